@@ -1,0 +1,41 @@
+"""Array types, and the small vector operations that every module needs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# numpy's own stubs lose the precision through most operations, so these only tell the reader.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    """Dot products along the last axis."""
+    return np.asarray(np.einsum("...i,...i->...", a, b))
+
+
+def length(vectors: Floats) -> Floats:
+    """Lengths along the last axis."""
+    return np.asarray(np.sqrt(dot(vectors, vectors)))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Vectors of length one along the last axis. Zero vectors stay zero."""
+    return np.asarray(vectors / np.maximum(length(vectors), 1e-30)[..., None])
+
+
+def smoothstep(start: float | Floats, end: float | Floats, x: float | Floats) -> Floats:
+    """0 at `start`, easing to 1 at `end`, which may be the smaller of the two."""
+    t = np.clip((x - start) / (end - start), 0, 1)
+    return np.asarray(t * t * (3 - 2 * t))
+
+
+def mask_of(indices: Ints, count: int) -> Bools:
+    """True at `indices`, out of `count`."""
+    mask = np.zeros(count, bool)
+    mask[indices] = True
+    return mask

@@ -1,0 +1,23 @@
+"""Errors that name what the user has to change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class TransferError(ValueError):
+    """Input that cannot be transferred. The message is written for the artist."""
+
+
+class MarkError(TransferError):
+    """A missing or wrong mark.
+
+    `vertices` are the culprits, as indices into the face. `face` is "source" or "target" once
+    the error has passed through a transfer, and empty before.
+    """
+
+    def __init__(self, message: str, mark: str, vertices: Iterable[int] = (), face: str = "") -> None:
+        super().__init__(message)
+        self.mark = mark
+        self.vertices = [int(vertex) for vertex in vertices]
+        self.face = face

@@ -1,0 +1,26 @@
+"""What goes into the solver."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A head and its parts as one list of vertices, in any units and orientation.
+
+    vertices:  (n, 3) rest positions. Seams may be split.
+    triangles: (m, 3) vertex indices.
+    marks:     mark name (see `names`) to vertex indices in any order.
+    keys:      key name to (n, 3) offsets from rest. Only a source's are read.
+    protect:   (n,) from 0, free to move, to 1, held still. Only a target's is read.
+    """
+
+    vertices: Floats
+    triangles: Ints
+    marks: Mapping[str, Ints] = field(default_factory=dict)
+    keys: Mapping[str, Floats] = field(default_factory=dict)
+    protect: Floats | None = None

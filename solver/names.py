@@ -1,0 +1,36 @@
+"""Names of marks and part roles. In Blender a mark is the vertex group `expr_` + its name."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+GROUP_PREFIX = "expr_"
+SIDES = ("L", "R")
+LIPS = ("lip_upper", "lip_lower")
+LIP_PAIR_PREFIX = "lip_pair_"
+POINT_PREFIX = "point_"
+PART_PREFIX = "part_"
+PROTECT = "protect"
+
+
+def lids(side: str) -> tuple[str, str]:
+    """The upper and the lower lid mark of the eye on the character's side `L` or `R`."""
+    return f"lid_upper.{side}", f"lid_lower.{side}"
+
+
+class Role(Enum):
+    """What a part is taken for, which decides how it moves."""
+
+    SKIN = "skin"
+    EYEBALL = "eyeball"
+    UPPER_TEETH = "upper_teeth"
+    LOWER_TEETH = "lower_teeth"
+    MOUTH = "mouth"  # both rows of teeth, gums or the mouth's lining in one piece
+    TONGUE = "tongue"
+    FOLLOWER = "follower"  # lashes, brows, tear lines, beards
+    STILL = "still"  # hair, clothes
+
+    @property
+    def mark(self) -> str:
+        """The mark whose vertices the artist has given this role."""
+        return PART_PREFIX + self.value

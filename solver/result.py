@@ -1,0 +1,83 @@
+"""What comes out of the solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .names import Role
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """One key: the (k, 3) float32 `offsets` of the (k,) ascending `vertices` that it moves."""
+
+    vertices: Ints
+    offsets: Floats
+
+    def dense(self, count: int) -> Floats:
+        """(count, 3) offsets, exactly zero where the key moves nothing."""
+        offsets = np.zeros((count, 3), np.float32)
+        offsets[self.vertices] = self.offsets
+        return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """All vertices of a face that were given one role."""
+
+    role: Role
+    vertices: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class KeyQuality:
+    """Figures measured on one finished key. None means that the figure does not apply to it.
+
+    lid_gap:     mean distance between lids that the key shuts, in % of the eye's width.
+    eye_showing: eye left in view by lids that the key shuts, in % of the open eye.
+    lip_error:   shift between paired lips unlike the source's, in % of the mouth's width.
+    folds:       length of edges folded where the source's are not, in % of the mouth's width.
+    problems:    why the key needs a look, in the artist's words. Empty when it is fine.
+    trouble:     the target's vertices where those problems are.
+    """
+
+    lid_gap: float | None
+    eye_showing: float | None
+    lip_error: float
+    folds: float
+    problems: tuple[str, ...]
+    trouble: Ints
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a transfer has come, from 0 to 1, and what it does next."""
+
+    fraction: float
+    stage: str
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A finished transfer.
+
+    keys:          every transferred key, in the source's order. A `Solver` returns the very same
+                   `Motion` object for as long as nothing that it depends on has changed.
+    parts:         what the target's parts were taken for.
+    same_topology: whether vertices were matched by index.
+    fit_error:     RMS distance between the fitted faces, in % of the face's height.
+    warnings:      what may have gone wrong, such as a poor fit. Never to be shown as success.
+    notes:         what was mended or decided on the way, such as swapped marks.
+    skipped:       key name to the reason why it could not be transferred.
+    """
+
+    keys: dict[str, Motion]
+    parts: tuple[Part, ...]
+    same_topology: bool
+    fit_error: float
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+    skipped: dict[str, str]

@@ -1,0 +1,61 @@
+"""The solver's settings, declared once. The panel, the command line and presets follow them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from .errors import TransferError
+
+
+def _setting(default: object, label: str, description: str, **limits: object) -> Any:
+    """A field with its text, and either `choices` (value to label) or `min` and `max`."""
+    return field(default=default, metadata={"label": label, "description": description, **limits})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How keys are transferred. The defaults suit every kind of head."""
+
+    eyelids: str = _setting(
+        "BOTH",
+        "Eyelids",
+        "Eyes whose lids are made to meet and to slide over the eyeball",
+        choices={"BOTH": "Both", "LEFT": "Left", "RIGHT": "Right", "NONE": "Off"},
+    )
+    eyelid_weight: float = _setting(
+        1.0, "Eyelid Weight", "How firmly the lids close as the source's do", min=0.0, max=100.0
+    )
+    lid_gap: float = _setting(
+        0.0, "Lid Gap", "Gap that shut lids keep, in percent of the eye's width", min=0.0, max=20.0
+    )
+    lips: bool = _setting(True, "Lips", "Keep the target's own bite, and seal the lips where the source's seal")
+    lip_weight: float = _setting(
+        1.0, "Lip Weight", "How firmly the lips part and meet as the source's do", min=0.0, max=100.0
+    )
+    lip_tolerance: float = _setting(
+        1.0,
+        "Lip Tolerance",
+        "Largest error left between paired lips, in percent of the mouth's width",
+        min=0.0,
+        max=20.0,
+    )
+    smoothing: bool = _setting(True, "Smoothing", "Even out lumps, and open folds that the source does not have")
+    smoothing_weight: float = _setting(
+        1.0, "Smoothing Weight", "How firmly each moving vertex follows its neighbours", min=0.0, max=100.0
+    )
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, about = getattr(self, setting.name), setting.metadata
+            if "choices" in about:
+                valid = isinstance(value, str) and value in about["choices"]
+                expected = "one of " + ", ".join(about["choices"])
+            elif "min" in about:
+                is_number = isinstance(value, int | float) and not isinstance(value, bool)
+                valid = is_number and about["min"] <= value <= about["max"]
+                expected = f"a number from {about['min']:g} to {about['max']:g}"
+            else:
+                valid, expected = isinstance(value, bool), "true or false"
+            if not valid:
+                raise TransferError(f"Setting {setting.name} must be {expected}, not {value!r}")
