@@ -1,0 +1,1 @@
+"""Panels, their properties and the viewport overlay."""
