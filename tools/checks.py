@@ -1,0 +1,72 @@
+"""The checks that `dev.py test` runs. Each returns an exit status."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from . import blender
+from .python_env import dev_python, pytest_folder
+from .workspace import EXTENSION_ID, ROOT, scratch_folder
+
+BLENDER_TESTS = ROOT / "tests" / "blender"
+STAGES = ("lint", "types", "python", "blender")
+NO_TESTS_COLLECTED = 5
+
+
+def _python(*arguments: str | Path, folder: Path = ROOT) -> int:
+    return subprocess.run([dev_python(), "-m", *arguments], cwd=folder).returncode
+
+
+def lint() -> int:
+    return _python("ruff", "check", "--quiet") | _python("ruff", "format", "--check", "--quiet")
+
+
+def types() -> int:
+    # mypy names a package after its folder, so it sees the checkout through a link.
+    with scratch_folder() as folder:
+        (folder / EXTENSION_ID).symlink_to(ROOT, target_is_directory=True)
+        (folder / "tools").symlink_to(ROOT / "tools", target_is_directory=True)
+        options = ["--config-file", str(ROOT / "pyproject.toml"), "--cache-dir", str(ROOT / ".mypy_cache")]
+        return _python("mypy", *options, "-p", EXTENSION_ID, "-p", "tools", folder=folder)
+
+
+def split_tests(arguments: list[str]) -> dict[str, list[str]]:
+    """pytest's arguments for the stages "python" and "blender". Naming tests leaves out a stage that has none."""
+    paths = {word: (ROOT / word.partition("::")[0]).resolve() for word in arguments}
+    named = {word: path for word, path in paths.items() if path.is_relative_to(ROOT / "tests") and path.exists()}
+    options = [word for word in arguments if word not in named]
+    inside = [word for word, path in named.items() if path.is_relative_to(BLENDER_TESTS)]
+    outside = [word for word in named if word not in inside]
+    if not named or ROOT / "tests" in named.values():
+        inside, outside = [str(BLENDER_TESTS)], ["tests"]
+    stages = {"python": outside, "blender": inside}
+    return {stage: [*tests, *options] for stage, tests in stages.items() if tests}
+
+
+def run(stages: list[str], pytest_arguments: list[str]) -> int:
+    """Run the stages, all of them even if one fails. With arguments for pytest, only tests are run by default."""
+    os.chdir(ROOT)
+    tests = split_tests(pytest_arguments)
+    work: dict[str, Callable[[], int]] = {
+        "lint": lint,
+        "types": types,
+        "python": lambda: _python("pytest", *tests["python"]),
+        "blender": lambda: blender.run_module("pytest", tests["blender"], (pytest_folder(),)),
+    }
+    available = ["lint", "types", *tests]
+    statuses = {}
+    for stage in stages or (list(tests) if pytest_arguments else available):
+        if stage in available:
+            print(f"== {stage}", flush=True)
+            statuses[stage] = work[stage]()
+    if pytest_arguments:  # a filter may well match nothing in one of the two stages
+        statuses = {stage: status for stage, status in statuses.items() if status != NO_TESTS_COLLECTED}
+    failed = [stage for stage, status in statuses.items() if status]
+    if not statuses:
+        print("No test was selected")
+        return 1
+    print(f"FAILED: {', '.join(failed)}" if failed else f"Passed: {', '.join(statuses)}")
+    return int(bool(failed))

@@ -1,0 +1,38 @@
+"""Every development task. Needs only Python 3.11 or newer, and fetches the rest."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).resolve().parent.parent)
+
+from tools import blender, checks
+from tools.workspace import SetupError
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(description=__doc__)
+    tasks = main.add_subparsers(dest="task", required=True)
+    tasks.add_parser("blender", help="run Blender with this checkout enabled; all arguments are Blender's")
+    test = tasks.add_parser("test", help="run every check; other arguments go to pytest", allow_abbrev=False)
+    test.add_argument("--only", action="append", choices=checks.STAGES, default=[], help="a stage; may be repeated")
+    return main
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[:1] == ["blender"]:
+        return blender.run(*arguments[1:])
+    options, rest = parser().parse_known_args(arguments)
+    return checks.run(options.only, rest)
+
+
+if __name__ == "__main__":
+    # Unwinding stops Blender and removes its profile.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except SetupError as error:
+        sys.exit(str(error))

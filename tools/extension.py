@@ -1,0 +1,33 @@
+"""Makes the checkout importable as `expression_transfer`, whatever its folder is called."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from .workspace import EXTENSION_ID, EXTENSION_MODULE, ROOT
+
+
+class _EnabledExtension(MetaPathFinder, Loader):
+    """Hands out the very modules that Blender runs, since second copies would have classes of their own."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name.partition(".")[0] == EXTENSION_ID else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        sys.modules[name] = importlib.import_module(EXTENSION_MODULE + name.removeprefix(EXTENSION_ID))
+
+
+def make_importable() -> None:
+    if EXTENSION_ID in sys.modules:
+        return
+    if "bpy" in sys.modules:
+        sys.meta_path.insert(0, _EnabledExtension())
+    else:
+        package = sys.modules[EXTENSION_ID] = ModuleType(EXTENSION_ID)
+        package.__path__ = [str(ROOT)]
