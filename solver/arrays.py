@@ -39,3 +39,15 @@ def mask_of(indices: Ints, count: int) -> Bools:
     mask = np.zeros(count, bool)
     mask[indices] = True
     return mask
+
+
+def farthest_pair(points: Floats) -> tuple[int, int]:
+    """Indices of two points that are about as far apart as any."""
+    first = int(length(points - points.mean(axis=0)).argmax())
+    return first, int(length(points - points[first]).argmax())
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    """Cross products of (k, 3) rows, at a fraction of `numpy.cross`'s overhead."""
+    (ax, ay, az), (bx, by, bz) = a.T, b.T
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
