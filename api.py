@@ -1,0 +1,85 @@
+"""For scripts inside Blender: objects in, report out. See docs/python.md."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import bpy
+
+from .scene import pipeline
+from .scene.built_in import add_built_in_face
+from .scene.checks import find_object
+from .scene.job import Job
+from .scene.report import Quality, Report, SceneMarkError
+from .solver.errors import TransferError
+from .solver.settings import Settings
+
+__all__ = [
+    "Quality",
+    "Report",
+    "SceneMarkError",
+    "Settings",
+    "TransferError",
+    "add_built_in_face",
+    "measure",
+    "transfer",
+]
+
+ObjectOrName = bpy.types.Object | str
+
+
+def _object(given: ObjectOrName) -> bpy.types.Object:
+    if isinstance(given, bpy.types.Object):
+        return given
+    if not isinstance(given, str):
+        raise TransferError(f"Expected an object or an object's name, not {given!r}")
+    return find_object(given)
+
+
+def _objects(given: Iterable[ObjectOrName]) -> list[bpy.types.Object]:
+    return [_object(one) for one in ([given] if isinstance(given, str | bpy.types.Object) else given)]
+
+
+def _names(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def transfer(
+    source: ObjectOrName | None,
+    target: ObjectOrName,
+    *,
+    source_parts: Iterable[ObjectOrName] = (),
+    target_parts: Iterable[ObjectOrName] = (),
+    candidates: Iterable[ObjectOrName] = (),
+    settings: Settings | None = None,
+    keys: Iterable[str] | None = None,
+    strengths: Mapping[str, float] | None = None,
+    platforms: Iterable[str] = (),
+    overwrite: bool = False,
+    animation: bool = False,
+    link_parts: bool = True,
+) -> Report:
+    """Give the target the source's shape keys, or the built-in face's when `source` is None.
+
+    The options are those of `scene.job.Job`. Raises `TransferError`, and has then changed nothing.
+    """
+    job = Job(
+        target=_object(target),
+        source=_object(source) if source else None,
+        target_parts=_objects(target_parts),
+        source_parts=_objects(source_parts),
+        candidates=_objects(candidates),
+        settings=settings or Settings(),
+        keys=None if keys is None else _names(keys),
+        strengths=strengths or {},
+        platforms=_names(platforms),
+        overwrite=overwrite,
+        animation=animation,
+        link_parts=link_parts,
+    )
+    return pipeline.run(job)
+
+
+def measure(report: Report, keys: Iterable[str] | None = None) -> dict[str, Quality]:
+    """The quality of a transfer's keys, or of the named ones, as they are on the target now."""
+    return pipeline.measure(report.job, None if keys is None else _names(keys))

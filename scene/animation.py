@@ -1,0 +1,207 @@
+"""Drivers and keyframes on shape keys: carried over from the source, and tying parts to the head."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+
+from .meshes import key_blocks, mesh_of
+
+LINK_VARIABLE = "head_key"
+
+
+def _path(name: str) -> str:
+    return f'key_blocks["{bpy.utils.escape_identifier(name)}"].value'
+
+
+def _animation(obj: bpy.types.Object) -> bpy.types.AnimData | None:
+    keys = mesh_of(obj).shape_keys
+    return keys.animation_data if keys else None
+
+
+def _action_curves(user: Any) -> Any:
+    """The curves that animation data or an NLA strip plays, or None. Actions have slots from Blender 4.4."""
+    if user is None or user.action is None:
+        return None
+    if bpy.app.version < (4, 4):
+        return user.action.fcurves
+    strips = (strip for layer in user.action.layers for strip in layer.strips if user.action_slot)
+    return next((bag.fcurves for strip in strips if (bag := strip.channelbag(user.action_slot))), None)
+
+
+def _keyframes(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
+    curves = _action_curves(_animation(obj))
+    return curves.find(_path(name)) if curves else None
+
+
+def _driver(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
+    animation = _animation(obj)
+    return animation.drivers.find(_path(name)) if animation else None
+
+
+def is_animated(obj: bpy.types.Object, name: str) -> bool:
+    """Whether the key has a driver or keyframes."""
+    return bool(_driver(obj, name) or _keyframes(obj, name))
+
+
+def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:
+    keys = mesh_of(obj).shape_keys
+    if keys.animation_data is None:
+        keys.animation_data_create()
+        undo.callback(keys.animation_data_clear)
+    return keys.animation_data
+
+
+def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable[str], undo: ExitStack) -> None:
+    """Make the head's sliders drive these keys of a part. Such drivers need no Python to run."""
+    for name in names:
+        if _driver(part, name):
+            continue
+        drivers = _ensure_animation(part, undo).drivers
+        curve = drivers.new(_path(name))
+        undo.callback(drivers.remove, curve)
+        curve.keyframe_points.clear()
+        curve.driver.type = "AVERAGE"
+        variable = curve.driver.variables.new()
+        variable.name = LINK_VARIABLE
+        # Through the object, so that the link follows when the character is duplicated.
+        variable.targets[0].id = head
+        variable.targets[0].data_path = "data.shape_keys." + _path(name)
+
+
+def unlink_from_head(part: bpy.types.Object, name: str) -> None:
+    """Remove the driver that `link_to_head` made, and no other."""
+    curve, animation = _driver(part, name), _animation(part)
+    if curve and animation and [variable.name for variable in curve.driver.variables] == [LINK_VARIABLE]:
+        animation.drivers.remove(curve)
+
+
+def carry_animation(
+    sources: Sequence[bpy.types.Object], targets: Sequence[bpy.types.Object], names: Collection[str], undo: ExitStack
+) -> list[str]:
+    """Copy the source's drivers, keyframes and NLA strips to the target. Each face's head comes first.
+
+    Returns the keys that were left out because they already have a driver or keyframes.
+    """
+    left = []
+    for name in names:
+        source = next((obj for obj in sources if is_animated(obj, name)), None)
+        if source is None:
+            continue
+        driver, keyframes = _driver(source, name), _keyframes(source, name)
+        if is_animated(targets[0], name):
+            left.append(name)
+        for target in targets:
+            if name not in key_blocks(target):
+                continue
+            # A part that the head drives gets the keyframes too, since exporters do not follow drivers.
+            if keyframes and not _keyframes(target, name) and name not in left:
+                _copy_keyframes(keyframes, target, name, undo)
+            if driver and not _driver(target, name) and name not in left:
+                drivers = _ensure_animation(target, undo).drivers
+                copy = drivers.from_existing(src_driver=driver)
+                undo.callback(drivers.remove, copy)
+                _retarget(copy.driver, sources, targets[0], undo)
+    for target in targets:
+        _copy_strips(sources[0], target, undo)
+    return left
+
+
+def _copy_properties(source: Any, target: Any, skip: Collection[str] = ()) -> None:
+    for about in source.bl_rna.properties:
+        if not about.is_readonly and about.identifier not in skip:
+            setattr(target, about.identifier, getattr(source, about.identifier))
+
+
+def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str, undo: ExitStack) -> None:
+    animation = _ensure_animation(target, undo)
+    had_action = animation.action is not None
+    key_blocks(target)[name].keyframe_insert("value")  # makes the action, slot and curve in any Blender
+    if not had_action:
+        undo.callback(bpy.data.actions.remove, animation.action)
+    curves = _action_curves(animation)
+    copy = curves.find(_path(name))
+    undo.callback(curves.remove, copy)
+    copy.extrapolation, copy.mute, copy.auto_smoothing = curve.extrapolation, curve.mute, curve.auto_smoothing
+    count = len(curve.keyframe_points)
+    copy.keyframe_points.clear()
+    copy.keyframe_points.add(count)
+    for attribute in ("interpolation", "easing", "handle_left_type", "handle_right_type", "type"):
+        choices = [0] * count
+        curve.keyframe_points.foreach_get(attribute, choices)
+        copy.keyframe_points.foreach_set(attribute, choices)
+    for attribute, size in {
+        "co": 2,
+        "handle_left": 2,
+        "handle_right": 2,
+        "back": 1,
+        "amplitude": 1,
+        "period": 1,
+    }.items():
+        values = [0.0] * (count * size)
+        curve.keyframe_points.foreach_get(attribute, values)
+        copy.keyframe_points.foreach_set(attribute, values)
+    for modifier in curve.modifiers:
+        _copy_properties(modifier, copy.modifiers.new(modifier.type))
+    copy.update()
+
+
+def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitStack) -> None:
+    """Imported clips sit in NLA tracks. Their actions address keys by name, so both faces can share them."""
+    animation = _animation(source)
+    for track in animation.nla_tracks if animation and key_blocks(target) else ():
+        tracks = _ensure_animation(target, undo).nla_tracks
+        if track.name in tracks:
+            continue
+        copy = tracks.new()
+        undo.callback(tracks.remove, copy)
+        copy.name, copy.mute = track.name, track.mute
+        for strip in (strip for strip in track.strips if strip.action):
+            new = copy.strips.new(strip.name, int(strip.frame_start), strip.action)
+            for attribute in _STRIP_SETTINGS:
+                if hasattr(strip, attribute):
+                    setattr(new, attribute, getattr(strip, attribute))
+
+
+_STRIP_SETTINGS = (
+    *("action_slot", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui"),
+    *("blend_type", "extrapolation", "blend_in", "blend_out", "use_reverse", "mute"),
+)
+
+
+def _retarget(
+    driver: bpy.types.Driver, sources: Sequence[bpy.types.Object], head: bpy.types.Object, undo: ExitStack
+) -> None:
+    """Point a copied driver at the target wherever it read the source, so that the source can be deleted."""
+    twins: dict[bpy.types.ID, bpy.types.ID] = {}
+    for obj in sources:
+        twins |= {obj: head, mesh_of(obj): mesh_of(head), mesh_of(obj).shape_keys: mesh_of(head).shape_keys}
+    old_rig, new_rig = sources[0].find_armature(), head.find_armature()
+    for reader in (reader for variable in driver.variables for reader in variable.targets if reader.id):
+        if reader.id in twins:
+            _copy_custom_property(reader.id, twins[reader.id], reader.data_path, undo)
+            reader.id = twins[reader.id]
+        elif reader.id == old_rig and new_rig and _can_read(reader, new_rig):
+            reader.id = new_rig
+
+
+def _can_read(reader: bpy.types.DriverTarget, rig: bpy.types.Object) -> bool:
+    if reader.bone_target:
+        return reader.bone_target in rig.pose.bones
+    try:
+        rig.path_resolve(reader.data_path)
+    except ValueError:
+        return False
+    return True
+
+
+def _copy_custom_property(source: Any, target: Any, path: str, undo: ExitStack) -> None:
+    for name, value in source.items():
+        if path.startswith(f'["{bpy.utils.escape_identifier(name)}"]') and name not in target:
+            target[name] = value
+            undo.callback(target.pop, name)
+            if isinstance(value, int | float):
+                target.id_properties_ui(name).update_from(source.id_properties_ui(name))

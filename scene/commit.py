@@ -1,0 +1,126 @@
+"""The last step of a transfer: every change to the scene, across head and parts, or none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import bpy
+import numpy as np
+
+from ..solver.errors import TransferError
+from ..solver.names import Role
+from ..solver.result import Result
+from . import checks
+from .animation import carry_animation, link_to_head
+from .faces import Piece
+from .inputs import MarkedFace
+from .job import Job
+from .marks import clear_mark, group_name, mark_names, write_mark
+from .meshes import ensure_object_mode, mesh_of, rest_positions
+from .report import KeptKey, ObjectPart, Report, listed
+from .writing import KeyWriter, NewKey
+
+DEFAULT_SLIDERS = (0.0, 1.0)
+
+
+def commit(job: Job, source: MarkedFace, target: MarkedFace, result: Result) -> Report:
+    """Write the keys, the marks that were found and any animation, and say what was done."""
+    pieces = target.scene.pieces
+    sources, targets = [piece.obj for piece in source.scene.pieces], [piece.obj for piece in pieces]
+    ensure_object_mode([*sources, *targets])
+    ranges = source.scene.slider_ranges
+    keys = {
+        name: NewKey(name, motion, job.strengths.get(name, 1.0), ranges.get(name, DEFAULT_SLIDERS))
+        for name, motion in result.keys.items()
+    }
+    report = _start_report(job, source, target, result)
+    moved = [piece for piece in pieces if piece is pieces[0] or any(key.moves(piece) for key in keys.values())]
+    _check_writable(pieces, moved, report.parts)
+    with ExitStack() as undo:
+        for piece in moved:
+            _settle_sharing(piece, [*source.scene.pieces, *pieces], report, undo)
+        head = KeyWriter(pieces[0], undo, is_head=True, overwrite=job.overwrite)
+        head.write(keys, {})
+        editable = (piece for piece in pieces[1:] if not checks.is_linked(piece.obj))
+        parts = [KeyWriter(piece, undo, is_head=False, overwrite=job.overwrite) for piece in editable]
+        for part in parts:
+            part.write(keys, head.kept)
+            if job.link_parts:
+                link_to_head(part.obj, head.obj, part.created, undo)
+        report.keys = [name for name in keys if name not in head.kept]
+        if job.animation and sources and (left := carry_animation(sources, targets, report.keys, undo)):
+            report.notes.append(f"Kept the drivers or keyframes that were already on {listed(left)}")
+        for role, face in (("source", source), ("target", target)):
+            _write_found_marks(role, face, report, undo)
+        undo.pop_all()
+    for part in parts:
+        part.remove_idle_keys()
+    report.created, report.refreshed = head.created, head.refreshed
+    report.kept = [KeptKey(w.obj.name, name, why) for w in (head, *parts) for name, why in w.kept.items()]
+    return report
+
+
+def _start_report(job: Job, source: MarkedFace, target: MarkedFace, result: Result) -> Report:
+    return Report(
+        job,
+        source.scene.name,
+        target.scene.name,
+        [piece.obj.name for piece in source.scene.pieces[1:]],
+        [piece.obj.name for piece in target.scene.pieces[1:]],
+        bool(result.same_topology),
+        result.fit_error,
+        skipped=dict(result.skipped),
+        parts=[
+            ObjectPart(name, part.role, vertices)
+            for part in result.parts
+            for name, vertices in target.scene.by_object(part.vertices).items()
+        ],
+        warnings=[*source.warnings, *target.warnings, *result.warnings],
+        notes=list(result.notes),
+    )
+
+
+def _check_writable(pieces: Sequence[Piece], moved: Sequence[Piece], parts: Sequence[ObjectPart]) -> None:
+    """Hair and clothes get no keys, so they may be linked or mirrored. Only now is it known which they are."""
+    eyeballs = {part.object_name for part in parts if part.role is Role.EYEBALL}
+    for piece in pieces:
+        if not np.array_equal(rest_positions(piece.obj), piece.rest):
+            raise TransferError(f'"{piece.obj.name}" was edited during the transfer, so nothing was written')
+        # An eyeball that no key turns still shapes the lids, and its mirror image was not seen.
+        if piece in moved or piece.obj.name in eyeballs:
+            checks.check_not_mirrored(piece.obj)
+        if piece in moved:
+            checks.check_editable(piece.obj)
+            checks.check_relative(piece.obj)
+
+
+def _settle_sharing(piece: Piece, everyone: Sequence[Piece], report: Report, undo: ExitStack) -> None:
+    """Two eyeballs made from one mesh need different keys. Instances of a whole character rightly share them."""
+    obj, mesh = piece.obj, mesh_of(piece.obj)
+    if any(other is not piece and other.obj.data == mesh for other in everyone):
+        obj.data = mesh.copy()
+        undo.callback(_restore_mesh, obj, mesh)
+        report.notes.append(f'"{obj.name}" now has its own copy of the mesh "{mesh.name}", as it needs its own keys')
+    elif mesh.users - mesh.use_fake_user > 1:
+        report.notes.append(f'Every object that shares the mesh "{mesh.name}" with "{obj.name}" has the keys too')
+
+
+def _restore_mesh(obj: bpy.types.Object, mesh: bpy.types.Mesh) -> None:
+    copy, obj.data = mesh_of(obj), mesh
+    bpy.data.meshes.remove(copy)
+
+
+def _write_found_marks(role: str, face: MarkedFace, report: Report, undo: ExitStack) -> None:
+    if not face.found:
+        return
+    for piece in (piece for piece in face.scene.pieces if not checks.is_linked(piece.obj)):
+        for mark, vertices in face.found.items():
+            if len(own := piece.own(np.asarray(vertices))):
+                if mark in mark_names(piece.obj):
+                    undo.callback(write_mark, piece.obj, mark, ())
+                else:
+                    undo.callback(clear_mark, piece.obj, mark)
+                write_mark(piece.obj, mark, own)
+    report.detected[role] = list(face.found)
+    report.notes.append(f'Detected {listed([group_name(mark) for mark in face.found])} on "{face.scene.name}"')

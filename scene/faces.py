@@ -1,0 +1,160 @@
+"""A head and its parts, read into one `Face` in the head's local space."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+
+from ..solver.arrays import Floats, Ints
+from ..solver.errors import TransferError
+from ..solver.face import Face
+from ..solver.limits import check_size
+from ..solver.names import GROUP_PREFIX, PROTECT
+from ..solver.result import Motion
+from .fingerprints import sparse_motion
+from .marks import Group, mark_names, read_groups
+from .meshes import key_blocks, mesh_of, read_key, read_triangles, rest_positions
+from .placement import matrices_to_head, transformed
+
+SliderRange = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One object of a face: its `rest` positions in its own space, and its place among the face's vertices."""
+
+    obj: bpy.types.Object
+    rest: Floats
+    start: int
+    to_head: Floats | None
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.rest)
+
+    def own(self, vertices: Ints) -> Ints:
+        """Those of the face's vertices that are this object's, as its own indices."""
+        return np.asarray(vertices[(vertices >= self.start) & (vertices < self.stop)] - self.start)
+
+    def offsets_to_head(self, offsets: Floats) -> Floats:
+        return offsets if self.to_head is None else offsets @ self.to_head[:3, :3].T.astype(np.float32)
+
+    def offsets_from_head(self, offsets: Floats) -> Floats:
+        return offsets if self.to_head is None else offsets @ np.linalg.inv(self.to_head[:3, :3]).T.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class SceneFace:
+    """A `Face` and the objects that it came from, the head first. The built-in face has none."""
+
+    name: str
+    face: Face
+    pieces: tuple[Piece, ...] = ()
+    slider_ranges: Mapping[str, SliderRange] = field(default_factory=dict)
+
+    def by_object(self, vertices: Sequence[int] | Ints) -> dict[str, Ints]:
+        """Vertices of the face as each object's own, under its name. Objects that have none are left out."""
+        indices = np.asarray(vertices, np.intp)
+        return {piece.obj.name: own for piece in self.pieces if len(own := piece.own(indices))}
+
+
+def key_names(objects: Sequence[bpy.types.Object]) -> list[str]:
+    """The keys of a head, and then those that only its parts have."""
+    return list(dict.fromkeys(name for obj in objects for name in key_blocks(obj)))
+
+
+def read_face(head: bpy.types.Object, parts: Sequence[bpy.types.Object] = (), *, keys: bool = False) -> SceneFace:
+    """The face at rest with its marks, whatever its sliders, pose and modifiers. `keys` reads its shape keys too."""
+    objects = [head, *parts]
+    count = sum(len(mesh_of(obj).vertices) for obj in objects)
+    names = key_names(objects) if keys else []
+    check_size(count, len(names), f'"{head.name}"')
+    pieces = _read_pieces(objects)
+    groups = [_read_used_groups(obj, keys) for obj in objects]
+    marks, protect = _gather_marks(pieces, groups)
+    offsets: dict[str, Floats] = {}
+    ranges: dict[str, SliderRange] = {}
+    for piece, masks in zip(pieces, groups, strict=True) if keys else ():
+        for name, block in key_blocks(piece.obj).items():
+            ranges.setdefault(name, (block.slider_min, block.slider_max))
+            own = piece.offsets_to_head(_own_motion(piece, block, masks))
+            if len(own) == count:
+                offsets[name] = own
+                continue
+            if name not in offsets:
+                offsets[name] = np.zeros((count, 3), np.float32)
+            offsets[name][piece.start : piece.stop] = own
+    vertices = np.concatenate([transformed(piece.rest, piece.to_head) for piece in pieces])
+    triangles = np.concatenate([_triangles(piece) for piece in pieces])
+    return SceneFace(head.name, Face(vertices, triangles, marks, offsets, protect), pieces, ranges)
+
+
+def read_motion(scene: SceneFace, name: str) -> Motion:
+    """One key as it is on the face's objects now."""
+    vertices, offsets = [np.empty(0, np.intp)], [np.empty((0, 3), np.float32)]
+    for piece in scene.pieces:
+        if block := key_blocks(piece.obj).get(name):
+            motion = sparse_motion(_own_motion(piece, block, read_groups(piece.obj, [block.vertex_group])))
+            vertices.append(motion.vertices + piece.start)
+            offsets.append(piece.offsets_to_head(motion.offsets))
+    return Motion(np.concatenate(vertices), np.concatenate(offsets))
+
+
+def _read_pieces(objects: Sequence[bpy.types.Object]) -> tuple[Piece, ...]:
+    pieces: list[Piece] = []
+    for obj, matrix in zip(objects, matrices_to_head(objects), strict=True):
+        rest = rest_positions(obj)
+        _check_finite(rest, f'"{obj.name}"')
+        pieces.append(Piece(obj, rest, pieces[-1].stop if pieces else 0, matrix))
+    return tuple(pieces)
+
+
+def _check_finite(positions: Floats, what: str) -> None:
+    if not np.isfinite(positions).all():
+        vertex = np.flatnonzero(~np.isfinite(positions).all(axis=1))[0]
+        raise TransferError(f"{what} has a coordinate that is not a finite number, at vertex {vertex}")
+
+
+def _triangles(piece: Piece) -> Ints:
+    triangles = read_triangles(piece.obj) + np.int32(piece.start)
+    is_mirrored = piece.to_head is not None and np.linalg.det(piece.to_head) < 0
+    return triangles[:, ::-1] if is_mirrored else triangles
+
+
+def _read_used_groups(obj: bpy.types.Object, with_masks: bool) -> dict[str, Group]:
+    masks = [block.vertex_group for block in key_blocks(obj).values()] if with_masks else []
+    return read_groups(obj, [*(GROUP_PREFIX + mark for mark in mark_names(obj)), *masks])
+
+
+def _gather_marks(
+    pieces: Sequence[Piece], groups: Sequence[Mapping[str, Group]]
+) -> tuple[dict[str, Ints], Floats | None]:
+    found: dict[str, list[Ints]] = {}
+    protect = None
+    for piece, own in zip(pieces, groups, strict=True):
+        for name, (vertices, weights) in own.items():
+            if not name.startswith(GROUP_PREFIX) or not len(vertices):
+                continue
+            if name == GROUP_PREFIX + PROTECT:
+                protect = np.zeros(pieces[-1].stop, np.float32) if protect is None else protect
+                protect[vertices + piece.start] = weights
+            else:
+                found.setdefault(name.removeprefix(GROUP_PREFIX), []).append(vertices + piece.start)
+    return {mark: np.concatenate(found[mark]) for mark in sorted(found)}, protect
+
+
+def _own_motion(piece: Piece, block: bpy.types.ShapeKey, masks: Mapping[str, Group]) -> Floats:
+    """What the key adds to a mix: its difference from its relative key, through its vertex group."""
+    offsets = read_key(block)
+    _check_finite(offsets, f'Shape key "{block.name}" of "{piece.obj.name}"')
+    relative = block.relative_key
+    offsets -= piece.rest if relative == mesh_of(piece.obj).shape_keys.reference_key else read_key(relative)
+    if block.vertex_group in masks:
+        vertices, weights = masks[block.vertex_group]
+        masked = np.zeros_like(offsets)
+        masked[vertices] = offsets[vertices] * weights[:, None]
+        return masked
+    return offsets

@@ -1,0 +1,132 @@
+"""Tells the keys that a transfer wrote, and nobody touched since, from the artist's work.
+
+The record is a JSON text in a custom property of the mesh's shape key data. There it follows the
+keys through copies and links, goes when they go, and is seen by no exporter.
+
+A checksum recognises a key whose positions are as written. Editing the Basis or applying a
+transform changes every position, with rounding, but no key's motion. For that case the record
+also has a sketch: the key's offsets summed into a few buckets, compared within that rounding.
+"""
+
+from __future__ import annotations
+
+import json
+import zlib
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..solver.arrays import Floats, Ints
+from ..solver.result import Motion
+from .meshes import mesh_of
+
+PROPERTY = "expression_transfer"
+VERSION = 1
+BUCKETS = 17  # a prime, so that regular patterns of indices spread over all of them
+ANCHORS = 16
+FLOAT_STEP = float(np.finfo(np.float32).eps)
+
+
+def checksum(*arrays: Floats | Ints) -> int:
+    total = 0
+    for array in arrays:
+        total = zlib.crc32(np.ascontiguousarray(array).data, total)
+    return total
+
+
+def sparse_motion(offsets: Floats) -> Motion:
+    differs = offsets != 0
+    vertices = np.flatnonzero(differs[:, 0] | differs[:, 1] | differs[:, 2])
+    return Motion(vertices, offsets[vertices])
+
+
+def _sketch(motion: Motion) -> Floats:
+    buckets = motion.vertices % BUCKETS
+    return np.stack([np.bincount(buckets, motion.offsets[:, axis], BUCKETS) for axis in range(3)], axis=1)
+
+
+@dataclass
+class Entry:
+    """One written key.
+
+    checksum: of its positions.
+    recipe:   a checksum of all that it was made from, to skip writing the same again.
+    sliders:  the slider range that it was given.
+    sketch:   see the module. Flat, and empty once the mesh's vertex count has changed.
+    slack:    how far rounding may have moved a value of the sketch so far.
+    """
+
+    checksum: int
+    recipe: int
+    sliders: list[float]
+    sketch: list[float]
+    slack: float
+
+
+class Ledger:
+    """The record of one mesh, whose Basis is now `rest`."""
+
+    def __init__(self, obj: bpy.types.Object, rest: Floats) -> None:
+        self._obj, self._rest = obj, rest
+        self._anchors = rest[np.linspace(0, len(rest) - 1, min(ANCHORS, len(rest))).astype(int)].astype(float)
+        self._rounding = FLOAT_STEP * float(np.abs(rest).max(initial=0))
+        self.entries: dict[str, Entry] = {}
+        keys = mesh_of(obj).shape_keys
+        try:
+            stored = json.loads(keys[PROPERTY])
+            if stored["version"] == VERSION:
+                self.entries = {name: Entry(**entry) for name, entry in stored["keys"].items()}
+                self._follow_mesh(stored["vertices"], np.reshape(stored["anchors"], (-1, 3)))
+        except (KeyError, TypeError, ValueError, AttributeError):
+            self.entries = {}  # with no record that can be read, every key counts as the artist's
+
+    def _follow_mesh(self, count: int, anchors: Floats) -> None:
+        """Carry the sketches through a transform that was applied to the mesh since they were made."""
+        if count != len(self._rest):
+            for entry in self.entries.values():
+                entry.sketch = []
+            return
+        if np.array_equal(anchors, self._anchors):
+            return
+        before, after = anchors - anchors.mean(axis=0), self._anchors - self._anchors.mean(axis=0)
+        linear, _, rank, spread = np.linalg.lstsq(before, after, rcond=1e-4)
+        stretch = float(np.linalg.norm(linear, 2))
+        rounding = self._rounding + stretch * FLOAT_STEP * np.abs(anchors).max()
+        only_moved = np.abs(before - after).max() <= 2 * rounding
+        if only_moved or rank < 3 or np.abs(before @ linear - after).max() > 4 * rounding:
+            return
+        for entry in self.entries.values():
+            sketch = np.reshape(entry.sketch, (-1, 3))
+            entry.sketch = (sketch @ linear).ravel().tolist()
+            entry.slack = stretch * entry.slack + float(rounding / spread[-1] * np.abs(sketch).max(initial=0))
+
+    def names(self) -> set[str]:
+        return set(self.entries)
+
+    def _noise(self, motion: Motion) -> float:
+        return float(2 * self._rounding * np.sqrt(len(motion.vertices) / BUCKETS + 1))
+
+    def has_same_motion(self, entry: Entry, positions: Floats) -> bool:
+        """Whether a key whose positions have changed still moves the Basis as it did when written."""
+        if not entry.sketch:
+            return False
+        motion = sparse_motion(positions - self._rest)
+        return bool(np.abs(_sketch(motion).ravel() - entry.sketch).max() <= entry.slack + self._noise(motion))
+
+    def record(self, name: str, positions: Floats, motion: Motion, recipe: int, sliders: tuple[float, float]) -> None:
+        """Note that the key was given these positions, which are the Basis plus `motion`."""
+        sketch = _sketch(motion).ravel().tolist()
+        self.entries[name] = Entry(checksum(positions), recipe, list(sliders), sketch, self._noise(motion))
+
+    def save(self) -> None:
+        keys = mesh_of(self._obj).shape_keys
+        if keys:
+            keys[PROPERTY] = json.dumps(
+                {
+                    "version": VERSION,
+                    "vertices": len(self._rest),
+                    "anchors": self._anchors.ravel().tolist(),
+                    "keys": {name: vars(entry) for name, entry in self.entries.items() if name in keys.key_blocks},
+                }
+            )

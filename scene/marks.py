@@ -1,0 +1,104 @@
+"""Marks as `expr_*` vertex groups. A mark's name is its group's name without the prefix.
+
+Everything here needs Object Mode: in Edit Mode a mesh's own data is stale.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import bpy
+import numpy as np
+
+from ..solver.arrays import Floats, Ints
+from ..solver.errors import TransferError
+from ..solver.names import GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from .meshes import mesh_of
+
+MAX_NAME_BYTES = 63
+LOOP_MARKS = (*(lid for side in SIDES for lid in lids(side)), *LIPS)
+
+# The ascending vertices that have any weight in a group, and their weights.
+Group = tuple[Ints, Floats]
+
+
+def mark_names(obj: bpy.types.Object) -> list[str]:
+    """The marks that have a group on the object, empty ones included. Reads no vertices."""
+    names = (group.name for group in obj.vertex_groups)
+    return [name.removeprefix(GROUP_PREFIX) for name in names if name.startswith(GROUP_PREFIX)]
+
+
+def read_groups(obj: bpy.types.Object, names: Iterable[str]) -> dict[str, Group]:
+    """Those of the named vertex groups that exist, in one pass over the mesh."""
+    wanted = {obj.vertex_groups[name].index: name for name in names if name in obj.vertex_groups}
+    if not wanted:
+        return {}
+    entries = [
+        (entry.group, index, entry.weight)
+        for index, vertex in enumerate(mesh_of(obj).vertices)
+        if vertex.groups
+        for entry in vertex.groups
+        if entry.group in wanted
+    ]
+    table = np.array(entries, float).reshape(-1, 3)
+    table = table[table[:, 2] > 0]
+    rows = {name: table[table[:, 0] == group] for group, name in wanted.items()}
+    return {name: (row[:, 1].astype(np.intp), row[:, 2].astype(np.float32)) for name, row in rows.items()}
+
+
+def read_mark_groups(obj: bpy.types.Object) -> dict[str, Group]:
+    """Every mark that holds vertices, with its weights."""
+    groups = read_groups(obj, (GROUP_PREFIX + mark for mark in mark_names(obj)))
+    return {name.removeprefix(GROUP_PREFIX): group for name, group in groups.items() if len(group[0])}
+
+
+def read_marks(obj: bpy.types.Object) -> dict[str, Ints]:
+    """The vertices of every mark that holds any."""
+    return {mark: vertices for mark, (vertices, _) in read_mark_groups(obj).items()}
+
+
+def is_marked_head(obj: bpy.types.Object) -> bool:
+    """Whether lids or lips are marked. A part that was separated from a head has the groups too, but empty."""
+    names = [mark for mark in mark_names(obj) if mark in LOOP_MARKS or mark.startswith(LIP_PAIR_PREFIX)]
+    return any(len(vertices) for vertices, _ in read_groups(obj, (GROUP_PREFIX + mark for mark in names)).values())
+
+
+def group_name(mark: str) -> str:
+    """The name of a mark's vertex group. Refuses one that Blender would cut short."""
+    name = GROUP_PREFIX + mark
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise TransferError(f'The name "{name}" is too long for a vertex group ({MAX_NAME_BYTES} bytes at most)')
+    return name
+
+
+def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weights: Floats | None = None) -> None:
+    """Make the mark hold exactly these vertices, at full weight unless `weights` are given."""
+    groups, name = obj.vertex_groups, group_name(mark)
+    indices = np.fromiter(vertices, np.intp)
+    group = groups.get(name)
+    if group is None:
+        active = groups.active_index
+        group = groups.new(name=name)
+        groups.active_index = max(active, 0)  # or the next stroke of weight paint lands in the mark
+    else:
+        group.remove(range(len(mesh_of(obj).vertices)))
+    if weights is None:
+        group.add(indices.tolist(), 1.0, "REPLACE")
+    else:
+        for index, weight in zip(indices.tolist(), weights.tolist(), strict=True):
+            group.add([index], weight, "REPLACE")
+
+
+def clear_mark(obj: bpy.types.Object, mark: str) -> None:
+    """Remove the mark's group, if there is one."""
+    group = obj.vertex_groups.get(GROUP_PREFIX + mark)
+    if group is not None:
+        obj.vertex_groups.remove(group)
+
+
+def clear_all_marks(obj: bpy.types.Object) -> int:
+    """Remove every `expr_*` group, and return how many there were."""
+    marks = mark_names(obj)
+    for mark in marks:
+        clear_mark(obj, mark)
+    return len(marks)

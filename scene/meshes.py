@@ -1,0 +1,82 @@
+"""Bulk reading and writing of one mesh. Buffers have Blender's own types, which makes each call a plain copy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import cast
+
+import bpy
+import numpy as np
+
+from ..solver.arrays import Floats, Ints
+
+
+def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:
+    """The data of an object that is known to be a mesh."""
+    return cast("bpy.types.Mesh", obj.data)
+
+
+def key_blocks(obj: bpy.types.Object) -> dict[str, bpy.types.ShapeKey]:
+    """The object's shape keys by name and in order, without the Basis."""
+    keys = mesh_of(obj).shape_keys
+    return {block.name: block for block in keys.key_blocks[1:]} if keys else {}
+
+
+def read_key(block: bpy.types.ShapeKey) -> Floats:
+    """(n, 3) positions of a shape key."""
+    positions = np.empty((len(block.points), 3), np.float32)
+    block.points.foreach_get("co", positions.ravel())
+    return positions
+
+
+def write_key(block: bpy.types.ShapeKey, positions: Floats) -> None:
+    """Set the (n, 3) positions of a shape key. The mesh needs an `update()` afterwards."""
+    block.points.foreach_set("co", np.ascontiguousarray(positions, np.float32).ravel())
+
+
+def add_key(obj: bpy.types.Object, name: str) -> bpy.types.ShapeKey:
+    """A new shape key with its slider at zero, which is not the default in every Blender."""
+    block = obj.shape_key_add(name=name, from_mix=False)
+    block.value = 0.0
+    return block
+
+
+def rest_positions(obj: bpy.types.Object) -> Floats:
+    """(n, 3) positions at rest. Where the Basis and the mesh's vertices differ, Blender shows the Basis."""
+    mesh = mesh_of(obj)
+    if mesh.shape_keys:
+        return read_key(mesh.shape_keys.reference_key)
+    positions = np.empty((len(mesh.vertices), 3), np.float32)
+    if len(positions):
+        cast("bpy.types.FloatVectorAttribute", mesh.attributes["position"]).data.foreach_get(
+            "vector", positions.ravel()
+        )
+    return positions
+
+
+def read_triangles(obj: bpy.types.Object) -> Ints:
+    """(m, 3) vertex indices of Blender's own triangulation, which copes with concave faces."""
+    triangles = mesh_of(obj).loop_triangles
+    corners = np.empty(len(triangles) * 3, np.uint32)
+    triangles.foreach_get("vertices", corners)
+    return corners.view(np.int32).reshape(-1, 3)
+
+
+def new_mesh(name: str, vertices: Floats, face_sizes: Ints, face_vertices: Ints) -> bpy.types.Mesh:
+    """A smooth-shaded mesh of polygons, given as their sizes and all their corners in a row."""
+    mesh = bpy.data.meshes.new(name)
+    mesh.vertices.add(len(vertices))
+    mesh.vertices.foreach_set("co", np.ascontiguousarray(vertices, np.float32).ravel())
+    mesh.loops.add(len(face_vertices))
+    mesh.loops.foreach_set("vertex_index", np.ascontiguousarray(face_vertices, np.int32).ravel())
+    mesh.polygons.add(len(face_sizes))
+    mesh.polygons.foreach_set("loop_start", (np.cumsum(face_sizes) - face_sizes).astype(np.int32))
+    mesh.update(calc_edges=True)
+    mesh.shade_smooth()
+    return mesh
+
+
+def ensure_object_mode(objects: Iterable[bpy.types.Object]) -> None:
+    """Leave Edit or Sculpt Mode, where mesh data is stale and writes to shape keys are lost."""
+    if any(obj.mode != "OBJECT" or mesh_of(obj).is_editmode for obj in objects):
+        bpy.ops.object.mode_set(mode="OBJECT")

@@ -1,0 +1,84 @@
+"""The one path from a job to keys on the mesh: read two faces, solve, write."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+
+from ..solver import Solver
+from ..solver.limits import check_size
+from ..solver.result import Progress
+from . import checks
+from .commit import commit
+from .faces import key_names, read_face, read_motion
+from .inputs import chosen_keys, face_objects, read_source, tracing_marks, with_all_marks
+from .job import Job
+from .meshes import mesh_of
+from .report import Quality, Report
+
+SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95
+
+# It remembers the last faces by their content, which is what makes a second run quick.
+_solver = Solver()
+
+
+def forget() -> None:
+    """Free what is remembered from the last transfer."""
+    global _solver
+    _solver = Solver()
+
+
+def steps(job: Job) -> Generator[Progress, None, Report]:
+    """Transfer in short steps. Only the last changes the scene, and it does all of its work or none.
+
+    To cancel, stop asking for steps. Raises `TransferError`, or `SceneMarkError` for a mark.
+    """
+    sources, targets = face_objects(job)
+    checks.check_editable(job.target)
+    scene_source, unmixed = read_source(job, sources)
+    names = chosen_keys(job, scene_source, unmixed)
+    check_size(sum(len(mesh_of(obj).vertices) for obj in targets), len(names), f'"{job.target.name}"')
+    scene_target = read_face(targets[0], targets[1:])
+    with checks.objects_still_there():
+        yield Progress(SOLVING_STARTS / 2, "Looking at the marks")
+        source, target = with_all_marks(scene_source, "source"), with_all_marks(scene_target, "target")
+        with tracing_marks(source=source.scene, target=target.scene):
+            solving = _solver.steps(source.scene.face, target.scene.face, job.settings, names)
+            while True:
+                try:
+                    progress = next(solving)
+                except StopIteration as finished:
+                    result = finished.value
+                    break
+                yield Progress(SOLVING_STARTS + (SOLVING_ENDS - SOLVING_STARTS) * progress.fraction, progress.stage)
+        yield Progress(SOLVING_ENDS, "Writing keys")
+        report = commit(job, source, target, result)
+    report.skipped |= {name: why for name, why in unmixed.items() if job.keys is None or name in job.keys}
+    return report
+
+
+def run(job: Job) -> Report:
+    """Transfer, and return when done."""
+    work = steps(job)
+    while True:
+        try:
+            next(work)
+        except StopIteration as finished:
+            report: Report = finished.value
+            return report
+
+
+def measure(job: Job, keys: Sequence[str] | None = None) -> dict[str, Quality]:
+    """The quality of the job's keys, or of `keys`, as they are on the target now, hand fixes included."""
+    sources, targets = face_objects(job)
+    scene_source, unmixed = read_source(job, sources)
+    wanted = chosen_keys(job, scene_source, unmixed) if keys is None else keys
+    source = with_all_marks(scene_source, "source").scene
+    target = with_all_marks(read_face(targets[0], targets[1:]), "target").scene
+    present = key_names(targets)
+    motions = {name: read_motion(target, name) for name in wanted if name in present and name in source.face.keys}
+    with tracing_marks(source=source, target=target):
+        measured = _solver.measure(source.face, target.face, motions, job.settings)
+    return {
+        name: Quality(q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, target.by_object(q.trouble))
+        for name, q in measured.items()
+    }

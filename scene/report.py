@@ -1,0 +1,128 @@
+"""What a transfer did. Objects are given by name, so a report outlives undo and the file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..solver.arrays import Ints
+from ..solver.errors import MarkError
+from ..solver.names import GROUP_PREFIX, Role
+
+if TYPE_CHECKING:
+    from .job import Job
+
+
+class SceneMarkError(MarkError):
+    """A wrong or missing mark, traced to one object. `vertices` are that object's own.
+
+    `object_name` is empty for a face that is not in the scene.
+    """
+
+    def __init__(self, message: str, mark: str, vertices: Sequence[int], face: str, object_name: str) -> None:
+        super().__init__(message, mark, vertices, face)
+        self.object_name = object_name
+        self.group = GROUP_PREFIX + mark
+
+
+@dataclass(frozen=True)
+class KeptKey:
+    """A key of the artist's that the transfer left as it was."""
+
+    object_name: str
+    key: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectPart:
+    """The vertices of one object that were taken for one role."""
+
+    object_name: str
+    role: Role
+    vertices: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Quality:
+    """The figures of `solver.result.KeyQuality`, with the trouble spots as vertices by object name."""
+
+    lid_gap: float | None
+    eye_showing: float | None
+    lip_error: float
+    folds: float
+    problems: tuple[str, ...]
+    trouble: dict[str, Ints]
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {name: getattr(self, name) for name in ("lid_gap", "eye_showing", "lip_error", "folds")}
+        rounded = {name: None if value is None else round(float(value), 3) for name, value in figures.items()}
+        return {**rounded, "problems": list(self.problems)}
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Names for a sentence, cut short where there are many."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass(eq=False)
+class Report:
+    """The outcome of a transfer.
+
+    job:       what was asked for, to measure or repeat. It alone holds objects, and so does not outlive them.
+    source_parts, target_parts: the objects besides the heads that took part.
+    keys:      the keys that the head now has from this transfer, whether or not they had to change.
+    created:   those of them that are new. `refreshed`: those that were changed in place.
+    kept:      the artist's keys that were left alone, on the head or a part.
+    skipped:   key name to the reason why it cannot be transferred.
+    detected:  "source" or "target" to the marks that were missing and have been found.
+    parts:     what the target's parts were taken for.
+    fit_error: RMS distance between the fitted faces, in % of the face's height.
+    warnings:  what may have gone wrong. `notes`: what was mended or decided on the way.
+    """
+
+    job: Job
+    source: str
+    target: str
+    source_parts: list[str]
+    target_parts: list[str]
+    same_topology: bool
+    fit_error: float
+    keys: list[str] = field(default_factory=list)
+    created: list[str] = field(default_factory=list)
+    refreshed: list[str] = field(default_factory=list)
+    kept: list[KeptKey] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    detected: dict[str, list[str]] = field(default_factory=dict)
+    parts: list[ObjectPart] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        """One line for a status bar or a log."""
+        text = f'Transferred {counted(len(self.keys), "key")} to "{self.target}"'
+        if self.target_parts:
+            text += f" and {counted(len(self.target_parts), 'part')}"
+        if self.kept:
+            text += f"; kept your {listed(list(dict.fromkeys(kept.key for kept in self.kept)))}"
+        if self.skipped:
+            text += f"; could not transfer {listed(list(self.skipped))}"
+        if self.detected:
+            text += f"; detected marks on the {' and the '.join(self.detected)}"
+        return text + (f"; {counted(len(self.warnings), 'warning')}" if self.warnings else "")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for JSON."""
+        return {name: value for name, value in vars(self).items() if name != "job"} | {
+            "fit_error": round(float(self.fit_error), 3),
+            "kept": [{"object": kept.object_name, "key": kept.key, "reason": kept.reason} for kept in self.kept],
+            "parts": [
+                {"object": part.object_name, "role": part.role.value, "vertices": len(part.vertices)}
+                for part in self.parts
+            ],
+        }
