@@ -1,0 +1,135 @@
+"""One closed loop through selected vertices: a whole loop, pieces of one, or a few clicks."""
+
+from __future__ import annotations
+
+from itertools import combinations, pairwise
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from .. import mesh
+from ..arrays import Floats, Ints, length, mask_of
+from .flow import Flow, edge_flow
+from .patch import Patch
+
+_MAX_PIECES = 24
+_SHORTEST_LOOP = 6
+
+
+class LoopError(ValueError):
+    """A selection that gives no loop, with the patch's vertices that are to blame."""
+
+    def __init__(self, message: str, vertices: Ints | None = None) -> None:
+        super().__init__(message)
+        self.vertices = np.zeros(0, int) if vertices is None else vertices
+
+
+def trace_loop(patch: Patch, picked: Ints) -> Ints:
+    """The patch's vertices in order around the loop through `picked`.
+
+    Where `picked` holds a closed loop already, stray vertices beside it are left out.
+    """
+    if len(picked) < 3:
+        raise LoopError("select the whole loop, or three or four vertices on it")
+    chosen = mask_of(picked, len(patch.vertices))
+    if chosen[patch.triangles].all(1).sum() > max(4, len(picked) / 2):
+        raise LoopError("the selection covers faces. Select a single loop of vertices")
+    runs, closed = _runs(patch, picked)
+    if len(closed) > 1:
+        raise LoopError("the selection holds more than one loop. Mark one at a time", np.concatenate(closed[1:]))
+    if closed:
+        return closed[0]
+    if len(runs) > _MAX_PIECES:
+        raise LoopError(f"the selection is in {len(runs)} separate pieces. Select one loop, or four vertices on it")
+    island = mesh.islands(patch.edges)
+    main = np.bincount(island[picked]).argmax()
+    alone = np.diff(patch.edges.indptr) == 0
+    if len(astray := picked[(island[picked] != main) | alone[picked]]):
+        raise LoopError("the vertices now selected are on another piece of the mesh than the rest", astray)
+
+    width = float(length(np.ptp(patch.vertices[picked], axis=0)))
+    loop = _join(edge_flow(patch, width), _in_order(patch, runs))
+    visited, visits = np.unique(loop, return_counts=True)
+    if len(loop) < _SHORTEST_LOOP or visits.max() > 1:
+        raise LoopError(
+            "the selection does not lead round an opening. Select both corners and a vertex on each side",
+            visited[visits > 1],
+        )
+    return loop
+
+
+def _runs(patch: Patch, picked: Ints) -> tuple[list[Ints], list[Ints]]:
+    """`picked` as open runs of neighbouring vertices and as closed loops, the longest first."""
+    links = sparse.triu(patch.spans[picked][:, picked]).tocoo()
+    degree = np.bincount(np.r_[links.row, links.col], minlength=len(picked))
+    # Triangles add chords where the loop turns. Vertices without a choice go first and so use up their ends.
+    low, high = np.sort([degree[links.row], degree[links.col]], axis=0)
+    order = np.lexsort((links.data, high, np.maximum(low, 2)))
+    run_of = {vertex: [vertex] for vertex in range(len(picked))}  # by end vertex
+    for a, b in zip(links.row[order].tolist(), links.col[order].tolist(), strict=True):
+        if a in run_of and b in run_of and run_of[a] is not run_of[b]:
+            before, after = run_of.pop(a), run_of.pop(b)
+            run = (before if before[-1] == a else before[::-1]) + (after if after[0] == b else after[::-1])
+            run_of[run[0]] = run_of[run[-1]] = run
+    runs = sorted((picked[run] for end, run in run_of.items() if run[0] == end), key=len, reverse=True)
+    return runs, [run for run in runs if len(run) >= _SHORTEST_LOOP and patch.edges[run[0], run[-1]]]
+
+
+def _in_order(patch: Patch, runs: list[Ints]) -> list[Ints]:
+    """The runs, ordered and turned so that the gaps between them are short and even."""
+    ends = np.array([run[[0, -1]] for run in runs]).ravel()
+    # Squared, so that the tour goes round lids that touch instead of hopping across them.
+    gaps = csgraph.dijkstra(patch.spans, indices=ends)[:, ends] ** 2
+    tour = np.arange(len(ends))
+    improved = True
+    while improved:
+        improved = False
+        for i, j in combinations(range(2, len(ends) + 1, 2), 2):
+            a, b, c, d = tour[[i - 1, i, j - 1, j % len(ends)]]
+            if gaps[a, c] + gaps[b, d] < (gaps[a, b] + gaps[c, d]) * (1 - 1e-9):
+                tour[i:j] = tour[i:j][::-1].copy()
+                improved = True
+    return [runs[end // 2][:: -1 if end % 2 else 1] for end in tour[::2]]
+
+
+def _join(flow: Flow, runs: list[Ints]) -> Ints:
+    """The cheapest closed walk along all runs. It carries its direction on through each of them."""
+
+    def arrivals(vertex: int, origin: int | None = None) -> Ints:
+        edges = np.flatnonzero(flow.end == vertex)
+        return edges if origin is None else edges[flow.start[edges] == origin]
+
+    # A walk enters a run by its first edge and leaves by its last. A lone vertex may be passed by any edge.
+    exits = [arrivals(run[-1], run[-2] if len(run) > 1 else None) for run in runs]
+    entries = [arrivals(run[1], run[0]) if len(run) > 1 else arrivals(run[0]) for run in runs]
+    entries.append(entries.pop(0))
+    inside = mask_of(np.concatenate([run[1:-1] for run in runs]), int(flow.end.max()) + 1)
+    blocked = inside[flow.end] & ~mask_of(np.concatenate(entries), len(flow.end))
+    steps = flow.steps @ sparse.diags((~blocked).astype(float))
+    steps.eliminate_zeros()
+
+    walks = [csgraph.dijkstra(steps, indices=edges, return_predecessors=True) for edges in exits]
+    costs = [cost[:, edges] for (cost, _), edges in zip(walks, entries, strict=True)]
+    loop: list[int] = []
+    for k, (leave, enter) in enumerate(pairwise(_cheapest_round(costs))):
+        gap, edge = [], entries[k][enter]
+        while (edge := walks[k][1][leave, edge]) != exits[k][leave] and edge >= 0:
+            gap.append(int(flow.end[edge]))
+        following = runs[(k + 1) % len(runs)]
+        loop += [*runs[k].tolist(), *gap[::-1][: -1 if len(following) > 1 else None]]
+    return np.array(loop)
+
+
+def _cheapest_round(costs: list[Floats]) -> list[int]:
+    """One row per matrix, the first again at the end, for the least sum of `costs[k][row k, row k + 1]`."""
+    totals = [costs[0]]
+    for cost in costs[1:]:
+        totals.append((totals[-1][:, :, None] + cost).min(1))
+    first = int(np.diagonal(totals[-1]).argmin())
+    if not np.isfinite(totals[-1][first, first]):
+        raise LoopError("no loop of edges leads through the selection")
+    rows = [first]
+    for total, cost in zip(totals[-2::-1], costs[:0:-1], strict=True):
+        rows.append(int((total[first] + cost[:, rows[-1]]).argmin()))
+    return [first, *rows[::-1]]
