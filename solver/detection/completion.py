@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..arrays import Ints
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..arrays import Ints, farthest_pair, length, unit
+from ..cleaning import weld
 from ..errors import MarkError
 from ..face import Face
 from ..names import LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from .pieces import Pieces, split_pieces
+from .search import CERTAIN, SURE, Finding, Hint, search
 
 ENOUGH_LIP_PAIRS = 3
+_NOTHING = np.zeros(0, int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,102 @@ def missing_marks(face: Face) -> list[str]:
 def complete_marks(face: Face) -> Detection:
     """Find the marks that `face` lacks. Raises `MarkError` if it cannot be transferred without them."""
     missing = missing_marks(face)
-    if not missing or any(missing == list(lids(side)) for side in SIDES):
+    if not missing:
         return Detection()
-    raise MarkError("Could not find the eyelids and lips. Mark them by hand in Edit Mode", missing[0])
+
+    def hint(names: tuple[str, str], *more: str) -> Hint:
+        marked = [np.asarray(face.marks.get(name, ()), int) for name in (*names, *more)]
+        return Hint(np.concatenate(marked), not set(names) & set(missing))
+
+    sides = sorted(SIDES, key=lambda side: not len(hint(lids(side)).vertices))
+    eyes = [hint(lids(side)) for side in sides]
+    mouth = hint(LIPS, *(name for name in face.marks if name.startswith(LIP_PAIR_PREFIX)))
+    usable = eyes[0].complete and mouth.complete and not len(eyes[1].vertices)
+    if usable and _is_central(face, eyes[0].vertices, mouth.vertices):
+        return Detection()
+
+    finding = _best_finding(face, eyes, mouth)
+    if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > SURE):
+        return Detection()
+    if finding is None:
+        raise _refusal([name for name in missing if not (eyes[0].complete and _is_bare(name, sides[1], eyes[1]))])
+
+    if not len(eyes[0].vertices) and not finding.first_is_left:
+        sides.reverse()
+    marks: dict[str, Ints] = {}
+    for names, chains in zip([LIPS, *map(lids, sides)], [finding.mouth, *finding.eyes], strict=False):
+        if chains is not None:
+            marks |= _lacking(face, names, chains, missing)
+    return Detection(marks, _warnings(finding))
+
+
+def _is_bare(name: str, side: str, eye: Hint) -> bool:
+    return name in lids(side) and not len(eye.vertices)
+
+
+def _is_central(face: Face, eye: Ints, mouth: Ints) -> bool:
+    """Whether the eye is straight above the mouth, where it can have no twin."""
+    lids_at, lips_at = face.vertices[eye], face.vertices[mouth]
+    one, other = lips_at[list(farthest_pair(lips_at))]
+    along = lids_at @ unit(one - other)
+    return bool(
+        along.min() < (one + other) / 2 @ unit(one - other) - np.ptp(along) / 4 < along.max() - np.ptp(along) / 2
+    )
+
+
+def _readings(face: Face) -> Iterator[Pieces]:
+    """The face with its seams welded, and then as it came: lips that touch exactly look like a seam."""
+    vertices = np.asarray(face.vertices, float)
+    triangles = np.asarray(face.triangles)
+    if not np.isfinite(vertices).all():
+        raise MarkError("Some vertices have coordinates that are not finite", LIPS[0])
+    if len(triangles):
+        vertices = vertices - vertices.mean(0)
+        vertices /= np.abs(vertices).max() + 1e-30
+        welded = weld(vertices, triangles)
+        yield split_pieces(*welded)
+        if len(welded[0]) < len(vertices):
+            yield split_pieces(*weld(vertices, triangles, twins=_NOTHING))
+
+
+def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:
+    best = None
+    for pieces in _readings(face):
+        for finding in search(face, pieces, eyes, mouth):
+            if best is None or finding.doubt < best.doubt:
+                best = finding
+            if best.doubt < CERTAIN:
+                return best
+        if best is not None and best.doubt < SURE:
+            break
+    return best
+
+
+def _lacking(face: Face, names: tuple[str, str], chains: tuple[Ints, Ints], missing: list[str]) -> dict[str, Ints]:
+    """The chains for those of `names` that are missing. Beside a marked half, that is whichever half it is not."""
+    wanted, present = [name for name in names if name in missing], [name for name in names if name not in missing]
+    if not present:
+        return dict(zip(names, chains, strict=True))
+    taken = np.asarray(face.marks[present[0]], int)
+    tree = cKDTree(face.vertices[taken])
+    apart = [tree.query(face.vertices[chain])[0].mean() for chain in chains]
+    named = names.index(wanted[0])
+    return {wanted[0]: chains[named if apart[named] > apart[1 - named] / 3 else 1 - named]}
+
+
+def _warnings(finding: Finding) -> tuple[str, ...]:
+    if len(finding.eyes) == 1:
+        return ("Only one eye was found. Check the detected marks, and mark the other eye by hand if there is one",)
+    if finding.doubt > SURE:
+        return ("The eyelids and lips were hard to make out on this head. Check the detected marks",)
+    return ()
+
+
+def _refusal(missing: list[str]) -> MarkError:
+    features = {"the left eyelids": lids("L"), "the right eyelids": lids("R"), "the lips": LIPS}
+    *others, last = [feature for feature, names in features.items() if set(names) & set(missing)]
+    listed = f"{', '.join(others)} and {last}" if others else last
+    return MarkError(
+        f"Found no openings that are clearly the eyes and mouth of a face. Mark {listed} by hand in Edit Mode",
+        missing[0],
+    )

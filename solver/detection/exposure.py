@@ -1,0 +1,106 @@
+"""How much of the sky each vertex of a surface sees: none in a mouth bag, all of it on a cheek."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from .. import mesh
+from ..arrays import Bools, Floats, Ints, unit
+
+_AXES = 16  # each is looked along both ways
+_MOST_VERTICES = 16_000  # a denser surface is measured on a coarse copy
+
+
+def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
+    """Per vertex, the cosine-weighted share of the sky that its front sees, and that its back sees."""
+    cosines, ahead, behind = _look(vertices, triangles, _spiral(_AXES))
+    weights = np.abs(cosines) / (np.abs(cosines).sum(0) + 1e-30)
+    front, back = np.where(cosines > 0, ahead, behind), np.where(cosines > 0, behind, ahead)
+    return (weights * ~front).sum(0), (weights * ~back).sum(0)
+
+
+def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats) -> Floats:
+    """The same for only the half of the sky that `frame[2]` points to. It is symmetric along `frame[0]`."""
+    half = _spiral(_AXES * 3 // 4)
+    axes = np.r_[half, half * (-1, 1, 1)] @ frame
+    cosines, ahead, _ = _look(vertices, triangles, axes)
+    return np.asarray(2 * (np.maximum(cosines, 0) * ~ahead).mean(0))
+
+
+def _look(vertices: Floats, triangles: Ints, axes: Floats) -> tuple[Floats, Bools, Bools]:
+    """Per axis and vertex: the cosine to the normal, and whether the view along and against the axis is blocked."""
+    cell = np.arange(len(vertices))
+    if len(vertices) > _MOST_VERTICES:
+        vertices, triangles, cell = _coarsened(vertices, triangles)
+    vertices = vertices - vertices.mean(0)
+    cosines = (axes @ mesh.vertex_normals(vertices, triangles).T).astype(np.float32)
+    ahead, behind = np.swapaxes([_blocked(vertices, triangles, axis) for axis in axes], 0, 1)
+    return cosines[:, cell], ahead[:, cell], behind[:, cell]
+
+
+def _spiral(count: int) -> Floats:
+    """Directions spread evenly over the upper half of the sphere."""
+    steps = np.arange(count) + 0.5
+    height, turn = steps / count, steps * np.pi * (3 - np.sqrt(5))
+    radius = np.sqrt(1 - height**2)
+    return np.asarray(np.c_[radius * np.cos(turn), radius * np.sin(turn), height])
+
+
+def _coarsened(vertices: Floats, triangles: Ints) -> tuple[Floats, Ints, Ints]:
+    """Fewer vertices and triangles, and each vertex's stand-in. Cells grow along the surface, so lips stay apart."""
+    seeds = np.sort(np.random.default_rng(0).choice(len(vertices), _MOST_VERTICES, replace=False))
+    spans = mesh.edge_lengths(vertices, mesh.edge_uses(triangles, len(vertices)))
+    cell = np.searchsorted(seeds, csgraph.dijkstra(spans, indices=seeds, min_only=True, return_predecessors=True)[2])
+    coarse = cell[triangles]
+    return vertices[seeds], coarse[(coarse != coarse[:, [1, 2, 0]]).all(1)], cell
+
+
+def _blocked(vertices: Floats, triangles: Ints, axis: Floats) -> tuple[Bools, Bools]:
+    """Per vertex, whether a ray along `axis`, and one against it, meets a triangle."""
+    side = unit(np.cross(axis, (0.3, 0.5, 0.8)))
+    x, y, z = (np.array([side, np.cross(axis, side), axis]) @ vertices.T).astype(np.float32)
+    a, b, c = triangles.T.copy()
+    triangle, point = _in_bounding_boxes(x, y, a, b, c)
+    ux, uy, vx, vy = x[b] - x[a], y[b] - y[a], x[c] - x[a], y[c] - y[a]
+    area = ux * vy - uy * vx
+    area[np.abs(area) < 1e-20] = np.inf
+    dx, dy = x[point] - x[a][triangle], y[point] - y[a][triangle]
+    s = dx * (vy / area)[triangle] - dy * (vx / area)[triangle]
+    t = dy * (ux / area)[triangle] - dx * (uy / area)[triangle]
+    # The margin keeps out the triangles that the vertex is a corner of.
+    hit = np.flatnonzero((s > 1e-4) & (t > 1e-4) & (s + t < 1 - 1e-4))
+    triangle, point = triangle[hit], point[hit]
+    lead = z[a][triangle] + s[hit] * (z[b] - z[a])[triangle] + t[hit] * (z[c] - z[a])[triangle] - z[point]
+    ahead, behind = np.zeros((2, len(vertices)), bool)
+    ahead[point[lead > 0]] = behind[point[lead < 0]] = True
+    return ahead, behind
+
+
+def _in_bounding_boxes(x: Floats, y: Floats, a: Ints, b: Ints, c: Ints) -> tuple[Ints, Ints]:
+    """Pairs of a triangle and a vertex that may lie in it.
+
+    The grid is spaced by rank, so it is as fine on the face of a whole body as on a lone head.
+    """
+    rows = int(1.5 * np.sqrt(len(x))) + 1
+    columns = 3 * rows
+
+    def ranked(values: Floats, count: int) -> tuple[Ints, Ints, Ints]:
+        rank = np.empty(len(values), np.intp)
+        rank[np.argsort(values)] = np.arange(len(values)) * count // len(values)
+        corners = np.array([rank[a], rank[b], rank[c]])
+        return rank, corners.min(0), corners.max(0) + 1
+
+    (row, top, bottom), (column, left, right) = ranked(y, rows), ranked(x, columns)
+    cell = row * columns + column
+    starts = np.r_[0, np.cumsum(np.bincount(cell, minlength=rows * columns))]
+    triangle, strip = _ranges(top, bottom)
+    run, place = _ranges(starts[strip * columns + left[triangle]], starts[strip * columns + right[triangle]])
+    return triangle[run], np.argsort(cell)[place]
+
+
+def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Every number of every range, after which range it is from."""
+    counts = stops - starts
+    which = np.repeat(np.arange(len(starts)), counts)
+    return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]

@@ -1,0 +1,63 @@
+"""A face as separate sheets of surface: the skin, and eyeballs, teeth, lashes, hair or clothes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from .. import mesh
+from ..arrays import Floats, Ints, length
+
+_FEWEST_TRIANGLES = 100
+_MOST_SKINS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """`labels` numbers each triangle's piece. `index` gives each vertex of the face as it came its vertex here."""
+
+    vertices: Floats
+    triangles: Ints
+    index: Ints
+    labels: Ints
+    centres: Floats
+    sizes: Floats
+    areas: Floats
+
+    def likely_skins(self) -> list[int]:
+        """The pieces that are large and detailed enough to be a face, the likeliest first."""
+        counts = np.bincount(self.labels)
+        merit = self.areas * counts * (counts >= _FEWEST_TRIANGLES)
+        return [int(piece) for piece in np.argsort(-merit)[:_MOST_SKINS] if merit[piece] > 0]
+
+
+def split_pieces(vertices: Floats, triangles: Ints, index: Ints) -> Pieces:
+    """Pieces end where more than two triangles share an edge, so lashes that grow from the skin are their own."""
+    one, other = plain_hinges(triangles)
+    labels = components(one // 3, other // 3, len(triangles))
+    areas = length(mesh.area_normals(vertices, triangles))
+    totals = np.bincount(labels, areas)
+    middles = vertices[triangles].mean(1)
+    centres = np.stack([np.bincount(labels, areas * axis) for axis in middles.T], 1) / (totals[:, None] + 1e-30)
+    spread = ((vertices[triangles] - centres[labels, None]) ** 2).sum(2).mean(1)
+    sizes = 2 * np.sqrt(np.bincount(labels, areas * spread) / (totals + 1e-30))  # a sphere's diameter
+    return Pieces(vertices, triangles, index, labels, centres, sizes, totals)
+
+
+def plain_hinges(triangles: Ints) -> tuple[Ints, Ints]:
+    """Pairs of triangle sides, numbered as by `mesh.half_edges`, that have an edge to themselves."""
+    start, end = mesh.half_edges(triangles.astype(np.int64))
+    edge = np.minimum(start, end) << 32 | np.maximum(start, end)
+    order = np.argsort(edge)
+    same = np.r_[False, np.diff(edge[order]) == 0, False]
+    first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
+    return order[first], order[first + 1]
+
+
+def components(one: Ints, other: Ints, count: int) -> Ints:
+    """The number of each of `count` nodes' component, where `one` and `other` are linked pair by pair."""
+    links = sparse.csr_matrix((np.ones(len(one), bool), (one, other)), (count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])
