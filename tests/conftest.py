@@ -4,14 +4,26 @@ import os
 import signal
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
-from tools import debian, extension
+from tools import debian, heads
 from tools.workspace import ROOT
 
-extension.make_importable()
 collect_ignore = [] if "bpy" in sys.modules else ["blender"]
+
+
+@pytest.fixture(scope="session")
+def built_in():
+    """The built-in face as a `Head`. Shared between tests, so change only copies."""
+    return heads.built_in()
+
+
+@pytest.fixture(scope="session")
+def make_head():
+    """`tools.heads.make_head`, made once for each set of arguments. Change only copies."""
+    return cache(heads.make_head)
 
 
 @pytest.fixture(scope="session")

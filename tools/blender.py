@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from . import debian, wheels
+from . import built_in_face, debian, wheels
 from .workspace import (
     EXTENSION_ID,
     EXTENSION_MODULE,
@@ -94,6 +94,7 @@ def _make_template(profile: Path, python_command: Command) -> None:
 @contextmanager
 def checkout_enabled() -> Iterator[dict[str, str]]:
     """The environment of a new profile in which the checkout is an enabled extension."""
+    built_in_face.update()
     command, build = find()
     bundled = [wheel.name for wheel in wheels.bundle([wheels.host_platform()])]
     template = cached(

@@ -1,0 +1,31 @@
+"""Writes the built-in face to the file that is named on the command line."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .people import built_in
+
+
+def write_built_in(path: Path) -> None:
+    head = built_in()
+    arrays: dict[str, Any] = {
+        "vertices": head.vertices.astype(np.float32),
+        "face_sizes": head.face_sizes.astype(np.int32),
+        "face_vertices": head.face_vertices.astype(np.int32),
+        "triangles": head.triangles,
+        "objects": head.objects,
+        "colours": head.colours.astype(np.float32),
+        "key_names": np.array(list(head.keys)),
+        "key_offsets": np.array(list(head.keys.values()), np.float32),
+        **{f"mark:{name}": chain.astype(np.int32) for name, chain in head.marks.items()},
+    }
+    np.savez_compressed(path, **arrays)
+
+
+if __name__ == "__main__":
+    write_built_in(Path(sys.argv[1]))

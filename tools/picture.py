@@ -1,0 +1,58 @@
+"""A sheet of posed heads, rendered by Workbench. Only for use inside Blender."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from .heads import Head
+from .heads.objects import add_object
+
+CELL_WIDTH, CELL_HEIGHT = 0.82, 1.05
+LABEL_HEIGHT = 0.11
+
+
+def posed(head: Head, weights: dict[str, float], yaw: float = 0) -> Head:
+    """The head in a mix of its keys, as high as 1, about the origin, and turned by `yaw` degrees."""
+    points = sum((weight * head.keys[name] for name, weight in weights.items()), head.vertices)
+    skin = head.vertices[head.objects == "head"]
+    points = (points - (skin.min(axis=0) + skin.max(axis=0)) / 2) / np.ptp(skin[:, 2])
+    return replace(head, vertices=Rotation.from_euler("z", yaw, degrees=True).apply(points), keys={})
+
+
+def render(rows: list[list[Head]], labels: list[str], path: Path, pixels_per_head: int = 300) -> None:
+    """Draw heads that came from `posed`, with a label over each column. Replaces the open file."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    scene: Any = bpy.context.scene  # the stubs make every pointer optional
+    for row, heads in enumerate(rows):
+        for column, head in enumerate(heads):
+            add_object(head, "Head", marked=False).location = (column * CELL_WIDTH, 0, -row * CELL_HEIGHT)
+    for column, label in enumerate(labels):
+        text: Any = bpy.data.curves.new("Label", "FONT")
+        text.body, text.size, text.align_x = label, 0.07, "CENTER"
+        sign = bpy.data.objects.new("Label", text)
+        sign.location, sign.rotation_euler = (column * CELL_WIDTH, -2, CELL_HEIGHT / 2 + 0.02), (np.pi / 2, 0, 0)
+        scene.collection.objects.link(sign)
+
+    width, height = max(map(len, rows)) * CELL_WIDTH, len(rows) * CELL_HEIGHT + LABEL_HEIGHT
+    lens = bpy.data.cameras.new("Camera")
+    lens.type, lens.ortho_scale = "ORTHO", max(width, height)
+    scene.camera = bpy.data.objects.new("Camera", lens)
+    scene.collection.objects.link(scene.camera)
+    scene.camera.location = ((width - CELL_WIDTH) / 2, -5, (CELL_HEIGHT - height) / 2 + LABEL_HEIGHT)
+    scene.camera.rotation_euler = (np.pi / 2, 0, 0)
+
+    scene.world = bpy.data.worlds.new("World")
+    scene.world.color = (0.03, 0.033, 0.04)
+    scene.render.engine = "BLENDER_WORKBENCH"
+    scene.display.shading.color_type, scene.display.render_aa = "VERTEX", "5"
+    scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 0.6
+    scene.render.dither_intensity = 0
+    scene.render.resolution_x, scene.render.resolution_y = (round(side * pixels_per_head) for side in (width, height))
+    scene.render.filepath = str(path)
+    bpy.ops.render.render(write_still=True)
