@@ -79,6 +79,11 @@ def environment_of(profile: Path) -> dict[str, str]:
     return {**inherited, "BLENDER_USER_RESOURCES": str(profile)}
 
 
+def link_checkout(profile: Path) -> None:
+    (profile / INSTALLED).parent.mkdir(parents=True)
+    (profile / INSTALLED).symlink_to(ROOT, target_is_directory=True)
+
+
 def _make_template(profile: Path, python_command: Command) -> None:
     """Let Blender install scipy and save preferences, for an empty extension with our manifest."""
     stand_in = profile / INSTALLED
@@ -105,8 +110,7 @@ def checkout_enabled() -> Iterator[dict[str, str]]:
         shutil.copytree(template / "config", profile / "config")
         # Not a symbolic link: Blender deletes scipy when the extension is disabled.
         shutil.copytree(template / SITE, profile / SITE, copy_function=link_or_copy)
-        (profile / INSTALLED).parent.mkdir()
-        (profile / INSTALLED).symlink_to(ROOT, target_is_directory=True)
+        link_checkout(profile)
         yield environment_of(profile)
 
 

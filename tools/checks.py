@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from . import blender
+from . import blender, built_in_face, official_bpy
 from .python_env import dev_python, pytest_folder
 from .workspace import EXTENSION_ID, ROOT, scratch_folder
 
@@ -46,15 +46,22 @@ def split_tests(arguments: list[str]) -> dict[str, list[str]]:
     return {stage: [*tests, *options] for stage, tests in stages.items() if tests}
 
 
-def run(stages: list[str], pytest_arguments: list[str]) -> int:
+def blender_tests(arguments: list[str], bpy_release: str | None) -> int:
+    if bpy_release:
+        return official_bpy.run(bpy_release, arguments)
+    return blender.run_module("pytest", arguments, (pytest_folder(),))
+
+
+def run(stages: list[str], pytest_arguments: list[str], bpy_release: str | None) -> int:
     """Run the stages, all of them even if one fails. With arguments for pytest, only tests are run by default."""
     os.chdir(ROOT)
+    built_in_face.update()
     tests = split_tests(pytest_arguments)
     work: dict[str, Callable[[], int]] = {
         "lint": lint,
         "types": types,
         "python": lambda: _python("pytest", *tests["python"]),
-        "blender": lambda: blender.run_module("pytest", tests["blender"], (pytest_folder(),)),
+        "blender": lambda: blender_tests(tests["blender"], bpy_release),
     }
     available = ["lint", "types", *tests]
     statuses = {}

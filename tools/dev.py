@@ -9,8 +9,8 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
-from tools import blender, checks
-from tools.workspace import SetupError
+from tools import blender, build, checks, official_bpy
+from tools.workspace import ROOT, SetupError
 
 
 def parser() -> argparse.ArgumentParser:
@@ -19,6 +19,11 @@ def parser() -> argparse.ArgumentParser:
     tasks.add_parser("blender", help="run Blender with this checkout enabled; all arguments are Blender's")
     test = tasks.add_parser("test", help="run every check; other arguments go to pytest", allow_abbrev=False)
     test.add_argument("--only", action="append", choices=checks.STAGES, default=[], help="a stage; may be repeated")
+    test.add_argument("--bpy", choices=official_bpy.RELEASES, help="run the Blender tests on this official bpy wheel")
+    demo = tasks.add_parser("demo", help="transfer the built-in face, and write a .blend and a picture")
+    demo.add_argument("--output", type=Path, default=ROOT / "out", help="the folder to write to (default: out)")
+    zips = tasks.add_parser("build", help="make the extension's zips")
+    zips.add_argument("--output", type=Path, default=ROOT / "dist", help="the folder to write to (default: dist)")
     return main
 
 
@@ -26,7 +31,13 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["blender"]:
         return blender.run(*arguments[1:])
     options, rest = parser().parse_known_args(arguments)
-    return checks.run(options.only, rest)
+    if options.task == "test":
+        return checks.run(options.only or ["blender"] * bool(options.bpy), rest, options.bpy)
+    options = parser().parse_args(arguments)
+    if options.task == "demo":
+        return blender.run_module("tools.demo", [str(options.output.resolve())])
+    print(*build.build(options.output), sep="\n")
+    return 0
 
 
 if __name__ == "__main__":

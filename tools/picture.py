@@ -33,7 +33,7 @@ def render(rows: list[list[Head]], labels: list[str], path: Path, pixels_per_hea
         for column, head in enumerate(heads):
             add_object(head, "Head", marked=False).location = (column * CELL_WIDTH, 0, -row * CELL_HEIGHT)
     for column, label in enumerate(labels):
-        text: Any = bpy.data.curves.new("Label", "FONT")
+        text: Any = bpy.data.curves.new("Label", "FONT")  # a TextCurve, unknown to the stubs
         text.body, text.size, text.align_x = label, 0.07, "CENTER"
         sign = bpy.data.objects.new("Label", text)
         sign.location, sign.rotation_euler = (column * CELL_WIDTH, -2, CELL_HEIGHT / 2 + 0.02), (np.pi / 2, 0, 0)
@@ -56,3 +56,14 @@ def render(rows: list[list[Head]], labels: list[str], path: Path, pixels_per_hea
     scene.render.resolution_x, scene.render.resolution_y = (round(side * pixels_per_head) for side in (width, height))
     scene.render.filepath = str(path)
     bpy.ops.render.render(write_still=True)
+
+
+def frame_viewports(centre: tuple[float, float, float], distance: float) -> None:
+    """Make the open file show `centre` from the front, in the heads' own colours."""
+    for screen in bpy.data.screens:
+        for area in screen.areas:
+            if area.type == "VIEW_3D":
+                space: Any = area.spaces.active  # the stubs do not know that it is a 3D view
+                space.shading.color_type = "VERTEX"
+                space.region_3d.view_location, space.region_3d.view_distance = centre, distance
+                space.region_3d.view_rotation = (0.5**0.5, 0.5**0.5, 0, 0)

@@ -7,37 +7,27 @@ from typing import Any
 import bpy
 import numpy as np
 
-from expression_transfer.solver.names import GROUP_PREFIX
+from expression_transfer.scene.marks import write_mark
+from expression_transfer.scene.meshes import add_key, key_blocks, new_mesh, read_key, rest_positions, write_key
+from expression_transfer.solver.arrays import Floats
 
 from .head import Head
 
 
 def add_object(head: Head, name: str, marked: bool = True) -> bpy.types.Object:
     """All of the head as one object in the scene, with its keys, its colours, and its marks as vertex groups."""
-    mesh: Any = bpy.data.meshes.new(name)  # the stubs' foreach_set refuses arrays
-    mesh.vertices.add(len(head.vertices))
-    mesh.loops.add(len(head.face_vertices))
-    mesh.polygons.add(len(head.face_sizes))
-    rest = head.vertices.astype(np.float32)
-    mesh.attributes["position"].data.foreach_set("vector", rest.ravel())
-    mesh.loops.foreach_set("vertex_index", head.face_vertices.astype(np.int32))
-    mesh.polygons.foreach_set("loop_start", head.face_starts.astype(np.int32))
-    mesh.update(calc_edges=True)
-    mesh.shade_smooth()
+    mesh: Any = new_mesh(name, head.vertices, head.face_sizes, head.face_vertices)  # the stubs lack colours' data
     colours = mesh.color_attributes.active_color = mesh.color_attributes.new("Color", "BYTE_COLOR", "POINT")
-    colours.data.foreach_set("color", np.c_[head.colours, np.ones(len(rest))].astype(np.float32).ravel())
-
+    colours.data.foreach_set("color", np.c_[head.colours, np.ones(len(head.colours))].astype(np.float32).ravel())
     obj = bpy.data.objects.new(name, mesh)
-    scene: Any = bpy.context.scene
+    scene: Any = bpy.context.scene  # optional in the stubs
     scene.collection.objects.link(obj)
     for mark, chain in head.marks.items() if marked else ():
-        obj.vertex_groups.new(name=GROUP_PREFIX + mark).add(chain.tolist(), 1, "REPLACE")
+        write_mark(obj, mark, chain)
     if head.keys:
-        obj.shape_key_add(name="Basis")
+        add_key(obj, "Basis")
     for key_name, offsets in head.keys.items():
-        key: Any = obj.shape_key_add(name=key_name, from_mix=False)
-        key.value = 0
-        key.points.foreach_set("co", (rest + offsets).astype(np.float32).ravel())
+        write_key(add_key(obj, key_name), head.vertices + offsets)
     return obj
 
 
@@ -46,7 +36,7 @@ def add_objects(head: Head, name: str, marked: bool = True) -> dict[str, bpy.typ
 
     The skin is called `name`, and the others `name.eyes` and so on.
     """
-    layer: Any = bpy.context.view_layer
+    layer: Any = bpy.context.view_layer  # optional in the stubs
     for other in layer.objects.selected[:]:
         other.select_set(False)
     added = {}
@@ -56,3 +46,12 @@ def add_objects(head: Head, name: str, marked: bool = True) -> dict[str, bpy.typ
     layer.objects.active = added["head"]
     layer.update()
     return added
+
+
+def read_keys(head: Head, objects: dict[str, bpy.types.Object]) -> dict[str, Floats]:
+    """The keys that the objects from `add_objects` have now, as offsets of the head's vertices."""
+    keys = {name: np.zeros(head.vertices.shape, np.float32) for name in key_blocks(objects["head"])}
+    for part, obj in objects.items():
+        for name, block in key_blocks(obj).items():
+            keys[name][head.objects == part] = read_key(block) - rest_positions(obj)
+    return keys
