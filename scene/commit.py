@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 
 import bpy
@@ -16,7 +16,7 @@ from .animation import carry_animation, link_to_head
 from .faces import Piece
 from .inputs import MarkedFace
 from .job import Job
-from .marks import clear_mark, group_name, mark_names, write_mark
+from .marks import clear_mark, mark_names, write_mark
 from .meshes import ensure_object_mode, mesh_of, rest_positions
 from .report import KeptKey, ObjectPart, Report, listed
 from .writing import KeyWriter, NewKey
@@ -49,10 +49,14 @@ def commit(job: Job, source: MarkedFace, target: MarkedFace, result: Result) -> 
             if job.link_parts:
                 link_to_head(part.obj, head.obj, part.created, undo)
         report.keys = [name for name in keys if name not in head.kept]
-        if job.animation and sources and (left := carry_animation(sources, targets, report.keys, undo)):
+        animated = job.animation_from or sources
+        if job.animation and animated and (left := carry_animation(animated, targets, report.keys, undo)):
             report.notes.append(f"Kept the drivers or keyframes that were already on {listed(left)}")
         for role, face in (("source", source), ("target", target)):
-            _write_found_marks(role, face, report, undo)
+            for piece in face.scene.pieces:
+                undo.callback(_restore_marks, piece.obj, face.found, mark_names(piece.obj))
+            write_found_marks(face)
+            report.add_detection(role, face.scene.name, list(face.found), face.warnings)
         undo.pop_all()
     for part in parts:
         part.remove_idle_keys()
@@ -76,7 +80,7 @@ def _start_report(job: Job, source: MarkedFace, target: MarkedFace, result: Resu
             for part in result.parts
             for name, vertices in target.scene.by_object(part.vertices).items()
         ],
-        warnings=[*source.warnings, *target.warnings, *result.warnings],
+        warnings=list(result.warnings),
         notes=list(result.notes),
     )
 
@@ -111,16 +115,17 @@ def _restore_mesh(obj: bpy.types.Object, mesh: bpy.types.Mesh) -> None:
     bpy.data.meshes.remove(copy)
 
 
-def _write_found_marks(role: str, face: MarkedFace, report: Report, undo: ExitStack) -> None:
-    if not face.found:
-        return
+def write_found_marks(face: MarkedFace) -> None:
+    """Store the marks that were detected as ordinary groups, on those objects that can be changed."""
     for piece in (piece for piece in face.scene.pieces if not checks.is_linked(piece.obj)):
         for mark, vertices in face.found.items():
             if len(own := piece.own(np.asarray(vertices))):
-                if mark in mark_names(piece.obj):
-                    undo.callback(write_mark, piece.obj, mark, ())
-                else:
-                    undo.callback(clear_mark, piece.obj, mark)
                 write_mark(piece.obj, mark, own)
-    report.detected[role] = list(face.found)
-    report.notes.append(f'Detected {listed([group_name(mark) for mark in face.found])} on "{face.scene.name}"')
+
+
+def _restore_marks(obj: bpy.types.Object, found: Iterable[str], had_groups: Collection[str]) -> None:
+    for mark in found:
+        if mark in had_groups:
+            write_mark(obj, mark, ())
+        else:
+            clear_mark(obj, mark)

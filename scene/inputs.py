@@ -60,16 +60,22 @@ def available_keys(
     return [*names, *mix_recipes(platforms, names)[0]]
 
 
+def read_source_objects(objects: Sequence[bpy.types.Object]) -> SceneFace:
+    """A head and its parts with their keys."""
+    checks.check_head(objects[0])
+    for obj in objects:
+        checks.check_relative(obj)
+    if not key_names(objects):
+        raise TransferError(f'The source "{objects[0].name}" has no shape keys to transfer')
+    return read_face(objects[0], objects[1:], keys=True)
+
+
 def read_source(job: Job, objects: Sequence[bpy.types.Object]) -> tuple[SceneFace, dict[str, str]]:
     """The source with its platform keys, and why any of those could not be mixed."""
     if objects:
-        for obj in objects:
-            checks.check_relative(obj)
-        source = read_face(objects[0], objects[1:], keys=True)
+        source = read_source_objects(objects)
     else:
         source = job.source if isinstance(job.source, SceneFace) else built_in_face()
-    if not source.face.keys:
-        raise TransferError(f'The source "{source.name}" has no shape keys to transfer')
     recipes, unmixed = mix_recipes(job.platforms, list(source.face.keys))
     keys = {**source.face.keys, **mix_keys(recipes, source.face)}
     return replace(source, face=replace(source.face, keys=keys)), unmixed

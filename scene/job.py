@@ -25,6 +25,7 @@ class Job:
     platforms:    names of the platform sets whose keys are mixed and added.
     overwrite:    replace keys that the artist made or edited. Locked keys stay even so.
     animation:    carry over the drivers and animation on the source's keys.
+    animation_from: the source's objects, head first, for that purpose, where the source was read earlier.
     link_parts:   let the head's sliders drive the keys that its parts are given.
     """
 
@@ -39,4 +40,5 @@ class Job:
     platforms: Sequence[str] = ()
     overwrite: bool = False
     animation: bool = False
+    animation_from: Sequence[bpy.types.Object] = ()
     link_parts: bool = True

@@ -57,9 +57,14 @@ def read_marks(obj: bpy.types.Object) -> dict[str, Ints]:
     return {mark: vertices for mark, (vertices, _) in read_mark_groups(obj).items()}
 
 
+def is_head_mark(mark: str) -> bool:
+    """Whether the mark is one of the lids or lips."""
+    return mark in LOOP_MARKS or mark.startswith(LIP_PAIR_PREFIX)
+
+
 def is_marked_head(obj: bpy.types.Object) -> bool:
     """Whether lids or lips are marked. A part that was separated from a head has the groups too, but empty."""
-    names = [mark for mark in mark_names(obj) if mark in LOOP_MARKS or mark.startswith(LIP_PAIR_PREFIX)]
+    names = filter(is_head_mark, mark_names(obj))
     return any(len(vertices) for vertices, _ in read_groups(obj, (GROUP_PREFIX + mark for mark in names)).values())
 
 

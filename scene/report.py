@@ -103,6 +103,13 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def add_detection(self, role: str, name: str, marks: Sequence[str], warnings: Sequence[str]) -> None:
+        """Say which marks were detected on the source or the target, if any."""
+        self.warnings += warnings
+        if marks:
+            self.detected[role] = list(marks)
+            self.notes.append(f'Detected {listed([GROUP_PREFIX + mark for mark in marks])} on "{name}"')
+
     def summary(self) -> str:
         """One line for a status bar or a log."""
         text = f'Transferred {counted(len(self.keys), "key")} to "{self.target}"'

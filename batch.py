@@ -1,0 +1,31 @@
+"""The entry for `blender -b --python batch.py -- --help`. It runs the installed extension's command."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import traceback
+
+import addon_utils
+
+EXTENSION_ID = "expression_transfer"
+
+
+def main(arguments: list[str]) -> int:
+    installed = [module.__name__ for module in addon_utils.modules() if module.__name__.endswith("." + EXTENSION_ID)]
+    if not installed:
+        print("Expression Transfer is not installed in this Blender. Install its zip first", file=sys.stderr)
+        return 2
+    package = next((name for name in installed if name in sys.modules), installed[0])
+    if package not in sys.modules:
+        addon_utils.enable(package, default_set=True)  # as a preference, so that its wheels are unpacked
+    return int(importlib.import_module(package + ".cli").main(arguments))
+
+
+if __name__ == "__main__":
+    try:
+        status = main(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else [])
+    except Exception:  # Blender would exit with 0
+        traceback.print_exc()
+        status = 1
+    sys.exit(status)

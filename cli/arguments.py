@@ -1,0 +1,123 @@
+"""The command line. The solver's settings appear here by themselves, from their one declaration."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+
+from ..scene.files import WRITABLE
+from ..scene.job import MAX_STRENGTH
+from ..scene.platforms import platform_sets
+from ..solver.settings import Settings
+
+DESCRIPTION = """\
+Carry every shape key of a source face onto one or many target heads.
+`blender -b [scene.blend] --python batch.py -- OPTIONS` is the same command."""
+
+EPILOG = """\
+examples:
+  blender -b scene.blend -c expression_transfer --source A --target B --output out.blend
+  blender -b -c expression_transfer --target-file head.glb --output rigged.glb
+  blender -b -c expression_transfer --source-file face.fbx --target-file crowd/*.glb
+      --marks crowd.json --platform vrchat --output rigged/ --report report.json
+
+exit status:
+  0  every target was done       2  wrong options, and nothing was done
+  1  at least one target failed  3  with --strict, a result needs a look"""
+
+
+def _path(text: str) -> Path:
+    """Absolute, since Blender reads a relative path against the open file."""
+    return Path(text).expanduser().absolute()
+
+
+def _strength(text: str) -> tuple[str, float]:
+    pattern, _, factor = text.rpartition("=")
+    try:
+        if pattern and 0 <= float(factor) <= MAX_STRENGTH:
+            return pattern, float(factor)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not KEY=FACTOR with a factor from 0 to {MAX_STRENGTH:g}")
+
+
+def _add_list(group: argparse._ArgumentGroup, flag: str, metavar: str, text: str, **options: object) -> None:
+    group.add_argument(flag, **{"nargs": "+", "action": "extend", "metavar": metavar, "help": text, **options})  # type: ignore[arg-type]  # mixed keywords
+
+
+def _add_faces(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("source (the built-in face with 52 ARKit keys, unless one is given)")
+    group.add_argument("--source", metavar="NAME", help="the source's head; in a folder, the OBJ of the face at rest")
+    group.add_argument(
+        "--source-file", type=_path, metavar="PATH", help=".blend, .glb, .gltf, .fbx, or a folder of one OBJ per key"
+    )
+    _add_list(group, "--source-parts", "NAME", "its further objects (default: those in or on the head)", nargs="*")
+    group.add_argument("--source-marks", type=_path, metavar="JSON", help="a mark file for the source")
+
+    group = parser.add_argument_group("targets (in the open scene, unless files are given)")
+    group.add_argument("--target", metavar="NAME", help="the target's head (default: the marked mesh)")
+    _add_list(group, "--target-file", "PATH", ".blend, .glb, .gltf, .fbx or .obj, or folders of them", type=_path)
+    _add_list(group, "--target-parts", "NAME", "its further objects (default: those in or on the head)", nargs="*")
+    _add_list(group, "--marks", "JSON", "mark files; each head takes the first of its topology", type=_path)
+
+
+def _add_keys(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("keys (a KEY is a name, or a pattern such as 'eye*')")
+    _add_list(group, "--keys", "KEY", "transfer only these")
+    _add_list(group, "--skip-keys", "KEY", "leave these out")
+    _add_list(group, "--strength", "KEY=FACTOR", "scale the motion of keys", type=_strength)
+    names = list(platform_sets())
+    _add_list(group, "--platform", "NAME", f"add a platform's keys: {', '.join(names)}", type=str.lower, choices=names)
+    group.add_argument("--overwrite-keys", action="store_true", help="replace the target's own keys of the same names")
+    group.add_argument("--animation", action="store_true", help="carry over drivers and animation on the source's keys")
+    group.add_argument("--no-link-parts", action="store_true", help="do not let the head's sliders drive its parts")
+
+
+def _add_results(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("results")
+    group.add_argument("--output", metavar="PATH", help="a file, or a folder in which targets keep their names")
+    formats = [suffix[1:] for suffix in WRITABLE]
+    group.add_argument(
+        "--format", type=str.lower, choices=formats, help="format in a folder (default: the input's; OBJ becomes glb)"
+    )
+    group.add_argument("--in-place", action="store_true", help="allow writing over the target; --output may be omitted")
+    group.add_argument("--force", action="store_true", help="redo finished targets, and replace whatever is in the way")
+    group.add_argument("--report", type=_path, metavar="JSON", help="write each target's outcome and quality figures")
+    group.add_argument("--strict", action="store_true", help="exit with 3 if a key or a fit needs a look")
+    group.add_argument("--contact-sheet", action="store_true", help="save a picture of every key, as OUTPUT.png")
+    group.add_argument("--remove-marks", action="store_true", help="leave the expr_* groups out of the output")
+    group.add_argument(
+        "--save-marks", type=_path, metavar="JSON", help="save the target's marks; with no --output, do only that"
+    )
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings")
+    group.add_argument("--preset", metavar="NAME", help="a preset saved from the panel, by name or path")
+    for setting in fields(Settings):
+        flag, about = "--" + setting.name.replace("_", "-"), setting.metadata
+        text = f"{about['description'][0].lower()}{about['description'][1:]}".replace("%", "%%")
+        if "choices" in about:
+            text += f" (default: {setting.default})"
+            group.add_argument(flag, type=str.upper, choices=list(about["choices"]), help=text)
+        elif "min" in about:
+            text += f" ({about['min']:g} to {about['max']:g}; default: {setting.default:g})"
+            group.add_argument(flag, type=float, metavar="X", help=text)
+        else:
+            text += f" (default: {'on' if setting.default else 'off'})"
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="blender -b -c expression_transfer",
+        usage="blender -b [scene.blend] -c expression_transfer [OPTIONS] --output PATH",
+        description=DESCRIPTION,
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # or a new option would break the scripts that shortened an old one
+    )
+    for add in (_add_faces, _add_keys, _add_results, _add_settings):
+        add(parser)
+    return parser

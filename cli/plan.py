@@ -1,0 +1,149 @@
+"""Which file each target is written to. All of it is settled, and checked, before any work starts."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
+
+from ..scene.files import READABLE, WRITABLE, files_in
+from ..solver.errors import TransferError
+
+
+@dataclass(frozen=True)
+class Task:
+    """One target.
+
+    file:      None for the open scene.
+    output:    None when only its marks are saved.
+    in_folder: whether the output's name was derived, in a folder that other runs may write to as well.
+    """
+
+    file: Path | None
+    output: Path | None
+    in_folder: bool = False
+
+    @property
+    def sheet(self) -> Path | None:
+        return self.output and self.output.with_name(self.output.name + ".png")
+
+
+def _identity(path: Path) -> object:
+    """Equal for two paths to one file, through links too."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path.resolve()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
+def _spelling(path: Path) -> str:
+    """Equal for two paths that would be one file on Windows or macOS."""
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+def _expand(paths: Iterable[Path]) -> list[Path]:
+    """Folders and patterns as their files, each once. Windows' shells leave patterns to the program."""
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            if not (inside := files_in(path, READABLE)):
+                raise TransferError(f"There are no {', '.join(READABLE)} files in {path}")
+            files += inside
+        else:
+            files += [path] if path.exists() else sorted(map(Path, glob(str(path)))) or [path]
+    return list({file.resolve(): Path(os.path.normpath(file)) for file in files}.values())
+
+
+def _output_names(files: Sequence[Path], chosen_format: str | None) -> list[Path]:
+    """Inputs that share a name keep the folders that tell them apart, and failing that their old suffix."""
+
+    def suffix(file: Path) -> str:
+        return f".{chosen_format}" if chosen_format else file.suffix if file.suffix.lower() in WRITABLE else ".glb"
+
+    names = [Path(file.stem + suffix(file)) for file in files]
+    groups: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        groups.setdefault(_spelling(name), []).append(index)
+    for group in (group for group in groups.values() if len(group) > 1):
+        parents = [files[index].parent for index in group]
+        same_drive = len({parent.anchor for parent in parents}) == 1
+        shared = len(Path(os.path.commonpath(parents)).parts) if same_drive else 1
+        for index, parent in zip(group, parents, strict=True):
+            names[index] = Path(*parent.parts[shared:], names[index])
+    uses = Counter(map(_spelling, names))
+    return [
+        name if uses[_spelling(name)] == 1 or name.name == file.name else name.with_name(file.name + name.suffix)
+        for file, name in zip(files, names, strict=True)
+    ]
+
+
+def _tasks(options: Namespace, open_file: Path | None) -> list[Task]:
+    files = _expand(options.target_file or ())
+    if options.save_marks and len(files) > 1:
+        raise TransferError("--save-marks takes one target")
+    first = files[0] if files else None
+    if not options.output and not options.in_place:
+        if options.save_marks:
+            return [Task(first, None)]
+        raise TransferError("Say where to write with --output, a file or a folder")
+    output = Path(options.output).expanduser().absolute() if options.output else None
+    if output and output.suffix.lower() in READABLE and not output.is_dir():
+        return [Task(first, _single_output(output, len(files), options.format))]
+    named = files or ([open_file] if open_file else [])
+    if not named:
+        raise TransferError("The open scene has no name, so --output must name a file, such as out.blend")
+    if output is None:
+        outputs = [file.parent / _output_names([file], options.format)[0] for file in named]
+    else:
+        _check_folder(output, options.output, len(named))
+        outputs = [output / name for name in _output_names(named, options.format)]
+    return [
+        Task(file if files else None, path, in_folder=_identity(path) != _identity(file))
+        for file, path in zip(named, outputs, strict=True)
+    ]
+
+
+def _single_output(output: Path, count: int, chosen_format: str | None) -> Path:
+    if count > 1:
+        raise TransferError(f"--output must be a folder for {count} targets, not the file {output.name}")
+    if output.suffix.lower() not in WRITABLE:
+        raise TransferError(f"OBJ files hold no shape keys. Let --output end in one of {', '.join(WRITABLE)}")
+    if chosen_format and output.suffix.lower() != f".{chosen_format}":
+        raise TransferError(f"--format {chosen_format} contradicts the name {output.name}")
+    return output
+
+
+def _check_folder(folder: Path, typed: str, count: int) -> None:
+    looks_like_file = count == 1 and folder.suffix[1:].isalpha() and not typed.endswith(("/", os.sep))
+    if folder.is_file() or (looks_like_file and not folder.is_dir()):
+        raise TransferError(f"--output must end in one of {', '.join(WRITABLE)}, or be a folder ending in /: {typed}")
+
+
+def plan_tasks(options: Namespace, open_file: Path | None) -> list[Task]:
+    """The targets in order. Refuses a plan that writes one file twice, or over an input."""
+    tasks = _tasks(options, open_file)
+    source_files = [options.source_file]
+    if options.source_file and options.source_file.is_dir():
+        source_files = files_in(options.source_file, (".obj",))
+    reads = [open_file, *source_files, options.source_marks, *(options.marks or ()), *(task.file for task in tasks)]
+    inputs = {_identity(path) for path in reads if path}
+    writes = [(options.report, None), (options.save_marks, None)]
+    for task in tasks:
+        writes += [(task.output, task.file or open_file), (task.sheet if options.contact_sheet else None, None)]
+    written: set[str] = set()
+    for path, own_input in ((path, own_input) for path, own_input in writes if path):
+        is_own = own_input is not None and _identity(path) == _identity(own_input)
+        if _identity(path) in inputs and not (is_own and options.in_place):
+            raise TransferError(f"{path} is an input. Write elsewhere" + (", or pass --in-place" if is_own else ""))
+        if _spelling(path) in written:
+            raise TransferError(f"Two results would be written to {path}. Rename one of them")
+        if path.is_dir():
+            raise TransferError(f"{path} is a folder, where a file is to be written")
+        written.add(_spelling(path))
+    return tasks

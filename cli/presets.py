@@ -1,0 +1,71 @@
+"""Settings from the command line, over those of a preset.
+
+Blender saves a preset as a script of assignments. It is parsed here, and never run.
+"""
+
+from __future__ import annotations
+
+import ast
+from argparse import Namespace
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..solver.errors import TransferError
+from ..solver.settings import Settings
+
+PRESET_FOLDER = "expression_transfer"
+SETTING_NAMES = [setting.name for setting in fields(Settings)]
+
+
+def _plain(name: str) -> str:
+    return name.casefold().replace("_", " ")
+
+
+def find_preset(name: str) -> Path:
+    """A preset's file, from its path or from the name that the panel shows."""
+    if Path(name).is_file():
+        return Path(name).absolute()
+    saved = [file for folder in bpy.utils.preset_paths(PRESET_FOLDER) for file in sorted(Path(folder).glob("*.py"))]
+    for file in saved:
+        if _plain(name) in (_plain(file.stem), _plain(bpy.path.display_name(file.name))):
+            return file
+    names = ", ".join(file.stem for file in saved) or "none"
+    raise TransferError(f'There is no preset or file "{name}". The saved presets are: {names}')
+
+
+def _assignment(statement: ast.stmt) -> dict[str, Any]:
+    match statement:
+        case ast.Import() | ast.Expr(value=ast.Constant()):
+            return {}
+        case ast.Assign(targets=[ast.Name(id=name)], value=ast.Attribute()) if name not in SETTING_NAMES:
+            return {}  # the line that names the panel's settings
+        case ast.Assign(targets=[ast.Attribute(attr=name) | ast.Name(id=name)], value=value):
+            if name not in SETTING_NAMES:
+                raise ValueError(f"there is no setting {name}; the settings are {', '.join(SETTING_NAMES)}")
+            try:
+                return {name: ast.literal_eval(value)}
+            except (ValueError, TypeError):
+                raise ValueError(f"{ast.unparse(value)} is not a number, True, False or a text in quotes") from None
+    raise ValueError("only lines such as `settings.lid_gap = 2.0` are understood")
+
+
+def read_preset(path: Path) -> Settings:
+    try:
+        statements = ast.parse(path.read_bytes(), path.name).body
+    except (OSError, SyntaxError, ValueError) as error:
+        raise TransferError(f"Cannot read the preset {path}: {error}") from error
+    settings = Settings()
+    for statement in statements:
+        try:
+            settings = replace(settings, **_assignment(statement))
+        except ValueError as error:
+            raise TransferError(f"Preset {path}, line {statement.lineno}: {error}") from error
+    return settings
+
+
+def chosen_settings(options: Namespace) -> Settings:
+    settings = read_preset(find_preset(options.preset)) if options.preset else Settings()
+    return replace(settings, **{name: value for name in SETTING_NAMES if (value := getattr(options, name)) is not None})

@@ -1,0 +1,72 @@
+"""Files that are either whole or not there, however the process ends."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from glob import escape
+from pathlib import Path
+
+SUFFIX = ".partial"
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Remove what a killed process had written towards this path."""
+    for leftover in path.parent.glob(f".{escape(path.name)}.{'?' * 8}{SUFFIX}*"):
+        _remove(leftover)
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{SUFFIX}")
+    try:
+        yield scratch
+    finally:
+        _remove(scratch)
+
+
+def _publish(written: Path, path: Path) -> None:
+    with written.open("rb+") as file:
+        os.fsync(file.fileno())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    written.replace(path)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """A path in the same folder to write to, which becomes `path` if the block ends well."""
+    with _scratch_beside(path) as scratch:
+        yield scratch
+        _publish(scratch, path)
+
+
+@contextmanager
+def atomic_files(path: Path) -> Iterator[Path]:
+    """For a writer that needs the true file name, and may put more files beside it. `path` appears last."""
+    with _scratch_beside(path) as folder:
+        folder.mkdir()
+        main = folder / path.name
+        yield main
+        for written in [*(file for file in folder.rglob("*") if file.is_file() and file != main), main]:
+            _publish(written, path.parent / written.relative_to(folder))
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as scratch:
+        scratch.write_text(text, "utf-8", errors="backslashreplace")
+
+
+def write_json(path: Path, data: object) -> None:
+    write_text(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
