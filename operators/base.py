@@ -1,0 +1,150 @@
+"""What all operators share: errors become messages, and long work runs in steps behind a progress bar."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ..solver.errors import MarkError, TransferError
+from ..ui import mark_cache
+from ..ui.session import Task, redraw, session
+from ..ui.state import State, state_of
+
+if TYPE_CHECKING:
+    from ..solver.result import Progress
+
+    Steps = Generator[Progress, None, None]
+
+Status = set[Any]
+
+_TICK_SECONDS = 0.01
+_WORK_SECONDS = 0.08
+
+
+class Action(bpy.types.Operator):
+    """An operator that does its work in `run`, as one undo step."""
+
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        """Why the button is greyed, or "" if it is not."""
+        return ""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        reason = "Wait for the progress bar, or press Esc" if session.task else cls.why_not(context, state_of(context))
+        cls.poll_message_set(reason)
+        return not reason
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> Status:
+        session.tell()
+        try:
+            self.run(context, state_of(context))
+        except TransferError as error:
+            return self.fail(error)
+        finally:
+            _refresh()
+        return {"FINISHED"}
+
+    def warn(self, text: str) -> None:
+        session.tell(text)
+        self.report({"WARNING"}, text)
+
+    def fail(self, error: TransferError) -> Status:
+        session.tell(str(error), is_error=True)
+        if isinstance(error, MarkError):
+            from .showing import show_culprits
+
+            show_culprits(error, edit=self.options.is_invoke)
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+
+
+class LongAction(Action):
+    """An operator whose work is in `steps`. From a button it leaves the viewport live, and Esc stops it."""
+
+    has_changed_file = False
+
+    def steps(self, context: bpy.types.Context, state: State) -> Steps:
+        raise NotImplementedError
+
+    def _restoring_mode(self, context: bpy.types.Context) -> Steps:
+        from ..scene.editing.modes import current_mode, set_mode
+
+        mode, active = current_mode(), context.view_layer.objects.active
+        try:
+            yield from self.steps(context, state_of(context))
+        except (TransferError, GeneratorExit):
+            if not self.has_changed_file and mode != "OBJECT" and bpy.context.view_layer.objects.active == active:
+                set_mode(mode)
+            raise
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        for _ in self._restoring_mode(context):
+            pass
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if bpy.app.background:
+            return self.execute(context)
+        session.tell()
+        session.task = Task()
+        self._work = self._restoring_mode(bpy.context)
+        self._timer = context.window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        redraw()
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        task = session.task
+        if task is None or task.is_cancelled or (event.type == "ESC" and event.value == "PRESS"):
+            self.cancel(context)
+            self.report({"INFO"}, "Stopped" if self.has_changed_file else "Cancelled. Nothing was changed")
+            return {"FINISHED" if self.has_changed_file else "CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        try:
+            pause_at = time.monotonic() + _WORK_SECONDS
+            for progress in self._work:
+                task.fraction, task.stage = progress.fraction, progress.stage
+                if time.monotonic() > pause_at:
+                    context.workspace.status_text_set(f"{task.stage}: {task.fraction:.0%}    Esc to stop")
+                    redraw()
+                    return {"PASS_THROUGH"}
+        except TransferError as error:
+            self.cancel(context)
+            status = self.fail(error)
+            return {"FINISHED"} if self.has_changed_file else status
+        except BaseException:
+            self.cancel(context)
+            raise
+        self.cancel(context)
+        return {"FINISHED"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        """Stop, whether the work is done or not."""
+        session.task = None
+        context.window_manager.event_timer_remove(self._timer)
+        if context.workspace:
+            context.workspace.status_text_set(None)
+        self._work.close()
+        _refresh()
+
+
+def _refresh() -> None:
+    mark_cache.clear()
+    redraw()
+
+
+def needs_target(state: State) -> str:
+    return "" if state.character(state.target) else "Choose a target first"
+
+
+def needs_edit_mode(context: bpy.types.Context) -> str:
+    return "" if context.mode == "EDIT_MESH" else "Select vertices in Edit Mode first"

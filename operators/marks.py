@@ -1,0 +1,253 @@
+"""Setting, finding, showing and removing the marks of lids and lips."""
+
+# Blender declares properties as annotations that are calls.
+# mypy: disable-error-code="valid-type"
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+from mathutils import Vector
+
+from ..solver.errors import TransferError
+from ..solver.names import SIDES, lids
+from ..ui.guidance import is_marked, present_marks
+from ..ui.labels import OPENINGS
+from ..ui.state import State, is_in_scene
+from .base import Action, needs_edit_mode
+
+OPENING_ITEMS = [(opening, label, "") for opening, (label, _) in OPENINGS.items()]
+
+
+def marked_head(context: bpy.types.Context, state: State) -> bpy.types.Object | None:
+    """The mesh that marks are set on and taken from."""
+    obj = context.edit_object or state.shown_head() or context.active_object
+    return obj if obj is not None and obj.type == "MESH" else None
+
+
+class MarkAction(Action):
+    """An operator that works on one head, in Object Mode, and then returns to the artist's mode."""
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        return "" if marked_head(context, state) else "Choose a target first"
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        raise NotImplementedError
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.editing.modes import object_mode
+
+        head = marked_head(context, state)
+        assert head is not None, "poll has seen to it"
+        with object_mode():
+            self.change(head, state)
+            if not is_in_scene(state.target) and head != state.source:
+                state.target = head
+
+
+class SelectionAction(MarkAction):
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        return needs_edit_mode(context)
+
+
+class EXPRESSION_TRANSFER_OT_edit_marks(Action):
+    """Enter Edit Mode on this head, to select its eyelids and lips yourself"""
+
+    bl_idname = "expression_transfer.edit_marks"
+    bl_label = "Mark by Hand"
+
+    why_not = MarkAction.why_not
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from .showing import show_vertices
+
+        if head := marked_head(context, state):
+            show_vertices(head, ())
+
+
+class EXPRESSION_TRANSFER_OT_mark_loop(SelectionAction):
+    """Store the selected loop as a mark"""
+
+    bl_idname = "expression_transfer.mark_loop"
+    bl_label = "Mark Loop"
+
+    opening: EnumProperty(name="Opening", items=OPENING_ITEMS)
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        opening = getattr(properties, "opening", "LIPS")
+        place = "where the lips meet" if opening == "LIPS" else f"of the character's own {OPENINGS[opening][0].lower()}"
+        return (
+            f"Mark the rim {place}. Select the whole loop, or three or four vertices on it: "
+            "it is completed, and split into upper and lower"
+        )
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.editing.marking import mark_loop
+
+        # Heads mostly stand upright, and one that does not is mostly looked at upright.
+        up, space = Vector((0, 0, 1)), bpy.context.space_data
+        if isinstance(space, bpy.types.SpaceView3D):
+            up += 2 * (space.region_3d.view_rotation @ Vector((0, 1, 0)))
+        label, marks = OPENINGS[self.opening]
+        upper, lower = mark_loop(head, marks, up).values()
+        self.report({"INFO"}, f"{label}: {len(upper)} upper and {len(lower)} lower vertices")
+
+
+class EXPRESSION_TRANSFER_OT_mark_half(SelectionAction):
+    """Store exactly the selected vertices as one lid or lip, for when the loop is not split where you want it"""
+
+    bl_idname = "expression_transfer.mark_half"
+    bl_label = "Mark Half"
+
+    opening: EnumProperty(name="Opening", items=OPENING_ITEMS)
+    half: EnumProperty(name="Half", items=[("UPPER", "Upper", ""), ("LOWER", "Lower", "")])
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.editing.marking import write_marks
+        from ..scene.editing.selection import selected_vertices
+
+        vertices = selected_vertices(head)
+        if len(vertices) < 3:
+            raise TransferError("Select the lid or lip from corner to corner")
+        write_marks(head, {OPENINGS[self.opening][1][self.half == "LOWER"]: vertices})
+
+
+class EXPRESSION_TRANSFER_OT_swap_halves(MarkAction):
+    """Exchange the upper and the lower half of this mark"""
+
+    bl_idname = "expression_transfer.swap_halves"
+    bl_label = "Swap Upper and Lower"
+
+    opening: EnumProperty(name="Opening", items=OPENING_ITEMS)
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.editing.marking import swap_marks
+
+        swap_marks(head, [OPENINGS[self.opening][1]])
+
+
+class EXPRESSION_TRANSFER_OT_swap_eyes(MarkAction):
+    """Exchange the marks of the two eyes. Left is the character's own left"""
+
+    bl_idname = "expression_transfer.swap_eyes"
+    bl_label = "Swap Left and Right"
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.editing.marking import swap_marks
+
+        swap_marks(head, zip(lids("L"), lids("R"), strict=True))
+
+
+class EXPRESSION_TRANSFER_OT_mirror_eye(MarkAction):
+    """Mark this eye as the mirror image of the other"""
+
+    bl_idname = "expression_transfer.mirror_eye"
+    bl_label = "Mirror from Other Eye"
+
+    to: EnumProperty(name="Eye", items=OPENING_ITEMS[:2], default="R")
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        head = marked_head(context, state)
+        return "" if head and any(is_marked(side, present_marks(head)) for side in SIDES) else "Mark one eye first"
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.editing.marking import mirror_marks
+
+        mirror_marks(head, SIDES[self.to == SIDES[0]])
+
+
+class EXPRESSION_TRANSFER_OT_add_lip_pair(SelectionAction):
+    """Pair the selected vertex of the upper lip with the selected one of the lower. Three pairs can replace the loop"""
+
+    bl_idname = "expression_transfer.add_lip_pair"
+    bl_label = "Add Lip Pair"
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.editing.marking import add_lip_pair
+
+        add_lip_pair(head)
+
+
+class EXPRESSION_TRANSFER_OT_detect_marks(MarkAction):
+    """Find the eyelids and lips from the shape of the head. Marks that exist are kept"""
+
+    bl_idname = "expression_transfer.detect_marks"
+    bl_label = "Detect Marks"
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.editing.marking import detect_marks
+
+        character = state.character(head)
+        found, warnings = detect_marks(head, character.part_objects() if character else ())
+        labels = [label.lower() for label, marks in OPENINGS.values() if any(mark in found for mark in marks)]
+        if warnings:
+            self.warn("\n".join(warnings))
+        elif found:
+            self.report({"INFO"}, f"Found: {', '.join(labels)}")
+        else:
+            self.warn("Nothing more was found. Clear a mark to have it detected afresh")
+
+
+def _named(head: bpy.types.Object, names: str) -> list[str]:
+    """The head's marks that a button means: an opening, one mark, or all that start with what is before a `*`."""
+    from ..scene.marks import mark_names
+
+    if names.endswith("*"):
+        return [mark for mark in mark_names(head) if mark.startswith(names[:-1])]
+    return list(OPENINGS[names][1]) if names in OPENINGS else [names]
+
+
+class EXPRESSION_TRANSFER_OT_select_mark(Action):
+    """Select these vertices in Edit Mode"""
+
+    bl_idname = "expression_transfer.select_mark"
+    bl_label = "Select Mark"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    mark: StringProperty(name="Mark", description="L, R, LIPS, a mark's name, or the start of several followed by *")
+
+    why_not = MarkAction.why_not
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.editing.modes import set_mode
+        from ..scene.marks import read_marks
+        from .showing import show_vertices
+
+        if head := marked_head(context, state):
+            set_mode("OBJECT")
+            marks = read_marks(head)
+            show_vertices(head, [vertex for mark in _named(head, self.mark) for vertex in marks.get(mark, ())])
+
+
+class EXPRESSION_TRANSFER_OT_clear_mark(MarkAction):
+    """Remove this mark"""
+
+    bl_idname = "expression_transfer.clear_mark"
+    bl_label = "Clear Mark"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    mark: StringProperty(name="Mark", description="L, R, LIPS, a mark's name, or the start of several followed by *")
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        from ..scene.checks import check_editable
+        from ..scene.marks import clear_mark
+
+        check_editable(head)
+        for mark in _named(head, self.mark):
+            clear_mark(head, mark)
+
+
+CLASSES = (
+    EXPRESSION_TRANSFER_OT_edit_marks,
+    EXPRESSION_TRANSFER_OT_mark_loop,
+    EXPRESSION_TRANSFER_OT_mark_half,
+    EXPRESSION_TRANSFER_OT_swap_halves,
+    EXPRESSION_TRANSFER_OT_swap_eyes,
+    EXPRESSION_TRANSFER_OT_mirror_eye,
+    EXPRESSION_TRANSFER_OT_add_lip_pair,
+    EXPRESSION_TRANSFER_OT_detect_marks,
+    EXPRESSION_TRANSFER_OT_select_mark,
+    EXPRESSION_TRANSFER_OT_clear_mark,
+)

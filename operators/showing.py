@@ -1,0 +1,58 @@
+"""Taking the artist to a place on the mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import bpy
+from mathutils import Euler, Vector
+
+from ..scene.checks import is_linked
+from ..scene.editing.modes import edit_vertices, object_mode, set_mode
+from ..scene.editing.selection import select_vertices
+from ..scene.marks import read_marks
+from ..scene.report import SceneMarkError
+from ..solver.arrays import Ints
+from ..solver.errors import MarkError, TransferError
+from ..ui.session import session
+
+_MAX_CULPRITS = 2000
+
+
+def show_vertices(obj: bpy.types.Object, vertices: Sequence[int] | Ints) -> None:
+    """Enter Edit Mode with these vertices selected."""
+    set_mode("OBJECT")
+    select_vertices(obj, vertices)
+    edit_vertices([obj])
+
+
+def show_culprits(error: MarkError, *, edit: bool) -> None:
+    """Select and highlight what is wrong with a mark. Only `edit` changes the mode, which a script would not expect."""
+    obj = bpy.data.objects.get(error.object_name) if isinstance(error, SceneMarkError) else None
+    if obj is None or is_linked(obj):
+        return
+    with object_mode():
+        vertices = error.vertices or [int(vertex) for vertex in read_marks(obj).get(error.mark, ())]
+        if not vertices:
+            return
+        select_vertices(obj, vertices)
+    session.culprits = {obj.name: vertices[:_MAX_CULPRITS]}
+    if edit:
+        with suppress(TransferError):  # a hidden object; the mark's error is the one to tell
+            edit_vertices([obj])
+
+
+def frame(objects: Sequence[bpy.types.Object]) -> None:
+    """Look at these objects from the front, in the viewport that the button is in."""
+    space = bpy.context.space_data
+    if not isinstance(space, bpy.types.SpaceView3D):
+        return
+    bpy.context.view_layer.update()
+    corners = [obj.matrix_world @ Vector(corner) for obj in objects for corner in obj.bound_box]
+    low, high = (Vector([pick(axis) for axis in zip(*corners, strict=True)]) for pick in (min, max))
+    view, size = space.region_3d, (high - low).length
+    view.view_perspective = "PERSP" if view.view_perspective == "CAMERA" else view.view_perspective
+    view.view_rotation = Euler((1.5708, 0, 0)).to_quaternion()
+    view.view_distance = 1.3 * size
+    view.view_location = (low + high) / 2 + Vector((0.2 * size, 0, 0))  # clear of the sidebar

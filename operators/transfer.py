@@ -1,0 +1,97 @@
+"""The transfer itself."""
+
+# Blender declares properties as annotations that are calls.
+# mypy: disable-error-code="valid-type"
+
+from typing import TYPE_CHECKING
+
+import bpy
+from bpy.props import StringProperty
+
+from ..ui.session import session
+from ..ui.state import State
+from .base import Action, LongAction, Status
+
+if TYPE_CHECKING:
+    from ..scene.job import Job
+    from .base import Steps
+
+
+class EXPRESSION_TRANSFER_OT_transfer(LongAction):
+    """Give the target and its parts the source's shape keys. Keys that you made or edited are kept"""
+
+    bl_idname = "expression_transfer.transfer"
+    bl_label = "Transfer Expressions"
+
+    source: StringProperty(
+        name="Source", description="Name of the source, or empty for the built-in face", options={"SKIP_SAVE"}
+    )
+    target: StringProperty(
+        name="Target",
+        description="Name of the target. With names the default settings are used, without them the panel's",
+        options={"SKIP_SAVE"},
+    )
+    key: StringProperty(name="Key", description="Transfer only this key", options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return "Transfer only this key again, with the present marks and settings" if properties.get("key") else ""
+
+    def _named_job(self, context: bpy.types.Context, state: State, keys: list[str] | None) -> "Job":
+        from ..scene.checks import find_object
+        from ..scene.job import Job
+        from ..ui.records import target_of
+
+        target = find_object(self.target) if self.target else target_of(state).head
+        source = find_object(self.source) if self.source else None
+        return Job(target, source, candidates=list(context.view_layer.objects.selected), keys=keys)
+
+    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+        from ..scene import pipeline
+        from ..ui import records
+
+        is_named = self.properties.is_property_set("source") or self.properties.is_property_set("target")
+        keys = [self.key] if self.key else None
+        job = self._named_job(context, state, keys) if is_named else records.panel_job(state, keys)
+        report = yield from pipeline.steps(job)
+        self.has_changed_file = True
+        for warning in report.warnings:
+            self.report({"WARNING"}, warning)
+        self.report({"WARNING" if report.warnings or report.kept or report.skipped else "INFO"}, report.summary())
+        if not is_named:
+            records.store_report(state, report)
+            if self.options.is_invoke:
+                yield from records.measuring(state, [*report.keys, *{one.key for one in report.kept}])
+
+
+class EXPRESSION_TRANSFER_OT_cancel(bpy.types.Operator):
+    """Stop (Esc)"""
+
+    bl_idname = "expression_transfer.cancel"
+    bl_label = "Cancel"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: bpy.types.Context) -> Status:
+        if session.task:
+            session.task.is_cancelled = True
+        return {"FINISHED"}
+
+
+class EXPRESSION_TRANSFER_OT_tick_keys(Action):
+    """Tick or untick every key that the list's filter shows"""
+
+    bl_idname = "expression_transfer.tick_keys"
+    bl_label = "Tick Keys"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    use: bpy.props.BoolProperty(name="Tick", default=True)
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..ui.records import target_of
+
+        for row in target_of(state).key_rows:
+            if state.matches_filter(row.name):
+                row.use = self.use
+
+
+CLASSES = (EXPRESSION_TRANSFER_OT_transfer, EXPRESSION_TRANSFER_OT_cancel, EXPRESSION_TRANSFER_OT_tick_keys)

@@ -1,0 +1,69 @@
+"""What the viewport overlay needs from a mesh, in any mode. Only `marked_edges` visits the whole mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import bmesh
+import bpy
+import numpy as np
+
+from ...solver.arrays import mask_of
+from ..meshes import mesh_of
+
+Point = tuple[float, ...]
+
+# Other modifiers that add vertices put them after the mesh's own.
+_LOSE_INDICES = {"MASK", "DECIMATE", "REMESH", "WELD", "BOOLEAN", "BEVEL", "NODES", "SKIN", "WIREFRAME", "BUILD"}
+
+
+def _edited(obj: bpy.types.Object) -> bmesh.types.BMesh | None:
+    if not mesh_of(obj).is_editmode:
+        return None
+    edited = bmesh.from_edit_mesh(mesh_of(obj))
+    edited.verts.ensure_lookup_table()
+    return edited
+
+
+def vertex_count(obj: bpy.types.Object) -> int:
+    edited = _edited(obj)
+    return len(mesh_of(obj).vertices if edited is None else edited.verts)
+
+
+def memberships(obj: bpy.types.Object, start: int, stop: int) -> list[tuple[int, int]]:
+    """(group, vertex) for each group that a vertex in this range has weight in."""
+    edited = _edited(obj)
+    if edited is None:
+        vertices = enumerate(mesh_of(obj).vertices[start:stop], start)
+        return [(entry.group, index) for index, vertex in vertices for entry in vertex.groups if entry.weight]
+    layer, verts = edited.verts.layers.deform.active, edited.verts
+    indices = range(start, min(stop, len(verts))) if layer is not None else ()
+    return [(group, index) for index in indices for group, weight in verts[index][layer].items() if weight]
+
+
+def marked_edges(obj: bpy.types.Object, vertices: Iterable[int]) -> list[tuple[int, int]]:
+    """The mesh's edges between any two of these vertices."""
+    edited = _edited(obj)
+    if edited is not None:
+        index_of = {edited.verts[index]: index for index in vertices}
+        ends = {tuple(edge.verts) for vertex in index_of for edge in vertex.link_edges}
+        return [(index_of[a], index_of[b]) for a, b in ends if a in index_of and b in index_of]
+    mesh = mesh_of(obj)
+    edges = np.empty((len(mesh.edges), 2), np.int32)
+    if len(edges):
+        mesh.attributes[".edge_verts"].data.foreach_get("value", edges.ravel())  # type: ignore[attr-defined]  # any kind
+    marked = mask_of(np.fromiter(vertices, int), len(mesh.vertices))
+    return [(a, b) for a, b in edges[marked[edges[:, 0]] & marked[edges[:, 1]]].tolist()]
+
+
+def shown_positions(obj: bpy.types.Object, vertices: Sequence[int]) -> list[Point]:
+    """Where these vertices are drawn now, in the object's space."""
+    edited = _edited(obj)
+    if edited is not None:
+        return [edited.verts[index].co[:] for index in vertices]
+    mesh = mesh_of(obj)
+    posed = mesh_of(obj.evaluated_get(bpy.context.view_layer.depsgraph))
+    kinds = {modifier.type for modifier in obj.modifiers if modifier.show_viewport}
+    grown = len(posed.vertices) > len(mesh.vertices) and not kinds & _LOSE_INDICES
+    shown = (posed if grown or len(posed.vertices) == len(mesh.vertices) else mesh).vertices
+    return [shown[index].co[:] for index in vertices]

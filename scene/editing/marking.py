@@ -1,0 +1,132 @@
+"""Marks from an object's selected vertices, in Object Mode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ...solver.arrays import Ints
+from ...solver.errors import TransferError
+from ...solver.marking import mark_opening, mirror_eye
+from ...solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, PROTECT, Role
+from ..checks import check_editable
+from ..faces import read_face
+from ..inputs import tracing_marks, with_all_marks
+from ..marks import clear_mark, group_name, mark_names, read_marks, write_mark
+from ..meshes import rest_positions
+from .selection import select_vertices, selected_vertices
+
+
+def write_marks(obj: bpy.types.Object, marks: Mapping[str, Ints]) -> None:
+    """Set these marks. One without vertices is removed."""
+    check_editable(obj)
+    for mark, vertices in marks.items():
+        if len(vertices):
+            write_mark(obj, mark, vertices)
+        else:
+            clear_mark(obj, mark)
+
+
+def mark_loop(obj: bpy.types.Object, marks: tuple[str, str], world_up: Vector) -> dict[str, Ints]:
+    """Complete the selection to a loop, and store its upper and lower half as `marks`."""
+    scene = read_face(obj)
+    up = np.array(obj.matrix_world.to_3x3().inverted_safe() @ world_up)
+    with tracing_marks(target=scene):
+        halves = mark_opening(scene.face, selected_vertices(obj), marks, up)
+    write_marks(obj, halves)
+    select_vertices(obj, ())  # the mark shows in its own colours, and the next clicks start afresh
+    return halves
+
+
+def mirror_marks(obj: bpy.types.Object, side: str) -> None:
+    """Mark the other eye like the one on `side`."""
+    scene = read_face(obj)
+    with tracing_marks(target=scene):
+        write_marks(obj, mirror_eye(scene.face, side))
+
+
+def swap_marks(obj: bpy.types.Object, pairs: Iterable[tuple[str, str]]) -> None:
+    marks, none = read_marks(obj), np.zeros(0, int)
+    for one, other in pairs:
+        write_marks(obj, {one: marks.get(other, none), other: marks.get(one, none)})
+
+
+def detect_marks(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> tuple[list[str], tuple[str, ...]]:
+    """Find and store the marks that the face lacks. Returns their names, and any doubts about them."""
+    check_editable(head)
+    marked = with_all_marks(read_face(head, parts, keys=True), "target")
+    for piece in marked.scene.pieces:
+        own = {mark: piece.own(np.asarray(vertices)) for mark, vertices in marked.found.items()}
+        if own := {mark: vertices for mark, vertices in own.items() if len(vertices)}:
+            write_marks(piece.obj, own)
+    return list(marked.found), marked.warnings
+
+
+def _places(obj: bpy.types.Object, vertices: Ints) -> int:
+    """How many vertices these look like. Twins along a seam look like one."""
+    return len(np.unique(rest_positions(obj)[vertices], axis=0))
+
+
+def _unused(prefix: str, taken: Iterable[str]) -> str:
+    names = set(taken)
+    return next(name for number in count(1) if (name := f"{prefix}{number}") not in names)
+
+
+def add_lip_pair(obj: bpy.types.Object) -> str:
+    """Pair the two selected vertices. Pairs that held either of them are replaced."""
+    pair = selected_vertices(obj)
+    if len(pair) != 2 and _places(obj, pair) != 2:
+        raise TransferError(f"Select one vertex on the upper lip and one on the lower, not {len(pair)}")
+    check_editable(obj)
+    for mark, vertices in read_marks(obj).items():
+        if mark.startswith(LIP_PAIR_PREFIX) and np.isin(pair, vertices).any():
+            clear_mark(obj, mark)
+    mark = _unused(LIP_PAIR_PREFIX, mark_names(obj))
+    write_mark(obj, mark, pair)
+    select_vertices(obj, ())
+    return mark
+
+
+def place_landmark(edited: Sequence[bpy.types.Object], heads: Sequence[bpy.types.Object], name: str) -> str:
+    """Put a landmark on the one vertex that is selected on each of the `edited` heads.
+
+    Without a name, it is the first landmark that only the other head has, or else a new one.
+    """
+    picks = {obj: vertices for obj in edited if len(vertices := selected_vertices(obj))}
+    if not picks or any(_places(obj, vertices) > 1 for obj, vertices in picks.items()):
+        raise TransferError("Select one vertex on each face, or on one of them")
+    everywhere = [mark for obj in heads for mark in mark_names(obj) if mark.startswith(POINT_PREFIX)]
+    waiting = [mark for mark in everywhere if all(mark not in mark_names(obj) for obj in picks)]
+    mark = POINT_PREFIX + name if name else waiting[0] if waiting else _unused(POINT_PREFIX, everywhere)
+    group_name(mark)
+    for obj in picks:
+        check_editable(obj)
+    for obj, vertices in picks.items():
+        write_mark(obj, mark, vertices)
+        select_vertices(obj, ())
+    return mark.removeprefix(POINT_PREFIX)
+
+
+def set_role(obj: bpy.types.Object, vertices: Ints, role: Role | None) -> None:
+    """Say what these vertices are, or with None leave that to the solver again."""
+    marks = read_marks(obj)
+    changed = {other.mark: np.setdiff1d(marks[other.mark], vertices) for other in Role if other.mark in marks}
+    if role is not None:
+        changed[role.mark] = np.union1d(marks.get(role.mark, vertices), vertices)
+    write_marks(obj, changed)
+
+
+def protect(obj: bpy.types.Object, vertices: Ints, held: bool) -> None:
+    """Add vertices to the protected region, or take them out. Painted weights elsewhere stay."""
+    check_editable(obj)
+    if PROTECT not in mark_names(obj):
+        write_mark(obj, PROTECT, ())
+    group = obj.vertex_groups[group_name(PROTECT)]
+    if held:
+        group.add(vertices.tolist(), 1.0, "REPLACE")
+    else:
+        group.remove(vertices.tolist())

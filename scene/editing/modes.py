@@ -1,0 +1,55 @@
+"""Moving between Blender's modes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+from ...solver.errors import TransferError
+
+
+def current_mode() -> Any:
+    """The active object's mode, as `set_mode` takes it."""
+    active = bpy.context.view_layer.objects.active
+    return active.mode if active else "OBJECT"
+
+
+def set_mode(mode: Any) -> None:
+    if current_mode() != mode and bpy.ops.object.mode_set.poll():  # type: ignore[attr-defined]  # not in the stubs
+        bpy.ops.object.mode_set(mode=mode)
+
+
+@contextmanager
+def object_mode() -> Iterator[None]:
+    """A spell in Object Mode, where a mesh's data is current."""
+    mode = current_mode()
+    set_mode("OBJECT")
+    try:
+        yield
+    finally:
+        set_mode(mode)
+
+
+def select_objects(objects: Sequence[bpy.types.Object]) -> None:
+    """Select only these objects, in Object Mode, with the first active. Hidden ones are shown."""
+    layer = bpy.context.view_layer
+    layer.update()
+    for obj in objects:
+        if obj.name in layer.objects:
+            obj.hide_set(False)
+        if not obj.visible_get():
+            raise TransferError(f'"{obj.name}" is disabled in the viewport. Enable it and its collection first')
+    set_mode("OBJECT")
+    for obj in layer.objects:
+        obj.select_set(obj in objects)
+    layer.objects.active = objects[0]
+
+
+def edit_vertices(objects: Sequence[bpy.types.Object]) -> None:
+    """Enter Edit Mode on these objects, selecting by vertex."""
+    select_objects(objects)
+    bpy.context.scene.tool_settings.mesh_select_mode = (True, False, False)
+    set_mode("EDIT")

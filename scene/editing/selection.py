@@ -1,0 +1,30 @@
+"""The selected vertices of a mesh, in Object Mode."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ...solver.arrays import Ints, mask_of
+from ..meshes import mesh_of
+
+
+def selected_vertices(obj: bpy.types.Object) -> Ints:
+    vertices = mesh_of(obj).vertices
+    selected = np.empty(len(vertices), bool)
+    vertices.foreach_get("select", selected)
+    return np.flatnonzero(selected)
+
+
+def select_vertices(obj: bpy.types.Object, vertices: Sequence[int] | Ints) -> None:
+    """Select only these. Edges and faces follow on entering Edit Mode."""
+    mesh = mesh_of(obj)
+    for elements in (mesh.edges, mesh.polygons):
+        elements.foreach_set("select", np.zeros(len(elements), bool))
+    selected, hidden = mask_of(np.asarray(vertices, int), len(mesh.vertices)), np.empty(len(mesh.vertices), bool)
+    mesh.vertices.foreach_get("hide", hidden)
+    mesh.vertices.foreach_set("select", selected)
+    if (selected & hidden).any():
+        mesh.vertices.foreach_set("hide", hidden & ~selected)

@@ -1,0 +1,94 @@
+"""What the artist should do next, and what stands in the way. Cheap enough for every redraw."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import bpy
+
+from ..solver.names import GROUP_PREFIX, LIP_PAIR_PREFIX
+from . import mark_cache
+from .labels import OPENINGS
+from .state import State, is_in_scene
+
+ENOUGH_PAIRS = 3
+
+
+def present_marks(obj: bpy.types.Object) -> list[str]:
+    """The object's marks, without those that are known to be empty."""
+    names = [
+        group.name.removeprefix(GROUP_PREFIX) for group in obj.vertex_groups if group.name.startswith(GROUP_PREFIX)
+    ]
+    known = mark_cache.marks_of(obj)
+    return [name for name in names if known is None or known.members.get(name, True)]
+
+
+def lip_pairs(marks: Collection[str]) -> list[str]:
+    return [mark for mark in marks if mark.startswith(LIP_PAIR_PREFIX)]
+
+
+def is_marked(opening: str, marks: Collection[str]) -> bool:
+    paired = opening == "LIPS" and len(lip_pairs(marks)) >= ENOUGH_PAIRS
+    return paired or all(mark in marks for mark in OPENINGS[opening][1])
+
+
+def unmarked(head: bpy.types.Object) -> list[str]:
+    marks = present_marks(head)
+    return [opening for opening in OPENINGS if not is_marked(opening, marks)]
+
+
+def likely_head(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The selected mesh that the artist probably means as the target."""
+    source = context.scene.expression_transfer.source  # type: ignore[attr-defined]  # added on registration
+    meshes = [obj for obj in context.selected_objects or () if obj.type == "MESH" and obj != source]
+    # An import selects all of a character's objects and makes any one of them active, be it an eyeball.
+    size = {obj: obj.dimensions.length for obj in meshes}
+    largest = max(size.values(), default=0)
+
+    def rank(obj: bpy.types.Object) -> tuple[bool, bool, float]:
+        has_lips = any(group.name.startswith(GROUP_PREFIX + "lip_") for group in obj.vertex_groups)
+        return (
+            size[obj] > largest / 10 and has_lips,
+            obj == context.active_object and size[obj] > largest / 2,
+            size[obj],
+        )
+
+    return max(meshes, key=rank, default=None)
+
+
+def obstacle(state: State, *, needs_ticks: bool = True) -> str:
+    """Why nothing can be transferred, or "" if something can."""
+    if not is_in_scene(state.target):
+        return "Choose a target: the head that gets the expressions"
+    if state.source == state.target:
+        return "Source and target are the same object. Clear the source to use the built-in face"
+    source, target = state.character(state.source), state.character(state.target)
+    if source and not any(obj.data.shape_keys and len(obj.data.shape_keys.key_blocks) > 1 for obj in source.objects()):
+        return f'"{state.source.name}" has no shape keys. Choose another source, or clear it to use the built-in face'
+    ticks = [row.use for row in target.key_rows if row.in_source] if target and needs_ticks else []
+    return "No key is ticked. Tick at least one under Keys" if ticks and not any(ticks) else ""
+
+
+def next_step(state: State) -> tuple[str, bool]:
+    """What to do now, and whether something is wrong."""
+    if not is_in_scene(state.target):
+        return "Select the head that is to get the expressions, or try the sample scene.", False
+    if reason := obstacle(state):
+        return reason + ".", True
+    target = state.character(state.target)
+    rows = [target.key_rows[index] for index in target.review_order()] if target else []
+    is_editing = bpy.context.mode == "EDIT_MESH"
+    if rows and not is_editing:
+        if doubtful := sum(bool(row.problems) for row in rows):
+            return f"{doubtful} of {len(rows)} keys need{'s' * (doubtful == 1)} a look. Click one to pose it.", True
+        return "Click a key below to pose it. When all look right, export.", False
+    head = state.shown_head() if is_editing else state.target
+    missing = unmarked(head or state.target)
+    if is_editing and missing:
+        place = "mouth" if missing[0] == "LIPS" else f"character's {OPENINGS[missing[0]][0].lower()}"
+        return f"Select 3 or 4 vertices round the {place}, or its whole loop, and press Mark.", False
+    if len(missing) == 1 and missing != ["LIPS"]:
+        return "One eye is marked. Mirror it, or transfer if the head has only one.", False
+    if missing:
+        return "Press Transfer Expressions. Missing marks are detected on the way.", False
+    return "All is marked. Press Transfer Expressions.", False

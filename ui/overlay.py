@@ -1,0 +1,185 @@
+"""Marks, parts and problem areas, drawn over the viewport while the sidebar shows our tab.
+
+What is drawn is kept on the GPU until its object changes, and never holds more than a few
+thousand points, so the size of the mesh does not matter.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import blf
+import bpy
+import gpu
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from gpu_extras.batch import batch_for_shader
+from mathutils import Matrix, Vector
+
+from ..solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
+from . import labels, mark_cache
+from .labels import Color
+from .session import session
+from .state import State, is_in_scene, state_of
+
+_MAX_POINTS = 2000  # of one mark; more means a wrong one
+_HIDDEN_ALPHA = 0.4
+_POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFORM_COLOR"
+_LINE_SHADER = "POLYLINE_UNIFORM_COLOR"
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Vertices of one object in one colour."""
+
+    color: Color
+    size: float
+    vertices: Sequence[int]
+    edges: Sequence[tuple[int, int]] = ()
+    label: str = ""
+
+
+@dataclass
+class Drawing:
+    """One object's layers on the GPU, and what they were made from."""
+
+    made_from: tuple[object, ...]
+    batches: list[tuple[Layer, Any, Any]] = field(default_factory=list)
+    labels: list[tuple[str, Vector]] = field(default_factory=list)
+
+
+_drawings: dict[str, Drawing] = {}
+_handlers: list[object] = []
+
+
+def changed(name: str | None = None) -> None:
+    """The object of this name has moved its vertices, or without a name any may have."""
+    for stale in list(_drawings) if name is None else [name]:
+        _drawings.pop(stale, None)
+
+
+def mark_layers(marks: mark_cache.Marks) -> Iterator[Layer]:
+    for opening, (_, halves) in labels.OPENINGS.items():
+        for mark, color in zip(halves, (labels.UPPER, labels.LOWER), strict=True):
+            own = set(marks.members.get(mark, ())[:_MAX_POINTS])
+            label = opening if opening != "LIPS" and color == labels.UPPER else ""
+            yield Layer(color, 4, sorted(own), [edge for edge in marks.edges if own.issuperset(edge)], label)
+    for mark, members in marks.members.items():
+        vertices = members[:_MAX_POINTS]
+        if mark.startswith(LIP_PAIR_PREFIX):
+            yield Layer(labels.PAIR, 7, vertices, [(vertices[0], other) for other in vertices[1:]])
+        elif mark.startswith(POINT_PREFIX):
+            yield Layer(labels.LANDMARK, 8, vertices, label=mark.removeprefix(POINT_PREFIX))
+
+
+def _spots(state: State) -> Iterator[tuple[Color, float, str]]:
+    """Colour, size and packed vertices of all that is shown besides marks."""
+    target, shown = state.character(state.target), state.character(state.shown_head())
+    if shown and state.show_parts:
+        for role in (role for part in shown.parts if part.use for role in part.roles if role.name != Role.SKIN.value):
+            yield labels.ROLES[Role(role.name)][2], 3, role.spots
+    if target and state.show_trouble and (row := target.review_row()) and row.is_measured and row.problems:
+        yield labels.TROUBLE, 5, row.spots
+    if session.culprits:
+        yield labels.TROUBLE, 10, json.dumps(session.culprits)
+
+
+def _visible(context: bpy.types.Context) -> list[tuple[bpy.types.Object, Drawing]]:
+    sidebar = next(region for region in context.area.regions if region.type == "UI")
+    space: Any = context.space_data
+    if not (space.show_region_ui and sidebar.active_panel_category == labels.TAB and space.overlay.show_overlays):
+        return []
+    state = state_of(context)
+    spots = tuple(_spots(state))
+    # Marks would hide the very lids and lips that are being reviewed.
+    marked = state.heads() if state.show_marks and (not state.saved_sliders or context.edit_object) else []
+    parts = [row.object for one in state.characters if spots and one.head in state.heads() for row in one.parts]
+    visible = []
+    for obj in dict.fromkeys([*marked, *parts]):
+        if is_in_scene(obj) and obj.visible_get(viewport=space):
+            marks = mark_cache.marks_of(obj) if obj in marked else None
+            if obj.name not in _drawings or _drawings[obj.name].made_from != (marks, spots):
+                _drawings[obj.name] = _build(obj, marks, spots)
+            visible.append((obj, _drawings[obj.name]))
+    return visible
+
+
+def _build(obj: bpy.types.Object, marks: mark_cache.Marks | None, spots: Sequence[tuple[Color, float, str]]) -> Drawing:
+    from ..scene.editing import display
+
+    count = display.vertex_count(obj)
+    layers = list(mark_layers(marks)) if marks and marks.vertex_count == count else []
+    for color, size, packed in spots:
+        layers.append(Layer(color, size, [vertex for vertex in json.loads(packed).get(obj.name, ()) if vertex < count]))
+    drawing = Drawing((marks, spots))
+    for layer in (layer for layer in layers if layer.vertices):
+        points = display.shown_positions(obj, layer.vertices)
+        place = dict(zip(layer.vertices, points, strict=True))
+        ends = [place[vertex] for edge in layer.edges for vertex in edge]
+        dots = batch_for_shader(gpu.shader.from_builtin(_POINT_SHADER), "POINTS", {"pos": points})
+        lines = batch_for_shader(gpu.shader.from_builtin(_LINE_SHADER), "LINES", {"pos": ends}) if ends else None
+        drawing.batches.append((layer, dots, lines))
+        if layer.label:
+            drawing.labels.append((layer.label, sum(map(Vector, points), Vector()) / len(points)))
+    return drawing
+
+
+def _draw_shapes() -> None:
+    context = bpy.context
+    if not (visible := _visible(context)):
+        return
+    view, scale = context.region_data, context.preferences.system.ui_scale
+    point_shader, line_shader = gpu.shader.from_builtin(_POINT_SHADER), gpu.shader.from_builtin(_LINE_SHADER)
+    # A little towards the viewer, or the surface that the marks lie on would hide half of them.
+    nearer = Matrix.Scale(0.997, 4) if view.is_perspective else Matrix.Translation((0, 0, 0.003 * view.view_distance))
+    gpu.state.blend_set("ALPHA")
+    gpu.state.depth_mask_set(False)
+    for obj, drawing in visible:
+        with gpu.matrix.push_pop():
+            gpu.matrix.load_matrix(nearer @ view.view_matrix @ obj.matrix_world)
+            # Shut lips hide their own loop, so what is hidden still shows faintly.
+            for depth_test, alpha in (("NONE", _HIDDEN_ALPHA), ("LESS_EQUAL", 1.0)):
+                gpu.state.depth_test_set(depth_test)
+                for layer, dots, lines in drawing.batches:
+                    color = (*layer.color[:3], alpha)
+                    if lines:
+                        line_shader.bind()
+                        line_shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+                        line_shader.uniform_float("lineWidth", 2 * scale)
+                        line_shader.uniform_float("color", color)
+                        lines.draw(line_shader)
+                    point_shader.bind()
+                    point_shader.uniform_float("color", color)
+                    gpu.state.point_size_set(layer.size * scale)
+                    dots.draw(point_shader)
+    gpu.state.point_size_set(1)
+    gpu.state.depth_test_set("NONE")
+    gpu.state.blend_set("NONE")
+
+
+def _draw_labels() -> None:
+    context = bpy.context
+    scale = context.preferences.system.ui_scale
+    for obj, drawing in _visible(context):
+        for text, place in drawing.labels:
+            if spot := location_3d_to_region_2d(context.region, context.region_data, obj.matrix_world @ place):
+                blf.size(0, 13 * scale)
+                blf.color(0, 1, 1, 1, 1)
+                blf.enable(0, blf.SHADOW)
+                blf.shadow(0, 3, 0, 0, 0, 1)
+                blf.position(0, spot.x - blf.dimensions(0, text)[0] / 2, spot.y + 12 * scale, 0)
+                blf.draw(0, text)
+                blf.disable(0, blf.SHADOW)
+
+
+def register() -> None:
+    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw_shapes, (), "WINDOW", "POST_VIEW"))
+    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw_labels, (), "WINDOW", "POST_PIXEL"))
+
+
+def unregister() -> None:
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    changed()

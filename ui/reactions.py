@@ -1,0 +1,64 @@
+"""What happens when the artist changes a property in the panel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ..scene import pipeline
+from ..scene.editing.modes import object_mode
+from ..solver.errors import TransferError
+from . import posing, records
+from .session import session
+from .state import Character, KeyRow, State, is_in_scene, state_of
+
+
+def react(reaction: Callable[[Any, State], None], owner: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    """A property has no way to report, so its errors go to the panel."""
+    if owner.id_data != context.scene:
+        return
+    try:
+        reaction(owner, state_of(context))
+    except TransferError as error:
+        session.tell(str(error), is_error=True)
+
+
+def faces_changed(_: State, state: State) -> None:
+    session.tell()
+    posing.restore(state)
+    with object_mode():
+        records.propose_parts(state)
+    keys_changed(state, state)
+
+
+def keys_changed(_: object, state: State) -> None:
+    if is_in_scene(state.target):
+        records.list_keys(state)
+
+
+def review_key_changed(character: Character, state: State) -> None:
+    if character.review_index < 0:
+        posing.restore(state)
+    elif row := character.review_row():
+        if state.amount:
+            posing.pose(state, row.name)
+        else:
+            state.amount = 1.0  # or the click would seem to do nothing
+
+
+def amount_changed(_: State, state: State) -> None:
+    target = state.character(state.target)
+    if target and (row := target.review_row()):
+        posing.pose(state, row.name)
+
+
+def strength_changed(row: KeyRow, state: State) -> None:
+    name, target = row.name, state.character(state.target)
+    if target is None or name not in target.blocks() or target.key_rows.get(name) != row:
+        return
+    session.tell()
+    records.store_report(state, pipeline.run(records.panel_job(state, [name])))
+    for _ in records.measuring(state, [name]):
+        pass

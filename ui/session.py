@@ -1,0 +1,39 @@
+"""What lasts only until the next action, and so is not saved with the file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import bpy
+
+
+@dataclass
+class Task:
+    """Work that is under way behind the progress bar."""
+
+    fraction: float = 0.0
+    stage: str = "Starting"
+    is_cancelled: bool = False
+
+
+@dataclass
+class Session:
+    """`notice` is what the last action has to say, and `culprits` are the vertices it is about, by object name."""
+
+    task: Task | None = None
+    notice: str = ""
+    is_error: bool = False
+    culprits: dict[str, list[int]] = field(default_factory=dict)
+
+    def tell(self, notice: str = "", *, is_error: bool = False) -> None:
+        self.notice, self.is_error, self.culprits = notice, is_error, {}
+
+
+session = Session()
+
+
+def redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()

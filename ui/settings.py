@@ -1,0 +1,38 @@
+"""The solver's settings as Blender properties. They are generated, so a new setting needs no change here."""
+
+from __future__ import annotations
+
+from dataclasses import Field, fields
+from typing import Any
+
+import bpy
+
+from ..solver.settings import Settings
+
+NAMES = tuple(setting.name for setting in fields(Settings))
+_USUAL_MAX = 10.0  # dragging stops here, typing does not
+
+
+def _property(setting: Field[Any]) -> object:
+    about = setting.metadata
+    common: dict[str, Any] = {
+        "name": about["label"],
+        "description": about["description"],
+        "default": setting.default,
+        "options": set(),
+    }
+    if "choices" in about:
+        return bpy.props.EnumProperty(items=[(value, label, "") for value, label in about["choices"].items()], **common)
+    if "min" in about:
+        return bpy.props.FloatProperty(
+            min=about["min"], max=about["max"], soft_max=min(about["max"], _USUAL_MAX), step=10, **common
+        )
+    return bpy.props.BoolProperty(**common)
+
+
+class SettingsProperties(bpy.types.PropertyGroup):
+    def to_settings(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in NAMES})
+
+
+SettingsProperties.__annotations__ = {setting.name: _property(setting) for setting in fields(Settings)}

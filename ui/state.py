@@ -1,0 +1,235 @@
+"""What the panel keeps in the .blend file, as `scene.expression_transfer`.
+
+Files outlive releases: add properties freely, but never rename one or change its meaning.
+"""
+
+# Blender declares properties as annotations that are calls.
+# mypy: disable-error-code="valid-type"
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ..scene.platforms import platform_sets
+from .settings import SettingsProperties
+
+_MAX_SPOTS = 800
+
+
+def _reaction(name: str) -> Callable[[Any, bpy.types.Context], None]:
+    """An update callback from `reactions`, which is imported only then, since it needs numpy."""
+
+    def update(self: Any, context: bpy.types.Context) -> None:
+        from . import reactions
+
+        reactions.react(getattr(reactions, name), self, context)
+
+    return update
+
+
+def _is_mesh_in_scene(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
+    return obj.type == "MESH" and is_in_scene(obj)
+
+
+def is_in_scene(obj: bpy.types.Object | None) -> bool:
+    """A deleted object lives on for as long as a property points at it."""
+    return obj is not None and bpy.context.scene.objects.get(obj.name) == obj
+
+
+def pack_spots(vertices: Mapping[str, Sequence[int]]) -> str:
+    """Vertices by object name as text, thinned out to what the overlay needs."""
+    return json.dumps({name: [int(i) for i in own[:: len(own) // _MAX_SPOTS + 1]] for name, own in vertices.items()})
+
+
+class KeyRow(bpy.types.PropertyGroup):
+    """One key of the source, under its name. A negative figure does not apply to it."""
+
+    use: BoolProperty(name="Transfer", description="Transfer this key", default=True, options=set())
+    strength: FloatProperty(
+        name="Strength",
+        description="How far this key moves the target. It is kept for later transfers",
+        default=1.0,
+        min=0.0,
+        max=10.0,
+        soft_max=2.0,
+        options=set(),
+        update=_reaction("strength_changed"),
+    )
+    in_source: BoolProperty()
+    kept: StringProperty()
+    is_measured: BoolProperty()
+    lid_gap: FloatProperty()
+    eye_showing: FloatProperty()
+    lip_error: FloatProperty()
+    folds: FloatProperty()
+    problems: StringProperty()
+    spots: StringProperty()
+
+
+class RoleRow(bpy.types.PropertyGroup):
+    """The vertices of one object that were taken for the role of this name."""
+
+    count: IntProperty()
+    spots: StringProperty()
+
+
+class PartRow(bpy.types.PropertyGroup):
+    object: PointerProperty(type=bpy.types.Object)
+    use: BoolProperty(name="Part", description="This object belongs to the face", default=True, options=set())
+    roles: CollectionProperty(type=RoleRow)
+
+
+class Message(bpy.types.PropertyGroup):
+    is_warning: BoolProperty()
+    text: StringProperty()
+
+
+class Character(bpy.types.PropertyGroup):
+    """All that is remembered about one head. Its `parts` start with the head itself."""
+
+    head: PointerProperty(type=bpy.types.Object)
+    parts: CollectionProperty(type=PartRow)
+    part_index: IntProperty(name="Part")
+    key_rows: CollectionProperty(type=KeyRow)
+    key_index: IntProperty(name="Key")
+    review_index: IntProperty(name="Click to pose this key", default=-1, update=_reaction("review_key_changed"))
+    messages: CollectionProperty(type=Message)
+
+    def part_objects(self) -> list[bpy.types.Object]:
+        return [row.object for row in self.parts if row.use and row.object != self.head and is_in_scene(row.object)]
+
+    def objects(self) -> list[bpy.types.Object]:
+        return [self.head, *self.part_objects()]
+
+    def blocks(self) -> Any:
+        """The head's shape keys, which can be looked up by name."""
+        keys = self.head.data.shape_keys
+        return keys.key_blocks if keys else {}
+
+    def review_order(self) -> list[int]:
+        """Indices of the rows whose keys the head has, those that need a look first."""
+        present = set(self.blocks().keys())
+        rows = [(not row.problems, i) for i, row in enumerate(self.key_rows) if row.in_source and row.name in present]
+        return [index for _, index in sorted(rows)]
+
+    def review_row(self) -> KeyRow | None:
+        row: KeyRow | None = self.key_rows[self.review_index] if 0 <= self.review_index < len(self.key_rows) else None
+        return row if row is not None and row.name in self.blocks() else None
+
+
+class SavedSlider(bpy.types.PropertyGroup):
+    """The artist's own value of the key of this name. Without a name, the object's Shape Key Lock was on."""
+
+    object: PointerProperty(type=bpy.types.Object)
+    value: FloatProperty()
+    mute: BoolProperty()
+
+
+class Platforms(bpy.types.PropertyGroup):
+    def chosen(self) -> list[str]:
+        return [name for name in platform_sets() if getattr(self, name)]
+
+
+Platforms.__annotations__ = {
+    name: BoolProperty(name=about.label, description=about.description, options=set(), update=_reaction("keys_changed"))
+    for name, about in platform_sets().items()
+}
+
+
+class State(bpy.types.PropertyGroup):
+    source: PointerProperty(
+        name="Source",
+        description="The face whose shape keys are transferred. Leave it empty for the built-in face's 52 ARKit keys",
+        type=bpy.types.Object,
+        poll=_is_mesh_in_scene,
+        update=_reaction("faces_changed"),
+    )
+    target: PointerProperty(
+        name="Target",
+        description="The head that gets the shape keys",
+        type=bpy.types.Object,
+        poll=_is_mesh_in_scene,
+        update=_reaction("faces_changed"),
+    )
+    side: EnumProperty(
+        name="Face",
+        items=[("TARGET", "Target", "Work on the target"), ("SOURCE", "Source", "Work on the source")],
+        options=set(),
+    )
+    characters: CollectionProperty(type=Character)
+    settings: PointerProperty(type=SettingsProperties)
+    platforms: PointerProperty(type=Platforms)
+    overwrite: BoolProperty(
+        name="Overwrite My Keys",
+        description="Also replace keys that you made or edited by hand. Locked keys are still kept",
+        options=set(),
+    )
+    animation: BoolProperty(
+        name="Drivers and Animation",
+        description="Carry over the drivers and keyframes on the source's keys",
+        options=set(),
+    )
+    link_parts: BoolProperty(
+        name="Link Part Sliders",
+        description="Let the head's sliders drive the same keys on its parts",
+        default=True,
+        options=set(),
+    )
+    show_marks: BoolProperty(name="Show Marks", description="Draw the marks in the viewport", default=True)
+    show_parts: BoolProperty(name="Show Parts", description="Colour each part in the viewport by what it was taken for")
+    show_trouble: BoolProperty(
+        name="Highlight Problems", description="Show on the mesh where the posed key needs a look", default=True
+    )
+    amount: FloatProperty(
+        name="Value",
+        description="Slider of the posed key, on the target, the source and all their parts",
+        default=1.0,
+        soft_min=0.0,
+        soft_max=1.0,
+        options=set(),
+        update=_reaction("amount_changed"),
+    )
+    saved_sliders: CollectionProperty(type=SavedSlider)
+    key_filter: StringProperty(
+        name="Filter", description="Show only keys with this in their name; * is any text", options={"TEXTEDIT_UPDATE"}
+    )
+
+    def matches_filter(self, name: str) -> bool:
+        return fnmatchcase(name.casefold(), f"*{self.key_filter.strip().casefold().replace('[', '[[]')}*")
+
+    def character(self, head: bpy.types.Object | None) -> Character | None:
+        """The record of a head that has been chosen and is still in the scene."""
+        return next((one for one in self.characters if one.head == head), None) if is_in_scene(head) else None
+
+    def heads(self) -> list[bpy.types.Object]:
+        """The target and the source, as far as they are chosen and in the scene."""
+        return list(dict.fromkeys(head for head in (self.target, self.source) if is_in_scene(head)))
+
+    def shown_head(self) -> bpy.types.Object | None:
+        """The head that the Marks and Parts panels are about: the one being edited, or else the one picked."""
+        heads, edited = self.heads(), bpy.context.edit_object
+        for head in heads:
+            character = self.character(head)
+            if edited is not None and character is not None and edited in character.objects():
+                return head
+        return heads[-1 if self.side == "SOURCE" else 0] if heads else None
+
+
+def state_of(context: bpy.types.Context) -> State:
+    state: State = context.scene.expression_transfer  # type: ignore[attr-defined]  # added on registration
+    return state
+
+
+CLASSES = (SettingsProperties, KeyRow, RoleRow, PartRow, Message, Character, SavedSlider, Platforms, State)
