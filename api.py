@@ -9,7 +9,10 @@ import bpy
 from .scene import pipeline
 from .scene.built_in import add_built_in_face
 from .scene.checks import find_object
+from .scene.contact_sheet import save_contact_sheet
 from .scene.job import Job
+from .scene.mark_files import load_marks, save_marks
+from .scene.mark_transfer import copy_marks
 from .scene.report import Quality, Report, SceneMarkError
 from .solver.errors import TransferError
 from .solver.settings import Settings
@@ -21,7 +24,11 @@ __all__ = [
     "Settings",
     "TransferError",
     "add_built_in_face",
+    "copy_marks",
+    "load_marks",
     "measure",
+    "save_contact_sheet",
+    "save_marks",
     "transfer",
 ]
 

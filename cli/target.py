@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-import bpy
-
 from ..scene import pipeline
 from ..scene.commit import write_found_marks
 from ..scene.contact_sheet import save_contact_sheet

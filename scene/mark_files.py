@@ -28,7 +28,7 @@ def _is_known(mark: str) -> bool:
     return mark in FIXED_MARKS or mark.startswith((LIP_PAIR_PREFIX, POINT_PREFIX))
 
 
-def save_marks(objects: Sequence[bpy.types.Object], path: Path) -> None:
+def save_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> None:
     """Save the marks of a head and its parts."""
     for obj in objects:
         checks.check_mesh(obj)
@@ -38,7 +38,7 @@ def save_marks(objects: Sequence[bpy.types.Object], path: Path) -> None:
         raise TransferError(f'"{objects[0].name}" has no marks to save')
     text = json.dumps({"version": VERSION, "meshes": meshes}, indent=2, ensure_ascii=False)
     # One line for each list of numbers keeps the file short enough to read and edit.
-    write_text(path, re.sub(r"\[\n[\d\s,.e-]+\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n")
+    write_text(Path(path), re.sub(r"\[\n[\d\s,.e-]+\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n")
 
 
 def _to_data(saved: MeshMarks) -> dict[str, Any]:
@@ -162,12 +162,12 @@ def misfit_error(meshes: Sequence[MeshMarks], objects: Sequence[bpy.types.Object
     return TransferError(f"The marks are for another topology. They were saved from {saved}, and here is {present}")
 
 
-def load_marks(objects: Sequence[bpy.types.Object], path: Path) -> list[bpy.types.Object]:
+def load_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> list[bpy.types.Object]:
     """Replace the marks of a head and its parts with a file's, and return the objects that were marked."""
     for obj in objects:
         checks.check_mesh(obj)
     ensure_object_mode(objects)
-    meshes = read_mark_file(path)
+    meshes = read_mark_file(Path(path))
     marked = apply_marks(meshes, objects)
     if not marked:
         raise misfit_error(meshes, objects)

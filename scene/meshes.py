@@ -76,6 +76,13 @@ def new_mesh(name: str, vertices: Floats, face_sizes: Ints, face_vertices: Ints)
     return mesh
 
 
+def paint(mesh: bpy.types.Mesh, colours: Floats) -> None:
+    """Give the vertices these (n, 3) linear colours."""
+    layer = cast("bpy.types.ByteColorAttribute", mesh.color_attributes.new("Color", "BYTE_COLOR", "POINT"))
+    layer.data.foreach_set("color", np.c_[colours, np.ones(len(colours))].astype(np.float32).ravel())
+    mesh.color_attributes.active_color = layer
+
+
 def ensure_object_mode(objects: Iterable[bpy.types.Object]) -> None:
     """Leave Edit or Sculpt Mode, where mesh data is stale and writes to shape keys are lost."""
     if any(obj.mode != "OBJECT" or mesh_of(obj).is_editmode for obj in objects):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 
 from ..solver import Solver
 from ..solver.limits import check_size
@@ -67,18 +68,20 @@ def run(job: Job) -> Report:
             return report
 
 
-def measure(job: Job, keys: Sequence[str] | None = None) -> dict[str, Quality]:
-    """The quality of the job's keys, or of `keys`, as they are on the target now, hand fixes included."""
+def measure_steps(job: Job, keys: Sequence[str] | None = None) -> Iterator[tuple[str, Quality]]:
+    """The quality of the job's keys, or of `keys`, one by one and as they are on the target now, hand fixes too."""
     sources, targets = face_objects(job)
     scene_source, unmixed = read_source(job, sources)
-    wanted = chosen_keys(job, scene_source, unmixed) if keys is None else keys
+    wanted = chosen_keys(job if keys is None else replace(job, keys=keys), scene_source, unmixed)
     source = with_all_marks(scene_source, "source").scene
     target = with_all_marks(read_face(targets[0], targets[1:]), "target").scene
-    present = key_names(targets)
-    motions = {name: read_motion(target, name) for name in wanted if name in present and name in source.face.keys}
-    with tracing_marks(source=source, target=target):
-        measured = _solver.measure(source.face, target.face, motions, job.settings)
-    return {
-        name: Quality(q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, target.by_object(q.trouble))
-        for name, q in measured.items()
-    }
+    present = set(key_names(targets))
+    with checks.objects_still_there(), tracing_marks(source=source, target=target):
+        for name in (name for name in wanted if name in present):
+            q = _solver.measure(source.face, target.face, {name: read_motion(target, name)}, job.settings)[name]
+            yield name, Quality(q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, target.by_object(q.trouble))
+
+
+def measure(job: Job, keys: Sequence[str] | None = None) -> dict[str, Quality]:
+    """All of `measure_steps` at once."""
+    return dict(measure_steps(job, keys))
