@@ -1,1 +1,5 @@
 """Development tools. None of this ships in the extension."""
+
+from . import extension
+
+extension.make_importable()

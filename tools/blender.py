@@ -33,6 +33,7 @@ USUAL_PLACES = {
     "/Applications": "Blender*.app/Contents/MacOS/Blender",
     "C:/Program Files/Blender Foundation": "Blender*/blender.exe",
 }
+RUN_PYTHON = ("-b", "--python-exit-code", "1", "--python-expr")
 ENABLE_AND_SAVE = f"""
 import bpy, compileall, re
 bpy.ops.preferences.addon_enable(module={EXTENSION_MODULE!r})
@@ -84,7 +85,7 @@ def link_checkout(profile: Path) -> None:
     (profile / INSTALLED).symlink_to(ROOT, target_is_directory=True)
 
 
-def _make_template(profile: Path, python_command: Command) -> None:
+def _make_template(profile: Path) -> None:
     """Let Blender install scipy and save preferences, for an empty extension with our manifest."""
     stand_in = profile / INSTALLED
     (stand_in / "wheels").mkdir(parents=True)
@@ -92,7 +93,7 @@ def _make_template(profile: Path, python_command: Command) -> None:
     shutil.copy(MANIFEST, stand_in)
     for wheel in wheels.bundle([wheels.host_platform()]):
         link_or_copy(wheel, stand_in / "wheels" / wheel.name)
-    run_step([*python_command, ENABLE_AND_SAVE], environment_of(profile))
+    run_step([*find()[0], *RUN_PYTHON, ENABLE_AND_SAVE], environment_of(profile))
     shutil.rmtree(stand_in)
 
 
@@ -100,12 +101,8 @@ def _make_template(profile: Path, python_command: Command) -> None:
 def checkout_enabled() -> Iterator[dict[str, str]]:
     """The environment of a new profile in which the checkout is an enabled extension."""
     built_in_face.update()
-    command, build = find()
     bundled = [wheel.name for wheel in wheels.bundle([wheels.host_platform()])]
-    template = cached(
-        f"profile-{fingerprint(build, bundled, ENABLE_AND_SAVE)}",
-        lambda folder: _make_template(folder, [*command, "-b", "--python-exit-code", "1", "--python-expr"]),
-    )
+    template = cached(f"profile-{fingerprint(find()[1], bundled, ENABLE_AND_SAVE)}", _make_template)
     with scratch_folder() as profile:
         shutil.copytree(template / "config", profile / "config")
         # Not a symbolic link: Blender deletes scipy when the extension is disabled.
@@ -120,14 +117,20 @@ def run(*arguments: str | Path) -> int:
     return status if status >= 0 else 128 - status
 
 
-def module_call(module: str, arguments: list[str], path: tuple[Path, ...] = ()) -> str:
-    """Python code that does what `python -m module arguments` does in the checkout."""
-    return (
+def _as_module(module: str, arguments: list[str], path: tuple[Path, ...] = ()) -> list[str]:
+    """Blender's arguments for what `python -m module arguments` does in the checkout."""
+    code = (
         f"import runpy, sys; sys.path += {[str(folder) for folder in (ROOT, *path)]!r}; "
         f"sys.argv[1:] = {arguments!r}; runpy.run_module({module!r}, run_name='__main__')"
     )
+    return [*RUN_PYTHON, code]
 
 
 def run_module(module: str, arguments: list[str], path: tuple[Path, ...] = ()) -> int:
-    """Run a module inside a background Blender."""
-    return run("-b", "--python-exit-code", "1", "--python-expr", module_call(module, arguments, path))
+    """Run a module inside a background Blender, with the folders of `path` importable."""
+    return run(*_as_module(module, arguments, path))
+
+
+def run_module_quietly(module: str, arguments: list[str]) -> None:
+    with checkout_enabled() as environment:
+        run_step([*find()[0], *_as_module(module, arguments)], environment)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import bpy
 
+from expression_transfer import api
+
 from . import picture
 from .heads import Head, built_in, make_head
 from .heads.objects import add_objects, read_keys
@@ -26,8 +28,6 @@ POSES = {
 
 def transferred(name: str, head: Head, x: float) -> Head:
     """Put the head into the scene, and give it the built-in face's keys as a script would."""
-    from expression_transfer import api
-
     objects = add_objects(head, name)
     for obj in objects.values():
         obj.location.x = x

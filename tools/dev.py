@@ -10,6 +10,7 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
 from tools import blender, build, checks, official_bpy
+from tools.benchmark import report
 from tools.workspace import ROOT, SetupError
 
 
@@ -24,6 +25,9 @@ def parser() -> argparse.ArgumentParser:
     demo.add_argument("--output", type=Path, default=ROOT / "out", help="the folder to write to (default: out)")
     zips = tasks.add_parser("build", help="make the extension's zips")
     zips.add_argument("--output", type=Path, default=ROOT / "dist", help="the folder to write to (default: dist)")
+    bench = tasks.add_parser("bench", help="measure speed and quality beside Surface Deform")
+    bench.add_argument("cases", nargs="*", help=f"default: all of {report.listing()}")
+    bench.add_argument("--write", action="store_true", help="also put the tables into docs/benchmarks.md")
     return main
 
 
@@ -36,7 +40,10 @@ def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
     if options.task == "demo":
         return blender.run_module("tools.demo", [str(options.output.resolve())])
-    print(*build.build(options.output), sep="\n")
+    if options.task == "bench":
+        report.run(options.cases, options.write)
+    else:
+        print(*build.build(options.output), sep="\n")
     return 0
 
 

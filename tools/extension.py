@@ -24,10 +24,10 @@ class _EnabledExtension(MetaPathFinder, Loader):
 
 
 def make_importable() -> None:
-    if EXTENSION_ID in sys.modules:
-        return
+    """Call again after `import bpy` in a plain Python."""
     if "bpy" in sys.modules:
+        sys.modules.pop(EXTENSION_ID, None)
         sys.meta_path.insert(0, _EnabledExtension())
-    else:
+    elif EXTENSION_ID not in sys.modules:
         package = sys.modules[EXTENSION_ID] = ModuleType(EXTENSION_ID)
         package.__path__ = [str(ROOT)]

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 
-from . import blender, built_in_face, wheels
+from . import blender, built_in_face, extension, wheels
 from .python_env import environment_with, requirements
 from .workspace import EXTENSION_MODULE, ROOT, SetupError, scratch_folder
 
@@ -44,6 +44,7 @@ def _pytest_with_checkout_enabled(arguments: list[str]) -> int:
         import pytest
 
         bpy.ops.preferences.addon_enable(module=EXTENSION_MODULE)
+        extension.make_importable()
         print(f"Blender {bpy.app.version_string}")
         return pytest.main(arguments)
 

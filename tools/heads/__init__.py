@@ -1,9 +1,5 @@
 """Seeded heads with true marks and roles, made from CC0 data with numpy and scipy."""
 
-from .. import extension
-
-extension.make_importable()
-
 from .catalogue import MESHES, SHAPES, SPLITS, make_head
 from .decimation import decimated, remeshed
 from .head import Head, joined

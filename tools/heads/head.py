@@ -113,6 +113,9 @@ class Head:
         """The polygons that lie wholly within the chosen vertices."""
         return self.only_faces(self.face_means(vertices) == 1)
 
+    def only_object(self, name: str) -> Head:
+        return self.only(self.objects == name)
+
     def without(self, *objects: str) -> Head:
         return self.only(~np.isin(self.objects, objects))
 

@@ -41,7 +41,7 @@ def add_objects(head: Head, name: str, marked: bool = True) -> dict[str, bpy.typ
         other.select_set(False)
     added = {}
     for part in map(str, dict.fromkeys(head.objects)):
-        added[part] = add_object(head.only(head.objects == part), name if part == "head" else f"{name}.{part}", marked)
+        added[part] = add_object(head.only_object(part), name if part == "head" else f"{name}.{part}", marked)
         added[part].select_set(True)
     layer.objects.active = added["head"]
     layer.update()

@@ -1,0 +1,107 @@
+"""What users install: the zips, and the solver through pip."""
+
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import numpy as np
+import pytest
+
+from tools import blender, build, wheels
+from tools.workspace import EXTENSION_MODULE, ROOT, SetupError
+
+TRANSFER_IN_BLENDER = f"""
+import bpy, numpy as np, scipy, {EXTENSION_MODULE} as extension
+print("loaded from", extension.__file__, "and", scipy.__file__)
+head = np.load("head.npz")
+mesh = bpy.data.meshes.new("Head")
+mesh.from_pydata(head["vertices"].tolist(), [], head["triangles"].tolist())
+obj = bpy.data.objects.new("Head", mesh)
+bpy.context.scene.collection.objects.link(obj)
+for mark in set(head.files) - {{"vertices", "triangles"}}:
+    obj.vertex_groups.new(name="expr_" + mark).add(head[mark].tolist(), 1, "REPLACE")
+assert bpy.ops.expression_transfer.transfer(source="", target="Head") == {{"FINISHED"}}
+keys = {{key.name: np.array([p.co for p in key.data]) - head["vertices"] for key in mesh.shape_keys.key_blocks[1:]}}
+np.savez("keys.npz", **keys)
+"""
+TRANSFER_IN_PYTHON = """
+import importlib, pkgutil, numpy as np
+import expression_transfer.solver as solver
+print("loaded from", solver.__file__)
+for module in pkgutil.walk_packages(solver.__path__, "expression_transfer.solver."):
+    importlib.import_module(module.name)
+head = dict(np.load("head.npz"))
+vertices, triangles = head.pop("vertices"), head.pop("triangles")
+source = solver.Face(vertices, triangles, head, dict(np.load("source_keys.npz")))
+result = solver.transfer(source, solver.Face(2 * vertices, triangles, head))
+np.savez("keys.npz", **{name: motion.dense(len(vertices)) for name, motion in result.keys.items()})
+"""
+
+
+def run(command, folder, environment=None):
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def save_head(head, folder):
+    np.savez(folder / "head.npz", vertices=head.vertices, triangles=head.triangles, **head.marks)
+
+
+@pytest.fixture(scope="module")
+def zips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    build.build(folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("platform", wheels.PLATFORM_WORDS)
+def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
+    with zipfile.ZipFile(build.zip_of(platform, zips)) as archive:
+        names = archive.namelist()
+        assert tomllib.loads(archive.read("blender_manifest.toml").decode())["id"] == "expression_transfer"
+    bundled = [name for name in names if name.endswith(".whl")]
+    assert sorted(name.split("-")[2] for name in bundled) == ["cp311", "cp313"]
+    assert all(word in name for name in bundled for word in wheels.PLATFORM_WORDS[platform])
+    assert {"LICENSE", "batch.py", "api.py", "presets/built_in_face.npz", "presets/CREDITS.md"} <= set(names)
+    assert not [name for name in names if name.startswith(("tests", "tools", ".")) or "__pycache__" in name]
+
+
+def test_the_zip_transfers_the_built_in_face_in_a_clean_profile(zips, tmp_path, make_head):
+    head = make_head(1, mesh="decimated")
+    save_head(head, tmp_path)
+    command, environment = blender.find()[0], blender.environment_of(tmp_path / "profile")
+    (tmp_path / "profile").mkdir()
+    install = ["extension", "install-file", "--repo", "user_default", "--enable"]
+    run([*command, "--command", *install, build.zip_of(wheels.host_platform(), zips)], tmp_path, environment)
+    output = run(
+        [*command, "-b", "--python-exit-code", "1", "--python-expr", TRANSFER_IN_BLENDER], tmp_path, environment
+    )
+    assert output.count(str(tmp_path / "profile")) == 2
+    keys = np.load(tmp_path / "keys.npz")
+    assert len(keys.files) == 52
+    assert keys["jawOpen"][head.marks["lip_lower"], 2].min() < -0.01
+    shutil.rmtree(tmp_path / "profile")
+
+
+def test_pip_installs_a_solver_that_works_without_blender(tmp_path, built_in):
+    site = tmp_path / "site"
+    run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, ROOT], tmp_path)
+    sources = {path.relative_to(ROOT) for path in ROOT.glob("solver/**/*.py")}
+    assert {path.relative_to(site / "expression_transfer") for path in site.rglob("*.py")} == sources
+    save_head(built_in, tmp_path)
+    np.savez(tmp_path / "source_keys.npz", jawOpen=built_in.keys["jawOpen"])
+    script = f"import sys; sys.path.insert(0, {str(site)!r})" + TRANSFER_IN_PYTHON
+    assert str(site) in run([sys.executable, "-I", "-c", script], tmp_path)
+    lip = built_in.marks["lip_lower"]
+    assert np.load(tmp_path / "keys.npz")["jawOpen"][lip] == pytest.approx(2 * built_in.keys["jawOpen"][lip], abs=0.004)
+
+
+def test_a_changed_wheel_is_refused(tmp_path):
+    wheel = tmp_path / wheels.HEAD_DATA
+    wheel.write_bytes(b"something else")
+    with pytest.raises(SetupError, match="not the pinned"):
+        wheels.check_hash(wheel)

@@ -1,0 +1,50 @@
+"""Time and memory of one piece of work."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+PROCESS = Path("/proc/self")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Wall time, and how far the process's resident memory rose above where it began. That is NaN except on Linux."""
+
+    seconds: float
+    peak_bytes: float
+
+
+def _resident(field: str) -> float:
+    if not PROCESS.exists():
+        return float("nan")
+    (line,) = (line for line in (PROCESS / "status").read_text().splitlines() if line.startswith(field))
+    return int(line.split()[1]) * 1024
+
+
+def cost_of(work: Callable[..., object], *arguments: object, **options: object) -> Cost:
+    gc.collect()
+    if PROCESS.exists():
+        (PROCESS / "clear_refs").write_text("5")  # resets the peak
+    before, start = _resident("VmRSS"), time.perf_counter()
+    work(*arguments, **options)
+    return Cost(time.perf_counter() - start, _resident("VmHWM") - before)
+
+
+def typical(costs: Iterable[Cost]) -> Cost:
+    """The median time, and the highest peak, since later rounds reuse memory that the first one freed."""
+    costs = list(costs)
+    return Cost(median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 0.1 else f"{seconds:.2f} s"
+
+
+def megabytes(count: float) -> str:
+    return f"{max(count, 0) / 1e6:,.0f} MB"

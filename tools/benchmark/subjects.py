@@ -1,0 +1,43 @@
+"""The heads that are timed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from expression_transfer.scene import pipeline
+
+from ..heads import Head, built_in, joined, make_head, remeshed, subdivided
+
+ROUNDS = 3
+# Times that a remeshed head is subdivided. Each gives about four times the vertices.
+LEVELS = {"small": 0, "medium": 1, "large": 2}
+
+operators: Any = bpy.ops.expression_transfer  # type: ignore[attr-defined]  # registered by the extension
+
+
+def source() -> Head:
+    """As dense as a scanned face."""
+    return subdivided(built_in())
+
+
+def target(case: str, seed: int = 1) -> Head:
+    if case in ("face", "body"):
+        return subdivided(make_head(seed, body=case == "body"))
+    head = make_head(seed)
+    if case == "million":
+        skin = remeshed(head, 2_660, seed).only_object("head")
+        for _ in range(4):
+            skin = subdivided(skin)
+        return joined(skin, head.without("head"))
+    head = remeshed(head, 3_400, seed)
+    for _ in range(LEVELS[case]):
+        head = subdivided(head)
+    return head
+
+
+def start_afresh() -> None:
+    """An empty file, and a solver that is loaded but remembers nothing."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    pipeline.forget()

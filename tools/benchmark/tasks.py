@@ -1,0 +1,73 @@
+"""Everything else that an artist or a script waits for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from expression_transfer import api, solver
+from expression_transfer.solver.arrays import Ints, mask_of
+from expression_transfer.solver.names import LIPS, lids
+
+from ..heads import Head
+from ..heads.objects import add_objects
+from . import subjects
+from .cost import Cost, cost_of, duration, megabytes, typical
+from .report import Row
+from .subjects import operators
+
+Costs = Iterator[tuple[str, Cost]]
+
+
+def _edit_with_selection(obj: Any, vertices: Ints) -> None:
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for elements in (obj.data.polygons, obj.data.edges):
+        elements.foreach_set("select", np.zeros(len(elements), bool))
+    obj.data.vertices.foreach_set("select", mask_of(vertices, len(obj.data.vertices)))
+    bpy.ops.object.mode_set(mode="EDIT")
+
+
+def _marking(target: Head) -> Costs:
+    skin = add_objects(target, "Target", marked=False)["head"]
+    marks = target.only_object("head").marks
+    _edit_with_selection(skin, np.concatenate([marks[lid] for lid in lids("L")]))
+    yield "Mark a selected loop", cost_of(operators.mark_loop, opening="L")
+    upper, lower = (marks[lip] for lip in LIPS)
+    _edit_with_selection(skin, np.array([upper[0], upper[len(upper) // 2], upper[-1], lower[len(lower) // 2]]))
+    yield "Complete a loop from four vertices", cost_of(operators.mark_loop, opening="LIPS")
+    yield "Mirror an eye", cost_of(operators.mirror_eye, to="R")
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _detection(target: Head) -> Costs:
+    scene: Any = bpy.context.scene  # the stubs lack the extension's properties
+    skin = scene.expression_transfer.target = add_objects(target, "Target", marked=False)["head"]
+    yield "Detect marks", cost_of(operators.detect_marks)
+    if len(skin.vertex_groups) != len(target.marks):
+        raise RuntimeError("Not all marks were detected")
+
+
+def _review(target: Head) -> Costs:
+    skin, *parts = add_objects(target, "Target").values()
+    report = api.transfer(None, skin, target_parts=parts)
+    yield "Measure all keys for review", cost_of(api.measure, report)
+
+
+def _arrays(target: Head) -> Costs:
+    yield "Transfer through the array API", cost_of(solver.transfer, subjects.source().face(), target.face())
+
+
+def rows(case: str) -> list[Row]:
+    target = subjects.target(case)
+    costs: dict[str, list[Cost]] = {}
+    for task in (_marking, _detection, _review, _arrays):
+        for _ in range(subjects.ROUNDS):
+            subjects.start_afresh()
+            for name, cost in task(target):
+                costs.setdefault(name, []).append(cost)
+    summary = {name: typical(found) for name, found in costs.items()}
+    cells = {name: f"{duration(cost.seconds)}, {megabytes(cost.peak_bytes)}" for name, cost in summary.items()}
+    return [{"Vertices": f"{len(target.vertices):,}", **cells}]
