@@ -54,6 +54,8 @@ class _Columns:
         self.aspect = column("height") / self.width
         self.slender = smoothstep(0.85, 0.55, self.aspect)  # a round opening's `along` means nothing
         self.support = np.array([each.support for each in candidates])[picked]
+        # Ears face sideways too, so only an eyeball or a slit with a socket behind it may.
+        self.leeway = np.maximum(self.support, self.slender * smoothstep(1.5, 3, self.room))
         self.unmarked = np.array([not each.marked for each in candidates])[picked]
         self.rank = 1e-4 * picked  # settles ties between versions of one opening
 
@@ -74,6 +76,7 @@ def two_eyed(first: Sequence[Candidate], second: Sequence[Candidate], mouths: Se
     off_centre = _beyond(np.abs(dot(rise, side)) / spacing, 0, 0.05, 0.08)
     # A pair close to a slit that is wider than their spacing are nostrils, whichever mouth is tried with them.
     slit = (off_centre < 1) & (mouth.room > 0.7) & (mouth.aspect < 0.45) & (np.abs(dot(mouth.along, side)) > 0.9)
+    slit &= (mouth.flatness > 0.4) & (dot(mouth.outward, one.outward + other.outward) > 0.5)
     nostrils = (slit & (mouth.width > 1.4 * spacing) & (length(rise) < mouth.width)).any(1, keepdims=True)
     doubt = doubt[best] + placing + off_centre + _NOSTRILS * nostrils * (1 - np.minimum(one.support, other.support))
     return [
@@ -92,6 +95,8 @@ def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate]) -> list[Lay
     doubt += _beyond(np.abs(dot(rise, mouth.along)) / spacing, 0, np.where(eye.unmarked, 0.05, 0.8), 0.08)
     doubt += _eye_doubt(eye) + _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.support)
     doubt += eye.slender * _beyond(np.abs(dot(eye.along, mouth.along)), 0.7, 1, 0.2)
+    # Upside down, the mouth would do for the eye. It is the more slender of the two.
+    doubt += (eye.unmarked & mouth.unmarked) * _ratio_beyond(eye.aspect / (mouth.aspect + 1e-9), 1.4, np.inf, 1.3)
     return [Layout((eyes[e].opening,), mouths[m].opening, up[e, m], forward[e, m], d) for e, m, d in _ranked(doubt)]
 
 
@@ -108,7 +113,7 @@ def _eye_doubt(eye: _Columns) -> Floats:
 def _pair_doubt(one: _Columns, other: _Columns) -> Floats:
     """Eyes are mirror images, of a size that suits their spacing, and do not face each other."""
     side, spacing = unit(one.centre - other.centre), length(one.centre - other.centre) + 1e-30
-    support = np.minimum(one.support, other.support)
+    leeway = np.minimum(one.leeway, other.leeway)
 
     def mirrored(direction: Floats) -> Floats:
         return np.asarray(direction - 2 * dot(direction, side)[..., None] * side)
@@ -117,8 +122,8 @@ def _pair_doubt(one: _Columns, other: _Columns) -> Floats:
     doubt += _ratio_beyond(one.width / other.width, 0.87, 1.15, 1.3)
     doubt += _beyond(length(one.outward - mirrored(other.outward)), 0, 0.2, 0.25)
     doubt += one.slender * other.slender * _beyond(np.abs(dot(one.along, mirrored(other.along))), 0.93, 1, 0.15)
-    doubt += _ratio_beyond((one.width + other.width) / 2 / spacing, 0.28 - 0.16 * support, 0.85, 1.3)
-    doubt += _beyond(dot(one.outward - other.outward, side) / 2, -0.1, 0.7 + 0.3 * support, 0.12)
+    doubt += _ratio_beyond((one.width + other.width) / 2 / spacing, 0.28 - 0.16 * leeway, 0.85, 1.3)
+    doubt += _beyond(dot(one.outward - other.outward, side) / 2, -0.1, 0.7 + 0.3 * leeway, 0.12)
     return np.asarray(doubt)
 
 
@@ -145,7 +150,8 @@ def _place(
     doubt += mouth.slender * _beyond(np.abs(dot(mouth.along, side)), 0.95, 1, 0.08)
     doubt += _beyond(dot(mouth.outward, normal), 0.4 - 0.4 * support, 1, 0.2)
     doubt += _beyond(dot(mouth.outward, unit(rise)), -1, 0.3, 0.2)
-    doubt += _beyond(dot(gaze, normal), 0.55 - 0.65 * support, 1, 0.2)
+    doubt += _beyond(dot(gaze, normal), 0.55 - 0.65 * np.minimum(one.leeway, other.leeway), 1, 0.2)
+    doubt += _ratio_beyond(one.width / mouth.width, 0.4 - 0.25 * support, np.inf, 1.25)
     doubt += (1 - support) * one.slender * _beyond(np.abs(dot(one.along, up)), 0, 0.6, 0.2)
     return up, forward, doubt
 

@@ -20,7 +20,7 @@ from .pieces import plain_hinges
 from .rings import nearest_ring
 from .shell import Shell
 
-P = dict(band=0.35, eps=0.15, sharp=0.5, rad=0.3, ring=1, fwd=0.5, ball=1)
+P = dict(band=0.35, eps=0.1, sharp=0.3, rad=0.3, ring=1, fwd=0.5, ball=1)
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,11 @@ class Style:
     edge_on: float
     hidden: float
     pull: float
+    wraps: bool
 
 
-LIDS = Style(0.3, 0.4, 10)
-LIPS = Style(0.15, 0.1, 10)
+LIDS = Style(0.3, 0.5, 20, False)
+LIPS = Style(0.15, 0.1, 30, True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     exposure = _exposure(shell, opening, triangles, frame, eyeball)
 
     middles, normals = shell.vertices[triangles].mean(1), unit(area_normals)
-    if style is LIPS:
+    if style.wraps:
         views = _views_along(shell, opening, middles, area_normals * exposure[:, None], frame[1])
     else:
         views = frame[2]

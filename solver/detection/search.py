@@ -69,6 +69,7 @@ class _Search:
             Candidate(each, 1.0 if len(contents(pieces, skin, each)) else liveliness(face, self.shell, each))
             for each in find_openings(self.shell)
         ]
+        self.supported = {each.opening for each in self.candidates if each.support > 0.5}
         self.marked: set[Opening] = set()
         self.margins: dict[tuple[Opening, margin.Style], margin.Margin | None] = {}
 
@@ -112,7 +113,7 @@ class _Search:
             found = self._margin(opening, layout)
             if found is None:
                 return None
-            least_room = 0.6 if opening is layout.mouth else 0.35
+            least_room = 0.6 if opening is layout.mouth else 0.35 if opening in self.supported else 0.8
             doubt = max(doubt, (found.blur - 0.3) / 0.12, -3 * np.log2(max(found.room, 1e-9) / least_room))
             upper, lower = split_loop(self.shell, found.loop, layout.up)
             chains.append((self.shell.originals(upper), self.shell.originals(lower)))
