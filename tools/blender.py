@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from . import built_in_face, debian, wheels
+from . import debian, presets, wheels
 from .workspace import (
     EXTENSION_ID,
     EXTENSION_MODULE,
@@ -100,7 +100,7 @@ def _make_template(profile: Path) -> None:
 @contextmanager
 def checkout_enabled() -> Iterator[dict[str, str]]:
     """The environment of a new profile in which the checkout is an enabled extension."""
-    built_in_face.update()
+    presets.update()
     bundled = [wheel.name for wheel in wheels.bundle([wheels.host_platform()])]
     template = cached(f"profile-{fingerprint(find()[1], bundled, ENABLE_AND_SAVE)}", _make_template)
     with scratch_folder() as profile:

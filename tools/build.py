@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from . import blender, built_in_face, wheels
+from . import blender, presets, wheels
 from .workspace import MANIFEST, ROOT, read_toml, run_step, scratch_folder
 
 
 def build(folder: Path) -> list[Path]:
-    built_in_face.update()
+    presets.update()
     for wheel in wheels.bundle(read_toml(MANIFEST)["platforms"]):
         wheels.check_hash(wheel)
     folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from . import blender, built_in_face, official_bpy
+from . import blender, official_bpy, presets
 from .python_env import dev_python, pytest_folder
 from .workspace import EXTENSION_ID, ROOT, scratch_folder
 
@@ -55,7 +55,7 @@ def blender_tests(arguments: list[str], bpy_release: str | None) -> int:
 def run(stages: list[str], pytest_arguments: list[str], bpy_release: str | None) -> int:
     """Run the stages, all of them even if one fails. With arguments for pytest, only tests are run by default."""
     os.chdir(ROOT)
-    built_in_face.update()
+    presets.update()
     tests = split_tests(pytest_arguments)
     work: dict[str, Callable[[], int]] = {
         "lint": lint,

@@ -11,7 +11,7 @@ import bpy
 from expression_transfer import api
 
 from . import picture
-from .heads import Head, built_in, make_head
+from .heads import Head, built_in, showcase
 from .heads.objects import add_objects, read_keys
 
 SPACING = 0.3
@@ -41,8 +41,8 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     add_objects(built_in(), "Source")
-    cartoon = transferred("Cartoon", make_head(21, "huge_eyes", "remeshed"), SPACING)
-    creature = transferred("Creature", make_head(22, "muzzle", "remeshed"), 2 * SPACING)
+    cartoon = transferred("Cartoon", showcase.cartoon(), SPACING)
+    creature = transferred("Creature", showcase.creature(), 2 * SPACING)
     picture.frame_viewports((SPACING, 0, 0), 4 * SPACING)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"), compress=True)
     views = ((built_in(), -12), (cartoon, -12), (creature, -35))

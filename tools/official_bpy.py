@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 
-from . import blender, built_in_face, extension, wheels
+from . import blender, extension, presets, wheels
 from .python_env import environment_with, requirements
 from .workspace import EXTENSION_MODULE, ROOT, SetupError, scratch_folder
 
@@ -28,7 +28,7 @@ def run(release: str, pytest_arguments: list[str]) -> int:
     python = sys.executable if sys.version.startswith(f"{version}.") else shutil.which(f"python{version}")
     if not python:
         raise SetupError(f"bpy {release} needs Python {version}: put python{version} on PATH, or run this with it")
-    built_in_face.update()
+    presets.update()
     python_with_bpy = environment_with([*packages, *requirements("test")], python)
     return subprocess.run([python_with_bpy, "-m", __name__, *pytest_arguments], cwd=ROOT).returncode
 

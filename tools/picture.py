@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from .heads import Head
 from .heads.objects import add_object
 
-CELL_WIDTH, CELL_HEIGHT = 0.82, 1.05
+CELL_WIDTH, CELL_HEIGHT = 0.95, 1.05
 LABEL_HEIGHT = 0.11
 
 
@@ -51,7 +51,8 @@ def render(rows: list[list[Head]], labels: list[str], path: Path, pixels_per_hea
     scene.world.color = (0.03, 0.033, 0.04)
     scene.render.engine = "BLENDER_WORKBENCH"
     scene.display.shading.color_type, scene.display.render_aa = "VERTEX", "5"
-    scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 0.6
+    scene.display.shading.show_specular_highlight = False
+    scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 0.8
     scene.render.dither_intensity = 0
     scene.render.resolution_x, scene.render.resolution_y = (round(side * pixels_per_head) for side in (width, height))
     scene.render.filepath = str(path)

@@ -66,7 +66,8 @@ def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
     bundled = [name for name in names if name.endswith(".whl")]
     assert sorted(name.split("-")[2] for name in bundled) == ["cp311", "cp313"]
     assert all(word in name for name in bundled for word in wheels.PLATFORM_WORDS[platform])
-    assert {"LICENSE", "batch.py", "api.py", "presets/built_in_face.npz", "presets/CREDITS.md"} <= set(names)
+    presets = {"presets/built_in_face.npz", "presets/sample_head.npz", "presets/CREDITS.md"}
+    assert {"LICENSE", "batch.py", "api.py", *presets} <= set(names)
     assert not [name for name in names if name.startswith(("tests", "tools", ".")) or "__pycache__" in name]
 
 

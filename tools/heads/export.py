@@ -1,4 +1,4 @@
-"""Writes the built-in face to the file that is named on the command line."""
+"""Writes the heads that ship with the extension into the folder that is named on the command line."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .head import Head
 from .people import built_in
+from .showcase import cartoon
 
 
-def write_built_in(path: Path) -> None:
-    head = built_in()
+def write(head: Head, path: Path) -> None:
     arrays: dict[str, Any] = {
         "vertices": head.vertices.astype(np.float32),
         "face_sizes": head.face_sizes.astype(np.int32),
@@ -20,7 +21,7 @@ def write_built_in(path: Path) -> None:
         "triangles": head.triangles,
         "objects": head.objects,
         "colours": head.colours.astype(np.float32),
-        "key_names": np.array(list(head.keys)),
+        "key_names": np.array(list(head.keys), str),
         "key_offsets": np.array(list(head.keys.values()), np.float32),
         **{f"mark:{name}": chain.astype(np.int32) for name, chain in head.marks.items()},
     }
@@ -28,4 +29,5 @@ def write_built_in(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    write_built_in(Path(sys.argv[1]))
+    write(built_in(), Path(sys.argv[1], "built_in_face.npz"))
+    write(cartoon(), Path(sys.argv[1], "sample_head.npz"))

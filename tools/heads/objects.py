@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from expression_transfer.scene.marks import write_mark
-from expression_transfer.scene.meshes import add_key, key_blocks, new_mesh, read_key, rest_positions, write_key
+from expression_transfer.scene.meshes import add_key, key_blocks, new_mesh, paint, read_key, rest_positions, write_key
 from expression_transfer.solver.arrays import Floats
 
 from .head import Head
@@ -16,9 +16,8 @@ from .head import Head
 
 def add_object(head: Head, name: str, marked: bool = True) -> bpy.types.Object:
     """All of the head as one object in the scene, with its keys, its colours, and its marks as vertex groups."""
-    mesh: Any = new_mesh(name, head.vertices, head.face_sizes, head.face_vertices)  # the stubs lack colours' data
-    colours = mesh.color_attributes.active_color = mesh.color_attributes.new("Color", "BYTE_COLOR", "POINT")
-    colours.data.foreach_set("color", np.c_[head.colours, np.ones(len(head.colours))].astype(np.float32).ravel())
+    mesh = new_mesh(name, head.vertices, head.face_sizes, head.face_vertices)
+    paint(mesh, head.colours)
     obj = bpy.data.objects.new(name, mesh)
     scene: Any = bpy.context.scene  # optional in the stubs
     scene.collection.objects.link(obj)

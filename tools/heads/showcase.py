@@ -1,0 +1,56 @@
+"""Two characters for people to look at: the sample scene's and the demo's."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from expression_transfer.solver.names import Role
+
+from .decimation import remeshed
+from .head import Colour, Head
+from .people import SKIN, person
+from .warps import close_lids, move_eyes, muzzle, scale_mouth
+
+
+def _character(mix: dict[str, float], skin: Colour) -> Head:
+    """Targets for the left side are also applied to the right. Untextured, lower lashes look like bags, so they go."""
+    head = person(mix | {name.replace("/l-", "/r-"): weight for name, weight in mix.items()})
+    lower_lashes = (head.objects == "lashes") & (head.keys["eyeBlinkLeft"] + head.keys["eyeBlinkRight"] == 0).all(
+        axis=1
+    )
+    head = head.only(~lower_lashes)
+    tint = np.where(head.having(Role.SKIN)[:, None], np.divide(skin, SKIN), 1)
+    return replace(head, colours=(head.colours * tint).astype(np.float32))
+
+
+def cartoon() -> Head:
+    mix = {
+        **{f"macrodetails/{ancestry}-female-child": 1 / 3 for ancestry in ("african", "asian", "caucasian")},
+        "head/head-round": 0.6,
+        "head/head-scale-horiz-incr": 0.6,
+        "nose/nose-point-up": 0.5,
+        "mouth/mouth-angles-up": 0.5,
+        "eyebrows/eyebrows-trans-up": 0.5,
+        "ears/l-ear-flap-incr": 1,
+    }
+    head = replace(close_lids(_character(mix, (0.68, 0.38, 0.24)), -0.1), keys={})
+    return remeshed(move_eyes(head, (1.45, 1.3, 1.7), (0.001, 0.005, 0), reach=0.06), 7000)
+
+
+def creature() -> Head:
+    mix = {
+        "head/head-scale-horiz-incr": 0.6,
+        "forehead/forehead-scale-vert-decr": 1,
+        "nose/nose-point-up": 1,
+        "mouth/mouth-upperlip-height-decr": 1,
+        "mouth/mouth-lowerlip-height-decr": 1,
+        "mouth/mouth-lowerlip-volume-decr": 1,
+        "nose/nose-scale-horiz-incr": 0.6,
+        "ears/l-ear-shape-pointed": 2.5,
+        "ears/l-ear-scale-incr": 1.5,
+        "ears/l-ear-flap-incr": 1,
+    }
+    head = replace(_character(mix, (0.22, 0.36, 0.42)), keys={})
+    return remeshed(muzzle(scale_mouth(move_eyes(head, (1.2, 1.2, 1.3), (0.002, 0.002, 0)), 1.2), 0.055), 7000)
