@@ -43,14 +43,20 @@ def show_culprits(error: MarkError, *, edit: bool) -> None:
             edit_vertices([obj])
 
 
+def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:
+    """The lowest and the highest corner of the box round these objects, in the world."""
+    bpy.context.view_layer.update()
+    corners = [obj.matrix_world @ Vector(corner) for obj in objects for corner in obj.bound_box]
+    low, high = (Vector([pick(axis) for axis in zip(*corners, strict=True)]) for pick in (min, max))
+    return low, high
+
+
 def frame(objects: Sequence[bpy.types.Object]) -> None:
     """Look at these objects from the front, in the viewport that the button is in."""
     space = bpy.context.space_data
     if not isinstance(space, bpy.types.SpaceView3D):
         return
-    bpy.context.view_layer.update()
-    corners = [obj.matrix_world @ Vector(corner) for obj in objects for corner in obj.bound_box]
-    low, high = (Vector([pick(axis) for axis in zip(*corners, strict=True)]) for pick in (min, max))
+    low, high = bounds(objects)
     view, size = space.region_3d, (high - low).length
     view.view_perspective = "PERSP" if view.view_perspective == "CAMERA" else view.view_perspective
     view.view_rotation = Euler((1.5708, 0, 0)).to_quaternion()

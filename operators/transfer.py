@@ -44,7 +44,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
 
         target = find_object(self.target) if self.target else target_of(state).head
         source = find_object(self.source) if self.source else None
-        return Job(target, source, candidates=list(context.view_layer.objects.selected), keys=keys)
+        return Job(target, source, candidates=list(context.selected_objects), keys=keys)
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
         from ..scene import pipeline

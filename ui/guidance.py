@@ -12,6 +12,7 @@ from .labels import OPENINGS
 from .state import State, is_in_scene
 
 ENOUGH_PAIRS = 3
+_SMALLEST_HEAD = 50  # vertices
 
 
 def present_marks(obj: bpy.types.Object) -> list[str]:
@@ -41,6 +42,7 @@ def likely_head(context: bpy.types.Context) -> bpy.types.Object | None:
     """The selected mesh that the artist probably means as the target."""
     source = context.scene.expression_transfer.source  # type: ignore[attr-defined]  # added on registration
     meshes = [obj for obj in context.selected_objects or () if obj.type == "MESH" and obj != source]
+    meshes = [obj for obj in meshes if len(obj.data.vertices) >= _SMALLEST_HEAD]
     # An import selects all of a character's objects and makes any one of them active, be it an eyeball.
     size = {obj: obj.dimensions.length for obj in meshes}
     largest = max(size.values(), default=0)
@@ -92,3 +94,8 @@ def next_step(state: State) -> tuple[str, bool]:
     if missing:
         return "Press Transfer Expressions. Missing marks are detected on the way.", False
     return "All is marked. Press Transfer Expressions.", False
+
+
+def needs_keys(state: State) -> str:
+    target = state.character(state.target)
+    return "" if target and target.review_order() else "Transfer the expressions first"

@@ -57,6 +57,7 @@ def forget_deleted(state: State) -> None:
 def propose_parts(state: State) -> None:
     """List the visible meshes that sit in or on each head. Needs Object Mode."""
     forget_deleted(state)
+    bpy.context.view_layer.update()
     heads = [head for head in state.heads() if head.type == "MESH" and head.data.vertices]
     found = assign_parts(heads, [obj for obj in bpy.context.view_layer.objects if obj.visible_get()])
     for head, parts in zip(heads, found, strict=True):

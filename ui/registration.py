@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import bpy
 
-from ..operators import marks, transfer
+from .. import cli
+from ..operators import files, landmarks, marks, parts, review, start, transfer
 from . import handlers, overlay, state
+from .panels import CLASSES as PANELS
 
-CLASSES: tuple[type, ...] = (*state.CLASSES, *transfer.CLASSES, *marks.CLASSES)
+OPERATORS = (start, marks, landmarks, parts, transfer, review, files)
+CLASSES: tuple[type, ...] = (*state.CLASSES, *(cls for module in OPERATORS for cls in module.CLASSES), *PANELS)
 
 
 def register() -> None:
@@ -16,9 +19,11 @@ def register() -> None:
     bpy.types.Scene.expression_transfer = bpy.props.PointerProperty(type=state.State)  # type: ignore[attr-defined]  # new
     handlers.register()
     overlay.register()
+    cli.register()
 
 
 def unregister() -> None:
+    cli.unregister()
     overlay.unregister()
     handlers.unregister()
     del bpy.types.Scene.expression_transfer  # type: ignore[attr-defined]  # added above

@@ -10,6 +10,8 @@ import bpy
 from ..solver.settings import Settings
 
 NAMES = tuple(setting.name for setting in fields(Settings))
+OPTIONS = ("overwrite", "animation", "link_parts")  # of the scene, so not part of a preset
+PRESET_FOLDER = "expression_transfer"
 _USUAL_MAX = 10.0  # dragging stops here, typing does not
 
 

@@ -12,7 +12,7 @@ from mathutils import Vector
 from ...solver.arrays import Ints
 from ...solver.errors import TransferError
 from ...solver.marking import mark_opening, mirror_eye
-from ...solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, PROTECT, Role
+from ...solver.names import LIP_PAIR_PREFIX, POINT_PREFIX
 from ..checks import check_editable
 from ..faces import read_face
 from ..inputs import tracing_marks, with_all_marks
@@ -109,24 +109,3 @@ def place_landmark(edited: Sequence[bpy.types.Object], heads: Sequence[bpy.types
         write_mark(obj, mark, vertices)
         select_vertices(obj, ())
     return mark.removeprefix(POINT_PREFIX)
-
-
-def set_role(obj: bpy.types.Object, vertices: Ints, role: Role | None) -> None:
-    """Say what these vertices are, or with None leave that to the solver again."""
-    marks = read_marks(obj)
-    changed = {other.mark: np.setdiff1d(marks[other.mark], vertices) for other in Role if other.mark in marks}
-    if role is not None:
-        changed[role.mark] = np.union1d(marks.get(role.mark, vertices), vertices)
-    write_marks(obj, changed)
-
-
-def protect(obj: bpy.types.Object, vertices: Ints, held: bool) -> None:
-    """Add vertices to the protected region, or take them out. Painted weights elsewhere stay."""
-    check_editable(obj)
-    if PROTECT not in mark_names(obj):
-        write_mark(obj, PROTECT, ())
-    group = obj.vertex_groups[group_name(PROTECT)]
-    if held:
-        group.add(vertices.tolist(), 1.0, "REPLACE")
-    else:
-        group.remove(vertices.tolist())

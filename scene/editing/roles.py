@@ -1,0 +1,57 @@
+"""What a face's parts are taken for, the artist's corrections, and the protected region. All in Object Mode."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ...solver import find_parts
+from ...solver.arrays import Ints
+from ...solver.names import PROTECT, Role
+from ..checks import check_editable
+from ..faces import read_face
+from ..inputs import tracing_marks, with_all_marks
+from ..marks import group_name, mark_names, read_marks, write_mark
+from ..meshes import mesh_of
+from ..report import ObjectPart
+from .marking import write_marks
+
+
+def find_roles(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> list[ObjectPart]:
+    scene = with_all_marks(read_face(head, parts), "target").scene
+    with tracing_marks(target=scene):
+        found = find_parts(scene.face)
+    return [
+        ObjectPart(name, part.role, vertices)
+        for part in found
+        for name, vertices in scene.by_object(part.vertices).items()
+    ]
+
+
+def set_role(obj: bpy.types.Object, vertices: Ints | None, role: Role | None) -> None:
+    """Say what these vertices, or else all, are. A role of None leaves that to the solver again."""
+    vertices = np.arange(len(mesh_of(obj).vertices)) if vertices is None else vertices
+    marks = read_marks(obj)
+    changed = {other.mark: np.setdiff1d(marks[other.mark], vertices) for other in Role if other.mark in marks}
+    if role is not None:
+        changed[role.mark] = np.union1d(marks.get(role.mark, vertices), vertices)
+    write_marks(obj, changed)
+
+
+def protected_group(obj: bpy.types.Object) -> bpy.types.VertexGroup:
+    """The group of the protected region, which is added if need be."""
+    check_editable(obj)
+    if PROTECT not in mark_names(obj):
+        write_mark(obj, PROTECT, ())
+    return obj.vertex_groups[group_name(PROTECT)]
+
+
+def protect(obj: bpy.types.Object, vertices: Ints, held: bool) -> None:
+    """Add vertices to the protected region, or take them out. Painted weights elsewhere stay."""
+    group = protected_group(obj)
+    if held:
+        group.add(vertices.tolist(), 1.0, "REPLACE")
+    else:
+        group.remove(vertices.tolist())

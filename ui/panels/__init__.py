@@ -1,0 +1,7 @@
+"""The sidebar tab, one module for each step of the work."""
+
+from . import keys, main, marks, parts, review, settings
+
+CLASSES: tuple[type, ...] = tuple(
+    cls for module in (main, review, marks, parts, keys, settings) for cls in module.CLASSES
+)

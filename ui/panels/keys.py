@@ -1,0 +1,73 @@
+"""Which keys are transferred, and which platforms' keys are added."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ...scene.platforms import platform_sets
+from ..session import redraw, session
+from ..state import state_of
+from .widgets import RowList, SidebarPanel, button
+
+
+class EXPRESSION_TRANSFER_UL_keys(RowList):
+    def draw_row(self, layout: bpy.types.UILayout, character: Any, key: Any) -> None:
+        row = layout.row(align=True)
+        row.prop(key, "use", text="", icon="CHECKBOX_HLT" if key.use else "CHECKBOX_DEHLT", emboss=False)
+        row.label(text=key.name, translate=False)
+
+    def draw_filter(self, context: Any, layout: bpy.types.UILayout) -> None:
+        layout.prop(state_of(context), "key_filter", text="", icon="VIEWZOOM")
+
+    def filter_items(self, context: Any, character: Any, name: str) -> tuple[list[int], list[int]]:
+        state = state_of(context)
+        shown = [row.in_source and state.matches_filter(row.name) for row in character.key_rows]
+        return [self.bitflag_filter_item * is_shown for is_shown in shown], []
+
+
+def list_keys_again() -> None:
+    """For a timer: a panel may not change data while it is drawn."""
+    from ..reactions import keys_changed, react
+
+    react(keys_changed, state_of(bpy.context), bpy.context)
+    redraw()
+
+
+class EXPRESSION_TRANSFER_PT_keys(SidebarPanel):
+    bl_label = "Keys"
+    bl_order = 4
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        state = state_of(context)
+        if target := state.character(state.target):
+            ticks = [row.use for row in target.key_rows if row.in_source]
+            row = self.layout.row(align=True)
+            row.label(text=f"{sum(ticks)} of {len(ticks)}")
+            row.separator()
+
+    def draw(self, context: bpy.types.Context) -> None:
+        from ..records import source_keys
+
+        layout, state = self.layout, state_of(context)
+        target = state.character(state.target)
+        if target is None:
+            return
+        listed = [row.name for row in target.key_rows if row.in_source]
+        if not (session.notice or session.task) and listed != source_keys(state):
+            bpy.app.timers.register(list_keys_again)
+        row = layout.row(align=True)
+        row.prop(state, "key_filter", text="", icon="VIEWZOOM", placeholder="Filter")
+        button(row, "tick_keys", "", "CHECKBOX_HLT", use=True)
+        button(row, "tick_keys", "", "CHECKBOX_DEHLT", use=False)
+        layout.template_list("EXPRESSION_TRANSFER_UL_keys", "", target, "key_rows", target, "key_index", rows=6)
+        column = layout.column(align=True)
+        column.label(text="Also add the keys for:")
+        row = column.row(align=True)
+        for name in platform_sets():
+            row.prop(state.platforms, name, toggle=True)
+
+
+CLASSES = (EXPRESSION_TRANSFER_UL_keys, EXPRESSION_TRANSFER_PT_keys)

@@ -1,0 +1,56 @@
+"""The top panel: both faces, the next step, the button, and what the last transfer had to say."""
+
+from __future__ import annotations
+
+import bpy
+
+from ..guidance import likely_head, next_step, obstacle
+from ..session import session
+from ..state import is_in_scene, state_of
+from .widgets import SidebarPanel, button, paragraph
+
+_MOST_WARNINGS = 3
+
+
+class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
+    bl_label = "Expression Transfer"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return True
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, state_of(context)
+        faces = layout.column()
+        faces.enabled = session.task is None
+        for name, placeholder in (("source", "Built-in Face"), ("target", "Your Head")):
+            row = faces.split(factor=0.26)
+            row.label(text=name.title())
+            row.prop(state, name, text="", placeholder=placeholder)
+
+        row = layout.row(align=True)
+        row.scale_y = 1.6
+        if session.task:
+            row.progress(factor=session.task.fraction, text=session.task.stage)
+            button(row, "cancel", "", "X")
+            return
+        if not is_in_scene(state.target) and (head := likely_head(context)):
+            button(row, "use_selected", f'Use "{head.name}" as Target', "EYEDROPPER")
+        else:
+            row.enabled = not obstacle(state)
+            button(row, "transfer", icon="SHAPEKEY_DATA")
+
+        if session.notice:
+            paragraph(layout.box(), session.notice, "ERROR", alert=session.is_error)
+        else:
+            step, is_wrong = next_step(state)
+            paragraph(layout.box(), step, "ERROR" if is_wrong else "FORWARD")
+        target = state.character(state.target)
+        if target is None:
+            button(layout, "add_sample", icon="MONKEY")
+            return
+        for message in [message for message in target.messages if message.is_warning][:_MOST_WARNINGS]:
+            paragraph(layout.box(), message.text, "ERROR", alert=True)
+
+
+CLASSES = (EXPRESSION_TRANSFER_PT_main,)

@@ -1,0 +1,107 @@
+"""A face's objects, what their pieces were taken for, and the protected region."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ...solver.names import PROTECT, Role
+from ..guidance import present_marks
+from ..labels import ROLES
+from ..state import PartRow, is_in_scene, state_of
+from .widgets import RowList, SidebarPanel, button, face_switch, hint
+
+_SET_ROLE = "expression_transfer.set_role"
+
+
+class EXPRESSION_TRANSFER_UL_parts(RowList):
+    def draw_row(self, layout: bpy.types.UILayout, character: Any, part: Any) -> None:
+        row = layout.row(align=True)
+        if part.object == character.head:
+            row.label(text="", icon="USER")
+        else:
+            row.prop(part, "use", text="", icon="CHECKBOX_HLT" if part.use else "CHECKBOX_DEHLT", emboss=False)
+        row.active = part.use
+        row.label(text=part.object.name if part.object else "", translate=False)
+        roles = [ROLES[Role(role.name)][0] for role in part.roles]
+        row.label(text=roles[0] if len(roles) == 1 else f"{len(roles)} kinds" if roles else "")
+
+    def filter_items(self, context: Any, character: Any, name: str) -> tuple[list[int], list[int]]:
+        wanted = self.filter_name.casefold()
+        shown = [is_in_scene(part.object) and wanted in part.object.name.casefold() for part in character.parts]
+        return [self.bitflag_filter_item * is_shown for is_shown in shown], []
+
+
+def _draw_roles(layout: bpy.types.UILayout, part: PartRow) -> None:
+    name, corrections = part.object.name, present_marks(part.object)
+    column = layout.column(align=True)
+    for found in part.roles:
+        role = Role(found.name)
+        label, _, color = ROLES[role]
+        row = column.row(align=True)
+        row.template_node_socket(color=color)
+        row.separator()
+        menu = row.operator_menu_enum(
+            _SET_ROLE, "role", text=label, icon="PINNED" if role.mark in corrections else "NONE"
+        )
+        menu.object, menu.taken_for = name, role.value
+        button(row, "select_part", "", "RESTRICT_SELECT_OFF", object=name, taken_for=role.value)
+    if not part.roles:
+        column.operator_menu_enum(_SET_ROLE, "role").object = name
+
+
+class EXPRESSION_TRANSFER_PT_parts(SidebarPanel):
+    bl_label = "Parts"
+    bl_order = 3
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        row, state = self.layout.row(align=True), state_of(context)
+        if character := state.character(state.shown_head()):
+            count = len(character.objects())
+            row.label(text=f"{count} object{'s' * (count > 1)}")
+        row.prop(state, "show_parts", text="", icon="HIDE_OFF" if state.show_parts else "HIDE_ON", emboss=False)
+        row.separator()
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, state_of(context)
+        face_switch(layout, state)
+        row = layout.row(align=True)
+        button(row, "find_parts", "Find", "VIEWZOOM")
+        button(row, "add_parts", "Selected", "ADD")
+        character = state.character(state.shown_head())
+        if character is None:
+            return
+        rows = min(max(len(character.parts), 2), 7)
+        layout.template_list("EXPRESSION_TRANSFER_UL_parts", "", character, "parts", character, "part_index", rows=rows)
+        if 0 <= character.part_index < len(character.parts):
+            part = character.parts[character.part_index]
+            if part.use and is_in_scene(part.object):
+                _draw_roles(layout, part)
+        if context.mode == "EDIT_MESH":
+            layout.operator_menu_enum(_SET_ROLE, "role", text="Selected Vertices Are...", icon="VERTEXSEL")
+        else:
+            hint(layout, "To correct one island, select it in Edit Mode.")
+
+
+class EXPRESSION_TRANSFER_PT_protect(SidebarPanel):
+    bl_label = "Protected Region"
+    bl_parent_id = "EXPRESSION_TRANSFER_PT_parts"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, state_of(context)
+        hint(layout, "Stays still in every key: horns, a helmet, a neck seam.")
+        row = layout.row(align=True)
+        button(row, "protect", "Protect", held=True)
+        button(row, "protect", "Release", held=False)
+        head = context.edit_object or state.shown_head()
+        stored = row.row(align=True)
+        stored.enabled = head is not None and PROTECT in present_marks(head)
+        button(stored, "select_mark", "", "RESTRICT_SELECT_OFF", mark=PROTECT)
+        button(stored, "clear_mark", "", "X", mark=PROTECT)
+        button(layout, "paint_protect", icon="WPAINT_HLT")
+
+
+CLASSES = (EXPRESSION_TRANSFER_UL_parts, EXPRESSION_TRANSFER_PT_parts, EXPRESSION_TRANSFER_PT_protect)

@@ -1,0 +1,126 @@
+"""The transferred keys with their measured quality, and the way out of Blender."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ..guidance import needs_keys
+from ..session import session
+from ..state import KeyRow, State, state_of
+from .widgets import RowList, SidebarPanel, button, hint, paragraph
+
+_FIGURES = {"eye_showing": "Eye showing", "lid_gap": "Lid gap", "lip_error": "Lip error", "folds": "Folds"}
+
+
+class EXPRESSION_TRANSFER_UL_review(RowList):
+    def draw_row(self, layout: bpy.types.UILayout, character: Any, key: Any) -> None:
+        row = layout.row(align=True)
+        icon: Any = "ERROR" if key.problems else "CHECKMARK" if key.is_measured else "DOT"
+        row.label(text=key.name, icon=icon, translate=False)
+        extras = row.row(align=True)
+        extras.alignment = "RIGHT"
+        if key.kept:
+            extras.label(text="", icon="LOCKED" if key.kept == "locked" else "GREASEPENCIL")
+        elif key.strength != 1:
+            extras.label(text=f"{key.strength:.0%}")
+
+    def draw_filter(self, context: Any, layout: bpy.types.UILayout) -> None:
+        layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
+
+    def filter_items(self, context: Any, character: Any, name: str) -> tuple[list[int], list[int]]:
+        rows, wanted = character.key_rows, self.filter_name.casefold()
+        order = character.review_order()
+        shown = {index for index in order if wanted in rows[index].name.casefold()}
+        places = {index: place for place, index in enumerate(dict.fromkeys([*order, *range(len(rows))]))}
+        indices = range(len(rows))
+        return [self.bitflag_filter_item * (index in shown) for index in indices], [places[index] for index in indices]
+
+
+def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:
+    sliders = layout.column(align=True)
+    sliders.prop(state, "amount", slider=True)
+    strength = sliders.row(align=True)
+    strength.enabled = not key.kept or state.overwrite
+    strength.prop(key, "strength", slider=True)
+    for problem in key.problems.splitlines():
+        paragraph(layout, problem[:1].upper() + problem[1:], "ERROR", alert=True)
+    if key.kept:
+        paragraph(layout, f"Your own version was kept: {key.kept}.", "GREASEPENCIL")
+    figures = layout.column(align=True)
+    figures.scale_y = 0.8
+    for name, label in _FIGURES.items():
+        if key.is_measured and getattr(key, name) >= 0:
+            row = figures.split(factor=0.6)
+            row.label(text=label)
+            row.label(text=f"{getattr(key, name):.1f} %")
+    row = layout.row(align=True)
+    button(row, "transfer", "Redo", "FILE_REFRESH", key=key.name)
+    button(row, "edit_key", "Fix", "EDITMODE_HLT")
+
+
+class ResultPanel(SidebarPanel):
+    """A panel that is shown once the target has keys. In Edit Mode it makes room for the marks."""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode != "EDIT_MESH" and not needs_keys(state_of(context))
+
+
+class EXPRESSION_TRANSFER_PT_review(ResultPanel):
+    bl_label = "Review"
+    bl_parent_id = "EXPRESSION_TRANSFER_PT_main"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, state_of(context)
+        target = state.character(state.target)
+        if target is None:
+            return
+        layout.enabled = session.task is None
+        layout.template_list("EXPRESSION_TRANSFER_UL_review", "", target, "key_rows", target, "review_index", rows=6)
+        row = layout.row(align=True)
+        button(row, "step_key", "", "TRIA_UP", step=-1)
+        button(row, "step_key", "", "TRIA_DOWN", step=1)
+        button(row, "end_review")
+        row.prop(state, "show_trouble", text="", icon="OVERLAY")
+        if key := target.review_row():
+            _draw_key(layout, state, key)
+        if not all(target.key_rows[index].is_measured for index in target.review_order()):
+            button(layout, "measure", icon="VIEWZOOM")
+
+
+class EXPRESSION_TRANSFER_PT_notes(ResultPanel):
+    bl_label = "Notes"
+    bl_parent_id = "EXPRESSION_TRANSFER_PT_main"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        state = state_of(context)
+        target = state.character(state.target)
+        for message in target.messages if target else ():
+            paragraph(self.layout, message.text, "ERROR" if message.is_warning else "INFO")
+        if target and not target.messages:
+            hint(self.layout, "The last transfer had nothing to mend.")
+        button(self.layout, "measure", "Check All Keys Again", "VIEWZOOM")
+
+
+class EXPRESSION_TRANSFER_PT_export(ResultPanel):
+    bl_label = "Export"
+    bl_order = 6
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.layout.column()
+        row = column.row(align=True)
+        button(row, "export", "glTF", "EXPORT", format="GLTF")
+        button(row, "export", "FBX", "EXPORT", format="FBX")
+        button(column, "save_sheet", icon="IMAGE_DATA")
+        button(column, "remove_marks", icon="TRASH", face="TARGET")
+
+
+CLASSES = (
+    EXPRESSION_TRANSFER_UL_review,
+    EXPRESSION_TRANSFER_PT_review,
+    EXPRESSION_TRANSFER_PT_notes,
+    EXPRESSION_TRANSFER_PT_export,
+)

@@ -1,0 +1,47 @@
+"""The solver's settings, folded away, with their presets."""
+
+from __future__ import annotations
+
+import bpy
+from bl_ui.utils import PresetPanel
+
+from .. import settings
+from ..state import state_of
+from .widgets import SidebarPanel, button
+
+
+class EXPRESSION_TRANSFER_PT_presets(PresetPanel, bpy.types.Panel):
+    bl_label = "Settings Presets"
+    preset_subdir = settings.PRESET_FOLDER
+    preset_operator = "script.execute_preset"
+    preset_add_operator = "expression_transfer.add_preset"
+
+
+class EXPRESSION_TRANSFER_PT_settings(SidebarPanel):
+    bl_label = "Settings"
+    bl_order = 5
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        EXPRESSION_TRANSFER_PT_presets.draw_panel_header(self.layout)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, state_of(context)
+        column = layout.column(align=True)
+        for name in settings.OPTIONS:
+            column.prop(state, name)
+        # Each switch is followed by the numbers that belong to it.
+        numbers = layout
+        for name in settings.NAMES:
+            value = getattr(state.settings, name)
+            if isinstance(value, float):
+                numbers.prop(state.settings, name)
+            else:
+                group = layout.column()
+                group.prop(state.settings, name)
+                numbers = group.column(align=True)
+                numbers.active = value not in (False, "NONE")
+        button(layout, "reset_settings", icon="LOOP_BACK")
+
+
+CLASSES = (EXPRESSION_TRANSFER_PT_presets, EXPRESSION_TRANSFER_PT_settings)
