@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from itertools import combinations, pairwise
+from collections.abc import Iterator
+from itertools import combinations, pairwise, permutations
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,7 @@ from .flow import Flow, edge_flow
 from .patch import Patch
 
 _MAX_PIECES = 24
+_FEW_CLICKS = 7
 _SHORTEST_LOOP = 6
 
 
@@ -49,13 +51,10 @@ def trace_loop(patch: Patch, picked: Ints) -> Ints:
         raise LoopError("the vertices now selected are on another piece of the mesh than the rest", astray)
 
     width = float(length(np.ptp(patch.vertices[picked], axis=0)))
-    loop = _join(edge_flow(patch, width), _in_order(patch, runs))
-    visited, visits = np.unique(loop, return_counts=True)
-    if len(loop) < _SHORTEST_LOOP or visits.max() > 1:
-        raise LoopError(
-            "the selection does not lead round an opening. Select both corners and a vertex on each side",
-            visited[visits > 1],
-        )
+    loops = _join(edge_flow(patch, width), _in_order(patch, runs))
+    loop = next((loop for loop in loops if len(np.unique(loop)) == len(loop) >= _SHORTEST_LOOP), None)
+    if loop is None:
+        raise LoopError("the selection does not lead round an opening. Select both corners and a vertex on each side")
     return loop
 
 
@@ -93,8 +92,8 @@ def _in_order(patch: Patch, runs: list[Ints]) -> list[Ints]:
     return [runs[end // 2][:: -1 if end % 2 else 1] for end in tour[::2]]
 
 
-def _join(flow: Flow, runs: list[Ints]) -> Ints:
-    """The cheapest closed walk along all runs. It carries its direction on through each of them."""
+def _join(flow: Flow, runs: list[Ints]) -> Iterator[Ints]:
+    """Closed walks along all runs, the cheapest first. Each carries its direction on through every run."""
 
     def arrivals(vertex: int, origin: int | None = None) -> Ints:
         edges = np.flatnonzero(flow.end == vertex)
@@ -103,33 +102,38 @@ def _join(flow: Flow, runs: list[Ints]) -> Ints:
     # A walk enters a run by its first edge and leaves by its last. A lone vertex may be passed by any edge.
     exits = [arrivals(run[-1], run[-2] if len(run) > 1 else None) for run in runs]
     entries = [arrivals(run[1], run[0]) if len(run) > 1 else arrivals(run[0]) for run in runs]
-    entries.append(entries.pop(0))
     inside = mask_of(np.concatenate([run[1:-1] for run in runs]), int(flow.end.max()) + 1)
     blocked = inside[flow.end] & ~mask_of(np.concatenate(entries), len(flow.end))
     steps = flow.steps @ sparse.diags((~blocked).astype(float))
     steps.eliminate_zeros()
-
     walks = [csgraph.dijkstra(steps, indices=edges, return_predecessors=True) for edges in exits]
-    costs = [cost[:, edges] for (cost, _), edges in zip(walks, entries, strict=True)]
-    loop: list[int] = []
-    for k, (leave, enter) in enumerate(pairwise(_cheapest_round(costs))):
-        gap, edge = [], entries[k][enter]
-        while (edge := walks[k][1][leave, edge]) != exits[k][leave] and edge >= 0:
-            gap.append(int(flow.end[edge]))
-        following = runs[(k + 1) % len(runs)]
-        loop += [*runs[k].tolist(), *gap[::-1][: -1 if len(following) > 1 else None]]
-    return np.array(loop)
+
+    # Distance alone can misorder clicks on lips that touch, so a few clicks are tried in every order.
+    others = range(1, len(runs))
+    is_few = len(runs) <= _FEW_CLICKS and all(len(run) == 1 for run in runs)
+    orders = [order for order in permutations(others) if order[0] < order[-1]] if is_few else [tuple(others)]
+    rounds = []
+    for order in orders:
+        legs = list(pairwise((0, *order, 0)))
+        rounds.append((*_cheapest_round([walks[a][0][:, entries[b]] for a, b in legs]), legs))
+    for cost, rows, legs in sorted(rounds):
+        loop: list[int] = []
+        for (a, b), (leave, enter) in zip(legs, pairwise(rows), strict=True):
+            gap, edge = [], entries[b][enter]
+            while (edge := walks[a][1][leave, edge]) != exits[a][leave] and edge >= 0:
+                gap.append(int(flow.end[edge]))
+            loop += [*runs[a].tolist(), *gap[::-1][: -1 if len(runs[b]) > 1 else None]]
+        if np.isfinite(cost):
+            yield np.array(loop)
 
 
-def _cheapest_round(costs: list[Floats]) -> list[int]:
-    """One row per matrix, the first again at the end, for the least sum of `costs[k][row k, row k + 1]`."""
+def _cheapest_round(costs: list[Floats]) -> tuple[float, list[int]]:
+    """The least sum of `costs[k][row k, row k + 1]`, and its rows: one per matrix, and the first again."""
     totals = [costs[0]]
     for cost in costs[1:]:
         totals.append((totals[-1][:, :, None] + cost).min(1))
     first = int(np.diagonal(totals[-1]).argmin())
-    if not np.isfinite(totals[-1][first, first]):
-        raise LoopError("no loop of edges leads through the selection")
     rows = [first]
     for total, cost in zip(totals[-2::-1], costs[:0:-1], strict=True):
         rows.append(int((total[first] + cost[:, rows[-1]]).argmin()))
-    return [first, *rows[::-1]]
+    return float(totals[-1][first, first]), [first, *rows[::-1]]

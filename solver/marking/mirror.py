@@ -11,11 +11,12 @@ from ..errors import MarkError
 from ..face import Face
 from ..names import SIDES, lids
 from .opening import mark_opening
-from .patch import cut_patch
+from .patch import Patch, cut_patch
 
 # All in widths of the eye.
 _EXACT = 0.002
-_TOLERANCE = 0.12
+_FACING = 0.05
+_TOLERANCE = 0.08
 _SURROUNDINGS = 4.0
 
 
@@ -29,42 +30,50 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
     eye = vertices[np.r_[upper, lower]]
     width = float(length(np.ptp(eye, axis=0)))
     normal, offset = _mirror_plane(vertices, eye.mean(0), width)
-    image = _reflect(eye, normal, offset)
+    centre = _reflect(eye.mean(0), normal, offset)
     refusal = MarkError("No eye was found opposite this one. Mark the other eye by hand", mirrored_marks[0])
-    near = np.flatnonzero(length(vertices - image.mean(0)) < width)
-    if length(image.mean(0) - eye.mean(0)) < width / 2 or len(near) < 3:
+    near = np.flatnonzero(length(vertices - centre) < 0.7 * width)
+    if length(centre - eye.mean(0)) < width / 2 or len(near) < 3:
         raise refusal
 
-    # Lashes and the eyeball come as close to the image as the lids do, but only the skin is large.
-    patch = cut_patch(face, near)
-    island = mesh.islands(patch.edges)
-    areas = length(mesh.area_normals(patch.vertices, patch.triangles))
-    skin = np.flatnonzero(island == np.bincount(island[patch.triangles[:, 0]], areas).argmax())
-    tree = cKDTree(patch.vertices[skin])
-    for _ in range(8):
-        distances, nearest = tree.query(image)
-        image += np.median(tree.data[nearest] - image, axis=0)
-    if distances.mean() > _TOLERANCE * width:
+    here, there = cut_patch(face, np.r_[upper, lower]), cut_patch(face, near)
+    rim = here.index[np.r_[upper, lower]]
+    around = np.union1d(rim, here.index[length(vertices - eye.mean(0)) < 0.6 * width])
+    around = around[np.isin(around, rim) | np.isin(around, _skin(here))]
+    # Shut lids lie in one place, but face each other, so normals count too.
+    points, facing = here.vertices[around], mesh.vertex_normals(here.vertices, here.triangles)[around]
+    skin, normals = _skin(there), mesh.vertex_normals(there.vertices, there.triangles)
+    tree = cKDTree(np.c_[there.vertices[skin], _FACING * width * normals[skin]])
+    image, facing = _reflect(points, normal, offset), _FACING * width * _reflect(facing, normal, 0)
+    affine = np.c_[points - eye.mean(0), np.ones(len(points))]
+    for _ in range(15):
+        nearest = skin[tree.query(np.c_[image, facing])[1]]
+        image = affine @ np.linalg.lstsq(affine, there.vertices[nearest], rcond=None)[0]
+    image, nearest = image[np.searchsorted(around, rim)], nearest[np.searchsorted(around, rim)]
+    distances = length(image - there.vertices[nearest])
+    if distances.mean() > _TOLERANCE * width or length(np.ptp(image, axis=0)) < width / 2:
         raise refusal
 
-    # Shut lids lie in one place, but face each other.
-    original = cut_patch(face, np.r_[upper, lower])
-    facing = mesh.vertex_normals(original.vertices, original.triangles)[original.index[np.r_[upper, lower]]]
-    normals = mesh.vertex_normals(patch.vertices, patch.triangles)[skin]
-    exact = distances.max() <= _EXACT * width
-    weight = width * (_EXACT if exact else _TOLERANCE)
-    _, nearest = cKDTree(np.c_[tree.data, weight * normals]).query(np.c_[image, weight * _reflect(facing, normal, 0)])
-    halves = np.split(skin[nearest], [len(upper)])
-    if exact and len(np.intersect1d(*halves)) <= 2:
-        return {mark: patch.originals(half) for mark, half in zip(mirrored_marks, halves, strict=True)}
+    halves = np.split(nearest, [len(upper)])
+    own_links, links = here.edges[rim][:, rim] > 0, there.edges[nearest][:, nearest] > 0
+    is_same_loop = len(np.unique(nearest)) == len(np.unique(rim)) and (own_links > links).nnz <= own_links.nnz / 10
+    if is_same_loop and len(np.intersect1d(*halves)) <= 2:
+        return {mark: there.originals(half) for mark, half in zip(mirrored_marks, halves, strict=True)}
 
     # The two sides differ, so the image only says where to click.
     up = _reflect(_skin_centre(face, upper) - _skin_centre(face, lower), normal, 0)
-    clicks = skin[nearest if exact else nearest[_four_clicks(image, len(upper))]]
+    clicks = nearest if is_same_loop else nearest[_four_clicks(image, len(upper))]
     try:
-        return mark_opening(face, patch.originals(clicks), mirrored_marks, up)
+        return mark_opening(face, there.originals(clicks), mirrored_marks, up)
     except MarkError:
         raise refusal from None
+
+
+def _skin(patch: Patch) -> Ints:
+    """The vertices of the largest piece. Lashes and the eyeball come as close to the rim as the lids do."""
+    island = mesh.islands(patch.edges)
+    areas = length(mesh.area_normals(patch.vertices, patch.triangles))
+    return np.flatnonzero(island == np.bincount(island[patch.triangles[:, 0]], areas).argmax())
 
 
 def _reflect(points: Floats, normal: Floats, offset: float) -> Floats:

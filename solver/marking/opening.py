@@ -64,4 +64,8 @@ def _touching_halves(face: Face, patch: Patch, selected: Ints, up: Floats) -> tu
     if len(both) < max(3, len(line) - 2) or (neighbours == 1).sum() != 2 or neighbours.min() == 0:
         return None
     corner = np.isin(welded, line[neighbours == 1])
+    # A seam through smooth skin looks the same, but it goes on past its ends, and its two sides do not face each other.
+    facing = unit(skin @ mesh.area_normals(face.vertices, triangles)) @ up
+    if corner.sum() > 2 and facing[~above].mean() - facing[above].mean() < 0.5:
+        return None
     return selected[above | corner], selected[~above | corner]
