@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -45,11 +47,8 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
     skin, normals = _skin(there), mesh.vertex_normals(there.vertices, there.triangles)
     tree = cKDTree(np.c_[there.vertices[skin], _FACING * width * normals[skin]])
     image, facing = _reflect(points, normal, offset), _FACING * width * _reflect(facing, normal, 0)
-    affine = np.c_[points - eye.mean(0), np.ones(len(points))]
-    for _ in range(15):
-        nearest = skin[tree.query(np.c_[image, facing])[1]]
-        image = affine @ np.linalg.lstsq(affine, there.vertices[nearest], rcond=None)[0]
-    image, nearest = image[np.searchsorted(around, rim)], nearest[np.searchsorted(around, rim)]
+    image = _fitted(image, facing, tree, width)[np.searchsorted(around, rim)]
+    nearest = skin[tree.query(np.c_[image, facing[np.searchsorted(around, rim)]])[1]]
     distances = length(image - there.vertices[nearest])
     if distances.mean() > _TOLERANCE * width or length(np.ptp(image, axis=0)) < width / 2:
         raise refusal
@@ -67,6 +66,26 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
         return mark_opening(face, there.originals(clicks), mirrored_marks, up)
     except MarkError:
         raise refusal from None
+
+
+def _fitted(points: Floats, facing: Floats, tree: cKDTree, width: float) -> Floats:
+    """The points, moved by the affine map that lays them best on the tree's.
+
+    A rim has many loops side by side and a fit settles on the nearest, so it is started from several places.
+    """
+    affine = np.c_[(points - points.mean(0)) / width, np.ones(len(points))]
+    few = slice(None, None, len(points) // 400 + 1)
+    solve, fits = np.linalg.pinv(affine[few]), []
+    for shift in product((0, -0.07, 0.07), repeat=3):
+        moved = points[few] + np.multiply(shift, width)
+        for step in range(16):
+            errors, nearest = tree.query(np.c_[moved, facing[few]])
+            goals = tree.data[nearest, :3]
+            moved = moved + (goals - moved).mean(0) if step < 6 else affine[few] @ (solve @ goals)
+        fits.append((errors.mean(), solve @ goals))
+        if errors.mean() < _EXACT * width:
+            break
+    return np.asarray(affine @ min(fits, key=lambda fit: fit[0])[1])
 
 
 def _skin(patch: Patch) -> Ints:

@@ -167,7 +167,7 @@ def test_an_eye_is_mirrored_on_a_turned_head(make_head, kind):
 
 def test_an_eye_is_mirrored_on_a_lopsided_head(make_head):
     head = make_head(1, "human", "quads", "none").moved(lambda p: p + 0.0015 * np.sin(25 * p[:, [2, 0, 0]]))
-    assert miss(head, mirror_eye(one_eye_marked(head, LEFT), "L"), RIGHT) < 0.08
+    assert_same_loop(head, mirror_eye(one_eye_marked(head, LEFT), "L"), RIGHT)
 
 
 def test_a_single_eye_has_no_mirror_image(make_head):
