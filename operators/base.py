@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
+from ..scene.editing.context import current
 from ..solver.errors import MarkError, TransferError
 from ..ui import mark_cache
 from ..ui.session import Task, redraw, session
@@ -78,11 +79,11 @@ class LongAction(Action):
     def _restoring_mode(self, context: bpy.types.Context) -> Steps:
         from ..scene.editing.modes import current_mode, set_mode
 
-        mode, active = current_mode(), context.view_layer.objects.active
+        mode, active = current_mode(), current().view_layer.objects.active
         try:
             yield from self.steps(context, state_of(context))
         except (TransferError, GeneratorExit):
-            if not self.has_changed_file and mode != "OBJECT" and bpy.context.view_layer.objects.active == active:
+            if not self.has_changed_file and mode != "OBJECT" and current().view_layer.objects.active == active:
                 set_mode(mode)
             raise
 
@@ -96,8 +97,8 @@ class LongAction(Action):
         session.tell()
         session.task = Task()
         self._work = self._restoring_mode(bpy.context)
-        self._timer = context.window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
-        context.window_manager.modal_handler_add(self)
+        self._timer = current().window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
+        current().window_manager.modal_handler_add(self)
         redraw()
         return {"RUNNING_MODAL"}
 
@@ -114,7 +115,7 @@ class LongAction(Action):
             for progress in self._work:
                 task.fraction, task.stage = progress.fraction, progress.stage
                 if time.monotonic() > pause_at:
-                    context.workspace.status_text_set(f"{task.stage}: {task.fraction:.0%}    Esc to stop")
+                    current().workspace.status_text_set(f"{task.stage}: {task.fraction:.0%}    Esc to stop")
                     redraw()
                     return {"PASS_THROUGH"}
         except TransferError as error:
@@ -130,9 +131,9 @@ class LongAction(Action):
     def cancel(self, context: bpy.types.Context) -> None:
         """Stop, whether the work is done or not."""
         session.task = None
-        context.window_manager.event_timer_remove(self._timer)
+        current().window_manager.event_timer_remove(self._timer)
         if context.workspace:
-            context.workspace.status_text_set(None)
+            current().workspace.status_text_set(None)
         self._work.close()
         _refresh()
 

@@ -1,9 +1,10 @@
 """What leaves or enters the scene: copied and saved marks, the contact sheet, and the exported character."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
+# Blender declares properties as annotations that are calls, and the stubs of its file mixins clash with Operator.
+# mypy: disable-error-code="valid-type, misc"
 
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
@@ -19,6 +20,10 @@ from .marks import MarkAction, marked_head
 def _face_objects(state: State, head: bpy.types.Object) -> list[bpy.types.Object]:
     character = state.character(head)
     return character.objects() if character else [head]
+
+
+def _path(operator: Any) -> Path:
+    return Path(bpy.path.abspath(operator.filepath))
 
 
 def _other_meshes(context: bpy.types.Context, state: State) -> list[bpy.types.Object]:
@@ -67,9 +72,9 @@ class EXPRESSION_TRANSFER_OT_save_marks(MarkAction, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def change(self, head: bpy.types.Object, state: State) -> None:
-        from ..scene.mark_transfer import save_marks
+        from ..scene.mark_files import save_marks
 
-        save_marks(_face_objects(state, head), Path(bpy.path.abspath(self.filepath)))
+        save_marks(_face_objects(state, head), _path(self))
 
 
 class EXPRESSION_TRANSFER_OT_load_marks(MarkAction, ImportHelper):
@@ -81,9 +86,9 @@ class EXPRESSION_TRANSFER_OT_load_marks(MarkAction, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def change(self, head: bpy.types.Object, state: State) -> None:
-        from ..scene.mark_transfer import load_marks
+        from ..scene.mark_files import load_marks
 
-        load_marks(_face_objects(state, head), Path(bpy.path.abspath(self.filepath)))
+        load_marks(_face_objects(state, head), _path(self))
 
 
 class EXPRESSION_TRANSFER_OT_remove_marks(MarkAction):
@@ -124,7 +129,7 @@ class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
         from ..scene.editing.modes import object_mode
 
         head, *parts = _face_objects(state, state.target)
-        path = Path(bpy.path.abspath(self.filepath))
+        path = _path(self)
         with object_mode():
             save_contact_sheet(head, parts, path)
         self.report({"INFO"}, f"Saved {path}")

@@ -7,6 +7,7 @@ import bpy
 from bpy.props import StringProperty
 from mathutils import Matrix, Vector
 
+from ..scene.editing.context import current
 from ..solver.errors import TransferError
 from ..solver.names import POINT_PREFIX
 from ..ui.state import State, is_in_scene
@@ -31,7 +32,7 @@ class EXPRESSION_TRANSFER_OT_edit_landmarks(Action):
 
         select_objects(state.heads())
         if not is_in_scene(state.source):
-            source = add_built_in_face(context.scene.collection)
+            source = add_built_in_face(current().scene.collection)
             (low, high), (own_low, own_high) = bounds([state.target]), bounds([source])
             # Life size, unless that would be lost beside the target or dwarf it.
             ratio = (high - low).z / (own_high - own_low).z
@@ -58,7 +59,7 @@ class EXPRESSION_TRANSFER_OT_add_landmark(Action):
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
-        return "Move this landmark to the selected vertex" if properties.get("landmark") else ""
+        return "Move this landmark to the selected vertex" if getattr(properties, "landmark", "") else ""
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:

@@ -87,7 +87,7 @@ class EXPRESSION_TRANSFER_OT_mark_loop(SelectionAction):
 
         # Heads mostly stand upright, and one that does not is mostly looked at upright.
         up, space = Vector((0, 0, 1)), bpy.context.space_data
-        if isinstance(space, bpy.types.SpaceView3D):
+        if isinstance(space, bpy.types.SpaceView3D) and space.region_3d:
             up += 2 * (space.region_3d.view_rotation @ Vector((0, 1, 0)))
         label, marks = OPENINGS[self.opening]
         upper, lower = mark_loop(head, marks, up).values()

@@ -9,6 +9,7 @@ import bpy
 from mathutils import Euler, Vector
 
 from ..scene.checks import is_linked
+from ..scene.editing.context import current
 from ..scene.editing.modes import edit_vertices, object_mode, set_mode
 from ..scene.editing.selection import select_vertices
 from ..scene.marks import read_marks
@@ -45,7 +46,7 @@ def show_culprits(error: MarkError, *, edit: bool) -> None:
 
 def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:
     """The lowest and the highest corner of the box round these objects, in the world."""
-    bpy.context.view_layer.update()
+    current().view_layer.update()
     corners = [obj.matrix_world @ Vector(corner) for obj in objects for corner in obj.bound_box]
     low, high = (Vector([pick(axis) for axis in zip(*corners, strict=True)]) for pick in (min, max))
     return low, high
@@ -54,7 +55,7 @@ def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:
 def frame(objects: Sequence[bpy.types.Object]) -> None:
     """Look at these objects from the front, in the viewport that the button is in."""
     space = bpy.context.space_data
-    if not isinstance(space, bpy.types.SpaceView3D):
+    if not isinstance(space, bpy.types.SpaceView3D) or space.region_3d is None:
         return
     low, high = bounds(objects)
     view, size = space.region_3d, (high - low).length

@@ -3,6 +3,7 @@
 import bpy
 from bl_operators.presets import AddPresetBase
 
+from ..scene.editing.context import current
 from ..ui import settings
 from ..ui.guidance import likely_head
 from ..ui.state import State
@@ -36,12 +37,12 @@ class EXPRESSION_TRANSFER_OT_add_sample(Action):
 
         set_mode("OBJECT")
         source, target = add_sample_scene()
-        context.view_layer.update()
+        current().view_layer.update()
         state.source, state.target = source, target
         frame([source, target])
 
 
-class EXPRESSION_TRANSFER_OT_add_preset(AddPresetBase, bpy.types.Operator):
+class EXPRESSION_TRANSFER_OT_add_preset(AddPresetBase, bpy.types.Operator):  # type: ignore[misc]  # mixin stubs
     """Save the settings as a preset, or remove one"""
 
     bl_idname = "expression_transfer.add_preset"

@@ -35,7 +35,11 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
-        return "Transfer only this key again, with the present marks and settings" if properties.get("key") else ""
+        return (
+            "Transfer only this key again, with the present marks and settings"
+            if getattr(properties, "key", "")
+            else ""
+        )
 
     def _named_job(self, context: bpy.types.Context, state: State, keys: list[str] | None) -> "Job":
         from ..scene.checks import find_object

@@ -9,7 +9,7 @@ import bpy
 from ..solver.names import GROUP_PREFIX, LIP_PAIR_PREFIX
 from . import mark_cache
 from .labels import OPENINGS
-from .state import State, is_in_scene
+from .state import State, is_in_scene, mesh_data, state_of
 
 ENOUGH_PAIRS = 3
 _SMALLEST_HEAD = 50  # vertices
@@ -40,9 +40,9 @@ def unmarked(head: bpy.types.Object) -> list[str]:
 
 def likely_head(context: bpy.types.Context) -> bpy.types.Object | None:
     """The selected mesh that the artist probably means as the target."""
-    source = context.scene.expression_transfer.source  # type: ignore[attr-defined]  # added on registration
+    source = state_of(context).source
     meshes = [obj for obj in context.selected_objects or () if obj.type == "MESH" and obj != source]
-    meshes = [obj for obj in meshes if len(obj.data.vertices) >= _SMALLEST_HEAD]
+    meshes = [obj for obj in meshes if len(mesh_data(obj).vertices) >= _SMALLEST_HEAD]
     # An import selects all of a character's objects and makes any one of them active, be it an eyeball.
     size = {obj: obj.dimensions.length for obj in meshes}
     largest = max(size.values(), default=0)
@@ -65,7 +65,7 @@ def obstacle(state: State, *, needs_ticks: bool = True) -> str:
     if state.source == state.target:
         return "Source and target are the same object. Clear the source to use the built-in face"
     source, target = state.character(state.source), state.character(state.target)
-    if source and not any(obj.data.shape_keys and len(obj.data.shape_keys.key_blocks) > 1 for obj in source.objects()):
+    if source and not any((keys := mesh_data(obj).shape_keys) and len(keys.key_blocks) > 1 for obj in source.objects()):
         return f'"{state.source.name}" has no shape keys. Choose another source, or clear it to use the built-in face'
     ticks = [row.use for row in target.key_rows if row.in_source] if target and needs_ticks else []
     return "No key is ticked. Tick at least one under Keys" if ticks and not any(ticks) else ""

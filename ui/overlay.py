@@ -18,11 +18,15 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
+from ..scene.editing.context import current
 from ..solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
 from . import labels, mark_cache
 from .labels import Color
+from .panels.widgets import text_width
 from .session import session
 from .state import State, is_in_scene, state_of
+
+_gpu: Any = gpu  # its stubs leave out what functions return
 
 _MAX_POINTS = 2000  # of one mark; more means a wrong one
 _HIDDEN_ALPHA = 0.4
@@ -86,9 +90,9 @@ def _spots(state: State) -> Iterator[tuple[Color, float, str]]:
         yield labels.TROUBLE, 10, json.dumps(session.culprits)
 
 
-def _visible(context: bpy.types.Context) -> list[tuple[bpy.types.Object, Drawing]]:
+def _visible(context: Any) -> list[tuple[bpy.types.Object, Drawing]]:
     sidebar = next(region for region in context.area.regions if region.type == "UI")
-    space: Any = context.space_data
+    space = context.space_data
     if not (space.show_region_ui and sidebar.active_panel_category == labels.TAB and space.overlay.show_overlays):
         return []
     state = state_of(context)
@@ -118,8 +122,8 @@ def _build(obj: bpy.types.Object, marks: mark_cache.Marks | None, spots: Sequenc
         points = display.shown_positions(obj, layer.vertices)
         place = dict(zip(layer.vertices, points, strict=True))
         ends = [place[vertex] for edge in layer.edges for vertex in edge]
-        dots = batch_for_shader(gpu.shader.from_builtin(_POINT_SHADER), "POINTS", {"pos": points})
-        lines = batch_for_shader(gpu.shader.from_builtin(_LINE_SHADER), "LINES", {"pos": ends}) if ends else None
+        dots = batch_for_shader(_gpu.shader.from_builtin(_POINT_SHADER), "POINTS", {"pos": points})
+        lines = batch_for_shader(_gpu.shader.from_builtin(_LINE_SHADER), "LINES", {"pos": ends}) if ends else None
         drawing.batches.append((layer, dots, lines))
         if layer.label:
             drawing.labels.append((layer.label, sum(map(Vector, points), Vector()) / len(points)))
@@ -127,40 +131,40 @@ def _build(obj: bpy.types.Object, marks: mark_cache.Marks | None, spots: Sequenc
 
 
 def _draw_shapes() -> None:
-    context = bpy.context
+    context = current()
     if not (visible := _visible(context)):
         return
     view, scale = context.region_data, context.preferences.system.ui_scale
-    point_shader, line_shader = gpu.shader.from_builtin(_POINT_SHADER), gpu.shader.from_builtin(_LINE_SHADER)
+    point_shader, line_shader = _gpu.shader.from_builtin(_POINT_SHADER), _gpu.shader.from_builtin(_LINE_SHADER)
     # A little towards the viewer, or the surface that the marks lie on would hide half of them.
     nearer = Matrix.Scale(0.997, 4) if view.is_perspective else Matrix.Translation((0, 0, 0.003 * view.view_distance))
-    gpu.state.blend_set("ALPHA")
-    gpu.state.depth_mask_set(False)
+    _gpu.state.blend_set("ALPHA")
+    _gpu.state.depth_mask_set(False)
     for obj, drawing in visible:
-        with gpu.matrix.push_pop():
-            gpu.matrix.load_matrix(nearer @ view.view_matrix @ obj.matrix_world)
+        with _gpu.matrix.push_pop():
+            _gpu.matrix.load_matrix(nearer @ view.view_matrix @ obj.matrix_world)
             # Shut lips hide their own loop, so what is hidden still shows faintly.
             for depth_test, alpha in (("NONE", _HIDDEN_ALPHA), ("LESS_EQUAL", 1.0)):
-                gpu.state.depth_test_set(depth_test)
+                _gpu.state.depth_test_set(depth_test)
                 for layer, dots, lines in drawing.batches:
                     color = (*layer.color[:3], alpha)
                     if lines:
                         line_shader.bind()
-                        line_shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+                        line_shader.uniform_float("viewportSize", _gpu.state.viewport_get()[2:])
                         line_shader.uniform_float("lineWidth", 2 * scale)
                         line_shader.uniform_float("color", color)
                         lines.draw(line_shader)
                     point_shader.bind()
                     point_shader.uniform_float("color", color)
-                    gpu.state.point_size_set(layer.size * scale)
+                    _gpu.state.point_size_set(layer.size * scale)
                     dots.draw(point_shader)
-    gpu.state.point_size_set(1)
-    gpu.state.depth_test_set("NONE")
-    gpu.state.blend_set("NONE")
+    _gpu.state.point_size_set(1)
+    _gpu.state.depth_test_set("NONE")
+    _gpu.state.blend_set("NONE")
 
 
 def _draw_labels() -> None:
-    context = bpy.context
+    context = current()
     scale = context.preferences.system.ui_scale
     for obj, drawing in _visible(context):
         for text, place in drawing.labels:
@@ -169,7 +173,7 @@ def _draw_labels() -> None:
                 blf.color(0, 1, 1, 1, 1)
                 blf.enable(0, blf.SHADOW)
                 blf.shadow(0, 3, 0, 0, 0, 1)
-                blf.position(0, spot.x - blf.dimensions(0, text)[0] / 2, spot.y + 12 * scale, 0)
+                blf.position(0, spot.x - text_width(text) / 2, spot.y + 12 * scale, 0)
                 blf.draw(0, text)
                 blf.disable(0, blf.SHADOW)
 

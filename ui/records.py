@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Sequence
 import bpy
 
 from ..scene import pipeline
+from ..scene.editing.context import current
 from ..scene.inputs import available_keys
 from ..scene.job import Job
 from ..scene.placement import assign_parts
@@ -14,7 +15,7 @@ from ..scene.report import ObjectPart, Report
 from ..solver.errors import TransferError
 from ..solver.result import Progress
 from .guidance import obstacle
-from .state import Character, State, is_in_scene, pack_spots
+from .state import Character, State, is_in_scene, mesh_data, pack_spots
 
 _KEYS_PER_STEP = 6
 
@@ -57,9 +58,9 @@ def forget_deleted(state: State) -> None:
 def propose_parts(state: State) -> None:
     """List the visible meshes that sit in or on each head. Needs Object Mode."""
     forget_deleted(state)
-    bpy.context.view_layer.update()
-    heads = [head for head in state.heads() if head.type == "MESH" and head.data.vertices]
-    found = assign_parts(heads, [obj for obj in bpy.context.view_layer.objects if obj.visible_get()])
+    current().view_layer.update()
+    heads = [head for head in state.heads() if head.type == "MESH" and mesh_data(head).vertices]
+    found = assign_parts(heads, [obj for obj in current().view_layer.objects if obj.visible_get()])
     for head, parts in zip(heads, found, strict=True):
         # A head that was a part of the other until it was chosen.
         character = character_for(state, head)

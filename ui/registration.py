@@ -16,7 +16,8 @@ CLASSES: tuple[type, ...] = (*state.CLASSES, *(cls for module in OPERATORS for c
 def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)
-    bpy.types.Scene.expression_transfer = bpy.props.PointerProperty(type=state.State)  # type: ignore[attr-defined]  # new
+    # The stubs know neither the new property nor what PointerProperty returns.
+    bpy.types.Scene.expression_transfer = bpy.props.PointerProperty(type=state.State)  # type: ignore[attr-defined, func-returns-value]
     handlers.register()
     overlay.register()
     cli.register()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-import bpy
+from ..scene.editing.context import current
 
 
 @dataclass
@@ -33,7 +33,7 @@ session = Session()
 
 
 def redraw() -> None:
-    for window in bpy.context.window_manager.windows:
+    for window in current().window_manager.windows:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
                 area.tag_redraw()

@@ -1,5 +1,8 @@
 """The solver's settings as Blender properties. They are generated, so a new setting needs no change here."""
 
+# The stubs leave out what property functions return.
+# mypy: disable-error-code="func-returns-value"
+
 from __future__ import annotations
 
 from dataclasses import Field, fields

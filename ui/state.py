@@ -3,11 +3,11 @@
 Files outlive releases: add properties freely, but never rename one or change its meaning.
 """
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
+# Blender declares properties as annotations that are calls, whose results its stubs leave out.
+# mypy: disable-error-code="valid-type, func-returns-value"
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -22,6 +22,7 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..scene.editing.context import current
 from ..scene.platforms import platform_sets
 from .settings import SettingsProperties
 
@@ -45,10 +46,15 @@ def _is_mesh_in_scene(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> b
 
 def is_in_scene(obj: bpy.types.Object | None) -> bool:
     """A deleted object lives on for as long as a property points at it."""
-    return obj is not None and bpy.context.scene.objects.get(obj.name) == obj
+    return obj is not None and current().scene.objects.get(obj.name) == obj
 
 
-def pack_spots(vertices: Mapping[str, Sequence[int]]) -> str:
+def mesh_data(obj: bpy.types.Object) -> Any:
+    """As `scene.meshes.mesh_of`, which would import numpy."""
+    return obj.data
+
+
+def pack_spots(vertices: Mapping[str, Any]) -> str:
     """Vertices by object name as text, thinned out to what the overlay needs."""
     return json.dumps({name: [int(i) for i in own[:: len(own) // _MAX_SPOTS + 1]] for name, own in vertices.items()})
 
@@ -228,7 +234,7 @@ class State(bpy.types.PropertyGroup):
 
 
 def state_of(context: bpy.types.Context) -> State:
-    state: State = context.scene.expression_transfer  # type: ignore[attr-defined]  # added on registration
+    state: State = context.scene.expression_transfer  # type: ignore[union-attr]  # added on registration
     return state
 
 

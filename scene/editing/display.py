@@ -10,6 +10,7 @@ import numpy as np
 
 from ...solver.arrays import mask_of
 from ..meshes import mesh_of
+from .context import current
 
 Point = tuple[float, ...]
 
@@ -62,7 +63,7 @@ def shown_positions(obj: bpy.types.Object, vertices: Sequence[int]) -> list[Poin
     if edited is not None:
         return [edited.verts[index].co[:] for index in vertices]
     mesh = mesh_of(obj)
-    posed = mesh_of(obj.evaluated_get(bpy.context.view_layer.depsgraph))
+    posed = mesh_of(obj.evaluated_get(current().view_layer.depsgraph))
     kinds = {modifier.type for modifier in obj.modifiers if modifier.show_viewport}
     grown = len(posed.vertices) > len(mesh.vertices) and not kinds & _LOSE_INDICES
     shown = (posed if grown or len(posed.vertices) == len(mesh.vertices) else mesh).vertices

@@ -9,16 +9,17 @@ from typing import Any
 import bpy
 
 from ...solver.errors import TransferError
+from .context import current
 
 
 def current_mode() -> Any:
     """The active object's mode, as `set_mode` takes it."""
-    active = bpy.context.view_layer.objects.active
+    active = current().view_layer.objects.active
     return active.mode if active else "OBJECT"
 
 
 def set_mode(mode: Any) -> None:
-    if current_mode() != mode and bpy.ops.object.mode_set.poll():  # type: ignore[attr-defined]  # not in the stubs
+    if current_mode() != mode and bpy.ops.object.mode_set.poll():  # type: ignore[call-arg]  # wrong in the stubs
         bpy.ops.object.mode_set(mode=mode)
 
 
@@ -35,7 +36,7 @@ def object_mode() -> Iterator[None]:
 
 def select_objects(objects: Sequence[bpy.types.Object]) -> None:
     """Select only these objects, in Object Mode, with the first active. Hidden ones are shown."""
-    layer = bpy.context.view_layer
+    layer = current().view_layer
     layer.update()
     for obj in objects:
         if obj.name in layer.objects:
@@ -51,5 +52,5 @@ def select_objects(objects: Sequence[bpy.types.Object]) -> None:
 def edit_vertices(objects: Sequence[bpy.types.Object]) -> None:
     """Enter Edit Mode on these objects, selecting by vertex."""
     select_objects(objects)
-    bpy.context.scene.tool_settings.mesh_select_mode = (True, False, False)
+    current().scene.tool_settings.mesh_select_mode = (True, False, False)
     set_mode("EDIT")

@@ -42,7 +42,7 @@ def edge_flow(patch: Patch, width: float) -> Flow:
     numbers = sparse.csr_matrix((np.arange(1, len(end) + 1), end, patch.edges.indptr), patch.edges.shape)
 
     def edge(a: Ints, b: Ints) -> Ints:
-        return np.asarray(numbers[a, b]).ravel() - 1
+        return np.asarray(numbers[a, b] - 1).ravel()
 
     here, ahead = mesh.half_edges(patch.triangles)
     behind = patch.triangles[:, [2, 0, 1]].ravel()

@@ -53,7 +53,7 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
     if distances.mean() > _TOLERANCE * width or length(np.ptp(image, axis=0)) < width / 2:
         raise refusal
 
-    halves = np.split(nearest, [len(upper)])
+    halves = nearest[: len(upper)], nearest[len(upper) :]
     own_links, links = here.edges[rim][:, rim] > 0, there.edges[nearest][:, nearest] > 0
     is_same_loop = len(np.unique(nearest)) == len(np.unique(rim)) and (own_links > links).nnz <= own_links.nnz / 10
     if is_same_loop and len(np.intersect1d(*halves)) <= 2:

@@ -8,7 +8,7 @@ import bpy
 
 from ...scene.platforms import platform_sets
 from ..session import redraw, session
-from ..state import state_of
+from ..state import State, state_of
 from .widgets import RowList, SidebarPanel, button
 
 
@@ -21,10 +21,8 @@ class EXPRESSION_TRANSFER_UL_keys(RowList):
     def draw_filter(self, context: Any, layout: bpy.types.UILayout) -> None:
         layout.prop(state_of(context), "key_filter", text="", icon="VIEWZOOM")
 
-    def filter_items(self, context: Any, character: Any, name: str) -> tuple[list[int], list[int]]:
-        state = state_of(context)
-        shown = [row.in_source and state.matches_filter(row.name) for row in character.key_rows]
-        return [self.bitflag_filter_item * is_shown for is_shown in shown], []
+    def arrange(self, state: State, character: Any) -> list[int]:
+        return [i for i, row in enumerate(character.key_rows) if row.in_source and state.matches_filter(row.name)]
 
 
 def list_keys_again() -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import bpy
 
 from ...solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
@@ -71,7 +73,7 @@ class EXPRESSION_TRANSFER_MT_marks(bpy.types.Menu):
     bl_label = "More Marking Tools"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout = self.layout
+        layout: Any = self.layout  # optional in the stubs
         button(layout, "mirror_eye", "Mirror Left Eye to Right", "MOD_MIRROR", to="R")
         button(layout, "mirror_eye", "Mirror Right Eye to Left", to="L")
         button(layout, "swap_eyes", icon="ARROW_LEFTRIGHT")

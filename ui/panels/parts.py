@@ -9,7 +9,7 @@ import bpy
 from ...solver.names import PROTECT, Role
 from ..guidance import present_marks
 from ..labels import ROLES
-from ..state import PartRow, is_in_scene, state_of
+from ..state import PartRow, State, is_in_scene, state_of
 from .widgets import RowList, SidebarPanel, button, face_switch, hint
 
 _SET_ROLE = "expression_transfer.set_role"
@@ -27,10 +27,9 @@ class EXPRESSION_TRANSFER_UL_parts(RowList):
         roles = [ROLES[Role(role.name)][0] for role in part.roles]
         row.label(text=roles[0] if len(roles) == 1 else f"{len(roles)} kinds" if roles else "")
 
-    def filter_items(self, context: Any, character: Any, name: str) -> tuple[list[int], list[int]]:
-        wanted = self.filter_name.casefold()
-        shown = [is_in_scene(part.object) and wanted in part.object.name.casefold() for part in character.parts]
-        return [self.bitflag_filter_item * is_shown for is_shown in shown], []
+    def arrange(self, state: State, character: Any) -> list[int]:
+        parts = enumerate(character.parts)
+        return [index for index, part in parts if is_in_scene(part.object) and self.passes_filter(part.object.name)]
 
 
 def _draw_roles(layout: bpy.types.UILayout, part: PartRow) -> None:

@@ -26,16 +26,8 @@ class EXPRESSION_TRANSFER_UL_review(RowList):
         elif key.strength != 1:
             extras.label(text=f"{key.strength:.0%}")
 
-    def draw_filter(self, context: Any, layout: bpy.types.UILayout) -> None:
-        layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
-
-    def filter_items(self, context: Any, character: Any, name: str) -> tuple[list[int], list[int]]:
-        rows, wanted = character.key_rows, self.filter_name.casefold()
-        order = character.review_order()
-        shown = {index for index in order if wanted in rows[index].name.casefold()}
-        places = {index: place for place, index in enumerate(dict.fromkeys([*order, *range(len(rows))]))}
-        indices = range(len(rows))
-        return [self.bitflag_filter_item * (index in shown) for index in indices], [places[index] for index in indices]
+    def arrange(self, state: State, character: Any) -> list[int]:
+        return [index for index in character.review_order() if self.passes_filter(character.key_rows[index].name)]
 
 
 def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import blf
 import bpy
 
+from ...scene.editing.context import current
 from ..labels import TAB
 from ..state import State, state_of
 
@@ -20,6 +21,9 @@ class SidebarPanel(bpy.types.Panel):
     bl_region_type = "UI"
     bl_category = TAB
 
+    if TYPE_CHECKING:
+        layout: bpy.types.UILayout  # optional in the stubs
+
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         state = state_of(context)
@@ -31,6 +35,21 @@ class RowList(bpy.types.UIList):
 
     def draw_row(self, layout: bpy.types.UILayout, character: Any, row: Any, /) -> None:
         raise NotImplementedError
+
+    def arrange(self, state: State, character: Any) -> list[int]:
+        """Indices of the rows to show, in order."""
+        raise NotImplementedError
+
+    def filter_items(self, context: Any, data: Any, name: str) -> Any:
+        order, indices = self.arrange(state_of(context), data), range(len(getattr(data, name)))
+        places = {index: place for place, index in enumerate(dict.fromkeys([*order, *indices]))}
+        return [self.bitflag_filter_item * (places[i] < len(order)) for i in indices], [places[i] for i in indices]
+
+    def passes_filter(self, name: str) -> bool:
+        return self.filter_name.casefold() in name.casefold()
+
+    def draw_filter(self, context: Any, layout: Any) -> None:
+        layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
 
     def draw_item(  # type: ignore[override]  # Blender leaves out the arguments that are not asked for
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active_data: Any, active_property: Any
@@ -48,9 +67,15 @@ def button(
         setattr(operator, key, value)
 
 
+def text_width(text: str) -> float:
+    """In pixels, at the size that the default font was last given."""
+    measure: Any = blf.dimensions  # its stub leaves out the result
+    return float(measure(0, text)[0])
+
+
 def paragraph(layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, alert: bool = False) -> None:
     """Text that wraps at the sidebar's width, which Blender's labels do not."""
-    context = bpy.context
+    context = current()
     scale = context.preferences.system.ui_scale
     room = context.region.width - (_MARGINS - 20 * (icon == "NONE")) * scale
     blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
@@ -58,7 +83,7 @@ def paragraph(layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, aler
     for sentence in text.splitlines():
         lines.append("")
         for word in sentence.split():
-            if lines[-1] and blf.dimensions(0, f"{lines[-1]} {word}")[0] > room:
+            if lines[-1] and text_width(f"{lines[-1]} {word}") > room:
                 lines.append("")
             lines[-1] = f"{lines[-1]} {word}".lstrip()
     column = layout.column(align=True)

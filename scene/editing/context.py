@@ -1,0 +1,10 @@
+"""Blender's context, for code that only runs where there is a scene."""
+
+from typing import Any
+
+import bpy
+
+
+def current() -> Any:
+    """`bpy.context`. Its type stubs make every member optional, which would need a check at each use."""
+    return bpy.context
