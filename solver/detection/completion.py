@@ -8,16 +8,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Ints, farthest_pair, length, unit
+from ..arrays import Ints, farthest_pair, unit
 from ..cleaning import weld
 from ..errors import MarkError
 from ..face import Face
 from ..names import LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from .pieces import Pieces, split_pieces
-from .search import CERTAIN, SURE, Finding, Hint, search
+from .search import Chains, Finding, Hint, search
 
 ENOUGH_LIP_PAIRS = 3
-_NOTHING = np.zeros(0, int)
+_CERTAIN = 0.25  # the doubt below which no other piece is looked at
+_SURE = 1.2  # the doubt above which the artist is warned
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +50,16 @@ def complete_marks(face: Face) -> Detection:
     sides = sorted(SIDES, key=lambda side: not len(hint(lids(side)).vertices))
     eyes = [hint(lids(side)) for side in sides]
     mouth = hint(LIPS, *(name for name in face.marks if name.startswith(LIP_PAIR_PREFIX)))
-    usable = eyes[0].complete and mouth.complete and not len(eyes[1].vertices)
+    needs_both_eyes = not len(eyes[0].vertices) or len(eyes[1].vertices)
+    usable = eyes[0].complete and mouth.complete and not needs_both_eyes
     if usable and _is_central(face, eyes[0].vertices, mouth.vertices):
         return Detection()
 
     finding = _best_finding(face, eyes, mouth)
-    if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > SURE):
+    if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > _SURE):
         return Detection()
     if finding is None:
-        raise _refusal([name for name in missing if not (eyes[0].complete and _is_bare(name, sides[1], eyes[1]))])
+        raise _refusal([name for name in missing if needs_both_eyes or name not in lids(sides[1])])
 
     if not len(eyes[0].vertices) and not finding.first_is_left:
         sides.reverse()
@@ -65,21 +67,15 @@ def complete_marks(face: Face) -> Detection:
     for names, chains in zip([LIPS, *map(lids, sides)], [finding.mouth, *finding.eyes], strict=False):
         if chains is not None:
             marks |= _lacking(face, names, chains, missing)
-    return Detection(marks, _warnings(finding))
-
-
-def _is_bare(name: str, side: str, eye: Hint) -> bool:
-    return name in lids(side) and not len(eye.vertices)
+    return Detection(marks, _warnings(finding, len(eyes[0].vertices) > 0))
 
 
 def _is_central(face: Face, eye: Ints, mouth: Ints) -> bool:
     """Whether the eye is straight above the mouth, where it can have no twin."""
     lids_at, lips_at = face.vertices[eye], face.vertices[mouth]
     one, other = lips_at[list(farthest_pair(lips_at))]
-    along = lids_at @ unit(one - other)
-    return bool(
-        along.min() < (one + other) / 2 @ unit(one - other) - np.ptp(along) / 4 < along.max() - np.ptp(along) / 2
-    )
+    along = (lids_at - (one + other) / 2) @ unit(one - other)
+    return bool(abs(along.min() + along.max()) < np.ptp(along) / 2)
 
 
 def _readings(face: Face) -> Iterator[Pieces]:
@@ -94,23 +90,24 @@ def _readings(face: Face) -> Iterator[Pieces]:
         welded = weld(vertices, triangles)
         yield split_pieces(*welded)
         if len(welded[0]) < len(vertices):
-            yield split_pieces(*weld(vertices, triangles, twins=_NOTHING))
+            yield split_pieces(*weld(vertices, triangles, twins=np.zeros((0, 2), int)))
 
 
 def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:
     best = None
     for pieces in _readings(face):
-        for finding in search(face, pieces, eyes, mouth):
-            if best is None or finding.doubt < best.doubt:
+        for skin in pieces.likely_skins():
+            finding = search(face, pieces, skin, eyes, mouth)
+            if finding is not None and (best is None or finding.doubt < best.doubt):
                 best = finding
-            if best.doubt < CERTAIN:
-                return best
-        if best is not None and best.doubt < SURE:
+                if best.doubt < _CERTAIN:
+                    return best
+        if best is not None and best.doubt <= _SURE:
             break
     return best
 
 
-def _lacking(face: Face, names: tuple[str, str], chains: tuple[Ints, Ints], missing: list[str]) -> dict[str, Ints]:
+def _lacking(face: Face, names: tuple[str, str], chains: Chains, missing: list[str]) -> dict[str, Ints]:
     """The chains for those of `names` that are missing. Beside a marked half, that is whichever half it is not."""
     wanted, present = [name for name in names if name in missing], [name for name in names if name not in missing]
     if not present:
@@ -122,10 +119,10 @@ def _lacking(face: Face, names: tuple[str, str], chains: tuple[Ints, Ints], miss
     return {wanted[0]: chains[named if apart[named] > apart[1 - named] / 3 else 1 - named]}
 
 
-def _warnings(finding: Finding) -> tuple[str, ...]:
-    if len(finding.eyes) == 1:
+def _warnings(finding: Finding, eye_marked: bool) -> tuple[str, ...]:
+    if len(finding.eyes) == 1 and not eye_marked:
         return ("Only one eye was found. Check the detected marks, and mark the other eye by hand if there is one",)
-    if finding.doubt > SURE:
+    if finding.doubt > _SURE:
         return ("The eyelids and lips were hard to make out on this head. Check the detected marks",)
     return ()
 

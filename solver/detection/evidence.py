@@ -17,7 +17,13 @@ def contents(pieces: Pieces, skin: int, opening: Opening, least_depth: float = -
     depth = -offsets @ opening.outward
     aside = length(offsets + np.outer(depth, opening.outward))
     size = pieces.sizes / opening.width
-    fits = (depth > least_depth) & (depth < 0.3 + 0.6 * size) & (aside < 0.2 + 0.4 * np.maximum(depth, 0)) & (size > 0.25) & (size < 3)
+    fits = (
+        (depth > least_depth)
+        & (depth < 0.3 + 0.6 * size)
+        & (aside < 0.2 + 0.4 * np.maximum(depth, 0))
+        & (size > 0.25)
+        & (size < 3)
+    )
     fits[skin] = False
     return np.flatnonzero(fits)
 

@@ -35,8 +35,8 @@ class Candidate:
 class Layout:
     """One or two `eyes`, in the order of the lists that they came from, and the face's unit axes."""
 
-    eyes: tuple[Opening, ...]
-    mouth: Opening
+    eyes: tuple[Candidate, ...]
+    mouth: Candidate
     up: Floats
     forward: Floats
     doubt: float
@@ -80,8 +80,7 @@ def two_eyed(first: Sequence[Candidate], second: Sequence[Candidate], mouths: Se
     nostrils = (slit & (mouth.width > 1.4 * spacing) & (length(rise) < mouth.width)).any(1, keepdims=True)
     doubt = doubt[best] + placing + off_centre + _NOSTRILS * nostrils * (1 - np.minimum(one.support, other.support))
     return [
-        Layout((first[i[p, 0]].opening, second[j[p, 0]].opening), mouths[m].opening, up[p, m], forward[p, m], d)
-        for p, m, d in _ranked(doubt)
+        Layout((first[i[p, 0]], second[j[p, 0]]), mouths[m], up[p, m], forward[p, m], d) for p, m, d in _ranked(doubt)
     ]
 
 
@@ -93,11 +92,11 @@ def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate]) -> list[Lay
     spacing, rise = _EYE_SPACING * eye.width, eye.centre - mouth.centre
     up, forward, doubt = _place(eye, eye, mouth, mouth.along, rise, spacing)
     doubt += _beyond(np.abs(dot(rise, mouth.along)) / spacing, 0, np.where(eye.unmarked, 0.05, 0.8), 0.08)
-    doubt += _eye_doubt(eye) + _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.support)
+    doubt += _eye_doubt(eye) + eye.unmarked * _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.support)
     doubt += eye.slender * _beyond(np.abs(dot(eye.along, mouth.along)), 0.7, 1, 0.2)
     # Upside down, the mouth would do for the eye. It is the more slender of the two.
     doubt += (eye.unmarked & mouth.unmarked) * _ratio_beyond(eye.aspect / (mouth.aspect + 1e-9), 1.4, np.inf, 1.3)
-    return [Layout((eyes[e].opening,), mouths[m].opening, up[e, m], forward[e, m], d) for e, m, d in _ranked(doubt)]
+    return [Layout((eyes[e],), mouths[m], up[e, m], forward[e, m], d) for e, m, d in _ranked(doubt)]
 
 
 def _ranked(doubt: Floats) -> list[tuple[int, int, float]]:

@@ -2,6 +2,7 @@
 
 Cutting an edge costs its length, times a factor that is least on the opening's outline: where the
 outer triangle faces the viewer and the inner one does not. Hidden triangles lean to the inside.
+Lengths and areas are in widths of the opening.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csgraph
+from scipy.spatial.distance import cdist
 
 from .. import mesh
 from ..arrays import Floats, Ints, dot, length, mask_of, smoothstep, unit
@@ -17,18 +19,22 @@ from .cut import longest_cycle, minimum_cut
 from .exposure import exposure_towards
 from .openings import Opening
 from .pieces import plain_hinges
-from .rings import nearest_ring
+from .rings import SHORTEST_LOOP, nearest_ring
 from .shell import Shell
 
-P = dict(band=0.35, eps=0.1, sharp=0.3, rad=0.3, ring=1, fwd=0.5, ball=1)
+_REACH = 0.35  # how far along the skin the loop may lie from the opening's rim
+_LEAST_FACTOR = 0.1  # keeps the loop short where the outline leaves a choice
+_RIDGE_DISCOUNT = 0.3
+_VIEW_RADIUS = 0.3
 
 
 @dataclass(frozen=True)
 class Style:
     """Where on its way in the skin is cut.
 
-    edge_on: the cosine to the viewer at which a triangle counts as turned in.
-    hidden:  the exposure below which it leans to the inside.
+    edge_on: the cosine to the viewer below which a triangle has turned in.
+    hidden:  the exposure below which it leans to the inside, and `pull` how hard, per area.
+    wraps:   whether the opening may run round a muzzle, so that no one viewer sees it all.
     """
 
     edge_on: float
@@ -37,8 +43,9 @@ class Style:
     wraps: bool
 
 
-LIDS = Style(0.3, 0.5, 20, False)
-LIPS = Style(0.15, 0.1, 30, True)
+# Lids are marked as soon as they turn in, and lips as far in as they meet.
+LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=10, wraps=False)
+LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,64 +63,59 @@ class Margin:
 
 def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, eyeball: Floats) -> Margin | None:
     """`frame` is sideways, up and towards the viewer. `eyeball` holds the (k, 3, 3) corners of what else hides skin."""
-    reach = P["band"] * opening.width
+    reach = _REACH * opening.width
     distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=reach)
     within = mask_of(opening.inside, len(distance))
     near = np.isfinite(distance)[shell.triangles].any(1)
     triangles, area_normals = shell.triangles[near], shell.area_normals[near] / opening.width**2
-    depth = (np.where(within, 1, -1) * np.minimum(distance, reach))[triangles]
-    exposure = _exposure(shell, opening, triangles, frame, eyeball)
-
-    middles, normals = shell.vertices[triangles].mean(1), unit(area_normals)
+    middles, normals, areas = shell.vertices[triangles].mean(1), unit(area_normals), length(area_normals)
+    exposure = _exposure(shell.vertices, triangles, frame, eyeball)
+    views = frame[2]
     if style.wraps:
         views = _views_along(shell, opening, middles, area_normals * exposure[:, None], frame[1])
-    else:
-        views = frame[2]
     facing = dot(normals, views) - style.edge_on
     towards, away = np.maximum(facing, 0), np.maximum(-facing, 0)
 
     start, end = mesh.half_edges(triangles)
     spans = length(shell.vertices[start] - shell.vertices[end]) / opening.width
     one, other = plain_hinges(triangles)
-    sides, beyond = np.r_[one, other], np.r_[other, one] // 3
-    here = sides // 3
+    sides = np.r_[one, other]
+    here, beyond = sides // 3, np.r_[other, one] // 3
     convex = dot(middles[beyond] - middles[here], normals[here]) < 0
-    bend = convex * smoothstep(1, 0, dot(normals[here], normals[beyond]))
-    costs = spans[sides] * (P["eps"] + towards[beyond] + away[here]) * (1 - P["sharp"] * bend)
+    ridge = convex * smoothstep(1, 0, dot(normals[here], normals[beyond]))
+    costs = spans[sides] * (_LEAST_FACTOR + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 
     # A hole's own edges can be the margin too.
     hole = shell.border & within
     free = np.flatnonzero(~mask_of(sides, len(start)) & hole[start] & hole[end])
-    leaning = -style.pull * length(area_normals) * smoothstep(style.hidden, 0, exposure)
-    leaning -= np.bincount(free // 3, spans[free] * (P["eps"] + away[free // 3]), len(triangles))
-    deepest = reach if len(free) else depth.max()
-    leaning[(depth.max(1) >= deepest) & (depth.min(1) >= 0)] = -np.inf
+    leaning = -style.pull * areas * smoothstep(style.hidden, 0, exposure)
+    leaning -= np.bincount(free // 3, spans[free] * (_LEAST_FACTOR + away[free // 3]), len(triangles))
+    depth = (np.where(within, 1, -1) * np.minimum(distance, reach))[triangles]
+    leaning[(depth.max(1) >= (reach if len(free) else depth.max())) & (depth.min(1) >= 0)] = -np.inf
     leaning[(depth.min(1) <= -reach) & (depth.max(1) < 0)] = np.inf
     outside = minimum_cut(here, beyond, costs, leaning)
 
     crossing = outside[here] & ~outside[beyond]
     cut = np.r_[sides[crossing], free[outside[free // 3]]]
     loop = longest_cycle(shell.vertices, start[cut], end[cut])
-    if len(loop) < 6:
+    if len(loop) < SHORTEST_LOOP:
         return None
-    blur = spans[sides[crossing]] @ (towards[beyond] * (1 - bend))[crossing] / spans[cut].sum() / (1 - style.edge_on)
-    room = opening.room + length(area_normals) @ (~outside * 1.0 - within[triangles].mean(1))
-    return Margin(nearest_ring(shell, loop, opening.width) if P["ring"] else loop, float(blur), float(room))
+    blur = (spans[sides] * towards[beyond] * (1 - ridge))[crossing].sum() / spans[cut].sum() / (1 - style.edge_on)
+    room = opening.room + areas[~outside].sum() - areas @ within[triangles].mean(1)
+    return Margin(nearest_ring(shell, loop), float(blur), float(room))
 
 
-def _exposure(shell: Shell, opening: Opening, triangles: Ints, frame: Floats, eyeball: Floats) -> Floats:
+def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats) -> Floats:
     """Per triangle, measured anew: finer than the shell's, alike on both sides of the face, and with the eyeball in."""
-    used, local = np.unique(triangles, return_inverse=True)
-    local = local.reshape(-1, 3)
-    extra, corners = np.unique(eyeball.reshape(-1, 3), axis=0, return_inverse=True)
-    vertices = np.r_[shell.vertices[used], extra]
-    exposure = exposure_towards(vertices, np.r_[local, corners.reshape(-1, 3) + len(used)], frame)
-    return np.asarray(exposure[local].mean(1))
+    used, own = np.unique(triangles.ravel(), return_inverse=True)
+    extra, theirs = np.unique(eyeball.reshape(-1, 3), axis=0, return_inverse=True)
+    corners = np.r_[own, theirs.ravel() + len(used)].reshape(-1, 3)
+    return np.asarray(exposure_towards(np.r_[vertices[used], extra], corners, frame)[own].reshape(-1, 3).mean(1))
 
 
 def _views_along(shell: Shell, opening: Opening, middles: Floats, seen: Floats, up: Floats) -> Floats:
-    """Per triangle, the level direction that the nearest stretch of the lips faces. On a muzzle that turns far."""
+    """Per triangle, the level direction that the nearest stretch of the lips faces."""
     stations = shell.vertices[opening.rim[:: len(opening.rim) // 100 + 1]]
-    weights = np.exp(-((length(middles[:, None] - stations) / opening.width / P["rad"]) ** 2))
+    weights = np.exp(-cdist(middles, stations, "sqeuclidean") / (_VIEW_RADIUS * opening.width) ** 2)
     views = weights @ unit(weights.T @ seen)
     return unit(views - np.outer(views @ up, up))

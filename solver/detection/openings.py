@@ -11,13 +11,13 @@ from scipy import sparse
 from .. import mesh
 from ..arrays import Bools, Floats, Ints, dot, length, mask_of, unit
 from .pieces import plain_hinges
+from .rings import SHORTEST_LOOP
 from .shell import Shell
 
 # The most telling first. Some slits stand out only at a low level, and shallow sockets only at a high one.
 _EXPOSURE_LEVELS = (0.4, 0.2, 0.06, 0.6)
 _LEAST_ROOM = 0.25
 _SHARP_EDGE = np.cos(np.radians(50))
-_FEWEST_ON_RIM = 6
 _MOST_PER_LEVEL = 60
 
 
@@ -54,9 +54,8 @@ def find_openings(shell: Shell) -> list[Opening]:
 def describe(shell: Shell, inside: Ints, rim: Ints) -> Opening:
     points = shell.vertices[rim]
     middle = points.mean(0)
-    around = length(shell.vertices - middle) < 1.5 * length(points - middle).max()
-    around[inside] = False
-    near = np.r_[np.flatnonzero(around), shell.edges[rim].indices]
+    near = shell.sample[length(shell.vertices[shell.sample] - middle) < 1.5 * length(points - middle).max()]
+    near = np.r_[near[~mask_of(inside, len(shell.vertices))[near]], shell.edges[rim].indices]
     weights = shell.areas[near] * shell.exposure[near]
     facing = weights @ shell.normals[near] / (weights.sum() + 1e-30)
     outward = unit(facing)
@@ -85,17 +84,17 @@ def _pockets(shell: Shell, barrier: Bools) -> Iterator[tuple[Ints, Ints]]:
     """The vertices and the rim of everything that `barrier` cuts off from the open skin."""
     if barrier.all():
         return
-    labels = regions(shell.edges, ~barrier)
+    labels = _regions(shell.edges, ~barrier)
     skin = labels == np.bincount(labels[~barrier], (shell.areas * shell.exposure)[~barrier]).argmax()
-    labels = regions(shell.edges, ~skin)
+    labels = _regions(shell.edges, ~skin)
     rim = np.flatnonzero(~skin & (shell.edges @ skin > 0))
     counts = np.bincount(labels[rim])
     for label in np.argsort(-counts)[:_MOST_PER_LEVEL]:
-        if counts[label] >= _FEWEST_ON_RIM:
+        if counts[label] >= SHORTEST_LOOP:
             yield np.flatnonzero(labels == label), rim[labels[rim] == label]
 
 
-def regions(edges: sparse.csr_matrix, chosen: Bools) -> Ints:
+def _regions(edges: sparse.csr_matrix, chosen: Bools) -> Ints:
     """The number of the connected region of each chosen vertex, and -1 for the others."""
     labels = np.full(len(chosen), -1)
     labels[chosen] = mesh.islands(edges[chosen][:, chosen])

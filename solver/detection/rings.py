@@ -12,20 +12,22 @@ from ..marking.flow import edge_flow
 from ..marking.patch import Patch
 from .cut import longest_cycle, perimeter
 
-# Both in widths of the opening.
-_SEARCH = 0.25
-_MEAN_DISTANCE = 0.035
+SHORTEST_LOOP = 6
+# Both in the length of one lid or lip.
+_SEARCH = 0.2
+_MEAN_DISTANCE = 0.03
 
 
-def nearest_ring(patch: Patch, loop: Ints, width: float) -> Ints:
+def nearest_ring(patch: Patch, loop: Ints) -> Ints:
     """The closed edge loop of quads that runs closest to `loop`, or `loop` itself if none runs close."""
+    width = perimeter(patch.vertices[loop]) / 2
     distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=_SEARCH * width)
     band = Patch(patch.vertices, patch.triangles[np.isfinite(distance)[patch.triangles].any(1)], patch.index)
     best, least = loop, _MEAN_DISTANCE * width
     for ring in _rings(band, width):
         spans = length(patch.vertices[ring] - patch.vertices[np.roll(ring, 1)])
         apart = np.average(distance[ring], weights=spans + np.roll(spans, -1) + 1e-30)
-        if apart < least and spans.sum() > 0.75 * perimeter(patch.vertices[loop]):
+        if apart < least and spans.sum() > 1.5 * width:
             best, least = ring, apart
     return best
 
@@ -36,15 +38,14 @@ def _rings(patch: Patch, width: float) -> list[Ints]:
     count, numbers = len(patch.vertices), np.arange(len(start))
     ones = np.ones(len(start))
     grid = sparse.csr_matrix((ones, (start, end)), (count, count))
-    steps = (
-        sparse.csr_matrix((ones, (numbers, end)), (len(end), count))
-        @ sparse.csr_matrix((ones, (start, numbers)), (count, len(end)))
-    ).tocoo()
+    arriving = sparse.csr_matrix((ones, (numbers, end)), (len(end), count))
+    leaving = sparse.csr_matrix((ones, (start, numbers)), (count, len(end)))
+    steps = (arriving @ leaving).tocoo()
     # Two edges in a row go straight on if no quad holds both, which would be a second way between their ends.
     ways = np.asarray((grid @ grid + grid)[start[steps.row], end[steps.col]]).ravel()
     straight = (ways == 1) & (grid.getnnz(1)[end[steps.row]] <= 4)
     onward = sparse.csr_matrix((ways[straight], (steps.row[straight], steps.col[straight])), steps.shape)
     labels = mesh.islands(onward)
-    closed = np.flatnonzero(np.bincount(labels) >= 6)
+    closed = np.flatnonzero(np.bincount(labels) >= SHORTEST_LOOP)
     rings = [longest_cycle(patch.vertices, start[labels == label], end[labels == label]) for label in closed]
     return [ring for ring in rings if len(ring)]

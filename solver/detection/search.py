@@ -1,28 +1,29 @@
-"""The search for a face's eyes and mouth: over its pieces, their openings, and the ways to arrange them."""
+"""The search of one piece for a face: its openings, the best way to arrange them, and their loops."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Ints, length, unit
+from ..arrays import Ints, mask_of, unit
 from ..face import Face
 from ..marking.corners import split_loop
-from . import margin
 from .evidence import contents, liveliness
 from .layout import Candidate, Layout, one_eyed, two_eyed
-from .openings import Opening, describe, find_openings
+from .margin import LID_STYLE, LIP_STYLE, trace_margin
+from .openings import describe, find_openings
 from .pieces import Pieces
-from .shell import Shell, make_shell
+from .shell import make_shell
 
-CERTAIN = 0.5  # doubt below which no other piece need be looked at
-SURE = 1.2  # below which the artist is not warned
-HOPELESS = 2.4
-_MOST_TRIES = 4
+HOPELESS = 2.4  # the doubt from which a face is refused
+_MOST_TRACES = 12
 _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
+_NEAR_A_MARK = 0.2  # in widths of the opening
+_INSIDE_OUT = 0.3  # doubt, so that the skin wins over a toon outline: a copy of it that faces inwards
+
+Chains = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,98 +41,87 @@ class Finding:
     `eyes` follow the order of their hints, and `first_is_left` tells how they lie.
     """
 
-    eyes: list[tuple[Ints, Ints] | None]
-    mouth: tuple[Ints, Ints] | None
+    eyes: list[Chains | None]
+    mouth: Chains | None
     first_is_left: bool
-    centre: Floats
-    size: float
     doubt: float
 
 
-def search(face: Face, pieces: Pieces, eyes: Sequence[Hint], mouth: Hint) -> Iterator[Finding]:
-    """The best face on each piece that has one. An eye that has marks comes first in `eyes`."""
-    for skin in pieces.likely_skins():
-        on_skin = np.zeros(len(pieces.vertices), bool)
-        on_skin[pieces.triangles[pieces.labels == skin]] = True
-        if all(2 * on_skin[pieces.index[hint.vertices]].sum() >= len(hint.vertices) for hint in (*eyes, mouth)):
-            finding = _Search(face, pieces, skin).best(eyes, mouth)
-            if finding is not None:
-                yield finding
+def search(face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint) -> Finding | None:
+    """The face on the piece `skin`, if it has one. Of the two `eyes`, one that has marks comes first."""
+    on_skin = mask_of(pieces.triangles[pieces.labels == skin], len(pieces.vertices))
+    if any(2 * on_skin[pieces.index[hint.vertices]].sum() < len(hint.vertices) for hint in (*eyes, mouth)):
+        return None
+    state = _Search(face, pieces, skin)
+    first, second, mouths = (state.fitting(hint) for hint in (*eyes, mouth))
+    best = state.best_of(two_eyed(first, second, mouths))
+    return best if best or len(eyes[1].vertices) else state.best_of(one_eyed(first, mouths))
 
 
 class _Search:
-    """The search on one piece."""
-
     def __init__(self, face: Face, pieces: Pieces, skin: int) -> None:
-        self.pieces, self.skin = pieces, skin
-        self.shell: Shell = make_shell(pieces, skin)
+        self.pieces, self.skin, self.shell = pieces, skin, make_shell(pieces, skin)
         self.candidates = [
             Candidate(each, 1.0 if len(contents(pieces, skin, each)) else liveliness(face, self.shell, each))
             for each in find_openings(self.shell)
         ]
-        self.supported = {each.opening for each in self.candidates if each.support > 0.5}
-        self.marked: set[Opening] = set()
-        self.margins: dict[tuple[Opening, margin.Style], margin.Margin | None] = {}
 
-    def best(self, eyes: Sequence[Hint], mouth: Hint) -> Finding | None:
-        first, second, mouths = (self._fitting(hint) for hint in (*eyes, mouth))
-        best = self._best_of(two_eyed(first, second, mouths), None)
-        return best if best or len(eyes[1].vertices) else self._best_of(one_eyed(first, mouths), None)
-
-    def _fitting(self, hint: Hint) -> list[Candidate]:
+    def fitting(self, hint: Hint) -> list[Candidate]:
         """The candidates that agree with what is marked."""
         if not len(hint.vertices):
             return self.candidates
         marked = np.setdiff1d(self.shell.index[hint.vertices], -1)
         if hint.complete:
-            self.marked.add(opening := describe(self.shell, marked, marked))
+            opening = describe(self.shell, marked, marked)
             return [Candidate(opening, 1.0, marked=True)] if opening.width > 0 else []
-        points = self.shell.vertices[marked]
+        tree = cKDTree(self.shell.vertices[marked])
         return [
-            Candidate(each.opening, 1.0)
-            for each in self.candidates
-            if np.median(cKDTree(self.shell.vertices[each.opening.rim]).query(points)[0]) < 0.2 * each.opening.width
+            Candidate(opening, 1.0)
+            for opening in (each.opening for each in self.candidates)
+            if tree.query(self.shell.vertices[opening.rim])[0].min() < _NEAR_A_MARK * opening.width
+            and np.median(np.linalg.norm(tree.data - opening.centre, axis=1)) < 0.7 * opening.width
         ]
 
-    def _best_of(self, layouts: list[Layout], best: Finding | None) -> Finding | None:
+    def best_of(self, layouts: list[Layout]) -> Finding | None:
         """Tracing a layout's loops may add to its doubt, and then the next layout gets a try."""
-        tried = len(self.margins)
+        best, limit = None, HOPELESS
+        traces: dict[tuple[Candidate, bool], tuple[Chains | None, float]] = {}
         for layout in layouts:
-            if layout.doubt >= (best.doubt - 0.1 if best else HOPELESS) or len(self.margins) - tried >= 3 * _MOST_TRIES:
+            if layout.doubt >= limit or len(traces) >= _MOST_TRACES:
                 break
-            finding = self._traced(layout)
-            if finding is not None and finding.doubt < (best.doubt if best else HOPELESS):
-                best = finding
+            wanted = [(each, each is layout.mouth) for each in (*layout.eyes, layout.mouth)]
+            traces |= {key: self._trace(*key, layout) for key in wanted if key not in traces}
+            *eyes, mouth = (traces[key][0] for key in wanted)
+            doubt = layout.doubt + max(traces[key][1] for key in wanted)
+            if doubt < limit:
+                leftwards = layout.eyes[0].opening.centre - layout.eyes[-1].opening.centre
+                first_is_left = bool(leftwards @ np.cross(layout.up, layout.forward) >= 0)
+                best = Finding(eyes, mouth, first_is_left, doubt + _INSIDE_OUT * self.shell.inside_out)
+                limit = doubt - 0.1
         return best
 
-    def _traced(self, layout: Layout) -> Finding | None:
-        doubt, chains = 0.0, list[tuple[Ints, Ints] | None]()
-        for opening in (*layout.eyes, layout.mouth):
-            if opening in self.marked:
-                chains.append(None)
-                continue
-            found = self._margin(opening, layout)
-            if found is None:
-                return None
-            least_room = 0.6 if opening is layout.mouth else 0.35 if opening in self.supported else 0.8
-            doubt = max(doubt, (found.blur - 0.3) / 0.12, -3 * np.log2(max(found.room, 1e-9) / least_room))
-            upper, lower = split_loop(self.shell, found.loop, layout.up)
-            chains.append((self.shell.originals(upper), self.shell.originals(lower)))
-        eyes = np.mean([eye.centre for eye in layout.eyes], axis=0)
-        leftwards = (layout.eyes[0].centre - eyes) @ np.cross(layout.up, layout.forward)
-        size = float(length(eyes - layout.mouth.centre))
-        return Finding(chains[:-1], chains[-1], bool(leftwards >= 0), eyes, size, layout.doubt + doubt)
-
-    def _margin(self, opening: Opening, layout: Layout) -> margin.Margin | None:
-        style = margin.LIPS if opening is layout.mouth else margin.LIDS
-        if (opening, style) not in self.margins:
-            view, eyeball = layout.forward, np.zeros(0, int)
-            if style is margin.LIDS:
-                # The skin round a human eye slopes away to the side, though the eye looks ahead.
-                view = unit(opening.outward + margin.P["fwd"] * max(opening.outward @ view, 0) * view)
-                eyeball = contents(self.pieces, self.skin, opening, _BEHIND_THE_LIDS)[: 99 * margin.P["ball"]]
-            side = unit(np.cross(layout.up, view))
-            corners = self.pieces.vertices[self.pieces.triangles[np.isin(self.pieces.labels, eyeball)]]
-            frame = np.array([side, np.cross(view, side), view])
-            self.margins[opening, style] = margin.trace_margin(self.shell, opening, frame, style, corners)
-        return self.margins[opening, style]
+    def _trace(self, candidate: Candidate, is_mouth: bool, layout: Layout) -> tuple[Chains | None, float]:
+        """The opening's chains, and the doubt that they are lids or lips and not a dent or a crease."""
+        if candidate.marked:
+            return None, 0.0
+        opening, pieces = candidate.opening, self.pieces
+        view, eyeball = layout.forward, np.zeros(0, int)
+        if not is_mouth:
+            # The skin round a human eye slopes away to the side, though the eye looks ahead.
+            view = unit(opening.outward + max(opening.outward @ view, 0) / 2 * view)
+            eyeball = contents(pieces, self.skin, opening, _BEHIND_THE_LIDS)
+        side = unit(np.cross(layout.up, view))
+        frame = np.array([side, np.cross(view, side), view])
+        corners = pieces.vertices[pieces.triangles[np.isin(pieces.labels, eyeball)]]
+        margin = trace_margin(self.shell, opening, frame, LIP_STYLE if is_mouth else LID_STYLE, corners)
+        if margin is None:
+            return None, np.inf
+        upper, lower = split_loop(self.shell, margin.loop, layout.up)
+        level = abs(unit(self.shell.vertices[upper[0]] - self.shell.vertices[upper[-1]]) @ side)
+        least_room = 0.6 if is_mouth else 0.8 - 0.45 * candidate.support
+        doubts = [
+            (margin.blur - 0.3) / 0.12,
+            -3 * np.log2(max(margin.room, 1e-9) / least_room),
+            ((0.95 if is_mouth else 0.7) - level) / 0.1,
+        ]
+        return (self.shell.originals(upper), self.shell.originals(lower)), max(0.0, *doubts)

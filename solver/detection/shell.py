@@ -15,6 +15,7 @@ from .pieces import Pieces, components, plain_hinges
 
 # How much more of its back than of its front a shell must show to count as inside out.
 _INSIDE_OUT = 1.25
+_SAMPLE = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Shell(Patch):
     """One piece with its triangles facing outwards, and how much of the sky each vertex sees, from 0 to 1."""
 
     exposure: Floats
+    inside_out: bool = False  # as it came
 
     @cached_property
     def area_normals(self) -> Floats:
@@ -37,6 +39,11 @@ class Shell(Patch):
         return mesh.vertex_normals(self.vertices, self.triangles)
 
     @cached_property
+    def sample(self) -> Ints:
+        """Enough of the vertices to average over."""
+        return np.arange(0, len(self.vertices), len(self.vertices) // _SAMPLE + 1)
+
+    @cached_property
     def border(self) -> Bools:
         return mask_of(self.edges.indices[self.edges.data == 1], len(self.vertices))
 
@@ -49,7 +56,7 @@ def make_shell(pieces: Pieces, piece: int) -> Shell:
     front, back = exposures(vertices, triangles)
     shell = Shell(vertices, triangles, renumbered[pieces.index], front)
     if back @ shell.areas > _INSIDE_OUT * (front @ shell.areas):
-        return Shell(vertices, triangles[:, ::-1].copy(), shell.index, back)
+        return Shell(vertices, triangles[:, ::-1].copy(), shell.index, back, inside_out=True)
     return shell
 
 
