@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 from argparse import Namespace
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,8 @@ import bpy
 
 from ..solver.errors import TransferError
 from ..solver.settings import Settings
-
-PRESET_FOLDER = "expression_transfer"
-SETTING_NAMES = [setting.name for setting in fields(Settings)]
+from ..ui.settings import NAMES as SETTING_NAMES
+from ..ui.settings import PRESET_FOLDER
 
 
 def _plain(name: str) -> str:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+import bpy
+
 from ..scene import pipeline
 from ..scene.commit import write_found_marks
 from ..scene.contact_sheet import save_contact_sheet
@@ -68,11 +70,11 @@ def key_options(options: Namespace, source_keys: Sequence[str]) -> tuple[list[st
 def _find_job(batch: Batch) -> tuple[Job, dict[str, MarkedFace | None]]:
     """The faces in the open scene, and any marks that were detected to find them."""
     source_choice, target_choice = batch.source_choice, batch.target_choice
-    if batch.source or not source_choice.head:
+    if batch.source:
         meshes = scene_meshes()
         head, found = find_head(target_choice, meshes)
-        job = Job(head, batch.source and batch.source.scene, find_parts(target_choice, head, meshes))
-        return job, {"source": batch.source and batch.source.found, "target": found}
+        job = Job(head, batch.source.scene, find_parts(target_choice, head, meshes))
+        return job, {"source": batch.source.found, "target": found}
     source, _ = find_head(source_choice, scene_meshes(named_parts(target_choice)))
     meshes = scene_meshes([source, *named_parts(source_choice)])
     head, found = find_head(target_choice, meshes)
@@ -95,7 +97,8 @@ def transfer_open_scene(batch: Batch, task: Task) -> dict[str, Any]:
     """Transfer in the open scene and write the task's files. Returns its entry for the report."""
     options = batch.options
     job, found = _find_job(batch)
-    source_keys = list(batch.source.scene.face.keys) if batch.source else key_names([job.source, *job.source_parts])
+    in_scene = [job.source, *job.source_parts] if isinstance(job.source, bpy.types.Object) else []
+    source_keys = list(batch.source.scene.face.keys) if batch.source else key_names(in_scene)
     keys, strengths = key_options(options, source_keys)
     job = replace(
         job,

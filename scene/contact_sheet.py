@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from math import ceil, sqrt
 from pathlib import Path
+from typing import cast
 
 import bpy
 import numpy as np
@@ -60,14 +61,14 @@ def _shrunk(picture: Floats) -> Floats:
 def _label(text: str, width: int, height: int) -> Floats:
     """Drawn from a text object, which has Blender's fonts for every script."""
     with ExitStack() as cleanup:
-        curve = bpy.data.curves.new("Label", "FONT")
+        curve = cast("bpy.types.TextCurve", bpy.data.curves.new("Label", "FONT"))
         cleanup.callback(bpy.data.curves.remove, curve)
         obj = bpy.data.objects.new("Label", curve)
         cleanup.callback(bpy.data.objects.remove, obj)
         curve.body, curve.align_x, curve.resolution_u = " ".join(text.split()), "CENTER", 3
         mesh = obj.to_mesh()
         points = np.array([vertex.co for vertex in mesh.vertices] if mesh else []).reshape(-1, 3)
-        triangles = np.array([face.vertices for face in mesh.loop_triangles] if mesh else [], int).reshape(-1, 3)
+        triangles = np.array([face.vertices for face in mesh.loop_triangles] if mesh else [], np.intp).reshape(-1, 3)
     scale = min(0.72 * height, 0.47 * width / np.abs(points[:, 0]).max(initial=1))
     points = points * scale + (width / 2, 0.3 * height, 0)
     ink = rasterize(points, triangles, np.zeros(2, int), np.array([width, height]) - 1)
@@ -79,7 +80,7 @@ def _label(text: str, width: int, height: int) -> Floats:
 def _save_png(pixels: Floats, path: Path) -> None:
     image = bpy.data.images.new("Contact Sheet", pixels.shape[1], pixels.shape[0])
     try:
-        image.pixels.foreach_set(pixels.ravel())
+        image.pixels.foreach_set(pixels.ravel())  # type: ignore[attr-defined]  # the stubs take it for a float
         image.file_format = "PNG"
         with atomic_file(path) as scratch:
             image.save(filepath=str(scratch))

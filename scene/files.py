@@ -20,7 +20,6 @@ from .report import listed
 WRITABLE = (".blend", ".glb", ".gltf", ".fbx")
 READABLE = (*WRITABLE, ".obj")
 REST_NAMES = ("neutral", "basis", "base", "rest")
-QUIET = 30  # logging.WARNING, which the glTF add-on takes as a number
 
 
 def _call(operator: Any, path: Path, **options: object) -> None:
@@ -81,7 +80,7 @@ def open_file(path: Path) -> None:
         elif suffix == ".fbx":
             _call(bpy.ops.import_scene.fbx, path, anim_offset=0)
         else:
-            _call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True, loglevel=QUIET)
+            _call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True)
 
 
 def save_file(path: Path) -> None:
@@ -120,7 +119,6 @@ def _export_gltf(path: Path) -> None:
         export_extras=True,
         export_cameras=True,
         export_lights=True,
-        export_loglevel=QUIET,
     )
     # The exporter puts the suffix in lower case.
     path.with_suffix(path.suffix.lower()).replace(path)

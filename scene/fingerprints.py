@@ -12,14 +12,15 @@ from __future__ import annotations
 
 import json
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
 
 from ..solver.arrays import Floats, Ints
 from ..solver.result import Motion
-from .meshes import mesh_of
+from .meshes import key_blocks, mesh_of, read_key
 
 PROPERTY = "expression_transfer"
 VERSION = 1
@@ -96,10 +97,17 @@ class Ledger:
         only_moved = np.abs(before - after).max() <= 2 * rounding
         if only_moved or rank < 3 or np.abs(before @ linear - after).max() > 4 * rounding:
             return
-        for entry in self.entries.values():
+        carried = {}
+        for name, entry in self.entries.items():
             sketch = np.reshape(entry.sketch, (-1, 3))
-            entry.sketch = (sketch @ linear).ravel().tolist()
-            entry.slack = stretch * entry.slack + float(rounding / spread[-1] * np.abs(sketch).max(initial=0))
+            slack = stretch * entry.slack + float(rounding / spread[-1] * np.abs(sketch).max(initial=0))
+            carried[name] = replace(entry, sketch=(sketch @ linear).ravel().tolist(), slack=slack)
+        # Scaling the whole Basis in Edit Mode looks the same, but leaves the keys' offsets as they were.
+        self.entries = max(self.entries, carried, key=self._count_matches)
+
+    def _count_matches(self, entries: Mapping[str, Entry]) -> int:
+        blocks = key_blocks(self._obj)
+        return sum(self.has_same_motion(entries[name], read_key(blocks[name])) for name in entries if name in blocks)
 
     def names(self) -> set[str]:
         return set(self.entries)

@@ -17,6 +17,8 @@ from .meshes import key_blocks, rest_positions
 
 # How far outside a head's bounds a part may start, as a share of the bounds' shortest side.
 REACH = 0.1
+# How far from the skin, in the same measure, teeth and eyeballs lie at most.
+NEAR = 0.2
 SAMPLES = 2000
 
 
@@ -97,15 +99,18 @@ class _Head:
         local = transformed(world_points, np.linalg.inv(self.matrix))
         return bool(((local >= self.low) & (local <= self.high)).all(axis=1).any())
 
-    def claim(self, obj: bpy.types.Object, world_points: Floats) -> tuple[bool, bool, bool, float]:
-        """Sorts higher the likelier the object is this head's, for heads that overlap."""
-        family = set(_lineage(self.obj))
-        distances = KDTree(transformed(_sample(self.points, 10 * SAMPLES), self.matrix)).query(world_points)[0]
+    def claim(self, obj: bpy.types.Object, world_points: Floats) -> tuple[float, ...]:
+        """Sorts higher the likelier the object is this head's, for heads that stand close or in one place."""
+        local = transformed(world_points, np.linalg.inv(self.matrix))
+        distance = np.median(KDTree(_sample(self.points, 10 * SAMPLES)).query(local)[0]) / (self.high - self.low).min()
+        keys, head_keys = _own_keys(obj), _own_keys(self.obj)
         return (
             self.obj in _lineage(obj),
-            not family.isdisjoint(_lineage(obj)),
-            bool(_own_keys(obj) & _own_keys(self.obj)),
-            -float(np.median(distances)),
+            not set(_lineage(self.obj)).isdisjoint(_lineage(obj)),
+            bool(distance < NEAR),
+            not set(self.obj.users_collection).isdisjoint(obj.users_collection),
+            bool(keys & head_keys) if keys else not head_keys,
+            -float(distance),
         )
 
 
