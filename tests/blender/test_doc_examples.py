@@ -1,0 +1,70 @@
+"""The examples in the docs on batches, scripts and platforms."""
+
+import shlex
+
+import bpy
+import pytest
+from doc_examples import code_blocks, shell_commands
+from scene_helpers import source_head, target_head
+
+from expression_transfer import api, cli
+from expression_transfer.cli.arguments import make_parser
+from expression_transfer.scene.files import open_file, save_file
+from expression_transfer.scene.mark_files import read_mark_file
+from expression_transfer.scene.meshes import key_blocks
+from expression_transfer.scene.platforms import platform_sets
+from tools.workspace import ROOT
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_batch_examples_in_order(folder, add_object):
+    source = add_object(source_head(), "Source")
+    source.location.x = 1
+    save_file(folder / "face.blend")
+    add_object(target_head(), "Target")
+    save_file(folder / "scene.blend")
+    bpy.data.objects.remove(source)
+    save_file(folder / "marked.blend")
+    api.save_marks([bpy.data.objects["Target"]], "crowd.json")
+    for name in ("head.glb", "crowd/ann.glb", "crowd/bo.glb"):
+        save_file(folder / name)
+    commands = [shlex.split(line) for line in shell_commands("batch.md") if line.startswith("blender -b")]
+    assert len(commands) > 3
+    for words in commands:
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        if words[2].endswith(".blend"):
+            open_file(folder / words[2])
+        assert cli.main(words[words.index("--" if "--" in words else "expression_transfer") + 1 :]) == 0, words
+    open_file(folder / "rigged" / "bo.glb")
+    assert "jawOpen" in key_blocks(bpy.data.objects["Target"])
+
+
+def test_the_mark_file_example(folder):
+    (folder / "marks.json").write_text(code_blocks("batch.md", "json")[0])
+    assert len(read_mark_file(folder / "marks.json")[0].marks["lip_pair_1"][0]) == 2
+
+
+def test_every_option_and_platform_key_is_documented():
+    page = (ROOT / "docs" / "batch.md").read_text("utf-8")
+    flags = [word.strip(",") for word in make_parser().format_help().split() if word.startswith("--")]
+    assert [flag for flag in flags if flag.rstrip(";") not in page] == []
+    page = (ROOT / "docs" / "platforms.md").read_text("utf-8")
+    assert [name for keys in platform_sets().values() for name in keys.keys if f"`{name}`" not in page] == []
+
+
+def test_the_python_examples_in_order(folder, add_objects, make_head):
+    objects = add_objects(make_head(7), "Head")
+    objects["teeth"].name, objects["eyes"].name = "Teeth", "Eyes"
+    source, target = source_head(), target_head()
+    names = {"source_vertices": source.vertices, "source_triangles": source.triangles, "source_marks": source.marks}
+    names |= {"target_vertices": target.vertices, "target_triangles": target.triangles, "target_marks": target.marks}
+    names["source_keys"] = source.keys
+    for block in code_blocks("python.md", "python"):
+        exec(block, names)
+    assert "vrc.v_aa" in key_blocks(objects["teeth"]) and (folder / "expressions.png").is_file()
+    assert names["jaw"].shape == target.vertices.shape and names["jaw"].any()

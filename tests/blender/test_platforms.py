@@ -1,0 +1,70 @@
+"""Platform keys, mixed from an ARKit source."""
+
+import re
+
+import numpy as np
+import pytest
+from scene_helpers import add_pair, motions, set_motion
+from scipy.spatial import KDTree
+
+from expression_transfer import api
+from expression_transfer.scene.built_in import built_in_key_names
+from expression_transfer.scene.meshes import key_blocks
+from expression_transfer.scene.platforms import mix_recipes, platform_sets
+
+SIDED = re.compile(r"(?<!^jaw)(?<!^mouth)(Left|Right)$")
+SPELLINGS = {
+    "EyeBlinkLeft": lambda name: name[0].upper() + name[1:],
+    "eyeBlink_L": lambda name: SIDED.sub(lambda side: "_" + side[0][0], name),
+    "eyeBlink.L": lambda name: SIDED.sub(lambda side: "." + side[0][0], name),
+    "eye_blink_left": lambda name: re.sub("[A-Z]", lambda letter: "_" + letter[0].lower(), name),
+    "blendShape1.eyeBlinkLeft": lambda name: "blendShape1." + name,
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_usual_spelling_gives_the_same_mixes(spelling):
+    spell = SPELLINGS[spelling]
+    assert spell("eyeBlinkLeft") == spelling
+    plain, unmixed = mix_recipes(list(platform_sets()), built_in_key_names())
+    spelled, _ = mix_recipes(list(platform_sets()), [spell(name) for name in built_in_key_names()])
+    assert not unmixed and len(plain) == 53
+    assert spelled == {name: {spell(key): weight for key, weight in mix.items()} for name, mix in plain.items()}
+
+
+def test_a_key_that_the_source_splits_by_side_is_mixed_from_both_halves():
+    names = ["browInnerUp_L", "browInnerUp_R", "browOuterUp_L", "browOuterUp_R"]
+    assert mix_recipes(["mmd"], names)[0]["上"] == dict.fromkeys(names, 0.8)
+
+
+def test_the_sources_own_key_wins_and_what_cannot_be_mixed_is_named():
+    source, target = add_pair()
+    set_motion(source, "vrc.v_aa", motions(source)["jawOpen"])
+    report = api.transfer(source, target, platforms=["vrchat"])
+    assert np.abs(motions(target)["vrc.v_aa"] - motions(target)["jawOpen"]).max() < 2e-5
+    assert "vrc.blink" in key_blocks(target) and "vrc.v_ou" not in key_blocks(target)
+    assert "mouthPucker" in report.skipped["vrc.v_ou"]
+
+
+def gap(head, offsets, upper, lower):
+    """The widest opening between two chains, as seen from the front, in widths of the opening."""
+    above, below = ((head.vertices + offsets)[head.marks[mark]][:, ::2] for mark in (upper, lower))
+    dense = np.concatenate([np.linspace(a, b, 20) for a, b in zip(below, below[1:], strict=False)])
+    distances, nearest = KDTree(dense).query(above)
+    return (distances * (above[:, 1] > dense[nearest, 1])).max() / np.ptp(above[:, 0])
+
+
+@pytest.mark.parametrize("shape", ["human", "anime"])
+def test_closed_lips_seal_and_mixed_blinks_shut(make_head, add_object, shape):
+    head = make_head(6, shape, "remeshed")
+    target = add_object(head, "Target")
+    blinks = ["vrc.blink", "blink", "blinkLeft", "まばたき", "笑い", "ウィンク", "ウィンク２"]
+    visemes = ["vrc.v_sil", "vrc.v_pp", "vrc.v_aa"]
+    report = api.transfer(None, target, platforms=platform_sets(), keys=[*blinks, *visemes, "じと目"])
+    keys, quality = motions(target), api.measure(report, blinks)
+    for name in blinks:
+        assert gap(head, keys[name], "lid_upper.L", "lid_lower.L") < 0.03 and quality[name].eye_showing < 1, name
+    assert gap(head, keys["じと目"], "lid_upper.L", "lid_lower.L") > 0.1
+    assert gap(head, keys["vrc.v_pp"], "lip_upper", "lip_lower") < 0.01
+    assert gap(head, keys["vrc.v_aa"], "lip_upper", "lip_lower") > 0.2
+    assert 1e-5 < np.abs(keys["vrc.v_sil"]).max() < 3e-4, "Unity drops an empty key"
