@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import sys
 import traceback
+from typing import Any
 
 import addon_utils
 
@@ -12,7 +13,8 @@ EXTENSION_ID = "expression_transfer"
 
 
 def main(arguments: list[str]) -> int:
-    installed = [module.__name__ for module in addon_utils.modules() if module.__name__.endswith("." + EXTENSION_ID)]
+    modules: Any = addon_utils.modules()  # type: ignore[func-returns-value]  # wrong in the stubs
+    installed = [module.__name__ for module in modules if module.__name__.endswith("." + EXTENSION_ID)]
     if not installed:
         print("Expression Transfer is not installed in this Blender. Install its zip first", file=sys.stderr)
         return 2

@@ -19,7 +19,7 @@ def main(arguments: list[str]) -> int:
 
 
 def register() -> None:
-    _handles.append(bpy.utils.register_cli_command(COMMAND, main))
+    _handles.append(bpy.utils.register_cli_command(COMMAND, main))  # type: ignore[func-returns-value]  # wrong in the stubs
 
 
 def unregister() -> None:

@@ -15,7 +15,7 @@ from ..scene.inputs import MarkedFace, with_all_marks
 from ..scene.mark_files import apply_marks, misfit_error
 from ..scene.mark_transfer import MeshMarks
 from ..scene.marks import is_marked_head
-from ..scene.meshes import ensure_object_mode, key_blocks, mesh_of
+from ..scene.meshes import active_scene, ensure_object_mode, key_blocks, mesh_of
 from ..scene.placement import assign_parts
 from ..scene.report import listed
 from ..solver.errors import TransferError
@@ -33,7 +33,7 @@ class FaceChoice:
 
 def scene_meshes(without: Collection[bpy.types.Object] = ()) -> list[bpy.types.Object]:
     """The scene's meshes, but for the shapes that bones are drawn with."""
-    objects = bpy.context.scene.objects
+    objects = active_scene().objects
     widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
     meshes = [obj for obj in objects if obj.type == "MESH" and obj not in widgets and obj not in without]
     ensure_object_mode(meshes)

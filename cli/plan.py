@@ -133,7 +133,7 @@ def plan_tasks(options: Namespace, open_file: Path | None) -> list[Task]:
         source_files = files_in(options.source_file, (".obj",))
     reads = [open_file, *source_files, options.source_marks, *(options.marks or ()), *(task.file for task in tasks)]
     inputs = {_identity(path) for path in reads if path}
-    writes = [(options.report, None), (options.save_marks, None)]
+    writes: list[tuple[Path | None, Path | None]] = [(options.report, None), (options.save_marks, None)]
     for task in tasks:
         writes += [(task.output, task.file or open_file), (task.sheet if options.contact_sheet else None, None)]
     written: set[str] = set()

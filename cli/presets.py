@@ -56,13 +56,16 @@ def read_preset(path: Path) -> Settings:
         statements = ast.parse(path.read_bytes(), path.name).body
     except (OSError, SyntaxError, ValueError) as error:
         raise TransferError(f"Cannot read the preset {path}: {error}") from error
-    settings = Settings()
+    values: dict[str, Any] = {}
     for statement in statements:
         try:
-            settings = replace(settings, **_assignment(statement))
+            values |= _assignment(statement)
+            Settings(**values)
         except ValueError as error:
             raise TransferError(f"Preset {path}, line {statement.lineno}: {error}") from error
-    return settings
+    if not values:
+        raise TransferError(f"The preset {path} holds no settings")
+    return Settings(**values)
 
 
 def chosen_settings(options: Namespace) -> Settings:

@@ -15,6 +15,7 @@ from ..scene.faces import SceneFace
 from ..scene.files import open_expression_folder, open_file
 from ..scene.fingerprints import checksum
 from ..scene.inputs import MarkedFace, read_source_objects, with_all_marks
+from ..scene.meshes import active_scene
 from .faces import FaceChoice, find_head, find_parts, scene_meshes
 
 
@@ -71,14 +72,15 @@ def visiting(source: Source | None) -> Iterator[list[bpy.types.Object]]:
     if source is None or source.library is None:
         yield []
         return
+    data: Any = bpy.data  # the stubs have these calls wrong
     before = _all_data()
-    with bpy.data.libraries.load(str(source.library)) as (_, wanted):
+    with data.libraries.load(str(source.library)) as (_, wanted):
         wanted.objects = list(source.objects)
     guests = _all_data() - before
     yield wanted.objects
-    users = bpy.data.user_map(subset=guests)
+    users = data.user_map(subset=guests)
     while needed := {guest for guest in guests if users[guest] - guests}:
         guests -= needed
     bpy.data.batch_remove([guest for guest in guests if not isinstance(guest, bpy.types.Key)])  # those go with meshes
     for obj in (obj for obj in bpy.data.objects if obj not in before and not obj.users_scene):
-        bpy.context.scene.collection.objects.link(obj)  # a control that a driver reads
+        active_scene().collection.objects.link(obj)  # a control that a driver reads

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
-from .meshes import key_blocks, mesh_of
+from .meshes import key_blocks, keys_of, mesh_of
 
 LINK_VARIABLE = "head_key"
 
@@ -42,17 +42,20 @@ def _driver(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
     return animation.drivers.find(_path(name)) if animation else None
 
 
+def _rule(curve: bpy.types.FCurve) -> bpy.types.Driver:
+    return cast("bpy.types.Driver", curve.driver)
+
+
 def is_animated(obj: bpy.types.Object, name: str) -> bool:
     """Whether the key has a driver or keyframes."""
     return bool(_driver(obj, name) or _keyframes(obj, name))
 
 
 def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:
-    keys = mesh_of(obj).shape_keys
+    keys = keys_of(obj)
     if keys.animation_data is None:
-        keys.animation_data_create()
         undo.callback(keys.animation_data_clear)
-    return keys.animation_data
+    return keys.animation_data_create()
 
 
 def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable[str], undo: ExitStack) -> None:
@@ -64,8 +67,8 @@ def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable
         curve = drivers.new(_path(name))
         undo.callback(drivers.remove, curve)
         curve.keyframe_points.clear()
-        curve.driver.type = "AVERAGE"
-        variable = curve.driver.variables.new()
+        _rule(curve).type = "AVERAGE"
+        variable = _rule(curve).variables.new()
         variable.name = LINK_VARIABLE
         # Through the object, so that the link follows when the character is duplicated.
         variable.targets[0].id = head
@@ -75,7 +78,7 @@ def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable
 def unlink_from_head(part: bpy.types.Object, name: str) -> None:
     """Remove the driver that `link_to_head` made, and no other."""
     curve, animation = _driver(part, name), _animation(part)
-    if curve and animation and [variable.name for variable in curve.driver.variables] == [LINK_VARIABLE]:
+    if curve and animation and [variable.name for variable in _rule(curve).variables] == [LINK_VARIABLE]:
         animation.drivers.remove(curve)
 
 
@@ -104,7 +107,7 @@ def carry_animation(
                 drivers = _ensure_animation(target, undo).drivers
                 copy = drivers.from_existing(src_driver=driver)
                 undo.callback(drivers.remove, copy)
-                _retarget(copy.driver, sources, targets[0], undo)
+                _retarget(_rule(copy), sources, targets[0], undo)
     for target in targets:
         _copy_strips(sources[0], target, undo)
     return left
@@ -120,7 +123,7 @@ def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str
     animation = _ensure_animation(target, undo)
     had_action = animation.action is not None
     key_blocks(target)[name].keyframe_insert("value")  # makes the action, slot and curve in any Blender
-    if not had_action:
+    if animation.action and not had_action:
         undo.callback(bpy.data.actions.remove, animation.action)
     curves = _action_curves(animation)
     copy = curves.find(_path(name))
@@ -159,7 +162,9 @@ def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitS
         copy = tracks.new()
         undo.callback(tracks.remove, copy)
         copy.name, copy.mute = track.name, track.mute
-        for strip in (strip for strip in track.strips if strip.action):
+        for strip in track.strips:
+            if strip.action is None:  # a transition or a group of strips
+                continue
             new = copy.strips.new(strip.name, int(strip.frame_start), strip.action)
             for attribute in _STRIP_SETTINGS:
                 if hasattr(strip, attribute):
@@ -178,7 +183,7 @@ def _retarget(
     """Point a copied driver at the target wherever it read the source, so that the source can be deleted."""
     twins: dict[bpy.types.ID, bpy.types.ID] = {}
     for obj in sources:
-        twins |= {obj: head, mesh_of(obj): mesh_of(head), mesh_of(obj).shape_keys: mesh_of(head).shape_keys}
+        twins |= {obj: head, mesh_of(obj): mesh_of(head), keys_of(obj): keys_of(head)}
     old_rig, new_rig = sources[0].find_armature(), head.find_armature()
     for reader in (reader for variable in driver.variables for reader in variable.targets if reader.id):
         if reader.id in twins:
@@ -189,7 +194,7 @@ def _retarget(
 
 
 def _can_read(reader: bpy.types.DriverTarget, rig: bpy.types.Object) -> bool:
-    if reader.bone_target:
+    if reader.bone_target and rig.pose:
         return reader.bone_target in rig.pose.bones
     try:
         rig.path_resolve(reader.data_path)

@@ -13,7 +13,7 @@ from ..solver.errors import TransferError
 from ..solver.face import Face
 from .faces import SceneFace
 from .marks import write_mark
-from .meshes import add_key, mesh_of, new_mesh, paint, write_key
+from .meshes import active_scene, add_key, mesh_of, new_mesh, paint, write_key
 
 NAME, SAMPLE_NAME = "Built-in Face", "Sample Head"
 FOLDER = Path(__file__).resolve().parent.parent / "presets"
@@ -49,7 +49,7 @@ def _add(name: str, collection: bpy.types.Collection | None) -> bpy.types.Object
     with _open(name) as data:
         face, colours = _face(data), data["colours"]
         obj = bpy.data.objects.new(name, new_mesh(name, face.vertices, data["face_sizes"], data["face_vertices"]))
-    (collection or bpy.context.collection).objects.link(obj)
+    (collection or bpy.context.collection or active_scene().collection).objects.link(obj)
     paint(mesh_of(obj), colours)
     for mark, vertices in face.marks.items():
         write_mark(obj, mark, vertices)

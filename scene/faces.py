@@ -16,7 +16,7 @@ from ..solver.names import GROUP_PREFIX, PROTECT
 from ..solver.result import Motion
 from .fingerprints import sparse_motion
 from .marks import Group, mark_names, read_groups
-from .meshes import key_blocks, mesh_of, read_key, read_triangles, rest_positions
+from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions
 from .placement import matrices_to_head, transformed
 
 SliderRange = tuple[float, float]
@@ -151,7 +151,7 @@ def _own_motion(piece: Piece, block: bpy.types.ShapeKey, masks: Mapping[str, Gro
     offsets = read_key(block)
     _check_finite(offsets, f'Shape key "{block.name}" of "{piece.obj.name}"')
     relative = block.relative_key
-    offsets -= piece.rest if relative == mesh_of(piece.obj).shape_keys.reference_key else read_key(relative)
+    offsets -= piece.rest if relative == keys_of(piece.obj).reference_key else read_key(relative)
     if block.vertex_group in masks:
         vertices, weights = masks[block.vertex_group]
         masked = np.zeros_like(offsets)

@@ -20,7 +20,7 @@ import numpy as np
 
 from ..solver.arrays import Floats, Ints
 from ..solver.result import Motion
-from .meshes import key_blocks, mesh_of, read_key
+from .meshes import key_blocks, keys_of, mesh_of, read_key
 
 PROPERTY = "expression_transfer"
 VERSION = 1
@@ -73,9 +73,8 @@ class Ledger:
         self._anchors = rest[np.linspace(0, len(rest) - 1, min(ANCHORS, len(rest))).astype(int)].astype(float)
         self._rounding = FLOAT_STEP * float(np.abs(rest).max(initial=0))
         self.entries: dict[str, Entry] = {}
-        keys = mesh_of(obj).shape_keys
         try:
-            stored = json.loads(keys[PROPERTY])
+            stored = json.loads(keys_of(obj)[PROPERTY])
             if stored["version"] == VERSION:
                 self.entries = {name: Entry(**entry) for name, entry in stored["keys"].items()}
                 self._follow_mesh(stored["vertices"], np.reshape(stored["anchors"], (-1, 3)))

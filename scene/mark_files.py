@@ -131,7 +131,7 @@ def _from_data(data: dict[str, Any]) -> MeshMarks:
         int(vertex): _indices(values, 3 * (triangles or 0), '"corners"')
         for vertex, values in _table(data.get("corners", {}), '"corners"').items()
     }
-    return MeshMarks(str(data.get("name", "")), count, marks, edges, triangles, corners)
+    return MeshMarks(str(data.get("name") or ""), count, marks, edges, triangles, corners)
 
 
 def apply_marks(meshes: Sequence[MeshMarks], objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:

@@ -82,7 +82,7 @@ def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weight
     indices = np.fromiter(vertices, np.intp)
     group = groups.get(name)
     if group is None:
-        active = groups.active_index
+        active = groups.active_index or 0
         group = groups.new(name=name)
         groups.active_index = max(active, 0)  # or the next stroke of weight paint lands in the mark
     else:

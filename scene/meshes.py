@@ -16,6 +16,15 @@ def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:
     return cast("bpy.types.Mesh", obj.data)
 
 
+def keys_of(obj: bpy.types.Object) -> bpy.types.Key:
+    """The shape key data of a mesh that is known to have a Basis."""
+    return cast("bpy.types.Key", mesh_of(obj).shape_keys)
+
+
+def active_scene() -> bpy.types.Scene:
+    return cast("bpy.types.Scene", bpy.context.scene)
+
+
 def key_blocks(obj: bpy.types.Object) -> dict[str, bpy.types.ShapeKey]:
     """The object's shape keys by name and in order, without the Basis."""
     keys = mesh_of(obj).shape_keys

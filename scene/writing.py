@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import bpy
@@ -15,7 +16,7 @@ from ..solver.result import Motion
 from .animation import is_animated, unlink_from_head
 from .faces import Piece, SliderRange
 from .fingerprints import PROPERTY, Entry, Ledger, checksum
-from .meshes import add_key, key_blocks, mesh_of, read_key, write_key
+from .meshes import add_key, key_blocks, keys_of, mesh_of, read_key, write_key
 
 # The solver hands back the same Motion while a key is unchanged, so each is summed only once.
 _motion_checksums: WeakKeyDictionary[Motion, int] = WeakKeyDictionary()
@@ -37,7 +38,7 @@ class NewKey:
 
     def moves(self, piece: Piece) -> bool:
         span = self.span(piece)
-        return span.stop > span.start
+        return bool(span.stop > span.start)
 
 
 class KeyWriter:
@@ -72,8 +73,8 @@ class KeyWriter:
                     self._create(key, keys)
             elif name not in kept_on_head:
                 self._refresh(key)
-        shape_keys = mesh_of(self.obj).shape_keys
         if self.created or self.refreshed:
+            shape_keys: Any = keys_of(self.obj)  # the stubs have custom properties wrong
             self._undo.callback(_set_record, shape_keys, shape_keys.get(PROPERTY))
             self._ledger.save()
             mesh_of(self.obj).update()
@@ -107,11 +108,11 @@ class KeyWriter:
             while basis in keys:
                 basis += "_"
             self.obj.shape_key_add(name=basis, from_mix=False)
-        if key.name == mesh_of(self.obj).shape_keys.reference_key.name:
+        if key.name == keys_of(self.obj).reference_key.name:
             self.kept[key.name] = "it is the rest shape"
             return
         block = add_key(self.obj, key.name)
-        self._undo.callback(_remove_key, self.obj, block, self.obj.active_shape_key_index)
+        self._undo.callback(_remove_key, self.obj, block, self.obj.active_shape_key_index or 0)
         _set_sliders(block, key.sliders, 0.0)
         write_key(block, self._pose(key))
         self.created.append(key.name)
@@ -121,7 +122,7 @@ class KeyWriter:
         if block.lock_shape:
             self.kept[key.name] = "locked"
             return
-        basis = mesh_of(self.obj).shape_keys.reference_key
+        basis = keys_of(self.obj).reference_key
         before = read_key(block)
         is_as_written = entry is not None and block.relative_key == basis and entry.checksum == checksum(before)
         if is_as_written and entry is not None and entry.recipe == self._recipe(key):
@@ -147,7 +148,7 @@ class KeyWriter:
             return "not made by a transfer"
         if not entry.sketch:
             return "the mesh has gained or lost vertices, so it may have been edited"
-        on_basis = block.relative_key == mesh_of(self.obj).shape_keys.reference_key
+        on_basis = block.relative_key == keys_of(self.obj).reference_key
         return "" if on_basis and self._ledger.has_same_motion(entry, positions) else "edited by hand"
 
     def _set(self, block: bpy.types.ShapeKey, attribute: str, value: object) -> None:

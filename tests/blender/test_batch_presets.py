@@ -41,6 +41,7 @@ def test_a_preset_saved_from_the_panel_is_found_by_name_and_options_override_it(
         ("settings.lid_gaps = 1", "line 2: there is no setting lid_gaps"),
         ("settings.lid_gap = 1,5", "line 2: Setting lid_gap must be a number"),
         ("settings.lid_gap = ", "line 2"),
+        ("", "holds no settings"),
     ],
 )
 def test_a_preset_is_parsed_and_never_run(tmp_path, capsys, line, message):
