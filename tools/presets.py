@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from .python_env import dev_python
-from .wheels import HEAD_DATA
+from .wheels import HEAD_DATA, fetch
 from .workspace import ROOT, cached, fingerprint, place, run_step
 
 
 def _export(folder: Path) -> None:
+    fetch(HEAD_DATA)  # here, so that a failed download is not buried in a traceback
     folder.mkdir()
     run_step([dev_python(), "-m", "tools.heads.export", folder])
 

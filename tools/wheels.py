@@ -69,7 +69,9 @@ def check_hash(wheel: Path) -> None:
 
 def _download(wheel: Path) -> None:
     name, version, python, _, platforms = wheel.stem.split("-")
-    wanted = [f"--platform={platforms.split('.')[-1]}", f"--python-version={python[2:]}"]
+    wanted = [f"--platform={platforms.split('.')[-1]}"]
+    if python.startswith("cp"):
+        wanted.append(f"--python-version={python.removeprefix('cp')}")
     pip("download", "--no-deps", "--only-binary=:all:", *wanted, "--dest", wheel.parent, f"{name}=={version}")
     check_hash(wheel)
 
