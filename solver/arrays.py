@@ -51,3 +51,13 @@ def cross(a: Floats, b: Floats) -> Floats:
     """Cross products of (k, 3) rows, at a fraction of `numpy.cross`'s overhead."""
     (ax, ay, az), (bx, by, bz) = a.T, b.T
     return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+
+
+def apply(matrices: Floats, vectors: Floats) -> Floats:
+    """Each of the (k, 3, 3) matrices times its own row of `vectors`."""
+    return np.asarray(np.einsum("kij,kj->ki", matrices, vectors))
+
+
+def evenly(indices: Ints, most: int) -> Ints:
+    """At most `most` of `indices`, spread over all of them."""
+    return indices[:: max(1, -(-len(indices) // most))]

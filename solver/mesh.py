@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from .arrays import Floats, Ints, length, unit
+from .arrays import Bools, Floats, Ints, cross, length, mask_of, unit
 
 
 def half_edges(triangles: Ints) -> tuple[Ints, Ints]:
@@ -28,8 +28,8 @@ def row_indices(matrix: sparse.csr_matrix) -> Ints:
 
 def edge_lengths(vertices: Floats, edges: sparse.csr_matrix) -> sparse.csr_matrix:
     """`edges` with each entry replaced by its length, never zero, for shortest paths."""
-    spans = length(vertices[row_indices(edges)] - vertices[edges.indices]).astype(float) + 1e-30
-    return sparse.csr_matrix((spans, edges.indices, edges.indptr), edges.shape)
+    spans = length(vertices.take(row_indices(edges), axis=0) - vertices.take(edges.indices, axis=0))
+    return sparse.csr_matrix((spans.astype(float) + 1e-30, edges.indices, edges.indptr), edges.shape)
 
 
 def islands(edges: sparse.csr_matrix) -> Ints:
@@ -40,8 +40,8 @@ def islands(edges: sparse.csr_matrix) -> Ints:
 
 def area_normals(vertices: Floats, triangles: Ints) -> Floats:
     """(m, 3) triangle normals, each as long as its triangle's area."""
-    first = vertices[triangles[:, 0]]
-    return np.cross(vertices[triangles[:, 1]] - first, vertices[triangles[:, 2]] - first) / 2
+    a, b, c = vertices.take(triangles.T, axis=0)
+    return cross(b - a, c - a) / 2
 
 
 def corner_sums(triangles: Ints, count: int) -> sparse.csc_matrix:
@@ -54,3 +54,33 @@ def corner_sums(triangles: Ints, count: int) -> sparse.csc_matrix:
 def vertex_normals(vertices: Floats, triangles: Ints) -> Floats:
     """(n, 3) unit normals, weighted by area."""
     return unit(corner_sums(triangles, len(vertices)) @ area_normals(vertices, triangles))
+
+
+def vertex_areas(vertices: Floats, triangles: Ints) -> Floats:
+    """A third of the area of each triangle at a vertex."""
+    return np.asarray(corner_sums(triangles, len(vertices)) @ length(area_normals(vertices, triangles)) / 3)
+
+
+def submesh(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
+    """The chosen vertices' indices, and the triangles that have no others, renumbered."""
+    if chosen.all():
+        return np.arange(len(chosen)), triangles
+    a, b, c = chosen[triangles].T
+    return np.flatnonzero(chosen), (np.cumsum(chosen, dtype=np.int32) - 1)[triangles[a & b & c]]
+
+
+def weighted_rows(columns: Ints, weights: Floats, count: int) -> sparse.csr_matrix:
+    """(len(columns), count): each row has the `weights` of its row at its `columns`."""
+    starts = np.arange(0, columns.size + 1, columns.shape[1])
+    return sparse.csr_matrix((weights.ravel(), columns.ravel(), starts), (len(columns), count))
+
+
+def row_normalised(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    """`matrix` with rows that add up to one, so that it takes means."""
+    totals = np.maximum(matrix @ np.ones(matrix.shape[1]), 1e-30)
+    return sparse.csr_matrix((matrix.data / totals[row_indices(matrix)], matrix.indices, matrix.indptr), matrix.shape)
+
+
+def border_vertices(edges: sparse.csr_matrix) -> Bools:
+    """The vertices on an edge that only one triangle uses. `edges` is from `edge_uses`."""
+    return mask_of(edges.indices[edges.data == 1], edges.shape[0])

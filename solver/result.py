@@ -17,6 +17,12 @@ class Motion:
     vertices: Ints
     offsets: Floats
 
+    @classmethod
+    def of(cls, offsets: Floats) -> Motion:
+        """From (n, 3) offsets of all vertices."""
+        vertices = np.flatnonzero(offsets.any(axis=1))
+        return cls(vertices, offsets[vertices].astype(np.float32))
+
     def dense(self, count: int) -> Floats:
         """(count, 3) offsets, exactly zero where the key moves nothing."""
         offsets = np.zeros((count, 3), np.float32)

@@ -34,7 +34,7 @@ class Settings:
         1.0, "Lip Weight", "How firmly the lips part and meet as the source's do", min=0.0, max=100.0
     )
     lip_tolerance: float = _setting(
-        1.0,
+        0.25,
         "Lip Tolerance",
         "Largest error left between paired lips, in percent of the mouth's width",
         min=0.0,

@@ -1,0 +1,148 @@
+"""A face made ready for the solver: cut out of its body, welded, and set in its own frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from . import mesh
+from .arrays import Floats, Ints, length, mask_of, unit
+from .cleaning import find_twins, weld
+from .errors import MarkError
+from .face import Face
+from .frame import LEFT, UP, Frame, face_size, find_frame
+from .marks import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names, marked_openings
+from .names import GROUP_PREFIX, SIDES, Role
+from .openings import Opening
+from .skin import Skin
+
+# In face sizes from the middle of the face: a head and its neck, and no more of a body.
+REACH = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """The vertices of a face within reach of its marks, and the pairs of them that are twins."""
+
+    vertices: Ints  # ascending indices into the face
+    points: Floats
+    triangles: Ints
+    marks: dict[str, Ints]
+    twins: Ints
+    up: Floats
+    size: float
+
+    @classmethod
+    def of(cls, face: Face) -> Cutout:
+        mouth, *eyes = (np.median(face.vertices[mark], axis=0) for mark in _opening_marks(face.marks))
+        middle = (mouth + np.mean(eyes, axis=0)) / 2
+        size = face_size(mouth, np.array(eyes))
+        within = length(face.vertices - middle) <= REACH * size
+        within[np.concatenate(list(face.marks.values()))] = True
+        vertices, triangles = mesh.submesh(face.triangles, within)
+        marks = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
+        points = face.vertices[vertices]
+        return cls(vertices, points, triangles, marks, find_twins(points, triangles), unit(middle - mouth), size)
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """A welded head with its parts, in face space."""
+
+    frame: Frame
+    vertices: Ints  # the face's vertices that are within reach
+    welded: Ints  # their indices in `points`
+    originals: Ints  # for each of `points`, one vertex of the face
+    points: Floats
+    triangles: Ints
+    edges: sparse.csr_matrix
+    island: Ints
+    marks: dict[str, Ints]
+    skin: Skin
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, cutout: Cutout, twins: Ints) -> Head:
+        """Raises `MarkError`, with the culprits as indices into the face."""
+        openings = marked_openings(cutout.marks)
+        points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
+        originals = np.empty(len(points), int)
+        originals[welded] = cutout.vertices
+        marks = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}
+        edges = mesh.edge_uses(triangles, len(points))
+        island = mesh.islands(edges)
+        try:
+            tracer = LoopTracer(points, edges, island, marks)
+            loops = {name: tracer.trace(name, cutout.up) for name in openings}
+            _refuse_overlap(loops)
+            seeds = np.r_[[loop.upper[0] for loop in loops.values()], marks.get(Role.SKIN.mark, [])].astype(int)
+            is_skin = mask_of(island[seeds], island.max() + 1)[island]
+            on_skin, skin_triangles = mesh.submesh(triangles, is_skin)
+            areas = mesh.vertex_areas(points[on_skin], skin_triangles)
+            frame = find_frame(points, loops, areas @ points[on_skin] / areas.sum())
+        except MarkError as error:
+            error.vertices = cutout.vertices[np.isin(welded, error.vertices)].tolist()
+            raise
+        points = frame.points_in(points)
+        notes = tracer.notes
+        loops = _sided(loops, points, notes)
+
+        def skin_with(loops: Mapping[str, Loop]) -> Skin:
+            found = {name: _opening(loop, points, on_skin) for name, loop in loops.items()}
+            return Skin(on_skin, points[on_skin], skin_triangles, skin_edges, areas / frame.size**2, found)
+
+        skin_edges = edges[on_skin][:, on_skin]
+        skin = skin_with(loops)
+        if upside_down := [name for name in loops if skin.is_upside_down(name)]:
+            skin = skin_with(loops | {name: loops[name].swapped() for name in upside_down})
+            named = [mark_names(name) for name in upside_down if mark_names(name)[0] in marks]
+            notes += [f"Swapped {GROUP_PREFIX}{a} and {GROUP_PREFIX}{b}, which were upside down" for a, b in named]
+        return cls(frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, (*notes,))
+
+
+def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:
+    """All marked vertices of the mouth, then of each eye."""
+    found = []
+    for opening in marked_openings(marks):
+        names = [*mark_names(opening), *(lip_pair_names(marks) if opening == MOUTH else [])]
+        found.append(np.concatenate([marks[name] for name in names if name in marks]))
+    return found
+
+
+def _kept_apart(cutout: Cutout, openings: list[str]) -> list[tuple[Ints, Ints]]:
+    named = [mark_names(opening) for opening in openings]
+    return [(cutout.marks[a], cutout.marks[b]) for a, b in named if a in cutout.marks and b in cutout.marks]
+
+
+def _refuse_overlap(loops: Mapping[str, Loop]) -> None:
+    taken = np.empty(0, int)
+    for opening, loop in loops.items():
+        rim = np.union1d(loop.upper, loop.lower)
+        if len(shared := np.intersect1d(rim, taken)):
+            name = mark_names(opening)[0]
+            raise MarkError(f"{GROUP_PREFIX}{name} lies on a loop that another mark has", name, shared)
+        taken = np.r_[taken, rim]
+
+
+def _sided(loops: dict[str, Loop], points: Floats, notes: list[str]) -> dict[str, Loop]:
+    """Loops that run right to left, with each of two eyes named for the side that it is on."""
+    if all(side in loops for side in SIDES):
+        left, right = (loops[side] for side in SIDES)
+        if points[left.upper, LEFT].mean() < points[right.upper, LEFT].mean():
+            loops = loops | dict(zip(SIDES, (right, left), strict=True))
+            notes.append("Swapped the left and right eyelid marks: .L is the character's left")
+    sided = {}
+    for name, loop in loops.items():
+        first, last = points[loop.upper[[0, -1]]]
+        # An eye on the side of the head runs front to back, so go by the way round the head.
+        outward = (first + last) / 2 + (0, 0, 2)
+        sided[name] = loop if np.cross(outward, last - first)[UP] > 0 else loop.reversed()
+    return sided
+
+
+def _opening(loop: Loop, points: Floats, on_skin: Ints) -> Opening:
+    upper, lower = (np.searchsorted(on_skin, chain) for chain in (loop.upper, loop.lower))
+    return Opening(upper, lower, points[np.r_[loop.upper, loop.lower]], points[loop.pairs])

@@ -1,0 +1,102 @@
+"""A source and a target laid over each other: what all the terms of the transfer start from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from . import mesh
+from .anatomy import Anatomy
+from .arrays import Floats, length, smoothstep
+from .errors import TransferError
+from .fitting.correspondence import Correspondence, correspond
+from .fitting.surface import Matches
+from .frame import UP
+from .head import REACH
+from .proxy import Proxy
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """Arrays here have one row for each node of the target's proxy."""
+
+    source: Anatomy
+    target: Anatomy
+    proxy: Proxy
+    fit: Correspondence
+
+    @classmethod
+    def of(cls, source: Anatomy, target: Anatomy) -> Pairing:
+        if not source.head.skin.eyes.keys() & target.head.skin.eyes.keys():
+            raise TransferError("The faces have one eye each, marked as different sides: mark them as the same side")
+        proxy = Proxy.of(target.head.skin)
+        return cls(source, target, proxy, correspond(source, target, proxy))
+
+    @cached_property
+    def sides(self) -> list[str]:
+        """The sides on which both faces have an eye."""
+        return [side for side in self.proxy.skin.eyes if side in self.source.head.skin.eyes]
+
+    def sampler(self, matches: Matches) -> sparse.csr_matrix:
+        """Takes values on the vertices of the source, as it came in, to the matched points."""
+        head = self.source.head
+        columns = head.originals[head.skin.vertices][matches.corners]
+        return mesh.weighted_rows(columns, matches.weights.astype(np.float32), self.source.count)
+
+    @cached_property
+    def source_depth(self) -> Floats:
+        return self.fit.matches.sample(self.source.head.skin.depth)
+
+    @cached_property
+    def mouth_scale(self) -> Floats:
+        """How much farther the lower face moves on the target, along each axis.
+
+        A small mouth in a full-sized jaw needs a size between that of the mouth and of the face.
+        """
+        ratio = self.proxy.skin.mouth.width / self.source.head.skin.mouth.width
+        return np.clip(np.sqrt(ratio), ratio * np.array([1, 0.75, 0.85]), ratio * np.array([1, 1.3, 1.15]))
+
+    def eye_scale(self, side: str) -> Floats:
+        """(3, 3): takes motion at the source's eye to the target's, which may face another way."""
+        ours, theirs = self.proxy.skin.eyes[side], self.source.head.skin.eyes[side]
+        return np.asarray(ours.axes.T @ theirs.axes * (ours.width / theirs.width))
+
+    @cached_property
+    def scales(self) -> Floats:
+        """(nodes, 3, 3): takes the source's motion to the size and direction that suit the target there."""
+        lower_face = smoothstep(0.85, 0.35, self.fit.places[:, UP])
+        scales = np.eye(3) + lower_face[:, None, None] * np.diag(self.mouth_scale - 1)
+        for side in self.sides:
+            near = self.proxy.skin.nearest_to(side)[self.proxy.nodes] * smoothstep(0.4, 0.1, self.source_depth)
+            scales += self.proxy.blurred(near, 2)[:, None, None] * (self.eye_scale(side) - scales)
+        return np.asarray(scales)
+
+    @cached_property
+    def presence(self) -> Floats:
+        """1 where the source has a say. It fades on skin that the source lacks, and before a body begins."""
+        from_face = length(self.proxy.points - (0, 0.5, 0))
+        matched = np.maximum(smoothstep(0.5, 0.15, self.fit.misfit), self.proxy.inside)
+        return np.asarray(matched * smoothstep(REACH - 0.5, REACH - 1.2, from_face))
+
+    @cached_property
+    def likeness(self) -> Floats:
+        """1 where the target has the very shape of the source, so that there is nothing to adapt."""
+        edges = self.proxy.graph
+        start, end = mesh.row_indices(edges), edges.indices
+        apart = self.proxy.points - self.fit.places
+        strain = np.bincount(start, length(apart[start] - apart[end])) / (np.bincount(start, edges.data) + 1e-12)
+        return smoothstep(0.08, 0.02, self.proxy.blurred(strain, 4))
+
+    @cached_property
+    def trust(self) -> Floats:
+        """1 where the match is beyond doubt, so that the source's motion needs no smoothing."""
+        return np.ones(len(self.proxy.nodes)) if self.fit.same_topology else self.likeness
+
+    @cached_property
+    def fit_error(self) -> float:
+        """RMS distance left between the skins over the face, in percent of its size."""
+        weights = self.proxy.areas * (self.proxy.depth < 0.7) * ~self.proxy.inside
+        return float(100 * np.sqrt(weights @ self.fit.misfit**2 / weights.sum()))

@@ -1,0 +1,1 @@
+"""Eyeballs, teeth, tongue, lashes and hair: what each island is, and how it moves."""

@@ -1,0 +1,100 @@
+"""Eyeballs keep their shape, and turn about their own centres where the source's turn."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from ..anatomy import Anatomy
+from ..arrays import Floats, Ints, evenly, length
+from ..frame import FORWARD
+from ..names import Role
+from ..openings import Opening
+from ..rigid import Rigid
+from .probe import Probe
+
+
+@dataclass(frozen=True, eq=False)
+class Eyeball:
+    """The islands of one eye. Its sphere is that of the part in view, so a flat eye's is large."""
+
+    vertices: Ints
+    points: Floats
+    eye: Opening
+    centre: Floats
+    radius: float
+    is_round: bool
+
+    @classmethod
+    def of(cls, anatomy: Anatomy, side: str) -> Eyeball | None:
+        eyes = anatomy.head.skin.eyes
+        eye, vertices = eyes[side], anatomy.parts.of_eye(list(eyes).index(side), Role.EYEBALL)
+        if len(vertices) < 3:
+            return None
+        points = anatomy.head.points[vertices]
+        local = (points[evenly(np.arange(len(points)), 2000)] - eye.centre) @ eye.axes.T
+        extent = np.ptp(local, axis=0)
+        centre, radius = _sphere(local)
+        is_round = bool(np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < extent.max())
+        if not is_round:
+            # At its front an ellipsoid of half-axes a and c curves as a sphere of radius a^2 / c.
+            half = extent[:FORWARD].mean() / 2
+            radius = float(min(half**2 / (extent[FORWARD] / 2 + 1e-9), 4 * eye.width))
+            centre = (local.min(axis=0) + local.max(axis=0)) / 2
+            centre[FORWARD] = local[:, FORWARD].max() - radius
+        return cls(vertices, points, eye, eye.centre + centre @ eye.axes, radius, is_round)
+
+
+def _sphere(points: Floats) -> tuple[Floats, float]:
+    """The least-squares sphere, fitted again with less heed to a cornea or an iris."""
+    weights = np.ones(len(points))
+    for _ in range(3):
+        rows = np.c_[2 * points, np.ones(len(points))] * weights[:, None]
+        centre = np.linalg.lstsq(rows, (points**2).sum(axis=1) * weights, rcond=None)[0][:3]
+        reach = length(points - centre)
+        radius = float(np.median(reach))
+        weights = 1 / (np.abs(reach - radius) + 0.01 * radius + 1e-12)
+    return centre, radius
+
+
+class Gaze:
+    """Carries the motion of one of the source's eyeballs to the target's."""
+
+    def __init__(self, source: Anatomy, theirs: Eyeball, ours: Eyeball) -> None:
+        self.ours, self._theirs = ours, theirs
+        self._probe = Probe(source.head, theirs.vertices)
+        self._surface = Probe(source.head, theirs.vertices, 4000)
+        self._ratio = ours.eye.width / theirs.eye.width
+        self._to_ours = ours.eye.axes.T @ theirs.eye.axes
+        # The pupil crosses the same share of the opening, which a flatter eye does in a smaller turn.
+        self._gain = 1.0 if ours.is_round and theirs.is_round else min(self._ratio * theirs.radius / ours.radius, 1.5)
+
+    def turn(self, offsets: Floats) -> Rigid | None:
+        if (motion := self._probe.read(offsets)) is None:
+            return None
+        theirs, rigid = self._theirs, Rigid.fit(self._probe.points, motion)
+        if theirs.is_round and rigid.unexplained(self._probe.points, motion) > 0.7:
+            return None
+        spin, shift = Rotation.from_matrix(rigid.rotation).as_rotvec(), rigid.offsets(theirs.centre)
+        if not theirs.is_round:  # an iris card slides where a ball would turn
+            out = theirs.eye.axes[FORWARD]
+            spin, shift = spin + np.cross(out, shift) / theirs.radius, out * (shift @ out)
+        elif length(shift) < 0.5 * theirs.radius * length(spin):
+            shift = np.zeros(3)
+        rotation = Rotation.from_rotvec(self._gain * self._to_ours @ spin).as_matrix()
+        return Rigid(rotation, self.ours.centre, self._ratio * self._to_ours @ shift)
+
+    def reshaping(self, offsets: Floats) -> Floats | None:
+        """The motion of a key that deforms the eyeball on purpose, such as a pupil's dilation."""
+        if self._probe.read(offsets) is None or (motion := self._surface.read(offsets)) is None:
+            return None
+        theirs, ours = self._theirs, self.ours
+        scale = ours.radius / theirs.radius
+        places = (ours.points - ours.centre) @ self._to_ours / scale + theirs.centre
+        apart, near = cKDTree(self._surface.points).query(places, 3)
+        weights = 1 / (apart + 1e-6) ** 2
+        blended = np.einsum("kj,kji->ki", weights / weights.sum(axis=1, keepdims=True), motion[near])
+        return np.asarray(blended @ self._to_ours.T * scale)

@@ -1,0 +1,149 @@
+"""A coarse stand-in for the target's skin, so that the cost of a key does not grow with the mesh.
+
+Its nodes are skin vertices, close together at the lids and lips and far apart on the skull. Where
+the mesh is no denser than that, every vertex is a node.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from . import mesh
+from .arrays import Floats, Ints, cross, dot, length
+from .skin import Skin
+
+# Distance between nodes, in face sizes: at a rim, and its growth with the distance from the rim.
+_SPACING, _GROWTH = 0.02, 0.13
+_NEIGHBOURS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Proxy:
+    """Nodes, and the cell of skin around each."""
+
+    skin: Skin
+    nodes: Ints  # ascending indices into the skin
+    cell: Ints  # per skin vertex, its node
+
+    @classmethod
+    def of(cls, skin: Skin) -> Proxy:
+        nodes = np.union1d(_scattered(skin), skin.rims)
+        nearest = csgraph.dijkstra(skin.graph, indices=nodes, min_only=True, return_predecessors=True)[2]
+        return cls(skin, nodes, np.searchsorted(nodes, nearest))
+
+    @cached_property
+    def points(self) -> Floats:
+        return np.asarray(self.skin.points[self.nodes])
+
+    @cached_property
+    def areas(self) -> Floats:
+        return np.bincount(self.cell, self.skin.areas) + 1e-9
+
+    @cached_property
+    def depth(self) -> Floats:
+        return np.asarray(self.skin.depth[self.nodes])
+
+    @cached_property
+    def inside(self) -> Floats:
+        return np.asarray(self.skin.inside[self.nodes])
+
+    @cached_property
+    def triangles(self) -> Ints:
+        """The skin's triangles that touch three cells."""
+        a, b, c = corners = self.cell[self.skin.triangles.T]
+        return np.ascontiguousarray(corners.T[(a != b) & (b != c) & (c != a)])
+
+    @cached_property
+    def weights(self) -> sparse.csr_matrix:
+        """Symmetric cotangent weights between touching cells, kept positive and bounded."""
+        count = len(self.nodes)
+        start, end = mesh.half_edges(self.triangles)
+        apex = self.points[self.triangles[:, [2, 0, 1]].ravel()]
+        a, b = self.points[start] - apex, self.points[end] - apex
+        halves = np.clip(dot(a, b) / (2 * length(cross(a, b)) + 1e-12), -3, 3)
+        first, second = (self.cell[ends] for ends in mesh.half_edges(self.skin.triangles))
+        touching = first != second
+        rows, columns = np.r_[start, first[touching]], np.r_[end, second[touching]]
+        values = np.r_[halves, np.zeros(touching.sum())]
+        weights = sparse.csr_matrix((np.r_[values, values], (np.r_[rows, columns], np.r_[columns, rows])), (count,) * 2)
+        weights.data = np.maximum(weights.data, 0.05)
+        return weights
+
+    @cached_property
+    def laplacian(self) -> sparse.csr_matrix:
+        return sparse.csr_matrix(sparse.diags(self.weights @ np.ones(len(self.nodes))) - self.weights)
+
+    @cached_property
+    def neighbour_mean(self) -> sparse.csr_matrix:
+        return mesh.row_normalised(self.weights)
+
+    @cached_property
+    def graph(self) -> sparse.csr_matrix:
+        return mesh.edge_lengths(self.points, self.weights)
+
+    def blurred(self, values: Floats, rounds: int) -> Floats:
+        for _ in range(rounds):
+            values = (values + self.neighbour_mean @ values) / 2
+        return values
+
+    @cached_property
+    def interpolation(self) -> sparse.csr_matrix:
+        """(skin vertices, nodes): moving least squares over a cell's node and those around it.
+
+        It is exact at the nodes and for linear motion, and never reaches across the lips.
+        """
+        count = len(self.nodes)
+        rows = mesh.row_indices(self.graph)
+        by_distance = np.lexsort((self.graph.data, rows))
+        rank = np.arange(len(rows)) - self.graph.indptr[rows]
+        around = np.full((count, _NEIGHBOURS), -1)
+        around[:, 0] = np.arange(count)
+        fits = rank < _NEIGHBOURS - 1
+        around[rows[fits], rank[fits] + 1] = self.graph.indices[by_distance][fits]
+
+        between = np.setdiff1d(np.arange(len(self.cell)), self.nodes, assume_unique=True)
+        columns = around[self.cell]
+        weights = np.zeros(columns.shape, np.float32)
+        weights[self.nodes, 0] = 1
+        for chunk in np.array_split(between, len(between) // 8192 + 1):
+            reach = (self.points[columns[chunk]] - self.skin.points[chunk, None]).astype(np.float32)
+            weights[chunk] = _least_squares_weights(reach, columns[chunk] >= 0)
+        matrix = mesh.weighted_rows(np.maximum(columns, 0), weights, count)
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def _scattered(skin: Skin) -> Ints:
+    """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
+    level = np.rint(2 * np.log2(1 + _GROWTH / _SPACING * skin.depth * (1 + skin.inside))).astype(np.int64)
+    x, y, z = np.floor(skin.points / (_SPACING * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
+    box = ((level * 4096 + x) * 4096 + y) * 4096 + z
+    links = skin.edges.copy()
+    links.data = links.data * (box[mesh.row_indices(links)] == box[links.indices])
+    links.eliminate_zeros()
+    patch = mesh.islands(links)
+    middles = np.stack([np.bincount(patch, axis) for axis in skin.points.T], axis=1) / np.bincount(patch)[:, None]
+    order = np.argsort(-length(skin.points - middles[patch]))
+    chosen = np.empty(len(middles), int)
+    chosen[patch[order]] = order
+    return chosen
+
+
+def _least_squares_weights(reach: Floats, valid: Floats) -> Floats:
+    """(k, j) weights of the nodes at offsets `reach` (k, j, 3) that reproduce linear functions."""
+    squared = dot(reach, reach)
+    typical = (squared * valid).sum(axis=1, keepdims=True) / valid.sum(axis=1, keepdims=True, dtype=np.float32) + 1e-12
+    weights = valid * np.exp(-squared / typical) / (squared / typical + 0.02)
+    weights /= weights.sum(axis=1, keepdims=True)
+    mean = np.einsum("kj,kji->ki", weights, reach)
+    spread = reach - mean[:, None]
+    moments = (spread * weights[..., None]).transpose(0, 2, 1) @ spread
+    # The nodes lie nearly in a plane, and say little about the direction out of it.
+    moments += 0.004 * typical[..., None] * np.eye(3, dtype=np.float32)
+    slope = np.linalg.solve(moments, mean[..., None])
+    return np.asarray(weights * (1 - (spread @ slope)[..., 0]))

@@ -1,0 +1,112 @@
+"""Where the terms meet: one sparse least-squares problem, factored once for all keys.
+
+The unknown is the correction c to the guess u0, the source's motion sampled and scaled:
+
+    minimise  gradients(u) + anchor |c|^2 + eyelids(u) + lips(u) + smoothness(u),   u = u0 + c.
+
+The three axes share one matrix. What is not linear follows the solve as a local correction.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Floats, apply, length, smoothstep
+from .factor import factorised
+from .pairing import Pairing
+from .parts.eyeballs import Eyeball
+from .parts.jaw import Jaw
+from .parts.probe import STILL
+from .rigid import Rigid
+from .settings import Settings
+from .terms.eyelids import Eyelids
+from .terms.folds import Unfolder
+from .terms.gradients import Gradients
+from .terms.lips import Lips
+from .terms.smoothness import Smoothness
+from .terms.socket import Socket
+
+# In face sizes: the anchor lets a correction spread about this far.
+_ANCHOR_REACH = 0.3
+# Skin that moves less than this share of the key's largest motion takes less of the correction.
+_FULLY_MOVING = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """One key on the proxy's nodes, in face space."""
+
+    sampled: Floats  # the source's motion
+    motion: Floats
+    source_jaw: Rigid | None
+    jaw: Rigid | None
+
+
+class System:
+    def __init__(self, pairing: Pairing, settings: Settings, eyeballs: dict[str, Eyeball | None]) -> None:
+        self._pairing = pairing
+        self._gradients = Gradients(pairing)
+        self.lips = Lips(pairing, settings)
+        self.eyelids = {side: Eyelids(pairing, side, settings) for side in pairing.sides}
+        self._sockets = {side: Socket(pairing, side, lids.rim, eyeballs[side]) for side, lids in self.eyelids.items()}
+        smoothing = settings.smoothing_weight * settings.smoothing
+        self._smoothness = Smoothness(pairing, smoothing)
+        self._unfolder = Unfolder(pairing) if smoothing else None
+        self._jaw = Jaw(pairing)
+
+        self._sampler = pairing.sampler(pairing.fit.matches)
+        self._scales = pairing.scales * pairing.presence[:, None, None]
+        anchor = sparse.diags(pairing.proxy.areas / _ANCHOR_REACH**2)
+        across = sum(term.rim.matrix for term in (self.lips, *self.eyelids.values()))
+        self._solve = factorised(self._gradients.matrix + anchor + across + self._smoothness.matrix)
+
+    def sample(self, offsets: Floats) -> Floats:
+        """The source's own `offsets` at the nodes, in its face space."""
+        return np.asarray(self._sampler @ offsets @ self._pairing.source.head.frame.inward)
+
+    def pose(self, offsets: Floats, turns: dict[str, Rigid | None]) -> Pose:
+        """Solve one key, in which the target's eyeballs make these `turns`."""
+        sampled = self.sample(offsets)
+        guess = apply(self._scales, sampled)
+        eyes = {
+            side: lids.closure(sampled)
+            for side, lids in self.eyelids.items()
+            if turns.get(side) or np.abs(sampled[lids.rim.zone]).max() > 5 * STILL
+        }
+        lip_gaps = self.lips.wanted(sampled)
+
+        def settle(motion: Floats) -> None:
+            self.lips.rim.settle(motion, lip_gaps, self.lips.tolerance)
+            for side, closure in eyes.items():
+                self.eyelids[side].rim.settle(motion, closure.wanted)
+
+        for side, closure in eyes.items():
+            self.eyelids[side].adapt(guess, sampled, closure)
+            if closure.shut:
+                self.eyelids[side].rim.settle(guess, closure.wanted)
+
+        strains = self._gradients.sampler @ offsets @ self._pairing.source.head.frame.inward
+        load = self._gradients.load(strains) + self._smoothness.load(guess) + self.lips.rim.load(lip_gaps, guess)
+        for side, closure in eyes.items():
+            load += self.eyelids[side].rim.load(closure.wanted, guess)
+        travel = length(guess)
+        moving = np.minimum(travel / (_FULLY_MOVING * travel.max() + 1e-30), 1)
+        motion = guess + (moving * (2 - moving))[:, None] * self._solve(load)
+        settle(motion)
+
+        source_jaw = self._jaw.on_source(offsets)
+        jaw = source_jaw and self._jaw.on_target(source_jaw, sampled, motion)
+        self._jaw.carry_lining(motion, jaw)
+        for side in eyes:
+            self._sockets[side].follow(motion)
+        if self._unfolder and not self.lips.cross(sampled):
+            self._unfolder.open(motion)
+        for side, closure in eyes.items():
+            self._sockets[side].clear(motion, turns.get(side), closure.shut)
+            if closure.shut:
+                self.eyelids[side].rim.settle(motion, closure.wanted)
+            self._sockets[side].follow(motion)
+        return Pose(sampled, motion * smoothstep(STILL, 3 * STILL, length(motion))[:, None], source_jaw, jaw)

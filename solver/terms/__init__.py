@@ -1,0 +1,1 @@
+"""The terms of the least-squares problem, and the corrections that follow its solve."""

@@ -1,0 +1,57 @@
+"""What the eyelid and lip terms share: rows across an opening, and the skin that follows its rim."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from ..arrays import Floats, length, smoothstep
+from ..pairing import Pairing
+
+_STIFFNESS = 3000.0
+
+
+class Rim:
+    """An opening of the target, on its proxy. The `zone` is the nodes within `reach` of it."""
+
+    def __init__(self, pairing: Pairing, name: str, reach: float, weight: float) -> None:
+        proxy = pairing.proxy
+        self.opening = opening = proxy.skin.openings[name]
+        self.nodes = proxy.cell[opening.rim]
+        self.source_gaps = opening.rungs @ pairing.fit.places[self.nodes]
+        self.firmness = min(weight, 1.0)
+
+        self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & (proxy.depth < reach))
+        self.depth = proxy.depth[self.zone]
+        apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=np.searchsorted(self.zone, self.nodes))
+        nearness = opening.shares / (np.minimum(apart.T, 10) + 1e-6) ** 4
+        self.spread = nearness / nearness.sum(axis=1, keepdims=True)  # (zone, rim)
+        self._skirt = self.spread * smoothstep(reach, -0.3 * reach, self.depth)[:, None] / smoothstep(1, -0.3, 0)
+
+        ones = np.ones(len(self.nodes))
+        pick = sparse.csr_matrix((ones, (np.arange(len(ones)), self.nodes)), (len(ones), len(proxy.nodes)))
+        rows = sparse.csr_matrix(opening.rungs) @ pick
+        self._pull = sparse.csr_matrix(rows.T @ sparse.diags(_STIFFNESS * weight * opening.shares))
+        self.matrix = self._pull @ rows
+
+    def change(self, motion: Floats) -> Floats:
+        """What motion of the nodes adds to the gap at each rim vertex."""
+        return np.asarray(self.opening.rungs @ motion[self.nodes])
+
+    def load(self, wanted: Floats, guess: Floats) -> Floats:
+        return np.asarray(self._pull @ (wanted - self.change(guess)))
+
+    def settle(self, motion: Floats, wanted: Floats, tolerance: float = 0.0) -> None:
+        """Bring the gaps' change within `tolerance` of `wanted`. The side that moves more gives way more."""
+        upper = self.opening.is_upper
+        travel = self.opening.shares * length(motion[self.nodes]) + 1e-15
+        share = travel[upper].sum() / travel.sum()
+        for give in (np.where(upper, share, share - 1), np.where(upper, 0.5, -0.5) * (0 < share < 1)):
+            miss = wanted - self.change(motion)
+            beyond = 1 - tolerance / np.maximum(length(miss), tolerance + 1e-15)
+            self.shift(motion, miss * (give * beyond * self.firmness)[:, None])
+
+    def shift(self, motion: Floats, at_rim: Floats) -> None:
+        """Add motion at the rim, fading out over the zone."""
+        motion[self.zone] += self._skirt @ at_rim

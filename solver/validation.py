@@ -1,0 +1,54 @@
+"""Checks on arrays as they come in, so that the rest of the solver can trust them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .errors import TransferError
+from .face import Face
+from .limits import check_size
+
+
+def checked(face: Face, what: str) -> Face:
+    """`face` with contiguous float32 and int32 arrays. Its keys are left to `checked_key`."""
+    vertices = np.ascontiguousarray(face.vertices, np.float32)
+    if vertices.ndim != 2 or vertices.shape[1] != 3:
+        raise TransferError(f"The {what}'s vertices must have shape (n, 3), not {vertices.shape}")
+    count = len(vertices)
+    check_size(count, 0, f"The {what}")
+    if not np.isfinite(vertices).all():
+        raise TransferError(f"Vertex {_first_not_finite(vertices)} of the {what} has a coordinate that is not finite")
+    triangles = _indices(face.triangles, count, f"The {what}'s triangles")
+    if not triangles.size:
+        raise TransferError(f"The {what} has no faces")
+    if triangles.ndim != 2 or triangles.shape[1] != 3:
+        raise TransferError(f"The {what}'s triangles must have shape (m, 3), not {triangles.shape}")
+    marks = {name: np.unique(_indices(mark, count, f"The {what}'s mark {name}")) for name, mark in face.marks.items()}
+    protect = face.protect
+    if protect is not None:
+        protect = np.ascontiguousarray(protect, np.float32)
+        if protect.shape != (count,) or not ((protect >= 0) & (protect <= 1)).all():
+            raise TransferError(f"The {what}'s protect must hold one weight from 0 to 1 for each vertex")
+    return Face(vertices, triangles, {name: mark for name, mark in marks.items() if len(mark)}, face.keys, protect)
+
+
+def checked_key(name: str, offsets: Floats, count: int) -> Floats:
+    """The offsets of a source key as a contiguous (count, 3) float32 array."""
+    offsets = np.ascontiguousarray(offsets, np.float32)
+    if offsets.shape != (count, 3):
+        raise TransferError(f"Key {name!r} must have shape ({count}, 3), not {offsets.shape}")
+    if not np.isfinite(offsets).all():
+        raise TransferError(f"Key {name!r} has a coordinate that is not finite, at vertex {_first_not_finite(offsets)}")
+    return offsets
+
+
+def _first_not_finite(vectors: Floats) -> int:
+    return int(np.isfinite(vectors).all(axis=1).argmin())
+
+
+def _indices(values: Ints, count: int, what: str) -> Ints:
+    values = np.asarray(values)
+    if values.size and (values.dtype.kind not in "iu" or values.min() < 0 or values.max() >= count):
+        raise TransferError(f"{what} must hold vertex indices from 0 to {count - 1}")
+    return np.ascontiguousarray(values, np.int32)
