@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..arrays import Ints, farthest_pair, unit
 from ..cleaning import weld
@@ -14,7 +13,7 @@ from ..errors import MarkError
 from ..face import Face
 from ..names import LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from .pieces import Pieces, split_pieces
-from .search import Chains, Finding, Hint, search
+from .search import Finding, Hint, search
 
 ENOUGH_LIP_PAIRS = 3
 _CERTAIN = 0.25  # the doubt below which no other piece is looked at
@@ -45,7 +44,7 @@ def complete_marks(face: Face) -> Detection:
 
     def hint(names: tuple[str, str], *more: str) -> Hint:
         marked = [np.asarray(face.marks.get(name, ()), int) for name in (*names, *more)]
-        return Hint(np.concatenate(marked), not set(names) & set(missing))
+        return Hint(np.concatenate(marked), not set(names) & set(missing), np.concatenate(marked[:2]))
 
     sides = sorted(SIDES, key=lambda side: not len(hint(lids(side)).vertices))
     eyes = [hint(lids(side)) for side in sides]
@@ -65,8 +64,7 @@ def complete_marks(face: Face) -> Detection:
         sides.reverse()
     marks: dict[str, Ints] = {}
     for names, chains in zip([LIPS, *map(lids, sides)], [finding.mouth, *finding.eyes], strict=False):
-        if chains is not None:
-            marks |= _lacking(face, names, chains, missing)
+        marks.update(zip((name for name in names if name in missing), chains, strict=False))
     return Detection(marks, _warnings(finding, len(eyes[0].vertices) > 0))
 
 
@@ -85,8 +83,6 @@ def _readings(face: Face) -> Iterator[Pieces]:
     if not np.isfinite(vertices).all():
         raise MarkError("Some vertices have coordinates that are not finite", LIPS[0])
     if len(triangles):
-        vertices = vertices - vertices.mean(0)
-        vertices /= np.abs(vertices).max() + 1e-30
         welded = weld(vertices, triangles)
         yield split_pieces(*welded)
         if len(welded[0]) < len(vertices):
@@ -105,18 +101,6 @@ def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:
         if best is not None and best.doubt <= _SURE:
             break
     return best
-
-
-def _lacking(face: Face, names: tuple[str, str], chains: Chains, missing: list[str]) -> dict[str, Ints]:
-    """The chains for those of `names` that are missing. Beside a marked half, that is whichever half it is not."""
-    wanted, present = [name for name in names if name in missing], [name for name in names if name not in missing]
-    if not present:
-        return dict(zip(names, chains, strict=True))
-    taken = np.asarray(face.marks[present[0]], int)
-    tree = cKDTree(face.vertices[taken])
-    apart = [tree.query(face.vertices[chain])[0].mean() for chain in chains]
-    named = names.index(wanted[0])
-    return {wanted[0]: chains[named if apart[named] > apart[1 - named] / 3 else 1 - named]}
 
 
 def _warnings(finding: Finding, eye_marked: bool) -> tuple[str, ...]:

@@ -1,31 +1,40 @@
-"""What speaks for an opening besides its shape: an eyeball or teeth behind it, and keys that work it."""
+"""What speaks for an opening besides its shape: an eyeball in it, and keys that work it."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Ints, length, smoothstep
+from ..arrays import Floats, length, smoothstep
 from ..face import Face
 from .openings import Opening
 from .pieces import Pieces
 from .shell import Shell
 
+_DEEPEST_FRONT = 0.4  # behind the rim, in widths of the opening
+_LEAST_ROUNDNESS = 0.6  # height per width, which rules out brows, lashes and rows of teeth
 
-def contents(pieces: Pieces, skin: int, opening: Opening, least_depth: float = -0.2) -> Ints:
-    """The other pieces that sit in the opening and are about its size. Depth is in widths of the opening."""
-    offsets = (pieces.centres - opening.centre) / opening.width
-    depth = -offsets @ opening.outward
-    aside = length(offsets + np.outer(depth, opening.outward))
-    size = pieces.sizes / opening.width
-    fits = (
-        (depth > least_depth)
-        & (depth < 0.3 + 0.6 * size)
-        & (aside < 0.2 + 0.4 * np.maximum(depth, 0))
-        & (size > 0.25)
-        & (size < 3)
-    )
+
+def eyeballs(pieces: Pieces, skin: int, shell: Shell, opening: Opening, least_depth: float = -0.2) -> list[Floats]:
+    """The (k, 3, 3) corners of each round piece that sits in the opening: eyeballs, corneas and iris cards.
+
+    `least_depth` is how far behind the rim its centre has to be, in widths of the opening.
+    """
+    axes = np.array([opening.along, np.cross(opening.outward, opening.along), -opening.outward]) / opening.width
+    centres, size = (pieces.centres - opening.centre) @ axes.T, pieces.sizes / opening.width
+    aside, depth = length(centres[:, :2]), centres[:, 2]
+    fits = (depth > least_depth) & (depth < 0.3 + 0.6 * size) & (aside < 0.2 + 0.4 * np.maximum(depth, 0))
+    fits &= (size > 0.2) & (size < 3)
     fits[skin] = False
-    return np.flatnonzero(fits)
+    floor = _DEEPEST_FRONT
+    if fits.any() and np.isfinite(opening.room):  # a tooth behind a dent in the cheek is not in it
+        floor = min(floor, ((shell.vertices[opening.inside] - opening.centre) @ axes[2]).max())
+    found = []
+    for corners in map(pieces.corners, np.flatnonzero(fits)):
+        points = (corners.reshape(-1, 3) - opening.centre) @ axes.T
+        width, height, _ = np.ptp(points, axis=0)
+        if points[:, 2].min() < floor and height > _LEAST_ROUNDNESS * width:
+            found.append(corners)
+    return found
 
 
 def liveliness(face: Face, shell: Shell, opening: Opening) -> float:

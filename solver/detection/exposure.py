@@ -33,7 +33,7 @@ def _look(vertices: Floats, triangles: Ints, axes: Floats) -> tuple[Floats, Bool
     cell = np.arange(len(vertices))
     if len(vertices) > _MOST_VERTICES:
         vertices, triangles, cell = _coarsened(vertices, triangles)
-    vertices = vertices - vertices.mean(0)
+    vertices = (vertices - vertices.mean(0)) / (np.ptp(vertices, axis=0).max() + 1e-30)
     cosines = (axes @ mesh.vertex_normals(vertices, triangles).T).astype(np.float32)
     ahead, behind = np.swapaxes([_blocked(vertices, triangles, axis) for axis in axes], 0, 1)
     return cosines[:, cell], ahead[:, cell], behind[:, cell]

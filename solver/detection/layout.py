@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Floats, Ints, dot, length, smoothstep, unit
 from .openings import Opening
 
-_UNSUPPORTED_EYES = 0.6  # doubt of eyes that have no eyeball, keys or marks to show
+_UNSUPPORTED_EYES = 0.8  # doubt of eyes that have no eyeball, keys or marks to show
 _NOSTRILS = 2.0
 _SINGLE_EYE = 1.2
 _UNSUPPORTED_SINGLE_EYE = 2.0
@@ -94,6 +94,8 @@ def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate]) -> list[Lay
     doubt += _beyond(np.abs(dot(rise, mouth.along)) / spacing, 0, np.where(eye.unmarked, 0.05, 0.8), 0.08)
     doubt += _eye_doubt(eye) + eye.unmarked * _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.support)
     doubt += eye.slender * _beyond(np.abs(dot(eye.along, mouth.along)), 0.7, 1, 0.2)
+    # One eye says little about where the mouth is, so the mouth has to speak for itself.
+    doubt += mouth.unmarked * (_ratio_beyond(mouth.width / eye.width, 0.7, np.inf, 1.2) + 2 * (mouth.room < 1))
     # Upside down, the mouth would do for the eye. It is the more slender of the two.
     doubt += (eye.unmarked & mouth.unmarked) * _ratio_beyond(eye.aspect / (mouth.aspect + 1e-9), 1.4, np.inf, 1.3)
     return [Layout((eyes[e],), mouths[m], up[e, m], forward[e, m], d) for e, m, d in _ranked(doubt)]
@@ -143,7 +145,7 @@ def _place(
     shape += _ratio_beyond(mouth.room, 0.8, np.inf, 1.8)
     # Nostrils are far closer together than the mouth is wide.
     doubt = _ratio_beyond(mouth.width / spacing, 0.18, 1.15 + 0.85 * support, 1.25)
-    doubt += mouth.unmarked * shape + 0.2 * (1 - mouth.support) + mouth.rank
+    doubt += mouth.unmarked * shape + mouth.rank
     doubt += _ratio_beyond(length(rise) / spacing, 0.55 - 0.15 * support, 1.7 + 0.8 * support, 1.3)
     doubt += _beyond(np.abs(dot(mouth.outward, side)), 0, 0.15, 0.2)
     doubt += mouth.slender * _beyond(np.abs(dot(mouth.along, side)), 0.95, 1, 0.08)

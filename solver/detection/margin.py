@@ -43,8 +43,9 @@ class Style:
     wraps: bool
 
 
-# Lids are marked as soon as they turn in, and lips as far in as they meet.
+# Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
 LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=10, wraps=False)
+SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, wraps=False)
 LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True)
 
 

@@ -17,6 +17,7 @@ from .shell import Shell
 # The most telling first. Some slits stand out only at a low level, and shallow sockets only at a high one.
 _EXPOSURE_LEVELS = (0.4, 0.2, 0.06, 0.6)
 _LEAST_ROOM = 0.25
+_SHUT = 0.15  # in widths
 _SHARP_EDGE = np.cos(np.radians(50))
 _MOST_PER_LEVEL = 60
 
@@ -67,6 +68,13 @@ def describe(shell: Shell, inside: Ints, rim: Ints) -> Opening:
     room = np.inf if shell.border[inside].any() else shell.areas[inside].sum() / max(width**2, 1e-30)
     centre = middle + (low + high) / 2 @ axes
     return Opening(inside, rim, centre, outward, float(length(facing)), axes[0], width, height, room)
+
+
+def is_shut(shell: Shell, opening: Opening) -> bool:
+    """Whether the opening's sides meet in its middle. Its `height` would not tell, since a slit may be curved."""
+    offsets = (shell.vertices[opening.rim] - opening.centre) / opening.width
+    middle = offsets[np.argsort(np.abs(offsets @ opening.along))[: max(len(offsets) // 4, 4)]]
+    return bool(np.ptp(middle @ np.cross(opening.outward, opening.along)) < _SHUT)
 
 
 def _barriers(shell: Shell) -> Iterator[Bools]:

@@ -27,6 +27,10 @@ class Pieces:
     sizes: Floats
     areas: Floats
 
+    def corners(self, piece: int) -> Floats:
+        """(k, 3, 3): the corners of the piece's triangles."""
+        return np.asarray(self.vertices[self.triangles[self.labels == piece]])
+
     def likely_skins(self) -> list[int]:
         """The pieces that are large and detailed enough to be a face, the likeliest first."""
         counts = np.bincount(self.labels)
@@ -37,6 +41,9 @@ class Pieces:
 def split_pieces(vertices: Floats, triangles: Ints, index: Ints) -> Pieces:
     """Pieces end where more than two triangles share an edge, so lashes that grow from the skin are their own."""
     one, other = plain_hinges(triangles)
+    if len(one) < len(triangles) / 2:  # as when every face is there twice, to show from both sides
+        triangles = triangles[np.sort(np.unique(np.sort(triangles), axis=0, return_index=True)[1])]
+        one, other = plain_hinges(triangles)
     labels = components(one // 3, other // 3, len(triangles))
     areas = length(mesh.area_normals(vertices, triangles))
     totals = np.bincount(labels, areas)

@@ -14,8 +14,8 @@ from .cut import longest_cycle, perimeter
 
 SHORTEST_LOOP = 6
 # Both in the length of one lid or lip.
-_SEARCH = 0.2
-_MEAN_DISTANCE = 0.03
+_SEARCH = 0.25
+_MEAN_DISTANCE = 0.035
 
 
 def nearest_ring(patch: Patch, loop: Ints) -> Ints:

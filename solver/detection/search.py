@@ -10,10 +10,11 @@ from scipy.spatial import cKDTree
 from ..arrays import Ints, mask_of, unit
 from ..face import Face
 from ..marking.corners import split_loop
-from .evidence import contents, liveliness
+from .evidence import eyeballs, liveliness
+from .halves import other_half
 from .layout import Candidate, Layout, one_eyed, two_eyed
-from .margin import LID_STYLE, LIP_STYLE, trace_margin
-from .openings import describe, find_openings
+from .margin import LID_STYLE, LIP_STYLE, SHUT_LID_STYLE, trace_margin
+from .openings import describe, find_openings, is_shut
 from .pieces import Pieces
 from .shell import make_shell
 
@@ -23,26 +24,27 @@ _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forwa
 _NEAR_A_MARK = 0.2  # in widths of the opening
 _INSIDE_OUT = 0.3  # doubt, so that the skin wins over a toon outline: a copy of it that faces inwards
 
-Chains = tuple[Ints, Ints]
+Chains = tuple[Ints, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Hint:
-    """The vertices that are marked on one opening already, and whether they are all that it needs."""
+    """What is marked on one opening: any `vertices`, whether that is all it needs, and a lone upper or lower `half`."""
 
     vertices: Ints
     complete: bool
+    half: Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """The upper and lower chain of each eye and of the mouth, as the face's vertices. None for a complete hint.
+    """The chains that each eye and the mouth lack, upper before lower, as the face's vertices.
 
     `eyes` follow the order of their hints, and `first_is_left` tells how they lie.
     """
 
-    eyes: list[Chains | None]
-    mouth: Chains | None
+    eyes: list[Chains]
+    mouth: Chains
     first_is_left: bool
     doubt: float
 
@@ -52,25 +54,28 @@ def search(face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint)
     on_skin = mask_of(pieces.triangles[pieces.labels == skin], len(pieces.vertices))
     if any(2 * on_skin[pieces.index[hint.vertices]].sum() < len(hint.vertices) for hint in (*eyes, mouth)):
         return None
-    state = _Search(face, pieces, skin)
+    state = _Search(face, pieces, skin, eyes, mouth)
     first, second, mouths = (state.fitting(hint) for hint in (*eyes, mouth))
     best = state.best_of(two_eyed(first, second, mouths))
-    return best if best or len(eyes[1].vertices) else state.best_of(one_eyed(first, mouths))
+    if len(eyes[1].vertices) or (best and len(eyes[0].vertices)):
+        return best
+    return state.best_of(one_eyed(first, mouths), best.doubt if best else HOPELESS) or best
 
 
 class _Search:
-    def __init__(self, face: Face, pieces: Pieces, skin: int) -> None:
+    def __init__(self, face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint) -> None:
+        self.eyes, self.mouth = eyes, mouth
         self.pieces, self.skin, self.shell = pieces, skin, make_shell(pieces, skin)
-        self.candidates = [
-            Candidate(each, 1.0 if len(contents(pieces, skin, each)) else liveliness(face, self.shell, each))
-            for each in find_openings(self.shell)
-        ]
+        self.candidates = []
+        for opening in find_openings(self.shell):
+            filled = eyeballs(pieces, skin, self.shell, opening)
+            self.candidates.append(Candidate(opening, 1.0 if filled else liveliness(face, self.shell, opening)))
 
     def fitting(self, hint: Hint) -> list[Candidate]:
         """The candidates that agree with what is marked."""
         if not len(hint.vertices):
             return self.candidates
-        marked = np.setdiff1d(self.shell.index[hint.vertices], -1)
+        marked = self._on_shell(hint.vertices)
         if hint.complete:
             opening = describe(self.shell, marked, marked)
             return [Candidate(opening, 1.0, marked=True)] if opening.width > 0 else []
@@ -82,40 +87,42 @@ class _Search:
             and np.median(np.linalg.norm(tree.data - opening.centre, axis=1)) < 0.7 * opening.width
         ]
 
-    def best_of(self, layouts: list[Layout]) -> Finding | None:
+    def best_of(self, layouts: list[Layout], limit: float = HOPELESS) -> Finding | None:
         """Tracing a layout's loops may add to its doubt, and then the next layout gets a try."""
-        best, limit = None, HOPELESS
-        traces: dict[tuple[Candidate, bool], tuple[Chains | None, float]] = {}
+        best = None
+        traces: dict[tuple[Candidate, bool], tuple[Chains, float]] = {}
         for layout in layouts:
             if layout.doubt >= limit or len(traces) >= _MOST_TRACES:
                 break
             wanted = [(each, each is layout.mouth) for each in (*layout.eyes, layout.mouth)]
             traces |= {key: self._trace(*key, layout) for key in wanted if key not in traces}
-            *eyes, mouth = (traces[key][0] for key in wanted)
             doubt = layout.doubt + max(traces[key][1] for key in wanted)
             if doubt < limit:
+                hints = [*self.eyes[: len(layout.eyes)], self.mouth]
+                *eyes, mouth = map(self._lacking, (traces[key][0] for key in wanted), hints)
                 leftwards = layout.eyes[0].opening.centre - layout.eyes[-1].opening.centre
                 first_is_left = bool(leftwards @ np.cross(layout.up, layout.forward) >= 0)
                 best = Finding(eyes, mouth, first_is_left, doubt + _INSIDE_OUT * self.shell.inside_out)
                 limit = doubt - 0.1
         return best
 
-    def _trace(self, candidate: Candidate, is_mouth: bool, layout: Layout) -> tuple[Chains | None, float]:
+    def _trace(self, candidate: Candidate, is_mouth: bool, layout: Layout) -> tuple[Chains, float]:
         """The opening's chains, and the doubt that they are lids or lips and not a dent or a crease."""
         if candidate.marked:
-            return None, 0.0
+            return (), 0.0
         opening, pieces = candidate.opening, self.pieces
-        view, eyeball = layout.forward, np.zeros(0, int)
+        view, eyeball, style = layout.forward, [], LIP_STYLE
         if not is_mouth:
             # The skin round a human eye slopes away to the side, though the eye looks ahead.
             view = unit(opening.outward + max(opening.outward @ view, 0) / 2 * view)
-            eyeball = contents(pieces, self.skin, opening, _BEHIND_THE_LIDS)
+            eyeball = eyeballs(pieces, self.skin, self.shell, opening, _BEHIND_THE_LIDS)
+            style = SHUT_LID_STYLE if is_shut(self.shell, opening) else LID_STYLE
         side = unit(np.cross(layout.up, view))
         frame = np.array([side, np.cross(view, side), view])
-        corners = pieces.vertices[pieces.triangles[np.isin(pieces.labels, eyeball)]]
-        margin = trace_margin(self.shell, opening, frame, LIP_STYLE if is_mouth else LID_STYLE, corners)
+        corners = np.concatenate([np.zeros((0, 3, 3)), *eyeball])
+        margin = trace_margin(self.shell, opening, frame, style, corners)
         if margin is None:
-            return None, np.inf
+            return (), np.inf
         upper, lower = split_loop(self.shell, margin.loop, layout.up)
         level = abs(unit(self.shell.vertices[upper[0]] - self.shell.vertices[upper[-1]]) @ side)
         least_room = 0.6 if is_mouth else 0.8 - 0.45 * candidate.support
@@ -124,4 +131,12 @@ class _Search:
             -3 * np.log2(max(margin.room, 1e-9) / least_room),
             ((0.95 if is_mouth else 0.7) - level) / 0.1,
         ]
-        return (self.shell.originals(upper), self.shell.originals(lower)), max(0.0, *doubts)
+        return (upper, lower), max(0.0, *doubts)
+
+    def _lacking(self, chains: Chains, hint: Hint) -> Chains:
+        if len(half := self._on_shell(hint.half)) and chains:
+            chains = (other_half(self.shell, chains, half),)
+        return tuple(map(self.shell.originals, chains))
+
+    def _on_shell(self, vertices: Ints) -> Ints:
+        return np.setdiff1d(self.shell.index[vertices], -1)

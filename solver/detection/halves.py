@@ -1,0 +1,36 @@
+"""The missing half of a loop whose other half the artist has marked."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from .. import mesh
+from ..arrays import Ints, mask_of
+from ..marking.patch import Patch
+
+_ALONG_THE_CHAIN = 0.05  # cost per length, against 1 elsewhere
+_ALONG_THE_MARK = 20.0
+
+
+def other_half(patch: Patch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
+    """Whichever of a traced loop's `chains` is not the `marked` one, led to the corners that the artist chose."""
+    distance = csgraph.dijkstra(patch.spans, indices=marked, min_only=True)
+    chain = max(chains, key=lambda each: distance[each].mean())
+    chord = patch.vertices[chain[-1]] - patch.vertices[chain[0]]
+    across = patch.vertices[marked] @ chord
+    if np.ptp(across) < 0.7 * chord @ chord:  # too little is marked to show the corners
+        return chain
+    first, last = marked[across.argmin()], marked[across.argmax()]
+
+    start, end = mesh.row_indices(patch.spans), patch.spans.indices
+    on_chain, on_mark = (mask_of(each, len(distance)) for each in (chain, marked))
+    factor = np.where(on_chain[start] & on_chain[end], _ALONG_THE_CHAIN, 1.0)
+    factor[on_mark[start] & on_mark[end]] = _ALONG_THE_MARK
+    costs = sparse.csr_matrix((patch.spans.data * factor, end, patch.spans.indptr), patch.spans.shape)
+    before = csgraph.dijkstra(costs, indices=first, return_predecessors=True)[1]
+    path = [last]
+    while path[-1] != first:
+        path.append(before[path[-1]])
+    return np.array(path)
