@@ -19,10 +19,10 @@ LABEL_HEIGHT = 0.11
 
 def posed(head: Head, weights: dict[str, float], yaw: float = 0) -> Head:
     """The head in a mix of its keys, as high as 1, about the origin, and turned by `yaw` degrees."""
-    points = sum((weight * head.keys[name] for name, weight in weights.items()), head.vertices)
-    skin = head.vertices[head.objects == "head"]
-    points = (points - (skin.min(axis=0) + skin.max(axis=0)) / 2) / np.ptp(skin[:, 2])
-    return replace(head, vertices=Rotation.from_euler("z", yaw, degrees=True).apply(points), keys={})
+    turn = Rotation.from_euler("z", yaw, degrees=True)
+    points = turn.apply(sum((weight * head.keys[name] for name, weight in weights.items()), head.vertices))
+    rest = turn.apply(head.vertices)
+    return replace(head, vertices=(points - (rest.min(axis=0) + rest.max(axis=0)) / 2) / np.ptp(rest[:, 2]), keys={})
 
 
 def render(rows: list[list[Head]], labels: list[str], path: Path, pixels_per_head: int = 300) -> None:

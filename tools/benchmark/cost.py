@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import time
 from collections.abc import Callable, Iterable
@@ -30,6 +31,7 @@ def _resident(field: str) -> float:
 def cost_of(work: Callable[..., object], *arguments: object, **options: object) -> Cost:
     gc.collect()
     if PROCESS.exists():
+        ctypes.CDLL(None).malloc_trim(0)  # or the work hides in memory that was freed but is still resident
         (PROCESS / "clear_refs").write_text("5")  # resets the peak
     before, start = _resident("VmRSS"), time.perf_counter()
     work(*arguments, **options)
@@ -37,7 +39,7 @@ def cost_of(work: Callable[..., object], *arguments: object, **options: object) 
 
 
 def typical(costs: Iterable[Cost]) -> Cost:
-    """The median time, and the highest peak, since later rounds reuse memory that the first one freed."""
+    """The median time, and the highest peak."""
     costs = list(costs)
     return Cost(median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
 
