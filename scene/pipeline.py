@@ -17,6 +17,7 @@ from .meshes import mesh_of
 from .report import Quality, Report
 
 SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95
+MEASURED_AT_ONCE = 4  # each call has the solver look over both faces again
 
 # It remembers the last faces by their content, which is what makes a second run quick.
 _solver = Solver()
@@ -77,9 +78,12 @@ def measure_steps(job: Job, keys: Sequence[str] | None = None) -> Iterator[tuple
     target = with_all_marks(read_face(targets[0], targets[1:]), "target").scene
     present = set(key_names(targets))
     with checks.objects_still_there(), tracing_marks(source=source, target=target):
-        for name in (name for name in wanted if name in present):
-            q = _solver.measure(source.face, target.face, {name: read_motion(target, name)}, job.settings)[name]
-            yield name, Quality(q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, target.by_object(q.trouble))
+        names = [name for name in wanted if name in present]
+        for start in range(0, len(names), MEASURED_AT_ONCE):
+            motions = {name: read_motion(target, name) for name in names[start : start + MEASURED_AT_ONCE]}
+            for name, q in _solver.measure(source.face, target.face, motions, job.settings).items():
+                trouble = target.by_object(q.trouble)
+                yield name, Quality(q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, trouble)
 
 
 def measure(job: Job, keys: Sequence[str] | None = None) -> dict[str, Quality]:

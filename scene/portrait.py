@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..solver import mesh
-from ..solver.arrays import Floats, Ints, length, mask_of, smoothstep, unit
+from ..solver.arrays import Floats, Ints, length, smoothstep, unit
 from ..solver.face import Face
 from ..solver.head import Cutout, Head
 from ..solver.inspection import listed_parts
@@ -29,12 +29,13 @@ COLOURS = {
     Role.TONGUE: (0.82, 0.38, 0.4),
     Role.FOLLOWER: (0.3, 0.22, 0.18),
 }
-LIGHT = unit(np.array([-0.35, 0.5, 0.8]))
+LIGHT = unit(np.array([-0.35, 0.5, 0.8], np.float32))
 # Seen a little from the side, so that a jaw's or a lip's push forward shows.
 TURN = np.radians(15)
 VIEW = np.array([[np.cos(TURN), 0, np.sin(TURN)], [0, 1, 0], [-np.sin(TURN), 0, np.cos(TURN)]])
 # Room around the eyes and lips, as a multiple of their extent.
 MARGIN = 2.3
+UNSEEN = 0.05  # pixels
 
 
 class Portrait:
@@ -59,7 +60,8 @@ class Portrait:
         in_frame = head.frame.points_in(face.vertices)
         self._to_pixels = head.frame.inward @ VIEW * scale
         self._rest = ((in_frame @ VIEW - (low + high) / 2) * scale + size / 2).astype(np.float32)
-        self._off_gaze = _off_gaze(in_frame, head.skin.eyes.values())
+        self._off_gaze = _off_gaze(in_frame, head.skin.eyes.values()).astype(np.float32)
+        self._sums = mesh.corner_sums(self._welded[self._triangles], self._welded.max() + 1)
         self.at_rest = np.empty((size, size, 3), np.float32)
         self._draw(self.at_rest, self._rest, np.zeros(2, int), np.full(2, size - 1))
 
@@ -67,7 +69,7 @@ class Portrait:
         """Only the part of the picture that the motion touches is drawn again."""
         picture, points = self.at_rest.copy(), self._rest.copy()
         points[motion.vertices] += motion.offsets @ self._to_pixels
-        touched = self._triangles[mask_of(motion.vertices, len(points))[self._triangles].any(axis=1)].ravel()
+        touched = self._triangles[(length(points - self._rest) > UNSEEN)[self._triangles].any(axis=1)].ravel()
         if len(touched):
             swept = np.r_[points[touched, :2], self._rest[touched, :2]]
             low, high = np.clip([swept.min(axis=0) - 4, swept.max(axis=0) + 4], 0, len(picture) - 1).astype(int)
@@ -75,14 +77,14 @@ class Portrait:
         return picture
 
     def _draw(self, picture: Floats, points: Floats, low: Ints, high: Ints) -> None:
-        sums = mesh.corner_sums(self._welded[self._triangles], self._welded.max() + 1)
-        normals = unit(sums @ mesh.area_normals(points, self._triangles))[self._welded]
+        normals = unit(self._sums @ mesh.area_normals(points, self._triangles))[self._welded]
         pixels = rasterize(points, self._triangles, low, high)
         facing = unit(pixels.blend(normals))
         facing *= np.where(facing[:, 2:] < 0, -1, 1)
-        colours = self._colours[pixels.corners[:, 0]]
-        iris = smoothstep(1.05, 0.95, length(pixels.blend(self._off_gaze))) * self._is_eyeball[pixels.corners[:, 0]]
-        colours += iris[:, None] * (IRIS - colours)
+        colours = self._colours.take(pixels.corners[:, 0], axis=0)
+        eye = np.flatnonzero(self._is_eyeball[pixels.corners[:, 0]])
+        iris = smoothstep(1.05, 0.95, length(pixels.only(eye).blend(self._off_gaze)))
+        colours[eye] += iris[:, None] * (IRIS - colours[eye])
         light = 0.25 + 0.6 * np.maximum(facing @ LIGHT, 0) + 0.2 * facing[:, 2]
         picture[low[1] : high[1] + 1, low[0] : high[0] + 1] = BACKGROUND
         picture[pixels.rows, pixels.columns] = colours * light[:, None]

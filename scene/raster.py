@@ -18,32 +18,45 @@ class Fragments:
     corners: Ints
     weights: Floats
 
+    def only(self, chosen: Ints) -> Fragments:
+        return Fragments(self.rows[chosen], self.columns[chosen], self.corners[chosen], self.weights[chosen])
+
     def blend(self, values: Floats) -> Floats:
         """(n, c) values of the vertices, at each pixel."""
-        return np.asarray(np.einsum("pk,pkc->pc", self.weights, values[self.corners]))
+        return np.asarray(np.einsum("pk,pkc->pc", self.weights, values.take(self.corners, axis=0)))
+
+
+def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]:
+    """Every whole number from each `first` to its `last`, within `low` and `high`: whose it is, and the number."""
+    start = np.clip(np.ceil(first), low, high + 1).astype(np.intp)
+    counts = np.maximum(np.clip(np.floor(last), low - 1, high).astype(np.intp) - start + 1, 0)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + np.repeat(start - np.cumsum(counts) + counts, counts)
 
 
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:
     """The pixels from `low` to `high`, both (column, row) and included. Points are (column, row, nearness)."""
-    a, b, c = (points[triangles[:, corner], :2] for corner in range(3))
-    first = np.clip(np.ceil(np.minimum(np.minimum(a, b), c)), low, high + 1).astype(np.int32)
-    last = np.clip(np.floor(np.maximum(np.maximum(a, b), c)), low - 1, high).astype(np.int32)
-    spans = np.maximum(last - first + 1, 0)
-    ab, ac = b - a, c - a
-    areas = ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]
-    counts = spans[:, 0] * spans[:, 1] * (areas != 0)
+    x, y, z = (axis.take(triangles.T) for axis in points.T.astype(float))
+    # A corner's weight is linear in the column and the row, with the opposite side as its zero line.
+    after, before = [1, 2, 0], [2, 0, 1]
+    at_origin = x[after] * y[before] - x[before] * y[after]
+    area = at_origin.sum(axis=0)
+    is_flat = np.abs(area) < 1e-9
+    area[is_flat] = 1
+    per_column, per_row, at_origin = (y[after] - y[before]) / area, (x[before] - x[after]) / area, at_origin / area
 
-    # Every pixel in each triangle's bounds is tried.
-    owner = np.repeat(np.arange(len(triangles)), counts)
-    down, across = np.divmod(np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner], spans[owner, 0])
-    columns, rows = first[owner, 0] + across, first[owner, 1] + down
-    x, y = columns - a[owner, 0], rows - a[owner, 1]
-    u = (x * ac[owner, 1] - y * ac[owner, 0]) / areas[owner]
-    v = (y * ab[owner, 0] - x * ab[owner, 1]) / areas[owner]
-    inside = np.flatnonzero((u >= -1e-5) & (v >= -1e-5) & (u + v <= 1 + 1e-5))
+    owner, rows = _runs(np.where(is_flat, np.inf, y.min(axis=0)), y.max(axis=0), low[1], high[1])
+    slopes, starts = per_column.take(owner, axis=1), at_origin.take(owner, axis=1) + per_row.take(owner, axis=1) * rows
+    crossings = -(starts + 1e-6) / np.where(slopes == 0, 1, slopes)
+    left, right = np.where(slopes > 0, crossings, -np.inf), np.where(slopes < 0, crossings, np.inf)
+    line, columns = _runs(left.max(axis=0), right.min(axis=0), low[0], high[0])
 
-    corners, rows, columns = triangles[owner[inside]], rows[inside], columns[inside]
-    weights = np.stack([1 - u[inside] - v[inside], u[inside], v[inside]], axis=1)
-    nearest_first = np.argsort(-(weights * points[corners, 2]).sum(axis=1))
-    seen = nearest_first[np.unique((rows * (high[0] + 1) + columns)[nearest_first], return_index=True)[1]]
-    return Fragments(rows[seen], columns[seen], corners[seen], weights[seen])
+    z = z.take(owner, axis=1)
+    nearness = (starts * z).sum(axis=0)[line] + (slopes * z).sum(axis=0)[line] * columns
+    pixels = rows[line] * (high[0] + 1) + columns
+    nearest = np.full((high[0] + 1) * (high[1] + 1), -np.inf)
+    np.maximum.at(nearest, pixels, nearness)
+    seen = np.flatnonzero(nearness == nearest[pixels])
+    line, columns = line[seen], columns[seen]
+    weights = starts.take(line, axis=1) + slopes.take(line, axis=1) * columns
+    return Fragments(rows[line], columns, triangles.take(owner[line], axis=0), weights.T.astype(np.float32))

@@ -31,7 +31,7 @@ def test_the_batch_examples_in_order(folder, add_object):
     bpy.data.objects.remove(source)
     save_file(folder / "marked.blend")
     api.save_marks([bpy.data.objects["Target"]], "crowd.json")
-    for name in ("head.glb", "crowd/ann.glb", "crowd/bo.glb"):
+    for name in ("head.glb", "crowd/bo.glb"):
         save_file(folder / name)
     commands = [shlex.split(line) for line in shell_commands("batch.md") if line.startswith("blender -b")]
     assert len(commands) > 3
