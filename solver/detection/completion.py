@@ -12,6 +12,7 @@ from ..cleaning import weld
 from ..errors import MarkError
 from ..face import Face
 from ..names import LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from ..validation import checked
 from .pieces import Pieces, split_pieces
 from .search import Finding, Hint, search
 
@@ -41,6 +42,7 @@ def complete_marks(face: Face) -> Detection:
     missing = missing_marks(face)
     if not missing:
         return Detection()
+    face = checked(face, "head")
 
     def hint(names: tuple[str, str], *more: str) -> Hint:
         marked = [np.asarray(face.marks.get(name, ()), int) for name in (*names, *more)]
@@ -78,15 +80,12 @@ def _is_central(face: Face, eye: Ints, mouth: Ints) -> bool:
 
 def _readings(face: Face) -> Iterator[Pieces]:
     """The face with its seams welded, and then as it came: lips that touch exactly look like a seam."""
-    vertices = np.asarray(face.vertices, float)
-    triangles = np.asarray(face.triangles)
-    if not np.isfinite(vertices).all():
-        raise MarkError("Some vertices have coordinates that are not finite", LIPS[0])
-    if len(triangles):
-        welded = weld(vertices, triangles)
+    vertices = face.vertices.astype(float)
+    welded = weld(vertices, face.triangles)
+    if len(welded[1]):
         yield split_pieces(*welded)
         if len(welded[0]) < len(vertices):
-            yield split_pieces(*weld(vertices, triangles, twins=np.zeros((0, 2), int)))
+            yield split_pieces(*weld(vertices, face.triangles, twins=np.zeros((0, 2), int)))
 
 
 def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:

@@ -42,5 +42,5 @@ def liveliness(face: Face, shell: Shell, opening: Opening) -> float:
     if not face.keys:
         return 0.0
     rim, across = shell.originals(opening.rim), np.cross(opening.outward, opening.along)
-    parting = max(np.std(offsets[rim] @ across) for offsets in face.keys.values())
+    parting = max(np.std(np.asarray(offsets)[rim] @ across) for offsets in face.keys.values())
     return float(smoothstep(0.04, 0.09, parting / opening.width))

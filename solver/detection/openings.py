@@ -85,7 +85,7 @@ def _barriers(shell: Shell) -> Iterator[Bools]:
     normals = unit(shell.area_normals)
     sharp = one[dot(normals[one // 3], normals[other // 3]) < _SHARP_EDGE]
     start, end = mesh.half_edges(shell.triangles)
-    yield mask_of(np.r_[start[sharp], end[sharp]], len(shell.vertices))
+    yield mask_of(np.r_[start[sharp], end[sharp]], len(shell.vertices)) | (shell.exposure < min(_EXPOSURE_LEVELS))
 
 
 def _pockets(shell: Shell, barrier: Bools) -> Iterator[tuple[Ints, Ints]]:

@@ -9,7 +9,7 @@ from expression_transfer.solver import mesh
 from expression_transfer.solver.detection import complete_marks, completion
 from expression_transfer.solver.detection.cut import minimum_cut
 from expression_transfer.solver.detection.exposure import exposures
-from expression_transfer.solver.errors import MarkError
+from expression_transfer.solver.errors import MarkError, TransferError
 from expression_transfer.solver.face import Face
 from expression_transfer.solver.names import LIPS, Role, lids
 from tools import heads
@@ -191,10 +191,16 @@ def test_what_is_no_head_is_refused():
     ring, triangles = torus()
     noise = np.random.default_rng(0).normal(size=ring.shape)
     refusal(Face(cube, ConvexHull(cube).simplices))
-    refusal(Face(cube, np.zeros((0, 3), int)))
     for vertices in (ring, ring * (1, 1, 0), ring * 0, ring + 0.1 * noise):
         refusal(Face(vertices, triangles))
-    assert "not finite" in str(refusal(Face(ring * np.nan, triangles)))
+
+
+def test_broken_arrays_are_named():
+    vertices, triangles = torus()
+    with pytest.raises(TransferError, match="not finite"):
+        complete_marks(Face(vertices * np.nan, triangles))
+    with pytest.raises(TransferError, match="no faces"):
+        complete_marks(Face(vertices, triangles[:0]))
 
 
 def test_exposure_is_full_outside_a_ring_partial_in_its_hole_and_none_within():
