@@ -92,7 +92,7 @@ def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate]) -> list[Lay
     spacing, rise = _EYE_SPACING * eye.width, eye.centre - mouth.centre
     up, forward, doubt = _place(eye, eye, mouth, mouth.along, rise, spacing)
     doubt += _beyond(np.abs(dot(rise, mouth.along)) / spacing, 0, np.where(eye.unmarked, 0.05, 0.8), 0.08)
-    doubt += _eye_doubt(eye) + eye.unmarked * _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.support)
+    doubt += _eye_doubt(eye) + _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.support)
     doubt += eye.slender * _beyond(np.abs(dot(eye.along, mouth.along)), 0.7, 1, 0.2)
     # One eye says little about where the mouth is, so the mouth has to speak for itself.
     doubt += mouth.unmarked * (_ratio_beyond(mouth.width / eye.width, 0.7, np.inf, 1.2) + 2 * (mouth.room < 1))
@@ -142,7 +142,8 @@ def _place(
     up = unit(rise - dot(rise, forward)[..., None] * forward)
 
     shape = _beyond(mouth.aspect, 0, 0.45, 0.22) + _beyond(mouth.flatness, 0.35, 1, 0.12)
-    shape += _ratio_beyond(mouth.room, 0.8, np.inf, 1.8)
+    # The wider a mouth stands open, the deeper it must be to be more than a dent.
+    shape += _ratio_beyond(mouth.room, 0.6 + 3.5 * mouth.aspect, np.inf, 1.4)
     # Nostrils are far closer together than the mouth is wide.
     doubt = _ratio_beyond(mouth.width / spacing, 0.18, 1.15 + 0.85 * support, 1.25)
     doubt += mouth.unmarked * shape + mouth.rank

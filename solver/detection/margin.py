@@ -35,17 +35,19 @@ class Style:
     edge_on: the cosine to the viewer below which a triangle has turned in.
     hidden:  the exposure below which it leans to the inside, and `pull` how hard, per area.
     wraps:   whether the opening may run round a muzzle, so that no one viewer sees it all.
+    corner:  how much a wider edge loop is preferred. The cut takes a short cut across an open eye's tear duct.
     """
 
     edge_on: float
     hidden: float
     pull: float
-    wraps: bool
+    wraps: bool = False
+    corner: float = 0.0
 
 
 # Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
-LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=10, wraps=False)
-SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, wraps=False)
+LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=10, corner=0.25)
+SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10)
 LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True)
 
 
@@ -103,7 +105,7 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
         return None
     blur = (spans[sides] * towards[beyond] * (1 - ridge))[crossing].sum() / spans[cut].sum() / (1 - style.edge_on)
     room = opening.room + areas[~outside].sum() - areas @ within[triangles].mean(1)
-    return Margin(nearest_ring(shell, loop), float(blur), float(room))
+    return Margin(nearest_ring(shell, loop, style.corner), float(blur), float(room))
 
 
 def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats) -> Floats:

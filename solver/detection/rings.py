@@ -7,19 +7,23 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from .. import mesh
-from ..arrays import Ints, length
+from ..arrays import Ints, farthest_pair, length
 from ..marking.flow import edge_flow
 from ..marking.patch import Patch
 from .cut import longest_cycle, perimeter
 
 SHORTEST_LOOP = 6
-# Both in the length of one lid or lip.
+# All in the length of one lid or lip.
 _SEARCH = 0.25
 _MEAN_DISTANCE = 0.035
+_WIDEST_CORNER = 0.13
 
 
-def nearest_ring(patch: Patch, loop: Ints) -> Ints:
-    """The closed edge loop of quads that runs closest to `loop`, or `loop` itself if none runs close."""
+def nearest_ring(patch: Patch, loop: Ints, corner_worth: float) -> Ints:
+    """The closed edge loop of quads that runs closest to `loop`, or `loop` itself if none runs close.
+
+    A ring counts as nearer by `corner_worth` times how much wider it is than `loop`.
+    """
     width = perimeter(patch.vertices[loop]) / 2
     distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=_SEARCH * width)
     band = Patch(patch.vertices, patch.triangles[np.isfinite(distance)[patch.triangles].any(1)], patch.index)
@@ -27,9 +31,15 @@ def nearest_ring(patch: Patch, loop: Ints) -> Ints:
     for ring in _rings(band, width):
         spans = length(patch.vertices[ring] - patch.vertices[np.roll(ring, 1)])
         apart = np.average(distance[ring], weights=spans + np.roll(spans, -1) + 1e-30)
+        apart -= corner_worth * np.clip(_span(patch, ring) - _span(patch, loop), 0, _WIDEST_CORNER * width)
         if apart < least and spans.sum() > 1.5 * width:
             best, least = ring, apart
     return best
+
+
+def _span(patch: Patch, loop: Ints) -> float:
+    one, other = patch.vertices[loop[list(farthest_pair(patch.vertices[loop]))]]
+    return float(length(one - other))
 
 
 def _rings(patch: Patch, width: float) -> list[Ints]:
