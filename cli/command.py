@@ -167,6 +167,8 @@ def _show(outcome: Outcome) -> None:
         return
     is_new = outcome["status"] == "done"
     lines = [f"{outcome['summary']} in {outcome['seconds']:.1f} s" if is_new else "done by an earlier run"]
+    if is_new and outcome["output"]:
+        lines.append(f"wrote {outcome['output']}")
     lines += [f"note: {note}" for note in outcome["notes"]]
     lines += [f"warning: {warning}" for warning in outcome["warnings"]]
     lines += [f"not transferred: {name}: {why}" for name, why in outcome.get("skipped", {}).items()]

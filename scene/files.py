@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -25,7 +26,13 @@ REST_NAMES = ("neutral", "basis", "base", "rest")
 def _call(operator: Any, path: Path, **options: object) -> None:
     """Run an operator on a file, with those of the options that this Blender has."""
     known = operator.get_rna_type().properties
-    if operator(filepath=str(path), **{name: options[name] for name in options if name in known}) != {"FINISHED"}:
+    silenced = logging.root.manager.disable
+    logging.disable(max(silenced, logging.INFO))  # the glTF add-on logs each mesh, which buries a batch's progress
+    try:
+        status = operator(filepath=str(path), **{name: options[name] for name in options if name in known})
+    finally:
+        logging.disable(silenced)
+    if status != {"FINISHED"}:
         raise RuntimeError("Blender gave up on it")
 
 
@@ -78,9 +85,18 @@ def open_file(path: Path) -> None:
         if suffix == ".obj":
             _call(bpy.ops.wm.obj_import, path)
         elif suffix == ".fbx":
-            _call(bpy.ops.import_scene.fbx, path, anim_offset=0)
+            _import_fbx(path)
         else:
             _call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True)
+
+
+def _import_fbx(path: Path) -> None:
+    _call(bpy.ops.import_scene.fbx, path, anim_offset=0)
+    # Importer and exporter each put the object's name before a clip's, so it would grow with every round trip.
+    for action in bpy.data.actions[:]:
+        owner, bar, clip = action.name.partition("|")
+        if bar and owner in bpy.data.objects:
+            action.name = clip.removeprefix(owner + bar)
 
 
 def save_file(path: Path) -> None:
@@ -88,7 +104,8 @@ def save_file(path: Path) -> None:
     suffix = path.suffix.lower()
     with _explaining(f"Cannot write {path}"), (atomic_file if suffix == ".blend" else atomic_files)(path) as scratch:
         if suffix == ".blend":
-            _call(bpy.ops.wm.save_as_mainfile, scratch, copy=True, relative_remap=True)
+            with redirect_stdout(None):  # it would announce the scratch name
+                _call(bpy.ops.wm.save_as_mainfile, scratch, copy=True, relative_remap=True)
         elif suffix == ".fbx":
             _export_fbx(scratch)
         else:

@@ -49,6 +49,18 @@ def test_an_export_has_the_same_keys_exact_zeros_and_skin(tmp_path, suffix):
     )
 
 
+def test_fbx_clips_keep_their_names_and_frames(tmp_path):
+    rig = add_rig("Rig", add_pair()[1])
+    for frame in (1, 9):
+        rig.pose.bones["Head"].keyframe_insert("location", frame=frame)
+    rig.animation_data.action.name = "Nod"
+    for _ in range(2):
+        save_file(tmp_path / "head.fbx")
+        open_file(tmp_path / "head.fbx")
+    action = bpy.data.objects["Rig"].animation_data.action
+    assert action.name == "Nod" and action.frame_range[1] - action.frame_range[0] == 8
+
+
 def test_a_failed_export_leaves_the_old_file(tmp_path):
     (tmp_path / "head.glb").mkdir()
     add_pair()
