@@ -31,13 +31,19 @@ class EXPRESSION_TRANSFER_OT_add_sample(Action):
     bl_label = "Add Sample Scene"
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.editing.modes import set_mode
-        from ..scene.sample import add_sample_scene
-        from .showing import frame
+        from ..scene.built_in import add_sample_scene
+        from ..scene.editing.modes import select_objects, set_mode
+        from .showing import bounds, frame
 
         set_mode("OBJECT")
+        present = [obj for obj in context.visible_objects if obj.type == "MESH"]
         source, target = add_sample_scene()
-        current().view_layer.update()
+        if present:  # or it would be inside the default cube, and take what it touches for parts
+            low, high = bounds([source, target])
+            shift = bounds(present)[1].x - low.x + (high - low).x
+            for obj in (source, target):
+                obj.location.x += shift
+        select_objects([target])
         state.source, state.target = source, target
         frame([source, target])
 
@@ -50,8 +56,8 @@ class EXPRESSION_TRANSFER_OT_add_preset(AddPresetBase, bpy.types.Operator):  # t
 
     preset_menu = "EXPRESSION_TRANSFER_PT_presets"
     preset_subdir = settings.PRESET_FOLDER
-    preset_defines = ("settings = bpy.context.scene.expression_transfer.settings",)
-    preset_values = tuple(f"settings.{name}" for name in settings.NAMES)
+    # In full, since Blender's `preset_defines` are lost on Python 3.13.
+    preset_values = tuple(f"bpy.context.scene.expression_transfer.settings.{name}" for name in settings.NAMES)
 
 
 class EXPRESSION_TRANSFER_OT_reset_settings(Action):

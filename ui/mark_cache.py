@@ -40,11 +40,16 @@ _changed_at: dict[str, float] = {}
 
 def marks_of(obj: bpy.types.Object) -> Marks | None:
     """The marks as last read, if ever. Asks for them to be read again if they may have changed."""
-    if obj.name not in _current and obj.name not in _readers and not bpy.app.background:
-        _readers[obj.name] = _read(obj.name)
+    if not bpy.app.background:  # where timers never run
+        request(obj.name)
+    return _known.get(obj.name)
+
+
+def request(name: str) -> None:
+    if name not in _current and name not in _readers:
+        _readers[name] = _read(name)
         if not bpy.app.timers.is_registered(work):
             bpy.app.timers.register(work)
-    return _known.get(obj.name)
 
 
 def changed(name: str) -> None:

@@ -1,0 +1,139 @@
+"""An artist's work in a real window. Blender runs this file, with a scenario's name after `--`."""
+
+# ruff: noqa: E402 (the checkout has to be on the path first)
+
+import sys
+from pathlib import Path
+
+sys.path += [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
+
+from tools import extension
+
+extension.make_importable()
+
+import bpy
+import window_driver
+from ui_steps import clicks, marks, moves, raised_sliders, select, selection, skin_of, state, target
+from window_driver import click, open_sidebar, press, settle, until
+
+from expression_transfer.scene.marks import write_mark
+from expression_transfer.scene.meshes import key_blocks
+from expression_transfer.solver.names import LIPS, lids
+from expression_transfer.ui import labels, overlay
+from expression_transfer.ui.session import session
+from tools import heads
+from tools.heads.objects import add_objects
+
+
+def head():
+    """Looked up afresh, since undo replaces all objects."""
+    return bpy.data.objects["Head"]
+
+
+def keyed_objects():
+    return [obj.name for obj in bpy.data.objects if obj.type == "MESH" and obj.data.shape_keys]
+
+
+def drawn(color):
+    drawing = overlay._drawings.get("Head")
+    return (
+        {vertex for layer, *_ in drawing.batches if layer.color == color for vertex in layer.vertices}
+        if drawing
+        else set()
+    )
+
+
+def import_head(character, marked):
+    bpy.data.batch_remove(bpy.data.objects)
+    bpy.context.view_layer.update()
+    add_objects(character, "Head", marked)
+    bpy.ops.view3d.view_axis(type="FRONT")
+    bpy.ops.view3d.view_selected()
+    bpy.ops.ed.undo_push(message="Import")
+    yield from open_sidebar()
+    yield from click(".use_selected(")
+    yield from until(lambda: state().target == head(), "the target")
+
+
+def transfer():
+    yield from click(".transfer(")
+    yield from until(lambda: keyed_objects() and not session.task, "the transfer")
+
+
+def mark_transfer_review_undo():
+    character = heads.make_head(1, "anime", split="seams")
+    skin = skin_of(character)
+    yield from import_head(character, marked=False)
+    yield from click(".edit_marks(", across=0.7)
+    yield from until(lambda: head().mode == "EDIT", "Edit Mode")
+    for opening, pair in (("LIPS", LIPS), ("L", lids("L"))):
+        select(head(), clicks(skin, pair))
+        yield from click(".mark_loop(", f"'{opening}'" if opening != "L" else "", across=0.62)
+        yield from until(lambda pair=pair: f"expr_{pair[0]}" in head().vertex_groups, "the mark")
+    yield from click(".mirror_eye(", across=0.49)
+    yield from until(lambda: len(head().vertex_groups) == 6, "the mirrored eye")
+    marked = marks(head())
+    uppers = {vertex for mark, vertices in marked.items() if "upper" in mark for vertex in vertices}
+    yield from until(lambda: drawn(labels.UPPER) == uppers, "the overlay")
+
+    yield from transfer()
+    assert head().mode == "OBJECT" and len(key_blocks(head())) == 52
+    assert moves(bpy.data.objects["Head.teeth"], "jawOpen") and all(row.is_measured for row in target().key_rows)
+
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: not keyed_objects(), "one undo to take all keys back")
+    assert marks(head()) == marked
+    yield from press("Z", ctrl=True, shift=True)
+    yield from until(keyed_objects, "the redo")
+
+    key_blocks(head())["cheekPuff"].value = 0.25
+    yield from click("review_index")
+    yield from until(lambda: target().review_row(), "the pose")
+    assert raised_sliders(head()) == {target().key_rows[target().review_order()[0]].name: 1}
+    yield from click(".end_review(")
+    yield from until(lambda: raised_sliders(head()) == {"cheekPuff": 0.25}, "the artist's slider")
+
+
+def cancel_halfway():
+    yield from import_head(heads.make_head(1, mesh="subdivided"), marked=True)
+    select(head(), [1, 2])
+    marked = marks(head())
+    yield from click(".transfer(")
+    yield from until(lambda: session.task and session.task.fraction > 0.1, "some progress")
+    window_driver.window().event_simulate("ESC", "PRESS")
+    yield from until(lambda: not session.task, "the transfer to stop")
+    assert not keyed_objects() and marks(head()) == marked
+    assert head().mode == "EDIT" and selection(head()) == {1, 2}
+    yield from transfer()
+
+
+def wrong_mark_and_every_panel():
+    character = heads.make_head(1)
+    yield from import_head(character, marked=True)
+    own = skin_of(character).marks
+    for left, right in zip(lids("L"), lids("R"), strict=True):
+        write_mark(head(), right, own[left])
+    yield from click(".transfer(")
+    yield from until(lambda: session.is_error and drawn(labels.TROUBLE), "the culprit to show")
+    assert head().mode == "EDIT" and selection(head()) == drawn(labels.TROUBLE) and not keyed_objects()
+
+    from expression_transfer.ui.panels import CLASSES
+
+    # Panels cannot be unfolded from Python, so each is shown as a popover. A fault prints a traceback.
+    bpy.ops.expression_transfer.mirror_eye(to="R")
+    bpy.ops.expression_transfer.transfer()
+    bpy.ops.expression_transfer.measure()
+    bpy.ops.expression_transfer.step_key()
+    state().show_parts = True
+    for prepare in (lambda: None, bpy.ops.expression_transfer.edit_landmarks):
+        prepare()
+        for cls in CLASSES:
+            if issubclass(cls, bpy.types.Menu):
+                bpy.ops.wm.call_menu(name=cls.__name__)
+            elif issubclass(cls, bpy.types.Panel):
+                bpy.ops.wm.call_panel(name=cls.__name__)
+            yield from settle()
+            yield from press("ESC")
+
+
+window_driver.run(globals()[sys.argv[-1]]())

@@ -1,0 +1,14 @@
+"""Drives a real Blender window under Xvfb through the scenarios in scenarios.py."""
+
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize("scenario", ["mark_transfer_review_undo", "cancel_halfway", "wrong_mark_and_every_panel"])
+def test_in_a_window(run_blender, scenario):
+    script = Path(__file__).with_name("scenarios.py")
+    blender = run_blender("--enable-event-simulate", "--python", script, "--", scenario, window=True, timeout=600)
+    output = blender.stdout + blender.stderr
+    # Blender only prints what goes wrong while it draws.
+    assert "The scenario passed" in output and "Traceback" not in output, output
