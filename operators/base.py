@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Status = set[Any]
 
 _TICK_SECONDS = 0.01
-_WORK_SECONDS = 0.08
+_WORK_SECONDS, _LONGEST_WORK_SECONDS = 0.08, 0.3
 
 
 class Action(bpy.types.Operator):
@@ -95,11 +95,11 @@ class LongAction(Action):
         if bpy.app.background:
             return self.execute(context)
         session.tell()
-        session.task = Task()
+        session.task, self._paused_at = Task(), time.monotonic()
         self._work = self._restoring_mode(bpy.context)
         self._timer = current().window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
         current().window_manager.modal_handler_add(self)
-        redraw()
+        redraw(only_sidebar=True)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
@@ -111,12 +111,15 @@ class LongAction(Action):
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
         try:
-            pause_at = time.monotonic() + _WORK_SECONDS
+            # Where drawing is slow, longer spells keep it from taking most of the time.
+            now = time.monotonic()
+            pause_at = now + min(max(now - self._paused_at, _WORK_SECONDS), _LONGEST_WORK_SECONDS)
             for progress in self._work:
                 task.fraction, task.stage = progress.fraction, progress.stage
                 if time.monotonic() > pause_at:
                     current().workspace.status_text_set(f"{task.stage}: {task.fraction:.0%}    Esc to stop")
-                    redraw()
+                    redraw(only_sidebar=True)
+                    self._paused_at = time.monotonic()
                     return {"PASS_THROUGH"}
         except TransferError as error:
             self.cancel(context)
@@ -139,7 +142,7 @@ class LongAction(Action):
 
 
 def _refresh() -> None:
-    mark_cache.clear()
+    mark_cache.read_again()
     redraw()
 
 

@@ -74,6 +74,8 @@ def obstacle(state: State, *, needs_ticks: bool = True) -> str:
 def next_step(state: State) -> tuple[str, bool]:
     """What to do now, and whether something is wrong."""
     if not is_in_scene(state.target):
+        if likely_head(bpy.context):
+            return "Choose the head that is to get the expressions.", False
         return "Select the head that is to get the expressions, or try the sample scene.", False
     if reason := obstacle(state):
         return reason + ".", True
@@ -86,6 +88,8 @@ def next_step(state: State) -> tuple[str, bool]:
         return "Click a key below to pose it. When all look right, export.", False
     head = state.shown_head() if is_editing else state.target
     missing = unmarked(head or state.target)
+    if is_editing and len(eyes := [opening for opening in missing if opening != "LIPS"]) == 1:
+        return f"Press the mirror button beside {OPENINGS[eyes[0]][0]}, unless the head has only one.", False
     if is_editing and missing:
         place = "mouth" if missing[0] == "LIPS" else f"character's {OPENINGS[missing[0]][0].lower()}"
         return f"Select 3 or 4 vertices round the {place}, or its whole loop, and press Mark.", False

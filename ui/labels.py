@@ -11,10 +11,10 @@ TAB = "Expressions"
 # Identifier to label and upper and lower mark.
 OPENINGS = {"L": ("Left Eye", lids("L")), "R": ("Right Eye", lids("R")), "LIPS": ("Lips", LIPS)}
 
-# Orange against blue stays distinct with every common kind of colour blindness.
-UPPER: Color = (1.0, 0.45, 0.05, 1.0)
+# Yellow against blue stays distinct with red-green colour blindness, and from the orange of a selection.
+UPPER: Color = (1.0, 0.92, 0.05, 1.0)
 LOWER: Color = (0.1, 0.65, 1.0, 1.0)
-PAIR: Color = (1.0, 0.95, 0.2, 1.0)
+PAIR: Color = (1.0, 0.2, 0.95, 1.0)
 LANDMARK: Color = (0.2, 1.0, 0.55, 1.0)
 TROUBLE: Color = (1.0, 0.05, 0.2, 1.0)
 
@@ -23,7 +23,7 @@ ROLES: dict[Role, tuple[str, str, Color]] = {
     Role.EYEBALL: ("Eyeball", "Keeps its shape and turns about its centre; lids slide over it", (0.2, 0.9, 0.3, 1.0)),
     Role.UPPER_TEETH: ("Upper Teeth", "Stays with the skull", UPPER),
     Role.LOWER_TEETH: ("Lower Teeth", "Rides the jaw and keeps its shape", LOWER),
-    Role.MOUTH: ("Whole Mouth", "Both rows of teeth, gums or the mouth's lining in one piece", PAIR),
+    Role.MOUTH: ("Whole Mouth", "Both rows of teeth, gums or the mouth's lining in one piece", (1.0, 0.5, 0.1, 1.0)),
     Role.TONGUE: ("Tongue", "Rides the jaw and takes the tongue's keys", (1.0, 0.3, 0.6, 1.0)),
     Role.FOLLOWER: ("Follows Skin", "Lashes, brows, tear lines and beards follow their roots", (0.6, 0.35, 1.0, 1.0)),
     Role.STILL: ("Stays Still", "Hair and clothes get no keys", (0.5, 0.5, 0.5, 1.0)),

@@ -59,9 +59,15 @@ def changed(name: str) -> None:
     _changed_at[name] = time.monotonic()
 
 
-def clear() -> None:
-    for store in (_known, _current, _readers, _changed_at):
+def read_again() -> None:
+    """Marks may have changed anywhere. The old ones are shown until the new are read."""
+    for store in (_current, _readers, _changed_at):
         store.clear()
+
+
+def clear() -> None:
+    read_again()
+    _known.clear()
     if bpy.app.timers.is_registered(work):
         bpy.app.timers.unregister(work)
 

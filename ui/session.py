@@ -32,8 +32,9 @@ class Session:
 session = Session()
 
 
-def redraw() -> None:
-    for window in current().window_manager.windows:
-        for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
+def redraw(*, only_sidebar: bool = False) -> None:
+    """Have the 3D viewports drawn again. A heavy scene takes long to draw, and a progress bar does not need it."""
+    areas = (area for window in current().window_manager.windows for area in window.screen.areas)
+    for region in (region for area in areas if area.type == "VIEW_3D" for region in area.regions):
+        if region.type == "UI" or not only_sidebar:
+            region.tag_redraw()

@@ -17,11 +17,14 @@ Point = tuple[float, ...]
 # Other modifiers that add vertices put them after the mesh's own.
 _LOSE_INDICES = {"MASK", "DECIMATE", "REMESH", "WELD", "BOOLEAN", "BEVEL", "NODES", "SKIN", "WIREFRAME", "BUILD"}
 
+# Blender rebuilds every vertex's data when Python takes hold of a BMesh, and again when it lets go.
+_held: dict[str, bmesh.types.BMesh] = {}
+
 
 def _edited(obj: bpy.types.Object) -> bmesh.types.BMesh | None:
     if not mesh_of(obj).is_editmode:
         return None
-    edited = bmesh.from_edit_mesh(mesh_of(obj))
+    edited = _held[obj.name] = bmesh.from_edit_mesh(mesh_of(obj))
     edited.verts.ensure_lookup_table()
     return edited
 

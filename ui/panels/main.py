@@ -33,6 +33,7 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
         if session.task:
             row.progress(factor=session.task.fraction, text=session.task.stage)
             button(row, "cancel", "", "X")
+            paragraph(layout.box(), "You can go on looking around. Press Esc to stop.", "TIME")
             return
         if not is_in_scene(state.target) and (head := likely_head(context)):
             button(row, "use_selected", f'Use "{head.name}" as Target', "EYEDROPPER")

@@ -53,7 +53,7 @@ class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
                 button(row, "mirror_eye", "" if is_editing else "Mirror", "MOD_MIRROR", to=opening)
             if is_editing:
                 narrow = row.row(align=True)
-                narrow.ui_units_x = 2.8
+                narrow.ui_units_x = 3.3
                 button(narrow, "mark_loop", "Replace" if exists else "Mark", opening=opening)
             _select_and_clear(row, opening, exists)
 
@@ -64,7 +64,7 @@ class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
             row.label(text=f"Pairs: {pairs} of {ENOUGH_PAIRS}" if needs_more else f"Lip Pairs: {pairs}", icon="LINKED")
             if is_editing:
                 narrow = row.row(align=True)
-                narrow.ui_units_x = 2.8
+                narrow.ui_units_x = 3.3
                 button(narrow, "add_lip_pair", "Add")
             _select_and_clear(row, LIP_PAIR_PREFIX + "*", pairs > 0)
 

@@ -99,10 +99,10 @@ class EXPRESSION_TRANSFER_PT_notes(ResultPanel):
 
 class EXPRESSION_TRANSFER_PT_export(ResultPanel):
     bl_label = "Export"
-    bl_order = 6
+    bl_order = 1
 
     def draw(self, context: bpy.types.Context) -> None:
-        column = self.layout.column()
+        column = self.layout.column(align=True)
         row = column.row(align=True)
         button(row, "export", "glTF", "EXPORT", format="GLTF")
         button(row, "export", "FBX", "EXPORT", format="FBX")
