@@ -78,7 +78,9 @@ class LongAction(Action):
 
     def _restoring_mode(self, context: bpy.types.Context) -> Steps:
         from ..scene.editing.modes import current_mode, set_mode
+        from ..scene.editing.undo import remember_groups
 
+        remember_groups()
         mode, active = current_mode(), current().view_layer.objects.active
         try:
             yield from self.steps(context, state_of(context))
@@ -95,7 +97,7 @@ class LongAction(Action):
         if bpy.app.background:
             return self.execute(context)
         session.tell()
-        session.task, self._paused_at = Task(), time.monotonic()
+        session.task, self._paused_at, self._scene = Task(), time.monotonic(), context.scene
         self._work = self._restoring_mode(bpy.context)
         self._timer = current().window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
         current().window_manager.modal_handler_add(self)
@@ -104,7 +106,10 @@ class LongAction(Action):
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         task = session.task
-        if task is None or task.is_cancelled or (event.type == "ESC" and event.value == "PRESS"):
+        # Undo would replace the very objects that are being worked on, so its key stops the work instead.
+        is_stop_key = event.type == "ESC" or (event.type == "Z" and (event.ctrl or event.oskey))
+        is_stopped = (is_stop_key and event.value == "PRESS") or context.scene != self._scene
+        if task is None or task.is_cancelled or is_stopped:
             self.cancel(context)
             self.report({"INFO"}, "Stopped" if self.has_changed_file else "Cancelled. Nothing was changed")
             return {"FINISHED" if self.has_changed_file else "CANCELLED"}

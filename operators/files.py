@@ -37,6 +37,7 @@ class EXPRESSION_TRANSFER_OT_copy_marks(MarkAction):
 
     bl_idname = "expression_transfer.copy_marks"
     bl_label = "Copy Marks to Selected"
+    removes_groups = True
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
@@ -82,6 +83,7 @@ class EXPRESSION_TRANSFER_OT_load_marks(MarkAction, ImportHelper):
 
     bl_idname = "expression_transfer.load_marks"
     bl_label = "Load Marks"
+    removes_groups = True
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
@@ -96,6 +98,7 @@ class EXPRESSION_TRANSFER_OT_remove_marks(MarkAction):
 
     bl_idname = "expression_transfer.remove_marks"
     bl_label = "Remove All Marks"
+    removes_groups = True
 
     face: EnumProperty(
         name="Face", items=[("SHOWN", "Shown in the Panel", ""), ("TARGET", "Target", "")], options={"SKIP_SAVE"}

@@ -87,11 +87,13 @@ class EXPRESSION_TRANSFER_OT_remove_landmark(Action):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.checks import is_linked
-        from ..scene.marks import clear_mark
+        from ..scene.editing.marking import drop_marks
+        from ..scene.editing.modes import object_mode
 
-        for head in state.heads():
-            if not is_linked(head):
-                clear_mark(head, POINT_PREFIX + self.landmark)
+        with object_mode():
+            for head in state.heads():
+                if not is_linked(head):
+                    drop_marks(head, [POINT_PREFIX + self.landmark])
 
 
 CLASSES = (

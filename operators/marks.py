@@ -26,6 +26,8 @@ def marked_head(context: bpy.types.Context, state: State) -> bpy.types.Object | 
 class MarkAction(Action):
     """An operator that works on one head, in Object Mode, and then returns to the artist's mode."""
 
+    removes_groups = False  # which Edit Mode could not undo, so that mode is left for good
+
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
         return "" if marked_head(context, state) else "Choose a target first"
@@ -34,10 +36,12 @@ class MarkAction(Action):
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.editing.modes import object_mode
+        from ..scene.editing.modes import object_mode, set_mode
 
         head = marked_head(context, state)
         assert head is not None, "poll has seen to it"
+        if self.removes_groups:
+            set_mode("OBJECT")
         with object_mode():
             self.change(head, state)
             if not is_in_scene(state.target) and head != state.source:
@@ -231,12 +235,9 @@ class EXPRESSION_TRANSFER_OT_clear_mark(MarkAction):
     mark: StringProperty(name="Mark", description="L, R, LIPS, a mark's name, or the start of several followed by *")
 
     def change(self, head: bpy.types.Object, state: State) -> None:
-        from ..scene.checks import check_editable
-        from ..scene.marks import clear_mark
+        from ..scene.editing.marking import drop_marks
 
-        check_editable(head)
-        for mark in _named(head, self.mark):
-            clear_mark(head, mark)
+        drop_marks(head, _named(head, self.mark))
 
 
 CLASSES = (

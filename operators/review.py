@@ -70,6 +70,7 @@ class EXPRESSION_TRANSFER_OT_measure(LongAction):
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
         from ..ui import records
 
+        records.list_keys(state)
         target = records.target_of(state)
         yield from records.measuring(state, [target.key_rows[index].name for index in target.review_order()])
 

@@ -3,7 +3,6 @@
 import bpy
 from bl_operators.presets import AddPresetBase
 
-from ..scene.editing.context import current
 from ..ui import settings
 from ..ui.guidance import likely_head
 from ..ui.state import State

@@ -56,7 +56,11 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
 
         is_named = self.properties.is_property_set("source") or self.properties.is_property_set("target")
         keys = [self.key] if self.key else None
-        job = self._named_job(context, state, keys) if is_named else records.panel_job(state, keys)
+        if is_named:
+            job = self._named_job(context, state, keys)
+        else:
+            records.list_keys(state)
+            job = records.panel_job(state, keys, context.selected_objects)
         report = yield from pipeline.steps(job)
         self.has_changed_file = True
         for warning in report.warnings:

@@ -31,6 +31,7 @@ def run(scenario):
             sys.stderr.flush()
             os._exit(1)
 
+    bpy.context.preferences.system.viewport_aa = "OFF"  # there is no GPU
     bpy.app.timers.register(tick, persistent=True)
 
 

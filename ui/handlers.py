@@ -8,11 +8,21 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
+from ..scene.editing import undo
 from . import mark_cache, overlay
-from .session import session
+from .session import redraw, session
+from .state import state_of
+
+
+def _forget_deleted(*_: object) -> None:
+    if not session.task and state_of(bpy.context).holds_deleted():
+        state_of(bpy.context).forget_deleted()
+        redraw()
 
 
 def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    if depsgraph.id_type_updated("COLLECTION") and not bpy.app.timers.is_registered(_forget_deleted):
+        bpy.app.timers.register(_forget_deleted)  # later, since a script may be moving an object between collections
     for update in depsgraph.updates:
         if update.is_updated_geometry and isinstance(update.id, bpy.types.Object):
             mark_cache.changed(update.id.name)
@@ -32,8 +42,13 @@ def _before_undo(*_: object) -> None:
     overlay.changed()
 
 
+def _after_undo(*_: object) -> None:
+    undo.restore_groups()
+
+
 def _before_load(*_: object) -> None:
     _before_undo()
+    undo.forget_groups()
     if pipeline := sys.modules.get(f"{str(__package__).rpartition('.')[0]}.scene.pipeline"):
         pipeline.forget()
 
@@ -43,6 +58,9 @@ _HANDLERS: tuple[tuple[list[Any], Any], ...] = (
     (handlers.frame_change_post, _on_frame),
     (handlers.undo_pre, _before_undo),
     (handlers.redo_pre, _before_undo),
+    (handlers.undo_post, _after_undo),
+    (handlers.redo_post, _after_undo),
+    (handlers.save_pre, _forget_deleted),
     (handlers.load_pre, _before_load),
 )
 
@@ -54,5 +72,7 @@ def register() -> None:
 
 def unregister() -> None:
     _before_load()
+    if bpy.app.timers.is_registered(_forget_deleted):
+        bpy.app.timers.unregister(_forget_deleted)
     for event, handler in _HANDLERS:
         event.remove(handler)

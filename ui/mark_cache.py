@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import bpy
 
-from ..solver.names import GROUP_PREFIX, PART_PREFIX, PROTECT
+from ..solver.names import GROUP_PREFIX
 from .labels import OPENINGS
 from .session import redraw
 
@@ -20,11 +20,12 @@ _QUIET_SECONDS = 0.25
 _SLICE_SECONDS = 0.008
 _PAUSE_SECONDS = 0.012
 _VERTICES_AT_ONCE = 1000
+_MOST_MEMBERS = 2000  # more is a region, which is not drawn, or a wrong mark
 
 
 @dataclass(frozen=True)
 class Marks:
-    """The marks of a mesh of `vertex_count` vertices, without regions, and the edges along its lids and lips."""
+    """The marks of a mesh of `vertex_count` vertices, and the edges along its lids and lips."""
 
     vertex_count: int
     members: dict[str, list[int]]
@@ -92,15 +93,14 @@ def _read(name: str) -> Iterator[None]:
         obj = bpy.data.objects.get(name)
         if obj is None or obj.type != "MESH":
             return 0, {}
-        regions = (GROUP_PREFIX + PART_PREFIX, GROUP_PREFIX + PROTECT)
-        groups = [g for g in obj.vertex_groups if g.name.startswith(GROUP_PREFIX) and not g.name.startswith(regions)]
+        groups = [g for g in obj.vertex_groups if g.name.startswith(GROUP_PREFIX)]
         return display.vertex_count(obj), {group.index: group.name.removeprefix(GROUP_PREFIX) for group in groups}
 
     count, marks = layout()
     members: dict[str, list[int]] = {mark: [] for mark in marks.values()}
     for start in range(0, count if marks else 0, _VERTICES_AT_ONCE):
         for group, vertex in display.memberships(bpy.data.objects[name], start, start + _VERTICES_AT_ONCE):
-            if group in marks:
+            if group in marks and len(members[marks[group]]) < _MOST_MEMBERS:
                 members[marks[group]].append(vertex)
         yield
         if layout() != (count, marks):

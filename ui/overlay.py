@@ -28,7 +28,6 @@ from .state import State, is_in_scene, state_of
 
 _gpu: Any = gpu  # its stubs leave out what functions return
 
-_MAX_POINTS = 2000  # of one mark; more means a wrong one
 _HIDDEN_ALPHA = 0.4
 _POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFORM_COLOR"
 _LINE_SHADER = "POLYLINE_UNIFORM_COLOR"
@@ -67,11 +66,10 @@ def changed(name: str | None = None) -> None:
 def mark_layers(marks: mark_cache.Marks) -> Iterator[Layer]:
     for opening, (_, halves) in labels.OPENINGS.items():
         for mark, color in zip(halves, (labels.UPPER, labels.LOWER), strict=True):
-            own = set(marks.members.get(mark, ())[:_MAX_POINTS])
+            own = set(marks.members.get(mark, ()))
             label = opening if opening != "LIPS" and color == labels.UPPER else ""
             yield Layer(color, 4, sorted(own), [edge for edge in marks.edges if own.issuperset(edge)], label)
-    for mark, members in marks.members.items():
-        vertices = members[:_MAX_POINTS]
+    for mark, vertices in marks.members.items():
         if mark.startswith(LIP_PAIR_PREFIX):
             yield Layer(labels.PAIR, 7, vertices, [(vertices[0], other) for other in vertices[1:]])
         elif mark.startswith(POINT_PREFIX):

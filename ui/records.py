@@ -17,8 +17,6 @@ from ..solver.result import Progress
 from .guidance import obstacle
 from .state import Character, State, is_in_scene, mesh_data, pack_spots
 
-_KEYS_PER_STEP = 6
-
 
 def character_for(state: State, head: bpy.types.Object) -> Character:
     """The head's record, which is started if there is none. That makes other records in hand invalid."""
@@ -43,31 +41,21 @@ def add_parts(character: Character, objects: Iterable[bpy.types.Object]) -> None
             character.parts.add().object = obj
 
 
-def forget_deleted(state: State) -> None:
-    """Let go of deleted objects, so that they are not saved with the file."""
-    for index in reversed(range(len(state.characters))):
-        character = state.characters[index]
-        if not is_in_scene(character.head):
-            state.characters.remove(index)
-            continue
-        for part in reversed(range(len(character.parts))):
-            if not is_in_scene(character.parts[part].object):
-                character.parts.remove(part)
-
-
 def propose_parts(state: State) -> None:
     """List the visible meshes that sit in or on each head. Needs Object Mode."""
-    forget_deleted(state)
+    state.forget_deleted()
     current().view_layer.update()
     heads = [head for head in state.heads() if head.type == "MESH" and mesh_data(head).vertices]
     found = assign_parts(heads, [obj for obj in current().view_layer.objects if obj.visible_get()])
     for head, parts in zip(heads, found, strict=True):
-        # A head that was a part of the other until it was chosen.
-        character = character_for(state, head)
-        for index in reversed(range(1, len(character.parts))):
-            if character.parts[index].object in [*heads, *(obj for own in found if own is not parts for obj in own)]:
-                character.parts.remove(index)
-        add_parts(character, parts)
+        listed = [row.object for row in character_for(state, head).parts]
+        add_parts(character_for(state, head), parts)
+        # Until this head was chosen, it and its parts may have been taken for parts of the other.
+        for other in (character_for(state, other) for other in heads if other != head):
+            for index in reversed(range(1, len(other.parts))):
+                obj = other.parts[index].object
+                if obj == head or (obj in parts and obj not in listed):
+                    other.parts.remove(index)
 
 
 def source_keys(state: State) -> list[str]:
@@ -88,23 +76,25 @@ def list_keys(state: State) -> None:
         row.in_source = place < len(names)
 
 
-def panel_job(state: State, keys: Sequence[str] | None = None) -> Job:
-    """The transfer that the panel describes, of the ticked keys or else of `keys`."""
+def panel_job(state: State, keys: Sequence[str] | None = None, selected: Sequence[bpy.types.Object] = ()) -> Job:
+    """The transfer that the panel describes, of the ticked keys or else of `keys`.
+
+    Those of `selected` that no parts list mentions become parts too. Rows stay in place, as one may be being dragged.
+    """
     if reason := obstacle(state, needs_ticks=keys is None):
         raise TransferError(reason)
     source_parts = character_for(state, state.source).part_objects() if is_in_scene(state.source) else []
-    list_keys(state)
-    target = target_of(state)
-    rows = [row for row in target.key_rows if row.in_source]
-    if keys is None and not all(row.use for row in rows):
-        keys = [row.name for row in rows if row.use]
+    target, names = target_of(state), source_keys(state)
+    rows = [row for row in target.key_rows if row.name in names]
+    if keys is None and (unticked := {row.name for row in rows if not row.use}):
+        keys = [name for name in names if name not in unticked]
     listed = [row.object for one in state.characters if one.head in state.heads() for row in one.parts]
     return Job(
         state.target,
         state.source if is_in_scene(state.source) else None,
         target.part_objects(),
         source_parts,
-        [obj for obj in bpy.context.selected_objects if obj not in listed],
+        [obj for obj in selected if obj not in listed],
         state.settings.to_settings(),
         keys,
         {row.name: row.strength for row in rows if row.strength != 1},
@@ -146,13 +136,15 @@ def store_report(state: State, report: Report) -> None:
 
 
 def measuring(state: State, names: Sequence[str]) -> Generator[Progress, None, None]:
-    """Measure these keys as they are now, a few in each step."""
+    """Measure these keys as they are now, one in each step."""
+    if not names:
+        return
     job = panel_job(state, names)
-    for start in range(0, len(names), _KEYS_PER_STEP):
-        yield Progress(start / len(names), "Checking the keys")
-        for name, quality in pipeline.measure(job, names[start : start + _KEYS_PER_STEP]).items():
-            row = character_for(state, job.target).key_rows[name]
+    yield Progress(0, "Checking the keys")
+    for done, (name, quality) in enumerate(pipeline.measure_steps(job, names), 1):
+        if row := character_for(state, job.target).key_rows.get(name):
             for figure in ("lid_gap", "eye_showing", "lip_error", "folds"):
                 value = getattr(quality, figure)
                 setattr(row, figure, -1 if value is None else value)
             row.problems, row.spots, row.is_measured = "\n".join(quality.problems), pack_spots(quality.trouble), True
+        yield Progress(done / len(names), "Checking the keys")

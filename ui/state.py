@@ -219,6 +219,25 @@ class State(bpy.types.PropertyGroup):
         """The record of a head that has been chosen and is still in the scene."""
         return next((one for one in self.characters if one.head == head), None) if is_in_scene(head) else None
 
+    def holds_deleted(self) -> bool:
+        return not all(is_in_scene(part.object) for character in self.characters for part in character.parts)
+
+    def forget_deleted(self) -> None:
+        """Let go of deleted objects, so that they are not saved with the file."""
+        for index in reversed(range(len(self.characters))):
+            parts = self.characters[index].parts
+            for part in reversed(range(len(parts))):
+                if not is_in_scene(parts[part].object):
+                    parts.remove(part)
+            if not is_in_scene(self.characters[index].head):
+                self.characters.remove(index)
+        for index in reversed(range(len(self.saved_sliders))):
+            if not is_in_scene(self.saved_sliders[index].object):
+                self.saved_sliders.remove(index)
+        for name in ("source", "target"):
+            if not is_in_scene(getattr(self, name)):
+                self.property_unset(name)
+
     def heads(self) -> list[bpy.types.Object]:
         """The target and the source, as far as they are chosen and in the scene."""
         return list(dict.fromkeys(head for head in (self.target, self.source) if is_in_scene(head)))

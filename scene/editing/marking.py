@@ -18,6 +18,7 @@ from ..faces import read_face
 from ..inputs import tracing_marks, with_all_marks
 from ..marks import clear_mark, group_name, mark_names, read_marks, write_mark
 from ..meshes import rest_positions
+from .modes import returns_to_edit_mode
 from .selection import select_vertices, selected_vertices
 
 
@@ -27,6 +28,16 @@ def write_marks(obj: bpy.types.Object, marks: Mapping[str, Ints]) -> None:
     for mark, vertices in marks.items():
         if len(vertices):
             write_mark(obj, mark, vertices)
+        else:
+            drop_marks(obj, [mark])
+
+
+def drop_marks(obj: bpy.types.Object, marks: Iterable[str]) -> None:
+    """Remove these marks. For Edit Mode they are only emptied: see `undo`."""
+    check_editable(obj)
+    for mark in set(marks).intersection(mark_names(obj)):
+        if returns_to_edit_mode():
+            write_mark(obj, mark, ())
         else:
             clear_mark(obj, mark)
 
@@ -81,11 +92,10 @@ def add_lip_pair(obj: bpy.types.Object) -> str:
     pair = selected_vertices(obj)
     if len(pair) != 2 and _places(obj, pair) != 2:
         raise TransferError(f"Select one vertex on the upper lip and one on the lower, not {len(pair)}")
-    check_editable(obj)
-    for mark, vertices in read_marks(obj).items():
-        if mark.startswith(LIP_PAIR_PREFIX) and np.isin(pair, vertices).any():
-            clear_mark(obj, mark)
-    mark = _unused(LIP_PAIR_PREFIX, mark_names(obj))
+    pairs = {mark: vertices for mark, vertices in read_marks(obj).items() if mark.startswith(LIP_PAIR_PREFIX)}
+    replaced = {mark for mark, vertices in pairs.items() if np.isin(pair, vertices).any()}
+    drop_marks(obj, replaced)
+    mark = _unused(LIP_PAIR_PREFIX, pairs.keys() - replaced)
     write_mark(obj, mark, pair)
     select_vertices(obj, ())
     return mark
@@ -99,8 +109,9 @@ def place_landmark(edited: Sequence[bpy.types.Object], heads: Sequence[bpy.types
     picks = {obj: vertices for obj in edited if len(vertices := selected_vertices(obj))}
     if not picks or any(_places(obj, vertices) > 1 for obj, vertices in picks.items()):
         raise TransferError("Select one vertex on each face, or on one of them")
-    everywhere = [mark for obj in heads for mark in mark_names(obj) if mark.startswith(POINT_PREFIX)]
-    waiting = [mark for mark in everywhere if all(mark not in mark_names(obj) for obj in picks)]
+    marks = {obj: read_marks(obj) for obj in heads}
+    everywhere = [mark for obj in heads for mark in marks[obj] if mark.startswith(POINT_PREFIX)]
+    waiting = [mark for mark in everywhere if all(mark not in marks[obj] for obj in picks)]
     mark = POINT_PREFIX + name if name else waiting[0] if waiting else _unused(POINT_PREFIX, everywhere)
     group_name(mark)
     for obj in picks:

@@ -10,6 +10,9 @@ import bpy
 
 from ...solver.errors import TransferError
 from .context import current
+from .undo import remember_groups
+
+_interrupted: list[str] = []
 
 
 def current_mode() -> Any:
@@ -28,10 +31,17 @@ def object_mode() -> Iterator[None]:
     """A spell in Object Mode, where a mesh's data is current."""
     mode = current_mode()
     set_mode("OBJECT")
+    _interrupted.append(mode)
     try:
         yield
     finally:
-        set_mode(mode)
+        set_mode(_interrupted.pop())
+        remember_groups()
+
+
+def returns_to_edit_mode() -> bool:
+    """Whether this is a spell out of Edit Mode, which ends in one of its undo steps."""
+    return "EDIT" in _interrupted
 
 
 def select_objects(objects: Sequence[bpy.types.Object]) -> None:

@@ -160,3 +160,17 @@ def test_the_overlay_follows_a_posed_and_subdivided_head(built_in, add_object):
     bpy.context.view_layer.update()
     posed = (built_in.vertices + built_in.keys["jawOpen"])[lip]
     assert np.abs(display.shown_positions(obj, lip.tolist()) - posed).max() < 0.002
+
+
+def test_undo_in_edit_mode_brings_a_cleared_mark_back_and_spares_skin_weights(marked):
+    marked.vertex_groups.new(name="jaw").add([5], 0.5, "REPLACE")
+    before = marks(marked)
+    bpy.ops.ed.undo_push()
+    select(marked, [])
+    bpy.ops.ed.undo_push()
+    ops.clear_mark(mark="L")
+    bpy.ops.ed.undo_push()
+    assert LEFT[0] not in marks(marked)
+    bpy.ops.ed.undo()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert marks(state().target) == before and state().target.vertex_groups["jaw"].weight(5) == 0.5

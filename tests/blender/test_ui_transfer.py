@@ -151,17 +151,31 @@ def test_a_protected_region_stays_still_until_it_is_released(objects):
         assert offsets(head, "browInnerUp")[brow].any() != held
 
 
-def test_a_deleted_part_or_target_is_let_go(objects):
-    for name in ("tongue", "head"):
-        objects[name].select_set(True)
-        bpy.ops.object.delete()
-        if name == "tongue":
-            assert ops.transfer(key="jawOpen") == {"FINISHED"}
-    with pytest.raises(RuntimeError, match="Choose a target"):
-        ops.transfer()
+@pytest.mark.parametrize("deleted", ["tongue", "head"])
+def test_a_deleted_object_is_not_kept_alive_in_the_file(objects, tmp_path, deleted):
+    name = objects[deleted].name
+    objects[deleted].select_set(True)
+    bpy.ops.object.delete()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
+    assert name not in bpy.data.objects
+    if deleted == "head":
+        with pytest.raises(RuntimeError, match="Choose a target"):
+            ops.transfer()
+    else:
+        assert ops.transfer(key="jawOpen") == {"FINISHED"}
+
+
+def test_a_source_in_the_same_place_is_no_part_once_it_is_chosen(built_in, make_head, add_object):
+    source, head = add_object(built_in, "Source", marked=False), add_object(make_head(1), "Head")
+    state().target = head
+    state().source = source
+    assert target().objects() == [head] and state().character(source).objects() == [source]
 
 
 def test_the_sample_scene_is_ready_to_transfer():
+    bpy.ops.mesh.primitive_cube_add()
     ops.add_sample()
+    assert min(head.location.x for head in state().heads()) > 1
     ops.transfer(key="jawOpen")
     assert state().source != state().target and moves(state().target, "jawOpen")

@@ -70,9 +70,13 @@ def mark_transfer_review_undo():
         select(head(), clicks(skin, pair))
         yield from click(".mark_loop(", f"'{opening}'" if opening != "L" else "", across=0.62)
         yield from until(lambda pair=pair: f"expr_{pair[0]}" in head().vertex_groups, "the mark")
-    yield from click(".mirror_eye(", across=0.48)
+    yield from click(".mirror_eye(", across=0.53)
     yield from until(lambda: len(head().vertex_groups) == 6, "the mirrored eye")
     marked = marks(head())
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: set(marks(head())) == {*LIPS, *lids("L")}, "undo to take back the one eye")
+    yield from press("Z", ctrl=True, shift=True)
+    yield from until(lambda: marks(head()) == marked, "the redo")
     uppers = {vertex for mark, vertices in marked.items() if "upper" in mark for vertex in vertices}
     yield from until(lambda: drawn(labels.UPPER) == uppers, "the overlay")
 

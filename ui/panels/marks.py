@@ -10,7 +10,7 @@ from ...solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
 from ..guidance import ENOUGH_PAIRS, is_marked, lip_pairs, present_marks
 from ..labels import OPENINGS
 from ..state import state_of
-from .widgets import SidebarPanel, button, face_switch, hint
+from .widgets import SidebarPanel, button, face_switch, paragraph
 
 
 def _select_and_clear(row: bpy.types.UILayout, mark: str, exists: bool) -> None:
@@ -99,9 +99,9 @@ class EXPRESSION_TRANSFER_PT_landmarks(SidebarPanel):
         layout, state = self.layout, state_of(context)
         heads = state.heads()
         if len(heads) == 2 and all(head.mode == "EDIT" for head in heads):
-            hint(layout, "Click a vertex on one face, and Shift+click the same place on the other.")
+            paragraph(layout, "Click a vertex on one face, and Shift+click the same place on the other.")
         else:
-            hint(layout, "Optional. They help where a brow, the nose or the chin moves in the wrong place.")
+            paragraph(layout, "Optional. They help where a brow, the nose or the chin moves in the wrong place.")
             button(layout, "edit_landmarks", icon="EDITMODE_HLT")
         if context.mode == "EDIT_MESH":
             button(layout, "add_landmark", icon="ADD")

@@ -10,7 +10,7 @@ from ...solver.names import PROTECT, Role
 from ..guidance import present_marks
 from ..labels import ROLES
 from ..state import PartRow, State, is_in_scene, state_of
-from .widgets import RowList, SidebarPanel, button, face_switch, hint
+from .widgets import RowList, SidebarPanel, button, face_switch, paragraph
 
 _SET_ROLE = "expression_transfer.set_role"
 
@@ -24,8 +24,9 @@ class EXPRESSION_TRANSFER_UL_parts(RowList):
             row.prop(part, "use", text="", icon="CHECKBOX_HLT" if part.use else "CHECKBOX_DEHLT", emboss=False)
         row.active = part.use
         row.label(text=part.object.name if part.object else "", translate=False)
-        roles = [ROLES[Role(role.name)][0] for role in part.roles]
-        row.label(text=roles[0] if len(roles) == 1 else f"{len(roles)} kinds" if roles else "")
+        if part.roles:
+            main = ROLES[Role(max(part.roles, key=lambda role: role.count).name)][0]
+            row.label(text=main if len(part.roles) == 1 else f"{main} +{len(part.roles) - 1}")
 
     def arrange(self, state: State, character: Any) -> list[int]:
         parts = enumerate(character.parts)
@@ -81,7 +82,7 @@ class EXPRESSION_TRANSFER_PT_parts(SidebarPanel):
         if context.mode == "EDIT_MESH":
             layout.operator_menu_enum(_SET_ROLE, "role", text="Selected Vertices Are...", icon="VERTEXSEL")
         else:
-            hint(layout, "To correct one island, select it in Edit Mode.")
+            paragraph(layout, "To correct one island, select it in Edit Mode.")
 
 
 class EXPRESSION_TRANSFER_PT_protect(SidebarPanel):
@@ -91,7 +92,7 @@ class EXPRESSION_TRANSFER_PT_protect(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, state_of(context)
-        hint(layout, "Stays still in every key: horns, a helmet, a neck seam.")
+        paragraph(layout, "Stays still in every key: horns, a helmet, a neck seam.")
         row = layout.row(align=True)
         button(row, "protect", "Protect", held=True)
         button(row, "protect", "Release", held=False)

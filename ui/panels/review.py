@@ -9,7 +9,7 @@ import bpy
 from ..guidance import needs_keys
 from ..session import session
 from ..state import KeyRow, State, state_of
-from .widgets import RowList, SidebarPanel, button, hint, paragraph
+from .widgets import RowList, SidebarPanel, button, paragraph
 
 _FIGURES = {"eye_showing": "Eye showing", "lid_gap": "Lid gap", "lip_error": "Lip error", "folds": "Folds"}
 
@@ -93,7 +93,7 @@ class EXPRESSION_TRANSFER_PT_notes(ResultPanel):
         for message in target.messages if target else ():
             paragraph(self.layout, message.text, "ERROR" if message.is_warning else "INFO")
         if target and not target.messages:
-            hint(self.layout, "The last transfer had nothing to mend.")
+            paragraph(self.layout, "The last transfer had nothing to mend.")
         button(self.layout, "measure", "Check All Keys Again", "VIEWZOOM")
 
 

@@ -92,12 +92,6 @@ def paragraph(layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, aler
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
 
 
-def hint(layout: bpy.types.UILayout, text: str) -> None:
-    column = layout.column()
-    column.active = False
-    paragraph(column, text)
-
-
 def face_switch(layout: bpy.types.UILayout, state: State) -> None:
     """Which face the panel is about, where there are two."""
     if len(state.heads()) < 2:
