@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -104,8 +104,7 @@ def save_file(path: Path) -> None:
     suffix = path.suffix.lower()
     with _explaining(f"Cannot write {path}"), (atomic_file if suffix == ".blend" else atomic_files)(path) as scratch:
         if suffix == ".blend":
-            with redirect_stdout(None):  # it would announce the scratch name
-                _call(bpy.ops.wm.save_as_mainfile, scratch, copy=True, relative_remap=True)
+            _call(bpy.ops.wm.save_as_mainfile, scratch, copy=True, relative_remap=True)
         elif suffix == ".fbx":
             _export_fbx(scratch)
         else:

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 from ..solver import Solver
-from ..solver.limits import check_size
+from ..solver.limits import MAX_KEYS, check_size
 from ..solver.result import Progress
 from . import checks
 from .commit import commit
@@ -17,7 +17,6 @@ from .meshes import mesh_of
 from .report import Quality, Report
 
 SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95
-MEASURED_AT_ONCE = 4  # each call has the solver look over both faces again
 
 # It remembers the last faces by their content, which is what makes a second run quick.
 _solver = Solver()
@@ -69,8 +68,11 @@ def run(job: Job) -> Report:
             return report
 
 
-def measure_steps(job: Job, keys: Sequence[str] | None = None) -> Iterator[tuple[str, Quality]]:
-    """The quality of the job's keys, or of `keys`, one by one and as they are on the target now, hand fixes too."""
+def measure_steps(job: Job, keys: Sequence[str] | None = None, at_once: int = 8) -> Iterator[tuple[str, Quality]]:
+    """The quality of the job's keys, or of `keys`, one by one and as they are on the target now, hand fixes too.
+
+    The solver looks over both faces again for each `at_once` keys, so shorter steps take longer in all.
+    """
     sources, targets = face_objects(job)
     scene_source, unmixed = read_source(job, sources)
     wanted = chosen_keys(job if keys is None else replace(job, keys=keys), scene_source, unmixed)
@@ -79,8 +81,8 @@ def measure_steps(job: Job, keys: Sequence[str] | None = None) -> Iterator[tuple
     present = set(key_names(targets))
     with checks.objects_still_there(), tracing_marks(source=source, target=target):
         names = [name for name in wanted if name in present]
-        for start in range(0, len(names), MEASURED_AT_ONCE):
-            motions = {name: read_motion(target, name) for name in names[start : start + MEASURED_AT_ONCE]}
+        for start in range(0, len(names), at_once):
+            motions = {name: read_motion(target, name) for name in names[start : start + at_once]}
             for name, q in _solver.measure(source.face, target.face, motions, job.settings).items():
                 trouble = target.by_object(q.trouble)
                 yield name, Quality(q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, trouble)
@@ -88,4 +90,4 @@ def measure_steps(job: Job, keys: Sequence[str] | None = None) -> Iterator[tuple
 
 def measure(job: Job, keys: Sequence[str] | None = None) -> dict[str, Quality]:
     """All of `measure_steps` at once."""
-    return dict(measure_steps(job, keys))
+    return dict(measure_steps(job, keys, at_once=MAX_KEYS))
