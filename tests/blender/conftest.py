@@ -1,5 +1,8 @@
 """Fixtures for the tests that run inside Blender."""
 
+import ctypes
+import os
+
 import bpy
 import pytest
 
@@ -10,6 +13,9 @@ from tools.heads import objects
 def empty_file():
     # read_factory_settings would disable the extension and delete its scipy.
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    yield
+    if os.name == "posix":  # or Blender's buffered messages escape pytest's capture and bury its summary
+        ctypes.CDLL(None).fflush(None)
 
 
 @pytest.fixture
