@@ -105,7 +105,7 @@ def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:
 def _warnings(finding: Finding, eye_marked: bool) -> tuple[str, ...]:
     if len(finding.eyes) == 1 and not eye_marked:
         return ("Only one eye was found. Check the detected marks, and mark the other eye by hand if there is one",)
-    if finding.doubt > _SURE:
+    if finding.doubt > _SURE or finding.rough:
         return ("The eyelids and lips were hard to make out on this head. Check the detected marks",)
     return ()
 

@@ -51,7 +51,8 @@ class _Columns:
 
         self.centre, self.outward, self.along = column("centre"), column("outward"), column("along")
         self.width, self.flatness, self.room = column("width"), column("flatness"), column("room")
-        self.aspect = column("height") / self.width
+        self.height = column("height")
+        self.aspect = self.height / self.width
         self.slender = smoothstep(0.85, 0.55, self.aspect)  # a round opening's `along` means nothing
         self.support = np.array([each.support for each in candidates])[picked]
         # Ears face sideways too, so only an eyeball or a slit with a socket behind it may.
@@ -148,6 +149,7 @@ def _place(
     doubt = _ratio_beyond(mouth.width / spacing, 0.18, 1.15 + 0.85 * support, 1.25)
     doubt += mouth.unmarked * shape + mouth.rank
     doubt += _ratio_beyond(length(rise) / spacing, 0.55 - 0.15 * support, 1.7 + 0.8 * support, 1.3)
+    doubt += _beyond((mouth.height + one.height) / 2 / (length(rise) + 1e-30), 0, 0.7, 0.1)
     doubt += _beyond(np.abs(dot(mouth.outward, side)), 0, 0.15, 0.2)
     doubt += mouth.slender * _beyond(np.abs(dot(mouth.along, side)), 0.95, 1, 0.08)
     doubt += _beyond(dot(mouth.outward, normal), 0.4 - 0.4 * support, 1, 0.2)

@@ -23,7 +23,6 @@ from .rings import SHORTEST_LOOP, nearest_ring
 from .shell import Shell
 
 _REACH = 0.35  # how far along the skin the loop may lie from the opening's rim
-_LEAST_FACTOR = 0.1  # keeps the loop short where the outline leaves a choice
 _RIDGE_DISCOUNT = 0.3
 _VIEW_RADIUS = 0.3
 
@@ -32,22 +31,25 @@ _VIEW_RADIUS = 0.3
 class Style:
     """Where on its way in the skin is cut.
 
-    edge_on: the cosine to the viewer below which a triangle has turned in.
-    hidden:  the exposure below which it leans to the inside, and `pull` how hard, per area.
-    wraps:   whether the opening may run round a muzzle, so that no one viewer sees it all.
-    corner:  how much a wider edge loop is preferred. The cut takes a short cut across an open eye's tear duct.
+    edge_on:   the cosine to the viewer below which a triangle has turned in.
+    hidden:    the exposure below which it leans to the inside, and `pull` how hard, per area.
+    stiffness: the least factor, which keeps the loop short where the outline leaves a choice.
+    wraps:     whether the opening may run round a muzzle, so that no one viewer sees it all.
+    corner:    how much a wider edge loop is preferred, since the cut skips an open eye's tear duct.
     """
 
     edge_on: float
     hidden: float
     pull: float
+    stiffness: float = 0.1
     wraps: bool = False
     corner: float = 0.0
 
 
 # Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
+# Creases run on from the corners of shut lids, and only a stiff loop stays out of them.
 LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=10, corner=0.25)
-SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10)
+SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, stiffness=1.0)
 LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True)
 
 
@@ -86,13 +88,13 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     here, beyond = sides // 3, np.r_[other, one] // 3
     convex = dot(middles[beyond] - middles[here], normals[here]) < 0
     ridge = convex * smoothstep(1, 0, dot(normals[here], normals[beyond]))
-    costs = spans[sides] * (_LEAST_FACTOR + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
+    costs = spans[sides] * (style.stiffness + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 
     # A hole's own edges can be the margin too.
     hole = shell.border & within
     free = np.flatnonzero(~mask_of(sides, len(start)) & hole[start] & hole[end])
     leaning = -style.pull * areas * smoothstep(style.hidden, 0, exposure)
-    leaning -= np.bincount(free // 3, spans[free] * (_LEAST_FACTOR + away[free // 3]), len(triangles))
+    leaning -= np.bincount(free // 3, spans[free] * (style.stiffness + away[free // 3]), len(triangles))
     depth = (np.where(within, 1, -1) * np.minimum(distance, reach))[triangles]
     leaning[(depth.max(1) >= (reach if len(free) else depth.max())) & (depth.min(1) >= 0)] = -np.inf
     leaning[(depth.min(1) <= -reach) & (depth.max(1) < 0)] = np.inf

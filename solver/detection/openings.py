@@ -93,10 +93,13 @@ def _pockets(shell: Shell, barrier: Bools) -> Iterator[tuple[Ints, Ints]]:
     if barrier.all():
         return
     labels = _regions(shell.edges, ~barrier)
-    skin = labels == np.bincount(labels[~barrier], (shell.areas * shell.exposure)[~barrier]).argmax()
+    in_view = shell.areas * shell.exposure
+    skin = labels == np.bincount(labels[~barrier], in_view[~barrier]).argmax()
     labels = _regions(shell.edges, ~skin)
     rim = np.flatnonzero(~skin & (shell.edges @ skin > 0))
     counts = np.bincount(labels[rim])
+    # A barrier may also cut the open skin in two, and neither half is a pocket of the other.
+    counts[np.bincount(labels[~skin], in_view[~skin])[: len(counts)] > in_view[skin].sum() / 4] = 0
     for label in np.argsort(-counts)[:_MOST_PER_LEVEL]:
         if counts[label] >= SHORTEST_LOOP:
             yield np.flatnonzero(labels == label), rim[labels[rim] == label]

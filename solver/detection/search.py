@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Ints, mask_of, unit
+from ..arrays import Floats, Ints, length, mask_of, unit
+from ..curves import resample
 from ..face import Face
 from ..marking.corners import split_loop
 from .evidence import eyeballs, liveliness
@@ -23,6 +24,8 @@ _MOST_TRACES = 12
 _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
 _NEAR_A_MARK = 0.2  # in widths of the opening
 _INSIDE_OUT = 0.3  # doubt, so that the skin wins over a toon outline: a copy of it that faces inwards
+_RAGGED = 1.22  # a chain's length, per that of five straight strides along it
+_COARSE = 0.45  # its longest edge, per its length
 
 Chains = tuple[Ints, ...]
 
@@ -40,13 +43,15 @@ class Hint:
 class Finding:
     """The chains that each eye and the mouth lack, upper before lower, as the face's vertices.
 
-    `eyes` follow the order of their hints, and `first_is_left` tells how they lie.
+    `eyes` follow the order of their hints, and `first_is_left` tells how they lie. `rough` chains are too ragged
+    or too coarse to lie just where an artist would put them.
     """
 
     eyes: list[Chains]
     mouth: Chains
     first_is_left: bool
     doubt: float
+    rough: bool
 
 
 def search(face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint) -> Finding | None:
@@ -60,6 +65,11 @@ def search(face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint)
     if len(eyes[1].vertices) or (best and len(eyes[0].vertices)):
         return best
     return state.best_of(one_eyed(first, mouths), best.doubt if best else HOPELESS) or best
+
+
+def _is_rough(chain: Floats) -> bool:
+    edges, strides = (length(np.diff(points, axis=0)) for points in (chain, resample(chain, 6)))
+    return bool(edges.sum() > _RAGGED * strides.sum() or edges.max() > _COARSE * edges.sum())
 
 
 class _Search:
@@ -84,7 +94,7 @@ class _Search:
             Candidate(opening, 1.0)
             for opening in (each.opening for each in self.candidates)
             if tree.query(self.shell.vertices[opening.rim])[0].min() < _NEAR_A_MARK * opening.width
-            and np.median(np.linalg.norm(tree.data - opening.centre, axis=1)) < 0.7 * opening.width
+            and np.median(length(tree.data - opening.centre)) < 0.7 * opening.width
         ]
 
     def best_of(self, layouts: list[Layout], limit: float = HOPELESS) -> Finding | None:
@@ -102,7 +112,8 @@ class _Search:
                 *eyes, mouth = map(self._lacking, (traces[key][0] for key in wanted), hints)
                 leftwards = layout.eyes[0].opening.centre - layout.eyes[-1].opening.centre
                 first_is_left = bool(leftwards @ np.cross(layout.up, layout.forward) >= 0)
-                best = Finding(eyes, mouth, first_is_left, doubt + _INSIDE_OUT * self.shell.inside_out)
+                rough = any(_is_rough(self.shell.vertices[chain]) for key in wanted for chain in traces[key][0])
+                best = Finding(eyes, mouth, first_is_left, doubt + _INSIDE_OUT * self.shell.inside_out, rough)
                 limit = doubt - 0.1
         return best
 
