@@ -77,6 +77,10 @@ class Binding:
         moves = self._to_skin @ (on_nodes @ outward).astype(np.float32)
         if self._detail is not None:
             moves += self._detail @ offsets @ (self.pairing.source.head.frame.inward @ outward).astype(np.float32)
+        for side, taut in pose.taut.items():
+            if taut:
+                membrane = self.system.membranes[side]
+                moves[membrane.vertices] += taut * membrane.creases @ outward
         moves[self._followers] = self._to_followers @ (pose.motion @ outward)
         for lashes in self._lashes:
             moves[lashes.vertices] += lashes.tilt(pose.motion) @ outward

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, length, unit
+from .arrays import Floats, length, smoothstep, unit
 from .curves import resample
 from .errors import MarkError
 from .marks import MOUTH, Loop
@@ -45,7 +45,7 @@ def face_size(mouth: Floats, eyes: Floats) -> float:
 
 
 def find_frame(points: Floats, loops: Mapping[str, Loop], bulk: Floats) -> Frame:
-    """The frame of a head whose skin has its centre of area at `bulk`."""
+    """The frame of a head whose skin has its centre of area at `bulk`, before `levelling`."""
     mouth = loops[MOUTH]
     lips = (resample(points[mouth.upper], 9) + resample(points[mouth.lower], 9)) / 2
     origin = lips[[0, -1]].mean(axis=0)
@@ -60,10 +60,22 @@ def find_frame(points: Floats, loops: Mapping[str, Loop], bulk: Floats) -> Frame
     forward = np.cross(left, up)
     if forward @ (origin + rise / 2 - bulk) < 0:
         left, forward = -left, -forward
-
-    # The line from mouth to eyes leans back on a snout, whose long lips show its direction better.
-    arch = lips[3:6].mean(axis=0) - origin
-    depth = max(arch @ forward, 0)
-    pitch = np.arctan2(arch @ up, depth) * depth**2 / (depth**2 + (0.3 * width) ** 2)
-    up, forward = up * np.cos(pitch) - forward * np.sin(pitch), forward * np.cos(pitch) + up * np.sin(pitch)
     return Frame(origin, np.array([left, up, forward]), face_size(origin, eyes))
+
+
+def levelling(arch: Floats, width: float, lining: Floats | None) -> Floats:
+    """The rotation, for row vectors, that levels a frame whose up still runs from mouth to eyes.
+
+    That line leans far back on a snout. The `arch` of the lips, from their corners to their middle,
+    and the way out from their `lining` point forward too, and each of the three can mislead.
+    """
+    by_eyes = np.radians(-6)  # on a level human head, each leans by about its figure here
+    by_arch = np.arctan2(arch[UP] - 0.02 * width, arch[FORWARD])
+    by_arch = by_eyes + (by_arch - by_eyes) * smoothstep(0.05, 0.2, arch[FORWARD] / width)
+    by_lining = (by_eyes + by_arch) / 2
+    if lining is not None and lining[FORWARD] > abs(lining[UP]) / 2:
+        by_lining = np.arctan2(lining[UP], lining[FORWARD]) + np.radians(4)
+    snout = smoothstep(4, 9, np.degrees(by_eyes - max(by_arch, by_lining)))
+    pitch = (1 - snout) * np.median([by_eyes, by_arch, by_lining]) + snout * (by_arch + by_lining) / 2
+    cos, sin = np.cos(pitch), np.sin(pitch)
+    return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])

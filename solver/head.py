@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,7 @@ from .arrays import Floats, Ints, length, mask_of, unit
 from .cleaning import find_twins, weld
 from .errors import MarkError
 from .face import Face
-from .frame import LEFT, UP, Frame, face_size, find_frame
+from .frame import LEFT, UP, Frame, face_size, find_frame, levelling
 from .marks import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names, marked_openings
 from .names import GROUP_PREFIX, SIDES, Role
 from .openings import Opening
@@ -86,20 +86,19 @@ class Head:
         except MarkError as error:
             error.vertices = cutout.vertices[np.isin(welded, error.vertices)].tolist()
             raise
-        points = frame.points_in(points)
-        notes = tracer.notes
+        points, notes = frame.points_in(points), tracer.notes
         loops = _sided(loops, points, notes)
+        skin_edges, skin_areas = edges[on_skin][:, on_skin], areas / frame.size**2
+        skin = Skin(on_skin, points[on_skin], skin_triangles, skin_edges, skin_areas, _openings(loops, points, on_skin))
+        for name in [name for name in loops if skin.is_upside_down(name)]:
+            loops[name] = loops[name].swapped()
+            upper, lower = mark_names(name)
+            if upper in marks:
+                notes.append(f"Swapped {GROUP_PREFIX}{upper} and {GROUP_PREFIX}{lower}, which were upside down")
 
-        def skin_with(loops: Mapping[str, Loop]) -> Skin:
-            found = {name: _opening(loop, points, on_skin) for name, loop in loops.items()}
-            return Skin(on_skin, points[on_skin], skin_triangles, skin_edges, areas / frame.size**2, found)
-
-        skin_edges = edges[on_skin][:, on_skin]
-        skin = skin_with(loops)
-        if upside_down := [name for name in loops if skin.is_upside_down(name)]:
-            skin = skin_with(loops | {name: loops[name].swapped() for name in upside_down})
-            named = [mark_names(name) for name in upside_down if mark_names(name)[0] in marks]
-            notes += [f"Swapped {GROUP_PREFIX}{a} and {GROUP_PREFIX}{b}, which were upside down" for a, b in named]
+        rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth())
+        points, frame = points @ rotation, replace(frame, axes=rotation.T @ frame.axes)
+        skin = skin.turned(points[on_skin], _openings(loops, points, on_skin))
         return cls(frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, (*notes,))
 
 
@@ -143,6 +142,9 @@ def _sided(loops: dict[str, Loop], points: Floats, notes: list[str]) -> dict[str
     return sided
 
 
-def _opening(loop: Loop, points: Floats, on_skin: Ints) -> Opening:
-    upper, lower = (np.searchsorted(on_skin, chain) for chain in (loop.upper, loop.lower))
-    return Opening(upper, lower, points[np.r_[loop.upper, loop.lower]], points[loop.pairs])
+def _openings(loops: Mapping[str, Loop], points: Floats, on_skin: Ints) -> dict[str, Opening]:
+    openings = {}
+    for name, loop in loops.items():
+        upper, lower = (np.searchsorted(on_skin, chain) for chain in (loop.upper, loop.lower))
+        openings[name] = Opening(upper, lower, points[np.r_[loop.upper, loop.lower]], points[loop.pairs])
+    return openings

@@ -14,7 +14,7 @@ from .arrays import Floats, length, smoothstep
 from .errors import TransferError
 from .fitting.correspondence import Correspondence, correspond
 from .fitting.surface import Matches
-from .frame import UP
+from .frame import FORWARD, LEFT, UP
 from .head import REACH
 from .proxy import Proxy
 
@@ -57,7 +57,7 @@ class Pairing:
         A small mouth in a full-sized jaw needs a size between that of the mouth and of the face.
         """
         ratio = self.proxy.skin.mouth.width / self.source.head.skin.mouth.width
-        return np.clip(np.sqrt(ratio), ratio * np.array([1, 0.75, 0.85]), ratio * np.array([1, 1.3, 1.15]))
+        return np.clip(np.sqrt(ratio), ratio * np.array([0.75, 0.75, 0.85]), ratio * np.array([1, 1.3, 1.15]))
 
     def eye_scale(self, side: str) -> Floats:
         """(3, 3): takes motion at the source's eye to the target's, which may face another way."""
@@ -69,6 +69,13 @@ class Pairing:
         """(nodes, 3, 3): takes the source's motion to the size and direction that suit the target there."""
         lower_face = smoothstep(0.85, 0.35, self.fit.places[:, UP])
         scales = np.eye(3) + lower_face[:, None, None] * np.diag(self.mouth_scale - 1)
+        # Skin that slides sideways goes round the teeth, which on a snout is mostly along it.
+        ours, theirs = self.proxy.skin.mouth, self.source.head.skin.mouth
+        sharper = ours.centre[FORWARD] / ours.width - theirs.centre[FORWARD] / theirs.width
+        slope = -2.4 * sharper * np.clip(2 * self.fit.places[:, LEFT] / theirs.width, -1, 1) * lower_face
+        slope *= smoothstep(1.0, 0.3, self.source_depth)
+        scales[:, LEFT, LEFT] /= np.hypot(1, slope)
+        scales[:, FORWARD, LEFT] = slope * scales[:, LEFT, LEFT]
         for side in self.sides:
             near = self.proxy.skin.nearest_to(side)[self.proxy.nodes] * smoothstep(0.4, 0.1, self.source_depth)
             scales += self.proxy.blurred(near, 2)[:, None, None] * (self.eye_scale(side) - scales)

@@ -15,10 +15,11 @@ from scipy.sparse import csgraph
 
 from . import mesh
 from .arrays import Floats, Ints, cross, dot, length
+from .marks import MOUTH
 from .skin import Skin
 
-# Distance between nodes, in face sizes: at a rim, and its growth with the distance from the rim.
-_SPACING, _GROWTH = 0.02, 0.13
+# Distance between nodes, in face sizes: at the lids, at the lips, and its growth away from them.
+_AT_LIDS, _AT_LIPS, _GROWTH = 0.012, 0.026, 0.16
 _NEIGHBOURS = 8
 
 
@@ -57,6 +58,14 @@ class Proxy:
         """The skin's triangles that touch three cells."""
         a, b, c = corners = self.cell[self.skin.triangles.T]
         return np.ascontiguousarray(corners.T[(a != b) & (b != c) & (c != a)])
+
+    @cached_property
+    def faithful(self) -> Ints:
+        """The triangles that fold only where the skin does: its own, and others that are no slivers."""
+        a, b, c = self.points[self.triangles.T]
+        plump = length(cross(b - a, c - a)) > 0.12 * (dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c))
+        alone = np.bincount(self.cell) == 1
+        return np.asarray(self.triangles[plump | alone[self.triangles].any(axis=1)])
 
     @cached_property
     def weights(self) -> sparse.csr_matrix:
@@ -120,8 +129,10 @@ class Proxy:
 
 def _scattered(skin: Skin) -> Ints:
     """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
-    level = np.rint(2 * np.log2(1 + _GROWTH / _SPACING * skin.depth * (1 + skin.inside))).astype(np.int64)
-    x, y, z = np.floor(skin.points / (_SPACING * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
+    at_lips = skin.nearest_to(MOUTH)
+    spacing = np.where(at_lips, _AT_LIPS, _AT_LIDS) + _GROWTH * skin.depth * (1 + skin.inside * np.where(at_lips, 1, 4))
+    level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
+    x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
     box = ((level * 4096 + x) * 4096 + y) * 4096 + z
     links = skin.edges.copy()
     links.data = links.data * (box[mesh.row_indices(links)] == box[links.indices])

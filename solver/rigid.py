@@ -20,6 +20,10 @@ class Rigid:
     def offsets(self, points: Floats) -> Floats:
         return np.asarray((points - self.pivot) @ (self.rotation.T - np.eye(3)) + self.shift)
 
+    def undo(self, points: Floats) -> Floats:
+        """Where the points that end up at `points` come from."""
+        return np.asarray((points - self.shift - self.pivot) @ self.rotation + self.pivot)
+
     @classmethod
     def fit(cls, points: Floats, offsets: Floats, weights: Floats | None = None) -> Rigid:
         """Least squares, by Kabsch's method."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -99,6 +99,19 @@ class Skin:
         """Distance to, and index of, the nearest vertex that is not inside an opening."""
         distance, nearest = self._outer_tree.query(points, eps=0.1)
         return distance, self.outer[nearest]
+
+    def turned(self, points: Floats, openings: dict[str, Opening]) -> Skin:
+        """The same skin and rims in another orientation, without measuring over it again."""
+        skin = replace(self, points=points, openings=openings)
+        vars(skin).update(graph=self.graph, _from_rims=self._from_rims, insides=self.insides)
+        return skin
+
+    def way_out_of_mouth(self) -> Floats | None:
+        """From the lining just behind the lips to their middle, if the mouth has a lining."""
+        areas = self.areas * (self.insides[MOUTH] & (self.depth < 0.25))
+        if areas.sum() < 0.15 * self.mouth.width:
+            return None
+        return np.asarray(self.mouth.centre - areas @ self.points / areas.sum())
 
     def is_upside_down(self, name: str) -> bool:
         """Whether the skin beyond the upper chain lies below that beyond the lower. The chains may touch."""

@@ -22,10 +22,12 @@ from .parts.jaw import Jaw
 from .parts.probe import STILL
 from .rigid import Rigid
 from .settings import Settings
+from .terms.cheeks import Cheeks
 from .terms.eyelids import Eyelids
 from .terms.folds import Unfolder
 from .terms.gradients import Gradients
 from .terms.lips import Lips
+from .terms.membrane import Membrane
 from .terms.smoothness import Smoothness
 from .terms.socket import Socket
 
@@ -43,6 +45,7 @@ class Pose:
     motion: Floats
     source_jaw: Rigid | None
     jaw: Rigid | None
+    taut: dict[str, float]  # per side, how far the upper lid is drawn smooth
 
 
 class System:
@@ -53,13 +56,15 @@ class System:
         self.eyelids = {side: Eyelids(pairing, side, settings) for side in pairing.sides}
         self._sockets = {side: Socket(pairing, side, lids.rim, eyeballs[side]) for side, lids in self.eyelids.items()}
         smoothing = settings.smoothing_weight * settings.smoothing
+        self.membranes = {side: Membrane(pairing, lids, min(smoothing, 1)) for side, lids in self.eyelids.items()}
         self._smoothness = Smoothness(pairing, smoothing)
         self._unfolder = Unfolder(pairing) if smoothing else None
         self._jaw = Jaw(pairing)
+        self._cheeks = Cheeks(pairing, self.lips.rim.firmness)
 
         self._sampler = pairing.sampler(pairing.fit.matches)
         self._scales = pairing.scales * pairing.presence[:, None, None]
-        anchor = sparse.diags(pairing.proxy.areas / _ANCHOR_REACH**2)
+        anchor = sparse.diags(_anchors(pairing))
         across = sum(term.rim.matrix for term in (self.lips, *self.eyelids.values()))
         self._solve = factorised(self._gradients.matrix + anchor + across + self._smoothness.matrix)
 
@@ -76,7 +81,7 @@ class System:
             for side, lids in self.eyelids.items()
             if turns.get(side) or np.abs(sampled[lids.rim.zone]).max() > 5 * STILL
         }
-        lip_gaps = self.lips.wanted(sampled)
+        lip_gaps, is_crossed = self.lips.wanted(sampled), self.lips.cross(sampled)
 
         def settle(motion: Floats) -> None:
             self.lips.rim.settle(motion, lip_gaps, self.lips.tolerance)
@@ -100,13 +105,27 @@ class System:
         source_jaw = self._jaw.on_source(offsets)
         jaw = source_jaw and self._jaw.on_target(source_jaw, sampled, motion)
         self._jaw.carry_lining(motion, jaw)
-        for side in eyes:
-            self._sockets[side].follow(motion)
-        if self._unfolder and not self.lips.cross(sampled):
-            self._unfolder.open(motion)
+        if not is_crossed and self._cheeks.clear(motion, jaw):
+            settle(motion)
+        taut = {side: self.membranes[side].tauten(motion, closure.closed) for side, closure in eyes.items()}
         for side, closure in eyes.items():
-            self._sockets[side].clear(motion, turns.get(side), closure.shut)
+            self._sockets[side].clear(motion, turns.get(side), closure)
             if closure.shut:
                 self.eyelids[side].rim.settle(motion, closure.wanted)
             self._sockets[side].follow(motion)
-        return Pose(sampled, motion * smoothstep(STILL, 3 * STILL, length(motion))[:, None], source_jaw, jaw)
+        if self._unfolder and not is_crossed:
+            self._unfolder.open(motion, settle)
+
+        travel = length(motion)
+        noise = min(3 * STILL, 0.01 * travel.max()) + 1e-30
+        return Pose(sampled, motion * smoothstep(noise, 3 * noise, travel)[:, None], source_jaw, jaw, taut)
+
+
+def _anchors(pairing: Pairing) -> Floats:
+    """How firmly each node keeps to the guess. A brow moves as far as the source's, however low it sits."""
+    proxy = pairing.proxy
+    firmness = np.ones(len(proxy.nodes))
+    for side in pairing.sides:
+        if (brow := pairing.source.landmarks.get(f"brow.{side}")) is not None:
+            firmness += 100 * smoothstep(1, 0.3, length((pairing.fit.places - brow) / (0.45, 0.1, 0.5))) * ~proxy.inside
+    return np.asarray(firmness * proxy.areas / _ANCHOR_REACH**2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Bools, Ints, length, mask_of
+from ..arrays import Bools, Ints, dot, length, mask_of, unit
 from ..curves import resample
 from ..frame import FORWARD, LEFT, UP
 from ..head import Head
@@ -108,10 +108,12 @@ def _around_eye(eye: Opening, islands: Islands) -> tuple[Bools, Bools]:
     close = (extent.max(axis=1) < 4) & (middle[:, FORWARD] > -2) & (middle[:, FORWARD] < 0.7)
 
     hugs_rim = (islands.mean(distance < 0.1) > 0.7) & (extent[:, LEFT] > 0.7)
-    in_front = islands.mean(points[:, FORWARD] > rim[nearest, FORWARD] - 0.02) > 0.6
+    outward = unit(rim - (0, 0, rim[:, FORWARD].min() - 0.35))[nearest]
+    in_front = islands.mean(dot(points - rim[nearest], outward) > -0.02) > 0.55
     cornea = (off_centre < 0.35) & (extent[:, UP] > 0.6 * extent[:, LEFT]) & (extent[:, LEFT] > 0.1)
+    cornea &= islands.mean(np.hypot(points[:, LEFT], points[:, UP]) < 0.3) > 0.2
     # A highlight floats on the eye, clear of the lids.
-    afloat = (islands.bounds(distance)[0] > 0.1) & (off_centre < 0.8)
+    afloat = (islands.bounds(distance)[0] > 0.1) & (off_centre < 0.8) & (extent[:, LEFT] < 0.8)
     large = extent[:, :FORWARD].min(axis=1) > 0.7
     eyeball = close & (off_centre < np.where(large, 1.5, 0.9)) & ~hugs_rim & (~in_front | cornea | afloat)
     lash = close & ~eyeball & (islands.mean(distance < 0.12) > 0.2) & (islands.mean(distance) < 0.5)

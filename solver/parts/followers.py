@@ -63,11 +63,11 @@ class Lashes:
         self._nodes, self._axes = proxy.cell[eye.rim], eye.axes
         self.rows = self._on_rim @ mesh.weighted_rows(self._nodes[:, None], np.ones(len(self._nodes)), len(proxy.nodes))
         self._levers = (points - self._on_rim @ eye.points) @ eye.axes.T
-        self._radius = 0.55 * max(eye.width, 1.3 * eye.height)
+        self._radius = 0.42 * max(eye.width, 1.3 * eye.height)
 
     def tilt(self, motion: Floats) -> Floats:
         """Offsets to add to those of `rows`, given the motion of the nodes."""
-        angle = self._on_rim @ (motion[self._nodes] @ self._axes[UP] / self._radius).clip(-0.9, 0.9)
+        angle = self._on_rim @ (motion[self._nodes] @ self._axes[UP] / self._radius).clip(-1, 0.4)
         shrink, sine = np.cos(angle) - 1, np.sin(angle)
         up, out = self._levers[:, UP], self._levers[:, FORWARD]
         return np.asarray(np.stack([up * shrink + out * sine, out * shrink - up * sine], axis=1) @ self._axes[UP:])

@@ -7,19 +7,22 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from .. import mesh
-from ..arrays import Floats, Ints, length, smoothstep, unit
+from ..arrays import Floats, Ints, dot, length, smoothstep, unit
 from ..proxy import Proxy
 from ..raster import depth_image
+from ..rigid import Rigid
 
 _PIXELS = 48
 
 
 class Obstacle:
-    """A surface of any shape, as its distance from a centre behind it in each direction."""
+    """A surface of any shape, as its distance from a centre behind it in each direction.
+
+    `axes` are rows across, up and out. A shorter row squashes a long surface round.
+    """
 
     def __init__(self, points: Floats, triangles: Ints, centre: Floats, axes: Floats) -> None:
-        self.centre, self._axes = centre, axes
+        self.centre, self.axes = centre, axes
         chart = self._chart(points)
         triangles = triangles[(np.abs(chart[:, :2]).max(axis=1) < 2.0)[triangles].all(axis=1)]
         used = chart[triangles.ravel(), :2] if len(triangles) else np.zeros((1, 2))
@@ -30,7 +33,7 @@ class Obstacle:
 
     def _chart(self, points: Floats) -> Floats:
         """Azimuth, elevation and distance."""
-        x, y, z = self._axes @ (points - self.centre).T
+        x, y, z = self.axes @ (points - self.centre).T
         flat = np.hypot(x, z)
         return np.stack([np.arctan2(x, z), np.arctan2(y, flat), np.hypot(flat, y)], axis=1)
 
@@ -50,43 +53,52 @@ class Guard:
 
     def __init__(self, proxy: Proxy, nodes: Ints, obstacle: Obstacle, thickness: float) -> None:
         self.nodes, self.obstacle, self._thickness = nodes, obstacle, thickness
-        weights = proxy.weights[nodes][:, nodes]
-        self._mean = mesh.row_normalised(proxy.weights)[nodes][:, nodes]
-        edges = sparse.triu(weights, 1).tocoo()
+        self._mean = proxy.neighbour_mean[nodes][:, nodes]
+        edges = sparse.triu(self._mean, 1).tocoo()
         own = np.arange(len(nodes))
         self._ends = np.r_[own, edges.row], np.r_[own, edges.col]
-        self._points = proxy.points[nodes]
-        self._samples = self._at_samples(self._points)
-        self._at_rest = np.minimum(obstacle.clearance(self._samples), thickness)
+        self.points = proxy.points[nodes]
+        self._samples = self._at_samples(self.points)
+        self._at_rest = obstacle.clearance(self._samples)
 
     def _at_samples(self, values: Floats) -> Floats:
         return np.asarray((values.take(self._ends[0], axis=0) + values.take(self._ends[1], axis=0)) / 2)
 
-    def lift(self, motion: Floats, stages: Sequence[float] = (1.0,)) -> Floats:
-        """How far outward each node must go, smoothly, given its (nodes, 3) motion against the obstacle.
+    def needs(self, moves: Floats, bone: Rigid | None, stages: Sequence[float], digs_out: bool) -> Floats:
+        """How far outward each node must go, after its `moves`, from an obstacle that rides a `bone`.
 
         Keys blend in straight lines, so a lid that only clears the eye at each end cuts through it
-        at the `stages` between.
+        at the `stages` between. Skin that is in the obstacle at rest stays so, unless it `digs_out`.
         """
-        moves = self._at_samples(motion)
-        travel = length(moves)
-        moving = np.flatnonzero(travel > 0.1 * self._thickness)
-        lifts = np.zeros(len(self.nodes))
+        moves = self._at_samples(bone.undo(self.points + moves) - self.points if bone else moves)
+        travel, thickness = length(moves), self._thickness
+        moving = np.flatnonzero(travel > 0.1 * thickness)
+        needs = np.zeros(len(self.nodes))
         moves, travel, at_rest, samples = moves[moving], travel[moving], self._at_rest[moving], self._samples[moving]
         needed = np.zeros(len(moving))
-        for stage in stages:
-            # Skin that lies in the obstacle at rest may stay so, until it moves far.
-            wanted = at_rest + (self._thickness - at_rest) * smoothstep(0, 8 * self._thickness, stage * travel)
-            needed = np.maximum(needed, (wanted - self.obstacle.clearance(samples + stage * moves)) / stage)
-        needed = np.minimum(needed, travel)
-        if needed.any():
+        for stage in stages if len(moving) else ():
+            if digs_out:
+                least = np.minimum(at_rest, thickness)
+                least += (thickness - least) * smoothstep(0, 8 * thickness, stage * travel)
+            else:  # a key may use half the room that there is, since a second key may be added to it
+                least = np.where(at_rest < 0, -np.inf, np.minimum(at_rest / 2, thickness))
+            needed = np.maximum(needed, (least - self.obstacle.clearance(samples + stage * moves)) / stage)
+        if len(short := np.flatnonzero(needed)):
             for ends in self._ends:
-                np.maximum.at(lifts, ends[moving[needed > 0]], needed[needed > 0])
-            least = lifts
-            for _ in range(8):
-                lifts = np.maximum(least, self._mean @ lifts)
-            lifts = np.maximum(least, (lifts + self._mean @ lifts) / 2)
-        return lifts
+                np.maximum.at(needs, ends[moving[short]], np.minimum(needed, travel)[short])
+        return needs
 
-    def outward(self, motion: Floats) -> Floats:
-        return unit(self._points + motion - self.obstacle.centre)
+    def smoothed(self, needs: Floats) -> Floats:
+        """Lifts that meet `needs` without spikes or ridges."""
+        lifts = needs
+        for _ in range(8):
+            lifts = np.maximum(needs, self._mean @ lifts)
+        for _ in range(2):
+            lifts = (lifts + self._mean @ lifts) / 2
+        return np.asarray(1.1 * lifts)
+
+    def outward(self, moves: Floats, bone: Rigid | None = None) -> Floats:
+        """The shortest step that raises each node's clearance by one."""
+        centre, axes = self.obstacle.centre, self.obstacle.axes
+        slope = unit((self.points + moves - centre - (bone.offsets(centre) if bone else 0)) @ axes.T) @ axes
+        return np.asarray(slope / dot(slope, slope)[:, None])

@@ -27,6 +27,7 @@ _OVERLAP = 0.008
 class Closure:
     """What one key does to an eye."""
 
+    closed: float  # the share of the source's eye that the key covers
     shut: float  # 1 when the lids are to meet
     gains: Floats  # per rim vertex: vertical motion on the target per that on the source
     wanted: Floats  # change of each altitude
@@ -54,8 +55,13 @@ class Eyelids:
         taper = np.sin(np.pi * eye.along).clip(0) ** 0.25
         left_open = np.minimum((settings.lid_gap / 100 or -_OVERLAP) * eye.width * taper, self._heights)
         self._shutting = np.outer(left_open, self._up) - eye.gaps
-        self._lid = smoothstep(0.35, 0.12, pairing.source_depth[rim.zone])
-        self._lid *= smoothstep(1, 0.7, rim.depth / (0.7 * max(eye.width, 0.4))) * rim.firmness
+        # The upper lid ends at the target's own brow, however low that sits.
+        self.brow_depth = rim.reach
+        if (brow := pairing.target.landmarks.get(f"brow.{side}")) is not None:
+            self.brow_depth = min(rim.reach, proxy.skin.depth[proxy.skin.nearest_outer(brow)[1]])
+        above = proxy.skin.side[proxy.nodes[rim.zone]].clip(0, 1)
+        lid_end = above * self.brow_depth + (1 - above) * min(rim.reach, 0.3)
+        self._lid = smoothstep(lid_end, 0.25 * lid_end, rim.depth) * rim.firmness
 
     def closure(self, sampled: Floats) -> Closure:
         change = self.rim.change(sampled)
@@ -66,7 +72,7 @@ class Eyelids:
         wanted = change @ self._scale.T
         wanted += np.outer(np.maximum(gains * rise, -self._heights) - wanted @ self._up, self._up)
         shut = float(smoothstep(*_NEARLY_SHUT, closed))
-        return Closure(shut, gains / max(closed, 1), wanted + shut * (self._shutting - wanted))
+        return Closure(closed, shut, gains / max(closed, 1), wanted + shut * (self._shutting - wanted))
 
     def adapt(self, guess: Floats, sampled: Floats, closure: Closure) -> None:
         """Scale the lids' share of the motion to the eye's height. A brow that moves more keeps the rest."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .. import mesh
 from ..arrays import Bools, Floats, Ints, dot, mask_of, unit
+from ..marks import MOUTH
 from ..pairing import Pairing
 
-_ROUNDS, _SWEEPS = 6, 4
+_ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 7, 2, 4
 
 
 class Hinges:
@@ -35,24 +38,35 @@ class Hinges:
 
 
 class Unfolder:
-    """Evens out the motion around folds until they open. Lids and lips stay where they were put."""
+    """Evens out the motion around folds until they open."""
 
     def __init__(self, pairing: Pairing) -> None:
-        proxy = self._proxy = pairing.proxy
-        in_view = (~proxy.inside | (proxy.depth < 0.12)) & (proxy.depth < 1.5) & (pairing.likeness < 0.9)
-        self._hinges = Hinges(proxy.points, proxy.triangles[in_view[proxy.triangles].all(axis=1)], 65)
-        self._free = proxy.depth > 0
+        proxy = pairing.proxy
+        in_view = (
+            (~proxy.inside | (proxy.depth < np.where(proxy.skin.insides[MOUTH][proxy.nodes], 0.35, 0.06)))
+            & (proxy.depth < 1.5)
+            & (pairing.likeness < 0.9)
+        )
+        self._hinges = Hinges(proxy.points, proxy.faithful[in_view[proxy.faithful].all(axis=1)], 70)
+        self._mean, self._points, self._off_rims = proxy.neighbour_mean, proxy.points, proxy.depth > 0
 
-    def open(self, motion: Floats) -> None:
-        mean, hinges = self._proxy.neighbour_mean, self._hinges
+    def open(self, motion: Floats, settle: Callable[[Floats], None]) -> None:
+        """`settle` puts lids and lips back where they belong after each round."""
+        mean, hinges = self._mean, self._hinges
         loose = np.zeros(len(motion), bool)
-        for _ in range(_ROUNDS):
+        for attempt in range(_ROUNDS):
             folded = hinges.folded(motion)
             if not folded.any():
                 return
             corners = mask_of(hinges.triangles[hinges.faces[:, folded]], len(motion))
-            loose |= corners | (mean @ (corners & loose) > 0)
-            nodes = np.flatnonzero(loose & self._free)
-            rows = mean[nodes]
-            for _ in range(_SWEEPS):
-                motion[nodes] += 0.7 * (rows @ motion - motion[nodes])
+            loose = corners | (mean @ (corners & loose) > 0)
+            if attempt < _GENTLE_ROUNDS:
+                nodes = np.flatnonzero(loose)
+                rows = mean[nodes]
+                for _ in range(_SWEEPS):
+                    motion[nodes] += 0.7 * (rows @ motion - motion[nodes])
+                settle(motion)
+            else:  # even motion has not helped, so the posed skin itself is smoothed
+                nodes = np.flatnonzero(loose & self._off_rims)
+                rows = mean[nodes]
+                motion[nodes] += 0.5 * (rows @ (self._points + motion) - self._points[nodes] - motion[nodes])

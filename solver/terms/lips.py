@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Floats, smoothstep
+from ..arrays import Floats, length, smoothstep
 from ..frame import LEFT, UP
 from ..marks import MOUTH
 from ..pairing import Pairing
@@ -25,35 +25,42 @@ class Lips:
         self.tolerance = settings.lip_tolerance / 100 * rim.opening.width
         self._scale = pairing.mouth_scale
         self._source_width = width = pairing.source.head.skin.mouth.width
-        self._source_gap = rim.opening.shares @ rim.source_gaps[:, UP] / width
+        self._source_gaps = rim.source_gaps[:, UP] / width
         slack = rim.opening.gaps[:, UP] - self._scale[UP] * rim.source_gaps[:, UP]
         self._slack = slack * smoothstep(0.02, 0.04, abs(rim.opening.shares @ slack) / rim.opening.width)
 
         # The outsides of the two lips, which come together when lips press that already touch.
         proxy, places = pairing.proxy, pairing.fit.places
-        body = np.abs(pairing.source_depth[rim.zone] - 0.2 * width) < 0.1 * width
-        body &= ~proxy.inside[rim.zone] & (np.abs(places[rim.zone, LEFT]) < 0.3 * width)
-        above = proxy.skin.side[proxy.nodes[rim.zone]] > 0
-        self._bodies = rim.zone[body & above], rim.zone[body & ~above]
-
-    def opening(self, sampled: Floats) -> float:
-        """The mean gap that the source's motion adds, in mouth widths."""
-        return float(self.rim.opening.shares @ self.rim.change(sampled)[:, UP] / self._source_width)
+        self._body = rim.zone[~proxy.inside[rim.zone] & (pairing.source_depth[rim.zone] < 0.35 * width)]
+        apart = np.hypot(
+            (places[rim.nodes, None, LEFT] - places[self._body, LEFT]) / 0.15,
+            (pairing.source_depth[self._body] - 0.2 * width) / 0.1,
+        )
+        above = proxy.skin.side[proxy.nodes[self._body]] > 0
+        upper, lower = (np.exp(-((apart / width) ** 2)) * chosen + 1e-99 for chosen in (above, ~above))
+        self._squeeze = (lower / lower.sum(axis=1)[:, None] - upper / upper.sum(axis=1)[:, None]) / width
 
     def cross(self, sampled: Floats) -> bool:
         """Whether the key, like ARKit's mouthClose, only makes sense added to an open jaw."""
-        return self._source_gap + self.opening(sampled) < -_CROSSED
+        gaps = self._source_gaps + self.rim.change(sampled)[:, UP] / self._source_width
+        return bool(self.rim.opening.shares @ gaps < -_CROSSED)
 
     def wanted(self, sampled: Floats) -> Floats:
         """The change of each pair's gap. A gap that only the target has at rest shuts when lips press."""
-        change = self.rim.change(sampled) * self._scale
+        change = self.rim.change(sampled)
         if self._slack.any() and not self.cross(sampled):
-            change[:, UP] -= self._pressure(sampled) * self._slack
-        return change
+            return change * self._scale - np.outer(self._closing(change[:, UP], sampled), np.eye(3)[UP])
+        return np.asarray(change * self._scale)
 
-    def _pressure(self, sampled: Floats) -> float:
-        opening = self.opening(sampled)
-        if self._source_gap > 0.04:
-            return float(np.clip(-opening / self._source_gap, 0, 1))
-        above, below = (sampled[nodes, UP].sum() / max(len(nodes), 1) for nodes in self._bodies)
-        return float(smoothstep(0.01, 0.05, (below - above) / self._source_width) * smoothstep(0.02, 0, opening))
+    def _closing(self, parting: Floats, sampled: Floats) -> Floats:
+        """How much of the slack a key takes up."""
+        shares, parting = self.rim.opening.shares, parting / self._source_width
+        if (source_gap := shares @ self._source_gaps) > 0.04:
+            return np.asarray(self._slack * np.clip(-(shares @ parting) / source_gap, 0, 1))
+        _, squeeze, slide = (self._squeeze @ sampled[self._body]).T
+        # Lips that slide past each other, or that the corners pull taut, only give what they are squeezed.
+        pressure = np.maximum(2.5 * (squeeze - np.abs(slide)), squeeze).clip(0)
+        pull = length(sampled[self.rim.nodes[[0, -1]]]).max() / self._source_width
+        pressure *= smoothstep(0.25, 0.15, pull) * smoothstep(0.02, 0, shares @ parting)
+        widest = max(self._slack.max(), 1e-9) / self.rim.opening.width
+        return np.asarray(self._slack.clip(0) * np.minimum(pressure / widest, 1))

@@ -20,7 +20,7 @@ class Rim:
         self.opening = opening = proxy.skin.openings[name]
         self.nodes = proxy.cell[opening.rim]
         self.source_gaps = opening.rungs @ pairing.fit.places[self.nodes]
-        self.firmness = min(weight, 1.0)
+        self.reach, self.firmness = reach, min(weight, 1.0)
 
         self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & (proxy.depth < reach))
         self.depth = proxy.depth[self.zone]

@@ -11,6 +11,7 @@ from ..pairing import Pairing
 from ..parts.eyeballs import Eyeball
 from ..rigid import Rigid
 from .clearance import Guard, Obstacle
+from .eyelids import Closure
 from .rim import Rim
 
 _LID_THICKNESS = 0.025  # in eye widths
@@ -20,7 +21,7 @@ _STAGES = (0.5, 1.0)
 class Socket:
     def __init__(self, pairing: Pairing, side: str, rim: Rim, eyeball: Eyeball | None) -> None:
         head, proxy, eye = pairing.target.head, pairing.proxy, rim.opening
-        self._rim, self._points = rim, proxy.points
+        self._rim = rim
         if eyeball:
             points = head.points
             vertices, triangles = mesh.submesh(head.triangles, mask_of(eyeball.vertices, len(points)))
@@ -31,6 +32,7 @@ class Socket:
         centre = eye.centre - 1.2 * max(eye.width, eye.height) * eye.axes[FORWARD]
         obstacle = Obstacle(points[vertices], triangles, centre, eye.axes)
         self._guard = Guard(proxy, rim.zone[~proxy.inside[rim.zone]], obstacle, _LID_THICKNESS * eye.width)
+        self._unlike = 1 - pairing.likeness[self._guard.nodes]
         self._on_rim = np.searchsorted(self._guard.nodes, rim.nodes)
 
         # Hidden skin has no counterpart worth matching, and follows the lid's edge.
@@ -41,19 +43,18 @@ class Socket:
         self._near, self._follow = rim.zone[near], rim.spread[near] * follows[:, None]
         self._follow *= 1 - pairing.likeness[self._near, None]
 
-    def clear(self, motion: Floats, turn: Rigid | None, shut: float) -> None:
-        """Lift the lids over the eyeball, which may `turn`. Lids that are `shut` rise together."""
-        guard, opening = self._guard, self._rim.opening
+    def clear(self, motion: Floats, turn: Rigid | None, closure: Closure) -> None:
+        """Lift the lids over the eyeball, which may `turn`. Lids that are shut rise together."""
+        guard, rim = self._guard, self._rim
         moves = motion[guard.nodes]
-        against = moves if turn is None else moves - turn.offsets(self._points[guard.nodes] + moves)
-        lifts = guard.lift(against, _STAGES) * self._rim.firmness
-        if not lifts.any():
+        needs = guard.needs(moves, turn, _STAGES, digs_out=True) * rim.firmness * np.maximum(self._unlike, closure.shut)
+        if not needs.any():
             return
-        outward = guard.outward(moves)
+        lifts, outward = guard.smoothed(needs), guard.outward(moves)
         motion[guard.nodes] += lifts[:, None] * outward
-        if shut:
-            behind = np.maximum(opening.rungs @ lifts[self._on_rim] * np.where(opening.is_upper, -1, 1), 0)
-            self._rim.shift(motion, shut * behind[:, None] * outward[self._on_rim])
+        if closure.shut:
+            behind = np.maximum(rim.opening.rungs @ lifts[self._on_rim] * np.where(rim.opening.is_upper, -1, 1), 0)
+            rim.shift(motion, closure.shut * behind[:, None] * outward[self._on_rim])
 
     def follow(self, motion: Floats) -> None:
         motion[self._hidden] *= self._own

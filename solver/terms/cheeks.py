@@ -1,0 +1,52 @@
+"""Keeps lips, cheeks and chin outside the teeth."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import mesh
+from ..arrays import Floats, mask_of
+from ..frame import FORWARD, LEFT
+from ..marks import MOUTH
+from ..names import Role
+from ..pairing import Pairing
+from ..rigid import Rigid
+from .clearance import Guard, Obstacle
+
+# In face sizes: the room that skin keeps over a tooth, and the most that it travels towards one.
+_ROOM, _REACH = 0.04, 0.25
+
+
+class Cheeks:
+    def __init__(self, pairing: Pairing, firmness: float) -> None:
+        head, parts, proxy = pairing.target.head, pairing.target.parts, pairing.proxy
+        self._strength = firmness * (1 - pairing.likeness)
+        teeth = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH)
+        if not parts.mouth.has_teeth:
+            teeth = mask_of(head.skin.vertices[head.skin.insides[MOUTH] & (head.skin.depth > 0.28)], len(teeth))
+        around = np.flatnonzero(~proxy.inside & (proxy.depth < 1) & (self._strength > 0))
+        self._guards: list[tuple[Guard, bool]] = []
+        if not teeth.any() or not len(around):
+            return
+        centre = (head.points[teeth].min(axis=0) + head.points[teeth].max(axis=0)) / 2
+        centre[FORWARD] -= 0.1
+        extent = np.ptp(head.points[teeth], axis=0) + 0.1
+        for on_jaw in (False, True):
+            vertices, triangles = mesh.submesh(head.triangles, teeth & (np.abs(parts.mouth.jaw - on_jaw) < 0.1))
+            obstacle = Obstacle(
+                head.points[vertices], triangles, centre, np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
+            )
+            near = proxy.blurred(1.0 * (obstacle.clearance(proxy.points) < _REACH), 2)[around] > 0
+            if len(triangles) and near.any():
+                self._guards.append((Guard(proxy, around[near], obstacle, _ROOM), on_jaw))
+
+    def clear(self, motion: Floats, jaw: Rigid | None) -> bool:
+        """Lift skin that would sink into the teeth. True if there was any."""
+        lifted = False
+        for guard, on_jaw in self._guards:
+            moves, bone = motion[guard.nodes], jaw if on_jaw else None
+            needs = guard.needs(moves, bone, (1.0,), digs_out=False) * self._strength[guard.nodes]
+            if needs.any():
+                motion[guard.nodes] += guard.smoothed(needs)[:, None] * guard.outward(moves, bone)
+                lifted = True
+        return lifted
