@@ -146,7 +146,7 @@ def _place(
     # The wider a mouth stands open, the deeper it must be to be more than a dent.
     shape += _ratio_beyond(mouth.room, 0.6 + 3.5 * mouth.aspect, np.inf, 1.4)
     # Nostrils are far closer together than the mouth is wide.
-    doubt = _ratio_beyond(mouth.width / spacing, 0.18, 1.15 + 0.85 * support, 1.25)
+    doubt = _ratio_beyond(mouth.width / spacing, 0.18 - 0.08 * support, 1.15 + 0.85 * support, 1.25)
     doubt += mouth.unmarked * shape + mouth.rank
     doubt += _ratio_beyond(length(rise) / spacing, 0.55 - 0.15 * support, 1.7 + 0.8 * support, 1.3)
     doubt += _beyond((mouth.height + one.height) / 2 / (length(rise) + 1e-30), 0, 0.7, 0.1)

@@ -95,14 +95,18 @@ def _pockets(shell: Shell, barrier: Bools) -> Iterator[tuple[Ints, Ints]]:
     labels = _regions(shell.edges, ~barrier)
     in_view = shell.areas * shell.exposure
     skin = labels == np.bincount(labels[~barrier], in_view[~barrier]).argmax()
-    labels = _regions(shell.edges, ~skin)
-    rim = np.flatnonzero(~skin & (shell.edges @ skin > 0))
-    counts = np.bincount(labels[rim])
+    pockets = _regions(shell.edges, ~skin)
     # A barrier may also cut the open skin in two, and neither half is a pocket of the other.
-    counts[np.bincount(labels[~skin], in_view[~skin])[: len(counts)] > in_view[skin].sum() / 4] = 0
+    small = np.bincount(pockets + 1, in_view)[pockets + 1] < in_view[skin].sum() / 4
+    # One pocket has several rims where, say, the nose leads into the throat.
+    on_rim = small & ~skin & (shell.edges @ skin > 0)
+    rim = np.flatnonzero(on_rim)
+    labels = _regions(shell.edges, on_rim)[rim]
+    counts = np.bincount(labels)
     for label in np.argsort(-counts)[:_MOST_PER_LEVEL]:
         if counts[label] >= SHORTEST_LOOP:
-            yield np.flatnonzero(labels == label), rim[labels[rim] == label]
+            own = rim[labels == label]
+            yield np.flatnonzero(pockets == pockets[own[0]]), own
 
 
 def _regions(edges: sparse.csr_matrix, chosen: Bools) -> Ints:

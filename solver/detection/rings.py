@@ -13,8 +13,9 @@ from ..marking.patch import Patch
 from .cut import longest_cycle, perimeter
 
 SHORTEST_LOOP = 6
+_SEARCH_EDGES = 10
 # All in the length of one lid or lip.
-_SEARCH = 0.25
+_SEARCH = (0.1, 0.25)
 _MEAN_DISTANCE = 0.035
 _WIDEST_CORNER = 0.13
 
@@ -25,7 +26,8 @@ def nearest_ring(patch: Patch, loop: Ints, corner_worth: float) -> Ints:
     A ring counts as nearer by `corner_worth` times how much wider it is than `loop`.
     """
     width = perimeter(patch.vertices[loop]) / 2
-    distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=_SEARCH * width)
+    reach = width * np.clip(_SEARCH_EDGES * 2 / len(loop), *_SEARCH)
+    distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=reach)
     band = Patch(patch.vertices, patch.triangles[np.isfinite(distance)[patch.triangles].any(1)], patch.index)
     best, least = loop, _MEAN_DISTANCE * width
     for ring in _rings(band, width):

@@ -141,6 +141,24 @@ def test_a_single_eye_is_found_with_a_warning(make_head):
     assert_found(make_head(1, "one_eye", turned=True).face(), warned=True)
 
 
+def test_loops_on_a_very_coarse_mesh_come_with_a_warning(make_head):
+    (warning,) = complete_marks(make_head(340, "narrow_eyes", "decimated").face(marked=False)).warnings
+    assert "Check the detected marks" in warning
+
+
+def test_openings_that_lead_into_one_hollow_are_told_apart():
+    vertices, triangles, marks = toon_face(dish=None, irises=False, bag=False, gap=0.0019)
+    start, end = mesh.half_edges(triangles)
+    border = np.asarray(mesh.edge_uses(triangles, len(vertices))[start, end]).ravel() == 1
+    a, b, count = start[border & (start < 60)], end[border & (start < 60)], len(vertices)
+    lining = np.r_[np.c_[b, a, a + count], np.c_[b, a + count, b + count], triangles[:, ::-1] + count]
+    # The face, a lining behind it, and a lid over the back that shuts the light out.
+    outer = np.unique(start[border & (start >= 60)])
+    back = np.c_[outer, np.roll(outer, 1), np.full(len(outer), 2 * count)]
+    vertices = np.r_[vertices, vertices + (0, 0.004, 0), [(0, 0.08, 0)]]
+    assert_found(Face(vertices, np.r_[triangles, lining, back], marks))
+
+
 def test_a_marked_eye_needs_no_twin(make_head):
     head = make_head(1, holes=True, without=BARE)
     face = sealed(head, lids("R"))
