@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 from .. import mesh
 from ..arrays import Floats, Ints, length, mask_of
 from .flow import Flow, edge_flow
-from .patch import Patch
+from .patch import DENSE, Patch
 
 _MAX_PIECES = 24
 _FEW_CLICKS = 7
@@ -106,11 +106,22 @@ def _join(flow: Flow, runs: list[Ints]) -> Iterator[Ints]:
     blocked = inside[flow.end] & ~mask_of(np.concatenate(entries), len(flow.end))
     steps = flow.steps @ sparse.diags((~blocked).astype(float))
     steps.eliminate_zeros()
-    walks = [csgraph.dijkstra(steps, indices=edges, return_predecessors=True) for edges in exits]
+
+    # On a dense mesh, trying every way through every click takes too long. Each is passed the way it is best reached.
+    is_hurried = len(inside) > DENSE / 2 and len(runs) > 1
+    if is_hurried:
+        cost, _, origins = csgraph.dijkstra(steps, indices=exits[0], return_predecessors=True, min_only=True)
+        if len(runs[0]) == 1 and np.isfinite(cost[entries[1]].min()):
+            exits[0] = entries[0] = origins[entries[1][[cost[entries[1]].argmin()]]]
+    walks = []
+    for after in range(1, len(runs) + 1):
+        walks.append(csgraph.dijkstra(steps, indices=exits[after - 1], return_predecessors=True))
+        if is_hurried and after < len(runs) and len(runs[after]) == 1:
+            exits[after] = entries[after] = entries[after][[walks[-1][0][:, entries[after]].min(0).argmin()]]
 
     # Distance alone can misorder clicks on lips that touch, so a few clicks are tried in every order.
     others = range(1, len(runs))
-    is_few = len(runs) <= _FEW_CLICKS and all(len(run) == 1 for run in runs)
+    is_few = not is_hurried and len(runs) <= _FEW_CLICKS and all(len(run) == 1 for run in runs)
     orders = [order for order in permutations(others) if order[0] < order[-1]] if is_few else [tuple(others)]
     rounds = []
     for order in orders:

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from .. import mesh
-from ..arrays import Floats, Ints, length, unit
+from ..arrays import Floats, Ints, length, mask_of, unit
 from ..errors import MarkError
 from ..face import Face
 from ..names import SIDES, lids
 from .opening import mark_opening
-from .patch import Patch, cut_patch
+from .patch import DENSE, Patch, cut_patch, triangles_at
 
 # All in widths of the eye.
 _EXACT = 0.002
@@ -105,7 +105,8 @@ def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> tuple[Floats, 
     random = np.random.default_rng(0)
     head = vertices[distances < 3 * _SURROUNDINGS * width]
     sample = random.permutation(vertices[distances < _SURROUNDINGS * width])[:400]
-    tree = cKDTree(head, balanced_tree=False, compact_nodes=False)
+    head = random.permutation(head)[: 2 * DENSE]  # the plane need not be exact, since the eye is fitted afterwards
+    tree = cKDTree(head)
     fits = []
     for normal in (*np.eye(3), *np.linalg.eigh(np.cov(head.T))[1].T, *np.linalg.eigh(np.cov(vertices.T))[1].T):
         offset = float(np.median(head @ normal))
@@ -125,7 +126,7 @@ def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> tuple[Floats, 
 
 def _skin_centre(face: Face, lid: Ints) -> Floats:
     """The middle of the triangles at a lid, which tells the lids apart also when they are shut."""
-    return np.asarray(face.vertices[face.triangles[np.isin(face.triangles, lid).any(1)]].mean((0, 1)))
+    return np.asarray(face.vertices[triangles_at(face, mask_of(lid, len(face.vertices)))].mean((0, 1)))
 
 
 def _four_clicks(points: Floats, upper_count: int) -> list[int]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from .. import mesh
-from ..arrays import Floats, Ints, unit
+from ..arrays import Floats, Ints, mask_of, unit
 from ..errors import MarkError
 from ..face import Face
 from ..names import LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from .corners import split_loop
 from .loops import LoopError, trace_loop
-from .patch import Patch, cut_patch
+from .patch import Patch, cut_patch, triangles_at
 
 
 def mark_opening(face: Face, selected: Ints, marks: tuple[str, str], up: Floats) -> dict[str, Ints]:
@@ -56,7 +56,7 @@ def _up_from_marks(face: Face, selected: Ints, marks: tuple[str, str], guess: Fl
 def _touching_halves(face: Face, patch: Patch, selected: Ints, up: Floats) -> tuple[Ints, Ints] | None:
     """The halves of a loop that is shut so exactly that welding makes one line of it, or else None."""
     welded = patch.index[selected]
-    triangles = face.triangles[np.isin(face.triangles, selected).any(1)]
+    triangles = triangles_at(face, mask_of(selected, len(face.vertices)))
     skin = mesh.corner_sums(triangles, len(face.vertices)).tocsr()[selected]
     above = skin @ (face.vertices[triangles].mean(1) @ up) > (face.vertices[selected] @ up) * skin.sum(1).A1
     line, both = np.unique(welded), np.intersect1d(welded[above], welded[~above])

@@ -9,12 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from .. import mesh
-from ..arrays import Floats, Ints, length
+from ..arrays import Bools, Floats, Ints, length
 from ..cleaning import weld
 from ..face import Face
 
-# In the selection's radius. Three clicks may cover only half of their loop.
-_REACH = 2.5
+# In the selection's radius. Three clicks may cover only half of their loop, but a dense mesh has no time for that.
+_LEAST_REACH, _REACH = 1.35, 2.5
+DENSE = 10_000  # vertices
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,20 @@ class Patch:
         return np.flatnonzero(np.isin(self.index, vertices))
 
 
+def triangles_at(face: Face, vertices: Bools) -> Ints:
+    """The triangles with a corner among these vertices."""
+    a, b, c = vertices[face.triangles].T
+    return np.asarray(face.triangles[a | b | c])
+
+
 def cut_patch(face: Face, around: Ints) -> Patch:
     """The triangles near the vertices `around`, welded at their seams."""
     points = face.vertices[around]
     centre = (points.min(0) + points.max(0)) / 2
-    near = length(face.vertices - centre) <= _REACH * length(points - centre).max()
-    triangles = face.triangles[near[face.triangles].any(1)]
+    distances, radius = length(face.vertices - centre), length(points - centre).max()
+    affordable = np.partition(distances, DENSE)[DENSE] if len(distances) > DENSE else np.inf
+    near = distances <= np.clip(affordable, _LEAST_REACH * radius, _REACH * radius)
+    triangles = triangles_at(face, near)
     near[triangles] = True
     kept = np.flatnonzero(near)
     renumbered = np.cumsum(near) - 1

@@ -11,6 +11,7 @@ from expression_transfer.solver.errors import MarkError
 from expression_transfer.solver.face import Face
 from expression_transfer.solver.marking import mark_opening, mirror_eye
 from expression_transfer.solver.names import LIPS, Role, lids
+from tools.heads import subdivided
 
 UP = np.array([0.0, 0.0, 1.0])
 LEFT, RIGHT = lids("L"), lids("R")
@@ -41,7 +42,8 @@ def miss(head, found, marks):
 def assert_same_loop(head, found, marks):
     assert places(head, np.concatenate(list(found.values()))) == places(head, loop_of(head, marks))
     for mark in marks:  # a corner may be the true one's neighbour
-        assert len(places(head, found[mark]) ^ places(head, head.marks[mark])) <= 3
+        true = places(head, head.marks[mark])
+        assert len(places(head, found[mark]) ^ true) <= max(3, len(true) / 5)
 
 
 def slit(gap, columns=13, rows=6):
@@ -176,3 +178,12 @@ def test_a_single_eye_has_no_mirror_image(make_head):
         mirror_eye(head.face(), head.sides[0])
     with pytest.raises(MarkError, match="Mark one eye first"):
         mirror_eye(head.face(False), "L")
+
+
+def test_clicks_complete_and_mirror_on_a_dense_mesh(make_head):
+    head = make_head(1, mesh="subdivided")
+    head = subdivided(head.only(head.objects == "head"))
+    for marks in (LEFT, LIPS):
+        upper = head.marks[marks[0]]
+        assert_same_loop(head, mark_opening(head.face(False), upper[[0, len(upper) // 2, -1]], marks, UP), marks)
+    assert_same_loop(head, mirror_eye(one_eye_marked(head, LEFT), "L"), RIGHT)
