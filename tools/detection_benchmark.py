@@ -56,7 +56,7 @@ def miss(face: Face, found: dict[str, Ints]) -> Miss:
 
     means, corners = [], []
     for names in pairs:
-        ends = np.intersect1d(*(index[found[name]] for name in names))
+        ends = np.intersect1d(index[found[names[0]]], index[found[names[1]]])
         for name in names:
             true, chain = index[face.marks[name]], index[found[name]]
             percent = 100 / length(np.diff(vertices[true], axis=0)).sum()

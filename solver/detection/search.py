@@ -125,7 +125,7 @@ class _Search:
         view, eyeball, style = layout.forward, [], LIP_STYLE
         if not is_mouth:
             # The skin round a human eye slopes away to the side, though the eye looks ahead.
-            view = unit(opening.outward + max(opening.outward @ view, 0) / 2 * view)
+            view = unit(opening.outward + max(float(opening.outward @ view), 0) / 2 * view)
             eyeball = eyeballs(pieces, self.skin, self.shell, opening, _BEHIND_THE_LIDS)
             style = SHUT_LID_STYLE if is_shut(self.shell, opening) else LID_STYLE
         side = unit(np.cross(layout.up, view))
@@ -142,7 +142,7 @@ class _Search:
             -3 * np.log2(max(margin.room, 1e-9) / least_room),
             ((0.95 if is_mouth else 0.7) - level) / 0.1,
         ]
-        return (upper, lower), max(0.0, *doubts)
+        return (upper, lower), max(0.0, *map(float, doubts))
 
     def _lacking(self, chains: Chains, hint: Hint) -> Chains:
         if len(half := self._on_shell(hint.half)) and chains:
