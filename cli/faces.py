@@ -92,4 +92,6 @@ def find_parts(
     for obj in (head, *rivals):
         checks.check_mesh(obj)
         checks.check_head(obj)
-    return assign_parts([head, *rivals], meshes)[0]
+    # Backups and old versions live in collections that are switched off.
+    in_use = {obj for layer in active_scene().view_layers for obj in layer.objects}
+    return assign_parts([head, *rivals], [obj for obj in meshes if obj in in_use or head not in in_use])[0]

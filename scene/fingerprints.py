@@ -44,14 +44,16 @@ def sparse_motion(offsets: Floats) -> Motion:
 
 def _sketch(motion: Motion) -> Floats:
     buckets = motion.vertices % BUCKETS
-    return np.stack([np.bincount(buckets, motion.offsets[:, axis], BUCKETS) for axis in range(3)], axis=1)
+    # Unequal weights keep a mirrored edit of two vertices from cancelling out.
+    weights = 0.5 + (motion.vertices * 40503 & 0xFFFF) / 0x10000
+    return np.stack([np.bincount(buckets, weights * motion.offsets[:, axis], BUCKETS) for axis in range(3)], axis=1)
 
 
 @dataclass
 class Entry:
     """One written key.
 
-    checksum: of its positions.
+    checksum: of its positions. `basis`: of the Basis then.
     recipe:   a checksum of all that it was made from, to skip writing the same again.
     sliders:  the slider range that it was given.
     sketch:   see the module. Flat, and empty once the mesh's vertex count has changed.
@@ -59,6 +61,7 @@ class Entry:
     """
 
     checksum: int
+    basis: int
     recipe: int
     sliders: list[float]
     sketch: list[float]
@@ -72,6 +75,7 @@ class Ledger:
         self._obj, self._rest = obj, rest
         self._anchors = rest[np.linspace(0, len(rest) - 1, min(ANCHORS, len(rest))).astype(int)].astype(float)
         self._rounding = FLOAT_STEP * float(np.abs(rest).max(initial=0))
+        self.basis = checksum(rest)
         self.entries: dict[str, Entry] = {}
         try:
             stored = json.loads(keys_of(obj)[PROPERTY])
@@ -116,7 +120,7 @@ class Ledger:
 
     def has_same_motion(self, entry: Entry, positions: Floats) -> bool:
         """Whether a key whose positions have changed still moves the Basis as it did when written."""
-        if not entry.sketch:
+        if not entry.sketch or entry.basis == self.basis:
             return False
         motion = sparse_motion(positions - self._rest)
         return bool(np.abs(_sketch(motion).ravel() - entry.sketch).max() <= entry.slack + self._noise(motion))
@@ -124,7 +128,7 @@ class Ledger:
     def record(self, name: str, positions: Floats, motion: Motion, recipe: int, sliders: tuple[float, float]) -> None:
         """Note that the key was given these positions, which are the Basis plus `motion`."""
         sketch = _sketch(motion).ravel().tolist()
-        self.entries[name] = Entry(checksum(positions), recipe, list(sliders), sketch, self._noise(motion))
+        self.entries[name] = Entry(checksum(positions), self.basis, recipe, list(sliders), sketch, self._noise(motion))
 
     def save(self) -> None:
         keys = mesh_of(self._obj).shape_keys

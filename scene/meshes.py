@@ -94,5 +94,8 @@ def paint(mesh: bpy.types.Mesh, colours: Floats) -> None:
 
 def ensure_object_mode(objects: Iterable[bpy.types.Object]) -> None:
     """Leave Edit or Sculpt Mode, where mesh data is stale and writes to shape keys are lost."""
-    if any(obj.mode != "OBJECT" or mesh_of(obj).is_editmode for obj in objects):
+    # Undo in such a mode takes back only that mode's own edits, so it is left on any other object too.
+    if bpy.context.mode not in ("OBJECT", "POSE") or any(
+        obj.mode != "OBJECT" or mesh_of(obj).is_editmode for obj in objects
+    ):
         bpy.ops.object.mode_set(mode="OBJECT")

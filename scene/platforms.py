@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ..solver.face import Face
 
 FOLDER = Path(__file__).resolve().parent.parent / "presets" / "platforms"
+# Many sources stop at 51 keys, and VRChat plays no viseme unless it has all of them.
+OPTIONAL = "tongueOut"
 
 # Key name to its weight in a mix.
 Recipe = Mapping[str, float]
@@ -71,7 +73,7 @@ def mix_recipes(platforms: Sequence[str], key_names: Sequence[str]) -> tuple[dic
             if name in key_names:
                 continue
             found = {arkit_name: _ingredients(arkit_name, by_spelling) for arkit_name in recipe}
-            if missing := [arkit_name for arkit_name, keys in found.items() if not keys]:
+            if missing := [arkit_name for arkit_name, keys in found.items() if not keys and arkit_name != OPTIONAL]:
                 unmixed[name] = f"it is mixed from ARKit keys that the source lacks: {', '.join(missing)}"
             else:
                 recipes[name] = {key: recipe[arkit_name] for arkit_name, keys in found.items() for key in keys}

@@ -62,7 +62,7 @@ class KeyWriter:
             if block.relative_key != block:
                 self._dependents.setdefault(block.relative_key.name, []).append(block)
         place = np.eye(4) if piece.to_head is None else piece.to_head
-        self._context = checksum(piece.rest, place, np.array([piece.start]))
+        self._context = checksum(place, np.array([self._ledger.basis, piece.start], float))
         undo.callback(mesh_of(piece.obj).update)
 
     def write(self, keys: Mapping[str, NewKey], kept_on_head: Mapping[str, str]) -> None:

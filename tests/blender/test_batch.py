@@ -92,6 +92,17 @@ def test_parts_named_outright_and_key_options(folder):
     assert key_blocks(bpy.data.objects["Target.teeth"]) and not key_blocks(bpy.data.objects["Target.lashes"])
 
 
+def test_a_mesh_in_an_excluded_collection_is_no_part(folder):
+    _, objects = add_pair_with_parts()
+    bpy.context.scene.collection.children.link(old := bpy.data.collections.new("Old"))
+    bpy.context.scene.collection.objects.unlink(objects["tongue"])
+    old.objects.link(objects["tongue"])
+    bpy.context.view_layer.layer_collection.children["Old"].exclude = True
+    bpy.context.view_layer.update()
+    assert run("--source Source --keys jawOpen --output out.blend") == 0
+    assert key_blocks(objects["teeth"]) and not key_blocks(objects["tongue"])
+
+
 def test_glb_in_and_out_keeps_skin_materials_and_own_keys(folder):
     target = add_object(target_head(), "Target")
     add_rig("Rig", target)

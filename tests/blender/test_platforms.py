@@ -37,6 +37,11 @@ def test_a_key_that_the_source_splits_by_side_is_mixed_from_both_halves():
     assert mix_recipes(["mmd"], names)[0]["上"] == dict.fromkeys(names, 0.8)
 
 
+def test_a_source_without_a_tongue_still_gives_every_viseme():
+    recipes, unmixed = mix_recipes(["vrchat"], [name for name in built_in_key_names() if name != "tongueOut"])
+    assert not unmixed and "jawOpen" in recipes["vrc.v_th"]
+
+
 def test_the_sources_own_key_wins_and_what_cannot_be_mixed_is_named():
     source, target = add_pair()
     set_motion(source, "vrc.v_aa", motions(source)["jawOpen"])

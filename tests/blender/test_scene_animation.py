@@ -55,7 +55,7 @@ def test_a_driver_moves_from_the_source_rig_to_the_target_rig():
     drive(key_blocks(source)["jawOpen"], old, 'pose.bones["Head"].location[0]')
     api.transfer(source, target, animation=True)
     new.pose.bones["Head"].location.x = 0.25
-    assert (value(source, "jawOpen"), value(target, "jawOpen")) == (0, 0.25)
+    assert (value(source, "jawOpen"), value(target, "jawOpen")) == pytest.approx((0, 0.25))
 
 
 def test_keyframes_are_copied_and_the_targets_own_are_kept():

@@ -22,7 +22,7 @@ from scene_helpers import (
 
 from expression_transfer import api
 from expression_transfer.scene import pipeline
-from expression_transfer.scene.fingerprints import PROPERTY
+from expression_transfer.scene.fingerprints import BUCKETS, PROPERTY
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.solver.names import Role
@@ -152,6 +152,15 @@ def test_changing_the_whole_mesh_is_no_hand_fix(pair, change):
     assert list(kept(api.transfer(source, target, keys=KEYS[:2]))) == ["eyeBlinkLeft"]
     report = api.transfer(source, target)
     assert list(kept(report)) == ["eyeBlinkLeft"] and report.refreshed == KEYS[2:]
+
+
+@pytest.mark.parametrize("change", [lambda obj: None, CHANGES["edited Basis"]], ids=["same Basis", "edited Basis"])
+def test_a_fix_whose_offsets_add_up_to_nothing_is_seen(pair, change):
+    offsets = motions(pair[1])["jawOpen"]
+    offsets[[3, 3 + BUCKETS], 0] += (1e-3, -1e-3)
+    set_motion(pair[1], "jawOpen", offsets)
+    change(pair[1])
+    assert list(kept(api.transfer(*pair))) == ["jawOpen"]
 
 
 def test_after_a_change_of_topology_keys_are_kept(pair):
