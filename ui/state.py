@@ -44,6 +44,10 @@ def _is_mesh_in_scene(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> b
     return obj.type == "MESH" and is_in_scene(obj)
 
 
+def _has_keys(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
+    return _is_mesh_in_scene(self, obj) and mesh_data(obj).shape_keys is not None
+
+
 def is_in_scene(obj: bpy.types.Object | None) -> bool:
     """A deleted object lives on for as long as a property points at it."""
     return obj is not None and current().scene.objects.get(obj.name) == obj
@@ -159,7 +163,7 @@ class State(bpy.types.PropertyGroup):
         name="Source",
         description="The face whose shape keys are transferred. Leave it empty for the built-in face's 52 ARKit keys",
         type=bpy.types.Object,
-        poll=_is_mesh_in_scene,
+        poll=_has_keys,
         update=_reaction("faces_changed"),
     )
     target: PointerProperty(

@@ -35,7 +35,7 @@ def list_keys_again() -> None:
 
 class EXPRESSION_TRANSFER_PT_keys(SidebarPanel):
     bl_label = "Keys"
-    bl_order = 4
+    bl_order = 5
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:

@@ -22,7 +22,7 @@ def _select_and_clear(row: bpy.types.UILayout, mark: str, exists: bool) -> None:
 
 class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
     bl_label = "Marks"
-    bl_order = 2
+    bl_order = 3
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         row, state = self.layout.row(align=True), state_of(context)

@@ -53,7 +53,7 @@ def _draw_roles(layout: bpy.types.UILayout, part: PartRow) -> None:
 
 class EXPRESSION_TRANSFER_PT_parts(SidebarPanel):
     bl_label = "Parts"
-    bl_order = 3
+    bl_order = 4
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:

@@ -62,7 +62,7 @@ class ResultPanel(SidebarPanel):
 
 class EXPRESSION_TRANSFER_PT_review(ResultPanel):
     bl_label = "Review"
-    bl_parent_id = "EXPRESSION_TRANSFER_PT_main"
+    bl_order = 1
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, state_of(context)
@@ -80,26 +80,18 @@ class EXPRESSION_TRANSFER_PT_review(ResultPanel):
             _draw_key(layout, state, key)
         if not all(target.key_rows[index].is_measured for index in target.review_order()):
             button(layout, "measure", icon="VIEWZOOM")
-
-
-class EXPRESSION_TRANSFER_PT_notes(ResultPanel):
-    bl_label = "Notes"
-    bl_parent_id = "EXPRESSION_TRANSFER_PT_main"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    def draw(self, context: bpy.types.Context) -> None:
-        state = state_of(context)
-        target = state.character(state.target)
-        for message in target.messages if target else ():
-            paragraph(self.layout, message.text, "ERROR" if message.is_warning else "INFO")
-        if target and not target.messages:
-            paragraph(self.layout, "The last transfer had nothing to mend.")
-        button(self.layout, "measure", "Check All Keys Again", "VIEWZOOM")
+        folding: Any = layout  # the stubs leave out what `panel` returns
+        header, notes = folding.panel("notes", default_closed=True)
+        header.label(text=f"Notes ({len(target.messages)})" if target.messages else "Notes")
+        if notes:
+            for message in target.messages:
+                paragraph(notes, message.text, "ERROR" if message.is_warning else "INFO")
+            button(notes, "measure", "Check All Keys Again", "VIEWZOOM")
 
 
 class EXPRESSION_TRANSFER_PT_export(ResultPanel):
     bl_label = "Export"
-    bl_order = 1
+    bl_order = 2
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.layout.column(align=True)
@@ -113,6 +105,5 @@ class EXPRESSION_TRANSFER_PT_export(ResultPanel):
 CLASSES = (
     EXPRESSION_TRANSFER_UL_review,
     EXPRESSION_TRANSFER_PT_review,
-    EXPRESSION_TRANSFER_PT_notes,
     EXPRESSION_TRANSFER_PT_export,
 )

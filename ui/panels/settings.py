@@ -19,7 +19,7 @@ class EXPRESSION_TRANSFER_PT_presets(PresetPanel, bpy.types.Panel):
 
 class EXPRESSION_TRANSFER_PT_settings(SidebarPanel):
     bl_label = "Settings"
-    bl_order = 5
+    bl_order = 6
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
