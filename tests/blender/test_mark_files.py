@@ -12,6 +12,7 @@ from expression_transfer import api
 from expression_transfer.scene.files import open_file, save_file
 from expression_transfer.scene.marks import read_mark_groups, read_marks, write_mark
 from expression_transfer.scene.meshes import rest_positions
+from tools.heads.topology import shuffled
 
 
 def as_lists(marks):
@@ -65,18 +66,18 @@ def test_marks_fit_another_head_after_an_exporter_renumbered_it(make_head, add_o
     )
 
 
-def test_as_many_vertices_in_another_order_do_not_fit(make_head, add_object, tmp_path):
-    from tools.heads.topology import shuffled
-
-    api.save_marks([add_object(make_head(1), "Head")], tmp_path / "marks.json")
-    other = shuffled(make_head(1), 0)
+def test_marks_follow_vertices_that_were_put_in_another_order(make_head, add_object):
+    other = shuffled(make_head(1))
     obj = add_object(other, "Other", marked=False)
-    try:
-        api.load_marks([obj], tmp_path / "marks.json")
-    except api.TransferError as error:
-        assert "another topology" in str(error) and not read_marks(obj)
-    else:
-        assert as_lists(read_marks(obj)) == as_lists(other.marks)
+    api.copy_marks(add_object(make_head(1), "Head"), obj)
+    assert as_lists(read_marks(obj)) == as_lists(other.marks) != as_lists(make_head(1).marks)
+
+
+def test_equal_counts_are_not_enough(make_head, add_object):
+    head = shuffled(make_head(1))
+    other = head.with_triangles(np.random.default_rng(0).permutation(head.triangles))
+    with pytest.raises(api.TransferError, match="does not have the topology"):
+        api.copy_marks(add_object(make_head(1), "Head"), add_object(other, "Other", marked=False))
 
 
 def mark_file(**changes):
