@@ -13,12 +13,12 @@ import numpy as np
 
 from ..solver.arrays import Floats
 from ..solver.errors import TransferError
+from ..solver.raster import rasterize
 from .atomic import atomic_file
 from .faces import key_names, read_face, read_motion
 from .inputs import face_objects, tracing_marks, with_all_marks
 from .job import Job
 from .portrait import Portrait
-from .raster import rasterize
 from .report import listed
 
 TILE, LABEL = 240, 30

@@ -14,8 +14,8 @@ from ..solver.inspection import listed_parts
 from ..solver.names import Role
 from ..solver.openings import Opening
 from ..solver.parts.classify import classify
+from ..solver.raster import rasterize
 from ..solver.result import Motion
-from .raster import rasterize
 
 BACKGROUND = (0.17, 0.18, 0.2)
 IRIS = (0.12, 0.2, 0.28)

@@ -61,3 +61,9 @@ def apply(matrices: Floats, vectors: Floats) -> Floats:
 def evenly(indices: Ints, most: int) -> Ints:
     """At most `most` of `indices`, spread over all of them."""
     return indices[:: max(1, -(-len(indices) // most))]
+
+
+def put_rows(array: Floats, rows: Ints, values: Floats) -> None:
+    """`array[rows] = values` for a contiguous (n, 3) array, several times as fast."""
+    whole_row = f"V{array.strides[0]}"
+    array.view(whole_row).ravel()[rows] = np.ascontiguousarray(values, array.dtype).view(whole_row).ravel()

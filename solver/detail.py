@@ -17,24 +17,24 @@ class Detail:
     def __init__(self, pairing: Pairing) -> None:
         proxy, fit, source = pairing.proxy, pairing.fit, pairing.source
         skin = proxy.skin
-        # A coarse source has only facets to offer, and unlike lids and lips have no detail in common.
-        finer = smoothstep(0.7, 0.35, fit.matches.sample(source.head.skin.areas) / proxy.areas)
+        # Only a source as dense as the target has more than facets to offer it, and unlike lids and
+        # lips have no detail in common.
+        finer = smoothstep(2.5, 1.5, fit.matches.sample(source.head.skin.areas) / (skin.areas[proxy.nodes] + 1e-12))
+        finer *= smoothstep(1.5, 3, proxy.areas / (skin.areas[proxy.nodes] + 1e-12))
         open_skin = smoothstep(0.1, 0.25, proxy.depth) * ~proxy.inside * smoothstep(0.05, 0.02, fit.misfit)
-        wanted = proxy.blurred(np.maximum(pairing.likeness, finer * open_skin), 2) * smoothstep(
-            0, 0.5, pairing.presence
-        )
+        wanted = proxy.blurred(np.maximum(pairing.likeness, finer * open_skin), 3)
         size = np.cbrt(np.abs(np.linalg.det(pairing.scales)))
-        self.gain: Floats = np.where(wanted > 0.05, wanted, 0) * size * pairing.presence
+        self.gain: Floats = (smoothstep(0.25, 0.95, wanted) * size * pairing.presence)[:, None]
 
-        gains = proxy.interpolation @ self.gain
+        gains = proxy.interpolation @ self.gain[:, 0]
         vertices = np.flatnonzero(gains)
         if fit.same_topology:
             matches = by_index(source.head.skin, vertices)
         else:
             places = proxy.interpolation[vertices] @ (fit.places - proxy.points) + skin.points[vertices]
-            matches = source.surface.nearest(places, bearings(skin)[vertices])
+            matches = source.surface.nearest(places, bearings(skin)[vertices], candidates=6)
             is_node = proxy.nodes[proxy.cell[vertices]] == vertices
             cells = proxy.cell[vertices[is_node]]
             matches.corners[is_node], matches.weights[is_node] = fit.matches.corners[cells], fit.matches.weights[cells]
         rows = sparse.csr_matrix((gains[vertices], (vertices, np.arange(len(vertices)))), (len(gains), len(vertices)))
-        self.sampler = rows @ pairing.sampler(matches)
+        self.sampler = rows.astype(np.float32) @ pairing.sampler(matches)

@@ -146,5 +146,5 @@ def _openings(loops: Mapping[str, Loop], points: Floats, on_skin: Ints) -> dict[
     openings = {}
     for name, loop in loops.items():
         upper, lower = (np.searchsorted(on_skin, chain) for chain in (loop.upper, loop.lower))
-        openings[name] = Opening(upper, lower, points[np.r_[loop.upper, loop.lower]], points[loop.pairs])
+        openings[name] = Opening.of(upper, lower, points[np.r_[loop.upper, loop.lower]], points[loop.pairs])
     return openings

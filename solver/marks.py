@@ -90,6 +90,8 @@ class LoopTracer:
             if np.isin(mark, chain).sum() < 0.2 * len(mark) or len(chain) < 3:
                 message = f"{GROUP_PREFIX}{name} is not one line of vertices from corner to corner"
                 raise MarkError(message, name, np.setdiff1d(mark, chain))
+            if bridged := len(np.setdiff1d(chain[1:-1], np.r_[upper, lower])):
+                self.notes.append(f"Bridged a gap in {GROUP_PREFIX}{name} with {bridged} more of the mesh's vertices")
         on_top = cdist(self._points[pairs.ravel()], self._points[top]).min(axis=1).reshape(-1, 2)
         return Loop(top, bottom, np.where((on_top[:, 0] > on_top[:, 1])[:, None], pairs[:, ::-1], pairs))
 
@@ -111,7 +113,7 @@ class LoopTracer:
             links = csgraph.minimum_spanning_tree(cdist(self._points[kept], self._points[kept]) + 1e-9)
             links.data[links.data > max(4 * np.median(links.data), 0.5 * np.sort(links.data)[:-2].sum())] = 0
             links.eliminate_zeros()
-            piece = csgraph.connected_components(links, directed=False)[1]
+            piece = csgraph.connected_components(links + self._edges[kept][:, kept], directed=False)[1]
             kept = kept[piece == np.bincount(piece).argmax()]
         strays = np.setdiff1d(mark, kept)
         if len(strays) > 0.3 * len(mark):

@@ -23,7 +23,24 @@ class Opening:
     upper: Ints
     lower: Ints
     points: Floats  # of the rim
+    along: Floats  # per rim vertex, the fraction of its chain's length; two faces correspond by it
     pairs: Floats  # (k, 2, 3): upper and lower points that the artist paired
+
+    @classmethod
+    def of(cls, upper: Ints, lower: Ints, points: Floats, pairs: Floats) -> Opening:
+        along = np.concatenate([fractions(line) for line in np.split(points, [len(upper)])])
+        return cls(upper, lower, points, along, pairs)
+
+    def thinned(self, spacing: float) -> Opening:
+        """Without the vertices of a dense rim that are closer together than about `spacing`."""
+        kept = []
+        for line in self.lines:
+            steps = length(np.diff(line, axis=0))
+            walked = np.rint(np.cumsum(steps) / spacing)
+            is_dense = np.median(steps) < spacing / 1.5
+            kept.append(np.r_[True, (np.diff(walked, prepend=0)[:-1] > 0) | (not is_dense), True])
+        rim = np.concatenate(kept)
+        return Opening(self.upper[kept[0]], self.lower[kept[1]], self.points[rim], self.along[rim], self.pairs)
 
     @cached_property
     def rim(self) -> Ints:
@@ -36,11 +53,6 @@ class Opening:
     @cached_property
     def lines(self) -> tuple[Floats, Floats]:
         return self.points[: len(self.upper)], self.points[len(self.upper) :]
-
-    @cached_property
-    def along(self) -> Floats:
-        """Per rim vertex, the fraction of its chain's length. Two faces correspond by it."""
-        return np.concatenate([fractions(line) for line in self.lines])
 
     @cached_property
     def axes(self) -> Floats:

@@ -41,10 +41,9 @@ class Pairing:
         return [side for side in self.proxy.skin.eyes if side in self.source.head.skin.eyes]
 
     def sampler(self, matches: Matches) -> sparse.csr_matrix:
-        """Takes values on the vertices of the source, as it came in, to the matched points."""
-        head = self.source.head
-        columns = head.originals[head.skin.vertices][matches.corners]
-        return mesh.weighted_rows(columns, matches.weights.astype(np.float32), self.source.count)
+        """Takes values on the source's skin to the matched points."""
+        count = len(self.source.head.skin.points)
+        return mesh.weighted_rows(matches.corners, matches.weights.astype(np.float32), count)
 
     @cached_property
     def source_depth(self) -> Floats:

@@ -14,13 +14,14 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from . import mesh
-from .arrays import Floats, Ints, cross, dot, length
+from .arrays import Floats, Ints, cross, dot, length, smoothstep
+from .interpolation import interpolation
 from .marks import MOUTH
+from .openings import Opening
 from .skin import Skin
 
 # Distance between nodes, in face sizes: at the lids, at the lips, and its growth away from them.
 _AT_LIDS, _AT_LIPS, _GROWTH = 0.012, 0.026, 0.16
-_NEIGHBOURS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +31,20 @@ class Proxy:
     skin: Skin
     nodes: Ints  # ascending indices into the skin
     cell: Ints  # per skin vertex, its node
+    openings: dict[str, Opening]  # the skin's, with only those of their vertices that are nodes
 
     @classmethod
     def of(cls, skin: Skin) -> Proxy:
-        nodes = np.union1d(_scattered(skin), skin.rims)
+        openings = {
+            name: opening.thinned(0.6 * (_AT_LIPS if name == MOUTH else _AT_LIDS))
+            for name, opening in skin.openings.items()
+        }
+        scattered = _scattered(skin)
+        nodes = np.unique(
+            np.concatenate([scattered[skin.depth[scattered] > 0], *(one.rim for one in openings.values())])
+        )
         nearest = csgraph.dijkstra(skin.graph, indices=nodes, min_only=True, return_predecessors=True)[2]
-        return cls(skin, nodes, np.searchsorted(nodes, nearest))
+        return cls(skin, nodes, np.searchsorted(nodes, nearest), openings)
 
     @cached_property
     def points(self) -> Floats:
@@ -102,29 +111,11 @@ class Proxy:
 
     @cached_property
     def interpolation(self) -> sparse.csr_matrix:
-        """(skin vertices, nodes): moving least squares over a cell's node and those around it.
-
-        It is exact at the nodes and for linear motion, and never reaches across the lips.
-        """
-        count = len(self.nodes)
-        rows = mesh.row_indices(self.graph)
-        by_distance = np.lexsort((self.graph.data, rows))
-        rank = np.arange(len(rows)) - self.graph.indptr[rows]
-        around = np.full((count, _NEIGHBOURS), -1)
-        around[:, 0] = np.arange(count)
-        fits = rank < _NEIGHBOURS - 1
-        around[rows[fits], rank[fits] + 1] = self.graph.indices[by_distance][fits]
-
-        between = np.setdiff1d(np.arange(len(self.cell)), self.nodes, assume_unique=True)
-        columns = around[self.cell]
-        weights = np.zeros(columns.shape, np.float32)
-        weights[self.nodes, 0] = 1
-        for chunk in np.array_split(between, len(between) // 8192 + 1):
-            reach = (self.points[columns[chunk]] - self.skin.points[chunk, None]).astype(np.float32)
-            weights[chunk] = _least_squares_weights(reach, columns[chunk] >= 0)
-        matrix = mesh.weighted_rows(np.maximum(columns, 0), weights, count)
-        matrix.eliminate_zeros()
-        return matrix
+        """(skin vertices, nodes): takes values at the nodes to all the skin."""
+        skin = self.skin
+        # By a corner, upper and lower are linked and may touch, yet they part.
+        sides = 0.06 * skin.side * smoothstep(0.15, 0, skin.depth)
+        return interpolation(np.c_[skin.points, sides], self.nodes, self.cell, self.weights)
 
 
 def _scattered(skin: Skin) -> Ints:
@@ -143,18 +134,3 @@ def _scattered(skin: Skin) -> Ints:
     chosen = np.empty(len(middles), int)
     chosen[patch[order]] = order
     return chosen
-
-
-def _least_squares_weights(reach: Floats, valid: Floats) -> Floats:
-    """(k, j) weights of the nodes at offsets `reach` (k, j, 3) that reproduce linear functions."""
-    squared = dot(reach, reach)
-    typical = (squared * valid).sum(axis=1, keepdims=True) / valid.sum(axis=1, keepdims=True, dtype=np.float32) + 1e-12
-    weights = valid * np.exp(-squared / typical) / (squared / typical + 0.02)
-    weights /= weights.sum(axis=1, keepdims=True)
-    mean = np.einsum("kj,kji->ki", weights, reach)
-    spread = reach - mean[:, None]
-    moments = (spread * weights[..., None]).transpose(0, 2, 1) @ spread
-    # The nodes lie nearly in a plane, and say little about the direction out of it.
-    moments += 0.004 * typical[..., None] * np.eye(3, dtype=np.float32)
-    slope = np.linalg.solve(moments, mean[..., None])
-    return np.asarray(weights * (1 - (spread @ slope)[..., 0]))

@@ -42,17 +42,17 @@ class Gauge:
         self._creases, self._source_creases = _Creases(self._head), _Creases(pairing.source.head)
 
     def measure(self, source_offsets: Floats, result: Motion) -> KeyQuality:
-        head, system, pairing, settings = self._head, self._binding.system, self._binding.pairing, self._settings
-        source_offsets, whole = self._binding.expression(source_offsets)
+        head, system, pairing, settings = self._head, self._binding.skin.system, self._binding.pairing, self._settings
+        source_offsets, source_skin, whole = self._binding.expression(source_offsets)
         offsets = result.dense(pairing.target.count) - (0 if whole is None else whole)
         motion = offsets[head.originals] @ head.frame.inward
-        sampled = system.sample(source_offsets)
+        sampled = system.sampler @ source_skin
 
         shut = [self._eyes[side] for side, lids in system.eyelids.items() if lids.closure(sampled).shut == 1]
         gap = _worst([eye.gap(motion) for eye in shut])
         showing = _worst([eye.showing(motion) for eye in shut])
 
-        mouth = head.skin.mouth
+        mouth = system.lips.rim.opening
         rim = head.skin.vertices[mouth.rim]
         miss = 100 * length(mouth.rungs @ motion[rim] - system.lips.wanted(sampled)) / mouth.width
         lips = _Finding(float(mouth.shares @ miss), rim[miss >= mouth.shares @ miss])
@@ -93,12 +93,12 @@ class _Creases:
         chosen, triangles = mesh.submesh(skin.triangles, ~skin.inside & (skin.depth < 1.5))
         self._vertices = skin.vertices[chosen]
         self._hinges = Hinges(skin.points[chosen], triangles, 90)
-        start, end = skin.points[chosen][self._hinges.ends.T]
+        start, end = skin.points[chosen][self._hinges.corners[:2]]
         self._percent = 100 * length(start - end) / skin.mouth.width
 
     def folded(self, motion: Floats) -> _Finding:
-        folded = self._hinges.folded(motion[self._vertices])
-        return _Finding(float(self._percent[folded].sum()), self._vertices[self._hinges.ends[folded].ravel()])
+        folded = self._hinges.folded(self._hinges.points + motion[self._vertices], np.arange(len(self._percent)))
+        return _Finding(float(self._percent[folded].sum()), self._vertices[self._hinges.corners[:2, folded].ravel()])
 
 
 class _EyeView:

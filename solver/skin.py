@@ -95,9 +95,9 @@ class Skin:
     def _outer_tree(self) -> cKDTree:
         return cKDTree(self.points[self.outer], balanced_tree=False, compact_nodes=False)
 
-    def nearest_outer(self, points: Floats) -> tuple[Floats, Ints]:
-        """Distance to, and index of, the nearest vertex that is not inside an opening."""
-        distance, nearest = self._outer_tree.query(points, eps=0.1)
+    def nearest_outer(self, points: Floats, count: int = 1) -> tuple[Floats, Ints]:
+        """Distance to, and index of, the `count` nearest vertices that are not inside an opening."""
+        distance, nearest = self._outer_tree.query(points, count, eps=0.1)
         return distance, self.outer[nearest]
 
     def turned(self, points: Floats, openings: dict[str, Opening]) -> Skin:

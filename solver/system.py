@@ -9,21 +9,24 @@ The three axes share one matrix. What is not linear follows the solve as a local
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from .arrays import Floats, apply, length, smoothstep
+from .arrays import Bools, Floats, apply, length, smoothstep
 from .factor import factorised
+from .names import SIDES
 from .pairing import Pairing
 from .parts.eyeballs import Eyeball
-from .parts.jaw import Jaw
+from .parts.jaw import TargetJaw
+from .parts.lining import Lining
 from .parts.probe import STILL
 from .rigid import Rigid
 from .settings import Settings
 from .terms.cheeks import Cheeks
-from .terms.eyelids import Eyelids
+from .terms.eyelids import Closure, Eyelids
 from .terms.folds import Unfolder
 from .terms.gradients import Gradients
 from .terms.lips import Lips
@@ -35,6 +38,19 @@ from .terms.socket import Socket
 _ANCHOR_REACH = 0.3
 # Skin that moves less than this share of the key's largest motion takes less of the correction.
 _FULLY_MOVING = 0.15
+_LID_TOLERANCE = 1e-3  # in face sizes, for lids that stay apart
+
+
+@dataclass(frozen=True, eq=False)
+class Bones:
+    """What is rigid in a key: the source's jaw, and the turn of each of the target's eyeballs."""
+
+    source_jaw: Rigid | None
+    eyes: dict[str, Rigid | None]
+
+    def mirrored(self) -> Bones:
+        eyes = {other: turn.mirrored() for side, other in (SIDES, SIDES[::-1]) if (turn := self.eyes.get(side))}
+        return Bones(self.source_jaw and self.source_jaw.mirrored(), dict(eyes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,82 +59,84 @@ class Pose:
 
     sampled: Floats  # the source's motion
     motion: Floats
-    source_jaw: Rigid | None
     jaw: Rigid | None
     taut: dict[str, float]  # per side, how far the upper lid is drawn smooth
+    strained: Bools | None  # where to look for folds
 
 
 class System:
-    def __init__(self, pairing: Pairing, settings: Settings, eyeballs: dict[str, Eyeball | None]) -> None:
-        self._pairing = pairing
-        self._gradients = Gradients(pairing)
-        self.lips = Lips(pairing, settings)
-        self.eyelids = {side: Eyelids(pairing, side, settings) for side in pairing.sides}
-        self._sockets = {side: Socket(pairing, side, lids.rim, eyeballs[side]) for side, lids in self.eyelids.items()}
+    def __init__(self, pairing: Pairing, settings: Settings, eyeballs: Mapping[str, Eyeball | None]) -> None:
         smoothing = settings.smoothing_weight * settings.smoothing
-        self.membranes = {side: Membrane(pairing, lids, min(smoothing, 1)) for side, lids in self.eyelids.items()}
+        self._gradients = Gradients(pairing)
+        self.eyelids = {side: Eyelids(pairing, side, settings) for side in pairing.sides}
+        self.lips = Lips(pairing, settings)
         self._smoothness = Smoothness(pairing, smoothing)
-        self._unfolder = Unfolder(pairing) if smoothing else None
-        self._jaw = Jaw(pairing)
-        self._cheeks = Cheeks(pairing, self.lips.rim.firmness)
-
-        self._sampler = pairing.sampler(pairing.fit.matches)
-        self._scales = pairing.scales * pairing.presence[:, None, None]
-        anchor = sparse.diags(_anchors(pairing))
         across = sum(term.rim.matrix for term in (self.lips, *self.eyelids.values()))
-        self._solve = factorised(self._gradients.matrix + anchor + across + self._smoothness.matrix)
+        self._solve = factorised(
+            self._gradients.matrix + sparse.diags(_anchors(pairing)) + across + self._smoothness.matrix
+        )
+        self.sampler = pairing.sampler(pairing.fit.matches)
+        self._scales = pairing.scales * pairing.presence[:, None, None]
 
-    def sample(self, offsets: Floats) -> Floats:
-        """The source's own `offsets` at the nodes, in its face space."""
-        return np.asarray(self._sampler @ offsets @ self._pairing.source.head.frame.inward)
+        self._sockets = {side: Socket(pairing, side, lids.rim, eyeballs[side]) for side, lids in self.eyelids.items()}
+        self.membranes = {side: Membrane(pairing, lids, min(smoothing, 1)) for side, lids in self.eyelids.items()}
+        self._jaw, self.lining = TargetJaw(pairing), Lining(pairing)
+        self._cheeks = Cheeks(pairing, self.lips.rim.firmness)
+        self.unfolder = Unfolder(pairing) if smoothing else None
 
-    def pose(self, offsets: Floats, turns: dict[str, Rigid | None]) -> Pose:
-        """Solve one key, in which the target's eyeballs make these `turns`."""
-        sampled = self.sample(offsets)
-        guess = apply(self._scales, sampled)
-        eyes = {
+    def pose(self, source: Floats, bones: Bones) -> Pose:
+        """Solve one key, given the motion of the `source`'s skin."""
+        sampled = (self.sampler @ source).astype(float)
+        closures = {
             side: lids.closure(sampled)
             for side, lids in self.eyelids.items()
-            if turns.get(side) or np.abs(sampled[lids.rim.zone]).max() > 5 * STILL
+            if bones.eyes.get(side) or np.abs(sampled.take(lids.rim.zone, axis=0)).max() > 5 * STILL
         }
-        lip_gaps, is_crossed = self.lips.wanted(sampled), self.lips.cross(sampled)
+        lip_gaps = self.lips.wanted(sampled)
 
         def settle(motion: Floats) -> None:
             self.lips.rim.settle(motion, lip_gaps, self.lips.tolerance)
-            for side, closure in eyes.items():
-                self.eyelids[side].rim.settle(motion, closure.wanted)
+            for side, closure in closures.items():
+                self.eyelids[side].rim.settle(motion, closure.wanted, _LID_TOLERANCE * (1 - closure.shut))
 
-        for side, closure in eyes.items():
-            self.eyelids[side].adapt(guess, sampled, closure)
-            if closure.shut:
-                self.eyelids[side].rim.settle(guess, closure.wanted)
-
-        strains = self._gradients.sampler @ offsets @ self._pairing.source.head.frame.inward
-        load = self._gradients.load(strains) + self._smoothness.load(guess) + self.lips.rim.load(lip_gaps, guess)
-        for side, closure in eyes.items():
-            load += self.eyelids[side].rim.load(closure.wanted, guess)
-        travel = length(guess)
-        moving = np.minimum(travel / (_FULLY_MOVING * travel.max() + 1e-30), 1)
-        motion = guess + (moving * (2 - moving))[:, None] * self._solve(load)
+        motion = self._solved(source, sampled, closures, lip_gaps)
         settle(motion)
-
-        source_jaw = self._jaw.on_source(offsets)
-        jaw = source_jaw and self._jaw.on_target(source_jaw, sampled, motion)
-        self._jaw.carry_lining(motion, jaw)
-        if not is_crossed and self._cheeks.clear(motion, jaw):
+        jaw = bones.source_jaw and self._jaw.fit(bones.source_jaw, sampled, motion)
+        self.lining.on_nodes(motion, jaw)
+        # Lips that cross are meant to: mending them would spoil the sum with an open jaw.
+        may_mend = not self.lips.cross(sampled)
+        if may_mend and self._cheeks.clear(motion, jaw):
             settle(motion)
-        taut = {side: self.membranes[side].tauten(motion, closure.closed) for side, closure in eyes.items()}
-        for side, closure in eyes.items():
-            self._sockets[side].clear(motion, turns.get(side), closure)
+
+        taut = {}
+        for side, closure in closures.items():
+            taut[side] = self.membranes[side].tauten(motion, closure.closed)
+            self._sockets[side].clear(motion, bones.eyes.get(side), closure)
             if closure.shut:
                 self.eyelids[side].rim.settle(motion, closure.wanted)
             self._sockets[side].follow(motion)
-        if self._unfolder and not is_crossed:
-            self._unfolder.open(motion, settle)
 
+        strained = None
+        if self.unfolder and may_mend:
+            strained = self.unfolder.strained(motion)
+            # Evening out the steep motion of a closing lid would notch its edge.
+            self.unfolder.open_nodes(motion, strained, None if max(taut.values(), default=0) > 0.3 else settle)
         travel = length(motion)
         noise = min(3 * STILL, 0.01 * travel.max()) + 1e-30
-        return Pose(sampled, motion * smoothstep(noise, 3 * noise, travel)[:, None], source_jaw, jaw, taut)
+        return Pose(sampled, motion * smoothstep(noise, 3 * noise, travel)[:, None], jaw, taut, strained)
+
+    def _solved(self, source: Floats, sampled: Floats, closures: dict[str, Closure], lip_gaps: Floats) -> Floats:
+        guess = apply(self._scales, sampled)
+        for side, closure in closures.items():
+            self.eyelids[side].adapt(guess, sampled, closure)
+        load = self._gradients.load(source) + self._smoothness.load(guess)
+        self.lips.rim.add_load(load, lip_gaps, guess)
+        for side, closure in closures.items():
+            self.eyelids[side].rim.add_load(load, closure.wanted, guess)
+        # What the source leaves still stays still, with no step at the border.
+        travel = length(guess)
+        moving = np.minimum(travel / (_FULLY_MOVING * travel.max() + 1e-30), 1)
+        return np.asarray(guess + (moving * (2 - moving))[:, None] * self._solve(load))
 
 
 def _anchors(pairing: Pairing) -> Floats:

@@ -113,7 +113,7 @@ def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[
 def _rim_matches(source: Skin, proxy: Proxy) -> tuple[Ints, Matches]:
     """The nodes on the rims, each matched to the same fraction of the source's chain."""
     nodes, corners, weights = [], [], []
-    for name, ours in proxy.skin.openings.items():
+    for name, ours in proxy.openings.items():
         if (theirs := source.openings.get(name)) is None:
             continue
         for upper in (True, False):

@@ -1,4 +1,4 @@
-"""Nose, chin and brows, read from a head's profiles, and the artist's own landmarks."""
+"""Nose, chin, brows and the back of the skull, read from a head's profiles, and the artist's own landmarks."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
     """
     skin = head.skin
     midline = _profile(skin, skin.mouth.centre, np.eye(3)[LEFT])
-    found = {"nose": _nose(skin, midline), "chin": _chin(skin, midline)}
+    found = {"nose": _nose(skin, midline), "chin": _chin(skin, midline), "skull": _back_of_skull(skin, midline)}
     for side, eye in skin.eyes.items():
         found[f"brow.{side}"] = _brow(skin, eye, on_skin)
     for name, mark in head.marks.items():
@@ -70,6 +70,13 @@ def _chin(skin: Skin, midline: Floats) -> Floats | None:
         return None
     throat = below[below[:, _DEPTH].argmax()]
     return _most_prominent(below[below[:, _DEPTH] > 0.25], lips, throat, np.array([0, -1, 1]), 0.1)
+
+
+def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:
+    """Level with the brows. A mask has none."""
+    eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0)
+    behind = midline[(midline[:, FORWARD] < eyes[FORWARD] - 1.5) & (np.abs(midline[:, UP] - eyes[UP] - 0.3) < 0.3)]
+    return behind[np.abs(behind[:, UP] - eyes[UP] - 0.3).argmin(), :3] if len(behind) else None
 
 
 def _brow(skin: Skin, eye: Opening, cards: Floats) -> Floats | None:

@@ -9,35 +9,32 @@ from scipy.spatial import cKDTree
 
 from .. import mesh
 from ..anatomy import Anatomy
-from ..arrays import Floats, Ints, smoothstep
+from ..arrays import Floats, Ints, length, smoothstep
 from ..frame import FORWARD, UP
 from ..names import Role
-from ..proxy import Proxy
 
 _NEAREST = 4
 # In face sizes: a vertex this little farther from the skin than its island's nearest is a root too.
 _ROOT_DEPTH = 0.04
 
 
-def rooted_rows(anatomy: Anatomy, proxy: Proxy) -> sparse.csr_matrix:
-    """(parts.on_skin, nodes): each vertex takes the motion of the skin under its root."""
-    head, vertices = anatomy.head, anatomy.parts.on_skin
+def rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
+    """(parts.on_skin, skin vertices): each vertex takes the motion of the skin under its root."""
+    head, skin, vertices = anatomy.head, anatomy.head.skin, anatomy.parts.on_skin
     if not len(vertices):
-        return sparse.csr_matrix((0, len(proxy.nodes)))
-    points, outer = head.points[vertices], np.flatnonzero(~proxy.inside)
-    edges = head.edges[vertices][:, vertices]
+        return sparse.csr_matrix((0, len(skin.points)), dtype=np.float32)
+    points, edges = head.points[vertices], head.edges[vertices][:, vertices]
     island = mesh.islands(edges)
-    height = head.skin.nearest_outer(points)[0]
+    apart, near = skin.nearest_outer(points, _NEAREST + 1)
     least = np.full(island.max() + 1, np.inf)
-    np.minimum.at(least, island, height)
+    np.minimum.at(least, island, apart[:, 0])
     # On coarse skin the nearest vertex is far even from a part that lies on it.
-    spacing = np.sqrt(head.skin.areas[head.skin.nearest_outer(points)[1]])
-    roots = np.flatnonzero(height <= least[island] + _ROOT_DEPTH + 0.6 * spacing)
+    roots = np.flatnonzero(apart[:, 0] <= least[island] + _ROOT_DEPTH + 0.6 * np.sqrt(skin.areas[near[:, 0]]))
     graph = mesh.edge_lengths(points, edges)
     root = csgraph.dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
-    apart, near = cKDTree(proxy.points[outer]).query(points[root], _NEAREST + 1)
-    rows = mesh.weighted_rows(outer[near[:, :-1]], _fading(apart), len(proxy.nodes))
-    return sparse.csr_matrix(mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9)) @ rows)
+    rows = mesh.weighted_rows(near[root, :-1], _fading(apart[root]), len(skin.points))
+    evened = mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9))
+    return sparse.csr_matrix(evened @ rows, dtype=np.float32)
 
 
 def _fading(apart: Floats) -> Floats:
@@ -49,28 +46,28 @@ def _fading(apart: Floats) -> Floats:
 class Lashes:
     """The parts on the edges of one eye's lids. They move with the edge, and tilt as it rolls over the eye."""
 
-    def __init__(self, anatomy: Anatomy, proxy: Proxy, side: str) -> None:
+    def __init__(self, anatomy: Anatomy, side: str) -> None:
         head = anatomy.head
-        eye = head.skin.eyes[side]
-        self.vertices = anatomy.parts.of_eye(list(head.skin.eyes).index(side), Role.FOLLOWER)
-        points = head.points[self.vertices]
+        self._eye = eye = head.skin.eyes[side]
+        self._vertices = anatomy.parts.of_eye(list(head.skin.eyes).index(side), Role.FOLLOWER)
+        points = head.points[self._vertices]
         lids = [_on_line(line, points) for line in eye.lines]
-        above, below = (
-            np.linalg.norm(weights @ line - points, axis=1) for weights, line in zip(lids, eye.lines, strict=True)
-        )
-        upper = _upper_share(above, below, head.island[self.vertices])[:, None]
+        above, below = (length(lid @ line - points) for lid, line in zip(lids, eye.lines, strict=True))
+        upper = _upper_share(above, below, head.island[self._vertices])[:, None]
         self._on_rim = sparse.hstack([lids[0].multiply(upper), lids[1].multiply(1 - upper)], format="csr")
-        self._nodes, self._axes = proxy.cell[eye.rim], eye.axes
-        self.rows = self._on_rim @ mesh.weighted_rows(self._nodes[:, None], np.ones(len(self._nodes)), len(proxy.nodes))
         self._levers = (points - self._on_rim @ eye.points) @ eye.axes.T
         self._radius = 0.42 * max(eye.width, 1.3 * eye.height)
 
-    def tilt(self, motion: Floats) -> Floats:
-        """Offsets to add to those of `rows`, given the motion of the nodes."""
-        angle = self._on_rim @ (motion[self._nodes] @ self._axes[UP] / self._radius).clip(-1, 0.4)
+    def follow(self, moves: Floats, skin_motion: Floats) -> None:
+        """Write their motion into the head's `moves`."""
+        edge, axes = skin_motion[self._eye.rim], self._eye.axes
+        if not len(self._vertices) or not edge.any():
+            return
+        angle = self._on_rim @ (edge @ axes[UP] / self._radius).clip(-1, 0.4)
         shrink, sine = np.cos(angle) - 1, np.sin(angle)
         up, out = self._levers[:, UP], self._levers[:, FORWARD]
-        return np.asarray(np.stack([up * shrink + out * sine, out * shrink - up * sine], axis=1) @ self._axes[UP:])
+        tilt = np.stack([up * shrink + out * sine, out * shrink - up * sine], axis=1) @ axes[UP:]
+        moves[self._vertices] = self._on_rim @ edge + tilt
 
 
 def _on_line(line: Floats, points: Floats) -> sparse.csr_matrix:

@@ -7,55 +7,46 @@ import numpy as np
 from ..anatomy import Anatomy
 from ..arrays import Bools, Floats, apply, length, smoothstep
 from ..frame import FORWARD, LEFT, UP
-from ..marks import MOUTH
 from ..names import Role
 from ..pairing import Pairing
 from ..rigid import Rigid
 from .probe import Probe
 
 
-class Jaw:
-    def __init__(self, pairing: Pairing) -> None:
-        source, proxy = pairing.source, pairing.proxy
+class SourceJaw:
+    """Reads the source's jaw from its lower teeth, or from its chin when it has none."""
+
+    def __init__(self, source: Anatomy) -> None:
         skin, mouth = source.head.skin, source.parts.mouth
         teeth = np.flatnonzero((mouth.jaw > 0.999) & (mouth.tongue < 0.01) & ~source.parts.having(Role.SKIN))
         self._by_teeth = len(teeth) >= 8
         chin = skin.vertices[_over_jaw(skin.points, skin.depth, 0.45) & ~skin.inside]
         self._probe = Probe(source.head, teeth if self._by_teeth else chin)
 
-        self._chin = np.flatnonzero(_over_jaw(pairing.fit.places, pairing.source_depth, 0.1) & ~proxy.inside)
-        weights = proxy.areas[self._chin] * smoothstep(1.0, 0.2, pairing.source_depth[self._chin]) + 1e-12
-        self._weights = np.r_[weights / max(weights.sum(), 1e-12), 0.05, 0.05]
-        self._scales, self._mouth_scale = pairing.scales[self._chin], pairing.mouth_scale
-        self._places = np.vstack([pairing.fit.places[self._chin], _hinges(source)])
-        self._points = np.vstack([proxy.points[self._chin], _hinges(pairing.target)])
-
-        # Teeth that are joined to the skin must not bend with the lining that they are matched to.
-        self._lining = np.flatnonzero(proxy.skin.insides[MOUTH][proxy.nodes])
-        has_lining = skin.depth[skin.insides[MOUTH]].max(initial=0) > 0.4
-        is_soft = has_lining and mouth.has_teeth and pairing.target.parts.mouth.has_teeth
-        hardness = smoothstep(0.1, 0.28, proxy.depth[self._lining]) * (1 - pairing.trust[self._lining])
-        self._hardness = hardness[:, None] * (not is_soft)
-        self._lining_points = proxy.points[self._lining]
-        self._rides = pairing.target.parts.mouth.jaw[proxy.skin.vertices[proxy.nodes[self._lining]], None]
-
-    def on_source(self, offsets: Floats) -> Rigid | None:
-        """The source's jaw in a key, by its lower teeth, or by its chin when it has none."""
+    def read(self, offsets: Floats) -> Rigid | None:
         if (motion := self._probe.read(offsets)) is None:
             return None
         rigid = Rigid.fit(self._probe.points, motion)
         return rigid if rigid.unexplained(self._probe.points, motion) < (0.5 if self._by_teeth else 0.25) else None
 
-    def on_target(self, theirs: Rigid, sampled: Floats, motion: Floats) -> Rigid:
-        """The bone under the target's solved chin: its motion, less what the lips add on the source."""
+
+class TargetJaw:
+    """The bone under the target's solved chin, so that teeth keep their place behind the lip."""
+
+    def __init__(self, pairing: Pairing) -> None:
+        proxy = pairing.proxy
+        self._chin = np.flatnonzero(_over_jaw(pairing.fit.places, pairing.source_depth, 0.1) & ~proxy.inside)
+        weights = proxy.areas[self._chin] * smoothstep(1.0, 0.2, pairing.source_depth[self._chin]) + 1e-12
+        self._weights = np.r_[weights / max(weights.sum(), 1e-12), 0.05, 0.05]
+        self._scales, self._mouth_scale = pairing.scales[self._chin], pairing.mouth_scale
+        self._places = np.vstack([pairing.fit.places[self._chin], _hinges(pairing.source)])
+        self._points = np.vstack([proxy.points[self._chin], _hinges(pairing.target)])
+
+    def fit(self, theirs: Rigid, sampled: Floats, motion: Floats) -> Rigid:
+        """To the chin's `motion`, less what the source's lips add to its jaw's."""
         bone = theirs.offsets(self._places)
         chin = motion[self._chin] - apply(self._scales, sampled[self._chin] - bone[:-2])
         return Rigid.fit(self._points, np.vstack([chin, bone[-2:] * self._mouth_scale]), self._weights)
-
-    def carry_lining(self, motion: Floats, ours: Rigid | None) -> None:
-        if self._hardness.any():
-            bone = self._rides * ours.offsets(self._lining_points) if ours else 0
-            motion[self._lining] += self._hardness * (bone - motion[self._lining])
 
 
 def _over_jaw(points: Floats, depth: Floats, below_lips: float) -> Bools:

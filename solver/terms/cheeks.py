@@ -10,6 +10,7 @@ from ..frame import FORWARD, LEFT
 from ..marks import MOUTH
 from ..names import Role
 from ..pairing import Pairing
+from ..parts.lining import HARD_DEPTH
 from ..rigid import Rigid
 from .clearance import Guard, Obstacle
 
@@ -23,7 +24,7 @@ class Cheeks:
         self._strength = firmness * (1 - pairing.likeness)
         teeth = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH)
         if not parts.mouth.has_teeth:
-            teeth = mask_of(head.skin.vertices[head.skin.insides[MOUTH] & (head.skin.depth > 0.28)], len(teeth))
+            teeth = mask_of(head.skin.vertices[head.skin.insides[MOUTH] & (head.skin.depth > HARD_DEPTH)], len(teeth))
         around = np.flatnonzero(~proxy.inside & (proxy.depth < 1) & (self._strength > 0))
         self._guards: list[tuple[Guard, bool]] = []
         if not teeth.any() or not len(around):

@@ -36,7 +36,7 @@ class Closure:
 class Eyelids:
     def __init__(self, pairing: Pairing, side: str, settings: Settings) -> None:
         proxy = pairing.proxy
-        eye, theirs = proxy.skin.eyes[side], pairing.source.head.skin.eyes[side]
+        eye, theirs = proxy.openings[side], pairing.source.head.skin.eyes[side]
         chosen = settings.eyelids in ("BOTH", {"L": "LEFT", "R": "RIGHT"}[side])
         self.rim = rim = Rim(pairing, side, 0.7 * max(eye.width, 0.4), settings.eyelid_weight * chosen)
         self._up, self._source_up = eye.axes[UP], theirs.axes[UP]
@@ -80,3 +80,5 @@ class Eyelids:
         edge = rim.spread @ (sampled[rim.nodes] @ self._source_up)
         with_lid = np.clip(sampled[rim.zone] @ self._source_up, np.minimum(edge, 0), np.maximum(edge, 0))
         guess[rim.zone] += np.outer(self._lid * (rim.spread @ closure.gains - self._ratio) * with_lid, self._up)
+        if closure.shut:
+            rim.settle(guess, closure.wanted)

@@ -5,68 +5,105 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from .. import mesh
-from ..arrays import Bools, Floats, Ints, dot, mask_of, unit
+from ..arrays import Bools, Floats, Ints, cross, dot, mask_of, put_rows
 from ..marks import MOUTH
 from ..pairing import Pairing
 
-_ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 7, 2, 4
+_DEGREES = 80
+_ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 6, 2, 4
+# Skin whose edges change by less than this share of their length does not fold.
+_STRAINED = 0.2
 
 
 class Hinges:
     """The edges between two triangles, and how far each may bend beyond its rest angle."""
 
     def __init__(self, points: Floats, triangles: Ints, degrees: float) -> None:
-        self._points, self.triangles = points.astype(np.float32), triangles
+        self.points = points.astype(np.float32)
         start, end = mesh.half_edges(triangles)
+        apex = triangles[:, [2, 0, 1]].ravel()
         code = np.minimum(start, end).astype(np.int64) * len(points) + np.maximum(start, end)
         order = np.argsort(code)
         shared = np.flatnonzero(code[order[1:]] == code[order[:-1]])
         first, second = order[shared], order[shared + 1]
-        self.ends = np.stack([start[first], end[first]], axis=1)
-        self.faces = np.stack([first // 3, second // 3])
-        self._agree = np.where(start[first] == end[second], 1, -1).astype(np.float32)  # a face may be flipped
-        self._limit = np.cos(np.minimum(np.arccos(self._flatness(0).clip(-1, 1)) + np.radians(degrees), np.pi)) - 1e-4
+        self.corners = np.stack([start[first], end[first], apex[first], apex[second]])  # ends, then wing tips
+        at_rest = np.arccos(_flatness(self.points.take(self.corners, axis=0)).clip(-1, 1))
+        self._limit = np.cos(np.minimum(at_rest + np.radians(degrees), np.pi)) - 1e-4
 
-    def _flatness(self, motion: Floats | float) -> Floats:
-        normals = unit(mesh.area_normals(np.asarray(self._points + motion, np.float32), self.triangles))
-        return np.asarray(dot(*normals.take(self.faces, axis=0)) * self._agree)
+    def folded(self, posed: Floats, among: Ints) -> Ints:
+        """Those of the hinges `among` that are folded when the points are `posed`."""
+        corners = posed.take(self.corners.take(among, axis=1), axis=0)
+        return np.asarray(among[_flatness(corners) < self._limit[among]])
 
-    def folded(self, motion: Floats) -> Bools:
-        return np.asarray(self._flatness(motion) < self._limit)
+
+def _flatness(corners: Floats) -> Floats:
+    """The cosine of each hinge's bend, however its triangles are wound."""
+    edge, left, right = corners[1:] - corners[0]
+    a, b = cross(edge, left), cross(right, edge)
+    return np.asarray(dot(a, b) / (np.sqrt(dot(a, a)) * np.sqrt(dot(b, b)) + 1e-30))
+
+
+class _Sheet:
+    """A mesh whose folds can be opened. Each of its points is in the `cell` of a node."""
+
+    def __init__(self, points: Floats, triangles: Ints, cell: Ints, mean: sparse.csr_matrix, free: Bools) -> None:
+        self._hinges = Hinges(points, triangles, _DEGREES)
+        self._cells, self._mean, self._free = cell[self._hinges.corners[:2]], mean, free
+
+    def open(self, motion: Floats, strained: Bools, settle: Callable[[Floats], None] | None = None) -> None:
+        """With `settle`, which puts lids and lips back, the motion is evened out before the skin itself is."""
+        hinges = self._hinges
+        among = np.flatnonzero(strained[self._cells[0]] | strained[self._cells[1]])
+        for attempt in range(_ROUNDS if len(among) else 0):
+            posed = np.add(hinges.points, motion, dtype=np.float32)
+            if not len(folded := hinges.folded(posed, among)):
+                return
+            loose = np.unique(hinges.corners[:, folded])
+            if settle and attempt < _GENTLE_ROUNDS:
+                rows = self._mean[loose]
+                for _ in range(_SWEEPS):
+                    motion[loose] += 0.7 * (rows @ motion - motion[loose])
+                settle(motion)
+            else:
+                loose = loose[self._free[loose]]
+                motion[loose] += 0.5 * (self._mean[loose] @ posed - posed[loose])
+            changed = mask_of(loose, len(motion))[hinges.corners]
+            among = np.flatnonzero(changed[0] | changed[1] | changed[2] | changed[3])
 
 
 class Unfolder:
-    """Evens out the motion around folds until they open."""
+    """Opens large folds on the proxy, and then those that only the target's own mesh has."""
 
     def __init__(self, pairing: Pairing) -> None:
-        proxy = pairing.proxy
-        in_view = (
-            (~proxy.inside | (proxy.depth < np.where(proxy.skin.insides[MOUTH][proxy.nodes], 0.35, 0.06)))
-            & (proxy.depth < 1.5)
-            & (pairing.likeness < 0.9)
-        )
-        self._hinges = Hinges(proxy.points, proxy.faithful[in_view[proxy.faithful].all(axis=1)], 70)
-        self._mean, self._points, self._off_rims = proxy.neighbour_mean, proxy.points, proxy.depth > 0
+        proxy, skin = pairing.proxy, pairing.proxy.skin
+        seen = ~skin.inside | (skin.depth < np.where(skin.insides[MOUTH], 0.3, 0.06))
+        seen &= (skin.depth < 1.5) & (pairing.likeness < 0.9)[proxy.cell]
+        coarse = proxy.faithful[seen[proxy.nodes][proxy.faithful].all(axis=1)]
+        self._coarse = _Sheet(proxy.points, coarse, np.arange(len(proxy.nodes)), proxy.neighbour_mean, proxy.depth > 0)
 
-    def open(self, motion: Floats, settle: Callable[[Floats], None]) -> None:
-        """`settle` puts lids and lips back where they belong after each round."""
-        mean, hinges = self._mean, self._hinges
-        loose = np.zeros(len(motion), bool)
-        for attempt in range(_ROUNDS):
-            folded = hinges.folded(motion)
-            if not folded.any():
-                return
-            corners = mask_of(hinges.triangles[hinges.faces[:, folded]], len(motion))
-            loose = corners | (mean @ (corners & loose) > 0)
-            if attempt < _GENTLE_ROUNDS:
-                nodes = np.flatnonzero(loose)
-                rows = mean[nodes]
-                for _ in range(_SWEEPS):
-                    motion[nodes] += 0.7 * (rows @ motion - motion[nodes])
-                settle(motion)
-            else:  # even motion has not helped, so the posed skin itself is smoothed
-                nodes = np.flatnonzero(loose & self._off_rims)
-                rows = mean[nodes]
-                motion[nodes] += 0.5 * (rows @ (self._points + motion) - self._points[nodes] - motion[nodes])
+        self._vertices, triangles = mesh.submesh(skin.triangles, seen & (skin.depth < 0.6))
+        mean = mesh.row_normalised(skin.edges[self._vertices][:, self._vertices]).astype(np.float32)
+        free = skin.depth[self._vertices] > 0
+        self._fine = _Sheet(skin.points[self._vertices], triangles, proxy.cell[self._vertices], mean, free)
+
+        edges = sparse.triu(proxy.graph, 1).tocoo()
+        self._ends, self._slack = (edges.row, edges.col), (_STRAINED * edges.data) ** 2
+
+    def strained(self, motion: Floats) -> Bools:
+        """The nodes around which their `motion` could fold the skin."""
+        start, end = self._ends
+        change = motion.take(start, axis=0) - motion.take(end, axis=0)
+        over = dot(change, change) > self._slack
+        return mask_of(np.concatenate([start[over], end[over]]), len(motion))
+
+    def open_nodes(self, motion: Floats, strained: Bools, settle: Callable[[Floats], None] | None) -> None:
+        self._coarse.open(motion, strained, settle)
+
+    def open_skin(self, motion: Floats, strained: Bools) -> None:
+        if strained.any():
+            near = motion.take(self._vertices, axis=0)
+            self._fine.open(near, strained)
+            put_rows(motion, self._vertices, near)

@@ -35,7 +35,7 @@ class Gradients:
         along = unit(corners[:, 1] - corners[:, 0])
         self._axes = np.stack([along, cross(normal, along), normal])
         rates = np.einsum("nji,ani->anj", slopes(corners), self._axes[:2]).reshape(-1, 3)
-        self.sampler = pairing.sampler(Matches(np.vstack([fit.matches.corners] * 2), rates))
+        self._sampler = pairing.sampler(Matches(np.vstack([fit.matches.corners] * 2), rates))
 
         start, end = mesh.row_indices(proxy.weights), proxy.weights.indices
         mismatch = apply(np.linalg.inv(self._scales)[start], proxy.points[end] - proxy.points[start])
@@ -47,10 +47,10 @@ class Gradients:
         rows = np.r_[np.tile(end, 3), np.tile(start, 3)]
         self._divergence = sparse.csr_matrix((np.r_[values, -values], (rows, np.tile(columns, 2))), (count, 3 * count))
 
-    def load(self, sampled: Floats) -> Floats:
-        """The right-hand side, from `sampler` times the source's offsets in its face space."""
+    def load(self, source: Floats) -> Floats:
+        """The right-hand side, from the motion of the source's skin."""
         change = np.empty(self._axes.shape)
-        change[:2] = sampled.reshape(2, -1, 3)
+        change[:2] = (self._sampler @ source).reshape(2, -1, 3)
         change[2] = unit(cross(*(self._axes[:2] + change[:2]))) - self._axes[2]
         # A sliver at a mouth corner can stretch tenfold, which no edge beside it should copy.
         change /= np.maximum(length(change), 1)[..., None]

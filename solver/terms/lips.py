@@ -17,6 +17,7 @@ from .rim import Rim
 
 # In mouth widths: lips that pass through each other by more belong to a key for use with an open jaw.
 _CROSSED = 0.2
+_OPEN_AT_REST = 0.04
 
 
 class Lips:
@@ -26,8 +27,7 @@ class Lips:
         self._scale = pairing.mouth_scale
         self._source_width = width = pairing.source.head.skin.mouth.width
         self._source_gaps = rim.source_gaps[:, UP] / width
-        slack = rim.opening.gaps[:, UP] - self._scale[UP] * rim.source_gaps[:, UP]
-        self._slack = slack * smoothstep(0.02, 0.04, abs(rim.opening.shares @ slack) / rim.opening.width)
+        self._gaps, self._unlike = rim.opening.gaps[:, UP], 1 - pairing.likeness[rim.nodes]
 
         # The outsides of the two lips, which come together when lips press that already touch.
         proxy, places = pairing.proxy, pairing.fit.places
@@ -48,19 +48,22 @@ class Lips:
     def wanted(self, sampled: Floats) -> Floats:
         """The change of each pair's gap. A gap that only the target has at rest shuts when lips press."""
         change = self.rim.change(sampled)
-        if self._slack.any() and not self.cross(sampled):
-            return change * self._scale - np.outer(self._closing(change[:, UP], sampled), np.eye(3)[UP])
-        return np.asarray(change * self._scale)
+        closing = 0 if self.cross(sampled) else self._closing(change[:, UP], sampled)
+        change = change * self._scale
+        change[:, UP] -= closing
+        return np.asarray(change)
 
     def _closing(self, parting: Floats, sampled: Floats) -> Floats:
-        """How much of the slack a key takes up."""
-        shares, parting = self.rim.opening.shares, parting / self._source_width
-        if (source_gap := shares @ self._source_gaps) > 0.04:
-            return np.asarray(self._slack * np.clip(-(shares @ parting) / source_gap, 0, 1))
-        _, squeeze, slide = (self._squeeze @ sampled[self._body]).T
-        # Lips that slide past each other, or that the corners pull taut, only give what they are squeezed.
+        """How much further than the source's the lips come together."""
+        shares = self.rim.opening.shares
+        parted = shares @ parting / self._source_width
+        if (source_gap := shares @ self._source_gaps) > _OPEN_AT_REST:
+            unlike = self._gaps - self._scale[UP] * self._source_gaps * self._source_width
+            return np.asarray(unlike * np.clip(-parted / source_gap, 0, 1))
+        _, squeeze, slide = (self._squeeze @ sampled.take(self._body, axis=0)).T
+        # Lips that slide past each other only give what they are squeezed, and a smile does not press.
         pressure = np.maximum(2.5 * (squeeze - np.abs(slide)), squeeze).clip(0)
         pull = length(sampled[self.rim.nodes[[0, -1]]]).max() / self._source_width
-        pressure *= smoothstep(0.25, 0.15, pull) * smoothstep(0.02, 0, shares @ parting)
-        widest = max(self._slack.max(), 1e-9) / self.rim.opening.width
-        return np.asarray(self._slack.clip(0) * np.minimum(pressure / widest, 1))
+        pressure *= smoothstep(0.25, 0.15, pull) * smoothstep(0.02, 0, parted)
+        left = (self._gaps + self._scale[UP] * parting).clip(0) * self._unlike
+        return np.asarray(left * np.minimum(pressure * self.rim.opening.width / (left.max() + 1e-9), 1))

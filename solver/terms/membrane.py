@@ -34,11 +34,11 @@ class Membrane:
         weights[self._nodes] = supple
         fine = np.flatnonzero(weights[proxy.cell])
         rows = proxy.interpolation[fine]
-        self.vertices = skin.vertices[fine]
-        self.creases = (rows @ weights).clip(0, 1)[:, None] * (rows @ proxy.points - skin.points[fine])
+        self._fine = fine
+        self._creases = (rows @ weights).clip(0, 1)[:, None] * (rows @ proxy.points - skin.points[fine])
 
     def tauten(self, motion: Floats, closed: float) -> float:
-        """Returns how taut the lid is drawn, from 0 to 1: the share of `creases` to add to `vertices`."""
+        """Returns how taut the lid is drawn, from 0 to 1."""
         if closed < 0.05 or not len(self._nodes):
             return 0.0
         taut = float(
@@ -46,3 +46,8 @@ class Membrane:
         )
         motion[self._nodes] -= taut * self._solve(self._tension @ (self._points + motion))
         return taut
+
+    def iron(self, skin_motion: Floats, taut: float) -> None:
+        """Smooth out the skin between the nodes as well."""
+        if taut:
+            skin_motion[self._fine] += taut * self._creases

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from ..arrays import Floats, length, smoothstep
+from ..arrays import Floats, length, put_rows, smoothstep
 from ..pairing import Pairing
 
 _STIFFNESS = 3000.0
@@ -17,7 +17,7 @@ class Rim:
 
     def __init__(self, pairing: Pairing, name: str, reach: float, weight: float) -> None:
         proxy = pairing.proxy
-        self.opening = opening = proxy.skin.openings[name]
+        self.opening = opening = proxy.openings[name]
         self.nodes = proxy.cell[opening.rim]
         self.source_gaps = opening.rungs @ pairing.fit.places[self.nodes]
         self.reach, self.firmness = reach, min(weight, 1.0)
@@ -39,19 +39,26 @@ class Rim:
         """What motion of the nodes adds to the gap at each rim vertex."""
         return np.asarray(self.opening.rungs @ motion[self.nodes])
 
-    def load(self, wanted: Floats, guess: Floats) -> Floats:
-        return np.asarray(self._pull @ (wanted - self.change(guess)))
+    def add_load(self, load: Floats, wanted: Floats, guess: Floats) -> None:
+        load += self._pull @ (wanted - self.change(guess))
 
     def settle(self, motion: Floats, wanted: Floats, tolerance: float = 0.0) -> None:
         """Bring the gaps' change within `tolerance` of `wanted`. The side that moves more gives way more."""
-        upper = self.opening.is_upper
-        travel = self.opening.shares * length(motion[self.nodes]) + 1e-15
+        upper, rungs = self.opening.is_upper, self.opening.rungs
+        at_rim = motion.take(self.nodes, axis=0)
+        miss = wanted - rungs @ at_rim
+        if not self.firmness or length(miss).max() <= tolerance:
+            return
+        travel = self.opening.shares * length(at_rim) + 1e-15
         share = travel[upper].sum() / travel.sum()
-        for give in (np.where(upper, share, share - 1), np.where(upper, 0.5, -0.5) * (0 < share < 1)):
-            miss = wanted - self.change(motion)
-            beyond = 1 - tolerance / np.maximum(length(miss), tolerance + 1e-15)
-            self.shift(motion, miss * (give * beyond * self.firmness)[:, None])
+        shift = np.zeros(miss.shape)
+        # Each lid's vertices go to the other's edges, which move too, so it takes a second go.
+        for give in (np.where(upper, share, share - 1), np.where(upper, 0.5, -0.5)):
+            left = miss - rungs @ shift
+            beyond = 1 - tolerance / np.maximum(length(left), tolerance + 1e-15)
+            shift += left * (give * beyond)[:, None]
+        self.shift(motion, self.firmness * shift)
 
     def shift(self, motion: Floats, at_rim: Floats) -> None:
         """Add motion at the rim, fading out over the zone."""
-        motion[self.zone] += self._skirt @ at_rim
+        put_rows(motion, self.zone, motion.take(self.zone, axis=0) + self._skirt @ at_rim)

@@ -1,0 +1,53 @@
+"""Mirror-image keys for symmetric faces, though their triangles and the proxy are not symmetric."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from .arrays import Floats, Ints, evenly, length
+from .fitting.surface import bearings
+from .frame import LEFT
+from .pairing import Pairing
+from .skin import Skin
+
+MIRROR = np.array([-1, 1, 1], np.float32)
+_TOLERANCE = 2e-3  # in face sizes
+
+
+@dataclass(frozen=True, eq=False)
+class Symmetry:
+    """For each skin vertex of the two faces, its mirror image."""
+
+    source: Ints
+    target: Ints
+    witnesses: Ints  # some of the source's skin on its left
+
+    @classmethod
+    def of(cls, pairing: Pairing) -> Symmetry | None:
+        theirs, ours = pairing.source.head.skin, pairing.target.head.skin
+        if len(pairing.sides) < 2 or (source := _images(theirs)) is None or (target := _images(ours)) is None:
+            return None
+        return cls(source, target, evenly(np.flatnonzero(theirs.points[:, LEFT] > _TOLERANCE), 1500))
+
+    def handedness(self, motion: Floats) -> int:
+        """0 for a symmetric key of the source's skin; else 1 or -1, and the opposite for its mirror image."""
+        left, right = motion.take(self.witnesses, axis=0), motion.take(self.source[self.witnesses], axis=0) * MIRROR
+        if np.linalg.norm(left - right) <= 0.01 * np.linalg.norm(left):
+            return 0
+        # Keys such as a jaw's shift sideways move both halves about as far.
+        return 1 if (length(left) - length(right) + 0.3 * (left - right)[:, LEFT]).sum() > 0 else -1
+
+
+def _images(skin: Skin) -> Ints | None:
+    """None unless every vertex has one."""
+    some = skin.points[evenly(np.arange(len(skin.points)), 4)] * MIRROR
+    if any(length(skin.points - point).min() > _TOLERANCE for point in some):
+        return None
+    places = np.hstack([skin.points, 0.005 * bearings(skin)])  # lips that touch are told apart
+    apart, images = cKDTree(places, balanced_tree=False).query(
+        places * (*MIRROR, 1, 1), distance_upper_bound=_TOLERANCE
+    )
+    return np.asarray(images) if np.isfinite(apart).all() else None
