@@ -162,7 +162,8 @@ class EXPRESSION_TRANSFER_OT_export(Action):
             raise TransferError(f"Enable Blender's {self.format} add-on in the Preferences first")
         face = _face_objects(state, state.target)
         rigs = [rig for obj in face if (rig := obj.find_armature())]
-        roots = [_root(obj) for obj in (*face, *rigs)]
+        skinned = [obj for obj in context.visible_objects if obj.find_armature() in rigs]
+        roots = [_root(obj) for obj in (*face, *rigs, *skinned)]
         source = _face_objects(state, state.source) if is_in_scene(state.source) else []
         family = [obj for root in roots for obj in (root, *root.children_recursive) if obj.visible_get()]
         select_objects([*face, *(obj for obj in family if obj not in source)])

@@ -59,7 +59,7 @@ def frame(objects: Sequence[bpy.types.Object]) -> None:
         return
     low, high = bounds(objects)
     view, size = space.region_3d, (high - low).length
-    view.view_perspective = "PERSP" if view.view_perspective == "CAMERA" else view.view_perspective
+    view.view_perspective = "ORTHO"
     view.view_rotation = Euler((1.5708, 0, 0)).to_quaternion()
     view.view_distance = 1.05 * size
     view.view_location = (low + high) / 2 + Vector((0.15 * size, 0, 0))  # clear of the sidebar

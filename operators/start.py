@@ -45,6 +45,8 @@ class EXPRESSION_TRANSFER_OT_add_sample(Action):
         select_objects([target])
         state.source, state.target = source, target
         frame([source, target])
+        if len(present) < 2 and isinstance(context.space_data, bpy.types.SpaceView3D):
+            context.space_data.shading.color_type = "VERTEX"  # in a new file, where nobody has set it otherwise
 
 
 class EXPRESSION_TRANSFER_OT_add_preset(AddPresetBase, bpy.types.Operator):  # type: ignore[misc]  # mixin stubs

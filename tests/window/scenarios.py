@@ -112,6 +112,9 @@ def cancel_halfway():
 
 
 def wrong_mark_and_every_panel():
+    yield from open_sidebar()
+    yield from click(".add_sample(")
+    yield from until(lambda: state().source and state().target, "the sample scene")
     character = heads.make_head(1)
     yield from import_head(character, marked=True)
     own = skin_of(character).marks
