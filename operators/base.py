@@ -85,7 +85,7 @@ class LongAction(Action):
         try:
             yield from self.steps(context, state_of(context))
         except (TransferError, GeneratorExit):
-            if not self.has_changed_file and mode != "OBJECT" and current().view_layer.objects.active == active:
+            if mode != "OBJECT" and not self.has_changed_file and current().view_layer.objects.active == active:
                 set_mode(mode)
             raise
 

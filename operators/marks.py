@@ -19,7 +19,7 @@ OPENING_ITEMS = [(opening, label, "") for opening, (label, _) in OPENINGS.items(
 
 def marked_head(context: bpy.types.Context, state: State) -> bpy.types.Object | None:
     """The mesh that marks are set on and taken from."""
-    obj = context.edit_object or state.shown_head() or context.active_object
+    obj = (context.edit_object if context.mode == "EDIT_MESH" else None) or state.shown_head() or context.active_object
     return obj if obj is not None and obj.type == "MESH" else None
 
 
@@ -65,7 +65,7 @@ class EXPRESSION_TRANSFER_OT_edit_marks(Action):
     def run(self, context: bpy.types.Context, state: State) -> None:
         from .showing import show_vertices
 
-        if head := marked_head(context, state):
+        if head := state.shown_head() or marked_head(context, state):
             show_vertices(head, ())
 
 
@@ -183,6 +183,7 @@ class EXPRESSION_TRANSFER_OT_detect_marks(MarkAction):
     def change(self, head: bpy.types.Object, state: State) -> None:
         from ..scene.editing.marking import detect_marks
 
+        head = state.shown_head() or head  # also while one of its parts is being edited
         character = state.character(head)
         found, warnings = detect_marks(head, character.part_objects() if character else ())
         labels = [label.lower() for label, marks in OPENINGS.values() if any(mark in found for mark in marks)]

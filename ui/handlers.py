@@ -72,6 +72,7 @@ def register() -> None:
 
 def unregister() -> None:
     _before_load()
+    session.task = None  # its operator is removed without a word, and would grey every button after re-enabling
     if bpy.app.timers.is_registered(_forget_deleted):
         bpy.app.timers.unregister(_forget_deleted)
     for event, handler in _HANDLERS:

@@ -38,9 +38,12 @@ class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
             return
         marks = present_marks(head)
         face_switch(layout, state)
+        is_elsewhere = head not in state.heads()
+        if is_elsewhere:
+            paragraph(layout, f'You are editing "{head.name}", not the head.', "INFO")
         row = layout.row(align=True)
         button(row, "detect_marks", "Detect", "VIEWZOOM")
-        if not is_editing:
+        if is_elsewhere or not is_editing:
             button(row, "edit_marks", "By Hand", "EDITMODE_HLT")
 
         column = layout.column()
