@@ -109,11 +109,12 @@ class LoopTracer:
             raise MarkError(f"{GROUP_PREFIX}{name} holds {len(mark):,} vertices, not one line of them", name, mark)
         island = self._island[mark]
         kept = mark[island == np.bincount(island).argmax()]
-        if len(kept) > 3:
+        joins = self._edges[kept][:, kept]
+        if len(kept) > 3 and mesh.islands(joins).any():
             links = csgraph.minimum_spanning_tree(cdist(self._points[kept], self._points[kept]) + 1e-9)
             links.data[links.data > max(4 * np.median(links.data), 0.5 * np.sort(links.data)[:-2].sum())] = 0
             links.eliminate_zeros()
-            piece = csgraph.connected_components(links + self._edges[kept][:, kept], directed=False)[1]
+            piece = csgraph.connected_components(links + joins, directed=False)[1]
             kept = kept[piece == np.bincount(piece).argmax()]
         strays = np.setdiff1d(mark, kept)
         if len(strays) > 0.3 * len(mark):
@@ -192,8 +193,12 @@ class _Paths:
         marked = on_mark[graph.indices] & on_mark[mesh.row_indices(graph)]
         if marked.any():  # two short steps beat the diagonal that would skip a marked vertex
             graph.data[marked] *= np.sqrt(graph.data[marked] / graph.data[marked].max())
-        before = csgraph.dijkstra(graph, indices=int(self._local(start)), return_predecessors=True)[1]
-        path = [int(self._local(end))]
+        first, path = int(self._local(start)), [int(self._local(end))]
+        # A whole mark is a cheap path, found without searching the mesh around it.
+        for limit in (3 * _ON_MARK * length(self._points[first] - self._points[path[0]]), np.inf):
+            before = csgraph.dijkstra(graph, indices=first, return_predecessors=True, limit=limit)[1]
+            if before[path[0]] >= 0:
+                break
         while before[path[-1]] >= 0:
             path.append(before[path[-1]])
         if self._near[path[-1]] != start:

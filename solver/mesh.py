@@ -84,3 +84,11 @@ def row_normalised(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
 def border_vertices(edges: sparse.csr_matrix) -> Bools:
     """The vertices on an edge that only one triangle uses. `edges` is from `edge_uses`."""
     return mask_of(edges.indices[edges.data == 1], edges.shape[0])
+
+
+def rows_times(matrix: sparse.csr_matrix, rows: Ints, values: Floats) -> Floats:
+    """`matrix[rows] @ values` for a few rows, none of them empty, without building a matrix."""
+    sizes = matrix.indptr[rows + 1] - matrix.indptr[rows]
+    starts = np.cumsum(sizes) - sizes
+    entries = np.arange(sizes.sum()) + np.repeat(matrix.indptr[rows] - starts, sizes)
+    return np.add.reduceat(values.take(matrix.indices[entries], axis=0) * matrix.data[entries, None], starts)

@@ -121,7 +121,9 @@ def _jaw_weights(points: Floats, graph: sparse.csr_matrix) -> Floats:
         if span >= 0.7 * max(spans):  # a low slice may hold only one of the jaws
             height[members] = _spread(points[members, UP])
     roof, floor = _distance(graph, height > 0.85), _distance(graph, height < 0.15)
-    return smoothstep(0.4, 0.6, roof / (roof + floor + 1e-12))
+    mean = mesh.row_normalised(sparse.csr_matrix(graph.sign() + sparse.identity(len(points))))
+    # Distances along edges are jagged, and so would the seam between the jaws be.
+    return np.asarray(mean @ (mean @ smoothstep(0.38, 0.62, mean @ (mean @ (roof / (roof + floor + 1e-12))))))
 
 
 def _tongue_weights(points: Floats, graph: sparse.csr_matrix, jaw: Floats) -> Floats:

@@ -56,9 +56,10 @@ class Eyelids:
         left_open = np.minimum((settings.lid_gap / 100 or -_OVERLAP) * eye.width * taper, self._heights)
         self._shutting = np.outer(left_open, self._up) - eye.gaps
         # The upper lid ends at the target's own brow, however low that sits.
-        self.brow_depth = rim.reach
+        self.brow_depth = self._headroom = rim.reach
         if (brow := pairing.target.landmarks.get(f"brow.{side}")) is not None:
             self.brow_depth = min(rim.reach, proxy.skin.depth[proxy.skin.nearest_outer(brow)[1]])
+            self._headroom = brow @ self._up - (eye.points @ self._up).max()
         above = proxy.skin.side[proxy.nodes[rim.zone]].clip(0, 1)
         lid_end = above * self.brow_depth + (1 - above) * min(rim.reach, 0.3)
         self._lid = smoothstep(lid_end, 0.25 * lid_end, rim.depth) * rim.firmness
@@ -67,12 +68,16 @@ class Eyelids:
         change = self.rim.change(sampled)
         rise = change @ self._source_up
         closed = -(self.rim.opening.shares @ rise) / self._source_height if self._source_is_open else 0.0
-        # A huge eye has no room to widen in step with its height, and a shut one can still open.
-        gains = self._gains if closed >= 0 else np.clip(self._gains, 0.7 * self._ratio, 1.4 * self._ratio)
+        gains = self._gains if closed >= 0 else self._opening_gains(sampled)
         wanted = change @ self._scale.T
         wanted += np.outer(np.maximum(gains * rise, -self._heights) - wanted @ self._up, self._up)
         shut = float(smoothstep(*_NEARLY_SHUT, closed))
         return Closure(closed, shut, gains / max(closed, 1), wanted + shut * (self._shutting - wanted))
+
+    def _opening_gains(self, sampled: Floats) -> Floats:
+        """A lid rises no more than halfway to the brow, and one that is shut at rest can still open."""
+        rise = max((sampled[self.rim.nodes] @ self._source_up).max(), 1e-9)
+        return np.asarray(np.maximum(np.minimum(self._gains, 0.5 * self._headroom / rise), 0.6 * self._ratio))
 
     def adapt(self, guess: Floats, sampled: Floats, closure: Closure) -> None:
         """Scale the lids' share of the motion to the eye's height. A brow that moves more keeps the rest."""

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from .. import mesh
-from ..arrays import Bools, Floats, Ints, cross, dot, mask_of, put_rows
+from ..arrays import Bools, Floats, Ints, dot, mask_of, put_rows
 from ..marks import MOUTH
 from ..pairing import Pairing
 
 _DEGREES = 80
-_ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 6, 2, 4
+_ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 6, 2, 3
 # Skin whose edges change by less than this share of their length does not fold.
 _STRAINED = 0.2
 
@@ -29,7 +29,9 @@ class Hinges:
         order = np.argsort(code)
         shared = np.flatnonzero(code[order[1:]] == code[order[:-1]])
         first, second = order[shared], order[shared + 1]
-        self.corners = np.stack([start[first], end[first], apex[first], apex[second]])  # ends, then wing tips
+        self.corners = np.stack([start[first], end[first], apex[first], apex[second]]).astype(
+            np.intp
+        )  # ends, then wing tips
         at_rest = np.arccos(_flatness(self.points.take(self.corners, axis=0)).clip(-1, 1))
         self._limit = np.cos(np.minimum(at_rest + np.radians(degrees), np.pi)) - 1e-4
 
@@ -41,9 +43,11 @@ class Hinges:
 
 def _flatness(corners: Floats) -> Floats:
     """The cosine of each hinge's bend, however its triangles are wound."""
-    edge, left, right = corners[1:] - corners[0]
-    a, b = cross(edge, left), cross(right, edge)
-    return np.asarray(dot(a, b) / (np.sqrt(dot(a, a)) * np.sqrt(dot(b, b)) + 1e-30))
+    sides = np.ascontiguousarray((corners[1:] - corners[0]).transpose(2, 0, 1))
+    (x, y, z), wings = sides[:, :1], sides[:, 1:]
+    normals = np.stack([y * wings[2] - z * wings[1], z * wings[0] - x * wings[2], x * wings[1] - y * wings[0]])
+    left, right = np.sqrt((normals * normals).sum(axis=0))
+    return np.asarray(-(normals[:, 0] * normals[:, 1]).sum(axis=0) / (left * right + 1e-30))
 
 
 class _Sheet:
@@ -51,27 +55,27 @@ class _Sheet:
 
     def __init__(self, points: Floats, triangles: Ints, cell: Ints, mean: sparse.csr_matrix, free: Bools) -> None:
         self._hinges = Hinges(points, triangles, _DEGREES)
-        self._cells, self._mean, self._free = cell[self._hinges.corners[:2]], mean, free
+        self._cells, self._mean, self._free = cell[self._hinges.corners[:2]].astype(np.intp), mean, free
 
     def open(self, motion: Floats, strained: Bools, settle: Callable[[Floats], None] | None = None) -> None:
         """With `settle`, which puts lids and lips back, the motion is evened out before the skin itself is."""
         hinges = self._hinges
-        among = np.flatnonzero(strained[self._cells[0]] | strained[self._cells[1]])
+        among = np.flatnonzero(np.logical_or(*strained.take(self._cells)))
+        watched, corners = among, hinges.corners.take(among, axis=1)
         for attempt in range(_ROUNDS if len(among) else 0):
             posed = np.add(hinges.points, motion, dtype=np.float32)
             if not len(folded := hinges.folded(posed, among)):
                 return
             loose = np.unique(hinges.corners[:, folded])
             if settle and attempt < _GENTLE_ROUNDS:
-                rows = self._mean[loose]
                 for _ in range(_SWEEPS):
-                    motion[loose] += 0.7 * (rows @ motion - motion[loose])
+                    motion[loose] += 0.7 * (mesh.rows_times(self._mean, loose, motion) - motion[loose])
                 settle(motion)
             else:
                 loose = loose[self._free[loose]]
-                motion[loose] += 0.5 * (self._mean[loose] @ posed - posed[loose])
-            changed = mask_of(loose, len(motion))[hinges.corners]
-            among = np.flatnonzero(changed[0] | changed[1] | changed[2] | changed[3])
+                motion[loose] += 0.5 * (mesh.rows_times(self._mean, loose, posed) - posed[loose])
+            changed = mask_of(loose, len(motion)).take(corners)
+            among = watched[changed[0] | changed[1] | changed[2] | changed[3]]
 
 
 class Unfolder:
