@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
+from ..solver.stepping import finished
 from ..solver import Solver
 from ..solver.limits import MAX_KEYS, check_size
 from ..solver.result import Progress
@@ -47,8 +48,8 @@ def steps(job: Job) -> Generator[Progress, None, Report]:
             while True:
                 try:
                     progress = next(solving)
-                except StopIteration as finished:
-                    result = finished.value
+                except StopIteration as stop:
+                    result = stop.value
                     break
                 yield Progress(SOLVING_STARTS + (SOLVING_ENDS - SOLVING_STARTS) * progress.fraction, progress.stage)
         yield Progress(SOLVING_ENDS, "Writing keys")
@@ -59,13 +60,7 @@ def steps(job: Job) -> Generator[Progress, None, Report]:
 
 def run(job: Job) -> Report:
     """Transfer, and return when done."""
-    work = steps(job)
-    while True:
-        try:
-            next(work)
-        except StopIteration as finished:
-            report: Report = finished.value
-            return report
+    return finished(steps(job))
 
 
 def measure_steps(job: Job, keys: Sequence[str] | None = None, at_once: int = 8) -> Iterator[tuple[str, Quality]]:

@@ -9,6 +9,7 @@ from .face import Face
 from .missing_eye import MissingEye
 from .names import Role
 from .pairing import Pairing
+from .parts.brow_cards import BrowCards
 from .parts.eyeballs import Eyeball, Gaze
 from .parts.followers import Lashes, rooted_rows
 from .parts.jaw import SourceJaw
@@ -30,7 +31,7 @@ class Binding:
         theirs, head, parts = pairing.source.head, pairing.target.head, pairing.target.parts
         self._source_skin = theirs.originals[theirs.skin.vertices]
         self._whole_head = WholeHead(source, theirs, target, head.frame)
-        self._missing_eye = MissingEye(pairing)
+        self._missing_eye, self._brow_cards = MissingEye(pairing), BrowCards(pairing.source)
 
         eyeballs = {side: Eyeball.of(pairing.target, side) for side in pairing.sides}
         self.skin = SkinMotion(pairing, settings, eyeballs)
@@ -59,7 +60,9 @@ class Binding:
         offsets, whole = self._whole_head.split(offsets)
         offsets = self._missing_eye.without(offsets)
         inward = self.pairing.source.head.frame.inward.astype(np.float32)
-        return offsets, offsets.take(self._source_skin, axis=0) @ inward, whole
+        source_skin = offsets.take(self._source_skin, axis=0) @ inward
+        self._brow_cards.press_into(source_skin, offsets)
+        return offsets, source_skin, whole
 
     def transfer(self, offsets: Floats) -> Motion:
         head = self.pairing.target.head

@@ -45,7 +45,7 @@ class Cutout:
         vertices, triangles = mesh.submesh(face.triangles, within)
         marks = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
         points = face.vertices[vertices]
-        return cls(vertices, points, triangles, marks, find_twins(points, triangles), unit(middle - mouth), size)
+        return cls(vertices, points, triangles.copy(), marks, find_twins(points, triangles), unit(middle - mouth), size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,20 +14,22 @@ class MissingEye:
     def __init__(self, pairing: Pairing) -> None:
         head = pairing.source.head
         kept = np.ones(len(head.points), np.float32)
+        lacking = np.zeros(len(head.skin.points), bool)
         for side, eye in head.skin.eyes.items():
             if side not in pairing.sides:
                 near = head.skin.nearest_to(side)
                 kept[head.skin.vertices[near]] = smoothstep(0.3 * eye.width, 0.8 * eye.width, head.skin.depth[near])
                 kept[head.skin.vertices[head.skin.insides[side]]] = 0
+                lacking |= near
         self._kept = np.ones((pairing.source.count, 1), np.float32)
         self._kept[head.vertices, 0] = kept[head.welded]
-        self._skin = head.originals[head.skin.vertices]
-        self._is_needed = bool((kept < 1).any())
+        skin = head.originals[head.skin.vertices]
+        self._lids, self._around = skin[lacking & (head.skin.depth < 0.08)], skin[lacking]
+        self._elsewhere = skin[~lacking]
 
     def without(self, offsets: Floats) -> Floats:
-        """`offsets` less that motion. A key that is all about that eye comes back empty."""
-        if not self._is_needed:
+        """`offsets` less that motion. A key that is all about that eye's lids comes back empty."""
+        if not len(self._lids):
             return offsets
-        kept = offsets * self._kept
-        is_that_eyes = length(kept[self._skin]).max() < 0.3 * length(offsets[self._skin]).max()
-        return np.zeros_like(offsets) if is_that_eyes else kept
+        lids, around, elsewhere = (length(offsets[some]).max() for some in (self._lids, self._around, self._elsewhere))
+        return np.zeros_like(offsets) if lids > 0.8 * around and elsewhere < 0.3 * lids else offsets * self._kept

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,8 +20,9 @@ from .pairing import Pairing
 from .quality import Gauge
 from .result import KeyQuality, Motion, Progress, Result
 from .settings import Settings
+from .stepping import finished
 from .validation import checked, checked_key
-from .verdict import fit_warnings, reason_to_skip
+from .verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
 
 T = TypeVar("T")
 _DEFAULTS = Settings()
@@ -43,7 +44,7 @@ class Solver:
         self, source: Face, target: Face, settings: Settings = _DEFAULTS, keys: Iterable[str] | None = None
     ) -> Result:
         """As the function `transfer`, with the very same result."""
-        return _finished(self.steps(source, target, settings, keys))
+        return finished(self.steps(source, target, settings, keys))
 
     def steps(
         self, source: Face, target: Face, settings: Settings = _DEFAULTS, keys: Iterable[str] | None = None
@@ -51,65 +52,78 @@ class Solver:
         """`transfer` in short steps. To cancel it, stop iterating."""
         names = _chosen(source, keys)
         check_size(len(target.vertices), len(names), "The target")
-        binding = yield from self._bound(source, target, settings)
+        given = _Keys(source)
+        binding = yield from self._bound(source, target, settings, given)
         pairing = binding.pairing
         known: dict[str, tuple[bytes, Motion, str]] = self._keep("keys", binding, dict)
         for name in known.keys() - source.keys.keys():
             del known[name]
 
         for done, name in enumerate(names):
-            offsets = np.ascontiguousarray(source.keys[name], np.float32)
-            digest = _digest(offsets)
-            if name not in known or known[name][0] != digest:
+            if name not in known or known[name][0] != given.digest(name):
                 yield Progress(_BINDING_SHARE + (1 - _BINDING_SHARE) * done / len(names), name)
-                motion = binding.transfer(checked_key(name, offsets, pairing.source.count))
-                known[name] = digest, motion, reason_to_skip(pairing, offsets, motion)
+                offsets = given.offsets(name)
+                motion = binding.transfer(offsets)
+                known[name] = given.digest(name), motion, loss(pairing, offsets, motion)
 
         ours = pairing.target
         heads = {"Source": pairing.source.head, "Target": ours.head}
+        mended = tuple(f"{what}: {note}" for what, head in heads.items() for note in head.notes)
         return Result(
-            keys={name: known[name][1] for name in names if not known[name][2]},
+            keys={name: known[name][1] for name in names if known[name][2] != HIDES_A_PART},
             parts=self._keep("parts", ours, lambda: listed_parts(ours.head, ours.parts, ours.count)),
             same_topology=pairing.fit.same_topology,
             fit_error=pairing.fit_error,
             warnings=fit_warnings(pairing),
-            notes=tuple(f"{what}: {note}" for what, head in heads.items() for note in head.notes),
-            skipped={name: known[name][2] for name in names if known[name][2]},
+            notes=mended + empty_keys_note([name for name in names if known[name][2] == MOVES_NOTHING]),
+            skipped={name: HIDES_A_PART for name in names if known[name][2] == HIDES_A_PART},
         )
 
     def measure(
         self, source: Face, target: Face, keys: Mapping[str, Motion], settings: Settings = _DEFAULTS
     ) -> dict[str, KeyQuality]:
         """How well each of `keys` does on the target what the source's key of that name does."""
-        names = _chosen(source, keys) if keys else []
-        binding = _finished(self._bound(source, target, settings))
+        names, given = _chosen(source, keys), _Keys(source)
+        binding = finished(self._bound(source, target, settings, given))
         gauge = self._keep("gauge", binding, lambda: Gauge(binding, settings))
-        count = binding.pairing.source.count
-        return {name: gauge.measure(checked_key(name, source.keys[name], count), keys[name]) for name in names}
+        return {name: gauge.measure(given.offsets(name), keys[name]) for name in names}
 
-    def _bound(self, source: Face, target: Face, settings: Settings) -> Generator[Progress, None, Binding]:
+    def _bound(self, source: Face, target: Face, settings: Settings, keys: _Keys) -> Generator[Progress, None, Binding]:
         yield Progress(0, "Reading the source")
         source, target = checked(source, "source"), checked(target, "target")
-        theirs = self._anatomy(source, "source", source.keys)
+        theirs = self._anatomy(source, "source", keys)
         yield Progress(0.2 * _BINDING_SHARE, "Reading the target")
-        ours = self._anatomy(target, "target", {})
+        ours = self._anatomy(target, "target", None)
         yield Progress(0.4 * _BINDING_SHARE, "Fitting the faces")
         pairing = self._keep("pairing", (theirs, ours), lambda: Pairing.of(theirs, ours))
         yield Progress(0.7 * _BINDING_SHARE, "Preparing the solve")
         protect = None if target.protect is None else _digest(target.protect)
         return self._keep("binding", (pairing, settings, protect), lambda: Binding(source, target, pairing, settings))
 
-    def _anatomy(self, face: Face, what: str, keys: Mapping[str, Floats]) -> Anatomy:
+    def _anatomy(self, face: Face, what: str, keys: _Keys | None) -> Anatomy:
         marks = sorted((name, _digest(mark)) for name, mark in face.marks.items())
+        content = _digest(face.vertices), _digest(face.triangles), marks
         try:
-            content = _digest(face.vertices), _digest(face.triangles), marks
             cutout = self._keep(f"{what} cutout", content, lambda: Cutout.of(face))
-            twins = _twins_in_every_key(cutout, keys, len(face.vertices))
+            parted = self._parted_twins(cutout, keys) if keys and len(cutout.twins) else np.empty(0, int)
             return self._keep(
-                what, (cutout, _digest(twins)), lambda: Anatomy(Head.of(cutout, twins), len(face.vertices))
+                what,
+                (cutout, _digest(parted)),
+                lambda: Anatomy(Head.of(cutout, np.delete(cutout.twins, parted, axis=0)), len(face.vertices)),
             )
         except MarkError as error:
             raise MarkError(f"On the {what}: {error}", error.mark, error.vertices, what) from None
+
+    def _parted_twins(self, cutout: Cutout, keys: _Keys) -> Ints:
+        """Twins that a key moves apart are touching lips or lids, not a seam."""
+        known: dict[bytes, Ints] = self._keep("parted twins", cutout, dict)
+        names = {keys.digest(name): name for name in keys}
+        for digest in known.keys() - names.keys():
+            del known[digest]
+        for digest in names.keys() - known.keys():
+            first, second = keys.offsets(names[digest]).take(cutout.vertices[cutout.twins.T], axis=0)
+            known[digest] = np.flatnonzero(length(first - second) > 0.01 * cutout.size)
+        return np.unique(np.concatenate(list(known.values())))
 
     def _keep(self, slot: str, made_from: object, make: Callable[[], T]) -> T:
         """What is in `slot`, made anew unless it was made from the same things."""
@@ -118,15 +132,6 @@ class Solver:
             self._kept[slot] = made_from, make()
         kept: T = self._kept[slot][1]
         return kept
-
-
-def _finished(steps: Generator[Progress, None, T]) -> T:
-    while True:
-        try:
-            next(steps)
-        except StopIteration as stop:
-            result: T = stop.value
-            return result
 
 
 def _chosen(source: Face, keys: Iterable[str] | None) -> list[str]:
@@ -138,17 +143,23 @@ def _chosen(source: Face, keys: Iterable[str] | None) -> list[str]:
     return [name for name in source.keys if name in wanted]
 
 
-def _twins_in_every_key(cutout: Cutout, keys: Mapping[str, Floats], count: int) -> Ints:
-    """Vertices that a key parts are touching lips or lids, not a seam."""
-    first, second = cutout.vertices[cutout.twins.T]
-    together = np.ones(len(first), bool)
-    for name, offsets in keys.items():
-        if np.shape(offsets) != (count, 3):
-            checked_key(name, offsets, count)
-        if len(first):
-            offsets = np.asarray(offsets)
-            together &= ~(length(offsets.take(first, axis=0) - offsets.take(second, axis=0)) > 0.01 * cutout.size)
-    return np.asarray(cutout.twins[together])
+class _Keys:
+    """A source's keys as they are now, each read and digested at most once."""
+
+    def __init__(self, source: Face) -> None:
+        self._keys, self._count = source.keys, len(source.vertices)
+        self._digests: dict[str, bytes] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def offsets(self, name: str) -> Floats:
+        return checked_key(name, self._keys[name], self._count)
+
+    def digest(self, name: str) -> bytes:
+        if name not in self._digests:
+            self._digests[name] = _digest(np.asarray(self._keys[name], np.float32))
+        return self._digests[name]
 
 
 def _digest(array: Floats) -> bytes:

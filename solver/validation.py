@@ -27,7 +27,7 @@ def checked(face: Face, what: str) -> Face:
     marks = {name: np.unique(_indices(mark, count, f"The {what}'s mark {name}")) for name, mark in face.marks.items()}
     protect = face.protect
     if protect is not None:
-        protect = np.ascontiguousarray(protect, np.float32)
+        protect = np.array(protect, np.float32)
         if protect.shape != (count,) or not ((protect >= 0) & (protect <= 1)).all():
             raise TransferError(f"The {what}'s protect must hold one weight from 0 to 1 for each vertex")
     return Face(vertices, triangles, {name: mark for name, mark in marks.items() if len(mark)}, face.keys, protect)

@@ -1,14 +1,19 @@
-"""What must be said about a transfer that did not go well."""
+"""What must be said about a transfer that did not go as asked."""
 
 from __future__ import annotations
 
-from .arrays import Floats
-from .names import GROUP_PREFIX, POINT_PREFIX
+import numpy as np
+
+from .arrays import Floats, length
+from .names import GROUP_PREFIX, POINT_PREFIX, Role
 from .pairing import Pairing
 from .result import Motion
 
 _POOR_FIT = 4.0  # in percent of the face's size
+_NOTICEABLE = 0.02  # in face sizes
 _SIDE_NAMES = {"L": "left", "R": "right"}
+HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to other parts"
+MOVES_NOTHING = "moves nothing"
 
 
 def fit_warnings(pairing: Pairing) -> tuple[str, ...]:
@@ -23,6 +28,21 @@ def fit_warnings(pairing: Pairing) -> tuple[str, ...]:
     return tuple(warnings)
 
 
-def reason_to_skip(pairing: Pairing, offsets: Floats, motion: Motion) -> str:
-    """Why a key that does something on the source is no use on the target, or nothing."""
-    return ""
+def loss(pairing: Pairing, offsets: Floats, motion: Motion) -> str:
+    """`HIDES_A_PART` or `MOVES_NOTHING` for a key that does much on the source and little on the target."""
+    source = pairing.source
+    theirs = max(offsets.max(), -offsets.min()) / source.head.frame.size
+    ours = np.abs(motion.offsets).max(initial=0) / pairing.target.head.frame.size
+    if theirs < _NOTICEABLE or ours > 0.05 * theirs:
+        return ""
+    moves = offsets[source.head.originals] @ source.head.frame.inward
+    moved = (length(moves) > _NOTICEABLE) & ~source.parts.having(Role.SKIN)
+    start, end = source.head.triangles[moved[source.head.triangles].all(axis=1), :2].T
+    rest = source.head.points[start] - source.head.points[end]
+    return HIDES_A_PART if length(rest + moves[start] - moves[end]).sum() < 0.3 * length(rest).sum() else MOVES_NOTHING
+
+
+def empty_keys_note(names: list[str]) -> tuple[str, ...]:
+    if not names:
+        return ()
+    return (f"Left empty, as the target lacks what they move: {', '.join(names)}",)

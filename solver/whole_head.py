@@ -19,7 +19,7 @@ class WholeHead:
         upper = skin.outer[skin.points[skin.outer, UP] > 0.5]
         skull = upper[skin.depth[upper] >= np.quantile(skin.depth[upper], 0.8)] if len(upper) else skin.outer
         self._skin, self._skull = Probe(head, skin.vertices), Probe(head, skin.vertices[skull])
-        self._faces = (source.vertices, head.frame), (target.vertices, frame)
+        self._faces = (source.vertices.copy(), head.frame), (target.vertices.copy(), frame)
 
     def split(self, offsets: Floats) -> tuple[Floats, Floats | None]:
         """The source's offsets without the skull's motion, and that motion on all of the target, if any."""

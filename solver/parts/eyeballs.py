@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from ..anatomy import Anatomy
-from ..arrays import Floats, Ints, evenly, length
+from ..arrays import Floats, Ints, evenly, length, unit
 from ..frame import FORWARD
 from ..names import Role
 from ..openings import Opening
@@ -92,9 +92,15 @@ class Gaze:
         if self._probe.read(offsets) is None or (motion := self._surface.read(offsets)) is None:
             return None
         theirs, ours = self._theirs, self.ours
-        scale = ours.radius / theirs.radius
-        places = (ours.points - ours.centre) @ self._to_ours / scale + theirs.centre
-        apart, near = cKDTree(self._surface.points).query(places, 3)
-        weights = 1 / (apart + 1e-6) ** 2
-        blended = np.einsum("kj,kji->ki", weights / weights.sum(axis=1, keepdims=True), motion[near])
-        return np.asarray(blended @ self._to_ours.T * scale)
+        if length(motion).max() > 0.5 * theirs.radius:  # it hides the eye
+            return None
+        # By place in the front view alone, so that the shells of a layered eye slide together.
+        from_theirs, from_ours = self._surface.points - theirs.centre, ours.points - ours.centre
+        their_flat, our_flat = from_theirs @ theirs.eye.axes[:FORWARD].T, from_ours @ ours.eye.axes[:FORWARD].T
+        scale = np.ptp(our_flat[:, 0]) / np.ptp(their_flat[:, 0])
+        apart, near = cKDTree(their_flat).query(our_flat / scale, min(12, len(motion)))
+        sideways = (motion @ theirs.eye.axes[:FORWARD].T)[near]
+        weights = (length(sideways) + 1e-3 * length(motion).max()) / (apart + 0.05 * theirs.radius) ** 2
+        slide = np.einsum("kj,kji->ki", weights / weights.sum(axis=1, keepdims=True), sideways) * scale
+        slide = slide @ ours.eye.axes[:FORWARD] * (from_ours @ ours.eye.axes[FORWARD] > 0)[:, None]
+        return np.asarray(unit(from_ours + slide) * length(from_ours)[:, None] - from_ours)

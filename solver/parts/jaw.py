@@ -21,10 +21,13 @@ class SourceJaw:
         teeth = np.flatnonzero((mouth.jaw > 0.999) & (mouth.tongue < 0.01) & ~source.parts.having(Role.SKIN))
         self._by_teeth = len(teeth) >= 8
         chin = skin.vertices[_over_jaw(skin.points, skin.depth, 0.45) & ~skin.inside]
-        self._probe = Probe(source.head, teeth if self._by_teeth else chin)
+        self._chin = Probe(source.head, chin)
+        self._probe = Probe(source.head, teeth) if self._by_teeth else self._chin
 
     def read(self, offsets: Floats) -> Rigid | None:
         if (motion := self._probe.read(offsets)) is None:
+            return None
+        if len(self._chin.points) and self._chin.read(offsets) is None:  # the teeth alone are moved, or hidden
             return None
         rigid = Rigid.fit(self._probe.points, motion)
         return rigid if rigid.unexplained(self._probe.points, motion) < (0.5 if self._by_teeth else 0.25) else None

@@ -44,12 +44,14 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
         for island in np.flatnonzero(extent[:, LEFT] > 0.3 * whole[LEFT]):
             members = islands.members(island)
             points = head.points[members]
-            like_tongue = _is_like_tongue(points, head.skin.mouth.centre)
+            lips = head.skin.mouth.centre
+            like_tongue = _is_like_tongue(points, lips)
+            narrow, lies_low = extent[island, LEFT] < 0.88 * whole[LEFT], points[:, UP].mean() < lips[UP] + 0.1
             behind_teeth = high[island, FORWARD] < high[:, FORWARD].max() - 0.06
             within_teeth = behind_teeth and extent[island, UP] < 0.7 * whole[UP]
             if not (like_tongue and within_teeth) and _has_two_jaws(points, _graph(head, members)):
                 found[Role.MOUTH][members], rows[island] = True, False
-            elif like_tongue and (behind_teeth or len(rows) == 1):
+            elif like_tongue and (narrow or (behind_teeth and lies_low) or len(rows) == 1):
                 found[Role.TONGUE][members], rows[island] = True, False
 
     tongue[found[Role.TONGUE]] = 1
@@ -107,8 +109,7 @@ def _is_like_tongue(points: Floats, lips: Floats) -> bool:
     width, _, long = np.ptp(points, axis=0)
     filled = ((across < 0.2) & (np.abs(depth - 0.45) < 0.25)).any()
     centred = points[:, LEFT].min() < lips[LEFT] < points[:, LEFT].max()
-    low = points[depth > 0.7, UP].mean() < lips[UP] + 0.08
-    return bool(filled and centred and low and long > 0.6 * width)
+    return bool(filled and centred and long > 0.6 * width)
 
 
 def _jaw_weights(points: Floats, graph: sparse.csr_matrix) -> Floats:

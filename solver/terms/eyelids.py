@@ -58,7 +58,7 @@ class Eyelids:
         # The upper lid ends at the target's own brow, however low that sits.
         self.brow_depth = self._headroom = rim.reach
         if (brow := pairing.target.landmarks.get(f"brow.{side}")) is not None:
-            self.brow_depth = min(rim.reach, proxy.skin.depth[proxy.skin.nearest_outer(brow)[1]])
+            self.brow_depth = float(np.clip(proxy.skin.depth[proxy.skin.nearest_outer(brow)[1]], 0.1, rim.reach))
             self._headroom = brow @ self._up - (eye.points @ self._up).max()
         above = proxy.skin.side[proxy.nodes[rim.zone]].clip(0, 1)
         lid_end = above * self.brow_depth + (1 - above) * min(rim.reach, 0.3)
