@@ -81,8 +81,8 @@ def recipe(seed: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--heads", type=int, default=100, help="how many (default: 100)")
-    parser.add_argument("--first", type=int, default=1000, help="the first seed (default: 1000)")
+    parser.add_argument("--heads", type=int, default=200, help="how many (default: 200)")
+    parser.add_argument("--first", type=int, default=3000, help="the first seed (default: 3000)")
     options = parser.parse_args()
     outcomes, misses, times = Counter[str](), [], []
     for seed in range(options.first, options.first + options.heads):

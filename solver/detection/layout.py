@@ -55,8 +55,8 @@ class _Columns:
         self.aspect = self.height / self.width
         self.slender = smoothstep(0.85, 0.55, self.aspect)  # a round opening's `along` means nothing
         self.support = np.array([each.support for each in candidates])[picked]
-        # Ears face sideways too, so only an eyeball or a slit with a socket behind it may.
-        self.leeway = np.maximum(self.support, self.slender * smoothstep(1.5, 3, self.room))
+        # An eye may be single, or face sideways as an ear does, only if it has an eyeball or the room for one.
+        self.leeway = np.maximum(self.support, self.slender * smoothstep(2.5, np.pi, self.room))
         self.unmarked = np.array([not each.marked for each in candidates])[picked]
         self.rank = 1e-4 * picked  # settles ties between versions of one opening
 
@@ -78,7 +78,8 @@ def two_eyed(first: Sequence[Candidate], second: Sequence[Candidate], mouths: Se
     # A pair close to a slit that is wider than their spacing are nostrils, whichever mouth is tried with them.
     slit = (off_centre < 1) & (mouth.room > 0.7) & (mouth.aspect < 0.45) & (np.abs(dot(mouth.along, side)) > 0.9)
     slit &= (mouth.flatness > 0.4) & (dot(mouth.outward, one.outward + other.outward) > 0.5)
-    nostrils = (slit & (mouth.width > 1.4 * spacing) & (length(rise) < mouth.width)).any(1, keepdims=True)
+    slit &= length(rise) > mouth.height  # not both eyes run together
+    nostrils = (slit & (mouth.width > 1.4 * spacing) & (length(rise) < 0.7 * mouth.width)).any(1, keepdims=True)
     doubt = doubt[best] + placing + off_centre + _NOSTRILS * nostrils * (1 - np.minimum(one.support, other.support))
     return [
         Layout((first[i[p, 0]], second[j[p, 0]]), mouths[m], up[p, m], forward[p, m], d) for p, m, d in _ranked(doubt)
@@ -93,7 +94,7 @@ def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate]) -> list[Lay
     spacing, rise = _EYE_SPACING * eye.width, eye.centre - mouth.centre
     up, forward, doubt = _place(eye, eye, mouth, mouth.along, rise, spacing)
     doubt += _beyond(np.abs(dot(rise, mouth.along)) / spacing, 0, np.where(eye.unmarked, 0.05, 0.8), 0.08)
-    doubt += _eye_doubt(eye) + _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.support)
+    doubt += _eye_doubt(eye) + _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.leeway)
     doubt += eye.slender * _beyond(np.abs(dot(eye.along, mouth.along)), 0.7, 1, 0.2)
     # One eye says little about where the mouth is, so the mouth has to speak for itself.
     doubt += mouth.unmarked * (_ratio_beyond(mouth.width / eye.width, 0.7, np.inf, 1.2) + 2 * (mouth.room < 1))

@@ -25,6 +25,8 @@ from .shell import Shell
 _REACH = 0.35  # how far along the skin the loop may lie from the opening's rim
 _RIDGE_DISCOUNT = 0.3
 _VIEW_RADIUS = 0.3
+_IN_VIEW = (0.1, 0.25)  # exposure
+_MORE_THAN_A_DISH = 1.5  # room
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Style:
     stiffness: the least factor, which keeps the loop short where the outline leaves a choice.
     wraps:     whether the opening may run round a muzzle, so that no one viewer sees it all.
     corner:    how much a wider edge loop is preferred, since the cut skips an open eye's tear duct.
+    push:      how hard skin in view leans to the outside, so that a hooded lid's crease is not taken for its edge.
     """
 
     edge_on: float
@@ -44,11 +47,12 @@ class Style:
     stiffness: float = 0.1
     wraps: bool = False
     corner: float = 0.0
+    push: float = 0.0
 
 
 # Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
 # Creases run on from the corners of shut lids, and only a stiff loop stays out of them.
-LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=10, corner=0.25)
+LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=12, stiffness=0.2, corner=0.25, push=8)
 SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, stiffness=1.0)
 LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True)
 
@@ -94,6 +98,8 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     hole = shell.border & within
     free = np.flatnonzero(~mask_of(sides, len(start)) & hole[start] & hole[end])
     leaning = -style.pull * areas * smoothstep(style.hidden, 0, exposure)
+    if opening.room > _MORE_THAN_A_DISH:  # whose floor is in full view too
+        leaning += style.push * areas * towards * smoothstep(*_IN_VIEW, exposure)
     leaning -= np.bincount(free // 3, spans[free] * (style.stiffness + away[free // 3]), len(triangles))
     depth = (np.where(within, 1, -1) * np.minimum(distance, reach))[triangles]
     leaning[(depth.max(1) >= (reach if len(free) else depth.max())) & (depth.min(1) >= 0)] = -np.inf

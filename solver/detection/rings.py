@@ -29,13 +29,13 @@ def nearest_ring(patch: Patch, loop: Ints, corner_worth: float) -> Ints:
     reach = width * np.clip(_SEARCH_EDGES * 2 / len(loop), *_SEARCH)
     distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=reach)
     band = Patch(patch.vertices, patch.triangles[np.isfinite(distance)[patch.triangles].any(1)], patch.index)
-    best, least = loop, _MEAN_DISTANCE * width
+    best, least = loop, np.inf
     for ring in _rings(band, width):
         spans = length(patch.vertices[ring] - patch.vertices[np.roll(ring, 1)])
         apart = np.average(distance[ring], weights=spans + np.roll(spans, -1) + 1e-30)
-        apart -= corner_worth * np.clip(_span(patch, ring) - _span(patch, loop), 0, _WIDEST_CORNER * width)
-        if apart < least and spans.sum() > 1.5 * width:
-            best, least = ring, apart
+        cost = apart - corner_worth * np.clip(_span(patch, ring) - _span(patch, loop), 0, _WIDEST_CORNER * width)
+        if apart < _MEAN_DISTANCE * width and cost < least and spans.sum() > 1.5 * width:
+            best, least = ring, cost
     return best
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Ints, length, mask_of, unit
-from ..curves import resample
+from ..arrays import Ints, length, mask_of, unit
 from ..face import Face
 from ..marking.corners import split_loop
 from .evidence import eyeballs, liveliness
@@ -17,6 +16,7 @@ from .layout import Candidate, Layout, one_eyed, two_eyed
 from .margin import LID_STYLE, LIP_STYLE, SHUT_LID_STYLE, trace_margin
 from .openings import describe, find_openings, is_shut
 from .pieces import Pieces
+from .roughness import is_rough
 from .shell import make_shell
 
 HOPELESS = 2.4  # the doubt from which a face is refused
@@ -24,8 +24,6 @@ _MOST_TRACES = 12
 _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
 _NEAR_A_MARK = 0.2  # in widths of the opening
 _INSIDE_OUT = 0.3  # doubt, so that the skin wins over a toon outline: a copy of it that faces inwards
-_RAGGED = 1.22  # a chain's length, per that of five straight strides along it
-_COARSE = 0.45  # its longest edge, per its length
 
 Chains = tuple[Ints, ...]
 
@@ -43,8 +41,7 @@ class Hint:
 class Finding:
     """The chains that each eye and the mouth lack, upper before lower, as the face's vertices.
 
-    `eyes` follow the order of their hints, and `first_is_left` tells how they lie. `rough` chains are too ragged
-    or too coarse to lie just where an artist would put them.
+    `eyes` follow the order of their hints, and `first_is_left` tells how they lie. `rough` chains need a look.
     """
 
     eyes: list[Chains]
@@ -65,11 +62,6 @@ def search(face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint)
     if len(eyes[1].vertices) or (best and len(eyes[0].vertices)):
         return best
     return state.best_of(one_eyed(first, mouths), best.doubt if best else HOPELESS) or best
-
-
-def _is_rough(chain: Floats) -> bool:
-    edges, strides = (length(np.diff(points, axis=0)) for points in (chain, resample(chain, 6)))
-    return bool(edges.sum() > _RAGGED * strides.sum() or edges.max() > _COARSE * edges.sum())
 
 
 class _Search:
@@ -112,7 +104,8 @@ class _Search:
                 *eyes, mouth = map(self._lacking, (traces[key][0] for key in wanted), hints)
                 leftwards = layout.eyes[0].opening.centre - layout.eyes[-1].opening.centre
                 first_is_left = bool(leftwards @ np.cross(layout.up, layout.forward) >= 0)
-                rough = any(_is_rough(self.shell.vertices[chain]) for key in wanted for chain in traces[key][0])
+                *lids, lips = ([self.shell.vertices[chain] for chain in traces[key][0]] for key in wanted)
+                rough = is_rough(lids, lips)
                 best = Finding(eyes, mouth, first_is_left, doubt + _INSIDE_OUT * self.shell.inside_out, rough)
                 limit = doubt - 0.1
         return best

@@ -9,6 +9,7 @@ from expression_transfer.solver import mesh
 from expression_transfer.solver.detection import complete_marks, completion
 from expression_transfer.solver.detection.cut import minimum_cut
 from expression_transfer.solver.detection.exposure import exposures
+from expression_transfer.solver.detection.roughness import is_rough
 from expression_transfer.solver.errors import MarkError, TransferError
 from expression_transfer.solver.face import Face
 from expression_transfer.solver.names import LIPS, Role, lids
@@ -137,13 +138,24 @@ def test_a_marked_face_is_not_searched(make_head, monkeypatch, shape):
     assert complete_marks(make_head(1, shape).face()).marks == {}
 
 
-def test_a_single_eye_is_found_with_a_warning(make_head):
-    assert_found(make_head(1, "one_eye", turned=True).face(), warned=True)
+@pytest.mark.parametrize("without", [(), BARE])
+def test_a_single_eye_is_found_with_a_warning(make_head, without):
+    assert_found(make_head(1, "one_eye", without=without, turned=True).face(), warned=True)
 
 
 def test_loops_on_a_very_coarse_mesh_come_with_a_warning(make_head):
     (warning,) = complete_marks(make_head(340, "narrow_eyes", "decimated").face(marked=False)).warnings
     assert "Check the detected marks" in warning
+
+
+def test_eyes_that_are_no_mirror_images_count_as_rough():
+    turn = np.linspace(0, np.pi, 9)
+
+    def eye(side, height):
+        return [np.c_[side * (2 + np.cos(turn)), 0 * turn, reach * np.sin(turn)] for reach in (height, -0.3)]
+
+    assert not is_rough([eye(1, 0.3), [chain[::-1] for chain in eye(-1, 0.3)]], [])
+    assert is_rough([eye(1, 0.3), eye(-1, 0.9)], [])
 
 
 def test_openings_that_lead_into_one_hollow_are_told_apart():
@@ -168,8 +180,8 @@ def test_a_marked_eye_needs_no_twin(make_head):
     assert complete_marks(replace(face, marks=marks)).marks == {}
 
 
-def test_keys_vouch_for_an_eye_that_has_no_eyeball(make_head):
-    face = make_head(1, "one_eye", without=BARE).face()
+def test_keys_vouch_for_a_single_eye_that_has_no_room_for_an_eyeball(make_head):
+    face = make_head(1, "one_eye", without=BARE).moved(lambda points: points * (1.3, 0.3, 0.8)).face()
     refusal(replace(face, marks={}))
     blink = np.zeros_like(face.vertices)
     eye = face.vertices[face.marks["lid_upper.L"]].mean(0)
