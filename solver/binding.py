@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import Floats, dot, mask_of, put_rows
+from .arrays import Floats, dot, length, mask_of, put_rows, smoothstep
+from .companions import Companions
 from .face import Face
 from .missing_eye import MissingEye
 from .names import Role
@@ -40,6 +41,7 @@ class Binding:
             for side, ours in eyeballs.items()
             if ours and (eyeball := Eyeball.of(pairing.source, side))
         }
+        self.companions = Companions(theirs)
         self._source_jaw, self._tongue = SourceJaw(pairing.source), Tongue(pairing)
         self._lashes = [Lashes(pairing.target, side) for side in head.skin.eyes]
         self._rooted, self._roots = parts.on_skin, rooted_rows(pairing.target)
@@ -64,10 +66,11 @@ class Binding:
         self._brow_cards.press_into(source_skin, offsets)
         return offsets, source_skin, whole
 
-    def transfer(self, offsets: Floats) -> Motion:
+    def transfer(self, offsets: Floats, companion: Floats | None = None) -> Motion:
+        """A key with a `companion` is made to look right when the two are added."""
         head = self.pairing.target.head
         offsets, source_skin, whole = self.expression(offsets)
-        moves = self._on_head(offsets, source_skin)
+        moves = self._on_head(offsets, source_skin, companion)
         rows = np.flatnonzero((dot(moves, moves) > STILL**2)[head.welded])
         moves = moves.take(head.welded[rows], axis=0) @ head.frame.outward.astype(np.float32)
         if whole is None:
@@ -76,11 +79,13 @@ class Binding:
         whole[head.vertices[rows]] += moves
         return Motion.of(whole)
 
-    def _on_head(self, offsets: Floats, source_skin: Floats) -> Floats:
+    def _on_head(self, offsets: Floats, source_skin: Floats, companion: Floats | None) -> Floats:
         """The motion of the welded head and its parts, in face space."""
         head = self.pairing.target.head
         bones = Bones(self._source_jaw.read(offsets), {side: gaze.turn(offsets) for side, gaze in self._gazes.items()})
         skin, jaw = self.skin.solve(source_skin, bones)
+        if companion is not None:
+            skin = self._added_to(companion, source_skin, skin)
         if self._skin_freedom is not None:
             skin *= self._skin_freedom
 
@@ -95,7 +100,15 @@ class Binding:
             moves[self._tongue.vertices] += gesture
         for side, gaze in self._gazes.items():
             turn = bones.eyes[side]
-            if (own := turn.offsets(gaze.ours.points) if turn else gaze.reshaping(offsets)) is not None:
+            if (own := gaze.offsets(turn) if turn else gaze.reshaping(offsets)) is not None:
                 moves[gaze.ours.vertices] = own
         moves[self._held] *= self._freedom
         return moves
+
+    def _added_to(self, companion: Floats, source_skin: Floats, alone: Floats) -> Floats:
+        """What takes the skin from the companion's pose to that of the sum, where the key moves it at all."""
+        companion, under, _ = self.expression(companion)
+        source_jaw = self._source_jaw.read(companion)
+        base, jaw = self.skin.solve(under, Bones(source_jaw, {}))
+        both = self.skin.solve(under + source_skin, Bones(source_jaw, {}, jaw))[0]
+        return np.asarray((both - base) * smoothstep(0, 0.02, length(alone))[:, None], np.float32)

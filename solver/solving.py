@@ -21,7 +21,7 @@ from .quality import Gauge
 from .result import KeyQuality, Motion, Progress, Result
 from .settings import Settings
 from .stepping import finished
-from .validation import checked, checked_key
+from .validation import check_key_shape, checked, checked_key
 from .verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
 
 T = TypeVar("T")
@@ -60,11 +60,13 @@ class Solver:
             del known[name]
 
         for done, name in enumerate(names):
-            if name not in known or known[name][0] != given.digest(name):
+            companion = binding.companions.of(name, source.keys)
+            content = given.digest(name) + (given.digest(companion) if companion else b"")
+            if name not in known or known[name][0] != content:
                 yield Progress(_BINDING_SHARE + (1 - _BINDING_SHARE) * done / len(names), name)
                 offsets = given.offsets(name)
-                motion = binding.transfer(offsets)
-                known[name] = given.digest(name), motion, loss(pairing, offsets, motion)
+                motion = binding.transfer(offsets, given.offsets(companion) if companion else None)
+                known[name] = content, motion, loss(pairing, offsets, motion)
 
         ours = pairing.target
         heads = {"Source": pairing.source.head, "Target": ours.head}
@@ -149,12 +151,14 @@ class _Keys:
     def __init__(self, source: Face) -> None:
         self._keys, self._count = source.keys, len(source.vertices)
         self._digests: dict[str, bytes] = {}
+        for name, offsets in self._keys.items():
+            check_key_shape(name, offsets, self._count)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
 
     def offsets(self, name: str) -> Floats:
-        return checked_key(name, self._keys[name], self._count)
+        return checked_key(name, self._keys[name])
 
     def digest(self, name: str) -> bytes:
         if name not in self._digests:

@@ -47,10 +47,13 @@ class Bones:
 
     source_jaw: Rigid | None
     eyes: dict[str, Rigid | None]
+    target_jaw: Rigid | None = None  # where another key has already put it
 
     def mirrored(self) -> Bones:
         eyes = {other: turn.mirrored() for side, other in (SIDES, SIDES[::-1]) if (turn := self.eyes.get(side))}
-        return Bones(self.source_jaw and self.source_jaw.mirrored(), dict(eyes))
+        return Bones(
+            self.source_jaw and self.source_jaw.mirrored(), dict(eyes), self.target_jaw and self.target_jaw.mirrored()
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +104,7 @@ class System:
 
         motion = self._solved(source, sampled, closures, lip_gaps)
         settle(motion)
-        jaw = bones.source_jaw and self._jaw.fit(bones.source_jaw, sampled, motion)
+        jaw = bones.target_jaw or (bones.source_jaw and self._jaw.fit(bones.source_jaw, sampled, motion))
         self.lining.on_nodes(motion, jaw)
         # Lips that cross are meant to: mending them would spoil the sum with an open jaw.
         may_mend = not self.lips.cross(sampled)

@@ -33,11 +33,14 @@ def checked(face: Face, what: str) -> Face:
     return Face(vertices, triangles, {name: mark for name, mark in marks.items() if len(mark)}, face.keys, protect)
 
 
-def checked_key(name: str, offsets: Floats, count: int) -> Floats:
-    """The offsets of a source key as a contiguous (count, 3) float32 array."""
+def check_key_shape(name: str, offsets: Floats, count: int) -> None:
+    if np.shape(offsets) != (count, 3):
+        raise TransferError(f"Key {name!r} must have shape ({count}, 3), not {np.shape(offsets)}")
+
+
+def checked_key(name: str, offsets: Floats) -> Floats:
+    """The offsets of a source key as a contiguous float32 array."""
     offsets = np.ascontiguousarray(offsets, np.float32)
-    if offsets.shape != (count, 3):
-        raise TransferError(f"Key {name!r} must have shape ({count}, 3), not {offsets.shape}")
     if not np.isfinite(offsets).all():
         raise TransferError(f"Key {name!r} has a coordinate that is not finite, at vertex {_first_not_finite(offsets)}")
     return offsets

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
+from .. import mesh
 from ..anatomy import Anatomy
-from ..arrays import Floats, Ints, evenly, length, unit
-from ..frame import FORWARD
+from ..arrays import Bools, Floats, Ints, evenly, length, mask_of, unit
+from ..clearance import Obstacle
+from ..frame import FORWARD, LEFT
 from ..names import Role
 from ..openings import Opening
 from ..rigid import Rigid
@@ -23,10 +26,12 @@ class Eyeball:
 
     vertices: Ints
     points: Floats
+    triangles: Ints
     eye: Opening
     centre: Floats
     radius: float
     is_round: bool
+    turning: Bools  # all of it, or the iris and highlights of an eye whose white is a flat card
 
     @classmethod
     def of(cls, anatomy: Anatomy, side: str) -> Eyeball | None:
@@ -39,13 +44,35 @@ class Eyeball:
         extent = np.ptp(local, axis=0)
         centre, radius = _sphere(local)
         is_round = bool(np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < extent.max())
+        turning = np.ones(len(points), bool)
         if not is_round:
+            turning = _in_front_of_white(points @ eye.axes.T, anatomy.head.island[vertices], eye.width)
             # At its front an ellipsoid of half-axes a and c curves as a sphere of radius a^2 / c.
             half = extent[:FORWARD].mean() / 2
             radius = float(min(half**2 / (extent[FORWARD] / 2 + 1e-9), 4 * eye.width))
             centre = (local.min(axis=0) + local.max(axis=0)) / 2
             centre[FORWARD] = local[:, FORWARD].max() - radius
-        return cls(vertices, points, eye, eye.centre + centre @ eye.axes, radius, is_round)
+        triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
+        return cls(vertices, points, triangles, eye, eye.centre + centre @ eye.axes, radius, is_round, turning)
+
+    @cached_property
+    def obstacle(self) -> Obstacle:
+        return eye_obstacle(self.eye, self.points, self.triangles)
+
+
+def eye_obstacle(eye: Opening, points: Floats, triangles: Ints) -> Obstacle:
+    """Seen from well behind the opening, which suits a flat eye as well as a ball."""
+    return Obstacle(points, triangles, eye.centre - 1.2 * max(eye.width, eye.height) * eye.axes[FORWARD], eye.axes)
+
+
+def _in_front_of_white(local: Floats, island: Ints, width: float) -> Bools:
+    """The small islands of an eye that also has a shallow one as wide as its opening; else all."""
+    is_white = np.zeros(len(local), bool)
+    for number in np.unique(island):
+        across, _, deep = np.ptp(local[island == number], axis=0)
+        is_white[island == number] = across > 0.8 * width and deep < 0.6 * across
+    is_small = ~is_white & (np.ptp(local[~is_white, LEFT]) < 0.8 * width if (~is_white).any() else False)
+    return np.asarray(is_small if is_white.any() and is_small.any() else np.ones(len(local), bool))
 
 
 def _sphere(points: Floats) -> tuple[Floats, float]:
@@ -65,12 +92,10 @@ class Gaze:
 
     def __init__(self, source: Anatomy, theirs: Eyeball, ours: Eyeball) -> None:
         self.ours, self._theirs = ours, theirs
-        self._probe = Probe(source.head, theirs.vertices)
+        self._probe = Probe(source.head, theirs.vertices[theirs.turning])
         self._surface = Probe(source.head, theirs.vertices, 4000)
         self._ratio = ours.eye.width / theirs.eye.width
         self._to_ours = ours.eye.axes.T @ theirs.eye.axes
-        # The pupil crosses the same share of the opening, which a flatter eye does in a smaller turn.
-        self._gain = 1.0 if ours.is_round and theirs.is_round else min(self._ratio * theirs.radius / ours.radius, 1.5)
 
     def turn(self, offsets: Floats) -> Rigid | None:
         if (motion := self._probe.read(offsets)) is None:
@@ -84,8 +109,35 @@ class Gaze:
             spin, shift = spin + np.cross(out, shift) / theirs.radius, out * (shift @ out)
         elif length(shift) < 0.5 * theirs.radius * length(spin):
             shift = np.zeros(3)
-        rotation = Rotation.from_rotvec(self._gain * self._to_ours @ spin).as_matrix()
-        return Rigid(rotation, self.ours.centre, self._ratio * self._to_ours @ shift)
+        return self._suited(self._to_ours @ spin, self._ratio * self._to_ours @ shift)
+
+    def _suited(self, spin: Floats, shift: Floats) -> Rigid:
+        """The pupil crosses the same share of the opening, as far as the eye still fills it."""
+        ours, travel = self.ours, spin * self._ratio * self._theirs.radius
+
+        def about(radius: float, turn: Floats) -> Rigid:
+            pivot = ours.centre + ours.eye.axes[FORWARD] * (ours.radius - radius)
+            return Rigid(Rotation.from_rotvec(turn).as_matrix(), pivot, shift)
+
+        if ours.is_round and self._theirs.is_round:
+            return about(ours.radius, spin)
+        if ours.is_round or not ours.turning.all():
+            return about(ours.radius, travel / ours.radius)
+        # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
+        radii = np.linspace(ours.radius, min(np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2, ours.radius), 4) + 1e-3
+        rim = ours.eye.points + 0.1 * (ours.eye.centre - ours.eye.points)
+        at_rest = ours.obstacle.clearance(rim)
+        backed = at_rest < 0.3 * ours.eye.width
+        for share in (1, 0.8, 0.6, 0.45, 0.3):
+            for radius in radii:
+                turn = about(radius, share * travel / radius)
+                change = (ours.obstacle.clearance(turn.undo(rim) + shift) - at_rest)[backed]
+                if np.abs(change).max(initial=0) < 0.12 * ours.eye.width:
+                    return turn
+        return about(radii[1], 0.2 * travel / radii[1])
+
+    def offsets(self, turn: Rigid) -> Floats:
+        return np.asarray(turn.offsets(self.ours.points) * self.ours.turning[:, None])
 
     def reshaping(self, offsets: Floats) -> Floats | None:
         """The motion of a key that deforms the eyeball on purpose, such as a pupil's dilation."""

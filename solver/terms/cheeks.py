@@ -6,13 +6,13 @@ import numpy as np
 
 from .. import mesh
 from ..arrays import Floats, mask_of
+from ..clearance import Guard, Obstacle
 from ..frame import FORWARD, LEFT
 from ..marks import MOUTH
 from ..names import Role
 from ..pairing import Pairing
 from ..parts.lining import HARD_DEPTH
 from ..rigid import Rigid
-from .clearance import Guard, Obstacle
 
 # In face sizes: the room that skin keeps over a tooth, and the most that it travels towards one.
 _ROOM, _REACH = 0.04, 0.25
@@ -32,11 +32,10 @@ class Cheeks:
         centre = (head.points[teeth].min(axis=0) + head.points[teeth].max(axis=0)) / 2
         centre[FORWARD] -= 0.1
         extent = np.ptp(head.points[teeth], axis=0) + 0.1
+        axes = np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
         for on_jaw in (False, True):
             vertices, triangles = mesh.submesh(head.triangles, teeth & (np.abs(parts.mouth.jaw - on_jaw) < 0.1))
-            obstacle = Obstacle(
-                head.points[vertices], triangles, centre, np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
-            )
+            obstacle = Obstacle(head.points[vertices], triangles, centre, axes, blunting=2)
             near = proxy.blurred(1.0 * (obstacle.clearance(proxy.points) < _REACH), 2)[around] > 0
             if len(triangles) and near.any():
                 self._guards.append((Guard(proxy, around[near], obstacle, _ROOM), on_jaw))

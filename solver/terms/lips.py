@@ -9,15 +9,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Floats, length, smoothstep
+from ..companions import CROSSED
 from ..frame import LEFT, UP
 from ..marks import MOUTH
 from ..pairing import Pairing
 from ..settings import Settings
 from .rim import Rim
 
-# In mouth widths: lips that pass through each other by more belong to a key for use with an open jaw.
-_CROSSED = 0.2
-_OPEN_AT_REST = 0.04
+_OPEN_AT_REST = 0.04  # in mouth widths
 
 
 class Lips:
@@ -43,7 +42,7 @@ class Lips:
     def cross(self, sampled: Floats) -> bool:
         """Whether the key, like ARKit's mouthClose, only makes sense added to an open jaw."""
         gaps = self._source_gaps + self.rim.change(sampled)[:, UP] / self._source_width
-        return bool(self.rim.opening.shares @ gaps < -_CROSSED)
+        return bool(self.rim.opening.shares @ gaps < -CROSSED)
 
     def wanted(self, sampled: Floats) -> Floats:
         """The change of each pair's gap. A gap that only the target has at rest shuts when lips press."""

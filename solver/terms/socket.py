@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from .. import mesh
-from ..arrays import Floats, mask_of, smoothstep
-from ..frame import FORWARD
+from ..arrays import Floats, smoothstep
+from ..clearance import Guard
 from ..pairing import Pairing
-from ..parts.eyeballs import Eyeball
+from ..parts.eyeballs import Eyeball, eye_obstacle
 from ..rigid import Rigid
-from .clearance import Guard, Obstacle
 from .eyelids import Closure
 from .rim import Rim
 
@@ -23,14 +22,11 @@ class Socket:
         head, proxy, eye = pairing.target.head, pairing.proxy, rim.opening
         self._rim = rim
         if eyeball:
-            points = head.points
-            vertices, triangles = mesh.submesh(head.triangles, mask_of(eyeball.vertices, len(points)))
+            obstacle = eyeball.obstacle
         else:  # the eye, if there is one, is sculpted into the skin
-            points = head.skin.points
             is_eye = head.skin.insides[side] & (head.skin.depth > 0.1 * eye.width)
             vertices, triangles = mesh.submesh(head.skin.triangles, is_eye)
-        centre = eye.centre - 1.2 * max(eye.width, eye.height) * eye.axes[FORWARD]
-        obstacle = Obstacle(points[vertices], triangles, centre, eye.axes)
+            obstacle = eye_obstacle(eye, head.skin.points[vertices], triangles)
         self._guard = Guard(proxy, rim.zone[~proxy.inside[rim.zone]], obstacle, _LID_THICKNESS * eye.width)
         self._unlike = 1 - pairing.likeness[self._guard.nodes]
         self._on_rim = np.searchsorted(self._guard.nodes, rim.nodes)

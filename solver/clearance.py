@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, dot, length, smoothstep, unit
-from ..proxy import Proxy
-from ..raster import depth_image
-from ..rigid import Rigid
+from .arrays import Floats, Ints, dot, length, smoothstep, unit
+from .proxy import Proxy
+from .raster import depth_image
+from .rigid import Rigid
 
 _PIXELS = 48
 
@@ -18,18 +18,22 @@ _PIXELS = 48
 class Obstacle:
     """A surface of any shape, as its distance from a centre behind it in each direction.
 
-    `axes` are rows across, up and out. A shorter row squashes a long surface round.
+    `axes` are rows across, up and out. A shorter row squashes a long surface round. `blunting`
+    widens sharp tips by that many pixels, so that they cannot slip between the points tested.
     """
 
-    def __init__(self, points: Floats, triangles: Ints, centre: Floats, axes: Floats) -> None:
+    def __init__(self, points: Floats, triangles: Ints, centre: Floats, axes: Floats, blunting: int = 0) -> None:
         self.centre, self.axes = centre, axes
         chart = self._chart(points)
         triangles = triangles[(np.abs(chart[:, :2]).max(axis=1) < 2.0)[triangles].all(axis=1)]
         used = chart[triangles.ravel(), :2] if len(triangles) else np.zeros((1, 2))
-        self._step = (np.ptp(used, axis=0) + 1e-6) / (_PIXELS - 5)
-        self._low = used.min(axis=0) - 2 * self._step
+        self._step = (np.ptp(used, axis=0) + 1e-6) / (_PIXELS - 9)
+        self._low = used.min(axis=0) - 4 * self._step
         chart[:, :2] = (chart[:, :2] - self._low) / self._step
-        self._radii = np.maximum(depth_image(chart, triangles, _PIXELS), 0).ravel()
+        radii = np.maximum(depth_image(chart, triangles, _PIXELS), 0)
+        for axis in (0, 1) * blunting:
+            radii = np.maximum(radii, np.maximum(np.roll(radii, 1, axis), np.roll(radii, -1, axis)))
+        self._radii = radii.ravel()
 
     def _chart(self, points: Floats) -> Floats:
         """Azimuth, elevation and distance."""
@@ -81,7 +85,7 @@ class Guard:
                 least = np.minimum(at_rest, thickness)
                 least += (thickness - least) * smoothstep(0, 8 * thickness, stage * travel)
             else:  # a key may use half the room that there is, since a second key may be added to it
-                least = np.where(at_rest < 0, -np.inf, np.minimum(at_rest / 2, thickness))
+                least = np.minimum(np.minimum(at_rest, at_rest / 2), thickness)
             needed = np.maximum(needed, (least - self.obstacle.clearance(samples + stage * moves)) / stage)
         if len(short := np.flatnonzero(needed)):
             for ends in self._ends:
