@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from .. import mesh
 from ..anatomy import Anatomy
-from ..arrays import Floats, Ints, length
+from ..arrays import Floats, Ints, length, smoothstep
 from ..curves import resample
 from ..factor import factorised
 from ..names import POINT_PREFIX
@@ -44,6 +44,8 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
     theirs, ours = (
         np.reshape([found[name] for name in names], (-1, 3)) for found in (donor.landmarks, target.landmarks)
     )
+    # A landmark is only as exact as the mesh is fine, so a small difference between two is none.
+    theirs = ours + (theirs - ours) * smoothstep(0.02, 0.06, length(theirs - ours))[:, None]
     warp = _warp(source, proxy.skin, ours, theirs)
     warped = warp(proxy.points)
 

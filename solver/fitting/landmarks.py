@@ -76,7 +76,11 @@ def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:
     """Level with the brows. A mask has none."""
     eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0)
     behind = midline[(midline[:, FORWARD] < eyes[FORWARD] - 1.5) & (np.abs(midline[:, UP] - eyes[UP] - 0.3) < 0.3)]
-    return behind[np.abs(behind[:, UP] - eyes[UP] - 0.3).argmin(), :3] if len(behind) else None
+    if not len(behind):
+        return None
+    level = eyes[UP] + 0.3
+    behind = behind[np.argsort(behind[:, UP])]
+    return np.array([np.interp(level, behind[:, UP], axis) for axis in behind[:, :3].T])
 
 
 def _brow(skin: Skin, eye: Opening, cards: Floats) -> Floats | None:

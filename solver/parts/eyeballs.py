@@ -43,7 +43,11 @@ class Eyeball:
         local = (points[evenly(np.arange(len(points)), 2000)] - eye.centre) @ eye.axes.T
         extent = np.ptp(local, axis=0)
         centre, radius = _sphere(local)
-        is_round = bool(np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < extent.max())
+        is_round = bool(
+            np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < 0.6 * extent.max()
+        )
+        # A sphere also fits the front of an ellipsoid, whose back then gives it away.
+        is_round &= np.quantile(length(local - centre), 0.1) > 0.7 * radius
         turning = np.ones(len(points), bool)
         if not is_round:
             turning = _in_front_of_white(points @ eye.axes.T, anatomy.head.island[vertices], eye.width)
@@ -54,6 +58,20 @@ class Eyeball:
             centre[FORWARD] = local[:, FORWARD].max() - radius
         triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
         return cls(vertices, points, triangles, eye, eye.centre + centre @ eye.axes, radius, is_round, turning)
+
+    def fills_opening(self, turn: Rigid) -> bool:
+        """Whether the turned eye neither draws back from a lid nor digs far into one."""
+        eye, sides = self.eye, np.vstack([self.eye.axes[:FORWARD], np.eye(3)[LEFT]])
+        sides = np.vstack([sides, -sides]).T
+        before, after = (
+            (points @ sides).max(axis=0) for points in (self.points, self.points + turn.offsets(self.points))
+        )
+        spare = before - (eye.points @ sides).max(axis=0)
+        reaches = spare > -0.2 * eye.width  # an iris card never did
+        if (before - after > 0.3 * np.maximum(spare, 0) + 0.015 * eye.width)[reaches].any():
+            return False
+        sunk = np.minimum(self.obstacle.clearance(eye.points), 0) - self.obstacle.clearance(turn.undo(eye.points))
+        return bool(sunk.max() < 0.15 * eye.width)
 
     @cached_property
     def obstacle(self) -> Obstacle:
@@ -125,14 +143,9 @@ class Gaze:
             return about(ours.radius, travel / ours.radius)
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
         radii = np.linspace(ours.radius, min(np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2, ours.radius), 4) + 1e-3
-        rim = ours.eye.points + 0.1 * (ours.eye.centre - ours.eye.points)
-        at_rest = ours.obstacle.clearance(rim)
-        backed = at_rest < 0.3 * ours.eye.width
         for share in (1, 0.8, 0.6, 0.45, 0.3):
             for radius in radii:
-                turn = about(radius, share * travel / radius)
-                change = (ours.obstacle.clearance(turn.undo(rim) + shift) - at_rest)[backed]
-                if np.abs(change).max(initial=0) < 0.12 * ours.eye.width:
+                if ours.fills_opening(turn := about(radius, share * travel / radius)):
                     return turn
         return about(radii[1], 0.2 * travel / radii[1])
 

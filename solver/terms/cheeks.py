@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .. import mesh
-from ..arrays import Floats, mask_of
+from ..arrays import Floats, mask_of, smoothstep
 from ..clearance import Guard, Obstacle
 from ..frame import FORWARD, LEFT
 from ..marks import MOUTH
@@ -15,13 +15,15 @@ from ..parts.lining import HARD_DEPTH
 from ..rigid import Rigid
 
 # In face sizes: the room that skin keeps over a tooth, and the most that it travels towards one.
-_ROOM, _REACH = 0.04, 0.25
+_ROOM, _REACH = 0.03, 0.25
 
 
 class Cheeks:
     def __init__(self, pairing: Pairing, firmness: float) -> None:
         head, parts, proxy = pairing.target.head, pairing.target.parts, pairing.proxy
         self._strength = firmness * (1 - pairing.likeness)
+        # The lips' edges lie on the teeth already, and their thickness hides a little overlap.
+        self._give = 0.04 * smoothstep(0.12, 0, proxy.depth)
         teeth = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH)
         if not parts.mouth.has_teeth:
             teeth = mask_of(head.skin.vertices[head.skin.insides[MOUTH] & (head.skin.depth > HARD_DEPTH)], len(teeth))
@@ -35,7 +37,7 @@ class Cheeks:
         axes = np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
         for on_jaw in (False, True):
             vertices, triangles = mesh.submesh(head.triangles, teeth & (np.abs(parts.mouth.jaw - on_jaw) < 0.1))
-            obstacle = Obstacle(head.points[vertices], triangles, centre, axes, blunting=2)
+            obstacle = Obstacle(head.points[vertices], triangles, centre, axes, blunting=1)
             near = proxy.blurred(1.0 * (obstacle.clearance(proxy.points) < _REACH), 2)[around] > 0
             if len(triangles) and near.any():
                 self._guards.append((Guard(proxy, around[near], obstacle, _ROOM), on_jaw))
@@ -45,7 +47,8 @@ class Cheeks:
         lifted = False
         for guard, on_jaw in self._guards:
             moves, bone = motion[guard.nodes], jaw if on_jaw else None
-            needs = guard.needs(moves, bone, (1.0,), digs_out=False) * self._strength[guard.nodes]
+            needs = (guard.needs(moves, bone, (1.0,), digs_out=False) - self._give[guard.nodes]).clip(0)
+            needs *= self._strength[guard.nodes]
             if needs.any():
                 motion[guard.nodes] += guard.smoothed(needs)[:, None] * guard.outward(moves, bone)
                 lifted = True
