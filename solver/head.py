@@ -96,10 +96,14 @@ class Head:
             if upper in marks:
                 notes.append(f"Swapped {GROUP_PREFIX}{upper} and {GROUP_PREFIX}{lower}, which were upside down")
 
-        rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth())
-        points, frame = points @ rotation, replace(frame, axes=rotation.T @ frame.axes)
-        skin = skin.turned(points[on_skin], _openings(loops, points, on_skin))
-        return cls(frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, (*notes,))
+        skin = skin.with_openings(_openings(loops, points, on_skin))
+        head = cls(frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, (*notes,))
+        return head.turned(levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth()))
+
+    def turned(self, rotation: Floats) -> Head:
+        """The same head in a frame where its points are these times `rotation`."""
+        frame = replace(self.frame, axes=rotation.T @ self.frame.axes)
+        return replace(self, frame=frame, points=self.points @ rotation, skin=self.skin.turned(rotation))
 
 
 def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:

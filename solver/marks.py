@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from . import mesh
 from .arrays import Floats, Ints, farthest_pair, length, mask_of
 from .errors import MarkError
-from .names import GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from .names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 
 MOUTH = "mouth"
 _MOST_MARKED = 5000
@@ -52,7 +52,7 @@ def marked_openings(marks: Mapping[str, Ints]) -> list[str]:
     openings = []
     for opening in (MOUTH, *SIDES):
         present = [name in marks for name in mark_names(opening)]
-        if all(present) or (opening == MOUTH and len(lip_pair_names(marks)) >= 3):
+        if all(present) or (opening == MOUTH and len(lip_pair_names(marks)) >= ENOUGH_LIP_PAIRS):
             openings.append(opening)
         elif any(present):
             missing = mark_names(opening)[present.index(False)]
@@ -77,7 +77,7 @@ class LoopTracer:
         pairs = self._pairs() if opening == MOUTH else np.empty((0, 2), int)
         if not all(name in self._marks for name in names):
             return self._through_pairs(pairs, up)
-        upper, lower = (self._without_strays(name) for name in names)
+        upper, lower = self._without_strays(*names), self._without_strays(*names[::-1])
         paths = _Paths(self._points, self._edges, np.r_[upper, lower], names[0])
         own, opposite = np.setdiff1d(upper, lower), np.setdiff1d(lower, upper)
         if not len(own) or not len(opposite):
@@ -103,19 +103,18 @@ class LoopTracer:
                 raise MarkError(message, name, self._marks[name])
         return np.array([self._marks[name] for name in names], int).reshape(-1, 2)
 
-    def _without_strays(self, name: str) -> Ints:
-        mark = self._marks[name]
+    def _without_strays(self, name: str, opposite: str) -> Ints:
+        """The mark, less pieces on another island or farther from the opposite mark than that is long."""
+        mark, others = self._marks[name], self._points[self._marks[opposite]]
         if len(mark) > _MOST_MARKED:
             raise MarkError(f"{GROUP_PREFIX}{name} holds {len(mark):,} vertices, not one line of them", name, mark)
         island = self._island[mark]
         kept = mark[island == np.bincount(island).argmax()]
-        joins = self._edges[kept][:, kept]
-        if len(kept) > 3 and mesh.islands(joins).any():
-            links = csgraph.minimum_spanning_tree(cdist(self._points[kept], self._points[kept]) + 1e-9)
-            links.data[links.data > max(4 * np.median(links.data), 0.5 * np.sort(links.data)[:-2].sum())] = 0
-            links.eliminate_zeros()
-            piece = csgraph.connected_components(links + joins, directed=False)[1]
-            kept = kept[piece == np.bincount(piece).argmax()]
+        span = 2.7 * np.quantile(length(others - np.median(others, axis=0)), 0.75)
+        piece = mesh.islands(self._edges[kept][:, kept])
+        is_near = cKDTree(others).query(self._points[kept])[0] <= 0.9 * span
+        if is_near.any():
+            kept = kept[np.isin(piece, piece[is_near])]
         strays = np.setdiff1d(mark, kept)
         if len(strays) > 0.3 * len(mark):
             raise MarkError(f"{GROUP_PREFIX}{name} holds vertices in places far apart: remove one lot", name, strays)

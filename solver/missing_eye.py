@@ -24,7 +24,7 @@ class MissingEye:
         self._kept = np.ones((pairing.source.count, 1), np.float32)
         self._kept[head.vertices, 0] = kept[head.welded]
         skin = head.originals[head.skin.vertices]
-        self._lids, self._around = skin[lacking & (head.skin.depth < 0.08)], skin[lacking]
+        self._lids, self._around = skin[lacking & (head.skin.inside | (head.skin.depth < 0.13))], skin[lacking]
         self._elsewhere = skin[~lacking]
 
     def without(self, offsets: Floats) -> Floats:
@@ -32,4 +32,4 @@ class MissingEye:
         if not len(self._lids):
             return offsets
         lids, around, elsewhere = (length(offsets[some]).max() for some in (self._lids, self._around, self._elsewhere))
-        return np.zeros_like(offsets) if lids > 0.8 * around and elsewhere < 0.3 * lids else offsets * self._kept
+        return np.zeros_like(offsets) if lids > 0.8 * around and elsewhere < 0.4 * lids else offsets * self._kept

@@ -8,6 +8,7 @@ GROUP_PREFIX = "expr_"
 SIDES = ("L", "R")
 LIPS = ("lip_upper", "lip_lower")
 LIP_PAIR_PREFIX = "lip_pair_"
+ENOUGH_LIP_PAIRS = 3  # with no lip loop
 POINT_PREFIX = "point_"
 PART_PREFIX = "part_"
 PROTECT = "protect"

@@ -17,6 +17,7 @@ from .fitting.surface import Matches
 from .frame import FORWARD, LEFT, UP
 from .head import REACH
 from .proxy import Proxy
+from .rigid import Rigid
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Pairing:
     def of(cls, source: Anatomy, target: Anatomy) -> Pairing:
         if not source.head.skin.eyes.keys() & target.head.skin.eyes.keys():
             raise TransferError("The faces have one eye each, marked as different sides: mark them as the same side")
+        target = _in_step(source, target)
         proxy = Proxy.of(target.head.skin)
         return cls(source, target, proxy, correspond(source, target, proxy))
 
@@ -85,7 +87,10 @@ class Pairing:
         """1 where the source has a say. It fades on skin that the source lacks, and before a body begins."""
         from_face = length(self.proxy.points - (0, 0.5, 0))
         matched = np.maximum(smoothstep(0.5, 0.15, self.fit.misfit), self.proxy.inside)
-        return np.asarray(matched * smoothstep(REACH - 0.5, REACH - 1.2, from_face))
+        # A loose match on the back of the skull would only pick up a scan's noise.
+        _, above, ahead = (self.proxy.points - np.mean([eye.centre for eye in self.proxy.skin.eyes.values()], axis=0)).T
+        skull = smoothstep(-1.0, -1.4, ahead) * smoothstep(-0.2, 0.2, above) * (1 - self.trust)
+        return np.asarray(matched * (1 - skull) * smoothstep(REACH - 0.5, REACH - 1.2, from_face))
 
     @cached_property
     def likeness(self) -> Floats:
@@ -106,3 +111,16 @@ class Pairing:
         """RMS distance left between the skins over the face, in percent of its size."""
         weights = self.proxy.areas * (self.proxy.depth < 0.7) * ~self.proxy.inside
         return float(100 * np.sqrt(weights @ self.fit.misfit**2 / weights.sum()))
+
+
+def _in_step(source: Anatomy, target: Anatomy) -> Anatomy:
+    """The target, in exactly the source's frame if it is the same head in other polygons.
+
+    Each frame is levelled by its own mesh, and a degree between them would tilt every key.
+    """
+    names = [name for name in target.head.skin.openings if name in source.head.skin.openings]
+    ours, theirs = target.head.skin.outline(names), source.head.skin.outline(names)
+    rigid = Rigid.fit(ours, theirs - ours)
+    if length(ours + rigid.offsets(ours) - theirs).mean() > 0.01:
+        return target
+    return Anatomy(target.head.turned(rigid.rotation.T), target.count)

@@ -130,7 +130,8 @@ def _scattered(skin: Skin) -> Ints:
     links.eliminate_zeros()
     patch = mesh.islands(links)
     middles = np.stack([np.bincount(patch, axis) for axis in skin.points.T], axis=1) / np.bincount(patch)[:, None]
-    order = np.argsort(-length(skin.points - middles[patch]))
+    # A patch of two has both in its middle, and rounding must not be what chooses.
+    order = np.argsort(1e-4 * (np.arange(len(patch)) * 0.618 % 1) - length(skin.points - middles[patch]))
     chosen = np.empty(len(middles), int)
     chosen[patch[order]] = order
     return chosen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,8 @@ from scipy.sparse import csgraph
 from scipy.spatial import cKDTree
 
 from . import mesh
-from .arrays import Bools, Floats, Ints, mask_of
+from .arrays import Bools, Floats, Ints, mask_of, smoothstep
+from .curves import resample
 from .frame import UP
 from .marks import MOUTH
 from .openings import Opening
@@ -100,15 +102,26 @@ class Skin:
         distance, nearest = self._outer_tree.query(points, count, eps=0.1)
         return distance, self.outer[nearest]
 
-    def turned(self, points: Floats, openings: dict[str, Opening]) -> Skin:
-        """The same skin and rims in another orientation, without measuring over it again."""
-        skin = replace(self, points=points, openings=openings)
+    def with_openings(self, openings: dict[str, Opening], points: Floats | None = None) -> Skin:
+        """The same skin and rims, without measuring over it again."""
+        skin = replace(self, points=self.points if points is None else points, openings=openings)
         vars(skin).update(graph=self.graph, _from_rims=self._from_rims, insides=self.insides)
         return skin
 
+    def turned(self, rotation: Floats) -> Skin:
+        openings = {
+            name: replace(opening, points=opening.points @ rotation, pairs=opening.pairs @ rotation)
+            for name, opening in self.openings.items()
+        }
+        return self.with_openings(openings, self.points @ rotation)
+
+    def outline(self, names: Iterable[str]) -> Floats:
+        """Points at even steps along the chains of the named openings, in the same order on any skin."""
+        return np.vstack([resample(line, 7) for name in names for line in self.openings[name].lines])
+
     def way_out_of_mouth(self) -> Floats | None:
         """From the lining just behind the lips to their middle, if the mouth has a lining."""
-        areas = self.areas * (self.insides[MOUTH] & (self.depth < 0.25))
+        areas = self.areas * self.insides[MOUTH] * smoothstep(0.35, 0.15, self.depth)
         if areas.sum() < 0.15 * self.mouth.width:
             return None
         return np.asarray(self.mouth.centre - areas @ self.points / areas.sum())

@@ -11,8 +11,7 @@ from scipy.spatial.distance import cdist
 
 from .. import mesh
 from ..anatomy import Anatomy
-from ..arrays import Floats, Ints, length, smoothstep
-from ..curves import resample
+from ..arrays import Floats, Ints, evenly, length
 from ..factor import factorised
 from ..names import POINT_PREFIX
 from ..proxy import Proxy
@@ -41,11 +40,11 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
         return Correspondence(matches, source.points[proxy.nodes], np.zeros(len(proxy.nodes)), True)
 
     names = _shared_landmarks(donor.landmarks, target.landmarks)
+    if _same_shape(donor, proxy):
+        names = [name for name in names if name.startswith(POINT_PREFIX)]
     theirs, ours = (
         np.reshape([found[name] for name in names], (-1, 3)) for found in (donor.landmarks, target.landmarks)
     )
-    # A landmark is only as exact as the mesh is fine, so a small difference between two is none.
-    theirs = ours + (theirs - ours) * smoothstep(0.02, 0.06, length(theirs - ours))[:, None]
     warp = _warp(source, proxy.skin, ours, theirs)
     warped = warp(proxy.points)
 
@@ -90,6 +89,15 @@ def _same_topology(source: Skin, target: Skin) -> bool:
     return all(source.nearest_to(name)[opening.rim].all() for name, opening in target.openings.items())
 
 
+def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
+    """Whether the target is the source's head in other polygons, which landmarks could only pull askew."""
+    nodes = evenly(np.flatnonzero(~proxy.inside & (proxy.depth > 0.1) & (proxy.depth < 1)), 100)
+    source = donor.head.skin
+    points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
+    apart = length(donor.surface.nearest(points, bearings(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points)
+    return bool((apart < 0.01).mean() > 0.9) if len(nodes) else False
+
+
 def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> list[str]:
     """Landmarks on both faces. One that the artist placed replaces those found near it."""
     shared = [name for name in ours if name in theirs]
@@ -100,10 +108,7 @@ def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> lis
 def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[[Floats], Floats]:
     """The least bent map that takes the target's rims and landmarks to the source's."""
     shared = [name for name in target.openings if name in source.openings]
-    starts, ends = (
-        np.vstack([extra, *(resample(line, 7) for name in shared for line in skin.openings[name].lines)])
-        for extra, skin in ((ours, target), (theirs, source))
-    )
+    starts, ends = np.vstack([ours, target.outline(shared)]), np.vstack([theirs, source.outline(shared)])
     count = len(starts)
     # The slack lets lids or lips that touch go to different places.
     kernel = 0.01 * np.eye(count) - cdist(starts, starts)

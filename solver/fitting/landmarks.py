@@ -33,7 +33,7 @@ def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
 
 def _profile(skin: Skin, through: Floats, normal: Floats) -> Floats:
     """(k, 5): where a plane cuts the outer skin's edges, the depth there, and the edge's length."""
-    side = (skin.points - through) @ normal
+    side = (skin.points - through) @ normal - 1e-4  # clear of the vertices on a midline
     start, end = mesh.row_indices(skin.edges), skin.edges.indices
     above = side > 0
     cut = np.flatnonzero(above[start] & ~above[end])

@@ -68,7 +68,7 @@ class Eyeball:
         )
         spare = before - (eye.points @ sides).max(axis=0)
         reaches = spare > -0.2 * eye.width  # an iris card never did
-        if (before - after > 0.3 * np.maximum(spare, 0) + 0.015 * eye.width)[reaches].any():
+        if (before - after > 0.3 * np.maximum(spare, 0) + 0.03 * eye.width)[reaches].any():
             return False
         sunk = np.minimum(self.obstacle.clearance(eye.points), 0) - self.obstacle.clearance(turn.undo(eye.points))
         return bool(sunk.max() < 0.15 * eye.width)
@@ -143,11 +143,11 @@ class Gaze:
             return about(ours.radius, travel / ours.radius)
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
         radii = np.linspace(ours.radius, min(np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2, ours.radius), 4) + 1e-3
-        for share in (1, 0.8, 0.6, 0.45, 0.3):
+        for share in (1, 0.8, 0.6):
             for radius in radii:
                 if ours.fills_opening(turn := about(radius, share * travel / radius)):
                     return turn
-        return about(radii[1], 0.2 * travel / radii[1])
+        return about(radius := max(radii[-1], 0.5 * ours.eye.width), 0.5 * travel / radius)
 
     def offsets(self, turn: Rigid) -> Floats:
         return np.asarray(turn.offsets(self.ours.points) * self.ours.turning[:, None])

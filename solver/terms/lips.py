@@ -47,6 +47,9 @@ class Lips:
     def wanted(self, sampled: Floats) -> Floats:
         """The change of each pair's gap. A gap that only the target has at rest shuts when lips press."""
         change = self.rim.change(sampled)
+        # Lips that slide past each other, as under a thrust jaw, stay sealed on lips of another shape.
+        _, parted, slid = self.rim.opening.shares @ change
+        change[:, UP] -= change[:, UP].clip(0) * self._unlike * smoothstep(0.3, 0.15, abs(parted) / (abs(slid) + 1e-9))
         closing = 0 if self.cross(sampled) else self._closing(change[:, UP], sampled)
         change = change * self._scale
         change[:, UP] -= closing

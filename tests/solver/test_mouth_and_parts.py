@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from expression_transfer.solver import Role, find_parts, transfer
+from expression_transfer.solver.terms.cheeks import Cheeks
+from face_checks import dense, in_view, lip_shift, norms, strain, width
+
+TEETH = [Role.UPPER_TEETH, Role.LOWER_TEETH]
+
+
+@pytest.mark.parametrize(
+    ("seed", "shape", "mesh", "split", "extras"),
+    [
+        (20, "human", "quads", "seams", {"hair": True, "beard": True}),
+        (21, "anime", "decimated", "flat", {"turned": True}),
+        (22, "muzzle", "remeshed", "none", {"holes": True}),
+        (23, "side_eyes", "triangles", "none", {}),
+        (24, "flat_eyes", "decimated", "none", {"body": True}),
+    ],
+)
+def test_parts_are_told_by_their_shape(make_head, seed, shape, mesh, split, extras):
+    head = make_head(seed, shape, mesh, split, **extras)
+    found = np.empty(len(head.vertices), object)
+    for part in find_parts(head.face()):
+        found[part.vertices] = part.role.value
+    is_part = head.objects != "head"
+    assert (found == head.roles)[is_part].all()
+
+
+def test_the_artist_can_correct_a_part(make_head, keys_on):
+    head = make_head(1, "human", "remeshed")
+    tongue = np.flatnonzero(head.having(Role.TONGUE))
+    face = replace(head.face(), marks=head.marks | {Role.STILL.mark: tongue})
+    assert keys_on(head, "jawOpen")["jawOpen"][tongue].any()
+    assert not keys_on(head, "jawOpen", face=face)["jawOpen"][tongue].any()
+
+
+@pytest.mark.parametrize("source_has_teeth", [True, False])
+@pytest.mark.parametrize("joined", [True, False])
+def test_lower_teeth_ride_the_jaw_and_upper_teeth_stay(built_in, make_head, source_has_teeth, joined):
+    head = make_head(25, "human", "triangles", joined_teeth=joined)
+    source = built_in if source_has_teeth else built_in.without("teeth", "tongue")
+    keys = dense(transfer(source.face(), head.face(), keys=["jawOpen", "mouthSmileLeft"]), head)
+    front = head.vertices[:, 1] < head.vertices[head.marks["lip_upper"], 1].max() + 0.3 * width(head, "lip_upper")
+    upper, lower = (head.having(role) & front for role in TEETH)
+    lip_drop = keys["jawOpen"][head.marks["lip_lower"], 2].min()
+    assert 0.7 < np.median(keys["jawOpen"][lower, 2]) / lip_drop < 1.3
+    assert np.median(norms(keys["jawOpen"][upper])) < 0.01 * abs(lip_drop)
+    assert not np.median(norms(keys["mouthSmileLeft"][upper | lower]))
+    assert joined or strain(head, keys["jawOpen"], Role.LOWER_TEETH) < 1e-3
+
+
+@pytest.mark.parametrize("shape", ["human", "anime", "muzzle"])
+def test_the_mouth_opens_and_the_tongue_comes_out(built_in, make_head, keys_on, shape):
+    head = make_head(26, shape, "decimated")
+    keys = keys_on(head, "jawOpen", "tongueOut")
+    assert 0.7 < lip_shift(head, keys["jawOpen"])[2] / lip_shift(built_in, built_in.keys["jawOpen"])[2] < 1.5
+    assert (keys["jawOpen"][head.marks["lip_lower"][2:-2], 2] < keys["jawOpen"][head.marks["lip_upper"], 2].max()).all()
+    tip = (head.vertices + keys["tongueOut"])[head.having(Role.TONGUE), 1].min()
+    assert tip < head.vertices[head.marks["lip_upper"], 1].min()
+
+
+def test_teeth_stay_behind_a_thin_chin(built_in, make_head, monkeypatch):
+    plain = make_head(10, "muzzle", "remeshed")
+    lips = plain.vertices[plain.marks["lip_lower"]].mean(axis=0)
+    receding = np.outer((lips[2] - 0.006 - plain.vertices[:, 2]).clip(0, 0.03) * plain.having(Role.SKIN), (0, 0.7, 0))
+    head = replace(plain, vertices=plain.vertices + receding)
+
+    def teeth_below_the_lips():
+        keys = dense(transfer(built_in.face(), head.face(), keys=["jawOpen", "mouthClose"]), head)
+        return in_view(head, sum(keys.values()), TEETH, "lip_upper")[:, :40].sum()
+
+    assert teeth_below_the_lips() == 0
+    monkeypatch.setattr(Cheeks, "clear", lambda *_: False)
+    assert teeth_below_the_lips() > 0
+
+
+def test_a_beard_follows_the_chin_and_hair_stays(make_head, keys_on):
+    head = make_head(20, "human", "quads", "seams", hair=True, beard=True)
+    keys = keys_on(head)
+    assert np.median(keys["jawOpen"][head.objects == "beard", 2]) < -0.3 * width(head, "lip_upper")
+    assert not any(offsets[head.objects == "hair"].any() for offsets in keys.values())
+
+
+def test_brows_move_as_far_as_the_sources(built_in, make_head, keys_on):
+    head = make_head(2, "anime", "triangles")
+    name = "browOuterUpLeft"
+    ours, theirs = keys_on(head, name)[name][head.objects == "brows"], built_in.keys[name][built_in.objects == "brows"]
+    assert 0.7 < ours[:, 2].max() / theirs[:, 2].max() < 1.5
+
+
+def test_a_key_that_moves_only_brow_cards_moves_a_head_without_any(built_in, make_head):
+    head = make_head(1, "human", "remeshed", without=("brows",))
+    raised = np.outer(built_in.objects == "brows", (0, 0, 0.005))
+    result = transfer(replace(built_in.face(), keys={"raised": raised}), head.face())
+    assert result.keys["raised"].offsets[:, 2].max() == pytest.approx(0.005, rel=0.35)
+
+
+def test_keys_of_parts_that_cannot_be_carried_are_named(built_in, make_head):
+    head, teeth = make_head(1, "human", "remeshed", without=("tongue",)), built_in.objects == "teeth"
+    hidden = (built_in.vertices[teeth].mean(axis=0) - built_in.vertices) * teeth[:, None]
+    stretched = built_in.keys["tongueOut"] * built_in.having(Role.TONGUE)[:, None]
+    result = transfer(replace(built_in.face(), keys={"no teeth": hidden, "tongue": stretched}), head.face())
+    assert list(result.skipped) == ["no teeth"]
+    assert not len(result.keys["tongue"].vertices)
+    assert any(note.endswith(": tongue") for note in result.notes)
