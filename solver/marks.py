@@ -149,7 +149,7 @@ class LoopTracer:
             if apart.trace() > apart[::-1].trace():
                 pairs[i] = pairs[i, ::-1].copy()
         paths.keep_near(middles, up)
-        corners = paths.turn(*pairs[0], -across), paths.turn(*pairs[-1], across)
+        corners = paths.turn(pairs[0, 0], pairs[0, 1], -across), paths.turn(pairs[-1, 0], pairs[-1, 1], across)
         top = paths.through([corners[0], *pairs[:, 0], corners[1]], pairs[:, 1])
         bottom = paths.through([corners[0], *pairs[:, 1], corners[1]], top[1:-1])
         return Loop(top, bottom, pairs)

@@ -25,7 +25,7 @@ class MissingEye:
         self._kept[head.vertices, 0] = kept[head.welded]
         skin = head.originals[head.skin.vertices]
         self._lids, self._around = skin[lacking & (head.skin.inside | (head.skin.depth < 0.13))], skin[lacking]
-        self._elsewhere = skin[~lacking]
+        self._elsewhere = skin[~lacking & (head.skin.depth < 0.13)]
 
     def without(self, offsets: Floats) -> Floats:
         """`offsets` less that motion. A key that is all about that eye's lids comes back empty."""

@@ -58,7 +58,7 @@ class Pairing:
         A small mouth in a full-sized jaw needs a size between that of the mouth and of the face.
         """
         ratio = self.proxy.skin.mouth.width / self.source.head.skin.mouth.width
-        return np.clip(np.sqrt(ratio), ratio * np.array([0.75, 0.75, 0.85]), ratio * np.array([1, 1.3, 1.15]))
+        return np.asarray(ratio * np.clip(ratio**-0.5, (0.75, 0.75, 0.85), (1, 1.3, 1.15)))
 
     def eye_scale(self, side: str) -> Floats:
         """(3, 3): takes motion at the source's eye to the target's, which may face another way."""

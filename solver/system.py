@@ -74,7 +74,7 @@ class System:
         self.eyelids = {side: Eyelids(pairing, side, settings) for side in pairing.sides}
         self.lips = Lips(pairing, settings)
         self._smoothness = Smoothness(pairing, smoothing)
-        across = sum(term.rim.matrix for term in (self.lips, *self.eyelids.values()))
+        across = sum((lids.rim.matrix for lids in self.eyelids.values()), self.lips.rim.matrix)
         self._solve = factorised(
             self._gradients.matrix + sparse.diags(_anchors(pairing)) + across + self._smoothness.matrix
         )

@@ -6,12 +6,11 @@ from collections.abc import Collection
 
 import bpy
 
-from ..solver.names import GROUP_PREFIX, LIP_PAIR_PREFIX
+from ..solver.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX
 from . import mark_cache
 from .labels import OPENINGS
 from .state import State, is_in_scene, mesh_data, state_of
 
-ENOUGH_PAIRS = 3
 _SMALLEST_HEAD = 50  # vertices
 
 
@@ -29,7 +28,7 @@ def lip_pairs(marks: Collection[str]) -> list[str]:
 
 
 def is_marked(opening: str, marks: Collection[str]) -> bool:
-    paired = opening == "LIPS" and len(lip_pairs(marks)) >= ENOUGH_PAIRS
+    paired = opening == "LIPS" and len(lip_pairs(marks)) >= ENOUGH_LIP_PAIRS
     return paired or all(mark in marks for mark in OPENINGS[opening][1])
 
 

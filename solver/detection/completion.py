@@ -11,12 +11,11 @@ from ..arrays import Ints, farthest_pair, unit
 from ..cleaning import weld
 from ..errors import MarkError
 from ..face import Face
-from ..names import LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from ..names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from ..validation import checked
 from .pieces import Pieces, split_pieces
 from .search import Finding, Hint, search
 
-ENOUGH_LIP_PAIRS = 3
 _CERTAIN = 0.25  # the doubt below which no other piece is looked at
 _SURE = 1.2  # the doubt above which the artist is warned
 

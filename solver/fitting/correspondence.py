@@ -94,7 +94,9 @@ def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
     nodes = evenly(np.flatnonzero(~proxy.inside & (proxy.depth > 0.1) & (proxy.depth < 1)), 100)
     source = donor.head.skin
     points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
-    apart = length(donor.surface.nearest(points, bearings(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points)
+    apart = length(
+        donor.surface.nearest(points, bearings(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points
+    )
     return bool((apart < 0.01).mean() > 0.9) if len(nodes) else False
 
 

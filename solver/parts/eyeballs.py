@@ -47,7 +47,7 @@ class Eyeball:
             np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < 0.6 * extent.max()
         )
         # A sphere also fits the front of an ellipsoid, whose back then gives it away.
-        is_round &= np.quantile(length(local - centre), 0.1) > 0.7 * radius
+        is_round &= bool(np.quantile(length(local - centre), 0.1) > 0.7 * radius)
         turning = np.ones(len(points), bool)
         if not is_round:
             turning = _in_front_of_white(points @ eye.axes.T, anatomy.head.island[vertices], eye.width)

@@ -1,6 +1,7 @@
 import pytest
-from expression_transfer.solver import Settings, Solver
 from face_checks import dense
+
+from expression_transfer.solver import Settings, Solver
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from expression_transfer.solver import Role, transfer
 from face_checks import dense, in_view, lid_gap, norms, strain, width
+
+from expression_transfer.solver import Role, transfer
 
 EYE = [Role.EYEBALL]
 LID = "lid_upper.L"

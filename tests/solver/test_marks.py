@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from face_checks import norms, relative_error
+
 from expression_transfer.solver import MarkError, check_marks, transfer
 from expression_transfer.solver.head import Cutout, Head
-from face_checks import norms, relative_error
 
 KEYS = ("eyeBlinkLeft", "jawOpen", "mouthSmileRight")
 
@@ -45,7 +46,9 @@ MENDABLE = {
 def test_marks_with_one_reading_give_the_same_keys(make_head, keys_on, fault):
     head, (change, note) = make_head(30, "human", "triangles"), MENDABLE[fault]
     face = replace(head.face(), marks=change(head))
-    assert relative_error(keys_on(head, *KEYS, face=face), keys_on(head, *KEYS)) < (0.1 if fault == "three pairs" else 0.01)
+    assert relative_error(keys_on(head, *KEYS, face=face), keys_on(head, *KEYS)) < (
+        0.1 if fault == "three pairs" else 0.01
+    )
     assert [note in found for found in check_marks(face)] == ([True] if note else [])
 
 
@@ -69,7 +72,10 @@ def test_the_artists_pairing_is_kept(built_in):
         (lambda marks: {name: found for name, found in marks.items() if name.startswith("lip")}, "lid_upper.L"),
         (lambda marks: marks | {"lip_lower": marks["lip_upper"]}, "lip_upper"),
         (lambda marks: marks | {"lid_upper.L": np.r_[marks["lid_upper.L"], marks["lid_upper.R"]]}, "lid_upper.L"),
-        (lambda marks: marks | {"lid_upper.R": marks["lid_upper.L"], "lid_lower.R": marks["lid_lower.L"]}, "lid_upper.R"),
+        (
+            lambda marks: marks | {"lid_upper.R": marks["lid_upper.L"], "lid_lower.R": marks["lid_lower.L"]},
+            "lid_upper.R",
+        ),
         (lambda marks: marks | {"lip_pair_1": marks["lip_upper"][3:6]}, "lip_pair_1"),
     ],
 )

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from expression_transfer.solver import Role, find_parts, transfer
-from expression_transfer.solver.terms.cheeks import Cheeks
 from face_checks import dense, in_view, lip_shift, norms, strain, width
+
+from expression_transfer.solver import Role, Settings, find_parts, transfer
 
 TEETH = [Role.UPPER_TEETH, Role.LOWER_TEETH]
 
@@ -61,19 +61,19 @@ def test_the_mouth_opens_and_the_tongue_comes_out(built_in, make_head, keys_on, 
     assert tip < head.vertices[head.marks["lip_upper"], 1].min()
 
 
-def test_teeth_stay_behind_a_thin_chin(built_in, make_head, monkeypatch):
-    plain = make_head(10, "muzzle", "remeshed")
-    lips = plain.vertices[plain.marks["lip_lower"]].mean(axis=0)
-    receding = np.outer((lips[2] - 0.006 - plain.vertices[:, 2]).clip(0, 0.03) * plain.having(Role.SKIN), (0, 0.7, 0))
-    head = replace(plain, vertices=plain.vertices + receding)
-
-    def teeth_below_the_lips():
-        keys = dense(transfer(built_in.face(), head.face(), keys=["jawOpen", "mouthClose"]), head)
-        return in_view(head, sum(keys.values()), TEETH, "lip_upper")[:, :40].sum()
-
-    assert teeth_below_the_lips() == 0
-    monkeypatch.setattr(Cheeks, "clear", lambda *_: False)
-    assert teeth_below_the_lips() > 0
+def test_teeth_do_not_come_through_lips_that_are_drawn_back(built_in, make_head):
+    head = make_head(25, "human", "triangles")
+    above_lips = built_in.vertices[built_in.marks["lip_upper"]].mean(axis=0) + (0, -0.008, 0.008)
+    near = np.exp(-((norms(built_in.vertices - above_lips) / 0.025) ** 2)) * built_in.having(Role.SKIN)
+    source = replace(built_in.face(), keys={"back": np.outer(near, (0, 0.014, 0))})
+    guarded, unguarded = (
+        in_view(head, dense(transfer(source, head.face(), Settings(lips=lips)), head)["back"], TEETH, "lip_upper")[
+            :, 54:
+        ]
+        for lips in (True, False)
+    )
+    assert unguarded.sum() > 50
+    assert not guarded.any()
 
 
 def test_a_beard_follows_the_chin_and_hair_stays(make_head, keys_on):

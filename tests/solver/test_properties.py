@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from expression_transfer.solver import Face, Motion, Role, Settings, Solver, TransferError, transfer
 from face_checks import dense, norms, relative_error, width
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
+from expression_transfer.solver import Face, Motion, Role, Settings, Solver, TransferError, transfer
 from tools.heads import flat_split, seam_split, shuffled, subdivided
 
 SOME = ("jawOpen", "mouthSmileLeft", "browInnerUp", "eyeSquintRight", "mouthFunnel")
@@ -119,7 +119,10 @@ def test_a_second_run_solves_only_what_changed_and_equals_a_fresh_one(built_in, 
     assert [name for name in keys if again.keys[name] is not first.keys[name]] == ["jawOpen", "mouthClose"]
     assert all(np.array_equal(again.keys[name].offsets, fresh.keys[name].offsets) for name in keys)
 
-    for changed in (replace(target, vertices=target.vertices * (1.1, 1, 1)), replace(target, protect=target.vertices[:, 0] > 0)):
+    for changed in (
+        replace(target, vertices=target.vertices * (1.1, 1, 1)),
+        replace(target, protect=target.vertices[:, 0] > 0),
+    ):
         again, fresh = solver.transfer(source, changed), transfer(source, changed)
         assert np.array_equal(again.keys["jawOpen"].offsets, fresh.keys["jawOpen"].offsets)
 
@@ -141,7 +144,11 @@ def test_the_report_finds_what_is_wrong_with_a_key(built_in, make_head):
 def test_a_poor_fit_is_reported(built_in, make_head):
     head = make_head(1, "human", "remeshed")
     assert not transfer(built_in.face(), head.face(), keys=SOME[:1]).warnings
-    crumpled = head.vertices + 0.012 * np.sin(head.vertices[:, [2, 0, 1]] * 250) + 0.012 * np.sin(head.vertices[:, [1, 2, 0]] * 250)
+    crumpled = (
+        head.vertices
+        + 0.012 * np.sin(head.vertices[:, [2, 0, 1]] * 250)
+        + 0.012 * np.sin(head.vertices[:, [1, 2, 0]] * 250)
+    )
     result = transfer(built_in.face(), replace(head.face(), vertices=crumpled), keys=SOME[:1])
     assert result.warnings[0].startswith("Poor fit")
 
@@ -151,7 +158,9 @@ def test_landmarks_move_the_match(built_in, make_head):
 
     def on_cheek(some, rise):
         skin = np.flatnonzero(some.having(Role.SKIN))
-        return skin[[norms(some.vertices[skin] - some.vertices[some.marks["lip_upper"][-1]] - (0.015, 0, rise)).argmin()]]
+        return skin[
+            [norms(some.vertices[skin] - some.vertices[some.marks["lip_upper"][-1]] - (0.015, 0, rise)).argmin()]
+        ]
 
     theirs, ours = on_cheek(built_in, 0.005), on_cheek(head, 0.022)
     spot = np.outer(np.exp(-((norms(built_in.vertices - built_in.vertices[theirs]) / 0.008) ** 2)), (0.002, 0, 0))
@@ -168,7 +177,10 @@ def test_landmarks_move_the_match(built_in, make_head):
     ("change", "message"),
     [
         (lambda face: {"vertices": face.vertices[:, :2]}, "shape"),
-        (lambda face: {"vertices": np.where(np.arange(len(face.vertices))[:, None] == 7, np.inf, face.vertices)}, "Vertex 7"),
+        (
+            lambda face: {"vertices": np.where(np.arange(len(face.vertices))[:, None] == 7, np.inf, face.vertices)},
+            "Vertex 7",
+        ),
         (lambda face: {"triangles": face.triangles + 1}, "triangles"),
         (lambda face: {"triangles": face.triangles[:0]}, "no faces"),
         (lambda face: {"keys": {}}, "no keys"),

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from expression_transfer.solver import Role, Settings, Solver, TransferError
 from face_checks import in_view, lid_gap, lip_shift
+
+from expression_transfer.solver import Role, Settings, Solver, TransferError
 
 BLINKS = ("eyeBlinkLeft", "eyeBlinkRight")
 

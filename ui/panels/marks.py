@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
-from ...solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
-from ..guidance import ENOUGH_PAIRS, is_marked, lip_pairs, present_marks
+from ...solver.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
+from ..guidance import is_marked, lip_pairs, present_marks
 from ..labels import OPENINGS
 from ..state import state_of
 from .widgets import SidebarPanel, button, face_switch, paragraph
@@ -64,7 +64,9 @@ class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
         if pairs or is_editing:
             row = column.row(align=True)
             needs_more = pairs and not is_marked("LIPS", marks)
-            row.label(text=f"Pairs: {pairs} of {ENOUGH_PAIRS}" if needs_more else f"Lip Pairs: {pairs}", icon="LINKED")
+            row.label(
+                text=f"Pairs: {pairs} of {ENOUGH_LIP_PAIRS}" if needs_more else f"Lip Pairs: {pairs}", icon="LINKED"
+            )
             if is_editing:
                 narrow = row.row(align=True)
                 narrow.ui_units_x = 3.3
