@@ -95,7 +95,8 @@ class System:
             for side, lids in self.eyelids.items()
             if bones.eyes.get(side) or np.abs(sampled.take(lids.rim.zone, axis=0)).max() > 5 * STILL
         }
-        lip_gaps = self.lips.wanted(sampled)
+        # Lips that reach across a jaw held open by another key only get back to their gap at rest.
+        lip_gaps = self.lips.wanted(sampled, may_press=bones.target_jaw is None)
 
         def settle(motion: Floats) -> None:
             self.lips.rim.settle(motion, lip_gaps, self.lips.tolerance)

@@ -59,6 +59,11 @@ class Eyeball:
         triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
         return cls(vertices, points, triangles, eye, eye.centre + centre @ eye.axes, radius, is_round, turning)
 
+    @cached_property
+    def is_iris(self) -> bool:
+        """Whether it is only a card in front of a white that belongs to the skin."""
+        return not self.is_round and bool(np.ptp(self.points @ self.eye.axes[LEFT]) < 0.7 * self.eye.width)
+
     def fills_opening(self, turn: Rigid) -> bool:
         """Whether the turned eye neither draws back from a lid nor digs far into one."""
         eye, sides = self.eye, np.vstack([self.eye.axes[:FORWARD], np.eye(3)[LEFT]])
@@ -67,8 +72,7 @@ class Eyeball:
             (points @ sides).max(axis=0) for points in (self.points, self.points + turn.offsets(self.points))
         )
         spare = before - (eye.points @ sides).max(axis=0)
-        reaches = spare > -0.2 * eye.width  # an iris card never did
-        if (before - after > 0.3 * np.maximum(spare, 0) + 0.03 * eye.width)[reaches].any():
+        if (before - after > 0.3 * np.maximum(spare, 0) + 0.03 * eye.width).any():
             return False
         sunk = np.minimum(self.obstacle.clearance(eye.points), 0) - self.obstacle.clearance(turn.undo(eye.points))
         return bool(sunk.max() < 0.15 * eye.width)
@@ -139,8 +143,10 @@ class Gaze:
 
         if ours.is_round and self._theirs.is_round:
             return about(ours.radius, spin)
-        if ours.is_round or not ours.turning.all():
+        if ours.is_round:
             return about(ours.radius, travel / ours.radius)
+        if ours.is_iris or not ours.turning.all():  # slides over its white
+            return about(radius := max(ours.radius, 3 * ours.eye.width), 0.8 * travel / radius)
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
         radii = np.linspace(ours.radius, min(np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2, ours.radius), 4) + 1e-3
         for share in (1, 0.8, 0.6):

@@ -77,7 +77,9 @@ class Eyelids:
     def _opening_gains(self, sampled: Floats) -> Floats:
         """A lid rises no more than halfway to the brow, and one that is shut at rest can still open."""
         rise = max((sampled[self.rim.nodes] @ self._source_up).max(), 1e-9)
-        return np.asarray(np.maximum(np.minimum(self._gains, 0.5 * self._headroom / rise), 0.6 * self._ratio))
+        return np.asarray(
+            np.maximum(np.minimum(self._gains, min(0.5 * self._headroom / rise, 1.8 * self._ratio)), 0.6 * self._ratio)
+        )
 
     def adapt(self, guess: Floats, sampled: Floats, closure: Closure) -> None:
         """Scale the lids' share of the motion to the eye's height. A brow that moves more keeps the rest."""

@@ -38,8 +38,10 @@ class Gradients:
         self._sampler = pairing.sampler(Matches(np.vstack([fit.matches.corners] * 2), rates))
 
         start, end = mesh.row_indices(proxy.weights), proxy.weights.indices
-        mismatch = apply(np.linalg.inv(self._scales)[start], proxy.points[end] - proxy.points[start])
-        mismatch -= fit.places[end] - fit.places[start]
+        ours, theirs = proxy.points[end] - proxy.points[start], fit.places[end] - fit.places[start]
+        scaled, unscaled = apply(np.linalg.inv(self._scales)[start], ours) - theirs, ours - theirs
+        # Full-sized cheeks beside a tiny mouth are not stretched ones, which should move farther.
+        mismatch = np.where((length(scaled) <= length(unscaled))[:, None], scaled, unscaled)
         # Inside an opening, and where the fit is loose, the triangle says little about the edge.
         reliable = smoothstep(0.1, 0.03, fit.misfit) * ~proxy.inside * (length(normal) > 0)
         values = (dot(self._axes[:, start], mismatch) * (proxy.weights.data * reliable[start] / 2)).ravel()

@@ -44,13 +44,13 @@ class Lips:
         gaps = self._source_gaps + self.rim.change(sampled)[:, UP] / self._source_width
         return bool(self.rim.opening.shares @ gaps < -CROSSED)
 
-    def wanted(self, sampled: Floats) -> Floats:
+    def wanted(self, sampled: Floats, may_press: bool = True) -> Floats:
         """The change of each pair's gap. A gap that only the target has at rest shuts when lips press."""
         change = self.rim.change(sampled)
         # Lips that slide past each other, as under a thrust jaw, stay sealed on lips of another shape.
         _, parted, slid = self.rim.opening.shares @ change
         change[:, UP] -= change[:, UP].clip(0) * self._unlike * smoothstep(0.3, 0.15, abs(parted) / (abs(slid) + 1e-9))
-        closing = 0 if self.cross(sampled) else self._closing(change[:, UP], sampled)
+        closing = self._closing(change[:, UP], sampled) if may_press and not self.cross(sampled) else 0
         change = change * self._scale
         change[:, UP] -= closing
         return np.asarray(change)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .. import mesh
-from ..arrays import Floats, smoothstep
+from ..arrays import Floats, mask_of, smoothstep
 from ..clearance import Guard
 from ..pairing import Pairing
 from ..parts.eyeballs import Eyeball, eye_obstacle
@@ -21,12 +21,15 @@ class Socket:
     def __init__(self, pairing: Pairing, side: str, rim: Rim, eyeball: Eyeball | None) -> None:
         head, proxy, eye = pairing.target.head, pairing.proxy, rim.opening
         self._rim = rim
-        if eyeball:
+        has_ball = eyeball is not None and not eyeball.is_iris
+        if eyeball and has_ball:
             obstacle = eyeball.obstacle
-        else:  # the eye, if there is one, is sculpted into the skin
-            is_eye = head.skin.insides[side] & (head.skin.depth > 0.1 * eye.width)
-            vertices, triangles = mesh.submesh(head.skin.triangles, is_eye)
-            obstacle = eye_obstacle(eye, head.skin.points[vertices], triangles)
+        else:  # the eye, or its white, is sculpted into the skin
+            sculpted = head.skin.insides[side] & (head.skin.depth > 0.1 * eye.width)
+            is_eye = mask_of(head.skin.vertices[sculpted], len(head.points))
+            is_eye[eyeball.vertices if eyeball else []] = True
+            vertices, triangles = mesh.submesh(head.triangles, is_eye)
+            obstacle = eye_obstacle(eye, head.points[vertices], triangles)
         self._guard = Guard(proxy, rim.zone[~proxy.inside[rim.zone]], obstacle, _LID_THICKNESS * eye.width)
         self._unlike = 1 - pairing.likeness[self._guard.nodes]
         self._on_rim = np.searchsorted(self._guard.nodes, rim.nodes)
@@ -35,7 +38,7 @@ class Socket:
         self._hidden = np.flatnonzero(head.skin.insides[side][proxy.nodes])
         self._own = pairing.likeness[self._hidden, None]
         near = proxy.inside[rim.zone]
-        follows = smoothstep((0.5 if eyeball else 0.15) * eye.width, 0.03 * eye.width, rim.depth[near])
+        follows = smoothstep((0.5 if has_ball else 0.15) * eye.width, 0.03 * eye.width, rim.depth[near])
         self._near, self._follow = rim.zone[near], rim.spread[near] * follows[:, None]
         self._follow *= 1 - pairing.likeness[self._near, None]
 
@@ -43,7 +46,8 @@ class Socket:
         """Lift the lids over the eyeball, which may `turn`. Lids that are shut rise together."""
         guard, rim = self._guard, self._rim
         moves = motion[guard.nodes]
-        needs = guard.needs(moves, turn, _STAGES, digs_out=True) * rim.firmness * np.maximum(self._unlike, closure.shut)
+        needs = guard.needs(moves, turn, _STAGES, digs_out=True)
+        needs *= rim.firmness * np.maximum(self._unlike, closure.shut)
         if not needs.any():
             return
         lifts, outward = guard.smoothed(needs), guard.outward(moves)

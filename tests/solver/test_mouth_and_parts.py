@@ -65,7 +65,7 @@ def test_teeth_do_not_come_through_lips_that_are_drawn_back(built_in, make_head)
     head = make_head(25, "human", "triangles")
     above_lips = built_in.vertices[built_in.marks["lip_upper"]].mean(axis=0) + (0, -0.008, 0.008)
     near = np.exp(-((norms(built_in.vertices - above_lips) / 0.025) ** 2)) * built_in.having(Role.SKIN)
-    source = replace(built_in.face(), keys={"back": np.outer(near, (0, 0.014, 0))})
+    source = replace(built_in.face(), keys={"back": np.outer(near, (0, 0.024, 0))})
     guarded, unguarded = (
         in_view(head, dense(transfer(source, head.face(), Settings(lips=lips)), head)["back"], TEETH, "lip_upper")[
             :, 54:
