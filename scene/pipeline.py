@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
-from ..solver.stepping import finished
 from ..solver import Solver
 from ..solver.limits import MAX_KEYS, check_size
 from ..solver.result import Progress
+from ..solver.stepping import finished
 from . import checks
 from .commit import commit
 from .faces import key_names, read_face, read_motion

@@ -14,6 +14,7 @@ from ..frame import FORWARD, UP
 from ..names import Role
 
 _NEAREST = 4
+_STEEPEST = 1.0  # radians below straight ahead
 # In face sizes: a vertex this little farther from the skin than its island's nearest is a root too.
 _ROOT_DEPTH = 0.04
 
@@ -34,7 +35,7 @@ def rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     root = csgraph.dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
     rows = mesh.weighted_rows(near[root, :-1], _fading(apart[root]), len(skin.points))
     evened = mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9))
-    return sparse.csr_matrix(evened @ rows, dtype=np.float32)
+    return sparse.csr_matrix(evened @ (evened @ (evened @ rows)), dtype=np.float32)
 
 
 def _fading(apart: Floats) -> Floats:
@@ -56,14 +57,24 @@ class Lashes:
         upper = _upper_share(above, below, head.island[self._vertices])[:, None]
         self._on_rim = sparse.hstack([lids[0].multiply(upper), lids[1].multiply(1 - upper)], format="csr")
         self._levers = (points - self._on_rim @ eye.points) @ eye.axes.T
-        self._radius = 0.42 * max(eye.width, 1.3 * eye.height)
+        self._height = max(eye.height, 0.3 * eye.width)
+        self._closing = -eye.shares @ eye.rungs / max(eye.shares @ eye.gaps @ eye.axes[UP], 0.1 * eye.width)
+        # Roots stay on the lid's edge, a liner painted flat on the lid stays flat, and no tip swings into the skin.
+        elevation = np.arctan2(self._levers[:, UP], self._levers[:, FORWARD].clip(0))
+        self._freedom = smoothstep(0.04 * eye.width, 0.16 * eye.width, length(self._levers))
+        self._freedom *= smoothstep(1.45, 1.2, np.abs(elevation))
+        self._lowest = np.minimum(-_STEEPEST - elevation, 0)
 
     def follow(self, moves: Floats, skin_motion: Floats) -> None:
         """Write their motion into the head's `moves`."""
         edge, axes = skin_motion[self._eye.rim], self._eye.axes
         if not len(self._vertices) or not edge.any():
             return
-        angle = self._on_rim @ (edge @ axes[UP] / self._radius).clip(-1, 0.4)
+        # Lashes only sweep right down as the eye shuts, or they would curtain a lowered gaze.
+        rise = edge @ axes[UP]
+        sweep = 0.6 + smoothstep(0.6, 0.95, self._closing @ rise)
+        angle = self._on_rim @ (sweep * rise / self._height).clip(-1.25, 0.3)
+        angle = np.maximum(angle, self._lowest) * self._freedom
         shrink, sine = np.cos(angle) - 1, np.sin(angle)
         up, out = self._levers[:, UP], self._levers[:, FORWARD]
         tilt = np.stack([up * shrink + out * sine, out * shrink - up * sine], axis=1) @ axes[UP:]

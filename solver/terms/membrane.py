@@ -18,7 +18,11 @@ class Membrane:
         proxy, rim = pairing.proxy, lids.rim
         width, skin = rim.opening.width, proxy.skin
         supple = smoothstep(0.1, 0.7, skin.side[proxy.nodes[rim.zone]]) * ~proxy.inside[rim.zone]
-        supple *= smoothstep(0.04 * width, 0.13 * width, rim.depth) * smoothstep(
+        # The lid's edge keeps its thickness: it moves with the rim, as one piece.
+        edge = strength * supple * smoothstep(0.12 * width, 0.06 * width, rim.depth) * (1 - pairing.likeness[rim.zone])
+        self._edge, self._all_rim = rim.zone[edge > 0], rim.nodes
+        self._firm, self._with_rim = rim.firmness * edge[edge > 0, None], rim.spread[edge > 0]
+        supple *= smoothstep(0.06 * width, 0.15 * width, rim.depth) * smoothstep(
             lids.brow_depth, 0.5 * lids.brow_depth, rim.depth
         )
         supple *= strength * rim.firmness * (1 - pairing.likeness[rim.zone])
@@ -44,6 +48,7 @@ class Membrane:
         taut = float(
             smoothstep(0.05, 0.3, length(motion[self._rim]).max() / self._width) * smoothstep(0.05, 0.8, closed)
         )
+        motion[self._edge] += taut * self._firm * (self._with_rim @ motion[self._all_rim] - motion[self._edge])
         motion[self._nodes] -= taut * self._solve(self._tension @ (self._points + motion))
         return taut
 
