@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 
-from ..solver.arrays import Floats
+from ..solver.arrays import Floats, put_rows
 from ..solver.result import Motion
 from .animation import is_animated, unlink_from_head
 from .faces import Piece, SliderRange
@@ -97,7 +97,7 @@ class KeyWriter:
         vertices = key.motion.vertices[span] - self.piece.start
         offsets = self.piece.offsets_from_head(key.motion.offsets[span]) * np.float32(key.strength)
         positions = self.piece.rest.copy()
-        _rows(positions)[vertices] = _rows(positions.take(vertices, axis=0) + offsets)
+        put_rows(positions, vertices, positions.take(vertices, axis=0) + offsets)
         self._ledger.record(key.name, positions, Motion(vertices, offsets), self._recipe(key), key.sliders)
         return positions
 
@@ -165,11 +165,6 @@ class KeyWriter:
                 own = read_key(dependent)
                 followed = np.where(before == after, own, after + (own - before))
                 self._move(dependent, own, followed, moved | {dependent.name})
-
-
-def _rows(points: Floats) -> Floats:
-    """(n, 3) float32 points as n single items, which numpy scatters several times faster."""
-    return np.ascontiguousarray(points, np.float32).view("V12").ravel()
 
 
 def _set_sliders(block: bpy.types.ShapeKey, sliders: SliderRange, value: float) -> None:
