@@ -42,12 +42,11 @@ class Symmetry:
 
 
 def _images(skin: Skin) -> Ints | None:
-    """None unless every vertex has one."""
-    some = skin.points[evenly(np.arange(len(skin.points)), 4)] * MIRROR
+    """None unless every vertex has one, but for a few far from the face, which take the nearest."""
+    some = skin.points[evenly(skin.rims, 4)] * MIRROR
     if any(length(skin.points - point).min() > _TOLERANCE for point in some):
         return None
     places = np.hstack([skin.points, 0.005 * bearings(skin)])  # lips that touch are told apart
-    apart, images = cKDTree(places, balanced_tree=False).query(
-        places * (*MIRROR, 1, 1), distance_upper_bound=_TOLERANCE
-    )
-    return np.asarray(images) if np.isfinite(apart).all() else None
+    apart, images = cKDTree(places, balanced_tree=False).query(places * (*MIRROR, 1, 1))
+    lacking = apart > _TOLERANCE
+    return np.asarray(images) if lacking.mean() < 0.01 and (skin.depth[lacking] > 1.5).all() else None

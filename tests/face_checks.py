@@ -1,6 +1,7 @@
 """What the solver's tests look at, worked out from a head's true marks and without the solver's own gauge."""
 
 import numpy as np
+
 from expression_transfer.solver import Role
 from expression_transfer.solver.curves import resample
 from expression_transfer.solver.raster import depth_image
