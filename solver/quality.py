@@ -92,12 +92,14 @@ class _Creases:
         skin = head.skin
         chosen, triangles = mesh.submesh(skin.triangles, ~skin.inside & (skin.depth < 1.5))
         self._vertices = skin.vertices[chosen]
-        self._hinges = Hinges(skin.points[chosen], triangles, 90)
+        self._hinges = Hinges(skin.points[chosen], triangles)
         start, end = skin.points[chosen][self._hinges.corners[:2]]
         self._percent = 100 * length(start - end) / skin.mouth.width
 
     def folded(self, motion: Floats) -> _Finding:
-        folded = self._hinges.folded(self._hinges.points + motion[self._vertices], np.arange(len(self._percent)))
+        folded = (
+            self._hinges.further_bends(self._hinges.points + motion[self._vertices], np.arange(len(self._percent))) > 90
+        )
         return _Finding(float(self._percent[folded].sum()), self._vertices[self._hinges.corners[:2, folded].ravel()])
 
 

@@ -8,72 +8,73 @@ import numpy as np
 from scipy import sparse
 
 from .. import mesh
-from ..arrays import Bools, Floats, Ints, dot, mask_of, put_rows
+from ..arrays import Bools, Floats, Ints, dot, mask_of, put_rows, smoothstep
 from ..marks import MOUTH
 from ..pairing import Pairing
 
-_DEGREES = 80
+_FOLDING = (70, 92)  # further bend, in degrees, from which a repair begins and at which it is in full
 _ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 6, 2, 3
 # Skin whose edges change by less than this share of their length does not fold.
 _STRAINED = 0.2
 
 
 class Hinges:
-    """The edges between two triangles, and how far each may bend beyond its rest angle."""
+    """The edges between two triangles. `corners` (4, k) are each one's two ends and two wing tips."""
 
-    def __init__(self, points: Floats, triangles: Ints, degrees: float) -> None:
+    def __init__(self, points: Floats, triangles: Ints) -> None:
         self.points = points.astype(np.float32)
         start, end = mesh.half_edges(triangles)
-        apex = triangles[:, [2, 0, 1]].ravel()
+        tip = triangles[:, [2, 0, 1]].ravel()
         code = np.minimum(start, end).astype(np.int64) * len(points) + np.maximum(start, end)
         order = np.argsort(code)
         shared = np.flatnonzero(code[order[1:]] == code[order[:-1]])
         first, second = order[shared], order[shared + 1]
-        self.corners = np.stack([start[first], end[first], apex[first], apex[second]]).astype(
-            np.intp
-        )  # ends, then wing tips
-        at_rest = np.arccos(_flatness(self.points.take(self.corners, axis=0)).clip(-1, 1))
-        self._limit = np.cos(np.minimum(at_rest + np.radians(degrees), np.pi)) - 1e-4
+        self.corners = np.stack([start[first], end[first], tip[first], tip[second]]).astype(np.intp)
+        self._at_rest = _bends(self.points.take(self.corners, axis=0))
 
-    def folded(self, posed: Floats, among: Ints) -> Ints:
-        """Those of the hinges `among` that are folded when the points are `posed`."""
-        corners = posed.take(self.corners.take(among, axis=1), axis=0)
-        return np.asarray(among[_flatness(corners) < self._limit[among]])
+    def further_bends(self, posed: Floats, among: Ints) -> Floats:
+        """In degrees, how much more the hinges `among` are bent when the points are `posed`."""
+        return np.asarray(_bends(posed.take(self.corners.take(among, axis=1), axis=0)) - self._at_rest[among])
 
 
-def _flatness(corners: Floats) -> Floats:
-    """The cosine of each hinge's bend, however its triangles are wound."""
+def _bends(corners: Floats) -> Floats:
+    """In degrees, however the triangles are wound."""
     sides = np.ascontiguousarray((corners[1:] - corners[0]).transpose(2, 0, 1))
     (x, y, z), wings = sides[:, :1], sides[:, 1:]
     normals = np.stack([y * wings[2] - z * wings[1], z * wings[0] - x * wings[2], x * wings[1] - y * wings[0]])
     left, right = np.sqrt((normals * normals).sum(axis=0))
-    return np.asarray(-(normals[:, 0] * normals[:, 1]).sum(axis=0) / (left * right + 1e-30))
+    cosines = -(normals[:, 0] * normals[:, 1]).sum(axis=0) / (left * right + 1e-30)
+    return np.asarray(np.degrees(np.arccos(cosines.clip(-1, 1))))
 
 
 class _Sheet:
     """A mesh whose folds can be opened. Each of its points is in the `cell` of a node."""
 
     def __init__(self, points: Floats, triangles: Ints, cell: Ints, mean: sparse.csr_matrix, free: Bools) -> None:
-        self._hinges = Hinges(points, triangles, _DEGREES)
+        self._hinges = Hinges(points, triangles)
         self._cells, self._mean, self._free = cell[self._hinges.corners[:2]].astype(np.intp), mean, free
 
     def open(self, motion: Floats, strained: Bools, settle: Callable[[Floats], None] | None = None) -> None:
         """With `settle`, which puts lids and lips back, the motion is evened out before the skin itself is."""
         hinges = self._hinges
-        among = np.flatnonzero(np.logical_or(*strained.take(self._cells)))
-        watched, corners = among, hinges.corners.take(among, axis=1)
+        among = watched = np.flatnonzero(np.logical_or(*strained.take(self._cells)))
+        corners = hinges.corners.take(watched, axis=1)
         for attempt in range(_ROUNDS if len(among) else 0):
             posed = np.add(hinges.points, motion, dtype=np.float32)
-            if not len(folded := hinges.folded(posed, among)):
+            # Eased in, or a hair's change in the source would switch a whole repair on or off.
+            urgency = smoothstep(*_FOLDING, hinges.further_bends(posed, among))
+            if not len(folded := np.flatnonzero(urgency > 0.05)):
                 return
-            loose = np.unique(hinges.corners[:, folded])
+            loose, corner = np.unique(hinges.corners[:, among[folded]].ravel(), return_inverse=True)
+            steps = np.zeros((len(loose), 1))
+            np.maximum.at(steps[:, 0], corner, np.tile(urgency[folded], 4))
             if settle and attempt < _GENTLE_ROUNDS:
                 for _ in range(_SWEEPS):
-                    motion[loose] += 0.7 * (mesh.rows_times(self._mean, loose, motion) - motion[loose])
+                    motion[loose] += 0.7 * steps * (mesh.rows_times(self._mean, loose, motion) - motion[loose])
                 settle(motion)
             else:
-                loose = loose[self._free[loose]]
-                motion[loose] += 0.5 * (mesh.rows_times(self._mean, loose, posed) - posed[loose])
+                steps *= self._free[loose, None]
+                motion[loose] += 0.5 * steps * (mesh.rows_times(self._mean, loose, posed) - posed[loose])
             changed = mask_of(loose, len(motion)).take(corners)
             among = watched[changed[0] | changed[1] | changed[2] | changed[3]]
 
