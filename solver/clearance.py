@@ -37,9 +37,9 @@ class Obstacle:
 
     def _chart(self, points: Floats) -> Floats:
         """Azimuth, elevation and distance."""
-        x, y, z = self.axes @ (points - self.centre).T
-        flat = np.hypot(x, z)
-        return np.stack([np.arctan2(x, z), np.arctan2(y, flat), np.hypot(flat, y)], axis=1)
+        x, y, z = (self.axes @ (points - self.centre).T).astype(np.float32)
+        flat = x * x + z * z
+        return np.array([np.arctan2(x, z), np.arctan2(y, np.sqrt(flat)), np.sqrt(flat + y * y)]).T
 
     def clearance(self, points: Floats) -> Floats:
         """How far outside the surface each point is."""
@@ -64,6 +64,8 @@ class Guard:
         self.points = proxy.points[nodes]
         self._samples = self._at_samples(self.points)
         self._at_rest = obstacle.clearance(self._samples)
+        # Skin cannot reach the obstacle on a much shorter way than the one straight to it.
+        self._free_travel = np.clip(0.4 * self._at_rest, 0.2 * thickness, 0.06)
 
     def _at_samples(self, values: Floats) -> Floats:
         return np.asarray((values.take(self._ends[0], axis=0) + values.take(self._ends[1], axis=0)) / 2)
@@ -74,11 +76,15 @@ class Guard:
         Keys blend in straight lines, so a lid that only clears the eye at each end cuts through it
         at the `stages` between. Skin that is in the obstacle at rest stays so, unless it `digs_out`.
         """
+        needs = np.zeros(len(self.nodes))
+        if bone is None and np.abs(moves).max(initial=0) < 0.2 * self._thickness:
+            return needs
         moves = self._at_samples(bone.undo(self.points + moves) - self.points if bone else moves)
         travel, thickness = length(moves), self._thickness
-        moving = np.flatnonzero(travel > 0.1 * thickness)
-        needs = np.zeros(len(self.nodes))
-        moves, travel, at_rest, samples = moves[moving], travel[moving], self._at_rest[moving], self._samples[moving]
+        moving = np.flatnonzero(travel > self._free_travel)
+        moves, travel, at_rest, samples = (
+            values.take(moving, axis=0) for values in (moves, travel, self._at_rest, self._samples)
+        )
         needed = np.zeros(len(moving))
         for stage in stages if len(moving) else ():
             if digs_out:

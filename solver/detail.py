@@ -24,14 +24,16 @@ class Detail:
         open_skin = smoothstep(0.1, 0.25, proxy.depth) * ~proxy.inside * smoothstep(0.05, 0.02, fit.misfit)
         wanted = proxy.blurred(np.maximum(pairing.likeness, finer * open_skin), 3)
         size = np.cbrt(np.abs(np.linalg.det(pairing.scales)))
-        self.gain: Floats = (smoothstep(0.25, 0.95, wanted) * size * pairing.presence)[:, None]
+        self.gain: Floats = (
+            smoothstep(0.25, 0.95, wanted) * (pairing.hardness[proxy.nodes] == 0) * size * pairing.presence
+        )[:, None]
 
-        gains = proxy.interpolation @ self.gain[:, 0]
+        gains = pairing.interpolation @ self.gain[:, 0]
         vertices = np.flatnonzero(gains)
         if fit.same_topology:
             matches = by_index(source.head.skin, vertices)
         else:
-            places = proxy.interpolation[vertices] @ (fit.places - proxy.points) + skin.points[vertices]
+            places = pairing.interpolation[vertices] @ (fit.places - proxy.points) + skin.points[vertices]
             matches = source.surface.nearest(places, bearings(skin)[vertices], candidates=6)
             is_node = proxy.nodes[proxy.cell[vertices]] == vertices
             cells = proxy.cell[vertices[is_node]]

@@ -11,11 +11,14 @@ from .arrays import Floats, Ints, dot
 _CANDIDATES, _NEIGHBOURS = 18, 8
 
 
-def interpolation(points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_matrix) -> sparse.csr_matrix:
+def interpolation(
+    points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_matrix, shares: Floats
+) -> sparse.csr_matrix:
     """(points, nodes) weights that are exact at the nodes and for linear motion, and have no steps.
 
     A point takes from the nearest of the nodes within two `links` of its `cell`'s, so never from
     across the lips. `points` may have further coordinates, which only count towards distance.
+    Each row adds up to its `shares`.
     """
     points = points.astype(np.float32)
     places = np.vstack([points[nodes], np.full(points.shape[1], 1e3, np.float32)])  # the last pads short rows
@@ -24,7 +27,7 @@ def interpolation(points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_mat
     weights = np.zeros(columns.shape, np.float32)
     columns[nodes, 0], weights[nodes, 0] = np.arange(len(nodes)), 1
 
-    between = np.flatnonzero(weights[:, 0] == 0)
+    between = np.flatnonzero((weights[:, 0] == 0) & (shares > 0))
     for chunk in np.array_split(between, len(between) // 4096 + 1):
         candidates = around.take(cell[chunk], axis=0)
         reach = places.take(candidates, axis=0) - points[chunk, None]
@@ -33,7 +36,7 @@ def interpolation(points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_mat
         columns[chunk] = np.minimum(candidates.take(nearest[:, :-1]), len(nodes) - 1)
         offsets = reach.reshape(-1, points.shape[1]).take(nearest[:, :-1], axis=0)[..., :3]
         weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)))
-    matrix = mesh.weighted_rows(columns, weights, len(nodes))
+    matrix = mesh.weighted_rows(columns, weights * shares[:, None].astype(np.float32), len(nodes))
     matrix.eliminate_zeros()
     return matrix
 

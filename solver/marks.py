@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from . import mesh
-from .arrays import Floats, Ints, farthest_pair, length, mask_of
+from .arrays import Floats, Ints, farthest_pair, length
 from .errors import MarkError
 from .names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 
@@ -111,9 +111,9 @@ class LoopTracer:
         island = self._island[mark]
         kept = mark[island == np.bincount(island).argmax()]
         span = 2.7 * np.quantile(length(others - np.median(others, axis=0)), 0.75)
-        piece = mesh.islands(self._edges[kept][:, kept])
-        is_near = cKDTree(others).query(self._points[kept])[0] <= 0.9 * span
-        if is_near.any():
+        is_near = cdist(self._points[kept], others).min(axis=1) <= 0.9 * span
+        if is_near.any() and not is_near.all():
+            piece = mesh.islands(self._edges[kept][:, kept])
             kept = kept[np.isin(piece, piece[is_near])]
         strays = np.setdiff1d(mark, kept)
         if len(strays) > 0.3 * len(mark):
@@ -158,7 +158,7 @@ class LoopTracer:
 class _Paths:
     """Shortest paths along the edges around some marked vertices."""
 
-    def __init__(self, points: Floats, edges: sparse.csr_matrix, marked: Ints, name: str, reach: float = 1.7) -> None:
+    def __init__(self, points: Floats, edges: sparse.csr_matrix, marked: Ints, name: str, reach: float = 1.4) -> None:
         centre = (points[marked].min(axis=0) + points[marked].max(axis=0)) / 2
         self._near = np.flatnonzero(length(points - centre) <= reach * length(points[marked] - centre).max())
         self._points = points[self._near]
@@ -187,9 +187,9 @@ class _Paths:
         cost = np.ones(len(self._near))
         cost[self._local(prefer)], cost[self._local(avoid)] = _ON_MARK, _ON_OPPOSITE
         graph = self._graph.copy()
-        graph.data *= np.maximum(cost[graph.indices], cost[mesh.row_indices(graph)])
-        on_mark = mask_of(self._local(prefer), len(cost))
-        marked = on_mark[graph.indices] & on_mark[mesh.row_indices(graph)]
+        rates = np.maximum(cost[graph.indices], np.repeat(cost, np.diff(graph.indptr)))
+        graph.data *= rates
+        marked = rates == _ON_MARK
         if marked.any():  # two short steps beat the diagonal that would skip a marked vertex
             graph.data[marked] *= np.sqrt(graph.data[marked] / graph.data[marked].max())
         first, path = int(self._local(start)), [int(self._local(end))]

@@ -16,8 +16,13 @@ from .fitting.correspondence import Correspondence, correspond
 from .fitting.surface import Matches
 from .frame import FORWARD, LEFT, UP
 from .head import REACH
+from .interpolation import interpolation
+from .marks import MOUTH
 from .proxy import Proxy
 from .rigid import Rigid
+
+# In face sizes behind the lips: the lining is soft up to the first, and may be hard past the second.
+_SOFT_DEPTH, HARD_DEPTH = 0.1, 0.28
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +110,23 @@ class Pairing:
     def trust(self) -> Floats:
         """1 where the match is beyond doubt, so that the source's motion needs no smoothing."""
         return np.ones(len(self.proxy.nodes)) if self.fit.same_topology else self.likeness
+
+    @cached_property
+    def hardness(self) -> Floats:
+        """Per skin vertex, 1 in a deep lining whose teeth are joined to it, or that the source cannot match."""
+        skin, theirs = self.proxy.skin, self.source.head.skin
+        is_soft = theirs.depth[theirs.insides[MOUTH]].max(initial=0) > 0.4
+        is_soft = is_soft and self.source.parts.mouth.has_teeth and self.target.parts.mouth.has_teeth
+        hardness = smoothstep(_SOFT_DEPTH, HARD_DEPTH, skin.depth) * (skin.insides[MOUTH] & (not is_soft))
+        return np.asarray(hardness * (1 - self.trust[self.proxy.cell]))
+
+    @cached_property
+    def interpolation(self) -> sparse.csr_matrix:
+        """(skin vertices, nodes): takes values at the nodes to all the skin, as far as it is soft."""
+        proxy, skin = self.proxy, self.proxy.skin
+        # By a corner, upper and lower are linked and may touch, yet they part.
+        sides = 0.06 * skin.side * smoothstep(0.15, 0, skin.depth)
+        return interpolation(np.c_[skin.points, sides], proxy.nodes, proxy.cell, proxy.weights, 1 - self.hardness)
 
     @cached_property
     def fit_error(self) -> float:

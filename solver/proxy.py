@@ -14,14 +14,13 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from . import mesh
-from .arrays import Floats, Ints, cross, dot, length, smoothstep
-from .interpolation import interpolation
+from .arrays import Floats, Ints, cross, dot, length
 from .marks import MOUTH
 from .openings import Opening
 from .skin import Skin
 
 # Distance between nodes, in face sizes: at the lids, at the lips, and its growth away from them.
-_AT_LIDS, _AT_LIPS, _GROWTH = 0.012, 0.026, 0.16
+_AT_LIDS, _AT_LIPS, _GROWTH = 0.014, 0.03, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,14 +107,6 @@ class Proxy:
         for _ in range(rounds):
             values = (values + self.neighbour_mean @ values) / 2
         return values
-
-    @cached_property
-    def interpolation(self) -> sparse.csr_matrix:
-        """(skin vertices, nodes): takes values at the nodes to all the skin."""
-        skin = self.skin
-        # By a corner, upper and lower are linked and may touch, yet they part.
-        sides = 0.06 * skin.side * smoothstep(0.15, 0, skin.depth)
-        return interpolation(np.c_[skin.points, sides], self.nodes, self.cell, self.weights)
 
 
 def _scattered(skin: Skin) -> Ints:

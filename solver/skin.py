@@ -99,7 +99,7 @@ class Skin:
 
     def nearest_outer(self, points: Floats, count: int = 1) -> tuple[Floats, Ints]:
         """Distance to, and index of, the `count` nearest vertices that are not inside an opening."""
-        distance, nearest = self._outer_tree.query(points, count, eps=0.1)
+        distance, nearest = self._outer_tree.query(points, count, eps=0.1 if count > 1 else 0.3)
         return distance, self.outer[nearest]
 
     def with_openings(self, openings: dict[str, Opening], points: Floats | None = None) -> Skin:

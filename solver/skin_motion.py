@@ -19,7 +19,7 @@ from .system import Bones, System
 class SkinMotion:
     def __init__(self, pairing: Pairing, settings: Settings, eyeballs: Mapping[str, Eyeball | None]) -> None:
         self.system = System(pairing, settings, eyeballs)
-        self._interpolation = pairing.proxy.interpolation
+        self._interpolation = pairing.interpolation
         self._detail = Detail(pairing)
         self._symmetry = Symmetry.of(pairing) if settings.eyelids in ("BOTH", "NONE") else None
 

@@ -28,7 +28,7 @@ class Symmetry:
     @classmethod
     def of(cls, pairing: Pairing) -> Symmetry | None:
         theirs, ours = pairing.source.head.skin, pairing.target.head.skin
-        if len(pairing.sides) < 2 or (source := _images(theirs)) is None or (target := _images(ours)) is None:
+        if len(pairing.sides) < 2 or (target := _images(ours)) is None or (source := _images(theirs)) is None:
             return None
         return cls(source, target, evenly(np.flatnonzero(theirs.points[:, LEFT] > _TOLERANCE), 1500))
 
@@ -47,6 +47,7 @@ def _images(skin: Skin) -> Ints | None:
     if any(length(skin.points - point).min() > _TOLERANCE for point in some):
         return None
     places = np.hstack([skin.points, 0.005 * bearings(skin)])  # lips that touch are told apart
-    apart, images = cKDTree(places, balanced_tree=False).query(places * (*MIRROR, 1, 1))
+    tree = cKDTree(places, balanced_tree=False, compact_nodes=False)
+    apart, images = tree.query(places * (*MIRROR, 1, 1), eps=1)
     lacking = apart > _TOLERANCE
     return np.asarray(images) if lacking.mean() < 0.01 and (skin.depth[lacking] > 1.5).all() else None

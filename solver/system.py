@@ -93,7 +93,7 @@ class System:
         closures = {
             side: lids.closure(sampled)
             for side, lids in self.eyelids.items()
-            if bones.eyes.get(side) or np.abs(sampled.take(lids.rim.zone, axis=0)).max() > 5 * STILL
+            if bones.eyes.get(side) or lids.are_moved(sampled)
         }
         # Lips that reach across a jaw held open by another key only get back to their gap at rest.
         lip_gaps = self.lips.wanted(sampled, may_press=bones.target_jaw is None)

@@ -65,7 +65,7 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
         # Skin that the source does not have, such as the skull behind a mask, is not dragged to its edge.
         goal = np.where(border[matches.corners].any(axis=1, keepdims=True), fitted, matches.sample(source.points))
         fitted = warped + solve(pins[:, None] * pulls + grip[:, None] * (goal - warped))
-    matches = donor.surface.nearest(fitted, node_bearings, candidates=8)
+    matches = donor.surface.nearest(fitted, node_bearings, candidates=6)
     matches.corners[rim_nodes], matches.weights[rim_nodes] = rim_matches.corners, rim_matches.weights
     places = matches.sample(source.points)
     return Correspondence(matches, places, length(places - fitted), False)

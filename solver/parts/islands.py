@@ -11,7 +11,7 @@ from ..head import Head
 class Islands:
     """Some of a head's vertices, grouped by island, with a sample of each island's points."""
 
-    def __init__(self, head: Head, vertices: Ints, most_samples: int = 100) -> None:
+    def __init__(self, head: Head, vertices: Ints, most_samples: int = 40) -> None:
         self.vertices = vertices
         self.number = np.unique(head.island[vertices], return_inverse=True)[1]
         self.sizes = np.bincount(self.number)

@@ -10,8 +10,7 @@ from ..clearance import Guard, Obstacle
 from ..frame import FORWARD, LEFT
 from ..marks import MOUTH
 from ..names import Role
-from ..pairing import Pairing
-from ..parts.lining import HARD_DEPTH
+from ..pairing import HARD_DEPTH, Pairing
 from ..rigid import Rigid
 
 # In face sizes: the room that skin keeps over a tooth, and the most that it travels towards one.

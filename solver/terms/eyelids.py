@@ -64,6 +64,11 @@ class Eyelids:
         lid_end = above * self.brow_depth + (1 - above) * min(rim.reach, 0.3)
         self._lid = smoothstep(lid_end, 0.25 * lid_end, rim.depth) * rim.firmness
 
+    def are_moved(self, sampled: Floats) -> bool:
+        """Whether the key moves the lids, or the skin around them, by more than a scan's noise."""
+        on_rim, around = (np.abs(sampled.take(nodes, axis=0)).max() for nodes in (self.rim.nodes, self.rim.zone))
+        return bool(on_rim > 0.004 or around > 0.03)
+
     def closure(self, sampled: Floats) -> Closure:
         change = self.rim.change(sampled)
         rise = change @ self._source_up

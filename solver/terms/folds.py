@@ -13,9 +13,9 @@ from ..marks import MOUTH
 from ..pairing import Pairing
 
 _FOLDING = (70, 92)  # further bend, in degrees, from which a repair begins and at which it is in full
-_ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 6, 2, 3
+_ROUNDS, _GENTLE_ROUNDS, _SWEEPS = 5, 2, 3
 # Skin whose edges change by less than this share of their length does not fold.
-_STRAINED = 0.2
+_STRAINED = 0.3
 
 
 class Hinges:
@@ -71,7 +71,8 @@ class _Sheet:
             if settle and attempt < _GENTLE_ROUNDS:
                 for _ in range(_SWEEPS):
                     motion[loose] += 0.7 * steps * (mesh.rows_times(self._mean, loose, motion) - motion[loose])
-                settle(motion)
+                if not self._free[loose].all():
+                    settle(motion)
             else:
                 steps *= self._free[loose, None]
                 motion[loose] += 0.5 * steps * (mesh.rows_times(self._mean, loose, posed) - posed[loose])

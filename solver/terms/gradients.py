@@ -33,7 +33,7 @@ class Gradients:
         corners = pairing.source.head.skin.points[fit.matches.corners]
         normal = unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
         along = unit(corners[:, 1] - corners[:, 0])
-        self._axes = np.stack([along, cross(normal, along), normal])
+        self._axes = np.stack([along, cross(normal, along), normal]).astype(np.float32)
         rates = np.einsum("nji,ani->anj", slopes(corners), self._axes[:2]).reshape(-1, 3)
         self._sampler = pairing.sampler(Matches(np.vstack([fit.matches.corners] * 2), rates))
 
@@ -48,10 +48,11 @@ class Gradients:
         columns = (start + count * np.arange(3)[:, None]).ravel()
         rows = np.r_[np.tile(end, 3), np.tile(start, 3)]
         self._divergence = sparse.csr_matrix((np.r_[values, -values], (rows, np.tile(columns, 2))), (count, 3 * count))
+        self._divergence.eliminate_zeros()
 
     def load(self, source: Floats) -> Floats:
         """The right-hand side, from the motion of the source's skin."""
-        change = np.empty(self._axes.shape)
+        change = np.empty_like(self._axes)
         change[:2] = (self._sampler @ source).reshape(2, -1, 3)
         change[2] = unit(cross(*(self._axes[:2] + change[:2]))) - self._axes[2]
         # A sliver at a mouth corner can stretch tenfold, which no edge beside it should copy.

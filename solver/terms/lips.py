@@ -39,6 +39,9 @@ class Lips:
         upper, lower = (np.exp(-((apart / width) ** 2)) * chosen + 1e-99 for chosen in (above, ~above))
         self._squeeze = (lower / lower.sum(axis=1)[:, None] - upper / upper.sum(axis=1)[:, None]) / width
 
+    def are_moved(self, sampled: Floats) -> bool:
+        return bool(np.abs(sampled.take(self._body, axis=0)).max(initial=0) > 0.003)
+
     def cross(self, sampled: Floats) -> bool:
         """Whether the key, like ARKit's mouthClose, only makes sense added to an open jaw."""
         gaps = self._source_gaps + self.rim.change(sampled)[:, UP] / self._source_width
@@ -47,6 +50,8 @@ class Lips:
     def wanted(self, sampled: Floats, may_press: bool = True) -> Floats:
         """The change of each pair's gap. A gap that only the target has at rest shuts when lips press."""
         change = self.rim.change(sampled)
+        if not self.are_moved(sampled):
+            return np.asarray(change * self._scale)
         # Lips that slide past each other, as under a thrust jaw, stay sealed on lips of another shape.
         _, parted, slid = self.rim.opening.shares @ change
         change[:, UP] -= change[:, UP].clip(0) * self._unlike * smoothstep(0.3, 0.15, abs(parted) / (abs(slid) + 1e-9))

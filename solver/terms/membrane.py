@@ -37,7 +37,7 @@ class Membrane:
         weights = np.zeros(len(proxy.nodes))
         weights[self._nodes] = supple
         fine = np.flatnonzero(weights[proxy.cell])
-        rows = proxy.interpolation[fine]
+        rows = pairing.interpolation[fine]
         self._fine = fine
         self._creases = (rows @ weights).clip(0, 1)[:, None] * (rows @ proxy.points - skin.points[fine])
 

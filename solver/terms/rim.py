@@ -27,7 +27,8 @@ class Rim:
         apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=np.searchsorted(self.zone, self.nodes))
         nearness = opening.shares / (np.minimum(apart.T, 10) + 1e-6) ** 4
         self.spread = nearness / nearness.sum(axis=1, keepdims=True)  # (zone, rim)
-        self._skirt = self.spread * smoothstep(reach, -0.3 * reach, self.depth)[:, None] / smoothstep(1, -0.3, 0)
+        skirt = self.spread * smoothstep(reach, -0.3 * reach, self.depth)[:, None] / smoothstep(1, -0.3, 0)
+        self._skirt = sparse.csr_matrix(skirt * (skirt > 1e-3))
 
         ones = np.ones(len(self.nodes))
         pick = sparse.csr_matrix((ones, (np.arange(len(ones)), self.nodes)), (len(ones), len(proxy.nodes)))
