@@ -31,6 +31,7 @@ class Binding:
         self.pairing = pairing
         theirs, head, parts = pairing.source.head, pairing.target.head, pairing.target.parts
         self._source_skin = theirs.originals[theirs.skin.vertices]
+        self._inward, self._outward = theirs.frame.inward.astype(np.float32), head.frame.outward.astype(np.float32)
         self._whole_head = WholeHead(source, theirs, target, head.frame)
         self._missing_eye, self._brow_cards = MissingEye(pairing), BrowCards(pairing.source)
 
@@ -61,8 +62,7 @@ class Binding:
         motion of the target as a whole, if there is any."""
         offsets, whole = self._whole_head.split(offsets)
         offsets = self._missing_eye.without(offsets)
-        inward = self.pairing.source.head.frame.inward.astype(np.float32)
-        source_skin = offsets.take(self._source_skin, axis=0) @ inward
+        source_skin = offsets.take(self._source_skin, axis=0) @ self._inward
         self._brow_cards.press_into(source_skin, offsets)
         return offsets, source_skin, whole
 
@@ -72,7 +72,7 @@ class Binding:
         offsets, source_skin, whole = self.expression(offsets)
         moves = self._on_head(offsets, source_skin, companion)
         rows = np.flatnonzero((dot(moves, moves) > STILL**2)[head.welded])
-        moves = moves.take(head.welded[rows], axis=0) @ head.frame.outward.astype(np.float32)
+        moves = moves.take(head.welded[rows], axis=0) @ self._outward
         if whole is None:
             return Motion(head.vertices[rows].astype(np.int32), moves)
         whole = whole if self._protect is None else whole * (1 - self._protect[:, None])

@@ -26,7 +26,7 @@ def weld(
     """
     count = len(vertices)
     if twins is None:
-        twins = find_twins(vertices, triangles)
+        twins = find_twins(vertices, mesh.edge_uses(triangles, count))
     index = np.arange(count, dtype=np.int32)
     if len(twins):
         links = sparse.coo_matrix((np.ones(len(twins), bool), (twins[:, 0], twins[:, 1])), (count, count))
@@ -43,9 +43,8 @@ def weld(
     return vertices, triangles if proper.all() else triangles[proper], index
 
 
-def find_twins(vertices: Floats, triangles: Ints) -> Ints:
-    """(k, 2) vertices in one place that both lie on a border, or on an edge of no length."""
-    edges = mesh.edge_uses(triangles, len(vertices))
+def find_twins(vertices: Floats, edges: sparse.csr_matrix) -> Ints:
+    """(k, 2) vertices in one place that both lie on a border, or on an edge of no length. See `edge_uses`."""
     start, end = mesh.row_indices(edges), edges.indices
     spans = length(vertices.take(start, axis=0) - vertices.take(end, axis=0))
     if not len(spans):

@@ -60,7 +60,7 @@ class Guard:
         self._mean = proxy.neighbour_mean[nodes][:, nodes]
         edges = sparse.triu(self._mean, 1).tocoo()
         own = np.arange(len(nodes))
-        self._ends = np.r_[own, edges.row], np.r_[own, edges.col]
+        self._ends = np.concatenate([own, edges.row]), np.concatenate([own, edges.col])
         self.points = proxy.points[nodes]
         self._samples = self._at_samples(self.points)
         self._at_rest = obstacle.clearance(self._samples)
@@ -101,7 +101,7 @@ class Guard:
     def smoothed(self, needs: Floats) -> Floats:
         """Lifts that meet `needs` without spikes or ridges."""
         lifts = needs
-        for _ in range(8):
+        for _ in range(6):
             lifts = np.maximum(needs, self._mean @ lifts)
         for _ in range(2):
             lifts = (lifts + self._mean @ lifts) / 2

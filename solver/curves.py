@@ -9,7 +9,7 @@ from .arrays import Floats, length
 
 def fractions(line: Floats) -> Floats:
     """How far along the line each of its points is, from 0 to 1."""
-    walked = np.r_[0, np.cumsum(length(np.diff(line, axis=0)) + 1e-12)]
+    walked = np.concatenate([[0], np.cumsum(length(line[1:] - line[:-1]) + 1e-12)])
     return np.asarray(walked / walked[-1])
 
 
@@ -21,4 +21,4 @@ def blend(knots: Floats, at: Floats) -> Floats:
 
 def resample(line: Floats, count: int) -> Floats:
     """`count` points at even steps from one end of the line to the other."""
-    return np.asarray(blend(fractions(line), np.linspace(0, 1, count)) @ line)
+    return np.asarray(blend(fractions(line), np.arange(count) / (count - 1)) @ line)

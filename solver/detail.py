@@ -19,8 +19,8 @@ class Detail:
         skin = proxy.skin
         # Only a source as dense as the target has more than facets to offer it, and unlike lids and
         # lips have no detail in common.
-        finer = smoothstep(2.5, 1.5, fit.matches.sample(source.head.skin.areas) / (skin.areas[proxy.nodes] + 1e-12))
-        finer *= smoothstep(1.5, 3, proxy.areas / (skin.areas[proxy.nodes] + 1e-12))
+        finer = smoothstep(1.5, 1.0, fit.matches.sample(source.head.skin.areas) / (skin.areas[proxy.nodes] + 1e-12))
+        finer *= smoothstep(3, 6, proxy.areas / (skin.areas[proxy.nodes] + 1e-12))
         open_skin = smoothstep(0.1, 0.25, proxy.depth) * ~proxy.inside * smoothstep(0.05, 0.02, fit.misfit)
         wanted = proxy.blurred(np.maximum(pairing.likeness, finer * open_skin), 3)
         size = np.cbrt(np.abs(np.linalg.det(pairing.scales)))

@@ -30,6 +30,7 @@ class Cutout:
     vertices: Ints  # ascending indices into the face
     points: Floats
     triangles: Ints
+    edges: sparse.csr_matrix
     marks: dict[str, Ints]
     twins: Ints
     up: Floats
@@ -45,7 +46,10 @@ class Cutout:
         vertices, triangles = mesh.submesh(face.triangles, within)
         marks = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
         points = face.vertices[vertices]
-        return cls(vertices, points, triangles.copy(), marks, find_twins(points, triangles), unit(middle - mouth), size)
+        edges = mesh.edge_uses(triangles, len(points))
+        return cls(
+            vertices, points, triangles.copy(), edges, marks, find_twins(points, edges), unit(middle - mouth), size
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +73,11 @@ class Head:
         """Raises `MarkError`, with the culprits as indices into the face."""
         openings = marked_openings(cutout.marks)
         points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
+        welded = welded.astype(np.intp)
         originals = np.empty(len(points), int)
         originals[welded] = cutout.vertices
         marks = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}
-        edges = mesh.edge_uses(triangles, len(points))
+        edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
         island = mesh.islands(edges)
         try:
             tracer = LoopTracer(points, edges, island, marks)

@@ -8,17 +8,17 @@ from scipy import sparse
 from . import mesh
 from .arrays import Floats, Ints, dot
 
-_CANDIDATES, _NEIGHBOURS = 18, 8
+_CANDIDATES, _NEIGHBOURS = 18, 9
 
 
 def interpolation(
-    points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_matrix, shares: Floats
+    points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_matrix, shares: Floats, blur: Floats
 ) -> sparse.csr_matrix:
     """(points, nodes) weights that are exact at the nodes and for linear motion, and have no steps.
 
     A point takes from the nearest of the nodes within two `links` of its `cell`'s, so never from
     across the lips. `points` may have further coordinates, which only count towards distance.
-    Each row adds up to its `shares`.
+    Each row adds up to its `shares`. With a `blur`, up to 1, it passes near the nodes, with no dimple at each.
     """
     points = points.astype(np.float32)
     places = np.vstack([points[nodes], np.full(points.shape[1], 1e3, np.float32)])  # the last pads short rows
@@ -27,7 +27,7 @@ def interpolation(
     weights = np.zeros(columns.shape, np.float32)
     columns[nodes, 0], weights[nodes, 0] = np.arange(len(nodes)), 1
 
-    between = np.flatnonzero((weights[:, 0] == 0) & (shares > 0))
+    between = np.flatnonzero(((weights[:, 0] == 0) | (blur > 0)) & (shares > 0))
     for chunk in np.array_split(between, len(between) // 4096 + 1):
         candidates = around.take(cell[chunk], axis=0)
         reach = places.take(candidates, axis=0) - points[chunk, None]
@@ -35,7 +35,7 @@ def interpolation(
         nearest = np.argsort(squared, axis=1)[:, : _NEIGHBOURS + 1] + _CANDIDATES * np.arange(len(chunk))[:, None]
         columns[chunk] = np.minimum(candidates.take(nearest[:, :-1]), len(nodes) - 1)
         offsets = reach.reshape(-1, points.shape[1]).take(nearest[:, :-1], axis=0)[..., :3]
-        weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)))
+        weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)), blur[chunk, None])
     matrix = mesh.weighted_rows(columns, weights * shares[:, None].astype(np.float32), len(nodes))
     matrix.eliminate_zeros()
     return matrix
@@ -56,12 +56,12 @@ def _candidates(places: Floats, links: sparse.csr_matrix) -> Ints:
     return around
 
 
-def _weights(offsets: Floats, distances: Floats) -> Floats:
+def _weights(offsets: Floats, distances: Floats, blur: Floats) -> Floats:
     """(k, j) weights of nodes at (k, j, 3) `offsets`. They vanish at the last of (k, j + 1) `distances`."""
     is_real = distances < 100
     radius = np.minimum(distances[:, -1:], 1.5 * (distances * is_real).max(axis=1, keepdims=True)) * 1.001 + 1e-9
     relative = distances[:, :-1] / radius
-    weights = (np.maximum(1 - relative, 0) / (relative + 0.03)) ** 2
+    weights = (np.maximum(1 - relative, 0) / (relative + 0.03 + 0.5 * blur.astype(np.float32))) ** 2
     weights /= weights.sum(axis=1, keepdims=True)
     offsets = offsets * (is_real[:, :-1] / radius)[..., None]
     mean = (weights[:, None] @ offsets)[:, 0]

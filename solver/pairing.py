@@ -126,7 +126,9 @@ class Pairing:
         proxy, skin = self.proxy, self.proxy.skin
         # By a corner, upper and lower are linked and may touch, yet they part.
         sides = 0.06 * skin.side * smoothstep(0.15, 0, skin.depth)
-        return interpolation(np.c_[skin.points, sides], proxy.nodes, proxy.cell, proxy.weights, 1 - self.hardness)
+        crowded = smoothstep(4, 16, proxy.blurred(np.bincount(proxy.cell).astype(float), 2))[proxy.cell]
+        blur = crowded * smoothstep(0.04, 0.15, skin.depth)
+        return interpolation(np.c_[skin.points, sides], proxy.nodes, proxy.cell, proxy.weights, 1 - self.hardness, blur)
 
     @cached_property
     def fit_error(self) -> float:

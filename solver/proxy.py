@@ -19,8 +19,10 @@ from .marks import MOUTH
 from .openings import Opening
 from .skin import Skin
 
-# Distance between nodes, in face sizes: at the lids, at the lips, and its growth away from them.
-_AT_LIDS, _AT_LIPS, _GROWTH = 0.014, 0.03, 0.25
+# Distance between nodes, in face sizes: at the lids and at the lips. It grows away from them.
+_AT_LIDS, _AT_LIPS = 0.014, 0.03
+# A dense skin shows finer faults, and its own size leaves time for more nodes.
+_GROWTH_BY_VERTICES = (15_000, 80_000), (0.26, 0.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +113,8 @@ class Proxy:
 
 def _scattered(skin: Skin) -> Ints:
     """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
-    at_lips = skin.nearest_to(MOUTH)
-    spacing = np.where(at_lips, _AT_LIPS, _AT_LIDS) + _GROWTH * skin.depth * (1 + skin.inside * np.where(at_lips, 1, 4))
+    at_lips, growth = skin.nearest_to(MOUTH), np.interp(len(skin.points), *_GROWTH_BY_VERTICES)
+    spacing = np.where(at_lips, _AT_LIPS, _AT_LIDS) + growth * skin.depth * (1 + skin.inside * np.where(at_lips, 2, 6))
     level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
     x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
     box = ((level * 4096 + x) * 4096 + y) * 4096 + z

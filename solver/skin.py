@@ -49,7 +49,7 @@ class Skin:
     @cached_property
     def _from_rims(self) -> tuple[Floats, Ints]:
         distance, _, nearest = csgraph.dijkstra(self.graph, indices=self.rims, min_only=True, return_predecessors=True)
-        return np.minimum(distance, 10), np.where(nearest < 0, self.rims[0], nearest)
+        return np.minimum(distance, 10), np.where(nearest < 0, self.rims[0], nearest).astype(np.intp)
 
     @property
     def depth(self) -> Floats:
@@ -58,7 +58,7 @@ class Skin:
 
     def nearest_to(self, name: str) -> Bools:
         """The vertices that are nearer to this opening than to the others."""
-        return np.asarray(mask_of(self.openings[name].rim, len(self.points))[self._from_rims[1]])
+        return np.asarray(mask_of(self.openings[name].rim, len(self.points)).take(self._from_rims[1]))
 
     @cached_property
     def side(self) -> Floats:

@@ -12,7 +12,7 @@ from .pairing import Pairing
 from .parts.eyeballs import Eyeball
 from .rigid import Rigid
 from .settings import Settings
-from .symmetry import MIRROR, Symmetry
+from .symmetry import Symmetry, mirrored
 from .system import Bones, System
 
 
@@ -31,10 +31,10 @@ class SkinMotion:
         if handedness > 0:
             return self._solve(source, bones)
         if handedness < 0:  # solved as its mirror image, so that the two come out alike
-            moves, jaw = self._solve(source.take(symmetry.source, axis=0) * MIRROR, bones.mirrored())
-            return moves.take(symmetry.target, axis=0) * MIRROR, jaw and jaw.mirrored()
+            moves, jaw = self._solve(mirrored(source, symmetry.source), bones.mirrored())
+            return mirrored(moves, symmetry.target), jaw and jaw.mirrored()
         moves, jaw = self._solve(source, bones)
-        return (moves + moves.take(symmetry.target, axis=0) * MIRROR) / 2, jaw and jaw.symmetric()
+        return (moves + mirrored(moves, symmetry.target)) / 2, jaw and jaw.symmetric()
 
     def _solve(self, source: Floats, bones: Bones) -> tuple[Floats, Rigid | None]:
         system, detail = self.system, self._detail

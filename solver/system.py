@@ -109,7 +109,7 @@ class System:
         self.lining.on_nodes(motion, jaw)
         # Lips that cross are meant to: mending them would spoil the sum with an open jaw.
         may_mend = not self.lips.cross(sampled)
-        if may_mend and self._cheeks.clear(motion, jaw):
+        if may_mend and self.lips.are_moved(sampled) and self._cheeks.clear(motion, jaw):
             settle(motion)
 
         taut = {}

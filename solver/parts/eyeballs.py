@@ -40,7 +40,7 @@ class Eyeball:
         if len(vertices) < 3:
             return None
         points = anatomy.head.points[vertices]
-        local = (points[evenly(np.arange(len(points)), 2000)] - eye.centre) @ eye.axes.T
+        local = (points[evenly(np.arange(len(points)), 600)] - eye.centre) @ eye.axes.T
         extent = np.ptp(local, axis=0)
         centre, radius = _sphere(local)
         is_round = bool(
@@ -115,7 +115,7 @@ class Gaze:
     def __init__(self, source: Anatomy, theirs: Eyeball, ours: Eyeball) -> None:
         self.ours, self._theirs = ours, theirs
         self._probe = Probe(source.head, theirs.vertices[theirs.turning])
-        self._surface = Probe(source.head, theirs.vertices, 4000)
+        self._surface = Probe(source.head, theirs.vertices, 1500)
         self._ratio = ours.eye.width / theirs.eye.width
         self._to_ours = ours.eye.axes.T @ theirs.eye.axes
 

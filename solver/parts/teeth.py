@@ -122,9 +122,10 @@ def _jaw_weights(points: Floats, graph: sparse.csr_matrix) -> Floats:
         if span >= 0.7 * max(spans):  # a low slice may hold only one of the jaws
             height[members] = _spread(points[members, UP])
     roof, floor = _distance(graph, height > 0.85), _distance(graph, height < 0.15)
-    mean = mesh.row_normalised(sparse.csr_matrix(graph.sign() + sparse.identity(len(points))))
+    mean = mesh.row_normalised(graph.sign())
     # Distances along edges are jagged, and so would the seam between the jaws be.
-    return np.asarray(mean @ (mean @ smoothstep(0.38, 0.62, mean @ (mean @ (roof / (roof + floor + 1e-12))))))
+    weights = mean @ (mean @ smoothstep(0.38, 0.62, mean @ (mean @ (roof / (roof + floor + 1e-12)))))
+    return np.asarray(weights.round(6))
 
 
 def _tongue_weights(points: Floats, graph: sparse.csr_matrix, jaw: Floats) -> Floats:

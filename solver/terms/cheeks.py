@@ -26,7 +26,7 @@ class Cheeks:
         teeth = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH)
         if not parts.mouth.has_teeth:
             teeth = mask_of(head.skin.vertices[head.skin.insides[MOUTH] & (head.skin.depth > HARD_DEPTH)], len(teeth))
-        around = np.flatnonzero(~proxy.inside & (proxy.depth < 1) & (self._strength > 0))
+        around = np.flatnonzero(~proxy.inside & (proxy.depth < 0.7) & (self._strength > 0))
         self._guards: list[tuple[Guard, bool]] = []
         if not teeth.any() or not len(around):
             return

@@ -59,6 +59,7 @@ class _Sheet:
         hinges = self._hinges
         among = watched = np.flatnonzero(np.logical_or(*strained.take(self._cells)))
         corners = hinges.corners.take(watched, axis=1)
+        before = np.inf
         for attempt in range(_ROUNDS if len(among) else 0):
             posed = np.add(hinges.points, motion, dtype=np.float32)
             # Eased in, or a hair's change in the source would switch a whole repair on or off.
@@ -68,6 +69,10 @@ class _Sheet:
             loose, corner = np.unique(hinges.corners[:, among[folded]].ravel(), return_inverse=True)
             steps = np.zeros((len(loose), 1))
             np.maximum.at(steps[:, 0], corner, np.tile(urgency[folded], 4))
+            # What is left of a fold that has stopped yielding is not worth more rounds.
+            if attempt > _GENTLE_ROUNDS and urgency.sum() > 0.95 * before:
+                return
+            before = urgency.sum()
             if settle and attempt < _GENTLE_ROUNDS:
                 for _ in range(_SWEEPS):
                     motion[loose] += 0.7 * steps * (mesh.rows_times(self._mean, loose, motion) - motion[loose])
@@ -85,9 +90,11 @@ class Unfolder:
 
     def __init__(self, pairing: Pairing) -> None:
         proxy, skin = pairing.proxy, pairing.proxy.skin
-        seen = ~skin.inside | (skin.depth < np.where(skin.insides[MOUTH], 0.3, 0.06))
-        seen &= (skin.depth < 1.5) & (pairing.likeness < 0.9)[proxy.cell]
-        coarse = proxy.faithful[seen[proxy.nodes][proxy.faithful].all(axis=1)]
+        seen = ~skin.inside | (skin.depth < np.where(skin.insides[MOUTH], 0.3, 0.06)) & (pairing.hardness < 1)
+        # Where the faces are alike, a fold as large as the proxy's is the source's own.
+        unlike = pairing.likeness < 0.9
+        seen &= (skin.depth < 1.5) & (unlike | (not pairing.fit.same_topology))[proxy.cell]
+        coarse = proxy.faithful[(seen[proxy.nodes] & unlike)[proxy.faithful].all(axis=1)]
         self._coarse = _Sheet(proxy.points, coarse, np.arange(len(proxy.nodes)), proxy.neighbour_mean, proxy.depth > 0)
 
         self._vertices, triangles = mesh.submesh(skin.triangles, seen & (skin.depth < 0.6))
@@ -96,7 +103,7 @@ class Unfolder:
         self._fine = _Sheet(skin.points[self._vertices], triangles, proxy.cell[self._vertices], mean, free)
 
         edges = sparse.triu(proxy.graph, 1).tocoo()
-        self._ends, self._slack = (edges.row, edges.col), (_STRAINED * edges.data) ** 2
+        self._ends, self._slack = np.array([edges.row, edges.col], np.intp), (_STRAINED * edges.data) ** 2
 
     def strained(self, motion: Floats) -> Bools:
         """The nodes around which their `motion` could fold the skin."""

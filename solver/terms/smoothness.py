@@ -21,8 +21,8 @@ class Smoothness:
         bending = sparse.identity(len(pairing.proxy.nodes), format="csr") - pairing.proxy.neighbour_mean
         weighted = sparse.csr_matrix(bending.T * (_STIFFNESS * weight))
         self.matrix = weighted @ bending
-        self._roughness = weighted @ sparse.diags(pairing.trust - 1) @ bending
+        self._bending, self._pull = bending, weighted @ sparse.diags(pairing.trust - 1)
 
     def load(self, guess: Floats) -> Floats:
-        load: Floats = self._roughness @ guess
+        load: Floats = self._pull @ (self._bending @ guess)
         return load
