@@ -34,9 +34,11 @@ class Detail:
             matches = by_index(source.head.skin, vertices)
         else:
             places = pairing.interpolation[vertices] @ (fit.places - proxy.points) + skin.points[vertices]
-            matches = source.surface.nearest(places, bearings(skin)[vertices], candidates=6)
+            matches = source.surface.nearest(places, bearings(skin)[vertices])
             is_node = proxy.nodes[proxy.cell[vertices]] == vertices
             cells = proxy.cell[vertices[is_node]]
             matches.corners[is_node], matches.weights[is_node] = fit.matches.corners[cells], fit.matches.weights[cells]
         rows = sparse.csr_matrix((gains[vertices], (vertices, np.arange(len(vertices)))), (len(gains), len(vertices)))
         self.sampler = rows.astype(np.float32) @ pairing.sampler(matches)
+        self.sampler.data[np.abs(self.sampler.data) < 1e-4] = 0
+        self.sampler.eliminate_zeros()

@@ -38,8 +38,9 @@ class Pairing:
     def of(cls, source: Anatomy, target: Anatomy) -> Pairing:
         if not source.head.skin.eyes.keys() & target.head.skin.eyes.keys():
             raise TransferError("The faces have one eye each, marked as different sides: mark them as the same side")
-        target = _in_step(source, target)
-        proxy = Proxy.of(target.head.skin)
+        copy = _in_step(source, target)
+        target = copy or target
+        proxy = Proxy.of(target.head.skin, is_copy=copy is not None)
         return cls(source, target, proxy, correspond(source, target, proxy))
 
     @cached_property
@@ -137,8 +138,8 @@ class Pairing:
         return float(100 * np.sqrt(weights @ self.fit.misfit**2 / weights.sum()))
 
 
-def _in_step(source: Anatomy, target: Anatomy) -> Anatomy:
-    """The target, in exactly the source's frame if it is the same head in other polygons.
+def _in_step(source: Anatomy, target: Anatomy) -> Anatomy | None:
+    """The target in exactly the source's frame, or None unless it is the same head in other polygons.
 
     Each frame is levelled by its own mesh, and a degree between them would tilt every key.
     """
@@ -146,5 +147,5 @@ def _in_step(source: Anatomy, target: Anatomy) -> Anatomy:
     ours, theirs = target.head.skin.outline(names), source.head.skin.outline(names)
     rigid = Rigid.fit(ours, theirs - ours)
     if length(ours + rigid.offsets(ours) - theirs).mean() > 0.01:
-        return target
+        return None
     return Anatomy(target.head.turned(rigid.rotation.T), target.count)

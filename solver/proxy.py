@@ -35,12 +35,13 @@ class Proxy:
     openings: dict[str, Opening]  # the skin's, with only those of their vertices that are nodes
 
     @classmethod
-    def of(cls, skin: Skin) -> Proxy:
+    def of(cls, skin: Skin, is_copy: bool = False) -> Proxy:
+        """A skin that `is_copy` of the source takes its detail from there, and needs no more nodes than a sparse one."""
         openings = {
             name: opening.thinned(0.6 * (_AT_LIPS if name == MOUTH else _AT_LIDS))
             for name, opening in skin.openings.items()
         }
-        scattered = _scattered(skin)
+        scattered = _scattered(skin, np.interp(0 if is_copy else len(skin.points), *_GROWTH_BY_VERTICES))
         nodes = np.unique(
             np.concatenate([scattered[skin.depth[scattered] > 0], *(one.rim for one in openings.values())])
         )
@@ -111,9 +112,9 @@ class Proxy:
         return values
 
 
-def _scattered(skin: Skin) -> Ints:
+def _scattered(skin: Skin, growth: float) -> Ints:
     """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
-    at_lips, growth = skin.nearest_to(MOUTH), np.interp(len(skin.points), *_GROWTH_BY_VERTICES)
+    at_lips = skin.nearest_to(MOUTH)
     spacing = np.where(at_lips, _AT_LIPS, _AT_LIDS) + growth * skin.depth * (1 + skin.inside * np.where(at_lips, 2, 6))
     level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
     x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T

@@ -169,9 +169,13 @@ class Gaze:
         from_theirs, from_ours = self._surface.points - theirs.centre, ours.points - ours.centre
         their_flat, our_flat = from_theirs @ theirs.eye.axes[:FORWARD].T, from_ours @ ours.eye.axes[:FORWARD].T
         scale = np.ptp(our_flat[:, 0]) / np.ptp(their_flat[:, 0])
-        apart, near = cKDTree(their_flat).query(our_flat / scale, min(12, len(motion)))
+        front = from_ours @ ours.eye.axes[FORWARD] > 0
+        apart, near = cKDTree(their_flat).query(our_flat[front] / scale, min(8, len(motion)))
         sideways = (motion @ theirs.eye.axes[:FORWARD].T)[near]
         weights = (length(sideways) + 1e-3 * length(motion).max()) / (apart + 0.05 * theirs.radius) ** 2
-        slide = np.einsum("kj,kji->ki", weights / weights.sum(axis=1, keepdims=True), sideways) * scale
-        slide = slide @ ours.eye.axes[:FORWARD] * (from_ours @ ours.eye.axes[FORWARD] > 0)[:, None]
+        slide = np.zeros(from_ours.shape)
+        slide[front] = (
+            np.einsum("kj,kji->ki", weights / weights.sum(axis=1)[:, None], sideways) @ ours.eye.axes[:FORWARD]
+        )
+        slide *= scale
         return np.asarray(unit(from_ours + slide) * length(from_ours)[:, None] - from_ours)

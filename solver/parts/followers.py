@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from .. import mesh
 from ..anatomy import Anatomy
-from ..arrays import Floats, Ints, length, smoothstep
+from ..arrays import Floats, Ints, length, put_rows, smoothstep
 from ..frame import FORWARD, UP
 from ..names import Role
 
@@ -69,6 +69,9 @@ class Lashes:
         """Write their motion into the head's `moves`."""
         edge, axes = skin_motion[self._eye.rim], self._eye.axes
         if not len(self._vertices) or not edge.any():
+            return
+        if np.abs(edge).max() < 0.02 * self._height:  # too little to tilt them
+            put_rows(moves, self._vertices, self._on_rim @ edge)
             return
         # Lashes only sweep right down as the eye shuts, or they would curtain a lowered gaze.
         rise = edge @ axes[UP]

@@ -91,9 +91,9 @@ class Unfolder:
     def __init__(self, pairing: Pairing) -> None:
         proxy, skin = pairing.proxy, pairing.proxy.skin
         seen = ~skin.inside | (skin.depth < np.where(skin.insides[MOUTH], 0.3, 0.06)) & (pairing.hardness < 1)
-        # Where the faces are alike, a fold as large as the proxy's is the source's own.
+        # Where the faces are alike, a fold is the source's own, unless a match slipped across a rim.
         unlike = pairing.likeness < 0.9
-        seen &= (skin.depth < 1.5) & (unlike | (not pairing.fit.same_topology))[proxy.cell]
+        seen &= (skin.depth < 1.5) & (unlike[proxy.cell] | ((skin.depth < 0.05) & (not pairing.fit.same_topology)))
         coarse = proxy.faithful[(seen[proxy.nodes] & unlike)[proxy.faithful].all(axis=1)]
         self._coarse = _Sheet(proxy.points, coarse, np.arange(len(proxy.nodes)), proxy.neighbour_mean, proxy.depth > 0)
 
