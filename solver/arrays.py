@@ -15,7 +15,11 @@ Bools = NDArray[Any]
 
 def dot(a: Floats, b: Floats) -> Floats:
     """Dot products along the last axis."""
-    return np.asarray(np.einsum("...i,...i->...", a, b))
+    products = a * b
+    if products.shape[-1] != 3:
+        return np.asarray(products.sum(axis=-1))
+    # numpy reduces over a short axis slowly, and this is the solver's most used operation.
+    return np.asarray(products[..., 0] + products[..., 1] + products[..., 2])
 
 
 def length(vectors: Floats) -> Floats:

@@ -31,7 +31,7 @@ def interpolation(
     for chunk in np.array_split(between, len(between) // 4096 + 1):
         candidates = around.take(cell[chunk], axis=0)
         reach = places.take(candidates, axis=0) - points[chunk, None]
-        squared = dot(reach, reach)
+        squared = np.einsum("kji,kji->kj", reach, reach)
         nearest = np.argsort(squared, axis=1)[:, : _NEIGHBOURS + 1] + _CANDIDATES * np.arange(len(chunk))[:, None]
         columns[chunk] = np.minimum(candidates.take(nearest[:, :-1]), len(nodes) - 1)
         offsets = reach.reshape(-1, points.shape[1]).take(nearest[:, :-1], axis=0)[..., :3]

@@ -36,7 +36,7 @@ class Proxy:
 
     @classmethod
     def of(cls, skin: Skin, is_copy: bool = False) -> Proxy:
-        """A skin that `is_copy` of the source takes its detail from there, and needs no more nodes than a sparse one."""
+        """A skin that `is_copy` of the source takes its detail from there, so it needs few nodes."""
         openings = {
             name: opening.thinned(0.6 * (_AT_LIPS if name == MOUTH else _AT_LIDS))
             for name, opening in skin.openings.items()

@@ -58,7 +58,7 @@ def _images(skin: Skin) -> Ints | None:
     # Exact images lie next to each other along any line, so a sort finds nearly all without a search.
     along, wanted = places @ _SKEW, across @ _SKEW
     order = np.argsort(along)
-    images = order[np.searchsorted(along[order], wanted - 1e-5).clip(max=len(order) - 1)]
+    images = order[np.searchsorted(along[order], wanted - 2e-6).clip(max=len(order) - 1)]
     apart = length(places[images] - across)
     if len(rest := np.flatnonzero(apart > 1e-4)):
         tree = cKDTree(places, balanced_tree=False, compact_nodes=False)

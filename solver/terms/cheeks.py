@@ -20,7 +20,7 @@ _ROOM, _REACH = 0.03, 0.25
 class Cheeks:
     def __init__(self, pairing: Pairing, firmness: float) -> None:
         head, parts, proxy = pairing.target.head, pairing.target.parts, pairing.proxy
-        self._strength = firmness * (1 - pairing.likeness)
+        self._strength = firmness * smoothstep(0.5, 0, pairing.likeness)
         # The lips' edges lie on the teeth already, and their thickness hides a little overlap.
         self._give = 0.04 * smoothstep(0.12, 0, proxy.depth)
         teeth = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH)

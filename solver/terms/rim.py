@@ -24,8 +24,9 @@ class Rim:
 
         self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & (proxy.depth < reach))
         self.depth = proxy.depth[self.zone]
-        apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=np.searchsorted(self.zone, self.nodes))
-        nearness = opening.shares / (np.minimum(apart.T, 10) + 1e-6) ** 4
+        starts = np.searchsorted(self.zone, self.nodes)
+        apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=starts, limit=2 * reach)
+        nearness = opening.shares / np.square(np.square(np.minimum(apart.T, 10) + 1e-6))
         self.spread = nearness / nearness.sum(axis=1, keepdims=True)  # (zone, rim)
         skirt = self.spread * smoothstep(reach, -0.3 * reach, self.depth)[:, None] / smoothstep(1, -0.3, 0)
         self._skirt = sparse.csr_matrix(skirt * (skirt > 1e-3))
