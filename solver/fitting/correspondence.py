@@ -18,7 +18,7 @@ from ..proxy import Proxy
 from ..skin import Skin
 from .surface import Matches, bearings
 
-_FIT_ROUNDS = 2
+_FIT_ROUNDS = 3
 # In face sizes: the fit smooths over bumps that are smaller than about this.
 _STIFFNESS = 0.12
 
