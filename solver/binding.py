@@ -11,8 +11,9 @@ from .missing_eye import MissingEye
 from .names import Role
 from .pairing import Pairing
 from .parts.brow_cards import BrowCards
-from .parts.eyeballs import Eyeball, Gaze
+from .parts.eyeballs import Eyeball
 from .parts.followers import Lashes, rooted_rows
+from .parts.gaze import Gaze
 from .parts.jaw import SourceJaw
 from .parts.probe import STILL
 from .parts.tongue import Tongue
@@ -99,9 +100,10 @@ class Binding:
         if (gesture := self._tongue.own_motion(offsets, bones.source_jaw)) is not None:
             moves[self._tongue.vertices] += gesture
         for side, gaze in self._gazes.items():
-            turn = bones.eyes[side]
-            if (own := gaze.offsets(turn) if turn else gaze.reshaping(offsets)) is not None:
-                moves[gaze.ours.vertices] = own
+            if turn := bones.eyes[side]:
+                moves[gaze.ours.vertices] = gaze.offsets(turn)
+            elif (reshaping := gaze.reshaping(offsets, skin)) is not None:
+                moves[gaze.ours.vertices] = reshaping
         moves[self._held] *= self._freedom
         return moves
 

@@ -49,7 +49,11 @@ class Skin:
     @cached_property
     def _from_rims(self) -> tuple[Floats, Ints]:
         distance, _, nearest = csgraph.dijkstra(self.graph, indices=self.rims, min_only=True, return_predecessors=True)
-        return np.minimum(distance, 10), np.where(nearest < 0, self.rims[0], nearest).astype(np.intp)
+        # A separate piece that the artist calls skin is measured through the air, and kept off the rims.
+        if len(apart := np.flatnonzero(nearest < 0)):
+            straight, rim = cKDTree(self.points[self.rims]).query(self.points[apart])
+            distance[apart], nearest[apart] = straight + 0.01, self.rims[rim]
+        return distance, nearest.astype(np.intp)
 
     @property
     def depth(self) -> Floats:

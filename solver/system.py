@@ -52,7 +52,7 @@ class Bones:
     def mirrored(self) -> Bones:
         eyes = {other: turn.mirrored() for side, other in (SIDES, SIDES[::-1]) if (turn := self.eyes.get(side))}
         return Bones(
-            self.source_jaw and self.source_jaw.mirrored(), dict(eyes), self.target_jaw and self.target_jaw.mirrored()
+            self.source_jaw and self.source_jaw.mirrored(), {**eyes}, self.target_jaw and self.target_jaw.mirrored()
         )
 
 

@@ -82,6 +82,16 @@ def test_a_round_eyeball_turns_rigidly_about_its_centre(make_head, keys_on):
     assert strain(head, gaze, Role.EYEBALL) < 1e-3
 
 
+def test_a_pupil_key_reshapes_the_eyeball_and_a_dent_from_the_lids_does_not(built_in, make_head):
+    head, ball = make_head(3, "huge_eyes", "decimated"), built_in.having(Role.EYEBALL) & (built_in.vertices[:, 0] > 0)
+    from_pupil = built_in.vertices - built_in.vertices[ball][built_in.vertices[ball, 1].argmin()]
+    dilate = from_pupil * (0.5, 0, 0.5) * (ball * np.exp(-((norms(from_pupil) / 0.004) ** 2)))[:, None]
+    source = replace(built_in.face(), keys={"dilate": dilate, "blink": dilate + built_in.keys["eyeBlinkLeft"]})
+    keys = dense(transfer(source, head.face()), head)
+    assert strain(head, keys["dilate"], Role.EYEBALL) > 0.1
+    assert not keys["blink"][head.having(Role.EYEBALL)].any()
+
+
 def test_lashes_keep_their_roots_on_the_lid(make_head, keys_on):
     head = make_head(2, "anime", "triangles")
     blink = keys_on(head, "eyeBlinkLeft")["eyeBlinkLeft"]

@@ -36,6 +36,14 @@ def test_the_artist_can_correct_a_part(make_head, keys_on):
     assert not keys_on(head, "jawOpen", face=face)["jawOpen"][tongue].any()
 
 
+def test_a_separate_piece_that_is_called_skin_deforms_with_the_face(make_head, keys_on):
+    head, name = make_head(1, "human", "remeshed"), "browOuterUpLeft"
+    brows = np.flatnonzero(head.objects == "brows")
+    as_skin = keys_on(head, name, face=replace(head.face(), marks=head.marks | {Role.SKIN.mark: brows}))[name][brows]
+    as_followers = keys_on(head, name)[name][brows]
+    assert np.linalg.norm(as_skin - as_followers) < 0.3 * np.linalg.norm(as_followers)
+
+
 @pytest.mark.parametrize("source_has_teeth", [True, False])
 @pytest.mark.parametrize("joined", [True, False])
 def test_lower_teeth_ride_the_jaw_and_upper_teeth_stay(built_in, make_head, source_has_teeth, joined):
