@@ -104,8 +104,8 @@ class Pairing:
         edges = self.proxy.graph
         start, end = mesh.row_indices(edges), edges.indices
         apart = self.proxy.points - self.fit.places
-        strain = np.bincount(start, length(apart[start] - apart[end]), len(apart))
-        strain /= np.bincount(start, edges.data, len(apart)) + 1e-12
+        stretch = np.bincount(start, length(apart[start] - apart[end]), len(apart))
+        strain = stretch / (np.bincount(start, edges.data, len(apart)) + 1e-12)
         return smoothstep(0.08, 0.02, self.proxy.blurred(strain, 4))
 
     @cached_property
