@@ -117,7 +117,8 @@ def test_glb_in_and_out_keeps_skin_materials_and_own_keys(folder):
     assert len(keys_in(folder / "out.glb")) == 53
     target = bpy.data.objects["Target"]
     assert_same_shapes(world_shapes(target), expected)
-    assert target.data.materials.keys() == ["Skin"] and target.find_armature().data.bones.keys() == ["Neck", "Head"]
+    assert target.data.materials.keys() == ["Skin"]
+    assert sorted(target.find_armature().data.bones.keys()) == ["Head", "Neck"]  # 5.x lists siblings in another order
 
 
 def test_targets_keep_name_and_format_and_a_bad_one_stops_nothing(folder, head_file):
