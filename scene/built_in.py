@@ -51,13 +51,18 @@ def _add(name: str, collection: bpy.types.Collection | None) -> bpy.types.Object
         obj = bpy.data.objects.new(name, new_mesh(name, face.vertices, data["face_sizes"], data["face_vertices"]))
     (collection or bpy.context.collection or active_scene().collection).objects.link(obj)
     paint(mesh_of(obj), colours)
+    write_marks_and_keys(obj, face)
+    return obj
+
+
+def write_marks_and_keys(obj: bpy.types.Object, face: Face) -> None:
+    """Give a new object, made of the face's vertices, the face's marks and keys."""
     for mark, vertices in face.marks.items():
         write_mark(obj, mark, vertices)
     if face.keys:
         add_key(obj, "Basis")
     for key_name, offsets in face.keys.items():
         write_key(add_key(obj, key_name), face.vertices + offsets)
-    return obj
 
 
 def add_built_in_face(collection: bpy.types.Collection | None = None) -> bpy.types.Object:

@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from expression_transfer.scene.marks import write_mark
-from expression_transfer.scene.meshes import add_key, key_blocks, new_mesh, paint, read_key, rest_positions, write_key
+from expression_transfer.scene.built_in import write_marks_and_keys
+from expression_transfer.scene.meshes import key_blocks, new_mesh, paint, read_key, rest_positions
 from expression_transfer.solver.arrays import Floats
 
 from .head import Head
@@ -21,12 +21,7 @@ def add_object(head: Head, name: str, marked: bool = True) -> bpy.types.Object:
     obj = bpy.data.objects.new(name, mesh)
     scene: Any = bpy.context.scene  # optional in the stubs
     scene.collection.objects.link(obj)
-    for mark, chain in head.marks.items() if marked else ():
-        write_mark(obj, mark, chain)
-    if head.keys:
-        add_key(obj, "Basis")
-    for key_name, offsets in head.keys.items():
-        write_key(add_key(obj, key_name), head.vertices + offsets)
+    write_marks_and_keys(obj, head.face(marked))
     return obj
 
 
