@@ -14,8 +14,8 @@ from .scene.job import Job
 from .scene.mark_files import load_marks, save_marks
 from .scene.mark_transfer import copy_marks
 from .scene.report import Quality, Report, SceneMarkError
-from .solver.errors import TransferError
-from .solver.settings import Settings
+from .solver.model.errors import TransferError
+from .solver.model.settings import Settings
 
 __all__ = [
     "Quality",

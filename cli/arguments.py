@@ -9,7 +9,7 @@ from pathlib import Path
 from ..scene.files import WRITABLE
 from ..scene.job import MAX_STRENGTH
 from ..scene.platforms import platform_sets
-from ..solver.settings import Settings
+from ..solver.model.settings import Settings
 
 DESCRIPTION = """\
 Carry every shape key of a source face onto one or many target heads.

@@ -20,7 +20,7 @@ from ..scene.atomic import write_json
 from ..scene.files import check_readable, geometry_files, open_file, save_file
 from ..scene.mark_files import read_mark_file
 from ..scene.report import counted, listed
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 from .arguments import make_parser
 from .faces import FaceChoice
 from .plan import Task, plan_tasks

@@ -18,7 +18,7 @@ from ..scene.marks import is_marked_head
 from ..scene.meshes import active_scene, ensure_object_mode, key_blocks, mesh_of
 from ..scene.placement import assign_parts
 from ..scene.report import listed
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from glob import glob
 from pathlib import Path
 
 from ..scene.files import READABLE, WRITABLE, files_in
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Any
 
 import bpy
 
-from ..solver.errors import TransferError
-from ..solver.settings import Settings
+from ..solver.model.errors import TransferError
+from ..solver.model.settings import Settings
 from ..ui.settings import NAMES as SETTING_NAMES
 from ..ui.settings import PRESET_FOLDER
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..scene.atomic import remove_leftovers, write_json
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 
 FOLDER = ".expression_transfer"
 VERSION = 1

@@ -21,8 +21,8 @@ from ..scene.mark_files import save_marks
 from ..scene.marks import clear_all_marks
 from ..scene.platforms import mix_recipes
 from ..scene.report import listed
-from ..solver.errors import TransferError
-from ..solver.settings import Settings
+from ..solver.model.errors import TransferError
+from ..solver.model.settings import Settings
 from .faces import FaceChoice, find_head, find_parts, named_parts, scene_meshes
 from .plan import Task
 from .source import Source, visiting

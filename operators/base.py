@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..scene.editing.context import current
-from ..solver.errors import MarkError, TransferError
+from ..solver.model.errors import MarkError, TransferError
 from ..ui import mark_cache
 from ..ui.session import Task, redraw, session
 from ..ui.state import State, state_of
 
 if TYPE_CHECKING:
-    from ..solver.result import Progress
+    from ..solver.model.result import Progress
 
     Steps = Generator[Progress, None, None]
 

@@ -10,7 +10,7 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 from ..ui.guidance import needs_keys, present_marks
 from ..ui.state import State, is_in_scene
 from .base import Action

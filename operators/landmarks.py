@@ -8,8 +8,8 @@ from bpy.props import StringProperty
 from mathutils import Matrix, Vector
 
 from ..scene.editing.context import current
-from ..solver.errors import TransferError
-from ..solver.names import POINT_PREFIX
+from ..solver.model.errors import TransferError
+from ..solver.model.names import POINT_PREFIX
 from ..ui.state import State, is_in_scene
 from .base import Action, needs_edit_mode, needs_target
 

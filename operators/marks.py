@@ -7,8 +7,8 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from mathutils import Vector
 
-from ..solver.errors import TransferError
-from ..solver.names import SIDES, lids
+from ..solver.model.errors import TransferError
+from ..solver.model.names import SIDES, lids
 from ..ui.guidance import is_marked, present_marks
 from ..ui.labels import OPENINGS
 from ..ui.state import State, is_in_scene

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..solver.errors import TransferError
-from ..solver.names import Role
+from ..solver.model.errors import TransferError
+from ..solver.model.names import Role
 from ..ui.labels import ROLES
 from ..ui.state import State
 from .base import Action, needs_edit_mode, needs_target
 
 if TYPE_CHECKING:
     from ..scene.report import ObjectPart
-    from ..solver.arrays import Ints
+    from ..solver.model.arrays import Ints
 
 AUTOMATIC = "automatic"
 ROLE_ITEMS = [

@@ -14,8 +14,8 @@ from ..scene.editing.modes import edit_vertices, object_mode, set_mode
 from ..scene.editing.selection import select_vertices
 from ..scene.marks import read_marks
 from ..scene.report import SceneMarkError
-from ..solver.arrays import Ints
-from ..solver.errors import MarkError, TransferError
+from ..solver.model.arrays import Ints
+from ..solver.model.errors import MarkError, TransferError
 from ..ui.session import session
 
 _MAX_CULPRITS = 2000

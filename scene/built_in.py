@@ -9,8 +9,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..solver.errors import TransferError
-from ..solver.face import Face
+from ..solver.model.errors import TransferError
+from ..solver.model.face import Face
 from .faces import SceneFace
 from .marks import write_mark
 from .meshes import active_scene, add_key, mesh_of, new_mesh, paint, write_key

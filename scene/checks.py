@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import bpy
 
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 from .meshes import key_blocks, mesh_of
 from .report import listed
 

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 import bpy
 import numpy as np
 
-from ..solver.errors import TransferError
-from ..solver.names import Role
-from ..solver.result import Result
+from ..solver.model.errors import TransferError
+from ..solver.model.names import Role
+from ..solver.model.result import Result
 from . import checks
 from .animation import carry_animation, link_to_head
 from .faces import Piece

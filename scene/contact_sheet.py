@@ -11,9 +11,9 @@ from typing import cast
 import bpy
 import numpy as np
 
-from ..solver.arrays import Floats
-from ..solver.errors import TransferError
-from ..solver.raster import rasterize
+from ..solver.geometry.raster import rasterize
+from ..solver.model.arrays import Floats
+from ..solver.model.errors import TransferError
 from .atomic import atomic_file
 from .faces import key_names, read_face, read_motion
 from .inputs import face_objects, tracing_marks, with_all_marks

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import bpy
 import numpy as np
 
-from ..solver.arrays import Floats, Ints
-from ..solver.errors import TransferError
-from ..solver.face import Face
-from ..solver.limits import check_size
-from ..solver.names import GROUP_PREFIX, PROTECT
-from ..solver.result import Motion
+from ..solver.model.arrays import Floats, Ints
+from ..solver.model.errors import TransferError
+from ..solver.model.face import Face
+from ..solver.model.limits import check_size
+from ..solver.model.names import GROUP_PREFIX, PROTECT
+from ..solver.model.result import Motion
 from .fingerprints import sparse_motion
 from .marks import Group, mark_names, read_groups
 from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import bpy
 
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 from .atomic import atomic_file, atomic_files
 from .marks import MAX_NAME_BYTES
 from .meshes import add_key, mesh_of, rest_positions, write_key

@@ -18,8 +18,8 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ..solver.arrays import Floats, Ints
-from ..solver.result import Motion
+from ..solver.model.arrays import Floats, Ints
+from ..solver.model.result import Motion
 from .meshes import key_blocks, keys_of, mesh_of, read_key
 
 PROPERTY = "expression_transfer"

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import bpy
 
-from ..solver.arrays import Ints
 from ..solver.detection import complete_marks
-from ..solver.errors import MarkError, TransferError
+from ..solver.model.arrays import Ints
+from ..solver.model.errors import MarkError, TransferError
 from . import checks
 from .built_in import built_in_face, built_in_key_names
 from .faces import SceneFace, key_names, read_face

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from ..solver.settings import Settings
+from ..solver.model.settings import Settings
 from .faces import SceneFace
 
 MAX_STRENGTH = 10.0

@@ -11,8 +11,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..solver.errors import TransferError
-from ..solver.names import GROUP_PREFIX, LIP_PAIR_PREFIX, POINT_PREFIX, PROTECT, Role
+from ..solver.model.errors import TransferError
+from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, POINT_PREFIX, PROTECT, Role
 from . import checks
 from .atomic import write_text
 from .mark_transfer import MeshMarks, describe_marks, fitted_marks, replace_marks

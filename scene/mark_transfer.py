@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 import bpy
 import numpy as np
 
-from ..solver.arrays import Ints
-from ..solver.errors import TransferError
+from ..solver.model.arrays import Ints
+from ..solver.model.errors import TransferError
 from . import checks
 from .fingerprints import checksum
 from .marks import Group, clear_all_marks, group_name, read_mark_groups, write_mark

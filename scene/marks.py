@@ -10,9 +10,9 @@ from collections.abc import Iterable
 import bpy
 import numpy as np
 
-from ..solver.arrays import Floats, Ints
-from ..solver.errors import TransferError
-from ..solver.names import GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from ..solver.model.arrays import Floats, Ints
+from ..solver.model.errors import TransferError
+from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from .meshes import mesh_of
 
 MAX_NAME_BYTES = 63

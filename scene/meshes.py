@@ -8,7 +8,7 @@ from typing import cast
 import bpy
 import numpy as np
 
-from ..solver.arrays import Floats, Ints
+from ..solver.model.arrays import Floats, Ints
 
 
 def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:

@@ -6,9 +6,9 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 from ..solver import Solver
-from ..solver.limits import MAX_KEYS, check_size
-from ..solver.result import Progress
-from ..solver.stepping import finished
+from ..solver.model.limits import MAX_KEYS, check_size
+from ..solver.model.result import Progress
+from ..solver.model.stepping import finished
 from . import checks
 from .commit import commit
 from .faces import key_names, read_face, read_motion

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..solver.arrays import Floats
-from ..solver.errors import TransferError
+from ..solver.model.arrays import Floats
+from ..solver.model.errors import TransferError
 from .fingerprints import Ledger
 from .marks import is_marked_head
 from .meshes import key_blocks, rest_positions

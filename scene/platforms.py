@@ -13,11 +13,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 
 if TYPE_CHECKING:
-    from ..solver.arrays import Floats
-    from ..solver.face import Face
+    from ..solver.model.arrays import Floats
+    from ..solver.model.face import Face
 
 FOLDER = Path(__file__).resolve().parent.parent / "presets" / "platforms"
 # Many sources stop at 51 keys, and VRChat plays no viseme unless it has all of them.

@@ -6,16 +6,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..solver import mesh
-from ..solver.arrays import Floats, Ints, length, smoothstep, unit
-from ..solver.face import Face
-from ..solver.head import Cutout, Head
-from ..solver.inspection import listed_parts
-from ..solver.names import Role
-from ..solver.openings import Opening
-from ..solver.parts.classify import classify
-from ..solver.raster import rasterize
-from ..solver.result import Motion
+from ..solver.anatomy.classify import classify
+from ..solver.anatomy.head import Cutout, Head
+from ..solver.anatomy.inspection import listed_parts
+from ..solver.anatomy.openings import Opening
+from ..solver.geometry import mesh
+from ..solver.geometry.raster import rasterize
+from ..solver.geometry.vectors import length, smoothstep, unit
+from ..solver.model.arrays import Floats, Ints
+from ..solver.model.face import Face
+from ..solver.model.names import Role
+from ..solver.model.result import Motion
 
 BACKGROUND = (0.17, 0.18, 0.2)
 IRIS = (0.12, 0.2, 0.28)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..solver.arrays import Ints
-from ..solver.errors import MarkError
-from ..solver.names import GROUP_PREFIX, Role
+from ..solver.model.arrays import Ints
+from ..solver.model.errors import MarkError
+from ..solver.model.names import GROUP_PREFIX, Role
 
 if TYPE_CHECKING:
     from .job import Job
@@ -46,7 +46,7 @@ class ObjectPart:
 
 @dataclass(frozen=True, eq=False)
 class Quality:
-    """The figures of `solver.result.KeyQuality`, with the trouble spots as vertices by object name."""
+    """The figures of `solver.KeyQuality`, with the trouble spots as vertices by object name."""
 
     lid_gap: float | None
     eye_showing: float | None

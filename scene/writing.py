@@ -11,8 +11,9 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 
-from ..solver.arrays import Floats, put_rows
-from ..solver.result import Motion
+from ..solver.geometry.vectors import put_rows
+from ..solver.model.arrays import Floats
+from ..solver.model.result import Motion
 from .animation import is_animated, unlink_from_head
 from .faces import Piece, SliderRange
 from .fingerprints import PROPERTY, Entry, Ledger, checksum

@@ -6,12 +6,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .errors import MarkError, TransferError
-    from .face import Face
-    from .inspection import check_marks, find_parts
-    from .names import Role
-    from .result import KeyQuality, Motion, Part, Progress, Result
-    from .settings import Settings
+    from .anatomy.inspection import check_marks, find_parts
+    from .model.errors import MarkError, TransferError
+    from .model.face import Face
+    from .model.names import Role
+    from .model.result import KeyQuality, Motion, Part, Progress, Result
+    from .model.settings import Settings
     from .solving import Solver, transfer
 
 __all__ = [
@@ -30,12 +30,22 @@ __all__ = [
     "find_parts",
     "transfer",
 ]
+# The lightest first.
+_MODULES = (
+    "model.errors",
+    "model.names",
+    "model.settings",
+    "model.face",
+    "model.result",
+    "anatomy.inspection",
+    "solving",
+)
 
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that Blender can draw the settings without loading scipy."""
     if name in __all__:
-        for module in ("errors", "names", "settings", "face", "result", "inspection", "solving"):
+        for module in _MODULES:
             if name in (found := vars(import_module(f".{module}", __name__))):
                 return found[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,21 +8,22 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .anatomy import Anatomy
-from .arrays import Floats, Ints, length
-from .binding import Binding
-from .errors import MarkError, TransferError
-from .face import Face
-from .head import Cutout, Head
-from .inspection import listed_parts
-from .limits import check_size
-from .pairing import Pairing
-from .quality import Gauge
-from .result import KeyQuality, Motion, Progress, Result
-from .settings import Settings
-from .stepping import finished
-from .validation import check_key_shape, checked, checked_key
-from .verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
+from .anatomy.anatomy import Anatomy
+from .anatomy.head import Cutout, Head
+from .anatomy.inspection import listed_parts
+from .geometry.vectors import length
+from .matching.pairing import Pairing
+from .model.arrays import Floats, Ints
+from .model.errors import MarkError, TransferError
+from .model.face import Face
+from .model.limits import check_size
+from .model.result import KeyQuality, Motion, Progress, Result
+from .model.settings import Settings
+from .model.stepping import finished
+from .model.validation import check_key_shape, checked, checked_key
+from .review.quality import Gauge
+from .review.verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
+from .rig.binding import Binding
 
 T = TypeVar("T")
 _DEFAULTS = Settings()

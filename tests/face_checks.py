@@ -3,8 +3,8 @@
 import numpy as np
 
 from expression_transfer.solver import Role
-from expression_transfer.solver.curves import resample
-from expression_transfer.solver.raster import depth_image
+from expression_transfer.solver.geometry.curves import resample
+from expression_transfer.solver.geometry.raster import depth_image
 
 
 def dense(result, head):

@@ -14,13 +14,14 @@ from scipy.sparse import csgraph
 from . import heads
 
 # isort: split
-from expression_transfer.solver import mesh
-from expression_transfer.solver.arrays import Floats, Ints, length
-from expression_transfer.solver.cleaning import weld
 from expression_transfer.solver.detection import complete_marks
-from expression_transfer.solver.errors import MarkError
-from expression_transfer.solver.face import Face
-from expression_transfer.solver.names import LIPS, SIDES, lids
+from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.vectors import length
+from expression_transfer.solver.geometry.welding import weld
+from expression_transfer.solver.model.arrays import Floats, Ints
+from expression_transfer.solver.model.errors import MarkError
+from expression_transfer.solver.model.face import Face
+from expression_transfer.solver.model.names import LIPS, SIDES, lids
 
 # Both along the skin, in % of the true chain's length.
 MEAN_LIMIT = 10.0

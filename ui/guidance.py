@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import bpy
 
-from ..solver.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX
+from ..solver.model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX
 from . import mark_cache
 from .labels import OPENINGS
 from .state import State, is_in_scene, mesh_data, state_of

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..solver.names import LIPS, Role, lids
+from ..solver.model.names import LIPS, Role, lids
 
 Color = tuple[float, float, float, float]
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import bpy
 
-from ..solver.names import GROUP_PREFIX
+from ..solver.model.names import GROUP_PREFIX
 from .labels import OPENINGS
 from .session import redraw
 

@@ -19,7 +19,7 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
 from ..scene.editing.context import current
-from ..solver.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
+from ..solver.model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
 from . import labels, mark_cache
 from .labels import Color
 from .panels.widgets import text_width

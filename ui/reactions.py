@@ -9,7 +9,7 @@ import bpy
 
 from ..scene import pipeline
 from ..scene.editing.modes import object_mode
-from ..solver.errors import TransferError
+from ..solver.model.errors import TransferError
 from . import posing, records
 from .session import session
 from .state import Character, KeyRow, State, is_in_scene, state_of

@@ -12,8 +12,8 @@ from ..scene.inputs import available_keys
 from ..scene.job import Job
 from ..scene.placement import assign_parts
 from ..scene.report import ObjectPart, Report
-from ..solver.errors import TransferError
-from ..solver.result import Progress
+from ..solver.model.errors import TransferError
+from ..solver.model.result import Progress
 from .guidance import obstacle
 from .state import Character, State, is_in_scene, mesh_data, pack_spots
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from ..solver.settings import Settings
+from ..solver.model.settings import Settings
 
 NAMES = tuple(setting.name for setting in fields(Settings))
 OPTIONS = ("overwrite", "animation", "link_parts")  # of the scene, so not part of a preset

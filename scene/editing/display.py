@@ -8,7 +8,7 @@ import bmesh
 import bpy
 import numpy as np
 
-from ...solver.arrays import mask_of
+from ...solver.geometry.vectors import mask_of
 from ..meshes import mesh_of
 from .context import current
 

@@ -9,10 +9,10 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...solver.arrays import Ints
-from ...solver.errors import TransferError
-from ...solver.marking import mark_opening, mirror_eye
-from ...solver.names import LIP_PAIR_PREFIX, POINT_PREFIX
+from ...solver.marks import mark_opening, mirror_eye
+from ...solver.model.arrays import Ints
+from ...solver.model.errors import TransferError
+from ...solver.model.names import LIP_PAIR_PREFIX, POINT_PREFIX
 from ..checks import check_editable
 from ..faces import read_face
 from ..inputs import tracing_marks, with_all_marks

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...solver.errors import TransferError
+from ...solver.model.errors import TransferError
 from .context import current
 from .undo import remember_groups
 

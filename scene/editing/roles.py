@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 
 from ...solver import find_parts
-from ...solver.arrays import Ints
-from ...solver.names import PROTECT, Role
+from ...solver.model.arrays import Ints
+from ...solver.model.names import PROTECT, Role
 from ..checks import check_editable
 from ..faces import read_face
 from ..inputs import tracing_marks, with_all_marks

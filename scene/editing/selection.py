@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from ...solver.arrays import Ints, mask_of
+from ...solver.geometry.vectors import mask_of
+from ...solver.model.arrays import Ints
 from ..meshes import mesh_of
 
 

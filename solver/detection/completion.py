@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Ints, farthest_pair, unit
-from ..cleaning import weld
-from ..errors import MarkError
-from ..face import Face
-from ..names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, LIPS, SIDES, lids
-from ..validation import checked
+from ..geometry.vectors import farthest_pair, unit
+from ..geometry.welding import weld
+from ..model.arrays import Ints
+from ..model.errors import MarkError
+from ..model.face import Face
+from ..model.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from ..model.validation import checked
 from .pieces import Pieces, split_pieces
 from .search import Finding, Hint, search
 

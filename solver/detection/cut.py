@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from ..arrays import Bools, Floats, Ints, length, mask_of
+from ..geometry.vectors import length, mask_of
+from ..model.arrays import Bools, Floats, Ints
 
 _WHOLE_UNITS = 2**29  # scipy's flow is in 32-bit integers
 

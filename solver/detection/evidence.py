@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Floats, length, smoothstep
-from ..face import Face
+from ..geometry.vectors import length, smoothstep
+from ..model.arrays import Floats
+from ..model.face import Face
 from .openings import Opening
 from .pieces import Pieces
 from .shell import Shell

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csgraph
 
-from .. import mesh
-from ..arrays import Bools, Floats, Ints, unit
+from ..geometry import mesh
+from ..geometry.vectors import unit
+from ..model.arrays import Bools, Floats, Ints
 
 _AXES = 16  # each is looked along both ways
 _MOST_VERTICES = 16_000  # a denser surface is measured on a coarse copy

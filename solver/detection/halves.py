@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from .. import mesh
-from ..arrays import Ints, mask_of
-from ..marking.patch import Patch
+from ..geometry import mesh
+from ..geometry.vectors import mask_of
+from ..marks.patch import Patch
+from ..model.arrays import Ints
 
 _ALONG_THE_CHAIN = 0.05  # cost per length, against 1 elsewhere
 _ALONG_THE_MARK = 20.0

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, length, smoothstep, unit
+from ..geometry.vectors import dot, length, smoothstep, unit
+from ..model.arrays import Floats, Ints
 from .openings import Opening
 
 _UNSUPPORTED_EYES = 0.8  # doubt of eyes that have no eyeball, keys or marks to show

@@ -13,8 +13,9 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
-from .. import mesh
-from ..arrays import Floats, Ints, dot, length, mask_of, smoothstep, unit
+from ..geometry import mesh
+from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
+from ..model.arrays import Floats, Ints
 from .cut import longest_cycle, minimum_cut
 from .exposure import exposure_towards
 from .openings import Opening

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .. import mesh
-from ..arrays import Bools, Floats, Ints, dot, length, mask_of, unit
+from ..geometry import mesh
+from ..geometry.vectors import dot, length, mask_of, unit
+from ..model.arrays import Bools, Floats, Ints
 from .pieces import plain_hinges
 from .rings import SHORTEST_LOOP
 from .shell import Shell

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from .. import mesh
-from ..arrays import Floats, Ints, length
+from ..geometry import mesh
+from ..geometry.vectors import length
+from ..model.arrays import Floats, Ints
 
 _FEWEST_TRIANGLES = 100
 _MOST_SKINS = 12

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from .. import mesh
-from ..arrays import Ints, farthest_pair, length
-from ..marking.flow import edge_flow
-from ..marking.patch import Patch
+from ..geometry import mesh
+from ..geometry.vectors import farthest_pair, length
+from ..marks.flow import edge_flow
+from ..marks.patch import Patch
+from ..model.arrays import Ints
 from .cut import longest_cycle, perimeter
 
 SHORTEST_LOOP = 6

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Floats, length, unit
-from ..curves import resample
+from ..geometry.curves import resample
+from ..geometry.vectors import length, unit
+from ..model.arrays import Floats
 
 _RAGGED = 1.22  # a chain's length, per that of five straight strides along it
 _COARSE = 0.45  # its longest edge, per its length

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Ints, length, mask_of, unit
-from ..face import Face
-from ..marking.corners import split_loop
+from ..geometry.vectors import length, mask_of, unit
+from ..marks.corners import split_loop
+from ..model.arrays import Ints
+from ..model.face import Face
 from .evidence import eyeballs, liveliness
 from .halves import other_half
 from .layout import Candidate, Layout, one_eyed, two_eyed

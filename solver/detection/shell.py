@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import mesh
-from ..arrays import Bools, Floats, Ints, length, mask_of
-from ..marking.patch import Patch
+from ..geometry import mesh
+from ..geometry.vectors import length, mask_of
+from ..marks.patch import Patch
+from ..model.arrays import Bools, Floats, Ints
 from .exposure import exposures
 from .pieces import Pieces, components, plain_hinges
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from expression_transfer.solver.errors import TransferError
+from expression_transfer.solver.model.errors import TransferError
 from tools.workspace import EXTENSION_MODULE
 
 
@@ -14,4 +14,4 @@ def test_blender_installed_the_scipy_wheel_for_its_own_python():
 
 
 def test_tests_import_the_modules_that_blender_runs():
-    assert importlib.import_module(f"{EXTENSION_MODULE}.solver.errors").TransferError is TransferError
+    assert importlib.import_module(f"{EXTENSION_MODULE}.solver.model.errors").TransferError is TransferError

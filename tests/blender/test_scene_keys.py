@@ -17,7 +17,7 @@ from scene_helpers import (
 
 from expression_transfer import api
 from expression_transfer.scene.meshes import key_blocks, rest_positions
-from expression_transfer.solver.names import Role
+from expression_transfer.solver.model.names import Role
 
 
 def test_a_key_relative_to_another_gives_its_own_motion():

@@ -21,7 +21,7 @@ from scipy.spatial import KDTree
 from expression_transfer import api
 from expression_transfer.scene.marks import clear_all_marks, clear_mark, read_marks, write_mark
 from expression_transfer.scene.meshes import key_blocks, rest_positions
-from expression_transfer.solver.names import LIPS, lids
+from expression_transfer.solver.model.names import LIPS, lids
 from tools.heads import topology
 
 SPLITS = {"seams": lambda head: topology.seam_split(head, 1), "flat": topology.flat_split}

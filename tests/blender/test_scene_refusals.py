@@ -22,7 +22,7 @@ from expression_transfer.scene import commit, pipeline
 from expression_transfer.scene.job import Job
 from expression_transfer.scene.marks import clear_mark
 from expression_transfer.scene.meshes import key_blocks, rest_positions
-from expression_transfer.solver import limits
+from expression_transfer.solver.model import limits
 
 
 def assert_refused(match, *faces, **options):

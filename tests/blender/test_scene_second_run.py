@@ -25,7 +25,7 @@ from expression_transfer.scene import pipeline
 from expression_transfer.scene.fingerprints import BUCKETS, PROPERTY
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
-from expression_transfer.solver.names import Role
+from expression_transfer.solver.model.names import Role
 
 
 @pytest.fixture

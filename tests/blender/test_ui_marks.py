@@ -8,7 +8,7 @@ from ui_steps import clicks, marks, ops, select, selection, skin_of, state
 
 from expression_transfer.scene.editing import display
 from expression_transfer.scene.marks import write_mark
-from expression_transfer.solver.names import LIPS, lids
+from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.ui import guidance, labels, mark_cache, overlay
 from expression_transfer.ui.session import session
 

@@ -10,7 +10,7 @@ from ui_steps import marks, moves, offsets, ops, select, selection, skin_of, sta
 
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
-from expression_transfer.solver.settings import Settings
+from expression_transfer.solver.model.settings import Settings
 from expression_transfer.ui.guidance import next_step
 from expression_transfer.ui.settings import PRESET_FOLDER
 

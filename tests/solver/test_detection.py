@@ -5,14 +5,14 @@ import pytest
 from scipy.spatial import ConvexHull
 from toon_face import toon_face
 
-from expression_transfer.solver import mesh
 from expression_transfer.solver.detection import complete_marks, completion
 from expression_transfer.solver.detection.cut import minimum_cut
 from expression_transfer.solver.detection.exposure import exposures
 from expression_transfer.solver.detection.roughness import is_rough
-from expression_transfer.solver.errors import MarkError, TransferError
-from expression_transfer.solver.face import Face
-from expression_transfer.solver.names import LIPS, Role, lids
+from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.model.errors import MarkError, TransferError
+from expression_transfer.solver.model.face import Face
+from expression_transfer.solver.model.names import LIPS, Role, lids
 from tools import heads
 from tools.detection_benchmark import miss
 

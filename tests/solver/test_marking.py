@@ -7,10 +7,10 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from expression_transfer.solver.errors import MarkError
-from expression_transfer.solver.face import Face
-from expression_transfer.solver.marking import mark_opening, mirror_eye
-from expression_transfer.solver.names import LIPS, Role, lids
+from expression_transfer.solver.marks import mark_opening, mirror_eye
+from expression_transfer.solver.model.errors import MarkError
+from expression_transfer.solver.model.face import Face
+from expression_transfer.solver.model.names import LIPS, Role, lids
 from tools.heads import subdivided
 
 UP = np.array([0.0, 0.0, 1.0])

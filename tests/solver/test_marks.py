@@ -5,7 +5,7 @@ import pytest
 from face_checks import norms, relative_error
 
 from expression_transfer.solver import MarkError, check_marks, transfer
-from expression_transfer.solver.head import Cutout, Head
+from expression_transfer.solver.anatomy.head import Cutout, Head
 
 KEYS = ("eyeBlinkLeft", "jawOpen", "mouthSmileRight")
 

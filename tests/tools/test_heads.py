@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
-from expression_transfer.solver.mesh import area_normals, edge_uses, islands
-from expression_transfer.solver.names import LIPS, Role, lids
+from expression_transfer.solver.geometry.mesh import area_normals, edge_uses, islands
+from expression_transfer.solver.model.names import LIPS, Role, lids
 from tools import heads
 
 

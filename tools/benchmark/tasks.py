@@ -9,8 +9,9 @@ import bpy
 import numpy as np
 
 from expression_transfer import api, solver
-from expression_transfer.solver.arrays import Ints, mask_of
-from expression_transfer.solver.names import LIPS, lids
+from expression_transfer.solver.geometry.vectors import mask_of
+from expression_transfer.solver.model.arrays import Ints
+from expression_transfer.solver.model.names import LIPS, lids
 
 from ..heads import Head
 from ..heads.objects import add_objects

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from expression_transfer.solver.arrays import Bools, Floats, Ints, dot, length, mask_of, unit
-from expression_transfer.solver.mesh import area_normals, corner_sums, edge_uses, row_indices
-from expression_transfer.solver.names import Role
+from expression_transfer.solver.geometry.mesh import area_normals, corner_sums, edge_uses, row_indices
+from expression_transfer.solver.geometry.vectors import dot, length, mask_of, unit
+from expression_transfer.solver.model.arrays import Bools, Floats, Ints
+from expression_transfer.solver.model.names import Role
 
 from .head import Head, joined
 from .topology import shuffled, subdivided

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from expression_transfer.solver.arrays import Bools, Floats, Ints
-from expression_transfer.solver.face import Face
-from expression_transfer.solver.names import SIDES, Role, lids
+from expression_transfer.solver.model.arrays import Bools, Floats, Ints
+from expression_transfer.solver.model.face import Face
+from expression_transfer.solver.model.names import SIDES, Role, lids
 
 Colour = tuple[float, float, float]
 Strings = Ints

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from expression_transfer.solver.arrays import Bools, Floats, Ints, mask_of
-from expression_transfer.solver.mesh import edge_uses, islands
+from expression_transfer.solver.geometry.mesh import edge_uses, islands
+from expression_transfer.solver.geometry.vectors import mask_of
+from expression_transfer.solver.model.arrays import Bools, Floats, Ints
 
 from .head import Head
 

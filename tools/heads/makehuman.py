@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from expression_transfer.solver.arrays import Floats, Ints
+from expression_transfer.solver.model.arrays import Floats, Ints
 
 from .. import wheels
 

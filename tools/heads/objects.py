@@ -9,7 +9,7 @@ import numpy as np
 
 from expression_transfer.scene.built_in import write_marks_and_keys
 from expression_transfer.scene.meshes import key_blocks, new_mesh, paint, read_key, rest_positions
-from expression_transfer.solver.arrays import Floats
+from expression_transfer.solver.model.arrays import Floats
 
 from .head import Head
 

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from expression_transfer.solver.arrays import Floats, Ints, smoothstep, unit
-from expression_transfer.solver.names import Role
+from expression_transfer.solver.geometry.vectors import smoothstep, unit
+from expression_transfer.solver.model.arrays import Floats, Ints
+from expression_transfer.solver.model.names import Role
 
 from .head import Head, joined, piece
 

@@ -8,9 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from expression_transfer.solver.arrays import Floats, Ints, length
-from expression_transfer.solver.mesh import vertex_normals
-from expression_transfer.solver.names import LIPS, Role, lids
+from expression_transfer.solver.geometry.mesh import vertex_normals
+from expression_transfer.solver.geometry.vectors import length
+from expression_transfer.solver.model.arrays import Floats, Ints
+from expression_transfer.solver.model.names import LIPS, Role, lids
 
 from . import makehuman, parts
 from .head import Colour, Head, joined, piece

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from expression_transfer.solver.names import Role
+from expression_transfer.solver.model.names import Role
 
 from .decimation import remeshed
 from .head import Colour, Head

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from expression_transfer.solver.arrays import Ints
-from expression_transfer.solver.names import Role
+from expression_transfer.solver.model.arrays import Ints
+from expression_transfer.solver.model.names import Role
 
 from .head import Head
 from .loops import region

@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from expression_transfer.solver.arrays import Bools, Floats, length, smoothstep
-from expression_transfer.solver.names import Role, lids
+from expression_transfer.solver.geometry.vectors import length, smoothstep
+from expression_transfer.solver.model.arrays import Bools, Floats
+from expression_transfer.solver.model.names import Role, lids
 
 from .head import Head, joined
 

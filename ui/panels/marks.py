@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...solver.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
+from ...solver.model.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
 from ..guidance import is_marked, lip_pairs, present_marks
 from ..labels import OPENINGS
 from ..state import state_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...solver.names import PROTECT, Role
+from ...solver.model.names import PROTECT, Role
 from ..guidance import present_marks
 from ..labels import ROLES
 from ..state import PartRow, State, is_in_scene, state_of

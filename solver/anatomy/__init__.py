@@ -1,0 +1,1 @@
+"""What is read from one marked face: its frame, openings and landmarks, and what each part is."""

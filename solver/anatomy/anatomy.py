@@ -1,0 +1,32 @@
+"""All that is read from one face on its own, whichever face it is then paired with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..model.arrays import Floats
+from .classify import Parts, classify
+from .head import Head
+from .landmarks import find_landmarks
+from .surface import Surface
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """A head, and its parts and landmarks, each worked out when it is first needed."""
+
+    head: Head
+    count: int  # of the face's vertices
+
+    @cached_property
+    def parts(self) -> Parts:
+        return classify(self.head)
+
+    @cached_property
+    def landmarks(self) -> dict[str, Floats]:
+        return find_landmarks(self.head, self.head.points[self.parts.on_skin])
+
+    @cached_property
+    def surface(self) -> Surface:
+        return Surface(self.head.skin)

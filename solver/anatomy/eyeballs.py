@@ -1,0 +1,107 @@
+"""The shape of an eye behind its lids: a ball, a flattened one, or cards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry import mesh
+from ..geometry.obstacle import Obstacle
+from ..geometry.rigid import Rigid
+from ..geometry.vectors import evenly, length, mask_of
+from ..model.arrays import Bools, Floats, Ints
+from ..model.names import Role
+from .anatomy import Anatomy
+from .frame import FORWARD, LEFT
+from .openings import Opening
+
+
+@dataclass(frozen=True, eq=False)
+class Eyeball:
+    """The islands of one eye. Its sphere is that of the part in view, so a flat eye's is large."""
+
+    vertices: Ints
+    points: Floats
+    triangles: Ints
+    eye: Opening
+    centre: Floats
+    radius: float
+    is_round: bool
+    turning: Bools  # all of it, or the iris and highlights of an eye whose white is a flat card
+
+    @classmethod
+    def of(cls, anatomy: Anatomy, side: str) -> Eyeball | None:
+        eyes = anatomy.head.skin.eyes
+        eye, vertices = eyes[side], anatomy.parts.of_eye(list(eyes).index(side), Role.EYEBALL)
+        if len(vertices) < 3:
+            return None
+        points = anatomy.head.points[vertices]
+        local = (points[evenly(np.arange(len(points)), 600)] - eye.centre) @ eye.axes.T
+        extent = np.ptp(local, axis=0)
+        centre, radius = _sphere(local)
+        is_round = bool(
+            np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < 0.6 * extent.max()
+        )
+        # A sphere also fits the front of an ellipsoid, whose back then gives it away.
+        is_round &= bool(np.quantile(length(local - centre), 0.1) > 0.7 * radius)
+        turning = np.ones(len(points), bool)
+        if not is_round:
+            turning = _in_front_of_white(points @ eye.axes.T, anatomy.head.island[vertices], eye.width)
+            # At its front an ellipsoid of half-axes a and c curves as a sphere of radius a^2 / c.
+            half = extent[:FORWARD].mean() / 2
+            radius = float(min(half**2 / (extent[FORWARD] / 2 + 1e-9), 4 * eye.width))
+            centre = (local.min(axis=0) + local.max(axis=0)) / 2
+            centre[FORWARD] = local[:, FORWARD].max() - radius
+        triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
+        return cls(vertices, points, triangles, eye, eye.centre + centre @ eye.axes, radius, is_round, turning)
+
+    @cached_property
+    def is_iris(self) -> bool:
+        """Whether it is only a card in front of a white that belongs to the skin."""
+        return not self.is_round and bool(np.ptp(self.points @ self.eye.axes[LEFT]) < 0.7 * self.eye.width)
+
+    def fills_opening(self, turn: Rigid) -> bool:
+        """Whether the turned eye neither draws back from a lid nor digs far into one."""
+        eye, sides = self.eye, np.vstack([self.eye.axes[:FORWARD], np.eye(3)[LEFT]])
+        sides = np.vstack([sides, -sides]).T
+        before, after = (
+            (points @ sides).max(axis=0) for points in (self.points, self.points + turn.offsets(self.points))
+        )
+        spare = before - (eye.points @ sides).max(axis=0)
+        if (before - after > 0.3 * np.maximum(spare, 0) + 0.03 * eye.width).any():
+            return False
+        sunk = np.minimum(self.obstacle.clearance(eye.points), 0) - self.obstacle.clearance(turn.undo(eye.points))
+        return bool(sunk.max() < 0.15 * eye.width)
+
+    @cached_property
+    def obstacle(self) -> Obstacle:
+        return eye_obstacle(self.eye, self.points, self.triangles)
+
+
+def eye_obstacle(eye: Opening, points: Floats, triangles: Ints) -> Obstacle:
+    """Seen from well behind the opening, which suits a flat eye as well as a ball."""
+    return Obstacle(points, triangles, eye.centre - 1.2 * max(eye.width, eye.height) * eye.axes[FORWARD], eye.axes)
+
+
+def _in_front_of_white(local: Floats, island: Ints, width: float) -> Bools:
+    """The small islands of an eye that also has a shallow one as wide as its opening; else all."""
+    is_white = np.zeros(len(local), bool)
+    for number in np.unique(island):
+        across, _, deep = np.ptp(local[island == number], axis=0)
+        is_white[island == number] = across > 0.8 * width and deep < 0.6 * across
+    is_small = ~is_white & (np.ptp(local[~is_white, LEFT]) < 0.8 * width if (~is_white).any() else False)
+    return np.asarray(is_small if is_white.any() and is_small.any() else np.ones(len(local), bool))
+
+
+def _sphere(points: Floats) -> tuple[Floats, float]:
+    """The least-squares sphere, fitted again with less heed to a cornea or an iris."""
+    weights = np.ones(len(points))
+    for _ in range(3):
+        rows = np.c_[2 * points, np.ones(len(points))] * weights[:, None]
+        centre = np.linalg.lstsq(rows, (points**2).sum(axis=1) * weights, rcond=None)[0][:3]
+        reach = length(points - centre)
+        radius = float(np.median(reach))
+        weights = 1 / (np.abs(reach - radius) + 0.01 * radius + 1e-12)
+    return centre, radius

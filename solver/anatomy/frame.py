@@ -1,0 +1,82 @@
+"""The face's own axes and size, from its marks. No world axis or unit is assumed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.curves import resample
+from ..geometry.vectors import length, smoothstep, unit
+from ..marks.tracing import MOUTH, Loop
+from ..model.arrays import Floats
+from ..model.errors import MarkError
+from ..model.names import LIPS
+
+# The columns of every array in face space. Left is the character's.
+LEFT, UP, FORWARD = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Face space: the origin is between the mouth's corners, and one unit is about mouth to eyes."""
+
+    origin: Floats
+    axes: Floats  # rows: left, up, forward
+    size: float
+
+    def points_in(self, points: Floats) -> Floats:
+        return np.asarray((points - self.origin) @ self.inward)
+
+    @property
+    def inward(self) -> Floats:
+        """Row vectors times this are in face space."""
+        return np.asarray(self.axes.T / self.size)
+
+    @property
+    def outward(self) -> Floats:
+        """Row vectors in face space times this are in the mesh's space."""
+        return np.asarray(self.axes * self.size)
+
+
+def face_size(mouth: Floats, eyes: Floats) -> float:
+    """Mouth to eyes, or eye to eye where that is more, from the centres of the openings."""
+    return float(max(length(eyes.mean(axis=0) - mouth), length(eyes[0] - eyes[-1])))
+
+
+def find_frame(points: Floats, loops: Mapping[str, Loop], bulk: Floats) -> Frame:
+    """The frame of a head whose skin has its centre of area at `bulk`, before `levelling`."""
+    mouth = loops[MOUTH]
+    lips = (resample(points[mouth.upper], 9) + resample(points[mouth.lower], 9)) / 2
+    origin = lips[[0, -1]].mean(axis=0)
+    eyes = np.array([points[loop.upper[[0, -1]]].mean(axis=0) for name, loop in loops.items() if name != MOUTH])
+    across, rise = lips[-1] - lips[0], eyes.mean(axis=0) - origin
+    width, between_eyes = length(across), eyes[-1] - eyes[0]
+    left = unit(across + between_eyes * np.sign(between_eyes @ across))
+    rise -= left * (rise @ left)
+    if length(rise) < 0.1 * width:
+        raise MarkError("The lips are marked level with the eyes: mark each on its own loop", LIPS[0], mouth.upper)
+    up = unit(rise)
+    forward = np.cross(left, up)
+    if forward @ (origin + rise / 2 - bulk) < 0:
+        left, forward = -left, -forward
+    return Frame(origin, np.array([left, up, forward]), face_size(origin, eyes))
+
+
+def levelling(arch: Floats, width: float, lining: Floats | None) -> Floats:
+    """The rotation, for row vectors, that levels a frame whose up still runs from mouth to eyes.
+
+    That line leans far back on a snout. The `arch` of the lips, from their corners to their middle,
+    and the way out from their `lining` point forward too, and each of the three can mislead.
+    """
+    by_eyes = np.radians(-6)  # on a level human head, each leans by about its figure here
+    by_arch = np.arctan2(arch[UP] - 0.02 * width, arch[FORWARD])
+    by_arch = by_eyes + (by_arch - by_eyes) * smoothstep(0.05, 0.2, arch[FORWARD] / width)
+    by_lining = (by_eyes + by_arch) / 2
+    if lining is not None and lining[FORWARD] > abs(lining[UP]) / 2:
+        by_lining = np.arctan2(lining[UP], lining[FORWARD]) + np.radians(4)
+    snout = smoothstep(4, 9, np.degrees(by_eyes - max(by_arch, by_lining)))
+    pitch = (1 - snout) * np.median([by_eyes, by_arch, by_lining]) + snout * (by_arch + by_lining) / 2
+    cos, sin = np.cos(pitch), np.sin(pitch)
+    return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])

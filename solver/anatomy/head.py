@@ -1,0 +1,160 @@
+"""A face made ready for the solver: cut out of its body, welded, and set in its own frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..geometry import mesh
+from ..geometry.vectors import length, mask_of, unit
+from ..geometry.welding import find_twins, weld
+from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names, marked_openings
+from ..model.arrays import Floats, Ints
+from ..model.errors import MarkError
+from ..model.face import Face
+from ..model.names import GROUP_PREFIX, SIDES, Role
+from .frame import LEFT, UP, Frame, face_size, find_frame, levelling
+from .openings import Opening
+from .skin import Skin
+
+# In face sizes from the middle of the face: a head and its neck, and no more of a body.
+REACH = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """The vertices of a face within reach of its marks, and the pairs of them that are twins."""
+
+    vertices: Ints  # ascending indices into the face
+    points: Floats
+    triangles: Ints
+    edges: sparse.csr_matrix
+    marks: dict[str, Ints]
+    twins: Ints
+    up: Floats
+    size: float
+
+    @classmethod
+    def of(cls, face: Face) -> Cutout:
+        mouth, *eyes = (np.median(face.vertices[mark], axis=0) for mark in _opening_marks(face.marks))
+        middle = (mouth + np.mean(eyes, axis=0)) / 2
+        size = face_size(mouth, np.array(eyes))
+        within = length(face.vertices - middle) <= REACH * size
+        within[np.concatenate(list(face.marks.values()))] = True
+        vertices, triangles = mesh.submesh(face.triangles, within)
+        marks = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
+        points = face.vertices[vertices]
+        edges = mesh.edge_uses(triangles, len(points))
+        return cls(
+            vertices, points, triangles.copy(), edges, marks, find_twins(points, edges), unit(middle - mouth), size
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """A welded head with its parts, in face space."""
+
+    frame: Frame
+    vertices: Ints  # the face's vertices that are within reach
+    welded: Ints  # their indices in `points`
+    originals: Ints  # for each of `points`, one vertex of the face
+    points: Floats
+    triangles: Ints
+    edges: sparse.csr_matrix
+    island: Ints
+    marks: dict[str, Ints]
+    skin: Skin
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, cutout: Cutout, twins: Ints) -> Head:
+        """Raises `MarkError`, with the culprits as indices into the face."""
+        openings = marked_openings(cutout.marks)
+        points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
+        welded = welded.astype(np.intp)
+        originals = np.empty(len(points), int)
+        originals[welded] = cutout.vertices
+        marks = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}
+        edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
+        island = mesh.islands(edges)
+        try:
+            tracer = LoopTracer(points, edges, island, marks)
+            loops = {name: tracer.trace(name, cutout.up) for name in openings}
+            _refuse_overlap(loops)
+            seeds = np.r_[[loop.upper[0] for loop in loops.values()], marks.get(Role.SKIN.mark, [])].astype(int)
+            is_skin = mask_of(island[seeds], island.max() + 1)[island]
+            on_skin, skin_triangles = mesh.submesh(triangles, is_skin)
+            areas = mesh.vertex_areas(points[on_skin], skin_triangles)
+            frame = find_frame(points, loops, areas @ points[on_skin] / areas.sum())
+        except MarkError as error:
+            error.vertices = cutout.vertices[np.isin(welded, error.vertices)].tolist()
+            raise
+        points, notes = frame.points_in(points), tracer.notes
+        loops = _sided(loops, points, notes)
+        skin_edges, skin_areas = edges[on_skin][:, on_skin], areas / frame.size**2
+        skin = Skin(on_skin, points[on_skin], skin_triangles, skin_edges, skin_areas, _openings(loops, points, on_skin))
+        for name in [name for name in loops if skin.is_upside_down(name)]:
+            loops[name] = loops[name].swapped()
+            upper, lower = mark_names(name)
+            if upper in marks:
+                notes.append(f"Swapped {GROUP_PREFIX}{upper} and {GROUP_PREFIX}{lower}, which were upside down")
+
+        skin = skin.with_openings(_openings(loops, points, on_skin))
+        head = cls(frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, (*notes,))
+        return head.turned(levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth()))
+
+    def turned(self, rotation: Floats) -> Head:
+        """The same head in a frame where its points are these times `rotation`."""
+        frame = replace(self.frame, axes=rotation.T @ self.frame.axes)
+        return replace(self, frame=frame, points=self.points @ rotation, skin=self.skin.turned(rotation))
+
+
+def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:
+    """All marked vertices of the mouth, then of each eye."""
+    found = []
+    for opening in marked_openings(marks):
+        names = [*mark_names(opening), *(lip_pair_names(marks) if opening == MOUTH else [])]
+        found.append(np.concatenate([marks[name] for name in names if name in marks]))
+    return found
+
+
+def _kept_apart(cutout: Cutout, openings: list[str]) -> list[tuple[Ints, Ints]]:
+    named = [mark_names(opening) for opening in openings]
+    return [(cutout.marks[a], cutout.marks[b]) for a, b in named if a in cutout.marks and b in cutout.marks]
+
+
+def _refuse_overlap(loops: Mapping[str, Loop]) -> None:
+    taken = np.empty(0, int)
+    for opening, loop in loops.items():
+        rim = np.union1d(loop.upper, loop.lower)
+        if len(shared := np.intersect1d(rim, taken)):
+            name = mark_names(opening)[0]
+            raise MarkError(f"{GROUP_PREFIX}{name} lies on a loop that another mark has", name, shared)
+        taken = np.r_[taken, rim]
+
+
+def _sided(loops: dict[str, Loop], points: Floats, notes: list[str]) -> dict[str, Loop]:
+    """Loops that run right to left, with each of two eyes named for the side that it is on."""
+    if all(side in loops for side in SIDES):
+        left, right = (loops[side] for side in SIDES)
+        if points[left.upper, LEFT].mean() < points[right.upper, LEFT].mean():
+            loops = loops | dict(zip(SIDES, (right, left), strict=True))
+            notes.append("Swapped the left and right eyelid marks: .L is the character's left")
+    sided = {}
+    for name, loop in loops.items():
+        first, last = points[loop.upper[[0, -1]]]
+        # An eye on the side of the head runs front to back, so go by the way round the head.
+        outward = (first + last) / 2 + (0, 0, 2)
+        sided[name] = loop if np.cross(outward, last - first)[UP] > 0 else loop.reversed()
+    return sided
+
+
+def _openings(loops: Mapping[str, Loop], points: Floats, on_skin: Ints) -> dict[str, Opening]:
+    openings = {}
+    for name, loop in loops.items():
+        upper, lower = (np.searchsorted(on_skin, chain) for chain in (loop.upper, loop.lower))
+        openings[name] = Opening.of(upper, lower, points[np.r_[loop.upper, loop.lower]], points[loop.pairs])
+    return openings

@@ -1,0 +1,35 @@
+"""What the solver makes of one face, for the panel to show before any transfer."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..model.face import Face
+from ..model.names import Role
+from ..model.result import Part
+from ..model.validation import checked
+from .classify import ROLES, Parts, classify
+from .head import Cutout, Head
+
+
+def check_marks(face: Face) -> tuple[str, ...]:
+    """What a transfer would mend in the face's marks. Raises `MarkError` for what it cannot."""
+    return _head(face).notes
+
+
+def find_parts(face: Face) -> tuple[Part, ...]:
+    """What the parts of a marked face are taken for."""
+    head = _head(face)
+    return listed_parts(head, classify(head), len(face.vertices))
+
+
+def listed_parts(head: Head, parts: Parts, count: int) -> tuple[Part, ...]:
+    """The roles of all `count` vertices of the head's face. Those far from the head are still."""
+    codes = np.full(count, ROLES.index(Role.STILL))
+    codes[head.vertices] = parts.codes[head.welded]
+    return tuple(Part(ROLES[code], np.flatnonzero(codes == code)) for code in np.flatnonzero(np.bincount(codes)))
+
+
+def _head(face: Face) -> Head:
+    cutout = Cutout.of(checked(face, "face"))
+    return Head.of(cutout, cutout.twins)

@@ -1,0 +1,103 @@
+"""Nose, chin, brows and the back of the skull, read from a head's profiles, and the artist's own landmarks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..geometry import mesh
+from ..geometry.vectors import unit
+from ..model.arrays import Floats
+from ..model.names import POINT_PREFIX
+from .frame import FORWARD, LEFT, UP
+from .head import Head
+from .openings import Opening
+from .skin import Skin
+
+_DEPTH, _SPAN = 3, 4  # further columns of a profile
+
+
+def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
+    """Name to point on the skin. `on_skin` are the points of parts that may be brow cards.
+
+    What a head does not clearly have is left out.
+    """
+    skin = head.skin
+    midline = _profile(skin, skin.mouth.centre, np.eye(3)[LEFT])
+    found = {"nose": _nose(skin, midline), "chin": _chin(skin, midline), "skull": _back_of_skull(skin, midline)}
+    for side, eye in skin.eyes.items():
+        found[f"brow.{side}"] = _brow(skin, eye, on_skin)
+    for name, mark in head.marks.items():
+        if name.startswith(POINT_PREFIX):
+            found[name] = head.points[mark].mean(axis=0)
+    return {name: point for name, point in found.items() if point is not None}
+
+
+def _profile(skin: Skin, through: Floats, normal: Floats) -> Floats:
+    """(k, 5): where a plane cuts the outer skin's edges, the depth there, and the edge's length."""
+    side = (skin.points - through) @ normal - 1e-4  # clear of the vertices on a midline
+    start, end = mesh.row_indices(skin.edges), skin.edges.indices
+    above = side > 0
+    cut = np.flatnonzero(above[start] & ~above[end])
+    cut = cut[~skin.inside[start[cut]] & ~skin.inside[end[cut]]]
+    a, b = (np.c_[skin.points[ends], skin.depth[ends]] for ends in (start[cut], end[cut]))
+    share = side[start[cut]] / (side[start[cut]] - side[end[cut]])
+    return np.asarray(np.c_[a + share[:, None] * (b - a), skin.graph.data[cut]])
+
+
+def _most_prominent(profile: Floats, start: Floats, end: Floats, out: Floats, least: float) -> Floats | None:
+    """The middle of what stands out farthest from the chord, on its `out` side."""
+    chord = unit(end[:3] - start)
+    height = (profile[:, :3] - start) @ unit(out - chord * (out @ chord))
+    if height.max(initial=0) < least:
+        return None
+    # A broad ridge has no sharp top, and its highest point would jump about from mesh to mesh.
+    weights = profile[:, _SPAN] * np.maximum(height - 0.85 * height.max(), 0)
+    return np.asarray(weights @ profile[:, :3] / weights.sum())
+
+
+def _nose(skin: Skin, midline: Floats) -> Floats | None:
+    eye_level = np.mean([eye.centre[UP] for eye in skin.eyes.values()])
+    lips, height = skin.mouth.centre, midline[:, UP]
+    front = midline[(midline[:, FORWARD] > -1) & (height > lips[UP] + 0.15) & (height < eye_level)]
+    if not len(front):
+        return None
+    return _most_prominent(front, lips, front[front[:, UP].argmax()], np.eye(3)[FORWARD], 0.06)
+
+
+def _chin(skin: Skin, midline: Floats) -> Floats | None:
+    lips = skin.mouth.centre
+    below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < 1.2 + max(lips[FORWARD], 0))]
+    if not len(below):
+        return None
+    throat = below[below[:, _DEPTH].argmax()]
+    return _most_prominent(below[below[:, _DEPTH] > 0.25], lips, throat, np.array([0, -1, 1]), 0.1)
+
+
+def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:
+    """Level with the brows. A mask has none."""
+    eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0)
+    behind = midline[(midline[:, FORWARD] < eyes[FORWARD] - 1.5) & (np.abs(midline[:, UP] - eyes[UP] - 0.3) < 0.3)]
+    if not len(behind):
+        return None
+    level = eyes[UP] + 0.3
+    behind = behind[np.argsort(behind[:, UP])]
+    return np.array([np.interp(level, behind[:, UP], axis) for axis in behind[:, :3].T])
+
+
+def _brow(skin: Skin, eye: Opening, cards: Floats) -> Floats | None:
+    """Under the middle of a brow card, or else on the ridge above the eye."""
+    across, up, out = eye.axes
+    top = eye.points[(eye.points @ up).argmax()]
+    profile = _profile(skin, eye.centre, across)
+    rise = (profile[:, :3] - top) @ up
+    forehead = np.flatnonzero((rise > 0.03) & (rise < 0.7) & (profile[:, _DEPTH] < 1.2))
+    if not len(forehead):
+        return None
+    forehead = forehead[np.argsort(rise[forehead])]
+    profile, rise = profile[forehead], rise[forehead]
+
+    card_rise = (cards - top) @ up
+    over = (np.abs((cards - eye.centre) @ across) < 0.25 * eye.width) & (card_rise > 0.03) & (card_rise < 0.6)
+    if over.any():
+        return np.array([np.interp(card_rise[over].mean(), rise, axis) for axis in profile[:, :3].T])
+    return _most_prominent(profile[(rise > 0.08) & (rise < 0.45)], top, profile[-1], out, 0.02)

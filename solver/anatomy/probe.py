@@ -1,0 +1,26 @@
+"""Reads a key's motion at a few vertices of the source."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..geometry.vectors import evenly
+from ..model.arrays import Floats, Ints
+from .head import Head
+
+# In face sizes, about a hundredth of a millimetre: less is a scan's noise, not motion.
+STILL = 2e-4
+
+
+class Probe:
+    """A sample of some of a head's vertices."""
+
+    def __init__(self, head: Head, vertices: Ints, most: int = 150) -> None:
+        self.vertices = evenly(vertices, most)
+        self.points = head.points[self.vertices]
+        self._originals, self._inward = head.originals[self.vertices], head.frame.inward
+
+    def read(self, offsets: Floats) -> Floats | None:
+        """Their motion in face space, or None when they are still. `offsets` are the face's own."""
+        motion = offsets.take(self._originals, axis=0) @ self._inward
+        return np.asarray(motion) if np.abs(motion).max(initial=0) > 5 * STILL else None

@@ -1,0 +1,68 @@
+"""Nearest points on the source's skin, which never cross from one lip or lid to the other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry.vectors import cross, dot, length
+from ..model.arrays import Floats, Ints
+from .skin import Skin
+
+_CANDIDATES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Points on the source's skin: the (k, 3) vertices around each, and their weights."""
+
+    corners: Ints
+    weights: Floats
+
+    def sample(self, values: Floats) -> Floats:
+        """Per-vertex `values` at these points."""
+        return np.asarray(np.einsum("kj,kj...->k...", self.weights, values.take(self.corners, axis=0)))
+
+
+def bearings(skin: Skin) -> Floats:
+    """(n, 2) further coordinates that set upper apart from lower, and inside from outside."""
+    near = np.exp(-skin.depth / np.where(skin.inside, 0.6, 0.2))
+    return np.stack([0.15 * skin.side * near, np.minimum(skin.depth, 0.3) * skin.inside], axis=1)
+
+
+class Surface:
+    """A skin, searched in its three coordinates and its bearings."""
+
+    def __init__(self, skin: Skin) -> None:
+        self._triangles = skin.triangles
+        places = np.hstack([skin.points, bearings(skin)])
+        a, b, c = places.take(skin.triangles.T, axis=0)
+        self._tree = cKDTree((a + b + c) / 3, balanced_tree=False)
+        self._corners = skin.points.astype(np.float32).take(skin.triangles, axis=0)
+        self._bearings = ((a + b + c)[:, 3:] / 3).astype(np.float32)
+        self._slopes = slopes(self._corners)
+
+    def nearest(self, points: Floats, their_bearings: Floats, candidates: int = _CANDIDATES) -> Matches:
+        ranks = range(1, min(candidates, self._tree.n) + 1)
+        near = self._tree.query(np.hstack([points, their_bearings]), list(ranks), eps=0.5)[1]
+        corners = self._corners.take(near, axis=0)
+        reach = points.astype(np.float32)[:, None] - corners[:, :, 0]
+        weights = np.einsum("kcji,kci->kcj", self._slopes.take(near, axis=0), reach)
+        weights[..., 0] += 1
+        np.maximum(weights, 0, out=weights)
+        weights /= (weights @ np.ones(3, np.float32))[..., None] + 1e-30
+        miss = length(np.einsum("kcj,kcji->kci", weights, corners) - points[:, None])
+        miss += np.maximum(length(self._bearings.take(near, axis=0) - their_bearings[:, None]) - 0.1, 0)
+        best = np.arange(len(points)), miss.argmin(axis=1)
+        return Matches(self._triangles[near[best]], weights[best])
+
+
+def slopes(corners: Floats) -> Floats:
+    """(m, 3, 3): the gradient of each corner's weight over its triangle. Zero where there is no area."""
+    a, b, c = corners[:, 0], corners[:, 1], corners[:, 2]
+    normal = cross(b - a, c - a)
+    sides = [c - b, a - c, b - a]
+    normal /= (dot(normal, normal) + 1e-6 * sum(dot(side, side) for side in sides) ** 2 + 1e-30)[:, None]
+    return np.stack([cross(normal, side) for side in sides], axis=1)

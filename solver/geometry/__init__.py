@@ -1,0 +1,1 @@
+"""Meshes, curves, rasters and factorisation. Nothing here knows about faces."""

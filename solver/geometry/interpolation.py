@@ -1,0 +1,73 @@
+"""Carries motion from a proxy's nodes to the skin between them, by moving least squares."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from ..model.arrays import Floats, Ints
+from . import mesh
+from .vectors import dot
+
+_CANDIDATES, _NEIGHBOURS = 18, 9
+
+
+def interpolation(
+    points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_matrix, shares: Floats, blur: Floats
+) -> sparse.csr_matrix:
+    """(points, nodes) weights that are exact at the nodes and for linear motion, and have no steps.
+
+    A point takes from the nearest of the nodes within two `links` of its `cell`'s, so never from
+    across the lips. `points` may have further coordinates, which only count towards distance.
+    Each row adds up to its `shares`. With a `blur`, up to 1, it passes near the nodes, with no dimple at each.
+    """
+    points = points.astype(np.float32)
+    places = np.vstack([points[nodes], np.full(points.shape[1], 1e3, np.float32)])  # the last pads short rows
+    around = _candidates(places, links)
+    columns = np.zeros((len(points), _NEIGHBOURS), np.int32)
+    weights = np.zeros(columns.shape, np.float32)
+    columns[nodes, 0], weights[nodes, 0] = np.arange(len(nodes)), 1
+
+    between = np.flatnonzero(((weights[:, 0] == 0) | (blur > 0)) & (shares > 0))
+    for chunk in np.array_split(between, len(between) // 4096 + 1):
+        candidates = around.take(cell[chunk], axis=0)
+        reach = places.take(candidates, axis=0) - points[chunk, None]
+        squared = np.einsum("kji,kji->kj", reach, reach)
+        nearest = np.argsort(squared, axis=1)[:, : _NEIGHBOURS + 1] + _CANDIDATES * np.arange(len(chunk))[:, None]
+        columns[chunk] = np.minimum(candidates.take(nearest[:, :-1]), len(nodes) - 1)
+        offsets = reach.reshape(-1, points.shape[1]).take(nearest[:, :-1], axis=0)[..., :3]
+        weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)), blur[chunk, None])
+    matrix = mesh.weighted_rows(columns, weights * shares[:, None].astype(np.float32), len(nodes))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _candidates(places: Floats, links: sparse.csr_matrix) -> Ints:
+    """Per node, itself and the nearest of the nodes within two links."""
+    count = links.shape[0]
+    step = links + sparse.identity(count, format="csr")
+    near = sparse.csr_matrix(step @ step)
+    rows = mesh.row_indices(near)
+    reach = places.take(rows, axis=0) - places.take(near.indices, axis=0)
+    by_distance = np.argsort(rows + np.sqrt(dot(reach, reach)).astype(float) / 100)
+    rank = np.arange(len(rows)) - near.indptr[rows]
+    fits = rank < _CANDIDATES
+    around = np.full((count, _CANDIDATES), count, np.int32)
+    around[rows[fits], rank[fits]] = near.indices[by_distance[fits]]
+    return around
+
+
+def _weights(offsets: Floats, distances: Floats, blur: Floats) -> Floats:
+    """(k, j) weights of nodes at (k, j, 3) `offsets`. They vanish at the last of (k, j + 1) `distances`."""
+    is_real = distances < 100
+    radius = np.minimum(distances[:, -1:], 1.5 * (distances * is_real).max(axis=1, keepdims=True)) * 1.001 + 1e-9
+    relative = distances[:, :-1] / radius
+    weights = (np.maximum(1 - relative, 0) / (relative + 0.03 + 0.5 * blur.astype(np.float32))) ** 2
+    weights /= weights.sum(axis=1, keepdims=True)
+    offsets = offsets * (is_real[:, :-1] / radius)[..., None]
+    mean = (weights[:, None] @ offsets)[:, 0]
+    spread = offsets - mean[:, None]
+    moments = (spread * weights[..., None]).transpose(0, 2, 1) @ spread
+    # The nodes lie nearly in a plane, and say little about the direction out of it.
+    moments += np.float32(0.002) * np.eye(3, dtype=np.float32)
+    return np.asarray(weights * (1 - (spread @ np.linalg.solve(moments, mean[..., None]))[..., 0]))

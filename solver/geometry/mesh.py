@@ -1,0 +1,95 @@
+"""Connectivity and differential operators of a triangle mesh."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from ..model.arrays import Bools, Floats, Ints
+from .vectors import cross, length, mask_of, unit
+
+
+def half_edges(triangles: Ints) -> tuple[Ints, Ints]:
+    """Start and end vertices of all 3m sides. Side `i` belongs to triangle `i // 3`."""
+    return triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
+
+
+def edge_uses(triangles: Ints, count: int) -> sparse.csr_matrix:
+    """Symmetric (count, count): how many triangles use each edge. A border has 1."""
+    start, end = half_edges(triangles)
+    one_way = sparse.csr_matrix((np.ones(len(start), np.float32), (start, end)), (count, count))
+    return one_way + one_way.T
+
+
+def row_indices(matrix: sparse.csr_matrix) -> Ints:
+    """The row of each stored entry, to go with `matrix.indices`."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def edge_lengths(vertices: Floats, edges: sparse.csr_matrix) -> sparse.csr_matrix:
+    """`edges` with each entry replaced by its length, never zero, for shortest paths."""
+    spans = length(vertices.take(row_indices(edges), axis=0) - vertices.take(edges.indices, axis=0))
+    return sparse.csr_matrix((spans.astype(float) + 1e-30, edges.indices, edges.indptr), edges.shape)
+
+
+def islands(edges: sparse.csr_matrix) -> Ints:
+    """Per vertex, the number of the connected piece that it is in. `edges` is symmetric."""
+    # Strong components of a symmetric graph are the same, and spare a transposed copy.
+    return np.asarray(csgraph.connected_components(edges, connection="strong")[1])
+
+
+def area_normals(vertices: Floats, triangles: Ints) -> Floats:
+    """(m, 3) triangle normals, each as long as its triangle's area."""
+    a, b, c = vertices.take(triangles.T, axis=0)
+    return cross(b - a, c - a) / 2
+
+
+def corner_sums(triangles: Ints, count: int) -> sparse.csc_matrix:
+    """(count, m): adds up a value per triangle at each of its corners."""
+    starts = np.arange(0, triangles.size + 1, 3)
+    ones = np.ones(triangles.size, np.float32)
+    return sparse.csc_matrix((ones, triangles.ravel(), starts), (count, len(triangles)))
+
+
+def vertex_normals(vertices: Floats, triangles: Ints) -> Floats:
+    """(n, 3) unit normals, weighted by area."""
+    return unit(corner_sums(triangles, len(vertices)) @ area_normals(vertices, triangles))
+
+
+def vertex_areas(vertices: Floats, triangles: Ints) -> Floats:
+    """A third of the area of each triangle at a vertex."""
+    return np.asarray(corner_sums(triangles, len(vertices)) @ length(area_normals(vertices, triangles)) / 3)
+
+
+def submesh(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
+    """The chosen vertices' indices, and the triangles that have no others, renumbered."""
+    if chosen.all():
+        return np.arange(len(chosen)), triangles
+    a, b, c = chosen[triangles].T
+    return np.flatnonzero(chosen), (np.cumsum(chosen, dtype=np.int32) - 1)[triangles[a & b & c]]
+
+
+def weighted_rows(columns: Ints, weights: Floats, count: int) -> sparse.csr_matrix:
+    """(len(columns), count): each row has the `weights` of its row at its `columns`."""
+    starts = np.arange(0, columns.size + 1, columns.shape[1])
+    return sparse.csr_matrix((weights.ravel(), columns.ravel(), starts), (len(columns), count))
+
+
+def row_normalised(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    """`matrix` with rows that add up to one, so that it takes means."""
+    totals = np.maximum(matrix @ np.ones(matrix.shape[1]), 1e-30)
+    return sparse.csr_matrix((matrix.data / totals[row_indices(matrix)], matrix.indices, matrix.indptr), matrix.shape)
+
+
+def border_vertices(edges: sparse.csr_matrix) -> Bools:
+    """The vertices on an edge that only one triangle uses. `edges` is from `edge_uses`."""
+    return mask_of(edges.indices[edges.data == 1], edges.shape[0])
+
+
+def rows_times(matrix: sparse.csr_matrix, rows: Ints, values: Floats) -> Floats:
+    """`matrix[rows] @ values` for a few rows, none of them empty, without building a matrix."""
+    sizes = matrix.indptr[rows + 1] - matrix.indptr[rows]
+    starts = np.cumsum(sizes) - sizes
+    entries = np.arange(sizes.sum()) + np.repeat(matrix.indptr[rows] - starts, sizes)
+    return np.add.reduceat(values.take(matrix.indices[entries], axis=0) * matrix.data[entries, None], starts)

@@ -1,0 +1,70 @@
+"""Draws triangles with numpy. Blender's own quick renderers need a graphics driver, which a farm may lack."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Fragments:
+    """For each covered pixel: where it is, the nearest triangle's corners, and their weights there."""
+
+    rows: Ints
+    columns: Ints
+    corners: Ints
+    weights: Floats
+
+    def only(self, chosen: Ints) -> Fragments:
+        return Fragments(self.rows[chosen], self.columns[chosen], self.corners[chosen], self.weights[chosen])
+
+    def blend(self, values: Floats) -> Floats:
+        """(n, c) values of the vertices, at each pixel."""
+        return np.asarray(np.einsum("pk,pkc->pc", self.weights, values.take(self.corners, axis=0)))
+
+
+def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]:
+    """Every whole number from each `first` to its `last`, within `low` and `high`: whose it is, and the number."""
+    start = np.clip(np.ceil(first), low, high + 1).astype(np.intp)
+    counts = np.maximum(np.clip(np.floor(last), low - 1, high).astype(np.intp) - start + 1, 0)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + np.repeat(start - np.cumsum(counts) + counts, counts)
+
+
+def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:
+    """The pixels from `low` to `high`, both (column, row) and included. Points are (column, row, nearness)."""
+    x, y, z = (axis.take(triangles.T) for axis in points.T.astype(float))
+    # A corner's weight is linear in the column and the row, with the opposite side as its zero line.
+    after, before = [1, 2, 0], [2, 0, 1]
+    at_origin = x[after] * y[before] - x[before] * y[after]
+    area = at_origin.sum(axis=0)
+    is_flat = np.abs(area) < 1e-9
+    area[is_flat] = 1
+    per_column, per_row, at_origin = (y[after] - y[before]) / area, (x[before] - x[after]) / area, at_origin / area
+
+    owner, rows = _runs(np.where(is_flat, np.inf, y.min(axis=0)), y.max(axis=0), low[1], high[1])
+    slopes, starts = per_column.take(owner, axis=1), at_origin.take(owner, axis=1) + per_row.take(owner, axis=1) * rows
+    crossings = -(starts + 1e-6) / np.where(slopes == 0, 1, slopes)
+    left, right = np.where(slopes > 0, crossings, -np.inf), np.where(slopes < 0, crossings, np.inf)
+    line, columns = _runs(left.max(axis=0), right.min(axis=0), low[0], high[0])
+
+    z = z.take(owner, axis=1)
+    nearness = (starts * z).sum(axis=0)[line] + (slopes * z).sum(axis=0)[line] * columns
+    pixels = rows[line] * (high[0] + 1) + columns
+    nearest = np.full((high[0] + 1) * (high[1] + 1), -np.inf)
+    np.maximum.at(nearest, pixels, nearness)
+    seen = np.flatnonzero(nearness == nearest[pixels])
+    line, columns = line[seen], columns[seen]
+    weights = starts.take(line, axis=1) + slopes.take(line, axis=1) * columns
+    return Fragments(rows[line], columns, triangles.take(owner[line], axis=0), weights.T.astype(np.float32))
+
+
+def depth_image(points: Floats, triangles: Ints, size: int) -> Floats:
+    """(size, size), by column and then row: the nearness at each pixel, or -inf."""
+    pixels = rasterize(points, triangles, np.zeros(2, int), np.full(2, size - 1))
+    image = np.full((size, size), -np.inf)
+    image[pixels.columns, pixels.rows] = pixels.blend(points[:, 2:])[:, 0]
+    return image

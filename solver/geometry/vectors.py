@@ -1,0 +1,67 @@
+"""The small operations on arrays of vectors that every module needs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..model.arrays import Bools, Floats, Ints
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    """Dot products along the last axis."""
+    products = a * b
+    if products.shape[-1] != 3:
+        return np.asarray(products.sum(axis=-1))
+    # numpy reduces over a short axis slowly, and this is the solver's most used operation.
+    return np.asarray(products[..., 0] + products[..., 1] + products[..., 2])
+
+
+def length(vectors: Floats) -> Floats:
+    """Lengths along the last axis."""
+    return np.asarray(np.sqrt(dot(vectors, vectors)))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Vectors of length one along the last axis. Zero vectors stay zero."""
+    return np.asarray(vectors / np.maximum(length(vectors), 1e-30)[..., None])
+
+
+def smoothstep(start: float | Floats, end: float | Floats, x: float | Floats) -> Floats:
+    """0 at `start`, easing to 1 at `end`, which may be the smaller of the two."""
+    t = np.clip((x - start) / (end - start), 0, 1)
+    return np.asarray(t * t * (3 - 2 * t))
+
+
+def mask_of(indices: Ints, count: int) -> Bools:
+    """True at `indices`, out of `count`."""
+    mask = np.zeros(count, bool)
+    mask[indices] = True
+    return mask
+
+
+def farthest_pair(points: Floats) -> tuple[int, int]:
+    """Indices of two points that are about as far apart as any."""
+    first = int(length(points - points.mean(axis=0)).argmax())
+    return first, int(length(points - points[first]).argmax())
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    """Cross products of (k, 3) rows, at a fraction of `numpy.cross`'s overhead."""
+    (ax, ay, az), (bx, by, bz) = a.T, b.T
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+
+
+def apply(matrices: Floats, vectors: Floats) -> Floats:
+    """Each of the (k, 3, 3) matrices times its own row of `vectors`."""
+    return np.asarray(np.einsum("kij,kj->ki", matrices, vectors))
+
+
+def evenly(indices: Ints, most: int) -> Ints:
+    """At most `most` of `indices`, spread over all of them."""
+    return indices[:: max(1, -(-len(indices) // most))]
+
+
+def put_rows(array: Floats, rows: Ints, values: Floats) -> None:
+    """`array[rows] = values` for a contiguous (n, 3) array, several times as fast."""
+    whole_row = f"V{array.strides[0]}"
+    array.view(whole_row).ravel()[rows] = np.ascontiguousarray(values, array.dtype).view(whole_row).ravel()

@@ -1,0 +1,58 @@
+"""Where a loop's corners are, and which of its two halves is the upper one."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from ..geometry import mesh
+from ..geometry.vectors import length, smoothstep, unit
+from ..model.arrays import Floats, Ints
+from .patch import Patch
+
+
+def split_loop(patch: Patch, loop: Ints, up: Floats) -> tuple[Ints, Ints]:
+    """The upper and the lower half of `loop`, which share its corners. `up` need only be roughly right."""
+    first, second = sorted(_corners(patch.vertices[loop], up))
+    one, other = loop[first : second + 1], np.r_[loop[second:], loop[: first + 1]]
+    return (one, other) if _lead(patch, one, other) @ up >= 0 else (other, one)
+
+
+def _corners(points: Floats, up: Floats) -> tuple[int, int]:
+    """The two places where a slit folds back, or the sides of a round opening."""
+    spans = length(np.roll(points, -1, 0) - points)
+    along, perimeter = np.cumsum(spans) - spans, spans.sum()
+
+    def sharpness(reach: float) -> Floats:
+        """1 where the loop folds back on itself, 0 where it is straight."""
+        ends = [np.interp(along + [[reach], [-reach]], along, axis, period=perimeter) for axis in points.T]
+        return length(points - np.mean(ends, axis=1).T) / reach
+
+    score = (sharpness(perimeter / 6) + sharpness(perimeter / 16)) / 2
+    centred = points - np.average(points, axis=0, weights=spans + np.roll(spans, 1))
+    facing = np.cross(centred, np.roll(centred, -1, 0)).sum(0) / 2
+    # 1 for a circle. Being round says nothing about corners, so the horizontal decides.
+    roundness = 4 * np.pi * length(facing) / perimeter**2
+    level = unit(np.cross(unit(facing), up)) * smoothstep(0.2, 0.5, length(np.cross(unit(facing), unit(up))))
+    sideways = np.abs(centred @ level) / length(centred).max()
+    score += 3 * smoothstep(0.45, 0.75, roundness) * sideways
+
+    first = int(score.argmax())
+    apart = np.abs((along - along[first]) % perimeter - perimeter / 2)
+    return first, int(np.where(apart <= max(perimeter / 5, apart.min()), score, -1).argmax())
+
+
+def _lead(patch: Patch, one: Ints, other: Ints) -> Floats:
+    """From the skin behind `other` to the skin behind `one`.
+
+    The chains themselves would not do: lips may touch, or even pass through each other.
+    """
+    reach = length(patch.vertices[one[0]] - patch.vertices[one[-1]]) / 3
+    one, other = (chain[1:-1] if len(chain) > 2 else chain for chain in (one, other))
+    _, _, nearest = csgraph.dijkstra(
+        patch.spans, indices=np.r_[one, other], min_only=True, limit=reach, return_predecessors=True
+    )
+    areas = length(mesh.area_normals(patch.vertices, patch.triangles))
+    weights = mesh.corner_sums(patch.triangles, len(patch.vertices)) @ areas + 1e-30
+    ahead, behind = (np.average(patch.vertices, 0, weights * np.isin(nearest, chain)) for chain in (one, other))
+    return np.asarray(ahead - behind)

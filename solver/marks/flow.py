@@ -1,0 +1,128 @@
+"""The edge flow of a surface: what it costs to walk from one edge onto the next.
+
+An edge loop never turns, so it is the cheapest walk even where a shortcut exists. Quads are
+recovered from the triangles first, since exported meshes have lost them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..geometry import mesh
+from ..geometry.vectors import dot, smoothstep, unit
+from ..model.arrays import Bools, Floats, Ints
+from .patch import Patch
+
+_MAX_VALENCE = 10  # further edges of a pole are not walked on from
+_QUAD_WORTH = 10.0
+_BEND = 2.0
+_ORDER = 5.0
+_ROUNDS = 60
+_DIAGONAL_COST = 1.0  # in lengths of the diagonal
+_TURN_COST = 0.12  # of a right angle, in widths of the selection
+_FLAT_COST = 0.3  # of an edge that is neither a border nor a crease, in its lengths
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """Directed edges `start` -> `end`, and the cost of taking edge j after edge i as `steps[i, j]`."""
+
+    start: Ints
+    end: Ints
+    diagonal: Bools
+    steps: sparse.csr_matrix
+
+
+def edge_flow(patch: Patch, width: float) -> Flow:
+    """The flow of `patch`, for a loop about `width` across."""
+    start, end = mesh.row_indices(patch.edges), patch.edges.indices
+    # Edges are numbered from 1 here, since a sparse matrix does not store 0.
+    numbers = sparse.csr_matrix((np.arange(1, len(end) + 1), end, patch.edges.indptr), patch.edges.shape)
+
+    def edge(a: Ints, b: Ints) -> Ints:
+        return np.asarray(numbers[a, b] - 1).ravel()
+
+    here, ahead = mesh.half_edges(patch.triangles)
+    behind = patch.triangles[:, [2, 0, 1]].ravel()
+    leaving, returning, reverse = edge(here, ahead), edge(here, behind), edge(end, start)
+    first, second = _shared_sides(np.minimum(leaving, reverse[leaving]))
+    a, b = patch.vertices[here[first]], patch.vertices[ahead[first]]
+    c, d = patch.vertices[behind[first]], patch.vertices[behind[second]]
+    bend = _angle(np.cross(b - a, c - a), np.cross(d - a, b - a))
+
+    diagonal = np.zeros(len(end), bool)
+    # Blender and most exporters list a quad's two triangles one after the other.
+    worth = _QUAD_WORTH - _skew(a, c, b, d) - _BEND * bend + _ORDER * (second // 3 - first // 3 == 1)
+    diagonal[leaving[first[_pair_triangles(first, second, worth, len(patch.triangles))]]] = True
+    diagonal |= diagonal[reverse]
+    valence = np.bincount(start[~diagonal], minlength=len(patch.vertices))
+    regularity = float(smoothstep(0.5, 0.75, np.mean(valence[valence > 0] == 4)))
+
+    # On a grid of quads every corner counts as a right angle, however the quad is stretched.
+    directions = patch.vertices[end] - patch.vertices[start]
+    ideal = np.where(diagonal[leaving] | diagonal[returning], np.pi / 4, np.pi / 2)
+    corners = regularity * ideal + (1 - regularity) * _angle(directions[leaving], directions[returning])
+    one, other, angle = _angles_between_edges(patch.edges, start, leaving, returning, corners)
+
+    flatness = np.zeros(len(end))
+    flatness[leaving[first]] = flatness[reverse[leaving[first]]] = 1 - smoothstep(0, np.pi / 2, bend)
+    cost = patch.spans.data * (1 + _FLAT_COST * flatness + _DIAGONAL_COST * regularity * diagonal)
+    turn = np.maximum(np.pi - angle, 0) / (np.pi / 2)
+    # Without a grid every walk zigzags, and only turning back is worth avoiding.
+    turn = _TURN_COST * width * (regularity * turn + (1 - regularity) * turn**4 / 4) * (1 + turn)
+    steps = sparse.csr_matrix((cost[other] + turn, (reverse[one], other)), (len(end), len(end)))
+    return Flow(start, end, diagonal, steps)
+
+
+def _angle(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.arccos(np.clip(dot(unit(a), unit(b)), -1, 1)))
+
+
+def _shared_sides(edge_of_side: Ints) -> tuple[Ints, Ints]:
+    """Pairs of triangle sides that lie on one edge."""
+    order = np.argsort(edge_of_side, kind="stable")
+    same = np.diff(edge_of_side[order]) == 0
+    return order[:-1][same], order[1:][same]
+
+
+def _skew(*corners: Floats) -> Floats:
+    """How far each quad's angles are from right angles, summed."""
+    quads = np.stack(corners)
+    sides = np.roll(quads, -1, 0) - quads
+    return np.asarray(np.abs(_angle(sides, np.roll(sides, 1, 0)) - np.pi / 2).sum(0))
+
+
+def _pair_triangles(first: Ints, second: Ints, worth: Floats, count: int) -> Bools:
+    """Which pairs of sides, out of `count` triangles' sides, to join for the greatest total `worth`.
+
+    This is a weighted matching, found by passing messages: each triangle tells each neighbour
+    what it would gain with its best other partner. Unlike a greedy choice, it carries a grid on
+    through skewed quads.
+    """
+    gains, elsewhere = np.zeros(3 * count), np.zeros((count, 3))
+    for _ in range(_ROUNDS):
+        gains[first] = np.maximum(worth - elsewhere.ravel()[second], 0)
+        gains[second] = np.maximum(worth - elsewhere.ravel()[first], 0)
+        sides = gains.reshape(-1, 3)
+        elsewhere += 0.7 * (np.maximum(sides[:, [1, 2, 0]], sides[:, [2, 0, 1]]) - elsewhere)
+    return np.asarray(worth > elsewhere.ravel()[first] + elsewhere.ravel()[second])
+
+
+def _angles_between_edges(
+    edges: sparse.csr_matrix, start: Ints, leaving: Ints, returning: Ints, corners: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """Every two edges that leave one vertex, and the smaller angle between them along the surface."""
+    slot = np.arange(len(start)) - edges.indptr[start]
+    size = min(int(slot.max()) + 1, _MAX_VALENCE)
+    fits = (slot[leaving] < size) & (slot[returning] < size)
+    vertex, i, j = start[leaving[fits]], slot[leaving[fits]], slot[returning[fits]]
+    angles = np.full((edges.shape[0], size, size), np.inf, np.float32)
+    angles[vertex, i, j] = angles[vertex, j, i] = corners[fits]
+    for via in range(size):
+        np.minimum(angles, angles[:, :, via, None] + angles[:, None, via, :], out=angles)
+    exists = np.arange(size) < np.diff(edges.indptr)[:, None]
+    vertex, i, j = np.nonzero(exists[:, :, None] & exists[:, None, :] & ~np.eye(size, dtype=bool))
+    return edges.indptr[vertex] + i, edges.indptr[vertex] + j, angles[vertex, i, j]

@@ -1,0 +1,138 @@
+"""The marks of one eye, carried over to the other."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry import mesh
+from ..geometry.vectors import length, mask_of, unit
+from ..model.arrays import Floats, Ints
+from ..model.errors import MarkError
+from ..model.face import Face
+from ..model.names import SIDES, lids
+from .opening import mark_opening
+from .patch import DENSE, Patch, cut_patch, triangles_at
+
+# All in widths of the eye.
+_EXACT = 0.002
+_FACING = 0.05
+_TOLERANCE = 0.08
+_SURROUNDINGS = 4.0
+
+
+def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
+    """The other eye's marks, from those of the eye on `side`. The head need not be exactly symmetric."""
+    marks, mirrored_marks = lids(side), lids(SIDES[side == SIDES[0]])
+    if not all(len(face.marks.get(mark, ())) for mark in marks):
+        raise MarkError("Mark one eye first", marks[0])
+    upper, lower = (np.asarray(face.marks[mark]) for mark in marks)
+    vertices = face.vertices.astype(float)
+    eye = vertices[np.r_[upper, lower]]
+    width = float(length(np.ptp(eye, axis=0)))
+    normal, offset = _mirror_plane(vertices, eye.mean(0), width)
+    centre = _reflect(eye.mean(0), normal, offset)
+    refusal = MarkError("No eye was found opposite this one. Mark the other eye by hand", mirrored_marks[0])
+    near = np.flatnonzero(length(vertices - centre) < 0.7 * width)
+    if length(centre - eye.mean(0)) < width / 2 or len(near) < 3:
+        raise refusal
+
+    here, there = cut_patch(face, np.r_[upper, lower]), cut_patch(face, near)
+    rim = here.index[np.r_[upper, lower]]
+    around = np.union1d(rim, here.index[length(vertices - eye.mean(0)) < 0.6 * width])
+    around = around[np.isin(around, rim) | np.isin(around, _skin(here))]
+    # Shut lids lie in one place, but face each other, so normals count too.
+    points, facing = here.vertices[around], mesh.vertex_normals(here.vertices, here.triangles)[around]
+    skin, normals = _skin(there), mesh.vertex_normals(there.vertices, there.triangles)
+    tree = cKDTree(np.c_[there.vertices[skin], _FACING * width * normals[skin]])
+    image, facing = _reflect(points, normal, offset), _FACING * width * _reflect(facing, normal, 0)
+    image = _fitted(image, facing, tree, width)[np.searchsorted(around, rim)]
+    nearest = skin[tree.query(np.c_[image, facing[np.searchsorted(around, rim)]])[1]]
+    distances = length(image - there.vertices[nearest])
+    if distances.mean() > _TOLERANCE * width or length(np.ptp(image, axis=0)) < width / 2:
+        raise refusal
+
+    halves = nearest[: len(upper)], nearest[len(upper) :]
+    own_links, links = here.edges[rim][:, rim] > 0, there.edges[nearest][:, nearest] > 0
+    is_same_loop = len(np.unique(nearest)) == len(np.unique(rim)) and (own_links > links).nnz <= own_links.nnz / 10
+    if is_same_loop and len(np.intersect1d(*halves)) <= 2:
+        return {mark: there.originals(half) for mark, half in zip(mirrored_marks, halves, strict=True)}
+
+    # The two sides differ, so the image only says where to click.
+    up = _reflect(_skin_centre(face, upper) - _skin_centre(face, lower), normal, 0)
+    clicks = nearest if is_same_loop else nearest[_four_clicks(image, len(upper))]
+    try:
+        return mark_opening(face, there.originals(clicks), mirrored_marks, up)
+    except MarkError:
+        raise refusal from None
+
+
+def _fitted(points: Floats, facing: Floats, tree: cKDTree, width: float) -> Floats:
+    """The points, moved by the affine map that lays them best on the tree's.
+
+    A rim has many loops side by side and a fit settles on the nearest, so it is started from several places.
+    """
+    affine = np.c_[(points - points.mean(0)) / width, np.ones(len(points))]
+    few = slice(None, None, len(points) // 400 + 1)
+    solve, fits = np.linalg.pinv(affine[few]), []
+    for shift in product((0, -0.07, 0.07), repeat=3):
+        moved = points[few] + np.multiply(shift, width)
+        for step in range(16):
+            errors, nearest = tree.query(np.c_[moved, facing[few]])
+            goals = tree.data[nearest, :3]
+            moved = moved + (goals - moved).mean(0) if step < 6 else affine[few] @ (solve @ goals)
+        fits.append((errors.mean(), solve @ goals))
+        if errors.mean() < _EXACT * width:
+            break
+    return np.asarray(affine @ min(fits, key=lambda fit: fit[0])[1])
+
+
+def _skin(patch: Patch) -> Ints:
+    """The vertices of the largest piece. Lashes and the eyeball come as close to the rim as the lids do."""
+    island = mesh.islands(patch.edges)
+    areas = length(mesh.area_normals(patch.vertices, patch.triangles))
+    return np.flatnonzero(island == np.bincount(island[patch.triangles[:, 0]], areas).argmax())
+
+
+def _reflect(points: Floats, normal: Floats, offset: float) -> Floats:
+    return np.asarray(points - 2 * (points @ normal - offset)[..., None] * normal)
+
+
+def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> tuple[Floats, float]:
+    """The plane `x . normal = offset` that best mirrors the eye's surroundings onto the mesh."""
+    distances = length(vertices - eye)
+    random = np.random.default_rng(0)
+    head = vertices[distances < 3 * _SURROUNDINGS * width]
+    sample = random.permutation(vertices[distances < _SURROUNDINGS * width])[:400]
+    head = random.permutation(head)[: 2 * DENSE]  # the plane need not be exact, since the eye is fitted afterwards
+    tree = cKDTree(head)
+    fits = []
+    for normal in (*np.eye(3), *np.linalg.eigh(np.cov(head.T))[1].T, *np.linalg.eigh(np.cov(vertices.T))[1].T):
+        offset = float(np.median(head @ normal))
+        for _ in range(20):
+            errors, nearest = tree.query(_reflect(sample, normal, offset), eps=0.5)
+            close = errors <= np.quantile(errors, 0.8)
+            across, middles = sample[close] - head[nearest[close]], (sample[close] + head[nearest[close]]) / 2
+            # Pairs are to lie along the normal, and their middles in the plane.
+            spread = np.cov(across.T, bias=True) + np.outer(across.mean(0), across.mean(0)) - 4 * np.cov(middles.T)
+            normal = unit(np.linalg.eigh(spread)[1][:, -1])
+            offset = float(np.mean(middles @ normal))
+        fits.append((errors.mean(), normal, offset))
+        if errors.mean() < _EXACT * width:
+            break
+    return min(fits, key=lambda fit: fit[0])[1:]
+
+
+def _skin_centre(face: Face, lid: Ints) -> Floats:
+    """The middle of the triangles at a lid, which tells the lids apart also when they are shut."""
+    return np.asarray(face.vertices[triangles_at(face, mask_of(lid, len(face.vertices)))].mean((0, 1)))
+
+
+def _four_clicks(points: Floats, upper_count: int) -> list[int]:
+    """Both corners and the middle of each lid, out of the upper lid's points followed by the lower's."""
+    first = int(length(points - points.mean(0)).argmax())
+    second = int(length(points - points[first]).argmax())
+    off_middle = np.abs(length(points - points[first]) - length(points - points[second]))
+    return [first, second, int(off_middle[:upper_count].argmin()), upper_count + int(off_middle[upper_count:].argmin())]

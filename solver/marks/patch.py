@@ -1,0 +1,63 @@
+"""The welded piece of surface around a selection, so that marking costs the same on any size of mesh."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ..geometry import mesh
+from ..geometry.vectors import length
+from ..geometry.welding import weld
+from ..model.arrays import Bools, Floats, Ints
+from ..model.face import Face
+
+# In the selection's radius. Three clicks may cover only half of their loop, but a dense mesh has no time for that.
+_LEAST_REACH, _REACH = 1.35, 2.5
+DENSE = 10_000  # vertices
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """`index` gives each of the face's vertices its welded one, or -1 outside the patch."""
+
+    vertices: Floats
+    triangles: Ints
+    index: Ints
+
+    @cached_property
+    def edges(self) -> sparse.csr_matrix:
+        return mesh.edge_uses(self.triangles, len(self.vertices))
+
+    @cached_property
+    def spans(self) -> sparse.csr_matrix:
+        return mesh.edge_lengths(self.vertices, self.edges)
+
+    def originals(self, vertices: Ints) -> Ints:
+        """The face's vertices, with all twins, that were welded into `vertices`."""
+        return np.flatnonzero(np.isin(self.index, vertices))
+
+
+def triangles_at(face: Face, vertices: Bools) -> Ints:
+    """The triangles with a corner among these vertices."""
+    a, b, c = vertices[face.triangles].T
+    return np.asarray(face.triangles[a | b | c])
+
+
+def cut_patch(face: Face, around: Ints) -> Patch:
+    """The triangles near the vertices `around`, welded at their seams."""
+    points = face.vertices[around]
+    centre = (points.min(0) + points.max(0)) / 2
+    distances, radius = length(face.vertices - centre), length(points - centre).max()
+    affordable = np.partition(distances, DENSE)[DENSE] if len(distances) > DENSE else np.inf
+    near = distances <= np.clip(affordable, _LEAST_REACH * radius, _REACH * radius)
+    triangles = triangles_at(face, near)
+    near[triangles] = True
+    kept = np.flatnonzero(near)
+    renumbered = np.cumsum(near) - 1
+    vertices, triangles, welded = weld(face.vertices[kept], renumbered[triangles])
+    index = np.full(len(near), -1)
+    index[kept] = welded
+    return Patch(vertices.astype(float), triangles, index)

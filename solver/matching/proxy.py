@@ -1,0 +1,132 @@
+"""A coarse stand-in for the target's skin, so that the cost of a key does not grow with the mesh.
+
+Its nodes are skin vertices, close together at the lids and lips and far apart on the skull. Where
+the mesh is no denser than that, every vertex is a node.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from ..anatomy.openings import Opening
+from ..anatomy.skin import Skin
+from ..geometry import mesh
+from ..geometry.vectors import cross, dot, length
+from ..marks.tracing import MOUTH
+from ..model.arrays import Floats, Ints
+
+# Distance between nodes, in face sizes: at the lids and at the lips. It grows away from them.
+_AT_LIDS, _AT_LIPS = 0.014, 0.03
+# A dense skin shows finer faults, and its own size leaves time for more nodes.
+_GROWTH_BY_VERTICES = (15_000, 80_000), (0.26, 0.15)
+
+
+@dataclass(frozen=True, eq=False)
+class Proxy:
+    """Nodes, and the cell of skin around each."""
+
+    skin: Skin
+    nodes: Ints  # ascending indices into the skin
+    cell: Ints  # per skin vertex, its node
+    openings: dict[str, Opening]  # the skin's, with only those of their vertices that are nodes
+
+    @classmethod
+    def of(cls, skin: Skin, is_copy: bool = False) -> Proxy:
+        """A skin that `is_copy` of the source takes its detail from there, so it needs few nodes."""
+        openings = {
+            name: opening.thinned(0.6 * (_AT_LIPS if name == MOUTH else _AT_LIDS))
+            for name, opening in skin.openings.items()
+        }
+        scattered = _scattered(skin, np.interp(0 if is_copy else len(skin.points), *_GROWTH_BY_VERTICES))
+        nodes = np.unique(
+            np.concatenate([scattered[skin.depth[scattered] > 0], *(one.rim for one in openings.values())])
+        )
+        nearest = csgraph.dijkstra(skin.graph, indices=nodes, min_only=True, return_predecessors=True)[2]
+        return cls(skin, nodes, np.searchsorted(nodes, nearest), openings)
+
+    @cached_property
+    def points(self) -> Floats:
+        return np.asarray(self.skin.points[self.nodes])
+
+    @cached_property
+    def areas(self) -> Floats:
+        return np.bincount(self.cell, self.skin.areas) + 1e-9
+
+    @cached_property
+    def depth(self) -> Floats:
+        return np.asarray(self.skin.depth[self.nodes])
+
+    @cached_property
+    def inside(self) -> Floats:
+        return np.asarray(self.skin.inside[self.nodes])
+
+    @cached_property
+    def triangles(self) -> Ints:
+        """The skin's triangles that touch three cells."""
+        a, b, c = corners = self.cell[self.skin.triangles.T]
+        return np.ascontiguousarray(corners.T[(a != b) & (b != c) & (c != a)])
+
+    @cached_property
+    def faithful(self) -> Ints:
+        """The triangles that fold only where the skin does: its own, and others that are no slivers."""
+        a, b, c = self.points[self.triangles.T]
+        plump = length(cross(b - a, c - a)) > 0.12 * (dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c))
+        alone = np.bincount(self.cell) == 1
+        return np.asarray(self.triangles[plump | alone[self.triangles].any(axis=1)])
+
+    @cached_property
+    def weights(self) -> sparse.csr_matrix:
+        """Symmetric cotangent weights between touching cells, kept positive and bounded."""
+        count = len(self.nodes)
+        start, end = mesh.half_edges(self.triangles)
+        apex = self.points[self.triangles[:, [2, 0, 1]].ravel()]
+        a, b = self.points[start] - apex, self.points[end] - apex
+        halves = np.clip(dot(a, b) / (2 * length(cross(a, b)) + 1e-12), -3, 3)
+        first, second = (self.cell[ends] for ends in mesh.half_edges(self.skin.triangles))
+        touching = first != second
+        rows, columns = np.r_[start, first[touching]], np.r_[end, second[touching]]
+        values = np.r_[halves, np.zeros(touching.sum())]
+        weights = sparse.csr_matrix((np.r_[values, values], (np.r_[rows, columns], np.r_[columns, rows])), (count,) * 2)
+        weights.data = np.maximum(weights.data, 0.05)
+        return weights
+
+    @cached_property
+    def laplacian(self) -> sparse.csr_matrix:
+        return sparse.csr_matrix(sparse.diags(self.weights @ np.ones(len(self.nodes))) - self.weights)
+
+    @cached_property
+    def neighbour_mean(self) -> sparse.csr_matrix:
+        return mesh.row_normalised(self.weights)
+
+    @cached_property
+    def graph(self) -> sparse.csr_matrix:
+        return mesh.edge_lengths(self.points, self.weights)
+
+    def blurred(self, values: Floats, rounds: int) -> Floats:
+        for _ in range(rounds):
+            values = (values + self.neighbour_mean @ values) / 2
+        return values
+
+
+def _scattered(skin: Skin, growth: float) -> Ints:
+    """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
+    at_lips = skin.nearest_to(MOUTH)
+    spacing = np.where(at_lips, _AT_LIPS, _AT_LIDS) + growth * skin.depth * (1 + skin.inside * np.where(at_lips, 2, 6))
+    level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
+    x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
+    box = ((level * 4096 + x) * 4096 + y) * 4096 + z
+    links = skin.edges.copy()
+    links.data = links.data * (box[mesh.row_indices(links)] == box[links.indices])
+    links.eliminate_zeros()
+    patch = mesh.islands(links)
+    middles = np.stack([np.bincount(patch, axis) for axis in skin.points.T], axis=1) / np.bincount(patch)[:, None]
+    # A patch of two has both in its middle, and rounding must not be what chooses.
+    order = np.argsort(1e-4 * (np.arange(len(patch)) * 0.618 % 1) - length(skin.points - middles[patch]))
+    chosen = np.empty(len(middles), int)
+    chosen[patch[order]] = order
+    return chosen

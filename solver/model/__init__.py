@@ -1,0 +1,1 @@
+"""What goes into the solver and comes out: faces, settings, results, errors and limits."""

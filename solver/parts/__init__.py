@@ -1,1 +1,0 @@
-"""Eyeballs, teeth, tongue, lashes and hair: what each island is, and how it moves."""

@@ -1,0 +1,49 @@
+"""What must be said about a transfer that did not go as asked."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..geometry.vectors import length
+from ..matching.pairing import Pairing
+from ..model.arrays import Floats
+from ..model.names import GROUP_PREFIX, POINT_PREFIX, Role
+from ..model.result import Motion
+
+_POOR_FIT = 4.0  # in percent of the face's size
+_NOTICEABLE = 0.02  # in face sizes
+_SIDE_NAMES = {"L": "left", "R": "right"}
+HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to other parts"
+MOVES_NOTHING = "moves nothing"
+
+
+def fit_warnings(pairing: Pairing) -> tuple[str, ...]:
+    warnings = []
+    if pairing.fit_error > _POOR_FIT:
+        warnings.append(
+            f"Poor fit: the faces stay {pairing.fit_error:.0f}% of their size apart. Check the marks, "
+            f"or add landmarks ({GROUP_PREFIX}{POINT_PREFIX}<name>) to both faces"
+        )
+    for side in pairing.proxy.skin.eyes.keys() - set(pairing.sides):
+        warnings.append(f"The source has no {_SIDE_NAMES[side]} eye marked, so the target's will not blink")
+    return tuple(warnings)
+
+
+def loss(pairing: Pairing, offsets: Floats, motion: Motion) -> str:
+    """`HIDES_A_PART` or `MOVES_NOTHING` for a key that does much on the source and little on the target."""
+    source = pairing.source
+    theirs = max(offsets.max(), -offsets.min()) / source.head.frame.size
+    ours = np.abs(motion.offsets).max(initial=0) / pairing.target.head.frame.size
+    if theirs < _NOTICEABLE or ours > 0.05 * theirs:
+        return ""
+    moves = offsets[source.head.originals] @ source.head.frame.inward
+    moved = (length(moves) > _NOTICEABLE) & ~source.parts.having(Role.SKIN)
+    start, end = source.head.triangles[moved[source.head.triangles].all(axis=1), :2].T
+    rest = source.head.points[start] - source.head.points[end]
+    return HIDES_A_PART if length(rest + moves[start] - moves[end]).sum() < 0.3 * length(rest).sum() else MOVES_NOTHING
+
+
+def empty_keys_note(names: list[str]) -> tuple[str, ...]:
+    if not names:
+        return ()
+    return (f"Left empty, as the target lacks what they move: {', '.join(names)}",)

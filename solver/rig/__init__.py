@@ -1,0 +1,1 @@
+"""From the solved skin to every vertex: eyeballs, teeth, tongue and what follows the skin."""

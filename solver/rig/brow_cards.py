@@ -1,0 +1,41 @@
+"""Sources whose brow keys move only the brow cards, as on most anime heads."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.frame import UP
+from ..anatomy.probe import Probe
+from ..geometry import mesh
+from ..geometry.vectors import length, smoothstep
+from ..model.arrays import Floats
+
+_REACH = 0.35  # in face sizes
+
+
+class BrowCards:
+    """Hands the cards' motion to the skin under them, from where it reaches any kind of brow."""
+
+    def __init__(self, source: Anatomy) -> None:
+        head, skin, cards = source.head, source.head.skin, source.parts.on_skin
+        eye_level = min(eye.centre[UP] for eye in skin.eyes.values())
+        self._probe = Probe(head, cards[head.points[cards, UP] > eye_level], 200)
+        if len(self._probe.points) < 4:
+            return
+        self._under = skin.nearest_outer(self._probe.points)[1]
+        forehead = skin.outer[(skin.points[skin.outer, UP] > eye_level) & (skin.depth[skin.outer] < 1)]
+        apart, near = cKDTree(self._probe.points).query(skin.points[forehead], 4)
+        weights = 1 / (apart + 0.02) ** 2
+        share = smoothstep(_REACH, 0.05, apart[:, 0]) * smoothstep(0, 0.15, skin.depth[forehead])
+        self._forehead = forehead
+        self._spread = mesh.weighted_rows(near, weights * (share / weights.sum(axis=1))[:, None], len(self._under))
+
+    def press_into(self, skin_motion: Floats, offsets: Floats) -> None:
+        """Add to the motion of the source's skin, in a key whose cards slide over still skin."""
+        if len(self._probe.points) < 4 or (cards := self._probe.read(offsets)) is None:
+            return
+        own = cards - skin_motion[self._under]
+        if np.linalg.norm(own) > 0.7 * np.linalg.norm(cards) and length(own).max() < _REACH:
+            skin_motion[self._forehead] += self._spread @ own

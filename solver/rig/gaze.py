@@ -1,0 +1,89 @@
+"""Eyeballs keep their shape, and turn about their own centres where the source's turn."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.eyeballs import Eyeball
+from ..anatomy.frame import FORWARD
+from ..anatomy.probe import Probe
+from ..geometry.rigid import Rigid
+from ..geometry.vectors import length, unit
+from ..model.arrays import Floats
+
+
+class Gaze:
+    """Carries the motion of one of the source's eyeballs to the target's."""
+
+    def __init__(self, source: Anatomy, theirs: Eyeball, ours: Eyeball) -> None:
+        self.ours, self._theirs = ours, theirs
+        self._probe = Probe(source.head, theirs.vertices[theirs.turning])
+        self._surface = Probe(source.head, theirs.vertices, 1500)
+        self._ratio = ours.eye.width / theirs.eye.width
+        self._to_ours = ours.eye.axes.T @ theirs.eye.axes
+
+    def turn(self, offsets: Floats) -> Rigid | None:
+        if (motion := self._probe.read(offsets)) is None:
+            return None
+        theirs, rigid = self._theirs, Rigid.fit(self._probe.points, motion)
+        if theirs.is_round and rigid.unexplained(self._probe.points, motion) > 0.7:
+            return None
+        spin, shift = Rotation.from_matrix(rigid.rotation).as_rotvec(), rigid.offsets(theirs.centre)
+        if not theirs.is_round:  # an iris card slides where a ball would turn
+            out = theirs.eye.axes[FORWARD]
+            spin, shift = spin + np.cross(out, shift) / theirs.radius, out * (shift @ out)
+        elif length(shift) < 0.5 * theirs.radius * length(spin):
+            shift = np.zeros(3)
+        return self._suited(self._to_ours @ spin, self._ratio * self._to_ours @ shift)
+
+    def _suited(self, spin: Floats, shift: Floats) -> Rigid:
+        """The pupil crosses the same share of the opening, as far as the eye still fills it."""
+        ours, travel = self.ours, spin * self._ratio * self._theirs.radius
+
+        def about(radius: float, turn: Floats) -> Rigid:
+            pivot = ours.centre + ours.eye.axes[FORWARD] * (ours.radius - radius)
+            return Rigid(Rotation.from_rotvec(turn).as_matrix(), pivot, shift)
+
+        if ours.is_round and self._theirs.is_round:
+            return about(ours.radius, spin)
+        if ours.is_round:
+            return about(ours.radius, travel / ours.radius)
+        if ours.is_iris or not ours.turning.all():  # slides over its white
+            return about(radius := max(ours.radius, 3 * ours.eye.width), 0.8 * travel / radius)
+        # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
+        radii = np.linspace(ours.radius, min(np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2, ours.radius), 4) + 1e-3
+        for share in (1, 0.8, 0.6):
+            for radius in radii:
+                if ours.fills_opening(turn := about(radius, share * travel / radius)):
+                    return turn
+        return about(radius := max(radii[-1], 0.5 * ours.eye.width), 0.5 * travel / radius)
+
+    def offsets(self, turn: Rigid) -> Floats:
+        return np.asarray(turn.offsets(self.ours.points) * self.ours.turning[:, None])
+
+    def reshaping(self, offsets: Floats, skin_motion: Floats) -> Floats | None:
+        """The motion of a key that deforms the eyeball on purpose, such as a pupil's dilation."""
+        if self._probe.read(offsets) is None or (motion := self._surface.read(offsets)) is None:
+            return None
+        theirs, ours = self._theirs, self.ours
+        hides_eye = length(motion).max() > 0.5 * theirs.radius
+        dented_by_lids = length(skin_motion[ours.eye.rim]).max() > 0.05 * ours.eye.width
+        if hides_eye or dented_by_lids:
+            return None
+        # By place in the front view alone, so that the shells of a layered eye slide together.
+        from_theirs, from_ours = self._surface.points - theirs.centre, ours.points - ours.centre
+        their_flat, our_flat = from_theirs @ theirs.eye.axes[:FORWARD].T, from_ours @ ours.eye.axes[:FORWARD].T
+        scale = np.ptp(our_flat[:, 0]) / np.ptp(their_flat[:, 0])
+        front = from_ours @ ours.eye.axes[FORWARD] > 0
+        apart, near = cKDTree(their_flat).query(our_flat[front] / scale, min(8, len(motion)))
+        sideways = (motion @ theirs.eye.axes[:FORWARD].T)[near]
+        weights = (length(sideways) + 1e-3 * length(motion).max()) / (apart + 0.05 * theirs.radius) ** 2
+        slide = np.zeros(from_ours.shape)
+        slide[front] = (
+            np.einsum("kj,kji->ki", weights / weights.sum(axis=1)[:, None], sideways) @ ours.eye.axes[:FORWARD]
+        )
+        slide *= scale
+        return np.asarray(unit(from_ours + slide) * length(from_ours)[:, None] - from_ours)
