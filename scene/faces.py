@@ -14,6 +14,7 @@ from ..solver.model.face import Face
 from ..solver.model.limits import check_size
 from ..solver.model.names import GROUP_PREFIX, PROTECT
 from ..solver.model.result import Motion
+from .evidence import bone_names, read_evidence
 from .fingerprints import sparse_motion
 from .marks import Group, mark_names, read_groups
 from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions
@@ -34,6 +35,10 @@ class Piece:
     @property
     def stop(self) -> int:
         return self.start + len(self.rest)
+
+    @property
+    def is_mirrored(self) -> bool:
+        return self.to_head is not None and bool(np.linalg.det(self.to_head) < 0)
 
     def own(self, vertices: Ints) -> Ints:
         """Those of the face's vertices that are this object's, as its own indices."""
@@ -89,7 +94,8 @@ def read_face(head: bpy.types.Object, parts: Sequence[bpy.types.Object] = (), *,
             offsets[name][piece.start : piece.stop] = own
     vertices = np.concatenate([transformed(piece.rest, piece.to_head) for piece in pieces])
     triangles = np.concatenate([_triangles(piece) for piece in pieces])
-    return SceneFace(head.name, Face(vertices, triangles, marks, offsets, protect), pieces, ranges)
+    evidence = read_evidence(objects, groups, [piece.is_mirrored for piece in pieces])
+    return SceneFace(head.name, Face(vertices, triangles, marks, offsets, protect, evidence), pieces, ranges)
 
 
 def read_motion(scene: SceneFace, name: str) -> Motion:
@@ -120,13 +126,12 @@ def _check_finite(positions: Floats, what: str) -> None:
 
 def _triangles(piece: Piece) -> Ints:
     triangles = read_triangles(piece.obj) + np.int32(piece.start)
-    is_mirrored = piece.to_head is not None and np.linalg.det(piece.to_head) < 0
-    return triangles[:, ::-1] if is_mirrored else triangles
+    return triangles[:, ::-1] if piece.is_mirrored else triangles
 
 
 def _read_used_groups(obj: bpy.types.Object, with_masks: bool) -> dict[str, Group]:
     masks = [block.vertex_group for block in key_blocks(obj).values()] if with_masks else []
-    return read_groups(obj, [*(GROUP_PREFIX + mark for mark in mark_names(obj)), *masks])
+    return read_groups(obj, [*(GROUP_PREFIX + mark for mark in mark_names(obj)), *masks, *bone_names(obj)])
 
 
 def _gather_marks(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .anatomy.inspection import check_marks, find_parts
     from .model.errors import MarkError, TransferError
+    from .model.evidence import Bone, Evidence, Material
     from .model.face import Face
     from .model.names import Role
     from .model.result import KeyQuality, Motion, Part, Progress, Result
@@ -15,9 +16,12 @@ if TYPE_CHECKING:
     from .solving import Solver, transfer
 
 __all__ = [
+    "Bone",
+    "Evidence",
     "Face",
     "KeyQuality",
     "MarkError",
+    "Material",
     "Motion",
     "Part",
     "Progress",
@@ -35,6 +39,7 @@ _MODULES = (
     "model.errors",
     "model.names",
     "model.settings",
+    "model.evidence",
     "model.face",
     "model.result",
     "anatomy.inspection",

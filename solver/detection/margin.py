@@ -19,7 +19,6 @@ from ..model.arrays import Floats, Ints
 from .cut import longest_cycle, minimum_cut
 from .exposure import exposure_towards
 from .openings import Opening
-from .pieces import plain_hinges
 from .rings import SHORTEST_LOOP, nearest_ring
 from .shell import Shell
 
@@ -88,7 +87,7 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
 
     start, end = mesh.half_edges(triangles)
     spans = length(shell.vertices[start] - shell.vertices[end]) / opening.width
-    one, other = plain_hinges(triangles)
+    one, other = mesh.hinges(triangles)
     sides = np.r_[one, other]
     here, beyond = sides // 3, np.r_[other, one] // 3
     convex = dot(middles[beyond] - middles[here], normals[here]) < 0

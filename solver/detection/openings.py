@@ -11,7 +11,6 @@ from scipy import sparse
 from ..geometry import mesh
 from ..geometry.vectors import dot, length, mask_of, unit
 from ..model.arrays import Bools, Floats, Ints
-from .pieces import plain_hinges
 from .rings import SHORTEST_LOOP
 from .shell import Shell
 
@@ -82,7 +81,7 @@ def _barriers(shell: Shell) -> Iterator[Bools]:
     for level in _EXPOSURE_LEVELS:
         yield shell.exposure < level
     # A dish behind the lids, as anime heads have, is in full view, but a sharp edge runs round it.
-    one, other = plain_hinges(shell.triangles)
+    one, other = mesh.hinges(shell.triangles)
     normals = unit(shell.area_normals)
     sharp = one[dot(normals[one // 3], normals[other // 3]) < _SHARP_EDGE]
     start, end = mesh.half_edges(shell.triangles)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from ..geometry import mesh
 from ..geometry.vectors import length
@@ -41,11 +39,11 @@ class Pieces:
 
 def split_pieces(vertices: Floats, triangles: Ints, index: Ints) -> Pieces:
     """Pieces end where more than two triangles share an edge, so lashes that grow from the skin are their own."""
-    one, other = plain_hinges(triangles)
+    one, other = mesh.hinges(triangles)
     if len(one) < len(triangles) / 2:  # as when every face is there twice, to show from both sides
         triangles = triangles[np.sort(np.unique(np.sort(triangles), axis=0, return_index=True)[1])]
-        one, other = plain_hinges(triangles)
-    labels = components(one // 3, other // 3, len(triangles))
+        one, other = mesh.hinges(triangles)
+    labels = mesh.components(one // 3, other // 3, len(triangles))
     areas = length(mesh.area_normals(vertices, triangles))
     totals = np.bincount(labels, areas)
     middles = vertices[triangles].mean(1)
@@ -53,19 +51,3 @@ def split_pieces(vertices: Floats, triangles: Ints, index: Ints) -> Pieces:
     spread = ((vertices[triangles] - centres[labels, None]) ** 2).sum(2).mean(1)
     sizes = 2 * np.sqrt(np.bincount(labels, areas * spread) / (totals + 1e-30))  # a sphere's diameter
     return Pieces(vertices, triangles, index, labels, centres, sizes, totals)
-
-
-def plain_hinges(triangles: Ints) -> tuple[Ints, Ints]:
-    """Pairs of triangle sides, numbered as by `mesh.half_edges`, that have an edge to themselves."""
-    start, end = mesh.half_edges(triangles.astype(np.int64))
-    edge = np.minimum(start, end) << 32 | np.maximum(start, end)
-    order = np.argsort(edge)
-    same = np.r_[False, np.diff(edge[order]) == 0, False]
-    first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-    return order[first], order[first + 1]
-
-
-def components(one: Ints, other: Ints, count: int) -> Ints:
-    """The number of each of `count` nodes' component, where `one` and `other` are linked pair by pair."""
-    links = sparse.csr_matrix((np.ones(len(one), bool), (one, other)), (count, count))
-    return np.asarray(csgraph.connected_components(links, directed=False)[1])

@@ -12,7 +12,7 @@ from ..geometry.vectors import length, mask_of
 from ..marks.patch import Patch
 from ..model.arrays import Bools, Floats, Ints
 from .exposure import exposures
-from .pieces import Pieces, components, plain_hinges
+from .pieces import Pieces
 
 # How much more of its back than of its front a shell must show to count as inside out.
 _INSIDE_OUT = 1.25
@@ -63,12 +63,12 @@ def make_shell(pieces: Pieces, piece: int) -> Shell:
 
 def _wound_alike(triangles: Ints) -> Ints:
     """`triangles`, with those flipped that face the other way than most."""
-    one, other = plain_hinges(triangles)
+    one, other = mesh.hinges(triangles)
     clash = triangles.ravel()[one] == triangles.ravel()[other]
     if not clash.any():
         return triangles
     # Node t is triangle t as it is, and node t + count is the same triangle flipped.
     count, one, other = len(triangles), one // 3, other // 3
-    labels = components(np.r_[one, one + count], np.r_[other + count * clash, other + count * ~clash], 2 * count)
+    labels = mesh.components(np.r_[one, one + count], np.r_[other + count * clash, other + count * ~clash], 2 * count)
     flipped = labels[:count] != np.bincount(labels[:count]).argmax()
     return np.where(flipped[:, None], triangles[:, ::-1], triangles)

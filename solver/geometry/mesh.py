@@ -15,6 +15,22 @@ def half_edges(triangles: Ints) -> tuple[Ints, Ints]:
     return triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
 
 
+def hinges(triangles: Ints) -> tuple[Ints, Ints]:
+    """Pairs of triangle sides, numbered as by `half_edges`, that have an edge to themselves."""
+    start, end = half_edges(triangles.astype(np.int64))
+    edge = np.minimum(start, end) << 32 | np.maximum(start, end)
+    order = np.argsort(edge, kind="stable")
+    same = np.r_[False, np.diff(edge[order]) == 0, False]
+    first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
+    return order[first], order[first + 1]
+
+
+def components(one: Ints, other: Ints, count: int) -> Ints:
+    """The number of each of `count` nodes' component, where `one` and `other` are linked pair by pair."""
+    links = sparse.csr_matrix((np.ones(len(one), bool), (one, other)), (count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])
+
+
 def edge_uses(triangles: Ints, count: int) -> sparse.csr_matrix:
     """Symmetric (count, count): how many triangles use each edge. A border has 1."""
     start, end = half_edges(triangles)

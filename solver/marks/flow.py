@@ -48,7 +48,7 @@ def edge_flow(patch: Patch, width: float) -> Flow:
     here, ahead = mesh.half_edges(patch.triangles)
     behind = patch.triangles[:, [2, 0, 1]].ravel()
     leaving, returning, reverse = edge(here, ahead), edge(here, behind), edge(end, start)
-    first, second = _shared_sides(np.minimum(leaving, reverse[leaving]))
+    first, second = mesh.hinges(patch.triangles)
     a, b = patch.vertices[here[first]], patch.vertices[ahead[first]]
     c, d = patch.vertices[behind[first]], patch.vertices[behind[second]]
     bend = _angle(np.cross(b - a, c - a), np.cross(d - a, b - a))
@@ -79,13 +79,6 @@ def edge_flow(patch: Patch, width: float) -> Flow:
 
 def _angle(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.arccos(np.clip(dot(unit(a), unit(b)), -1, 1)))
-
-
-def _shared_sides(edge_of_side: Ints) -> tuple[Ints, Ints]:
-    """Pairs of triangle sides that lie on one edge."""
-    order = np.argsort(edge_of_side, kind="stable")
-    same = np.diff(edge_of_side[order]) == 0
-    return order[:-1][same], order[1:][same]
 
 
 def _skew(*corners: Floats) -> Floats:

@@ -13,7 +13,8 @@ class MarkError(TransferError):
     """A missing or wrong mark.
 
     `vertices` are the culprits, as indices into the face. `face` is "source" or "target" once
-    the error has passed through a transfer, and empty before.
+    the error has passed through a transfer, and empty before. `found` are the marks that were
+    detected although others were not, which are worth keeping.
     """
 
     def __init__(self, message: str, mark: str, vertices: Iterable[int] = (), face: str = "") -> None:
@@ -21,3 +22,4 @@ class MarkError(TransferError):
         self.mark = mark
         self.vertices = [int(vertex) for vertex in vertices]
         self.face = face
+        self.found: dict[str, list[int]] = {}

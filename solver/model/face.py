@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .arrays import Floats, Ints
+from .evidence import Evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class Face:
     marks:     mark name (see `names`) to vertex indices in any order.
     keys:      key name to (n, 3) offsets from rest. Only a source's are read.
     protect:   (n,) from 0, free to move, to 1, held still. Only a target's is read.
+    evidence:  what else is known of it, which helps to find its features and tell its parts apart.
     """
 
     vertices: Floats
@@ -24,3 +26,4 @@ class Face:
     marks: Mapping[str, Ints] = field(default_factory=dict)
     keys: Mapping[str, Floats] = field(default_factory=dict)
     protect: Floats | None = None
+    evidence: Evidence = field(default_factory=Evidence)

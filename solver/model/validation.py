@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .errors import TransferError
+from .evidence import Evidence
 from .face import Face
 from .limits import check_size
 
@@ -30,7 +31,30 @@ def checked(face: Face, what: str) -> Face:
         protect = np.array(protect, np.float32)
         if protect.shape != (count,) or not ((protect >= 0) & (protect <= 1)).all():
             raise TransferError(f"The {what}'s protect must hold one weight from 0 to 1 for each vertex")
-    return Face(vertices, triangles, {name: mark for name, mark in marks.items() if len(mark)}, face.keys, protect)
+    _check_evidence(face.evidence, count, len(triangles), what)
+    marks = {name: mark for name, mark in marks.items() if len(mark)}
+    return Face(vertices, triangles, marks, face.keys, protect, face.evidence)
+
+
+def _check_evidence(evidence: Evidence, vertices: int, triangles: int, what: str) -> None:
+    shapes = [
+        ("up", evidence.up, (3,)),
+        ("object_of", evidence.object_of, (vertices,)),
+        ("material_of", evidence.material_of, (triangles,)),
+        ("uvs", evidence.uvs, (triangles, 3, 2)),
+        *((f"own key {name!r}", offsets, (vertices, 3)) for name, offsets in evidence.own_keys.items()),
+    ]
+    for name, values, shape in shapes:
+        if values is not None and np.shape(values) != shape:
+            raise TransferError(f"The {what}'s evidence {name} must have shape {shape}, not {np.shape(values)}")
+    for name, places, among in (
+        ("object_of", evidence.object_of, evidence.objects),
+        ("material_of", evidence.material_of, evidence.materials),
+    ):
+        if places is not None and not 0 <= places.min() <= places.max() < len(among):
+            raise TransferError(f"The {what}'s evidence {name} must hold numbers from 0 to {len(among) - 1}")
+    for bone in evidence.bones:
+        _indices(bone.vertices, vertices, f"The {what}'s bone {bone.name!r}")
 
 
 def check_key_shape(name: str, offsets: Floats, count: int) -> None:

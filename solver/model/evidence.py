@@ -1,0 +1,91 @@
+"""What a character says about itself besides its shape. All of it is optional, and geometry can overrule it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .arrays import Floats, Ints
+
+# In pixels: adapters shrink larger textures to about this side, which still shows a painted lash.
+TEXTURE_SIDE = 1024
+# What the keys of `Evidence.own_keys` do.
+SHUTS_EYES, OPENS_JAW = "shuts eyes", "opens jaw"
+# Places within a triangle at which its colour is read: the middles of its nine equal parts.
+_SPOTS = (
+    np.array([(7, 1, 1), (1, 7, 1), (1, 1, 7), (4, 4, 1), (4, 1, 4), (1, 4, 4), (5, 2, 2), (2, 5, 2), (2, 2, 5)]) / 9
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """`image` is its base colour as (rows, columns, 4) sRGB bytes, with the row at v = 0 first.
+
+    A plain colour is one pixel, and an unknown one None. Alpha is 255 unless the material uses it.
+    """
+
+    name: str
+    image: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Bone:
+    """Where a bone starts at rest, and the `weights` of the `vertices` that it moves."""
+
+    name: str
+    head: Floats
+    vertices: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Goes with a face of n vertices and m triangles, in the same space.
+
+    up:          the direction in which it stands.
+    objects:     names, and `object_of` (n,) each vertex's place among them.
+    materials:   with `material_of` (m,), each triangle's place among them.
+    uvs:         (m, 3, 2) texture coordinates of the triangles' corners.
+    bones:       those that deform it. A VRM's humanoid bones go by their humanoid names.
+    own_keys:    `SHUTS_EYES` or `OPENS_JAW` to the (n, 3) offsets of its own keys that are said to do that.
+    """
+
+    up: Floats | None = None
+    objects: tuple[str, ...] = ()
+    object_of: Ints | None = None
+    materials: tuple[Material, ...] = ()
+    material_of: Ints | None = None
+    uvs: Floats | None = None
+    bones: tuple[Bone, ...] = ()
+    own_keys: Mapping[str, Floats] = field(default_factory=dict)
+
+    def colours_at(self, triangles: Ints, weights: Floats) -> Floats:
+        """(k, 4) RGBA from 0 to 1, at (k, 3) corner `weights` of `triangles`. An unknown colour is an opaque NaN."""
+        colours = np.full((len(triangles), 4), (np.nan, np.nan, np.nan, 1), np.float32)
+        if self.material_of is None:
+            return colours
+        material_of = self.material_of[triangles]
+        for number in np.flatnonzero(np.bincount(material_of)):
+            image, chosen = self.materials[number].image, np.flatnonzero(material_of == number)
+            if image is None or (self.uvs is None and image.size > 4):
+                continue
+            uv = np.zeros((len(chosen), 2))
+            if self.uvs is not None:
+                uv = np.nan_to_num(
+                    np.einsum("kc,kci->ki", weights[chosen], self.uvs[triangles[chosen]]), posinf=0, neginf=0
+                )
+            sides = np.array(image.shape[1::-1])
+            column, row = np.minimum((uv % 1 * sides).astype(np.intp), sides - 1).T
+            colours[chosen] = image[row, column] / 255
+        return colours
+
+    def colours_of(self, triangles: Ints) -> Floats:
+        """(k, 4): the mean colour of what is painted on each triangle, and the share of it that is not clear."""
+        spots = self.colours_at(np.repeat(triangles, len(_SPOTS)), np.tile(_SPOTS, (len(triangles), 1)))
+        spots = spots.reshape(len(triangles), len(_SPOTS), 4)
+        painted = (spots[..., 3:] > 0.5) + 1e-6
+        return np.asarray(
+            np.c_[(spots[..., :3] * painted).sum(axis=1) / painted.sum(axis=1), painted.mean(axis=1).round(3)]
+        )
