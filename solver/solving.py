@@ -21,7 +21,8 @@ from .model.result import KeyQuality, Motion, Progress, Result
 from .model.settings import Settings
 from .model.stepping import finished
 from .model.validation import check_key_shape, checked, checked_key
-from .review.quality import Gauge
+from .review.quality import Reviewer
+from .review.reference import Reference
 from .review.verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
 from .rig.binding import Binding
 
@@ -85,11 +86,14 @@ class Solver:
     def measure(
         self, source: Face, target: Face, keys: Mapping[str, Motion], settings: Settings = _DEFAULTS
     ) -> dict[str, KeyQuality]:
-        """How well each of `keys` does on the target what the source's key of that name does."""
-        names, given = _chosen(source, keys), _Keys(source)
-        binding = finished(self._bound(source, target, settings, given))
-        gauge = self._keep("gauge", binding, lambda: Gauge(binding, settings))
-        return {name: gauge.measure(given.offsets(name), keys[name]) for name in names}
+        """What a viewer sees under each of `keys`. The source's key of that name tells what it is meant to do."""
+        return self.reviewer(source, target, settings).measure({name: keys[name] for name in _chosen(source, keys)})
+
+    def reviewer(self, source: Face, target: Face, settings: Settings = _DEFAULTS) -> Reviewer:
+        """Reviews keys of the target, however they were made."""
+        source, target, given = checked(source, "source"), checked(target, "target"), _Keys(source)
+        reference = Reference(self._anatomy(source, "source", given).head, given.offsets)
+        return Reviewer(target, self._anatomy(target, "target", None), settings, reference)
 
     def _bound(self, source: Face, target: Face, settings: Settings, keys: _Keys) -> Generator[Progress, None, Binding]:
         yield Progress(0, "Reading the source")

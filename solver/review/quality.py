@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..anatomy.anatomy import Anatomy
 from ..anatomy.eyeballs import Eyeball
 from ..anatomy.frame import UP
 from ..anatomy.head import Head
-from ..deform.terms.folds import Hinges
 from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.raster import depth_image
 from ..geometry.vectors import length, mask_of, unit
 from ..model.arrays import Floats, Ints
+from ..model.face import Face
 from ..model.result import KeyQuality, Motion
 from ..model.settings import Settings
-from ..rig.binding import Binding
+from .creases import Creases
+from .reference import Reference
 
 # Past these a key needs a look. Each is in percent, as in `KeyQuality`, and on top of the settings.
-_MOST_LID_GAP, _MOST_EYE_SHOWING, _MOST_LIP_ERROR, _MOST_FOLDS = 4.0, 2.0, 2.0, 40.0
+_MOST_LID_GAP, _MOST_EYE_SHOWING, _MOST_FOLDS = 4.0, 2.0, 40.0
 _PIXELS = 96
 _VIEWS = ((0, 0), (0.4, 0), (-0.4, 0), (0, 0.25), (0, -0.25))  # sideways and up, per unit forward
 
@@ -32,42 +35,33 @@ class _Finding:
     vertices: Ints  # of the head
 
 
-class Gauge:
-    """Takes a source key and its result to a `KeyQuality`."""
+class Reviewer:
+    """Takes finished keys to their `KeyQuality`."""
 
-    def __init__(self, binding: Binding, settings: Settings) -> None:
-        self._binding, self._settings = binding, settings
-        pairing = binding.pairing
-        self._head = pairing.target.head
-        self._eyes = {side: _EyeView(self._head, side, Eyeball.of(pairing.target, side)) for side in pairing.sides}
-        self._creases, self._source_creases = _Creases(self._head), _Creases(pairing.source.head)
+    def __init__(self, face: Face, anatomy: Anatomy, settings: Settings, reference: Reference) -> None:
+        self._count, self._head, self._settings, self._reference = len(face.vertices), anatomy.head, settings, reference
+        self._eyes = {side: _EyeView(self._head, side, Eyeball.of(anatomy, side)) for side in self._head.skin.eyes}
+        self._creases = Creases(self._head)
 
-    def measure(self, source_offsets: Floats, result: Motion) -> KeyQuality:
-        head, system, pairing, settings = self._head, self._binding.skin.system, self._binding.pairing, self._settings
-        source_offsets, source_skin, whole = self._binding.expression(source_offsets)
-        offsets = result.dense(pairing.target.count) - (0 if whole is None else whole)
-        motion = offsets[head.originals] @ head.frame.inward
-        sampled = system.sampler @ source_skin
+    def measure(self, keys: Mapping[str, Motion]) -> dict[str, KeyQuality]:
+        return {name: self._measure(name, motion) for name, motion in keys.items()}
 
-        shut = [self._eyes[side] for side, lids in system.eyelids.items() if lids.closure(sampled).shut == 1]
+    def _measure(self, name: str, key: Motion) -> KeyQuality:
+        head, settings, intent = self._head, self._settings, self._reference.intent(name)
+        motion = key.dense(self._count)[head.originals] @ head.frame.inward
+        shut = [self._eyes[side] for side in intent.shuts if side in self._eyes]
         gap = _worst([eye.gap(motion) for eye in shut])
         showing = _worst([eye.showing(motion) for eye in shut])
-
-        mouth = system.lips.rim.opening
+        mouth = head.skin.mouth
         rim = head.skin.vertices[mouth.rim]
-        miss = 100 * length(mouth.rungs @ motion[rim] - system.lips.wanted(sampled)) / mouth.width
-        lips = _Finding(float(mouth.shares @ miss), rim[miss >= mouth.shares @ miss])
-
-        folds = _Finding(0.0, rim[:0]) if system.lips.cross(sampled) else self._creases.folded(motion)
+        lip_error = self._reference.lip_error(intent, mouth, mouth.rungs @ motion[rim])
+        folds = _Finding(0.0, rim[:0]) if intent.crosses_lips else _Finding(*self._creases.folded(motion))
         if folds.figure:
-            source = pairing.source.head
-            inherited = self._source_creases.folded(source_offsets[source.originals] @ source.frame.inward)
-            folds = _Finding(max(folds.figure - inherited.figure, 0), folds.vertices)
+            folds = _Finding(max(folds.figure - self._reference.folds(intent), 0), folds.vertices)
 
         checks = [
             (gap, _MOST_LID_GAP + settings.lid_gap, "The lids do not meet"),
             (showing, np.inf if settings.lid_gap else _MOST_EYE_SHOWING, "The eye shows through shut lids"),
-            (lips, _MOST_LIP_ERROR + settings.lip_tolerance, "The lips do not follow the source's"),
             (folds, _MOST_FOLDS, "The skin folds over"),
         ]
         faults = {text: found.vertices for found, most, text in checks if found and found.figure > most}
@@ -75,7 +69,7 @@ class Gauge:
         return KeyQuality(
             gap.figure if gap else None,
             showing.figure if showing else None,
-            lips.figure,
+            lip_error,
             folds.figure,
             tuple(faults),
             head.vertices[trouble[head.welded]],
@@ -84,24 +78,6 @@ class Gauge:
 
 def _worst(findings: list[_Finding | None]) -> _Finding | None:
     return max(filter(None, findings), key=lambda finding: finding.figure, default=None)
-
-
-class _Creases:
-    """Folds of more than a right angle in a head's outer skin."""
-
-    def __init__(self, head: Head) -> None:
-        skin = head.skin
-        chosen, triangles = mesh.submesh(skin.triangles, ~skin.inside & (skin.depth < 1.5))
-        self._vertices = skin.vertices[chosen]
-        self._hinges = Hinges(skin.points[chosen], triangles)
-        start, end = skin.points[chosen][self._hinges.corners[:2]]
-        self._percent = 100 * length(start - end) / skin.mouth.width
-
-    def folded(self, motion: Floats) -> _Finding:
-        folded = (
-            self._hinges.further_bends(self._hinges.points + motion[self._vertices], np.arange(len(self._percent))) > 90
-        )
-        return _Finding(float(self._percent[folded].sum()), self._vertices[self._hinges.corners[:2, folded].ravel()])
 
 
 class _EyeView:

@@ -137,7 +137,7 @@ def test_the_report_finds_what_is_wrong_with_a_key(built_in, make_head):
     assert blink.lid_gap > 5
     assert np.isin(head.marks["lid_upper.L"], blink.trouble).all()
     assert jaw.lip_error > 10
-    assert jaw.problems
+    assert not jaw.problems  # a smaller jaw is a choice, not a fault
     assert jaw.lid_gap is None
 
 

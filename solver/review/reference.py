@@ -1,0 +1,70 @@
+"""What a source's key of the same name shows a key to be meant for. Differing from it is no fault."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..anatomy.frame import UP
+from ..anatomy.head import Head
+from ..anatomy.openings import Opening
+from ..geometry.curves import blend
+from ..geometry.vectors import length
+from ..model.arrays import Floats
+from .creases import Creases
+
+_SHUTS = 0.88  # the share of an eye's height past which a key is a blink and no squint
+_OPEN_EYE = 0.05  # mean height in eye widths, below which lids are shut at rest
+_CROSSED = 0.2  # in mouth widths: lips that cross by more are meant for an open jaw, as in ARKit's mouthClose
+_WHOLE_HEAD = 0.9  # the share of the skin that a key moves when it moves the skull too
+
+
+@dataclass(frozen=True, eq=False)
+class Intent:
+    """What one key does on the source."""
+
+    shuts: tuple[str, ...]  # sides
+    crosses_lips: bool
+    moves_head: bool
+    motion: Floats  # of the source's head, in its face space
+
+
+class Reference:
+    """A source's head, and the offsets of its keys by name."""
+
+    def __init__(self, head: Head, offsets: Callable[[str], Floats]) -> None:
+        self._head, self._offsets, self._creases = head, offsets, Creases(head)
+
+    def intent(self, name: str) -> Intent:
+        head, skin = self._head, self._head.skin
+        motion = (self._offsets(name).take(head.originals, axis=0) @ head.frame.inward).astype(np.float32)
+        shuts = []
+        for side, eye in skin.eyes.items():
+            height, rise = (eye.shares @ gaps @ eye.axes[UP] for gaps in (eye.gaps, self._parting(eye, motion)))
+            if height > _OPEN_EYE * eye.width and -rise > _SHUTS * height:
+                shuts.append(side)
+        mouth = skin.mouth
+        gap = mouth.shares @ (mouth.gaps + self._parting(mouth, motion))[:, UP]
+        moved = (length(motion[skin.vertices]) > 2e-3).mean()
+        return Intent(tuple(shuts), bool(gap < -_CROSSED * mouth.width), bool(moved > _WHOLE_HEAD), motion)
+
+    def lip_error(self, intent: Intent, mouth: Opening, parting: Floats) -> float:
+        """How far the `parting` of another mouth's lips is from the source's, in % of that mouth's width.
+
+        Along each axis the source's may be scaled by the sizes of the two mouths, of the two faces, or in between.
+        """
+        theirs = self._head.skin.mouth
+        wanted = np.split(self._parting(theirs, intent.motion), [len(theirs.upper)])
+        places = (np.split(opening.along, [len(opening.upper)]) for opening in (theirs, mouth))
+        across = np.vstack([blend(knots, at) @ chain for knots, at, chain in zip(*places, wanted, strict=True)])
+        gains = mouth.shares @ (parting * across) / (mouth.shares @ across**2 + 1e-30)
+        gains = gains.clip(*sorted((1, mouth.width / theirs.width)))
+        return float(100 * mouth.shares @ length(parting - gains * across) / mouth.width)
+
+    def folds(self, intent: Intent) -> float:
+        return self._creases.folded(intent.motion)[0]
+
+    def _parting(self, opening: Opening, motion: Floats) -> Floats:
+        return np.asarray(opening.rungs @ motion[self._head.skin.vertices[opening.rim]])
