@@ -5,12 +5,12 @@ Blender is imported only on registration, so that `solver` can be used without i
 
 
 def register() -> None:
-    from .ui import registration
+    from . import registration
 
     registration.register()
 
 
 def unregister() -> None:
-    from .ui import registration
+    from . import registration
 
     registration.unregister()

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Mapping
 
 import bpy
 
-from .scene import pipeline
+from .pipeline.report import Quality, Report, SceneMarkError
 from .scene.built_in import add_built_in_face
 from .scene.checks import find_object
 from .scene.contact_sheet import save_contact_sheet
 from .scene.job import Job
 from .scene.mark_files import load_marks, save_marks
 from .scene.mark_transfer import copy_marks
-from .scene.report import Quality, Report, SceneMarkError
+from .scene.measuring import measure_keys
+from .scene.transfer import run_transfer
 from .solver.model.errors import TransferError
 from .solver.model.settings import Settings
 
@@ -84,9 +85,11 @@ def transfer(
         animation=animation,
         link_parts=link_parts,
     )
-    return pipeline.run(job)
+    return run_transfer(job)
 
 
 def measure(report: Report, keys: Iterable[str] | None = None) -> dict[str, Quality]:
     """The quality of a transfer's keys, or of the named ones, as they are on the target now."""
-    return pipeline.measure(report.job, None if keys is None else _names(keys))
+    if not isinstance(report.job, Job):
+        raise TransferError("This report is not of a transfer in the open scene")
+    return measure_keys(report.job, None if keys is None else _names(keys))

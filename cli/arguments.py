@@ -6,9 +6,9 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
+from ..pipeline.options import MAX_STRENGTH
+from ..pipeline.platforms import platform_sets
 from ..scene.files import WRITABLE
-from ..scene.job import MAX_STRENGTH
-from ..scene.platforms import platform_sets
 from ..solver.model.settings import Settings
 
 DESCRIPTION = """\

@@ -16,10 +16,10 @@ from typing import Any
 
 import bpy
 
-from ..scene.atomic import write_json
+from ..formats.atomic import write_json
+from ..pipeline.report import counted, listed
 from ..scene.files import check_readable, geometry_files, open_file, save_file
 from ..scene.mark_files import read_mark_file
-from ..scene.report import counted, listed
 from ..solver.model.errors import TransferError
 from .arguments import make_parser
 from .faces import FaceChoice

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 import bpy
 import numpy as np
 
+from ..pipeline.marking import MarkedFace, with_all_marks
+from ..pipeline.report import listed
 from ..scene import checks
 from ..scene.commit import write_found_marks
-from ..scene.faces import read_face
-from ..scene.inputs import MarkedFace, with_all_marks
+from ..scene.faces import ObjectPiece, read_face
 from ..scene.mark_files import apply_marks, misfit_error
 from ..scene.mark_transfer import MeshMarks
 from ..scene.marks import is_marked_head
 from ..scene.meshes import active_scene, ensure_object_mode, key_blocks, mesh_of
 from ..scene.placement import assign_parts
-from ..scene.report import listed
 from ..solver.model.errors import TransferError
 
 
@@ -44,7 +44,9 @@ def named_parts(choice: FaceChoice) -> list[bpy.types.Object]:
     return [checks.find_object(name) for name in choice.parts or ()]
 
 
-def find_head(choice: FaceChoice, meshes: Sequence[bpy.types.Object]) -> tuple[bpy.types.Object, MarkedFace | None]:
+def find_head(
+    choice: FaceChoice, meshes: Sequence[bpy.types.Object]
+) -> tuple[bpy.types.Object, MarkedFace[ObjectPiece] | None]:
     """The head, with the mark files applied. If its marks had to be detected to find it, also those."""
     head = checks.find_object(choice.head) if choice.head else None
     if head:
@@ -74,13 +76,13 @@ def _apply_mark_files(choice: FaceChoice, meshes: Sequence[bpy.types.Object]) ->
         raise misfit_error([saved[0] for saved in choice.mark_files], meshes)
 
 
-def _detect_head(role: str, meshes: Sequence[bpy.types.Object]) -> tuple[bpy.types.Object, MarkedFace]:
+def _detect_head(role: str, meshes: Sequence[bpy.types.Object]) -> tuple[bpy.types.Object, MarkedFace[ObjectPiece]]:
     """Among unmarked meshes, the head is the one on which lids and lips are found."""
     largest, *others = sorted(meshes, key=lambda obj: -len(mesh_of(obj).vertices))
     marked = with_all_marks(read_face(largest, others, keys=role == "source"), role)
     found = np.concatenate(list(marked.found.values()))
     write_found_marks(marked)
-    return max(marked.scene.pieces, key=lambda piece: len(piece.own(found))).obj, marked
+    return max(marked.loaded.pieces, key=lambda piece: len(piece.own(found))).obj, marked
 
 
 def find_parts(

@@ -15,8 +15,8 @@ import bpy
 
 from ..solver.model.errors import TransferError
 from ..solver.model.settings import Settings
-from ..ui.settings import NAMES as SETTING_NAMES
-from ..ui.settings import PRESET_FOLDER
+from ..state.settings import NAMES as SETTING_NAMES
+from ..state.settings import PRESET_FOLDER
 
 
 def _plain(name: str) -> str:

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..scene.atomic import remove_leftovers, write_json
+from ..formats.atomic import remove_leftovers, write_json
 from ..solver.model.errors import TransferError
 
 FOLDER = ".expression_transfer"

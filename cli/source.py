@@ -10,11 +10,12 @@ from typing import Any
 
 import bpy
 
-from ..scene.built_in import built_in_face
-from ..scene.faces import SceneFace
+from ..pipeline.built_in import built_in_face
+from ..pipeline.marking import MarkedFace, with_all_marks
+from ..scene.faces import ObjectPiece, SceneFace
 from ..scene.files import open_expression_folder, open_file
 from ..scene.fingerprints import checksum
-from ..scene.inputs import MarkedFace, read_source_objects, with_all_marks
+from ..scene.inputs import read_source_objects
 from ..scene.meshes import active_scene
 from .faces import FaceChoice, find_head, find_parts, scene_meshes
 
@@ -28,7 +29,7 @@ class Source:
     """
 
     scene: SceneFace
-    found: MarkedFace | None = None
+    found: MarkedFace[ObjectPiece] | None = None
     library: Path | None = None
     objects: Sequence[str] = ()
 
@@ -55,8 +56,8 @@ def load_source(choice: FaceChoice, path: Path | None, library: Path | None) -> 
     marked = with_all_marks(read_source_objects(objects), "source")
     if library:
         bpy.data.libraries.write(str(library), set(objects), path_remap="ABSOLUTE")
-    scene = replace(marked.scene, pieces=())
-    return Source(scene, replace(found or marked, scene=scene), library, [obj.name for obj in objects])
+    scene = replace(marked.loaded, pieces=())
+    return Source(scene, replace(found or marked, loaded=scene), library, [obj.name for obj in objects])
 
 
 def _all_data() -> set[Any]:

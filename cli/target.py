@@ -10,17 +10,18 @@ from typing import Any
 
 import bpy
 
-from ..scene import pipeline
+from ..pipeline.marking import MarkedFace, with_all_marks
+from ..pipeline.platforms import mix_recipes
+from ..pipeline.report import listed
 from ..scene.commit import write_found_marks
 from ..scene.contact_sheet import save_contact_sheet
-from ..scene.faces import key_names, read_face
+from ..scene.faces import ObjectPiece, key_names, read_face
 from ..scene.files import save_file
-from ..scene.inputs import MarkedFace, with_all_marks
 from ..scene.job import Job
 from ..scene.mark_files import save_marks
 from ..scene.marks import clear_all_marks
-from ..scene.platforms import mix_recipes
-from ..scene.report import listed
+from ..scene.measuring import measure_keys
+from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
 from ..solver.model.settings import Settings
 from .faces import FaceChoice, find_head, find_parts, named_parts, scene_meshes
@@ -67,7 +68,7 @@ def key_options(options: Namespace, source_keys: Sequence[str]) -> tuple[list[st
     return [name for name in names if name in wanted - skipped], strengths
 
 
-def _find_job(batch: Batch) -> tuple[Job, dict[str, MarkedFace | None]]:
+def _find_job(batch: Batch) -> tuple[Job, dict[str, MarkedFace[ObjectPiece] | None]]:
     """The faces in the open scene, and any marks that were detected to find them."""
     source_choice, target_choice = batch.source_choice, batch.target_choice
     if batch.source:
@@ -111,13 +112,13 @@ def transfer_open_scene(batch: Batch, task: Task) -> dict[str, Any]:
         link_parts=not options.no_link_parts,
     )
     with visiting(batch.source) as guests:
-        report = pipeline.run(replace(job, animation_from=guests))
+        report = run_transfer(replace(job, animation_from=guests))
     for role, marked in found.items():
         if marked:
-            report.add_detection(role, marked.scene.name, list(marked.found), marked.warnings)
+            report.add_detection(role, marked.loaded.name, list(marked.found), marked.warnings)
     outcome = {"summary": report.summary(), **report.to_dict()}
     if batch.measures:
-        quality = pipeline.measure(job)
+        quality = measure_keys(job)
         outcome["quality"] = {name: figures.to_dict() for name, figures in quality.items()}
         outcome["needs_a_look"] = [name for name, figures in quality.items() if figures.problems]
     objects = [job.target, *job.target_parts]

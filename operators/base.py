@@ -10,9 +10,9 @@ import bpy
 
 from ..scene.editing.context import current
 from ..solver.model.errors import MarkError, TransferError
-from ..ui import mark_cache
-from ..ui.session import Task, redraw, session
-from ..ui.state import State, state_of
+from ..state import mark_cache
+from ..state.properties import State, state_of
+from ..state.session import Task, redraw, session
 
 if TYPE_CHECKING:
     from ..solver.model.result import Progress

@@ -11,8 +11,8 @@ from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..solver.model.errors import TransferError
-from ..ui.guidance import needs_keys, present_marks
-from ..ui.state import State, is_in_scene
+from ..state.guidance import needs_keys, present_marks
+from ..state.properties import State, is_in_scene
 from .base import Action
 from .marks import MarkAction, marked_head
 
@@ -155,7 +155,7 @@ class EXPRESSION_TRANSFER_OT_export(Action):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import select_objects
-        from ..ui import posing
+        from ..state import posing
 
         exporter = self.format.lower()
         if exporter not in dir(bpy.ops.export_scene):

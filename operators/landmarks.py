@@ -10,7 +10,7 @@ from mathutils import Matrix, Vector
 from ..scene.editing.context import current
 from ..solver.model.errors import TransferError
 from ..solver.model.names import POINT_PREFIX
-from ..ui.state import State, is_in_scene
+from ..state.properties import State, is_in_scene
 from .base import Action, needs_edit_mode, needs_target
 
 

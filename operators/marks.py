@@ -9,9 +9,9 @@ from mathutils import Vector
 
 from ..solver.model.errors import TransferError
 from ..solver.model.names import SIDES, lids
-from ..ui.guidance import is_marked, present_marks
-from ..ui.labels import OPENINGS
-from ..ui.state import State, is_in_scene
+from ..state.guidance import is_marked, present_marks
+from ..state.labels import OPENINGS
+from ..state.properties import State, is_in_scene
 from .base import Action, needs_edit_mode
 
 OPENING_ITEMS = [(opening, label, "") for opening, (label, _) in OPENINGS.items()]

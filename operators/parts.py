@@ -11,12 +11,12 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
-from ..ui.labels import ROLES
-from ..ui.state import State
+from ..state.labels import ROLES
+from ..state.properties import State
 from .base import Action, needs_edit_mode, needs_target
 
 if TYPE_CHECKING:
-    from ..scene.report import ObjectPart
+    from ..pipeline.report import ObjectPart
     from ..solver.model.arrays import Ints
 
 AUTOMATIC = "automatic"
@@ -29,7 +29,7 @@ ROLE_ITEMS = [
 def _classify(state: State, head: bpy.types.Object | None) -> list["ObjectPart"]:
     """Work out and remember what the parts of a head are. Needs Object Mode."""
     from ..scene.editing.roles import find_roles
-    from ..ui.records import character_for, store_roles
+    from ..state.records import character_for, store_roles
 
     if head is None:
         raise TransferError("Choose a target first")
@@ -61,7 +61,7 @@ class EXPRESSION_TRANSFER_OT_find_parts(PartAction):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import object_mode
-        from ..ui.records import propose_parts
+        from ..state.records import propose_parts
 
         head = state.shown_head()
         with object_mode():
@@ -76,7 +76,7 @@ class EXPRESSION_TRANSFER_OT_add_parts(PartAction):
     bl_label = "Add Selected"
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..ui.records import add_parts
+        from ..state.records import add_parts
 
         meshes = [obj for obj in context.selected_objects if obj.type == "MESH" and obj not in state.heads()]
         if not meshes:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import IntProperty
 
-from ..ui.guidance import needs_keys
-from ..ui.state import State
+from ..state.guidance import needs_keys
+from ..state.properties import State
 from .base import Action, LongAction
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class EXPRESSION_TRANSFER_OT_step_key(Action):
         return needs_keys(state)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..ui.records import target_of
+        from ..state.records import target_of
 
         target = target_of(state)
         order = target.review_order()
@@ -50,7 +50,7 @@ class EXPRESSION_TRANSFER_OT_end_review(Action):
         return "" if is_posed else "No key is posed"
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..ui import posing
+        from ..state import posing
 
         posing.restore(state)
 
@@ -68,7 +68,7 @@ class EXPRESSION_TRANSFER_OT_measure(LongAction):
         return needs_keys(state)
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
-        from ..ui import records
+        from ..state import records
 
         records.list_keys(state)
         target = records.target_of(state)
@@ -88,7 +88,7 @@ class EXPRESSION_TRANSFER_OT_edit_key(Action):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import select_objects
-        from ..ui.records import target_of
+        from ..state.records import target_of
         from .showing import show_vertices
 
         target = target_of(state)

@@ -8,15 +8,15 @@ from contextlib import suppress
 import bpy
 from mathutils import Euler, Vector
 
+from ..pipeline.report import SceneMarkError
 from ..scene.checks import is_linked
 from ..scene.editing.context import current
 from ..scene.editing.modes import edit_vertices, object_mode, set_mode
 from ..scene.editing.selection import select_vertices
 from ..scene.marks import read_marks
-from ..scene.report import SceneMarkError
 from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError, TransferError
-from ..ui.session import session
+from ..state.session import session
 
 _MAX_CULPRITS = 2000
 

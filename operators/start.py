@@ -3,9 +3,9 @@
 import bpy
 from bl_operators.presets import AddPresetBase
 
-from ..ui import settings
-from ..ui.guidance import likely_head
-from ..ui.state import State
+from ..state import settings
+from ..state.guidance import likely_head
+from ..state.properties import State
 from .base import Action
 
 

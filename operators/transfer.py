@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import StringProperty
 
-from ..ui.session import session
-from ..ui.state import State
+from ..state.properties import State
+from ..state.session import session
 from .base import Action, LongAction, Status
 
 if TYPE_CHECKING:
@@ -44,15 +44,15 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
     def _named_job(self, context: bpy.types.Context, state: State, keys: list[str] | None) -> "Job":
         from ..scene.checks import find_object
         from ..scene.job import Job
-        from ..ui.records import target_of
+        from ..state.records import target_of
 
         target = find_object(self.target) if self.target else target_of(state).head
         source = find_object(self.source) if self.source else None
         return Job(target, source, candidates=list(context.selected_objects), keys=keys)
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
-        from ..scene import pipeline
-        from ..ui import records
+        from ..scene.transfer import transfer_steps
+        from ..state import records
 
         is_named = self.properties.is_property_set("source") or self.properties.is_property_set("target")
         keys = [self.key] if self.key else None
@@ -61,13 +61,13 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         else:
             records.list_keys(state)
             job = records.panel_job(state, keys, context.selected_objects)
-        report = yield from pipeline.steps(job)
+        report = yield from transfer_steps(job)
         self.has_changed_file = True
         for warning in report.warnings:
             self.report({"WARNING"}, warning)
         self.report({"WARNING" if report.warnings or report.kept or report.skipped else "INFO"}, report.summary())
         if not is_named:
-            records.store_report(state, report)
+            records.store_report(state, job, report)
             if self.options.is_invoke:
                 yield from records.measuring(state, [*report.keys, *{one.key for one in report.kept}])
 
@@ -95,7 +95,7 @@ class EXPRESSION_TRANSFER_OT_tick_keys(Action):
     use: bpy.props.BoolProperty(name="Tick", default=True)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..ui.records import target_of
+        from ..state.records import target_of
 
         for row in target_of(state).key_rows:
             if state.matches_filter(row.name):

@@ -1,53 +1,19 @@
-"""The built-in source face and the sample head, which the build puts in `presets/`."""
+"""The built-in source face and the sample head as objects."""
 
 from __future__ import annotations
-
-from functools import cache
-from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 
-from ..solver.model.errors import TransferError
+from ..pipeline.built_in import NAME, SAMPLE_NAME, built_in_face, open_head, stored_face
 from ..solver.model.face import Face
-from .faces import SceneFace
 from .marks import write_mark
 from .meshes import active_scene, add_key, mesh_of, new_mesh, paint, write_key
 
-NAME, SAMPLE_NAME = "Built-in Face", "Sample Head"
-FOLDER = Path(__file__).resolve().parent.parent / "presets"
-FILES = {NAME: "built_in_face.npz", SAMPLE_NAME: "sample_head.npz"}
-MARK_PREFIX = "mark:"
-
-
-def _open(name: str) -> Any:
-    if not (FOLDER / FILES[name]).is_file():
-        raise TransferError(f"{FILES[name]} is missing from {FOLDER}. Install the extension's zip again")
-    return np.load(FOLDER / FILES[name])
-
-
-def _face(data: Any) -> Face:
-    marks = {name.removeprefix(MARK_PREFIX): data[name] for name in data.files if name.startswith(MARK_PREFIX)}
-    keys = dict(zip(data["key_names"].tolist(), data["key_offsets"], strict=True))
-    return Face(data["vertices"], data["triangles"], marks, keys)
-
-
-@cache
-def built_in_key_names() -> tuple[str, ...]:
-    with _open(NAME) as data:
-        return tuple(data["key_names"].tolist())
-
-
-@cache
-def built_in_face() -> SceneFace:
-    with _open(NAME) as data:
-        return SceneFace(NAME, _face(data))
-
 
 def _add(name: str, collection: bpy.types.Collection | None) -> bpy.types.Object:
-    with _open(name) as data:
-        face, colours = _face(data), data["colours"]
+    with open_head(name) as data:
+        face, colours = stored_face(data), data["colours"]
         obj = bpy.data.objects.new(name, new_mesh(name, face.vertices, data["face_sizes"], data["face_vertices"]))
     (collection or bpy.context.collection or active_scene().collection).objects.link(obj)
     paint(mesh_of(obj), colours)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import bpy
 
+from ..pipeline.report import listed
 from ..solver.model.errors import TransferError
 from .meshes import key_blocks, mesh_of
-from .report import listed
 
 
 def find_object(name: str) -> bpy.types.Object:

@@ -8,38 +8,31 @@ from contextlib import ExitStack
 import bpy
 import numpy as np
 
+from ..pipeline.marking import MarkedFace
+from ..pipeline.report import KeptKey, ObjectPart, Report, listed
+from ..pipeline.transfer import Solved
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
-from ..solver.model.result import Result
 from . import checks
 from .animation import carry_animation, link_to_head
-from .faces import Piece
-from .inputs import MarkedFace
+from .faces import ObjectPiece
 from .job import Job
 from .marks import clear_mark, mark_names, write_mark
 from .meshes import ensure_object_mode, mesh_of, rest_positions
-from .report import KeptKey, ObjectPart, Report, listed
-from .writing import KeyWriter, NewKey
-
-DEFAULT_SLIDERS = (0.0, 1.0)
+from .writing import KeyWriter
 
 
-def commit(job: Job, source: MarkedFace, target: MarkedFace, result: Result) -> Report:
+def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
     """Write the keys, the marks that were found and any animation, and say what was done."""
-    pieces = target.scene.pieces
-    sources, targets = [piece.obj for piece in source.scene.pieces], [piece.obj for piece in pieces]
+    source, target, keys, report = solved.source, solved.target, solved.keys, solved.report
+    pieces = target.loaded.pieces
+    sources, targets = [piece.obj for piece in source.loaded.pieces], [piece.obj for piece in pieces]
     ensure_object_mode([*sources, *targets])
-    ranges = source.scene.slider_ranges
-    keys = {
-        name: NewKey(name, motion, job.strengths.get(name, 1.0), ranges.get(name, DEFAULT_SLIDERS))
-        for name, motion in result.keys.items()
-    }
-    report = _start_report(job, source, target, result)
     moved = [piece for piece in pieces if piece is pieces[0] or any(key.moves(piece) for key in keys.values())]
     _check_writable(pieces, moved, report.parts)
     with ExitStack() as undo:
         for piece in moved:
-            _settle_sharing(piece, [*source.scene.pieces, *pieces], report, undo)
+            _settle_sharing(piece, [*source.loaded.pieces, *pieces], report, undo)
         head = KeyWriter(pieces[0], undo, is_head=True, overwrite=job.overwrite)
         head.write(keys, {})
         editable = (piece for piece in pieces[1:] if not checks.is_linked(piece.obj))
@@ -52,11 +45,10 @@ def commit(job: Job, source: MarkedFace, target: MarkedFace, result: Result) -> 
         animated = job.animation_from or sources
         if job.animation and animated and (left := carry_animation(animated, targets, report.keys, undo)):
             report.notes.append(f"Kept the drivers or keyframes that were already on {listed(left)}")
-        for role, face in (("source", source), ("target", target)):
-            for piece in face.scene.pieces:
+        for face in (source, target):
+            for piece in face.loaded.pieces:
                 undo.callback(_restore_marks, piece.obj, face.found, mark_names(piece.obj))
             write_found_marks(face)
-            report.add_detection(role, face.scene.name, list(face.found), face.warnings)
         undo.pop_all()
     for part in parts:
         part.remove_idle_keys()
@@ -65,27 +57,7 @@ def commit(job: Job, source: MarkedFace, target: MarkedFace, result: Result) -> 
     return report
 
 
-def _start_report(job: Job, source: MarkedFace, target: MarkedFace, result: Result) -> Report:
-    return Report(
-        job,
-        source.scene.name,
-        target.scene.name,
-        [piece.obj.name for piece in source.scene.pieces[1:]],
-        [piece.obj.name for piece in target.scene.pieces[1:]],
-        bool(result.same_topology),
-        result.fit_error,
-        skipped=dict(result.skipped),
-        parts=[
-            ObjectPart(name, part.role, vertices)
-            for part in result.parts
-            for name, vertices in target.scene.by_object(part.vertices).items()
-        ],
-        warnings=list(result.warnings),
-        notes=list(result.notes),
-    )
-
-
-def _check_writable(pieces: Sequence[Piece], moved: Sequence[Piece], parts: Sequence[ObjectPart]) -> None:
+def _check_writable(pieces: Sequence[ObjectPiece], moved: Sequence[ObjectPiece], parts: Sequence[ObjectPart]) -> None:
     """Hair and clothes get no keys, so they may be linked or mirrored. Only now is it known which they are."""
     eyeballs = {part.object_name for part in parts if part.role is Role.EYEBALL}
     for piece in pieces:
@@ -99,7 +71,7 @@ def _check_writable(pieces: Sequence[Piece], moved: Sequence[Piece], parts: Sequ
             checks.check_relative(piece.obj)
 
 
-def _settle_sharing(piece: Piece, everyone: Sequence[Piece], report: Report, undo: ExitStack) -> None:
+def _settle_sharing(piece: ObjectPiece, everyone: Sequence[ObjectPiece], report: Report, undo: ExitStack) -> None:
     """Two eyeballs made from one mesh need different keys. Instances of a whole character rightly share them."""
     obj, mesh = piece.obj, mesh_of(piece.obj)
     if any(other is not piece and other.obj.data == mesh for other in everyone):
@@ -115,9 +87,9 @@ def _restore_mesh(obj: bpy.types.Object, mesh: bpy.types.Mesh) -> None:
     bpy.data.meshes.remove(copy)
 
 
-def write_found_marks(face: MarkedFace) -> None:
+def write_found_marks(face: MarkedFace[ObjectPiece]) -> None:
     """Store the marks that were detected as ordinary groups, on those objects that can be changed."""
-    for piece in (piece for piece in face.scene.pieces if not checks.is_linked(piece.obj)):
+    for piece in (piece for piece in face.loaded.pieces if not checks.is_linked(piece.obj)):
         for mark, vertices in face.found.items():
             if len(own := piece.own(np.asarray(vertices))):
                 write_mark(piece.obj, mark, own)

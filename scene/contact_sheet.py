@@ -11,15 +11,16 @@ from typing import cast
 import bpy
 import numpy as np
 
+from ..formats.atomic import atomic_file
+from ..pipeline.marking import tracing_marks, with_all_marks
+from ..pipeline.report import listed
 from ..solver.geometry.raster import rasterize
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
-from .atomic import atomic_file
 from .faces import key_names, read_face, read_motion
-from .inputs import face_objects, tracing_marks, with_all_marks
+from .inputs import face_objects
 from .job import Job
 from .portrait import Portrait
-from .report import listed
 
 TILE, LABEL = 240, 30
 LARGEST_SIDE = 8000
@@ -38,7 +39,7 @@ def save_contact_sheet(
         raise TransferError(f'"{head.name}" has no shape keys to show. Transfer expressions first')
     if missing := [name for name in names if name not in present]:
         raise TransferError(f'"{head.name}" has no key named {listed(missing)}')
-    scene = with_all_marks(read_face(head, objects[1:]), "target").scene
+    scene = with_all_marks(read_face(head, objects[1:]), "target").loaded
     count = len(names) + 1
     columns = min(count, ceil(sqrt(1.5 * count)))
     rows, side = ceil(count / columns), min(TILE, LARGEST_SIDE // columns)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
 
+from ..pipeline.faces import LoadedFace, Piece, SliderRange
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
@@ -20,29 +21,18 @@ from .marks import Group, mark_names, read_groups
 from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions
 from .placement import matrices_to_head, transformed
 
-SliderRange = tuple[float, float]
-
 
 @dataclass(frozen=True, eq=False)
-class Piece:
-    """One object of a face: its `rest` positions in its own space, and its place among the face's vertices."""
+class ObjectPiece(Piece):
+    """One object of a face, with its `rest` positions in its own space."""
 
     obj: bpy.types.Object
     rest: Floats
-    start: int
     to_head: Floats | None
-
-    @property
-    def stop(self) -> int:
-        return self.start + len(self.rest)
 
     @property
     def is_mirrored(self) -> bool:
         return self.to_head is not None and bool(np.linalg.det(self.to_head) < 0)
-
-    def own(self, vertices: Ints) -> Ints:
-        """Those of the face's vertices that are this object's, as its own indices."""
-        return np.asarray(vertices[(vertices >= self.start) & (vertices < self.stop)] - self.start)
 
     def offsets_to_head(self, offsets: Floats) -> Floats:
         return offsets if self.to_head is None else offsets @ self.to_head[:3, :3].T.astype(np.float32)
@@ -51,19 +41,7 @@ class Piece:
         return offsets if self.to_head is None else offsets @ np.linalg.inv(self.to_head[:3, :3]).T.astype(np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class SceneFace:
-    """A `Face` and the objects that it came from, the head first. The built-in face has none."""
-
-    name: str
-    face: Face
-    pieces: tuple[Piece, ...] = ()
-    slider_ranges: Mapping[str, SliderRange] = field(default_factory=dict)
-
-    def by_object(self, vertices: Sequence[int] | Ints) -> dict[str, Ints]:
-        """Vertices of the face as each object's own, under its name. Objects that have none are left out."""
-        indices = np.asarray(vertices, np.intp)
-        return {piece.obj.name: own for piece in self.pieces if len(own := piece.own(indices))}
+SceneFace = LoadedFace[ObjectPiece]
 
 
 def key_names(objects: Sequence[bpy.types.Object]) -> list[str]:
@@ -95,7 +73,7 @@ def read_face(head: bpy.types.Object, parts: Sequence[bpy.types.Object] = (), *,
     vertices = np.concatenate([transformed(piece.rest, piece.to_head) for piece in pieces])
     triangles = np.concatenate([_triangles(piece) for piece in pieces])
     evidence = read_evidence(objects, groups, [piece.is_mirrored for piece in pieces])
-    return SceneFace(head.name, Face(vertices, triangles, marks, offsets, protect, evidence), pieces, ranges)
+    return LoadedFace(head.name, Face(vertices, triangles, marks, offsets, protect, evidence), pieces, ranges)
 
 
 def read_motion(scene: SceneFace, name: str) -> Motion:
@@ -109,12 +87,13 @@ def read_motion(scene: SceneFace, name: str) -> Motion:
     return Motion(np.concatenate(vertices), np.concatenate(offsets))
 
 
-def _read_pieces(objects: Sequence[bpy.types.Object]) -> tuple[Piece, ...]:
-    pieces: list[Piece] = []
+def _read_pieces(objects: Sequence[bpy.types.Object]) -> tuple[ObjectPiece, ...]:
+    pieces: list[ObjectPiece] = []
     for obj, matrix in zip(objects, matrices_to_head(objects), strict=True):
         rest = rest_positions(obj)
         _check_finite(rest, f'"{obj.name}"')
-        pieces.append(Piece(obj, rest, pieces[-1].stop if pieces else 0, matrix))
+        start = pieces[-1].stop if pieces else 0
+        pieces.append(ObjectPiece(obj.name, start, start + len(rest), obj, rest, matrix))
     return tuple(pieces)
 
 
@@ -124,7 +103,7 @@ def _check_finite(positions: Floats, what: str) -> None:
         raise TransferError(f"{what} has a coordinate that is not a finite number, at vertex {vertex}")
 
 
-def _triangles(piece: Piece) -> Ints:
+def _triangles(piece: ObjectPiece) -> Ints:
     triangles = read_triangles(piece.obj) + np.int32(piece.start)
     return triangles[:, ::-1] if piece.is_mirrored else triangles
 
@@ -135,7 +114,7 @@ def _read_used_groups(obj: bpy.types.Object, with_masks: bool) -> dict[str, Grou
 
 
 def _gather_marks(
-    pieces: Sequence[Piece], groups: Sequence[Mapping[str, Group]]
+    pieces: Sequence[ObjectPiece], groups: Sequence[Mapping[str, Group]]
 ) -> tuple[dict[str, Ints], Floats | None]:
     found: dict[str, list[Ints]] = {}
     protect = None
@@ -151,7 +130,7 @@ def _gather_marks(
     return {mark: np.concatenate(found[mark]) for mark in sorted(found)}, protect
 
 
-def _own_motion(piece: Piece, block: bpy.types.ShapeKey, masks: Mapping[str, Group]) -> Floats:
+def _own_motion(piece: ObjectPiece, block: bpy.types.ShapeKey, masks: Mapping[str, Group]) -> Floats:
     """What the key adds to a mix: its difference from its relative key, through its vertex group."""
     offsets = read_key(block)
     _check_finite(offsets, f'Shape key "{block.name}" of "{piece.obj.name}"')

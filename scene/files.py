@@ -12,11 +12,11 @@ from urllib.parse import unquote
 
 import bpy
 
+from ..formats.atomic import atomic_file, atomic_files
+from ..pipeline.report import listed
 from ..solver.model.errors import TransferError
-from .atomic import atomic_file, atomic_files
 from .marks import MAX_NAME_BYTES
 from .meshes import add_key, mesh_of, rest_positions, write_key
-from .report import listed
 
 WRITABLE = (".blend", ".glb", ".gltf", ".fbx")
 READABLE = (*WRITABLE, ".obj")

@@ -11,14 +11,14 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..formats.atomic import write_text
+from ..pipeline.report import listed
 from ..solver.model.errors import TransferError
 from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, POINT_PREFIX, PROTECT, Role
 from . import checks
-from .atomic import write_text
 from .mark_transfer import MeshMarks, describe_marks, fitted_marks, replace_marks
 from .marks import LOOP_MARKS, Group, group_name, is_head_mark
 from .meshes import ensure_object_mode, mesh_of
-from .report import listed
 
 VERSION = 1
 FIXED_MARKS = (*LOOP_MARKS, PROTECT, *(role.mark for role in Role))

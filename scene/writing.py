@@ -4,42 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
 
+from ..pipeline.faces import SliderRange
+from ..pipeline.keys import NewKey
 from ..solver.geometry.vectors import put_rows
 from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion
 from .animation import is_animated, unlink_from_head
-from .faces import Piece, SliderRange
+from .faces import ObjectPiece
 from .fingerprints import PROPERTY, Entry, Ledger, checksum
 from .meshes import add_key, key_blocks, keys_of, mesh_of, read_key, write_key
 
 # The solver hands back the same Motion while a key is unchanged, so each is summed only once.
 _motion_checksums: WeakKeyDictionary[Motion, int] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class NewKey:
-    """A key to write. Its motion is that of the whole face, in the head's space."""
-
-    name: str
-    motion: Motion
-    strength: float
-    sliders: SliderRange
-
-    def span(self, piece: Piece) -> slice:
-        """The rows of the motion that are this object's."""
-        first, last = np.searchsorted(self.motion.vertices, (piece.start, piece.stop))
-        return slice(int(first), int(last))
-
-    def moves(self, piece: Piece) -> bool:
-        span = self.span(piece)
-        return bool(span.stop > span.start)
 
 
 class KeyWriter:
@@ -49,7 +31,7 @@ class KeyWriter:
     kept:               name to the reason why the key that was there stays as it is.
     """
 
-    def __init__(self, piece: Piece, undo: ExitStack, *, is_head: bool, overwrite: bool) -> None:
+    def __init__(self, piece: ObjectPiece, undo: ExitStack, *, is_head: bool, overwrite: bool) -> None:
         self.piece, self.obj = piece, piece.obj
         self.created: list[str] = []
         self.refreshed: list[str] = []

@@ -11,7 +11,7 @@ import traceback
 
 import bpy
 
-from expression_transfer.ui.labels import TAB
+from expression_transfer.state.labels import TAB
 
 PATIENCE_SECONDS = 120
 PASSED = "The scenario passed"

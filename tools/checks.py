@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from . import blender, official_bpy, presets
@@ -20,15 +21,31 @@ def _python(*arguments: str | Path, folder: Path = ROOT) -> int:
     return subprocess.run([dev_python(), "-m", *arguments], cwd=folder).returncode
 
 
-def lint() -> int:
-    return _python("ruff", "check", "--quiet") | _python("ruff", "format", "--check", "--quiet")
-
-
-def types() -> int:
-    # mypy names a package after its folder, so it sees the checkout through a link.
+@contextmanager
+def _linked_checkout() -> Iterator[Path]:
+    """The checkers name a package after its folder, so they see the checkout through a link."""
     with scratch_folder() as folder:
         (folder / EXTENSION_ID).symlink_to(ROOT, target_is_directory=True)
         (folder / "tools").symlink_to(ROOT / "tools", target_is_directory=True)
+        yield folder
+
+
+def layers() -> int:
+    with _linked_checkout() as folder:
+        options = [str(ROOT / "pyproject.toml"), "--no-cache"]
+        command = [str(dev_python()), "-c", "from importlinter.cli import lint_imports_command as run; run()", *options]
+        done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, encoding="utf-8")
+    if done.returncode:
+        print(done.stdout)
+    return done.returncode
+
+
+def lint() -> int:
+    return _python("ruff", "check", "--quiet") | _python("ruff", "format", "--check", "--quiet") | layers()
+
+
+def types() -> int:
+    with _linked_checkout() as folder:
         options = ["--config-file", str(ROOT / "pyproject.toml"), "--cache-dir", str(ROOT / ".mypy_cache")]
         return _python("mypy", *options, "-p", EXTENSION_ID, "-p", "tools", folder=folder)
 

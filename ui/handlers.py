@@ -9,9 +9,10 @@ import bpy
 from bpy.app import handlers
 
 from ..scene.editing import undo
-from . import mark_cache, overlay
-from .session import redraw, session
-from .state import state_of
+from ..state import mark_cache
+from ..state.properties import state_of
+from ..state.session import redraw, session
+from . import overlay
 
 
 def _forget_deleted(*_: object) -> None:
@@ -49,7 +50,7 @@ def _after_undo(*_: object) -> None:
 def _before_load(*_: object) -> None:
     _before_undo()
     undo.forget_groups()
-    if pipeline := sys.modules.get(f"{str(__package__).rpartition('.')[0]}.scene.pipeline"):
+    if pipeline := sys.modules.get(f"{str(__package__).rpartition('.')[0]}.pipeline.transfer"):
         pipeline.forget()
 
 

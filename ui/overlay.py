@@ -20,11 +20,11 @@ from mathutils import Matrix, Vector
 
 from ..scene.editing.context import current
 from ..solver.model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
-from . import labels, mark_cache
-from .labels import Color
+from ..state import labels, mark_cache
+from ..state.labels import Color
+from ..state.properties import State, is_in_scene, state_of
+from ..state.session import session
 from .panels.widgets import text_width
-from .session import session
-from .state import State, is_in_scene, state_of
 
 _gpu: Any = gpu  # its stubs leave out what functions return
 

@@ -9,13 +9,13 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from ...pipeline.marking import tracing_marks, with_all_marks
 from ...solver.marks import mark_opening, mirror_eye
 from ...solver.model.arrays import Ints
 from ...solver.model.errors import TransferError
 from ...solver.model.names import LIP_PAIR_PREFIX, POINT_PREFIX
 from ..checks import check_editable
 from ..faces import read_face
-from ..inputs import tracing_marks, with_all_marks
 from ..marks import clear_mark, group_name, mark_names, read_marks, write_mark
 from ..meshes import rest_positions
 from .modes import returns_to_edit_mode
@@ -70,7 +70,7 @@ def detect_marks(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> t
     """Find and store the marks that the face lacks. Returns their names, and any doubts about them."""
     check_editable(head)
     marked = with_all_marks(read_face(head, parts, keys=True), "target")
-    for piece in marked.scene.pieces:
+    for piece in marked.loaded.pieces:
         own = {mark: piece.own(np.asarray(vertices)) for mark, vertices in marked.found.items()}
         if own := {mark: vertices for mark, vertices in own.items() if len(vertices)}:
             write_marks(piece.obj, own)

@@ -7,27 +7,22 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
+from ...pipeline.marking import tracing_marks, with_all_marks
+from ...pipeline.report import ObjectPart, parts_by_object
 from ...solver import find_parts
 from ...solver.model.arrays import Ints
 from ...solver.model.names import PROTECT, Role
 from ..checks import check_editable
 from ..faces import read_face
-from ..inputs import tracing_marks, with_all_marks
 from ..marks import group_name, mark_names, read_marks, write_mark
 from ..meshes import mesh_of
-from ..report import ObjectPart
 from .marking import write_marks
 
 
 def find_roles(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> list[ObjectPart]:
-    scene = with_all_marks(read_face(head, parts), "target").scene
+    scene = with_all_marks(read_face(head, parts), "target").loaded
     with tracing_marks(target=scene):
-        found = find_parts(scene.face)
-    return [
-        ObjectPart(name, part.role, vertices)
-        for part in found
-        for name, vertices in scene.by_object(part.vertices).items()
-    ]
+        return parts_by_object(scene, find_parts(scene.face))
 
 
 def set_role(obj: bpy.types.Object, vertices: Ints | None, role: Role | None) -> None:

@@ -8,9 +8,9 @@ from scene_helpers import add_pair, motions, set_motion
 from scipy.spatial import KDTree
 
 from expression_transfer import api
-from expression_transfer.scene.built_in import built_in_key_names
+from expression_transfer.pipeline.built_in import built_in_key_names
+from expression_transfer.pipeline.platforms import mix_recipes, platform_sets
 from expression_transfer.scene.meshes import key_blocks
-from expression_transfer.scene.platforms import mix_recipes, platform_sets
 
 SIDED = re.compile(r"(?<!^jaw)(?<!^mouth)(Left|Right)$")
 SPELLINGS = {

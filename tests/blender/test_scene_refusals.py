@@ -18,10 +18,12 @@ from scene_helpers import (
 )
 
 from expression_transfer import api
-from expression_transfer.scene import commit, pipeline
+from expression_transfer.pipeline.transfer import SOLVING_ENDS
+from expression_transfer.scene import commit
 from expression_transfer.scene.job import Job
 from expression_transfer.scene.marks import clear_mark
 from expression_transfer.scene.meshes import key_blocks, rest_positions
+from expression_transfer.scene.transfer import transfer_steps
 from expression_transfer.solver.model import limits
 
 
@@ -135,10 +137,10 @@ def test_a_call_from_edit_mode_sees_the_edit_and_keeps_its_keys():
 def test_no_step_but_the_last_changes_anything():
     source, objects = add_pair_with_parts()
     before, fractions = scene_state(), []
-    for progress in pipeline.steps(Job(objects["head"], source, parts_of(objects))):
+    for progress in transfer_steps(Job(objects["head"], source, parts_of(objects))):
         fractions.append(progress.fraction)
         assert not any(key_blocks(obj) for obj in objects.values())
-        if progress.fraction >= pipeline.SOLVING_ENDS:
+        if progress.fraction >= SOLVING_ENDS:
             break
     assert scene_state() == before and len(fractions) > 3 and fractions == sorted(fractions)
 
@@ -146,7 +148,7 @@ def test_no_step_but_the_last_changes_anything():
 @pytest.mark.parametrize("meddling", ["deleted", "edited"])
 def test_an_object_that_changes_between_steps(meddling):
     source, objects = add_pair_with_parts()
-    steps = pipeline.steps(Job(objects["head"], source, parts_of(objects)))
+    steps = transfer_steps(Job(objects["head"], source, parts_of(objects)))
     next(steps)
     if meddling == "deleted":
         bpy.data.objects.remove(objects["teeth"])

@@ -21,7 +21,7 @@ from scene_helpers import (
 )
 
 from expression_transfer import api
-from expression_transfer.scene import pipeline
+from expression_transfer.pipeline.transfer import forget
 from expression_transfer.scene.fingerprints import BUCKETS, PROPERTY
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
@@ -55,7 +55,7 @@ def test_an_edited_source_key_is_refreshed_in_place_as_a_fresh_run_would(pair, a
     assert "mouthSmileLeft" in api.transfer(source, target).refreshed
     assert key_blocks(target)["mouthSmileLeft"] == block and block.slider_max == 1.5
     assert len(target.data.shape_keys.animation_data.drivers) == 1
-    pipeline.forget()
+    forget()
     fresh = add_object(target_head(), "Fresh")
     api.transfer(source, fresh)
     assert_same_motions(motions(target), motions(fresh), 0)
@@ -92,7 +92,7 @@ def test_the_record_survives_saving_and_copying(pair, tmp_path):
     nudge(pair[1], "jawOpen")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
-    pipeline.forget()
+    forget()
     target = bpy.data.objects["Target"]
     target.data = target.data.copy()
     scale_motion(bpy.data.objects["Source"], "browInnerUp", 0.5)

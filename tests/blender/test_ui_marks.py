@@ -9,8 +9,9 @@ from ui_steps import clicks, marks, ops, select, selection, skin_of, state
 from expression_transfer.scene.editing import display
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.solver.model.names import LIPS, lids
-from expression_transfer.ui import guidance, labels, mark_cache, overlay
-from expression_transfer.ui.session import session
+from expression_transfer.state import guidance, labels, mark_cache
+from expression_transfer.state.session import session
+from expression_transfer.ui import overlay
 
 LEFT, RIGHT = lids("L"), lids("R")
 

@@ -8,7 +8,7 @@ import pytest
 from ui_steps import moves, offsets, ops, raised_sliders, selection, state, target
 
 from expression_transfer.scene.meshes import key_blocks, rest_positions, write_key
-from expression_transfer.ui.guidance import next_step
+from expression_transfer.state.guidance import next_step
 from tools import heads
 
 KEYS = ("eyeBlinkLeft", "jawOpen", "mouthSmileLeft")

@@ -11,8 +11,8 @@ from ui_steps import marks, moves, offsets, ops, select, selection, skin_of, sta
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.solver.model.settings import Settings
-from expression_transfer.ui.guidance import next_step
-from expression_transfer.ui.settings import PRESET_FOLDER
+from expression_transfer.state.guidance import next_step
+from expression_transfer.state.settings import PRESET_FOLDER
 
 
 @pytest.fixture

@@ -19,8 +19,9 @@ from window_driver import click, open_sidebar, press, settle, until
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.solver.model.names import LIPS, lids
-from expression_transfer.ui import labels, overlay
-from expression_transfer.ui.session import session
+from expression_transfer.state import labels
+from expression_transfer.state.session import session
+from expression_transfer.ui import overlay
 from tools import heads
 from tools.heads.objects import add_objects
 

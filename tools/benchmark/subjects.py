@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from expression_transfer.scene import pipeline
+from expression_transfer.pipeline.transfer import forget
 
 from ..heads import Head, built_in, joined, make_head, remeshed, subdivided
 
@@ -40,4 +40,4 @@ def target(case: str, seed: int = 1) -> Head:
 def start_afresh() -> None:
     """An empty file, and a solver that is loaded but remembers nothing."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    pipeline.forget()
+    forget()

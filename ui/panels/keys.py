@@ -6,9 +6,9 @@ from typing import Any
 
 import bpy
 
-from ...scene.platforms import platform_sets
-from ..session import redraw, session
-from ..state import State, state_of
+from ...pipeline.platforms import platform_sets
+from ...state.properties import State, state_of
+from ...state.session import redraw, session
 from .widgets import RowList, SidebarPanel, button
 
 
@@ -27,7 +27,7 @@ class EXPRESSION_TRANSFER_UL_keys(RowList):
 
 def list_keys_again() -> None:
     """For a timer: a panel may not change data while it is drawn."""
-    from ..reactions import keys_changed, react
+    from ...state.reactions import keys_changed, react
 
     react(keys_changed, state_of(bpy.context), bpy.context)
     redraw()
@@ -47,7 +47,7 @@ class EXPRESSION_TRANSFER_PT_keys(SidebarPanel):
             row.separator()
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..records import source_keys
+        from ...state.records import source_keys
 
         layout, state = self.layout, state_of(context)
         target = state.character(state.target)

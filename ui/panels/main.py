@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import bpy
 
-from ..guidance import likely_head, next_step, obstacle
-from ..session import session
-from ..state import is_in_scene, state_of
+from ...state.guidance import likely_head, next_step, obstacle
+from ...state.properties import is_in_scene, state_of
+from ...state.session import session
 from .widgets import SidebarPanel, button, paragraph
 
 _MOST_WARNINGS = 3

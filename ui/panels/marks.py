@@ -7,9 +7,9 @@ from typing import Any
 import bpy
 
 from ...solver.model.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
-from ..guidance import is_marked, lip_pairs, present_marks
-from ..labels import OPENINGS
-from ..state import state_of
+from ...state.guidance import is_marked, lip_pairs, present_marks
+from ...state.labels import OPENINGS
+from ...state.properties import state_of
 from .widgets import SidebarPanel, button, face_switch, paragraph
 
 

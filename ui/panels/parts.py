@@ -7,9 +7,9 @@ from typing import Any
 import bpy
 
 from ...solver.model.names import PROTECT, Role
-from ..guidance import present_marks
-from ..labels import ROLES
-from ..state import PartRow, State, is_in_scene, state_of
+from ...state.guidance import present_marks
+from ...state.labels import ROLES
+from ...state.properties import PartRow, State, is_in_scene, state_of
 from .widgets import RowList, SidebarPanel, button, face_switch, paragraph
 
 _SET_ROLE = "expression_transfer.set_role"

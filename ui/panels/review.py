@@ -6,9 +6,9 @@ from typing import Any
 
 import bpy
 
-from ..guidance import needs_keys
-from ..session import session
-from ..state import KeyRow, State, state_of
+from ...state.guidance import needs_keys
+from ...state.properties import KeyRow, State, state_of
+from ...state.session import session
 from .widgets import RowList, SidebarPanel, button, paragraph
 
 _FIGURES = {"eye_showing": "Eye showing", "lid_gap": "Lid gap", "lip_error": "Lip error", "folds": "Folds"}

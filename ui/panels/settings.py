@@ -5,8 +5,8 @@ from __future__ import annotations
 import bpy
 from bl_ui.utils import PresetPanel
 
-from .. import settings
-from ..state import state_of
+from ...state import settings
+from ...state.properties import state_of
 from .widgets import SidebarPanel, button
 
 

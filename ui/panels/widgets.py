@@ -8,8 +8,8 @@ import blf
 import bpy
 
 from ...scene.editing.context import current
-from ..labels import TAB
-from ..state import State, state_of
+from ...state.labels import TAB
+from ...state.properties import State, state_of
 
 _MARGINS = 92  # the tabs, the panel's and a box's borders, and an icon
 

@@ -9,7 +9,7 @@ import bpy
 from ..solver.model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX
 from . import mark_cache
 from .labels import OPENINGS
-from .state import State, is_in_scene, mesh_data, state_of
+from .properties import State, is_in_scene, mesh_data, state_of
 
 _SMALLEST_HEAD = 50  # vertices
 

@@ -22,20 +22,23 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..pipeline.platforms import platform_sets
 from ..scene.editing.context import current
-from ..scene.platforms import platform_sets
 from .settings import SettingsProperties
 
 _MAX_SPOTS = 800
 
 
+# Each is called with the name of a reaction, the property's owner and the context.
+listeners: list[Callable[[str, Any, bpy.types.Context], None]] = []
+
+
 def _reaction(name: str) -> Callable[[Any, bpy.types.Context], None]:
-    """An update callback from `reactions`, which is imported only then, since it needs numpy."""
+    """An update callback that asks for the function of this name in `reactions`."""
 
     def update(self: Any, context: bpy.types.Context) -> None:
-        from . import reactions
-
-        reactions.react(getattr(reactions, name), self, context)
+        for listener in listeners:
+            listener(name, self, context)
 
     return update
 

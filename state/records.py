@@ -6,16 +6,16 @@ from collections.abc import Generator, Iterable, Sequence
 
 import bpy
 
-from ..scene import pipeline
+from ..pipeline.report import ObjectPart, Report
 from ..scene.editing.context import current
 from ..scene.inputs import available_keys
 from ..scene.job import Job
+from ..scene.measuring import measure_steps
 from ..scene.placement import assign_parts
-from ..scene.report import ObjectPart, Report
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Progress
 from .guidance import obstacle
-from .state import Character, State, is_in_scene, mesh_data, pack_spots
+from .properties import Character, State, is_in_scene, mesh_data, pack_spots
 
 
 def character_for(state: State, head: bpy.types.Object) -> Character:
@@ -95,13 +95,13 @@ def panel_job(state: State, keys: Sequence[str] | None = None, selected: Sequenc
         target.part_objects(),
         source_parts,
         [obj for obj in selected if obj not in listed],
-        state.settings.to_settings(),
-        keys,
-        {row.name: row.strength for row in rows if row.strength != 1},
-        state.platforms.chosen(),
-        state.overwrite,
-        state.animation,
-        state.link_parts,
+        settings=state.settings.to_settings(),
+        keys=keys,
+        strengths={row.name: row.strength for row in rows if row.strength != 1},
+        platforms=state.platforms.chosen(),
+        overwrite=state.overwrite,
+        animation=state.animation,
+        link_parts=state.link_parts,
     )
 
 
@@ -115,9 +115,8 @@ def store_roles(character: Character, parts: Sequence[ObjectPart]) -> None:
                 role.spots = pack_spots({part.object_name: part.vertices})
 
 
-def store_report(state: State, report: Report) -> None:
+def store_report(state: State, job: Job, report: Report) -> None:
     """Remember a transfer's outcome. Figures of the keys that it covered no longer hold."""
-    job = report.job
     if isinstance(job.source, bpy.types.Object):
         add_parts(character_for(state, job.source), (bpy.data.objects[name] for name in report.source_parts))
     target = character_for(state, job.target)
@@ -141,7 +140,7 @@ def measuring(state: State, names: Sequence[str]) -> Generator[Progress, None, N
         return
     job = panel_job(state, names)
     yield Progress(0, "Checking the keys")
-    for done, (name, quality) in enumerate(pipeline.measure_steps(job, names), 1):
+    for done, (name, quality) in enumerate(measure_steps(job, names), 1):
         if row := character_for(state, job.target).key_rows.get(name):
             for figure in ("lid_gap", "eye_showing", "lip_error", "folds"):
                 value = getattr(quality, figure)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
 from ..solver.model.names import GROUP_PREFIX, Role
-
-if TYPE_CHECKING:
-    from .job import Job
+from ..solver.model.result import Part
+from .faces import LoadedFace, Piece
+from .options import Options
 
 
 class SceneMarkError(MarkError):
@@ -42,6 +42,14 @@ class ObjectPart:
     object_name: str
     role: Role
     vertices: Ints
+
+
+def parts_by_object(loaded: LoadedFace[Piece], parts: Sequence[Part]) -> list[ObjectPart]:
+    return [
+        ObjectPart(name, part.role, vertices)
+        for part in parts
+        for name, vertices in loaded.by_object(part.vertices).items()
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +94,7 @@ class Report:
     warnings:  what may have gone wrong. `notes`: what was mended or decided on the way.
     """
 
-    job: Job
+    job: Options
     source: str
     target: str
     source_parts: list[str]

@@ -7,12 +7,12 @@ from typing import Any
 
 import bpy
 
-from ..scene import pipeline
 from ..scene.editing.modes import object_mode
+from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
 from . import posing, records
+from .properties import Character, KeyRow, State, is_in_scene, state_of
 from .session import session
-from .state import Character, KeyRow, State, is_in_scene, state_of
 
 
 def react(reaction: Callable[[Any, State], None], owner: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
@@ -59,6 +59,7 @@ def strength_changed(row: KeyRow, state: State) -> None:
     if target is None or name not in target.blocks() or target.key_rows.get(name) != row:
         return
     session.tell()
-    records.store_report(state, pipeline.run(records.panel_job(state, [name])))
+    job = records.panel_job(state, [name])
+    records.store_report(state, job, run_transfer(job))
     for _ in records.measuring(state, [name]):
         pass

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import bpy
 
+from ..pipeline.platforms import mix_recipes
 from ..scene.checks import is_linked
 from ..scene.meshes import key_blocks
-from ..scene.platforms import mix_recipes
-from .state import State
+from .properties import State
 
 
 def pose(state: State, name: str) -> None:

@@ -1,0 +1,47 @@
+"""Finds the marks that a face lacks, and traces a wrong mark to its object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Generic
+
+from ..solver.detection import complete_marks
+from ..solver.model.arrays import Ints
+from ..solver.model.errors import MarkError
+from .faces import AnyPiece, LoadedFace, Piece
+from .report import SceneMarkError
+
+
+@dataclass(frozen=True, eq=False)
+class MarkedFace(Generic[AnyPiece]):
+    """A face with all its marks, those of them that had to be found, and any doubts about those."""
+
+    loaded: LoadedFace[AnyPiece]
+    found: Mapping[str, Ints]
+    warnings: tuple[str, ...]
+
+
+@contextmanager
+def tracing_marks(**faces: LoadedFace[Piece]) -> Iterator[None]:
+    """Turn the solver's `MarkError` into one that names an object. Faces are given as `source=` and `target=`."""
+    try:
+        yield
+    except MarkError as error:
+        role = error.face if error.face in faces else list(faces)[-1]
+        loaded = faces[role]
+        culprits = loaded.by_object(error.vertices)
+        head = loaded.name if loaded.pieces else ""
+        name = max(culprits, key=lambda owner: len(culprits[owner]), default=head)
+        vertices = culprits[name].tolist() if culprits else []
+        raise SceneMarkError(f'"{name or loaded.name}": {error}', error.mark, vertices, role, name) from error
+
+
+def with_all_marks(loaded: LoadedFace[AnyPiece], role: str) -> MarkedFace[AnyPiece]:
+    """The face with its missing marks detected. Nothing is written."""
+    with tracing_marks(**{role: loaded}):
+        detection = complete_marks(loaded.face)
+    face = replace(loaded.face, marks={**loaded.face.marks, **detection.marks})
+    warnings = tuple(f'"{loaded.name}": {warning}' for warning in detection.warnings)
+    return MarkedFace(replace(loaded, face=face), detection.marks, warnings)

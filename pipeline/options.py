@@ -1,0 +1,27 @@
+"""What a transfer is asked for, wherever its faces come from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..solver.model.settings import Settings
+
+MAX_STRENGTH = 10.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The choices of one transfer.
+
+    keys:      names of the keys to transfer, platform keys among them. None is all.
+    strengths: key name to a factor on its motion, where that is not 1.
+    platforms: names of the platform sets whose keys are mixed and added.
+    overwrite: replace keys that the artist made or edited. Locked keys stay even so.
+    """
+
+    settings: Settings = field(default_factory=Settings)
+    keys: Sequence[str] | None = None
+    strengths: Mapping[str, float] = field(default_factory=dict)
+    platforms: Sequence[str] = ()
+    overwrite: bool = False

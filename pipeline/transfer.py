@@ -1,0 +1,93 @@
+"""From two faces to keys and a report: choose the keys, find missing marks, solve."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic
+
+from ..solver import Solver
+from ..solver.model.limits import check_size
+from ..solver.model.result import Progress, Result
+from .faces import AnyPiece, LoadedFace, Piece
+from .keys import DEFAULT_SLIDERS, NewKey, chosen_keys, with_platform_keys
+from .marking import MarkedFace, tracing_marks, with_all_marks
+from .options import Options
+from .report import Report, parts_by_object
+
+SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95  # of the progress bar
+
+
+@dataclass(frozen=True, eq=False)
+class Solved(Generic[AnyPiece]):
+    """Keys that are yet to be written. Their writer enters `keys`, `created`, `refreshed` and `kept` in the report."""
+
+    source: MarkedFace[AnyPiece]
+    target: MarkedFace[AnyPiece]
+    keys: dict[str, NewKey]
+    report: Report
+
+
+@cache
+def shared_solver() -> Solver:
+    """It remembers the last faces by their content, which is what makes a second run quick."""
+    return Solver()
+
+
+def forget() -> None:
+    """Free what is remembered from the last transfer."""
+    shared_solver.cache_clear()
+
+
+def steps(
+    options: Options, source: LoadedFace[AnyPiece], target: LoadedFace[AnyPiece]
+) -> Generator[Progress, None, Solved[AnyPiece]]:
+    """Make the keys in short steps. To cancel, stop asking for steps.
+
+    Raises `TransferError`, or `SceneMarkError` for a mark.
+    """
+    source, unmixed = with_platform_keys(options, source)
+    names = chosen_keys(options, source, unmixed)
+    check_size(len(target.face.vertices), len(names), f'"{target.name}"')
+    yield Progress(SOLVING_STARTS / 2, "Looking at the marks")
+    marked = {"source": with_all_marks(source, "source"), "target": with_all_marks(target, "target")}
+    source, target = marked["source"].loaded, marked["target"].loaded
+    with tracing_marks(source=source, target=target):
+        result = yield from _scaled(shared_solver().steps(source.face, target.face, options.settings, names))
+    report = _start_report(options, source, target, result)
+    report.skipped |= {name: why for name, why in unmixed.items() if options.keys is None or name in options.keys}
+    for role, face in marked.items():
+        report.add_detection(role, face.loaded.name, list(face.found), face.warnings)
+    keys = {
+        name: NewKey(name, motion, options.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))
+        for name, motion in result.keys.items()
+    }
+    yield Progress(SOLVING_ENDS, "Writing keys")
+    return Solved(marked["source"], marked["target"], keys, report)
+
+
+def _scaled(solving: Generator[Progress, None, Result]) -> Generator[Progress, None, Result]:
+    while True:
+        try:
+            progress = next(solving)
+        except StopIteration as stop:
+            result: Result = stop.value
+            return result
+        yield Progress(SOLVING_STARTS + (SOLVING_ENDS - SOLVING_STARTS) * progress.fraction, progress.stage)
+
+
+def _start_report(options: Options, source: LoadedFace[Piece], target: LoadedFace[Piece], result: Result) -> Report:
+    return Report(
+        options,
+        source.name,
+        target.name,
+        [piece.name for piece in source.pieces[1:]],
+        [piece.name for piece in target.pieces[1:]],
+        bool(result.same_topology),
+        result.fit_error,
+        skipped=dict(result.skipped),
+        parts=parts_by_object(target, result.parts),
+        warnings=list(result.warnings),
+        notes=list(result.notes),
+    )

@@ -1,0 +1,33 @@
+"""The pipeline on the open scene: read two faces, have the keys made, write them."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+
+from ..pipeline import transfer
+from ..pipeline.report import Report
+from ..solver.model.result import Progress
+from ..solver.model.stepping import finished
+from . import checks
+from .commit import commit
+from .faces import read_face
+from .inputs import face_objects, read_source
+from .job import Job
+
+
+def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
+    """Transfer in short steps. Only the last changes the scene, and it does all of its work or none.
+
+    To cancel, stop asking for steps. Raises `TransferError`, or `SceneMarkError` for a mark.
+    """
+    sources, targets = face_objects(job)
+    checks.check_editable(job.target)
+    source, target = read_source(job, sources), read_face(targets[0], targets[1:])
+    with checks.objects_still_there():
+        solved = yield from transfer.steps(job, source, target)
+        return commit(job, solved)
+
+
+def run_transfer(job: Job) -> Report:
+    """Transfer, and return when done."""
+    return finished(transfer_steps(job))

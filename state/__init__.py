@@ -1,0 +1,1 @@
+"""The panel's properties, and what reacts to them."""
