@@ -32,12 +32,16 @@ AnyPiece = TypeVar("AnyPiece", bound=Piece, covariant=True)
 
 @dataclass(frozen=True, eq=False)
 class LoadedFace(Generic[AnyPiece]):
-    """A `Face` and the objects that it came from, the head first. The built-in face has none."""
+    """A `Face` and the objects that it came from, the head first. The built-in face has none.
+
+    own_keys: names of the keys that the head has already.
+    """
 
     name: str
     face: Face
     pieces: tuple[AnyPiece, ...] = ()
     slider_ranges: Mapping[str, SliderRange] = field(default_factory=dict)
+    own_keys: Sequence[str] = ()
 
     def by_object(self, vertices: Sequence[int] | Ints) -> dict[str, Ints]:
         """Vertices of the face as each object's own, under its name. Objects that have none are left out."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from .faces import AnyPiece, LoadedFace, Piece, SliderRange
 from .options import MAX_STRENGTH, Options
 from .platforms import mix_keys, mix_recipes
 from .report import listed
+from .spellings import by_arkit_name, own_spellings
 
+T = TypeVar("T")
 DEFAULT_SLIDERS = (0.0, 1.0)
 
 
@@ -36,24 +39,66 @@ class NewKey:
         return bool(span.stop > span.start)
 
 
-def with_platform_keys(options: Options, source: LoadedFace[AnyPiece]) -> tuple[LoadedFace[AnyPiece], dict[str, str]]:
-    """The source with its platform keys, and why any of those could not be mixed."""
-    recipes, unmixed = mix_recipes(options.platforms, list(source.face.keys))
-    keys = {**source.face.keys, **mix_keys(recipes, source.face)}
-    return replace(source, face=replace(source.face, keys=keys)), unmixed
+@dataclass(frozen=True, eq=False)
+class KeyPlan(Generic[AnyPiece]):
+    """The keys of a transfer, under the names that they have on the target.
+
+    source:    with its keys so named, and the platforms' keys added.
+    names:     the keys that are asked for, in the source's order.
+    strengths: key name to a factor on its motion, where one is set.
+    unmixed:   the platform keys that are asked for and cannot be mixed, and why.
+    respelled: the source's name of a key to the target's, where they differ.
+    """
+
+    source: LoadedFace[AnyPiece]
+    names: list[str]
+    strengths: dict[str, float]
+    unmixed: dict[str, str]
+    respelled: dict[str, str]
 
 
-def chosen_keys(options: Options, source: LoadedFace[Piece], unmixed: Mapping[str, str]) -> list[str]:
-    """The keys that are asked for, in the source's order."""
-    names = list(source.face.keys)
-    unknown = [
-        name for name in (*(options.keys or ()), *options.strengths) if name not in names and name not in unmixed
-    ]
-    if unknown:
-        raise TransferError(f'The source "{source.name}" has no key named {listed(unknown)}')
+def available_keys(source_keys: Sequence[str], own_keys: Sequence[str], platforms: Sequence[str]) -> list[str]:
+    """Names of the keys that a transfer gives to a head that has `own_keys`."""
+    respelled = own_spellings(source_keys, own_keys)
+    names = [respelled.get(name, name) for name in source_keys]
+    return [*names, *mix_recipes(platforms, names)[0]]
+
+
+def plan_keys(options: Options, source: LoadedFace[AnyPiece], target: LoadedFace[Piece]) -> KeyPlan[AnyPiece]:
+    """What the options ask for. They may name a key as the source spells it, or as the target does."""
+    respelled = own_spellings(source.face.keys, target.own_keys)
+    face = replace(source.face, keys=_renamed(source.face.keys, respelled))
+    recipes, unmixed = mix_recipes(options.platforms, list(face.keys))
+    face = replace(face, keys={**face.keys, **mix_keys(recipes, face)})
+    _check_options(options, source.name, {*face.keys, *respelled, *unmixed})
+    asked = {*face.keys, *unmixed} if options.keys is None else {respelled.get(name, name) for name in options.keys}
+    strengths = _renamed(options.strengths, respelled)
+    if (pair := jaw_and_closer(face.keys)) and pair[0] in strengths:
+        strengths.setdefault(pair[1], strengths[pair[0]])
+    return KeyPlan(
+        replace(source, face=face, slider_ranges=_renamed(source.slider_ranges, respelled)),
+        [name for name in face.keys if name in asked],
+        strengths,
+        {name: why for name, why in unmixed.items() if name in asked},
+        respelled,
+    )
+
+
+def jaw_and_closer(names: Iterable[str]) -> tuple[str, str] | None:
+    """`jawOpen` and `mouthClose` as spelled here. The second undoes the first, and so needs the same strength."""
+    found = by_arkit_name(names)
+    return (found["jawOpen"], found["mouthClose"]) if {"jawOpen", "mouthClose"} <= found.keys() else None
+
+
+def _renamed(by_name: Mapping[str, T], names: Mapping[str, str]) -> dict[str, T]:
+    return {names.get(name, name): value for name, value in by_name.items()}
+
+
+def _check_options(options: Options, source_name: str, known: Collection[str]) -> None:
+    if unknown := [name for name in (*(options.keys or ()), *options.strengths) if name not in known]:
+        raise TransferError(f'The source "{source_name}" has no key named {listed(unknown)}')
     for name, strength in options.strengths.items():
         if not isinstance(strength, int | float) or not 0 <= strength <= MAX_STRENGTH:
             raise TransferError(f"The strength of {name} must be a number from 0 to {MAX_STRENGTH:g}, not {strength!r}")
     if options.keys is not None and not options.keys:
         raise TransferError("No keys are chosen. Choose at least one to transfer")
-    return names if options.keys is None else [name for name in names if name in options.keys]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 
 from ..solver.model.result import Motion
 from .faces import LoadedFace, Piece
-from .keys import chosen_keys, with_platform_keys
+from .keys import plan_keys
 from .marking import tracing_marks, with_all_marks
 from .options import Options
 from .report import Quality
@@ -25,8 +26,12 @@ def measure_steps(
 
     The solver looks over both faces again for each `at_once` keys, so shorter steps take longer in all.
     """
-    source, unmixed = with_platform_keys(options, source)
-    names = [name for name in chosen_keys(options, source, unmixed) if name in present]
+    plan = plan_keys(options, source, target)
+    names = [name for name in plan.names if name in present]
+    keys = plan.source.face.keys
+    # A key at half strength is right if it does what the source's does at half its value.
+    scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}
+    source = replace(plan.source, face=replace(plan.source.face, keys={**keys, **scaled}))
     source, target = with_all_marks(source, "source").loaded, with_all_marks(target, "target").loaded
     with tracing_marks(source=source, target=target):
         for start in range(0, len(names), at_once):

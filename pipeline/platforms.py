@@ -6,7 +6,6 @@ Listing the sets needs no numpy, so the panel can do it while the add-on is enab
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..solver.model.errors import TransferError
+from .spellings import plain_spelling
 
 if TYPE_CHECKING:
     from ..solver.model.arrays import Floats
@@ -39,14 +39,6 @@ def platform_sets() -> dict[str, PlatformSet]:
     """Every set, under its file's name."""
     files = {path.stem: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}
     return {name: PlatformSet(data["label"], data["description"], data["keys"]) for name, data in files.items()}
-
-
-def plain_spelling(name: str) -> str:
-    """One spelling for `eyeBlinkLeft`, `EyeBlinkLeft`, `eyeBlink_L`, `eye_blink.l` and `blendShape1.eyeBlinkLeft`."""
-    name = re.sub(r"(?i:[._ -]l)$|(?<=[a-z])L$", "left", name.strip())
-    name = re.sub(r"(?i:[._ -]r)$|(?<=[a-z])R$", "right", name)
-    name = re.sub(r"^.*[.:](?!(?i:left|right)$)", "", name)
-    return re.sub(r"[\W_]", "", name).lower()
 
 
 def _ingredients(arkit_name: str, by_spelling: Mapping[str, str]) -> list[str]:

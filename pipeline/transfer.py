@@ -11,7 +11,7 @@ from ..solver import Solver
 from ..solver.model.limits import check_size
 from ..solver.model.result import Progress, Result
 from .faces import AnyPiece, LoadedFace, Piece
-from .keys import DEFAULT_SLIDERS, NewKey, chosen_keys, with_platform_keys
+from .keys import DEFAULT_SLIDERS, NewKey, plan_keys
 from .marking import MarkedFace, tracing_marks, with_all_marks
 from .options import Options
 from .report import Report, parts_by_object
@@ -27,6 +27,7 @@ class Solved(Generic[AnyPiece]):
     target: MarkedFace[AnyPiece]
     keys: dict[str, NewKey]
     report: Report
+    respelled: dict[str, str]  # as in `KeyPlan`
 
 
 @cache
@@ -47,8 +48,8 @@ def steps(
 
     Raises `TransferError`, or `SceneMarkError` for a mark.
     """
-    source, unmixed = with_platform_keys(options, source)
-    names = chosen_keys(options, source, unmixed)
+    plan = plan_keys(options, source, target)
+    source, names = plan.source, plan.names
     check_size(len(target.face.vertices), len(names), f'"{target.name}"')
     yield Progress(SOLVING_STARTS / 2, "Looking at the marks")
     marked = {"source": with_all_marks(source, "source"), "target": with_all_marks(target, "target")}
@@ -56,15 +57,15 @@ def steps(
     with tracing_marks(source=source, target=target):
         result = yield from _scaled(shared_solver().steps(source.face, target.face, options.settings, names))
     report = _start_report(options, source, target, result)
-    report.skipped |= {name: why for name, why in unmixed.items() if options.keys is None or name in options.keys}
+    report.skipped |= plan.unmixed
     for role, face in marked.items():
         report.add_detection(role, face.loaded.name, list(face.found), face.warnings)
     keys = {
-        name: NewKey(name, motion, options.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))
+        name: NewKey(name, motion, plan.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))
         for name, motion in result.keys.items()
     }
     yield Progress(SOLVING_ENDS, "Writing keys")
-    return Solved(marked["source"], marked["target"], keys, report)
+    return Solved(marked["source"], marked["target"], keys, report, plan.respelled)
 
 
 def _scaled(solving: Generator[Progress, None, Result]) -> Generator[Progress, None, Result]:

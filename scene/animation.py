@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, cast
 
@@ -83,18 +83,19 @@ def unlink_from_head(part: bpy.types.Object, name: str) -> None:
 
 
 def carry_animation(
-    sources: Sequence[bpy.types.Object], targets: Sequence[bpy.types.Object], names: Collection[str], undo: ExitStack
+    sources: Sequence[bpy.types.Object], targets: Sequence[bpy.types.Object], names: Mapping[str, str], undo: ExitStack
 ) -> list[str]:
     """Copy the source's drivers, keyframes and NLA strips to the target. Each face's head comes first.
 
+    `names` maps each of the target's keys to the source's.
     Returns the keys that were left out because they already have a driver or keyframes.
     """
     left = []
-    for name in names:
-        source = next((obj for obj in sources if is_animated(obj, name)), None)
+    for name, source_name in names.items():
+        source = next((obj for obj in sources if is_animated(obj, source_name)), None)
         if source is None:
             continue
-        driver, keyframes = _driver(source, name), _keyframes(source, name)
+        driver, keyframes = _driver(source, source_name), _keyframes(source, source_name)
         if is_animated(targets[0], name):
             left.append(name)
         for target in targets:
@@ -107,6 +108,7 @@ def carry_animation(
                 drivers = _ensure_animation(target, undo).drivers
                 copy = drivers.from_existing(src_driver=driver)
                 undo.callback(drivers.remove, copy)
+                copy.data_path = _path(name)
                 _retarget(_rule(copy), sources, targets[0], undo)
     for target in targets:
         _copy_strips(sources[0], target, undo)
@@ -121,10 +123,11 @@ def _copy_properties(source: Any, target: Any, skip: Collection[str] = ()) -> No
 
 def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str, undo: ExitStack) -> None:
     animation = _ensure_animation(target, undo)
-    had_action = animation.action is not None
-    key_blocks(target)[name].keyframe_insert("value")  # makes the action, slot and curve in any Blender
-    if animation.action and not had_action:
+    if animation.action is None:
+        # From Blender 4.4, a keyframe would otherwise go into the action of the artist's object or mesh.
+        animation.action = bpy.data.actions.new(f"{keys_of(target).name}Action")
         undo.callback(bpy.data.actions.remove, animation.action)
+    key_blocks(target)[name].keyframe_insert("value")  # makes the slot and curve in any Blender
     curves = _action_curves(animation)
     copy = curves.find(_path(name))
     undo.callback(curves.remove, copy)

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..pipeline.marking import MarkedFace
-from ..pipeline.report import KeptKey, ObjectPart, Report, listed
+from ..pipeline.report import KeptKey, Report, listed
 from ..pipeline.transfer import Solved
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
@@ -28,22 +28,32 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
     pieces = target.loaded.pieces
     sources, targets = [piece.obj for piece in source.loaded.pieces], [piece.obj for piece in pieces]
     ensure_object_mode([*sources, *targets])
-    moved = [piece for piece in pieces if piece is pieces[0] or any(key.moves(piece) for key in keys.values())]
-    _check_writable(pieces, moved, report.parts)
+    everyone = [*source.loaded.pieces, *pieces]
+    _check_unedited(pieces)
     with ExitStack() as undo:
-        for piece in moved:
-            _settle_sharing(piece, [*source.loaded.pieces, *pieces], report, undo)
+        _make_writable(pieces[0], everyone, report, undo)
         head = KeyWriter(pieces[0], undo, is_head=True, overwrite=job.overwrite)
-        head.write(keys, {})
+        head.write(keys)
+        # A key that the head keeps was made to go with the parts as they are.
+        keys = {name: key for name, key in keys.items() if name not in head.kept}
+        eyeballs = {part.object_name for part in report.parts if part.role is Role.EYEBALL}
+        for piece in pieces[1:]:
+            if any(key.moves(piece) for key in keys.values()):
+                _make_writable(piece, everyone, report, undo)
+            elif piece.name in eyeballs:  # it still shapes the lids, and its mirror image was not seen
+                checks.check_not_mirrored(piece.obj)
         editable = (piece for piece in pieces[1:] if not checks.is_linked(piece.obj))
         parts = [KeyWriter(piece, undo, is_head=False, overwrite=job.overwrite) for piece in editable]
         for part in parts:
-            part.write(keys, head.kept)
+            part.write(keys)
             if job.link_parts:
                 link_to_head(part.obj, head.obj, part.created, undo)
-        report.keys = [name for name in keys if name not in head.kept]
+        report.keys = list(keys)
         animated = job.animation_from or sources
-        if job.animation and animated and (left := carry_animation(animated, targets, report.keys, undo)):
+        source_names = {name: name for name in keys} | {
+            own: name for name, own in solved.respelled.items() if own in keys
+        }
+        if job.animation and animated and (left := carry_animation(animated, targets, source_names, undo)):
             report.notes.append(f"Kept the drivers or keyframes that were already on {listed(left)}")
         for face in (source, target):
             for piece in face.loaded.pieces:
@@ -57,18 +67,18 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
     return report
 
 
-def _check_writable(pieces: Sequence[ObjectPiece], moved: Sequence[ObjectPiece], parts: Sequence[ObjectPart]) -> None:
-    """Hair and clothes get no keys, so they may be linked or mirrored. Only now is it known which they are."""
-    eyeballs = {part.object_name for part in parts if part.role is Role.EYEBALL}
+def _check_unedited(pieces: Sequence[ObjectPiece]) -> None:
     for piece in pieces:
         if not np.array_equal(rest_positions(piece.obj), piece.rest):
             raise TransferError(f'"{piece.obj.name}" was edited during the transfer, so nothing was written')
-        # An eyeball that no key turns still shapes the lids, and its mirror image was not seen.
-        if piece in moved or piece.obj.name in eyeballs:
-            checks.check_not_mirrored(piece.obj)
-        if piece in moved:
-            checks.check_editable(piece.obj)
-            checks.check_relative(piece.obj)
+
+
+def _make_writable(piece: ObjectPiece, everyone: Sequence[ObjectPiece], report: Report, undo: ExitStack) -> None:
+    """Hair and clothes get no keys, so they may be linked or mirrored. Only now is it known which they are."""
+    checks.check_not_mirrored(piece.obj)
+    checks.check_editable(piece.obj)
+    checks.check_relative(piece.obj)
+    _settle_sharing(piece, everyone, report, undo)
 
 
 def _settle_sharing(piece: ObjectPiece, everyone: Sequence[ObjectPiece], report: Report, undo: ExitStack) -> None:

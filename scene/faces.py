@@ -73,7 +73,9 @@ def read_face(head: bpy.types.Object, parts: Sequence[bpy.types.Object] = (), *,
     vertices = np.concatenate([transformed(piece.rest, piece.to_head) for piece in pieces])
     triangles = np.concatenate([_triangles(piece) for piece in pieces])
     evidence = read_evidence(objects, groups, [piece.is_mirrored for piece in pieces])
-    return LoadedFace(head.name, Face(vertices, triangles, marks, offsets, protect, evidence), pieces, ranges)
+    return LoadedFace(
+        head.name, Face(vertices, triangles, marks, offsets, protect, evidence), pieces, ranges, list(key_blocks(head))
+    )
 
 
 def read_motion(scene: SceneFace, name: str) -> Motion:

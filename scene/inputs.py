@@ -8,7 +8,6 @@ import bpy
 
 from ..pipeline.built_in import built_in_face, built_in_key_names
 from ..pipeline.faces import LoadedFace
-from ..pipeline.platforms import mix_recipes
 from ..solver.model.errors import TransferError
 from . import checks
 from .faces import SceneFace, key_names, read_face
@@ -39,12 +38,9 @@ def _in_order(objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
     return [*objects[:1], *sorted(set(objects[1:]) - set(objects[:1]), key=lambda obj: obj.name_full)]
 
 
-def available_keys(
-    source: bpy.types.Object | None, parts: Sequence[bpy.types.Object] = (), platforms: Sequence[str] = ()
-) -> list[str]:
-    """Names of the keys that a transfer from this source gives. Reads no vertices."""
-    names = list(built_in_key_names()) if source is None else key_names([source, *parts])
-    return [*names, *mix_recipes(platforms, names)[0]]
+def source_key_names(objects: Sequence[bpy.types.Object]) -> list[str]:
+    """The keys of a source's objects, or with none those of the built-in face. Reads no vertices."""
+    return key_names(objects) if objects else list(built_in_key_names())
 
 
 def read_source_objects(objects: Sequence[bpy.types.Object]) -> SceneFace:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..pipeline.faces import SliderRange
 from ..pipeline.keys import NewKey
+from ..pipeline.spellings import own_spellings
 from ..solver.geometry.vectors import put_rows
 from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion
@@ -19,6 +20,8 @@ from .animation import is_animated, unlink_from_head
 from .faces import ObjectPiece
 from .fingerprints import PROPERTY, Entry, Ledger, checksum
 from .meshes import add_key, key_blocks, keys_of, mesh_of, read_key, write_key
+
+NOT_TRANSFERRED = "not made by a transfer"
 
 # The solver hands back the same Motion while a key is unchanged, so each is summed only once.
 _motion_checksums: WeakKeyDictionary[Motion, int] = WeakKeyDictionary()
@@ -48,14 +51,18 @@ class KeyWriter:
         self._context = checksum(place, np.array([self._ledger.basis, piece.start], float))
         undo.callback(mesh_of(piece.obj).update)
 
-    def write(self, keys: Mapping[str, NewKey], kept_on_head: Mapping[str, str]) -> None:
-        """Add or refresh the keys. A part's key stays with a kept key of the head, which was made to match it."""
+    def write(self, keys: Mapping[str, NewKey]) -> None:
+        """Add or refresh the keys. The head's have its own spelling already, but a part may have yet another."""
+        respelled = (
+            {} if self._is_head else own_spellings(keys, (n for n in self._blocks if n not in self._ledger.entries))
+        )
         for name, key in keys.items():
-            if name not in self._blocks:
-                if self._is_head or key.moves(self.piece):
-                    self._create(key, keys)
-            elif name not in kept_on_head:
+            if name in self._blocks:
                 self._refresh(key)
+            elif name in respelled:
+                self.kept[respelled[name]] = NOT_TRANSFERRED
+            elif self._is_head or key.moves(self.piece):
+                self._create(key, keys)
         if self.created or self.refreshed:
             shape_keys: Any = keys_of(self.obj)  # the stubs have custom properties wrong
             self._undo.callback(_set_record, shape_keys, shape_keys.get(PROPERTY))
@@ -128,7 +135,7 @@ class KeyWriter:
 
     def _why_keep(self, entry: Entry | None, block: bpy.types.ShapeKey, positions: Floats) -> str:
         if entry is None:
-            return "not made by a transfer"
+            return NOT_TRANSFERRED
         if not entry.sketch:
             return "the mesh has gained or lost vertices, so it may have been edited"
         on_basis = block.relative_key == keys_of(self.obj).reference_key

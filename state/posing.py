@@ -8,6 +8,7 @@ from __future__ import annotations
 import bpy
 
 from ..pipeline.platforms import mix_recipes
+from ..pipeline.spellings import own_spellings
 from ..scene.checks import is_linked
 from ..scene.meshes import key_blocks
 from .properties import State
@@ -20,7 +21,9 @@ def pose(state: State, name: str) -> None:
         objects = [obj for obj in (character.objects() if character else [head]) if not is_linked(obj)]
         # The source has no platform keys of its own, so it shows their mix.
         names = [key for obj in objects for key in key_blocks(obj)]
-        mix = mix_recipes(state.platforms.chosen(), names)[0].get(name, {name: 1.0})
+        mix = mix_recipes(state.platforms.chosen(), names)[0].get(
+            name, {own_spellings([name], names).get(name, name): 1.0}
+        )
         for obj in objects:
             if obj.show_only_shape_key:
                 _save(state, obj, None)

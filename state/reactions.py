@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 
+from ..pipeline.keys import jaw_and_closer
 from ..scene.editing.modes import object_mode
 from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
@@ -59,7 +60,9 @@ def strength_changed(row: KeyRow, state: State) -> None:
     if target is None or name not in target.blocks() or target.key_rows.get(name) != row:
         return
     session.tell()
-    job = records.panel_job(state, [name])
+    pair = jaw_and_closer(key for key in records.source_keys(state) if key in target.blocks())
+    names = list(pair) if pair and pair[0] == name else [name]
+    job = records.panel_job(state, names)
     records.store_report(state, job, run_transfer(job))
-    for _ in records.measuring(state, [name]):
+    for _ in records.measuring(state, names):
         pass

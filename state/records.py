@@ -6,11 +6,13 @@ from collections.abc import Generator, Iterable, Sequence
 
 import bpy
 
+from ..pipeline.keys import available_keys
 from ..pipeline.report import ObjectPart, Report
 from ..scene.editing.context import current
-from ..scene.inputs import available_keys
+from ..scene.inputs import source_key_names
 from ..scene.job import Job
 from ..scene.measuring import measure_steps
+from ..scene.meshes import key_blocks
 from ..scene.placement import assign_parts
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Progress
@@ -60,9 +62,8 @@ def propose_parts(state: State) -> None:
 
 def source_keys(state: State) -> list[str]:
     source = state.character(state.source)
-    if source is None:
-        return available_keys(None, (), state.platforms.chosen())
-    return available_keys(source.head, source.part_objects(), state.platforms.chosen())
+    own = list(key_blocks(state.target)) if is_in_scene(state.target) and state.target.type == "MESH" else []
+    return available_keys(source_key_names(source.objects() if source else []), own, state.platforms.chosen())
 
 
 def list_keys(state: State) -> None:

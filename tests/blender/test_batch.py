@@ -13,6 +13,7 @@ from scene_helpers import (
     add_rig,
     assert_same_shapes,
     motions,
+    scale_motion,
     set_motion,
     source_head,
     target_head,
@@ -189,12 +190,11 @@ def test_several_marked_heads_must_be_named(capsys):
 
 
 def test_strict_fails_on_a_key_that_needs_a_look(folder):
-    add_pair()
-    assert run("--source Source --keys browInnerUp --strict --output out.blend") == 0
-    assert (
-        run("--source Source --keys eyeBlinkLeft --strength eye*=0.5 --strict --output out.blend --report r.json") == 3
-    )
-    assert outcomes(folder / "r.json")[0]["needs_a_look"] == ["eyeBlinkLeft"]
+    source, target = add_pair()
+    assert run("--source Source --keys eyeBlinkLeft --strict --output out.blend") == 0
+    scale_motion(target, "eyeBlinkLeft", 0.5)
+    assert run("--source Source --keys eyeBlinkLeft --strict --output out.blend --report r.json") == 3
+    assert "eyeBlinkLeft" in outcomes(folder / "r.json")[0]["needs_a_look"]
 
 
 def test_inputs_of_one_name_do_not_overwrite_each_other(folder, head_file):

@@ -13,11 +13,15 @@ from expression_transfer.pipeline.platforms import mix_recipes, platform_sets
 from expression_transfer.scene.meshes import key_blocks
 
 SIDED = re.compile(r"(?<!^jaw)(?<!^mouth)(Left|Right)$")
+UNIFIED = {"eyeBlinkLeft": "EyeClosedLeft", "mouthClose": "MouthClosed", "mouthPucker": "LipPucker"}
 SPELLINGS = {
     "EyeBlinkLeft": lambda name: name[0].upper() + name[1:],
     "eyeBlink_L": lambda name: SIDED.sub(lambda side: "_" + side[0][0], name),
     "eyeBlink.L": lambda name: SIDED.sub(lambda side: "." + side[0][0], name),
     "eye_blink_left": lambda name: re.sub("[A-Z]", lambda letter: "_" + letter[0].lower(), name),
+    "AK_09_EyeBlinkLeft": lambda name: "AK_09_" + name[0].upper() + name[1:],
+    "A14_Eye_Blink_Left": lambda name: "A14_" + re.sub("[A-Z]", lambda letter: "_" + letter[0], name).title(),
+    "EyeClosedLeft": lambda name: UNIFIED.get(name, name[0].upper() + name[1:]),
     "blendShape1.eyeBlinkLeft": lambda name: "blendShape1." + name,
 }
 

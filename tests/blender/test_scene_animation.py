@@ -5,6 +5,7 @@ import pytest
 from scene_helpers import add_pair, add_pair_with_parts, add_rig
 
 from expression_transfer import api
+from expression_transfer.scene import commit
 from expression_transfer.scene.meshes import key_blocks
 
 
@@ -90,3 +91,15 @@ def test_nothing_is_carried_unless_asked():
     animate(key_blocks(source)["jawOpen"], {1: 1})
     api.transfer(source, target)
     assert target.data.shape_keys.animation_data is None
+
+
+def test_a_rollback_leaves_the_targets_own_action(monkeypatch):
+    source, target = add_pair()
+    key_blocks(source)["jawOpen"].keyframe_insert("value", frame=5)
+    target.keyframe_insert("location", frame=1)
+    target.data.keyframe_insert("remesh_voxel_size", frame=1)
+    before = bpy.data.actions.keys()
+    monkeypatch.setattr(commit, "write_found_marks", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        api.transfer(source, target, animation=True)
+    assert bpy.data.actions.keys() == before and target.animation_data.action and target.data.animation_data.action
