@@ -8,21 +8,33 @@ import bpy
 import numpy as np
 
 from expression_transfer.scene.built_in import write_marks_and_keys
-from expression_transfer.scene.meshes import key_blocks, new_mesh, paint, read_key, rest_positions
+from expression_transfer.scene.meshes import active_scene, key_blocks, new_mesh, paint, read_key, rest_positions
 from expression_transfer.solver.model.arrays import Floats
 
+from .dressing import add_armature, add_materials, bind
 from .head import Head
 
 
-def add_object(head: Head, name: str, marked: bool = True) -> bpy.types.Object:
-    """All of the head as one object in the scene, with its keys, its colours, and its marks as vertex groups."""
+def _add_mesh(head: Head, name: str, marked: bool, armature: bpy.types.Object | None) -> bpy.types.Object:
     mesh = new_mesh(name, head.vertices, head.face_sizes, head.face_vertices)
-    paint(mesh, head.colours)
+    if head.texturing:
+        add_materials(mesh, head)
+    if not head.texturing or any(material.image is None for material in head.baked.materials):
+        paint(mesh, head.colours)
     obj = bpy.data.objects.new(name, mesh)
-    scene: Any = bpy.context.scene  # optional in the stubs
-    scene.collection.objects.link(obj)
-    write_marks_and_keys(obj, head.face(marked))
+    active_scene().collection.objects.link(obj)
+    write_marks_and_keys(obj, head.face(marked, shape_only=True))
+    if armature:
+        bind(obj, head, armature)
     return obj
+
+
+def add_object(head: Head, name: str, marked: bool = True) -> bpy.types.Object:
+    """All of the head as one object in the scene, with its keys, its colours or materials, and its marks as groups.
+
+    If it has bones, its parent is the armature `name.rig`.
+    """
+    return _add_mesh(head, name, marked, add_armature(head, f"{name}.rig"))
 
 
 def add_objects(head: Head, name: str, marked: bool = True) -> dict[str, bpy.types.Object]:
@@ -30,12 +42,13 @@ def add_objects(head: Head, name: str, marked: bool = True) -> dict[str, bpy.typ
 
     The skin is called `name`, and the others `name.eyes` and so on.
     """
+    armature = add_armature(head, f"{name}.rig")
     layer: Any = bpy.context.view_layer  # optional in the stubs
     for other in layer.objects.selected[:]:
         other.select_set(False)
     added = {}
     for part in map(str, dict.fromkeys(head.objects)):
-        added[part] = add_object(head.only_object(part), name if part == "head" else f"{name}.{part}", marked)
+        added[part] = _add_mesh(head.only_object(part), name if part == "head" else f"{name}.{part}", marked, armature)
         added[part].select_set(True)
     layer.objects.active = added["head"]
     layer.update()

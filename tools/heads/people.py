@@ -14,8 +14,9 @@ from expression_transfer.solver.model.arrays import Floats, Ints
 from expression_transfer.solver.model.names import LIPS, Role, lids
 
 from . import makehuman, parts
-from .head import Colour, Head, joined, piece
+from .head import Head, joined, piece
 from .loops import edge_loop, region, upper_and_lower
+from .texturing import Colour
 
 # One edge of each loop of the base mesh. Model-labelled: the lids' margins, and where the lips touch.
 LEFT_LID_EDGE, LIP_EDGE, NECK_EDGE = (13352, 13353), (474, 7229), (815, 7523)

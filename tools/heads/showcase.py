@@ -9,8 +9,9 @@ import numpy as np
 from expression_transfer.solver.model.names import Role
 
 from .decimation import remeshed
-from .head import Colour, Head
+from .head import Head
 from .people import SKIN, person
+from .texturing import Colour
 from .warps import close_lids, move_eyes, muzzle, scale_mouth
 
 

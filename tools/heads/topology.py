@@ -69,6 +69,8 @@ def subdivided(head: Head, smooth: bool = True) -> Head:
         spread32 @ head.colours,
         {name: refined(chain) for name, chain in head.marks.items()},
         {name: spread32 @ offsets for name, offsets in head.keys.items()},
+        head.reweighted(lambda weights: spread @ weights),
+        head.texturing and replace(head.texturing.of(parents), uvs=spread @ head.texturing.uvs),
     )
 
 
@@ -106,6 +108,11 @@ def seam_split(head: Head, seed: int = 0, charts: int = 24) -> Head:
     sites = centres[np.random.default_rng(seed).choice(len(centres), charts, replace=False)]
     corners = np.array([head.vertices[chain[end]] for chain in head.marks.values() for end in (0, -1)])
     return _split(head, cKDTree(np.r_[sites, corners]).query(centres)[1])
+
+
+def chart_split(head: Head) -> Head:
+    """Split at the seams between its own charts. Marks hold all twins."""
+    return _split(head, head.face_charts)
 
 
 def flat_split(head: Head) -> Head:
