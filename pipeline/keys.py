@@ -11,8 +11,9 @@ import numpy as np
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion
 from .faces import AnyPiece, LoadedFace, Piece, SliderRange
+from .mixing import mix_keys
 from .options import MAX_STRENGTH, Options
-from .platforms import mix_keys, mix_recipes
+from .platforms import mix_recipes
 from .report import listed
 from .spellings import by_arkit_name, own_spellings
 
@@ -69,7 +70,7 @@ def plan_keys(options: Options, source: LoadedFace[AnyPiece], target: LoadedFace
     respelled = own_spellings(source.face.keys, target.own_keys)
     face = replace(source.face, keys=_renamed(source.face.keys, respelled))
     recipes, unmixed = mix_recipes(options.platforms, list(face.keys))
-    face = replace(face, keys={**face.keys, **mix_keys(recipes, face)})
+    face = replace(face, keys={**face.keys, **mix_keys(options.platforms, recipes, face)})
     _check_options(options, source.name, {*face.keys, *respelled, *unmixed})
     asked = {*face.keys, *unmixed} if options.keys is None else {respelled.get(name, name) for name in options.keys}
     strengths = _renamed(options.strengths, respelled)

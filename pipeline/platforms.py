@@ -10,18 +10,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..solver.model.errors import TransferError
 from .spellings import plain_spelling
 
-if TYPE_CHECKING:
-    from ..solver.model.arrays import Floats
-    from ..solver.model.face import Face
-
 FOLDER = Path(__file__).resolve().parent.parent / "presets" / "platforms"
 # Many sources stop at 51 keys, and VRChat plays no viseme unless it has all of them.
 OPTIONAL = "tongueOut"
+# The shares that a key can be of its mix, and the keys whose motion shows where each lies on the source.
+SMILES, JAW = ("mouthSmileLeft", "mouthSmileRight"), ("jawOpen",)
+GUIDES = {
+    "left": SMILES,
+    "right": SMILES,
+    "sideways": SMILES,
+    "upright": SMILES,
+    "upper": JAW,
+    "lower": JAW,
+    "lids": (),
+}
 
 # Key name to its weight in a mix.
 Recipe = Mapping[str, float]
@@ -29,19 +36,44 @@ Recipe = Mapping[str, float]
 
 @dataclass(frozen=True)
 class PlatformSet:
+    """`only` has, for those keys that are a share of their mix, which share: see `mixing`."""
+
     label: str
     description: str
     keys: Mapping[str, Recipe]
+    only: Mapping[str, Sequence[str]]
 
 
 @cache
 def platform_sets() -> dict[str, PlatformSet]:
     """Every set, under its file's name."""
     files = {path.stem: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}
-    return {name: PlatformSet(data["label"], data["description"], data["keys"]) for name, data in files.items()}
+    sets = {}
+    for name, data in files.items():
+        entries = {key: dict(_looked_up(entry, files)) for key, entry in data["keys"].items()}
+        only = {key: entry.pop("only") for key, entry in entries.items() if "only" in entry}
+        sets[name] = PlatformSet(data["label"], data["description"], entries, only)
+    return sets
 
 
-def _ingredients(arkit_name: str, by_spelling: Mapping[str, str]) -> list[str]:
+def _looked_up(entry: Any, files: Mapping[str, Any]) -> Any:
+    """A text such as "vrchat/vrc.v_aa" stands for that key of another set."""
+    if not isinstance(entry, str):
+        return entry
+    platform, _, key = entry.partition("/")
+    return files[platform]["keys"][key]
+
+
+def shares_of(platforms: Sequence[str], name: str) -> Sequence[str]:
+    """Which share of its mix a platform's key is. Empty for all of it."""
+    return next((share for platform in platforms if (share := platform_sets()[platform].only.get(name))), ())
+
+
+def by_plain_spelling(key_names: Sequence[str]) -> dict[str, str]:
+    return {plain_spelling(name): name for name in reversed(key_names)}
+
+
+def ingredients(arkit_name: str, by_spelling: Mapping[str, str]) -> list[str]:
     """The source's key for an ARKit name, or its two halves where the source splits it by side."""
     plain = plain_spelling(arkit_name)
     for spellings in ([plain], [plain + "left", plain + "right"]):
@@ -55,7 +87,7 @@ def mix_recipes(platforms: Sequence[str], key_names: Sequence[str]) -> tuple[dic
 
     A platform key that the source has itself is in neither: it is transferred as it is.
     """
-    by_spelling = {plain_spelling(name): name for name in reversed(key_names)} if platforms else {}
+    by_spelling = by_plain_spelling(key_names) if platforms else {}
     recipes: dict[str, Recipe] = {}
     unmixed: dict[str, str] = {}
     for platform in platforms:
@@ -64,17 +96,11 @@ def mix_recipes(platforms: Sequence[str], key_names: Sequence[str]) -> tuple[dic
         for name, recipe in platform_sets()[platform].keys.items():
             if name in key_names:
                 continue
-            found = {arkit_name: _ingredients(arkit_name, by_spelling) for arkit_name in recipe}
-            if missing := [arkit_name for arkit_name, keys in found.items() if not keys and arkit_name != OPTIONAL]:
+            guides = [guide for share in platform_sets()[platform].only.get(name, ()) for guide in GUIDES[share]]
+            found = {arkit_name: ingredients(arkit_name, by_spelling) for arkit_name in (*recipe, *guides)}
+            optional = OPTIONAL if len(recipe) > 1 else None
+            if missing := [arkit_name for arkit_name, keys in found.items() if not keys and arkit_name != optional]:
                 unmixed[name] = f"it is mixed from ARKit keys that the source lacks: {', '.join(missing)}"
             else:
-                recipes[name] = {key: recipe[arkit_name] for arkit_name, keys in found.items() for key in keys}
+                recipes[name] = {key: weight for arkit_name, weight in recipe.items() for key in found[arkit_name]}
     return recipes, unmixed
-
-
-def mix_keys(recipes: Mapping[str, Recipe], face: Face) -> dict[str, Floats]:
-    """Offsets of each mix. They are made on the source, so that the solver seals their lips and shuts their lids."""
-    return {
-        name: sum((weight * face.keys[key] for key, weight in recipe.items()), 0 * face.vertices)
-        for name, recipe in recipes.items()
-    }

@@ -13,6 +13,7 @@ from ..solver.model.result import Progress, Result
 from .faces import AnyPiece, LoadedFace, Piece
 from .keys import DEFAULT_SLIDERS, NewKey, plan_keys
 from .marking import MarkedFace, tracing_marks, with_all_marks
+from .mixing import as_platform_plays
 from .options import Options
 from .report import Report, parts_by_object
 
@@ -60,9 +61,10 @@ def steps(
     report.skipped |= plan.unmixed
     for role, face in marked.items():
         report.add_detection(role, face.loaded.name, list(face.found), face.warnings)
+    motions = {name: as_platform_plays(options.platforms, name, one, result.parts) for name, one in result.keys.items()}
     keys = {
         name: NewKey(name, motion, plan.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))
-        for name, motion in result.keys.items()
+        for name, motion in motions.items()
     }
     yield Progress(SOLVING_ENDS, "Writing keys")
     return Solved(marked["source"], marked["target"], keys, report, plan.respelled)

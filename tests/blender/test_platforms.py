@@ -30,9 +30,11 @@ SPELLINGS = {
 def test_every_usual_spelling_gives_the_same_mixes(spelling):
     spell = SPELLINGS[spelling]
     assert spell("eyeBlinkLeft") == spelling
+    names = [spell(name) for name in built_in_key_names()]
     plain, unmixed = mix_recipes(list(platform_sets()), built_in_key_names())
-    spelled, _ = mix_recipes(list(platform_sets()), [spell(name) for name in built_in_key_names()])
-    assert not unmixed and len(plain) == 53
+    spelled, _ = mix_recipes(list(platform_sets()), names)
+    assert not unmixed and len(plain) == sum(len(platform.keys) for platform in platform_sets().values())
+    plain = {name: mix for name, mix in plain.items() if name not in names}
     assert spelled == {name: {spell(key): weight for key, weight in mix.items()} for name, mix in plain.items()}
 
 
@@ -77,3 +79,36 @@ def test_closed_lips_seal_and_mixed_blinks_shut(make_head, add_object, shape):
     assert gap(head, keys["vrc.v_pp"], "lip_upper", "lip_lower") < 0.01
     assert gap(head, keys["vrc.v_aa"], "lip_upper", "lip_lower") > 0.2
     assert 1e-5 < np.abs(keys["vrc.v_sil"]).max() < 3e-4, "Unity drops an empty key"
+
+
+def test_the_looking_keys_move_the_lids_and_leave_the_eyeballs_to_the_bones(make_head, add_object):
+    head = make_head(6, mesh="decimated")
+    target = add_object(head, "Target")
+    api.transfer(None, target, platforms=["vrchat"], keys=["vrc.looking_up", "vrc.looking_down", "eyeLookDownLeft"])
+    keys, eyes, lid = motions(target), head.objects == "eyes", head.marks["lid_upper.L"]
+    assert keys["eyeLookDownLeft"][eyes].any()
+    assert not keys["vrc.looking_up"][eyes].any() and not keys["vrc.looking_down"][eyes].any()
+    assert keys["vrc.looking_down"][lid, 2].min() < -0.001 and keys["vrc.looking_up"][lid, 2].max() > 0.0003
+
+
+def test_unified_shapes_are_split_by_side_and_by_lip_and_add_up(make_head, add_object):
+    head = make_head(6, mesh="decimated")
+    target = add_object(head, "Target")
+    quarters = [f"LipFunnel{lip}{side}" for lip in ("Upper", "Lower") for side in ("Left", "Right")]
+    brows = ["BrowPinchLeft", "BrowLowererLeft", "BrowDownLeft"]
+    api.transfer(None, target, platforms=["unified"], keys=[*quarters, *brows, "LipFunnel", "CheekPuffLeft"])
+    keys, x = motions(target), head.vertices[:, 0]
+    for parts, whole in ((quarters, "LipFunnel"), (brows[:2], brows[2])):
+        assert np.linalg.norm(sum(keys[name] for name in parts) - keys[whole]) < 0.2 * np.linalg.norm(keys[whole])
+    assert np.abs(keys["CheekPuffLeft"][x < -0.02]).max() < 0.1 * np.abs(keys["CheekPuffLeft"][x > 0.02]).max()
+    upper, lower = (
+        chain[np.abs(x[chain] - 0.008) < 0.006] for chain in map(head.marks.get, ("lip_upper", "lip_lower"))
+    )
+    for name, own, other in ((quarters[0], upper, lower), (quarters[2], lower, upper)):
+        assert np.abs(keys[name][other]).max() < 0.3 * np.abs(keys[name][own]).max()
+
+
+def test_web_visemes_are_the_same_mixes_under_other_names():
+    recipes = mix_recipes(["oculus", "vrchat"], built_in_key_names())[0]
+    assert recipes["viseme_PP"] == recipes["vrc.v_pp"] and recipes["viseme_U"] == recipes["vrc.v_ou"]
+    assert sum(name.startswith("viseme_") for name in recipes) == 15
