@@ -17,9 +17,9 @@ from typing import Any
 import bpy
 
 from ..formats.atomic import write_json
+from ..formats.mark_files import read_mark_file
 from ..pipeline.report import counted, listed
 from ..scene.files import check_readable, geometry_files, open_file, save_file
-from ..scene.mark_files import read_mark_file
 from ..solver.model.errors import TransferError
 from .arguments import make_parser
 from .faces import FaceChoice

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..pipeline.marking import MarkedFace, with_all_marks
 from ..pipeline.report import listed
+from ..pipeline.topology import MeshMarks, misfit_error
 from ..scene import checks
 from ..scene.commit import write_found_marks
 from ..scene.faces import ObjectPiece, read_face
-from ..scene.mark_files import apply_marks, misfit_error
-from ..scene.mark_transfer import MeshMarks
+from ..scene.mark_files import apply_marks
+from ..scene.mark_transfer import ObjectTopology
 from ..scene.marks import is_marked_head
 from ..scene.meshes import active_scene, ensure_object_mode, key_blocks, mesh_of
 from ..scene.placement import assign_parts
@@ -73,7 +74,7 @@ def _apply_mark_files(choice: FaceChoice, meshes: Sequence[bpy.types.Object]) ->
     if any(apply_marks(saved, meshes) for saved in choice.mark_files):
         return
     if choice.mark_files and not any(map(is_marked_head, meshes)):
-        raise misfit_error([saved[0] for saved in choice.mark_files], meshes)
+        raise misfit_error([saved[0] for saved in choice.mark_files], [ObjectTopology(obj) for obj in meshes])
 
 
 def _detect_head(role: str, meshes: Sequence[bpy.types.Object]) -> tuple[bpy.types.Object, MarkedFace[ObjectPiece]]:

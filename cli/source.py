@@ -11,10 +11,10 @@ from typing import Any
 import bpy
 
 from ..pipeline.built_in import built_in_face
+from ..pipeline.checksums import checksum
 from ..pipeline.marking import MarkedFace, with_all_marks
 from ..scene.faces import ObjectPiece, SceneFace
 from ..scene.files import open_expression_folder, open_file
-from ..scene.fingerprints import checksum
 from ..scene.inputs import read_source_objects
 from ..scene.meshes import active_scene
 from .faces import FaceChoice, find_head, find_parts, scene_meshes

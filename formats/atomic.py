@@ -70,3 +70,19 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, data: object) -> None:
     write_text(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
+
+
+def create_file(path: Path, content: bytes | bytearray | memoryview) -> bool:
+    """Write a file unless its name is taken, even by another job in the same moment. Returns whether it was free."""
+    with _scratch_beside(path) as scratch:
+        with scratch.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        try:
+            os.link(scratch, path)
+        except OSError:  # taken, or on a disk that has no hard links
+            if os.path.lexists(path):
+                return False
+            scratch.replace(path)
+    return True

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ..pipeline.faces import LoadedFace, Piece, SliderRange
+from ..pipeline.placement import transformed
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
@@ -19,7 +20,7 @@ from .evidence import bone_names, read_evidence
 from .fingerprints import sparse_motion
 from .marks import Group, mark_names, read_groups
 from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions
-from .placement import matrices_to_head, transformed
+from .placement import matrices_to_head
 
 
 @dataclass(frozen=True, eq=False)

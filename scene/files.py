@@ -13,9 +13,9 @@ from urllib.parse import unquote
 import bpy
 
 from ..formats.atomic import atomic_file, atomic_files
+from ..pipeline.mark_names import MAX_NAME_BYTES
 from ..pipeline.report import listed
 from ..solver.model.errors import TransferError
-from .marks import MAX_NAME_BYTES
 from .meshes import add_key, mesh_of, rest_positions, write_key
 
 WRITABLE = (".blend", ".glb", ".gltf", ".fbx")

@@ -11,14 +11,14 @@ also has a sketch: the key's offsets summed into a few buckets, compared within 
 from __future__ import annotations
 
 import json
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
 
-from ..solver.model.arrays import Floats, Ints
+from ..pipeline.checksums import checksum
+from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion
 from .meshes import key_blocks, keys_of, mesh_of, read_key
 
@@ -27,13 +27,6 @@ VERSION = 1
 BUCKETS = 17  # a prime, so that regular patterns of indices spread over all of them
 ANCHORS = 16
 FLOAT_STEP = float(np.finfo(np.float32).eps)
-
-
-def checksum(*arrays: Floats | Ints) -> int:
-    total = 0
-    for array in arrays:
-        total = zlib.crc32(np.ascontiguousarray(array).data, total)
-    return total
 
 
 def sparse_motion(offsets: Floats) -> Motion:

@@ -10,13 +10,10 @@ from collections.abc import Iterable
 import bpy
 import numpy as np
 
+from ..pipeline.mark_names import group_name, is_head_mark
 from ..solver.model.arrays import Floats, Ints
-from ..solver.model.errors import TransferError
-from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from ..solver.model.names import GROUP_PREFIX
 from .meshes import mesh_of
-
-MAX_NAME_BYTES = 63
-LOOP_MARKS = (*(lid for side in SIDES for lid in lids(side)), *LIPS)
 
 # The ascending vertices that have any weight in a group, and their weights.
 Group = tuple[Ints, Floats]
@@ -57,23 +54,10 @@ def read_marks(obj: bpy.types.Object) -> dict[str, Ints]:
     return {mark: vertices for mark, (vertices, _) in read_mark_groups(obj).items()}
 
 
-def is_head_mark(mark: str) -> bool:
-    """Whether the mark is one of the lids or lips."""
-    return mark in LOOP_MARKS or mark.startswith(LIP_PAIR_PREFIX)
-
-
 def is_marked_head(obj: bpy.types.Object) -> bool:
     """Whether lids or lips are marked. A part that was separated from a head has the groups too, but empty."""
     names = filter(is_head_mark, mark_names(obj))
     return any(len(vertices) for vertices, _ in read_groups(obj, (GROUP_PREFIX + mark for mark in names)).values())
-
-
-def group_name(mark: str) -> str:
-    """The name of a mark's vertex group. Refuses one that Blender would cut short."""
-    name = GROUP_PREFIX + mark
-    if len(name.encode()) > MAX_NAME_BYTES:
-        raise TransferError(f'The name "{name}" is too long for a vertex group ({MAX_NAME_BYTES} bytes at most)')
-    return name
 
 
 def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weights: Floats | None = None) -> None:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 
+from ..pipeline.checksums import checksum
 from ..pipeline.faces import SliderRange
 from ..pipeline.keys import NewKey
 from ..pipeline.spellings import own_spellings
@@ -18,7 +19,7 @@ from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion
 from .animation import is_animated, unlink_from_head
 from .faces import ObjectPiece
-from .fingerprints import PROPERTY, Entry, Ledger, checksum
+from .fingerprints import PROPERTY, Entry, Ledger
 from .meshes import add_key, key_blocks, keys_of, mesh_of, read_key, write_key
 
 NOT_TRANSFERRED = "not made by a transfer"

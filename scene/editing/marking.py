@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from ...pipeline.mark_names import group_name
 from ...pipeline.marking import tracing_marks, with_all_marks
 from ...solver.marks import mark_opening, mirror_eye
 from ...solver.model.arrays import Ints
@@ -16,7 +17,7 @@ from ...solver.model.errors import TransferError
 from ...solver.model.names import LIP_PAIR_PREFIX, POINT_PREFIX
 from ..checks import check_editable
 from ..faces import read_face
-from ..marks import clear_mark, group_name, mark_names, read_marks, write_mark
+from ..marks import clear_mark, mark_names, read_marks, write_mark
 from ..meshes import rest_positions
 from .modes import returns_to_edit_mode
 from .selection import select_vertices, selected_vertices

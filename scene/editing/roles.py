@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
+from ...pipeline.mark_names import group_name
 from ...pipeline.marking import tracing_marks, with_all_marks
 from ...pipeline.report import ObjectPart, parts_by_object
 from ...solver import find_parts
@@ -14,7 +15,7 @@ from ...solver.model.arrays import Ints
 from ...solver.model.names import PROTECT, Role
 from ..checks import check_editable
 from ..faces import read_face
-from ..marks import group_name, mark_names, read_marks, write_mark
+from ..marks import mark_names, read_marks, write_mark
 from ..meshes import mesh_of
 from .marking import write_marks
 

@@ -1,0 +1,16 @@
+"""Tells quickly whether arrays have changed."""
+
+from __future__ import annotations
+
+import zlib
+
+import numpy as np
+
+from ..solver.model.arrays import Floats, Ints
+
+
+def checksum(*arrays: Floats | Ints) -> int:
+    total = 0
+    for array in arrays:
+        total = zlib.crc32(np.ascontiguousarray(array).data, total)
+    return total

@@ -1,0 +1,137 @@
+"""Marks of one mesh, put on another of the same topology.
+
+Where the vertices are numbered alike, their indices carry over. An exporter splits and renumbers
+vertices but keeps the triangles in order, so each marked vertex is also known by the triangle
+corners that use it. In a mesh of the same topology, those corners meet in one point again.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from ..solver.model.arrays import Floats, Ints
+from ..solver.model.errors import TransferError
+from .checksums import checksum
+from .mark_names import group_name, is_head_mark
+from .report import listed
+
+# A concave quad is cut along its other diagonal, which moves a few corners on any head.
+LEAST_AGREEMENT = 0.9
+
+# Mark to its vertices and their weights.
+Marks = Mapping[str, tuple[Ints, Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class MeshMarks:
+    """The marks of one mesh, and what recognises its topology.
+
+    edges:   a checksum of the mesh's edges, or None to trust the vertex count.
+    corners: marked vertex to the triangle corners that use it, in the order of `Topology.corner_vertices`.
+    """
+
+    name: str
+    vertices: int
+    marks: Marks
+    edges: int | None = None
+    triangles: int | None = None
+    corners: Mapping[int, Sequence[int]] = field(default_factory=dict)
+
+
+class Topology(ABC):
+    """One mesh, as an adapter offers it. Its arrays are read only if its counts fit."""
+
+    name: str
+    vertex_count: int
+    triangle_count: int
+
+    @abstractmethod
+    def positions(self) -> Floats: ...
+
+    @abstractmethod
+    def edges(self) -> Ints:
+        """(k, 2), each edge once."""
+
+    @abstractmethod
+    def corner_vertices(self) -> Ints:
+        """The vertex at each triangle corner, with the triangles grouped by material as exporters write them."""
+
+
+AnyTopology = TypeVar("AnyTopology", bound=Topology)
+
+
+def _edge_checksum(mesh: Topology) -> int:
+    edges = mesh.edges()
+    return checksum(np.sort(edges.min(axis=1).astype("<i8") << 32 | edges.max(axis=1)))
+
+
+def describe_marks(mesh: Topology, marks: Marks) -> MeshMarks:
+    at_corner = mesh.corner_vertices()
+    marked = np.concatenate([vertices for vertices, _ in marks.values()])
+    corners: dict[int, list[int]] = {vertex: [] for vertex in np.unique(marked).tolist()}
+    for corner in np.flatnonzero(np.isin(at_corner, marked)).tolist():
+        corners[int(at_corner[corner])].append(corner)
+    return MeshMarks(mesh.name, mesh.vertex_count, marks, _edge_checksum(mesh), len(at_corner) // 3, corners)
+
+
+def _twins_by_corners(saved: MeshMarks, mesh: Topology) -> dict[int, list[int]] | None:
+    """Each marked vertex as the vertices that it has become, or None if the corners do not meet."""
+    at_corner, positions = mesh.corner_vertices(), mesh.positions()
+    twins: dict[int, list[int]] = {}
+    agreeing = total = 0
+    for vertex, corners in saved.corners.items():
+        places = [(index, positions[index].tobytes()) for index in at_corner[list(corners)].tolist()]
+        place, votes = Counter(place for _, place in places).most_common(1)[0] if places else (b"", 0)
+        twins[vertex] = sorted({index for index, its_place in places if its_place == place})
+        agreeing, total = agreeing + votes, total + len(places)
+    return twins if total and agreeing >= LEAST_AGREEMENT * total else None
+
+
+def fitted_marks(saved: MeshMarks, mesh: Topology) -> Marks | None:
+    """The marks as this mesh's vertices, or None if its topology is another."""
+    if mesh.vertex_count == saved.vertices and saved.edges in (None, _edge_checksum(mesh)):
+        return saved.marks
+    twins = _twins_by_corners(saved, mesh) if mesh.triangle_count == saved.triangles else None
+    if twins is None:
+        return None
+    fitted = {}
+    for mark, (vertices, weights) in saved.marks.items():
+        if unknown := [vertex for vertex in vertices.tolist() if vertex not in twins]:
+            raise TransferError(
+                f'"{mesh.name}" numbers its vertices differently from "{saved.name}", and vertex {unknown[0]} of '
+                f"{group_name(mark)} was added to the file by hand. Mark it in Blender, and save the marks again"
+            )
+        pairs = zip(vertices.tolist(), weights.tolist(), strict=True)
+        weight_of = {twin: weight for vertex, weight in pairs for twin in twins[vertex]}
+        fitted[mark] = np.array(list(weight_of), np.intp), np.array(list(weight_of.values()), np.float32)
+    return fitted
+
+
+def match_marks(saved_meshes: Sequence[MeshMarks], meshes: Sequence[AnyTopology]) -> dict[AnyTopology, Marks]:
+    """Each saved mesh's marks on the mesh of its topology.
+
+    Empty unless the head is among them. A part that is not there is passed over.
+    """
+    found = {}
+    for saved in saved_meshes:
+        # Two eyeballs have one topology, and only their names tell them apart.
+        for mesh in sorted(meshes, key=lambda mesh: mesh.name != saved.name):
+            if mesh not in found and (marks := fitted_marks(saved, mesh)) is not None:
+                found[mesh] = marks
+                break
+        else:
+            if any(map(is_head_mark, saved.marks)):
+                return {}
+    return found
+
+
+def misfit_error(saved_meshes: Sequence[MeshMarks], meshes: Sequence[Topology]) -> TransferError:
+    saved = listed([f'"{mesh.name}" with {mesh.vertices:,} vertices' for mesh in saved_meshes])
+    present = listed([f'"{mesh.name}" with {mesh.vertex_count:,}' for mesh in meshes])
+    return TransferError(f"The marks are for another topology. They were saved from {saved}, and here is {present}")
