@@ -20,15 +20,7 @@ FOLDER = Path(__file__).resolve().parent.parent / "presets" / "platforms"
 OPTIONAL = "tongueOut"
 # The shares that a key can be of its mix, and the keys whose motion shows where each lies on the source.
 SMILES, JAW = ("mouthSmileLeft", "mouthSmileRight"), ("jawOpen",)
-GUIDES = {
-    "left": SMILES,
-    "right": SMILES,
-    "sideways": SMILES,
-    "upright": SMILES,
-    "upper": JAW,
-    "lower": JAW,
-    "lids": (),
-}
+GUIDES = {**dict.fromkeys(("left", "right", "sideways", "upright"), SMILES), "upper": JAW, "lower": JAW, "lids": ()}
 
 # Key name to its weight in a mix.
 Recipe = Mapping[str, float]

@@ -1,5 +1,6 @@
 """The examples in the docs on batches, scripts and platforms."""
 
+import re
 import shlex
 
 import bpy
@@ -54,6 +55,7 @@ def test_every_option_and_platform_key_is_documented():
     flags = [word.strip(",") for word in make_parser().format_help().split() if word.startswith("--")]
     assert [flag for flag in flags if flag.rstrip(";") not in page] == []
     page = (ROOT / "docs" / "platforms.md").read_text("utf-8")
+    page += "".join(f"`{stem}Left` `{stem}Right`" for stem in re.findall(r"`(\w+)\*`", page))
     assert [name for keys in platform_sets().values() for name in keys.keys if f"`{name}`" not in page] == []
 
 

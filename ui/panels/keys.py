@@ -63,7 +63,7 @@ class EXPRESSION_TRANSFER_PT_keys(SidebarPanel):
         layout.template_list("EXPRESSION_TRANSFER_UL_keys", "", target, "key_rows", target, "key_index", rows=6)
         column = layout.column(align=True)
         column.label(text="Also add the keys for:")
-        row = column.row(align=True)
+        row = column.grid_flow(row_major=True, columns=3, align=True)
         for name in platform_sets():
             row.prop(state.platforms, name, toggle=True)
 
