@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import bpy
 
+from .formats.takes import read_take
+from .pipeline.measuring import Review
 from .pipeline.report import Quality, Report, SceneMarkError
+from .pipeline.takes import Take
 from .scene.built_in import add_built_in_face
 from .scene.checks import find_object
 from .scene.contact_sheet import save_contact_sheet
+from .scene.inputs import face_objects
 from .scene.job import Job
 from .scene.mark_files import load_marks, save_marks
 from .scene.mark_transfer import copy_marks
-from .scene.measuring import measure_keys
+from .scene.measuring import check_rig, measure_keys
+from .scene.takes import ImportedTake, add_take
 from .scene.transfer import run_transfer
 from .solver.model.errors import TransferError
 from .solver.model.settings import Settings
+from .solver.review.mixes import MIXES
 
 __all__ = [
+    "ImportedTake",
     "Quality",
+    "Review",
+    "Take",
+    "check",
+    "import_take",
+    "read_take",
     "Report",
     "SceneMarkError",
     "Settings",
@@ -88,8 +101,29 @@ def transfer(
     return run_transfer(job)
 
 
-def measure(report: Report, keys: Iterable[str] | None = None) -> dict[str, Quality]:
-    """The quality of a transfer's keys, or of the named ones, as they are on the target now."""
+def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | None = None) -> dict[str, Quality]:
+    """The quality of a transfer's keys as they are on the target now, and of the mixes that need a look.
+
+    Named `keys` are measured without mixes. The mixes are typical ones, or the extremes of a `take`.
+    """
     if not isinstance(report.job, Job):
         raise TransferError("This report is not of a transfer in the open scene")
-    return measure_keys(report.job, None if keys is None else _names(keys))
+    return measure_keys(report.job, None if keys is None else _names(keys), take.mixes() if take else MIXES)
+
+
+def check(
+    head: ObjectOrName,
+    parts: Iterable[ObjectOrName] = (),
+    *,
+    candidates: Iterable[ObjectOrName] = (),
+    take: Take | None = None,
+) -> Review:
+    """Review the ARKit keys of any face, with no transfer. Nothing is changed."""
+    job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
+    return check_rig(job, take.mixes() if take else MIXES)
+
+
+def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:
+    """Animate a head and its parts with a new action. `read_take` has the options, if a file needs any."""
+    objects = face_objects(Job(target=_object(head), target_parts=_objects(parts)))[1]
+    return add_take(objects, take if isinstance(take, Take) else read_take(take))

@@ -106,9 +106,7 @@ class LongAction(Action):
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         task = session.task
-        # Undo would replace the very objects that are being worked on, so its key stops the work instead.
-        is_stop_key = event.type == "ESC" or (event.type == "Z" and (event.ctrl or event.oskey))
-        is_stopped = (is_stop_key and event.value == "PRESS") or context.scene != self._scene
+        is_stopped = is_stop_key(event) or context.scene != self._scene
         if task is None or task.is_cancelled or is_stopped:
             self.cancel(context)
             self.report({"INFO"}, "Stopped" if self.has_changed_file else "Cancelled. Nothing was changed")
@@ -144,6 +142,11 @@ class LongAction(Action):
             current().workspace.status_text_set(None)
         self._work.close()
         _refresh()
+
+
+def is_stop_key(event: bpy.types.Event) -> bool:
+    """Undo would replace the very objects that are being worked on, so its key stops the work as Esc does."""
+    return event.value == "PRESS" and (event.type == "ESC" or (event.type == "Z" and (event.ctrl or event.oskey)))
 
 
 def _refresh() -> None:

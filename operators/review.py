@@ -1,4 +1,4 @@
-"""Stepping through the transferred keys, measuring them, and fixing one by hand."""
+"""Stepping through the keys and mixes, checking them, and going to what is wrong with one."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -7,10 +7,13 @@ import json
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import IntProperty
+from bpy.props import EnumProperty, IntProperty
 
+from ..solver.review.faults import Cure
+from ..state.cures import CURES
 from ..state.guidance import needs_keys
-from ..state.properties import State
+from ..state.properties import KeyRow, State, mesh_data
+from ..state.session import session
 from .base import Action, LongAction
 
 if TYPE_CHECKING:
@@ -56,30 +59,26 @@ class EXPRESSION_TRANSFER_OT_end_review(Action):
 
 
 class EXPRESSION_TRANSFER_OT_measure(LongAction):
-    """Measure all keys as they are now, your own fixes included"""
+    """Check all keys and their mixes as a viewer sees them, whoever made them"""
 
     bl_idname = "expression_transfer.measure"
     bl_label = "Check Keys"
-
-    has_changed_file = True  # figures that were measured before Esc are kept
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
         return needs_keys(state)
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
-        from ..state import records
+        from ..state import records, reviewing
 
         records.list_keys(state)
         target = records.target_of(state)
-        yield from records.measuring(state, [target.key_rows[index].name for index in target.review_order()])
+        rows = (target.key_rows[index] for index in target.review_order())
+        yield from reviewing.measuring(state, [row.name for row in rows if not row.is_mix])
 
 
-class EXPRESSION_TRANSFER_OT_edit_key(Action):
-    """Edit this key in Edit Mode, with its problem areas selected. Later transfers keep your version"""
-
-    bl_idname = "expression_transfer.edit_key"
-    bl_label = "Fix by Hand"
+class RowAction(Action):
+    """An action on the key or mix that is posed."""
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
@@ -87,17 +86,81 @@ class EXPRESSION_TRANSFER_OT_edit_key(Action):
         return "" if target and target.review_row() else "Click a key in the list first"
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.editing.modes import select_objects
         from ..state.records import target_of
-        from .showing import show_vertices
 
         target = target_of(state)
         if row := target.review_row():
-            select_objects([target.head])
-            target.head.active_shape_key_index = target.blocks().find(row.name)
-            spots = json.loads(row.spots).get(target.head.name, ()) if row.is_measured else ()
-            row.is_measured, row.problems = False, ""
-            show_vertices(target.head, [vertex for vertex in spots if vertex < len(target.head.data.vertices)])
+            spots = json.loads(row.spots) if row.is_measured else {}
+            found = {
+                obj: [v for v in spots.get(obj.name, ()) if v < len(mesh_data(obj).vertices)]
+                for obj in target.objects()
+            }
+            obj = max(found, key=lambda obj: len(found[obj]))
+            self.work_on(state, row, obj, found[obj])
+
+    def work_on(self, state: State, row: KeyRow, obj: bpy.types.Object, spots: list[int]) -> None:
+        """`obj` is the object with most of the row's problem areas, and `spots` are its vertices in them."""
+        raise NotImplementedError
+
+
+class EXPRESSION_TRANSFER_OT_edit_key(RowAction):
+    """Edit this key in Edit Mode, with its problem areas selected and in view. Later transfers keep your version"""
+
+    bl_idname = "expression_transfer.edit_key"
+    bl_label = "Fix by Hand"
+
+    def work_on(self, state: State, row: KeyRow, obj: bpy.types.Object, spots: list[int]) -> None:
+        from ..scene.editing.modes import select_objects
+        from ..scene.editing.trouble import strongest_key
+        from ..scene.meshes import key_blocks
+        from .showing import frame_vertices, show_vertices
+
+        weights = row.pose() if row.is_mix else {row.name: 1.0}
+        if key_blocks(obj).keys().isdisjoint(weights):
+            obj, spots = state.target, []
+        select_objects([obj])
+        key = strongest_key(obj, weights, spots)
+        obj.active_shape_key_index = mesh_data(obj).shape_keys.key_blocks.find(key)
+        if len(row.pose()) > 1:
+            obj.use_shape_key_edit_mode = True
+            session.tell(f"Editing {key}, which moves this place most, with the whole mix in view")
+        row.is_measured, row.problems = False, ""
+        frame_vertices(obj, spots, state.target)
+        show_vertices(obj, spots)
+
+
+class EXPRESSION_TRANSFER_OT_cure(RowAction):
+    """Go to the likely cause of this problem"""
+
+    bl_idname = "expression_transfer.cure"
+    bl_label = "Show the Cause"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    cure: EnumProperty(name="Cure", items=[(cure.name, label, advice) for cure, (label, advice) in CURES.items()])
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return CURES[Cure[properties.cure]][1]
+
+    def work_on(self, state: State, row: KeyRow, obj: bpy.types.Object, spots: list[int]) -> None:
+        from ..scene.editing.modes import select_objects
+        from ..scene.marks import read_marks
+        from ..state import posing
+        from .showing import frame_vertices, show_vertices
+
+        cure = Cure[self.cure]
+        posing.restore(state)
+        state.side = "TARGET"
+        if prefix := {Cure.LID_MARKS: "lid_", Cure.LIP_MARKS: "lip_"}.get(cure):
+            marks = read_marks(obj := state.target)
+            spots = [int(vertex) for name, mark in marks.items() if name.startswith(prefix) for vertex in mark]
+        select_objects([obj])
+        obj.active_shape_key_index = 0
+        if cure is Cure.PARTS:
+            state.show_parts = True
+        frame_vertices(obj, spots, state.target)
+        show_vertices(obj, spots)
+        session.tell(CURES[cure][1])
 
 
 CLASSES = (
@@ -105,4 +168,5 @@ CLASSES = (
     EXPRESSION_TRANSFER_OT_end_review,
     EXPRESSION_TRANSFER_OT_measure,
     EXPRESSION_TRANSFER_OT_edit_key,
+    EXPRESSION_TRANSFER_OT_cure,
 )

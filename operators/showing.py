@@ -6,19 +6,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import bpy
-from mathutils import Euler, Vector
+import numpy as np
+from mathutils import Euler, Matrix, Vector
 
 from ..pipeline.report import SceneMarkError
 from ..scene.checks import is_linked
 from ..scene.editing.context import current
+from ..scene.editing.display import shown_positions
 from ..scene.editing.modes import edit_vertices, object_mode, set_mode
 from ..scene.editing.selection import select_vertices
 from ..scene.marks import read_marks
-from ..solver.model.arrays import Ints
+from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import MarkError, TransferError
 from ..state.session import session
 
 _MAX_CULPRITS = 2000
+_FACE_CORNERS = ("lid_upper.L", "lid_upper.R", "lip_upper")
 
 
 def show_vertices(obj: bpy.types.Object, vertices: Sequence[int] | Ints) -> None:
@@ -50,6 +53,32 @@ def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:
     corners = [obj.matrix_world @ Vector(corner) for obj in objects for corner in obj.bound_box]
     low, high = (Vector([pick(axis) for axis in zip(*corners, strict=True)]) for pick in (min, max))
     return low, high
+
+
+def frame_vertices(obj: bpy.types.Object, vertices: Sequence[int], head: bpy.types.Object) -> None:
+    """Look at these vertices as they are posed, from in front of the face and with some of it around them."""
+    space = bpy.context.space_data
+    if not vertices or not isinstance(space, bpy.types.SpaceView3D) or space.region_3d is None:
+        return
+    current().view_layer.update()
+    points, view = _in_world(obj, vertices), space.region_3d
+    size = float(np.linalg.norm(np.ptp(points, axis=0)))
+    marks = {name: _in_world(head, mark.tolist()).mean(axis=0) for name, mark in read_marks(head).items() if len(mark)}
+    if all(name in marks for name in _FACE_CORNERS):
+        left, right, mouth = (Vector(marks[name]) for name in _FACE_CORNERS)
+        across = (left - right).normalized()
+        forward = across.cross((left + right) / 2 - mouth).normalized()
+        view.view_rotation = Matrix([across[:], forward.cross(across)[:], forward[:]]).transposed().to_quaternion()
+        size = max(size, 1.3 * (left - right).length)
+    if view.view_perspective == "CAMERA":
+        view.view_perspective = "PERSP"
+    view.view_distance = 2.5 * size or view.view_distance
+    beside = view.view_rotation @ Vector((0.25 * size, 0, 0))  # clear of the sidebar
+    view.view_location = Vector((points.min(axis=0) + points.max(axis=0)) / 2) + beside
+
+
+def _in_world(obj: bpy.types.Object, vertices: Sequence[int]) -> Floats:
+    return np.array([obj.matrix_world @ Vector(point) for point in shown_positions(obj, vertices)])
 
 
 def frame(objects: Sequence[bpy.types.Object]) -> None:

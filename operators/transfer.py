@@ -52,7 +52,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
         from ..scene.transfer import transfer_steps
-        from ..state import records
+        from ..state import records, reviewing
 
         is_named = self.properties.is_property_set("source") or self.properties.is_property_set("target")
         keys = [self.key] if self.key else None
@@ -69,7 +69,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         if not is_named:
             records.store_report(state, job, report)
             if self.options.is_invoke:
-                yield from records.measuring(state, [*report.keys, *{one.key for one in report.kept}])
+                yield from reviewing.measuring(state, [*report.keys, *{one.key for one in report.kept}])
 
 
 class EXPRESSION_TRANSFER_OT_cancel(bpy.types.Operator):

@@ -1,17 +1,54 @@
-"""The quality of keys as they are on the target now, hand fixes too."""
+"""The review of keys as they are on a face now, whoever made them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection, Generator, Sequence
+from dataclasses import dataclass, replace
 
-from ..solver.model.result import Motion
+from ..solver.model.errors import TransferError
+from ..solver.model.result import Motion, Progress
+from ..solver.review.mixes import BLINKS, MIXES, Mix
+from ..solver.review.quality import Reviewer
 from .faces import LoadedFace, Piece
 from .keys import plan_keys
 from .marking import tracing_marks, with_all_marks
 from .options import Options
-from .report import Quality
+from .report import Quality, counted
+from .spellings import ARKIT_NAMES, by_arkit_name
 from .transfer import shared_solver
+
+ReadMotion = Callable[[str], Motion]
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """What a viewer sees of a rig.
+
+    quality:  each key, and each mix that needs a look.
+    hardest:  the mixes that came nearest to a fault or went furthest past one, worst first, with their weights.
+    missing:  the ARKit keys that the rig lacks.
+    warnings: doubts about marks that had to be detected.
+    """
+
+    quality: dict[str, Quality]
+    hardest: dict[str, dict[str, float]]
+    missing: list[str]
+    warnings: list[str]
+
+    @property
+    def needs_a_look(self) -> list[str]:
+        return [name for name, quality in self.quality.items() if quality.problems]
+
+    def summary(self) -> str:
+        doubtful = len(self.needs_a_look)
+        found = f"{doubtful} need{'s' * (doubtful == 1)} a look" if doubtful else "nothing needs a look"
+        lacks = f"; lacks {counted(len(self.missing), 'ARKit key')}" if self.missing else ""
+        return (
+            f"Checked {counted(len(self.quality.keys() - self.hardest.keys()), 'key')} and their mixes: {found}{lacks}"
+        )
+
+
+Steps = Generator[Progress, None, Review]
 
 
 def measure_steps(
@@ -19,23 +56,54 @@ def measure_steps(
     source: LoadedFace[Piece],
     target: LoadedFace[Piece],
     present: Collection[str],
-    read_motion: Callable[[str], Motion],
-    at_once: int,
-) -> Iterator[tuple[str, Quality]]:
-    """Those of the chosen keys that are `present` on the target, one by one.
-
-    The solver looks over both faces again for each `at_once` keys, so shorter steps take longer in all.
-    """
+    read_motion: ReadMotion,
+    mixes: Sequence[Mix] = MIXES,
+) -> Steps:
+    """Reviews those keys of a transfer that are `present` on the target."""
     plan = plan_keys(options, source, target)
-    names = [name for name in plan.names if name in present]
     keys = plan.source.face.keys
-    # A key at half strength is right if it does what the source's does at half its value.
+    # A key at half strength is meant to do what the source's does at half its value.
     scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}
     source = replace(plan.source, face=replace(plan.source.face, keys={**keys, **scaled}))
-    source, target = with_all_marks(source, "source").loaded, with_all_marks(target, "target").loaded
+    arkit = by_arkit_name(present)
+    weakened = [blink for blink in BLINKS.values() if plan.strengths.get(arkit.get(blink, ""), 1) < 1]
+    arkit = {name: own for name, own in arkit.items() if name not in weakened}
+    yield Progress(0, "Looking at the face")
+    source, marked = with_all_marks(source, "source").loaded, with_all_marks(target, "target")
     with tracing_marks(source=source, target=target):
-        for start in range(0, len(names), at_once):
-            motions = {name: read_motion(name) for name in names[start : start + at_once]}
-            for name, q in shared_solver().measure(source.face, target.face, motions, options.settings).items():
-                trouble = target.by_object(q.trouble)
-                yield name, Quality(q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, trouble)
+        reviewer = shared_solver().reviewer(source.face, marked.loaded.face, options.settings)
+    names = [name for name in plan.names if name in present]
+    return (yield from _steps(reviewer, target, names, arkit, read_motion, mixes, marked.warnings))
+
+
+def check_steps(
+    target: LoadedFace[Piece], present: Collection[str], read_motion: ReadMotion, mixes: Sequence[Mix] = MIXES
+) -> Steps:
+    """Reviews the ARKit keys among those `present` on any face, with no transfer."""
+    if not (arkit := by_arkit_name(present)):
+        raise TransferError(f'"{target.name}" has no ARKit keys to check, such as eyeBlinkLeft or jawOpen')
+    yield Progress(0, "Looking at the face")
+    marked = with_all_marks(target, "target")
+    with tracing_marks(target=target):
+        reviewer = Reviewer.of(marked.loaded.face)
+    names = [name for name in present if name in arkit.values()]
+    return (yield from _steps(reviewer, target, names, arkit, read_motion, mixes, marked.warnings))
+
+
+def _steps(
+    reviewer: Reviewer,
+    target: LoadedFace[Piece],
+    names: Sequence[str],
+    arkit: dict[str, str],
+    read_motion: ReadMotion,
+    mixes: Sequence[Mix],
+    warnings: Sequence[str],
+) -> Steps:
+    found, hardest = yield from reviewer.steps(read_motion, names, arkit, mixes)
+    quality = {
+        name: Quality(
+            q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, target.by_object(q.trouble), q.weights
+        )
+        for name, q in found.items()
+    }
+    return Review(quality, hardest, [name for name in ARKIT_NAMES if name not in arkit], list(warnings))

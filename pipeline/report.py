@@ -62,11 +62,12 @@ class Quality:
     folds: float
     problems: tuple[str, ...]
     trouble: dict[str, Ints]
+    weights: dict[str, float]
 
     def to_dict(self) -> dict[str, Any]:
         figures = {name: getattr(self, name) for name in ("lid_gap", "eye_showing", "lip_error", "folds")}
         rounded = {name: None if value is None else round(float(value), 3) for name, value in figures.items()}
-        return {**rounded, "problems": list(self.problems)}
+        return {**rounded, "problems": list(self.problems), "weights": self.weights}
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

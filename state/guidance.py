@@ -83,7 +83,10 @@ def next_step(state: State) -> tuple[str, bool]:
     is_editing = bpy.context.mode == "EDIT_MESH"
     if rows and not is_editing:
         if doubtful := sum(bool(row.problems) for row in rows):
-            return f"{doubtful} of {len(rows)} keys need{'s' * (doubtful == 1)} a look. Click one to pose it.", True
+            what = "keys and mixes" if any(row.is_mix for row in rows) else "keys"
+            return f"{doubtful} of {len(rows)} {what} need{'s' * (doubtful == 1)} a look. Click one to pose it.", True
+        if not any(row.is_measured for row in rows):
+            return "Press Check Keys to review the keys that this head has, or transfer.", False
         return "Click a key below to pose it. When all look right, export.", False
     head = state.shown_head() if is_editing else state.target
     missing = unmarked(head or state.target)

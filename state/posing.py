@@ -1,9 +1,11 @@
-"""Showing one key at a time, and giving the artist's own slider values back afterwards.
+"""Showing one key or mix at a time, and giving the artist's own slider values back afterwards.
 
 The saved values are kept in the file, so they survive undo, saving and a crash.
 """
 
 from __future__ import annotations
+
+from collections.abc import Mapping
 
 import bpy
 
@@ -14,34 +16,43 @@ from ..scene.meshes import key_blocks
 from .properties import State
 
 
-def pose(state: State, name: str) -> None:
-    """Show only this key, at the panel's value, on both faces and their parts."""
+def pose(state: State, weights: Mapping[str, float], amount: float = 1.0) -> None:
+    """Show only these keys, at `amount` of their weights, on both faces and their parts."""
+    saved = {(slider.object, slider.name) for slider in state.saved_sliders}
     for head in state.heads():
         character = state.character(head)
         objects = [obj for obj in (character.objects() if character else [head]) if not is_linked(obj)]
-        # The source has no platform keys of its own, so it shows their mix.
-        names = [key for obj in objects for key in key_blocks(obj)]
-        mix = mix_recipes(state.platforms.chosen(), names)[0].get(
-            name, {own_spellings([name], names).get(name, name): 1.0}
-        )
+        mix = _on_keys(state, weights, [key for obj in objects for key in key_blocks(obj)])
         for obj in objects:
             if obj.show_only_shape_key:
-                _save(state, obj, None)
+                _save(state, obj, None, saved)
                 obj.show_only_shape_key = False
             for key, block in key_blocks(obj).items():
-                value = state.amount * mix.get(key, 0.0)
+                value = amount * mix.get(key, 0.0)
                 if block.value != value or (value and block.mute):
-                    _save(state, obj, block)
+                    _save(state, obj, block, saved)
                     block.value, block.mute = value, block.mute and not value
 
 
-def _save(state: State, obj: bpy.types.Object, block: bpy.types.ShapeKey | None) -> None:
+def _on_keys(state: State, weights: Mapping[str, float], names: list[str]) -> dict[str, float]:
+    """The weights in a face's own spelling. The source has no platform keys of its own, so it shows their mix."""
+    recipes, spelled = mix_recipes(state.platforms.chosen(), names)[0], own_spellings(weights, names)
+    mix: dict[str, float] = {}
+    for name, weight in weights.items():
+        for key, share in recipes.get(name, {spelled.get(name, name): 1.0}).items():
+            mix[key] = mix.get(key, 0.0) + weight * share
+    return mix
+
+
+def _save(
+    state: State, obj: bpy.types.Object, block: bpy.types.ShapeKey | None, saved: set[tuple[bpy.types.Object, str]]
+) -> None:
     name = block.name if block else ""
-    if not any(saved.name == name and saved.object == obj for saved in state.saved_sliders):
-        saved = state.saved_sliders.add()
-        saved.object, saved.name = obj, name
+    if (obj, name) not in saved:
+        slider = state.saved_sliders.add()
+        slider.object, slider.name = obj, name
         if block:
-            saved.value, saved.mute = block.value, block.mute
+            slider.value, slider.mute = block.value, block.mute
 
 
 def restore(state: State) -> None:

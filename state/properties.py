@@ -67,7 +67,10 @@ def pack_spots(vertices: Mapping[str, Any]) -> str:
 
 
 class KeyRow(bpy.types.PropertyGroup):
-    """One key of the source, under its name. A negative figure does not apply to it."""
+    """One key of the source, under its name. A negative figure does not apply to it.
+
+    A mix that needs a look has a row too. `weights` is the pose that was checked, as JSON.
+    """
 
     use: BoolProperty(name="Transfer", description="Transfer this key", default=True, options=set())
     strength: FloatProperty(
@@ -89,6 +92,11 @@ class KeyRow(bpy.types.PropertyGroup):
     folds: FloatProperty()
     problems: StringProperty()
     spots: StringProperty()
+    is_mix: BoolProperty()
+    weights: StringProperty()
+
+    def pose(self) -> dict[str, float]:
+        return json.loads(self.weights) if self.weights else {self.name: 1.0}
 
 
 class RoleRow(bpy.types.PropertyGroup):
@@ -119,6 +127,14 @@ class Character(bpy.types.PropertyGroup):
     key_index: IntProperty(name="Key")
     review_index: IntProperty(name="Click to pose this key", default=-1, update=_reaction("review_key_changed"))
     messages: CollectionProperty(type=Message)
+    take_name: StringProperty()
+    take_mixes: StringProperty()  # the last take's extremes, as JSON
+    use_take: BoolProperty(
+        name="Check in Take",
+        description="Check the keys in the most extreme frames of the imported take, instead of in typical mixes",
+        default=True,
+        options=set(),
+    )
 
     def part_objects(self) -> list[bpy.types.Object]:
         return [row.object for row in self.parts if row.use and row.object != self.head and is_in_scene(row.object)]
@@ -132,14 +148,18 @@ class Character(bpy.types.PropertyGroup):
         return keys.key_blocks if keys else {}
 
     def review_order(self) -> list[int]:
-        """Indices of the rows whose keys the head has, those that need a look first."""
+        """Indices of the mixes and of the rows whose keys the head has, those that need a look first."""
         present = set(self.blocks().keys())
-        rows = [(not row.problems, i) for i, row in enumerate(self.key_rows) if row.in_source and row.name in present]
+        rows = [
+            (not row.problems, i)
+            for i, row in enumerate(self.key_rows)
+            if row.is_mix or (row.in_source and row.name in present)
+        ]
         return [index for _, index in sorted(rows)]
 
     def review_row(self) -> KeyRow | None:
         row: KeyRow | None = self.key_rows[self.review_index] if 0 <= self.review_index < len(self.key_rows) else None
-        return row if row is not None and row.name in self.blocks() else None
+        return row if row is not None and (row.is_mix or row.name in self.blocks()) else None
 
 
 class SavedSlider(bpy.types.PropertyGroup):

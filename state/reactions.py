@@ -11,7 +11,7 @@ from ..pipeline.keys import jaw_and_closer
 from ..scene.editing.modes import object_mode
 from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
-from . import posing, records
+from . import posing, records, reviewing
 from .properties import Character, KeyRow, State, is_in_scene, state_of
 from .session import session
 
@@ -44,7 +44,7 @@ def review_key_changed(character: Character, state: State) -> None:
         posing.restore(state)
     elif row := character.review_row():
         if state.amount:
-            posing.pose(state, row.name)
+            posing.pose(state, row.pose(), state.amount)
         else:
             state.amount = 1.0  # or the click would seem to do nothing
 
@@ -52,7 +52,7 @@ def review_key_changed(character: Character, state: State) -> None:
 def amount_changed(_: State, state: State) -> None:
     target = state.character(state.target)
     if target and (row := target.review_row()):
-        posing.pose(state, row.name)
+        posing.pose(state, row.pose(), state.amount)
 
 
 def strength_changed(row: KeyRow, state: State) -> None:
@@ -64,5 +64,5 @@ def strength_changed(row: KeyRow, state: State) -> None:
     names = list(pair) if pair and pair[0] == name else [name]
     job = records.panel_job(state, names)
     records.store_report(state, job, run_transfer(job))
-    for _ in records.measuring(state, names):
+    for _ in reviewing.measuring(state, names, with_mixes=False):
         pass

@@ -1,8 +1,8 @@
-"""Between the panel's state and the pipeline: jobs go out, reports and measurements come back."""
+"""Between the panel's state and the pipeline: jobs go out, and reports come back."""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import bpy
 
@@ -11,11 +11,9 @@ from ..pipeline.report import ObjectPart, Report
 from ..scene.editing.context import current
 from ..scene.inputs import source_key_names
 from ..scene.job import Job
-from ..scene.measuring import measure_steps
 from ..scene.meshes import key_blocks
 from ..scene.placement import assign_parts
 from ..solver.model.errors import TransferError
-from ..solver.model.result import Progress
 from .guidance import obstacle
 from .properties import Character, State, is_in_scene, mesh_data, pack_spots
 
@@ -127,24 +125,11 @@ def store_report(state: State, job: Job, report: Report) -> None:
     for row in target.key_rows:
         if row.name in kept or row.name in report.keys:
             row.kept, row.is_measured = kept.get(row.name, ""), False
+        elif row.is_mix and not row.pose().keys().isdisjoint(report.keys):
+            row.is_measured = False
     skipped = [f"{name} was not transferred: {reason}" for name, reason in report.skipped.items()]
     warnings = [*report.warnings, *skipped]
     target.messages.clear()
     for text in (*warnings, *report.notes):
         message = target.messages.add()
         message.text, message.is_warning = text, text in warnings
-
-
-def measuring(state: State, names: Sequence[str]) -> Generator[Progress, None, None]:
-    """Measure these keys as they are now, one in each step."""
-    if not names:
-        return
-    job = panel_job(state, names)
-    yield Progress(0, "Checking the keys")
-    for done, (name, quality) in enumerate(measure_steps(job, names), 1):
-        if row := character_for(state, job.target).key_rows.get(name):
-            for figure in ("lid_gap", "eye_showing", "lip_error", "folds"):
-                value = getattr(quality, figure)
-                setattr(row, figure, -1 if value is None else value)
-            row.problems, row.spots, row.is_measured = "\n".join(quality.problems), pack_spots(quality.trouble), True
-        yield Progress(done / len(names), "Checking the keys")

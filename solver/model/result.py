@@ -40,7 +40,7 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class KeyQuality:
-    """Figures measured on one finished key. None means that the figure does not apply to it.
+    """Figures measured on one finished key, or on a mix of keys. None means that the figure does not apply to it.
 
     lid_gap:     mean distance between lids that the key shuts, in % of the eye's width.
     eye_showing: eye left in view by lids that the key shuts, in % of the open eye.
@@ -48,6 +48,7 @@ class KeyQuality:
     folds:       length of edges folded where the source's are not, in % of the mouth's width.
     problems:    why the key needs a look, in the artist's words. Empty when it is fine.
     trouble:     the target's vertices where those problems are.
+    weights:     the pose that was looked at, as key name to weight.
     """
 
     lid_gap: float | None
@@ -56,6 +57,7 @@ class KeyQuality:
     folds: float
     problems: tuple[str, ...]
     trouble: Ints
+    weights: dict[str, float]
 
 
 @dataclass(frozen=True)

@@ -1,119 +1,154 @@
-"""Measures finished keys on the target's own mesh, as a viewer would see them."""
+"""Reviews a finished rig as a viewer would: key by key, and then in mixes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.eyeballs import Eyeball
-from ..anatomy.frame import UP
-from ..anatomy.head import Head
-from ..geometry import mesh
-from ..geometry.curves import resample
-from ..geometry.raster import depth_image
-from ..geometry.vectors import length, mask_of, unit
-from ..model.arrays import Floats, Ints
+from ..anatomy.head import Cutout, Head
+from ..geometry.vectors import mask_of
+from ..model.arrays import Floats
 from ..model.face import Face
-from ..model.result import KeyQuality, Motion
+from ..model.result import KeyQuality, Motion, Progress
 from ..model.settings import Settings
+from ..model.stepping import finished
+from ..model.validation import checked
+from .body import Body, distance_from_rims
+from .cards import Cards
 from .creases import Creases
-from .reference import Reference
+from .eyes import Eye, stray_eyeballs
+from .faults import Fault
+from .mixes import BLINKS, MIXES, SHOWN_WITH, Mix
+from .mouth import Mouth
+from .poses import Finding, Pose
+from .reference import Intent, Reference
+from .rig import Rig
+from .stage import Stage
+from .tongue import inspect_tongue
 
-# Past these a key needs a look. Each is in percent, as in `KeyQuality`, and on top of the settings.
-_MOST_LID_GAP, _MOST_EYE_SHOWING, _MOST_FOLDS = 4.0, 2.0, 40.0
-_PIXELS = 96
-_VIEWS = ((0, 0), (0.4, 0), (-0.4, 0), (0, 0.25), (0, -0.25))  # sideways and up, per unit forward
-
-
-@dataclass(frozen=True, eq=False)
-class _Finding:
-    figure: float
-    vertices: Ints  # of the head
+MIX_PREFIX = "Mix: "
+_MOST_FOLDS = 100.0  # in % of the mouth's width
 
 
 class Reviewer:
-    """Takes finished keys to their `KeyQuality`."""
+    """Looks at one face. It knows where the lids and lips are, and nothing of how the keys were made."""
 
-    def __init__(self, face: Face, anatomy: Anatomy, settings: Settings, reference: Reference) -> None:
-        self._count, self._head, self._settings, self._reference = len(face.vertices), anatomy.head, settings, reference
-        self._eyes = {side: _EyeView(self._head, side, Eyeball.of(anatomy, side)) for side in self._head.skin.eyes}
-        self._creases = Creases(self._head)
+    def __init__(self, face: Face, anatomy: Anatomy, settings: Settings, reference: Reference | None = None) -> None:
+        self._stage = stage = Stage(face, anatomy)
+        self._settings, self._reference = settings, reference
+        self._eyes, self._mouth = [Eye(stage, side) for side in stage.head.skin.eyes], Mouth(stage)
+        hidden = np.logical_or.reduce([self._mouth.contents, *(eye.triangles for eye in self._eyes)])
+        from_rims = distance_from_rims(stage.head)
+        self._cards, self._body = Cards(stage, hidden, from_rims), Body(stage, hidden, from_rims)
+        self._creases = Creases(stage.head)
+        has_eyeballs = any(eye.is_separate for eye in self._eyes)
+        self._stray_eyeballs = np.empty(0, int) if has_eyeballs else stray_eyeballs(stage)
+
+    @classmethod
+    def of(cls, face: Face) -> Reviewer:
+        """For a marked face that has no source. Raises `MarkError`."""
+        face = checked(face, "face")
+        cutout = Cutout.of(face)
+        return cls(face, Anatomy(Head.of(cutout, cutout.twins), len(face.vertices)), Settings())
 
     def measure(self, keys: Mapping[str, Motion]) -> dict[str, KeyQuality]:
-        return {name: self._measure(name, motion) for name, motion in keys.items()}
+        """Each key on its own, going by ARKit's own spelling."""
+        return finished(self.steps(keys.__getitem__, list(keys), {name: name for name in keys}, ()))[0]
 
-    def _measure(self, name: str, key: Motion) -> KeyQuality:
-        head, settings, intent = self._head, self._settings, self._reference.intent(name)
-        motion = key.dense(self._count)[head.originals] @ head.frame.inward
-        shut = [self._eyes[side] for side in intent.shuts if side in self._eyes]
-        gap = _worst([eye.gap(motion) for eye in shut])
-        showing = _worst([eye.showing(motion) for eye in shut])
-        mouth = head.skin.mouth
-        rim = head.skin.vertices[mouth.rim]
-        lip_error = self._reference.lip_error(intent, mouth, mouth.rungs @ motion[rim])
-        folds = _Finding(0.0, rim[:0]) if intent.crosses_lips else _Finding(*self._creases.folded(motion))
-        if folds.figure:
-            folds = _Finding(max(folds.figure - self._reference.folds(intent), 0), folds.vertices)
+    def steps(
+        self,
+        read: Callable[[str], Motion],
+        names: Sequence[str],
+        arkit: Mapping[str, str],
+        mixes: Sequence[Mix] = MIXES,
+    ) -> Generator[Progress, None, tuple[dict[str, KeyQuality], dict[str, dict[str, float]]]]:
+        """The quality of the named keys, and of the worst mix for each fault that no key explains. Also all the
+        mixes' weights, worst first. `arkit` takes ARKit's names to the rig's own."""
+        rig, total = Rig(self._stage, read, arkit), len(names) + len(mixes)
+        quality: dict[str, KeyQuality] = {}
+        for done, name in enumerate(sorted(names, key=lambda name: rig.meanings.get(name) in SHOWN_WITH)):
+            yield Progress(done / total, "Checking the keys")
+            quality[name] = self._key(rig, name)
+        quality = {name: quality[name] for name in names}
+        overlaps = {eye.side: eye.overlap(rig.motion(rig.own({BLINKS[eye.side]: 1}))) for eye in self._eyes if mixes}
+        worst: dict[Fault, tuple[Mix, Pose, Finding]] = {}
+        severity: dict[Mix, float] = {}
+        for done, mix in enumerate(mixes, len(names)):
+            yield Progress(done / total, "Checking mixes")
+            if pose := rig.pose(mix):
+                findings = list(self._inspect(pose, overlaps))
+                severity[mix] = max((found.severity for found in findings), default=0)
+                for found in rig.unexplained(findings, rig.own(mix.weights)):
+                    if found.fault not in worst or found.severity > worst[found.fault][2].severity:
+                        worst[found.fault] = mix, pose, found
+        for mix, pose in {mix: pose for mix, pose, _ in worst.values()}.items():
+            findings = [self._on_face(found) for other, _, found in worst.values() if other is mix]
+            quality[MIX_PREFIX + mix.name] = self._quality(pose, findings, rig.own(mix.weights))
+        ranked = sorted(severity, key=lambda mix: (MIX_PREFIX + mix.name not in quality, -severity[mix]))
+        return quality, {MIX_PREFIX + mix.name: rig.own(mix.weights) for mix in ranked}
 
-        checks = [
-            (gap, _MOST_LID_GAP + settings.lid_gap, "The lids do not meet"),
-            (showing, np.inf if settings.lid_gap else _MOST_EYE_SHOWING, "The eye shows through shut lids"),
-            (folds, _MOST_FOLDS, "The skin folds over"),
-        ]
-        faults = {text: found.vertices for found, most, text in checks if found and found.figure > most}
-        trouble = mask_of(np.concatenate([rim[:0], *faults.values()]), len(head.points))
+    def _key(self, rig: Rig, name: str) -> KeyQuality:
+        meaning = rig.meanings.get(name, "")
+        intent = self._reference.intent(name) if self._reference else None
+        shuts = {side for side, blink in BLINKS.items() if blink == meaning} or (intent.shuts if intent else ())
+        weights = {name: 1.0} | rig.own(SHOWN_WITH.get(meaning, {}))
+        alone = rig.motion({name: 1})
+        pose = Pose(rig.motion(weights) if len(weights) > 1 else alone, tuple(shuts), opens_jaw=meaning == "jawOpen")
+        lacks_its_jaw = len(weights) == 1 and (meaning in SHOWN_WITH or bool(intent and intent.crosses_lips))
+        findings = [] if lacks_its_jaw else list(self._inspect(pose, {}))
+        if len(weights) > 1:
+            findings = rig.unexplained(findings, weights)
+        if meaning == "tongueOut":
+            findings += inspect_tongue(self._stage, self._mouth.contents, alone)
+        folds, creased = (0.0, np.empty(0, int)) if lacks_its_jaw else self._creases.folded(pose.motion)
+        if folds and self._reference and intent and len(weights) == 1:
+            folds = max(folds - self._reference.folds(intent), 0)
+        findings.append(Finding(Fault.FOLDS, folds, _MOST_FOLDS, creased))
+        findings = [self._on_face(found) for found in findings]
+        findings += self._body.inspect(rig.key(name), bool(intent and intent.reaches_far))
+        rig.faults[name] = {found.fault for found in findings if found.severity > 1}
+        return replace(self._quality(pose, findings, weights), folds=folds, lip_error=self._lip_error(intent, alone))
+
+    def _inspect(self, pose: Pose, plain_overlaps: Mapping[str, float]) -> Iterator[Finding]:
+        for eye in self._eyes:
+            for found in eye.inspect(pose, plain_overlaps.get(eye.side), self._settings.lid_gap):
+                others = (other for other in self._eyes if other.side not in pose.shuts)
+                swapped = found.fault is Fault.EYE_OPEN and any(other.left_open(pose.motion) < 0.3 for other in others)
+                yield replace(found, fault=Fault.OTHER_EYE) if swapped else found
+        if pose.shuts and len(self._stray_eyeballs):
+            yield Finding(Fault.EYE_ELSEWHERE, 100, 1, self._stray_eyeballs)
+        yield from self._mouth.inspect(pose)
+        yield from self._cards.inspect(pose)
+
+    def _on_face(self, found: Finding) -> Finding:
+        """The finding at the face's own vertices, if it is a fault."""
+        head = self._stage.head
+        if found.severity <= 1:
+            return found
+        return replace(found, points=head.vertices[mask_of(found.points, len(head.points))[head.welded]])
+
+    def _lip_error(self, intent: Intent | None, motion: Floats) -> float:
+        if not self._reference or not intent:
+            return 0.0
+        mouth = self._stage.head.skin.mouth
+        return self._reference.lip_error(intent, mouth, mouth.rungs @ motion[self._stage.rim(mouth)])
+
+    def _quality(self, pose: Pose, findings: Sequence[Finding], weights: dict[str, float]) -> KeyQuality:
+        faults = sorted(
+            (found for found in findings if found.severity > 1), key=lambda found: list(Fault).index(found.fault)
+        )
+        showing = (
+            found.figure for found in findings if found.fault in (Fault.EYE_OPEN, Fault.EYE_SHOWS, Fault.OTHER_EYE)
+        )
         return KeyQuality(
-            gap.figure if gap else None,
-            showing.figure if showing else None,
-            lip_error,
-            folds.figure,
-            tuple(faults),
-            head.vertices[trouble[head.welded]],
+            lid_gap=max((eye.lid_gap(pose.motion) for eye in self._eyes if eye.side in pose.shuts), default=None),
+            eye_showing=max(showing, default=None),
+            lip_error=0.0,
+            folds=0.0,
+            problems=tuple(dict.fromkeys(found.fault.text for found in faults)),
+            trouble=np.unique(np.concatenate([np.empty(0, int), *(found.points for found in faults)])),
+            weights=weights,
         )
-
-
-def _worst(findings: list[_Finding | None]) -> _Finding | None:
-    return max(filter(None, findings), key=lambda finding: finding.figure, default=None)
-
-
-class _EyeView:
-    """One eye, seen from the front and from four sides of it."""
-
-    def __init__(self, head: Head, side: str, eyeball: Eyeball | None) -> None:
-        skin = head.skin
-        self._head, self._eye = head, skin.eyes[side]
-        self._rim = skin.vertices[self._eye.rim]
-        is_eye = np.zeros(len(head.points), bool)
-        is_eye[
-            eyeball.vertices if eyeball else skin.vertices[skin.insides[side] & (skin.depth > 0.2 * self._eye.width)]
-        ] = True
-        self._half = 0.6 * max(self._eye.width, self._eye.height)
-        near = mask_of(skin.vertices, len(is_eye)) & (length(head.points - self._eye.centre) < 6 * self._half)
-        self._layers = [mesh.submesh(head.triangles, chosen) for chosen in (is_eye, near & ~is_eye)]
-        self._open = self._pixels(head.points, _VIEWS[0])
-
-    def _pixels(self, points: Floats, view: tuple[float, float]) -> int:
-        forward = unit(np.array([*view, 1.0]) @ self._eye.axes)
-        across = unit(np.cross(self._eye.axes[UP], forward))
-        axes = np.array([across, np.cross(forward, across), forward]) * (_PIXELS / 2 / self._half)
-        eye, skin = (
-            depth_image((points[vertices] - self._eye.centre) @ axes.T + _PIXELS / 2, triangles, _PIXELS)
-            for vertices, triangles in self._layers
-        )
-        # Past the head's outline, the back of an eyeball is in view of nothing but this test.
-        return int(((eye > skin) & (eye > _PIXELS / 2 - 0.6 * _PIXELS)).sum())
-
-    def gap(self, motion: Floats) -> _Finding:
-        posed = self._eye.points + motion[self._rim]
-        upper, lower = (resample(line, 200) for line in np.split(posed, [len(self._eye.upper)]))
-        return _Finding(float(100 * cKDTree(lower).query(upper)[0].mean() / self._eye.width), self._rim)
-
-    def showing(self, motion: Floats) -> _Finding | None:
-        if self._open < 0.02 * _PIXELS**2:
-            return None
-        posed = self._head.points + motion
-        return _Finding(100 * max(self._pixels(posed, view) for view in _VIEWS) / self._open, self._rim)

@@ -13,12 +13,13 @@ from ..anatomy.openings import Opening
 from ..geometry.curves import blend
 from ..geometry.vectors import length
 from ..model.arrays import Floats
+from .body import allowed_drift, distance_from_rims
 from .creases import Creases
 
 _SHUTS = 0.88  # the share of an eye's height past which a key is a blink and no squint
 _OPEN_EYE = 0.05  # mean height in eye widths, below which lids are shut at rest
+_WHOLE_HEAD, _NOISE = 0.9, 0.2  # a key that moves this share of the skin by this % of the face's size moves the skull
 _CROSSED = 0.2  # in mouth widths: lips that cross by more are meant for an open jaw, as in ARKit's mouthClose
-_WHOLE_HEAD = 0.9  # the share of the skin that a key moves when it moves the skull too
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Intent:
 
     shuts: tuple[str, ...]  # sides
     crosses_lips: bool
-    moves_head: bool
+    reaches_far: bool
     motion: Floats  # of the source's head, in its face space
 
 
@@ -36,6 +37,7 @@ class Reference:
 
     def __init__(self, head: Head, offsets: Callable[[str], Floats]) -> None:
         self._head, self._offsets, self._creases = head, offsets, Creases(head)
+        self._allowed = allowed_drift(distance_from_rims(head))
 
     def intent(self, name: str) -> Intent:
         head, skin = self._head, self._head.skin
@@ -47,8 +49,9 @@ class Reference:
                 shuts.append(side)
         mouth = skin.mouth
         gap = mouth.shares @ (mouth.gaps + self._parting(mouth, motion))[:, UP]
-        moved = (length(motion[skin.vertices]) > 2e-3).mean()
-        return Intent(tuple(shuts), bool(gap < -_CROSSED * mouth.width), bool(moved > _WHOLE_HEAD), motion)
+        travel = 100 * length(motion)
+        reaches_far = (travel > self._allowed).any() or (travel[skin.vertices] > _NOISE).mean() > _WHOLE_HEAD
+        return Intent(tuple(shuts), bool(gap < -_CROSSED * mouth.width), bool(reaches_far), motion)
 
     def lip_error(self, intent: Intent, mouth: Opening, parting: Floats) -> float:
         """How far the `parting` of another mouth's lips is from the source's, in % of that mouth's width.

@@ -1,4 +1,4 @@
-"""The transferred keys with their measured quality, and the way out of Blender."""
+"""The keys and mixes with what the review found, and the way out of Blender."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ from typing import Any
 
 import bpy
 
+from ...solver.review.faults import cure_for
+from ...state.cures import CURES
 from ...state.guidance import needs_keys
 from ...state.properties import KeyRow, State, state_of
 from ...state.session import session
 from .widgets import RowList, SidebarPanel, button, paragraph
 
+_KEYS_SHOWN = 4  # of a mix
 _FIGURES = {"eye_showing": "Eye showing", "lid_gap": "Lid gap", "lip_error": "Lip error", "folds": "Folds"}
 
 
@@ -33,11 +36,19 @@ class EXPRESSION_TRANSFER_UL_review(RowList):
 def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:
     sliders = layout.column(align=True)
     sliders.prop(state, "amount", slider=True)
-    strength = sliders.row(align=True)
-    strength.enabled = not key.kept or state.overwrite
-    strength.prop(key, "strength", slider=True)
+    if not key.is_mix:
+        strength = sliders.row(align=True)
+        strength.enabled = not key.kept or state.overwrite
+        strength.prop(key, "strength", slider=True)
     for problem in key.problems.splitlines():
-        paragraph(layout, problem[:1].upper() + problem[1:], "ERROR", alert=True)
+        paragraph(layout, problem + ".", "ERROR", alert=True)
+        if (cure := cure_for(problem)) in CURES:
+            button(layout, "cure", CURES[cure][0], "RESTRICT_SELECT_OFF", cure=cure.name)
+    if key.is_mix:
+        strongest = sorted(key.pose().items(), key=lambda entry: -entry[1])[:_KEYS_SHOWN]
+        paragraph(layout, "\n".join(f"{weight:.0%} {name}" for name, weight in strongest), "SHAPEKEY_DATA")
+        button(layout, "edit_key", "Fix", "EDITMODE_HLT")
+        return
     if key.kept:
         paragraph(layout, f"Your own version was kept: {key.kept}.", "GREASEPENCIL")
     figures = layout.column(align=True)
@@ -80,6 +91,11 @@ class EXPRESSION_TRANSFER_PT_review(ResultPanel):
             _draw_key(layout, state, key)
         if not all(target.key_rows[index].is_measured for index in target.review_order()):
             button(layout, "measure", icon="VIEWZOOM")
+        row = layout.row(align=True)
+        button(row, "play_test", icon="PLAY")
+        button(row, "import_take", icon="IMPORT")
+        if target.take_name:
+            layout.prop(target, "use_take", text=f"Check in {target.take_name}", translate=False)
         folding: Any = layout  # the stubs leave out what `panel` returns
         header, notes = folding.panel("notes", default_closed=True)
         header.label(text=f"Notes ({len(target.messages)})" if target.messages else "Notes")

@@ -1,0 +1,98 @@
+"""Rhubarb Lip Sync's mouth cues, which are steps from shape to shape, as eased visemes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+from xml.etree import ElementTree
+
+from ...pipeline.takes import MAX_SECONDS, Take, eased
+from ...solver.model.errors import TransferError
+
+_SHAPES: dict[str, Mapping[str, float]] = {
+    "A": {"vrc.v_pp": 1.0},
+    "B": {"vrc.v_ss": 1.0},
+    "C": {"vrc.v_e": 1.0},
+    "D": {"vrc.v_aa": 1.0},
+    "E": {"vrc.v_oh": 0.7},
+    "F": {"vrc.v_ou": 1.0},
+    "G": {"vrc.v_ff": 1.0},
+    "H": {"vrc.v_nn": 1.0, "vrc.v_aa": 0.25},
+    "X": {},
+}
+_PRESTON_BLAIR = {"MBP": "A", "ETC": "B", "E": "C", "AI": "D", "O": "E", "U": "F", "FV": "G", "L": "H", "REST": "X"}
+_DAT_HEADER, _DAT_RATE = "MohoSwitch1", 24
+_EASING = 0.08  # seconds: a mouth reaches each shape as its sound starts, so it sets out this much earlier
+_CUE = re.compile(r'[" ]*(\d+(?:[.,]\d+)?)["\s,;]+([A-Za-z]+)["\s,;]*')
+_UNKNOWN = "it is neither a Live Link Face CSV, whose header has Timecode, nor a file from Rhubarb Lip Sync"
+
+# When a shape starts, in seconds, and its name.
+Cue = tuple[float, str]
+
+
+def parse(name: str, text: str) -> Take:
+    start = text.lstrip()
+    if start.startswith(_DAT_HEADER):
+        cues = [((frame - 1) / _DAT_RATE, shape) for frame, shape in _lines(text.replace(_DAT_HEADER, "", 1))]
+        note = f"A DAT file does not say its rate. It was read at Rhubarb's default of {_DAT_RATE} frames a second"
+        return replace(_take(name, cues), notes=(note,))
+    return _take(name, _tree(start) if start.startswith(("{", "<")) else _lines(text))
+
+
+def _lines(text: str) -> list[Cue]:
+    cues = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := _CUE.fullmatch(line):
+            cues.append((float(match[1].replace(",", ".")), match[2]))
+        elif line.strip('" \t,;'):
+            raise TransferError(f'line {number} is "{line[:30]}", not a time and a mouth shape' if cues else _UNKNOWN)
+    return cues
+
+
+def _tree(text: str) -> list[Cue]:
+    """JSON or XML, whose cues also have an end."""
+    try:
+        if text.startswith("{"):
+            spans = [(cue["start"], cue["end"], cue["value"]) for cue in json.loads(text)["mouthCues"]]
+        else:
+            spans = [
+                (cue.attrib["start"], cue.attrib["end"], cue.text)
+                for cue in ElementTree.fromstring(text).iter("mouthCue")
+            ]
+        return [
+            *((float(start), str(shape).strip()) for start, _, shape in spans),
+            *((float(end), "X") for _, end, _ in spans[-1:]),
+        ]
+    except KeyError as error:
+        raise TransferError(f"it lacks the field {error} of a file from Rhubarb Lip Sync") from None
+    except (ValueError, TypeError, RecursionError, ElementTree.ParseError) as error:
+        raise TransferError(f"it is not as Rhubarb Lip Sync writes it: {error}") from None
+
+
+def _take(name: str, cues: list[Cue]) -> Take:
+    if not any(shape.upper() not in ("X", "REST") for _, shape in cues):
+        raise TransferError("it has no mouth cues but rest" if cues else _UNKNOWN)
+    # E is a name in both sets, so the other names decide.
+    is_preston_blair = any(shape.upper() in _PRESTON_BLAIR.keys() - _SHAPES.keys() for _, shape in cues)
+    shapes = (
+        {name: _SHAPES[letter] for name, letter in _PRESTON_BLAIR.items()} | {"X": {}} if is_preston_blair else _SHAPES
+    )
+    for (before, _), (seconds, shape) in pairwise([(0.0, "X"), *cues]):
+        if shape.upper() not in shapes:
+            raise TransferError(f'"{shape[:30]}" at {seconds:g} s is none of the mouth shapes {", ".join(shapes)}')
+        if not before <= seconds <= MAX_SECONDS:
+            raise TransferError(
+                f"the cue at {seconds:g} s is before the one above it, or past {MAX_SECONDS // 3600} hours"
+            )
+    poses: list[tuple[float, Mapping[str, float]]] = [(0.0, {})]
+    for seconds, shape in cues:
+        last, held = poses[-1]
+        if seconds == last:
+            poses.pop()
+        else:
+            poses.append((max(seconds - _EASING, (2 * last + seconds) / 3), held))
+        poses.append((seconds, shapes[shape.upper()]))
+    return eased(name, poses)

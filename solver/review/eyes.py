@@ -1,0 +1,165 @@
+"""What a viewer sees of one eye: whether it shuts, stays behind its lids, and turns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..anatomy.frame import FORWARD, LEFT
+from ..geometry.curves import resample
+from ..geometry.vectors import evenly, length, mask_of
+from ..model.arrays import Bools, Floats, Ints
+from ..model.names import Role
+from .faults import Fault
+from .poses import Finding, Pose
+from .stage import Camera, Picture, Stage, View
+
+# Limits, each in percent.
+MOST_SHOWING = 6.0  # of the open eye, in a blink: a chink at the corners is not noticed
+_MOST_THROUGH = 12.0  # of the open eye, outside the lids' edges
+_MOST_OVERLAP = 70.0  # of the eye's height, in a plain blink: the upper lid may well lie over the lower
+_MOST_CROSSING = 25.0  # of the eye's height, beyond a plain blink's overlap
+_LEAST_GAZE = 6.0  # of the eye's width, travelled by its middle in a look aside
+
+_PIXELS = 56
+_SIDE_VIEWS = ((0.35, 0.0), (-0.35, 0.0))
+_LEAST_PIXELS = 40  # an eye with fewer in view is shut at rest
+_LEAST_HEIGHT = 0.25  # in eye widths: what a slit's height counts as
+
+
+class Eye:
+    """The eye is whatever is seen between the lids at rest, whichever part that was taken for."""
+
+    def __init__(self, stage: Stage, side: str) -> None:
+        self._stage, self.side = stage, side
+        self._opening = opening = stage.head.skin.eyes[side]
+        self._rim, span = stage.rim(opening), max(opening.width, opening.height)
+        self._height = max(opening.height, _LEAST_HEIGHT * opening.width)
+        camera = Camera(opening.centre, opening.axes, 0.75 * span, _PIXELS)
+        local = (stage.centres - opening.centre) @ opening.axes.T
+        near = (local[:, FORWARD] > -1.2 * span) & (length(local) < 4 * span)
+        self.triangles = near & self._between_lids(camera, near)
+        self.is_separate = bool((self.triangles & ~stage.is_skin).any())
+        shown = self.triangles | (near & stage.is_skin)
+        self._views = [
+            View(stage, at, shown, 0.5 * span) for at in (camera, *(camera.turned(*to) for to in _SIDE_VIEWS))
+        ]
+        at_rest = self._views[0].picture()
+        self._open = int(at_rest.showing(self.triangles).sum())
+        self._through_at_rest = len(self._through(at_rest, None))
+        pupil = np.zeros((_PIXELS, _PIXELS), bool)
+        pupil[(slice(3 * _PIXELS // 8, 5 * _PIXELS // 8),) * 2] = True
+        self._middle = stage.points_of(at_rest.triangle[pupil & at_rest.showing(self.triangles)])
+        skin = stage.head.skin
+        below = skin.vertices[skin.nearest_to(side) & (skin.side < -0.3)]
+        self._is_lower_lid = stage.touching(mask_of(below, len(stage.points))) & ~self.triangles
+        self._lids = self._views[0].points[length(stage.points[self._views[0].points] - opening.centre) < 0.75 * span]
+
+    def _between_lids(self, camera: Camera, near: Bools) -> Bools:
+        """Eyeballs, irises and the socket, but not the lashes, hair or glasses that also cross the opening."""
+        stage, count = self._stage, self._stage.island.max() + 1
+        skin = View(stage, camera, near & stage.is_outer).picture()
+        outside = camera.outside(stage.lines(self._opening, None), np.ones(skin.triangle.shape, bool)).reshape(
+            skin.triangle.shape
+        )
+        middle = outside < 0.5 * min(outside.min(), -1e-3)
+        found = stage.taken_for(Role.EYEBALL)
+        left = near & ~stage.is_skin
+        # Peel the pieces off from the front, as a lens or a cornea may hide the next.
+        for _ in range(4):
+            picture = View(stage, camera, left | (near & stage.inside[self.side])).picture()
+            seen = picture.showing(left) & (picture.nearness > skin.nearness)
+            pixels, within, central = (
+                np.bincount(stage.island[picture.triangle[seen & where]], minlength=count)
+                for where in (True, outside < 1, middle)
+            )
+            found |= ((within > 0.8 * pixels) & (central > 0.1 * pixels))[stage.island]
+            if not central.any():
+                break
+            left &= (central == 0)[stage.island]
+        # The socket's own rim is the lid's edge, which shows on any shut eye.
+        socket = View(stage, camera, near & (found | stage.inside[self.side])).picture()
+        is_white = socket.showing(stage.inside[self.side])
+        if is_white[middle].sum() > 0.2 * middle.sum():
+            found |= mask_of(socket.triangle[is_white & (outside < 0.25 * outside.min())], len(found))
+        return found
+
+    def _through(self, picture: Picture, motion: Floats | None) -> Ints:
+        """Per pixel of the eye that is well outside the lids' edges, its triangle."""
+        seen = picture.showing(self.triangles)
+        outside = self._views[0].camera.outside(self._stage.lines(self._opening, motion), seen)
+        return np.asarray(picture.triangle[seen][outside > 0.08 * _PIXELS])
+
+    def lid_gap(self, motion: Floats) -> float:
+        """Mean distance between the lids, in % of the eye's width."""
+        posed = self._opening.points + motion[self._rim]
+        upper, lower = (resample(line, 200) for line in np.split(posed, [len(self._opening.upper)]))
+        return float(100 * cKDTree(lower).query(upper)[0].mean() / self._opening.width)
+
+    def left_open(self, motion: Floats) -> float:
+        """The share of the gap between the lids that remains."""
+        gaps = (self._stage.gaps(self._opening, at).clip(0) @ self._opening.shares for at in (motion, 0 * motion))
+        return float(next(gaps) / max(next(gaps), 0.05 * self._opening.width))
+
+    def overlap(self, motion: Floats) -> float:
+        """How far the lower lid is seen above the upper's edge, in % of the eye's height.
+
+        An upper lid that slides down over the lower looks right, however far it goes.
+        """
+        if self._stage.gaps(self._opening, motion).min() > -0.1 * self._height:
+            return 0.0
+        view = self._views[0]
+        column, row, _ = view.camera.project(self._stage.lines(self._opening, motion)[0]).T
+        middle = np.arange(int(column[len(column) // 5]), int(column[-len(column) // 5]) + 1).clip(0, _PIXELS - 1)
+        above = np.arange(_PIXELS) > np.interp(middle, column, row)[:, None]
+        pixels = (view.picture(motion).showing(self._is_lower_lid)[middle] & above).sum() / max(len(middle), 1)
+        return float(100 * pixels * view.camera.pixel / self._height)
+
+    def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Finding]:
+        """`plain_overlap` is that of the blink key alone, and `lid_gap` what shut lids are meant to keep, in %."""
+        motion, is_open = pose.motion, self._open >= _LEAST_PIXELS
+        if pose.looks_aside and is_open and len(self._middle):
+            travel = 100 * np.abs(motion[self._middle] @ self._opening.axes[LEFT]).max() / self._opening.width
+            yield Finding(Fault.EYE_STILL, _LEAST_GAZE, max(travel, 0.1 * _LEAST_GAZE), self._middle)
+        is_shut = self.side in pose.shuts
+        if not is_shut and not pose.moved[self._lids].any():
+            return
+        limit = _MOST_OVERLAP if plain_overlap is None else plain_overlap + _MOST_CROSSING
+        yield Finding(Fault.LIDS_CROSS, self.overlap(motion), limit, self._rim)
+        if is_open and is_shut:
+            showing = max(view.picture(motion).showing(self.triangles).sum() for view in self._views)
+            kept = 150 * lid_gap / 100 * self._opening.width / self._height
+            fault = Fault.EYE_OPEN if 100 * self.left_open(motion) > MOST_SHOWING + kept else Fault.EYE_SHOWS
+            yield Finding(fault, 100 * showing / self._open, MOST_SHOWING + kept, self._rim)
+        elif is_open:
+            through = self._through(self._views[0].picture(motion), motion)
+            figure = 100 * (len(through) - self._through_at_rest) / self._open
+            yield Finding(Fault.EYE_THROUGH_LID, figure, _MOST_THROUGH, self._stage.points_of(through))
+
+
+def stray_eyeballs(stage: Stage) -> Ints:
+    """The points of balls that are set into the face and look out of it, away from the marked lids."""
+    camera = Camera(np.array([0, 0.6, 0]), np.eye(3), 2.0, 128)
+    skin, parts = (View(stage, camera, chosen).picture() for chosen in (stage.is_skin, ~stage.is_skin))
+    drawn, count = parts.triangle >= 0, stage.island.max() + 1
+    pixels, seen, behind_skin = (
+        np.bincount(stage.island[parts.triangle[drawn & where]], minlength=count)
+        for where in (True, parts.nearness > skin.nearness, parts.nearness < skin.nearness)
+    )
+    found = [np.empty(0, int)]
+    for island in np.flatnonzero((seen >= 8) & (behind_skin > 0.1 * pixels)):
+        members = np.flatnonzero(stage.head.island == island)
+        points = stage.points[evenly(members, 300)].astype(float)
+        centre = np.linalg.lstsq(np.c_[2 * points, np.ones(len(points))], (points**2).sum(axis=1), rcond=None)[0][:3]
+        radii = length(points - centre)
+        is_ball = (
+            len(points) >= 12 and radii.std() < 0.12 * radii.mean() and np.ptp(points, axis=0)[:2].min() > radii.mean()
+        )
+        marked = min(
+            length(opening.centre - centre) - opening.width / 2 for opening in stage.head.skin.openings.values()
+        )
+        if is_ball and radii.mean() < min(0.8, marked):
+            found.append(members)
+    return np.concatenate(found)

@@ -1,0 +1,145 @@
+"""What a viewer sees of the mouth: whether it opens and seals, and whether what is in it stays in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from ..anatomy.frame import FORWARD, UP
+from ..geometry.vectors import mask_of
+from ..marks.tracing import MOUTH
+from ..model.arrays import Bools, Floats, Ints
+from ..model.names import Role
+from .faults import Fault
+from .poses import Finding, Pose
+from .stage import Camera, Picture, Stage, View
+
+# Limits on areas, in % of the mouth's width squared. On a person, 1 is a patch of 5 by 5 mm.
+_MOST_THROUGH = 0.4
+_LEAST_OPENING = 6.0
+_MOST_HOLLOW = 1.0
+_MOST_UNSEALED = 4.0
+_MOST_CROSSING = 20.0  # in % of the mouth's width
+# In % of the middle of the open mouth. Long teeth fill much of it even when they part.
+_MOST_WALL = {Fault.MOUTH_WALLED: 70.0, Fault.CLENCHED: 88.0}
+
+# In mouth widths.
+_WALL_THICKNESS, _WALL_DEPTH = 0.2, 0.55  # a wall is all at one depth, and not far behind the lips
+_OVERBITE = 0.12  # teeth may stand this far over a lip
+_STUCK_OUT = 0.15  # forward motion, beyond the lips' own, of a tongue that is put out
+
+_PIXELS = 80
+_SIDE_VIEWS = ((0.8, -0.25), (-0.8, -0.25))
+_TRAVEL = 0.4  # in face sizes: how far outside the picture a triangle may start
+
+
+class Mouth:
+    """Its contents are the lining and whatever the skin hides behind the lips, whichever part that was taken for."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._opening = stage, (opening := stage.head.skin.mouth)
+        self._rim, half = stage.rim(opening), max(1.1 * opening.width, 0.7)
+        front = Camera(opening.centre - (0, 0.3 * half, 0.3 * opening.width), np.eye(3), half, _PIXELS)
+        self._percent = 100 * (front.pixel / opening.width) ** 2  # of one pixel
+        cameras = [front, *(front.turned(*to) for to in _SIDE_VIEWS)]
+        # Without the back of the head, so that a mouth with no lining shows nothing.
+        self._skin = stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > -1.1)
+        self.contents = stage.inside[MOUTH] | self._hidden_parts(front)
+        self._views = [
+            (View(stage, at, self.contents, _TRAVEL), View(stage, at, self._skin, _TRAVEL)) for at in cameras
+        ]
+        around = np.union1d(*(view.points for view in self._views[0]))
+        self._around = around[stage.points[around, UP] < opening.centre[UP] + 0.4]
+        self._still = np.zeros_like(stage.points)
+        self._through_at_rest = [len(self._through(*views, self._still)) for views in self._views]
+        self._open_at_rest = self._open(self._front(self._still), self._still).sum()
+
+    def _hidden_parts(self, camera: Camera) -> Bools:
+        stage, count = self._stage, self._stage.island.max() + 1
+        offsets = np.abs(stage.centres - self._opening.centre * (1, 1, 0) + (0, 0, 0.4))
+        room = (self._opening.width / 2 + 0.3, 0.6, 1.0 + self._opening.centre[FORWARD])
+        within = np.bincount(stage.island, (offsets < room).all(axis=1), count) > 0.9 * np.bincount(
+            stage.island, minlength=count
+        )
+        near = within[stage.island] & ~stage.is_skin
+        parts, skin = (View(stage, camera, chosen).picture() for chosen in (near, stage.is_skin))
+        seen, drawn = (
+            np.bincount(stage.island[parts.triangle[where]], minlength=count)
+            for where in (parts.nearness > skin.nearness, parts.triangle >= 0)
+        )
+        taken = stage.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
+        return np.asarray(taken | (near & (seen <= 0.5 * drawn)[stage.island]))
+
+    def inspect(self, pose: Pose) -> Iterator[Finding]:
+        motion, opening = pose.motion, self._opening
+        if pose.opens_jaw:
+            yield from self._opened(motion)
+        if not pose.moved[self._around].any():
+            return
+        if pose.seals:
+            gap = self._open(self._front(motion), motion).sum() - self._open_at_rest
+            yield Finding(Fault.LIPS_APART, gap * self._percent, _MOST_UNSEALED, self._rim)
+        before, after = ((-self._stage.gaps(opening, at)).clip(0) @ opening.shares for at in (self._still, motion))
+        yield Finding(Fault.LIPS_CROSS, 100 * (after - before) / opening.width, _MOST_CROSSING, self._rim)
+        found = [self._through(*views, motion) for views in self._views]
+        # Tusks are outside at rest, and show more of themselves in some poses.
+        excess = [len(pixels) - 1.5 * at_rest for pixels, at_rest in zip(found, self._through_at_rest, strict=True)]
+        through = found[int(np.argmax(excess))]
+        fault = Fault.LINING_THROUGH if 2 * self._stage.is_skin[through].sum() > len(through) else Fault.TEETH_THROUGH
+        yield Finding(fault, max(excess) * self._percent, _MOST_THROUGH, self._stage.points_of(through))
+
+    def _through(self, contents: View, skin: View, motion: Floats) -> Ints:
+        """Per pixel where the contents are seen other than through the open lips, its triangle."""
+        inner = contents.picture(motion)
+        seen = inner.nearness > skin.picture(motion, inner.triangle >= 0).nearness
+        if not seen.any():
+            return np.empty(0, int)
+        triangles, camera = inner.triangle[seen], contents.camera
+        outside = camera.outside(self._stage.lines(self._opening, motion), seen)
+        patch = ndimage.label(seen, np.ones((3, 3)))[0][seen]
+        from_opening = mask_of(patch[outside < 1.5], patch.max() + 1)[patch]
+        pushed = motion[self._stage.triangles[triangles, 0], FORWARD] - min(motion[self._rim, FORWARD].mean(), 0)
+        may_hang_out = self._stage.is_skin[triangles] | (pushed > _STUCK_OUT * self._opening.width)
+        over_lip = (outside * camera.pixel > _OVERBITE * self._opening.width) & ~may_hang_out
+        return np.asarray(triangles[~from_opening | over_lip])
+
+    def _front(self, motion: Floats) -> Picture:
+        inner, skin = (view.picture(motion) for view in self._views[0])
+        return Picture(
+            np.where(inner.nearness > skin.nearness, inner.triangle, skin.triangle),
+            np.maximum(inner.nearness, skin.nearness),
+        )
+
+    def _behind_lips(self, picture: Picture, motion: Floats) -> Floats:
+        """Per pixel, how far it is behind the lips above and below it, in mouth widths."""
+        camera = self._views[0][0].camera
+        column, _, nearness = camera.project(np.mean(self._stage.lines(self._opening, motion), axis=0)).T
+        lips = np.interp(np.arange(_PIXELS), np.sort(column), nearness[np.argsort(column)])
+        return np.asarray((lips[:, None] - picture.nearness) * camera.pixel / self._opening.width)
+
+    def _open(self, picture: Picture, motion: Floats) -> Bools:
+        """The pixels between the lips that show something other than the face."""
+        chosen = ~picture.showing(self._skin) | (self._behind_lips(picture, motion) > _WALL_DEPTH)
+        chosen[chosen] = self._views[0][0].camera.outside(self._stage.lines(self._opening, motion), chosen) < 0
+        return np.asarray(chosen)
+
+    def _opened(self, motion: Floats) -> Iterator[Finding]:
+        stage, picture = self._stage, self._front(motion)
+        between = self._open(picture, motion)
+        area = between.sum() * self._percent
+        yield Finding(Fault.MOUTH_GLUED, _LEAST_OPENING, max(area, 0.1 * _LEAST_OPENING), self._rim)
+        if area < _LEAST_OPENING:
+            return
+        hollow = between & ~picture.showing(self.contents)
+        yield Finding(Fault.HOLLOW, hollow.sum() * self._percent, _MOST_HOLLOW, self._rim)
+        columns, rows = np.nonzero(between)
+        middle = (np.abs(columns - columns.mean()) <= 0.15 * np.ptp(columns) + 0.5) & (
+            np.abs(rows - rows.mean()) <= 0.3 * np.ptp(rows) + 0.5
+        )
+        depth, triangles = self._behind_lips(picture, motion)[between][middle], picture.triangle[between][middle]
+        if len(depth):
+            wall = triangles[depth < min(depth.min() + _WALL_THICKNESS, _WALL_DEPTH)]
+            fault = Fault.MOUTH_WALLED if stage.is_skin[wall].all() else Fault.CLENCHED
+            yield Finding(fault, 100 * len(wall) / len(depth), _MOST_WALL[fault], stage.points_of(wall))

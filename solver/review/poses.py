@@ -1,0 +1,42 @@
+"""A key or a mix on the head, what is expected of it, and what was found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..geometry.vectors import dot
+from ..model.arrays import Bools, Floats, Ints
+from .faults import Fault
+
+_VISIBLE_MOTION = 0.008  # in face sizes, about half a millimetre
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """The `motion` of a head's points in face space. The rest is what a viewer expects, however it was made."""
+
+    motion: Floats
+    shuts: tuple[str, ...] = ()  # sides
+    opens_jaw: bool = False
+    seals: bool = False
+    looks_aside: bool = False
+
+    @cached_property
+    def moved(self) -> Bools:
+        return dot(self.motion, self.motion) > _VISIBLE_MOTION**2
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A measured `figure`, which is a fault past its `limit`, at some of the head's `points`."""
+
+    fault: Fault
+    figure: float
+    limit: float
+    points: Ints
+
+    @property
+    def severity(self) -> float:
+        """Over 1 for a fault."""
+        return self.figure / self.limit

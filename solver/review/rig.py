@@ -1,0 +1,61 @@
+"""A face's keys as motion of its head, alone and in mixes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+
+import numpy as np
+
+from ..geometry.vectors import mask_of
+from ..model.arrays import Floats, Ints
+from ..model.result import Motion
+from .faults import Fault
+from .mixes import BLINKS, Mix
+from .poses import Finding, Pose
+from .stage import Stage
+
+_SHUT = 0.99  # the weight of a blink from which the eye should be hidden
+_IN_THE_MIX = 0.2  # the weight from which a key's own fault explains a mix's
+
+
+class Rig:
+    """`arkit` takes ARKit's names to the rig's own, and `meanings` back. `faults` are those of each key so far."""
+
+    def __init__(self, stage: Stage, read: Callable[[str], Motion], arkit: Mapping[str, str]) -> None:
+        self.key, self._arkit, self._stage = cache(read), arkit, stage
+        self.meanings = {own: meaning for meaning, own in arkit.items()}
+        self.faults: dict[str, set[Fault]] = {}
+        self._is_original = mask_of(stage.head.originals, len(stage.point_of))
+        self._on_head: dict[str, tuple[Ints, Floats]] = {}
+
+    def own(self, weights: Mapping[str, float]) -> dict[str, float]:
+        """Weights of ARKit keys under the rig's own names, without those that it lacks."""
+        return {self._arkit[name]: float(weight) for name, weight in weights.items() if name in self._arkit}
+
+    def motion(self, weights: Mapping[str, float]) -> Floats:
+        """Keys add up in straight lines, as in a game engine."""
+        total = np.zeros_like(self._stage.points)
+        for name, weight in weights.items():
+            if name not in self._on_head:
+                key, inward = self.key(name), self._stage.head.frame.inward.astype(np.float32)
+                rows = self._is_original[key.vertices]
+                self._on_head[name] = self._stage.point_of[key.vertices[rows]], key.offsets[rows] @ inward
+            points, offsets = self._on_head[name]
+            total[points] += weight * offsets
+        return total
+
+    def pose(self, mix: Mix) -> Pose | None:
+        """None if the rig lacks the keys for what is expected of the mix."""
+        weights = self.own(mix.weights)
+        if len(weights) < (len(mix.weights) if mix.seals or mix.looks_aside else 1):
+            return None
+        shuts = tuple(side for side, blink in BLINKS.items() if weights.get(self._arkit.get(blink, ""), 0) >= _SHUT)
+        return Pose(self.motion(weights), shuts, seals=mix.seals, looks_aside=mix.looks_aside)
+
+    def unexplained(self, findings: Iterable[Finding], weights: Mapping[str, float]) -> list[Finding]:
+        """The faults of a mix that none of its keys has alone."""
+        known = {
+            fault for name, weight in weights.items() if weight >= _IN_THE_MIX for fault in self.faults.get(name, ())
+        }
+        return [found for found in findings if found.severity > 1 and found.fault not in known]

@@ -1,0 +1,151 @@
+"""A head set up to be looked at: what each triangle is, and small pictures of which of them are in view."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.frame import UP
+from ..anatomy.openings import Opening
+from ..geometry.curves import resample
+from ..geometry.raster import rasterize
+from ..geometry.vectors import length, mask_of, unit
+from ..model.arrays import Bools, Floats, Ints
+from ..model.face import Face
+from ..model.names import Role
+
+_OUTLINE_POINTS = 25  # along each lid or lip
+
+
+class Stage:
+    """Arrays over `triangles`, which are the face's own `numbers`, with the welded head's points as corners."""
+
+    def __init__(self, face: Face, anatomy: Anatomy) -> None:
+        self.head, self.evidence, self._parts = anatomy.head, face.evidence, anatomy.parts
+        head, skin = self.head, self.head.skin
+        self.point_of = np.full(len(face.vertices), -1, np.int32)
+        self.point_of[head.vertices] = head.welded
+        corners = self.point_of[face.triangles]
+        self.numbers = np.flatnonzero(np.minimum(np.minimum(corners[:, 0], corners[:, 1]), corners[:, 2]) >= 0)
+        self.triangles, self.points = corners[self.numbers], head.points.astype(np.float32)
+        self.island = head.island[self.triangles[:, 0]]
+        self.corners = self.points.take(self.triangles.T, axis=0)
+        self.centres = self.corners.sum(axis=0) / 3
+        self.is_skin = self.touching(mask_of(skin.vertices, len(self.points)))
+        self.inside = {
+            name: self.touching(mask_of(skin.vertices[inside], len(self.points)))
+            for name, inside in skin.insides.items()
+        }
+        self.is_outer = self.is_skin & ~np.logical_or.reduce(list(self.inside.values()))
+
+    def touching(self, points: Bools) -> Bools:
+        """The triangles that have one of the chosen points."""
+        a, b, c = points.take(self.triangles.T)
+        return np.asarray(a | b | c)
+
+    def taken_for(self, *roles: Role) -> Bools:
+        return self.touching(self._parts.having(*roles))
+
+    def points_of(self, triangles: Ints | Bools) -> Ints:
+        return np.unique(self.triangles[triangles])
+
+    def rim(self, opening: Opening) -> Ints:
+        return np.asarray(self.head.skin.vertices[opening.rim])
+
+    def gaps(self, opening: Opening, motion: Floats) -> Floats:
+        """Along the rim, how far the upper lid or lip is above the lower."""
+        return np.asarray(opening.rungs @ (opening.points + motion[self.rim(opening)]) @ opening.axes[UP])
+
+    def lines(self, opening: Opening, motion: Floats | None) -> list[Floats]:
+        """The upper and the lower edge, at even steps."""
+        posed = opening.points if motion is None else opening.points + motion[self.rim(opening)]
+        return [resample(line, _OUTLINE_POINTS) for line in np.split(posed, [len(opening.upper)])]
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """By column and then row: the nearest of the stage's triangles or -1, and its nearness in pixels or -inf."""
+
+    triangle: Ints
+    nearness: Floats
+
+    def showing(self, chosen: Bools) -> Bools:
+        """The pixels that show one of the chosen triangles."""
+        return np.asarray(chosen[self.triangle] & (self.triangle >= 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Looks at `centre` against the last of its `axes`, and sees `half` to each side in `size` pixels."""
+
+    centre: Floats
+    axes: Floats
+    half: float
+    size: int
+
+    @property
+    def pixel(self) -> float:
+        """Its side, in face sizes."""
+        return 2 * self.half / self.size
+
+    def turned(self, sideways: float, up: float) -> Camera:
+        """From a place that is this far to the side and up, for each step forward."""
+        forward = unit(np.array([sideways, up, 1.0]) @ self.axes)
+        across = unit(np.cross(self.axes[UP], forward))
+        return Camera(self.centre, np.array([across, np.cross(forward, across), forward]), self.half, self.size)
+
+    def project(self, points: Floats) -> Floats:
+        """Column, row and nearness."""
+        return np.asarray(
+            (points - self.centre) @ self.axes.T / self.pixel + (self.size / 2, self.size / 2, 0), np.float32
+        )
+
+    def outside(self, lines: list[Floats], pixels: Bools) -> Floats:
+        """For each of the `pixels`, how many pixels it lies outside the outline of an opening. Negative within."""
+        start = self.project(np.vstack([lines[0], lines[1][::-1]]))[:, :2]
+        step = np.roll(start, -1, axis=0) - start
+        x, y = (at[:, None].astype(np.float32) - ends for at, ends in zip(np.nonzero(pixels), start.T, strict=True))
+        crosses = ((y < 0) != (y < step[:, 1])) & ((x * step[:, 1] < y * step[:, 0]) == (step[:, 1] > 0))
+        along = ((x * step[:, 0] + y * step[:, 1]) / (length(step) ** 2 + 1e-9)).clip(0, 1)
+        distance = np.sqrt(((x - along * step[:, 0]) ** 2 + (y - along * step[:, 1]) ** 2).min(axis=1))
+        return np.where(crosses.sum(axis=1) % 2, -distance, distance)
+
+
+class View:
+    """Those of the `chosen` triangles that a camera can see if they move by up to `travel`, in any pose."""
+
+    def __init__(self, stage: Stage, camera: Camera, chosen: Bools, travel: float = 0.0) -> None:
+        self.camera, reach = camera, camera.half + travel
+        among = np.flatnonzero(chosen)
+        across = (stage.corners.take(among, axis=1) - camera.centre.astype(np.float32)) @ camera.axes[:2].T.astype(
+            np.float32
+        )
+        self.triangles = among[((across.min(axis=0) < reach) & (across.max(axis=0) > -reach)).all(axis=1)]
+        self.points, corners = np.unique(stage.triangles[self.triangles].T.ravel(), return_inverse=True)
+        self._corners, self._rest = corners.reshape(3, -1), camera.project(stage.points[self.points])
+        self._to_pixels = (camera.axes.T / camera.pixel).astype(np.float32)
+
+    def picture(self, motion: Floats | None = None, within: Bools | None = None) -> Picture:
+        """With `within`, only the rectangle around those pixels is drawn."""
+        size = self.camera.size
+        picture = Picture(np.full((size, size), -1, np.int32), np.full((size, size), -np.inf, np.float32))
+        low, high = np.zeros(2, int), np.full(2, size - 1)
+        if within is not None:
+            if not len(pixels := np.argwhere(within)):
+                return picture
+            low, high = pixels.min(axis=0), pixels.max(axis=0)
+        points = self._rest if motion is None else self._rest + motion.take(self.points, axis=0) @ self._to_pixels
+        # On a dense head most triangles fall between pixels.
+        covers = np.ones(len(self.triangles), bool)
+        for axis in (0, 1):
+            a, b, c = points[:, axis].take(self._corners)
+            first, last = np.ceil(np.minimum(np.minimum(a, b), c)), np.maximum(np.maximum(a, b), c)
+            covers &= np.maximum(first, low[axis]) <= np.minimum(last, high[axis])
+        drawn = np.flatnonzero(covers)
+        loose = points.take(self._corners.take(drawn, axis=1).T.ravel(), axis=0)
+        seen = rasterize(loose, np.arange(len(loose)).reshape(-1, 3), low, high)
+        picture.triangle[seen.columns, seen.rows] = self.triangles[drawn[seen.corners[:, 0] // 3]]
+        picture.nearness[seen.columns, seen.rows] = seen.blend(loose[:, 2:])[:, 0]
+        return picture

@@ -1,0 +1,22 @@
+"""The button for each cure but editing the key, and what the artist is told on pressing it."""
+
+from __future__ import annotations
+
+from ..solver.review.faults import Cure
+
+_AGAIN = "Then transfer again"
+CURES = {
+    Cure.LID_MARKS: (
+        "Check the Lid Marks",
+        f"The marks must run along the lids' edges. Mark any that do not. {_AGAIN}",
+    ),
+    Cure.LIP_MARKS: (
+        "Check the Lip Marks",
+        f"The marks must run where the lips meet. Mark them if they do not. {_AGAIN}",
+    ),
+    Cure.PARTS: (
+        "Check the Parts",
+        f"Point at the selected piece, press L, and give it the right role under Parts. {_AGAIN}",
+    ),
+    Cure.PROTECT: ("Hold It Still", f"Select all that must not move, and press Protect under Parts. {_AGAIN}"),
+}

@@ -1,0 +1,66 @@
+"""Fills the review list: each key's figures, and a row for each mix that needs a look."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import asdict
+
+from ..pipeline.report import Quality
+from ..pipeline.takes import Take
+from ..scene.measuring import measure_steps
+from ..solver.model.result import Progress
+from ..solver.review.mixes import MIXES, Mix
+from .properties import Character, KeyRow, State, pack_spots
+from .records import character_for, panel_job
+
+
+def remember_take(target: Character, take: Take) -> None:
+    """Keep the take's extremes, so that the review does not need its file."""
+    target.take_name, target.take_mixes = take.name, json.dumps([asdict(mix) for mix in take.mixes()])
+
+
+def mixes_of(target: Character) -> Sequence[Mix]:
+    return [Mix(**mix) for mix in json.loads(target.take_mixes)] if target.use_take and target.take_mixes else MIXES
+
+
+def measuring(state: State, names: Sequence[str], *, with_mixes: bool = True) -> Generator[Progress, None, None]:
+    """Check these keys as they are now. The list changes only at the end."""
+    if not names:
+        return
+    job = panel_job(state, names)
+    review = yield from measure_steps(job, names, mixes_of(character_for(state, job.target)) if with_mixes else ())
+    target = character_for(state, job.target)
+    if with_mixes:
+        _list_mixes(target, review.quality, review.hardest.keys() & review.quality.keys())
+    for name, quality in review.quality.items():
+        if row := target.key_rows.get(name):
+            _store(row, quality)
+
+
+def _list_mixes(target: Character, quality: Mapping[str, Quality], found: set[str]) -> None:
+    """A mix is left out where a key that was not checked just now is already listed for the same fault."""
+    rows, posed = target.key_rows, target.review_row()
+    posed_name = posed.name if posed else ""
+    for name in sorted(found):
+        others = (rows[key] for key in quality[name].weights if key in rows and key not in quality)
+        if {problem for row in others if row.is_measured for problem in row.problems.splitlines()} >= set(
+            quality[name].problems
+        ):
+            found = found - {name}
+        elif name not in rows:
+            row = rows.add()
+            row.name, row.is_mix, row.use = name, True, False
+    for index in reversed([index for index, row in enumerate(rows) if row.is_mix and row.name not in found]):
+        rows.remove(index)
+    if posed_name and rows.find(posed_name) != target.review_index:
+        target.review_index = rows.find(posed_name)
+
+
+def _store(row: KeyRow, quality: Quality) -> None:
+    for figure in ("lid_gap", "eye_showing", "lip_error", "folds"):
+        value = getattr(quality, figure)
+        setattr(row, figure, -1 if value is None else value)
+    row.problems, row.spots, row.is_measured = "\n".join(quality.problems), pack_spots(quality.trouble), True
+    # A key is posed alone, unless its problems are seen together with another.
+    row.weights = json.dumps(quality.weights) if quality.problems else ""
