@@ -42,6 +42,7 @@ def _scenes() -> dict[str, list[Beat]]:
         {"jawOpen": 1, "mouthClose": 1},
         {"mouthPucker": 1},
         {"cheekPuff": 1},
+        _MIX["Pout"],
         _MIX["Smirk to the left"],
         _MIX["Smirk to the right"],
         _MIX["Sucked lips"],

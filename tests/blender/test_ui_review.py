@@ -1,12 +1,16 @@
 """Reviewing a transfer: posing, figures, strength, and export."""
 
 import json
+from dataclasses import replace
 
 import bpy
 import numpy as np
 import pytest
+from scene_helpers import set_motion
+from take_files import live_link
 from ui_steps import moves, offsets, ops, raised_sliders, selection, state, target
 
+from expression_transfer import api
 from expression_transfer.scene.meshes import key_blocks, rest_positions, write_key
 from expression_transfer.state.guidance import next_step
 from tools import heads
@@ -123,3 +127,75 @@ def test_the_export_has_the_keys_at_rest_and_no_source(objects, tmp_path, kind, 
     getattr(bpy.ops.import_scene, kind.lower())(filepath=path)
     assert set(bpy.data.objects.keys()) == names
     assert all(moves(bpy.data.objects["Head"], key) for key in KEYS) and not raised_sliders(bpy.data.objects["Head"])
+
+
+@pytest.fixture
+def artists_rig(make_head, add_objects):
+    """Never transferred to, in another spelling, and with a mouthClose that is too weak."""
+    head = make_head(None, keys=True)
+    keys = head.keys | {"mouthClose": 0.3 * head.keys["mouthClose"]}
+    added = add_objects(replace(head, keys={name[0].upper() + name[1:]: key for name, key in keys.items()}), "Head")
+    state().target = added["head"]
+    return added
+
+
+def listed_first():
+    return target().key_rows[target().review_order()[0]]
+
+
+def test_a_mix_is_listed_posed_and_fixed_like_a_key_on_any_rig(artists_rig):
+    head = artists_rig["head"]
+    assert "Check Keys" in next_step(state())[0]
+    ops.measure()
+    assert [row.name for row in target().key_rows if row.problems] == [listed_first().name] == ["Mix: Chewing"]
+    click("Mix: Chewing")
+    assert raised_sliders(head) == {"JawOpen": 0.4, "MouthClose": 0.4}
+    assert raised_sliders(artists_rig["teeth"])["JawOpen"] == 0.4
+    ops.edit_key()
+    assert head.mode == "EDIT" and head.active_shape_key.name == "JawOpen" and selection(head)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    write_key(key_blocks(head)["MouthClose"], rest_positions(head) + offsets(head, "MouthClose") / 0.3)
+    ops.measure()
+    assert "Mix: Chewing" not in target().key_rows and not raised_sliders(head)
+
+
+def test_the_review_uses_an_imported_take_whose_file_is_gone(artists_rig, tmp_path):
+    head, path = artists_rig["head"], tmp_path / "take.csv"
+    write_key(key_blocks(head)["MouthClose"], rest_positions(head) + offsets(head, "MouthClose") / 0.3)
+    path.write_text(live_link([0, 60, 120], MouthClose=[0, 0.9, 0]))
+    ops.import_take(filepath=str(path))
+    path.unlink()
+    ops.measure()
+    assert listed_first().name == "Mix: Take at 1.00 s" and "lips pass" in listed_first().problems
+    target().use_take = False
+    ops.measure()
+    assert not listed_first().problems
+
+
+def test_the_cure_leads_to_the_piece_that_was_taken_for_the_tongue(artists_rig):
+    teeth = artists_rig["teeth"]
+    lower = offsets(teeth, "JawOpen").any(axis=1)
+    set_motion(teeth, "TongueOut", np.outer(lower, (0, -0.02, 0)))
+    set_motion(artists_rig["tongue"], "TongueOut", 0)
+    ops.measure()
+    click("TongueOut")
+    assert "taken for the tongue" in target().review_row().problems
+    assert raised_sliders(artists_rig["tongue"]) == {"TongueOut": 1, "JawOpen": 0.4}
+    ops.cure(cure="PARTS")
+    assert teeth.mode == "EDIT" and selection(teeth) and lower[list(selection(teeth))].all() and state().show_parts
+    assert not raised_sliders(teeth)
+
+
+def test_a_script_checks_any_rig_and_changes_nothing(artists_rig):
+    head = artists_rig["head"]
+    head.vertex_groups.clear()
+    for obj in artists_rig.values():
+        if block := key_blocks(obj).get("CheekPuff"):
+            obj.shape_key_remove(block)
+    review = api.check("Head", candidates=bpy.data.objects)
+    assert review.needs_a_look == ["Mix: Chewing"] and review.missing == ["cheekPuff"] and not head.vertex_groups
+    assert review.quality["Mix: Chewing"].to_dict()["weights"] == {"JawOpen": 0.4, "MouthClose": 0.4}
+    assert review.summary() == "Checked 51 keys and their mixes: 1 needs a look; lacks 1 ARKit key"
+    head.shape_key_clear()
+    with pytest.raises(api.TransferError, match="no ARKit keys"):
+        api.check(head)

@@ -1,0 +1,101 @@
+"""A take as an action: its timing, whose keys it moves, what it leaves alone, and its way out of Blender."""
+
+import bpy
+import pytest
+from scene_helpers import parts_of, source_head
+from take_files import RHUBARB, jaw_take
+from ui_steps import ops, raised_sliders, state, target
+
+from expression_transfer import api
+from expression_transfer.scene import takes
+from expression_transfer.scene.meshes import key_blocks
+
+
+@pytest.fixture
+def face(add_objects):
+    objects = add_objects(source_head(), "Head")
+    return objects["head"], parts_of(objects)
+
+
+@pytest.fixture
+def csv(tmp_path):
+    return jaw_take(tmp_path / "Jaw.csv")
+
+
+def value(name, key, frame):
+    bpy.context.scene.frame_set(frame)
+    return key_blocks(bpy.data.objects[name])[key].value
+
+
+@pytest.mark.parametrize(("fps", "base", "last"), [(24, 1, 58), (30, 1.001, 70), (60, 1, 130)])
+def test_a_take_is_timed_to_the_scene_on_the_head_and_its_parts(face, csv, fps, base, last):
+    scene = bpy.context.scene
+    scene.render.fps, scene.render.fps_base, scene.frame_start, scene.frame_end = fps, base, 10, 20
+    imported = api.import_take(*face, csv)
+    assert imported.frames == (10, last) and scene.frame_end == last and imported.action == "Jaw"
+    for name in ("Head", "Head.teeth"):
+        assert value(name, "jawOpen", 10 + fps) == pytest.approx(base / 2, abs=1e-4)
+    assert [value("Head", "eyeBlinkLeft", frame) for frame in (10, 10 + fps, last)] == [0, 1, 0]
+
+
+def test_keys_in_other_spellings_are_animated(face, csv):
+    key_blocks(face[0])["eyeBlinkLeft"].name = "blendShape1.eyeBlink_L"
+    key_blocks(bpy.data.objects["Head.teeth"])["jawOpen"].name = "AK_25_JawOpen"
+    api.import_take(*face, csv)
+    assert value("Head", "blendShape1.eyeBlink_L", 25) == 1 and value("Head.teeth", "AK_25_JawOpen", 49) == 1
+
+
+def test_an_earlier_action_is_kept_whole_in_the_saved_file(face, csv, tmp_path):
+    key_blocks(face[0])["browInnerUp"].keyframe_insert("value", frame=7)
+    face[0].data.shape_keys.animation_data.action.name = "Jaw"
+    first, second = (api.import_take(*face, csv) for _ in range(2))
+    assert '"Jaw" was stashed' in first.notes[-1] and len({"Jaw", first.action, second.action}) == 3
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "face.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "face.blend"))
+    tracks = bpy.data.objects["Head"].data.shape_keys.animation_data.nla_tracks
+    assert [(track.mute, track.strips[0].action.name) for track in tracks] == [(True, "Jaw"), (True, first.action)]
+    assert bpy.data.actions["Jaw"].curve_frame_range[0] == 7
+
+
+def test_a_driver_that_overrides_the_take_is_named(face, csv):
+    key_blocks(face[0])["jawOpen"].driver_add("value")
+    assert api.import_take(*face, csv).warnings == ["Drivers override the take on jawOpen"]
+
+
+def test_a_failed_import_leaves_nothing(face, csv, monkeypatch):
+    play = takes._play
+    monkeypatch.setattr(takes, "_play", lambda obj, *rest: play(obj, *rest) if obj == face[0] else 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        api.import_take(*face, csv)
+    assert not bpy.data.actions and not face[0].data.shape_keys.animation_data
+
+
+def test_the_button_imports_from_a_neutral_frame_and_ends_the_pose(face, csv, tmp_path):
+    state().target = face[0]
+    target().review_index = target().key_rows.find("browInnerUp")
+    ops.import_take(filepath=str(csv), use_neutral=True, neutral_frame=25)
+    assert value("Head", "jawOpen", 25) == pytest.approx(0, abs=1e-4) and value(
+        "Head.teeth", "jawOpen", 37
+    ) == pytest.approx(0.5)
+    assert not state().saved_sliders and target().take_name == "Jaw"
+    (tmp_path / "speech.tsv").write_text(RHUBARB)
+    ops.import_take(filepath=str(tmp_path / "speech.tsv"))
+    assert value("Head", "jawOpen", 11) > 0.4 and raised_sliders(face[0]).keys() == {"jawOpen"}
+    with pytest.raises(RuntimeError, match="No such file"):
+        ops.import_take(filepath=str(tmp_path / "none.csv"))
+
+
+@pytest.mark.parametrize(("kind", "suffix"), [("GLTF", "glb"), ("FBX", "fbx")])
+def test_a_take_survives_export_as_one_clip(make_head, add_objects, csv, tmp_path, kind, suffix):
+    objects = add_objects(make_head(3, mesh="decimated"), "Head")
+    state().target = objects["head"]
+    for row in target().key_rows:
+        row.use = row.name in ("jawOpen", "eyeBlinkLeft")
+    ops.transfer()
+    ops.import_take(filepath=str(csv))
+    ops.export(format=kind, filepath=(path := str(tmp_path / f"head.{suffix}")))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    getattr(bpy.ops.import_scene, kind.lower())(filepath=path, **({"anim_offset": 1} if kind == "FBX" else {}))
+    for name in ("Head", "Head.teeth", "Head.tongue"):
+        assert value(name, "jawOpen", 25) == pytest.approx(0.5, abs=0.03), name
+    assert value("Head", "eyeBlinkLeft", 25) == pytest.approx(1)
