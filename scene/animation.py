@@ -13,7 +13,7 @@ from .meshes import key_blocks, keys_of, mesh_of
 LINK_VARIABLE = "head_key"
 
 
-def value_path(name: str) -> str:
+def _path(name: str) -> str:
     return f'key_blocks["{bpy.utils.escape_identifier(name)}"].value'
 
 
@@ -22,7 +22,7 @@ def _animation(obj: bpy.types.Object) -> bpy.types.AnimData | None:
     return keys.animation_data if keys else None
 
 
-def action_curves(user: Any) -> Any:
+def _action_curves(user: Any) -> Any:
     """The curves that animation data or an NLA strip plays, or None. Actions have slots from Blender 4.4."""
     if user is None or user.action is None:
         return None
@@ -33,23 +33,17 @@ def action_curves(user: Any) -> Any:
 
 
 def _keyframes(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
-    curves = action_curves(_animation(obj))
-    return curves.find(value_path(name)) if curves else None
+    curves = _action_curves(_animation(obj))
+    return curves.find(_path(name)) if curves else None
 
 
 def _driver(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
     animation = _animation(obj)
-    return animation.drivers.find(value_path(name)) if animation else None
+    return animation.drivers.find(_path(name)) if animation else None
 
 
 def _rule(curve: bpy.types.FCurve) -> bpy.types.Driver:
     return cast("bpy.types.Driver", curve.driver)
-
-
-def has_own_driver(obj: bpy.types.Object, name: str) -> bool:
-    """Whether the key has a driver other than the link to its head."""
-    curve = _driver(obj, name)
-    return bool(curve and [variable.name for variable in _rule(curve).variables] != [LINK_VARIABLE])
 
 
 def is_animated(obj: bpy.types.Object, name: str) -> bool:
@@ -57,7 +51,7 @@ def is_animated(obj: bpy.types.Object, name: str) -> bool:
     return bool(_driver(obj, name) or _keyframes(obj, name))
 
 
-def ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:
+def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:
     keys = keys_of(obj)
     if keys.animation_data is None:
         undo.callback(keys.animation_data_clear)
@@ -69,8 +63,8 @@ def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable
     for name in names:
         if _driver(part, name):
             continue
-        drivers = ensure_animation(part, undo).drivers
-        curve = drivers.new(value_path(name))
+        drivers = _ensure_animation(part, undo).drivers
+        curve = drivers.new(_path(name))
         undo.callback(drivers.remove, curve)
         curve.keyframe_points.clear()
         _rule(curve).type = "AVERAGE"
@@ -78,13 +72,13 @@ def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable
         variable.name = LINK_VARIABLE
         # Through the object, so that the link follows when the character is duplicated.
         variable.targets[0].id = head
-        variable.targets[0].data_path = "data.shape_keys." + value_path(name)
+        variable.targets[0].data_path = "data.shape_keys." + _path(name)
 
 
 def unlink_from_head(part: bpy.types.Object, name: str) -> None:
     """Remove the driver that `link_to_head` made, and no other."""
     curve, animation = _driver(part, name), _animation(part)
-    if curve and animation and not has_own_driver(part, name):
+    if curve and animation and [variable.name for variable in _rule(curve).variables] == [LINK_VARIABLE]:
         animation.drivers.remove(curve)
 
 
@@ -111,10 +105,10 @@ def carry_animation(
             if keyframes and not _keyframes(target, name) and name not in left:
                 _copy_keyframes(keyframes, target, name, undo)
             if driver and not _driver(target, name) and name not in left:
-                drivers = ensure_animation(target, undo).drivers
+                drivers = _ensure_animation(target, undo).drivers
                 copy = drivers.from_existing(src_driver=driver)
                 undo.callback(drivers.remove, copy)
-                copy.data_path = value_path(name)
+                copy.data_path = _path(name)
                 _retarget(_rule(copy), sources, targets[0], undo)
     for target in targets:
         _copy_strips(sources[0], target, undo)
@@ -128,14 +122,14 @@ def _copy_properties(source: Any, target: Any, skip: Collection[str] = ()) -> No
 
 
 def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str, undo: ExitStack) -> None:
-    animation = ensure_animation(target, undo)
+    animation = _ensure_animation(target, undo)
     if animation.action is None:
         # From Blender 4.4, a keyframe would otherwise go into the action of the artist's object or mesh.
         animation.action = bpy.data.actions.new(f"{keys_of(target).name}Action")
         undo.callback(bpy.data.actions.remove, animation.action)
     key_blocks(target)[name].keyframe_insert("value")  # makes the slot and curve in any Blender
-    curves = action_curves(animation)
-    copy = curves.find(value_path(name))
+    curves = _action_curves(animation)
+    copy = curves.find(_path(name))
     undo.callback(curves.remove, copy)
     copy.extrapolation, copy.mute, copy.auto_smoothing = curve.extrapolation, curve.mute, curve.auto_smoothing
     count = len(curve.keyframe_points)
@@ -165,7 +159,7 @@ def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitS
     """Imported clips sit in NLA tracks. Their actions address keys by name, so both faces can share them."""
     animation = _animation(source)
     for track in animation.nla_tracks if animation and key_blocks(target) else ():
-        tracks = ensure_animation(target, undo).nla_tracks
+        tracks = _ensure_animation(target, undo).nla_tracks
         if track.name in tracks:
             continue
         copy = tracks.new()

@@ -14,7 +14,7 @@ from ..pipeline.report import counted, listed
 from ..pipeline.takes import Take
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
-from .animation import ensure_animation, has_own_driver, value_path
+from .animation import LINK_VARIABLE
 from .checks import is_linked
 from .editing.context import current
 from .faces import key_names
@@ -60,17 +60,18 @@ def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
             raise TransferError(f'"{obj.name}" is linked from another file. Make it local to animate it')
         if (animation := keys_of(obj).animation_data) and animation.use_tweak_mode:
             raise TransferError(f'A strip of "{obj.name}" is being tweaked. Leave Tweak Mode in the NLA editor first')
+    paths = {name: block.path_from_id("value") for obj in moved for name, block in key_blocks(obj).items()}
     frames = scene.frame_start + np.arange(len(take.times))
     notes = [*take.notes, *([f"The face lacks {listed(lacking)}"] if lacking else [])]
     with ExitStack() as undo:
         action, slot, new_curves = _new_action(take.name, undo)
         for name, values in curves.items():
-            _fill(new_curves.new(value_path(name)), frames, values)
+            _fill(new_curves.new(paths[name]), frames, values)
         stashed = [_play(obj, action, slot, undo) for obj in moved]
         undo.pop_all()
     notes += [f'"{name}" was stashed in the NLA editor' for name in dict.fromkeys(stashed) if name]
     scene.frame_end = max(scene.frame_end, int(frames[-1]))
-    driven = [name for name in curves if any(has_own_driver(obj, name) for obj in moved)]
+    driven = [name for name in curves if any(_has_own_driver(obj, paths[name]) for obj in moved)]
     warnings = [f"Drivers override the take on {listed(driven)}"] if driven else []
     return ImportedTake(action.name, (int(frames[0]), int(frames[-1])), list(curves), warnings, notes)
 
@@ -97,20 +98,34 @@ def _fill(curve: bpy.types.FCurve, frames: Floats, values: Floats) -> None:
     curve.update()
 
 
+def _has_own_driver(obj: bpy.types.Object, path: str) -> bool:
+    animation: Any = keys_of(obj).animation_data
+    curve = animation.drivers.find(path)
+    return bool(curve and [variable.name for variable in curve.driver.variables] != [LINK_VARIABLE])
+
+
 def _play(obj: bpy.types.Object, action: bpy.types.Action, slot: Any, undo: ExitStack) -> str:
-    """Returns the name of the action that had to make way, which is kept as Blender's own Stash keeps it."""
-    animation: Any = ensure_animation(obj, undo)
+    """Returns the name of the action that had to make way, which is stashed."""
+    if keys_of(obj).animation_data is None:
+        undo.callback(keys_of(obj).animation_data_clear)
+    animation: Any = keys_of(obj).animation_data_create()
     before, before_slot = animation.action, getattr(animation, "action_slot", None)
     if before and not any(strip.action == before for track in animation.nla_tracks for strip in track.strips):
-        track = animation.nla_tracks.new()
-        undo.callback(animation.nla_tracks.remove, track)
-        strip = track.strips.new(before.name, int(before.frame_range[0]), before)
-        track.name, track.mute = before.name, True
-        if before_slot:
-            strip.action_slot = before_slot
+        _stash(animation, before, before_slot, undo)
+    # The glTF exporter makes one clip of the objects' tracks that share a name.
+    _stash(animation, action, slot, undo)
     undo.callback(_assign, animation, before, before_slot)
     _assign(animation, action, slot)
     return before.name if before else ""
+
+
+def _stash(animation: Any, action: bpy.types.Action, slot: Any, undo: ExitStack) -> None:
+    track = animation.nla_tracks.new()
+    undo.callback(animation.nla_tracks.remove, track)
+    strip = track.strips.new(action.name, int(action.frame_range[0]), action)
+    track.name, track.mute = action.name, True
+    if slot:
+        strip.action_slot = slot
 
 
 def _assign(animation: Any, action: bpy.types.Action | None, slot: Any) -> None:

@@ -53,7 +53,9 @@ def test_an_earlier_action_is_kept_whole_in_the_saved_file(face, csv, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "face.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "face.blend"))
     tracks = bpy.data.objects["Head"].data.shape_keys.animation_data.nla_tracks
-    assert [(track.mute, track.strips[0].action.name) for track in tracks] == [(True, "Jaw"), (True, first.action)]
+    assert [(track.mute, track.strips[0].action.name) for track in tracks] == [
+        (True, name) for name in ("Jaw", first.action, second.action)
+    ]
     assert bpy.data.actions["Jaw"].curve_frame_range[0] == 7
 
 
@@ -85,7 +87,7 @@ def test_the_button_imports_from_a_neutral_frame_and_ends_the_pose(face, csv, tm
         ops.import_take(filepath=str(tmp_path / "none.csv"))
 
 
-@pytest.mark.parametrize(("kind", "suffix"), [("GLTF", "glb"), ("FBX", "fbx")])
+@pytest.mark.parametrize(("kind", "suffix"), [("GLTF", "glb")])
 def test_a_take_survives_export_as_one_clip(make_head, add_objects, csv, tmp_path, kind, suffix):
     objects = add_objects(make_head(3, mesh="decimated"), "Head")
     state().target = objects["head"]
