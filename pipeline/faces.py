@@ -8,10 +8,13 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ..solver.model.arrays import Ints
+from ..solver.model.arrays import Floats, Ints
 from ..solver.model.face import Face
+from ..solver.model.names import PROTECT
 
 SliderRange = tuple[float, float]
+# Mark to its vertices and their weights.
+Marks = Mapping[str, tuple[Ints, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +50,17 @@ class LoadedFace(Generic[AnyPiece]):
         """Vertices of the face as each object's own, under its name. Objects that have none are left out."""
         indices = np.asarray(vertices, np.intp)
         return {piece.name: own for piece in self.pieces if len(own := piece.own(indices))}
+
+
+def gather_marks(pieces: Sequence[Piece], marks: Sequence[Marks]) -> tuple[dict[str, Ints], Floats | None]:
+    """Each piece's own marks as the face's `marks` and `protect`."""
+    found: dict[str, list[Ints]] = {}
+    protect = None
+    for piece, own in zip(pieces, marks, strict=True):
+        for mark, (vertices, weights) in own.items():
+            if mark == PROTECT and len(vertices):
+                protect = np.zeros(pieces[-1].stop, np.float32) if protect is None else protect
+                protect[vertices + piece.start] = weights
+            elif len(vertices):
+                found.setdefault(mark, []).append(vertices + piece.start)
+    return {mark: np.concatenate(found[mark]) for mark in sorted(found)}, protect

@@ -39,6 +39,11 @@ class NewKey:
         span = self.span(piece)
         return bool(span.stop > span.start)
 
+    def motion_of(self, piece: Piece) -> Motion:
+        """On the object's own vertices, at the key's strength."""
+        span = self.span(piece)
+        return Motion(self.motion.vertices[span] - piece.start, self.motion.offsets[span] * np.float32(self.strength))
+
 
 @dataclass(frozen=True, eq=False)
 class KeyPlan(Generic[AnyPiece]):

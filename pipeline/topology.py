@@ -18,14 +18,12 @@ import numpy as np
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from .checksums import checksum
+from .faces import Marks
 from .mark_names import group_name, is_head_mark
 from .report import listed
 
 # A concave quad is cut along its other diagonal, which moves a few corners on any head.
 LEAST_AGREEMENT = 0.9
-
-# Mark to its vertices and their weights.
-Marks = Mapping[str, tuple[Ints, Floats]]
 
 
 @dataclass(frozen=True, eq=False)

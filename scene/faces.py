@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ..pipeline.faces import LoadedFace, Piece, SliderRange
+from ..pipeline.faces import LoadedFace, Piece, SliderRange, gather_marks
 from ..pipeline.placement import transformed
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
 from ..solver.model.limits import check_size
-from ..solver.model.names import GROUP_PREFIX, PROTECT
+from ..solver.model.names import GROUP_PREFIX
 from ..solver.model.result import Motion
 from .evidence import bone_names, read_evidence
 from .fingerprints import sparse_motion
@@ -58,7 +58,7 @@ def read_face(head: bpy.types.Object, parts: Sequence[bpy.types.Object] = (), *,
     check_size(count, len(names), f'"{head.name}"')
     pieces = _read_pieces(objects)
     groups = [_read_used_groups(obj, keys) for obj in objects]
-    marks, protect = _gather_marks(pieces, groups)
+    marks, protect = gather_marks(pieces, [_marks_among(own) for own in groups])
     offsets: dict[str, Floats] = {}
     ranges: dict[str, SliderRange] = {}
     for piece, masks in zip(pieces, groups, strict=True) if keys else ():
@@ -90,6 +90,13 @@ def read_motion(scene: SceneFace, name: str) -> Motion:
     return Motion(np.concatenate(vertices), np.concatenate(offsets))
 
 
+def read_own_keys(obj: bpy.types.Object) -> dict[str, Motion]:
+    """What each of one object's keys adds to a mix, in the object's own space."""
+    piece, blocks = _read_pieces([obj])[0], key_blocks(obj)
+    masks = read_groups(obj, [block.vertex_group for block in blocks.values()])
+    return {name: sparse_motion(_own_motion(piece, block, masks)) for name, block in blocks.items()}
+
+
 def _read_pieces(objects: Sequence[bpy.types.Object]) -> tuple[ObjectPiece, ...]:
     pieces: list[ObjectPiece] = []
     for obj, matrix in zip(objects, matrices_to_head(objects), strict=True):
@@ -116,21 +123,8 @@ def _read_used_groups(obj: bpy.types.Object, with_masks: bool) -> dict[str, Grou
     return read_groups(obj, [*(GROUP_PREFIX + mark for mark in mark_names(obj)), *masks, *bone_names(obj)])
 
 
-def _gather_marks(
-    pieces: Sequence[ObjectPiece], groups: Sequence[Mapping[str, Group]]
-) -> tuple[dict[str, Ints], Floats | None]:
-    found: dict[str, list[Ints]] = {}
-    protect = None
-    for piece, own in zip(pieces, groups, strict=True):
-        for name, (vertices, weights) in own.items():
-            if not name.startswith(GROUP_PREFIX) or not len(vertices):
-                continue
-            if name == GROUP_PREFIX + PROTECT:
-                protect = np.zeros(pieces[-1].stop, np.float32) if protect is None else protect
-                protect[vertices + piece.start] = weights
-            else:
-                found.setdefault(name.removeprefix(GROUP_PREFIX), []).append(vertices + piece.start)
-    return {mark: np.concatenate(found[mark]) for mark in sorted(found)}, protect
+def _marks_among(groups: Mapping[str, Group]) -> dict[str, Group]:
+    return {name.removeprefix(GROUP_PREFIX): group for name, group in groups.items() if name.startswith(GROUP_PREFIX)}
 
 
 def _own_motion(piece: ObjectPiece, block: bpy.types.ShapeKey, masks: Mapping[str, Group]) -> Floats:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ..pipeline.topology import Marks, MeshMarks, Topology, describe_marks, fitted_marks
+from ..pipeline.faces import Marks
+from ..pipeline.topology import MeshMarks, Topology, describe_marks, fitted_marks
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from . import checks

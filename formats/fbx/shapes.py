@@ -1,0 +1,106 @@
+"""The meshes of an FBX tree, and their blend shapes.
+
+A mesh's geometry has a BlendShape deformer, which has a channel for each key, which has a Shape geometry.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from ...solver.model.arrays import Floats
+from ...solver.model.errors import TransferError
+from ...solver.model.result import Motion
+from .objects import Objects, name_of
+from .tree import Node
+
+
+class Mesh:
+    """A model's geometry. Its vertices are in the order that Blender's importer gives."""
+
+    def __init__(self, objects: Objects, geometry: Node, model: Node) -> None:
+        self._objects, self.geometry, self._model, self.name = objects, geometry, model, name_of(model)
+        self._added: dict[str, Node] = {}
+
+    def separate(self) -> None:
+        """Give the model a geometry of its own: two eyeballs made from one need different keys."""
+        objects, shared = self._objects, self.geometry
+        if objects.members(shared, b"Skin") or self._shapes:
+            raise TransferError(f'"{self.name}" shares a rigged mesh with another model, and needs keys of its own')
+        self.geometry = objects.add(b"Geometry", name_of(shared), b"Geometry", b"Mesh")
+        self.geometry.children, self.geometry.is_closed = shared.children, True
+        objects.reconnect(shared, self.geometry, self._model)
+
+    def channel(self, key: str) -> Node | None:
+        """What animates its key of that name."""
+        shape = self._shapes.get(key)
+        return self._objects.owner(shape) if shape else self._added.get(key)
+
+    def _vectors(self, node: Node) -> Floats:
+        numbers = self._objects.tree.array(node, b"Vertices")
+        if len(numbers) % 3 or not np.isfinite(numbers).all():
+            raise self._objects.tree.error(f'the vertices of "{self.name}" are not all three finite numbers')
+        return np.asarray(numbers.reshape(-1, 3), float)
+
+    @cached_property
+    def stored(self) -> Floats:
+        return self._vectors(self.geometry)
+
+    @cached_property
+    def _shapes(self) -> dict[str, Node]:
+        """Each channel's full shape, under the names that Blender's two importers give its key."""
+        deformers = self._objects.members(self.geometry, b"BlendShape")
+        channels = [one for deformer in deformers for one in self._objects.members(deformer, b"BlendShapeChannel")]
+        full = {channel: shapes[-1] for channel in channels if (shapes := self._objects.members(channel, b"Shape"))}
+        names = {name_of(channel).rpartition(".")[2]: shape for channel, shape in full.items()}
+        names |= {name_of(shape): shape for channel in channels for shape in self._objects.members(channel, b"Shape")}
+        return names | {name_of(channel): shape for channel, shape in full.items()}
+
+    def offsets(self, key: str) -> Floats | None:
+        """(n, 3) stored motion of its key of that name, if it has one."""
+        if key not in self._shapes:
+            return None
+        vertices, moves = self._objects.tree.array(self._shapes[key], b"Indexes"), self._vectors(self._shapes[key])
+        if (
+            len(vertices) != len(moves)
+            or vertices.dtype.kind != "i"
+            or ((vertices < 0) | (vertices >= len(self.stored))).any()
+        ):
+            raise self._objects.tree.error(f'the blend shape "{key}" does not fit the vertices of "{self.name}"')
+        offsets = np.zeros_like(self.stored)
+        offsets[vertices] = moves
+        return offsets
+
+    def add_shapes(self, keys: Mapping[str, Motion]) -> None:
+        """New keys go after its own. One of the same name gets the new motion, and keeps its animation."""
+        objects = self._objects
+        for name, motion in keys.items():
+            shape = self._shapes.get(name)
+            if shape is None:
+                channel = objects.add(b"Deformer", name, b"SubDeformer", b"BlendShapeChannel", self._deformer)
+                self._added[name] = channel
+                channel.add(b"Version", 100)
+                channel.add(b"DeformPercent", 0.0)
+                channel.add(b"FullWeights", np.array([100.0]))
+                shape = objects.add(b"Geometry", name, b"Geometry", b"Shape", channel)
+                shape.add(b"Version", 100)
+            # Some importers drop a shape that lists no vertex.
+            vertices, offsets = (motion.vertices, motion.offsets) if len(motion.vertices) else ([0], np.zeros((1, 3)))
+            arrays = {
+                b"Indexes": np.array(vertices, "<i4"),
+                b"Vertices": offsets.astype("<f8"),
+                b"Normals": np.zeros(offsets.shape),
+            }
+            shape.children = [child for child in shape.children if child.name not in arrays]
+            for label, values in arrays.items():
+                shape.add(label, values)
+
+    @cached_property
+    def _deformer(self) -> Node:
+        if own := self._objects.members(self.geometry, b"BlendShape"):
+            return own[-1]
+        deformer = self._objects.add(b"Deformer", self.name, b"Deformer", b"BlendShape", self.geometry)
+        deformer.add(b"Version", 100)
+        return deformer

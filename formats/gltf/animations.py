@@ -1,0 +1,124 @@
+"""Animations of morph weights: keeping a file's own in step with new morphs, reading them, and adding one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from ...solver.model.arrays import Floats
+from ..limits import MAX_NUMBERS, check_limit
+from .accessors import read_floats, read_stored
+from .additions import Additions
+from .document import Document
+from .instances import Instance, target_names
+from .structure import Json, array, field
+
+_POINTER = re.compile(r"/(nodes|meshes)/(\d{1,9})/weights")
+
+
+def _animated_mesh(root: Json, target: Json) -> int | None:
+    """The mesh all of whose weights a channel sets, if it does."""
+    kind, index = "nodes", field(target, "node") if target.get("path") == "weights" else None
+    if found := _POINTER.fullmatch(field(target, "extensions", "KHR_animation_pointer", "pointer", default="")):
+        kind, index = found[1], int(found[2])
+    if index is None or index >= len(array(root, kind)):
+        return None
+    return index if kind == "meshes" else field(root["nodes"][index], "mesh")  # type: ignore[no-any-return]
+
+
+def _frames(document: Document, index: int, values: Floats, width: int) -> Floats:
+    if not values.size or values.size % width:
+        raise document.error(f"accessors[{index}] has {values.size:,} weights for a mesh with {width} morphs")
+    return values.reshape(-1, width)
+
+
+def widen_animations(document: Document, additions: Additions, widths: Mapping[int, tuple[int, int]]) -> None:
+    """`widths` has each grown mesh's number of morphs, before and after. The new morphs stay at zero."""
+    root = document.json
+    for animation in array(root, "animations"):
+        users: dict[int, dict[tuple[int, int] | None, list[Json]]] = {}
+        for channel in animation["channels"]:
+            mesh = _animated_mesh(root, channel["target"])
+            growth = widths[mesh] if mesh is not None and mesh in widths and widths[mesh][0] else None
+            users.setdefault(channel["sampler"], {}).setdefault(growth, []).append(channel)
+        for number, by_growth in users.items():
+            sampler, growths = animation["samplers"][number], list(filter(None, by_growth))
+            if not growths:
+                continue
+            index = sampler["output"]
+            stored, like = read_stored(document, index), root["accessors"][index]
+            if None not in by_growth:
+                additions.release(index)
+            for place, (before, after) in enumerate(growths):
+                frames = _frames(document, index, stored, before)
+                check_limit(document.path, len(frames) * after, MAX_NUMBERS, "weights in one animation, with the new")
+                output = additions.scalars(np.pad(frames, ((0, 0), (0, after - before))), like)
+                if place == 0 and None not in by_growth:
+                    sampler["output"] = output
+                    continue
+                # Meshes that shared a sampler no longer have the same morphs.
+                for channel in by_growth[before, after]:
+                    channel["sampler"] = len(animation["samplers"])
+                animation["samplers"].append(sampler | {"output": output})
+
+
+Curve = tuple[Floats, Floats]
+
+
+def read_clips(instances: Sequence[Instance]) -> Iterator[tuple[str, dict[str, Curve]]]:
+    """Each animation of these meshes' morphs: its name, and for each key its times and values, to join with lines."""
+    document = instances[0].document
+    names = {instance.mesh_index: instance.key_names for instance in instances if instance.key_names}
+    for number, animation in enumerate(array(document.json, "animations")):
+        curves: dict[str, Curve] = {}
+        for channel in animation["channels"]:
+            if (mesh := _animated_mesh(document.json, channel["target"])) in names:
+                times, frames = _as_lines(document, animation["samplers"][channel["sampler"]], len(names[mesh]))
+                curves = {name: (times, row) for name, row in zip(names[mesh], frames.T, strict=True)} | curves
+        if curves:
+            yield str(animation.get("name") or f"Anim_{number}"), curves
+
+
+def _as_lines(document: Document, sampler: Json, width: int) -> tuple[Floats, Floats]:
+    times = read_floats(document, sampler["input"], 1).ravel()
+    frames = _frames(document, sampler["output"], read_floats(document, sampler["output"], 1), width)
+    kind = sampler.get("interpolation")
+    if len(frames) != len(times) * (3 if kind == "CUBICSPLINE" else 1) or (np.diff(times) <= 0).any():
+        raise document.error(f"the times in accessors[{sampler['input']}] do not rise, or do not match their values")
+    if kind == "STEP":
+        return np.c_[np.nextafter(times, np.float32(-np.inf)), times].ravel()[1:], frames.repeat(2, axis=0)[:-1]
+    if kind != "CUBICSPLINE":
+        return times, frames
+    # Eight lines for each span of a spline.
+    t, spans = np.arange(8)[:, None, None] / 8, np.diff(times)[:, None]
+    arriving, values, leaving = frames[0::3], frames[1::3], frames[2::3]
+    between = values[:-1] + t * t * (3 - 2 * t) * np.diff(values, axis=0)
+    between += spans * t * (1 - t) * ((1 - t) * leaving[:-1] - t * arriving[1:])
+    moments = (times[:-1, None] + spans * t.ravel()).ravel()
+    return np.r_[moments, times[-1]], np.vstack([between.transpose(1, 0, 2).reshape(-1, width), values[-1]])
+
+
+def add_weights_clip(instances: Sequence[Instance], name: str, times: Floats, values: Mapping[str, Floats]) -> bool:
+    """One animation that plays each key's `values`, at rising `times` in seconds, on every mesh that has the key.
+
+    Other morphs keep the weights at which they stand. Returns whether any mesh has one of the keys.
+    """
+    document = instances[0].document
+    additions, channels, samplers = Additions(document), [], list[Json]()
+    for instance in instances:
+        names = target_names(document.json, instance.mesh)
+        if values.keys().isdisjoint(names):
+            continue
+        frames = np.zeros((len(times), len(names)), "<f4")
+        frames[:, : len(instance.key_values)] = instance.key_values
+        for column, key in enumerate(names):
+            frames[:, column] = values.get(key, frames[:, column])
+        clock = samplers[0]["input"] if samplers else additions.scalars(np.asarray(times, "<f4"))
+        channels.append({"sampler": len(samplers), "target": {"node": instance.node, "path": "weights"}})
+        samplers.append({"input": clock, "output": additions.scalars(frames, {})})
+    if channels:
+        clip = {"name": name, "channels": channels, "samplers": samplers}
+        document.json["animations"] = [*array(document.json, "animations"), clip]
+    return bool(channels)

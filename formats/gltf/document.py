@@ -1,0 +1,167 @@
+"""A glTF file as it is stored: its JSON, its buffers, and the files beside it that it links to."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import struct
+from pathlib import Path
+from urllib.parse import unquote, unquote_to_bytes
+
+from ..limits import MAX_BYTES, MAX_JSON_BYTES, UnreadableError, check_limit, read_whole
+from .structure import MESHOPT, Json, StructureError, array, check_structure, field
+
+SUFFIXES = (".glb", ".gltf", ".vrm")
+MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
+HEADER, CHUNK_HEADER = struct.Struct("<4sII"), struct.Struct("<I4s")
+
+
+def is_gltf(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+class Document:
+    """One file, checked.
+
+    json:         its own, which is changed in place.
+    binary:       a .glb's own buffer.
+    other_chunks: those of a .glb that glTF does not define, with their types.
+    added:        the bytes of the buffer that `Additions` fills, which is then the last in `json`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.binary: memoryview | None = None
+        self.other_chunks: list[tuple[bytes, memoryview]] = []
+        self.added = bytearray()
+        self._buffers: dict[int, memoryview] = {}
+        self._unpacked: dict[int, memoryview] = {}
+        content = read_whole(path)
+        self.json = self._parse(self._split_chunks(memoryview(content)) if content.startswith(MAGIC) else content)
+        self.own_buffers = len(array(self.json, "buffers"))
+        packed = [found for view in array(self.json, "bufferViews") if (found := meshopt_of(view))]
+        check_limit(path, sum(one["count"] * one["byteStride"] for one in packed), MAX_BYTES, "bytes once unpacked")
+
+    def error(self, cause: str) -> UnreadableError:
+        return UnreadableError(self.path, cause)
+
+    def _split_chunks(self, content: memoryview) -> bytes:
+        if len(content) < HEADER.size:
+            raise self.error("it is cut short within its header")
+        _, version, end = HEADER.unpack_from(content)
+        if version != 2:
+            raise self.error(f"it is glTF {version}, and only version 2 can be read")
+        if end > len(content):
+            raise self.error(f"it is cut short: it has {len(content):,} of its {end:,} bytes")
+        chunks: list[tuple[bytes, memoryview]] = []
+        start = HEADER.size
+        while start + CHUNK_HEADER.size <= end:
+            size, kind = CHUNK_HEADER.unpack_from(content, start)
+            start += CHUNK_HEADER.size + size
+            if start > end:
+                raise self.error(f"chunk {len(chunks) + 1} is cut short: it ends at byte {start:,} of {end:,}")
+            if not size and not any(kind):
+                break  # padding
+            chunks.append((kind, content[start - size : start]))
+        if not chunks or chunks[0][0] != JSON_CHUNK:
+            raise self.error("its first chunk is not JSON")
+        if len(chunks) > 1 and chunks[1][0] == BINARY_CHUNK:
+            self.binary = chunks.pop(1)[1]
+        self.other_chunks = chunks[1:]
+        return bytes(chunks[0][1]).rstrip(b"\0")
+
+    def _parse(self, text: bytes) -> Json:
+        if b";base64," not in text:  # else most of it is a buffer, which takes no more memory than its bytes
+            check_limit(self.path, len(text), MAX_JSON_BYTES, "bytes of JSON")
+        try:
+            root: Json = json.loads(text)
+            check_structure(root)
+        except StructureError as error:
+            raise self.error(str(error)) from error
+        except (ValueError, RecursionError) as error:
+            raise self.error(f"it is not glTF, or its JSON is damaged: {error}") from error
+        return root
+
+    def linked_path(self, uri: str) -> Path | None:
+        """Where a link leads, whether or not a file is there. None for a URL and for embedded data."""
+        text = unquote(uri).replace("\\", "/")
+        return (
+            None if ":" in uri.partition("/")[0] or text.startswith("//") or "\0" in text else self.path.parent / text
+        )
+
+    def side_file(self, uri: str) -> Path | None:
+        """The same, but only within the file's folder: a stranger's avatar must not pull in any other file."""
+        path = self.linked_path(uri)
+        try:
+            return path if path and path.resolve().is_relative_to(self.path.parent.resolve()) else None
+        except (OSError, ValueError, RuntimeError):  # no file can have that name
+            return None
+
+    def side_files(self) -> list[Path]:
+        """All that it may read besides itself."""
+        entries = (*array(self.json, "buffers"), *array(self.json, "images"))
+        return [path for entry in entries if (uri := field(entry, "uri")) and (path := self.side_file(uri))]
+
+    def linked(self, uri: str, what: str) -> bytes:
+        """The bytes behind a link. Nothing is ever downloaded."""
+        if uri.startswith("data:"):
+            kind, _, data = uri.partition(",")
+            try:
+                return base64.b64decode(data) if kind.endswith(";base64") else unquote_to_bytes(data)
+            except ValueError as error:
+                raise self.error(f"the embedded data of {what} is damaged: {error}") from error
+        path = self.side_file(uri)
+        if path is None:
+            where = "outside the file's folder" if self.linked_path(uri) else "at a URL, and nothing is downloaded"
+            raise self.error(f"{what} is {where}: {ascii(uri)[:200]}. Put it beside the file, or export a .glb")
+        if not os.path.isfile(path):
+            raise self.error(f"{what} is missing: there is no file {path}")
+        return read_whole(path)
+
+    def buffer(self, index: int) -> memoryview:
+        if index == self.own_buffers:
+            return memoryview(bytes(self.added))
+        if index not in self._buffers:
+            entry = self.json["buffers"][index]
+            uri = field(entry, "uri")
+            content = memoryview(self.linked(uri, f"buffers[{index}]")) if uri else None if index else self.binary
+            if content is None:
+                raise self.error(f"buffers[{index}] has no data")
+            if len(content) < entry["byteLength"]:
+                raise self.error(
+                    f"buffers[{index}] is cut short: it has {len(content):,} of its {entry['byteLength']:,} bytes"
+                )
+            self._buffers[index] = content[: entry["byteLength"]]
+        return self._buffers[index]
+
+    def view(self, index: int) -> memoryview:
+        """The bytes of a buffer view, unpacked."""
+        entry = self.json["bufferViews"][index]
+        packed = meshopt_of(entry)
+        stored = packed or entry
+        buffer, start = self.buffer(stored["buffer"]), field(stored, "byteOffset", default=0)
+        if start + stored["byteLength"] > len(buffer):
+            raise self.error(f"bufferViews[{index}] reaches past the end of buffers[{stored['buffer']}]")
+        content = buffer[start : start + stored["byteLength"]]
+        if not packed:
+            return content
+        if index not in self._unpacked:
+            self._unpacked[index] = self._unpack(content, packed, index)
+        return self._unpacked[index]
+
+    def _unpack(self, content: memoryview, packed: Json, index: int) -> memoryview:
+        import meshopt
+
+        try:
+            rows = meshopt.decode_gltf_buffer(
+                bytes(content), packed["count"], packed["byteStride"], packed["mode"], field(packed, "filter")
+            )
+        except (ValueError, RuntimeError) as error:
+            raise self.error(f"the meshopt data of bufferViews[{index}] is damaged: {error}") from error
+        return memoryview(rows.reshape(-1).view("u1"))
+
+
+def meshopt_of(view: Json) -> Json | None:
+    """Where a buffer view's bytes really are, if meshopt has packed them."""
+    return next(filter(None, (field(view, "extensions", name) for name in MESHOPT)), None)

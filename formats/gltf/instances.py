@@ -1,0 +1,255 @@
+"""A file's meshes as a viewer shows them: placed by their nodes or skins, and with Z up.
+
+Names and the order of vertices and triangles are those that Blender's importer gives, so that a mark file, or a name on
+the command line, means the same with Blender and without.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ...solver.geometry.vectors import apply, cross, dot, unit
+from ...solver.model.arrays import Floats, Ints
+from ...solver.model.limits import MAX_KEYS, MAX_VERTICES
+from ..limits import MAX_TRIANGLES, check_limit
+from .accessors import check_extents, read_floats
+from .document import Document
+from .primitives import Primitive
+from .structure import Json, array, field, parents_first
+
+Z_UP = np.array([(1, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)], float)
+# Far beyond any scene, and small enough that areas still fit a 32-bit float.
+_FARTHEST = 1e15
+
+
+def _local_matrix(node: Json) -> Floats:
+    if field(node, "matrix"):
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    x, y, z, w = unit(np.array(field(node, "rotation", default=(0, 0, 0, 1)), float))
+    turn = np.array([(0, -z, y), (z, 0, -x), (-y, x, 0)])
+    matrix = np.eye(4)
+    matrix[:3, :3] = (np.eye(3) + 2 * w * turn + 2 * turn @ turn) * np.array(field(node, "scale", default=1), float)
+    matrix[:3, 3] = field(node, "translation", default=0)
+    return matrix
+
+
+class Nodes:
+    """The tree of nodes: each one's parent, and its `world` matrix."""
+
+    def __init__(self, document: Document) -> None:
+        self.entries: list[Json] = array(document.json, "nodes")
+        self.parents = parents_first(document.json)
+        self.world = np.empty((len(self.entries), 4, 4))
+        for index, parent in self.parents.items():
+            self.world[index] = (Z_UP if parent is None else self.world[parent]) @ _local_matrix(self.entries[index])
+            if np.abs(self.world[index]).max() > _FARTHEST:
+                raise document.error(f"the transform of nodes[{index}] is too large")
+
+    def lineage(self, index: int | None) -> Iterator[int]:
+        while index is not None:
+            yield index
+            index = self.parents[index]
+
+    def name(self, index: int) -> str:
+        return str(self.entries[index].get("name") or f"Node_{index}")
+
+
+def target_names(root: Json, mesh: Json) -> list[str]:
+    """A name for each of a mesh's morph targets. glTF has no field for them, so exporters use several places."""
+    primitives = mesh["primitives"]
+    targets = max((array(primitive, "targets") for primitive in primitives), key=len, default=[])
+    lists = [names for entry in (mesh, *primitives) if (names := listed_names(entry))]
+    found = []
+    for number, target in enumerate(targets):
+        index = field(target, "POSITION")
+        names = [*(names[number] for names in lists if number < len(names))]
+        names.append(None if index is None else root["accessors"][index].get("name"))
+        found.append(str(next(filter(None, names), f"target_{number}")))
+    return found
+
+
+def listed_names(entry: Json) -> list[object] | None:
+    """The `targetNames` of a mesh or a primitive."""
+    names = entry["extras"].get("targetNames") if isinstance(entry.get("extras"), dict) else None
+    return names if isinstance(names, list) else None
+
+
+def _drawn(mesh: Json) -> list[Json]:
+    return [entry for entry in mesh["primitives"] if field(entry["attributes"], "POSITION") is not None]
+
+
+class Instance:
+    """A node with a mesh. Its n vertices are those of its primitives in a row, from `starts` on.
+
+    stored:    (n, 3) positions as the file has them.
+    positions: (n, 3) as a viewer shows them with no morph on, in double precision.
+    linear:    (n, 3, 3) turns a stored offset into one that is seen.
+    joints:    (n, k) nodes that move each vertex, with their `weights`. k is 0 without a skin.
+    """
+
+    def __init__(self, document: Document, nodes: Nodes, node: int, name: str) -> None:
+        self.document, self.nodes, self.node, self.name = document, nodes, node, name
+        self.primitives = [Primitive(document, entry) for entry in _drawn(self.mesh)]
+        self.starts = np.cumsum([0, *(len(primitive.used) for primitive in self.primitives)])
+        self.stored = np.concatenate([primitive.floats("POSITION", 3) for primitive in self.primitives])
+        self.joints, self.weights = np.zeros((len(self.stored), 0), int), np.zeros((len(self.stored), 0))
+        skin = field(nodes.entries[node], "skin")
+        matrices = np.broadcast_to(nodes.world[node, :3], (len(self.stored), 3, 4))
+        if skin is not None and (entry := document.json["skins"][skin])["joints"]:
+            matrices = self._skinned(entry, matrices)
+        self.linear = matrices[:, :, :3]
+        self.positions = apply(self.linear, self.stored) + matrices[:, :, 3]
+        if np.abs(self.positions).max(initial=0) > _FARTHEST:
+            raise document.error(f'"{name}" has a vertex too far from the origin')
+
+    @property
+    def mesh_index(self) -> int:
+        return int(self.nodes.entries[self.node]["mesh"])
+
+    @property
+    def mesh(self) -> Json:
+        mesh: Json = self.document.json["meshes"][self.mesh_index]
+        return mesh
+
+    def _skinned(self, skin: Json, unskinned: Floats) -> Floats:
+        nodes = np.array(skin["joints"])
+        matrices = self.nodes.world[nodes]
+        if (index := field(skin, "inverseBindMatrices")) is not None:
+            inverses = read_floats(self.document, index, 16)
+            if len(inverses) < len(nodes):
+                raise self.document.error(f"accessors[{index}] has {len(inverses)} matrices for {len(nodes)} joints")
+            matrices = matrices @ inverses[: len(nodes)].reshape(-1, 4, 4).transpose(0, 2, 1)
+        influences = [primitive.influences(len(nodes)) for primitive in self.primitives]
+        width = max(joints.shape[1] for joints, _ in influences)
+        if not width:
+            return unskinned
+        joints, weights = (
+            np.concatenate([np.pad(rows, ((0, 0), (0, width - rows.shape[1]))) for rows in column])
+            for column in zip(*influences, strict=True)
+        )
+        weights = weights.astype(float)
+        weights[~weights.any(axis=1), 0] = 1  # as viewers mend it
+        self.joints, self.weights = nodes[joints], weights / weights.sum(axis=1, keepdims=True)
+        blended = np.zeros(unskinned.shape)
+        for column in range(width):
+            blended += self.weights[:, column, None, None] * matrices[:, :3][joints[:, column]]
+        return blended
+
+    @cached_property
+    def _drawn_triangles(self) -> tuple[Ints, Ints]:
+        """Without those that Blender drops: ones that use a vertex twice, and ones that repeat another."""
+        lists = [one.triangles + np.int32(start) for one, start in zip(self.primitives, self.starts, strict=False)]
+        triangles, owners = np.concatenate(lists), np.repeat(np.arange(len(lists)), list(map(len, lists)))
+        corners = np.sort(triangles, axis=1)
+        order = np.lexsort(corners.T)
+        is_kept = np.asarray(np.diff(corners, axis=1).all(axis=1))
+        is_kept[order[1:]] &= np.diff(corners[order], axis=0).any(axis=1)
+        return triangles[is_kept], owners[is_kept]
+
+    @property
+    def triangles(self) -> Ints:
+        """(m, 3), wound as stored."""
+        return self._drawn_triangles[0]
+
+    @property
+    def primitive_of(self) -> Ints:
+        """(m,) each triangle's place among `primitives`."""
+        return self._drawn_triangles[1]
+
+    @cached_property
+    def is_mirrored(self) -> bool:
+        return bool(len(self.linear) and np.linalg.det(self.linear[0]) < 0)
+
+    @property
+    def outward_triangles(self) -> Ints:
+        """(m, 3), wound as seen."""
+        return self.triangles[:, ::-1] if self.is_mirrored else self.triangles
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """(n, 3, 3) undoes `linear`. It is zero where a scale of zero hides the vertex."""
+        a, b, c = self.linear.transpose(2, 0, 1)
+        adjugate = np.stack([cross(b, c), cross(c, a), cross(a, b)], axis=1)
+        determinant = dot(a, adjugate[:, 0])[:, None, None]
+        return np.asarray(adjugate / np.where(np.abs(determinant) > 1e-60, determinant, np.inf))
+
+    @cached_property
+    def stored_normals(self) -> Floats:
+        """(n, 3), and zero on a primitive that has none."""
+        return np.concatenate(
+            [one.floats("NORMAL", 3) if one.has("NORMAL") else np.zeros((len(one.used), 3)) for one in self.primitives]
+        )
+
+    @cached_property
+    def key_names(self) -> list[str]:
+        """Of the morphs that the file came with."""
+        return target_names(self.document.json, self.mesh)
+
+    @property
+    def key_values(self) -> list[float]:
+        """The weights at which those morphs stand."""
+        values = array(self.nodes.entries[self.node], "weights") or array(self.mesh, "weights")
+        return [*values, *[0.0] * len(self.key_names)][: len(self.key_names)]
+
+    def offsets(self, number: int) -> Floats:
+        """(n, 3) motion of one of those morphs, as it is seen."""
+        stored = np.concatenate([primitive.morph(number) for primitive in self.primitives])
+        moving = np.flatnonzero(stored.any(axis=1))
+        seen = apply(self.linear[moving], stored[moving])
+        if np.abs(seen).max(initial=0) > _FARTHEST:
+            raise self.document.error(f'the morph "{self.key_names[number]}" of "{self.name}" moves too far')
+        stored[moving] = seen
+        return stored
+
+
+def _shown_nodes(root: Json, nodes: Nodes) -> list[int]:
+    scenes = array(root, "scenes")
+    tops = set(array(scenes[field(root, "scene", default=0)], "nodes")) if scenes else set()
+    shown: set[int] = set()
+    for index, parent in nodes.parents.items():
+        if not tops or index in tops or parent in shown:
+            shown.add(index)
+    return sorted(shown)
+
+
+def _check_counts(document: Document, meshes: list[Json]) -> None:
+    """From the JSON alone, before anything is read."""
+    accessors = array(document.json, "accessors")
+    sizes: dict[int, tuple[int, int]] = {}
+    for mesh in {id(mesh): mesh for mesh in meshes}.values():
+        vertices = triangles = 0
+        for entry in _drawn(mesh):
+            rows = entry["attributes"]["POSITION"]
+            corners = accessors[field(entry, "indices", default=rows)]["count"]
+            check_limit(document.path, accessors[rows]["count"], MAX_VERTICES, "vertices")
+            check_limit(document.path, len(array(entry, "targets")), MAX_KEYS, "morphs on one mesh")
+            vertices += min(accessors[rows]["count"], corners)
+            triangles += corners // 3 if field(entry, "mode", default=4) == 4 else corners
+        sizes[id(mesh)] = vertices, triangles
+    check_limit(document.path, sum(sizes[id(mesh)][0] for mesh in meshes), MAX_VERTICES, "vertices")
+    check_limit(document.path, sum(sizes[id(mesh)][1] for mesh in meshes), MAX_TRIANGLES, "triangles")
+
+
+def read_instances(document: Document) -> list[Instance]:
+    """The meshes of the scene that a viewer opens."""
+    root, nodes = document.json, Nodes(document)
+    meshes = {
+        index: mesh
+        for index in _shown_nodes(root, nodes)
+        if (number := field(nodes.entries[index], "mesh")) is not None and _drawn(mesh := root["meshes"][number])
+    }
+    _check_counts(document, list(meshes.values()))
+    check_extents(document)
+    instances: dict[str, Instance] = {}
+    copies: dict[str, int] = {}
+    for index, mesh in meshes.items():
+        node = nodes.entries[index]
+        name = stem = str(node.get("name") or mesh.get("name") or f"Mesh_{node['mesh']}")
+        while name in instances:
+            copies[stem] = copies.get(stem, 0) + 1
+            name = f"{stem}.{copies[stem]:03}"
+        instances[name] = Instance(document, nodes, index, name)
+    return [instance for instance in instances.values() if len(instance.stored)]

@@ -1,0 +1,97 @@
+"""The base colour and transparency of a glTF material as a small image, and where on it each vertex lies."""
+
+from __future__ import annotations
+
+import io
+import warnings
+
+import numpy as np
+
+from ...solver.model.arrays import Floats, Ints
+from ...solver.model.evidence import TEXTURE_SIDE, Material
+from ..limits import UnreadableError
+from .document import Document
+from .primitives import Primitive
+from .structure import Json, field
+
+# Pillow would try many more, some of them through other programs.
+_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
+
+
+def _colour(material: Json) -> tuple[Json | None, list[float]]:
+    """The texture and the factor of its base colour."""
+    older = field(material, "extensions", "KHR_materials_pbrSpecularGlossiness")
+    entry, stem = (older, "diffuse") if older else (field(material, "pbrMetallicRoughness", default={}), "baseColor")
+    return field(entry, f"{stem}Texture"), field(entry, f"{stem}Factor", default=[1, 1, 1, 1])
+
+
+class Materials:
+    """A document's, each read once."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._materials: dict[int | None, Material] = {None: Material("")}
+        self._images: dict[int | None, Ints | None] = {None: None}
+
+    def of(self, primitive: Primitive) -> Material:
+        index = field(primitive.entry, "material")
+        if index not in self._materials:
+            entry = self._document.json["materials"][index]
+            self._materials[index] = Material(str(entry.get("name") or f"Material_{index}"), self._picture(entry))
+        return self._materials[index]
+
+    def _picture(self, material: Json) -> Ints | None:
+        texture, factor = _colour(material)
+        uses_alpha = material.get("alphaMode") in ("MASK", "BLEND")
+        if texture is None:
+            glass = field(material, "extensions", "KHR_materials_transmission", "transmissionFactor", default=0)
+            colour = (
+                *np.maximum(np.array(factor[:3], float), 0) ** (1 / 2.2),
+                (factor[3] if uses_alpha else 1) * (1.0 - glass),
+            )
+            return np.asarray((np.clip([[colour]], 0, 1) * 255 + 0.5).astype(np.uint8))
+        entry = self._document.json["textures"][texture["index"]]
+        source = field(entry, "source", default=field(entry, "extensions", "EXT_texture_webp", "source"))
+        if source not in self._images:
+            self._images[source] = self._decoded(self._document.json["images"][source])
+        pixels = self._images[source]
+        return pixels if pixels is None or uses_alpha else pixels | np.array((0, 0, 0, 255), np.uint8)
+
+    def _decoded(self, image: Json) -> Ints | None:
+        """Colour is only a hint, so an image that is missing, damaged or vast counts as unknown."""
+        from PIL import Image
+
+        view = field(image, "bufferView")
+        try:
+            content = (
+                self._document.view(view)
+                if view is not None
+                else self._document.linked(field(image, "uri", default=""), "")
+            )
+            with (
+                warnings.catch_warnings(action="error"),
+                Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS) as opened,
+            ):
+                pixels = np.asarray(opened.convert("RGBA"))
+        except (UnreadableError, OSError, ValueError, SyntaxError, Warning, Image.DecompressionBombError):
+            return None
+        step = -(-max(pixels.shape) // TEXTURE_SIDE)
+        shrunk = np.ascontiguousarray(pixels[::-1][step // 2 :: step, step // 2 :: step])
+        return shrunk if shrunk.size else None
+
+
+def read_uvs(primitive: Primitive) -> Floats | None:
+    """(n, 2) places on its base colour, with v upwards."""
+    index = field(primitive.entry, "material")
+    texture = (_colour(primitive.document.json["materials"][index])[0] if index is not None else None) or {}
+    change = field(texture, "extensions", "KHR_texture_transform", default={})
+    attribute = f"TEXCOORD_{field(change, 'texCoord', default=field(texture, 'texCoord', default=0))}"
+    if not primitive.has(attribute):
+        return None
+    angle = float(field(change, "rotation", default=0))
+    turn = np.array([(np.cos(angle), -np.sin(angle)), (np.sin(angle), np.cos(angle))])
+    scale, offset = (
+        np.array(field(change, name, default=plain), float) for name, plain in (("scale", 1), ("offset", 0))
+    )
+    uvs = (primitive.floats(attribute, 2) * scale) @ turn + offset
+    return np.asarray(np.clip(uvs * (1, -1) + (0, 1), -1e9, 1e9), np.float32)

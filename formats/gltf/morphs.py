@@ -1,0 +1,162 @@
+"""Adds morph targets to a document's meshes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...solver.geometry.vectors import apply, length, unit
+from ...solver.model.arrays import Floats, Ints
+from ...solver.model.result import Motion
+from .additions import Additions
+from .animations import widen_animations
+from .document import Document
+from .instances import Instance, listed_names
+from .normals import Shading
+from .structure import Json, array, field
+from .vrm import copy_mesh_settings, is_vrm0
+
+# For each mesh, its keys in order, with their motion as it is seen.
+Morphs = Mapping[Instance, Mapping[str, Motion]]
+_STILL = Motion(np.zeros(0, int), np.zeros((0, 3), np.float32))
+
+
+@dataclass(frozen=True)
+class _Target:
+    """What a morph adds to the stored positions and normals of an instance's vertices."""
+
+    positions: Motion = _STILL
+    normals: Motion = _STILL
+
+
+def add_morphs(document: Document, morphs: Morphs) -> None:
+    """New keys go after a mesh's own, which keep their indices. One of the same name is replaced in its place."""
+    morphs = {instance: keys for instance, keys in morphs.items() if keys}
+    if not morphs:
+        return
+    targets = _stored_targets(morphs)
+    _separate_instances(document, list(morphs))
+    additions, widths = Additions(document), {}
+    for instance in morphs:
+        names = list(instance.key_names)
+        before = len(names)
+        names += [name for name in morphs[instance] if name not in instance.key_names]
+        _write_targets(instance, additions, {names.index(name): one for name, one in targets[instance].items()}, names)
+        _write_names(document, instance.mesh, names)
+        if len(names) > before:
+            widths[instance.mesh_index] = before, len(names)
+    _widen_weights(document.json, widths)
+    widen_animations(document, additions, widths)
+
+
+def _stored_targets(morphs: Morphs) -> dict[Instance, dict[str, _Target]]:
+    """Normals are found on all the meshes as one surface, since a seam may also run between two of them."""
+    bounds = np.cumsum([0, *(len(instance.stored) for instance in morphs)])
+    starts = dict(zip(morphs, bounds, strict=False))
+    whole: dict[str, Motion] = {}
+    for name in dict.fromkeys(name for keys in morphs.values() for name in keys):
+        parts = [(keys[name], starts[instance]) for instance, keys in morphs.items() if name in keys]
+        vertices = np.concatenate([motion.vertices + start for motion, start in parts])
+        whole[name] = Motion(vertices, np.concatenate([motion.offsets for motion, _ in parts]))
+    shading = Shading(
+        np.concatenate([instance.positions for instance in morphs]),
+        np.concatenate([unit(apply(one.inverse.transpose(0, 2, 1), one.stored_normals)) for one in morphs]),
+        np.concatenate([instance.outward_triangles + start for instance, start in starts.items()]),
+        np.concatenate([motion.vertices for motion in whole.values()]),
+    )
+    targets: dict[Instance, dict[str, _Target]] = {instance: {} for instance in morphs}
+    for name, motion in whole.items():
+        turning, normals = shading.turned(motion)
+        for instance, start in starts.items():
+            if own := morphs[instance].get(name):
+                span = slice(*np.searchsorted(turning, (start, start + len(instance.stored))))
+                positions = Motion(own.vertices, apply(instance.inverse[own.vertices], own.offsets))
+                targets[instance][name] = _Target(positions, _turns(instance, turning[span] - start, normals[span]))
+    return targets
+
+
+def _turns(instance: Instance, vertices: Ints, seen: Floats) -> Motion:
+    before = instance.stored_normals[vertices]
+    after = unit(apply(instance.linear[vertices].transpose(0, 2, 1), seen))
+    return Motion(vertices, after * length(before)[:, None] - before)
+
+
+def _separate_instances(document: Document, instances: list[Instance]) -> None:
+    """Two eyeballs made from one mesh need different keys. The copy shares the mesh's data."""
+    taken = set()
+    for instance in instances:
+        original = instance.mesh_index
+        if original in taken:
+            document.json["meshes"].append(deepcopy(instance.mesh))
+            document.json["nodes"][instance.node]["mesh"] = len(document.json["meshes"]) - 1
+            copy_mesh_settings(document.json, original, instance.mesh_index)
+        taken.add(original)
+
+
+def _write_targets(instance: Instance, additions: Additions, targets: Mapping[int, _Target], names: list[str]) -> None:
+    """Primitives that share their vertices share their targets too. UniVRM reads those of the first alone."""
+    entries = [entry for entry in instance.mesh["primitives"] if field(entry["attributes"], "POSITION") is not None]
+    sharing: dict[tuple[int, int | None], list[int]] = {}
+    for number, entry in enumerate(entries):
+        sharing.setdefault((entry["attributes"]["POSITION"], field(entry["attributes"], "NORMAL")), []).append(number)
+    for (_, normals), members in sharing.items():
+        writer = _TargetWriter(instance, additions, members, has_normals=normals is not None)
+        for entry in (entries[member] for member in members):
+            own = entry["targets"] = array(entry, "targets")
+            for number in targets.keys() & range(len(own)):
+                for attribute in own[number]:
+                    if (index := field(own[number], attribute)) is not None:
+                        additions.release(index)
+        for number in range(len(names)):
+            lacking = [entries[one] for one in members if number in targets or number >= len(entries[one]["targets"])]
+            written = writer.write(targets.get(number, _Target())) if lacking else {}
+            for entry in lacking:
+                entry["targets"][number : number + 1] = [dict(written)]
+
+
+class _TargetWriter:
+    """Writes the accessors of targets for those `members` of an instance's primitives that share their rows."""
+
+    def __init__(self, instance: Instance, additions: Additions, members: list[int], has_normals: bool) -> None:
+        self._additions, self._has_normals = additions, has_normals
+        self._count = instance.primitives[members[0]].count
+        self._row_of = np.full(len(instance.stored), -1)
+        for member in members:
+            self._row_of[instance.starts[member] : instance.starts[member + 1]] = instance.primitives[member].used
+        self._zeros: int | None = None
+
+    def write(self, target: _Target) -> Json:
+        written = {"POSITION": self._accessor(target.positions, bounded=True)}
+        return written | {"NORMAL": self._accessor(target.normals, bounded=False)} if self._has_normals else written
+
+    def _accessor(self, motion: Motion, bounded: bool) -> int:
+        rows = self._row_of[motion.vertices]
+        chosen = np.flatnonzero((rows >= 0) & motion.offsets.any(axis=1))
+        rows, first = np.unique(rows[chosen], return_index=True)
+        if len(rows):
+            return self._additions.sparse_vectors(self._count, rows, motion.offsets[chosen[first]], bounded=bounded)
+        if self._zeros is None:
+            self._zeros = self._additions.sparse_vectors(self._count, rows, _STILL.offsets, bounded=True)
+        return self._zeros
+
+
+def _write_names(document: Document, mesh: Json, names: list[str]) -> None:
+    """On the mesh, and on its primitives where VRM 0.x or this file looks for them."""
+    primitives = [one for one in mesh["primitives"] if is_vrm0(document.json) or listed_names(one) is not None]
+    for entry in (mesh, *primitives):
+        extras = field(entry, "extras", default={})
+        if not isinstance(extras, dict):
+            raise document.error(f'the extras of the mesh "{mesh.get("name")}" are no object, to hold the keys\' names')
+        entry["extras"] = extras | {"targetNames": names}
+
+
+def _widen_weights(root: Json, widths: Mapping[int, tuple[int, int]]) -> None:
+    owners = [(root["meshes"][mesh], mesh) for mesh in widths]
+    owners += [(node, node["mesh"]) for node in root["nodes"] if field(node, "mesh") in widths]
+    for entry, mesh in owners:
+        before, after = widths[mesh]
+        if weights := array(entry, "weights"):
+            entry["weights"] = [*weights[:before], *[0.0] * after][:after]

@@ -1,0 +1,168 @@
+"""Writes a document as .glb, .vrm or .gltf, whole or not at all.
+
+A side file never replaces anything. It keeps its name where that is free or holds the same bytes, and otherwise gets
+its checksum into its name. So no input is harmed, a crowd's `scene.bin`s can share a folder, and an earlier output
+stays whole until the new one takes its place.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import mimetypes
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from copy import deepcopy
+from pathlib import Path
+from urllib.parse import quote
+
+from ...solver.model.errors import TransferError
+from ..atomic import atomic_file, create_file
+from ..limits import MAX_BYTES, UnreadableError
+from .document import BINARY_CHUNK, CHUNK_HEADER, HEADER, JSON_CHUNK, MAGIC, Document, meshopt_of
+from .structure import MESHOPT, Json, array, field
+from .vrm import is_vrm
+
+Bytes = bytes | bytearray | memoryview
+
+
+def missing_textures(document: Document) -> list[str]:
+    """The links to images that lead nowhere."""
+    uris = [uri for image in array(document.json, "images") if (uri := field(image, "uri"))]
+    return [uri for uri in uris if (path := document.linked_path(uri)) and not os.path.isfile(path)]
+
+
+def save_document(document: Document, path: Path) -> None:
+    """The name's suffix picks the container. A .gltf that becomes a .glb takes its buffers and images inside."""
+    if path.suffix.lower() == ".vrm" and not is_vrm(document.json):
+        raise TransferError(f"{document.path.name} is not a VRM, so it cannot be saved as one. Write a .glb")
+    root = deepcopy(document.json)
+    try:
+        with ExitStack() as undo:
+            writer = _Writer(document, root, path, undo)
+            pieces = writer.as_text() if path.suffix.lower() == ".gltf" else writer.as_binary()
+            with atomic_file(path) as scratch, scratch.open("wb") as file:
+                file.writelines(pieces)
+            undo.pop_all()
+    except OSError as error:
+        raise TransferError(f"Cannot write {path}: {error.strerror or error}") from error
+
+
+def _encoded(root: Json, indent: int | None) -> bytes:
+    text = json.dumps(root, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":"))
+    return text.encode(errors="backslashreplace")
+
+
+def _holds_data(document: Document, index: int) -> bool:
+    """meshopt's stand-in for the unpacked bytes has none."""
+    entry = document.json["buffers"][index]
+    is_stand_in = any(field(entry, "extensions", name) is not None for name in MESHOPT)
+    is_own = index == 0 and document.binary is not None
+    return index == document.own_buffers or is_own or (bool(field(entry, "uri")) and not is_stand_in)
+
+
+class _Writer:
+    def __init__(self, document: Document, root: Json, path: Path, undo: ExitStack) -> None:
+        self._document, self._root, self._path, self._undo = document, root, path, undo
+
+    def as_text(self) -> list[Bytes]:
+        document, buffers = self._document, array(self._root, "buffers")
+        is_one_file = document.binary is None and not document.side_files()
+        for index, entry in enumerate(buffers):
+            if field(entry, "uri"):
+                self._carry(entry)
+            elif _holds_data(document, index) and is_one_file:
+                content = base64.b64encode(document.buffer(index)).decode()
+                entry["uri"] = f"data:application/octet-stream;base64,{content}"
+            elif _holds_data(document, index):
+                name = self._path.stem + (".keys.bin" if index == document.own_buffers else ".bin")
+                entry["uri"] = quote(os.fsencode(self._put_beside(Path(name), document.buffer(index))))
+        for image in array(self._root, "images"):
+            self._carry(image)
+        return [_encoded(self._root, indent=2), b"\n"]
+
+    def as_binary(self) -> list[Bytes]:
+        binary = list(self._gather_buffers())
+        if self._document.binary is None:
+            self._gather_images(binary)
+        for entry in (*array(self._root, "buffers"), *array(self._root, "images")):
+            self._carry(entry)
+        if binary:
+            self._root["buffers"][0]["byteLength"] = sum(map(len, binary))
+        text = _encoded(self._root, indent=None)
+        chunks: list[tuple[bytes, list[Bytes]]] = [(JSON_CHUNK, [text, b" " * (-len(text) % 4)])]
+        chunks += [(BINARY_CHUNK, binary)] if binary else []
+        chunks += [(kind, [content]) for kind, content in self._document.other_chunks]
+        size = HEADER.size + sum(CHUNK_HEADER.size + sum(map(len, pieces)) for _, pieces in chunks)
+        if size > MAX_BYTES:
+            raise TransferError(f"{self._path.name} would be larger than a .glb can be. Write a .gltf")
+        written: list[Bytes] = [HEADER.pack(MAGIC, 2, size)]
+        for kind, pieces in chunks:
+            written += [CHUNK_HEADER.pack(sum(map(len, pieces)), kind), *pieces]
+        return written
+
+    def _gather_buffers(self) -> Iterator[Bytes]:
+        """All data becomes the first buffer, in its order."""
+        document, buffers = self._document, array(self._root, "buffers")
+        joined = [index for index in range(len(buffers)) if _holds_data(document, index)]
+        if not joined:
+            return
+        others = [index for index in range(len(buffers)) if index not in joined]
+        places, size = {index: (number, 0) for number, index in enumerate(others, 1)}, 0
+        for index in joined:
+            content = document.buffer(index)
+            places[index] = 0, size
+            size += len(content) + -len(content) % 4
+            yield from (content, bytes(-len(content) % 4))
+        for view in array(self._root, "bufferViews"):
+            for entry in filter(None, (view, meshopt_of(view))):
+                entry["buffer"], start = places[entry["buffer"]]
+                if start:
+                    entry["byteOffset"] = start + field(entry, "byteOffset", default=0)
+        buffers[joined[0]].pop("uri", None)
+        self._root["buffers"] = [buffers[index] for index in (joined[0], *others)]
+
+    def _gather_images(self, binary: list[Bytes]) -> None:
+        for image in array(self._root, "images") if binary else ():
+            uri = field(image, "uri", default="")
+            try:
+                content = self._document.linked(uri, "an image") if uri else None
+            except UnreadableError:
+                continue  # it stays a link
+            kind = image.get("mimeType") or mimetypes.guess_type(uri)[0] or f"image/{Path(uri).suffix[1:].lower()}"
+            if content:
+                view = {"buffer": 0, "byteOffset": sum(map(len, binary)), "byteLength": len(content)}
+                image |= {"bufferView": len(self._root["bufferViews"]), "mimeType": kind}
+                del image["uri"]
+                self._root["bufferViews"].append(view)
+                binary += [content, bytes(-len(content) % 4)]
+
+    def _carry(self, entry: Json) -> None:
+        """Make a link work from the new place. Only what is in the input's folder is copied."""
+        document, uri = self._document, field(entry, "uri")
+        linked = document.linked_path(uri) if uri else None
+        if linked is None or not os.path.isfile(linked):
+            return
+        own = Path(os.path.relpath(linked, document.path.parent))
+        if document.side_file(uri) and ".." not in own.parts:
+            placed = self._put_beside(own, linked.read_bytes())
+        elif linked.anchor == self._path.anchor:
+            placed = Path(os.path.relpath(linked, self._path.parent)).as_posix()
+        else:
+            placed = linked.as_posix()
+        if placed != own.as_posix():
+            entry["uri"] = quote(os.fsencode(placed))
+
+    def _put_beside(self, name: Path, content: Bytes) -> str:
+        for digits in (0, 8, 64):
+            checksum = f".{hashlib.sha256(content).hexdigest()[:digits]}" if digits else ""
+            placed = name.with_name(name.stem + checksum + name.suffix)
+            file = self._path.parent / placed
+            if file != self._path and not file.exists() and create_file(file, content):
+                self._undo.callback(file.unlink, missing_ok=True)
+                return placed.as_posix()
+            if file != self._path and file.is_file() and file.read_bytes() == content:
+                return placed.as_posix()
+        raise TransferError(f"Cannot write {self._path}: {file} is in the way")

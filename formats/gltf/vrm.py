@@ -1,0 +1,114 @@
+"""What VRM 0.x and 1.0 add to glTF: the humanoid's bones, and the clips that play its morphs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..vrm_clips import OLD_PRESETS, OVERRIDES, Clip, plan_clips
+from .instances import Instance, target_names
+from .structure import Json, array, field
+
+OLD, NEW = ("extensions", "VRM"), ("extensions", "VRMC_vrm")
+_GROUPS = (*OLD, "blendShapeMaster", "blendShapeGroups")
+# In 0.x, a weight is in percent.
+_FULL = 100
+
+
+def is_vrm0(root: Json) -> bool:
+    return field(root, *OLD) is not None
+
+
+def is_vrm1(root: Json) -> bool:
+    return field(root, *NEW) is not None
+
+
+def is_vrm(root: Json) -> bool:
+    return is_vrm0(root) or is_vrm1(root)
+
+
+def humanoid_names(root: Json) -> dict[int, str]:
+    """Node to its name as a bone of the humanoid."""
+    bones = [(field(bone, "bone"), bone) for bone in array(root, *OLD, "humanoid", "humanBones")]
+    table = field(root, *NEW, "humanoid", "humanBones", default={})
+    bones += [(name, field(table, name, default={})) for name in table]
+    return {node: name for name, bone in bones if name and (node := field(bone, "node")) is not None}
+
+
+def preset_morphs(instance: Instance, preset: str) -> dict[int, float]:
+    """Those of the instance's morphs that a preset plays, by index, with their weights. It has its name of 1.0."""
+    root = instance.document.json
+    binds = [
+        (bind, _FULL)
+        for group in array(root, *_GROUPS)
+        for bind in array(group, "binds")
+        if field(group, "presetName") == OLD_PRESETS[preset][0] and bind.get("mesh") == instance.mesh_index
+    ]
+    new = array(root, *NEW, "expressions", "preset", preset, "morphTargetBinds")
+    binds += [(bind, 1) for bind in new if bind.get("node") == instance.node]
+    return {
+        bind["index"]: min(max(field(bind, "weight", default=0) / full, 0), 1)
+        for bind, full in binds
+        if type(bind.get("index")) is int and 0 <= bind["index"] < len(instance.key_names)
+    }
+
+
+def copy_mesh_settings(root: Json, original: int, copy: int) -> None:
+    """0.x names meshes where 1.0 names nodes, so a mesh's copy needs its binds and its visibility too."""
+    lists = [array(group, "binds") for group in array(root, *_GROUPS)]
+    for entries in (*lists, array(root, *OLD, "firstPerson", "meshAnnotations")):
+        entries += [entry | {"mesh": copy} for entry in entries if entry.get("mesh") == original]
+
+
+def _made(entry: Json, names: Sequence[str], empty: Any) -> Any:
+    """A field, which is added if it is not there."""
+    for name in names:
+        entry[name] = field(entry, name, default=empty if name is names[-1] else {})
+        entry = entry[name]
+    return entry
+
+
+def bind_clips(instances: Sequence[Instance]) -> list[str]:
+    """Add or fill the clips that a face's keys can play, and return their names. One that plays anything stays."""
+    root = instances[0].document.json
+    names = {instance: target_names(root, instance.mesh) for instance in instances}
+    clips = plan_clips(names)
+    bound = [*_bind_old(root, clips, names)] if is_vrm0(root) else []
+    return bound + [*_bind_new(root, clips, names)] if is_vrm1(root) else bound
+
+
+def _bind_old(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
+    for clip in clips:
+        groups, (preset, name) = _made(root, _GROUPS, []), clip.old_names
+        own = [group for group in groups if preset != "unknown" and field(group, "presetName") == preset]
+        own = own or [group for group in groups if clip.is_called(field(group, "name", default=""))]
+        if any(group.get("binds") or group.get("materialValues") for group in own):
+            continue
+        if not own:
+            own = [{"name": name, "presetName": preset, "binds": [], "materialValues": [], "isBinary": False}]
+            groups += own
+        weights = {(mesh.mesh_index, names[mesh].index(key)): weight for mesh, key, weight in clip.binds}
+        if weights:
+            own[0]["binds"] = [
+                {"mesh": mesh, "index": index, "weight": round(_FULL * weight, 4)}
+                for (mesh, index), weight in weights.items()
+            ]
+            yield name
+
+
+def _bind_new(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
+    for clip in clips:
+        table = _made(root, (*NEW, "expressions", "preset" if clip.is_preset else "custom"), {})
+        name = clip.name if clip.is_preset else next(filter(clip.is_called, table), clip.name)
+        own = _made(table, [name], {})
+        if not clip.binds or any(
+            own.get(f"{kind}Binds") for kind in ("morphTarget", "materialColor", "textureTransform")
+        ):
+            continue
+        own["morphTargetBinds"] = [
+            {"node": mesh.node, "index": names[mesh].index(key), "weight": weight} for mesh, key, weight in clip.binds
+        ]
+        for kind in OVERRIDES.get(clip.name, ()):
+            if own.get(f"override{kind}", "none") == "none":
+                own[f"override{kind}"] = "blend"
+        yield name

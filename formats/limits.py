@@ -1,0 +1,41 @@
+"""The largest file that is read, so that more is refused before memory is taken. Faces have limits of their own."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..solver.model.errors import TransferError
+from ..solver.model.limits import MAX_VERTICES
+
+# Of one file, and of all that its compressed data unpacks to. A .glb cannot be larger.
+MAX_BYTES = 2**32 - 1
+MAX_JSON_BYTES = 2**28
+MAX_TRIANGLES = 2 * MAX_VERTICES
+# Of one glTF accessor or FBX array: the corners of all those triangles.
+MAX_NUMBERS = 3 * MAX_TRIANGLES
+
+
+class UnreadableError(TransferError):
+    """A file that is damaged, too large, or not what its name says."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"Cannot read {path}: {cause}")
+
+
+def check_limit(path: Path, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise UnreadableError(path, f"it has {count:,} {what}; the limit is {limit:,}")
+
+
+def read_whole(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """The content of a model's file, or of one that it links to."""
+    try:
+        check_limit(path, path.stat().st_size, limit, "bytes")
+        content = path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(path, error.strerror or str(error)) from error
+    if not content:
+        raise UnreadableError(path, "it is empty")
+    if content.startswith(b"version https://git-lfs"):
+        raise UnreadableError(path, "it is a Git LFS pointer, not the file itself. Run `git lfs pull`")
+    return content

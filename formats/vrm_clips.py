@@ -1,0 +1,79 @@
+"""Which keys each of a VRM's clips plays. Players ignore the names of keys, and go by these binds alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from ..pipeline.platforms import by_plain_spelling, ingredients, mix_recipes
+from ..pipeline.spellings import ARKIT_NAMES, plain_spelling
+
+Mesh = TypeVar("Mesh")
+
+# VRM 1.0's presets in 0.x, as `presetName` and the usual `name`. It has no preset for surprise.
+OLD_PRESETS = {
+    "happy": ("joy", "Joy"),
+    "angry": ("angry", "Angry"),
+    "sad": ("sorrow", "Sorrow"),
+    "relaxed": ("fun", "Fun"),
+    "aa": ("a", "A"),
+    "ih": ("i", "I"),
+    "ou": ("u", "U"),
+    "ee": ("e", "E"),
+    "oh": ("o", "O"),
+    "blink": ("blink", "Blink"),
+    "blinkLeft": ("blink_l", "Blink_L"),
+    "blinkRight": ("blink_r", "Blink_R"),
+    "lookUp": ("lookup", "LookUp"),
+    "lookDown": ("lookdown", "LookDown"),
+    "lookLeft": ("lookleft", "LookLeft"),
+    "lookRight": ("lookright", "LookRight"),
+}
+PRESETS = (*OLD_PRESETS, "surprised")
+# What fades out while an emotion plays, since the two would add up on the same lids or jaw.
+OVERRIDES = {"happy": ("Blink",), "surprised": ("Blink", "Mouth")}
+# VSeeFace uses these beside the five vowels, if an avatar has all ten.
+CONSONANTS = ("SIL", "CH", "DD", "FF", "KK", "NN", "PP", "RR", "SS", "TH")
+
+
+@dataclass(frozen=True)
+class Clip(Generic[Mesh]):
+    """`name` is as in VRM 1.0. Each bind is a mesh, one of its keys, and a weight from 0 to 1."""
+
+    name: str
+    binds: Sequence[tuple[Mesh, str, float]] = field(default_factory=list)
+
+    @property
+    def is_preset(self) -> bool:
+        return self.name in PRESETS
+
+    @property
+    def old_names(self) -> tuple[str, str]:
+        """Its `presetName` and `name` in VRM 0.x, whose players want a capital first."""
+        return OLD_PRESETS.get(self.name, ("unknown", self.name[0].upper() + self.name[1:]))
+
+    def is_called(self, name: str) -> bool:
+        return plain_spelling(name) in map(plain_spelling, (self.name, self.old_names[1]))
+
+
+def plan_clips(keys: Mapping[Mesh, Sequence[str]]) -> list[Clip[Mesh]]:
+    """The presets and the 52 perfect-sync clips, from the keys that each mesh of a face has.
+
+    A preset plays the key of its name, or else its mix of ARKit keys. Perfect sync needs all of its clips, even empty.
+    """
+    names = list(dict.fromkeys(name for own in keys.values() for name in own))
+    by_spelling = by_plain_spelling(names)
+
+    def clip(name: str, recipe: Mapping[str, float]) -> Clip[Mesh]:
+        return Clip(name, [(mesh, key, recipe[key]) for mesh, own in keys.items() for key in recipe if key in own])
+
+    mixes = mix_recipes(["vrm"], names)[0]
+    presets = [clip(name, {name: 1.0} if name in names else mixes.get(name, {})) for name in PRESETS]
+    perfect_sync = [clip(name, dict.fromkeys(ingredients(name, by_spelling), 1.0)) for name in ARKIT_NAMES]
+    consonants = [clip(name, {f"vrc.v_{name.lower()}": 1.0}) for name in CONSONANTS]
+    return [
+        *(preset for preset in presets if preset.binds),
+        *(perfect_sync if any(one.binds for one in perfect_sync) else ()),
+        *(consonants if all(one.binds for one in consonants) else ()),
+    ]

@@ -1,0 +1,26 @@
+"""An imported character's keys, as they are now, into a copy of its file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import bpy
+
+from ..formats.matching import EditedMesh
+from ..formats.patching import WeightsClip, save_back
+from . import checks
+from .faces import read_own_keys
+from .meshes import ensure_object_mode, read_triangles, rest_positions
+
+
+def save_keys_back(
+    objects: Sequence[bpy.types.Object], original: Path, copy: Path, clips: Sequence[WeightsClip] = ()
+) -> list[str]:
+    """Returns the names of the keys that were added to the file's own, or that replace one. The scene is only read."""
+    for obj in objects:
+        checks.check_mesh(obj)
+        checks.check_relative(obj)
+    ensure_object_mode(objects)
+    meshes = [EditedMesh(obj.name, rest_positions(obj), read_triangles(obj), read_own_keys(obj)) for obj in objects]
+    return save_back(meshes, original, copy, clips)
