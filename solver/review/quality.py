@@ -37,7 +37,7 @@ class Reviewer:
     """Looks at one face. It knows where the lids and lips are, and nothing of how the keys were made."""
 
     def __init__(self, face: Face, anatomy: Anatomy, settings: Settings, reference: Reference | None = None) -> None:
-        self._stage = stage = Stage(face, anatomy)
+        self.stage = stage = Stage(face, anatomy)
         self._settings, self._reference = settings, reference
         self._eyes, self._mouth = [Eye(stage, side) for side in stage.head.skin.eyes], Mouth(stage)
         hidden = np.logical_or.reduce([self._mouth.contents, *(eye.triangles for eye in self._eyes)])
@@ -67,7 +67,7 @@ class Reviewer:
     ) -> Generator[Progress, None, tuple[dict[str, KeyQuality], dict[str, dict[str, float]]]]:
         """The quality of the named keys, and of the worst mix for each fault that no key explains. Also all the
         mixes' weights, worst first. `arkit` takes ARKit's names to the rig's own."""
-        rig, total = Rig(self._stage, read, arkit), len(names) + len(mixes)
+        rig, total = Rig(self.stage, read, arkit), len(names) + len(mixes)
         quality: dict[str, KeyQuality] = {}
         for done, name in enumerate(sorted(names, key=lambda name: rig.meanings.get(name) in SHOWN_WITH)):
             yield Progress(done / total, "Checking the keys")
@@ -102,7 +102,7 @@ class Reviewer:
         if len(weights) > 1:
             findings = rig.unexplained(findings, weights)
         if meaning == "tongueOut":
-            findings += inspect_tongue(self._stage, self._mouth.contents, alone)
+            findings += inspect_tongue(self.stage, self._mouth.contents, alone)
         folds, creased = (0.0, np.empty(0, int)) if lacks_its_jaw else self._creases.folded(pose.motion)
         if folds and self._reference and intent and len(weights) == 1:
             folds = max(folds - self._reference.folds(intent), 0)
@@ -125,7 +125,7 @@ class Reviewer:
 
     def _on_face(self, found: Finding) -> Finding:
         """The finding at the face's own vertices, if it is a fault."""
-        head = self._stage.head
+        head = self.stage.head
         if found.severity <= 1:
             return found
         return replace(found, points=head.vertices[mask_of(found.points, len(head.points))[head.welded]])
@@ -133,8 +133,8 @@ class Reviewer:
     def _lip_error(self, intent: Intent | None, motion: Floats) -> float:
         if not self._reference or not intent:
             return 0.0
-        mouth = self._stage.head.skin.mouth
-        return self._reference.lip_error(intent, mouth, mouth.rungs @ motion[self._stage.rim(mouth)])
+        mouth = self.stage.head.skin.mouth
+        return self._reference.lip_error(intent, mouth, mouth.rungs @ motion[self.stage.rim(mouth)])
 
     def _quality(self, pose: Pose, findings: Sequence[Finding], weights: dict[str, float]) -> KeyQuality:
         faults = sorted(

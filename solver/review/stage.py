@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
 from ..anatomy.openings import Opening
 from ..geometry.curves import resample
-from ..geometry.raster import rasterize
+from ..geometry.raster import Fragments, rasterize
 from ..geometry.vectors import length, mask_of, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
@@ -137,15 +137,21 @@ class View:
                 return picture
             low, high = pixels.min(axis=0), pixels.max(axis=0)
         points = self._rest if motion is None else self._rest + motion.take(self.points, axis=0) @ self._to_pixels
-        # On a dense head most triangles fall between pixels.
-        covers = np.ones(len(self.triangles), bool)
-        for axis in (0, 1):
-            a, b, c = points[:, axis].take(self._corners)
-            first, last = np.ceil(np.minimum(np.minimum(a, b), c)), np.maximum(np.maximum(a, b), c)
-            covers &= np.maximum(first, low[axis]) <= np.minimum(last, high[axis])
-        drawn = np.flatnonzero(covers)
-        loose = points.take(self._corners.take(drawn, axis=1).T.ravel(), axis=0)
-        seen = rasterize(loose, np.arange(len(loose)).reshape(-1, 3), low, high)
-        picture.triangle[seen.columns, seen.rows] = self.triangles[drawn[seen.corners[:, 0] // 3]]
-        picture.nearness[seen.columns, seen.rows] = seen.blend(loose[:, 2:])[:, 0]
+        seen, triangles = draw(points, self._corners, low, high)
+        picture.triangle[seen.columns, seen.rows] = self.triangles[triangles]
+        picture.nearness[seen.columns, seen.rows] = seen.blend(points[:, 2:])[:, 0]
         return picture
+
+
+def draw(points: Floats, corners: Ints, low: Ints, high: Ints) -> tuple[Fragments, Ints]:
+    """As `rasterize` for triangles with (3, m) `corners`, and which of them each pixel shows."""
+    # On a dense head most triangles fall between pixels.
+    covers = np.ones(corners.shape[1], bool)
+    for axis in (0, 1):
+        a, b, c = points[:, axis].take(corners)
+        first, last = np.ceil(np.minimum(np.minimum(a, b), c)), np.maximum(np.maximum(a, b), c)
+        covers &= np.maximum(first, low[axis]) <= np.minimum(last, high[axis])
+    drawn = np.flatnonzero(covers)
+    loose = corners.take(drawn, axis=1).T.ravel()
+    seen = rasterize(points.take(loose, axis=0), np.arange(len(loose)).reshape(-1, 3), low, high)
+    return replace(seen, corners=loose[seen.corners]), drawn[seen.corners[:, 0] // 3]

@@ -1,0 +1,143 @@
+"""Pictures of a face in any pose, with its textures. What has none is clay, coloured by what it was taken for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..solver.anatomy.frame import FORWARD, UP
+from ..solver.anatomy.openings import Opening
+from ..solver.geometry import mesh
+from ..solver.geometry.raster import Fragments
+from ..solver.geometry.vectors import length, smoothstep, unit
+from ..solver.marks.tracing import MOUTH
+from ..solver.model.arrays import Bools, Floats, Ints
+from ..solver.model.names import Role
+from ..solver.review.stage import Stage, draw
+
+BACKGROUND = (0.17, 0.18, 0.2)
+IRIS = (0.12, 0.2, 0.28)
+TEETH = (0.97, 0.95, 0.88)
+LINING = (0.42, 0.18, 0.2)
+COLOURS = {
+    Role.SKIN: (0.86, 0.72, 0.63),
+    Role.EYEBALL: (1.0, 1.0, 1.0),
+    Role.UPPER_TEETH: TEETH,
+    Role.LOWER_TEETH: TEETH,
+    Role.MOUTH: TEETH,
+    Role.TONGUE: (0.82, 0.38, 0.4),
+    Role.FOLLOWER: (0.3, 0.22, 0.18),
+    Role.STILL: (0.5, 0.52, 0.56),
+}
+LIGHT = unit(np.array([-0.35, 0.5, 0.8], np.float32))
+# Seen a little from the side, so that a jaw's or a lip's push forward shows.
+TURN = np.radians(15)
+VIEW = np.array([[np.cos(TURN), 0, np.sin(TURN)], [0, 1, 0], [-np.sin(TURN), 0, np.cos(TURN)]])
+# Room around the eyes and lips, as a multiple of their extent.
+MARGIN = 2.3
+UNSEEN = 0.05  # pixels
+HAIRLINE = 0.45  # in face sizes over the eyes: a still part that reaches higher is hair or a hat
+CLEAR_PASSES = 5
+PAINTED_SHADING = 0.5  # an exponent on the light, as textures have their own shadows
+
+
+class Portrait:
+    """Square pictures of `size` pixels, bottom row first. Hair is left out, as it would hide the brows."""
+
+    def __init__(self, stage: Stage, size: int) -> None:
+        self._stage, head = stage, stage.head
+        self._clay = np.zeros((len(stage.triangles), 3), np.float32)
+        for role, colour in COLOURS.items():
+            self._clay[stage.taken_for(role)] = colour
+        self._clay[stage.inside[MOUTH] & (head.skin.mouth.centre[FORWARD] - stage.centres[:, FORWARD] > 0.2)] = LINING
+        self._is_eyeball, self._is_painted = stage.taken_for(Role.EYEBALL), _is_painted(stage)
+
+        seen = np.concatenate([opening.points for opening in head.skin.openings.values()]) @ VIEW
+        low, high = seen.min(axis=0), seen.max(axis=0)
+        scale = size / max(MARGIN * (high - low)[1], 1.5 * (high - low)[0])
+        self._to_pixels = (VIEW * scale).astype(np.float32)
+        self._rest = ((stage.points @ VIEW - (low + high) / 2) * scale + size / 2).astype(np.float32)
+        self._off_gaze = _off_gaze(stage.points, head.skin.eyes.values()).astype(np.float32)
+        self._sums = mesh.corner_sums(stage.triangles, len(stage.points))
+        self._layers = _layers(stage, self._is_painted)
+        self.at_rest = np.empty((size, size, 3), np.float32)
+        self._draw(self.at_rest, self._rest, np.zeros(2, int), np.full(2, size - 1))
+
+    def posed(self, motion: Floats) -> Floats:
+        """`motion` is that of the head's points. Only the part of the picture that it touches is drawn again."""
+        picture, points = self.at_rest.copy(), self._rest + motion @ self._to_pixels
+        touched = self._stage.triangles[self._stage.touching(length(points - self._rest) > UNSEEN)].ravel()
+        if len(touched):
+            swept = np.r_[points[touched, :2], self._rest[touched, :2]]
+            low, high = np.clip([swept.min(axis=0) - 4, swept.max(axis=0) + 4], 0, len(picture) - 1).astype(int)
+            self._draw(picture, points, low, high)
+        return picture
+
+    def _draw(self, picture: Floats, points: Floats, low: Ints, high: Ints) -> None:
+        stage = self._stage
+        normals = unit(self._sums @ mesh.area_normals(points, stage.triangles))
+        nearest = np.full(picture.shape[:2], -np.inf, np.float32)
+        picture[low[1] : high[1] + 1, low[0] : high[0] + 1] = BACKGROUND
+        for layer in self._layers:
+            pixels, triangles = draw(points, stage.triangles[layer].T, low, high)
+            nearness = pixels.blend(points[:, 2:])[:, 0]
+            shown = np.flatnonzero(nearness > nearest[pixels.rows, pixels.columns])
+            pixels, triangles, nearness = pixels.only(shown), layer[triangles[shown]], nearness[shown]
+            colours = self._colours(pixels, triangles)
+            facing = unit(pixels.blend(normals))
+            facing *= np.where(facing[:, 2:] < 0, -1, 1)
+            light = 0.25 + 0.6 * np.maximum(facing @ LIGHT, 0) + 0.2 * facing[:, 2]
+            light[self._is_painted[triangles]] **= PAINTED_SHADING
+            at, alpha = (pixels.rows, pixels.columns), colours[:, 3:]
+            picture[at] += alpha * (colours[:, :3] * light[:, None] - picture[at])
+            nearest[at] = np.where(alpha[:, 0] > 0.5, nearness, nearest[at])
+
+    def _colours(self, pixels: Fragments, triangles: Ints) -> Floats:
+        colours = np.ones((len(triangles), 4), np.float32)
+        colours[:, :3], is_painted = self._clay[triangles], self._is_painted[triangles]
+        eye = np.flatnonzero(self._is_eyeball[triangles] & ~is_painted)
+        iris = smoothstep(1.05, 0.95, length(pixels.only(eye).blend(self._off_gaze)))
+        colours[eye, :3] += iris[:, None] * (IRIS - colours[eye, :3])
+        numbers = self._stage.numbers[triangles[is_painted]]
+        colours[is_painted] = self._stage.evidence.colours_at(numbers, pixels.weights[is_painted])
+        return np.nan_to_num(colours, nan=0.8)
+
+
+def _is_painted(stage: Stage) -> Bools:
+    """Per triangle, whether it has a colour of its own. One plain colour on everything is no paint."""
+    evidence = stage.evidence
+    images = [material.image for material in evidence.materials]
+    looks = {image.tobytes() if image.size == 4 else id(image) for image in images if image is not None}
+    is_known = [image is not None and (image.size > 4 or len(looks) > 1) for image in images]
+    if evidence.material_of is None:
+        return np.zeros(len(stage.triangles), bool)
+    return np.asarray(np.array(is_known)[evidence.material_of[stage.numbers]])
+
+
+def _layers(stage: Stage, is_painted: Bools) -> list[Ints]:
+    """The solid triangles, and then the see-through ones in several passes, so that one card shows behind another."""
+    top = np.full(stage.island.max() + 1, -np.inf)
+    np.maximum.at(top, stage.island, stage.centres[:, UP])
+    hairline = max(eye.centre[UP] + eye.height / 2 for eye in stage.head.skin.eyes.values()) + HAIRLINE
+    shown = ~stage.taken_for(Role.STILL) | (top[stage.island] < hairline)
+    is_clear = shown & is_painted
+    is_clear[is_clear] = stage.evidence.colours_of(stage.numbers[is_clear])[:, 3] < 1
+    is_clear = shown & is_painted & np.isin(stage.island, stage.island[is_clear & ~stage.is_skin]) | is_clear
+    turn = np.unique(stage.island * is_clear, return_inverse=True)[1] % CLEAR_PASSES
+    layers = [shown & ~is_clear, *(is_clear & (turn == number) for number in range(CLEAR_PASSES))]
+    return [np.flatnonzero(layer) for layer in layers if layer.any()]
+
+
+def _off_gaze(points: Floats, eyes: Iterable[Opening]) -> Floats:
+    """Each point's offset from the axis of the nearest eye, in iris radii. An iris shows where an eyeball turns."""
+    offsets = np.zeros_like(points)
+    nearest = np.full(len(points), np.inf)
+    for eye in eyes:
+        low, high, gaze = eye.points.min(axis=0), eye.points.max(axis=0), eye.axes[2]
+        from_centre = points - (low + high) / 2
+        is_nearer = length(from_centre) < nearest
+        nearest = np.minimum(nearest, length(from_centre))
+        sideways = from_centre - np.outer(from_centre @ gaze, gaze)
+        offsets[is_nearer] = sideways[is_nearer] / (0.2 * length(high - low))
+    return offsets
