@@ -11,6 +11,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,14 @@ import bpy
 
 from ..formats.atomic import write_json
 from ..formats.mark_files import read_mark_file
+from ..formats.references import gltf_files, side_files
 from ..pipeline.report import counted, listed
-from ..scene.files import check_readable, geometry_files, open_file, save_file
+from ..scene.files import check_readable, external_files, missing_textures, open_file, save_file
 from ..solver.model.errors import TransferError
 from .arguments import make_parser
 from .faces import FaceChoice
+from .inputs import Inputs, identity
+from .outputs import OutputGuard
 from .plan import Task, plan_tasks
 from .presets import chosen_settings
 from .receipts import Receipt, digest
@@ -43,6 +47,9 @@ Outcome = dict[str, Any]
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
     parser = make_parser()
     try:
         options = parser.parse_args(arguments)
@@ -54,8 +61,8 @@ def run(arguments: Sequence[str]) -> int:
     scene_file = Path(bpy.data.filepath) if bpy.data.filepath else None
     with tempfile.TemporaryDirectory(prefix="expression_transfer_") as scratch:
         try:
-            tasks = plan_tasks(options, scene_file)
-            batch, scene_copy = _prepare(options, Path(scratch))
+            tasks, inputs = plan_tasks(options, scene_file)
+            batch, scene_copy = _prepare(options, inputs, Path(scratch))
         except (TransferError, OSError) as error:
             print(f"error: {error}", file=sys.stderr, flush=True)
             return WRONG_OPTIONS
@@ -63,19 +70,24 @@ def run(arguments: Sequence[str]) -> int:
     return _conclude(options, outcomes)
 
 
-def _prepare(options: Namespace, scratch: Path) -> tuple[Batch, Path | None]:
+def _prepare(options: Namespace, inputs: Inputs, scratch: Path) -> tuple[Batch, Path | None]:
     """Read all that the targets share. Also returns a copy of the open scene, if the source's file displaced it."""
     source_marks = [read_mark_file(options.source_marks)] if options.source_marks else []
     choice = FaceChoice("source", options.source, options.source_parts, source_marks)
     marks = [read_mark_file(path) for path in options.marks or ()]
     batch = Batch(
-        options, chosen_settings(options), choice, FaceChoice("target", options.target, options.target_parts, marks)
+        options,
+        chosen_settings(options),
+        choice,
+        FaceChoice("target", options.target, options.target_parts, marks),
+        inputs,
     )
     scene_copy = None
     if options.source_file and not options.target_file:
         save_file(scene_copy := scratch / "scene.blend")
     if options.source_file or (options.target_file and options.source and options.source in bpy.data.objects):
         source = load_source(choice, options.source_file, scratch / "source.blend" if options.animation else None)
+        inputs.add(options.source_file or Path(bpy.data.filepath), external_files())
     elif options.source:
         return batch, None
     elif options.source_parts or options.source_marks:
@@ -98,21 +110,25 @@ def _shared_recipe(batch: Batch, scene_file: Path | None) -> str:
     )
 
 
-def _receipt(task: Task) -> Receipt | None:
-    return Receipt(task.file, task.output) if task.in_folder and task.file and task.output else None
+def _receipt(task: Task, scene_file: Path | None) -> Receipt | None:
+    """None where nothing is written, or the input itself is."""
+    file = task.file or scene_file
+    if task.output is None or (file and identity(file) == identity(task.output)):
+        return None
+    return Receipt(file, task.output)
 
 
 def _do_all(batch: Batch, tasks: Sequence[Task], scene_file: Path | None, scene_copy: Path | None) -> list[Outcome]:
     recipe = _shared_recipe(batch, scene_file)
     outcomes: dict[Task, Outcome] = {}
     # A target that was cut short comes last, in case it was what brought Blender down.
-    queue = sorted(tasks, key=lambda task: bool((receipt := _receipt(task)) and receipt.was_interrupted))
+    queue = sorted(tasks, key=lambda task: bool((receipt := _receipt(task, scene_file)) and receipt.was_interrupted))
     for number, task in enumerate(queue, 1):
         file = task.file or scene_file
         print(f"[{number}/{len(tasks)}] {file or 'the open scene'}", flush=True)
         start = time.perf_counter()
         try:
-            outcome = _do(batch, task, task.file or scene_copy, recipe)
+            outcome = _do(batch, task, scene_file, scene_copy, recipe)
         except Exception as error:
             is_expected = isinstance(error, TransferError | OSError)
             if not is_expected:
@@ -124,25 +140,27 @@ def _do_all(batch: Batch, tasks: Sequence[Task], scene_file: Path | None, scene_
     return [outcomes[task] for task in tasks]
 
 
-def _do(batch: Batch, task: Task, file: Path | None, shared_recipe: str) -> Outcome:
-    if file:
-        check_readable(file)
-    receipt = _receipt(task)
-    if receipt is None or file is None:
-        return _work(batch, task, file)
-    recipe = digest(geometry_files(file), shared_recipe)
-    earlier = None if batch.options.force else receipt.finished_outcome(recipe)
-    if earlier and receipt.output_was_edited:
-        return earlier | {"status": "skipped", "notes": ["The output was changed since, and is left as it is"]}
-    if earlier and _is_complete(earlier, batch, task):
-        return earlier | {"status": "skipped"}
-    receipt.start(batch.options.force)
-    try:
-        outcome = _work(batch, task, file)
-    except Exception:
-        receipt.give_up()
-        raise
-    receipt.finish(recipe, outcome)
+def _do(batch: Batch, task: Task, scene_file: Path | None, scene_copy: Path | None, shared_recipe: str) -> Outcome:
+    if task.file:
+        check_readable(task.file)
+    receipt, force = _receipt(task, scene_file), batch.options.force
+    if receipt is None:
+        return _work(batch, task, scene_file, scene_copy, None)[0]
+    recipe = digest([task.file, *gltf_files(task.file, "buffers")], shared_recipe) if task.file else ""
+    with receipt.held():
+        # The open scene need not be as its file is, so it is never taken for done.
+        earlier = receipt.finished_outcome(recipe) if task.file and not force else None
+        if earlier and receipt.output_was_edited:
+            return earlier | {"status": "skipped", "notes": ["The output was changed since, and is left as it is"]}
+        if earlier and _is_complete(earlier, batch, task):
+            return earlier | {"status": "skipped"}
+        receipt.start(force)
+        try:
+            outcome, reads = _work(batch, task, scene_file, scene_copy, receipt)
+        except Exception:
+            receipt.give_up()
+            raise
+        receipt.finish(recipe, reads, outcome)
     return outcome
 
 
@@ -155,10 +173,24 @@ def _is_complete(earlier: Outcome, batch: Batch, task: Task) -> bool:
     return not (lacks_sheet or lacks_quality or batch.options.save_marks)
 
 
-def _work(batch: Batch, task: Task, file: Path | None) -> Outcome:
-    if file:
-        open_file(file)
-    return {"status": "done"} | (transfer_open_scene(batch, task) if task.output else save_marks_only(batch))
+def _work(
+    batch: Batch, task: Task, scene_file: Path | None, scene_copy: Path | None, receipt: Receipt | None
+) -> tuple[Outcome, list[Path]]:
+    """The task's outcome, and the further files that its input reads."""
+    if opened := task.file or scene_copy:
+        open_file(opened)
+    if task.output is None:
+        return {"status": "done"} | save_marks_only(batch), []
+    file, missing = task.file or scene_file, missing_textures()
+    reads = [*external_files(), *(side_files(task.file) if task.file else ())]
+    batch.inputs.add(file, reads)
+    if batch.options.contact_sheet and task.sheet:
+        batch.inputs.check_writable(task.sheet)
+    guard = OutputGuard(task.output, batch.inputs, receipt, None if receipt else file, batch.options.force)
+    outcome = {"status": "done"} | transfer_open_scene(batch, task, guard)
+    if missing:
+        outcome["warnings"] = [*outcome["warnings"], f"Textures are missing: {listed(missing)}"]
+    return outcome, reads
 
 
 def _show(outcome: Outcome) -> None:

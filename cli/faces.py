@@ -20,6 +20,7 @@ from ..scene.marks import is_marked_head
 from ..scene.meshes import active_scene, ensure_object_mode, key_blocks, mesh_of
 from ..scene.placement import assign_parts
 from ..solver.model.errors import TransferError
+from ..solver.model.limits import check_size
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def named_parts(choice: FaceChoice) -> list[bpy.types.Object]:
 
 
 def find_head(
-    choice: FaceChoice, meshes: Sequence[bpy.types.Object]
+    choice: FaceChoice, meshes: Sequence[bpy.types.Object], key_count: int = 0
 ) -> tuple[bpy.types.Object, MarkedFace[ObjectPiece] | None]:
     """The head, with the mark files applied. If its marks had to be detected to find it, also those."""
     head = checks.find_object(choice.head) if choice.head else None
@@ -55,6 +56,8 @@ def find_head(
         meshes = [head, *find_parts(choice, head, meshes)] if choice.mark_files else [head]
     if not meshes:
         raise TransferError(f"There is no mesh to take as the {choice.role}")
+    largest = head or max(meshes, key=lambda obj: len(mesh_of(obj).vertices))
+    check_size(len(mesh_of(largest).vertices), key_count, f'"{largest.name}"')  # before the search, which takes long
     _apply_mark_files(choice, meshes)
     if head:
         return head, None

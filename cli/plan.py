@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 
-from ..scene.files import READABLE, WRITABLE, files_in
+from ..formats.references import side_files
+from ..scene.files import READABLE, WRITABLE, external_files, files_in
 from ..solver.model.errors import TransferError
+from .inputs import Inputs, identity
 
 
 @dataclass(frozen=True)
@@ -21,25 +23,14 @@ class Task:
 
     file:      None for the open scene.
     output:    None when only its marks are saved.
-    in_folder: whether the output's name was derived, in a folder that other runs may write to as well.
     """
 
     file: Path | None
     output: Path | None
-    in_folder: bool = False
 
     @property
     def sheet(self) -> Path | None:
         return self.output and self.output.with_name(self.output.name + ".png")
-
-
-def _identity(path: Path) -> object:
-    """Equal for two paths to one file, through links too."""
-    try:
-        status = path.stat()
-    except OSError:
-        return path.resolve()
-    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
 def _spelling(path: Path) -> str:
@@ -93,7 +84,12 @@ def _tasks(options: Namespace, open_file: Path | None) -> list[Task]:
             return [Task(first, None)]
         raise TransferError("Say where to write with --output, a file or a folder")
     output = Path(options.output).expanduser().absolute() if options.output else None
-    if output and output.suffix.lower() in READABLE and not output.is_dir():
+    if (
+        output
+        and output.suffix.lower() in READABLE
+        and not output.is_dir()
+        and not options.output.endswith(("/", os.sep))
+    ):
         return [Task(first, _single_output(output, len(files), options.format))]
     named = files or ([open_file] if open_file else [])
     if not named:
@@ -103,10 +99,7 @@ def _tasks(options: Namespace, open_file: Path | None) -> list[Task]:
     else:
         _check_folder(output, options.output, len(named))
         outputs = [output / name for name in _output_names(named, options.format)]
-    return [
-        Task(file if files else None, path, in_folder=_identity(path) != _identity(file))
-        for file, path in zip(named, outputs, strict=True)
-    ]
+    return [Task(file if files else None, path) for file, path in zip(named, outputs, strict=True)]
 
 
 def _single_output(output: Path, count: int, chosen_format: str | None) -> Path:
@@ -125,25 +118,33 @@ def _check_folder(folder: Path, typed: str, count: int) -> None:
         raise TransferError(f"--output must end in one of {', '.join(WRITABLE)}, or be a folder ending in /: {typed}")
 
 
-def plan_tasks(options: Namespace, open_file: Path | None) -> list[Task]:
-    """The targets in order. Refuses a plan that writes one file twice, or over an input."""
-    tasks = _tasks(options, open_file)
+def _inputs(options: Namespace, open_file: Path | None, tasks: Sequence[Task]) -> Inputs:
     source_files = [options.source_file]
     if options.source_file and options.source_file.is_dir():
         source_files = files_in(options.source_file, (".obj",))
-    reads = [open_file, *source_files, options.source_marks, *(options.marks or ()), *(task.file for task in tasks)]
-    inputs = {_identity(path) for path in reads if path}
+    inputs = Inputs()
+    inputs.add(open_file, external_files())
+    for path in (*source_files, options.source_marks, *(options.marks or ()), *(task.file for task in tasks)):
+        inputs.add(path, side_files(path) if path else ())
+    return inputs
+
+
+def plan_tasks(options: Namespace, open_file: Path | None) -> tuple[list[Task], Inputs]:
+    """The targets in order, and all that is read. Refuses a plan that writes one file twice, or over an input."""
+    tasks = _tasks(options, open_file)
+    inputs = _inputs(options, open_file, tasks)
     writes: list[tuple[Path | None, Path | None]] = [(options.report, None), (options.save_marks, None)]
     for task in tasks:
         writes += [(task.output, task.file or open_file), (task.sheet if options.contact_sheet else None, None)]
     written: set[str] = set()
     for path, own_input in ((path, own_input) for path, own_input in writes if path):
-        is_own = own_input is not None and _identity(path) == _identity(own_input)
-        if _identity(path) in inputs and not (is_own and options.in_place):
-            raise TransferError(f"{path} is an input. Write elsewhere" + (", or pass --in-place" if is_own else ""))
+        is_own = own_input is not None and identity(path) == identity(own_input)
+        if is_own and not options.in_place:
+            raise TransferError(f"{path} is an input. Write elsewhere, or pass --in-place")
+        inputs.check_writable(path, own_input if is_own else None)
         if _spelling(path) in written:
             raise TransferError(f"Two results would be written to {path}. Rename one of them")
         if path.is_dir():
             raise TransferError(f"{path} is a folder, where a file is to be written")
         written.add(_spelling(path))
-    return tasks
+    return tasks, inputs

@@ -1,7 +1,8 @@
-"""What an output in a folder was made from, so that a batch can resume, and jobs can share the folder.
+"""What an output was made from, so that a batch can resume, and jobs can share a folder.
 
-Each output has a receipt of its own, in a hidden folder beside it. A job creates the receipt
-before it starts, which claims the output's name, and completes it once the output is whole.
+Each output has a receipt of its own, in a hidden folder beside it. It names the input, and holds the digest of the
+output as it was written, by which later edits are known. A running job says so, and adds the new output's digest
+just before it replaces the old. So whenever a job is killed, the receipt knows the file that is there.
 """
 
 from __future__ import annotations
@@ -9,14 +10,17 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..formats.atomic import remove_leftovers, write_json
+from ..formats.locks import holding
 from ..solver.model.errors import TransferError
 
 FOLDER = ".expression_transfer"
+LOCK = "lock"
 VERSION = 1
 
 
@@ -29,11 +33,21 @@ def digest(files: Iterable[Path], *values: object) -> str:
     return total.hexdigest()
 
 
+def _relative(path: Path, folder: Path) -> str:
+    try:  # since a farm's machines may mount the folders in different places
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
 class Receipt:
-    def __init__(self, file: Path, output: Path) -> None:
+    """Of `output`, made from `file`, or with None from an open scene that has none."""
+
+    def __init__(self, file: Path | None, output: Path) -> None:
         self._file, self._output = file, output
         self._path = output.parent / FOLDER / f"{output.name}.json"
         self._stored = self._read()
+        self._claim = {"version": VERSION, "input": _relative(file, output.parent) if file else ""}
 
     def _read(self) -> dict[str, Any]:
         try:
@@ -42,19 +56,21 @@ class Receipt:
             return {}
         return stored if isinstance(stored, dict) and stored.get("version") == VERSION else {}
 
-    def _claim(self) -> dict[str, Any]:
-        try:  # relative, since a farm's machines may mount the folders in different places
-            name = os.path.relpath(self._file.resolve(), self._output.parent.resolve())
-        except ValueError:  # on another drive
-            name = str(self._file)
-        return {"version": VERSION, "input": Path(name).as_posix()}
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Be the only job at work on the output. Another that is, is waited for."""
+        with holding(self._path.parent / LOCK, self._output.name) as is_alone:
+            self._stored = self._read()
+            if is_alone:
+                remove_leftovers(self._output)
+            yield
 
     def _check_owner(self) -> None:
-        other = (self._output.parent / str(self._stored.get("input", self._file))).resolve()
-        if other.is_file() and not other.samefile(self._file):
+        other = (self._output.parent / str(self._stored.get("input", ""))).resolve()
+        if self._output.exists() and other.is_file() and not (self._file and other.samefile(self._file)):
             raise TransferError(
-                f"{self._output} is the result of {other}, which has the same name. "
-                "Give this target another --output folder, or replace that result with --force"
+                f"{self._output} is the result of {other}. "
+                "Give this target another --output, or replace that result with --force"
             )
 
     @property
@@ -63,33 +79,46 @@ class Receipt:
 
     @property
     def output_was_edited(self) -> bool:
-        return self._output.is_file() and self._stored.get("output") != digest([self._output])
+        known = (self._stored.get("output"), self._stored.get("next_output"))
+        return self._output.is_file() and digest([self._output]) not in known
+
+    def _check_unedited(self) -> None:
+        if self.output_was_edited:
+            why = "was changed after it was written" if self._stored else "is there already, and no batch made it"
+            raise TransferError(f"{self._output} {why}. Move it away, or replace it with --force")
 
     def finished_outcome(self, recipe: str) -> dict[str, Any] | None:
-        """The outcome of an earlier run, if its output is there and was made from the same input and options."""
+        """The outcome of an earlier run, if its output is there and was made from the same files and options."""
         self._check_owner()
-        is_done = self._stored.get("recipe") == recipe and self._output.is_file() and not self.was_interrupted
-        return self._stored.get("outcome") if is_done else None
+        if self._stored.get("recipe") != recipe or not self._output.is_file() or self.was_interrupted:
+            return None
+        reads: dict[str, str] = self._stored.get("reads", {})
+        is_current = all(digest([self._output.parent / name]) == known for name, known in reads.items())
+        return self._stored.get("outcome") if is_current else None
 
     def start(self, force: bool) -> None:
         """Claim the output, unless it holds another input's result or somebody's work."""
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        claim = self._claim() | {"running": True}
-        if not force and not self.was_interrupted and self.output_was_edited:
-            why = "was changed after it was written" if self._stored else "is there already, and no batch made it"
-            raise TransferError(f"{self._output} {why}. Move it away, or replace it with --force")
-        try:
-            with self._path.open("x", encoding="utf-8") as file:
-                json.dump(claim, file)
-        except FileExistsError:
-            self._stored = self._read()
-            if not force:
-                self._check_owner()
-            write_json(self._path, claim)
-        remove_leftovers(self._output)
+        if not force:
+            self._check_owner()
+            self._check_unedited()
+        self._write_running()
 
-    def finish(self, recipe: str, outcome: dict[str, Any]) -> None:
-        write_json(self._path, self._claim() | {"recipe": recipe, "output": digest([self._output]), "outcome": outcome})
+    def expect(self, written: Path, force: bool) -> None:
+        """The output is about to be replaced by this file."""
+        if not force:
+            self._check_unedited()  # while the job ran
+        self._write_running(next_output=digest([written]))
+
+    def _write_running(self, **more: str) -> None:
+        is_ours = self._output.is_file() and not self.output_was_edited
+        known = digest([self._output]) if is_ours else self._stored.get("output")
+        write_json(self._path, self._claim | {"running": True, "output": known, **more})
+
+    def finish(self, recipe: str, reads: Iterable[Path], outcome: dict[str, Any]) -> None:
+        """`reads` are the further files that the input turned out to read, such as its textures."""
+        digests = {_relative(path, self._output.parent): digest([path]) for path in reads}
+        made = {"recipe": recipe, "reads": digests, "output": digest([self._output]), "outcome": outcome}
+        write_json(self._path, self._claim | made)
 
     def give_up(self) -> None:
         """Put the receipt back as it was, since the output was not touched."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import bpy
 
+from ..formats.atomic import Approval
 from ..pipeline.marking import MarkedFace, with_all_marks
 from ..pipeline.platforms import mix_recipes
 from ..pipeline.report import listed
@@ -25,6 +26,7 @@ from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
 from ..solver.model.settings import Settings
 from .faces import FaceChoice, find_head, find_parts, named_parts, scene_meshes
+from .inputs import Inputs
 from .plan import Task
 from .source import Source, visiting
 
@@ -37,6 +39,7 @@ class Batch:
     settings: Settings
     source_choice: FaceChoice
     target_choice: FaceChoice
+    inputs: Inputs
     source: Source | None = None
 
     @property
@@ -68,17 +71,23 @@ def key_options(options: Namespace, source_keys: Sequence[str]) -> tuple[list[st
     return [name for name in names if name in wanted - skipped], strengths
 
 
+def _key_count(batch: Batch, source_keys: Sequence[str]) -> int:
+    """At least so many keys will be written."""
+    options = batch.options
+    return 0 if options.keys or options.skip_keys or not (options.output or options.in_place) else len(source_keys)
+
+
 def _find_job(batch: Batch) -> tuple[Job, dict[str, MarkedFace[ObjectPiece] | None]]:
     """The faces in the open scene, and any marks that were detected to find them."""
     source_choice, target_choice = batch.source_choice, batch.target_choice
     if batch.source:
         meshes = scene_meshes()
-        head, found = find_head(target_choice, meshes)
+        head, found = find_head(target_choice, meshes, _key_count(batch, list(batch.source.scene.face.keys)))
         job = Job(head, batch.source.scene, find_parts(target_choice, head, meshes))
         return job, {"source": batch.source.found, "target": found}
     source, _ = find_head(source_choice, scene_meshes(named_parts(target_choice)))
     meshes = scene_meshes([source, *named_parts(source_choice)])
-    head, found = find_head(target_choice, meshes)
+    head, found = find_head(target_choice, meshes, _key_count(batch, key_names([source])))
     parts = find_parts(target_choice, head, meshes, source)
     return Job(head, source, parts, find_parts(source_choice, source, scene_meshes(parts), head)), {"target": found}
 
@@ -94,7 +103,7 @@ def save_marks_only(batch: Batch) -> dict[str, Any]:
     return {"summary": summary, "detected": detected, "warnings": list(marked.warnings), "notes": []}
 
 
-def transfer_open_scene(batch: Batch, task: Task) -> dict[str, Any]:
+def transfer_open_scene(batch: Batch, task: Task, approve: Approval) -> dict[str, Any]:
     """Transfer in the open scene and write the task's files. Returns its entry for the report."""
     options = batch.options
     job, found = _find_job(batch)
@@ -115,7 +124,7 @@ def transfer_open_scene(batch: Batch, task: Task) -> dict[str, Any]:
         report = run_transfer(replace(job, animation_from=guests))
     for role, marked in found.items():
         if marked:
-            report.add_detection(role, marked.loaded.name, list(marked.found), marked.warnings)
+            report.add_detection(role, marked.owners, list(marked.found), marked.warnings)
     outcome = {"summary": report.summary(), **report.to_dict()}
     if batch.measures:
         quality = measure_keys(job)
@@ -131,5 +140,5 @@ def transfer_open_scene(batch: Batch, task: Task) -> dict[str, Any]:
         for obj in objects:
             clear_all_marks(obj)
     if task.output:
-        save_file(task.output)
+        outcome["notes"] = [*report.notes, *save_file(task.output, approve)]
     return outcome

@@ -6,12 +6,15 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
 
 SUFFIX = ".partial"
+
+# Is shown each destination with its finished scratch file, before any is put in place. It raises to stop them all.
+Approval = Callable[[Mapping[Path, Path]], None]
 
 
 def _remove(path: Path) -> None:
@@ -22,7 +25,7 @@ def _remove(path: Path) -> None:
 
 
 def remove_leftovers(path: Path) -> None:
-    """Remove what a killed process had written towards this path."""
+    """Remove what a killed process had written towards this path. No other may be writing to it now."""
     for leftover in path.parent.glob(f".{escape(path.name)}.{'?' * 8}{SUFFIX}*"):
         _remove(leftover)
 
@@ -37,30 +40,34 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
         _remove(scratch)
 
 
-def _publish(written: Path, path: Path) -> None:
-    with written.open("rb+") as file:
-        os.fsync(file.fileno())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    written.replace(path)
+def _publish(files: Mapping[Path, Path], approve: Approval | None) -> None:
+    for written in files.values():
+        with written.open("rb+") as file:
+            os.fsync(file.fileno())
+    if approve:
+        approve(files)
+    for path, written in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        written.replace(path)
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path, approve: Approval | None = None) -> Iterator[Path]:
     """A path in the same folder to write to, which becomes `path` if the block ends well."""
     with _scratch_beside(path) as scratch:
         yield scratch
-        _publish(scratch, path)
+        _publish({path: scratch}, approve)
 
 
 @contextmanager
-def atomic_files(path: Path) -> Iterator[Path]:
+def atomic_files(path: Path, approve: Approval | None = None) -> Iterator[Path]:
     """For a writer that needs the true file name, and may put more files beside it. `path` appears last."""
     with _scratch_beside(path) as folder:
         folder.mkdir()
         main = folder / path.name
         yield main
-        for written in [*(file for file in folder.rglob("*") if file.is_file() and file != main), main]:
-            _publish(written, path.parent / written.relative_to(folder))
+        written = [*(file for file in folder.rglob("*") if file.is_file() and file != main), main]
+        _publish({path.parent / file.relative_to(folder): file for file in written}, approve)
 
 
 def write_text(path: Path, text: str) -> None:

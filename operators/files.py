@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
+from ..scene.editing.context import current
 from ..solver.model.errors import TransferError
 from ..state.guidance import needs_keys, present_marks
 from ..state.properties import State, is_in_scene
-from .base import Action
+from ..state.session import session
+from .base import Action, Status
 from .marks import MarkAction, marked_head
 
 
@@ -139,40 +141,60 @@ class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
 
 
 class EXPRESSION_TRANSFER_OT_export(Action):
-    """End the pose, select the whole character without the source, and open Blender's exporter"""
+    """End the pose, and export the whole character without the source, with its shape keys and animation"""
 
     bl_idname = "expression_transfer.export"
     bl_label = "Export"
 
-    format: EnumProperty(name="Format", items=[("GLTF", "glTF", ""), ("FBX", "FBX", "")])
+    format: EnumProperty(name="Format", items=[("GLTF", "glTF", ""), ("FBX", "FBX", "")], options={"HIDDEN"})
     filepath: StringProperty(
-        name="File", description="Export to this file at once, without the exporter's dialog", options={"SKIP_SAVE"}
+        name="File", description="Export to this file at once", subtype="FILE_PATH", options={"SKIP_SAVE"}
     )
+    filter_glob: StringProperty(options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
         return needs_keys(state)
 
+    def _suffixes(self) -> tuple[str, ...]:
+        return (".fbx",) if self.format == "FBX" else (".glb", ".gltf")
+
+    def check(self, context: bpy.types.Context) -> bool:
+        """Give the file's name its suffix, so that the dialog warns of the very file that would be replaced."""
+        if not Path(self.filepath).name or self.filepath.lower().endswith(self._suffixes()):
+            return False
+        self.filepath += self._suffixes()[0]
+        return True
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if self.filepath:
+            return self.execute(context)
+        self.filter_glob = ";".join(f"*{suffix}" for suffix in self._suffixes())
+        self.filepath = str(Path(bpy.data.filepath or "untitled").with_suffix(self._suffixes()[0]))
+        current().window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.editing.modes import select_objects
+        from ..scene.editing.modes import object_mode
+        from ..scene.exporting import export_objects
         from ..state import posing
 
-        exporter = self.format.lower()
-        if exporter not in dir(bpy.ops.export_scene):
-            raise TransferError(f"Enable Blender's {self.format} add-on in the Preferences first")
+        if not self.filepath:
+            raise TransferError("Name the file to export to")
+        self.check(context)
         face = _face_objects(state, state.target)
         rigs = [rig for obj in face if (rig := obj.find_armature())]
         skinned = [obj for obj in context.visible_objects if obj.find_armature() in rigs]
         roots = [_root(obj) for obj in (*face, *rigs, *skinned)]
         source = _face_objects(state, state.source) if is_in_scene(state.source) else []
         family = [obj for root in roots for obj in (root, *root.children_recursive) if obj.visible_get()]
-        select_objects([*face, *(obj for obj in family if obj not in source)])
+        objects = dict.fromkeys([*face, *rigs, *(obj for obj in family if obj not in source)])
         posing.restore(state)
-        # Both exporters drop the shape keys of a mesh whose modifiers they apply.
-        options = {"export_apply": False} if self.format == "GLTF" else {"use_mesh_modifiers": False}
-        path = {"filepath": self.filepath} if self.filepath else {}
-        how = "EXEC_DEFAULT" if self.filepath else "INVOKE_DEFAULT"
-        getattr(bpy.ops.export_scene, exporter)(how, use_selection=True, **options, **path)
+        with object_mode():
+            notes = export_objects(_path(self), objects)
+        session.tell("\n".join(notes))
+        self.report({"INFO"}, f"Exported {_path(self)}")
 
 
 def _root(obj: bpy.types.Object) -> bpy.types.Object:

@@ -22,6 +22,12 @@ class MarkedFace(Generic[AnyPiece]):
     found: Mapping[str, Ints]
     warnings: tuple[str, ...]
 
+    @property
+    def owners(self) -> list[str]:
+        """The objects that the found marks are on."""
+        vertices = [int(vertex) for mark in self.found.values() for vertex in mark]
+        return list(self.loaded.by_object(vertices)) or [self.loaded.name]
+
 
 @contextmanager
 def tracing_marks(**faces: LoadedFace[Piece]) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -75,6 +75,11 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def quoted(names: Iterable[str]) -> str:
+    """Names of objects for a sentence."""
+    return listed([f'"{name}"' for name in names])
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
@@ -112,12 +117,13 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def add_detection(self, role: str, name: str, marks: Sequence[str], warnings: Sequence[str]) -> None:
+    def add_detection(self, role: str, owners: Sequence[str], marks: Sequence[str], warnings: Sequence[str]) -> None:
         """Say which marks were detected on the source or the target, if any."""
         self.warnings += warnings
         if marks:
             self.detected[role] = list(marks)
-            self.notes.append(f'Detected {listed([GROUP_PREFIX + mark for mark in marks])} on "{name}"')
+            groups = listed([GROUP_PREFIX + mark for mark in marks])
+            self.notes.append(f"Detected {groups} on {quoted(owners)}")
 
     def summary(self) -> str:
         """One line for a status bar or a log."""

@@ -60,7 +60,7 @@ def steps(
     report = _start_report(options, source, target, result)
     report.skipped |= plan.unmixed
     for role, face in marked.items():
-        report.add_detection(role, face.loaded.name, list(face.found), face.warnings)
+        report.add_detection(role, face.owners, list(face.found), face.warnings)
     motions = {name: as_platform_plays(options.platforms, name, one, result.parts) for name, one in result.keys.items()}
     keys = {
         name: NewKey(name, motion, plan.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))

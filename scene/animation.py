@@ -17,7 +17,7 @@ def _path(name: str) -> str:
     return f'key_blocks["{bpy.utils.escape_identifier(name)}"].value'
 
 
-def _animation(obj: bpy.types.Object) -> bpy.types.AnimData | None:
+def key_animation(obj: bpy.types.Object) -> bpy.types.AnimData | None:
     keys = mesh_of(obj).shape_keys
     return keys.animation_data if keys else None
 
@@ -33,12 +33,12 @@ def _action_curves(user: Any) -> Any:
 
 
 def _keyframes(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
-    curves = _action_curves(_animation(obj))
+    curves = _action_curves(key_animation(obj))
     return curves.find(_path(name)) if curves else None
 
 
-def _driver(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
-    animation = _animation(obj)
+def key_driver(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
+    animation = key_animation(obj)
     return animation.drivers.find(_path(name)) if animation else None
 
 
@@ -48,7 +48,7 @@ def _rule(curve: bpy.types.FCurve) -> bpy.types.Driver:
 
 def is_animated(obj: bpy.types.Object, name: str) -> bool:
     """Whether the key has a driver or keyframes."""
-    return bool(_driver(obj, name) or _keyframes(obj, name))
+    return bool(key_driver(obj, name) or _keyframes(obj, name))
 
 
 def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:
@@ -61,7 +61,7 @@ def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimD
 def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable[str], undo: ExitStack) -> None:
     """Make the head's sliders drive these keys of a part. Such drivers need no Python to run."""
     for name in names:
-        if _driver(part, name):
+        if key_driver(part, name):
             continue
         drivers = _ensure_animation(part, undo).drivers
         curve = drivers.new(_path(name))
@@ -75,9 +75,18 @@ def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable
         variable.targets[0].data_path = "data.shape_keys." + _path(name)
 
 
+def linked_head(part: bpy.types.Object, name: str) -> bpy.types.Object | None:
+    """The head whose slider drives this key through `link_to_head`, if any."""
+    curve = key_driver(part, name)
+    if curve is None or [variable.name for variable in _rule(curve).variables] != [LINK_VARIABLE]:
+        return None
+    head = _rule(curve).variables[0].targets[0].id
+    return head if isinstance(head, bpy.types.Object) and head.type == "MESH" else None
+
+
 def unlink_from_head(part: bpy.types.Object, name: str) -> None:
     """Remove the driver that `link_to_head` made, and no other."""
-    curve, animation = _driver(part, name), _animation(part)
+    curve, animation = key_driver(part, name), key_animation(part)
     if curve and animation and [variable.name for variable in _rule(curve).variables] == [LINK_VARIABLE]:
         animation.drivers.remove(curve)
 
@@ -95,7 +104,7 @@ def carry_animation(
         source = next((obj for obj in sources if is_animated(obj, source_name)), None)
         if source is None:
             continue
-        driver, keyframes = _driver(source, source_name), _keyframes(source, source_name)
+        driver, keyframes = key_driver(source, source_name), _keyframes(source, source_name)
         if is_animated(targets[0], name):
             left.append(name)
         for target in targets:
@@ -104,7 +113,7 @@ def carry_animation(
             # A part that the head drives gets the keyframes too, since exporters do not follow drivers.
             if keyframes and not _keyframes(target, name) and name not in left:
                 _copy_keyframes(keyframes, target, name, undo)
-            if driver and not _driver(target, name) and name not in left:
+            if driver and not key_driver(target, name) and name not in left:
                 drivers = _ensure_animation(target, undo).drivers
                 copy = drivers.from_existing(src_driver=driver)
                 undo.callback(drivers.remove, copy)
@@ -157,7 +166,7 @@ def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str
 
 def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitStack) -> None:
     """Imported clips sit in NLA tracks. Their actions address keys by name, so both faces can share them."""
-    animation = _animation(source)
+    animation = key_animation(source)
     for track in animation.nla_tracks if animation and key_blocks(target) else ():
         tracks = _ensure_animation(target, undo).nla_tracks
         if track.name in tracks:

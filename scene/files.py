@@ -2,48 +2,25 @@
 
 from __future__ import annotations
 
-import json
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import shutil
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import bpy
 
-from ..formats.atomic import atomic_file, atomic_files
+from ..formats.atomic import Approval, atomic_file
+from ..formats.references import check_content
 from ..pipeline.mark_names import MAX_NAME_BYTES
 from ..pipeline.report import listed
 from ..solver.model.errors import TransferError
+from .exporting import export_objects, objects_in_use
+from .file_operators import call, explaining
 from .meshes import add_key, mesh_of, rest_positions, write_key
 
 WRITABLE = (".blend", ".glb", ".gltf", ".fbx")
 READABLE = (*WRITABLE, ".obj")
 REST_NAMES = ("neutral", "basis", "base", "rest")
-
-
-def _call(operator: Any, path: Path, **options: object) -> None:
-    """Run an operator on a file, with those of the options that this Blender has."""
-    known = operator.get_rna_type().properties
-    silenced = logging.root.manager.disable
-    logging.disable(max(silenced, logging.INFO))  # the glTF add-on logs each mesh, which buries a batch's progress
-    try:
-        status = operator(filepath=str(path), **{name: options[name] for name in options if name in known})
-    finally:
-        logging.disable(silenced)
-    if status != {"FINISHED"}:
-        raise RuntimeError("Blender gave up on it")
-
-
-@contextmanager
-def _explaining(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, OSError) as error:
-        # An add-on's exception arrives as its whole traceback, which ends with the cause and a location.
-        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
-        raise TransferError(f"{what}: {lines[-1].removeprefix('Error: ') if lines else error!r}") from error
 
 
 def _empty_scene() -> None:
@@ -60,38 +37,41 @@ def check_readable(path: Path) -> None:
         raise TransferError(f"There is no file {path}")
     if path.suffix.lower() not in READABLE:
         raise TransferError(f"{path} is not of a kind that can be read: {', '.join(READABLE)}")
+    check_content(path)
 
 
-def geometry_files(path: Path) -> list[Path]:
-    """The file, and the buffers that a .gltf keeps beside it."""
-    if path.suffix.lower() != ".gltf":
-        return [path]
-    try:
-        uris = [buffer["uri"] for buffer in json.loads(path.read_bytes())["buffers"]]
-        return [path, *(path.parent / unquote(uri) for uri in uris if not uri.startswith("data:"))]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return [path]  # the importer will say what is wrong with it
+def external_files() -> list[Path]:
+    """The textures, libraries and other files that the open scene reads."""
+    paths: Any = bpy.utils.blend_paths(absolute=True)
+    return [Path(os.path.normpath(path)) for path in paths]
+
+
+def missing_textures() -> list[str]:
+    """The files of images in use that are neither packed nor there."""
+    images = (image for image in bpy.data.images if image.source == "FILE" and image.users > image.use_fake_user)
+    paths = (Path(bpy.path.abspath(i.filepath, library=i.library)) for i in images if i.filepath and not i.packed_file)
+    return sorted({path.name for path in paths if not path.is_file()})
 
 
 def open_file(path: Path) -> None:
     """Replace the open scene with the file's."""
     check_readable(path)
     suffix = path.suffix.lower()
-    with _explaining(f"Cannot read {path}"):
+    with explaining(f"Cannot read {path}"):
         if suffix == ".blend":
-            _call(bpy.ops.wm.open_mainfile, path, load_ui=False)
+            call(bpy.ops.wm.open_mainfile, path, needs_window=False, load_ui=False)
             return
         _empty_scene()
         if suffix == ".obj":
-            _call(bpy.ops.wm.obj_import, path)
+            call(bpy.ops.wm.obj_import, path)
         elif suffix == ".fbx":
             _import_fbx(path)
         else:
-            _call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True)
+            call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True)
 
 
 def _import_fbx(path: Path) -> None:
-    _call(bpy.ops.import_scene.fbx, path, anim_offset=0)
+    call(bpy.ops.import_scene.fbx, path, anim_offset=0)
     # Importer and exporter each put the object's name before a clip's, so it would grow with every round trip.
     for action in bpy.data.actions[:]:
         owner, bar, clip = action.name.partition("|")
@@ -99,51 +79,25 @@ def _import_fbx(path: Path) -> None:
             action.name = clip.removeprefix(owner + bar)
 
 
-def save_file(path: Path) -> None:
-    """Write the open scene in the format that the name ends in, whole or not at all."""
-    suffix = path.suffix.lower()
-    with _explaining(f"Cannot write {path}"), (atomic_file if suffix == ".blend" else atomic_files)(path) as scratch:
-        if suffix == ".blend":
-            _call(bpy.ops.wm.save_as_mainfile, scratch, copy=True, relative_remap=True)
-        elif suffix == ".fbx":
-            _export_fbx(scratch)
-        else:
-            _export_gltf(scratch)
-
-
-def _export_fbx(path: Path) -> None:
-    _call(
-        bpy.ops.export_scene.fbx,
-        path,
-        use_mesh_modifiers=False,  # applying them drops the shape keys
-        add_leaf_bones=False,
-        use_custom_props=True,
-        bake_anim=bool(bpy.data.actions),
-        path_mode="COPY",
-        embed_textures=True,
-    )
-
-
-def _export_gltf(path: Path) -> None:
-    _call(
-        bpy.ops.export_scene.gltf,
-        path,
-        export_format="GLB" if path.suffix.lower() == ".glb" else "GLTF_SEPARATE",
-        export_texture_dir=f"{path.stem}_textures",  # a crowd's textures tend to share their names
-        export_all_influences=True,
-        export_attributes=True,
-        export_extras=True,
-        export_cameras=True,
-        export_lights=True,
-    )
-    # The exporter puts the suffix in lower case.
-    path.with_suffix(path.suffix.lower()).replace(path)
+def save_file(path: Path, approve: Approval | None = None) -> list[str]:
+    """Write the open scene in the format that the name ends in, whole or not at all. Returns what was left out."""
+    if path.suffix.lower() != ".blend":
+        return export_objects(path, objects_in_use(), approve)
+    with explaining(f"Cannot write {path}"), atomic_file(path, approve) as scratch:
+        scratch.touch()  # the system gives the true reason why a file cannot be made
+        scratch.unlink()
+        try:
+            call(bpy.ops.wm.save_as_mainfile, scratch, copy=True, relative_remap=True)
+        except RuntimeError as error:  # when a write fails, Blender gives the reason of some later call
+            free = shutil.disk_usage(path.parent).free / 1e6
+            raise TransferError(f"Cannot write {path}. No space left? The disk has {free:,.1f} MB free") from error
+    return []
 
 
 def _import_one_mesh(path: Path) -> bpy.types.Object:
     before = set(bpy.data.objects)
-    with _explaining(f"Cannot read {path}"):
-        _call(bpy.ops.wm.obj_import, path, use_split_objects=False, use_split_groups=False)
+    with explaining(f"Cannot read {path}"):
+        call(bpy.ops.wm.obj_import, path, use_split_objects=False, use_split_groups=False)
     meshes = [obj for obj in set(bpy.data.objects) - before if obj.type == "MESH"]
     if len(meshes) != 1:
         raise TransferError(f"{path} holds no mesh")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 import bpy
 import numpy as np
@@ -14,6 +13,7 @@ from ..solver.model.errors import TransferError
 from .fingerprints import Ledger
 from .marks import is_marked_head
 from .meshes import key_blocks, rest_positions
+from .temporary import rest_pose
 
 
 def _lineage(obj: bpy.types.Object | None) -> Iterator[bpy.types.Object]:
@@ -36,25 +36,11 @@ def _plain_world_matrix(obj: bpy.types.Object) -> Floats:
     return matrix
 
 
-@contextmanager
-def _rest_pose() -> Iterator[None]:
-    posed = [armature for armature in bpy.data.armatures if armature.pose_position == "POSE"]
-    try:
-        for armature in posed:
-            armature.pose_position = "REST"
-        bpy.context.evaluated_depsgraph_get()
-        yield
-    finally:
-        for armature in posed:
-            armature.pose_position = "POSE"
-        bpy.context.evaluated_depsgraph_get()
-
-
 def rest_matrices(objects: Sequence[bpy.types.Object]) -> list[Floats]:
     """World matrices with armatures at rest: an eyeball on a posed bone has left the head's rest shape."""
     if not any(map(_is_rigged, objects)):
         return [_plain_world_matrix(obj) for obj in objects]
-    with _rest_pose():
+    with rest_pose():
         return [np.array(obj.matrix_world) if _is_rigged(obj) else _plain_world_matrix(obj) for obj in objects]
 
 

@@ -6,13 +6,15 @@ from collections.abc import Generator
 
 from ..pipeline import transfer
 from ..pipeline.report import Report
+from ..solver.model.limits import check_size
 from ..solver.model.result import Progress
 from ..solver.model.stepping import finished
 from . import checks
 from .commit import commit
-from .faces import read_face
+from .faces import key_names, read_face
 from .inputs import face_objects, read_source
 from .job import Job
+from .meshes import mesh_of
 
 
 def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
@@ -22,6 +24,9 @@ def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
     """
     sources, targets = face_objects(job)
     checks.check_editable(job.target)
+    if job.keys is None:  # before reading, which takes long at such a size
+        count = sum(len(mesh_of(obj).vertices) for obj in targets)
+        check_size(count, len(key_names(sources)), f'"{job.target.name}"')
     source, target = read_source(job, sources), read_face(targets[0], targets[1:])
     with checks.objects_still_there():
         solved = yield from transfer.steps(job, source, target)

@@ -21,6 +21,7 @@ from .animation import is_animated, unlink_from_head
 from .faces import ObjectPiece
 from .fingerprints import PROPERTY, Entry, Ledger
 from .meshes import add_key, key_blocks, keys_of, mesh_of, read_key, write_key
+from .temporary import set_for_now
 
 NOT_TRANSFERRED = "not made by a transfer"
 
@@ -124,8 +125,8 @@ class KeyWriter:
             return
         sliders = (block.slider_min, block.slider_max)
         if reason:
-            self._set(block, "relative_key", basis)
-            self._set(block, "vertex_group", "")
+            set_for_now(block, "relative_key", basis, self._undo)
+            set_for_now(block, "vertex_group", "", self._undo)
         if sliders != key.sliders and (reason or (entry is not None and list(sliders) == entry.sliders)):
             self._undo.callback(_set_sliders, block, sliders, block.value)
             _set_sliders(block, key.sliders, block.value)
@@ -141,10 +142,6 @@ class KeyWriter:
             return "the mesh has gained or lost vertices, so it may have been edited"
         on_basis = block.relative_key == keys_of(self.obj).reference_key
         return "" if on_basis and self._ledger.has_same_motion(entry, positions) else "edited by hand"
-
-    def _set(self, block: bpy.types.ShapeKey, attribute: str, value: object) -> None:
-        self._undo.callback(setattr, block, attribute, getattr(block, attribute))
-        setattr(block, attribute, value)
 
     def _move(self, block: bpy.types.ShapeKey, before: Floats, after: Floats, moved: set[str]) -> None:
         """Set a key's positions. Keys that are relative to it go along, so that their own motion stays."""

@@ -5,7 +5,10 @@ import os
 
 import bpy
 import pytest
+from batch_helpers import save
+from scene_helpers import target_head
 
+from expression_transfer import api
 from tools.heads import objects
 
 
@@ -28,3 +31,21 @@ def add_object():
 def add_objects():
     """add_objects(head, name, marked=True): selected objects by part, with "head" active and called `name`."""
     return objects.add_objects
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def head_file(folder):
+    """head_file(name) writes the target with its parts, and marks.json for it."""
+
+    def write(name):
+        api.save_marks(list(objects.add_objects(target_head(), "Target").values()), folder / "marks.json")
+        save(folder / name)
+
+    return write

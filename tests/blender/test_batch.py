@@ -6,6 +6,7 @@ import shutil
 import bpy
 import numpy as np
 import pytest
+from batch_helpers import clear, keys_in, outcomes, run, save
 from scene_helpers import (
     KEYS,
     add_pair,
@@ -20,60 +21,19 @@ from scene_helpers import (
     world_shapes,
 )
 
-from expression_transfer import api, cli
-from expression_transfer.scene.files import open_file, save_file
+from expression_transfer import api
+from expression_transfer.scene.files import open_file
 from expression_transfer.scene.marks import read_marks
 from expression_transfer.scene.meshes import key_blocks
 from tools.heads.objects import add_object, add_objects
 
-
-def clear():
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-
-
-def save(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.suffix == ".obj":
-        bpy.ops.wm.obj_export(filepath=str(path), export_materials=False)
-    else:
-        save_file(path)
-    clear()
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-@pytest.fixture
-def head_file(folder):
-    """head_file(name) writes the target with its parts, and marks.json for it."""
-
-    def write(name):
-        api.save_marks(list(add_objects(target_head(), "Target").values()), folder / "marks.json")
-        save(folder / name)
-
-    return write
-
-
-def run(line):
-    return cli.main(line.split())
-
-
-def keys_in(path, name="Target"):
-    open_file(path)
-    return list(key_blocks(bpy.data.objects[name]))
-
-
-def outcomes(path):
-    return json.loads(path.read_text("utf-8"))["targets"]
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def test_the_open_scene_with_a_report(folder):
     add_pair_with_parts()
     assert run("--source Source --target Target --output out.blend --report report.json --contact-sheet") == 0
-    assert sorted(path.name for path in folder.iterdir()) == ["out.blend", "out.blend.png", "report.json"]
+    assert sorted(path.name for path in folder.glob("[!.]*")) == ["out.blend", "out.blend.png", "report.json"]
     assert keys_in(folder / "out.blend") == KEYS and "jawOpen" in key_blocks(bpy.data.objects["Target.teeth"])
     (outcome,) = outcomes(folder / "report.json")
     assert outcome["status"] == "done" and list(outcome["quality"]) == KEYS

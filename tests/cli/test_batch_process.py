@@ -48,7 +48,7 @@ def studio(tmp_path_factory):
 
 
 def shell(line, studio):
-    return subprocess.run(line, shell=True, capture_output=True, text=True, timeout=300, **studio)
+    return subprocess.run(line, shell=True, capture_output=True, errors="replace", timeout=300, **studio)
 
 
 def statuses(path):
@@ -104,3 +104,24 @@ def test_the_documented_gnu_parallel_command(studio):
     assert result.returncode == 0, result.stderr
     assert len(list(studio["cwd"].glob("rigged/*.glb"))) == 4
     assert [statuses(path) for path in studio["cwd"].glob("reports/*.json")] == [["done"]] * 4
+
+
+def test_the_scene_that_blender_opened_is_exported(studio):
+    line = "blender -b scene.blend -c expression_transfer --source Source --target Target --output opened"
+    for suffix in (".glb", ".fbx"):
+        done = shell(line + suffix, studio)
+        assert done.returncode == 0 and b"jawOpen" in (studio["cwd"] / f"opened{suffix}").read_bytes(), done.stderr
+
+
+def test_two_jobs_on_the_same_files_do_each_once(studio):
+    line = "blender -b -c expression_transfer --target-file crowd --marks crowd.json --keys 'eye*' --output twice"
+    shell(f"{line} --report one.json & {line} --report two.json; wait", studio)
+    pairs = zip(statuses(studio["cwd"] / "one.json"), statuses(studio["cwd"] / "two.json"), strict=True)
+    assert [sorted(pair) for pair in pairs] == [["done", "skipped"]] * 4
+
+
+def test_a_file_name_that_is_not_utf_8_is_printed(studio):
+    (studio["cwd"] / "latin").mkdir()
+    (studio["cwd"] / "latin" / os.fsdecode(b"t\xeate.glb")).write_text("no mesh")
+    failed = shell("blender -b -c expression_transfer --target-file latin --output latin_out", studio)
+    assert failed.returncode == 1 and "Cannot read" in failed.stderr and "1 target: 1 failed" in failed.stdout

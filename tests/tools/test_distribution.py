@@ -62,7 +62,8 @@ def zips(tmp_path_factory):
 def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
     with zipfile.ZipFile(build.zip_of(platform, zips)) as archive:
         names = archive.namelist()
-        assert tomllib.loads(archive.read("blender_manifest.toml").decode())["id"] == "expression_transfer"
+        manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
+    assert manifest["id"] == "expression_transfer" and manifest["platforms"] == [platform] and manifest["copyright"]
     bundled = [name for name in names if name.endswith(".whl")]
     assert sorted(name.split("-")[2] for name in bundled) == ["cp311", "cp313"]
     assert all(word in name for name in bundled for word in wheels.PLATFORM_WORDS[platform])

@@ -1,0 +1,133 @@
+"""Readies the animation of shape keys for an exporter, so that a head and its parts play as one clip."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import bpy
+
+from .animation import key_animation, key_driver, linked_head, unlink_from_head
+from .meshes import key_blocks, keys_of, mesh_of
+from .temporary import set_for_now, swap_mesh
+
+_UNNAMED_TRACKS = ("NlaTrack", "[Action Stash]")
+
+
+@dataclass(frozen=True)
+class _Clip:
+    """An action as something plays it. Actions have slots from Blender 4.4."""
+
+    name: str
+    action: bpy.types.Action
+    slot: Any
+
+
+def _clips(animation: Any) -> list[_Clip]:
+    """The actions in NLA strips, named for their tracks where those have a name of their own, and the active one."""
+    if animation is None:
+        return []
+    users = [(track, strip) for track in animation.nla_tracks for strip in track.strips if not strip.mute]
+    clips: dict[bpy.types.Action, _Clip] = {}
+    for track, user in (*users, (None, animation)):
+        if user.action:
+            is_named = track and len(track.strips) == 1 and not track.name.startswith(_UNNAMED_TRACKS)
+            name = track.name if track and is_named else user.action.name
+            clips.setdefault(user.action, _Clip(name, user.action, getattr(user, "action_slot", None)))
+    return list(clips.values())
+
+
+def _animation_for_now(owner: Any, undo: ExitStack) -> Any:
+    if owner.animation_data is None:
+        undo.callback(owner.animation_data_clear)
+    return owner.animation_data_create()
+
+
+def _add_track(owner: Any, clip: _Clip, start: int, undo: ExitStack) -> Any:
+    tracks = _animation_for_now(owner, undo).nla_tracks
+    track = tracks.new()
+    undo.callback(tracks.remove, track)
+    track.name = clip.name
+    strip = track.strips.new(clip.name, start, clip.action)
+    strip.name, strip.extrapolation = clip.name, "NOTHING"
+    if clip.slot:
+        strip.action_slot = clip.slot
+    return track
+
+
+def share_clips(meshes: Collection[bpy.types.Object], undo: ExitStack) -> None:
+    """For glTF, whose exporter follows no driver between keys but merges tracks of one name: parts play the head's."""
+    for part in meshes:
+        links = {name: head for name in key_blocks(part) if (head := linked_head(part, name))}
+        head = next(iter(links.values()), None)
+        if head is None:
+            continue
+        swap_mesh(part, mesh_of(part).copy(), undo)
+        for name, block in key_blocks(part).items():
+            if name in links and not key_driver(head, name):  # what bones drive is baked into their clips
+                unlink_from_head(part, name)
+                block.value = key_blocks(head)[name].value if name in key_blocks(head) else 0
+        clips, animation = _clips(key_animation(head)), keys_of(part).animation_data_create()
+        if not clips:
+            continue
+        # Keyframes that were carried over to the part repeat the head's.
+        animation.action = None
+        for track in [track for track in animation.nla_tracks if track.name in {clip.name for clip in clips}]:
+            animation.nla_tracks.remove(track)
+        for clip in clips:
+            for keys in (keys_of(head), keys_of(part)):
+                if not keys.animation_data or clip.name not in keys.animation_data.nla_tracks:
+                    _add_track(keys, clip, int(clip.action.frame_range[0]), undo).mute = True
+
+
+def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.types.Object], undo: ExitStack) -> None:
+    """The FBX exporter makes takes only of objects' animation. Give each clip of keys a strip on its object.
+
+    The strips are laid out after all other animation, so that each take holds one clip. Keys that play along with an
+    object's active action are in that action's take already.
+    """
+    playing = [data.action.frame_range[:] for obj in objects if (data := obj.animation_data) and data.action]
+    takes: dict[str, list[tuple[bpy.types.Object, _Clip]]] = {}
+    start = ceil(max((action.frame_range[1] for action in bpy.data.actions), default=0))
+    for obj in meshes:
+        animation = key_animation(obj)
+        if animation is None or any(linked_head(obj, name) for name in key_blocks(obj)):
+            continue
+        start = ceil(max([start, *(strip.frame_end for track in animation.nla_tracks for strip in track.strips)]))
+        for clip in _clips(animation):
+            first, last = clip.action.frame_range[:]
+            if clip.action != animation.action or not any(low <= first and last <= high for low, high in playing):
+                takes.setdefault(clip.name, []).append((obj, clip))
+    bodies = {clip.name: (obj, clip) for obj in objects for clip in _clips(obj.animation_data)}
+    for name, players in takes.items():
+        start += 2
+        length = max(clip.action.frame_range[1] - clip.action.frame_range[0] for _, clip in players)
+        for obj, clip in players:
+            set_for_now(key_animation(obj), "action_extrapolation", "NOTHING", undo)
+            _add_track(keys_of(obj), clip, start, undo)
+        if name in bodies and (strip := _strip_of(*bodies[name])):  # one clip of body and face, as glTF imports it
+            set_for_now(strip, "mute", True, undo)
+            _add_track(*bodies[name], start, undo)
+        else:
+            _add_track(players[0][0], _Clip(name, _idle_action(length, undo), None), start, undo)
+        start += ceil(max(length, bodies[name][1].action.frame_range[1] if name in bodies else 0))
+
+
+def _strip_of(obj: Any, clip: _Clip) -> Any:
+    strips = (strip for track in obj.animation_data.nla_tracks for strip in track.strips)
+    return next((strip for strip in strips if strip.action == clip.action), None)
+
+
+def _idle_action(frames: float, undo: ExitStack) -> bpy.types.Action:
+    """An action of this length that moves nothing, and that the exporter finds to fit no object."""
+    holder: Any = bpy.data.objects.new("Take", None)
+    holder["take"] = 0.0
+    for frame in (0, frames):
+        holder.keyframe_insert('["take"]', frame=frame)
+    action: bpy.types.Action = holder.animation_data.action
+    undo.callback(bpy.data.actions.remove, action)
+    bpy.data.objects.remove(holder)
+    return action

@@ -1,0 +1,119 @@
+"""Objects to glTF and FBX, through Blender's exporters.
+
+Those either apply all modifiers and drop shape keys, or keep the keys and drop all modifiers. So each mesh without keys
+has a finished stand-in for the time of the export. Every such change is taken back.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import bpy
+
+from ..formats.atomic import Approval, atomic_files
+from ..pipeline.report import quoted
+from ..solver.model.errors import TransferError
+from .clips import add_fbx_takes, share_clips
+from .file_operators import call, explaining
+from .meshes import active_scene, key_blocks
+from .temporary import rest_pose, set_for_now, swap_mesh
+
+# These leave the mesh as it is, or are exported as its skin.
+_UNAPPLIED = ("ARMATURE", "PARTICLE_SYSTEM", "COLLISION")
+
+
+def objects_in_use() -> list[bpy.types.Object]:
+    """The scene's objects, less those in excluded collections, where backups live, unless others hang on them."""
+    for layer in active_scene().view_layers:
+        layer.update()
+    needed = {obj for layer in active_scene().view_layers for obj in layer.objects}
+    while more := {other for obj in needed for other in (obj.parent, obj.find_armature()) if other} - needed:
+        needed |= more
+    return [obj for obj in active_scene().objects if obj in needed]
+
+
+def export_objects(path: Path, objects: Collection[bpy.types.Object], approve: Approval | None = None) -> list[str]:
+    """Write a .glb, .gltf or .fbx, whole or not at all. Returns notes on what the format could not take."""
+    suffix = path.suffix.lower()
+    if ("fbx" if suffix == ".fbx" else "gltf") not in dir(bpy.ops.export_scene):
+        raise TransferError(f"Enable Blender's {'FBX' if suffix == '.fbx' else 'glTF'} add-on in the Preferences first")
+    meshes = [obj for obj in objects if obj.type == "MESH"]
+    with explaining(f"Cannot write {path}"), atomic_files(path, approve) as scratch, ExitStack() as undo:
+        collection = bpy.data.collections.new(active_scene().name)
+        undo.callback(bpy.data.collections.remove, collection)
+        active_scene().collection.children.link(collection)
+        for obj in objects:
+            collection.objects.link(obj)
+        _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
+        # The exporters know suffixes only in lower case, and the names of side files must be valid text.
+        plain = scratch.with_name(
+            os.fsencode(scratch.stem).decode(errors="backslashreplace").replace("\\", "_") + suffix
+        )
+        (_export_fbx if suffix == ".fbx" else _export_gltf)(plain, collection, meshes, undo)
+        plain.replace(scratch)
+    unapplied = [obj.name for obj in meshes if key_blocks(obj) and _shaping_modifiers(obj)]
+    return [f"Exported without modifiers, which would cost the shape keys: {quoted(unapplied)}"] if unapplied else []
+
+
+def _shaping_modifiers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
+    return [modifier for modifier in obj.modifiers if modifier.show_viewport and modifier.type not in _UNAPPLIED]
+
+
+def _apply_modifiers(objects: Iterable[bpy.types.Object], undo: ExitStack) -> None:
+    modified = [obj for obj in objects if _shaping_modifiers(obj)]
+    if not modified:
+        return
+    with ExitStack() as shown, rest_pose():
+        for obj in modified:
+            set_for_now(obj, "hide_viewport", False, shown)  # or it is not evaluated
+        graph = bpy.context.evaluated_depsgraph_get()
+        finished = [
+            bpy.data.meshes.new_from_object(obj.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph)
+            for obj in modified
+        ]
+    for obj, mesh in zip(modified, finished, strict=True):
+        swap_mesh(obj, mesh, undo)
+        for modifier in _shaping_modifiers(obj):
+            set_for_now(modifier, "show_viewport", False, undo)
+
+
+def _export_fbx(
+    path: Path, collection: bpy.types.Collection, meshes: Collection[bpy.types.Object], undo: ExitStack
+) -> None:
+    has_animation = bool(bpy.data.actions)
+    add_fbx_takes(meshes, collection.objects[:], undo)
+    call(
+        bpy.ops.export_scene.fbx,
+        path,
+        collection=collection.name,
+        use_mesh_modifiers=False,
+        add_leaf_bones=False,
+        use_custom_props=True,
+        bake_anim=has_animation,
+        path_mode="COPY",
+        embed_textures=True,
+    )
+
+
+def _export_gltf(
+    path: Path, collection: bpy.types.Collection, meshes: Collection[bpy.types.Object], undo: ExitStack
+) -> None:
+    share_clips(meshes, undo)
+    call(
+        bpy.ops.export_scene.gltf,
+        path,
+        collection=collection.name,
+        use_active_scene=True,
+        export_format="GLB" if path.suffix == ".glb" else "GLTF_SEPARATE",
+        export_texture_dir=f"{path.stem}_textures",  # a crowd's textures tend to share their names
+        export_morph_normal=False,  # the exporter's are rounding noise on every vertex that a key leaves alone
+        export_merge_animation="NLA_TRACK",
+        export_all_influences=True,
+        export_attributes=True,
+        export_extras=True,
+        export_cameras=True,
+        export_lights=True,
+    )
