@@ -103,3 +103,14 @@ def test_a_rollback_leaves_the_targets_own_action(monkeypatch):
     with pytest.raises(ZeroDivisionError):
         api.transfer(source, target, animation=True)
     assert bpy.data.actions.keys() == before and target.animation_data.action and target.data.animation_data.action
+
+
+def test_the_panels_options_reach_the_transfer():
+    source, objects = add_pair_with_parts()
+    key_blocks(source)["browInnerUp"].keyframe_insert("value", frame=5)
+    state = bpy.context.scene.expression_transfer
+    state.source, state.target, state.animation, state.link_parts = source, objects["head"], True, False
+    bpy.ops.expression_transfer.transfer()
+    assert objects["head"].data.shape_keys.animation_data.action
+    animation = objects["teeth"].data.shape_keys.animation_data
+    assert not (animation and animation.drivers)
