@@ -120,6 +120,8 @@ class Eye:
     def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Finding]:
         """`plain_overlap` is that of the blink key alone, and `lid_gap` what shut lids are meant to keep, in %."""
         motion, is_open = pose.motion, self._open >= _LEAST_PIXELS
+        if pose.looks_aside and not is_open and self._opening.height > _LEAST_HEIGHT * self._opening.width:
+            yield Finding(Fault.NO_EYE, 100, 1, self._rim)
         if pose.looks_aside and is_open and len(self._middle):
             travel = 100 * np.abs(motion[self._middle] @ self._opening.axes[LEFT]).max() / self._opening.width
             yield Finding(Fault.EYE_STILL, _LEAST_GAZE, max(travel, 0.1 * _LEAST_GAZE), self._middle)

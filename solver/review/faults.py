@@ -23,6 +23,11 @@ class Fault(Enum):
     """What is seen, why that may be, and the cure."""
 
     EYE_ELSEWHERE = "The eye stays in view", "The lids may be marked on something else", Cure.LID_MARKS
+    NO_EYE = (
+        "No eye is seen between the lids",
+        "They may be marked on something else, or the eyeball is no part",
+        Cure.LID_MARKS,
+    )
     OTHER_EYE = "The other eye shuts", "Left and right may be swapped: left is the character's own", Cure.SCULPT
     EYE_OPEN = "The lids do not meet", _LID_LOOP, Cure.LID_MARKS
     EYE_SHOWS = "The eye shows through shut lids", "The lids may pass inside the eyeball", Cure.SCULPT

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy.frame import FORWARD, LEFT, UP
-from ..geometry import mesh
-from ..geometry.vectors import evenly, length
+from ..geometry.vectors import evenly, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 from .poses import Finding
 from .stage import Camera, Stage, View
 
+_PIXELS = 32
 _PUT_OUT = 0.15  # in mouth widths, forward
 _MOST_HOLLOW = 45.0  # in % of its middle, seen from above: a row of teeth is an arch, and a tongue is filled
-_MOST_WHITE = 20.0  # in % of its area
+_MOST_WHITE = 15.0  # in % of it, seen from the front
 
 
 def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Finding]:
@@ -27,22 +27,21 @@ def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Fi
         return
     out = inner[pushed > 0.4 * pushed.max()]
     points = stage.points_of(out)
-    yield Finding(Fault.TEETH_OUT, _hollow(stage, out, points), _MOST_HOLLOW, points)
-    white = _white(stage, out)
-    # On a head of white clay, colour says nothing.
-    if _white(stage, evenly(np.flatnonzero(stage.is_outer), 200)).mean() < 0.95:
-        areas = length(mesh.area_normals(stage.points, stage.triangles[out]))
-        yield Finding(Fault.TEETH_OUT, 100 * areas[white].sum() / (areas.sum() + 1e-30), _MOST_WHITE, points)
-
-
-def _hollow(stage: Stage, triangles: Ints, points: Ints) -> float:
-    low, high = stage.points[points].min(axis=0), stage.points[points].max(axis=0)
-    camera = Camera((low + high) / 2, np.eye(3)[[LEFT, FORWARD, UP]], float((high - low).max()) / 2 + 1e-6, 32)
-    chosen = np.zeros(len(stage.triangles), bool)
-    chosen[triangles] = True
-    covered = View(stage, camera, chosen).picture().triangle >= 0
+    covered = _seen(stage, out, [LEFT, FORWARD, UP]) >= 0
     spanned = np.maximum.accumulate(covered) & np.maximum.accumulate(covered[::-1])[::-1]
-    return float(100 * (spanned & ~covered).sum() / max(spanned.sum(), 1))
+    yield Finding(Fault.TEETH_OUT, 100 * (spanned & ~covered).sum() / max(spanned.sum(), 1), _MOST_HOLLOW, points)
+    front = _seen(stage, out, [LEFT, UP, FORWARD])
+    # On a head of white clay, colour says nothing.
+    if (front >= 0).any() and _white(stage, evenly(np.flatnonzero(stage.is_outer), 200)).mean() < 0.95:
+        yield Finding(Fault.TEETH_OUT, 100 * _white(stage, front[front >= 0]).mean(), _MOST_WHITE, points)
+
+
+def _seen(stage: Stage, triangles: Ints, axes: list[int]) -> Ints:
+    """A picture of these triangles alone, along the last of the face's `axes`."""
+    points = stage.points[stage.points_of(triangles)]
+    low, high = points.min(axis=0), points.max(axis=0)
+    camera = Camera((low + high) / 2, np.eye(3)[axes], float((high - low).max()) / 2 + 1e-6, _PIXELS)
+    return View(stage, camera, mask_of(triangles, len(stage.triangles))).picture().triangle
 
 
 def _white(stage: Stage, triangles: Ints) -> Bools:

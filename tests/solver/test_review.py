@@ -83,6 +83,11 @@ def test_lids_marked_where_the_visible_eye_is_not(good):
     assert Fault.EYE_ELSEWHERE in found["eyeBlinkLeft"]
 
 
+def test_lids_with_nothing_behind_them(make_head):
+    head = make_head(None, keys=True, holes=True, without=("eyes",))
+    assert in_mixes(review(head, eyeBlinkLeft=head.keys["eyeBlinkLeft"])) == {Fault.NO_EYE}
+
+
 def test_eyes_that_do_not_turn_are_one_entry(good):
     lids_only = {name: only(~good.having(Role.EYEBALL), key) for name, key in good.keys.items() if "eyeLook" in name}
     assert list(review(good, **lids_only).values()) == [{Fault.EYE_STILL}]

@@ -3,6 +3,8 @@
 # ruff: noqa: E402 (the checkout has to be on the path first)
 
 import sys
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 sys.path += [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
@@ -13,6 +15,7 @@ extension.make_importable()
 
 import bpy
 import window_driver
+from mathutils import Vector
 from ui_steps import clicks, marks, moves, raised_sliders, select, selection, skin_of, state, target
 from window_driver import click, open_sidebar, press, settle, until
 
@@ -142,6 +145,34 @@ def wrong_mark_and_every_panel():
                 bpy.ops.wm.call_panel(name=cls.__name__)
             yield from settle()
             yield from press("ESC")
+
+
+def play_test_and_fix_a_mix():
+    rig = heads.make_head(None, keys=True)
+    yield from import_head(replace(rig, keys=rig.keys | {"mouthClose": 0.3 * rig.keys["mouthClose"]}), marked=True)
+    key_blocks(head())["cheekPuff"].value = 0.25
+    yield from click(".play_test(", across=0.3)
+    yield from until(lambda: key_blocks(bpy.data.objects["Head.eyes"])["eyeLookOutLeft"].value > 0.5, "a look aside")
+    with tempfile.TemporaryDirectory() as folder:
+        bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/playing.blend", copy=True)
+    assert raised_sliders(head()) == {"cheekPuff": 0.25} and session.task
+    yield from until(lambda: "cheekPuff" not in raised_sliders(head()), "the test to go on")
+    yield from press("ESC")
+    yield from until(lambda: not session.task, "the test to stop")
+    assert [raised for obj in bpy.data.objects if (raised := raised_sliders(obj))] == [{"cheekPuff": 0.25}]
+    assert not bpy.data.actions and not state().saved_sliders and bpy.context.scene.frame_current == 1
+
+    yield from click(".measure(")
+    yield from until(lambda: "Mix: Chewing" in target().key_rows and not session.task, "the review")
+    yield from click("review_index")
+    yield from until(lambda: raised_sliders(head()) == {"jawOpen": 0.4, "mouthClose": 0.4}, "the mix")
+    view = window_driver.viewport().spaces.active.region_3d
+    view.view_rotation, view.view_location, view.view_distance = (0, 0, 0, 1), (5, 5, 5), 30
+    yield from click(".edit_key(")
+    yield from until(lambda: head().mode == "EDIT", "Edit Mode")
+    lips = Vector(rig.vertices[rig.marks["lip_upper"]].mean(axis=0))
+    assert (view.view_location - lips).length < 0.05 and view.view_distance < 0.5
+    assert (view.view_rotation @ Vector((0, 0, 1))).y < -0.9, "it is seen from the front"
 
 
 window_driver.run(globals()[sys.argv[-1]]())

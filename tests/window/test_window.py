@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("scenario", ["mark_transfer_review_undo", "cancel_halfway", "wrong_mark_and_every_panel"])
+@pytest.mark.parametrize(
+    "scenario", ["mark_transfer_review_undo", "cancel_halfway", "wrong_mark_and_every_panel", "play_test_and_fix_a_mix"]
+)
 def test_in_a_window(run_blender, scenario):
     script = Path(__file__).with_name("scenarios.py")
     blender = run_blender("--enable-event-simulate", "--python", script, "--", scenario, window=True, timeout=600)
