@@ -23,3 +23,11 @@ class MarkError(TransferError):
         self.vertices = [int(vertex) for vertex in vertices]
         self.face = face
         self.found: dict[str, list[int]] = {}
+
+
+class OutlineError(TransferError):
+    """An outline that is missing or wrong, on a head that is to be opened. `outline` is its name."""
+
+    def __init__(self, message: str, outline: str) -> None:
+        super().__init__(message)
+        self.outline = outline

@@ -12,6 +12,10 @@ ENOUGH_LIP_PAIRS = 3  # with no lip loop
 POINT_PREFIX = "point_"
 PART_PREFIX = "part_"
 PROTECT = "protect"
+# In Blender an outline is the curve object `expr_outline_` + its name.
+OUTLINE_PREFIX = "expr_outline_"
+EYE_OUTLINES, MOUTH_OUTLINE = ("eye.L", "eye.R"), "mouth"
+LEAST_OUTLINE_POINTS = {EYE_OUTLINES[0]: 4, EYE_OUTLINES[1]: 4, MOUTH_OUTLINE: 3}
 
 
 def lids(side: str) -> tuple[str, str]:
