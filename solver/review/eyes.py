@@ -103,7 +103,7 @@ class Eye:
         gaps = (self._stage.gaps(self._opening, at).clip(0) @ self._opening.shares for at in (motion, 0 * motion))
         return float(next(gaps) / max(next(gaps), 0.05 * self._opening.width))
 
-    def overlap(self, motion: Floats) -> float:
+    def overlap(self, motion: Floats, front: Picture | None = None) -> float:
         """How far the lower lid is seen above the upper's edge, in % of the eye's height.
 
         An upper lid that slides down over the lower looks right, however far it goes.
@@ -114,7 +114,7 @@ class Eye:
         column, row, _ = view.camera.project(self._stage.lines(self._opening, motion)[0]).T
         middle = np.arange(int(column[len(column) // 5]), int(column[-len(column) // 5]) + 1).clip(0, _PIXELS - 1)
         above = np.arange(_PIXELS) > np.interp(middle, column, row)[:, None]
-        pixels = (view.picture(motion).showing(self._is_lower_lid)[middle] & above).sum() / max(len(middle), 1)
+        pixels = ((front or view.picture(motion)).showing(self._is_lower_lid)[middle] & above).sum() / max(len(middle), 1)
         return float(100 * pixels * view.camera.pixel / self._height)
 
     def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Finding]:
@@ -129,14 +129,17 @@ class Eye:
         if not is_shut and not pose.moved[self._lids].any():
             return
         limit = _MOST_OVERLAP if plain_overlap is None else plain_overlap + _MOST_CROSSING
-        yield Finding(Fault.LIDS_CROSS, self.overlap(motion), limit, self._rim)
+        front = self._views[0].picture(motion)
+        yield Finding(Fault.LIDS_CROSS, self.overlap(motion, front), limit, self._rim)
         if is_open and is_shut:
-            showing = max(view.picture(motion).showing(self.triangles).sum() for view in self._views)
+            # A plain blink is looked at from the sides too.
+            sides = [view.picture(motion) for view in self._views[1:] if plain_overlap is None]
+            showing = max(picture.showing(self.triangles).sum() for picture in (front, *sides))
             kept = 150 * lid_gap / 100 * self._opening.width / self._height
             fault = Fault.EYE_OPEN if 100 * self.left_open(motion) > MOST_SHOWING + kept else Fault.EYE_SHOWS
             yield Finding(fault, 100 * showing / self._open, MOST_SHOWING + kept, self._rim)
         elif is_open:
-            through = self._through(self._views[0].picture(motion), motion)
+            through = self._through(front, motion)
             figure = 100 * (len(through) - self._through_at_rest) / self._open
             yield Finding(Fault.EYE_THROUGH_LID, figure, _MOST_THROUGH, self._stage.points_of(through))
 

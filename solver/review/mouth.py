@@ -7,11 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from ..anatomy.frame import FORWARD, UP
+from ..anatomy.frame import FORWARD, LEFT, UP
 from ..geometry.vectors import mask_of
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
+from .clearance import Clearance
 from .faults import Fault
 from .poses import Finding, Pose
 from .stage import Camera, Picture, Stage, View
@@ -52,6 +53,7 @@ class Mouth:
         ]
         around = np.union1d(*(view.points for view in self._views[0]))
         self._around = around[stage.points[around, UP] < opening.centre[UP] + 0.4]
+        self._clearance = Clearance(stage, self.contents)
         self._still = np.zeros_like(stage.points)
         self._through_at_rest = [len(self._through(*views, self._still)) for views in self._views]
         self._open_at_rest = self._open(self._front(self._still), self._still).sum()
@@ -83,9 +85,14 @@ class Mouth:
             yield Finding(Fault.LIPS_APART, gap * self._percent, _MOST_UNSEALED, self._rim)
         before, after = ((-self._stage.gaps(opening, at)).clip(0) @ opening.shares for at in (self._still, motion))
         yield Finding(Fault.LIPS_CROSS, 100 * (after - before) / opening.width, _MOST_CROSSING, self._rim)
-        found = [self._through(*views, motion) for views in self._views]
+        if not len(suspects := self._clearance.suspects(motion)):
+            return
+        views = [number for number, side in enumerate((0, 1, -1)) if (side * suspects[:, LEFT] > -0.1).any()]
+        found = [self._through(*self._views[number], motion) for number in views]
         # Tusks are outside at rest, and show more of themselves in some poses.
-        excess = [len(pixels) - 1.5 * at_rest for pixels, at_rest in zip(found, self._through_at_rest, strict=True)]
+        excess = [
+            len(pixels) - 1.5 * self._through_at_rest[number] for pixels, number in zip(found, views, strict=True)
+        ]
         through = found[int(np.argmax(excess))]
         fault = Fault.LINING_THROUGH if 2 * self._stage.is_skin[through].sum() > len(through) else Fault.TEETH_THROUGH
         yield Finding(fault, max(excess) * self._percent, _MOST_THROUGH, self._stage.points_of(through))

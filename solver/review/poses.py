@@ -9,7 +9,7 @@ from ..geometry.vectors import dot
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 
-_VISIBLE_MOTION = 0.008  # in face sizes, about half a millimetre
+_VISIBLE_MOTION = 0.015  # in face sizes, about a millimetre
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,18 +74,21 @@ class Reviewer:
             quality[name] = self._key(rig, name)
         quality = {name: quality[name] for name in names}
         overlaps = {eye.side: eye.overlap(rig.motion(rig.own({BLINKS[eye.side]: 1}))) for eye in self._eyes if mixes}
-        worst: dict[Fault, tuple[Mix, Pose, Finding]] = {}
+        worst: dict[Fault, tuple[Mix, float]] = {}
+        faulty: dict[Mix, tuple[Pose, list[Finding]]] = {}
         severity: dict[Mix, float] = {}
         for done, mix in enumerate(mixes, len(names)):
             yield Progress(done / total, "Checking mixes")
             if pose := rig.pose(mix):
                 findings = list(self._inspect(pose, overlaps))
                 severity[mix] = max((found.severity for found in findings), default=0)
-                for found in rig.unexplained(findings, rig.own(mix.weights)):
-                    if found.fault not in worst or found.severity > worst[found.fault][2].severity:
-                        worst[found.fault] = mix, pose, found
-        for mix, pose in {mix: pose for mix, pose, _ in worst.values()}.items():
-            findings = [self._on_face(found) for other, _, found in worst.values() if other is mix]
+                faulty[mix] = pose, rig.unexplained(findings, rig.own(mix.weights))
+                for found in faulty[mix][1]:
+                    if found.fault not in worst or found.severity > worst[found.fault][1]:
+                        worst[found.fault] = mix, found.severity
+                faulty = {mix: faulty[mix] for mix, _ in worst.values()}
+        for mix, (pose, findings) in faulty.items():
+            findings = [self._on_face(found) for found in findings]
             quality[MIX_PREFIX + mix.name] = self._quality(pose, findings, rig.own(mix.weights))
         ranked = sorted(severity, key=lambda mix: (MIX_PREFIX + mix.name not in quality, -severity[mix]))
         return quality, {MIX_PREFIX + mix.name: rig.own(mix.weights) for mix in ranked}

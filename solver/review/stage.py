@@ -16,7 +16,7 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import Role
 
-_OUTLINE_POINTS = 25  # along each lid or lip
+_OUTLINE_POINTS = 15  # along each lid or lip
 
 
 class Stage:
