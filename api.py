@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import bpy
@@ -11,9 +11,9 @@ from .formats.takes import read_take
 from .pipeline.measuring import Review
 from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.takes import Take
+from .scene import contact_sheet
 from .scene.built_in import add_built_in_face
 from .scene.checks import find_object
-from .scene.contact_sheet import save_contact_sheet
 from .scene.inputs import face_objects
 from .scene.job import Job
 from .scene.mark_files import load_marks, save_marks
@@ -23,7 +23,7 @@ from .scene.takes import ImportedTake, add_take
 from .scene.transfer import run_transfer
 from .solver.model.errors import TransferError
 from .solver.model.settings import Settings
-from .solver.review.mixes import MIXES
+from .solver.review.mixes import MIXES, Mix
 
 __all__ = [
     "ImportedTake",
@@ -63,6 +63,10 @@ def _objects(given: Iterable[ObjectOrName]) -> list[bpy.types.Object]:
 
 def _names(given: Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
+
+
+def _mixes(take: Take | None) -> Sequence[Mix]:
+    return take.mixes() if take else MIXES
 
 
 def transfer(
@@ -108,7 +112,7 @@ def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | N
     """
     if not isinstance(report.job, Job):
         raise TransferError("This report is not of a transfer in the open scene")
-    return measure_keys(report.job, None if keys is None else _names(keys), take.mixes() if take else MIXES)
+    return measure_keys(report.job, None if keys is None else _names(keys), _mixes(take))
 
 
 def check(
@@ -120,7 +124,19 @@ def check(
 ) -> Review:
     """Review the ARKit keys of any face, with no transfer. Nothing is changed."""
     job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
-    return check_rig(job, take.mixes() if take else MIXES)
+    return check_rig(job, _mixes(take))
+
+
+def save_contact_sheet(
+    head: bpy.types.Object,
+    parts: Sequence[bpy.types.Object],
+    path: Path | str,
+    keys: Sequence[str] | None = None,
+    *,
+    take: Take | None = None,
+) -> None:
+    """Save a PNG of each key and the worst mixes, or of the named `keys` alone."""
+    contact_sheet.save_contact_sheet(head, parts, path, keys, _mixes(take))
 
 
 def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:

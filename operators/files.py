@@ -116,7 +116,7 @@ class EXPRESSION_TRANSFER_OT_remove_marks(MarkAction):
 
 
 class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
-    """Save one picture that shows every expression of the target"""
+    """Save one picture that shows every expression of the target, and its worst mixes"""
 
     bl_idname = "expression_transfer.save_sheet"
     bl_label = "Save Contact Sheet"
@@ -132,11 +132,13 @@ class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.contact_sheet import save_contact_sheet
         from ..scene.editing.modes import object_mode
+        from ..state.records import target_of
+        from ..state.reviewing import mixes_of
 
         head, *parts = _face_objects(state, state.target)
         path = _path(self)
         with object_mode():
-            save_contact_sheet(head, parts, path)
+            save_contact_sheet(head, parts, path, mixes=mixes_of(target_of(state)))
         self.report({"INFO"}, f"Saved {path}")
 
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import EnumProperty, IntProperty
 
+from ..solver.model.errors import TransferError
+from ..solver.model.names import Role
 from ..solver.review.faults import Cure
 from ..state.cures import CURES
 from ..state.guidance import needs_keys
@@ -146,11 +148,14 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
         from ..scene.editing.modes import select_objects
         from ..scene.marks import read_marks
         from ..state import posing
-        from .showing import frame_vertices, show_vertices
+        from .showing import frame_vertices, show_through_skin, show_vertices
 
         cure = Cure[self.cure]
         posing.restore(state)
         state.side = "TARGET"
+        if cure is Cure.LOWER_TEETH:
+            _make_lower_teeth(state, obj)
+            return
         if prefix := {Cure.LID_MARKS: "lid_", Cure.LIP_MARKS: "lip_"}.get(cure):
             marks = read_marks(obj := state.target)
             spots = [int(vertex) for name, mark in marks.items() if name.startswith(prefix) for vertex in mark]
@@ -158,9 +163,26 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
         obj.active_shape_key_index = 0
         if cure is Cure.PARTS:
             state.show_parts = True
+            show_through_skin()
         frame_vertices(obj, spots, state.target)
         show_vertices(obj, spots)
         session.tell(CURES[cure][1])
+
+
+def _make_lower_teeth(state: State, obj: bpy.types.Object) -> None:
+    from ..scene.editing.roles import find_roles, set_role
+    from ..scene.transfer import run_transfer
+    from ..solver.model.stepping import finished
+    from ..state import records, reviewing
+
+    parts = find_roles(state.target, records.target_of(state).part_objects())
+    taken = [part.vertices for part in parts if part.role is Role.TONGUE and part.object_name == obj.name]
+    if not taken:
+        raise TransferError(f'Nothing of "{obj.name}" is taken for the tongue now. Press Redo, or Fix the key by hand')
+    set_role(obj, taken[0], Role.LOWER_TEETH)
+    job = records.panel_job(state)
+    records.store_report(state, job, report := run_transfer(job))
+    finished(reviewing.measuring(state, [*report.keys, *{one.key for one in report.kept}]))
 
 
 CLASSES = (

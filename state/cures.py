@@ -16,7 +16,8 @@ CURES = {
     ),
     Cure.PARTS: (
         "Check the Parts",
-        f"Point at the selected piece, press L, and give it the right role under Parts. {_AGAIN}",
+        f"Press Ctrl+L for the whole piece, and give it the right role under Parts. {_AGAIN}",
     ),
+    Cure.LOWER_TEETH: ("Make Them Lower Teeth", "Give that role to what was taken for the tongue, and transfer again"),
     Cure.PROTECT: ("Hold It Still", f"Select all that must not move, and press Protect under Parts. {_AGAIN}"),
 }

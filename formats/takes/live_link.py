@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from ...pipeline.takes import MAX_SECONDS, Take
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
 
-_HEADER = re.compile(r'(?im)^(?:.*[,;\t|])?[" ]*time ?code[" ]*([,;\t|])')
+_HEADER = re.compile(r'(?im)^(?=.*time ?code[" ]*(?:[,;\t|]|$))[^,;\t|\n]*([,;\t|])')
 _HEADER_WITHIN = 20_000  # characters: room for a title above it
-_TIMECODE = re.compile(r"'?(\d{1,2}):(\d\d?):(\d\d?)[:;](\d\d?(?:[.,]\d+)?)")
+_TIMECODE = re.compile(r"'?(\d{1,2}):(\d\d?):(\d\d?)[:;](\d\d?(?:\.\d+)?)")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DAY = 24 * 3600
 _RATE = 60  # timecode frames a second, also in a take recorded at 30
 _SLOWER_RATES = (24, 25, 30)  # of a timecode from elsewhere, whose frames never count past these
-_WEIGHTS = (-0.5, 1.5)  # a tracker overshoots a little; more is in other units
+_LEAST, _MOST = -0.5, 1.5  # a tracker overshoots a little; more is in other units
 _LONG_GAP = 1.0  # seconds
 # The app has these on the other side from every other pair of keys.
 _SWAPPED = {"mouthLeft": "mouthRight", "mouthRight": "mouthLeft", "jawLeft": "jawRight", "jawRight": "jawLeft"}
@@ -33,36 +35,45 @@ def parse(name: str, text: str, swap_sides: bool) -> Take:
     header = _HEADER.search(text, 0, _HEADER_WITHIN)
     assert header
     first_line = text.count("\n", 0, header.start()) + 1
-    try:
-        titles, *rows = csv.reader(text[header.start() :].split("\n"), delimiter=header[1], skipinitialspace=True)
-    except csv.Error as error:
-        raise TransferError(f"it is not a table: {error}") from None
-    clock = [title.replace(" ", "").lower() for title in titles].index("timecode")
+    top, *below = _with_tabs(text[header.start() :], header[1])
+    titles = top.split("\t")
+    clock = next(
+        (column for column, title in enumerate(titles) if title.replace(" ", "").lower().endswith("timecode")), 0
+    )
     columns = _key_columns(titles)
-    last = max(clock, *columns.values())
-    # A row without weights is a frame in which the app saw no face.
-    lines = [
-        line
-        for line, row in enumerate(rows)
-        if len(row) > last and row != titles and any(row[column].strip() for column in columns.values())
-    ]
-    cut = sum(any(row[min(columns.values()) :]) for row in rows if len(row) <= last)
-    if not lines:
+    rows: dict[int, str] = {}
+    cut, last = 0, max(clock, *columns.values())
+    for line, row in enumerate(below, first_line + 1):
+        if (count := row.count("\t") + 1) > len(titles):
+            raise TransferError(
+                f"line {line} has more values than the header has names. Are its decimals written with commas?"
+            )
+        if count > last and row != top:
+            rows[line] = row
+        elif row != top:  # with no weights at all, it is a frame in which the app saw no face
+            cut += count > min(columns.values())
+    if not rows:
         raise TransferError("it has no rows with a weight under each key's name")
-    rows, lines = [rows[line] for line in lines], [line + first_line + 1 for line in lines]
-    width = max(column for column, title in enumerate(titles) if title.strip()) + 1
-    if wide := next((line for line, row in zip(lines, rows, strict=True) if any(row[width:])), None):
-        raise TransferError(
-            f"line {wide} has more values than the header has names. Are its decimals written with commas?"
-        )
-    times = _times([row[clock] for row in rows], lines)
-    weights = _weights([[row[column] for column in columns.values()] for row in rows], lines, list(columns))
+    times = _times([row.split("\t", clock + 1)[clock] for row in rows.values()], list(rows))
+    weights = _weights(rows, columns)
     kept = np.r_[True, np.diff(times) > 0]
     names = [_SWAPPED.get(key, key) if swap_sides else key for key in columns]
     notes = [f"Left out {counted(cut, 'row')} that had too few values"] if cut else []
     if gaps := int((np.diff(times) > _LONG_GAP).sum()):
         notes.append(f"Blended across {counted(gaps, 'gap')} of over a second without a face")
     return Take(name, times[kept], dict(zip(names, weights[kept].T, strict=True)), tuple(notes))
+
+
+def _with_tabs(text: str, delimiter: str) -> list[str]:
+    """The lines with tabs between their cells, decimal points, no quotes and no empty cells at their ends."""
+    if '"' not in text:
+        text = text.replace(delimiter, "\t")
+    else:
+        try:
+            text = "\n".join(map("\t".join, csv.reader(text.split("\n"), delimiter=delimiter, skipinitialspace=True)))
+        except csv.Error as error:
+            raise TransferError(f"it is not a table: {error}") from None
+    return [line.rstrip() for line in text.replace(",", ".").split("\n")]
 
 
 def _key_columns(titles: list[str]) -> dict[str, int]:
@@ -84,9 +95,7 @@ def _times(cells: list[str], lines: list[int]) -> Floats:
             f'line {lines[row]} has the timecode "{cells[row][:30]}", not HH:MM:SS:FF. '
             "If a spreadsheet has changed it, use the app's own file"
         )
-    hours, minutes, seconds, frames = np.array(
-        [(*match.groups()[:3], match[4].replace(",", ".")) for match in matches if match], float
-    ).T
+    hours, minutes, seconds, frames = np.array([match.groups() for match in matches if match], float).T
     whole = 3600 * hours + 60 * minutes + seconds
     whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) < -_DAY / 2)  # past midnight
     has_whole_second = len(np.unique(whole)) > 2 and len(whole) > 10 * np.ptp(whole)
@@ -99,21 +108,16 @@ def _times(cells: list[str], lines: list[int]) -> Floats:
     return np.asarray(np.maximum.accumulate(times) - times[0])
 
 
-def _number(cell: str) -> float:
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return np.nan
-
-
-def _weights(cells: list[list[str]], lines: list[int], keys: list[str]) -> Floats:
-    try:
-        weights = np.array(cells, float)
-    except ValueError:  # decimal commas, or something that is no number
-        weights = np.array([[_number(cell) for cell in row] for row in cells])
-    if len(wrong := np.argwhere(~((weights >= _WEIGHTS[0]) & (weights <= _WEIGHTS[1])))):
-        row, column = wrong[0]
-        raise TransferError(
-            f'line {lines[row]} has "{cells[row][column][:30]}" for {keys[column]}, which is not a weight from 0 to 1'
+def _weights(rows: dict[int, str], columns: dict[str, int]) -> Floats:
+    with suppress(ValueError):
+        weights = np.loadtxt(
+            list(rows.values()), delimiter="\t", usecols=list(columns.values()), comments=None, ndmin=2
         )
-    return weights.clip(0, 1)
+        if weights.min() >= _LEAST and weights.max() <= _MOST:
+            return weights.clip(0, 1)
+    for line, row in rows.items():
+        cells = row.split("\t")
+        for key, column in columns.items():
+            if not _NUMBER.fullmatch(cell := cells[column].strip()) or not _LEAST <= float(cell) <= _MOST:
+                raise TransferError(f'line {line} has "{cell[:30]}" for {key}, which is not a weight from 0 to 1')
+    raise TransferError("its weights are not plain numbers")

@@ -26,7 +26,7 @@ _SHAPES: dict[str, Mapping[str, float]] = {
 _PRESTON_BLAIR = {"MBP": "A", "ETC": "B", "E": "C", "AI": "D", "O": "E", "U": "F", "FV": "G", "L": "H", "REST": "X"}
 _DAT_HEADER, _DAT_RATE = "MohoSwitch1", 24
 _EASING = 0.08  # seconds: a mouth reaches each shape as its sound starts, so it sets out this much earlier
-_CUE = re.compile(r'[" ]*(\d+(?:[.,]\d+)?)["\s,;]+([A-Za-z]+)["\s,;]*')
+_CUE = re.compile(r'(?m)^["\t ,;]*(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)["\t ,;]+([A-Za-z]+)["\t ,;]*$')
 _UNKNOWN = "it is neither a Live Link Face CSV, whose header has Timecode, nor a file from Rhubarb Lip Sync"
 
 # When a shape starts, in seconds, and its name.
@@ -48,7 +48,9 @@ def _lines(text: str) -> list[Cue]:
         if match := _CUE.fullmatch(line):
             cues.append((float(match[1].replace(",", ".")), match[2]))
         elif line.strip('" \t,;'):
-            raise TransferError(f'line {number} is "{line[:30]}", not a time and a mouth shape' if cues else _UNKNOWN)
+            raise TransferError(
+                f'line {number} is "{line[:30]}", not a time and a mouth shape' if _CUE.search(text) else _UNKNOWN
+            )
     return cues
 
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from ..anatomy.head import Head
 from ..geometry.vectors import length, mask_of, smoothstep
 from ..model.arrays import Bools, Floats
 from ..model.result import Motion
@@ -22,11 +20,6 @@ _MOST_TEAR = 0.6
 _NEAR, _FAR = 1.7, 2.6
 
 
-def distance_from_rims(head: Head) -> Floats:
-    """Per point, through the air to the nearest lid or lip."""
-    return np.asarray(cKDTree(head.skin.points[head.skin.rims]).query(head.points, eps=0.05)[0])
-
-
 def allowed_drift(from_rims: Floats) -> Floats:
     """Per point, in % of the face's size. A wide jaw pulls on the neck, less and less further down."""
     return np.where(from_rims < _NEAR, np.inf, _MOST_DRIFT + _MOST_AT_THROAT * smoothstep(_FAR, _NEAR, from_rims))
@@ -35,9 +28,9 @@ def allowed_drift(from_rims: Floats) -> Floats:
 class Body:
     """Its findings are at the face's own vertices, as a body reaches beyond the head and twins are one point in it."""
 
-    def __init__(self, stage: Stage, hidden: Bools, from_rims: Floats) -> None:
+    def __init__(self, stage: Stage, hidden: Bools) -> None:
         """`hidden` are the triangles of the eyes and in the mouth."""
-        head, count = stage.head, len(stage.points)
+        head, count, from_rims = stage.head, len(stage.points), stage.from_rims
         self._head, self._count = head, len(stage.point_of)
         is_skin = mask_of(head.skin.vertices, count)
         allowed = allowed_drift(from_rims)

@@ -23,10 +23,10 @@ _PIXELS = 144
 class Cards:
     """The pieces that lie on the face at rest, in groups: over each eye's lid, its brow, and around the mouth."""
 
-    def __init__(self, stage: Stage, others: Bools, from_rims: Floats) -> None:
-        """`others` are the triangles of the eyes and in the mouth. `from_rims` is each point's distance from them."""
+    def __init__(self, stage: Stage, others: Bools) -> None:
+        """`others` are the triangles of the eyes and in the mouth."""
         self._stage, skin, count = stage, stage.head.skin, stage.island.max() + 1
-        beyond = np.bincount(stage.head.island, from_rims > _FACE_REACH, count)[stage.island] > 0
+        beyond = np.bincount(stage.head.island, stage.from_rims > _FACE_REACH, count)[stage.island] > 0
         cards = ~stage.is_skin & ~others & ~beyond
         cards[cards] = stage.evidence.colours_of(stage.numbers[cards])[:, 3] > 0.25
         self._group = self._groups(cards)

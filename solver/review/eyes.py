@@ -114,7 +114,9 @@ class Eye:
         column, row, _ = view.camera.project(self._stage.lines(self._opening, motion)[0]).T
         middle = np.arange(int(column[len(column) // 5]), int(column[-len(column) // 5]) + 1).clip(0, _PIXELS - 1)
         above = np.arange(_PIXELS) > np.interp(middle, column, row)[:, None]
-        pixels = ((front or view.picture(motion)).showing(self._is_lower_lid)[middle] & above).sum() / max(len(middle), 1)
+        pixels = ((front or view.picture(motion)).showing(self._is_lower_lid)[middle] & above).sum() / max(
+            len(middle), 1
+        )
         return float(100 * pixels * view.camera.pixel / self._height)
 
     def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ class Cure(Enum):
     LID_MARKS = "lid_marks"
     LIP_MARKS = "lip_marks"
     PARTS = "parts"
+    LOWER_TEETH = "lower_teeth"
     PROTECT = "protect"
     SCULPT = "sculpt"
 
@@ -49,7 +50,7 @@ class Fault(Enum):
     HOLLOW = "The open mouth shows the inside of the head", "It may have no lining, or one that is no part", Cure.PARTS
     LIPS_APART = "The lips do not seal", "The keys may not cancel when added up", Cure.SCULPT
     LIPS_CROSS = "The lips pass through each other", "The keys may push them too far when added up", Cure.SCULPT
-    TEETH_OUT = "Teeth come out with the tongue", "The lower teeth may have been taken for the tongue", Cure.PARTS
+    TEETH_OUT = "Teeth come out with the tongue", "The lower teeth may have been taken for the tongue", Cure.LOWER_TEETH
     TEETH_THROUGH = "Teeth or the tongue come through the skin", "They may be riding the wrong jaw", Cure.PARTS
     LINING_THROUGH = "The mouth's lining comes through the skin", "It may lag behind the lips or cheeks", Cure.SCULPT
     PART_DRIFTS = (

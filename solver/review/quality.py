@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.head import Cutout, Head
 from ..geometry.vectors import mask_of
-from ..model.arrays import Floats
+from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.result import KeyQuality, Motion, Progress
 from ..model.settings import Settings
 from ..model.stepping import finished
 from ..model.validation import checked
-from .body import Body, distance_from_rims
+from .body import Body
 from .cards import Cards
 from .creases import Creases
 from .eyes import Eye, stray_eyeballs
@@ -37,15 +38,36 @@ class Reviewer:
     """Looks at one face. It knows where the lids and lips are, and nothing of how the keys were made."""
 
     def __init__(self, face: Face, anatomy: Anatomy, settings: Settings, reference: Reference | None = None) -> None:
-        self.stage = stage = Stage(face, anatomy)
+        self.stage = Stage(face, anatomy)
         self._settings, self._reference = settings, reference
-        self._eyes, self._mouth = [Eye(stage, side) for side in stage.head.skin.eyes], Mouth(stage)
-        hidden = np.logical_or.reduce([self._mouth.contents, *(eye.triangles for eye in self._eyes)])
-        from_rims = distance_from_rims(stage.head)
-        self._cards, self._body = Cards(stage, hidden, from_rims), Body(stage, hidden, from_rims)
-        self._creases = Creases(stage.head)
-        has_eyeballs = any(eye.is_separate for eye in self._eyes)
-        self._stray_eyeballs = np.empty(0, int) if has_eyeballs else stray_eyeballs(stage)
+
+    @cached_property
+    def _eyes(self) -> list[Eye]:
+        return [Eye(self.stage, side) for side in self.stage.head.skin.eyes]
+
+    @cached_property
+    def _mouth(self) -> Mouth:
+        return Mouth(self.stage)
+
+    @cached_property
+    def _hidden(self) -> Bools:
+        return np.asarray(np.logical_or.reduce([self._mouth.contents, *(eye.triangles for eye in self._eyes)]))
+
+    @cached_property
+    def _cards(self) -> Cards:
+        return Cards(self.stage, self._hidden)
+
+    @cached_property
+    def _body(self) -> Body:
+        return Body(self.stage, self._hidden)
+
+    @cached_property
+    def _creases(self) -> Creases:
+        return Creases(self.stage.head)
+
+    @cached_property
+    def _stray_eyeballs(self) -> Ints:
+        return np.empty(0, int) if any(eye.is_separate for eye in self._eyes) else stray_eyeballs(self.stage)
 
     @classmethod
     def of(cls, face: Face) -> Reviewer:
@@ -68,6 +90,9 @@ class Reviewer:
         """The quality of the named keys, and of the worst mix for each fault that no key explains. Also all the
         mixes' weights, worst first. `arkit` takes ARKit's names to the rig's own."""
         rig, total = Rig(self.stage, read, arkit), len(names) + len(mixes)
+        for part in ("_eyes", "_mouth", "_cards", "_body", "_creases"):  # a step each, as a dense head takes a while
+            yield Progress(0, "Looking at the face")
+            getattr(self, part)
         quality: dict[str, KeyQuality] = {}
         for done, name in enumerate(sorted(names, key=lambda name: rig.meanings.get(name) in SHOWN_WITH)):
             yield Progress(done / total, "Checking the keys")

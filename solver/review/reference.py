@@ -13,8 +13,9 @@ from ..anatomy.openings import Opening
 from ..geometry.curves import blend
 from ..geometry.vectors import length
 from ..model.arrays import Floats
-from .body import allowed_drift, distance_from_rims
+from .body import allowed_drift
 from .creases import Creases
+from .stage import distance_from_rims
 
 _SHUTS = 0.88  # the share of an eye's height past which a key is a blink and no squint
 _OPEN_EYE = 0.05  # mean height in eye widths, below which lids are shut at rest

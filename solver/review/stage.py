@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
+from ..anatomy.head import Head
 from ..anatomy.openings import Opening
 from ..geometry.curves import resample
 from ..geometry.raster import Fragments, rasterize
@@ -17,6 +20,11 @@ from ..model.face import Face
 from ..model.names import Role
 
 _OUTLINE_POINTS = 15  # along each lid or lip
+
+
+def distance_from_rims(head: Head) -> Floats:
+    """Per point, through the air to the nearest lid or lip."""
+    return np.asarray(cKDTree(head.skin.points[head.skin.rims]).query(head.points, eps=0.05)[0])
 
 
 class Stage:
@@ -40,6 +48,10 @@ class Stage:
         }
         self.is_outer = self.is_skin & ~np.logical_or.reduce(list(self.inside.values()))
 
+    @cached_property
+    def from_rims(self) -> Floats:
+        return distance_from_rims(self.head)
+
     def touching(self, points: Bools) -> Bools:
         """The triangles that have one of the chosen points."""
         a, b, c = points.take(self.triangles.T)
@@ -49,7 +61,7 @@ class Stage:
         return self.touching(self._parts.having(*roles))
 
     def points_of(self, triangles: Ints | Bools) -> Ints:
-        return np.unique(self.triangles[triangles])
+        return np.flatnonzero(mask_of(self.triangles[triangles], len(self.points)))
 
     def rim(self, opening: Opening) -> Ints:
         return np.asarray(self.head.skin.vertices[opening.rim])
@@ -123,8 +135,13 @@ class View:
             np.float32
         )
         self.triangles = among[((across.min(axis=0) < reach) & (across.max(axis=0) > -reach)).all(axis=1)]
-        self.points, corners = np.unique(stage.triangles[self.triangles].T.ravel(), return_inverse=True)
-        self._corners, self._rest = corners.reshape(3, -1), camera.project(stage.points[self.points])
+        self.points = stage.points_of(self.triangles)
+        place = np.empty(len(stage.points), np.intp)
+        place[self.points] = np.arange(len(self.points))
+        self._corners, self._rest = (
+            place.take(stage.triangles[self.triangles].T),
+            camera.project(stage.points[self.points]),
+        )
         self._to_pixels = (camera.axes.T / camera.pixel).astype(np.float32)
 
     def picture(self, motion: Floats | None = None, within: Bools | None = None) -> Picture:

@@ -87,17 +87,21 @@ def test_the_button_imports_from_a_neutral_frame_and_ends_the_pose(face, csv, tm
         ops.import_take(filepath=str(tmp_path / "none.csv"))
 
 
-@pytest.mark.parametrize(("kind", "suffix"), [("GLTF", "glb")])
-def test_a_take_survives_export_as_one_clip(make_head, add_objects, csv, tmp_path, kind, suffix):
+@pytest.mark.parametrize(("kind", "suffix"), [("GLTF", "glb"), ("FBX", "fbx")])
+@pytest.mark.parametrize("linked", [True, False])
+def test_a_take_survives_export_as_one_clip(make_head, add_objects, csv, tmp_path, kind, suffix, linked):
     objects = add_objects(make_head(3, mesh="decimated"), "Head")
-    state().target = objects["head"]
+    state().target, state().link_parts = objects["head"], linked
     for row in target().key_rows:
         row.use = row.name in ("jawOpen", "eyeBlinkLeft")
     ops.transfer()
     ops.import_take(filepath=str(csv))
     ops.export(format=kind, filepath=(path := str(tmp_path / f"head.{suffix}")))
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    getattr(bpy.ops.import_scene, kind.lower())(filepath=path, **({"anim_offset": 1} if kind == "FBX" else {}))
+    getattr(bpy.ops.import_scene, kind.lower())(filepath=path)
+    animation = bpy.data.objects["Head"].data.shape_keys.animation_data
+    first, last = map(round, animation.action.frame_range)
+    assert last - first == 48 and len(animation.nla_tracks) <= 1
     for name in ("Head", "Head.teeth", "Head.tongue"):
-        assert value(name, "jawOpen", 25) == pytest.approx(0.5, abs=0.03), name
-    assert value("Head", "eyeBlinkLeft", 25) == pytest.approx(1)
+        assert value(name, "jawOpen", first + 24) == pytest.approx(0.5, abs=0.01), name
+    assert value("Head", "eyeBlinkLeft", first + 24) == pytest.approx(1)

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from scene_helpers import set_motion
 from take_files import live_link
-from ui_steps import moves, offsets, ops, raised_sliders, selection, state, target
+from ui_steps import marks, moves, offsets, ops, raised_sliders, selection, state, target
 
 from expression_transfer import api
+from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks, rest_positions, write_key
+from expression_transfer.solver import Role
 from expression_transfer.state.guidance import next_step
 from tools import heads
 
@@ -172,18 +174,34 @@ def test_the_review_uses_an_imported_take_whose_file_is_gone(artists_rig, tmp_pa
     assert not listed_first().problems
 
 
-def test_the_cure_leads_to_the_piece_that_was_taken_for_the_tongue(artists_rig):
-    teeth = artists_rig["teeth"]
-    lower = offsets(teeth, "JawOpen").any(axis=1)
-    set_motion(teeth, "TongueOut", np.outer(lower, (0, -0.02, 0)))
-    set_motion(artists_rig["tongue"], "TongueOut", 0)
+def test_one_button_cures_lower_teeth_that_were_taken_for_the_tongue(objects):
+    teeth = objects["teeth"]
+    lower = offsets(teeth, "jawOpen").any(axis=1)
+    write_mark(teeth, Role.TONGUE.mark, np.flatnonzero(lower))
+    bpy.data.objects.remove(objects["tongue"])
+    target().key_rows["tongueOut"].use = True
+    ops.transfer()
     ops.measure()
-    click("TongueOut")
+    click("tongueOut")
     assert "taken for the tongue" in target().review_row().problems
-    assert raised_sliders(artists_rig["tongue"]) == {"TongueOut": 1, "JawOpen": 0.4}
+    assert raised_sliders(teeth) == {"tongueOut": 1, "jawOpen": 0.4}
+    ops.cure(cure="LOWER_TEETH")
+    assert not moves(teeth, "tongueOut") and moves(teeth, "jawOpen") and not raised_sliders(teeth)
+    assert target().key_rows["tongueOut"].is_measured and not target().key_rows["tongueOut"].problems
+
+
+def test_other_cures_lead_to_the_piece_or_the_marks(artists_rig):
+    head, teeth = artists_rig["head"], artists_rig["teeth"]
+    lower = offsets(teeth, "JawOpen").any(axis=1)
+    set_motion(teeth, "JawForward", np.outer(lower, (0, -0.025, -0.016)))
+    ops.measure()
+    click("JawForward")
     ops.cure(cure="PARTS")
     assert teeth.mode == "EDIT" and selection(teeth) and lower[list(selection(teeth))].all() and state().show_parts
-    assert not raised_sliders(teeth)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    click("JawForward")
+    ops.cure(cure="LIP_MARKS")
+    assert head.mode == "EDIT" and selection(head) == marks(head)["lip_upper"] | marks(head)["lip_lower"]
 
 
 def test_a_script_checks_any_rig_and_changes_nothing(artists_rig):

@@ -80,6 +80,7 @@ SAVED_AGAIN = {
     "tabs": lambda text: text.replace(",", "\t"),
     "title and empty rows": lambda text: "Take 3,,\n\n" + text.replace("\n", ",,\n") + "," * 60 + "\n",
     "numbered rows": lambda text: "\n".join(f"{n or ''},{line}" for n, line in enumerate(text.splitlines())),
+    "columns reversed": lambda text: "\n".join(",".join(line.split(",")[::-1]) for line in text.splitlines()),
     "other case": lambda text: text.lower(),
     "a frame without a face": lambda text: text + "13:00:02:40.000,0\n",
 }

@@ -151,7 +151,7 @@ def test_lining_through_a_cheek(good, make_head):
 def test_lower_teeth_that_were_taken_for_the_tongue(good):
     found = review(good, mixes=(), tongueOut=only(good.having(Role.LOWER_TEETH), 0.02 * FORWARD))
     assert Fault.TEETH_OUT in found["tongueOut"] and "taken for the tongue" in Fault.TEETH_OUT.text
-    assert cure_for(Fault.TEETH_OUT.text) is Cure.PARTS and cure_for("The lids do not meet") is Cure.SCULPT
+    assert cure_for(Fault.TEETH_OUT.text) is Cure.LOWER_TEETH and cure_for("The lids do not meet") is Cure.SCULPT
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
 import numpy as np
 
 from expression_transfer import api, solver
+from expression_transfer.pipeline.spellings import ARKIT_NAMES
 from expression_transfer.solver.geometry.vectors import mask_of
 from expression_transfer.solver.model.arrays import Ints
 from expression_transfer.solver.model.names import LIPS, lids
@@ -51,10 +55,25 @@ def _detection(target: Head) -> Costs:
         raise RuntimeError("Not all marks were detected")
 
 
+@cache
+def _ten_minute_take() -> str:
+    """As Live Link Face writes it, at 60 rows a second, with every weight changing in every row."""
+    frames = np.arange(10 * 60 * 60)
+    weights = np.random.default_rng(0).random((len(frames), 61))
+    angles = [part + axis for part in ("Head", "LeftEye", "RightEye") for axis in ("Yaw", "Pitch", "Roll")]
+    row = "12:%02d:%02d:%02d.500,61" + ",%.10f" * 61
+    lines = (row % (frame // 3600, frame // 60 % 60, frame % 60, *weights[frame]) for frame in frames)
+    return "\n".join([",".join(["Timecode", "BlendShapeCount", *ARKIT_NAMES, *angles]), *lines])
+
+
 def _review(target: Head) -> Costs:
     skin, *parts = add_objects(target, "Target").values()
     report = api.transfer(None, skin, target_parts=parts)
-    yield "Measure all keys for review", cost_of(api.measure, report)
+    yield "Review all keys and mixes", cost_of(api.measure, report)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "take.csv")
+        path.write_text(_ten_minute_take())
+        yield "Import a take of ten minutes", cost_of(api.import_take, skin, parts, path)
 
 
 def _arrays(target: Head) -> Costs:
