@@ -13,12 +13,14 @@ from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.takes import Take
 from .scene import contact_sheet
 from .scene.built_in import add_built_in_face
+from .scene.characters import find_cast
 from .scene.checks import find_object
 from .scene.inputs import face_objects
 from .scene.job import Job
 from .scene.mark_files import load_marks, save_marks
 from .scene.mark_transfer import copy_marks
 from .scene.measuring import check_rig, measure_keys
+from .scene.placement import assign_parts
 from .scene.takes import ImportedTake, add_take
 from .scene.transfer import run_transfer
 from .solver.model.errors import TransferError
@@ -39,6 +41,7 @@ __all__ = [
     "TransferError",
     "add_built_in_face",
     "copy_marks",
+    "find_characters",
     "load_marks",
     "measure",
     "save_contact_sheet",
@@ -81,6 +84,7 @@ def transfer(
     strengths: Mapping[str, float] | None = None,
     platforms: Iterable[str] = (),
     overwrite: bool = False,
+    gaze: str = "KEYS",
     animation: bool = False,
     link_parts: bool = True,
 ) -> Report:
@@ -99,10 +103,18 @@ def transfer(
         strengths=strengths or {},
         platforms=_names(platforms),
         overwrite=overwrite,
+        gaze=gaze,
         animation=animation,
         link_parts=link_parts,
     )
     return run_transfer(job)
+
+
+def find_characters(objects: Iterable[ObjectOrName]) -> dict[bpy.types.Object, list[bpy.types.Object]]:
+    """Each head among these objects, marked or not, with its parts. Nothing is changed."""
+    given = _objects(objects)
+    heads = [head for head, _ in find_cast(given).heads]
+    return dict(zip(heads, assign_parts(heads, given), strict=True))
 
 
 def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | None = None) -> dict[str, Quality]:

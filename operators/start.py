@@ -70,7 +70,7 @@ class EXPRESSION_TRANSFER_OT_reset_settings(Action):
     def run(self, context: bpy.types.Context, state: State) -> None:
         for name in settings.NAMES:
             state.settings.property_unset(name)
-        for name in settings.OPTIONS:
+        for name in (*settings.OPTIONS, "gaze"):
             state.property_unset(name)
 
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import StringProperty
 
+from ..solver.model.errors import TransferError
+from ..state.guidance import obstacle
 from ..state.properties import State
 from ..state.session import session
 from .base import Action, LongAction, Status
@@ -72,6 +74,49 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
                 yield from reviewing.measuring(state, [*report.keys, *{one.key for one in report.kept}])
 
 
+class EXPRESSION_TRANSFER_OT_transfer_all(LongAction):
+    """Transfer to every character in view. To review one, make its head the target"""
+
+    bl_idname = "expression_transfer.transfer_all"
+    bl_label = "Transfer to All Characters"
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        return obstacle(state)
+
+    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+        from ..pipeline.report import quoted
+        from ..pipeline.transfer import scaled
+        from ..scene.characters import find_cast
+        from ..scene.transfer import transfer_steps
+        from ..solver.model.result import Progress
+        from ..state import records
+
+        yield Progress(0, "Looking for characters")
+        source = state.character(state.source)
+        in_view = [obj for obj in context.visible_objects if not source or obj not in source.objects()]
+        cast = find_cast(in_view)
+        heads, problems, done = [head for head, _ in cast.heads], list(cast.warnings), []
+        records.propose_parts(state, heads)
+        for number, head in enumerate(heads):
+            try:
+                records.list_keys(state, head)
+                job = records.panel_job(state, head=head)
+                report = yield from scaled(transfer_steps(job), number / len(heads), (number + 1) / len(heads))
+            except TransferError as error:
+                problems.append(str(error))
+                continue
+            self.has_changed_file = True
+            records.store_report(state, job, report)
+            problems += report.warnings
+            done.append(head.name)
+        if not done:
+            raise TransferError("\n".join(problems))
+        self.report({"INFO"}, f"Transferred to {quoted(done)}")
+        if problems:
+            self.warn("\n".join([f"Transferred to {quoted(done)}.", *problems]))
+
+
 class EXPRESSION_TRANSFER_OT_cancel(bpy.types.Operator):
     """Stop (Esc)"""
 
@@ -102,4 +147,9 @@ class EXPRESSION_TRANSFER_OT_tick_keys(Action):
                 row.use = self.use
 
 
-CLASSES = (EXPRESSION_TRANSFER_OT_transfer, EXPRESSION_TRANSFER_OT_cancel, EXPRESSION_TRANSFER_OT_tick_keys)
+CLASSES = (
+    EXPRESSION_TRANSFER_OT_transfer,
+    EXPRESSION_TRANSFER_OT_transfer_all,
+    EXPRESSION_TRANSFER_OT_cancel,
+    EXPRESSION_TRANSFER_OT_tick_keys,
+)

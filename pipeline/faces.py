@@ -37,7 +37,9 @@ AnyPiece = TypeVar("AnyPiece", bound=Piece, covariant=True)
 class LoadedFace(Generic[AnyPiece]):
     """A `Face` and the objects that it came from, the head first. The built-in face has none.
 
-    own_keys: names of the keys that the head has already.
+    own_keys:     names of the keys that the head has already.
+    standing:     the keys, left at some value, that are part of the face's shape at rest.
+    moving_bones: the keys whose sliders drive bones as well.
     """
 
     name: str
@@ -45,6 +47,8 @@ class LoadedFace(Generic[AnyPiece]):
     pieces: tuple[AnyPiece, ...] = ()
     slider_ranges: Mapping[str, SliderRange] = field(default_factory=dict)
     own_keys: Sequence[str] = ()
+    standing: Sequence[str] = ()
+    moving_bones: Sequence[str] = ()
 
     def by_object(self, vertices: Sequence[int] | Ints) -> dict[str, Ints]:
         """Vertices of the face as each object's own, under its name. Objects that have none are left out."""

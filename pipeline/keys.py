@@ -12,8 +12,8 @@ from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion
 from .faces import AnyPiece, LoadedFace, Piece, SliderRange
 from .mixing import mix_keys
-from .options import MAX_STRENGTH, Options
-from .platforms import mix_recipes
+from .options import GAZES, MAX_STRENGTH, Options
+from .platforms import Recipe, mix_recipes
 from .report import listed
 from .spellings import by_arkit_name, own_spellings
 
@@ -54,6 +54,7 @@ class KeyPlan(Generic[AnyPiece]):
     strengths: key name to a factor on its motion, where one is set.
     unmixed:   the platform keys that are asked for and cannot be mixed, and why.
     respelled: the source's name of a key to the target's, where they differ.
+    recipes:   what each platform key is mixed from.
     """
 
     source: LoadedFace[AnyPiece]
@@ -61,6 +62,7 @@ class KeyPlan(Generic[AnyPiece]):
     strengths: dict[str, float]
     unmixed: dict[str, str]
     respelled: dict[str, str]
+    recipes: dict[str, Recipe]
 
 
 def available_keys(source_keys: Sequence[str], own_keys: Sequence[str], platforms: Sequence[str]) -> list[str]:
@@ -87,6 +89,7 @@ def plan_keys(options: Options, source: LoadedFace[AnyPiece], target: LoadedFace
         strengths,
         {name: why for name, why in unmixed.items() if name in asked},
         respelled,
+        recipes,
     )
 
 
@@ -106,5 +109,7 @@ def _check_options(options: Options, source_name: str, known: Collection[str]) -
     for name, strength in options.strengths.items():
         if not isinstance(strength, int | float) or not 0 <= strength <= MAX_STRENGTH:
             raise TransferError(f"The strength of {name} must be a number from 0 to {MAX_STRENGTH:g}, not {strength!r}")
+    if options.gaze not in GAZES:
+        raise TransferError(f"Gaze must be {' or '.join(GAZES)}, not {options.gaze!r}")
     if options.keys is not None and not options.keys:
         raise TransferError("No keys are chosen. Choose at least one to transfer")

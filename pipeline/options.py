@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..solver.model.settings import Settings
 
 MAX_STRENGTH = 10.0
+GAZES = ("KEYS", "BONES")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,7 @@ class Options:
     strengths: key name to a factor on its motion, where that is not 1.
     platforms: names of the platform sets whose keys are mixed and added.
     overwrite: replace keys that the artist made or edited. Locked keys stay even so.
+    gaze:      what turns the eyeballs. With "BONES", keys that look somewhere move only the lids.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -25,3 +27,4 @@ class Options:
     strengths: Mapping[str, float] = field(default_factory=dict)
     platforms: Sequence[str] = ()
     overwrite: bool = False
+    gaze: str = "KEYS"

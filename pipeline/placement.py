@@ -27,6 +27,7 @@ class Placed(Generic[Mesh]):
     lineage:  itself, and then its parents.
     groups:   what else it is filed under, such as collections.
     own_keys: gives the names of its keys that no transfer made.
+    skeleton: what it is skinned to, if anything.
     """
 
     mesh: Mesh
@@ -36,6 +37,7 @@ class Placed(Generic[Mesh]):
     own_keys: Callable[[], Set[str]]
     groups: Set[Hashable] = frozenset()
     is_marked_head: bool = False
+    skeleton: Hashable = None
 
 
 def is_flattened(matrix: Floats) -> bool:
@@ -69,6 +71,7 @@ class _Head(Generic[Mesh]):
         keys, head_keys = part.own_keys(), head.own_keys()
         return (
             head.lineage[0] in part.lineage,
+            part.skeleton is not None and part.skeleton == head.skeleton,
             not set(head.lineage).isdisjoint(part.lineage),
             bool(distance < NEAR),
             not head.groups.isdisjoint(part.groups),

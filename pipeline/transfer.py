@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Generator
 from dataclasses import dataclass
 from functools import cache
-from typing import Generic
+from typing import Generic, TypeVar
 
 from ..solver import Solver
 from ..solver.model.limits import check_size
 from ..solver.model.result import Progress, Result
 from .faces import AnyPiece, LoadedFace, Piece
+from .gaze import with_gaze
 from .keys import DEFAULT_SLIDERS, NewKey, plan_keys
 from .marking import MarkedFace, tracing_marks, with_all_marks
 from .mixing import as_platform_plays
 from .options import Options
-from .report import Report, parts_by_object
+from .report import Report, listed, parts_by_object
 
+T = TypeVar("T")
 SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95  # of the progress bar
 
 
@@ -56,12 +58,17 @@ def steps(
     marked = {"source": with_all_marks(source, "source"), "target": with_all_marks(target, "target")}
     source, target = marked["source"].loaded, marked["target"].loaded
     with tracing_marks(source=source, target=target):
-        result = yield from _scaled(shared_solver().steps(source.face, target.face, options.settings, names))
+        result = yield from scaled(
+            shared_solver().steps(source.face, target.face, options.settings, names), SOLVING_STARTS, SOLVING_ENDS
+        )
     report = _start_report(options, source, target, result)
     report.skipped |= plan.unmixed
     for role, face in marked.items():
         report.add_detection(role, face.owners, list(face.found), face.warnings)
-    motions = {name: as_platform_plays(options.platforms, name, one, result.parts) for name, one in result.keys.items()}
+    if target.standing:
+        report.notes.append(f"The keys fit the face as it is shaped by {listed(target.standing)}")
+    motions = with_gaze(options, plan, target, result.keys, result.parts, report)
+    motions = {name: as_platform_plays(options.platforms, name, one, result.parts) for name, one in motions.items()}
     keys = {
         name: NewKey(name, motion, plan.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))
         for name, motion in motions.items()
@@ -70,14 +77,15 @@ def steps(
     return Solved(marked["source"], marked["target"], keys, report, plan.respelled)
 
 
-def _scaled(solving: Generator[Progress, None, Result]) -> Generator[Progress, None, Result]:
+def scaled(work: Generator[Progress, None, T], start: float, end: float) -> Generator[Progress, None, T]:
+    """The work, as this stretch of a longer progress bar."""
     while True:
         try:
-            progress = next(solving)
+            progress = next(work)
         except StopIteration as stop:
-            result: Result = stop.value
+            result: T = stop.value
             return result
-        yield Progress(SOLVING_STARTS + (SOLVING_ENDS - SOLVING_STARTS) * progress.fraction, progress.stage)
+        yield Progress(start + (end - start) * progress.fraction, progress.stage)
 
 
 def _start_report(options: Options, source: LoadedFace[Piece], target: LoadedFace[Piece], result: Result) -> Report:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, cast
@@ -11,6 +12,7 @@ import bpy
 from .meshes import key_blocks, keys_of, mesh_of
 
 LINK_VARIABLE = "head_key"
+_KEY_IN_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]')
 
 
 def _path(name: str) -> str:
@@ -49,6 +51,20 @@ def _rule(curve: bpy.types.FCurve) -> bpy.types.Driver:
 def is_animated(obj: bpy.types.Object, name: str) -> bool:
     """Whether the key has a driver or keyframes."""
     return bool(key_driver(obj, name) or _keyframes(obj, name))
+
+
+def is_played(obj: bpy.types.Object, name: str) -> bool:
+    """Whether the key has keyframes, in the active action or in an NLA strip."""
+    animation = key_animation(obj)
+    users = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+    return any((curves := _action_curves(user)) and curves.find(_path(name)) for user in users)
+
+
+def keys_read_by(curve: bpy.types.FCurve) -> list[tuple[bpy.types.ID, str]]:
+    """The sliders that a driver reads: each key's name, and the object, mesh or shape key data that it is read from."""
+    readers = (reader for variable in _rule(curve).variables for reader in variable.targets if reader.id)
+    found = ((reader.id, _KEY_IN_PATH.search(reader.data_path)) for reader in readers)
+    return [(owner, bpy.utils.unescape_identifier(match[1])) for owner, match in found if owner and match]
 
 
 def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:

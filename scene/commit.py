@@ -15,10 +15,12 @@ from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
 from . import checks
 from .animation import carry_animation, link_to_head
+from .characters import left_out_notes
 from .faces import ObjectPiece
 from .job import Job
 from .marks import clear_mark, mark_names, write_mark
 from .meshes import ensure_object_mode, mesh_of, rest_positions
+from .strands import strand_warnings
 from .writing import KeyWriter
 
 
@@ -28,6 +30,7 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
     pieces = target.loaded.pieces
     sources, targets = [piece.obj for piece in source.loaded.pieces], [piece.obj for piece in pieces]
     ensure_object_mode([*sources, *targets])
+    report.warnings += strand_warnings(target.loaded, keys.values())
     everyone = [*source.loaded.pieces, *pieces]
     _check_unedited(pieces)
     with ExitStack() as undo:
@@ -60,6 +63,7 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
                 undo.callback(_restore_marks, piece.obj, face.found, mark_names(piece.obj))
             write_found_marks(face)
         undo.pop_all()
+    report.notes += left_out_notes(job.candidates, [*sources, *targets])
     for part in parts:
         part.remove_idle_keys()
     report.created, report.refreshed = head.created, head.refreshed

@@ -45,6 +45,9 @@ def export_objects(path: Path, objects: Collection[bpy.types.Object], approve: A
         collection = bpy.data.collections.new(active_scene().name)
         undo.callback(bpy.data.collections.remove, collection)
         active_scene().collection.children.link(collection)
+        for name, value in active_scene().items():  # Blender 5 exports the collection's in place of the scene's
+            if name not in active_scene().bl_rna.properties:
+                collection[name] = value
         for obj in objects:
             collection.objects.link(obj)
         _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)

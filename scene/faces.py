@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import bpy
@@ -16,11 +16,13 @@ from ..solver.model.face import Face
 from ..solver.model.limits import check_size
 from ..solver.model.names import GROUP_PREFIX
 from ..solver.model.result import Motion
+from .driven_bones import keys_moving_bones, seen_motions
 from .evidence import bone_names, read_evidence
 from .fingerprints import sparse_motion
 from .marks import Group, mark_names, read_groups
 from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions
 from .placement import matrices_to_head
+from .standing import standing_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +52,18 @@ def key_names(objects: Sequence[bpy.types.Object]) -> list[str]:
     return list(dict.fromkeys(name for obj in objects for name in key_blocks(obj)))
 
 
-def read_face(head: bpy.types.Object, parts: Sequence[bpy.types.Object] = (), *, keys: bool = False) -> SceneFace:
-    """The face at rest with its marks, whatever its sliders, pose and modifiers. `keys` reads its shape keys too."""
+def read_face(
+    head: bpy.types.Object,
+    parts: Sequence[bpy.types.Object] = (),
+    *,
+    keys: bool = False,
+    expressions: Collection[str] = (),
+) -> SceneFace:
+    """The face at rest with its marks, whatever its pose.
+
+    With `keys` it is a source, whose shape keys are read too. Otherwise it has the shape that its standing keys give
+    it, of which `expressions` are none.
+    """
     objects = [head, *parts]
     count = sum(len(mesh_of(obj).vertices) for obj in objects)
     names = key_names(objects) if keys else []
@@ -71,11 +83,20 @@ def read_face(head: bpy.types.Object, parts: Sequence[bpy.types.Object] = (), *,
             if name not in offsets:
                 offsets[name] = np.zeros((count, 3), np.float32)
             offsets[name][piece.start : piece.stop] = own
-    vertices = np.concatenate([transformed(piece.rest, piece.to_head) for piece in pieces])
+    moving_bones = keys_moving_bones(objects)
+    offsets |= seen_motions(objects, moving_bones if keys else ())
+    standing = [{} if keys else standing_keys(obj, expressions) for obj in objects]
+    vertices = np.concatenate([_shaped(piece, values) for piece, values in zip(pieces, standing, strict=True)])
     triangles = np.concatenate([_triangles(piece) for piece in pieces])
     evidence = read_evidence(objects, groups, [piece.is_mirrored for piece in pieces])
     return LoadedFace(
-        head.name, Face(vertices, triangles, marks, offsets, protect, evidence), pieces, ranges, list(key_blocks(head))
+        head.name,
+        Face(vertices, triangles, marks, offsets, protect, evidence),
+        pieces,
+        ranges,
+        list(key_blocks(head)),
+        list(dict.fromkeys(name for values in standing for name in values)),
+        moving_bones,
     )
 
 
@@ -105,6 +126,15 @@ def _read_pieces(objects: Sequence[bpy.types.Object]) -> tuple[ObjectPiece, ...]
         start = pieces[-1].stop if pieces else 0
         pieces.append(ObjectPiece(obj.name, start, start + len(rest), obj, rest, matrix))
     return tuple(pieces)
+
+
+def _shaped(piece: ObjectPiece, values: Mapping[str, float]) -> Floats:
+    """The piece in the head's space, with these keys up."""
+    blocks, positions = key_blocks(piece.obj) if values else {}, piece.rest
+    masks = read_groups(piece.obj, [blocks[name].vertex_group for name in values])
+    for name, value in values.items():
+        positions = positions + np.float32(value) * _own_motion(piece, blocks[name], masks)
+    return transformed(positions, piece.to_head)
 
 
 def _check_finite(positions: Floats, what: str) -> None:

@@ -53,8 +53,16 @@ def read_source_objects(objects: Sequence[bpy.types.Object]) -> SceneFace:
     return read_face(objects[0], objects[1:], keys=True)
 
 
-def read_source(job: Job, objects: Sequence[bpy.types.Object]) -> SceneFace:
+def _read_source(job: Job, objects: Sequence[bpy.types.Object]) -> SceneFace:
     """The job's source, whose `objects` are in the scene unless it is the built-in face or was read earlier."""
     if objects:
         return read_source_objects(objects)
     return job.source if isinstance(job.source, LoadedFace) else built_in_face()
+
+
+def read_faces(
+    job: Job, sources: Sequence[bpy.types.Object], targets: Sequence[bpy.types.Object]
+) -> tuple[SceneFace, SceneFace]:
+    """The job's source and target, from their `face_objects`."""
+    source = _read_source(job, sources)
+    return source, read_face(targets[0], targets[1:], expressions=source.face.keys)

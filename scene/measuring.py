@@ -12,14 +12,14 @@ from ..solver.model.stepping import finished
 from ..solver.review.mixes import MIXES, Mix
 from . import checks
 from .faces import key_names, read_face, read_motion
-from .inputs import face_objects, read_source
+from .inputs import face_objects, read_faces
 from .job import Job
 
 
 def measure_steps(job: Job, keys: Sequence[str] | None = None, mixes: Sequence[Mix] = MIXES) -> measuring.Steps:
     """Reviews the job's keys, or `keys`, as they are on the target now."""
     sources, targets = face_objects(job)
-    source, target = read_source(job, sources), read_face(targets[0], targets[1:])
+    source, target = read_faces(job, sources, targets)
     options = job if keys is None else replace(job, keys=keys)
     with checks.objects_still_there():
         read = partial(read_motion, target)

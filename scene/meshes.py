@@ -55,6 +55,10 @@ def rest_positions(obj: bpy.types.Object) -> Floats:
     mesh = mesh_of(obj)
     if mesh.shape_keys:
         return read_key(mesh.shape_keys.reference_key)
+    return vertex_positions(mesh)
+
+
+def vertex_positions(mesh: bpy.types.Mesh) -> Floats:
     positions = np.empty((len(mesh.vertices), 3), np.float32)
     if len(positions):
         cast("bpy.types.FloatVectorAttribute", mesh.attributes["position"]).data.foreach_get(

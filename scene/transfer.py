@@ -11,8 +11,8 @@ from ..solver.model.result import Progress
 from ..solver.model.stepping import finished
 from . import checks
 from .commit import commit
-from .faces import key_names, read_face
-from .inputs import face_objects, read_source
+from .faces import key_names
+from .inputs import face_objects, read_faces
 from .job import Job
 from .meshes import mesh_of
 
@@ -27,7 +27,7 @@ def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
     if job.keys is None:  # before reading, which takes long at such a size
         count = sum(len(mesh_of(obj).vertices) for obj in targets)
         check_size(count, len(key_names(sources)), f'"{job.target.name}"')
-    source, target = read_source(job, sources), read_face(targets[0], targets[1:])
+    source, target = read_faces(job, sources, targets)
     with checks.objects_still_there():
         solved = yield from transfer.steps(job, source, target)
         return commit(job, solved)

@@ -13,22 +13,26 @@ from ..pipeline.platforms import mix_recipes
 from ..pipeline.spellings import own_spellings
 from ..scene.checks import is_linked
 from ..scene.meshes import key_blocks
+from ..scene.standing import standing_keys
 from .properties import State
 
 
 def pose(state: State, weights: Mapping[str, float], amount: float = 1.0) -> None:
-    """Show only these keys, at `amount` of their weights, on both faces and their parts."""
+    """Show only these keys, at `amount` of their weights, on both faces and their parts. The target keeps its shape."""
     saved = {(slider.object, slider.name) for slider in state.saved_sliders}
     for head in state.heads():
         character = state.character(head)
         objects = [obj for obj in (character.objects() if character else [head]) if not is_linked(obj)]
+        expressions = character.key_rows.keys() if character else ()
         mix = _on_keys(state, weights, [key for obj in objects for key in key_blocks(obj)])
         for obj in objects:
             if obj.show_only_shape_key:
                 _save(state, obj, None, saved)
                 obj.show_only_shape_key = False
+            posed = {key for owner, key in saved if owner == obj}
+            standing = standing_keys(obj, {*expressions, *posed, *mix}) if head == state.target else {}
             for key, block in key_blocks(obj).items():
-                value = amount * mix.get(key, 0.0)
+                value = block.value if key in standing else amount * mix.get(key, 0.0)
                 if block.value != value or (value and block.mute):
                     _save(state, obj, block, saved)
                     block.value, block.mute = value, block.mute and not value

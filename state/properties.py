@@ -209,6 +209,15 @@ class State(bpy.types.PropertyGroup):
         description="Also replace keys that you made or edited by hand. Locked keys are still kept",
         options=set(),
     )
+    gaze: EnumProperty(
+        name="Gaze",
+        description="What turns the eyeballs",
+        items=[
+            ("KEYS", "Keys", "The gaze keys turn the eyeballs. Leave any eye bones alone"),
+            ("BONES", "Bones", "Your eye bones turn the eyeballs, and the gaze keys move only the lids"),
+        ],
+        options=set(),
+    )
     animation: BoolProperty(
         name="Drivers and Animation",
         description="Carry over the drivers and keyframes on the source's keys",

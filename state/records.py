@@ -28,10 +28,11 @@ def character_for(state: State, head: bpy.types.Object) -> Character:
     return character
 
 
-def target_of(state: State) -> Character:
+def target_of(state: State, head: bpy.types.Object | None = None) -> Character:
+    """The record of the panel's target, or of a head that takes its place."""
     if not is_in_scene(state.target):
         raise TransferError("Choose a target first")
-    return character_for(state, state.target)
+    return character_for(state, head or state.target)
 
 
 def add_parts(character: Character, objects: Iterable[bpy.types.Object]) -> None:
@@ -41,11 +42,15 @@ def add_parts(character: Character, objects: Iterable[bpy.types.Object]) -> None
             character.parts.add().object = obj
 
 
-def propose_parts(state: State) -> None:
+def propose_parts(state: State, more_heads: Iterable[bpy.types.Object] = ()) -> None:
     """List the visible meshes that sit in or on each head. Needs Object Mode."""
     state.forget_deleted()
     current().view_layer.update()
-    heads = [head for head in state.heads() if head.type == "MESH" and mesh_data(head).vertices]
+    heads = [
+        head
+        for head in dict.fromkeys([*state.heads(), *more_heads])
+        if head.type == "MESH" and mesh_data(head).vertices
+    ]
     found = assign_parts(heads, [obj for obj in current().view_layer.objects if obj.visible_get()])
     for head, parts in zip(heads, found, strict=True):
         listed = [row.object for row in character_for(state, head).parts]
@@ -58,15 +63,16 @@ def propose_parts(state: State) -> None:
                     other.parts.remove(index)
 
 
-def source_keys(state: State) -> list[str]:
-    source = state.character(state.source)
-    own = list(key_blocks(state.target)) if is_in_scene(state.target) and state.target.type == "MESH" else []
+def source_keys(state: State, head: bpy.types.Object | None = None) -> list[str]:
+    """Under the names that they get on this head, or else on the target."""
+    source, head = state.character(state.source), head or state.target
+    own = list(key_blocks(head)) if is_in_scene(head) and head.type == "MESH" else []
     return available_keys(source_key_names(source.objects() if source else []), own, state.platforms.chosen())
 
 
-def list_keys(state: State) -> None:
-    """Bring the target's rows in line with the source. Rows of keys that went stay, in case they return."""
-    rows, names = target_of(state).key_rows, source_keys(state)
+def list_keys(state: State, head: bpy.types.Object | None = None) -> None:
+    """Bring a target's rows in line with the source. Rows of keys that went stay, in case they return."""
+    rows, names = target_of(state, head).key_rows, source_keys(state, head)
     for place, name in enumerate(names):
         if name not in rows:
             rows.add().name = name
@@ -75,21 +81,26 @@ def list_keys(state: State) -> None:
         row.in_source = place < len(names)
 
 
-def panel_job(state: State, keys: Sequence[str] | None = None, selected: Sequence[bpy.types.Object] = ()) -> Job:
-    """The transfer that the panel describes, of the ticked keys or else of `keys`.
+def panel_job(
+    state: State,
+    keys: Sequence[str] | None = None,
+    selected: Sequence[bpy.types.Object] = (),
+    head: bpy.types.Object | None = None,
+) -> Job:
+    """The transfer that the panel describes, of the ticked keys or else of `keys`, to the target or else to `head`.
 
     Those of `selected` that no parts list mentions become parts too. Rows stay in place, as one may be being dragged.
     """
     if reason := obstacle(state, needs_ticks=keys is None):
         raise TransferError(reason)
     source_parts = character_for(state, state.source).part_objects() if is_in_scene(state.source) else []
-    target, names = target_of(state), source_keys(state)
+    target, names = target_of(state, head), source_keys(state, head)
     rows = [row for row in target.key_rows if row.name in names]
     if keys is None and (unticked := {row.name for row in rows if not row.use}):
         keys = [name for name in names if name not in unticked]
     listed = [row.object for one in state.characters if one.head in state.heads() for row in one.parts]
     return Job(
-        state.target,
+        target.head,
         state.source if is_in_scene(state.source) else None,
         target.part_objects(),
         source_parts,
@@ -99,6 +110,7 @@ def panel_job(state: State, keys: Sequence[str] | None = None, selected: Sequenc
         strengths={row.name: row.strength for row in rows if row.strength != 1},
         platforms=state.platforms.chosen(),
         overwrite=state.overwrite,
+        gaze=state.gaze,
         animation=state.animation,
         link_parts=state.link_parts,
     )

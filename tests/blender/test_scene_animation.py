@@ -97,7 +97,8 @@ def test_a_rollback_leaves_the_targets_own_action(monkeypatch):
     source, target = add_pair()
     key_blocks(source)["jawOpen"].keyframe_insert("value", frame=5)
     target.keyframe_insert("location", frame=1)
-    target.data.keyframe_insert("remesh_voxel_size", frame=1)
+    target.data["own"] = 1.0
+    target.data.keyframe_insert('["own"]', frame=1)
     before = bpy.data.actions.keys()
     monkeypatch.setattr(commit, "write_found_marks", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):

@@ -40,6 +40,7 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
         else:
             row.enabled = not obstacle(state)
             button(row, "transfer", icon="SHAPEKEY_DATA")
+            button(row, "transfer_all", "", "COMMUNITY")
 
         if session.notice:
             paragraph(layout.box(), session.notice, "ERROR", alert=session.is_error)

@@ -30,6 +30,9 @@ class EXPRESSION_TRANSFER_PT_settings(SidebarPanel):
         column = layout.column(align=True)
         for name in settings.OPTIONS:
             column.prop(state, name)
+        row = layout.split(factor=0.3)
+        row.label(text="Gaze")
+        row.row().prop(state, "gaze", expand=True)
         # Each switch is followed by the numbers that belong to it.
         numbers = layout
         for name in settings.NAMES:

@@ -1,0 +1,78 @@
+"""Hair, brows and lashes made of curves. They get no keys, so they follow its surface or stay behind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..pipeline.keys import NewKey
+from ..pipeline.mark_names import is_head_mark
+from ..pipeline.placement import transformed
+from ..pipeline.report import quoted
+from ..solver.geometry.vectors import length
+from ..solver.model.arrays import Floats
+from .faces import SceneFace
+from .meshes import active_scene
+from .placement import rest_matrices
+
+# In the span of the lids and lips: how near to the skin a strand grows, and how far that skin moves to leave it behind.
+_ROOTED, _LEFT_BEHIND = 0.04, 0.02
+
+
+def strand_warnings(target: SceneFace, keys: Iterable[NewKey]) -> list[str]:
+    """Names the curves that grow on skin which these keys move, and do not follow it."""
+    face, meshes = target.face, {piece.obj for piece in target.pieces}
+    loose = [obj for obj in active_scene().objects if _is_strands(obj) and not _follows(obj, meshes)]
+    if not loose:
+        return []
+    marked = np.concatenate([vertices for mark, vertices in face.marks.items() if is_head_mark(mark)])
+    span = float(length(np.ptp(face.vertices[marked], axis=0)))
+    moved = [key.motion.vertices[length(key.motion.offsets) > _LEFT_BEHIND * span] for key in keys]
+    skin = KDTree(face.vertices[np.unique(np.concatenate([marked, *moved]))])
+    head, *matrices = rest_matrices([target.pieces[0].obj, *loose])
+    names = []
+    for obj, matrix in zip(loose, matrices, strict=True):
+        points = transformed(_control_points(obj), np.linalg.pinv(head) @ matrix)
+        if np.isfinite(skin.query(np.nan_to_num(points), distance_upper_bound=_ROOTED * span)[0]).any():
+            names.append(obj.name)
+    advice = "Attach them to the head's surface, or convert them to meshes and transfer again"
+    return [f"Curves get no keys, so these will not follow the face: {quoted(names)}. {advice}"] if names else []
+
+
+def _is_strands(obj: Any) -> bool:
+    """Curves without thickness are controls and guides."""
+    is_solid = obj.type == "CURVE" and (obj.data.bevel_depth or obj.data.bevel_object or obj.data.extrude)
+    return bool(obj.type == "CURVES" or is_solid) and not obj.hide_render
+
+
+def _follows(obj: Any, meshes: set[bpy.types.Object]) -> bool:
+    is_attached = obj.type == "CURVES" and obj.data.surface in meshes
+    for modifier in (modifier for modifier in obj.modifiers if modifier.show_viewport):
+        if modifier.type == "SHRINKWRAP" and modifier.target in meshes:
+            return True
+        if (
+            is_attached
+            and modifier.type == "NODES"
+            and "GeometryNodeDeformCurvesOnSurface" in _nodes(modifier.node_group)
+        ):
+            return True
+    return obj.parent in meshes and obj.parent_type in ("VERTEX", "VERTEX_3")
+
+
+def _nodes(tree: Any) -> Iterator[str]:
+    for node in tree.nodes if tree else ():
+        yield node.bl_idname
+        yield from _nodes(getattr(node, "node_tree", None))
+
+
+def _control_points(obj: Any) -> Floats:
+    if obj.type == "CURVES":
+        points = np.empty((len(obj.data.points), 3), np.float32)
+        obj.data.position_data.foreach_get("vector", points.ravel())
+        return points
+    splines = obj.data.splines
+    return np.reshape([point.co[:3] for spline in splines for point in spline.bezier_points or spline.points], (-1, 3))
