@@ -10,6 +10,7 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -45,8 +46,9 @@ def export_objects(path: Path, objects: Collection[bpy.types.Object], approve: A
         collection = bpy.data.collections.new(active_scene().name)
         undo.callback(bpy.data.collections.remove, collection)
         active_scene().collection.children.link(collection)
-        for name, value in active_scene().items():  # Blender 5 exports the collection's in place of the scene's
-            if name not in active_scene().bl_rna.properties:
+        scene: Any = active_scene()  # the stubs have custom properties wrong
+        for name, value in scene.items():  # Blender 5 exports the collection's in place of the scene's
+            if name not in scene.bl_rna.properties:
                 collection[name] = value
         for obj in objects:
             collection.objects.link(obj)
