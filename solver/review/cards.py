@@ -15,7 +15,6 @@ from .stage import Camera, Stage, View
 
 _MOST_BURIED = 50.0  # in % of what is in view at rest
 _ON_SKIN = 0.12  # in face sizes: how far in front of the skin a card lies at most
-_FACE_REACH = 1.1  # in face sizes from a lid or lip: what goes further is hair or clothes
 _LEAST_PIXELS = 12
 _PIXELS = 144
 
@@ -25,9 +24,8 @@ class Cards:
 
     def __init__(self, stage: Stage, others: Bools) -> None:
         """`others` are the triangles of the eyes and in the mouth."""
-        self._stage, skin, count = stage, stage.head.skin, stage.island.max() + 1
-        beyond = np.bincount(stage.head.island, stage.from_rims > _FACE_REACH, count)[stage.island] > 0
-        cards = ~stage.is_skin & ~others & ~beyond
+        self._stage, skin = stage, stage.head.skin
+        cards = ~stage.is_skin & ~others & stage.on_face
         cards[cards] = stage.evidence.colours_of(stage.numbers[cards])[:, 3] > 0.25
         self._group = self._groups(cards)
         eyes = np.array([eye.centre for eye in skin.eyes.values()])

@@ -17,7 +17,8 @@ from .poses import Finding, Pose
 from .stage import Camera, Picture, Stage, View
 
 # Limits, each in percent.
-MOST_SHOWING = 6.0  # of the open eye, in a blink: a chink at the corners is not noticed
+_MOST_SHOWING = 6.0  # of the open eye, in a blink: a chink at the corners is not noticed
+_UNDER_RAISED_BROWS = 18.0  # more of it
 _MOST_THROUGH = 12.0  # of the open eye, outside the lids' edges
 _MOST_OVERLAP = 70.0  # of the eye's height, in a plain blink: the upper lid may well lie over the lower
 _MOST_CROSSING = 25.0  # of the eye's height, beyond a plain blink's overlap
@@ -137,9 +138,10 @@ class Eye:
             # A plain blink is looked at from the sides too.
             sides = [view.picture(motion) for view in self._views[1:] if plain_overlap is None]
             showing = max(picture.showing(self.triangles).sum() for picture in (front, *sides))
-            kept = 150 * lid_gap / 100 * self._opening.width / self._height
-            fault = Fault.EYE_OPEN if 100 * self.left_open(motion) > MOST_SHOWING + kept else Fault.EYE_SHOWS
-            yield Finding(fault, 100 * showing / self._open, MOST_SHOWING + kept, self._rim)
+            # A gap that is kept on purpose is as high all along, where the open eye tapers.
+            limit = _MOST_SHOWING + 1.5 * lid_gap * self._opening.width / self._height
+            fault = Fault.EYE_OPEN if 100 * self.left_open(motion) > limit else Fault.EYE_SHOWS
+            yield Finding(fault, 100 * showing / self._open, limit + _UNDER_RAISED_BROWS * pose.raises_brows, self._rim)
         elif is_open:
             through = self._through(front, motion)
             figure = 100 * (len(through) - self._through_at_rest) / self._open

@@ -44,6 +44,11 @@ class Fault(Enum):
         Cure.PARTS,
     )
     CARD_CUT = "The skin cuts through lashes, brows or a beard", "They may have been taken for a still part", Cure.PARTS
+    LINER_LOST = (
+        "The dark line of the upper lid vanishes",
+        "It may roll under the lid, or sink behind the lower one",
+        Cure.SCULPT,
+    )
     MOUTH_GLUED = "The mouth does not open", _LIP_LOOP, Cure.LIP_MARKS
     MOUTH_WALLED = "The mouth opens on a wall of skin", _LIP_LOOP, Cure.LIP_MARKS
     CLENCHED = "The mouth opens on clenched teeth", "Both rows may have been taken for one jaw's", Cure.PARTS

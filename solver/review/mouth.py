@@ -94,7 +94,7 @@ class Mouth:
             len(pixels) - 1.5 * self._through_at_rest[number] for pixels, number in zip(found, views, strict=True)
         ]
         through = found[int(np.argmax(excess))]
-        fault = Fault.LINING_THROUGH if 2 * self._stage.is_skin[through].sum() > len(through) else Fault.TEETH_THROUGH
+        fault = Fault.LINING_THROUGH if 2 * self._stage.is_flesh[through].sum() > len(through) else Fault.TEETH_THROUGH
         yield Finding(fault, max(excess) * self._percent, _MOST_THROUGH, self._stage.points_of(through))
 
     def _through(self, contents: View, skin: View, motion: Floats) -> Ints:
@@ -148,5 +148,5 @@ class Mouth:
         depth, triangles = self._behind_lips(picture, motion)[between][middle], picture.triangle[between][middle]
         if len(depth):
             wall = triangles[depth < min(depth.min() + _WALL_THICKNESS, _WALL_DEPTH)]
-            fault = Fault.MOUTH_WALLED if stage.is_skin[wall].all() else Fault.CLENCHED
+            fault = Fault.MOUTH_WALLED if stage.is_flesh[wall].all() else Fault.CLENCHED
             yield Finding(fault, 100 * len(wall) / len(depth), _MOST_WALL[fault], stage.points_of(wall))

@@ -18,6 +18,7 @@ class Pose:
 
     motion: Floats
     shuts: tuple[str, ...] = ()  # sides
+    raises_brows: float = 0.0  # the weight, which lifts shut lids a little on any rig
     opens_jaw: bool = False
     seals: bool = False
     looks_aside: bool = False

@@ -22,6 +22,7 @@ from .cards import Cards
 from .creases import Creases
 from .eyes import Eye, stray_eyeballs
 from .faults import Fault
+from .liner import Liner
 from .mixes import BLINKS, MIXES, SHOWN_WITH, Mix
 from .mouth import Mouth
 from .poses import Finding, Pose
@@ -58,6 +59,10 @@ class Reviewer:
         return Cards(self.stage, self._hidden)
 
     @cached_property
+    def _liners(self) -> list[Liner]:
+        return [Liner(self.stage, eye.side, self._hidden) for eye in self._eyes]
+
+    @cached_property
     def _body(self) -> Body:
         return Body(self.stage, self._hidden)
 
@@ -90,7 +95,14 @@ class Reviewer:
         """The quality of the named keys, and of the worst mix for each fault that no key explains. Also all the
         mixes' weights, worst first. `arkit` takes ARKit's names to the rig's own."""
         rig, total = Rig(self.stage, read, arkit), len(names) + len(mixes)
-        for part in ("_eyes", "_mouth", "_cards", "_body", "_creases"):  # a step each, as a dense head takes a while
+        for part in (
+            "_eyes",
+            "_mouth",
+            "_cards",
+            "_liners",
+            "_body",
+            "_creases",
+        ):  # a step each, as a dense head takes a while
             yield Progress(0, "Looking at the face")
             getattr(self, part)
         quality: dict[str, KeyQuality] = {}
@@ -106,6 +118,7 @@ class Reviewer:
             yield Progress(done / total, "Checking mixes")
             if pose := rig.pose(mix):
                 findings = list(self._inspect(pose, overlaps))
+                findings += (found for liner in self._liners for found in liner.inspect(pose))
                 severity[mix] = max((found.severity for found in findings), default=0)
                 faulty[mix] = pose, rig.unexplained(findings, rig.own(mix.weights))
                 for found in faulty[mix][1]:

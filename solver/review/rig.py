@@ -51,7 +51,8 @@ class Rig:
         if len(weights) < (len(mix.weights) if mix.seals or mix.looks_aside else 1):
             return None
         shuts = tuple(side for side, blink in BLINKS.items() if weights.get(self._arkit.get(blink, ""), 0) >= _SHUT)
-        return Pose(self.motion(weights), shuts, seals=mix.seals, looks_aside=mix.looks_aside)
+        brows = max(mix.weights.get(name, 0) for name in ("browInnerUp", "browOuterUpLeft", "browOuterUpRight"))
+        return Pose(self.motion(weights), shuts, brows, seals=mix.seals, looks_aside=mix.looks_aside)
 
     def unexplained(self, findings: Iterable[Finding], weights: Mapping[str, float]) -> list[Finding]:
         """The faults of a mix that none of its keys has alone."""

@@ -19,6 +19,7 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import Role
 
+_FACE_REACH = 1.1  # in face sizes from a lid or lip
 _OUTLINE_POINTS = 15  # along each lid or lip
 
 
@@ -51,6 +52,16 @@ class Stage:
     @cached_property
     def from_rims(self) -> Floats:
         return distance_from_rims(self.head)
+
+    @cached_property
+    def on_face(self) -> Bools:
+        """The triangles of pieces that keep near the lids and lips, as hair and clothes do not."""
+        return np.asarray(np.bincount(self.head.island, self.from_rims > _FACE_REACH)[self.island] == 0)
+
+    @cached_property
+    def is_flesh(self) -> Bools:
+        """The skin, less any teeth or tongue that are one surface with its lining."""
+        return np.asarray(self.is_skin & ~self.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE))
 
     def touching(self, points: Bools) -> Bools:
         """The triangles that have one of the chosen points."""
@@ -148,16 +159,20 @@ class View:
         """With `within`, only the rectangle around those pixels is drawn."""
         size = self.camera.size
         picture = Picture(np.full((size, size), -1, np.int32), np.full((size, size), -np.inf, np.float32))
-        low, high = np.zeros(2, int), np.full(2, size - 1)
+        box = None
         if within is not None:
             if not len(pixels := np.argwhere(within)):
                 return picture
-            low, high = pixels.min(axis=0), pixels.max(axis=0)
-        points = self._rest if motion is None else self._rest + motion.take(self.points, axis=0) @ self._to_pixels
-        seen, triangles = draw(points, self._corners, low, high)
-        picture.triangle[seen.columns, seen.rows] = self.triangles[triangles]
-        picture.nearness[seen.columns, seen.rows] = seen.blend(points[:, 2:])[:, 0]
+            box = pixels.min(axis=0), pixels.max(axis=0)
+        seen, triangles, nearness = self.fragments(motion, box)
+        picture.triangle[seen.columns, seen.rows], picture.nearness[seen.columns, seen.rows] = triangles, nearness
         return picture
+
+    def fragments(self, motion: Floats | None, box: tuple[Ints, Ints] | None = None) -> tuple[Fragments, Ints, Floats]:
+        """The covered pixels, each with its triangle and nearness."""
+        points = self._rest if motion is None else self._rest + motion.take(self.points, axis=0) @ self._to_pixels
+        seen, triangles = draw(points, self._corners, *(box or (np.zeros(2, int), np.full(2, self.camera.size - 1))))
+        return seen, self.triangles[triangles], seen.blend(points[:, 2:])[:, 0]
 
 
 def draw(points: Floats, corners: Ints, low: Ints, high: Ints) -> tuple[Fragments, Ints]:

@@ -108,6 +108,19 @@ def test_a_brow_left_behind_under_the_skin(good):
     assert Fault.CARD_CUT in review(good, mixes=(), browDownLeft=raised)["browDownLeft"]
 
 
+@pytest.mark.parametrize(("sunk", "faults"), [(0, set()), (0.008, {Fault.LINER_LOST})])
+def test_a_painted_liner_that_sinks_in_a_blink(make_head, sunk, faults):
+    head = make_head(None, keys=True, without=("lashes",))
+    lid = head.vertices[head.marks["lid_upper.L"]]
+    painted = (near(head, "lid_upper.L", 0.003)[:, 0] > 0) & (head.vertices[:, 2] > lid[:, 2].min())
+    image = np.array([[(220, 180, 160, 255), (10, 10, 10, 255)]], np.uint8)
+    uvs = np.repeat(np.where(painted[head.triangles].all(axis=1), 0.75, 0.25), 6).reshape(-1, 3, 2)
+    evidence = Evidence(materials=(Material("", image),), material_of=np.zeros(len(uvs), int), uvs=uvs)
+    blink = head.keys["eyeBlinkLeft"] - only(painted, sunk * (FORWARD - UP))
+    found = review(head, replace(head.face(), evidence=evidence), eyeBlinkLeft=blink)
+    assert in_mixes(found) & {Fault.LINER_LOST} == faults
+
+
 def test_glued_lips(good):
     assert Fault.MOUTH_GLUED in review(good, mixes=(), jawOpen=0.04 * good.keys["jawOpen"])["jawOpen"]
 

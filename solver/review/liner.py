@@ -1,0 +1,69 @@
+"""Whether the dark line along an upper lid, painted on the skin or on a card, is still seen in a blink."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..geometry.vectors import length
+from ..model.arrays import Bools, Floats, Ints
+from .faults import Fault
+from .poses import Finding, Pose
+from .stage import Camera, Stage, View
+
+_MOST_LOST = 70.0  # in % of its area at rest
+_DARK = 0.35  # of the brightness of the skin around the eye
+_LINE_HEIGHT = 0.2  # in eye widths from the lid's edge
+_LEAST_LINE = 0.05  # in eye widths squared: less is a shadow in the texture
+_PIXELS = 64
+
+
+class Liner:
+    def __init__(self, stage: Stage, side: str, hidden: Bools) -> None:
+        """`hidden` are the triangles of the eyes and in the mouth."""
+        self._stage, self._side = stage, side
+        self._eye = eye = stage.head.skin.eyes[side]
+        self._at_rest = np.empty(0, int)
+        if not any(material.image is not None and material.image.size > 4 for material in stage.evidence.materials):
+            return
+        span = max(eye.width, eye.height)
+        camera = Camera(eye.centre, eye.axes, 0.8 * span, _PIXELS)
+        near = (length(stage.centres - eye.centre) < 1.5 * span) & ~hidden
+        self._views = [
+            View(stage, camera, near & chosen, 0.5 * span) for chosen in (stage.is_skin, ~stage.is_skin & stage.on_face)
+        ]
+        triangle, brightness = self._look(None)
+        if not (is_skin := stage.is_skin[triangle] & np.isfinite(brightness)).any():
+            return
+        self._dark = _DARK * np.median(brightness[is_skin])
+        line = self._line(brightness, None)
+        if line.sum() * camera.pixel**2 > _LEAST_LINE * eye.width**2 and np.nonzero(line)[1].mean() > _PIXELS / 2:
+            self._at_rest = triangle[line & (np.arange(_PIXELS) > _PIXELS / 2)]
+
+    def _line(self, brightness: Floats, motion: Floats | None) -> Bools:
+        """The dark pixels along the lids."""
+        camera, line = self._views[0].camera, brightness < self._dark
+        outside = camera.outside(self._stage.lines(self._eye, motion), line)
+        line[line] = outside * camera.pixel < _LINE_HEIGHT * self._eye.width
+        return line
+
+    def _look(self, motion: Floats | None) -> tuple[Ints, Floats]:
+        """Per pixel, the triangle and its brightness, or NaN. The skin shows through a card's clear parts."""
+        triangle, (brightness, nearest) = np.full((_PIXELS, _PIXELS), -1), np.full((2, _PIXELS, _PIXELS), np.nan)
+        for view in self._views:
+            pixels, triangles, nearness = view.fragments(motion)
+            colours = self._stage.evidence.colours_at(self._stage.numbers[triangles], pixels.weights)
+            shown = (colours[:, 3] > 0.5) & ~(nearness < nearest[pixels.columns, pixels.rows])
+            at = pixels.columns[shown], pixels.rows[shown]
+            triangle[at], brightness[at], nearest[at] = (
+                triangles[shown],
+                colours[shown, :3].mean(axis=1),
+                nearness[shown],
+            )
+        return triangle, brightness
+
+    def inspect(self, pose: Pose) -> Iterator[Finding]:
+        if len(self._at_rest) and self._side in pose.shuts:
+            left = self._line(self._look(pose.motion)[1], pose.motion).sum() / len(self._at_rest)
+            yield Finding(Fault.LINER_LOST, 100 * (1 - left), _MOST_LOST, self._stage.points_of(self._at_rest))
