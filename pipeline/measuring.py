@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,9 @@ from .options import Options
 from .report import Quality, counted
 from .spellings import ARKIT_NAMES, by_arkit_name
 from .transfer import shared_solver
+
+_LOOKS = ("eyeLookInLeft", "eyeLookOutLeft", "eyeLookInRight", "eyeLookOutRight")
+_EYE_BONE = re.compile("eye(?!.?(lid|brow|lash|blink))", re.IGNORECASE)
 
 ReadMotion = Callable[[str], Motion]
 
@@ -68,6 +72,8 @@ def measure_steps(
     arkit = by_arkit_name(present)
     weakened = [blink for blink in BLINKS.values() if plan.strengths.get(arkit.get(blink, ""), 1) < 1]
     arkit = {name: own for name, own in arkit.items() if name not in weakened}
+    if options.gaze == "BONES" or any(arkit.get(look) in target.moving_bones for look in _LOOKS):
+        mixes = _without_gaze(mixes)
     yield Progress(0, "Looking at the face")
     source, marked = with_all_marks(source, "source").loaded, with_all_marks(target, "target")
     with tracing_marks(source=source, target=target):
@@ -82,12 +88,20 @@ def check_steps(
     """Reviews the ARKit keys among those `present` on any face, with no transfer."""
     if not (arkit := by_arkit_name(present)):
         raise TransferError(f'"{target.name}" has no ARKit keys to check, such as eyeBlinkLeft or jawOpen')
+    # Apple describes the gaze keys as motion of the lids, and many rigs leave the eyeballs to their bones.
+    if any(_EYE_BONE.search(bone.name) for bone in target.face.evidence.bones):
+        mixes = _without_gaze(mixes)
     yield Progress(0, "Looking at the face")
     marked = with_all_marks(target, "target")
     with tracing_marks(target=target):
         reviewer = Reviewer.of(marked.loaded.face)
     names = [name for name in present if name in arkit.values()]
     return (yield from _steps(reviewer, target, names, arkit, read_motion, mixes, marked.warnings))
+
+
+def _without_gaze(mixes: Sequence[Mix]) -> list[Mix]:
+    """The same mixes, with the eyeballs not expected to turn."""
+    return [replace(mix, looks_aside=False) for mix in mixes]
 
 
 def _steps(

@@ -217,3 +217,10 @@ def test_a_script_checks_any_rig_and_changes_nothing(artists_rig):
     head.shape_key_clear()
     with pytest.raises(api.TransferError, match="no ARKit keys"):
         api.check(head)
+
+
+def test_eyes_that_are_left_to_bones_are_not_expected_to_turn(make_head, add_objects):
+    head, *parts = add_objects(make_head(1), "Head").values()
+    looks = ["eyeLookOutLeft", "eyeLookInRight"]
+    assert list(api.measure(api.transfer(None, head, target_parts=parts, keys=looks, gaze="BONES"))) == looks[::-1]
+    assert api.check(head, parts).needs_a_look == ["Mix: Look left"]
