@@ -17,6 +17,7 @@ from .marking import MarkedFace, tracing_marks, with_all_marks
 from .mixing import as_platform_plays
 from .options import Options
 from .report import Report, listed, parts_by_object
+from .typical_mixes import typical_mixes
 
 T = TypeVar("T")
 SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95  # of the progress bar
@@ -57,10 +58,10 @@ def steps(
     yield Progress(SOLVING_STARTS / 2, "Looking at the marks")
     marked = {"source": with_all_marks(source, "source"), "target": with_all_marks(target, "target")}
     source, target = marked["source"].loaded, marked["target"].loaded
+    mixes = typical_mixes(source.face.keys)
     with tracing_marks(source=source, target=target):
-        result = yield from scaled(
-            shared_solver().steps(source.face, target.face, options.settings, names), SOLVING_STARTS, SOLVING_ENDS
-        )
+        solving = shared_solver().steps(source.face, target.face, options.settings, names, mixes)
+        result = yield from scaled(solving, SOLVING_STARTS, SOLVING_ENDS)
     report = _start_report(options, source, target, result)
     report.skipped |= plan.unmixed
     for role, face in marked.items():

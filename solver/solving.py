@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,12 +12,18 @@ import numpy as np
 from .anatomy.anatomy import Anatomy
 from .anatomy.head import Cutout, Head
 from .anatomy.inspection import listed_parts
+from .deform.companions import find_companions
 from .geometry.vectors import length
-from .matching.pairing import Pairing
+from .matching.alignment import aligned_copy
+from .matching.correspondence import Correspondence
+from .matching.fitting import correspond
+from .matching.proxy import Proxy
+from .matching.symmetry import mirror_images
 from .model.arrays import Floats, Ints
 from .model.errors import MarkError, TransferError
 from .model.face import Face
 from .model.limits import check_size
+from .model.mixes import Mix, checked_mixes
 from .model.result import KeyQuality, Motion, Progress, Result
 from .model.settings import Settings
 from .model.stepping import finished
@@ -24,6 +31,7 @@ from .model.validation import check_key_shape, checked, checked_key
 from .review.quality import Reviewer
 from .review.reference import Reference
 from .review.verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
+from .rig.batches import batches
 from .rig.binding import Binding
 
 T = TypeVar("T")
@@ -31,9 +39,25 @@ _DEFAULTS = Settings()
 _BINDING_SHARE = 0.4  # of the progress bar
 
 
-def transfer(source: Face, target: Face, settings: Settings = _DEFAULTS, keys: Iterable[str] | None = None) -> Result:
-    """Carry the source's keys, or those named in `keys`, onto the target."""
-    return Solver().transfer(source, target, settings, keys)
+def transfer(
+    source: Face,
+    target: Face,
+    settings: Settings = _DEFAULTS,
+    keys: Iterable[str] | None = None,
+    mixes: Iterable[Mix] = (),
+) -> Result:
+    """Carry the source's keys, or those named in `keys`, onto the target. Contacts hold in the `mixes` too."""
+    return Solver().transfer(source, target, settings, keys, mixes)
+
+
+@dataclass(frozen=True, eq=False)
+class _Made:
+    """A finished key, with the digests of the batch that it was solved in and of what its motion came from."""
+
+    batch: object
+    state: object
+    motion: Motion
+    loss: str
 
 
 class Solver:
@@ -43,44 +67,53 @@ class Solver:
         self._kept: dict[str, tuple[object, Any]] = {}
 
     def transfer(
-        self, source: Face, target: Face, settings: Settings = _DEFAULTS, keys: Iterable[str] | None = None
+        self,
+        source: Face,
+        target: Face,
+        settings: Settings = _DEFAULTS,
+        keys: Iterable[str] | None = None,
+        mixes: Iterable[Mix] = (),
     ) -> Result:
         """As the function `transfer`, with the very same result."""
-        return finished(self.steps(source, target, settings, keys))
+        return finished(self.steps(source, target, settings, keys, mixes))
 
     def steps(
-        self, source: Face, target: Face, settings: Settings = _DEFAULTS, keys: Iterable[str] | None = None
+        self,
+        source: Face,
+        target: Face,
+        settings: Settings = _DEFAULTS,
+        keys: Iterable[str] | None = None,
+        mixes: Iterable[Mix] = (),
     ) -> Generator[Progress, None, Result]:
         """`transfer` in short steps. To cancel it, stop iterating."""
         names = _chosen(source, keys)
         check_size(len(target.vertices), len(names), "The target")
-        given = _Keys(source)
+        given, sums = _Keys(source), checked_mixes(mixes, source)
         binding = yield from self._bound(source, target, settings, given)
-        pairing = binding.pairing
-        known: dict[str, tuple[bytes, Motion, str]] = self._keep("keys", binding, dict)
-        for name in known.keys() - source.keys.keys():
-            del known[name]
+        made: dict[str, _Made] = self._keep("keys", binding, dict)
+        for name in made.keys() - source.keys.keys():
+            del made[name]
 
-        for done, name in enumerate(names):
-            companion = binding.companions.of(name, source.keys)
-            content = given.digest(name) + (given.digest(companion) if companion else b"")
-            if name not in known or known[name][0] != content:
+        companions = find_companions(binding.source.head, source.keys)
+        sums += [{name: 1.0, companion: 1.0} for name, companion in companions.items() if companion]
+        images, done = self._mirror_images(binding, given), 0
+        for batch in batches(list(given), names, [*sums, *images.items()]):
+            yield Progress(_BINDING_SHARE + (1 - _BINDING_SHARE) * done / len(names), "Solving")
+            for name in _solve(binding, given, batch, set(names), sums, companions, images, made):
+                done += 1
                 yield Progress(_BINDING_SHARE + (1 - _BINDING_SHARE) * done / len(names), name)
-                offsets = given.offsets(name)
-                motion = binding.transfer(offsets, given.offsets(companion) if companion else None)
-                known[name] = content, motion, loss(pairing, offsets, motion)
 
-        ours = pairing.target
-        heads = {"Source": pairing.source.head, "Target": ours.head}
+        ours = binding.target
+        heads = {"Source": binding.source.head, "Target": ours.head}
         mended = tuple(f"{what}: {note}" for what, head in heads.items() for note in head.notes)
         return Result(
-            keys={name: known[name][1] for name in names if known[name][2] != HIDES_A_PART},
+            keys={name: made[name].motion for name in names if made[name].loss != HIDES_A_PART},
             parts=self._keep("parts", ours, lambda: listed_parts(ours.head, ours.parts, ours.count)),
-            same_topology=pairing.fit.same_topology,
-            fit_error=pairing.fit_error,
-            warnings=fit_warnings(pairing),
-            notes=mended + empty_keys_note([name for name in names if known[name][2] == MOVES_NOTHING]),
-            skipped={name: HIDES_A_PART for name in names if known[name][2] == HIDES_A_PART},
+            same_topology=binding.fit.same_topology,
+            fit_error=binding.fit.error,
+            warnings=fit_warnings(binding.fit),
+            notes=mended + empty_keys_note([name for name in names if made[name].loss == MOVES_NOTHING]),
+            skipped={name: HIDES_A_PART for name in names if made[name].loss == HIDES_A_PART},
         )
 
     def measure(
@@ -102,10 +135,18 @@ class Solver:
         yield Progress(0.2 * _BINDING_SHARE, "Reading the target")
         ours = self._anatomy(target, "target", None)
         yield Progress(0.4 * _BINDING_SHARE, "Fitting the faces")
-        pairing = self._keep("pairing", (theirs, ours), lambda: Pairing.of(theirs, ours))
+        ours, fit = self._keep("fit", (theirs, ours), lambda: _fitted(theirs, ours))
         yield Progress(0.7 * _BINDING_SHARE, "Preparing the solve")
         protect = None if target.protect is None else _digest(target.protect)
-        return self._keep("binding", (pairing, settings, protect), lambda: Binding(source, target, pairing, settings))
+        return self._keep(
+            "binding", (fit, settings, protect), lambda: Binding(source, theirs, target, ours, fit, settings)
+        )
+
+    def _mirror_images(self, binding: Binding, keys: _Keys) -> dict[str, str]:
+        if (symmetry := binding.symmetry) is None:
+            return {}
+        known: dict[bytes, Floats] = self._keep("signatures", binding, dict)
+        return mirror_images(keys.each(lambda offsets: symmetry.signature(binding.source.head, offsets), known))
 
     def _anatomy(self, face: Face, what: str, keys: _Keys | None) -> Anatomy:
         marks = sorted((name, _digest(mark)) for name, mark in face.marks.items())
@@ -124,13 +165,12 @@ class Solver:
     def _parted_twins(self, cutout: Cutout, keys: _Keys) -> Ints:
         """Twins that a key moves apart are touching lips or lids, not a seam."""
         known: dict[bytes, Ints] = self._keep("parted twins", cutout, dict)
-        names = {keys.digest(name): name for name in keys}
-        for digest in known.keys() - names.keys():
-            del known[digest]
-        for digest in names.keys() - known.keys():
-            first, second = keys.offsets(names[digest]).take(cutout.vertices[cutout.twins.T], axis=0)
-            known[digest] = np.flatnonzero(length(first - second) > 0.01 * cutout.size)
-        return np.unique(np.concatenate(list(known.values())))
+
+        def parted(offsets: Floats) -> Ints:
+            first, second = offsets.take(cutout.vertices[cutout.twins.T], axis=0)
+            return np.flatnonzero(length(first - second) > 0.01 * cutout.size)
+
+        return np.unique(np.concatenate(list(keys.each(parted, known).values())))
 
     def _keep(self, slot: str, made_from: object, make: Callable[[], T]) -> T:
         """What is in `slot`, made anew unless it was made from the same things."""
@@ -139,6 +179,47 @@ class Solver:
             self._kept[slot] = made_from, make()
         kept: T = self._kept[slot][1]
         return kept
+
+
+def _fitted(source: Anatomy, target: Anatomy) -> tuple[Anatomy, Correspondence]:
+    if not source.head.skin.eyes.keys() & target.head.skin.eyes.keys():
+        raise TransferError("The faces have one eye each, marked as different sides: mark them as the same side")
+    copy = aligned_copy(source, target)
+    target = copy or target
+    return target, correspond(source, target, Proxy.of(target.head.skin, is_copy=copy is not None))
+
+
+def _solve(
+    binding: Binding,
+    given: _Keys,
+    batch: Sequence[str],
+    wanted: set[str],
+    mixes: Sequence[Mix],
+    added: Mapping[str, object],
+    images: Mapping[str, str],
+    made: dict[str, _Made],
+) -> Iterator[str]:
+    """Bring the batch's wanted keys in `made` up to date, naming each that had to be made anew."""
+    mixes = [mix for mix in mixes if mix.keys() <= set(batch)]
+    content = [(name, given.digest(name), images.get(name)) for name in batch], mixes
+    if all(name in made and made[name].batch == content for name in wanted.intersection(batch)):
+        return
+    weights = np.array([[mix.get(name, 0) for mix in mixes] for name in batch], np.float32)
+    image = np.array([batch.index(images[name]) if name in images else -1 for name in batch])
+    rig = binding.solve([given.offsets(name) for name in batch], weights, np.isin(batch, list(added)), image)
+    states = {}
+    for key, name in enumerate(batch):
+        if name in wanted:
+            state = given.digest(name), given.digest(images.get(name, name)), [_digest(part) for part in rig.state(key)]
+            if name in made and made[name].state == state:
+                made[name] = replace(made[name], batch=content)
+            else:
+                states[key] = state
+    for key, motion in binding.motions(rig, np.array(list(states))) if states else ():
+        made[batch[key]] = _Made(
+            content, states[key], motion, loss(binding.source, binding.target, rig.given[key], motion)
+        )
+        yield batch[key]
 
 
 def _chosen(source: Face, keys: Iterable[str] | None) -> list[str]:
@@ -164,6 +245,15 @@ class _Keys:
 
     def offsets(self, name: str) -> Floats:
         return checked_key(name, self._keys[name])
+
+    def each(self, read: Callable[[Floats], T], known: dict[bytes, T]) -> dict[str, T]:
+        """What `read` makes of each key's offsets. `known` keeps that for the next run, by their digests."""
+        names = {self.digest(name): name for name in self}
+        for digest in known.keys() - names.keys():
+            del known[digest]
+        for digest in names.keys() - known.keys():
+            known[digest] = read(self.offsets(names[digest]))
+        return {name: known[self.digest(name)] for name in self}
 
     def digest(self, name: str) -> bytes:
         if name not in self._digests:

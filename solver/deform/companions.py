@@ -8,29 +8,20 @@ import numpy as np
 
 from ..anatomy.frame import UP
 from ..anatomy.head import Head
+from ..geometry.vectors import length
 from ..model.arrays import Floats
 
-# In mouth widths: lips that pass through each other by more than this need an open jaw.
-CROSSED = 0.2
+_CROSSED = 0.2  # in mouth widths: lips that pass through each other by more than this need an open jaw
+_UNDONE = 0.35  # the share of that crossing which a companion may leave
 
 
-class Companions:
-    """Finds, from the source's lips alone, the key that such a key is made to be added to."""
-
-    def __init__(self, source: Head) -> None:
-        mouth = source.skin.mouth
-        self._rim, self._inward = source.originals[source.skin.vertices[mouth.rim]], source.frame.inward
-        self._mean_gap = mouth.shares @ mouth.rungs / mouth.width
-        self._at_rest = float(self._mean_gap @ mouth.points[:, UP])
-
-    def _parting(self, offsets: Floats) -> Floats:
-        return np.asarray(self._mean_gap @ np.asarray(offsets)[self._rim] @ self._inward)
-
-    def of(self, name: str, keys: Mapping[str, Floats]) -> str | None:
-        """The key that best undoes this one's crossing of the lips, if it has any and one does."""
-        parting = self._parting(keys[name])
-        if not self._at_rest + parting[UP] < -CROSSED:
-            return None
-        left = {other: np.linalg.norm(parting + self._parting(offsets)) for other, offsets in keys.items()}
-        best = min(left, key=lambda other: float(left[other]))
-        return best if left[best] < 0.35 * np.linalg.norm(parting) else None
+def find_companions(source: Head, keys: Mapping[str, Floats]) -> dict[str, str | None]:
+    """Each key that crosses the source's lips, with the key that best undoes that, if one does."""
+    mouth, names = source.skin.mouth, list(keys)
+    rim, mean_gap = source.originals[source.skin.vertices[mouth.rim]], mouth.shares @ mouth.rungs / mouth.width
+    parting = mean_gap @ np.array([np.asarray(offsets)[rim] for offsets in keys.values()]) @ source.frame.inward
+    found: dict[str, str | None] = {}
+    for key in np.flatnonzero(mean_gap @ mouth.points[:, UP] + parting[:, UP] < -_CROSSED):
+        left = np.nan_to_num(length(parting + parting[key]), nan=np.inf)
+        found[names[key]] = names[left.argmin()] if left.min() < _UNDONE * length(parting[key]) else None
+    return found

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.probe import Probe
+from ..anatomy.skin import Skin
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import apply, length, smoothstep
-from ..matching.pairing import Pairing
+from ..matching.correspondence import Correspondence
+from ..matching.scaling import mouth_scale
 from ..model.arrays import Bools, Floats
 from ..model.names import Role
+
+# In face sizes.
+_CHIN_SIZE, _CHIN_REACH = 0.35, 1.0  # to either side of the mouth's middle and behind it, and the farthest from it
+_BARE_CHIN, _UNDER_LIP = 0.45, 0.1  # from the lips: where skin only moves with the bone, and where it lies on it
+_HINGE = 0.7, -0.5, -1.1  # of the jaw, from between the eyes
+_HINGE_WEIGHT = 0.05  # of the chin's: enough to settle the turn that a small chin leaves open
+_FEWEST_TEETH = 8  # vertices
+# The share of the motion that a rigid one may leave unexplained, on teeth and on a chin, which lips move too.
+_RIGID_TEETH, _RIGID_CHIN = 0.5, 0.25
 
 
 class SourceJaw:
@@ -19,11 +32,12 @@ class SourceJaw:
 
     def __init__(self, source: Anatomy) -> None:
         skin, mouth = source.head.skin, source.parts.mouth
-        teeth = np.flatnonzero((mouth.jaw > 0.999) & (mouth.tongue < 0.01) & ~source.parts.having(Role.SKIN))
-        self._by_teeth = len(teeth) >= 8
-        chin = skin.vertices[_over_jaw(skin.points, skin.depth, 0.45) & ~skin.inside]
-        self._chin = Probe(source.head, chin)
-        self._probe = Probe(source.head, teeth) if self._by_teeth else self._chin
+        teeth = np.flatnonzero(
+            (mouth.jaw.round(2) == 1) & (mouth.tongue.round(2) == 0) & ~source.parts.having(Role.SKIN)
+        )
+        self._chin = Probe(source.head, skin.vertices[_over_jaw(skin.points, skin.depth, _BARE_CHIN) & ~skin.inside])
+        by_teeth = len(teeth) >= _FEWEST_TEETH
+        self._probe, self._rigid = (Probe(source.head, teeth), _RIGID_TEETH) if by_teeth else (self._chin, _RIGID_CHIN)
 
     def read(self, offsets: Floats) -> Rigid | None:
         if (motion := self._probe.read(offsets)) is None:
@@ -31,34 +45,38 @@ class SourceJaw:
         if len(self._chin.points) and self._chin.read(offsets) is None:  # the teeth alone are moved, or hidden
             return None
         rigid = Rigid.fit(self._probe.points, motion)
-        return rigid if rigid.unexplained(self._probe.points, motion) < (0.5 if self._by_teeth else 0.25) else None
+        return rigid if rigid.unexplained(self._probe.points, motion) < self._rigid else None
 
 
 class TargetJaw:
     """The bone under the target's solved chin, so that teeth keep their place behind the lip."""
 
-    def __init__(self, pairing: Pairing) -> None:
-        proxy = pairing.proxy
-        self._chin = np.flatnonzero(_over_jaw(pairing.fit.places, pairing.source_depth, 0.1) & ~proxy.inside)
-        weights = proxy.areas[self._chin] * smoothstep(1.0, 0.2, pairing.source_depth[self._chin]) + 1e-12
-        self._weights = np.r_[weights / max(weights.sum(), 1e-12), 0.05, 0.05]
-        self._scales, self._mouth_scale = pairing.scales[self._chin], pairing.mouth_scale
-        self._places = np.vstack([pairing.fit.places[self._chin], _hinges(pairing.source)])
-        self._points = np.vstack([proxy.points[self._chin], _hinges(pairing.target)])
+    def __init__(self, fit: Correspondence, scales: Floats) -> None:
+        proxy = fit.proxy
+        self._chin = np.flatnonzero(_over_jaw(fit.places, fit.source_depth, _UNDER_LIP) & ~proxy.inside)
+        weights = proxy.areas[self._chin] * smoothstep(_CHIN_REACH, 2 * _UNDER_LIP, fit.source_depth[self._chin])
+        self._weights = np.r_[weights / max(weights.sum(), 1e-12), _HINGE_WEIGHT, _HINGE_WEIGHT]
+        self._scales, self._mouth_scale = scales[self._chin], mouth_scale(proxy.skin.mouth, fit.source.mouth)
+        self._places = np.vstack([fit.places[self._chin], _hinges(fit.source)])
+        self._points = np.vstack([proxy.points[self._chin], _hinges(proxy.skin)])
 
-    def fit(self, theirs: Rigid, sampled: Floats, motion: Floats) -> Rigid:
-        """To the chin's `motion`, less what the source's lips add to its jaw's."""
-        bone = theirs.offsets(self._places)
-        chin = motion[self._chin] - apply(self._scales, sampled[self._chin] - bone[:-2])
-        return Rigid.fit(self._points, np.vstack([chin, bone[-2:] * self._mouth_scale]), self._weights)
+    def bone(self, theirs: Sequence[Rigid | None], sampled: Floats, motion: Floats) -> Floats:
+        """(4, 3, keys): fitted to the chin's `motion`, less what the source's lips add to its jaw's."""
+        bone = np.zeros((4, 3, len(theirs)), np.float32)
+        for key, rigid in enumerate(theirs):
+            if rigid:
+                offsets = rigid.offsets(self._places)
+                chin = motion[self._chin, :, key] - apply(self._scales, sampled[self._chin, :, key] - offsets[:-2])
+                hinges = offsets[-2:] * self._mouth_scale
+                bone[..., key] = Rigid.fit(self._points, np.vstack([chin, hinges]), self._weights).affine
+        return bone
 
 
 def _over_jaw(points: Floats, depth: Floats, below_lips: float) -> Bools:
-    in_front = (np.abs(points[:, LEFT]) < 0.35) & (points[:, FORWARD] > -0.35) & (points[:, UP] < 0)
-    return np.asarray(in_front & (depth > below_lips) & (length(points) < 1))
+    in_front = (np.abs(points[:, LEFT]) < _CHIN_SIZE) & (points[:, FORWARD] > -_CHIN_SIZE) & (points[:, UP] < 0)
+    return np.asarray(in_front & (depth > below_lips) & (length(points) < _CHIN_REACH))
 
 
-def _hinges(anatomy: Anatomy) -> Floats:
-    """Roughly where the jaw hangs from the skull: behind and below the eyes."""
-    eyes = np.mean([eye.centre for eye in anatomy.head.skin.eyes.values()], axis=0)
-    return np.array([(side, eyes[UP] - 0.5, eyes[FORWARD] - 1.1) for side in (-0.7, 0.7)])
+def _hinges(skin: Skin) -> Floats:
+    eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0) * (0, 1, 1)
+    return np.asarray(eyes + np.multiply(_HINGE, [(-1, 1, 1), (1, 1, 1)]))

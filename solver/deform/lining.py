@@ -4,29 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..geometry.rigid import Rigid
-from ..geometry.vectors import put_rows
-from ..matching.pairing import Pairing
+from ..anatomy.anatomy import Anatomy
+from ..geometry.vectors import smoothstep
+from ..marks.tracing import MOUTH
+from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 
+# In face sizes behind the lips: the lining is soft up to the first, and may be hard past the second.
+_SOFT_TO_HARD = 0.1, 0.28
+_DEEP_LINING = 0.4  # a source's lining that is shallower cannot show how a whole mouth bends
 
-class Lining:
-    """Lets the hard lining ride the skull and the jaw, instead of bending as the source's does."""
 
-    def __init__(self, pairing: Pairing) -> None:
-        proxy, skin = pairing.proxy, pairing.proxy.skin
-        rides = (pairing.hardness * pairing.target.parts.mouth.jaw[skin.vertices])[:, None]
-        self._nodes = np.flatnonzero(pairing.hardness[proxy.nodes])
-        hard = proxy.nodes[self._nodes]
-        self._at_nodes = 1 - pairing.hardness[hard, None], rides[hard], skin.points[hard]
-        self._vertices = np.flatnonzero(rides)
-        self._rides, self._points = rides[self._vertices], skin.points[self._vertices]
-
-    def on_nodes(self, motion: Floats, jaw: Rigid | None) -> None:
-        soft, rides, points = self._at_nodes
-        motion[self._nodes] = motion[self._nodes] * soft + (rides * jaw.offsets(points) if jaw else 0)
-
-    def on_skin(self, motion: Floats, jaw: Rigid | None) -> None:
-        """Add the jaw's share to `motion`, which has only the soft share so far."""
-        if jaw:
-            put_rows(motion, self._vertices, motion[self._vertices] + self._rides * jaw.offsets(self._points))
+def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
+    """Per skin vertex, 1 where the lining rides the skull or the jaw, instead of bending as the source's does."""
+    skin, theirs = fit.proxy.skin, fit.source
+    is_soft = theirs.depth[theirs.insides[MOUTH]].max(initial=0) > _DEEP_LINING
+    is_soft = is_soft and source.parts.mouth.has_teeth and target.parts.mouth.has_teeth
+    hard = smoothstep(*_SOFT_TO_HARD, skin.depth) * (skin.insides[MOUTH] & (not is_soft))
+    return np.asarray(hard * (1 - fit.certainty[fit.proxy.cell]), np.float32)

@@ -1,4 +1,4 @@
-"""Sparse factorisation of the solver's symmetric positive definite systems."""
+"""Factorisation of the solver's symmetric positive definite systems."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
 from ..model.arrays import Floats
@@ -18,3 +19,9 @@ def factorised(matrix: sparse.spmatrix) -> Callable[[Floats], Floats]:
         sparse.csc_matrix(matrix, dtype=np.float32), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options
     )
     return lambda columns: factor.solve(columns.astype(np.float32))
+
+
+def inverse(matrix: Floats) -> Floats:
+    """Of a dense symmetric positive definite matrix, in single precision."""
+    upper = lapack.dpotri(lapack.dpotrf(matrix)[0])[0].astype(np.float32)
+    return np.asarray(upper + np.triu(upper, 1).T)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import cKDTree
 
 from ..model.arrays import Floats, Ints
 from . import mesh
@@ -40,6 +41,18 @@ def interpolation(
     matrix = mesh.weighted_rows(columns, weights * shares[:, None].astype(np.float32), len(nodes))
     matrix.eliminate_zeros()
     return matrix
+
+
+def nearest_weights(nodes: Floats, points: Floats) -> sparse.csr_matrix:
+    """(points, nodes) weights of the few nearest through the air, where no links join the nodes."""
+    apart, near = cKDTree(nodes).query(points, range(1, 6))
+    return mesh.weighted_rows(near[:, :-1].clip(max=len(nodes) - 1), fading_weights(apart), len(nodes))
+
+
+def fading_weights(apart: Floats) -> Floats:
+    """From sorted distances, weights of all but the farthest neighbour. They are zero where the neighbours change."""
+    weights = (1 / (apart[:, :-1] + 1e-6) - 1 / (apart[:, -1:] + 2e-6)) ** 2
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def _candidates(places: Floats, links: sparse.csr_matrix) -> Ints:

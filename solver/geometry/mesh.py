@@ -103,9 +103,16 @@ def border_vertices(edges: sparse.csr_matrix) -> Bools:
     return mask_of(edges.indices[edges.data == 1], edges.shape[0])
 
 
-def rows_times(matrix: sparse.csr_matrix, rows: Ints, values: Floats) -> Floats:
-    """`matrix[rows] @ values` for a few rows, none of them empty, without building a matrix."""
-    sizes = matrix.indptr[rows + 1] - matrix.indptr[rows]
-    starts = np.cumsum(sizes) - sizes
-    entries = np.arange(sizes.sum()) + np.repeat(matrix.indptr[rows] - starts, sizes)
-    return np.add.reduceat(values.take(matrix.indices[entries], axis=0) * matrix.data[entries, None], starts)
+def laplacian(weights: sparse.csr_matrix) -> sparse.csr_matrix:
+    """The Hessian of the sum of `weights[i, j] |u_i - u_j|^2` over the edges, halved."""
+    return sparse.csr_matrix(sparse.diags(weights @ np.ones(weights.shape[0])) - weights)
+
+
+def padded_rows(matrix: sparse.csr_matrix) -> tuple[Ints, Floats]:
+    """The columns and weights that `weighted_rows` would make `matrix` from. Short rows end in zeros."""
+    rows = row_indices(matrix)
+    place = np.arange(matrix.nnz) - matrix.indptr[rows]
+    columns = np.zeros((matrix.shape[0], place.max(initial=0) + 1), np.intp)
+    weights = np.zeros(columns.shape, matrix.dtype)
+    columns[rows, place], weights[rows, place] = matrix.indices, matrix.data
+    return columns, weights

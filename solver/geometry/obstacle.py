@@ -6,6 +6,7 @@ import numpy as np
 
 from ..model.arrays import Floats, Ints
 from .raster import depth_image
+from .vectors import unit
 
 _PIXELS = 48
 
@@ -45,3 +46,7 @@ class Obstacle:
         near = radii[pixel] * (1 - t) + radii[pixel + 1] * t
         far = radii[pixel + _PIXELS] * (1 - t) + radii[pixel + _PIXELS + 1] * t
         return np.asarray(chart[:, 2] - near * (1 - s) - far * s)
+
+    def outward(self, points: Floats) -> Floats:
+        """The gradient of the distance from the centre, along which clearance grows."""
+        return np.asarray(unit((points - self.centre) @ self.axes.T) @ self.axes)

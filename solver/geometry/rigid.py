@@ -24,15 +24,10 @@ class Rigid:
         """Where the points that end up at `points` come from."""
         return np.asarray((points - self.shift - self.pivot) @ self.rotation + self.pivot)
 
-    def mirrored(self) -> Rigid:
-        """Its mirror image in the plane where the first coordinate is zero."""
-        flip = np.array([-1, 1, 1])
-        return Rigid(self.rotation * np.outer(flip, flip), self.pivot * flip, self.shift * flip)
-
-    def symmetric(self) -> Rigid:
-        """The nearest motion that is its own mirror image."""
-        points = np.vstack([np.eye(3), -np.eye(3)])
-        return Rigid.fit(points, (self.offsets(points) + self.mirrored().offsets(points)) / 2)
+    @property
+    def affine(self) -> Floats:
+        """(4, 3): takes points, with a fourth coordinate of 1, to their offsets."""
+        return np.vstack([self.rotation.T - np.eye(3), self.offsets(np.zeros(3))])
 
     @classmethod
     def fit(cls, points: Floats, offsets: Floats, weights: Floats | None = None) -> Rigid:

@@ -1,136 +1,65 @@
-"""Lays the target's skin over the source's: a warp through the marks, then a surface fit."""
+"""Where each node of the target's proxy lies on the source, and how far that match can be relied on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial.distance import cdist
 
-from ..anatomy.anatomy import Anatomy
 from ..anatomy.skin import Skin
-from ..anatomy.surface import Matches, bearings
+from ..anatomy.surface import Matches
 from ..geometry import mesh
-from ..geometry.factor import factorised
-from ..geometry.vectors import evenly, length
-from ..model.arrays import Floats, Ints
-from ..model.names import POINT_PREFIX
+from ..geometry.vectors import length, smoothstep
+from ..model.arrays import Floats
 from .proxy import Proxy
 
-_FIT_ROUNDS = 3
-# In face sizes: the fit smooths over bumps that are smaller than about this.
-_STIFFNESS = 0.12
+# Mean strain between matched edges: above the first two skins differ, below the second they are the same.
+_UNLIKE_TO_ALIKE = 0.08, 0.02
+_FACE_DEPTH = 0.7  # in face sizes from the lids and lips: the fit's error is taken over this much skin
 
 
 @dataclass(frozen=True, eq=False)
 class Correspondence:
-    """Where each node of the target's proxy lies on the source."""
+    """Its arrays have one row for each node."""
 
+    source: Skin
+    proxy: Proxy
     matches: Matches
-    places: Floats  # the matched points, in the source's face space
-    misfit: Floats  # per node, how far the fitted skin stayed from the source's
+    misfit: Floats  # how far the fitted skin stayed from the source's
     same_topology: bool
 
+    @cached_property
+    def sides(self) -> list[str]:
+        """The sides on which both faces have an eye."""
+        return [side for side in self.proxy.skin.eyes if side in self.source.eyes]
 
-def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
-    source = donor.head.skin
-    if _same_topology(source, proxy.skin):
-        matches = by_index(source, proxy.nodes)
-        return Correspondence(matches, source.points[proxy.nodes], np.zeros(len(proxy.nodes)), True)
+    @cached_property
+    def places(self) -> Floats:
+        """The matched points, in the source's face space."""
+        return self.matches.sample(self.source.points)
 
-    names = _shared_landmarks(donor.landmarks, target.landmarks)
-    if _same_shape(donor, proxy):
-        names = [name for name in names if name.startswith(POINT_PREFIX)]
-    theirs, ours = (
-        np.reshape([found[name] for name in names], (-1, 3)) for found in (donor.landmarks, target.landmarks)
-    )
-    warp = _warp(source, proxy.skin, ours, theirs)
-    warped = warp(proxy.points)
+    @cached_property
+    def source_depth(self) -> Floats:
+        return self.matches.sample(self.source.depth)
 
-    rim_nodes, rim_matches = _rim_matches(source, proxy)
-    pins = np.zeros(len(proxy.nodes))
-    pulls = np.zeros(warped.shape)
-    pinned = (cdist(ours, proxy.points) + proxy.inside).argmin(axis=1)
-    pins[pinned], pulls[pinned] = 3, theirs - warp(ours)
-    pins[rim_nodes], pulls[rim_nodes] = 100, rim_matches.sample(source.points) - warped[rim_nodes]
-    grip = proxy.areas / _STIFFNESS**2
-    solve = factorised(proxy.laplacian + sparse.diags(pins + grip))
+    @cached_property
+    def likeness(self) -> Floats:
+        """1 where the target has the very shape of the source, so that there is nothing to adapt."""
+        edges = self.proxy.graph
+        start, end = mesh.row_indices(edges), edges.indices
+        apart = self.proxy.points - self.places
+        stretch = np.bincount(start, length(apart[start] - apart[end]), len(apart))
+        strain = stretch / (np.bincount(start, edges.data, len(apart)) + 1e-12)
+        return smoothstep(*_UNLIKE_TO_ALIKE, self.proxy.blurred(strain, 4))
 
-    node_bearings = bearings(proxy.skin)[proxy.nodes]
-    border = mesh.border_vertices(source.edges) & (source.depth > 0.3)
-    fitted = warped + solve(pins[:, None] * pulls)
-    for _ in range(_FIT_ROUNDS):
-        matches = donor.surface.nearest(fitted, node_bearings, candidates=2)
-        # Skin that the source does not have, such as the skull behind a mask, is not dragged to its edge.
-        goal = np.where(border[matches.corners].any(axis=1, keepdims=True), fitted, matches.sample(source.points))
-        fitted = warped + solve(pins[:, None] * pulls + grip[:, None] * (goal - warped))
-    matches = donor.surface.nearest(fitted, node_bearings, candidates=6)
-    matches.corners[rim_nodes], matches.weights[rim_nodes] = rim_matches.corners, rim_matches.weights
-    places = matches.sample(source.points)
-    return Correspondence(matches, places, length(places - fitted), False)
+    @cached_property
+    def certainty(self) -> Floats:
+        """1 where the match is beyond doubt: the skins are alike, or share their vertex order."""
+        return np.ones(len(self.misfit)) if self.same_topology else self.likeness
 
-
-def by_index(source: Skin, vertices: Ints) -> Matches:
-    """Each of `vertices` itself, as a corner of one of its triangles."""
-    side = np.zeros(len(source.points), int)
-    side[source.triangles.ravel()] = np.arange(source.triangles.size)
-    triangle, corner = np.divmod(side[vertices], 3)
-    return Matches(source.triangles[triangle], np.eye(3, dtype=np.float32)[corner])
-
-
-def _same_topology(source: Skin, target: Skin) -> bool:
-    """Whether the skins share their vertex order. Quads may be split along either diagonal."""
-    if source.edges.shape != target.edges.shape or source.openings.keys() != target.openings.keys():
-        return False
-    if source.edges.multiply(target.edges).nnz < 0.6 * source.edges.nnz:
-        return False
-    # A mirrored copy has the same edges, with its left eye on the other's right.
-    return all(source.nearest_to(name)[opening.rim].all() for name, opening in target.openings.items())
-
-
-def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
-    """Whether the target is the source's head in other polygons, which landmarks could only pull askew."""
-    nodes = evenly(np.flatnonzero(~proxy.inside & (proxy.depth > 0.1) & (proxy.depth < 1)), 100)
-    source = donor.head.skin
-    points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
-    apart = length(
-        donor.surface.nearest(points, bearings(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points
-    )
-    return bool((apart < 0.01).mean() > 0.9) if len(nodes) else False
-
-
-def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> list[str]:
-    """Landmarks on both faces. One that the artist placed replaces those found near it."""
-    shared = [name for name in ours if name in theirs]
-    placed = [name for name in shared if name.startswith(POINT_PREFIX)]
-    return placed + [name for name in shared if all(length(theirs[name] - theirs[other]) > 0.25 for other in placed)]
-
-
-def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[[Floats], Floats]:
-    """The least bent map that takes the target's rims and landmarks to the source's."""
-    shared = [name for name in target.openings if name in source.openings]
-    starts, ends = np.vstack([ours, target.outline(shared)]), np.vstack([theirs, source.outline(shared)])
-    count = len(starts)
-    # The slack lets lids or lips that touch go to different places.
-    kernel = 0.01 * np.eye(count) - cdist(starts, starts)
-    system = np.block([[kernel, np.ones((count, 1))], [np.ones((1, count)), np.zeros((1, 1))]])
-    weights = np.linalg.solve(system, np.vstack([ends - starts, np.zeros(3)]))
-    return lambda points: points - cdist(points, starts) @ weights[:-1] + weights[-1]
-
-
-def _rim_matches(source: Skin, proxy: Proxy) -> tuple[Ints, Matches]:
-    """The nodes on the rims, each matched to the same fraction of the source's chain."""
-    nodes, corners, weights = [], [], []
-    for name, ours in proxy.openings.items():
-        if (theirs := source.openings.get(name)) is None:
-            continue
-        for upper in (True, False):
-            chain, mine = theirs.rim[theirs.is_upper == upper], ours.is_upper == upper
-            place = np.interp(ours.along[mine], theirs.along[theirs.is_upper == upper], np.arange(len(chain)))
-            before = np.minimum(place.astype(int), len(chain) - 2)
-            nodes.append(proxy.cell[ours.rim[mine]])
-            corners.append(chain[np.stack([before, before + 1, before + 1], axis=1)])
-            weights.append(np.stack([1 - place + before, place - before, 0 * place], axis=1))
-    return np.concatenate(nodes), Matches(np.vstack(corners), np.vstack(weights))
+    @cached_property
+    def error(self) -> float:
+        """RMS distance left between the skins over the face, in percent of its size."""
+        weights = self.proxy.areas * (self.proxy.depth < _FACE_DEPTH) * ~self.proxy.inside
+        return float(100 * np.sqrt(weights @ self.misfit**2 / weights.sum()))

@@ -72,12 +72,15 @@ class Proxy:
         return np.ascontiguousarray(corners.T[(a != b) & (b != c) & (c != a)])
 
     @cached_property
-    def faithful(self) -> Ints:
+    def well_shaped(self) -> Ints:
         """The triangles that fold only where the skin does: its own, and others that are no slivers."""
         a, b, c = self.points[self.triangles.T]
         plump = length(cross(b - a, c - a)) > 0.12 * (dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c))
         alone = np.bincount(self.cell) == 1
-        return np.asarray(self.triangles[plump | alone[self.triangles].any(axis=1)])
+        own = np.asarray(
+            self.skin.edges[self.nodes[self.triangles], self.nodes[self.triangles[:, [1, 2, 0]]]].todense()
+        )
+        return np.asarray(self.triangles[plump | alone[self.triangles].any(axis=1) | own.all(axis=1)])
 
     @cached_property
     def weights(self) -> sparse.csr_matrix:
@@ -97,7 +100,7 @@ class Proxy:
 
     @cached_property
     def laplacian(self) -> sparse.csr_matrix:
-        return sparse.csr_matrix(sparse.diags(self.weights @ np.ones(len(self.nodes))) - self.weights)
+        return mesh.laplacian(self.weights)
 
     @cached_property
     def neighbour_mean(self) -> sparse.csr_matrix:
@@ -116,7 +119,8 @@ class Proxy:
 def _scattered(skin: Skin, growth: float) -> Ints:
     """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
     at_lips = skin.nearest_to(MOUTH)
-    spacing = np.where(at_lips, _AT_LIPS, _AT_LIDS) + growth * skin.depth * (1 + skin.inside * np.where(at_lips, 2, 6))
+    at_rim = _AT_LIDS + (_AT_LIPS - _AT_LIDS) * at_lips * skin.side**2  # the mouth's corners are as fine as lids
+    spacing = at_rim + growth * skin.depth * (1 + skin.inside * np.where(at_lips, 2, 6))
     level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
     x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
     box = ((level * 4096 + x) * 4096 + y) * 4096 + z

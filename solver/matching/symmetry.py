@@ -2,47 +2,69 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ..anatomy.frame import LEFT
+from ..anatomy.head import Head
 from ..anatomy.skin import Skin
 from ..anatomy.surface import bearings
 from ..geometry.vectors import evenly, length
 from ..model.arrays import Floats, Ints
-from .pairing import Pairing
+from .correspondence import Correspondence
 
 _TOLERANCE = 2e-3  # in face sizes
 _SKEW = np.array([1.0, 0.73, 0.41, 0, 0])
+# Two keys are mirror images if they differ by less than this share of their size, as rounding makes them.
+_SAME_KEY = 3e-3
+_REFLECTION = np.array([-1, 1, 1], np.float32)
 
 
-@dataclass(frozen=True, eq=False)
 class Symmetry:
-    """For each skin vertex of the two faces, its mirror image."""
+    """`target` is the mirror image of each vertex of the target's skin."""
 
-    source: Ints
-    target: Ints
-    witnesses: Ints  # some of the source's skin on its left
+    def __init__(self, source: Ints, target: Ints) -> None:
+        self.target = target
+        # Random projections keep distances, and heed every vertex, so that no small key slips between samples.
+        self._projections = np.random.default_rng(0).standard_normal((2, len(source)), np.float32)
+        self._projections = np.vstack([self._projections, self._projections[:, source]])
 
     @classmethod
-    def of(cls, pairing: Pairing) -> Symmetry | None:
-        theirs, ours = pairing.source.head.skin, pairing.target.head.skin
-        if len(pairing.sides) < 2 or (target := _images(ours)) is None or (source := _images(theirs)) is None:
+    def of(cls, fit: Correspondence) -> Symmetry | None:
+        if len(fit.sides) < 2 or (target := _images(fit.proxy.skin)) is None or (source := _images(fit.source)) is None:
             return None
-        return cls(source, target, evenly(np.flatnonzero(theirs.points[:, LEFT] > _TOLERANCE), 600))
+        return cls(source, target)
 
-    def handedness(self, motion: Floats) -> int:
-        """0 for a symmetric key of the source's skin; else 1 or -1, and the opposite for its mirror image."""
-        left, right = motion.take(self.witnesses, axis=0), mirrored(motion, self.source[self.witnesses])
-        if np.linalg.norm(left - right) <= 0.01 * np.linalg.norm(left):
-            return 0
-        # Keys such as a jaw's shift sideways move both halves about as far.
-        return 1 if (length(left) - length(right) + 0.3 * (left - right)[:, LEFT]).sum() > 0 else -1
+    def signature(self, source: Head, offsets: Floats) -> Floats:
+        """(2, k): a few figures that stand for a key of the source, and those of its reflection."""
+        on_skin = offsets.take(source.originals[source.skin.vertices], axis=0)
+        own, across = np.split(self._projections @ on_skin @ source.frame.inward, 2)
+        return np.array([own.ravel(), (across * _REFLECTION).ravel()])
 
 
-def mirrored(vectors: Floats, rows: Ints) -> Floats:
+def mirror_images(signatures: Mapping[str, Floats]) -> dict[str, str]:
+    """Each key whose reflection is a key too, and that key. A symmetric key is its own."""
+    names, (own, reflected) = list(signatures), np.array(list(signatures.values())).transpose(1, 0, 2)
+    tolerance = _SAME_KEY * length(own)
+    apart, image = cKDTree(own).query(reflected)
+    image = np.where(length(own - reflected) < tolerance, np.arange(len(names)), image)
+    return {names[key]: names[image[key]] for key in np.flatnonzero(apart < tolerance)}
+
+
+def mirror_mean(field: Floats, across: Floats, paired: Ints) -> Floats:
+    """The `paired` keys of a field, averaged in place with the reflections of `across`."""
+    across *= _REFLECTION[:, None]
+    if len(paired) == field.shape[2]:
+        field += across
+        field /= 2
+    else:
+        field[..., paired] = (field[..., paired] + across) / 2
+    return field
+
+
+def _mirrored(vectors: Floats, rows: Ints) -> Floats:
     """Those rows of `vectors`, with left and right exchanged."""
     chosen = vectors.take(rows, axis=0)
     chosen[:, LEFT] *= -1
@@ -51,11 +73,11 @@ def mirrored(vectors: Floats, rows: Ints) -> Floats:
 
 def _images(skin: Skin) -> Ints | None:
     """None unless every vertex has one, but for a few far from the face, which take the nearest."""
-    some = mirrored(skin.points, evenly(skin.rims, 4))
+    some = _mirrored(skin.points, evenly(skin.rims, 4))
     if any(length(skin.points - point).min() > _TOLERANCE for point in some):
         return None
     places = np.hstack([skin.points, 0.005 * bearings(skin)])  # lips that touch are told apart
-    across = mirrored(places, np.arange(len(places)))
+    across = _mirrored(places, np.arange(len(places)))
     # Exact images lie next to each other along any line, so a sort finds nearly all without a search.
     along, wanted = places @ _SKEW, across @ _SKEW
     order = np.argsort(along)

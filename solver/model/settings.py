@@ -45,6 +45,10 @@ class Settings:
         1.0, "Smoothing Weight", "How firmly each moving vertex follows its neighbours", min=0.0, max=100.0
     )
 
+    def eyelid_weight_of(self, side: str) -> float:
+        """Zero for an eye that is not chosen."""
+        return self.eyelid_weight * (self.eyelids in ("BOTH", {"L": "LEFT", "R": "RIGHT"}[side]))
+
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, about = getattr(self, setting.name), setting.metadata

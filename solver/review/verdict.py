@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..anatomy.anatomy import Anatomy
 from ..geometry.vectors import length
-from ..matching.pairing import Pairing
+from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 from ..model.names import GROUP_PREFIX, POINT_PREFIX, Role
 from ..model.result import Motion
@@ -17,23 +18,22 @@ HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to o
 MOVES_NOTHING = "moves nothing"
 
 
-def fit_warnings(pairing: Pairing) -> tuple[str, ...]:
+def fit_warnings(fit: Correspondence) -> tuple[str, ...]:
     warnings = []
-    if pairing.fit_error > _POOR_FIT:
+    if fit.error > _POOR_FIT:
         warnings.append(
-            f"Poor fit: the faces stay {pairing.fit_error:.0f}% of their size apart. Check the marks, "
+            f"Poor fit: the faces stay {fit.error:.0f}% of their size apart. Check the marks, "
             f"or add landmarks ({GROUP_PREFIX}{POINT_PREFIX}<name>) to both faces"
         )
-    for side in pairing.proxy.skin.eyes.keys() - set(pairing.sides):
+    for side in fit.proxy.skin.eyes.keys() - set(fit.sides):
         warnings.append(f"The source has no {_SIDE_NAMES[side]} eye marked, so the target's will not blink")
     return tuple(warnings)
 
 
-def loss(pairing: Pairing, offsets: Floats, motion: Motion) -> str:
+def loss(source: Anatomy, target: Anatomy, offsets: Floats, motion: Motion) -> str:
     """`HIDES_A_PART` or `MOVES_NOTHING` for a key that does much on the source and little on the target."""
-    source = pairing.source
     theirs = max(offsets.max(), -offsets.min()) / source.head.frame.size
-    ours = np.abs(motion.offsets).max(initial=0) / pairing.target.head.frame.size
+    ours = np.abs(motion.offsets).max(initial=0) / target.head.frame.size
     if theirs < _NOTICEABLE or ours > 0.05 * theirs:
         return ""
     moves = offsets[source.head.originals] @ source.head.frame.inward

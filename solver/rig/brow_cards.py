@@ -24,18 +24,21 @@ class BrowCards:
         self._probe = Probe(head, cards[head.points[cards, UP] > eye_level], 200)
         if len(self._probe.points) < 4:
             return
-        self._under = skin.nearest_outer(self._probe.points)[1]
+        under = skin.nearest_outer(self._probe.points)[1]
+        self._under, self._frame = head.originals[skin.vertices[under]], head.frame
         forehead = skin.outer[(skin.points[skin.outer, UP] > eye_level) & (skin.depth[skin.outer] < 1)]
         apart, near = cKDTree(self._probe.points).query(skin.points[forehead], 4)
         weights = 1 / (apart + 0.02) ** 2
         share = smoothstep(_REACH, 0.05, apart[:, 0]) * smoothstep(0, 0.15, skin.depth[forehead])
-        self._forehead = forehead
+        self._forehead = head.originals[skin.vertices[forehead]]
         self._spread = mesh.weighted_rows(near, weights * (share / weights.sum(axis=1))[:, None], len(self._under))
 
-    def press_into(self, skin_motion: Floats, offsets: Floats) -> None:
-        """Add to the motion of the source's skin, in a key whose cards slide over still skin."""
+    def pressed_in(self, offsets: Floats) -> Floats:
+        """`offsets`, with the skin moved too in a key whose cards slide over still skin."""
         if len(self._probe.points) < 4 or (cards := self._probe.read(offsets)) is None:
-            return
-        own = cards - skin_motion[self._under]
+            return offsets
+        own = cards - offsets[self._under] @ self._frame.inward
         if np.linalg.norm(own) > 0.7 * np.linalg.norm(cards) and length(own).max() < _REACH:
-            skin_motion[self._forehead] += self._spread @ own
+            offsets = offsets.copy()
+            offsets[self._forehead] += self._spread @ own @ self._frame.outward
+        return offsets

@@ -5,22 +5,58 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.frame import FORWARD, UP
+from ..anatomy.frame import UP
+from ..deform.cards import BROW, LOWER_LASH, UPPER_LASH, Cards
 from ..geometry import mesh
-from ..geometry.vectors import length, put_rows, smoothstep
+from ..geometry.fields import times
+from ..geometry.interpolation import fading_weights
+from ..geometry.vectors import length
+from ..matching.proxy import Proxy
 from ..model.arrays import Floats, Ints
-from ..model.names import Role
+from .lashes import Lashes
 
 _NEAREST = 4
-_STEEPEST = 1.0  # radians below straight ahead
 # In face sizes: a vertex this little farther from the skin than its island's nearest is a root too.
 _ROOT_DEPTH = 0.04
 
 
-def rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
+class Followers:
+    """Their `vertices` in the head, and the vertices of the skin, their `ground`, that decide how they move."""
+
+    def __init__(self, anatomy: Anatomy, proxy: Proxy) -> None:
+        head, eyes, rooted = anatomy.head, anatomy.head.skin.eyes, anatomy.parts.on_skin
+        self._lashes = [Lashes(anatomy, side) for side in eyes]
+        self.vertices = np.concatenate([rooted, *(lashes.vertices for lashes in self._lashes)])
+
+        centres = np.array([eye.centre for eye in eyes.values()])
+        nearest_eye = length(head.points[rooted, None] - centres).argmin(axis=1)
+        is_brow = head.points[rooted, UP] > centres[:, UP].min()
+        self._cards: list[tuple[Ints, Cards]] = []
+        start = len(rooted)
+        for number, (eye, lashes) in enumerate(zip(eyes.values(), self._lashes, strict=True)):
+            brow = np.flatnonzero(is_brow & (nearest_eye == number))
+            rows = np.r_[brow, start : start + len(lashes.vertices)]
+            kind = np.r_[np.full(len(brow), BROW), np.where(lashes.is_upper, UPPER_LASH, LOWER_LASH)]
+            start += len(lashes.vertices)
+            if len(rows):
+                self._cards.append((rows, Cards(head, proxy, eye, self.vertices[rows], kind)))
+
+        roots, rims = _rooted_rows(anatomy), [eye.rim for eye in eyes.values()]
+        self.ground = np.unique(np.concatenate([roots.indices, *rims, *(cards.ground for _, cards in self._cards)]))
+        self._roots, self._rims = roots[:, self.ground], [np.searchsorted(self.ground, rim) for rim in rims]
+
+    def field(self, ground: Floats, mixes: Floats) -> Floats:
+        """From that of the ground. Cards stay above the skin in the (keys, mixes) sums too."""
+        on_lids = [lashes.field(ground[rim]) for lashes, rim in zip(self._lashes, self._rims, strict=True)]
+        moves = np.concatenate([times(self._roots, ground), *on_lids])
+        for rows, cards in self._cards:
+            moves[rows] = cards.lifted(moves[rows], ground[np.searchsorted(self.ground, cards.ground)], mixes)
+        return np.asarray(moves)
+
+
+def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     """(parts.on_skin, skin vertices): each vertex takes the motion of the skin under its root."""
     head, skin, vertices = anatomy.head, anatomy.head.skin, anatomy.parts.on_skin
     if not len(vertices):
@@ -34,69 +70,6 @@ def rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     roots = np.flatnonzero(apart[:, 0] <= least[island] + _ROOT_DEPTH + 0.6 * np.sqrt(skin.areas[near[:, 0]]))
     graph = mesh.edge_lengths(points, edges)
     root = csgraph.dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
-    rows = mesh.weighted_rows(near[root, :-1], _fading(apart[root]), len(skin.points))
+    rows = mesh.weighted_rows(near[root, :-1], fading_weights(apart[root]), len(skin.points))
     evened = mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9))
     return sparse.csr_matrix(evened @ (evened @ (evened @ rows)), dtype=np.float32)
-
-
-def _fading(apart: Floats) -> Floats:
-    """Weights of all but the farthest neighbour, which fall to zero where the neighbours change."""
-    weights = (1 / (apart[:, :-1] + 1e-6) - 1 / (apart[:, -1:] + 2e-6)) ** 2
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-class Lashes:
-    """The parts on the edges of one eye's lids. They move with the edge, and tilt as it rolls over the eye."""
-
-    def __init__(self, anatomy: Anatomy, side: str) -> None:
-        head = anatomy.head
-        self._eye = eye = head.skin.eyes[side]
-        self._vertices = anatomy.parts.of_eye(list(head.skin.eyes).index(side), Role.FOLLOWER)
-        points = head.points[self._vertices]
-        lids = [_on_line(line, points) for line in eye.lines]
-        above, below = (length(lid @ line - points) for lid, line in zip(lids, eye.lines, strict=True))
-        upper = _upper_share(above, below, head.island[self._vertices])[:, None]
-        self._on_rim = sparse.hstack([lids[0].multiply(upper), lids[1].multiply(1 - upper)], format="csr")
-        self._levers = (points - self._on_rim @ eye.points) @ eye.axes.T
-        self._height = max(eye.height, 0.3 * eye.width)
-        self._closing = -eye.shares @ eye.rungs / max(eye.shares @ eye.gaps @ eye.axes[UP], 0.1 * eye.width)
-        # Roots stay on the lid's edge, a liner painted flat on the lid stays flat, and no tip swings into the skin.
-        elevation = np.arctan2(self._levers[:, UP], self._levers[:, FORWARD].clip(0))
-        self._freedom = smoothstep(0.04 * eye.width, 0.16 * eye.width, length(self._levers))
-        self._freedom *= smoothstep(1.45, 1.2, np.abs(elevation))
-        self._lowest = np.minimum(-_STEEPEST - elevation, 0)
-
-    def follow(self, moves: Floats, skin_motion: Floats) -> None:
-        """Write their motion into the head's `moves`."""
-        edge, axes = skin_motion[self._eye.rim], self._eye.axes
-        if not len(self._vertices) or not edge.any():
-            return
-        if np.abs(edge).max() < 0.02 * self._height:  # too little to tilt them
-            put_rows(moves, self._vertices, self._on_rim @ edge)
-            return
-        # Lashes only sweep right down as the eye shuts, or they would curtain a lowered gaze.
-        rise = edge @ axes[UP]
-        sweep = 0.6 + smoothstep(0.6, 0.95, self._closing @ rise)
-        angle = self._on_rim @ (sweep * rise / self._height).clip(-1.25, 0.3)
-        angle = np.maximum(angle, self._lowest) * self._freedom
-        shrink, sine = np.cos(angle) - 1, np.sin(angle)
-        up, out = self._levers[:, UP], self._levers[:, FORWARD]
-        tilt = np.stack([up * shrink + out * sine, out * shrink - up * sine], axis=1) @ axes[UP:]
-        moves[self._vertices] = self._on_rim @ edge + tilt
-
-
-def _on_line(line: Floats, points: Floats) -> sparse.csr_matrix:
-    """(points, line): weights of the line's vertices around the place nearest to each point."""
-    steps = np.linspace(0, len(line) - 1, 4 * len(line))
-    dense = np.stack([np.interp(steps, np.arange(len(line)), axis) for axis in line.T], axis=1)
-    place = steps[cKDTree(dense).query(points)[1]]
-    before = np.minimum(place.astype(int), len(line) - 2)
-    return mesh.weighted_rows(np.c_[before, before + 1], np.c_[1 - place + before, place - before], len(line))
-
-
-def _upper_share(above: Floats, below: Floats, island: Ints) -> Floats:
-    """A lash belongs to one lid whole, and a film that spans the eye to both."""
-    share = below**2 / (above**2 + below**2 + 1e-18)
-    number = np.unique(island, return_inverse=True)[1]
-    vote = (np.bincount(number, share > 0.5) / np.bincount(number))[number]
-    return np.asarray(share + smoothstep(0.2, 0.3, np.abs(vote - 0.5)) * ((vote > 0.5) - share))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
@@ -10,6 +12,7 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.eyeballs import Eyeball
 from ..anatomy.frame import FORWARD
 from ..anatomy.probe import Probe
+from ..geometry.fields import homogeneous, times
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
@@ -25,7 +28,15 @@ class Gaze:
         self._ratio = ours.eye.width / theirs.eye.width
         self._to_ours = ours.eye.axes.T @ theirs.eye.axes
 
-    def turn(self, offsets: Floats) -> Rigid | None:
+    def bone(self, keys: Sequence[Floats]) -> Floats:
+        """(4, 3, keys), from the source's offsets."""
+        bone = np.zeros((4, 3, len(keys)), np.float32)
+        for key, offsets in enumerate(keys):
+            if turn := self._turn(offsets):
+                bone[..., key] = turn.affine
+        return bone
+
+    def _turn(self, offsets: Floats) -> Rigid | None:
         if (motion := self._probe.read(offsets)) is None:
             return None
         theirs, rigid = self._theirs, Rigid.fit(self._probe.points, motion)
@@ -61,8 +72,8 @@ class Gaze:
                     return turn
         return about(radius := max(radii[-1], 0.5 * ours.eye.width), 0.5 * travel / radius)
 
-    def offsets(self, turn: Rigid) -> Floats:
-        return np.asarray(turn.offsets(self.ours.points) * self.ours.turning[:, None])
+    def field(self, bone: Floats) -> Floats:
+        return times(homogeneous(self.ours.points) * self.ours.turning[:, None], bone)
 
     def reshaping(self, offsets: Floats, skin_motion: Floats) -> Floats | None:
         """The motion of a key that deforms the eyeball on purpose, such as a pupil's dilation."""

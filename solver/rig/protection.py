@@ -9,7 +9,7 @@ from ..anatomy.head import Head
 from ..geometry.vectors import smoothstep
 from ..model.arrays import Floats
 
-_FEATHER = 0.2  # in face sizes
+_FEATHER = 0.25  # in face sizes
 
 
 def freedom(head: Head, protect: Floats) -> Floats:

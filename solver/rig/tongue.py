@@ -10,7 +10,7 @@ from ..anatomy.frame import FORWARD, UP
 from ..anatomy.probe import Probe
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import evenly
-from ..matching.pairing import Pairing
+from ..matching.scaling import mouth_scale
 from ..model.arrays import Floats
 
 _BLUR = 0.12  # of the tongue's extent
@@ -19,14 +19,14 @@ _BLUR = 0.12  # of the tongue's extent
 class Tongue:
     """Matches two tongues by place within their bounding boxes."""
 
-    def __init__(self, pairing: Pairing) -> None:
-        source, target = pairing.source, pairing.target
+    def __init__(self, source: Anatomy, target: Anatomy) -> None:
         weights = target.parts.mouth.tongue
         self.vertices = np.flatnonzero(weights > 0)
         self._probe = Probe(source.head, np.flatnonzero(source.parts.mouth.tongue > 0.9), 250)
         self._points, self._weights = target.head.points[self.vertices], weights[self.vertices, None]
         self._body = self._points[evenly(np.flatnonzero(self._weights > 0.5), 2000)]
-        self._scale, self._lips = pairing.mouth_scale, (_lips(source), _lips(target))
+        self._scale = mouth_scale(target.head.skin.mouth, source.head.skin.mouth)
+        self._lips = _lips(source), _lips(target)
 
     def own_motion(self, offsets: Floats, jaw: Rigid | None) -> Floats | None:
         if not len(self._body) or (motion := self._probe.read(offsets)) is None:

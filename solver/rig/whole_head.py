@@ -2,36 +2,81 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
-from ..anatomy.frame import UP, Frame
-from ..anatomy.head import Head
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.frame import UP
 from ..anatomy.probe import STILL, Probe
-from ..geometry.vectors import length
+from ..geometry.fields import homogeneous
+from ..geometry.vectors import length, smoothstep
+from ..matching.extent import chin_height
 from ..model.arrays import Floats
 from ..model.face import Face
 
+# In face sizes below the chin.
+_NECK = 1.0, 0.1  # the body stays, and the head moves whole
+_BODY = 2.0  # what reaches farther down is a body, and no mere neck
+
 
 class WholeHead:
-    """Splits a key into an affine motion of the skull and an expression on top of it."""
+    """Splits a key into an affine motion of the skull and an expression on top of it.
 
-    def __init__(self, source: Face, head: Head, target: Face, frame: Frame) -> None:
-        skin = head.skin
+    The target's body only goes along if the source has one that does.
+    """
+
+    def __init__(self, source: Face, theirs: Anatomy, target: Face, ours: Anatomy) -> None:
+        self._source, self._target = _Figure(source, theirs), _Figure(target, ours)
+        head, skin = theirs.head, theirs.head.skin
         upper = skin.outer[skin.points[skin.outer, UP] > 0.5]
         skull = upper[skin.depth[upper] >= np.quantile(skin.depth[upper], 0.8)] if len(upper) else skin.outer
-        self._skin, self._skull = Probe(head, skin.vertices), Probe(head, skin.vertices[skull])
-        self._faces = (source.vertices.copy(), head.frame), (target.vertices.copy(), frame)
+        self._skull = Probe(head, skin.vertices[skull])
+        self._face = Probe(head, skin.vertices[skin.points[:, UP] > chin_height(theirs)])
 
-    def split(self, offsets: Floats) -> tuple[Floats, Floats | None]:
-        """The source's offsets without the skull's motion, and that motion on all of the target, if any."""
-        skin = self._skin.read(offsets)
-        if skin is None or (length(skin) > 10 * STILL).mean() < 0.9 or (skull := self._skull.read(offsets)) is None:
-            return offsets, None
-        if (length(skull) > 10 * STILL).mean() < 0.9:
-            return offsets, None
-        affine = np.linalg.lstsq(np.c_[self._skull.points, np.ones(len(skull))], skull, rcond=1e-3)[0]
-        theirs, ours = (
-            ((frame.points_in(points) @ affine[:3] + affine[3]) @ frame.outward).astype(np.float32)
-            for points, frame in self._faces
-        )
-        return offsets - theirs, ours
+    def affine(self, offsets: Floats) -> Floats | None:
+        """(4, 3) in face space, or None for a key that leaves the skull still."""
+        if _all_moving(self._face, offsets) is None or (motion := _all_moving(self._skull, offsets)) is None:
+            return None
+        return np.asarray(np.linalg.lstsq(homogeneous(self._skull.points), motion, rcond=1e-3)[0])
+
+    def expression(self, offsets: Floats, affine: Floats) -> Floats:
+        """The source's offsets without the skull's motion."""
+        return np.asarray(offsets - self._source.offsets(affine, self._moves_whole(offsets, affine)))
+
+    def on_target(self, offsets: Floats, affine: Floats) -> Floats:
+        """The skull's motion, on all vertices of the target."""
+        takes_body_along = self._source.has_body or not self._target.has_body
+        return self._target.offsets(affine, takes_body_along and self._moves_whole(offsets, affine))
+
+    def _moves_whole(self, offsets: Floats, affine: Floats) -> bool:
+        """Whether the lowest tenth of the source goes with its skull."""
+        heights = self._source.points[:, UP]
+        lowest = heights <= heights.min() + np.ptp(heights) / 10
+        with_skull = self._source.offsets(affine, whole=True)[lowest]
+        return bool(np.linalg.norm(offsets[lowest] - with_skull) < np.linalg.norm(with_skull) / 2)
+
+
+def _all_moving(probe: Probe, offsets: Floats) -> Floats | None:
+    """Its motion, or None unless nearly all of it moves."""
+    motion = probe.read(offsets)
+    return motion if motion is not None and (length(motion) > 10 * STILL).mean() >= 0.9 else None
+
+
+class _Figure:
+    """All vertices of a face, with whatever body it has."""
+
+    def __init__(self, face: Face, anatomy: Anatomy) -> None:
+        self._vertices, self._frame, self._chin = face.vertices.copy(), anatomy.head.frame, chin_height(anatomy)
+
+    @cached_property
+    def points(self) -> Floats:
+        return homogeneous(self._frame.points_in(self._vertices))
+
+    @cached_property
+    def has_body(self) -> bool:
+        return bool(self.points[:, UP].min() < self._chin - _BODY)
+
+    def offsets(self, affine: Floats, whole: bool) -> Floats:
+        offsets = self.points @ (affine @ self._frame.outward).astype(np.float32)
+        return offsets if whole else offsets * smoothstep(*_NECK, self._chin - self.points[:, UP, None])

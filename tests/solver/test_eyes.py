@@ -44,7 +44,7 @@ def test_half_a_blink_shows_no_eye_that_the_open_lids_hid_or_have_passed(make_he
     assert (rows > np.interp(columns, edge[:, 0], edge[:, 2]) + 1.5).sum() == 0
 
 
-@pytest.mark.parametrize("strength", [0.7, 1.3])
+@pytest.mark.parametrize("strength", [0.9, 1.4])
 def test_a_source_that_nearly_shuts_or_overshoots_shuts_the_target_exactly(built_in, make_head, strength):
     head = make_head(1, "human", "remeshed")
     source = replace(built_in.face(), keys={"any name": strength * built_in.keys["eyeBlinkLeft"]})

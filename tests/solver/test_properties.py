@@ -8,6 +8,7 @@ from face_checks import dense, norms, relative_error, width
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
+from expression_transfer.pipeline.typical_mixes import typical_mixes
 from expression_transfer.solver import Face, Motion, Role, Settings, Solver, TransferError, transfer
 from tools.heads import flat_split, seam_split, shuffled, subdivided
 
@@ -113,10 +114,12 @@ def test_a_second_run_solves_only_what_changed_and_equals_a_fresh_one(built_in, 
     target, solver = make_head(3, "huge_eyes", "decimated").face(), Solver()
     keys = {name: built_in.keys[name].copy() for name in (*SOME, "mouthClose")}
     source = replace(built_in.face(), keys=keys)
-    first = solver.transfer(source, target)
-    keys["jawOpen"] *= 0.9  # in place, and mouthClose is solved with it
-    again, fresh = solver.transfer(source, target), transfer(source, target)
-    assert [name for name in keys if again.keys[name] is not first.keys[name]] == ["jawOpen", "mouthClose"]
+    mixes = typical_mixes(keys)
+    first = solver.transfer(source, target, mixes=mixes)
+    keys["jawOpen"] *= 0.9  # in place
+    again, fresh = solver.transfer(source, target, mixes=mixes), transfer(source, target, mixes=mixes)
+    made_anew = {name for name in keys if again.keys[name] is not first.keys[name]}
+    assert {"jawOpen"} <= made_anew <= {name for name in keys if name.startswith(("jaw", "mouth"))}
     assert all(np.array_equal(again.keys[name].offsets, fresh.keys[name].offsets) for name in keys)
 
     for changed in (
@@ -131,8 +134,8 @@ def test_the_report_finds_what_is_wrong_with_a_key(built_in, make_head):
     head, solver, source = make_head(3, "huge_eyes", "decimated"), Solver(), built_in.face()
     keys = solver.transfer(source, head.face(), keys=["eyeBlinkLeft", "jawOpen"]).keys
     assert not any(quality.problems for quality in solver.measure(source, head.face(), keys).values())
-    halved = {name: Motion(motion.vertices, motion.offsets / 2) for name, motion in keys.items()}
-    blink, jaw = solver.measure(source, head.face(), halved).values()
+    weakened = {name: Motion(motion.vertices, 0.6 * motion.offsets) for name, motion in keys.items()}
+    blink, jaw = solver.measure(source, head.face(), weakened).values()
     assert blink.eye_showing > 20
     assert blink.lid_gap > 5
     assert np.isin(head.marks["lid_upper.L"], blink.trouble).all()

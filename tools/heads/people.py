@@ -13,7 +13,7 @@ from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.model.arrays import Floats, Ints
 from expression_transfer.solver.model.names import LIPS, Role, lids
 
-from . import makehuman, parts
+from . import makehuman, parts, tuning
 from .head import Head, joined, piece
 from .loops import edge_loop, region, upper_and_lower
 from .texturing import Colour
@@ -64,6 +64,13 @@ def _body() -> Head:
 
 
 @cache
+def _keys() -> dict[str, Floats]:
+    body = _body()
+    loops = [edge_loop(makehuman.base_mesh()[1]["body"], *body.marks[lids(side)[0]][:2]) for side in "LR"]
+    return tuning.tuned(body, 1.0 * (region(body, loops[0], NOSE_TIP) & region(body, loops[1], NOSE_TIP)))
+
+
+@cache
 def _head_faces() -> Ints:
     body = _body()
     neck = edge_loop(makehuman.base_mesh()[1]["body"], *NECK_EDGE)
@@ -104,7 +111,7 @@ def _coat(skin: Head, chosen: Ints, name: str, role: Role, thickness: float) -> 
 
 def person(mix: Mapping[str, float], body: bool = False, hair: bool = False, beard: bool = False) -> Head:
     """A head under modelling targets, with the face units as its keys. A body wears clothes."""
-    base, keys = makehuman.base_mesh()[0], makehuman.face_units()
+    base, keys = makehuman.base_mesh()[0], _keys()
     shape = sum((weight * makehuman.target(name) for name, weight in mix.items()), base)
     faces = np.ones_like(_head_faces()) if body else _head_faces()
     skin = replace(_body(), vertices=shape, keys=keys).only_faces(faces)

@@ -1,0 +1,28 @@
+"""The sums of ARKit keys that face trackers and lip sync send, from `presets/mixes.json`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from .platforms import Recipe, by_plain_spelling, ingredients
+
+FILE = Path(__file__).resolve().parent.parent / "presets" / "mixes.json"
+
+
+@cache
+def _arkit_mixes() -> list[Recipe]:
+    """A name without a side stands for both."""
+    return list(json.loads(FILE.read_bytes()).values())
+
+
+def typical_mixes(key_names: Iterable[str]) -> list[Recipe]:
+    """The mixes in a source's own spelling, with as many of their keys as it has. Each has at least two."""
+    by_spelling = by_plain_spelling(list(key_names))
+    mixes = [
+        {key: weight for name, weight in mix.items() for key in ingredients(name, by_spelling)}
+        for mix in _arkit_mixes()
+    ]
+    return [mix for mix in mixes if len(mix) > 1]

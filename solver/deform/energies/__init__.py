@@ -1,0 +1,1 @@
+"""The sums of squares that every key minimises."""

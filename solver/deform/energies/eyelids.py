@@ -1,0 +1,85 @@
+"""The eyelid term: virtual triangles that span the eye collapse as the source's do.
+
+A triangle's deformation gradient is given by its base, which is an edge of the mesh and so already
+transferred, and by its altitude h. The term acts on h, which needs no normal once the triangle has
+collapsed and no inverse where the lids are shut at rest. If the source's triangle loses a share s
+of its altitude h', so does the target's:
+
+    change of h = A (change of h') - s (h - A h').
+
+A second row for each triangle says which lid makes up the difference between the two eyes.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...anatomy.frame import UP
+from ...anatomy.openings import Opening
+from ...geometry.fields import along, times
+from ...geometry.vectors import smoothstep
+from ...matching.scaling import eye_scale
+from ...model.arrays import Floats
+from ..rim import Rim
+
+# Weights of the whole rim, where an edge of the skin has about 1: the gap is kept, the meeting line preferred.
+_GAP_WEIGHT, _LINE_WEIGHT = 1000.0, 300.0
+_LOWER_LID_SHARE = 0.25  # of the travel that a taller eye needs beyond the source's
+# A key that closes this share of the source's eye is on its way from a squint to a blink.
+_NEARLY_SHUT = 0.72, 0.88
+_OVERLAP = 0.008  # in eye widths: shut lids overlap by this much, or chinks would show between their edges
+_SHUT_AT_REST = 0.05  # in eye widths: a source's eye that is lower than this has no share to close
+_CORNER_HEIGHT = 0.3  # of the eye's mean height: below it a triangle's own share gives way to the whole eye's
+_WIDENING = 0.6, 1.3  # times the source's: shut lids still open, and tall eyes do not gape
+_HEADROOM = 0.5  # of the way to the brow: the most that a lid rises
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    """What each key does to an eye."""
+
+    closed: Floats  # (keys,) the share of the eye that it covers, which is negative where it widens it
+    shut: Floats  # (keys,) 1 where the lids are to meet
+    wanted: Floats  # the field of the term's rows
+
+
+class Eyelids:
+    def __init__(self, rim: Rim, theirs: Opening, below_brow: float, weight: float, lid_gap: float) -> None:
+        """`below_brow` is the upper lid's distance from it. `lid_gap` is in percent of the eye's width."""
+        self.rim, eye = rim, rim.opening
+        self.squares = rim.squares(weight * _GAP_WEIGHT, weight * _LINE_WEIGHT, _LOWER_LID_SHARE)
+        self._scale, self._source_up = eye_scale(eye, theirs).astype(np.float32), theirs.axes[UP]
+        self._excess = (eye.gaps - rim.source_gaps @ self._scale.T)[..., None]
+
+        self.heights = np.maximum(eye.gaps @ eye.axes[UP], 0)
+        self._source_heights = np.maximum(rim.source_gaps @ self._source_up, 0)
+        self._source_height = float(eye.shares @ self._source_heights)
+        if self._source_height < _SHUT_AT_REST * theirs.width:
+            self._source_height = np.inf
+        ratio = eye.width / theirs.width
+        self._taller = min(eye.shares @ self.heights / (ratio * self._source_height), _WIDENING[1])
+        self._most_rise = _HEADROOM * below_brow / ratio
+
+        taper = np.sin(np.pi * eye.along).clip(0) ** 0.25
+        self.shut_gaps = np.minimum((lid_gap / 100 or -_OVERLAP) * eye.width * taper, self.heights)
+        self._shutting = (np.outer(self.shut_gaps, eye.axes[UP]) - eye.gaps)[..., None]
+
+    def closure(self, sampled: Floats) -> Closure:
+        """From the source's motion at the nodes."""
+        rim = self.rim
+        change, line = np.split(times(self.squares.rows, sampled), 2)
+        drop = -along(self._source_up, change)
+        closed = rim.mean(drop) / self._source_height
+        corner = _CORNER_HEIGHT * rim.mean(self._source_heights) + 1e-9
+        shares = (drop + corner * closed) / (self._source_heights[:, None] + corner)
+        rise = along(self._source_up, sampled[rim.nodes]).max(axis=0).clip(1e-9)
+        widening = np.maximum(np.minimum(self._taller, self._most_rise / rise), _WIDENING[0])
+        widening += rim.mean(rim.likeness) * (1 - widening)
+        gaps = self._scale @ change * np.where(closed < 0, widening, 1)
+        gaps -= (shares.clip(max=1) * (closed > 0))[:, None] * self._excess
+        shut = smoothstep(*_NEARLY_SHUT, closed)
+        gaps += shut * (self._shutting - gaps)
+        wanted = np.concatenate([gaps, self._scale @ line / np.maximum(closed, 1)])
+        return Closure(closed + shut * (1 - closed), shut, wanted.astype(np.float32))

@@ -1,0 +1,40 @@
+"""The sums of keys in which the constraints must hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry import mesh
+from ..model.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    weights: Floats  # (keys, poses)
+
+    @classmethod
+    def of(cls, mixes: Floats, *alone: Floats) -> Poses:
+        """The (keys, any) `mixes`, and each key alone at its weight in each of `alone`, without repeats."""
+        weights = np.hstack([*map(np.diag, alone), mixes]).astype(np.float32)
+        first = np.sort(np.unique(weights, axis=1, return_index=True)[1])
+        return cls(np.ascontiguousarray(weights[:, first[weights[:, first].any(axis=0)]]))
+
+    def __len__(self) -> int:
+        return int(self.weights.shape[1])
+
+    @cached_property
+    def is_mix(self) -> Bools:
+        return np.asarray(np.count_nonzero(self.weights, axis=0) > 1)
+
+    @cached_property
+    def is_whole_key(self) -> Bools:
+        return np.asarray(~self.is_mix & (self.weights.max(axis=0) == 1))
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Per pose, a number that it shares with all poses that its keys couple it to."""
+        keys, poses = np.nonzero(self.weights)
+        return mesh.components(keys + len(self), poses, len(self) + len(self.weights))[: len(self)]

@@ -1,0 +1,187 @@
+"""The one problem that decides the motion of the target's skin, for all keys at once.
+
+The guess u0 is the source's motion, sampled at the nodes and scaled. With c_k a correction to it in key k,
+
+    minimise    sum over keys of  E(u0_k + c_k) / yield_k,
+                E = gradients + anchor + eyelids + lips + smoothness                 (`energies`)
+    subject to  in each pose w, which is a key alone or a mix, at x + sum_k w_k u_k, (`eye`, `mouth`)
+                    lids meet, and overlap only a little     lips keep their bite, seal and do not cross
+                    lids stay outside the eyeball            skin stays outside teeth and tongue
+    where       u_k = u0_k + m_k c_k.
+
+The mobility m_k is 1 on the nodes that the key moves, and fades to 0 on the others. So the terms act on
+moving nodes alone, and what the source leaves still is exactly still, with no step.
+
+E has one Hessian for all keys and axes. One sparse factor gives its minimum for all keys, and `active_set` the
+least costly way from there into the constraints.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.eyeballs import Eyeball
+from ..anatomy.frame import UP
+from ..anatomy.probe import STILL
+from ..geometry import mesh
+from ..geometry.factor import factorised
+from ..geometry.fields import homogeneous, times, travel
+from ..geometry.rigid import Rigid
+from ..geometry.vectors import mask_of, smoothstep
+from ..marks.tracing import MOUTH
+from ..matching.correspondence import Correspondence
+from ..matching.extent import matched
+from ..matching.scaling import node_scales
+from ..matching.source_keys import SourceKeys, sampler
+from ..model.arrays import Bools, Floats
+from ..model.settings import Settings
+from .energies.anchor import anchor_weights
+from .energies.eyelids import Eyelids
+from .energies.gradients import Gradients
+from .energies.lips import Lips
+from .energies.smoothness import Smoothness, upper_lid
+from .eye import EyeContact
+from .jaw import TargetJaw
+from .lining import hardness
+from .mouth import MouthContact
+from .rim import Rim
+from .socket import Socket, eye_surface
+
+# How far contact reaches over the skin: from the lips in face sizes, and from the lids in eye widths,
+# counting an eye as at least the last in face sizes.
+_LIP_REACH, _LID_REACH, _SMALLEST_EYE = 0.9, 0.7, 0.4
+_LOWEST_BROW = 0.1  # in face sizes above the lid's edge
+_FULLY_MOVING = 0.15  # of a key's largest motion: a node that moves less takes less of the correction
+_SOCKET_LINKS = 1e-3  # of an edge's usual weight: hidden skin follows the lids, and does not hold them back
+_NOISE = 0.01  # of a key's largest motion: less than this, and than three times `STILL`, is a scan's noise
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """The keys that are solved together."""
+
+    source: SourceKeys
+    mixes: Floats  # (keys, mixes) weights
+    is_added: Bools  # per key, whether it is only ever seen in a mix
+    source_jaws: Sequence[Rigid | None]
+    gazes: Mapping[str, Floats]  # per side, the (4, 3, keys) bone of the target's eyeball
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    motion: Floats  # the field of the nodes
+    sampled: Floats  # that of the source under them
+    jaw: Floats  # a (4, 3, keys) bone
+    taut: Floats  # (eyes, keys): how far each upper lid is drawn smooth
+
+
+class Problem:
+    """Depends on the two rest shapes and the settings, never on a key."""
+
+    def __init__(
+        self,
+        fit: Correspondence,
+        source: Anatomy,
+        target: Anatomy,
+        eyeballs: Mapping[str, Eyeball | None],
+        settings: Settings,
+    ) -> None:
+        proxy, scales = fit.proxy, node_scales(fit)
+        self._around, self._sampler = sampler(fit.matches, len(fit.source.points))
+        self.scales = (scales * matched(fit)[:, None, None]).astype(np.float32)
+        self.hardness = hardness(fit, source, target)
+        self._blur = sparse.csr_matrix(sparse.identity(len(scales)) + proxy.neighbour_mean, dtype=np.float32) / 2
+        self._jaw = TargetJaw(fit, scales)
+        self._hard = np.flatnonzero(self.hardness[proxy.nodes])
+        hard = proxy.nodes[self._hard]
+        self._soft = 1 - self.hardness[hard, None, None]
+        rides = self.hardness[hard] * target.parts.mouth.jaw[proxy.skin.vertices[hard]]
+        self._rides = rides[:, None] * homogeneous(proxy.skin.points[hard])
+
+        self._lips = Lips(fit, Rim(fit, MOUTH, _LIP_REACH), settings.lip_weight * settings.lips)
+        self._eyelids, self._sockets, lids = {}, [], []
+        for side in fit.sides:
+            rim = Rim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
+            brow_height, brow_depth = _brow(target, side, rim)
+            weight = settings.eyelid_weight_of(side)
+            self._eyelids[side] = Eyelids(rim, fit.source.eyes[side], brow_height, weight, settings.lid_gap)
+            self._sockets.append(Socket(fit, side, rim, eyeballs[side]))
+            lids.append(upper_lid(fit, rim, brow_depth))
+        smoothing = settings.smoothing_weight * settings.smoothing
+        self.lids = np.stack(lids, axis=1) * min(smoothing, 1)
+
+        hidden = mask_of(np.concatenate([socket.nodes for socket in self._sockets]), len(scales))
+        links = proxy.weights.copy()
+        links.data = links.data * np.where(hidden[mesh.row_indices(links)] | hidden[links.indices], _SOCKET_LINKS, 1)
+        self._gradients, self._smoothness = Gradients(fit, scales, links), Smoothness(fit, links, self.lids, smoothing)
+        brows = [source.landmarks[name] for side in fit.sides if (name := f"brow.{side}") in source.landmarks]
+        squares = [self._smoothness.squares, self._lips.squares, *(term.squares for term in self._eyelids.values())]
+        hessian = self._gradients.hessian + sparse.diags(anchor_weights(fit, brows))
+        hessian = sparse.csr_matrix(sum((term.hessian for term in squares), hessian))
+        self._solve = factorised(hessian)
+
+        self._mouth = MouthContact(fit, target, self._lips, self.hardness, hessian, settings)
+        self._eyes = {
+            side: EyeContact(
+                fit,
+                term,
+                eye_surface(target.head, side, eyeballs[side]),
+                hessian,
+                settings.eyelid_weight_of(side),
+                smoothing,
+            )
+            for side, term in self._eyelids.items()
+        }
+
+    def solve(self, keys: Keys) -> Solution:
+        around = keys.source.on_skin(self._around)
+        sampled = times(self._sampler, around)
+        guess = self.scales @ sampled
+        closures = {side: term.closure(sampled) for side, term in self._eyelids.items()}
+        parting = self._lips.parting(sampled, guess)
+        taut = np.array([closure.closed for closure in closures.values()], np.float32).clip(0, 1)
+
+        load = self._gradients.load(around) + self._smoothness.load(guess, taut)
+        load += self._lips.squares.load(parting.wanted, guess)
+        for side, term in self._eyelids.items():
+            load += term.squares.load(closures[side].wanted, guess)
+        mobility, largest = self._mobility(guess)
+        motion = guess + mobility[:, None] * self._solve(load.reshape(len(load), -1)).reshape(load.shape)
+
+        jaw = self._jaw.bone(keys.source_jaws, sampled, motion)
+        motion[self._hard] = self._soft * motion[self._hard] + times(self._rides, jaw)
+        self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
+        for side, eye in self._eyes.items():
+            eye.constrain(motion, mobility, keys.mixes, closures[side], keys.gazes[side], self.lids @ taut)
+        for socket in self._sockets:
+            socket.follow(motion, guess)
+        noise = np.minimum(3 * STILL, _NOISE * largest) + np.float32(1e-20)
+        motion *= smoothstep(noise, 3 * noise, travel(motion))[:, None]
+        return Solution(motion, sampled, jaw, taut)
+
+    def _mobility(self, guess: Floats) -> tuple[Floats, Floats]:
+        """(nodes, keys), and each key's largest motion."""
+        moved = travel(guess)
+        largest = moved.max(axis=0)
+        moved = self._blur @ moved
+        moved /= _FULLY_MOVING * largest + np.float32(1e-20)
+        # Where one lid or lip moves, the other and the skin around both must be free to answer.
+        for rim in (self._lips.rim, *(term.rim for term in self._eyelids.values())):
+            around = (rim.spread @ np.minimum(rim.sums @ moved, 1)) * rim.near[:, None]
+            moved[rim.zone] = np.maximum(moved[rim.zone], around)
+        moved = np.minimum(moved, 1)
+        return moved * (2 - moved), largest
+
+
+def _brow(target: Anatomy, side: str, rim: Rim) -> tuple[float, float]:
+    """How far the brow is from the upper lid's edge: upwards, and over the skin. The lid ends there."""
+    if (brow := target.landmarks.get(f"brow.{side}")) is None:
+        return rim.reach, rim.reach
+    skin, up = target.head.skin, rim.opening.axes[UP]
+    depth = np.clip(skin.depth[skin.nearest_outer(brow)[1]], _LOWEST_BROW, rim.reach)
+    return float(brow @ up - (rim.opening.points @ up).max()), float(depth)

@@ -1,0 +1,67 @@
+"""An opening on the proxy: the virtual triangles across it, and the skin around it."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from ..geometry import mesh
+from ..geometry.fields import times
+from ..geometry.vectors import smoothstep
+from ..matching.correspondence import Correspondence
+from ..model.arrays import Floats
+from .squares import Squares
+
+_NEAR = 0.45  # in face sizes: a lid or a lip takes no skin along from farther away
+_AT_CORNER = 0.02  # of the weight in the middle: a corner that is held as firmly tears at the skin around it
+
+
+class Rim:
+    """Each node on the rim is the apex of a *virtual triangle*, whose base is the edge that faces it.
+
+    `gaps` (rim, nodes) takes positions to those triangles' altitudes, pointing from lower to upper, and
+    `sums` to the sum of the two ends. The `zone` is the nodes within `reach` of the rim, over the skin.
+    """
+
+    def __init__(self, fit: Correspondence, name: str, reach: float) -> None:
+        proxy = fit.proxy
+        self.opening = opening = proxy.openings[name]
+        self.nodes = proxy.cell[opening.rim]
+        apexes = mesh.weighted_rows(self.nodes[:, None], np.ones((len(self.nodes), 1)), len(proxy.nodes))
+        self.gaps = sparse.csr_matrix(sparse.csr_matrix(opening.rungs) @ apexes, dtype=np.float32)
+        self.gaps.eliminate_zeros()
+        self.sums = sparse.csr_matrix(sparse.csr_matrix(np.abs(opening.rungs)) @ apexes, dtype=np.float32)
+        self.source_gaps: Floats = self.gaps @ fit.places
+        self.off_corners = np.sin(np.pi * opening.along).clip(_AT_CORNER)
+        self.likeness = fit.likeness[self.nodes]
+
+        self.reach = reach
+        self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & (proxy.depth < reach))
+        self.depth = proxy.depth[self.zone]
+        self.near = smoothstep(min(reach, _NEAR), 0, self.depth).astype(np.float32)
+        starts = np.searchsorted(self.zone, self.nodes)
+        apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=starts)
+        nearness = opening.shares / np.square(np.square(np.minimum(apart.T, 10 * reach) + 1e-6))
+        # (zone, rim): hands values on the rim to the skin behind it.
+        self.spread = (nearness / nearness.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def squares(self, gap_weight: float, line_weight: float, lower_share: float) -> Squares:
+        """Rows for the gaps, and then for the line along which the two sides would meet.
+
+        While that line is held, the lower side makes `lower_share` of any change of the gap. The corners
+        are left to the skin around them.
+        """
+        line = self.sums / 2 + (lower_share - 0.5) * self.gaps
+        shares = self.opening.shares * self.off_corners
+        return Squares(
+            sparse.vstack([self.gaps, line]), np.r_[gap_weight * shares, line_weight * shares * self.off_corners]
+        )
+
+    def change(self, field: Floats) -> Floats:
+        """What the motion of the nodes adds to each gap."""
+        return times(self.gaps, field)
+
+    def mean(self, values: Floats) -> Floats:
+        """Of (rim, ...) values, along the rim."""
+        return np.asarray(np.einsum("i,i...->...", self.opening.shares, values), np.float32)

@@ -1,1 +1,0 @@
-"""The terms of the least-squares problem, and the corrections that follow its solve."""

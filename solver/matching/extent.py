@@ -1,0 +1,43 @@
+"""How much of the target's skin an expression may move: the face and throat, but no skull or body."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.frame import UP
+from ..geometry.vectors import length, smoothstep
+from ..model.arrays import Floats
+from .correspondence import Correspondence
+
+# All in face sizes. Each pair is where the motion is gone, and where it is whole.
+_MISFIT = 0.5, 0.15  # of skin that the source lacks
+_FROM_FACE = 2.8, 2.0  # from between the eyes and the mouth, beyond the length of a snout
+_BELOW_CHIN = 0.9, 0.2
+_BEHIND_EYES, _ABOVE_EYES = (1.4, 1.0), (0.2, -0.2)  # the back of the skull is both
+_USUAL_CHIN = -0.7  # its height on a face where none is found
+
+
+def chin_height(anatomy: Anatomy) -> float:
+    chin = anatomy.landmarks.get("chin")
+    return _USUAL_CHIN if chin is None else min(float(chin[UP]), _USUAL_CHIN)
+
+
+def extent(fit: Correspondence, target: Anatomy) -> Floats:
+    """Per skin vertex, the share of the matched motion that it takes. A certain match takes all of it."""
+    proxy, skin = fit.proxy, fit.proxy.skin
+    eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0)
+    _, above, ahead = (skin.points - eyes).T
+    # A loose match on the back of the skull would only pick up a scan's noise.
+    share = 1 - (1 - smoothstep(*_BEHIND_EYES, -ahead)) * (1 - smoothstep(*_ABOVE_EYES, above))
+    # A body is matched to the end of the source's neck, which an open jaw drags along.
+    share *= smoothstep(*_BELOW_CHIN, chin_height(target) - skin.points[:, UP])
+    beyond = length(skin.points - (0, eyes[UP] / 2, 0))
+    share *= np.maximum(smoothstep(*_FROM_FACE, beyond), smoothstep(1.0, 0.5, skin.depth))
+    certain = smoothstep(0.5, 0.9, fit.certainty)[proxy.cell]
+    return np.asarray(np.maximum(share, certain), np.float32)
+
+
+def matched(fit: Correspondence) -> Floats:
+    """Per node, 1 where the source has such skin at all."""
+    return np.asarray(np.maximum(smoothstep(*_MISFIT, fit.misfit), fit.proxy.inside))

@@ -1,0 +1,47 @@
+"""Takes the source's motion to the size and direction that suit the target."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..anatomy.frame import FORWARD, LEFT, UP
+from ..anatomy.openings import Opening
+from ..geometry.vectors import smoothstep
+from ..model.arrays import Floats
+from .correspondence import Correspondence
+
+# Per axis, the least and most that the lower face moves, relative to the ratio of the mouths' widths.
+_MOUTH_GAINS = (0.75, 0.75, 0.85), (1, 1.3, 1.15)
+_LOWER_FACE = 0.85, 0.35  # in face sizes above the mouth: the mouth's scale begins, and holds in full
+_ALONG_TEETH = 1.0, 0.3  # the same from the lips, for skin that slides round the teeth
+_AROUND_EYE = 0.4, 0.1  # the same from the lids, for the eye's scale
+_ARCH_SLOPE = 2.4  # of the lips at their corners, per depth of their arch in mouth widths
+
+
+def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
+    """(3,) along each axis. A small mouth in a full-sized jaw needs a size between the mouth's and the face's."""
+    ratio = ours.width / theirs.width
+    return np.asarray(ratio * np.clip(ratio**-0.5, *_MOUTH_GAINS))
+
+
+def eye_scale(ours: Opening, theirs: Opening) -> Floats:
+    """(3, 3), since the target's eye may face another way."""
+    return np.asarray(ours.axes.T @ theirs.axes * (ours.width / theirs.width))
+
+
+def node_scales(fit: Correspondence) -> Floats:
+    """(nodes, 3, 3)."""
+    proxy, ours, theirs = fit.proxy, fit.proxy.skin.mouth, fit.source.mouth
+    lower_face = smoothstep(*_LOWER_FACE, fit.places[:, UP])
+    scales = np.eye(3) + lower_face[:, None, None] * np.diag(mouth_scale(ours, theirs) - 1)
+    # Skin that slides sideways goes round the teeth, which on a snout is mostly along it.
+    sharper = ours.centre[FORWARD] / ours.width - theirs.centre[FORWARD] / theirs.width
+    slope = -_ARCH_SLOPE * sharper * np.clip(2 * fit.places[:, LEFT] / theirs.width, -1, 1) * lower_face
+    slope *= smoothstep(*_ALONG_TEETH, fit.source_depth)
+    scales[:, LEFT, LEFT] /= np.hypot(1, slope)
+    scales[:, FORWARD, LEFT] = slope * scales[:, LEFT, LEFT]
+    for side in fit.sides:
+        near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth)
+        at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
+        scales += proxy.blurred(near, 2)[:, None, None] * (at_eye - scales)
+    return np.asarray(scales)

@@ -1,0 +1,44 @@
+"""Some of the source's keys, read together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..anatomy.head import Head
+from ..anatomy.surface import Matches
+from ..geometry import mesh
+from ..geometry.vectors import mask_of
+from ..model.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class SourceKeys:
+    """`offsets` are those of the face, in its own space."""
+
+    head: Head
+    offsets: Sequence[Floats]
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def only(self, keys: Ints) -> SourceKeys:
+        return SourceKeys(self.head, [self.offsets[key] for key in keys])
+
+    def on_skin(self, vertices: Ints) -> Floats:
+        """(vertices, 3, keys) in face space."""
+        rows = self.head.originals[self.head.skin.vertices[vertices]]
+        taken = np.empty((len(self), len(rows), 3), np.float32)
+        for offsets, out in zip(self.offsets, taken, strict=True):
+            offsets.take(rows, axis=0, out=out, mode="clip")
+        return np.ascontiguousarray((taken @ self.head.frame.inward.astype(np.float32)).transpose(1, 2, 0))
+
+
+def sampler(matches: Matches, count: int) -> tuple[Ints, sparse.csr_matrix]:
+    """The vertices around the matched points, out of `count`, and the matrix that takes values on them there."""
+    used = mask_of(matches.corners.ravel(), count)
+    columns = (np.cumsum(used, dtype=np.int32) - 1)[matches.corners]
+    return np.flatnonzero(used), mesh.weighted_rows(columns, matches.weights.astype(np.float32), int(used.sum()))

@@ -1,0 +1,28 @@
+"""Which keys must be solved together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from ..geometry import mesh
+
+# Keys that nothing couples are solved this many at a time, which bounds the memory that thousands take.
+_MOST_KEYS = 96
+
+
+def batches(names: Sequence[str], wanted: Iterable[str], coupled: Iterable[Iterable[str]]) -> list[list[str]]:
+    """The `wanted` among `names`, with all that `coupled` sets tie them to, so that a key comes out the same
+    whichever others are asked for."""
+    place: Mapping[str, int] = {name: index for index, name in enumerate(names)}
+    sets = [[place[name] for name in keys] for keys in coupled]
+    links = np.array([(keys[0], key) for keys in sets for key in keys], int).reshape(-1, 2)
+    group = mesh.components(links[:, 0], links[:, 1], len(names))
+    found: list[list[int]] = [[]]
+    for number in np.unique(group[[place[name] for name in wanted]]):
+        members = np.flatnonzero(group == number).tolist()
+        if len(found[-1]) + len(members) > _MOST_KEYS:
+            found.append([])
+        found[-1] += members
+    return [[names[index] for index in sorted(batch)] for batch in found if batch]

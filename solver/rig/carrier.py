@@ -1,0 +1,70 @@
+"""Carries the solved nodes to the vertices of the target's skin, as one sparse matrix for all keys."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from ..anatomy.anatomy import Anatomy
+from ..deform.problem import Problem, Solution
+from ..geometry.fields import homogeneous, times
+from ..geometry.interpolation import interpolation
+from ..geometry.vectors import smoothstep
+from ..matching.correspondence import Correspondence
+from ..matching.detail import Detail
+from ..matching.proxy import Proxy
+from ..matching.source_keys import SourceKeys
+from ..model.arrays import Floats, Ints
+
+# In face sizes. By a corner, upper and lower are linked and may touch, yet they part: so they count as this
+# far apart, up to this far from the rim.
+_APART, _BY_RIM = 0.06, 0.15
+# Skin with this many vertices to a node, and this far from a rim, passes near the nodes with no dimple at each.
+_CROWDED, _OPEN_SKIN = (4, 16), (0.04, 0.15)
+
+
+class Carrier:
+    """A vertex takes from the nodes around it, from the source's wrinkles, from the jaw, and from a taut lid."""
+
+    def __init__(self, fit: Correspondence, source: Anatomy, target: Anatomy, problem: Problem, shares: Floats) -> None:
+        """Each vertex keeps its share of all that."""
+        proxy, skin = fit.proxy, fit.proxy.skin
+        between = _between_nodes(proxy, (1 - problem.hardness) * (shares > 0))
+        self._detail = Detail(fit, source.surface, between, problem.scales, problem.hardness)
+        rides = problem.hardness * target.parts.mouth.jaw[skin.vertices]
+        blocks = [between, self._detail.sampler, _dense_rows(rides, homogeneous(skin.points[rides != 0]))]
+        for lid in problem.lids.T:
+            # Folds finer than the proxy are what interpolating its nodes leaves out.
+            on_lid = (between @ lid).clip(0, 1)
+            blocks.append(_dense_rows(on_lid, between[on_lid != 0] @ proxy.points - skin.points[on_lid != 0]))
+        self._matrix = sparse.csr_matrix(sparse.diags(shares) @ sparse.hstack(blocks, format="csr"), dtype=np.float32)
+
+    def skin(self, solution: Solution, source: SourceKeys, keys: Ints, vertices: Ints | None = None) -> Floats:
+        """The field of some `keys` on those vertices, or on all."""
+        nodes = solution.motion[..., keys] - self._detail.gain * solution.sampled[..., keys]
+        taut = (np.eye(3, dtype=np.float32)[..., None] * share for share in solution.taut[:, keys])
+        matrix, wrinkled = self._matrix, self._detail.vertices
+        if vertices is not None:  # read no more of the source than they need
+            matrix, first = matrix[vertices], len(nodes)
+            needed = np.ones(matrix.shape[1], bool)
+            needed[first : first + len(wrinkled)] = False
+            needed[matrix.indices] = True
+            matrix, wrinkled = matrix[:, needed], wrinkled[needed[first : first + len(wrinkled)]]
+        return times(
+            matrix, np.concatenate([nodes, source.only(keys).on_skin(wrinkled), solution.jaw[..., keys], *taut])
+        )
+
+
+def _between_nodes(proxy: Proxy, shares: Floats) -> sparse.csr_matrix:
+    skin = proxy.skin
+    sides = _APART * skin.side * smoothstep(_BY_RIM, 0, skin.depth)
+    crowded = smoothstep(*_CROWDED, proxy.blurred(np.bincount(proxy.cell).astype(float), 2))[proxy.cell]
+    blur = crowded * smoothstep(*_OPEN_SKIN, skin.depth)
+    return interpolation(np.c_[skin.points, sides], proxy.nodes, proxy.cell, proxy.weights, shares, blur)
+
+
+def _dense_rows(weights: Floats, rows: Floats) -> sparse.csr_matrix:
+    """A row for each of `weights`: the next of `rows` times it, or an empty one where it is zero."""
+    width, starts = rows.shape[1], np.r_[0, np.cumsum(weights != 0)]
+    values = (weights[weights != 0, None] * rows).astype(np.float32).ravel()
+    return sparse.csr_matrix((values, np.tile(np.arange(width), len(rows)), width * starts), (len(weights), width))
