@@ -104,8 +104,8 @@ class MouthContact:
         theirs = self._lips.source_gaps + wanted[UP] + parting.closing[:, keys] @ weights
         low[UP] = np.minimum(theirs.clip(max=0) + excess.clip(max=0), at_rest) - at_rest - tolerance
         is_pressed = (parting.pressure[keys] @ weights > _PRESSED) & (parting.parted[keys] @ weights < _TOGETHER)
-        high[UP] -= is_pressed * np.clip(at_rest + wanted[UP] - theirs.clip(0), 0, excess.clip(0))
-        high[UP] = np.maximum(high[UP], low[UP] + 2 * tolerance)
+        sealed = wanted[UP] + self._tolerance - (at_rest + wanted[UP]).clip(0) * (1 - rim.likeness[:, None])
+        high[UP] = np.maximum(np.where(is_pressed, sealed, high[UP]), low[UP] + self._tolerance)
         return Limits(self.region.gaps, np.eye(3), low, high, _LIP_GIVE)
 
 
