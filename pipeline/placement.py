@@ -71,7 +71,6 @@ class _Head(Generic[Mesh]):
         keys, head_keys = part.own_keys(), head.own_keys()
         return (
             head.lineage[0] in part.lineage,
-            part.skeleton is not None and part.skeleton == head.skeleton,
             not set(head.lineage).isdisjoint(part.lineage),
             bool(distance < NEAR),
             not head.groups.isdisjoint(part.groups),
@@ -97,7 +96,8 @@ def parts_of_heads(heads: Sequence[Placed[Mesh]], candidates: Sequence[Placed[Me
         if part.is_marked_head or is_copy or is_flattened(part.matrix):
             continue
         world = transformed(_sample(part.points, SAMPLES), part.matrix)
-        holders = [owner for owner in owners if owner.holds(world)]
+        wearers = [owner for owner in owners if part.skeleton is not None and owner.placed.skeleton == part.skeleton]
+        holders = [owner for owner in wearers or owners if owner.holds(world)]
         if len(holders) > 1:
             holders = [max(holders, key=lambda owner: owner.claim(part, world))]
         if holders and holders[0].placed in heads:

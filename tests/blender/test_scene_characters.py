@@ -47,6 +47,13 @@ def test_skeletons_tell_apart_characters_that_stand_in_one_place(pair):
     assert names(api.find_characters(bpy.data.objects)) == expected(ann, bo)
 
 
+def test_what_one_character_wears_is_no_part_of_its_neighbour(pair):
+    ann, bo = pair()
+    bpy.ops.mesh.primitive_cube_add(size=0.05)
+    add_rig("Bo's", *bo.values(), bpy.context.object)
+    assert names(api.find_characters(bpy.data.objects)) == expected(ann, bo)
+
+
 def test_a_scene_without_a_face_is_refused():
     bpy.ops.mesh.primitive_uv_sphere_add()
     with pytest.raises(api.SceneMarkError):
