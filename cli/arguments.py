@@ -5,22 +5,31 @@ from __future__ import annotations
 import argparse
 from dataclasses import fields
 from pathlib import Path
+from typing import NoReturn
 
-from ..pipeline.options import MAX_STRENGTH
+from ..formats.kinds import WRITABLE
+from ..pipeline.options import GAZES, MAX_STRENGTH
 from ..pipeline.platforms import platform_sets
-from ..scene.files import WRITABLE
+from ..solver.model.errors import TransferError
 from ..solver.model.settings import Settings
 
+COMMAND, BLENDER_COMMAND = "expression-transfer", "blender -b -c expression_transfer"
+WORKER_FLAG = "--worker"
+MAX_JOBS = 1024
 DESCRIPTION = """\
-Carry every shape key of a source face onto one or many target heads.
+Carry every shape key of a source face onto one or many target heads. A glTF, VRM or
+FBX file gets its keys added, and nothing else in it changes."""
+IN_BLENDER = """
 `blender -b [scene.blend] --python batch.py -- OPTIONS` is the same command."""
+WITHOUT_BLENDER = f"""
+Scenes, .blend, FBX and OBJ files need `{BLENDER_COMMAND}`, which has the same options."""
 
 EPILOG = """\
 examples:
+  {command} --target-file avatar.vrm --output rigged.vrm
+  {command} --source-file face.glb --target-file crowd/*.glb
+      --marks crowd.json --platform oculus --output rigged/ --jobs 8 --report report.json
   blender -b scene.blend -c expression_transfer --source A --target B --output out.blend
-  blender -b -c expression_transfer --target-file head.glb --output rigged.glb
-  blender -b -c expression_transfer --source-file face.fbx --target-file crowd/*.glb
-      --marks crowd.json --platform vrchat --output rigged/ --report report.json
 
 exit status:
   0  every target was done       2  wrong options, and nothing was done
@@ -42,6 +51,12 @@ def _strength(text: str) -> tuple[str, float]:
     raise argparse.ArgumentTypeError(f"{text!r} is not KEY=FACTOR with a factor from 0 to {MAX_STRENGTH:g}")
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_JOBS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MAX_JOBS}")
+    return int(text)
+
+
 def _add_list(group: argparse._ArgumentGroup, flag: str, metavar: str, text: str, **options: object) -> None:
     group.add_argument(flag, **{"nargs": "+", "action": "extend", "metavar": metavar, "help": text, **options})  # type: ignore[arg-type]  # mixed keywords
 
@@ -50,14 +65,17 @@ def _add_faces(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("source (the built-in face with 52 ARKit keys, unless one is given)")
     group.add_argument("--source", metavar="NAME", help="the source's head; in a folder, the OBJ of the face at rest")
     group.add_argument(
-        "--source-file", type=_path, metavar="PATH", help=".blend, .glb, .gltf, .fbx, or a folder of one OBJ per key"
+        "--source-file",
+        type=_path,
+        metavar="PATH",
+        help=".blend, .glb, .gltf, .vrm, .fbx, or a folder of one OBJ per key",
     )
     _add_list(group, "--source-parts", "NAME", "its further objects (default: those in or on the head)", nargs="*")
     group.add_argument("--source-marks", type=_path, metavar="JSON", help="a mark file for the source")
 
     group = parser.add_argument_group("targets (in the open scene, unless files are given)")
     group.add_argument("--target", metavar="NAME", help="the target's head (default: the marked mesh)")
-    _add_list(group, "--target-file", "PATH", ".blend, .glb, .gltf, .fbx or .obj, or folders of them", type=_path)
+    _add_list(group, "--target-file", "PATH", ".blend, .glb, .gltf, .vrm, .fbx or .obj, or folders of them", type=_path)
     _add_list(group, "--target-parts", "NAME", "its further objects (default: those in or on the head)", nargs="*")
     _add_list(group, "--marks", "JSON", "mark files; each head takes the first of its topology", type=_path)
 
@@ -70,6 +88,9 @@ def _add_keys(parser: argparse.ArgumentParser) -> None:
     names = list(platform_sets())
     _add_list(group, "--platform", "NAME", f"add a platform's keys: {', '.join(names)}", type=str.lower, choices=names)
     group.add_argument("--overwrite-keys", action="store_true", help="replace the target's own keys of the same names")
+    group.add_argument(
+        "--gaze", type=str.upper, choices=GAZES, help="what turns the eyeballs (default: KEYS, or as a VRM says)"
+    )
     group.add_argument("--animation", action="store_true", help="carry over drivers and animation on the source's keys")
     group.add_argument("--no-link-parts", action="store_true", help="do not let the head's sliders drive its parts")
 
@@ -81,8 +102,11 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format", type=str.lower, choices=formats, help="format in a folder (default: the input's; OBJ becomes glb)"
     )
+    group.add_argument("--join-parts", action="store_true", help="export the face as one mesh to FBX, as VRChat needs")
     group.add_argument("--in-place", action="store_true", help="allow writing over the target; --output may be omitted")
     group.add_argument("--force", action="store_true", help="redo finished targets, and replace whatever is in the way")
+    group.add_argument("--jobs", type=_count, default=1, metavar="N", help="do N files at a time (default: 1)")
+    group.add_argument(WORKER_FLAG, nargs=2, help=argparse.SUPPRESS)
     group.add_argument("--report", type=_path, metavar="JSON", help="write each target's outcome and quality figures")
     group.add_argument("--strict", action="store_true", help="exit with 3 if a key or a fit needs a look")
     group.add_argument("--contact-sheet", action="store_true", help="save a picture of every key, as OUTPUT.png")
@@ -109,15 +133,28 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
 
 
-def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="blender -b -c expression_transfer",
-        usage="blender -b [scene.blend] -c expression_transfer [OPTIONS] --output PATH",
-        description=DESCRIPTION,
-        epilog=EPILOG,
+def make_parser(
+    in_blender: bool = True, kind: type[argparse.ArgumentParser] = argparse.ArgumentParser
+) -> argparse.ArgumentParser:
+    command = BLENDER_COMMAND if in_blender else COMMAND
+    parser = kind(
+        prog=command,
+        usage=f"{command} --target-file PATH... [OPTIONS] --output PATH",
+        description=DESCRIPTION + (IN_BLENDER if in_blender else WITHOUT_BLENDER),
+        epilog=EPILOG.format(command=command),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # or a new option would break the scripts that shortened an old one
     )
     for add in (_add_faces, _add_keys, _add_results, _add_settings):
         add(parser)
     return parser
+
+
+class _RaisingParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise TransferError(message)
+
+
+def parse_or_raise(arguments: list[str]) -> argparse.Namespace:
+    """For a caller that has no terminal to print to."""
+    return make_parser(in_blender=False, kind=_RaisingParser).parse_args(arguments)

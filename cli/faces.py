@@ -1,26 +1,18 @@
-"""Finds the head and its parts in the open scene, where the command line does not name them."""
+"""Finds the head and its parts in an opened file, where the command line does not name them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-import bpy
-import numpy as np
-
-from ..pipeline.marking import MarkedFace, with_all_marks
-from ..pipeline.report import listed
-from ..pipeline.topology import MeshMarks, misfit_error
-from ..scene import checks
-from ..scene.commit import write_found_marks
-from ..scene.faces import ObjectPiece, read_face
-from ..scene.mark_files import apply_marks
-from ..scene.mark_transfer import ObjectTopology
-from ..scene.marks import is_marked_head
-from ..scene.meshes import active_scene, ensure_object_mode, key_blocks, mesh_of
-from ..scene.placement import assign_parts
+from ..pipeline.characters import Cast
+from ..pipeline.marking import MarkedFace
+from ..pipeline.report import quoted
+from ..pipeline.topology import MeshMarks, match_marks, misfit_error
 from ..solver.model.errors import TransferError
 from ..solver.model.limits import check_size
+from .opened import Mesh, Opened
 
 
 @dataclass(frozen=True)
@@ -33,71 +25,63 @@ class FaceChoice:
     mark_files: Sequence[Sequence[MeshMarks]] = field(default_factory=list)
 
 
-def scene_meshes(without: Collection[bpy.types.Object] = ()) -> list[bpy.types.Object]:
-    """The scene's meshes, but for the shapes that bones are drawn with."""
-    objects = active_scene().objects
-    widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    meshes = [obj for obj in objects if obj.type == "MESH" and obj not in widgets and obj not in without]
-    ensure_object_mode(meshes)
-    return meshes
+def meshes_but(opened: Opened[Mesh], without: Collection[Mesh]) -> list[Mesh]:
+    return [mesh for mesh in opened.meshes() if mesh not in without]
 
 
-def named_parts(choice: FaceChoice) -> list[bpy.types.Object]:
-    return [checks.find_object(name) for name in choice.parts or ()]
+def named_parts(opened: Opened[Mesh], choice: FaceChoice) -> list[Mesh]:
+    return [opened.find(name) for name in choice.parts or ()]
 
 
-def find_head(
-    choice: FaceChoice, meshes: Sequence[bpy.types.Object], key_count: int = 0
-) -> tuple[bpy.types.Object, MarkedFace[ObjectPiece] | None]:
-    """The head, with the mark files applied. If its marks had to be detected to find it, also those."""
-    head = checks.find_object(choice.head) if choice.head else None
+def find_heads(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh], key_count: int = 0) -> Cast[Mesh, Any]:
+    """The head that is named, or else those that are marked once the mark files are applied, or else all."""
+    head = opened.find(choice.head) if choice.head else None
     if head:
-        checks.check_mesh(head)
-        meshes = [head, *find_parts(choice, head, meshes)] if choice.mark_files else [head]
+        meshes = [head, *find_parts(opened, choice, head, meshes)] if choice.mark_files else [head]
     if not meshes:
         raise TransferError(f"There is no mesh to take as the {choice.role}")
-    largest = head or max(meshes, key=lambda obj: len(mesh_of(obj).vertices))
-    check_size(len(mesh_of(largest).vertices), key_count, f'"{largest.name}"')  # before the search, which takes long
-    _apply_mark_files(choice, meshes)
+    largest = max(map(opened.topology, [head] if head else meshes), key=lambda mesh: mesh.vertex_count)
+    check_size(largest.vertex_count, key_count, f'"{largest.name}"')  # before the search, which takes long
+    _apply_mark_files(opened, choice, meshes)
     if head:
-        return head, None
-    meshes = [obj for obj in meshes if obj not in named_parts(choice)]
+        return Cast([(head, None)])
+    parts = named_parts(opened, choice)
+    meshes = [mesh for mesh in meshes if mesh not in parts] or meshes
+    meshes = opened.in_use(meshes) or meshes
     if choice.role == "source":
-        meshes = [obj for obj in meshes if key_blocks(obj)] or meshes
-    heads = [obj for obj in meshes if is_marked_head(obj)]
-    if len(heads) > 1:
-        names = listed([f'"{obj.name}"' for obj in heads])
-        raise TransferError(f"There are several marked heads: {names}. Name one with --{choice.role}")
-    if heads or len(meshes) == 1:
-        return (heads or meshes)[0], None
-    return _detect_head(choice.role, meshes)
+        meshes = [mesh for mesh in meshes if opened.key_names([mesh])] or meshes
+    if heads := [mesh for mesh in meshes if len(meshes) == 1 or opened.is_marked_head(mesh)]:
+        return Cast([(head, None) for head in heads])
+    cast = opened.find_cast(meshes, choice.role)
+    for _, marked in cast.heads:
+        if marked:
+            opened.keep_found_marks(marked)
+    return cast
 
 
-def _apply_mark_files(choice: FaceChoice, meshes: Sequence[bpy.types.Object]) -> None:
-    if any(apply_marks(saved, meshes) for saved in choice.mark_files):
-        return
-    if choice.mark_files and not any(map(is_marked_head, meshes)):
-        raise misfit_error([saved[0] for saved in choice.mark_files], [ObjectTopology(obj) for obj in meshes])
+def only_head(opened: Opened[Mesh], choice: FaceChoice, cast: Cast[Mesh, Any]) -> tuple[Mesh, MarkedFace[Any] | None]:
+    if len(cast.heads) > 1:
+        names = quoted(opened.topology(head).name for head, _ in cast.heads)
+        raise TransferError(f"There are several heads: {names}. Name one with --{choice.role}")
+    return cast.heads[0]
 
 
-def _detect_head(role: str, meshes: Sequence[bpy.types.Object]) -> tuple[bpy.types.Object, MarkedFace[ObjectPiece]]:
-    """Among unmarked meshes, the head is the one on which lids and lips are found."""
-    largest, *others = sorted(meshes, key=lambda obj: -len(mesh_of(obj).vertices))
-    marked = with_all_marks(read_face(largest, others, keys=role == "source"), role)
-    found = np.concatenate(list(marked.found.values()))
-    write_found_marks(marked)
-    return max(marked.loaded.pieces, key=lambda piece: len(piece.own(found))).obj, marked
+def _apply_mark_files(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh]) -> None:
+    by_topology = {opened.topology(mesh): mesh for mesh in meshes}
+    for saved in choice.mark_files:
+        if found := match_marks(saved, list(by_topology)):
+            for topology, marks in found.items():
+                opened.set_marks(by_topology[topology], marks)
+            return
+    if choice.mark_files and not any(map(opened.is_marked_head, meshes)):
+        raise misfit_error([saved[0] for saved in choice.mark_files], list(by_topology))
 
 
 def find_parts(
-    choice: FaceChoice, head: bpy.types.Object, meshes: Sequence[bpy.types.Object], *rivals: bpy.types.Object
-) -> list[bpy.types.Object]:
+    opened: Opened[Mesh], choice: FaceChoice, head: Mesh, meshes: Sequence[Mesh], *rivals: Mesh
+) -> list[Mesh]:
     """The parts that are named, or else the meshes that sit in or on the head rather than a rival."""
-    if choice.parts is not None:
-        return named_parts(choice)
-    for obj in (head, *rivals):
-        checks.check_mesh(obj)
-        checks.check_head(obj)
-    # Backups and old versions live in collections that are switched off.
-    in_use = {obj for layer in active_scene().view_layers for obj in layer.objects}
-    return assign_parts([head, *rivals], [obj for obj in meshes if obj in in_use or head not in in_use])[0]
+    if choice.parts is None:
+        return opened.parts_of(head, opened.in_use(meshes) if opened.in_use([head]) else meshes, rivals)
+    parts = {mesh for mesh in named_parts(opened, choice) if mesh != head}
+    return sorted(parts, key=lambda mesh: opened.topology(mesh).name)

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 
+from ..formats.kinds import READABLE, WRITABLE, can_patch, files_in, is_gltf
 from ..formats.references import side_files
-from ..scene.files import READABLE, WRITABLE, external_files, files_in
 from ..solver.model.errors import TransferError
+from .host import Host
 from .inputs import Inputs, identity
 
 
@@ -31,6 +32,10 @@ class Task:
     @property
     def sheet(self) -> Path | None:
         return self.output and self.output.with_name(self.output.name + ".png")
+
+    def sheet_of(self, number: int) -> Path | None:
+        """The contact sheet of the file's first character, its second, and so on."""
+        return self.sheet and (self.sheet if number == 1 else self.sheet.with_suffix(f".{number}.png"))
 
 
 def _spelling(path: Path) -> str:
@@ -118,21 +123,44 @@ def _check_folder(folder: Path, typed: str, count: int) -> None:
         raise TransferError(f"--output must end in one of {', '.join(WRITABLE)}, or be a folder ending in /: {typed}")
 
 
-def _inputs(options: Namespace, open_file: Path | None, tasks: Sequence[Task]) -> Inputs:
+def _inputs(options: Namespace, host: Host, tasks: Sequence[Task]) -> Inputs:
     source_files = [options.source_file]
     if options.source_file and options.source_file.is_dir():
         source_files = files_in(options.source_file, (".obj",))
     inputs = Inputs()
-    inputs.add(open_file, external_files())
+    inputs.add(host.scene_file, host.scene_reads())
     for path in (*source_files, options.source_marks, *(options.marks or ()), *(task.file for task in tasks)):
         inputs.add(path, side_files(path) if path else ())
     return inputs
 
 
-def plan_tasks(options: Namespace, open_file: Path | None) -> tuple[list[Task], Inputs]:
+def _check_formats(options: Namespace, file: Path | None, output: Path) -> None:
+    """`file` is None for an open scene that has none."""
+    suffix = output.suffix.lower()
+    if suffix == ".vrm" and not (file and is_gltf(file)):
+        raise TransferError(f"{output.name} can be made only from a VRM. Export one with Blender's VRM add-on first")
+    if options.join_parts and suffix != ".fbx":
+        raise TransferError(f"--join-parts is for FBX, and the output is {output.name}. Add --format fbx")
+    is_kept = file is not None and (can_patch(file, output) or file.suffix.lower() == suffix == ".blend")
+    if file and (options.join_parts or not is_kept) and (not options.output or identity(file) == identity(output)):
+        raise TransferError(
+            f"{file.name} would go through Blender's exporter, which does not keep all of it, so that is not done "
+            "in place. Write elsewhere with --output"
+        )
+
+
+def plan_tasks(options: Namespace, host: Host) -> tuple[list[Task], Inputs]:
     """The targets in order, and all that is read. Refuses a plan that writes one file twice, or over an input."""
+    open_file = host.scene_file
+    if not options.target_file:
+        host.check_can_do(None, None)
     tasks = _tasks(options, open_file)
-    inputs = _inputs(options, open_file, tasks)
+    if len(tasks) == 1:  # of several, one that cannot be done fails alone
+        host.check_can_do(tasks[0].file, tasks[0].output)
+    for task in tasks:
+        if task.output:
+            _check_formats(options, task.file or open_file, task.output)
+    inputs = _inputs(options, host, tasks)
     writes: list[tuple[Path | None, Path | None]] = [(options.report, None), (options.save_marks, None)]
     for task in tasks:
         writes += [(task.output, task.file or open_file), (task.sheet if options.contact_sheet else None, None)]

@@ -7,31 +7,29 @@ from __future__ import annotations
 
 import ast
 from argparse import Namespace
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import bpy
-
 from ..solver.model.errors import TransferError
 from ..solver.model.settings import Settings
-from ..state.settings import NAMES as SETTING_NAMES
-from ..state.settings import PRESET_FOLDER
+
+SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
 
 
 def _plain(name: str) -> str:
     return name.casefold().replace("_", " ")
 
 
-def find_preset(name: str) -> Path:
-    """A preset's file, from its path or from the name that the panel shows."""
+def find_preset(name: str, saved: Mapping[str, Path]) -> Path:
+    """A preset's file, from its path or from a name that it is `saved` under."""
     if Path(name).is_file():
         return Path(name).absolute()
-    saved = [file for folder in bpy.utils.preset_paths(PRESET_FOLDER) for file in sorted(Path(folder).glob("*.py"))]
-    for file in saved:
-        if _plain(name) in (_plain(file.stem), _plain(bpy.path.display_name(file.name))):
+    for its_name, file in saved.items():
+        if _plain(name) == _plain(its_name):
             return file
-    names = ", ".join(file.stem for file in saved) or "none"
+    names = ", ".join(dict.fromkeys(file.stem for file in saved.values())) or "none"
     raise TransferError(f'There is no preset or file "{name}". The saved presets are: {names}')
 
 
@@ -68,6 +66,6 @@ def read_preset(path: Path) -> Settings:
     return Settings(**values)
 
 
-def chosen_settings(options: Namespace) -> Settings:
-    settings = read_preset(find_preset(options.preset)) if options.preset else Settings()
+def chosen_settings(options: Namespace, saved: Mapping[str, Path]) -> Settings:
+    settings = read_preset(find_preset(options.preset, saved)) if options.preset else Settings()
     return replace(settings, **{name: value for name in SETTING_NAMES if (value := getattr(options, name)) is not None})

@@ -1,74 +1,26 @@
-"""Does one target: open it, transfer, measure, write."""
+"""Does one opened target: transfer, measure, write."""
 
 from __future__ import annotations
 
-from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from typing import Any
-
-import bpy
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic
 
 from ..formats.atomic import Approval
+from ..formats.mark_files import write_mark_file
+from ..formats.pictures import save_png
 from ..pipeline.marking import MarkedFace, with_all_marks
-from ..pipeline.platforms import mix_recipes
-from ..pipeline.report import listed
-from ..scene.commit import write_found_marks
-from ..scene.contact_sheet import save_contact_sheet
-from ..scene.faces import ObjectPiece, key_names, read_face
-from ..scene.files import save_file
-from ..scene.job import Job
-from ..scene.mark_files import save_marks
-from ..scene.marks import clear_all_marks
-from ..scene.measuring import measure_keys
-from ..scene.transfer import run_transfer
+from ..pipeline.topology import describe_marks
 from ..solver.model.errors import TransferError
-from ..solver.model.settings import Settings
-from .faces import FaceChoice, find_head, find_parts, named_parts, scene_meshes
-from .inputs import Inputs
+from .batch import Batch
+from .faces import find_heads, find_parts, meshes_but, named_parts, only_head
+from .host import Host
+from .keys import key_options
+from .opened import Mesh, Opened, Source, Work
 from .plan import Task
-from .source import Source, visiting
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """What all targets share. With no `source`, each target's own scene holds the one that is named."""
-
-    options: Namespace
-    settings: Settings
-    source_choice: FaceChoice
-    target_choice: FaceChoice
-    inputs: Inputs
-    source: Source | None = None
-
-    @property
-    def measures(self) -> bool:
-        return bool(self.options.report or self.options.strict)
-
-
-def _matching(pattern: str, names: Sequence[str]) -> list[str]:
-    found = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
-    if not found:
-        raise TransferError(f'No key of the source matches "{pattern}". Its keys are {listed(names, 12)}')
-    return found
-
-
-def key_options(options: Namespace, source_keys: Sequence[str]) -> tuple[list[str] | None, dict[str, float]]:
-    """The keys to transfer, or None for all, and their strengths."""
-    recipes, unmixed = mix_recipes(options.platform or (), source_keys)
-    names = [*source_keys, *recipes, *unmixed]
-    strengths = {name: factor for pattern, factor in options.strength or () for name in _matching(pattern, names)}
-    if not options.keys and not options.skip_keys:
-        return None, strengths
-    wanted, skipped = (
-        {name for pattern in patterns for name in _matching(pattern, names)}
-        for patterns in (options.keys or ["*"], options.skip_keys or ())
-    )
-    # Whoever asks for a platform wants its keys, also beside a short list of the source's.
-    if wanted.isdisjoint([*recipes, *unmixed]):
-        wanted.update(recipes, unmixed)
-    return [name for name in names if name in wanted - skipped], strengths
+from .showing import Outcome, with_progress
 
 
 def _key_count(batch: Batch, source_keys: Sequence[str]) -> int:
@@ -77,68 +29,140 @@ def _key_count(batch: Batch, source_keys: Sequence[str]) -> int:
     return 0 if options.keys or options.skip_keys or not (options.output or options.in_place) else len(source_keys)
 
 
-def _find_job(batch: Batch) -> tuple[Job, dict[str, MarkedFace[ObjectPiece] | None]]:
-    """The faces in the open scene, and any marks that were detected to find them."""
+@dataclass(frozen=True, eq=False)
+class _Character(Generic[Mesh]):
+    """The faces of one transfer, and by role any marks that were detected to find them."""
+
+    work: Work[Mesh]
+    found: dict[str, MarkedFace[Any] | None]
+
+
+def _source_keys(opened: Opened[Mesh], source: Source | Sequence[Mesh]) -> list[str]:
+    return list(source.face.face.keys) if isinstance(source, Source) else opened.key_names(source)
+
+
+def _find_characters(batch: Batch, opened: Opened[Mesh]) -> tuple[list[_Character[Mesh]], list[str]]:
+    """Those in the file, and warnings of what else may be one."""
     source_choice, target_choice = batch.source_choice, batch.target_choice
-    if batch.source:
-        meshes = scene_meshes()
-        head, found = find_head(target_choice, meshes, _key_count(batch, list(batch.source.scene.face.keys)))
-        job = Job(head, batch.source.scene, find_parts(target_choice, head, meshes))
-        return job, {"source": batch.source.found, "target": found}
-    source, _ = find_head(source_choice, scene_meshes(named_parts(target_choice)))
-    meshes = scene_meshes([source, *named_parts(source_choice)])
-    head, found = find_head(target_choice, meshes, _key_count(batch, key_names([source])))
-    parts = find_parts(target_choice, head, meshes, source)
-    return Job(head, source, parts, find_parts(source_choice, source, scene_meshes(parts), head)), {"target": found}
+    sources: list[Mesh] = []
+    if not batch.source:
+        cast = find_heads(opened, source_choice, meshes_but(opened, named_parts(opened, target_choice)))
+        sources = [only_head(opened, source_choice, cast)[0]]
+    meshes = meshes_but(opened, [*sources, *named_parts(opened, source_choice)] if sources else ())
+    cast = find_heads(opened, target_choice, meshes, _key_count(batch, _source_keys(opened, batch.source or sources)))
+    heads = [head for head, _ in cast.heads]
+    # Of marked heads, one with keys beside one without may be meant as the source.
+    may_hold_source = (
+        not sources and len({bool(opened.key_names([head])) for head, found in cast.heads if not found}) > 1
+    )
+    if may_hold_source or target_choice.parts is not None or batch.options.save_marks:
+        only_head(opened, target_choice, cast)
+    characters = []
+    for head, found in cast.heads:
+        rivals = [*sources, *(other for other in heads if other != head)]
+        parts = find_parts(opened, target_choice, head, [mesh for mesh in meshes if mesh not in rivals], *rivals)
+        source: Source | list[Mesh] = batch.source or [
+            *sources,
+            *find_parts(opened, source_choice, sources[0], meshes_but(opened, [*heads, *parts]), *heads),
+        ]
+        work = Work(targets=[head, *parts], source=source)
+        characters.append(_Character(work, {"source": batch.source.found if batch.source else None, "target": found}))
+    return characters, cast.warnings
 
 
-def save_marks_only(batch: Batch) -> dict[str, Any]:
-    """Save the marks of the open scene's head, detecting those that it lacks."""
-    job, found = _find_job(batch)
-    marked = found["target"] or with_all_marks(read_face(job.target, job.target_parts), "target")
-    write_found_marks(marked)
-    save_marks([job.target, *job.target_parts], batch.options.save_marks)
-    summary = f'Saved the marks of "{job.target.name}" to {batch.options.save_marks}'
+def _save_marks(opened: Opened[Mesh], meshes: Sequence[Mesh], path: Path) -> None:
+    marked = [(opened.topology(mesh), marks) for mesh in meshes if (marks := opened.marks(mesh))]
+    write_mark_file(path, [describe_marks(*pair) for pair in marked])
+
+
+def save_marks_only(batch: Batch, opened: Opened[Mesh]) -> Outcome:
+    """Save the marks of the file's head, detecting those that it lacks."""
+    (character,), _ = _find_characters(batch, opened)
+    work, found = character.work, character.found
+    marked = found["target"] or with_all_marks(opened.read_face(work.targets), "target")
+    opened.keep_found_marks(marked)
+    _save_marks(opened, work.targets, batch.options.save_marks)
+    summary = f'Saved the marks of "{opened.topology(work.targets[0]).name}" to {batch.options.save_marks}'
     detected = {"target": list(marked.found)} if marked.found else {}
     return {"summary": summary, "detected": detected, "warnings": list(marked.warnings), "notes": []}
 
 
-def transfer_open_scene(batch: Batch, task: Task, approve: Approval) -> dict[str, Any]:
-    """Transfer in the open scene and write the task's files. Returns its entry for the report."""
+def _with_options(batch: Batch, opened: Opened[Mesh], work: Work[Mesh]) -> Work[Mesh]:
     options = batch.options
-    job, found = _find_job(batch)
-    in_scene = [job.source, *job.source_parts] if isinstance(job.source, bpy.types.Object) else []
-    source_keys = list(batch.source.scene.face.keys) if batch.source else key_names(in_scene)
-    keys, strengths = key_options(options, source_keys)
-    job = replace(
-        job,
+    keys, strengths = key_options(options, _source_keys(opened, work.source))
+    return replace(
+        work,
         settings=batch.settings,
         keys=keys,
         strengths=strengths,
         platforms=options.platform or (),
         overwrite=options.overwrite_keys,
+        gaze=options.gaze or opened.gaze(),
         animation=options.animation,
         link_parts=not options.no_link_parts,
     )
-    with visiting(batch.source) as guests:
-        report = run_transfer(replace(job, animation_from=guests))
+
+
+def _measure(opened: Opened[Mesh], work: Work[Mesh]) -> Outcome:
+    from ..pipeline.measuring import measure_steps
+
+    source = work.source.face if isinstance(work.source, Source) else opened.read_face(work.source, keys=True)
+    face, names = opened.read_face(work.targets, expressions=source.face.keys), opened.key_names(work.targets)
+    review = with_progress(measure_steps(work, source, face, names, partial(opened.read_motion, face)))
+    quality = {name: figures.to_dict() for name, figures in review.quality.items()}
+    return {"quality": quality, "needs_a_look": review.needs_a_look}
+
+
+def _save_sheet(opened: Opened[Mesh], meshes: Sequence[Mesh], host: Host, path: Path) -> None:
+    from ..pipeline.contact_sheet import contact_sheet
+
+    face = opened.read_face(meshes)
+    save_png(contact_sheet(face, opened.key_names(meshes), partial(opened.read_motion, face), host.lettering), path)
+
+
+def _transfer(
+    batch: Batch, opened: Opened[Mesh], character: _Character[Mesh], host: Host, sheet: Path | None
+) -> Outcome:
+    options, work, found = batch.options, _with_options(batch, opened, character.work), character.found
+    report = with_progress(opened.transfer(work))
     for role, marked in found.items():
         if marked:
             report.add_detection(role, marked.owners, list(marked.found), marked.warnings)
     outcome = {"summary": report.summary(), **report.to_dict()}
     if batch.measures:
-        quality = measure_keys(job)
-        outcome["quality"] = {name: figures.to_dict() for name, figures in quality.items()}
-        outcome["needs_a_look"] = [name for name, figures in quality.items() if figures.problems]
-    objects = [job.target, *job.target_parts]
+        outcome |= _measure(opened, work)
     if options.save_marks:
-        save_marks(objects, options.save_marks)
-    if options.contact_sheet and task.sheet:
-        save_contact_sheet(job.target, job.target_parts, task.sheet)
-        outcome["contact_sheet"] = str(task.sheet)
+        _save_marks(opened, work.targets, options.save_marks)
+    if options.contact_sheet and sheet:
+        _save_sheet(opened, work.targets, host, sheet)
+        outcome["contact_sheet"] = str(sheet)
     if options.remove_marks:
-        for obj in objects:
-            clear_all_marks(obj)
-    if task.output:
-        outcome["notes"] = [*report.notes, *save_file(task.output, approve)]
+        for mesh in work.targets:
+            opened.set_marks(mesh, {})
     return outcome
+
+
+def transfer_to(batch: Batch, task: Task, opened: Opened[Mesh], host: Host, approve: Approval) -> Outcome:
+    """Transfer to each character and write the task's files. Returns its entry for the report."""
+    characters, warnings = _find_characters(batch, opened)
+    if batch.options.join_parts and len(characters) > 1:
+        raise TransferError(
+            f"--join-parts takes one character, and there are {len(characters)}. Name one with --target"
+        )
+    targets = [mesh for one in characters for mesh in one.work.targets]
+    sources = [mesh for one in characters if not isinstance(one.work.source, Source) for mesh in one.work.source]
+    notes = list(opened.left_out_notes([*targets, *sources]))
+    outcomes = [_transfer(batch, opened, one, host, task.sheet_of(number)) for number, one in enumerate(characters, 1)]
+    if task.output:
+        notes += opened.save(targets, task.output, approve)
+    return _joined(outcomes, warnings, notes)
+
+
+def _joined(outcomes: Sequence[Outcome], warnings: Sequence[str], notes: Sequence[str]) -> Outcome:
+    """The first character's outcome with what all have to say, and the further ones' under `other_characters`."""
+    first, *others = outcomes
+    joined = first | {"summary": ". ".join(outcome["summary"] for outcome in outcomes)}
+    for field, more in (("warnings", warnings), ("notes", notes), ("needs_a_look", ())):
+        if field in first:
+            joined[field] = list(dict.fromkeys([*(text for outcome in outcomes for text in outcome[field]), *more]))
+    return joined | ({"other_characters": others} if others else {})

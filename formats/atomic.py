@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
 
+from ..solver.model.errors import TransferError
+
 SUFFIX = ".partial"
 
 # Is shown each destination with its finished scratch file, before any is put in place. It raises to stop them all.
@@ -28,6 +30,15 @@ def remove_leftovers(path: Path) -> None:
     """Remove what a killed process had written towards this path. No other may be writing to it now."""
     for leftover in path.parent.glob(f".{escape(path.name)}.{'?' * 8}{SUFFIX}*"):
         _remove(leftover)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Puts the system's reason why a file cannot be written into words."""
+    try:
+        yield
+    except OSError as error:
+        raise TransferError(f"Cannot write {path}: {error.strerror or error}") from error
 
 
 @contextmanager

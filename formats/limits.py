@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..solver.model.errors import TransferError
 from ..solver.model.limits import MAX_VERTICES
+from .kinds import check_content
 
 # Of one file, and of all that its compressed data unpacks to. A .glb cannot be larger.
 MAX_BYTES = 2**32 - 1
@@ -27,15 +28,11 @@ def check_limit(path: Path, count: int, limit: int, what: str) -> None:
         raise UnreadableError(path, f"it has {count:,} {what}; the limit is {limit:,}")
 
 
-def read_whole(path: Path, limit: int = MAX_BYTES) -> bytes:
+def read_whole(path: Path) -> bytes:
     """The content of a model's file, or of one that it links to."""
     try:
-        check_limit(path, path.stat().st_size, limit, "bytes")
-        content = path.read_bytes()
+        check_content(path)
+        check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")
+        return path.read_bytes()
     except OSError as error:
         raise UnreadableError(path, error.strerror or str(error)) from error
-    if not content:
-        raise UnreadableError(path, "it is empty")
-    if content.startswith(b"version https://git-lfs"):
-        raise UnreadableError(path, "it is a Git LFS pointer, not the file itself. Run `git lfs pull`")
-    return content

@@ -2,47 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
+from ..pipeline.clips import WeightsClip
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
-from .fbx import animations as fbx_animations
+from .atomic import Approval
+from .fbx.animations import add_weights_clip
 from .fbx.objects import Objects
 from .fbx.shapes import Mesh
 from .fbx.tree import Tree
-from .gltf import animations as gltf_animations
-from .gltf.document import Document, is_gltf
+from .gltf.document import Document
 from .gltf.instances import Instance, read_instances
-from .gltf.morphs import add_morphs
-from .gltf.saving import save_document
-from .gltf.vrm import bind_clips
+from .gltf.patching import save_with_keys
+from .kinds import can_patch, is_gltf
 from .matching import EditedMesh, StoredMesh, match_meshes
 
 
-@dataclass(frozen=True, eq=False)
-class WeightsClip:
-    """An animation to add: each key's `values` at rising `times`, in seconds."""
-
-    name: str
-    times: Floats
-    values: Mapping[str, Floats]
-
-
-def can_patch(original: Path, copy: Path) -> bool:
-    """Whether the two names are of one format. .glb, .gltf and .vrm are only containers of the same."""
-    return (is_gltf(original) and is_gltf(copy)) or original.suffix.lower() == copy.suffix.lower() == ".fbx"
-
-
-def save_back(meshes: Sequence[EditedMesh], original: Path, copy: Path, clips: Sequence[WeightsClip] = ()) -> list[str]:
+def save_back(
+    meshes: Sequence[EditedMesh],
+    original: Path,
+    copy: Path,
+    clips: Sequence[WeightsClip] = (),
+    approve: Approval | None = None,
+) -> list[str]:
     """Returns the names of the keys that were added or changed."""
     if not can_patch(original, copy):
         raise TransferError(
             f"Keys are saved back only into .glb, .gltf, .vrm or .fbx, in the format of {original.name}"
         )
     patch = _patch_gltf if is_gltf(original) else _patch_fbx
-    return list(dict.fromkeys(patch([mesh for mesh in meshes if mesh.keys], original, copy, clips)))
+    return list(dict.fromkeys(patch([mesh for mesh in meshes if mesh.keys], original, copy, clips, approve)))
 
 
 def _stored(instance: Instance, edited_names: set[str]) -> StoredMesh:
@@ -58,21 +49,20 @@ def _stored(instance: Instance, edited_names: set[str]) -> StoredMesh:
     return StoredMesh(instance.name, instance.positions, own_key, instance.triangles, instance.stored, instance.linear)
 
 
-def _patch_gltf(meshes: Sequence[EditedMesh], original: Path, copy: Path, clips: Sequence[WeightsClip]) -> list[str]:
+def _patch_gltf(
+    meshes: Sequence[EditedMesh], original: Path, copy: Path, clips: Sequence[WeightsClip], approve: Approval | None
+) -> list[str]:
     document, edited_names = Document(original), {name for mesh in meshes for name in mesh.keys}
     instances = {_stored(instance, edited_names): instance for instance in read_instances(document)}
     matches = match_meshes(meshes, list(instances), original.name)
     morphs = {instances[match.stored]: match.changed_keys() for match in matches}
-    if morphs:
-        add_morphs(document, morphs)
-        bind_clips(list(morphs))
-        for clip in clips:
-            gltf_animations.add_weights_clip(list(morphs), clip.name, clip.times, clip.values)
-    save_document(document, copy)
+    save_with_keys(document, morphs, [(list(morphs), clip) for clip in clips], copy, approve)
     return [name for keys in morphs.values() for name in keys]
 
 
-def _patch_fbx(meshes: Sequence[EditedMesh], original: Path, copy: Path, clips: Sequence[WeightsClip]) -> list[str]:
+def _patch_fbx(
+    meshes: Sequence[EditedMesh], original: Path, copy: Path, clips: Sequence[WeightsClip], approve: Approval | None
+) -> list[str]:
     objects = Objects(Tree(original))
 
     def stored(mesh: Mesh) -> StoredMesh:
@@ -88,6 +78,6 @@ def _patch_fbx(meshes: Sequence[EditedMesh], original: Path, copy: Path, clips: 
             mesh.separate()
         mesh.add_shapes(shapes[mesh])
     for clip in clips:
-        fbx_animations.add_weights_clip(objects, list(shapes), clip.name, clip.times, clip.values)
-    objects.tree.save(copy)
+        add_weights_clip(objects, list(shapes), clip)
+    objects.tree.save(copy, approve)
     return [name for keys in shapes.values() for name in keys]

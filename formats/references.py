@@ -1,4 +1,4 @@
-"""The further files that a model's file names, and whether a file is a model at all."""
+"""The further files that a model's file names. Whole batches are asked, so this reads little and checks nothing."""
 
 from __future__ import annotations
 
@@ -8,35 +8,33 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from ..solver.model.errors import TransferError
+from .kinds import is_gltf
+from .limits import MAX_JSON_BYTES
 
-_LFS_POINTER = b"version https://git-lfs"
 _GLB_HEADER = 20  # bytes before the JSON, of which the four from 12 on are its length
 
 
-def check_content(path: Path) -> None:
-    """Refuse what an importer would take for a damaged model."""
-    with path.open("rb") as file:
-        start = file.read(len(_LFS_POINTER))
-    if not start:
-        raise TransferError(f"{path} is empty")
-    if start == _LFS_POINTER:
-        raise TransferError(f"{path} is only a Git LFS pointer. Fetch the file itself with `git lfs pull`")
+def linked_path(file: Path, uri: str) -> Path | None:
+    """Where a link in a glTF file leads, whether or not anything is there. None for a URL and for embedded data."""
+    if ":" in uri.partition("/")[0]:
+        return None
+    text = unquote(uri, errors="surrogateescape").replace("\\", "/")
+    return None if text.startswith("//") or "\0" in text else file.parent / text
 
 
 def gltf_files(path: Path, kind: str) -> list[Path]:
     """The "buffers" or "images" that a glTF file keeps outside itself. None for any other file."""
-    if path.suffix.lower() not in (".gltf", ".glb", ".vrm"):
+    if not is_gltf(path) or not path.is_file():
         return []
     try:
         with path.open("rb") as file:
             header = file.read(_GLB_HEADER)
-            is_binary = header.startswith(b"glTF")
-            text = file.read(int.from_bytes(header[12:16], "little")) if is_binary else header + file.read()
-        uris = [entry["uri"] for entry in json.loads(text).get(kind, ()) if "uri" in entry]
-        return [path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
-    except (OSError, ValueError, TypeError, AttributeError):
-        return []  # the importer will say what is wrong with it
+            size = min(int.from_bytes(header[12:16], "little"), MAX_JSON_BYTES)
+            text = file.read(size).rstrip(b"\0") if header.startswith(b"glTF") else header + file.read(MAX_JSON_BYTES)
+        uris = [uri for entry in json.loads(text).get(kind, ()) if (uri := entry.get("uri"))]
+        return [linked for uri in uris if (linked := linked_path(path, uri))]
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError):
+        return []  # its reader will say what is wrong with it
 
 
 def side_files(path: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""What leaves or enters the scene: copied and saved marks, the contact sheet, and the exported character."""
+"""What leaves or enters the scene: copied and saved marks, and the contact sheet."""
 
 # Blender declares properties as annotations that are calls, and the stubs of its file mixins clash with Operator.
 # mypy: disable-error-code="valid-type, misc"
@@ -7,30 +7,28 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ..scene.editing.context import current
 from ..solver.model.errors import TransferError
 from ..state.guidance import needs_keys, present_marks
 from ..state.properties import State, is_in_scene
-from ..state.session import session
-from .base import Action, Status
+from .base import Action
 from .marks import MarkAction, marked_head
 
 
-def _face_objects(state: State, head: bpy.types.Object) -> list[bpy.types.Object]:
+def face_objects(state: State, head: bpy.types.Object) -> list[bpy.types.Object]:
     character = state.character(head)
     return character.objects() if character else [head]
 
 
-def _path(operator: Any) -> Path:
+def chosen_path(operator: Any) -> Path:
     return Path(bpy.path.abspath(operator.filepath))
 
 
 def _other_meshes(context: bpy.types.Context, state: State) -> list[bpy.types.Object]:
     head = marked_head(context, state)
-    own = _face_objects(state, head) if head else []
+    own = face_objects(state, head) if head else []
     return [obj for obj in context.selected_objects if obj.type == "MESH" and obj not in own]
 
 
@@ -77,7 +75,7 @@ class EXPRESSION_TRANSFER_OT_save_marks(MarkAction, ExportHelper):
     def change(self, head: bpy.types.Object, state: State) -> None:
         from ..scene.mark_files import save_marks
 
-        save_marks(_face_objects(state, head), _path(self))
+        save_marks(face_objects(state, head), chosen_path(self))
 
 
 class EXPRESSION_TRANSFER_OT_load_marks(MarkAction, ImportHelper):
@@ -92,7 +90,7 @@ class EXPRESSION_TRANSFER_OT_load_marks(MarkAction, ImportHelper):
     def change(self, head: bpy.types.Object, state: State) -> None:
         from ..scene.mark_files import load_marks
 
-        load_marks(_face_objects(state, head), _path(self))
+        load_marks(face_objects(state, head), chosen_path(self))
 
 
 class EXPRESSION_TRANSFER_OT_remove_marks(MarkAction):
@@ -110,7 +108,7 @@ class EXPRESSION_TRANSFER_OT_remove_marks(MarkAction):
         from ..scene.checks import is_linked
         from ..scene.marks import clear_all_marks
 
-        objects = _face_objects(state, state.target if self.face == "TARGET" and is_in_scene(state.target) else head)
+        objects = face_objects(state, state.target if self.face == "TARGET" and is_in_scene(state.target) else head)
         count = sum(clear_all_marks(obj) for obj in objects if not is_linked(obj))
         self.report({"INFO"}, f"Vertex groups removed: {count}")
 
@@ -135,72 +133,11 @@ class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
         from ..state.records import target_of
         from ..state.reviewing import mixes_of
 
-        head, *parts = _face_objects(state, state.target)
-        path = _path(self)
+        head, *parts = face_objects(state, state.target)
+        path = chosen_path(self)
         with object_mode():
             save_contact_sheet(head, parts, path, mixes=mixes_of(target_of(state)))
         self.report({"INFO"}, f"Saved {path}")
-
-
-class EXPRESSION_TRANSFER_OT_export(Action):
-    """End the pose, and export the whole character without the source, with its shape keys and animation"""
-
-    bl_idname = "expression_transfer.export"
-    bl_label = "Export"
-
-    format: EnumProperty(name="Format", items=[("GLTF", "glTF", ""), ("FBX", "FBX", "")], options={"HIDDEN"})
-    filepath: StringProperty(
-        name="File", description="Export to this file at once", subtype="FILE_PATH", options={"SKIP_SAVE"}
-    )
-    filter_glob: StringProperty(options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
-
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_keys(state)
-
-    def _suffixes(self) -> tuple[str, ...]:
-        return (".fbx",) if self.format == "FBX" else (".glb", ".gltf")
-
-    def check(self, context: bpy.types.Context) -> bool:
-        """Give the file's name its suffix, so that the dialog warns of the very file that would be replaced."""
-        if not Path(self.filepath).name or self.filepath.lower().endswith(self._suffixes()):
-            return False
-        self.filepath += self._suffixes()[0]
-        return True
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
-        if self.filepath:
-            return self.execute(context)
-        self.filter_glob = ";".join(f"*{suffix}" for suffix in self._suffixes())
-        self.filepath = str(Path(bpy.data.filepath or "untitled").with_suffix(self._suffixes()[0]))
-        current().window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.editing.modes import object_mode
-        from ..scene.exporting import export_objects
-        from ..state import posing
-
-        if not self.filepath:
-            raise TransferError("Name the file to export to")
-        self.check(context)
-        face = _face_objects(state, state.target)
-        rigs = [rig for obj in face if (rig := obj.find_armature())]
-        skinned = [obj for obj in context.visible_objects if obj.find_armature() in rigs]
-        roots = [_root(obj) for obj in (*face, *rigs, *skinned)]
-        source = _face_objects(state, state.source) if is_in_scene(state.source) else []
-        family = [obj for root in roots for obj in (root, *root.children_recursive) if obj.visible_get()]
-        objects = dict.fromkeys([*face, *rigs, *(obj for obj in family if obj not in source)])
-        posing.restore(state)
-        with object_mode():
-            notes = export_objects(_path(self), objects)
-        session.tell("\n".join(notes))
-        self.report({"INFO"}, f"Exported {_path(self)}")
-
-
-def _root(obj: bpy.types.Object) -> bpy.types.Object:
-    return _root(obj.parent) if obj.parent else obj
 
 
 CLASSES = (
@@ -209,5 +146,4 @@ CLASSES = (
     EXPRESSION_TRANSFER_OT_load_marks,
     EXPRESSION_TRANSFER_OT_remove_marks,
     EXPRESSION_TRANSFER_OT_save_sheet,
-    EXPRESSION_TRANSFER_OT_export,
 )

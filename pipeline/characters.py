@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Generic
@@ -92,3 +92,9 @@ def _heaps(placed: Sequence[Placed[Mesh]]) -> list[list[Placed[Mesh]]]:
     both_skinned = np.outer(skeleton, skeleton) > 0
     count, heap_of = connected_components(np.where(both_skinned, skeleton[:, None] == skeleton, reaches & reaches.T))
     return [[placed[index] for index in np.flatnonzero(heap_of == heap)] for heap in range(count)]
+
+
+def left_out_notes(names: Iterable[str]) -> list[str]:
+    """On meshes that belong to no character that was rigged."""
+    names = sorted(names)
+    return [f"Left out, as they lie apart from the face or are another character: {quoted(names)}"] if names else []

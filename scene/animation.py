@@ -34,9 +34,14 @@ def _action_curves(user: Any) -> Any:
     return next((bag.fcurves for strip in strips if (bag := strip.channelbag(user.action_slot))), None)
 
 
-def _keyframes(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
-    curves = _action_curves(key_animation(obj))
+def keyframes_in(user: Any, name: str) -> bpy.types.FCurve | None:
+    """A key's curve in the action that animation data or an NLA strip plays."""
+    curves = _action_curves(user)
     return curves.find(_path(name)) if curves else None
+
+
+def _keyframes(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
+    return keyframes_in(key_animation(obj), name)
 
 
 def key_driver(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:

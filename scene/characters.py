@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import bpy
 
+from ..pipeline import characters
 from ..pipeline.characters import Cast, find_heads
-from ..pipeline.report import quoted
 from ..solver.model.errors import TransferError
 from .faces import ObjectPiece, read_face
 from .marks import is_marked_head
@@ -31,5 +31,6 @@ def left_out_notes(candidates: Iterable[bpy.types.Object], taken: Collection[bpy
     """Names the meshes that belong to none of the `taken` objects' characters, since they may be another."""
     rigs = {obj.find_armature() for obj in taken} - {None}
     others = (obj for obj in candidates if obj.type == "MESH" and obj not in taken)
-    names = sorted(obj.name for obj in others if obj.find_armature() not in rigs and obj.parent not in (*rigs, *taken))
-    return [f"Left out, as they lie apart from the face or are another character: {quoted(names)}"] if names else []
+    return characters.left_out_notes(
+        obj.name for obj in others if obj.find_armature() not in rigs and obj.parent not in (*rigs, *taken)
+    )

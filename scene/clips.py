@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, floor
 from typing import Any
 
 import bpy
+import numpy as np
 
-from .animation import key_animation, key_driver, linked_head, unlink_from_head
-from .meshes import key_blocks, keys_of, mesh_of
+from ..pipeline.clips import WeightsClip
+from ..solver.model.arrays import Floats
+from .animation import key_animation, key_driver, keyframes_in, linked_head, unlink_from_head
+from .meshes import active_scene, key_blocks, keys_of, mesh_of
 from .temporary import set_for_now, swap_mesh
 
 _UNNAMED_TRACKS = ("NlaTrack", "[Action Stash]")
@@ -23,7 +26,7 @@ class _Clip:
 
     name: str
     action: bpy.types.Action
-    slot: Any
+    action_slot: Any
 
 
 def _clips(animation: Any) -> list[_Clip]:
@@ -40,6 +43,21 @@ def _clips(animation: Any) -> list[_Clip]:
     return list(clips.values())
 
 
+def sampled_clips(objects: Sequence[bpy.types.Object]) -> list[WeightsClip]:
+    """The keyframes on a face's keys, frame by frame, for a file that is patched."""
+    render = active_scene().render
+    found: dict[str, dict[str, tuple[Floats, Floats]]] = {}
+    for obj in reversed(objects):  # so that the head's count
+        for clip in _clips(key_animation(obj)):
+            first, last = clip.action.frame_range[0], clip.action.frame_range[1]
+            frames = np.arange(max(floor(first), 0), max(ceil(last), 0) + 1)
+            for name in key_blocks(obj):
+                if curve := keyframes_in(clip, name):
+                    values = np.array([curve.evaluate(frame) for frame in frames.tolist()])
+                    found.setdefault(clip.name, {})[name] = frames * render.fps_base / render.fps, values
+    return [WeightsClip.of_curves(name, curves) for name, curves in found.items()]
+
+
 def _animation_for_now(owner: Any, undo: ExitStack) -> Any:
     if owner.animation_data is None:
         undo.callback(owner.animation_data_clear)
@@ -53,8 +71,8 @@ def _add_track(owner: Any, clip: _Clip, start: int, undo: ExitStack) -> Any:
     track.name = clip.name
     strip = track.strips.new(clip.name, start, clip.action)
     strip.name, strip.extrapolation = clip.name, "NOTHING"
-    if clip.slot:
-        strip.action_slot = clip.slot
+    if clip.action_slot:
+        strip.action_slot = clip.action_slot
     return track
 
 

@@ -11,11 +11,10 @@ from typing import cast
 import bpy
 import numpy as np
 
-from ..formats.atomic import atomic_file
+from ..formats.pictures import save_png
 from ..pipeline.contact_sheet import contact_sheet
 from ..solver.geometry.raster import rasterize
 from ..solver.model.arrays import Floats
-from ..solver.model.errors import TransferError
 from ..solver.review.mixes import MIXES, Mix
 from .faces import key_names, read_face, read_motion
 from .inputs import face_objects
@@ -32,11 +31,11 @@ def save_contact_sheet(
     """Save a PNG of the face at rest, under each key and in its worst mixes. The scene is only read."""
     objects = face_objects(Job(head, target_parts=parts))[1]
     face = read_face(head, objects[1:])
-    sheet = contact_sheet(face, key_names(objects), partial(read_motion, face), _label, keys, mixes)
-    _save_png(np.dstack([sheet / np.float32(255), np.ones(sheet.shape[:2], np.float32)]), Path(path).absolute())
+    sheet = contact_sheet(face, key_names(objects), partial(read_motion, face), lettering, keys, mixes)
+    save_png(sheet, Path(path).absolute())
 
 
-def _label(text: str, width: int, height: int) -> Floats:
+def lettering(text: str, width: int, height: int) -> Floats:
     """Drawn from a text object, which has Blender's fonts for every script."""
     with ExitStack() as cleanup:
         curve = cast("bpy.types.TextCurve", bpy.data.curves.new("Label", "FONT"))
@@ -53,16 +52,3 @@ def _label(text: str, width: int, height: int) -> Floats:
     picture = np.zeros((height, width), np.float32)
     picture[ink.rows, ink.columns] = 1
     return picture
-
-
-def _save_png(pixels: Floats, path: Path) -> None:
-    image = bpy.data.images.new("Contact Sheet", pixels.shape[1], pixels.shape[0])
-    try:
-        image.pixels.foreach_set(pixels.ravel())  # type: ignore[attr-defined]  # the stubs take it for a float
-        image.file_format = "PNG"
-        with atomic_file(path) as scratch:
-            image.save(filepath=str(scratch))
-    except (OSError, RuntimeError) as error:
-        raise TransferError(f"Cannot write {path}: {error}") from error
-    finally:
-        bpy.data.images.remove(image)

@@ -7,7 +7,7 @@ has a finished stand-in for the time of the export. Every such change is taken b
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,16 @@ from typing import Any
 import bpy
 
 from ..formats.atomic import Approval, atomic_files
+from ..formats.gltf.document import Document
+from ..formats.gltf.instances import read_instances
+from ..formats.gltf.morphs import add_missing_normals
+from ..formats.gltf.saving import save_document
 from ..pipeline.report import quoted
 from ..solver.model.errors import TransferError
 from .clips import add_fbx_takes, share_clips
+from .fbx_textures import show_textures_to_fbx
 from .file_operators import call, explaining
+from .joining import join_face
 from .meshes import active_scene, key_blocks
 from .temporary import rest_pose, set_for_now, swap_mesh
 
@@ -36,13 +42,26 @@ def objects_in_use() -> list[bpy.types.Object]:
     return [obj for obj in active_scene().objects if obj in needed]
 
 
-def export_objects(path: Path, objects: Collection[bpy.types.Object], approve: Approval | None = None) -> list[str]:
-    """Write a .glb, .gltf or .fbx, whole or not at all. Returns notes on what the format could not take."""
+def export_objects(
+    path: Path,
+    objects: Collection[bpy.types.Object],
+    approve: Approval | None = None,
+    joined: Sequence[bpy.types.Object] = (),
+) -> list[str]:
+    """Write a .glb, .gltf or .fbx, whole or not at all. Returns notes on what the format could not take.
+
+    `joined` are a head and its parts that are to be one mesh, as VRChat needs.
+    """
     suffix = path.suffix.lower()
     if ("fbx" if suffix == ".fbx" else "gltf") not in dir(bpy.ops.export_scene):
         raise TransferError(f"Enable Blender's {'FBX' if suffix == '.fbx' else 'glTF'} add-on in the Preferences first")
     meshes = [obj for obj in objects if obj.type == "MESH"]
+    unapplied = [obj.name for obj in meshes if key_blocks(obj) and _shaping_modifiers(obj)]
     with explaining(f"Cannot write {path}"), atomic_files(path, approve) as scratch, ExitStack() as undo:
+        _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
+        if joined:
+            objects = join_face(joined, objects, undo)
+            meshes = [obj for obj in objects if obj.type == "MESH"]
         collection = bpy.data.collections.new(active_scene().name)
         undo.callback(bpy.data.collections.remove, collection)
         active_scene().collection.children.link(collection)
@@ -52,14 +71,12 @@ def export_objects(path: Path, objects: Collection[bpy.types.Object], approve: A
                 collection[name] = value
         for obj in objects:
             collection.objects.link(obj)
-        _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
         # The exporters know suffixes only in lower case, and the names of side files must be valid text.
         plain = scratch.with_name(
             os.fsencode(scratch.stem).decode(errors="backslashreplace").replace("\\", "_") + suffix
         )
         (_export_fbx if suffix == ".fbx" else _export_gltf)(plain, collection, meshes, undo)
         plain.replace(scratch)
-    unapplied = [obj.name for obj in meshes if key_blocks(obj) and _shaping_modifiers(obj)]
     return [f"Exported without modifiers, which would cost the shape keys: {quoted(unapplied)}"] if unapplied else []
 
 
@@ -89,6 +106,7 @@ def _export_fbx(
     path: Path, collection: bpy.types.Collection, meshes: Collection[bpy.types.Object], undo: ExitStack
 ) -> None:
     has_animation = bool(bpy.data.actions)
+    show_textures_to_fbx(meshes, undo)
     add_fbx_takes(meshes, collection.objects[:], undo)
     call(
         bpy.ops.export_scene.fbx,
@@ -96,6 +114,7 @@ def _export_fbx(
         collection=collection.name,
         use_mesh_modifiers=False,
         add_leaf_bones=False,
+        apply_scale_options="FBX_SCALE_ALL",  # or a game engine shows every object at a scale of 100
         use_custom_props=True,
         bake_anim=has_animation,
         path_mode="COPY",
@@ -122,3 +141,6 @@ def _export_gltf(
         export_cameras=True,
         export_lights=True,
     )
+    document = Document(path)
+    add_missing_normals(document, read_instances(document))
+    save_document(document, path)

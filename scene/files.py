@@ -10,7 +10,8 @@ from typing import Any
 import bpy
 
 from ..formats.atomic import Approval, atomic_file
-from ..formats.references import check_content
+from ..formats.gltf.unpacking import unpacked
+from ..formats.kinds import check_readable, files_in
 from ..pipeline.mark_names import MAX_NAME_BYTES
 from ..pipeline.report import listed
 from ..solver.model.errors import TransferError
@@ -18,26 +19,11 @@ from .exporting import export_objects, objects_in_use
 from .file_operators import call, explaining
 from .meshes import add_key, mesh_of, rest_positions, write_key
 
-WRITABLE = (".blend", ".glb", ".gltf", ".fbx")
-READABLE = (*WRITABLE, ".obj")
 REST_NAMES = ("neutral", "basis", "base", "rest")
 
 
 def _empty_scene() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-
-
-def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """The folder's files of these kinds by name, without hidden ones such as macOS's `._*`."""
-    return sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
-
-
-def check_readable(path: Path) -> None:
-    if not path.is_file():
-        raise TransferError(f"There is no file {path}")
-    if path.suffix.lower() not in READABLE:
-        raise TransferError(f"{path} is not of a kind that can be read: {', '.join(READABLE)}")
-    check_content(path)
 
 
 def external_files() -> list[Path]:
@@ -67,7 +53,8 @@ def open_file(path: Path) -> None:
         elif suffix == ".fbx":
             _import_fbx(path)
         else:
-            call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True)
+            with unpacked(path) as plain:
+                call(bpy.ops.import_scene.gltf, plain, disable_bone_shape=True)
 
 
 def _import_fbx(path: Path) -> None:

@@ -15,18 +15,28 @@ _SHADERS = ("BSDF_PRINCIPLED", "EMISSION", "BSDF_DIFFUSE", "BSDF_TOON")
 _KEPT_TEXTURES = 32
 
 
-def read_material(material: Any) -> Material:
+def _nodes_and_shader(material: Any) -> tuple[list[Any], Any]:
     nodes = list(material.node_tree.nodes) if material.node_tree else []
-    shader = next((node for kind in _SHADERS for node in nodes if node.type == kind), None)
+    return nodes, next((node for kind in _SHADERS for node in nodes if node.type == kind), None)
+
+
+def base_colour_image(material: Any) -> bpy.types.Image | None:
+    nodes, shader = _nodes_and_shader(material)
+    if shader:
+        return _image_behind(shader.inputs[0])
+    images = [node.image for node in nodes if node.type == "TEX_IMAGE" and node.image]
+    return next((image for image in images if not image.colorspace_settings.is_data), None)
+
+
+def read_material(material: Any) -> Material:
+    (nodes, shader), image = _nodes_and_shader(material), base_colour_image(material)
     if shader is None:  # a node group, such as MToon, or no nodes at all
-        images = [node.image for node in nodes if node.type == "TEX_IMAGE" and node.image]
-        image = next((image for image in images if not image.colorspace_settings.is_data), None)
         if image is None:
             return Material(material.name, None if nodes else _plain(material.diffuse_color[:3], 1))
         return Material(material.name, _texture(image, uses_alpha=True))
     colour, alpha = shader.inputs[0], shader.inputs.get("Alpha")
     is_cut_out = bool(alpha and alpha.links) or any(node.type == "BSDF_TRANSPARENT" for node in nodes)
-    if image := _image_behind(colour):
+    if image:
         return Material(material.name, _texture(image, is_cut_out))
     if colour.links:
         return Material(material.name)

@@ -7,15 +7,21 @@ from pathlib import Path
 
 import bpy
 
+from ..formats.atomic import Approval
 from ..formats.matching import EditedMesh
-from ..formats.patching import WeightsClip, save_back
+from ..formats.patching import save_back
+from ..pipeline.clips import WeightsClip
 from . import checks
 from .faces import read_own_keys
 from .meshes import ensure_object_mode, read_triangles, rest_positions
 
 
 def save_keys_back(
-    objects: Sequence[bpy.types.Object], original: Path, copy: Path, clips: Sequence[WeightsClip] = ()
+    objects: Sequence[bpy.types.Object],
+    original: Path,
+    copy: Path,
+    clips: Sequence[WeightsClip] = (),
+    approve: Approval | None = None,
 ) -> list[str]:
     """Returns the names of the keys that were added to the file's own, or that replace one. The scene is only read."""
     for obj in objects:
@@ -23,4 +29,4 @@ def save_keys_back(
         checks.check_relative(obj)
     ensure_object_mode(objects)
     meshes = [EditedMesh(obj.name, rest_positions(obj), read_triangles(obj), read_own_keys(obj)) for obj in objects]
-    return save_back(meshes, original, copy, clips)
+    return save_back(meshes, original, copy, clips, approve)

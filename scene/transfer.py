@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator
 
 from ..pipeline import transfer
-from ..pipeline.report import Report
+from ..pipeline.report import Report, counted
 from ..solver.model.limits import check_size
 from ..solver.model.result import Progress
 from ..solver.model.stepping import finished
@@ -15,6 +15,7 @@ from .faces import key_names
 from .inputs import face_objects, read_faces
 from .job import Job
 from .meshes import mesh_of
+from .vrm_addon import fill_expressions
 
 
 def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
@@ -30,7 +31,10 @@ def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
     source, target = read_faces(job, sources, targets)
     with checks.objects_still_there():
         solved = yield from transfer.steps(job, source, target)
-        return commit(job, solved)
+        report = commit(job, solved)
+    if clips := fill_expressions(targets):
+        report.notes.append(f"Bound {counted(len(clips), 'expression')} of the VRM add-on, which now move the parts")
+    return report
 
 
 def run_transfer(job: Job) -> Report:

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import struct
 from collections import Counter
 from copy import deepcopy
@@ -12,6 +13,7 @@ import numpy as np
 
 from tools import javascript
 
+FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 KINDS = {5120: "i1", 5121: "u1", 5122: "i2", 5123: "u2", 5125: "u4", 5126: "f4"}
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 HUMAN_BONES = ["hips", "spine", "chest", "neck", "head"] + [
@@ -117,18 +119,14 @@ class File:
 
     def skeleton(self):
         """A skin of a humanoid's bones, with `head` turned away from its bind pose."""
-        nodes = [self.node(name="Root")]
-        for bone in HUMAN_BONES:
+        parents, nodes = [0, 1, 2, 3, 4, 1, 6, 7, 3, 9, 10, 1, 12, 13, 3, 15, 16], [self.node(name="Root")]
+        inverses = np.tile(np.eye(4), (len(HUMAN_BONES) + 1, 1, 1))
+        for bone, parent in zip(HUMAN_BONES, parents, strict=True):
             turn = {"rotation": [0.0, 0.28, 0.0, 0.96]} if bone == "head" else {}
-            nodes.append(
-                self.node(
-                    nodes[-1] if len(nodes) < 6 else nodes[1], name=f"J_{len(nodes)}", translation=[0, 0.25, 0], **turn
-                )
-            )
-        inverses = np.tile(np.eye(4), (len(HUMAN_BONES), 1, 1))
-        inverses[:, 3, 1] = -0.25 * np.r_[1:6, [2] * 12]
+            inverses[len(nodes), 3, 1] = inverses[parent, 3, 1] - 0.25
+            nodes.append(self.node(nodes[parent], name=f"J_{len(nodes)}", translation=[0, 0.25, 0], **turn))
         self.bones = dict(zip(HUMAN_BONES, nodes[1:], strict=True))
-        return self.add("skins", {"joints": nodes[1:], "inverseBindMatrices": self.accessor(inverses)})
+        return self.add("skins", {"joints": nodes[1:], "inverseBindMatrices": self.accessor(inverses[1:])})
 
     def make_vrm(self, version, **own):
         """`own` are its clips: a list of groups in 0.x, and the table of expressions in 1.0."""

@@ -38,8 +38,8 @@ def dev_python() -> Path:
     return environment_with([*solver, *requirements("test"), *requirements("dev")])
 
 
-def pip(*arguments: str | Path) -> None:
-    command: Command = [dev_python(), "-m", "pip", *arguments]
+def pip(*arguments: str | Path, python: Path | None = None) -> None:
+    command: Command = [python or dev_python(), "-m", "pip", *arguments]
     run_step(command)
 
 

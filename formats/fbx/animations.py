@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from ...pipeline.clips import WeightsClip
 from ...solver.model.arrays import Floats
 from .objects import Objects
 from .shapes import Mesh
@@ -17,10 +18,9 @@ _LINEAR = 0x104
 _PLAIN_TANGENTS = np.array([0, 0, 0x0D050D05, 0], "<u4").view("<f4")
 
 
-def add_weights_clip(
-    objects: Objects, meshes: Sequence[Mesh], name: str, times: Floats, values: Mapping[str, Floats]
-) -> bool:
-    """Plays each key's `values`, at rising `times` in seconds. Returns whether any mesh has one of the keys."""
+def add_weights_clip(objects: Objects, meshes: Sequence[Mesh], clip: WeightsClip) -> bool:
+    """Returns whether any mesh has one of its keys."""
+    name, times, values = clip.name, clip.times, clip.values
     curves = {channel: values[key] for mesh in meshes for key in values if (channel := mesh.channel(key))}
     if not curves:
         return False

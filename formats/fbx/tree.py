@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ...solver.model.errors import TransferError
-from ..atomic import atomic_file
+from ..atomic import Approval, atomic_file, writing
 from ..limits import MAX_NUMBERS, UnreadableError, check_limit, read_whole
 
 MAGIC = b"Kaydara FBX Binary  \0\x1a\0"
@@ -156,14 +156,12 @@ class Tree:
         else:
             yield from (footer[:_FOOTER_ID], bytes(4 + 16 - (at + _FOOTER_ID + 4) % 16), footer[-_FOOTER_END:])
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, approve: Approval | None = None) -> None:
         """Whole or not at all."""
         written: list[bytes | memoryview] = [self._content[:_START]]
         try:
             end = self._pieces(self.root, _START, written)
-            with atomic_file(path) as scratch, scratch.open("wb") as file:
-                file.writelines([*written, *self._footer(end)])
         except struct.error as error:
             raise TransferError(f"{path.name} would be larger than FBX {self.version} can be") from error
-        except OSError as error:
-            raise TransferError(f"Cannot write {path}: {error.strerror or error}") from error
+        with writing(path), atomic_file(path, approve) as scratch, scratch.open("wb") as file:
+            file.writelines([*written, *self._footer(end)])

@@ -64,13 +64,17 @@ class Additions:
         entries[index : index + 1] = [entry]
         return index
 
-    def view(self, content: bytes) -> int:
+    def append(self, content: bytes) -> Json:
+        """Stores the bytes, and says where."""
         document = self._document
         buffers = self._root["buffers"] = array(self._root, "buffers")
         place = {"buffer": document.own_buffers, "byteOffset": len(document.added), "byteLength": len(content)}
         document.added += content + bytes(-len(content) % 4)
         buffers[document.own_buffers :] = [{"byteLength": len(document.added)}]
-        return self._place("bufferViews", place)
+        return place
+
+    def view(self, content: bytes) -> int:
+        return self._place("bufferViews", self.append(content))
 
     def scalars(self, values: Floats, like: Json | None = None) -> int:
         """A plain accessor, which keeps the name and whatever else is in `like`."""

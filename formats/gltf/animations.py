@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from ...pipeline.clips import WeightsClip
 from ...solver.model.arrays import Floats
 from ..limits import MAX_NUMBERS, check_limit
 from .accessors import read_floats, read_stored
@@ -64,21 +65,18 @@ def widen_animations(document: Document, additions: Additions, widths: Mapping[i
                 animation["samplers"].append(sampler | {"output": output})
 
 
-Curve = tuple[Floats, Floats]
-
-
-def read_clips(instances: Sequence[Instance]) -> Iterator[tuple[str, dict[str, Curve]]]:
-    """Each animation of these meshes' morphs: its name, and for each key its times and values, to join with lines."""
+def read_clips(instances: Sequence[Instance]) -> Iterator[WeightsClip]:
+    """Each animation of these meshes' morphs."""
     document = instances[0].document
     names = {instance.mesh_index: instance.key_names for instance in instances if instance.key_names}
     for number, animation in enumerate(array(document.json, "animations")):
-        curves: dict[str, Curve] = {}
+        curves: dict[str, tuple[Floats, Floats]] = {}
         for channel in animation["channels"]:
             if (mesh := _animated_mesh(document.json, channel["target"])) in names:
                 times, frames = _as_lines(document, animation["samplers"][channel["sampler"]], len(names[mesh]))
                 curves = {name: (times, row) for name, row in zip(names[mesh], frames.T, strict=True)} | curves
         if curves:
-            yield str(animation.get("name") or f"Anim_{number}"), curves
+            yield WeightsClip.of_curves(str(animation.get("name") or f"Anim_{number}"), curves)
 
 
 def _as_lines(document: Document, sampler: Json, width: int) -> tuple[Floats, Floats]:
@@ -100,12 +98,12 @@ def _as_lines(document: Document, sampler: Json, width: int) -> tuple[Floats, Fl
     return np.r_[moments, times[-1]], np.vstack([between.transpose(1, 0, 2).reshape(-1, width), values[-1]])
 
 
-def add_weights_clip(instances: Sequence[Instance], name: str, times: Floats, values: Mapping[str, Floats]) -> bool:
-    """One animation that plays each key's `values`, at rising `times` in seconds, on every mesh that has the key.
+def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> bool:
+    """One animation that plays each key on every mesh that has it.
 
     Other morphs keep the weights at which they stand. Returns whether any mesh has one of the keys.
     """
-    document = instances[0].document
+    document, times, values = instances[0].document, clip.times, clip.values
     additions, channels, samplers = Additions(document), [], list[Json]()
     for instance in instances:
         names = target_names(document.json, instance.mesh)
@@ -119,6 +117,6 @@ def add_weights_clip(instances: Sequence[Instance], name: str, times: Floats, va
         channels.append({"sampler": len(samplers), "target": {"node": instance.node, "path": "weights"}})
         samplers.append({"input": clock, "output": additions.scalars(frames, {})})
     if channels:
-        clip = {"name": name, "channels": channels, "samplers": samplers}
-        document.json["animations"] = [*array(document.json, "animations"), clip]
+        entry = {"name": clip.name, "channels": channels, "samplers": samplers}
+        document.json["animations"] = [*array(document.json, "animations"), entry]
     return bool(channels)

@@ -7,18 +7,14 @@ import json
 import os
 import struct
 from pathlib import Path
-from urllib.parse import unquote, unquote_to_bytes
+from urllib.parse import unquote_to_bytes
 
 from ..limits import MAX_BYTES, MAX_JSON_BYTES, UnreadableError, check_limit, read_whole
+from ..references import linked_path
 from .structure import MESHOPT, Json, StructureError, array, check_structure, field
 
-SUFFIXES = (".glb", ".gltf", ".vrm")
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 HEADER, CHUNK_HEADER = struct.Struct("<4sII"), struct.Struct("<I4s")
-
-
-def is_gltf(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
 
 
 class Document:
@@ -83,16 +79,9 @@ class Document:
             raise self.error(f"it is not glTF, or its JSON is damaged: {error}") from error
         return root
 
-    def linked_path(self, uri: str) -> Path | None:
-        """Where a link leads, whether or not a file is there. None for a URL and for embedded data."""
-        text = unquote(uri).replace("\\", "/")
-        return (
-            None if ":" in uri.partition("/")[0] or text.startswith("//") or "\0" in text else self.path.parent / text
-        )
-
     def side_file(self, uri: str) -> Path | None:
-        """The same, but only within the file's folder: a stranger's avatar must not pull in any other file."""
-        path = self.linked_path(uri)
+        """Where a link leads, if that is in the file's folder: a stranger's avatar must not pull in other files."""
+        path = linked_path(self.path, uri)
         try:
             return path if path and path.resolve().is_relative_to(self.path.parent.resolve()) else None
         except (OSError, ValueError, RuntimeError):  # no file can have that name
@@ -113,7 +102,9 @@ class Document:
                 raise self.error(f"the embedded data of {what} is damaged: {error}") from error
         path = self.side_file(uri)
         if path is None:
-            where = "outside the file's folder" if self.linked_path(uri) else "at a URL, and nothing is downloaded"
+            where = (
+                "outside the file's folder" if linked_path(self.path, uri) else "at a URL, and nothing is downloaded"
+            )
             raise self.error(f"{what} is {where}: {ascii(uri)[:200]}. Put it beside the file, or export a .glb")
         if not os.path.isfile(path):
             raise self.error(f"{what} is missing: there is no file {path}")

@@ -10,7 +10,6 @@ from ...solver.model.arrays import Floats, Ints
 from ...solver.model.evidence import Bone, Evidence, Material
 from .instances import Instance
 from .materials import Materials, read_uvs
-from .structure import array
 from .vrm import humanoid_names
 
 
@@ -56,7 +55,7 @@ def _influences(instance: Instance, joints: set[int]) -> tuple[Ints, Ints, Float
 def _bones(instances: Sequence[Instance], starts: Ints, origin: Floats) -> Iterator[Bone]:
     root, nodes = instances[0].document.json, instances[0].nodes
     names = humanoid_names(root)
-    known = {joint for skin in array(root, "skins") for joint in skin["joints"]} | names.keys()
+    known = nodes.joints | names.keys()
     found = [_influences(instance, known) for instance in instances]
     joints, weights = (np.concatenate([one[column] for one in found]) for column in (0, 2))
     vertices = np.concatenate([one[1] + start for one, start in zip(found, starts, strict=True)])

@@ -37,11 +37,12 @@ def _local_matrix(node: Json) -> Floats:
 
 
 class Nodes:
-    """The tree of nodes: each one's parent, and its `world` matrix."""
+    """The tree of nodes: each one's parent and `world` matrix, and those that are `joints` of a skin."""
 
     def __init__(self, document: Document) -> None:
         self.entries: list[Json] = array(document.json, "nodes")
         self.parents = parents_first(document.json)
+        self.joints = {joint for skin in array(document.json, "skins") for joint in skin["joints"]}
         self.world = np.empty((len(self.entries), 4, 4))
         for index, parent in self.parents.items():
             self.world[index] = (Z_UP if parent is None else self.world[parent]) @ _local_matrix(self.entries[index])
@@ -102,8 +103,11 @@ class Instance:
             matrices = self._skinned(entry, matrices)
         self.linear = matrices[:, :, :3]
         self.positions = apply(self.linear, self.stored) + matrices[:, :, 3]
-        if np.abs(self.positions).max(initial=0) > _FARTHEST:
-            raise document.error(f'"{name}" has a vertex too far from the origin')
+        self.check_reach(self.positions)
+
+    def check_reach(self, vectors: Floats) -> None:
+        if np.abs(vectors).max(initial=0) > _FARTHEST:
+            raise self.document.error(f'"{self.name}" has a vertex or a morph that reaches too far from the origin')
 
     @property
     def mesh_index(self) -> int:
@@ -160,6 +164,12 @@ class Instance:
         return self._drawn_triangles[1]
 
     @cached_property
+    def skeleton(self) -> int | None:
+        """The topmost joint above it or its skin. A character's meshes often have a skin each."""
+        start = int(self.joints[0, self.weights[0].argmax()]) if self.joints.size else self.node
+        return next((node for node in reversed(list(self.nodes.lineage(start))) if node in self.nodes.joints), None)
+
+    @cached_property
     def is_mirrored(self) -> bool:
         return bool(len(self.linear) and np.linalg.det(self.linear[0]) < 0)
 
@@ -199,8 +209,7 @@ class Instance:
         stored = np.concatenate([primitive.morph(number) for primitive in self.primitives])
         moving = np.flatnonzero(stored.any(axis=1))
         seen = apply(self.linear[moving], stored[moving])
-        if np.abs(seen).max(initial=0) > _FARTHEST:
-            raise self.document.error(f'the morph "{self.key_names[number]}" of "{self.name}" moves too far')
+        self.check_reach(seen)
         stored[moving] = seen
         return stored
 

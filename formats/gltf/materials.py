@@ -8,8 +8,8 @@ import warnings
 import numpy as np
 
 from ...solver.model.arrays import Floats, Ints
+from ...solver.model.errors import TransferError
 from ...solver.model.evidence import TEXTURE_SIDE, Material
-from ..limits import UnreadableError
 from .document import Document
 from .primitives import Primitive
 from .structure import Json, field
@@ -73,7 +73,7 @@ class Materials:
                 Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS) as opened,
             ):
                 pixels = np.asarray(opened.convert("RGBA"))
-        except (UnreadableError, OSError, ValueError, SyntaxError, Warning, Image.DecompressionBombError):
+        except (TransferError, OSError, ValueError, SyntaxError, Warning, Image.DecompressionBombError):
             return None
         step = -(-max(pixels.shape) // TEXTURE_SIDE)
         shrunk = np.ascontiguousarray(pixels[::-1][step // 2 :: step, step // 2 :: step])

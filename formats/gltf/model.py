@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from ...pipeline.clips import WeightsClip
 from ...pipeline.faces import LoadedFace, Marks, Piece, gather_marks
 from ...pipeline.mark_names import is_head_mark
 from ...pipeline.placement import Placed, parts_of_heads
-from ...pipeline.report import KeptKey, counted
+from ...pipeline.report import KeptKey
+from ...pipeline.standing import can_stand
 from ...pipeline.topology import Topology
 from ...pipeline.transfer import Solved
 from ...solver.model.arrays import Floats, Ints
+from ...solver.model.errors import TransferError
 from ...solver.model.face import Face
 from ...solver.model.limits import check_size
 from ...solver.model.result import Motion
+from ..atomic import Approval
+from .animations import read_clips
 from .document import Document
 from .evidence import read_evidence
 from .instances import Instance, read_instances
 from .materials import Materials
-from .morphs import add_morphs
+from .patching import save_with_keys
 from .structure import field
-from .vrm import bind_clips
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,24 @@ class InstanceTopology(Topology):
         return np.asarray(self.instance.triangles[order].ravel())
 
 
+def _standing(instance: Instance, expressions: Collection[str]) -> dict[str, float]:
+    """The morphs whose weights are up and stay so, such as those of a character generator."""
+    values = zip(instance.key_names, instance.key_values, strict=True)
+    raised = {name: value for name, value in values if value and can_stand(name) and name not in expressions}
+    for clip in read_clips([instance]) if raised else ():
+        raised = {name: value for name, value in raised.items() if np.allclose(clip.values[name], float(value))}
+    return raised
+
+
+def _shaped(instance: Instance, values: Mapping[str, float]) -> Floats:
+    moves = (
+        float(value) * instance.offsets(instance.key_names.index(name)).astype(float) for name, value in values.items()
+    )
+    positions = sum(moves, instance.positions)
+    instance.check_reach(positions)
+    return positions
+
+
 class Model:
     """An opened file. glTF has no place for `marks`, so they last only as long as this does."""
 
@@ -60,41 +82,70 @@ class Model:
         self.marks: dict[Instance, Marks] = {}
         self._materials = Materials(self.document)
         self._written: dict[Instance, dict[str, Motion]] = {}
+        self._clips: list[tuple[Sequence[Instance], WeightsClip]] = []
 
     def is_marked_head(self, instance: Instance) -> bool:
         return any(is_head_mark(mark) and len(group[0]) for mark, group in self.marks.get(instance, {}).items())
 
-    def assign_parts(self, heads: Sequence[Instance], candidates: Sequence[Instance]) -> list[list[Instance]]:
-        def placed(instance: Instance) -> Placed[Instance]:
-            # A skin is to a mesh what its armature, as its parent, is to an object.
-            lineage = [*instance.nodes.lineage(instance.node), *instance.joints[:1, :1].ravel().tolist()]
-            is_rival = instance not in heads and self.is_marked_head(instance)
-            keys = set(instance.key_names)
-            return Placed(instance, instance.positions, np.eye(4), lineage, lambda: keys, is_marked_head=is_rival)
+    def key_names(self, instances: Sequence[Instance]) -> list[str]:
+        """Those that they came with and those that were written, the first one's first."""
+        return list(dict.fromkeys(name for one in instances for name in (*one.key_names, *self._written.get(one, ()))))
 
-        others = [one for one in candidates if one not in heads and one.inverse.any()]
-        return parts_of_heads(
-            list(map(placed, heads)), [placed(one) for one in sorted(others, key=lambda one: one.name)]
+    def placed(self, instance: Instance, is_rival: bool) -> Placed[Instance]:
+        lineage, keys = list(instance.nodes.lineage(instance.node)), set(instance.key_names)
+        return Placed(
+            instance,
+            instance.positions,
+            np.eye(4),
+            lineage,
+            lambda: keys,
+            is_marked_head=is_rival,
+            skeleton=instance.skeleton,
         )
 
-    def read_face(self, head: Instance, parts: Sequence[Instance], *, keys: bool = False) -> LoadedFace[MeshPiece]:
-        """The face as a viewer shows it. `keys` reads its morphs too."""
+    def assign_parts(self, heads: Sequence[Instance], candidates: Sequence[Instance]) -> list[list[Instance]]:
+        others = sorted((one for one in candidates if one not in heads), key=lambda one: one.name)
+        return parts_of_heads(
+            [self.placed(one, False) for one in heads], [self.placed(one, self.is_marked_head(one)) for one in others]
+        )
+
+    def read_face(
+        self, head: Instance, parts: Sequence[Instance], *, keys: bool = False, expressions: Collection[str] = ()
+    ) -> LoadedFace[MeshPiece]:
+        """The face as a viewer shows it.
+
+        With `keys` it is a source, whose morphs are read too. Otherwise it has the shape that its standing morphs give
+        it, of which `expressions` are none.
+        """
         instances = [head, *sorted(set(parts) - {head}, key=lambda one: one.name)]
         bounds = np.cumsum([0, *(len(instance.stored) for instance in instances)]).tolist()
         pieces = tuple(MeshPiece(one.name, bounds[at], bounds[at + 1], one) for at, one in enumerate(instances))
-        names = list(dict.fromkeys(name for instance in instances for name in instance.key_names)) if keys else []
+        names = self.key_names(instances) if keys else []
+        if keys and not names:
+            raise TransferError(f'The source "{head.name}" has no shape keys to transfer')
+        if not any(len(instance.triangles) for instance in instances):
+            raise TransferError(f'"{head.name}" has no faces')
         check_size(bounds[-1], len(names), f'"{head.name}"')
         origin = head.positions.mean(axis=0)  # far from the world's, 32 bits would lose the detail
         marks, protect = gather_marks(pieces, [self.marks.get(instance, {}) for instance in instances])
+        standing = [{} if keys else _standing(instance, expressions) for instance in instances]
         face = Face(
-            np.concatenate([instance.positions - origin for instance in instances]).astype(np.float32),
+            np.concatenate(
+                [_shaped(one, values) - origin for one, values in zip(instances, standing, strict=True)]
+            ).astype(np.float32),
             np.concatenate([piece.instance.outward_triangles + np.int32(piece.start) for piece in pieces]),
             marks,
             {name: self.read_motion(pieces, name).dense(bounds[-1]) for name in names},
             protect,
             read_evidence(instances, origin, self._materials),
         )
-        return LoadedFace(head.name, face, pieces, own_keys=head.key_names)
+        return LoadedFace(
+            head.name,
+            face,
+            pieces,
+            own_keys=head.key_names,
+            standing=list(dict.fromkeys(name for values in standing for name in values)),
+        )
 
     def read_motion(self, pieces: Sequence[MeshPiece], name: str) -> Motion:
         """One key as it is on the face now."""
@@ -109,7 +160,7 @@ class Model:
         return Motion(np.concatenate(vertices), np.concatenate(offsets))
 
     def write_keys(self, solved: Solved[MeshPiece], overwrite: bool) -> None:
-        """Add the keys and a VRM's clips to the document, and say in the report what was done."""
+        """Take a face's keys, and say in the report what was done."""
         report, keys = solved.report, solved.keys
         head = solved.target.loaded.pieces[0]
         for piece in solved.target.loaded.pieces:
@@ -126,6 +177,10 @@ class Model:
         report.keys = list(keys)
         report.refreshed = [name for name in keys if name in head.instance.key_names]
         report.created = [name for name in keys if name not in report.refreshed]
-        add_morphs(self.document, self._written)
-        if bound := bind_clips(list(self._written)):
-            report.notes.append(f"Bound {counted(len(bound), 'VRM clip')}")
+
+    def add_clip(self, instances: Sequence[Instance], clip: WeightsClip) -> None:
+        self._clips.append((instances, clip))
+
+    def save(self, path: Path, approve: Approval | None = None) -> list[str]:
+        """The last thing to do. Returns the names of the clips that a VRM has gained."""
+        return save_with_keys(self.document, self._written, self._clips, path, approve)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -50,6 +50,19 @@ def add_morphs(document: Document, morphs: Morphs) -> None:
             widths[instance.mesh_index] = before, len(names)
     _widen_weights(document.json, widths)
     widen_animations(document, additions, widths)
+
+
+def add_missing_normals(document: Document, instances: Sequence[Instance]) -> None:
+    """Give normals to morphs that have only positions, as those of Blender's exporter do."""
+    owners = {instance.mesh_index: instance for instance in instances if instance.key_names}.values()
+    morphs = {one: {name: Motion.of(one.offsets(at)) for at, name in enumerate(one.key_names)} for one in owners}
+    additions = Additions(document)
+    for instance, targets in _stored_targets(morphs).items() if morphs else ():
+        for member, primitive in enumerate(instance.primitives):
+            writer = _TargetWriter(instance, additions, [member], primitive.has("NORMAL"))
+            for name, entry in zip(instance.key_names, array(primitive.entry, "targets"), strict=False):
+                if "NORMAL" not in entry:
+                    entry |= writer.normals(targets[name])
 
 
 def _stored_targets(morphs: Morphs) -> dict[Instance, dict[str, _Target]]:
@@ -129,8 +142,10 @@ class _TargetWriter:
         self._zeros: int | None = None
 
     def write(self, target: _Target) -> Json:
-        written = {"POSITION": self._accessor(target.positions, bounded=True)}
-        return written | {"NORMAL": self._accessor(target.normals, bounded=False)} if self._has_normals else written
+        return {"POSITION": self._accessor(target.positions, bounded=True)} | self.normals(target)
+
+    def normals(self, target: _Target) -> Json:
+        return {"NORMAL": self._accessor(target.normals, bounded=False)} if self._has_normals else {}
 
     def _accessor(self, motion: Motion, bounded: bool) -> int:
         rows = self._row_of[motion.vertices]

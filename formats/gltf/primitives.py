@@ -62,15 +62,19 @@ class Primitive:
             raise self.document.error(f"accessors[{index}] has {len(rows):,} elements for {self.count:,} vertices")
         return rows if len(self.used) == self.count else rows[self.used]
 
-    def _stored(self, attribute: str) -> tuple[int, Floats]:
-        index = self.entry["attributes"][attribute]
-        packed = field(self._draco or {}, "attributes", attribute)
+    def all_rows(self, attribute: str) -> Floats:
+        """An attribute as it is stored, with the rows that it does not draw."""
+        index, packed = self.entry["attributes"][attribute], field(self._draco or {}, "attributes", attribute)
         if packed is None:
-            return index, self._of_vertices(index, read_stored(self.document, index))
+            return read_stored(self.document, index)
         found = self._decoded.get_attribute_by_unique_id(packed)
         if found is None or found["data"] is None:
             raise self.document.error(f"the Draco data lacks the {attribute} of accessors[{index}]")
-        return index, self._of_vertices(index, np.asarray(found["data"]))
+        return np.asarray(found["data"])
+
+    def _stored(self, attribute: str) -> tuple[int, Floats]:
+        index = self.entry["attributes"][attribute]
+        return index, self._of_vertices(index, self.all_rows(attribute))
 
     def floats(self, attribute: str, *widths: int) -> Floats:
         """A position must be finite. Exporters leave NaN in the other attributes, where viewers take it for 0."""

@@ -19,8 +19,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ...solver.model.errors import TransferError
-from ..atomic import atomic_file, create_file
-from ..limits import MAX_BYTES, UnreadableError
+from ..atomic import Approval, atomic_file, create_file, writing
+from ..limits import MAX_BYTES
+from ..references import linked_path
 from .document import BINARY_CHUNK, CHUNK_HEADER, HEADER, JSON_CHUNK, MAGIC, Document, meshopt_of
 from .structure import MESHOPT, Json, array, field
 from .vrm import is_vrm
@@ -31,23 +32,20 @@ Bytes = bytes | bytearray | memoryview
 def missing_textures(document: Document) -> list[str]:
     """The links to images that lead nowhere."""
     uris = [uri for image in array(document.json, "images") if (uri := field(image, "uri"))]
-    return [uri for uri in uris if (path := document.linked_path(uri)) and not os.path.isfile(path)]
+    return [uri for uri in uris if (path := linked_path(document.path, uri)) and not os.path.isfile(path)]
 
 
-def save_document(document: Document, path: Path) -> None:
+def save_document(document: Document, path: Path, approve: Approval | None = None) -> None:
     """The name's suffix picks the container. A .gltf that becomes a .glb takes its buffers and images inside."""
     if path.suffix.lower() == ".vrm" and not is_vrm(document.json):
         raise TransferError(f"{document.path.name} is not a VRM, so it cannot be saved as one. Write a .glb")
     root = deepcopy(document.json)
-    try:
-        with ExitStack() as undo:
-            writer = _Writer(document, root, path, undo)
-            pieces = writer.as_text() if path.suffix.lower() == ".gltf" else writer.as_binary()
-            with atomic_file(path) as scratch, scratch.open("wb") as file:
-                file.writelines(pieces)
-            undo.pop_all()
-    except OSError as error:
-        raise TransferError(f"Cannot write {path}: {error.strerror or error}") from error
+    with writing(path), ExitStack() as undo:
+        writer = _Writer(document, root, path, undo)
+        pieces = writer.as_text() if path.suffix.lower() == ".gltf" else writer.as_binary()
+        with atomic_file(path, approve) as scratch, scratch.open("wb") as file:
+            file.writelines(pieces)
+        undo.pop_all()
 
 
 def _encoded(root: Json, indent: int | None) -> bytes:
@@ -77,7 +75,9 @@ class _Writer:
                 content = base64.b64encode(document.buffer(index)).decode()
                 entry["uri"] = f"data:application/octet-stream;base64,{content}"
             elif _holds_data(document, index):
-                name = self._path.stem + (".keys.bin" if index == document.own_buffers else ".bin")
+                name = os.fsencode(self._path.stem).decode(errors="ignore") + (
+                    ".keys.bin" if index == document.own_buffers else ".bin"
+                )
                 entry["uri"] = quote(os.fsencode(self._put_beside(Path(name), document.buffer(index))))
         for image in array(self._root, "images"):
             self._carry(image)
@@ -109,7 +109,9 @@ class _Writer:
         joined = [index for index in range(len(buffers)) if _holds_data(document, index)]
         if not joined:
             return
-        others = [index for index in range(len(buffers)) if index not in joined]
+        in_use = {view["buffer"] for view in array(self._root, "bufferViews")}
+        in_use |= {packed["buffer"] for view in array(self._root, "bufferViews") if (packed := meshopt_of(view))}
+        others = sorted(in_use - set(joined))
         places, size = {index: (number, 0) for number, index in enumerate(others, 1)}, 0
         for index in joined:
             content = document.buffer(index)
@@ -129,7 +131,7 @@ class _Writer:
             uri = field(image, "uri", default="")
             try:
                 content = self._document.linked(uri, "an image") if uri else None
-            except UnreadableError:
+            except TransferError:
                 continue  # it stays a link
             kind = image.get("mimeType") or mimetypes.guess_type(uri)[0] or f"image/{Path(uri).suffix[1:].lower()}"
             if content:
@@ -142,7 +144,7 @@ class _Writer:
     def _carry(self, entry: Json) -> None:
         """Make a link work from the new place. Only what is in the input's folder is copied."""
         document, uri = self._document, field(entry, "uri")
-        linked = document.linked_path(uri) if uri else None
+        linked = linked_path(document.path, uri) if uri else None
         if linked is None or not os.path.isfile(linked):
             return
         own = Path(os.path.relpath(linked, document.path.parent))

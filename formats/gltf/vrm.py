@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..vrm_clips import OLD_PRESETS, OVERRIDES, Clip, plan_clips
 from .instances import Instance, target_names
 from .structure import Json, array, field
@@ -33,6 +35,17 @@ def humanoid_names(root: Json) -> dict[int, str]:
     table = field(root, *NEW, "humanoid", "humanBones", default={})
     bones += [(name, field(table, name, default={})) for name in table]
     return {node: name for name, bone in bones if name and (node := field(bone, "node")) is not None}
+
+
+def turns_eyes_by_bones(instances: Sequence[Instance]) -> bool:
+    """Whether a player looks around with the humanoid's eye bones, which it does also while it plays perfect sync."""
+    root = instances[0].document.json if instances else {}
+    kinds = field(root, *OLD, "firstPerson", "lookAtTypeName"), field(root, *NEW, "lookAt", "type")
+    eyes = {node for node, name in humanoid_names(root).items() if name in ("leftEye", "rightEye")}
+    if not eyes or ("Bone" not in kinds and "bone" not in kinds):
+        return False
+    movers = (np.unique(one.joints[one.weights > 0.5]).tolist() or [one.node] for one in instances)
+    return any(not eyes.isdisjoint(instances[0].nodes.lineage(node)) for nodes in movers for node in nodes)
 
 
 def preset_morphs(instance: Instance, preset: str) -> dict[int, float]:

@@ -216,7 +216,8 @@ def test_a_second_batch_redoes_only_what_changed(folder, head_file):
     [
         ("--keys jawOpen", "--output"),
         ("--output out.obj", "OBJ files hold no shape keys"),
-        ("--output out.vrm --target-file a.glb", "must end in one of"),
+        ("--output out.usd --target-file a.glb", "must end in one of"),
+        ("--output out.vrm --target-file a.fbx", "only from a VRM"),
         ("--output out.glb --target-file a.glb b.glb", "must be a folder for 2 targets"),
         ("--output out.glb --keys smile*", 'matches "smile*"'),
         ("--output out.glb --lid-gap 50", "lid_gap must be a number from 0 to 20"),
@@ -229,3 +230,23 @@ def test_a_second_batch_redoes_only_what_changed(folder, head_file):
 def test_wrong_options_are_refused_before_any_work(folder, capsys, options, message):
     assert run(options) == 2
     assert message in capsys.readouterr().err and not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("name", ["pair.blend", "pair.glb"])
+def test_each_character_of_a_file_is_rigged(folder, make_head, name):
+    add_objects(make_head(5), "Ann", marked=False)
+    for obj in add_objects(make_head(1), "Bo", marked=False).values():
+        obj.location.x = 0.5
+    save(folder / name)
+    assert run(f"--target-file {name} --keys jawOpen --output out/ --contact-sheet --report r.json") == 0
+    for mesh in ("Ann", "Bo", "Ann.teeth", "Bo.teeth"):
+        assert keys_in(folder / "out" / name, mesh) == ["jawOpen"]
+    (outcome,) = outcomes(folder / "r.json")
+    assert {outcome["target"], outcome["other_characters"][0]["target"]} == {"Ann", "Bo"}
+    assert len(list(folder.glob("out/*.png"))) == 2
+
+
+def test_gaze_by_bones_leaves_the_eyeballs(folder):
+    add_pair_with_parts()
+    assert run("--source Source --gaze bones --output out.blend") == 0
+    assert "eyeLookUpLeft" in keys_in(folder / "out.blend") and not key_blocks(bpy.data.objects["Target.eyes"])

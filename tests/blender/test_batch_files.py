@@ -9,8 +9,8 @@ import pytest
 from batch_helpers import clear, keys_in, outcomes, run, save
 from scene_helpers import add_pair, target_head
 
-from expression_transfer.cli import command, faces
-from expression_transfer.scene import exporting, files
+from expression_transfer.cli import running
+from expression_transfer.scene import characters, exporting, files
 from expression_transfer.solver.model import limits
 from tools.heads.objects import add_object, add_objects
 
@@ -42,8 +42,14 @@ def test_a_buffer_that_the_input_reads_is_not_replaced(folder, head_file, capsys
     head_file("head.gltf")
     (folder / "head.gltf").rename(folder / "first.gltf")
     before = contents(folder)
-    assert run(f"--target-file first.gltf {QUICK} --output head.gltf {force}") == 1
-    assert "head.bin is an input, read by" in capsys.readouterr().err and contents(folder) == before
+    assert run(f"--target-file first.gltf {QUICK} --output head.gltf {force}") == 0
+    assert before.items() <= contents(folder).items()
+    (folder / "head.gltf").rename(folder / "second.gltf")
+    before = contents(folder)
+    clear()
+    add_pair()
+    assert run(f"--source-file second.gltf --target Target --output head.gltf {force}") == 1
+    assert ".bin is an input, read by" in capsys.readouterr().err and contents(folder) == before
     assert run(f"--target-file first.gltf {QUICK} --output out.glb --report head.bin") == 2
 
 
@@ -87,7 +93,7 @@ def test_a_named_output_replaces_only_what_a_batch_made(folder, head_file, capsy
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
-@pytest.mark.parametrize("moment", ["transfer_open_scene", "finish"])
+@pytest.mark.parametrize("moment", ["transfer_to", "finish"])
 def test_a_redo_that_is_killed_still_knows_later_edits(folder, head_file, monkeypatch, moment, is_edited):
     def killed(*_):
         raise KeyboardInterrupt
@@ -96,7 +102,7 @@ def test_a_redo_that_is_killed_still_knows_later_edits(folder, head_file, monkey
     line, output = "--target-file head.blend --output out/ --keys", folder / "out/head.blend"
     assert run(f"{line} jawOpen") == 0
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(command.Receipt if moment == "finish" else command, moment, killed)
+        patch.setattr(running.Receipt if moment == "finish" else running, moment, killed)
         run(f"{line} jawLeft")
     if is_edited:
         shutil.copy(folder / "head.blend", output)
@@ -184,5 +190,5 @@ def test_the_note_names_the_mesh_that_the_marks_were_found_on(folder, make_head)
 def test_too_many_keys_are_refused_before_the_search_for_a_head(monkeypatch, capsys):
     add_objects(target_head(), "Target", marked=False)
     monkeypatch.setattr(limits, "MAX_KEY_VERTICES", 10 * len(target_head().vertices))
-    monkeypatch.setattr(faces, "with_all_marks", lambda *_: pytest.fail("searched"))
+    monkeypatch.setattr(characters, "find_cast", lambda *_: pytest.fail("searched"))
     assert run("--output out.blend") == 1 and "the limit at that size" in capsys.readouterr().err

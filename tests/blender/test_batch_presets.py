@@ -7,11 +7,12 @@ import pytest
 
 from expression_transfer.api import Settings, TransferError
 from expression_transfer.cli.arguments import make_parser
+from expression_transfer.cli.in_blender import Blender
 from expression_transfer.cli.presets import chosen_settings, find_preset, read_preset
 
 
 def settings(*arguments):
-    return chosen_settings(make_parser().parse_args(arguments))
+    return chosen_settings(make_parser().parse_args(arguments), Blender().saved_presets())
 
 
 def test_every_setting_is_an_option():
@@ -30,7 +31,7 @@ def test_a_preset_saved_from_the_panel_is_found_by_name_and_options_override_it(
     try:
         assert settings("--preset", "Wide Gap", "--smoothing") == Settings(lid_gap=2.5, eyelids="RIGHT")
     finally:
-        find_preset("Wide Gap").unlink()
+        find_preset("Wide Gap", Blender().saved_presets()).unlink()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """A file is read as a viewer shows it, and a bad one is refused with its cause."""
 
 import json
-import os
 import random
 import struct
 import tracemalloc
@@ -9,7 +8,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from gltf_files import File, Opened, as_glb, packed_copy, sampler_file, tube, y_up
+from gltf_files import FUZZ_ROUNDS, File, Opened, as_glb, packed_copy, sampler_file, tube, y_up
 from scipy.spatial import KDTree
 
 from expression_transfer.formats.gltf.animations import read_clips
@@ -18,9 +17,6 @@ from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import save_document
 from expression_transfer.formats.gltf.vrm import bind_clips
 from expression_transfer.solver import Motion, TransferError
-
-# For a long run: FUZZ_ROUNDS=50000 python tools/dev.py test tests/formats -k fuzz
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 
 
 def test_a_skin_places_the_vertices_and_the_nodes_own_transform_does_not(tmp_path):
@@ -138,7 +134,7 @@ def test_a_bad_file_is_refused_with_its_cause_before_memory_is_taken(tmp_path, c
 
 
 DAMAGE = {
-    "it is empty": lambda content: b"",
+    "a.glb is empty": lambda content: b"",
     "Git LFS pointer": lambda content: b"version https://git-lfs.github.com/spec/v1\n",
     "cut short within its header": lambda content: content[:8],
     "it is cut short: it has 5,000 of": lambda content: content[:5000],
@@ -205,7 +201,7 @@ def test_fuzzed_files_are_patched_or_refused_and_nothing_is_half_written(tmp_pat
         file.make_vrm(1, preset={"blink": {"morphTargetBinds": [{"node": 18, "index": 0, "weight": 1}]}, "happy": {}})
     path = file.save(tmp_path / "seed.glb")
     opened, refused = Opened(path if kind.startswith("vrm") else packed_copy(path, kind)), 0
-    for seed in range(ROUNDS):
+    for seed in range(FUZZ_ROUNDS):
         path.write_bytes(mutated(opened, random.Random(seed)))
         output = tmp_path / "out" / ("a.gltf" if seed % 4 == 0 else "a.glb")
         try:
@@ -220,4 +216,4 @@ def test_fuzzed_files_are_patched_or_refused_and_nothing_is_half_written(tmp_pat
             Model(output)
         for written in tmp_path.glob("out/*"):
             written.unlink()
-    assert 0.1 * ROUNDS < refused < 0.9 * ROUNDS
+    assert 0.1 * FUZZ_ROUNDS < refused < 0.9 * FUZZ_ROUNDS

@@ -21,6 +21,7 @@ from expression_transfer.formats.gltf.animations import add_weights_clip, read_c
 from expression_transfer.formats.gltf.model import Model
 from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import missing_textures, save_document
+from expression_transfer.pipeline.clips import WeightsClip
 from expression_transfer.solver import Motion, TransferError
 
 
@@ -141,16 +142,20 @@ def test_an_animation_pointer_at_all_weights_is_widened_too(tmp_path):
 def test_a_clip_is_added_for_every_mesh_that_has_its_keys(tmp_path):
     original = sampler_file().save(tmp_path / "a.glb")
     model = Model(patched(original, tmp_path / "b.glb"))
-    assert add_weights_clip(model.instances, "take", np.array([0, 0.5]), {"new": [0, 1], "wide": [1, 0.5], "x": [1, 1]})
+    assert add_weights_clip(
+        model.instances, WeightsClip("take", np.array([0, 0.5]), {"new": [0, 1], "wide": [1, 0.5], "x": [1, 1]})
+    )
     save_document(model.document, tmp_path / "c.glb")
     assert len(Opened(tmp_path / "c.glb").json["animations"][-1]["channels"]) == 2
-    clips = dict(read_clips(Model(tmp_path / "c.glb").instances))
-    assert {key: values.tolist() for key, (_, values) in clips["take"].items()} == {
+    clips = {clip.name: clip for clip in read_clips(Model(tmp_path / "c.glb").instances)}
+    assert {key: values.tolist() for key, values in clips["take"].values.items()} == {
         "own": [0, 0],
         "wide": [1, 0.5],
         "new": [0, 1],
     }
-    assert np.interp(0.5, *clips["spline"]["own"]) * 255 == pytest.approx((40 + 160) / 2 + (80 - 120) / 8)
+    assert np.interp(0.5, clips["spline"].times, clips["spline"].values["own"]) * 255 == pytest.approx(
+        (40 + 160) / 2 + (80 - 120) / 8
+    )
     assert new_findings((original, tmp_path / "c.glb")) == [{}]
 
 

@@ -1,5 +1,6 @@
-"""What users install: the zips, and the solver through pip."""
+"""What users install: the zips, and the command and the solver through pip."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from gltf_files import assert_only_morphs_added, character_file
 
 from tools import blender, build, wheels
 from tools.workspace import EXTENSION_MODULE, ROOT, SetupError
@@ -65,7 +67,9 @@ def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
     assert manifest["id"] == "expression_transfer" and manifest["platforms"] == [platform] and manifest["copyright"]
     bundled = [name for name in names if name.endswith(".whl")]
-    assert sorted(name.split("-")[2] for name in bundled) == ["cp311", "cp313"]
+    for package in ("scipy", "pillow", "dracopy", "meshopt"):
+        pythons = sorted(name.split("-")[2] for name in bundled if package in name)
+        assert pythons in (["cp311", "cp313"], ["cp311", "cp312"]), "the stable ABI of 3.12 serves 3.13 too"
     assert all(word in name for name in bundled for word in wheels.PLATFORM_WORDS[platform])
     presets = {"presets/built_in_face.npz", "presets/sample_head.npz", "presets/CREDITS.md"}
     assert {"LICENSE", "batch.py", "api.py", *presets} <= set(names)
@@ -89,11 +93,26 @@ def test_the_zip_transfers_the_built_in_face_in_a_clean_profile(zips, tmp_path, 
     shutil.rmtree(tmp_path / "profile")
 
 
-def test_pip_installs_a_solver_that_works_without_blender(tmp_path, built_in):
-    site = tmp_path / "site"
-    run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, ROOT], tmp_path)
-    sources = {path.relative_to(ROOT) for path in ROOT.glob("solver/**/*.py")}
-    assert {path.relative_to(site / "expression_transfer") for path in site.rglob("*.py")} == sources
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The package as pip installs it from what Git holds."""
+    folder = tmp_path_factory.mktemp("pip")
+    shutil.copytree(ROOT, folder / "clone", ignore=shutil.ignore_patterns(".*", "*.npz", "wheels", "dist", "out"))
+    run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder / "site", folder / "clone"], folder)
+    return folder / "site"
+
+
+def test_pip_installs_the_command_with_the_built_in_face(site, tmp_path, make_head):
+    file = character_file(make_head(3, mesh="decimated"))
+    file.make_vrm(1)
+    original = file.save(tmp_path / "a.vrm")
+    command = [sys.executable, site / "bin" / "expression-transfer", "--target-file", "a.vrm", "--output", "b.vrm"]
+    assert "Transferred 52 keys" in run(command, tmp_path, {**os.environ, "PYTHONPATH": str(site)})
+    assert_only_morphs_added(original, tmp_path / "b.vrm")
+    assert not [path for path in site.rglob("*.py") if "\nimport bpy" in path.read_text("utf-8")]
+
+
+def test_pip_installs_a_solver_that_works_without_blender(site, tmp_path, built_in):
     save_head(built_in, tmp_path)
     np.savez(tmp_path / "source_keys.npz", jawOpen=built_in.keys["jawOpen"])
     script = f"import sys; sys.path.insert(0, {str(site)!r})" + TRANSFER_IN_PYTHON

@@ -1,4 +1,4 @@
-"""Which keys are transferred, and which platforms' keys are added."""
+"""Which keys are transferred."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from typing import Any
 
 import bpy
 
-from ...pipeline.platforms import platform_sets
 from ...state.properties import State, state_of
 from ...state.session import redraw, session
 from .widgets import RowList, SidebarPanel, button
@@ -61,11 +60,6 @@ class EXPRESSION_TRANSFER_PT_keys(SidebarPanel):
         button(row, "tick_keys", "", "CHECKBOX_HLT", use=True)
         button(row, "tick_keys", "", "CHECKBOX_DEHLT", use=False)
         layout.template_list("EXPRESSION_TRANSFER_UL_keys", "", target, "key_rows", target, "key_index", rows=6)
-        column = layout.column(align=True)
-        column.label(text="Also add the keys for:")
-        row = column.grid_flow(row_major=True, columns=3, align=True)
-        for name in platform_sets():
-            row.prop(state.platforms, name, toggle=True)
 
 
 CLASSES = (EXPRESSION_TRANSFER_UL_keys, EXPRESSION_TRANSFER_PT_keys)

@@ -1,9 +1,10 @@
-"""The top panel: both faces, the next step, the button, and what the last transfer had to say."""
+"""The top panel: both faces, the platforms, the next step, the button, and what the last transfer had to say."""
 
 from __future__ import annotations
 
 import bpy
 
+from ...pipeline.platforms import platform_sets
 from ...state.guidance import likely_head, next_step, obstacle
 from ...state.properties import is_in_scene, state_of
 from ...state.session import session
@@ -27,6 +28,11 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
             row = faces.split(factor=0.26)
             row.label(text=name.title())
             row.prop(state, name, text="", placeholder=placeholder)
+        row = faces.split(factor=0.26)
+        row.label(text="Also for")
+        platforms = row.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
+        for name in platform_sets():
+            platforms.prop(state.platforms, name, toggle=True)
 
         row = layout.row(align=True)
         row.scale_y = 1.6

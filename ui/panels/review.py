@@ -111,9 +111,11 @@ class EXPRESSION_TRANSFER_PT_export(ResultPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.layout.column(align=True)
+        button(column, "save_back", "Into a Copy of Its File", "FILE_TICK")
         row = column.row(align=True)
         button(row, "export", "glTF", "EXPORT", format="GLTF")
         button(row, "export", "FBX", "EXPORT", format="FBX")
+        button(row, "export", "VRChat", "EXPORT", format="VRCHAT")
         button(column, "save_sheet", icon="IMAGE_DATA")
         button(column, "remove_marks", icon="TRASH", face="TARGET")
 

@@ -1,0 +1,35 @@
+"""Which keys the command line asks for."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from ..pipeline.platforms import mix_recipes
+from ..pipeline.report import listed
+from ..solver.model.errors import TransferError
+
+
+def _matching(pattern: str, names: Sequence[str]) -> list[str]:
+    found = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
+    if not found:
+        raise TransferError(f'No key of the source matches "{pattern}". Its keys are {listed(names, 12)}')
+    return found
+
+
+def key_options(options: Namespace, source_keys: Sequence[str]) -> tuple[list[str] | None, dict[str, float]]:
+    """The keys to transfer, or None for all, and their strengths."""
+    recipes, unmixed = mix_recipes(options.platform or (), source_keys)
+    names = [*source_keys, *recipes, *unmixed]
+    strengths = {name: factor for pattern, factor in options.strength or () for name in _matching(pattern, names)}
+    if not options.keys and not options.skip_keys:
+        return None, strengths
+    wanted, skipped = (
+        {name for pattern in patterns for name in _matching(pattern, names)}
+        for patterns in (options.keys or ["*"], options.skip_keys or ())
+    )
+    # Whoever asks for a platform wants its keys, also beside a short list of the source's.
+    if wanted.isdisjoint([*recipes, *unmixed]):
+        wanted.update(recipes, unmixed)
+    return [name for name in names if name in wanted - skipped], strengths

@@ -1,0 +1,106 @@
+"""Does one task from its receipt to its output. Nothing that goes wrong in it stops the next."""
+
+from __future__ import annotations
+
+import time
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..formats.kinds import check_readable
+from ..formats.references import gltf_files, side_files
+from ..pipeline.report import listed
+from ..solver.model.errors import TransferError
+from .batch import Batch
+from .host import Host
+from .inputs import identity
+from .outputs import OutputGuard
+from .plan import Task
+from .receipts import Receipt, digest
+from .showing import Outcome
+from .target import save_marks_only, transfer_to
+
+
+def _receipt(task: Task, host: Host) -> Receipt | None:
+    """None where nothing is written, or the input itself is."""
+    file = task.file or host.scene_file
+    if task.output is None or (file and identity(file) == identity(task.output)):
+        return None
+    return Receipt(file, task.output)
+
+
+def in_working_order(tasks: Sequence[Task], host: Host) -> list[Task]:
+    """A target that was cut short comes last, in case it was what brought the process down."""
+    return sorted(tasks, key=lambda task: bool((receipt := _receipt(task, host)) and receipt.was_interrupted))
+
+
+def entry_for(task: Task, host: Host, outcome: Outcome, seconds: float) -> Outcome:
+    file = task.file or host.scene_file
+    paths = {"input": file and str(file), "output": task.output and str(task.output)}
+    return paths | outcome | {"seconds": round(seconds, 2)}
+
+
+def attempt(batch: Batch, task: Task, host: Host) -> Outcome:
+    """The task's entry for the report, also if it fails."""
+    start = time.perf_counter()
+    try:
+        outcome = do(batch, task, host)
+    except Exception as error:
+        is_expected = isinstance(error, TransferError | OSError)
+        if not is_expected:
+            traceback.print_exc()
+        outcome = {"status": "failed", "error": str(error) if is_expected else repr(error)}
+    return entry_for(task, host, outcome, time.perf_counter() - start)
+
+
+def do(batch: Batch, task: Task, host: Host) -> Outcome:
+    if task.file:
+        check_readable(task.file)
+    host.check_can_do(task.file, task.output)
+    receipt, force = _receipt(task, host), batch.options.force
+    if receipt is None:
+        return _work(batch, task, host, None)[0]
+    recipe = digest([task.file, *gltf_files(task.file, "buffers")], batch.recipe) if task.file else ""
+    with receipt.held():
+        # The open scene need not be as its file is, so it is never taken for done.
+        earlier = receipt.finished_outcome(recipe) if task.file and not force else None
+        if earlier and receipt.output_was_edited:
+            return earlier | {"status": "skipped", "notes": ["The output was changed since, and is left as it is"]}
+        if earlier and _is_complete(earlier, batch, task):
+            return earlier | {"status": "skipped"}
+        receipt.start(force)
+        try:
+            outcome, reads = _work(batch, task, host, receipt)
+        except Exception:
+            receipt.give_up()
+            raise
+        receipt.finish(recipe, reads, outcome)
+    return outcome
+
+
+def _is_complete(earlier: Outcome, batch: Batch, task: Task) -> bool:
+    """Whether an earlier run's buffers are still there, and it also made the extras that this one asks for."""
+    lacks_buffer = task.output and not all(path.is_file() for path in gltf_files(task.output, "buffers"))
+    lacks_sheet = batch.options.contact_sheet and not (
+        earlier.get("contact_sheet") and task.sheet and task.sheet.is_file()
+    )
+    lacks_quality = batch.measures and "quality" not in earlier
+    return not (lacks_buffer or lacks_sheet or lacks_quality or batch.options.save_marks)
+
+
+def _work(batch: Batch, task: Task, host: Host, receipt: Receipt | None) -> tuple[Outcome, list[Path]]:
+    """The task's outcome, and the further files that its input reads."""
+    opened = host.open_target(task.file or batch.scene_copy, task.output, batch.options.join_parts)
+    if task.output is None:
+        return {"status": "done"} | save_marks_only(batch, opened), []
+    file, missing, reads = task.file or host.scene_file, opened.missing_textures(), opened.reads()
+    if task.file and task.file.suffix.lower() == ".obj":
+        reads += side_files(task.file)
+    batch.inputs.add(file, reads)
+    if batch.options.contact_sheet and task.sheet:
+        batch.inputs.check_writable(task.sheet)
+    guard = OutputGuard(task.output, batch.inputs, receipt, None if receipt else file, batch.options.force)
+    outcome = {"status": "done"} | transfer_to(batch, task, opened, host, guard)
+    if missing:
+        outcome["warnings"] = [*outcome["warnings"], f"Textures are missing: {listed(missing)}"]
+    return outcome, reads

@@ -1,0 +1,58 @@
+"""What the command prints."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..pipeline.report import listed
+from ..solver.model.result import Progress
+
+T = TypeVar("T")
+# A target's entry in the report.
+Outcome = dict[str, Any]
+
+# On only where one process has a terminal to itself. A log gets one line for each target instead.
+shows_bar = ContextVar("shows_bar", default=False)
+_BAR, _LINE = 20, 72
+
+
+def with_progress(steps: Generator[Progress, None, T]) -> T:
+    """Take all the steps, and give their result."""
+    try:
+        while True:
+            progress = next(steps)
+            _draw(f"  [{'#' * round(_BAR * progress.fraction):{_BAR}}] {progress.stage}")
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+    finally:
+        _draw("")
+
+
+def _draw(line: str) -> None:
+    if shows_bar.get():
+        print(f"{line:{_LINE}.{_LINE}}\r", end="", file=sys.stderr, flush=True)
+
+
+def show_heading(number: int, count: int, file: Path | None) -> None:
+    print(f"[{number}/{count}] {file or 'the open scene'}", flush=True)
+
+
+def show_outcome(outcome: Outcome) -> None:
+    if outcome["status"] == "failed":
+        print(f"  failed: {outcome['error']}", file=sys.stderr, flush=True)
+        return
+    is_new = outcome["status"] == "done"
+    lines = [f"{outcome['summary']} in {outcome['seconds']:.1f} s" if is_new else "done by an earlier run"]
+    if is_new and outcome["output"]:
+        lines.append(f"wrote {outcome['output']}")
+    lines += [f"note: {note}" for note in outcome["notes"]]
+    lines += [f"warning: {warning}" for warning in outcome["warnings"]]
+    lines += [f"not transferred: {name}: {why}" for name, why in outcome.get("skipped", {}).items()]
+    if outcome.get("needs_a_look"):
+        lines.append(f"needs a look: {listed(outcome['needs_a_look'])}")
+    print("\n".join(f"  {line}" for line in lines), flush=True)

@@ -1,0 +1,91 @@
+"""Spreads a batch over processes. Blender cannot fork, so each is the command itself, started anew.
+
+They meet in a private folder, which holds the batch. A worker takes the next task by making the file `N.taken`, and
+leaves its outcome in `N.json`. So quick and slow files even out, and a file that crashes a worker fails alone.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..formats.atomic import write_json
+from .arguments import WORKER_FLAG
+from .batch import Batch
+from .host import Host
+from .plan import Task
+from .running import attempt, entry_for
+from .showing import Outcome
+
+_BATCH = "batch.pickle"
+_POLL_SECONDS = 0.02
+
+
+def work(folder: Path, name: str, host: Host) -> None:
+    """Be one worker."""
+    batch, tasks = pickle.loads((folder / _BATCH).read_bytes())
+    parent = os.getppid()
+    for number, task in enumerate(tasks):
+        if os.getppid() != parent:  # the batch was killed
+            return
+        try:
+            with (folder / f"{number}.taken").open("x") as file:
+                file.write(name)
+        except FileExistsError:
+            continue
+        write_json(folder / f"{number}.json", attempt(batch, task, host))
+
+
+def _stop(workers: dict[str, subprocess.Popen[bytes]]) -> None:
+    for process in workers.values():
+        process.kill()
+        process.wait()
+
+
+def spread(
+    batch: Batch, tasks: Sequence[Task], host: Host, command: list[str], folder: Path
+) -> Iterator[tuple[Task, Outcome]]:
+    """Each task with its outcome, as they finish."""
+    (folder / _BATCH).write_bytes(pickle.dumps((batch, tasks)))
+    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+    waiting, started = dict(enumerate(tasks)), 0
+    workers: dict[str, subprocess.Popen[bytes]] = {}
+    with ExitStack() as cleanup:
+        cleanup.callback(_stop, workers)
+        while waiting:
+            ended = {name: workers.pop(name).returncode for name in list(workers) if workers[name].poll() is not None}
+            files = set(os.listdir(folder))
+            untaken = [number for number in waiting if f"{number}.taken" not in files]
+            for number, outcome in _finished(folder, files, list(waiting), ended):
+                task = waiting.pop(number)
+                yield task, outcome if "input" in outcome else entry_for(task, host, outcome, 0)
+            # Each task may crash one worker. Past that, they cannot even start.
+            if started < batch.options.jobs + len(tasks):
+                for _ in range(min(batch.options.jobs, len(untaken)) - len(workers)):
+                    started += 1
+                    arguments = [*command, WORKER_FLAG, str(folder), str(started)]
+                    workers[str(started)] = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=environment)
+            if waiting and not workers:
+                yield from ((task, entry_for(task, host, _crash("could not start"), 0)) for task in waiting.values())
+                return
+            time.sleep(_POLL_SECONDS)
+
+
+def _crash(what: str) -> Outcome:
+    return {"status": "failed", "error": f"The process that was to do it {what}"}
+
+
+def _finished(
+    folder: Path, files: set[str], numbers: list[int], ended: dict[str, int]
+) -> Iterator[tuple[int, Outcome]]:
+    for number in numbers:
+        if f"{number}.json" in files:
+            yield number, json.loads((folder / f"{number}.json").read_bytes())
+        elif ended and f"{number}.taken" in files and (name := (folder / f"{number}.taken").read_text()) in ended:
+            yield number, _crash(f"crashed or ran out of memory, with the status {ended[name]}")

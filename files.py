@@ -1,0 +1,54 @@
+"""For scripts without Blender: from file to file. See docs/python.md."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from .cli.arguments import parse_or_raise
+from .cli.batch import prepare
+from .cli.host import Host
+from .cli.plan import plan_tasks
+from .cli.presets import SETTING_NAMES
+from .cli.running import do, entry_for
+from .solver.model.errors import TransferError
+
+__all__ = ["TransferError", "transfer_file"]
+
+
+def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+    """Write a copy of a .glb, .gltf or .vrm with expressions added, and return its entry of the batch's report.
+
+    The options are the command's, such as `platform=["vrchat"]`, `strength={"jawOpen": 0.8}` or `force=True`.
+    Raises `TransferError`, and has then written no output.
+    """
+    if unfit := {"report", "jobs", "target_file"} & options.keys():
+        raise TransferError(f"{min(unfit)} is an option of batches, and this call does one file")
+    given = {"target_file": target, "output": output, **options}
+    parsed = parse_or_raise([word for name, value in given.items() for word in _words(name, value)])
+    host, start = Host(), time.perf_counter()
+    try:
+        with tempfile.TemporaryDirectory(prefix="expression_transfer_") as scratch:
+            tasks, inputs = plan_tasks(parsed, host)
+            if len(tasks) > 1:
+                raise TransferError(f"{os.fspath(target)} is {len(tasks)} files, and this call does one")
+            outcome = do(prepare(parsed, inputs, host, Path(scratch)), tasks[0], host)
+    except OSError as error:
+        raise TransferError(str(error)) from error
+    return entry_for(tasks[0], host, outcome, time.perf_counter() - start)
+
+
+def _words(name: str, value: Any) -> Iterator[str]:
+    flag = "--" + name.replace("_", "-")
+    if isinstance(value, Mapping):
+        value = [f"{key}={factor}" for key, factor in value.items()]
+    if value is False and name in SETTING_NAMES:
+        yield f"--no-{flag[2:]}"
+    elif value is True or value in ([], ()):
+        yield flag
+    elif value is not None and value is not False:
+        yield from (f"{flag}={one}" for one in (value if isinstance(value, list | tuple | set) else [value]))

@@ -1,0 +1,54 @@
+"""A copy of a file without meshopt or Draco, for Blender's importer, which in many builds reads neither."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from .accessors import check_extents
+from .additions import Additions
+from .document import Document, meshopt_of
+from .primitives import Primitive
+from .saving import save_document
+from .structure import COMPONENT_TYPES, DRACO, MESHOPT, Json, array, field
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """The file itself if nothing in it is packed. A bad one is refused here, with its cause."""
+    document = Document(path)
+    check_extents(document)
+    root, additions = document.json, Additions(document)
+    for index, view in list(enumerate(array(root, "bufferViews"))):
+        if meshopt_of(view):
+            view |= additions.append(bytes(document.view(index)))
+            del view["extensions"]
+    for entry in (entry for mesh in array(root, "meshes") for entry in mesh["primitives"]):
+        if field(entry, "extensions", DRACO) and field(entry["attributes"], "POSITION") is not None:
+            _unpack_draco(document, additions, entry)
+    if not document.added:
+        yield path
+        return
+    for name in ("extensionsUsed", "extensionsRequired"):
+        if isinstance(root.get(name), list):
+            root[name] = [extension for extension in root[name] if extension not in (DRACO, *MESHOPT)]
+    with tempfile.TemporaryDirectory(prefix="expression_transfer_") as folder:
+        save_document(document, copy := Path(folder, "unpacked.glb"))
+        yield copy
+
+
+def _unpack_draco(document: Document, additions: Additions, entry: Json) -> None:
+    primitive, accessors = Primitive(document, entry), document.json["accessors"]
+    arrays = {
+        entry["attributes"][name]: primitive.all_rows(name) for name in entry["attributes"] if primitive.has(name)
+    }
+    if (indices := field(entry, "indices")) is not None:
+        arrays[indices] = primitive.used[primitive.triangles].reshape(-1, 1)
+    for index, rows in arrays.items():
+        content = np.asarray(rows, COMPONENT_TYPES[accessors[index]["componentType"]]).tobytes()
+        accessors[index] |= {"bufferView": additions.view(content), "byteOffset": 0, "count": len(rows)}
+    del entry["extensions"][DRACO]

@@ -1,0 +1,183 @@
+"""The finished character on its way out: back into its own file, or exported."""
+
+# Blender declares properties as annotations that are calls.
+# mypy: disable-error-code="valid-type"
+
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+
+from ..formats.kinds import GLTF
+from ..pipeline.platforms import platform_sets
+from ..scene.editing.context import current
+from ..solver.model.errors import TransferError
+from ..state.guidance import needs_keys
+from ..state.properties import State, is_in_scene
+from ..state.session import session
+from .base import Action, Status
+from .files import chosen_path, face_objects
+
+_IMPORTERS = ("import_scene.vrm", "import_scene.gltf", "import_scene.fbx", "wm.fbx_import")
+
+
+def _last_import() -> str:
+    """The file that an importer was last used on, which is the likeliest original."""
+    used: list[Any] = [current().window_manager.operator_properties_last(name) for name in _IMPORTERS]
+    return next((last.filepath for last in used if last and Path(last.filepath).is_file()), "")
+
+
+def _free_name(original: Path) -> Path:
+    names = (original.with_stem(f"{original.stem}_rigged{f'_{number}' * (number > 1)}") for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+class EXPRESSION_TRANSFER_OT_save_back(Action):
+    """Pick the glTF, VRM or FBX that the character came from. A copy of it gets the keys, with all else as it was"""
+
+    bl_idname = "expression_transfer.save_back"
+    bl_label = "Add Keys to a Copy"
+    bl_options = {"INTERNAL"}
+
+    filepath: StringProperty(name="Original", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    output: StringProperty(
+        name="Copy",
+        description="A name or a path that is not taken. If empty, the copy is NAME_rigged beside the original",
+        options={"SKIP_SAVE"},
+    )
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in (*GLTF, ".fbx")), options={"HIDDEN"})
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        return needs_keys(state)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if self.filepath:
+            return self.execute(context)
+        self.filepath = _last_import()
+        current().window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout: Any = self.layout  # optional in the stubs
+        column = layout.column()
+        column.label(text="Pick the file that you imported.")
+        column.label(text="It is only read. The keys go into:")
+        original = Path(self.filepath)
+        column.prop(self, "output", text="", placeholder=_free_name(original).name if original.suffix else "")
+
+    def _copy(self, original: Path) -> Path:
+        if not self.output:
+            return _free_name(original)
+        copy = original.parent / bpy.path.abspath(self.output)
+        copy = copy if copy.suffix.lower() in (*GLTF, ".fbx") else copy.with_name(copy.name + original.suffix)
+        if copy.exists():
+            raise TransferError(f"{copy} is there already. Give the copy another name, or none")
+        return copy
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..pipeline.report import counted
+        from ..scene.editing.modes import object_mode
+        from ..scene.saving_back import save_keys_back
+
+        original = chosen_path(self)
+        if not original.is_file():
+            raise TransferError("Pick the file that the character was imported from")
+        copy = self._copy(original)
+        with object_mode():
+            keys = save_keys_back(face_objects(state, state.target), original, copy)
+        self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")
+
+
+class EXPRESSION_TRANSFER_OT_export(Action):
+    """End the pose, and export the whole character without the source, with its shape keys and animation"""
+
+    bl_idname = "expression_transfer.export"
+    bl_label = "Export"
+
+    format: EnumProperty(
+        name="Format", items=[("GLTF", "glTF", ""), ("FBX", "FBX", ""), ("VRCHAT", "VRChat", "")], options={"HIDDEN"}
+    )
+    filepath: StringProperty(
+        name="File", description="Export to this file at once", subtype="FILE_PATH", options={"SKIP_SAVE"}
+    )
+    filter_glob: StringProperty(options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        return needs_keys(state)
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        for_vrchat = (
+            "Add VRChat's visemes and eyelid keys if they are missing, and export an FBX with the face as one mesh"
+        )
+        return for_vrchat if getattr(properties, "format", "") == "VRCHAT" else ""
+
+    def _suffixes(self) -> tuple[str, ...]:
+        return (".glb", ".gltf") if self.format == "GLTF" else (".fbx",)
+
+    def check(self, context: bpy.types.Context) -> bool:
+        """Give the file's name its suffix, so that the dialog warns of the very file that would be replaced."""
+        if not Path(self.filepath).name or self.filepath.lower().endswith(self._suffixes()):
+            return False
+        self.filepath += self._suffixes()[0]
+        return True
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if self.filepath:
+            return self.execute(context)
+        self.filter_glob = ";".join(f"*{suffix}" for suffix in self._suffixes())
+        self.filepath = str(Path(bpy.data.filepath or "untitled").with_suffix(self._suffixes()[0]))
+        current().window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.editing.modes import object_mode
+        from ..scene.exporting import export_objects
+        from ..state import posing
+
+        if not self.filepath:
+            raise TransferError("Name the file to export to")
+        self.check(context)
+        if self.format == "VRCHAT":
+            _add_vrchat_keys(state)
+        face = face_objects(state, state.target)
+        rigs = [rig for obj in face if (rig := obj.find_armature())]
+        skinned = [obj for obj in context.visible_objects if obj.find_armature() in rigs]
+        roots = [_root(obj) for obj in (*face, *rigs, *skinned)]
+        source = face_objects(state, state.source) if is_in_scene(state.source) else []
+        family = [obj for root in roots for obj in (root, *root.children_recursive) if obj.visible_get()]
+        objects = dict.fromkeys([*face, *rigs, *(obj for obj in family if obj not in source)])
+        posing.restore(state)
+        with object_mode():
+            notes = export_objects(chosen_path(self), objects, joined=face if self.format == "VRCHAT" else ())
+        session.tell("\n".join(notes))
+        self.report({"INFO"}, f"Exported {chosen_path(self)}")
+
+
+def _add_vrchat_keys(state: State) -> None:
+    from ..pipeline.report import listed
+    from ..scene.meshes import key_blocks
+    from ..scene.transfer import run_transfer
+    from ..state import records
+
+    if missing := [name for name in platform_sets()["vrchat"].keys if name not in key_blocks(state.target)]:
+        state.platforms.vrchat = True
+        records.list_keys(state)
+        job = records.panel_job(state, missing, [])
+        records.store_report(state, job, report := run_transfer(job))
+        if report.skipped:
+            raise TransferError(
+                f"VRChat needs {listed(list(report.skipped))}, but {next(iter(report.skipped.values()))}"
+            )
+
+
+def _root(obj: bpy.types.Object) -> bpy.types.Object:
+    return _root(obj.parent) if obj.parent else obj
+
+
+CLASSES = (EXPRESSION_TRANSFER_OT_save_back, EXPRESSION_TRANSFER_OT_export)
