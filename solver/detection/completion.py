@@ -15,10 +15,11 @@ from ..model.face import Face
 from ..model.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from ..model.validation import checked
 from .pieces import Pieces, split_pieces
-from .search import Finding, Hint, search
+from .search import Finding, Hint, Search
 
-_CERTAIN = 0.25  # the doubt below which no other piece is looked at
-_SURE = 1.2  # the doubt above which the artist is warned
+_MOST_CLICKS = 2  # places in a mark that only point at a feature
+_CERTAIN = 0.5  # the doubt below which no other piece is looked at
+_SURE = 1.4  # the doubt above which the artist is warned
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,23 +31,24 @@ class Detection:
 
 
 def missing_marks(face: Face) -> list[str]:
-    """The lid and lip marks that the face has not got. Enough lip pairs stand in for the lips."""
-    present = {name for name, vertices in face.marks.items() if len(vertices)}
-    if sum(name.startswith(LIP_PAIR_PREFIX) for name in present) >= ENOUGH_LIP_PAIRS:
+    """The lid and lip marks that the face has not got, or only has a click or two in. Lip pairs can stand in."""
+    present = {name for name, mark in face.marks.items() if len(np.unique(face.vertices[mark], axis=0)) > _MOST_CLICKS}
+    if sum(name.startswith(LIP_PAIR_PREFIX) and len(mark) > 0 for name, mark in face.marks.items()) >= ENOUGH_LIP_PAIRS:
         present.update(LIPS)
     return [name for name in (*lids("L"), *lids("R"), *LIPS) if name not in present]
 
 
 def complete_marks(face: Face) -> Detection:
     """Find the marks that `face` lacks. Raises `MarkError` if it cannot be transferred without them."""
+    face = checked(face, "head")
     missing = missing_marks(face)
     if not missing:
         return Detection()
-    face = checked(face, "head")
 
     def hint(names: tuple[str, str], *more: str) -> Hint:
         marked = [np.asarray(face.marks.get(name, ()), int) for name in (*names, *more)]
-        return Hint(np.concatenate(marked), not set(names) & set(missing), np.concatenate(marked[:2]))
+        halves = [mark for name, mark in zip(names, marked, strict=False) if name not in missing]
+        return Hint(np.concatenate(marked), len(halves) == 2, np.concatenate([np.zeros(0, int), *halves]))
 
     sides = sorted(SIDES, key=lambda side: not len(hint(lids(side)).vertices))
     eyes = [hint(lids(side)) for side in sides]
@@ -56,18 +58,21 @@ def complete_marks(face: Face) -> Detection:
     if usable and _is_central(face, eyes[0].vertices, mouth.vertices):
         return Detection()
 
-    finding = _best_finding(face, eyes, mouth)
+    def marks_of(finding: Finding) -> dict[str, Ints]:
+        order = sides if len(eyes[0].vertices) or finding.first_is_left else sides[::-1]
+        marks: dict[str, Ints] = {}
+        for names, chains in zip([LIPS, *map(lids, order)], [finding.mouth, *finding.eyes], strict=False):
+            marks.update(zip((name for name in names if name in missing), chains, strict=False))
+        return marks
+
+    finding, searches = _best_finding(face, eyes, mouth)
     if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > _SURE):
         return Detection()
     if finding is None:
-        raise _refusal([name for name in missing if needs_both_eyes or name not in lids(sides[1])])
-
-    if not len(eyes[0].vertices) and not finding.first_is_left:
-        sides.reverse()
-    marks: dict[str, Ints] = {}
-    for names, chains in zip([LIPS, *map(lids, sides)], [finding.mouth, *finding.eyes], strict=False):
-        marks.update(zip((name for name in names if name in missing), chains, strict=False))
-    return Detection(marks, _warnings(finding, len(eyes[0].vertices) > 0))
+        partial = next(filter(None, (search.lone_feature() for search in searches)), None)
+        needed = [name for name in missing if needs_both_eyes or name not in lids(sides[1])]
+        raise _refusal(needed, marks_of(partial) if partial else {})
+    return Detection(marks_of(finding), _warnings(finding, len(eyes[0].vertices) > 0))
 
 
 def _is_central(face: Face, eye: Ints, mouth: Ints) -> bool:
@@ -81,25 +86,27 @@ def _is_central(face: Face, eye: Ints, mouth: Ints) -> bool:
 def _readings(face: Face) -> Iterator[Pieces]:
     """The face with its seams welded, and then as it came: lips that touch exactly look like a seam."""
     vertices = face.vertices.astype(float)
-    welded = weld(vertices, face.triangles)
-    if len(welded[1]):
-        yield split_pieces(*welded)
-        if len(welded[0]) < len(vertices):
-            yield split_pieces(*weld(vertices, face.triangles, twins=np.zeros((0, 2), int)))
+    welded, triangles, index = weld(vertices, face.triangles)
+    if len(triangles):
+        yield split_pieces(face, welded, index)
+        if len(welded) < len(vertices):
+            yield split_pieces(face, vertices, np.arange(len(vertices)))
 
 
-def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:
-    best = None
+def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> tuple[Finding | None, list[Search]]:
+    """The least doubtful face on any piece, and the searches that were made."""
+    best, searches = None, []
     for pieces in _readings(face):
-        for skin in pieces.likely_skins():
-            finding = search(face, pieces, skin, eyes, mouth)
+        for skin in pieces.likely_skins(face):
+            searches.append(Search(face, pieces, skin, eyes, mouth))
+            finding = searches[-1].whole_face()
             if finding is not None and (best is None or finding.doubt < best.doubt):
                 best = finding
                 if best.doubt < _CERTAIN:
-                    return best
+                    return best, searches
         if best is not None and best.doubt <= _SURE:
             break
-    return best
+    return best, searches
 
 
 def _warnings(finding: Finding, eye_marked: bool) -> tuple[str, ...]:
@@ -110,11 +117,19 @@ def _warnings(finding: Finding, eye_marked: bool) -> tuple[str, ...]:
     return ()
 
 
-def _refusal(missing: list[str]) -> MarkError:
+def _refusal(missing: list[str], found: dict[str, Ints]) -> MarkError:
+    """Says which features are still needed, and carries the marks that were `found` of the others."""
+    needed = [name for name in missing if name not in found] or missing
+    if found:
+        reason = f"Found {_features(list(found))}, but no opening that is clearly {_features(needed)}"
+    else:
+        reason = "Found no openings that are clearly the eyes and mouth of a face"
+    error = MarkError(f"{reason}. Mark {_features(needed)} by hand in Edit Mode", needed[0])
+    error.found = {name: vertices.tolist() for name, vertices in found.items()}
+    return error
+
+
+def _features(marks: list[str]) -> str:
     features = {"the left eyelids": lids("L"), "the right eyelids": lids("R"), "the lips": LIPS}
-    *others, last = [feature for feature, names in features.items() if set(names) & set(missing)]
-    listed = f"{', '.join(others)} and {last}" if others else last
-    return MarkError(
-        f"Found no openings that are clearly the eyes and mouth of a face. Mark {listed} by hand in Edit Mode",
-        missing[0],
-    )
+    *others, last = [feature for feature, names in features.items() if set(names) & set(marks)]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,4 +1,4 @@
-"""How much of the sky each vertex of a surface sees: none in a mouth bag, all of it on a cheek."""
+"""How much of the sky each triangle of a surface sees: none in a mouth bag, all of it on a cheek."""
 
 from __future__ import annotations
 
@@ -10,34 +10,43 @@ from ..geometry.vectors import unit
 from ..model.arrays import Bools, Floats, Ints
 
 _AXES = 16  # each is looked along both ways
-_MOST_VERTICES = 16_000  # a denser surface is measured on a coarse copy
+_MOST_VERTICES = 6_000  # a denser surface is measured on a coarse copy
 
 
 def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
-    """Per vertex, the cosine-weighted share of the sky that its front sees, and that its back sees."""
-    cosines, ahead, behind = _look(vertices, triangles, _spiral(_AXES))
+    """Per triangle, the cosine-weighted share of the sky that its front sees, and that its back sees."""
+    cosines, ahead, behind, samples = _look(vertices, triangles, _spiral(_AXES))
     weights = np.abs(cosines) / (np.abs(cosines).sum(0) + 1e-30)
     front, back = np.where(cosines > 0, ahead, behind), np.where(cosines > 0, behind, ahead)
-    return (weights * ~front).sum(0), (weights * ~back).sum(0)
+    return (weights * ~front).sum(0)[samples].mean(1), (weights * ~back).sum(0)[samples].mean(1)
 
 
 def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats) -> Floats:
     """The same for only the half of the sky that `frame[2]` points to. It is symmetric along `frame[0]`."""
     half = _spiral(_AXES * 3 // 4)
-    axes = np.r_[half, half * (-1, 1, 1)] @ frame
-    cosines, ahead, _ = _look(vertices, triangles, axes)
-    return np.asarray(2 * (np.maximum(cosines, 0) * ~ahead).mean(0))
+    cosines, ahead, _, samples = _look(vertices, triangles, np.r_[half, half * (-1, 1, 1)] @ frame)
+    return np.asarray(2 * (np.maximum(cosines, 0) * ~ahead).mean(0)[samples].mean(1))
 
 
-def _look(vertices: Floats, triangles: Ints, axes: Floats) -> tuple[Floats, Bools, Bools]:
-    """Per axis and vertex: the cosine to the normal, and whether the view along and against the axis is blocked."""
-    cell = np.arange(len(vertices))
-    if len(vertices) > _MOST_VERTICES:
-        vertices, triangles, cell = _coarsened(vertices, triangles)
+def _look(vertices: Floats, triangles: Ints, axes: Floats) -> tuple[Floats, Bools, Bools, Ints]:
+    """Per axis and sample point: the cosine to the normal, and whether the view along and against the axis is blocked.
+
+    Last come each triangle's sample points: its middle, or on a dense surface the stand-ins for its corners.
+    """
     vertices = (vertices - vertices.mean(0)) / (np.ptp(vertices, axis=0).max() + 1e-30)
-    cosines = (axes @ mesh.vertex_normals(vertices, triangles).T).astype(np.float32)
-    ahead, behind = np.swapaxes([_blocked(vertices, triangles, axis) for axis in axes], 0, 1)
-    return cosines[:, cell], ahead[:, cell], behind[:, cell]
+    if len(vertices) > _MOST_VERTICES:
+        vertices, coarse, cell = _coarsened(vertices, triangles)
+        samples, triangles = cell[triangles], coarse
+        points, normals, own = vertices, mesh.vertex_normals(vertices, triangles), np.full(len(vertices), -1)
+    else:
+        own = np.arange(len(triangles))
+        points, normals, samples = (
+            vertices[triangles].mean(1),
+            unit(mesh.area_normals(vertices, triangles)),
+            own[:, None],
+        )
+    ahead, behind = np.swapaxes([_blocked(points, own, vertices, triangles, axis) for axis in axes], 0, 1)
+    return (axes @ normals.T).astype(np.float32), ahead, behind, samples
 
 
 def _spiral(count: int) -> Floats:
@@ -57,42 +66,44 @@ def _coarsened(vertices: Floats, triangles: Ints) -> tuple[Floats, Ints, Ints]:
     return vertices[seeds], coarse[(coarse != coarse[:, [1, 2, 0]]).all(1)], cell
 
 
-def _blocked(vertices: Floats, triangles: Ints, axis: Floats) -> tuple[Bools, Bools]:
-    """Per vertex, whether a ray along `axis`, and one against it, meets a triangle."""
+def _blocked(points: Floats, own: Ints, vertices: Floats, triangles: Ints, axis: Floats) -> tuple[Bools, Bools]:
+    """Per point, whether a ray along `axis`, and one against it, meets any triangle but its `own`."""
     side = unit(np.cross(axis, (0.3, 0.5, 0.8)))
-    x, y, z = (np.array([side, np.cross(axis, side), axis]) @ vertices.T).astype(np.float32)
-    a, b, c = triangles.T.copy()
-    triangle, point = _in_bounding_boxes(x, y, a, b, c)
+    view = np.array([side, np.cross(axis, side), axis])
+    (x, y, z), (px, py, pz) = ((view @ each.T).astype(np.float32) for each in (vertices, points))
+    corners = a, b, c = triangles.T.copy()
+    triangle, point = _in_bounding_boxes(px, py, x, y, corners)
     ux, uy, vx, vy = x[b] - x[a], y[b] - y[a], x[c] - x[a], y[c] - y[a]
     area = ux * vy - uy * vx
     area[np.abs(area) < 1e-20] = np.inf
-    dx, dy = x[point] - x[a][triangle], y[point] - y[a][triangle]
+    dx, dy = px[point] - x[a][triangle], py[point] - y[a][triangle]
     s = dx * (vy / area)[triangle] - dy * (vx / area)[triangle]
     t = dy * (ux / area)[triangle] - dx * (uy / area)[triangle]
-    # The margin keeps out the triangles that the vertex is a corner of.
-    hit = np.flatnonzero((s > 1e-4) & (t > 1e-4) & (s + t < 1 - 1e-4))
+    # The margin keeps out the triangles that a point is a corner of.
+    hit = np.flatnonzero((s > 1e-4) & (t > 1e-4) & (s + t < 1 - 1e-4) & (triangle != own[point]))
     triangle, point = triangle[hit], point[hit]
-    lead = z[a][triangle] + s[hit] * (z[b] - z[a])[triangle] + t[hit] * (z[c] - z[a])[triangle] - z[point]
-    ahead, behind = np.zeros((2, len(vertices)), bool)
+    lead = z[a][triangle] + s[hit] * (z[b] - z[a])[triangle] + t[hit] * (z[c] - z[a])[triangle] - pz[point]
+    ahead, behind = np.zeros((2, len(points)), bool)
     ahead[point[lead > 0]] = behind[point[lead < 0]] = True
     return ahead, behind
 
 
-def _in_bounding_boxes(x: Floats, y: Floats, a: Ints, b: Ints, c: Ints) -> tuple[Ints, Ints]:
-    """Pairs of a triangle and a vertex that may lie in it.
+def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: Ints) -> tuple[Ints, Ints]:
+    """Pairs of a triangle and a point that may lie in it.
 
     The grid is spaced by rank, so it is as fine on the face of a whole body as on a lone head.
     """
-    rows = int(1.5 * np.sqrt(len(x))) + 1
-    columns = 3 * rows
+    rows = int(np.sqrt(len(px))) + 1
+    columns = 4 * rows
 
-    def ranked(values: Floats, count: int) -> tuple[Ints, Ints, Ints]:
+    def ranked(of_points: Floats, of_vertices: Floats, count: int) -> tuple[Ints, Ints, Ints]:
+        values = np.r_[of_points, of_vertices]
         rank = np.empty(len(values), np.intp)
         rank[np.argsort(values)] = np.arange(len(values)) * count // len(values)
-        corners = np.array([rank[a], rank[b], rank[c]])
-        return rank, corners.min(0), corners.max(0) + 1
+        at_corners = rank[len(of_points) :].take(corners)
+        return rank[: len(of_points)], at_corners.min(0), at_corners.max(0) + 1
 
-    (row, top, bottom), (column, left, right) = ranked(y, rows), ranked(x, columns)
+    (row, top, bottom), (column, left, right) = ranked(py, y, rows), ranked(px, x, columns)
     cell = row * columns + column
     starts = np.r_[0, np.cumsum(np.bincount(cell, minlength=rows * columns))]
     triangle, strip = _ranges(top, bottom)

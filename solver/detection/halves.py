@@ -30,8 +30,4 @@ def other_half(patch: Patch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
     factor = np.where(on_chain[start] & on_chain[end], _ALONG_THE_CHAIN, 1.0)
     factor[on_mark[start] & on_mark[end]] = _ALONG_THE_MARK
     costs = sparse.csr_matrix((patch.spans.data * factor, end, patch.spans.indptr), patch.spans.shape)
-    before = csgraph.dijkstra(costs, indices=first, return_predecessors=True)[1]
-    path = [last]
-    while path[-1] != first:
-        path.append(before[path[-1]])
-    return np.array(path)
+    return mesh.path_to(csgraph.dijkstra(costs, indices=first, return_predecessors=True)[1], last)

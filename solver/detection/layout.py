@@ -1,7 +1,8 @@
 """Which openings lie as eyes and a mouth do.
 
-Every proportion has a range that faces keep to, from anime to muzzles. Leaving it adds doubt: 1 for
-each stated step beyond the range. Ears, nostrils, sleeves and collars break several at once.
+Every proportion has a range that faces keep to, from anime to muzzles, and leaving it adds doubt. Ears,
+nostrils, sleeves and collars break several at once. Support from the cues excuses an odd shape or
+proportion, but never a lack of symmetry.
 """
 
 from __future__ import annotations
@@ -15,29 +16,80 @@ from ..geometry.vectors import dot, length, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from .openings import Opening
 
-_UNSUPPORTED_EYES = 0.8  # doubt of eyes that have no eyeball, keys or marks to show
-_NOSTRILS = 2.0
-_SINGLE_EYE = 1.2
-_UNSUPPORTED_SINGLE_EYE = 2.0
-_EYE_SPACING = 2.2  # in eye widths: the scale of a face that has only one
+
+@dataclass(frozen=True)
+class Range:
+    """Each `step` beyond it adds 1 to the doubt. For a ratio, the step is a factor.
+
+    `supported` is the wider range of a face whose eyes the cues fully support.
+    """
+
+    low: float
+    high: float
+    step: float
+    supported: tuple[float, float] | None = None
+    is_ratio: bool = False
+
+    def doubt(self, value: Floats, support: float | Floats = 0.0) -> Floats:
+        widest = self.supported or (self.low, self.high)
+        low, high = (a if a == b else a + (b - a) * support for a, b in zip((self.low, self.high), widest, strict=True))
+        if self.is_ratio:
+            value = np.clip(value, 1e-9, 1e9)
+            return np.asarray(np.log(np.maximum(np.maximum(low / value, value / high), 1)) / np.log(self.step))
+        return np.asarray(np.maximum(np.maximum(low - value, value - high), 0) / self.step)
+
+
+# One opening. Room is in its squared widths.
+EYE_FLATNESS, MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
+EYE_ROOM = Range(0.7, np.inf, 1.8, is_ratio=True)
+MOUTH_ASPECT = Range(0, 0.45, 0.22)
+MOUTH_ROOM = Range(1, np.inf, 1.4, (0.5, np.inf), is_ratio=True)  # per what a dent of its aspect could have
+# Symmetry. Directions are compared by their cosine, or by the distance between them.
+EYE_TO_EYE_WIDTH = Range(0.87, 1.15, 1.3, is_ratio=True)
+MIRRORED_GAZE, MIRRORED_SLANT = Range(0, 0.2, 0.25), Range(0.93, 1, 0.15)
+MOUTH_OFF_CENTRE = Range(0, 0.05, 0.08, (0, 0.12))  # in eye spacings
+MOUTH_SIDEWAYS, MOUTH_LEVEL = Range(0, 0.15, 0.2), Range(0.95, 1, 0.08)
+# Sizes, in eye spacings.
+EYE_WIDTH = Range(0.28, 0.85, 1.3, (0.1, 1.3), is_ratio=True)
+MOUTH_WIDTH = Range(0.18, 1.15, 1.25, (0.1, 2.4), is_ratio=True)
+MOUTH_TO_EYES = Range(0.55, 1.7, 1.3, (0.35, 2.8), is_ratio=True)
+EYE_TO_MOUTH_WIDTH = Range(0.4, np.inf, 1.25, (0.12, np.inf), is_ratio=True)
+CROWDING = Range(0, 0.7, 0.1, (0, 0.9))  # half their heights, per the distance from mouth to eyes
+# Directions.
+EYES_APART = Range(-0.1, 0.7, 0.12, (-0.2, 1))
+EYES_AHEAD, MOUTH_AHEAD = Range(0.55, 1, 0.2, (-0.1, 1)), Range(0.4, 1, 0.2, (-0.2, 1))
+MOUTH_UPWARD, EYE_UPRIGHT = Range(-1, 0.3, 0.2), Range(0, 0.6, 0.2, (0, 1))
+_STANDING = (0.3, -0.2)  # the cosines to the way that it stands, from which a face is tilted and is upside down
+# A single eye.
+SINGLE_EYE_OFF_CENTRE = Range(0, 0.05, 0.08, (0, 0.8))
+SINGLE_EYE_SLANT = Range(0.7, 1, 0.2)
+SINGLE_EYE_MOUTH_WIDTH, SINGLE_EYE_ASPECT = Range(0.7, np.inf, 1.2, None, True), Range(1.4, np.inf, 1.3, None, True)
+_SINGLE_EYE_SPACING = 2.2  # in eye widths: the scale of a face that has only one
+
+# Doubts.
+_UNSUPPORTED_EYES, _UNSUPPORTED_MOUTH, _UPSIDE_DOWN = 0.8, 0.2, 1.3
+_NOSTRILS, _SINGLE_EYE, _UNSUPPORTED_SINGLE_EYE = 2.0, 1.2, 2.0
+_OUTSHONE, _FINE = 2.5, 1.0
+EXCUSED = 0.7  # the share of the doubt about an opening's shape that full support takes away
 _MOST_PAIRS = 300
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An opening, and from 0 to 1 how well other evidence supports it. A marked one's shape is not doubted."""
+    """An opening, and from 0 to 1 its support as an eye and as the mouth. A marked one's shape is not doubted."""
 
     opening: Opening
-    support: float
+    as_eye: float
+    as_mouth: float
     marked: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """One or two `eyes`, in the order of the lists that they came from, and the face's unit axes."""
+    """Up to two `eyes`, in the order of the lists that they came from, and the face's unit axes."""
 
     eyes: tuple[Candidate, ...]
-    mouth: Candidate
+    mouth: Candidate | None
     up: Floats
     forward: Floats
     doubt: float
@@ -55,53 +107,91 @@ class _Columns:
         self.height = column("height")
         self.aspect = self.height / self.width
         self.slender = smoothstep(0.85, 0.55, self.aspect)  # a round opening's `along` means nothing
-        self.support = np.array([each.support for each in candidates])[picked]
+        self.as_eye = np.array([each.as_eye for each in candidates])[picked]
+        self.as_mouth = np.array([each.as_mouth for each in candidates])[picked]
         # An eye may be single, or face sideways as an ear does, only if it has an eyeball or the room for one.
-        self.leeway = np.maximum(self.support, self.slender * smoothstep(2.5, np.pi, self.room))
+        self.leeway = np.maximum(self.as_eye, self.slender * smoothstep(2.5, np.pi, self.room))
         self.unmarked = np.array([not each.marked for each in candidates])[picked]
         self.rank = 1e-4 * picked  # settles ties between versions of one opening
 
+    def eye_doubt(self) -> Floats:
+        shape = EYE_FLATNESS.doubt(self.flatness) + EYE_ROOM.doubt(self.room)
+        unsupported = _UNSUPPORTED_EYES * (1 - self.as_eye)
+        return np.asarray(self.unmarked * shape * (1 - EXCUSED * self.as_eye) + unsupported + self.rank)
 
-def two_eyed(first: Sequence[Candidate], second: Sequence[Candidate], mouths: Sequence[Candidate]) -> list[Layout]:
-    """The best layout for each of `mouths` and each of the better pairs of eyes, the least doubtful first."""
+    def mouth_doubt(self, under_eyes: float | Floats = 0.0) -> Floats:
+        """`under_eyes` is the support of the eyes over it."""
+        shape = MOUTH_ASPECT.doubt(self.aspect) + MOUTH_FLATNESS.doubt(self.flatness)
+        shape = shape + MOUTH_ROOM.doubt(self.room / (0.6 + 3.5 * self.aspect), under_eyes)
+        unsupported = _UNSUPPORTED_MOUTH * (1 - self.as_mouth)
+        return np.asarray(self.unmarked * shape * (1 - EXCUSED * self.as_mouth) + unsupported + self.rank)
+
+
+def two_eyed(
+    first: Sequence[Candidate], second: Sequence[Candidate], mouths: Sequence[Candidate], standing: Floats | None
+) -> list[Layout]:
+    """The layouts of `mouths` with the better pairs of eyes, the least doubtful first."""
     if not (first and second and mouths):
         return []
-    i, j = np.indices((len(first), len(second))).reshape(2, -1)
-    doubt = _pair_doubt(_Columns(first, i), _Columns(second, j))
-    best = np.argsort(doubt)[:_MOST_PAIRS, None]
-    i, j = i[best], j[best]
+    i, j, doubt = (column[:, None] for column in _best_pairs(first, second))
     one, other, mouth = _Columns(first, i), _Columns(second, j), _Columns(mouths, np.arange(len(mouths)))
-    spacing = length(one.centre - other.centre) + 1e-30
+    spacing, support = length(one.centre - other.centre) + 1e-30, np.minimum(one.as_eye, other.as_eye)
     side = unit(one.centre - other.centre)
     rise = (one.centre + other.centre) / 2 - mouth.centre
-    up, forward, placing = _place(one, other, mouth, side, rise, spacing)
-    off_centre = _beyond(np.abs(dot(rise, side)) / spacing, 0, 0.05, 0.08)
+    up, forward, placing = _place(one, other, mouth, side, rise, spacing, standing)
+    off_centre = MOUTH_OFF_CENTRE.doubt(np.abs(dot(rise, side)) / spacing, support)
     # A pair close to a slit that is wider than their spacing are nostrils, whichever mouth is tried with them.
     slit = (off_centre < 1) & (mouth.room > 0.7) & (mouth.aspect < 0.45) & (np.abs(dot(mouth.along, side)) > 0.9)
     slit &= (mouth.flatness > 0.4) & (dot(mouth.outward, one.outward + other.outward) > 0.5)
     slit &= length(rise) > mouth.height  # not both eyes run together
     nostrils = (slit & (mouth.width > 1.4 * spacing) & (length(rise) < 0.7 * mouth.width)).any(1, keepdims=True)
-    doubt = doubt[best] + placing + off_centre + _NOSTRILS * nostrils * (1 - np.minimum(one.support, other.support))
+    doubt = doubt + placing + off_centre + _NOSTRILS * nostrils * (1 - support)
+    # Where a mouth has a fine pair of eyeballs over it, its eyes are not some dents beside them.
+    doubt += _OUTSHONE * (1 - support) * (support * (doubt < _FINE)).max(0, initial=0)
     return [
         Layout((first[i[p, 0]], second[j[p, 0]]), mouths[m], up[p, m], forward[p, m], d) for p, m, d in _ranked(doubt)
     ]
 
 
-def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate]) -> list[Layout]:
+def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate], standing: Floats | None) -> list[Layout]:
     """The same for a single eye, which is in the middle unless it is marked."""
     if not (eyes and mouths):
         return []
     eye, mouth = _Columns(eyes, np.arange(len(eyes))[:, None]), _Columns(mouths, np.arange(len(mouths)))
-    spacing, rise = _EYE_SPACING * eye.width, eye.centre - mouth.centre
-    up, forward, doubt = _place(eye, eye, mouth, mouth.along, rise, spacing)
-    doubt += _beyond(np.abs(dot(rise, mouth.along)) / spacing, 0, np.where(eye.unmarked, 0.05, 0.8), 0.08)
-    doubt += _eye_doubt(eye) + _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.leeway)
-    doubt += eye.slender * _beyond(np.abs(dot(eye.along, mouth.along)), 0.7, 1, 0.2)
+    spacing, rise = _SINGLE_EYE_SPACING * eye.width, eye.centre - mouth.centre
+    up, forward, doubt = _place(eye, eye, mouth, mouth.along, rise, spacing, standing)
+    doubt += SINGLE_EYE_OFF_CENTRE.doubt(np.abs(dot(rise, mouth.along)) / spacing, 1.0 * ~eye.unmarked)
+    doubt += eye.eye_doubt() - _UNSUPPORTED_EYES * (1 - eye.as_eye)
+    doubt += _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.leeway)
+    doubt += eye.slender * SINGLE_EYE_SLANT.doubt(np.abs(dot(eye.along, mouth.along)))
     # One eye says little about where the mouth is, so the mouth has to speak for itself.
-    doubt += mouth.unmarked * (_ratio_beyond(mouth.width / eye.width, 0.7, np.inf, 1.2) + 2 * (mouth.room < 1))
+    doubt += mouth.unmarked * (SINGLE_EYE_MOUTH_WIDTH.doubt(mouth.width / eye.width) + 2 * (mouth.room < 1))
     # Upside down, the mouth would do for the eye. It is the more slender of the two.
-    doubt += (eye.unmarked & mouth.unmarked) * _ratio_beyond(eye.aspect / (mouth.aspect + 1e-9), 1.4, np.inf, 1.3)
+    doubt += (eye.unmarked & mouth.unmarked) * SINGLE_EYE_ASPECT.doubt(eye.aspect / (mouth.aspect + 1e-9))
     return [Layout((eyes[e],), mouths[m], up[e, m], forward[e, m], d) for e, m, d in _ranked(doubt)]
+
+
+def eyes_alone(candidates: Sequence[Candidate], standing: Floats) -> list[Layout]:
+    """Pairs of eyes on a face whose mouth was not found, which only the way that it stands can set upright."""
+    layouts = []
+    for i, j, doubt in zip(*_best_pairs(candidates, candidates), strict=True) if candidates else ():
+        one, other = candidates[i].opening, candidates[j].opening
+        side = unit(one.centre - other.centre)
+        forward = np.cross(side, standing)
+        forward *= np.sign(forward @ (one.outward + other.outward))
+        if length(forward) > 0.5:
+            layouts.append(Layout((candidates[i], candidates[j]), None, standing, unit(forward), float(doubt)))
+    return layouts
+
+
+def mouths_alone(candidates: Sequence[Candidate], standing: Floats) -> list[Layout]:
+    """The same for a mouth under eyes that were not found."""
+    if not candidates:
+        return []
+    mouth = _Columns(candidates, np.arange(len(candidates)))
+    doubt = mouth.mouth_doubt() + MOUTH_SIDEWAYS.doubt(np.abs(dot(mouth.along, standing)))
+    forward = unit(mouth.outward - np.outer(dot(mouth.outward, standing), standing))
+    return [Layout((), candidates[m], standing, forward[m], float(doubt[m])) for m in np.argsort(doubt)]
 
 
 def _ranked(doubt: Floats) -> list[tuple[int, int, float]]:
@@ -109,34 +199,37 @@ def _ranked(doubt: Floats) -> list[tuple[int, int, float]]:
     return [(row, column, float(doubt[row, column])) for row, column in zip(rows, columns, strict=True)]
 
 
-def _eye_doubt(eye: _Columns) -> Floats:
-    shape = _beyond(eye.flatness, 0.45, 1, 0.12) + _ratio_beyond(eye.room, 0.7, np.inf, 1.8) * (1 - eye.support / 2)
-    return np.asarray(eye.unmarked * shape + eye.rank)
-
-
-def _pair_doubt(one: _Columns, other: _Columns) -> Floats:
+def _best_pairs(first: Sequence[Candidate], second: Sequence[Candidate]) -> tuple[Ints, Ints, Floats]:
     """Eyes are mirror images, of a size that suits their spacing, and do not face each other."""
+    i, j = np.triu_indices(len(first), 1) if first is second else np.indices((len(first), len(second))).reshape(2, -1)
+    one, other = _Columns(first, i), _Columns(second, j)
     side, spacing = unit(one.centre - other.centre), length(one.centre - other.centre) + 1e-30
     leeway = np.minimum(one.leeway, other.leeway)
 
     def mirrored(direction: Floats) -> Floats:
         return np.asarray(direction - 2 * dot(direction, side)[..., None] * side)
 
-    doubt = (_eye_doubt(one) + _eye_doubt(other)) / 2 + _UNSUPPORTED_EYES * (1 - (one.support + other.support) / 2)
-    doubt += _ratio_beyond(one.width / other.width, 0.87, 1.15, 1.3)
-    doubt += _beyond(length(one.outward - mirrored(other.outward)), 0, 0.2, 0.25)
-    doubt += one.slender * other.slender * _beyond(np.abs(dot(one.along, mirrored(other.along))), 0.93, 1, 0.15)
-    doubt += _ratio_beyond((one.width + other.width) / 2 / spacing, 0.28 - 0.16 * leeway, 0.85, 1.3)
-    doubt += _beyond(dot(one.outward - other.outward, side) / 2, -0.1, 0.7 + 0.3 * leeway, 0.12)
-    return np.asarray(doubt)
+    doubt = (one.eye_doubt() + other.eye_doubt()) / 2 + EYE_TO_EYE_WIDTH.doubt(one.width / other.width)
+    doubt += MIRRORED_GAZE.doubt(length(one.outward - mirrored(other.outward)))
+    doubt += one.slender * other.slender * MIRRORED_SLANT.doubt(np.abs(dot(one.along, mirrored(other.along))))
+    doubt += EYE_WIDTH.doubt((one.width + other.width) / 2 / spacing, leeway)
+    doubt += EYES_APART.doubt(dot(one.outward - other.outward, side) / 2, leeway)
+    best = np.argsort(doubt)[:_MOST_PAIRS]
+    return i[best], j[best], doubt[best]
 
 
 def _place(
-    one: _Columns, other: _Columns, mouth: _Columns, side: Floats, rise: Floats, spacing: Floats
+    one: _Columns,
+    other: _Columns,
+    mouth: _Columns,
+    side: Floats,
+    rise: Floats,
+    spacing: Floats,
+    standing: Floats | None,
 ) -> tuple[Floats, Floats, Floats]:
     """Up, forward, and the doubt that `mouth` is the mouth under these eyes."""
     rise = rise - dot(rise, side)[..., None] * side
-    gaze, support = (one.outward + other.outward) / 2, np.minimum(one.support, other.support)
+    gaze, support = (one.outward + other.outward) / 2, np.minimum(one.as_eye, other.as_eye)
     normal = unit(np.cross(side, rise))
     normal *= np.where(dot(normal, gaze + mouth.outward) < 0, -1, 1)[..., None]
     # A muzzle tips the plane through eyes and mouth upwards, so the way that they face counts too.
@@ -144,27 +237,18 @@ def _place(
     forward = unit(forward - dot(forward, side)[..., None] * side)
     up = unit(rise - dot(rise, forward)[..., None] * forward)
 
-    shape = _beyond(mouth.aspect, 0, 0.45, 0.22) + _beyond(mouth.flatness, 0.35, 1, 0.12)
-    # The wider a mouth stands open, the deeper it must be to be more than a dent.
-    shape += _ratio_beyond(mouth.room, 0.6 + 3.5 * mouth.aspect, np.inf, 1.4)
-    # Nostrils are far closer together than the mouth is wide.
-    doubt = _ratio_beyond(mouth.width / spacing, 0.18 - 0.08 * support, 1.15 + 0.85 * support, 1.25)
-    doubt += mouth.unmarked * shape + mouth.rank
-    doubt += _ratio_beyond(length(rise) / spacing, 0.55 - 0.15 * support, 1.7 + 0.8 * support, 1.3)
-    doubt += _beyond((mouth.height + one.height) / 2 / (length(rise) + 1e-30), 0, 0.7, 0.1)
-    doubt += _beyond(np.abs(dot(mouth.outward, side)), 0, 0.15, 0.2)
-    doubt += mouth.slender * _beyond(np.abs(dot(mouth.along, side)), 0.95, 1, 0.08)
-    doubt += _beyond(dot(mouth.outward, normal), 0.4 - 0.4 * support, 1, 0.2)
-    doubt += _beyond(dot(mouth.outward, unit(rise)), -1, 0.3, 0.2)
-    doubt += _beyond(dot(gaze, normal), 0.55 - 0.65 * np.minimum(one.leeway, other.leeway), 1, 0.2)
-    doubt += _ratio_beyond(one.width / mouth.width, 0.4 - 0.25 * support, np.inf, 1.25)
-    doubt += (1 - support) * one.slender * _beyond(np.abs(dot(one.along, up)), 0, 0.6, 0.2)
+    # A character may well lie or hang, but then its mouth has to speak for itself.
+    upset = 0.0 if standing is None else smoothstep(*_STANDING, dot(up, standing))
+    doubt = mouth.mouth_doubt(support * (1 - upset) * (one is not other)) + _UPSIDE_DOWN * upset * (
+        1 - EXCUSED * mouth.as_mouth
+    )
+    doubt += MOUTH_WIDTH.doubt(mouth.width / spacing, support)
+    doubt += MOUTH_TO_EYES.doubt(length(rise) / spacing, support)
+    doubt += CROWDING.doubt((mouth.height + one.height) / 2 / (length(rise) + 1e-30), support)
+    doubt += MOUTH_SIDEWAYS.doubt(np.abs(dot(mouth.outward, side)))
+    doubt += mouth.slender * MOUTH_LEVEL.doubt(np.abs(dot(mouth.along, side)))
+    doubt += MOUTH_AHEAD.doubt(dot(mouth.outward, normal), support) + MOUTH_UPWARD.doubt(dot(mouth.outward, unit(rise)))
+    doubt += EYES_AHEAD.doubt(dot(gaze, normal), np.minimum(one.leeway, other.leeway))
+    doubt += EYE_TO_MOUTH_WIDTH.doubt(one.width / mouth.width, support)
+    doubt += one.slender * EYE_UPRIGHT.doubt(np.abs(dot(one.along, up)), support)
     return up, forward, doubt
-
-
-def _beyond(value: Floats, low: float | Floats, high: float | Floats, step: float) -> Floats:
-    return np.asarray(np.maximum(np.maximum(low - value, value - high), 0) / step)
-
-
-def _ratio_beyond(value: Floats, low: float | Floats, high: float | Floats, factor: float) -> Floats:
-    return _beyond(np.log(np.clip(value, 1e-9, 1e9)), np.log(low), np.log(high), np.log(factor))

@@ -10,7 +10,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from scipy.sparse import csgraph
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
@@ -19,11 +21,18 @@ from ..model.arrays import Floats, Ints
 from .cut import longest_cycle, minimum_cut
 from .exposure import exposure_towards
 from .openings import Opening
-from .rings import SHORTEST_LOOP, nearest_ring
+from .rings import nearest_ring
 from .shell import Shell
+from .trial import View, eye_in_view
 
-_REACH = 0.35  # how far along the skin the loop may lie from the opening's rim
 _RIDGE_DISCOUNT = 0.3
+_REACH = 0.35  # how far along the skin the loop may lie from the opening's rim
+_FEWEST_VERTICES = 4
+_HUGGING = 4.0  # the further factor per distance from the eyeball's outline, as a viewer sees it
+_FILLS = 0.8  # the width from which an eyeball is more than an iris
+_MIDDLE, _TOUCHING = 0.15, 0.05  # where lips are tried, and how close they come if they are shut
+_DENSE = 3000  # triangles, from which their middles are close enough together
+_LEVEL = 0.5  # the cosine to the vertical from which skin faces up or down
 _VIEW_RADIUS = 0.3
 _IN_VIEW = (0.1, 0.25)  # exposure
 _MORE_THAN_A_DISH = 1.5  # room
@@ -39,6 +48,7 @@ class Style:
     wraps:     whether the opening may run round a muzzle, so that no one viewer sees it all.
     corner:    how much a wider edge loop is preferred, since the cut skips an open eye's tear duct.
     push:      how hard skin in view leans to the outside, so that a hooded lid's crease is not taken for its edge.
+    contact:   the further factor per distance from where shut lips meet, which keeps the loop out of a cleft.
     """
 
     edge_on: float
@@ -48,13 +58,14 @@ class Style:
     wraps: bool = False
     corner: float = 0.0
     push: float = 0.0
+    contact: float = 0.0
 
 
 # Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
 # Creases run on from the corners of shut lids, and only a stiff loop stays out of them.
 LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=12, stiffness=0.2, corner=0.25, push=8)
 SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, stiffness=1.0)
-LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True)
+LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True, contact=6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +86,10 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     reach = _REACH * opening.width
     distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=reach)
     within = mask_of(opening.inside, len(distance))
-    near = np.isfinite(distance)[shell.triangles].any(1)
+    # One ring more, since on a coarse mesh a single edge may outreach the search.
+    near = mask_of(shell.triangles[np.isfinite(distance)[shell.triangles].any(1)], len(distance))[shell.triangles].any(
+        1
+    )
     triangles, area_normals = shell.triangles[near], shell.area_normals[near] / opening.width**2
     middles, normals, areas = shell.vertices[triangles].mean(1), unit(area_normals), length(area_normals)
     exposure = _exposure(shell.vertices, triangles, frame, eyeball)
@@ -92,7 +106,14 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     here, beyond = sides // 3, np.r_[other, one] // 3
     convex = dot(middles[beyond] - middles[here], normals[here]) < 0
     ridge = convex * smoothstep(1, 0, dot(normals[here], normals[beyond]))
-    costs = spans[sides] * (style.stiffness + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
+    halfway = (shell.vertices[start] + shell.vertices[end]) / 2
+    astray = _HUGGING * _off_eyeball(halfway, shell.vertices[triangles], eyeball, opening, frame)
+    if style.contact:
+        apart = _off_contact(halfway, shell.vertices[triangles], normals @ frame[1]) / opening.width
+        in_middle = np.abs((halfway - opening.centre) @ frame[0]) < _MIDDLE * opening.width
+        astray += style.contact * apart * (apart[in_middle].min(initial=1) < _TOUCHING)
+    least = style.stiffness + astray
+    costs = spans[sides] * (least[sides] + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 
     # A hole's own edges can be the margin too.
     hole = shell.border & within
@@ -100,7 +121,7 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     leaning = -style.pull * areas * smoothstep(style.hidden, 0, exposure)
     if opening.room > _MORE_THAN_A_DISH:  # whose floor is in full view too
         leaning += style.push * areas * towards * smoothstep(*_IN_VIEW, exposure)
-    leaning -= np.bincount(free // 3, spans[free] * (style.stiffness + away[free // 3]), len(triangles))
+    leaning -= np.bincount(free // 3, spans[free] * (least[free] + away[free // 3]), len(triangles))
     depth = (np.where(within, 1, -1) * np.minimum(distance, reach))[triangles]
     leaning[(depth.max(1) >= (reach if len(free) else depth.max())) & (depth.min(1) >= 0)] = -np.inf
     leaning[(depth.min(1) <= -reach) & (depth.max(1) < 0)] = np.inf
@@ -109,11 +130,34 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     crossing = outside[here] & ~outside[beyond]
     cut = np.r_[sides[crossing], free[outside[free // 3]]]
     loop = longest_cycle(shell.vertices, start[cut], end[cut])
-    if len(loop) < SHORTEST_LOOP:
+    if len(loop) < _FEWEST_VERTICES:
         return None
     blur = (spans[sides] * towards[beyond] * (1 - ridge))[crossing].sum() / spans[cut].sum() / (1 - style.edge_on)
-    room = opening.room + areas[~outside].sum() - areas @ within[triangles].mean(1)
+    room = opening.room + areas[~outside].sum() - areas @ mask_of(opening.triangles, len(near))[near]
     return Margin(nearest_ring(shell, loop, style.corner), float(blur), float(room))
+
+
+def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Opening, frame: Floats) -> Floats:
+    """How far the viewer sees each point from the part of the eyeball that the (k, 3, 3) skin leaves in view."""
+    if not len(eyeball) or np.ptp(eyeball @ frame[0]) < _FILLS * opening.width:
+        return np.zeros(len(points))
+    view = View(opening.centre, frame, 0.8 * opening.width)
+    if not (seen := eye_in_view(view, eyeball, skin)).any():
+        return np.zeros(len(points))
+    apart = ndimage.map_coordinates(
+        ndimage.distance_transform_edt(~seen), view.project(points).T[:2], order=1, mode="nearest"
+    )
+    return np.asarray(np.maximum(apart - 1, 0) * view.pixel / opening.width)
+
+
+def _off_contact(points: Floats, skin: Floats, upward: Floats) -> Floats:
+    """How far each point is from skin that faces up, or from skin that faces down, whichever is farther."""
+    spots = np.concatenate([skin, (skin + np.roll(skin, 1, 1)) / 2, skin.mean(1, keepdims=True)], axis=1)
+    if len(skin) > _DENSE:
+        spots = spots[:, -1:]
+    sides = [spots[way * upward > _LEVEL].reshape(-1, 3) for way in (1, -1)]
+    apart = [cKDTree(side).query(points, eps=0.2)[0] for side in sides if len(side)]
+    return np.asarray(np.max([np.zeros(len(points)), *apart], axis=0))
 
 
 def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats) -> Floats:
@@ -121,7 +165,7 @@ def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats)
     used, own = np.unique(triangles.ravel(), return_inverse=True)
     extra, theirs = np.unique(eyeball.reshape(-1, 3), axis=0, return_inverse=True)
     corners = np.r_[own, theirs.ravel() + len(used)].reshape(-1, 3)
-    return np.asarray(exposure_towards(np.r_[vertices[used], extra], corners, frame)[own].reshape(-1, 3).mean(1))
+    return np.asarray(exposure_towards(np.r_[vertices[used], extra], corners, frame)[: len(triangles)])
 
 
 def _views_along(shell: Shell, opening: Opening, middles: Floats, seen: Floats, up: Floats) -> Floats:

@@ -5,49 +5,72 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from ..geometry import mesh
 from ..geometry.vectors import length
 from ..model.arrays import Floats, Ints
+from ..model.face import Face
 
 _FEWEST_TRIANGLES = 100
 _MOST_SKINS = 12
+# A round piece is at least this high, per its width. That rules out brows, lashes and locks of hair.
+LEAST_ROUNDNESS = 0.5
+# How much likelier a piece is to be the skin when it is in the object that was given as the head.
+_IN_THE_HEAD = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """`labels` numbers each triangle's piece. `index` gives each vertex of the face as it came its vertex here."""
+    """The welded face.
+
+    index:   for each vertex of the face as it came, its vertex here. `sources`: each triangle's number there.
+    labels:  each triangle's piece.
+    spreads: per piece, (3,) its extents along its own axes, the largest first. A sphere's are its diameter.
+    """
 
     vertices: Floats
     triangles: Ints
     index: Ints
+    sources: Ints
     labels: Ints
     centres: Floats
-    sizes: Floats
+    spreads: Floats
     areas: Floats
+
+    @property
+    def sizes(self) -> Floats:
+        return np.asarray(length(self.spreads) / np.sqrt(3))
 
     def corners(self, piece: int) -> Floats:
         """(k, 3, 3): the corners of the piece's triangles."""
         return np.asarray(self.vertices[self.triangles[self.labels == piece]])
 
-    def likely_skins(self) -> list[int]:
+    def likely_skins(self, face: Face) -> list[int]:
         """The pieces that are large and detailed enough to be a face, the likeliest first."""
         counts = np.bincount(self.labels)
         merit = self.areas * counts * (counts >= _FEWEST_TRIANGLES)
+        if (object_of := face.evidence.object_of) is not None:
+            merit[self.labels[object_of[face.triangles[self.sources, 0]] == 0]] *= _IN_THE_HEAD
         return [int(piece) for piece in np.argsort(-merit)[:_MOST_SKINS] if merit[piece] > 0]
 
 
-def split_pieces(vertices: Floats, triangles: Ints, index: Ints) -> Pieces:
+def split_pieces(face: Face, vertices: Floats, index: Ints) -> Pieces:
     """Pieces end where more than two triangles share an edge, so lashes that grow from the skin are their own."""
-    one, other = mesh.hinges(triangles)
-    if len(one) < len(triangles) / 2:  # as when every face is there twice, to show from both sides
-        triangles = triangles[np.sort(np.unique(np.sort(triangles), axis=0, return_index=True)[1])]
-        one, other = mesh.hinges(triangles)
+    triangles = index[face.triangles]
+    low, middle, high = np.sort(triangles).astype(np.int64).T
+    sources = np.flatnonzero((low != middle) & (middle != high))
+    one, other = mesh.hinges(triangles[sources])
+    if 2 * len(one) < 2.8 * len(sources):  # faces may be there twice, to show from both sides
+        count = len(vertices)
+        sources = sources[np.sort(np.unique(((low * count + middle) * count + high)[sources], return_index=True)[1])]
+        one, other = mesh.hinges(triangles[sources])
+    triangles = triangles[sources]
     labels = mesh.components(one // 3, other // 3, len(triangles))
     areas = length(mesh.area_normals(vertices, triangles))
-    totals = np.bincount(labels, areas)
-    middles = vertices[triangles].mean(1)
-    centres = np.stack([np.bincount(labels, areas * axis) for axis in middles.T], 1) / (totals[:, None] + 1e-30)
-    spread = ((vertices[triangles] - centres[labels, None]) ** 2).sum(2).mean(1)
-    sizes = 2 * np.sqrt(np.bincount(labels, areas * spread) / (totals + 1e-30))  # a sphere's diameter
-    return Pieces(vertices, triangles, index, labels, centres, sizes, totals)
+    means = mesh.row_normalised(sparse.csr_matrix((areas + 1e-30, (labels, np.arange(len(labels))))))
+    centres = means @ vertices[triangles].mean(1)
+    reach = (vertices[triangles] - centres[labels, None]).astype(np.float32)
+    moments = (means @ (reach.transpose(0, 2, 1) @ reach).reshape(-1, 9)).reshape(-1, 3, 3)
+    spreads = 2 * np.sqrt(np.linalg.eigvalsh(moments)[:, ::-1].clip(0))
+    return Pieces(vertices, triangles, index, sources, labels, centres, spreads, np.bincount(labels, areas))

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry.vectors import length, mask_of, unit
-from ..marks.corners import split_loop
-from ..model.arrays import Ints
+from ..geometry.vectors import length, unit
+from ..model.arrays import Floats, Ints
 from ..model.face import Face
-from .evidence import eyeballs, liveliness
+from .cues import Cues
 from .halves import other_half
-from .layout import Candidate, Layout, one_eyed, two_eyed
-from .margin import LID_STYLE, LIP_STYLE, SHUT_LID_STYLE, trace_margin
-from .openings import describe, find_openings, is_shut
+from .layout import Candidate, Layout, eyes_alone, mouths_alone, one_eyed, two_eyed
+from .openings import describe, find_openings
 from .pieces import Pieces
+from .pockets import find_pockets
 from .roughness import is_rough
 from .shell import make_shell
+from .tracing import Trace, Tracer
 
-HOPELESS = 2.4  # the doubt from which a face is refused
-_MOST_TRACES = 12
-_BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
-_NEAR_A_MARK = 0.2  # in widths of the opening
-_INSIDE_OUT = 0.3  # doubt, so that the skin wins over a toon outline: a copy of it that faces inwards
+# Doubts.
+HOPELESS = 2.6  # from which a face is refused
+_CONVINCING_ALONE = 1.0  # below which a feature is kept although the rest of the face was not found
+_CLICKED = 2.0  # how much more is accepted of a face for each feature that the artist has pointed at
+_NOT_THE_SKIN = 0.5  # so that the skin wins over a copy of it that faces inwards, or lacks the marks
+_WORTH_ANOTHER_TRY = 0.1
+
+_WELL_SUPPORTED = 0.6
+_MOST_TRACES = 18
+_NEAR_A_MARK = 0.7  # in widths of the opening, from its centre
 
 Chains = tuple[Ints, ...]
 
@@ -52,96 +57,95 @@ class Finding:
     rough: bool
 
 
-def search(face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint) -> Finding | None:
-    """The face on the piece `skin`, if it has one. Of the two `eyes`, one that has marks comes first."""
-    on_skin = mask_of(pieces.triangles[pieces.labels == skin], len(pieces.vertices))
-    if any(2 * on_skin[pieces.index[hint.vertices]].sum() < len(hint.vertices) for hint in (*eyes, mouth)):
-        return None
-    state = _Search(face, pieces, skin, eyes, mouth)
-    first, second, mouths = (state.fitting(hint) for hint in (*eyes, mouth))
-    best = state.best_of(two_eyed(first, second, mouths))
-    if len(eyes[1].vertices) or (best and len(eyes[0].vertices)):
-        return best
-    return state.best_of(one_eyed(first, mouths), best.doubt if best else HOPELESS) or best
+class Search:
+    """Of the two `eyes`, one that has marks comes first."""
 
-
-class _Search:
     def __init__(self, face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint) -> None:
-        self.eyes, self.mouth = eyes, mouth
-        self.pieces, self.skin, self.shell = pieces, skin, make_shell(pieces, skin)
-        self.candidates = []
-        for opening in find_openings(self.shell):
-            filled = eyeballs(pieces, skin, self.shell, opening)
-            self.candidates.append(Candidate(opening, 1.0 if filled else liveliness(face, self.shell, opening)))
+        self._face, self._eyes, self._mouth = face, eyes, mouth
+        self._shell = shell = make_shell(pieces, skin)
+        cues = Cues(face, pieces, skin, shell)
+        openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
+        self._candidates = [Candidate(opening, *cues.supports(opening)) for opening in openings]
+        self._tracer = Tracer(pieces, skin, shell, cues)
+        self._standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
+        elsewhere = any((shell.index[hint.vertices] < 0).mean() > 0.5 for hint in (*eyes, mouth) if len(hint.vertices))
+        self._handicap = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
 
-    def fitting(self, hint: Hint) -> list[Candidate]:
+    def whole_face(self) -> Finding | None:
+        hints = (*self._eyes, self._mouth)
+        limit = HOPELESS + _CLICKED * sum(len(hint.vertices) > 0 and not hint.complete for hint in hints)
+        first, second, mouths = map(self._fitting, hints)
+        best = self._best_of(two_eyed(first, second, mouths, self._standing), limit)
+        if len(self._eyes[1].vertices) or (best and len(self._eyes[0].vertices)):
+            return best
+        return self._best_of(one_eyed(first, mouths, self._standing), best.doubt if best else limit) or best
+
+    def lone_feature(self) -> Finding | None:
+        """The eyes, or else the mouth, of a face whose other features are not there or cannot be made out."""
+        if self._standing is None:
+            return None
+        layouts = []
+        if not any(len(hint.vertices) for hint in self._eyes):
+            layouts += eyes_alone([each for each in self._candidates if each.as_eye >= _WELL_SUPPORTED], self._standing)
+        found = self._best_of(layouts, _CONVINCING_ALONE)
+        if found or len(self._mouth.vertices):
+            return found
+        mouths = [each for each in self._candidates if each.as_mouth >= _WELL_SUPPORTED > each.as_eye]
+        return self._best_of(mouths_alone(mouths, self._standing), _CONVINCING_ALONE)
+
+    def _fitting(self, hint: Hint) -> list[Candidate]:
         """The candidates that agree with what is marked."""
         if not len(hint.vertices):
-            return self.candidates
-        marked = self._on_shell(hint.vertices)
+            return self._candidates
+        points = self._face.vertices[hint.vertices]
         if hint.complete:
-            opening = describe(self.shell, marked, marked)
-            return [Candidate(opening, 1.0, marked=True)] if opening.width > 0 else []
-        tree = cKDTree(self.shell.vertices[marked])
+            opening = describe(self._shell, hint.vertices[:0], hint.vertices[:0], self._nearest_on_shell(hint.vertices))
+            fits = opening.width > 0 and length(points.mean(0) - opening.centre) < _NEAR_A_MARK * opening.width
+            return [Candidate(opening, 1.0, 1.0, marked=True)] if fits else []
         return [
-            Candidate(opening, 1.0)
-            for opening in (each.opening for each in self.candidates)
-            if tree.query(self.shell.vertices[opening.rim])[0].min() < _NEAR_A_MARK * opening.width
-            and np.median(length(tree.data - opening.centre)) < 0.7 * opening.width
+            replace(each, as_eye=1.0, as_mouth=1.0)
+            for each in self._candidates
+            if np.median(length(points - each.opening.centre)) < _NEAR_A_MARK * each.opening.width
         ]
 
-    def best_of(self, layouts: list[Layout], limit: float = HOPELESS) -> Finding | None:
-        """Tracing a layout's loops may add to its doubt, and then the next layout gets a try."""
+    def _nearest_on_shell(self, vertices: Ints) -> Ints:
+        """Marks on lids that are pieces of their own stand for the skin beside them."""
+        own = self._shell.index[vertices]
+        if (own >= 0).mean() > 0.5:
+            return np.unique(own[own >= 0])
+        return np.unique(cKDTree(self._shell.vertices).query(self._face.vertices[vertices])[1])
+
+    def _best_of(self, layouts: list[Layout], limit: float) -> Finding | None:
+        """Tracing a layout's loops and trying them may add to its doubt, and then the next layout gets a try."""
         best = None
-        traces: dict[tuple[Candidate, bool], tuple[Chains, float]] = {}
+        traces: dict[tuple[Candidate, bool], Trace] = {}
         for layout in layouts:
             if layout.doubt >= limit or len(traces) >= _MOST_TRACES:
                 break
-            wanted = [(each, each is layout.mouth) for each in (*layout.eyes, layout.mouth)]
-            traces |= {key: self._trace(*key, layout) for key in wanted if key not in traces}
-            doubt = layout.doubt + max(traces[key][1] for key in wanted)
+            wanted = [(each, False) for each in layout.eyes] + ([(layout.mouth, True)] if layout.mouth else [])
+            if any(layout.doubt + traces[key].doubt >= limit for key in wanted if key in traces):
+                continue
+            for each, is_mouth in (key for key in wanted if key not in traces):
+                traces[each, is_mouth] = (self._tracer.mouth if is_mouth else self._tracer.eye)(each, layout)
+            doubt = layout.doubt + max(traces[key].doubt for key in wanted)
             if doubt < limit:
-                hints = [*self.eyes[: len(layout.eyes)], self.mouth]
-                *eyes, mouth = map(self._lacking, (traces[key][0] for key in wanted), hints)
-                leftwards = layout.eyes[0].opening.centre - layout.eyes[-1].opening.centre
-                first_is_left = bool(leftwards @ np.cross(layout.up, layout.forward) >= 0)
-                *lids, lips = ([self.shell.vertices[chain] for chain in traces[key][0]] for key in wanted)
-                rough = is_rough(lids, lips)
-                best = Finding(eyes, mouth, first_is_left, doubt + _INSIDE_OUT * self.shell.inside_out, rough)
-                limit = doubt - 0.1
+                best, limit = self._finding(layout, [traces[key] for key in wanted], doubt), doubt - _WORTH_ANOTHER_TRY
         return best
 
-    def _trace(self, candidate: Candidate, is_mouth: bool, layout: Layout) -> tuple[Chains, float]:
-        """The opening's chains, and the doubt that they are lids or lips and not a dent or a crease."""
-        if candidate.marked:
-            return (), 0.0
-        opening, pieces = candidate.opening, self.pieces
-        view, eyeball, style = layout.forward, [], LIP_STYLE
-        if not is_mouth:
-            # The skin round a human eye slopes away to the side, though the eye looks ahead.
-            view = unit(opening.outward + max(float(opening.outward @ view), 0) / 2 * view)
-            eyeball = eyeballs(pieces, self.skin, self.shell, opening, _BEHIND_THE_LIDS)
-            style = SHUT_LID_STYLE if is_shut(self.shell, opening) else LID_STYLE
-        side = unit(np.cross(layout.up, view))
-        frame = np.array([side, np.cross(view, side), view])
-        corners = np.concatenate([np.zeros((0, 3, 3)), *eyeball])
-        margin = trace_margin(self.shell, opening, frame, style, corners)
-        if margin is None:
-            return (), np.inf
-        upper, lower = split_loop(self.shell, margin.loop, layout.up)
-        level = abs(unit(self.shell.vertices[upper[0]] - self.shell.vertices[upper[-1]]) @ side)
-        least_room = 0.6 if is_mouth else 0.8 - 0.45 * candidate.support
-        doubts = [
-            (margin.blur - 0.3) / 0.12,
-            -3 * np.log2(max(margin.room, 1e-9) / least_room),
-            ((0.95 if is_mouth else 0.7) - level) / 0.1,
-        ]
-        return (upper, lower), max(0.0, *map(float, doubts))
+    def _finding(self, layout: Layout, traces: list[Trace], doubt: float) -> Finding:
+        eyes, mouth = traces[: len(layout.eyes)], traces[-1] if layout.mouth else Trace()
+        centres: list[Floats] = [each.opening.centre for each in layout.eyes]
+        return Finding(
+            [self._lacking(trace, hint) for trace, hint in zip(eyes, self._eyes, strict=False)],
+            self._lacking(mouth, self._mouth),
+            not centres or bool((centres[0] - centres[-1]) @ np.cross(layout.up, layout.forward) >= 0),
+            doubt + self._handicap,
+            is_rough([trace.lines for trace in eyes], mouth.lines),
+        )
 
-    def _lacking(self, chains: Chains, hint: Hint) -> Chains:
-        if len(half := self._on_shell(hint.half)) and chains:
-            chains = (other_half(self.shell, chains, half),)
-        return tuple(map(self.shell.originals, chains))
-
-    def _on_shell(self, vertices: Ints) -> Ints:
-        return np.setdiff1d(self.shell.index[vertices], -1)
+    def _lacking(self, trace: Trace, hint: Hint) -> Chains:
+        if not len(hint.half) or not trace.marks:
+            return trace.marks
+        if trace.on_shell and len(half := np.setdiff1d(self._shell.index[hint.half], -1)):
+            return (self._shell.originals(other_half(self._shell, trace.on_shell, half)),)
+        return (min(trace.marks, key=lambda mark: len(np.intersect1d(mark, hint.half))),)

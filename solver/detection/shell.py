@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from ..geometry import mesh
-from ..geometry.vectors import length, mask_of
+from ..geometry.vectors import evenly, length, mask_of
 from ..marks.patch import Patch
 from ..model.arrays import Bools, Floats, Ints
 from .exposure import exposures
@@ -16,15 +17,21 @@ from .pieces import Pieces
 
 # How much more of its back than of its front a shell must show to count as inside out.
 _INSIDE_OUT = 1.25
-_SAMPLE = 40_000
+_SAMPLE = 30_000  # triangles
 
 
 @dataclass(frozen=True, eq=False)
 class Shell(Patch):
-    """One piece with its triangles facing outwards, and how much of the sky each vertex sees, from 0 to 1."""
+    """One piece with its triangles facing outwards.
+
+    exposure:   per triangle, how much of the sky it sees, from 0 to 1.
+    sources:    per triangle, its number in the face.
+    inside_out: whether it came facing inwards.
+    """
 
     exposure: Floats
-    inside_out: bool = False  # as it came
+    sources: Ints
+    inside_out: bool
 
     @cached_property
     def area_normals(self) -> Floats:
@@ -32,33 +39,47 @@ class Shell(Patch):
 
     @cached_property
     def areas(self) -> Floats:
-        """Each vertex's share of the surface."""
-        return np.asarray(mesh.corner_sums(self.triangles, len(self.vertices)) @ length(self.area_normals) / 3)
+        return length(self.area_normals)
 
     @cached_property
-    def normals(self) -> Floats:
-        return mesh.vertex_normals(self.vertices, self.triangles)
+    def middles(self) -> Floats:
+        return np.asarray(self.vertices[self.triangles].mean(1))
+
+    @cached_property
+    def hinges(self) -> tuple[Ints, Ints]:
+        return mesh.hinges(self.triangles)
 
     @cached_property
     def sample(self) -> Ints:
-        """Enough of the vertices to average over."""
-        return np.arange(0, len(self.vertices), len(self.vertices) // _SAMPLE + 1)
+        """Enough of the triangles to average over."""
+        return evenly(np.arange(len(self.triangles)), _SAMPLE)
+
+    @cached_property
+    def sample_middles(self) -> Floats:
+        return np.asarray(self.middles[self.sample], np.float32)
+
+    @cached_property
+    def at_vertices(self) -> sparse.csr_matrix:
+        """Each vertex's row lists its triangles."""
+        return mesh.corner_sums(self.triangles, len(self.vertices)).tocsr()
 
     @cached_property
     def border(self) -> Bools:
-        return mask_of(self.edges.indices[self.edges.data == 1], len(self.vertices))
+        """The vertices of edges that are not between just two triangles."""
+        return mask_of(self.edges.indices[self.edges.data != 2], len(self.vertices))
 
 
 def make_shell(pieces: Pieces, piece: int) -> Shell:
-    triangles = pieces.triangles[pieces.labels == piece]
-    chosen = mask_of(triangles, len(pieces.vertices))
+    own = pieces.labels == piece
+    chosen = mask_of(pieces.triangles[own], len(pieces.vertices))
     renumbered = np.where(chosen, np.cumsum(chosen) - 1, -1)
-    vertices, triangles = pieces.vertices[chosen], _wound_alike(renumbered[triangles])
+    vertices, triangles = pieces.vertices[chosen], _wound_alike(renumbered[pieces.triangles[own]])
     front, back = exposures(vertices, triangles)
-    shell = Shell(vertices, triangles, renumbered[pieces.index], front)
-    if back @ shell.areas > _INSIDE_OUT * (front @ shell.areas):
-        return Shell(vertices, triangles[:, ::-1].copy(), shell.index, back, inside_out=True)
-    return shell
+    areas = length(mesh.area_normals(vertices, triangles))
+    inside_out = bool(back @ areas > _INSIDE_OUT * (front @ areas))
+    if inside_out:
+        triangles, front = triangles[:, ::-1].copy(), back
+    return Shell(vertices, triangles, renumbered[pieces.index], front, pieces.sources[own], inside_out)
 
 
 def _wound_alike(triangles: Ints) -> Ints:

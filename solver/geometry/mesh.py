@@ -55,6 +55,14 @@ def islands(edges: sparse.csr_matrix) -> Ints:
     return np.asarray(csgraph.connected_components(edges, connection="strong")[1])
 
 
+def path_to(predecessors: Ints, end: int) -> Ints:
+    """The vertices from the start of a shortest path to its `end`, or only that if nothing leads there."""
+    path = [end]
+    while predecessors[path[-1]] >= 0:
+        path.append(predecessors[path[-1]])
+    return np.array(path[::-1])
+
+
 def area_normals(vertices: Floats, triangles: Ints) -> Floats:
     """(m, 3) triangle normals, each as long as its triangle's area."""
     a, b, c = vertices.take(triangles.T, axis=0)

@@ -134,7 +134,7 @@ def test_three_lip_pairs_stand_in_for_the_lips_and_two_do_not(built_in):
 
 @pytest.mark.parametrize("shape", ["human", "one_eye"])
 def test_a_marked_face_is_not_searched(make_head, monkeypatch, shape):
-    monkeypatch.setattr(completion, "search", lambda *_: pytest.fail("searched"))
+    monkeypatch.setattr(completion, "Search", lambda *_: pytest.fail("searched"))
     assert complete_marks(make_head(1, shape).face()).marks == {}
 
 
@@ -143,8 +143,10 @@ def test_a_single_eye_is_found_with_a_warning(make_head, without):
     assert_found(make_head(1, "one_eye", without=without, turned=True).face(), warned=True)
 
 
-def test_loops_on_a_very_coarse_mesh_come_with_a_warning(make_head):
-    (warning,) = complete_marks(make_head(340, "narrow_eyes", "decimated").face(marked=False)).warnings
+def test_ragged_loops_come_with_a_warning():
+    vertices, triangles, marks = toon_face()
+    vertices[marks["lip_lower"][1:-1:2], 1] -= 0.006
+    (warning,) = complete_marks(Face(vertices, triangles)).warnings
     assert "Check the detected marks" in warning
 
 
@@ -236,9 +238,9 @@ def test_broken_arrays_are_named():
 def test_exposure_is_full_outside_a_ring_partial_in_its_hole_and_none_within():
     vertices, triangles = torus()
     front, back = exposures(vertices, triangles)
-    radius = np.hypot(*vertices[:, :2].T)
-    assert front[radius > 1.39].min() > 0.95
-    assert 0.3 < front[radius < 0.61].mean() < 0.8
+    radius = np.hypot(*vertices[triangles].mean(1)[:, :2].T)
+    assert front[radius > 1.37].min() > 0.95
+    assert 0.3 < front[radius < 0.63].mean() < 0.8
     assert back.mean() < 0.02
 
 

@@ -1,0 +1,130 @@
+"""All that speaks for an opening besides its shape, weighed here and nowhere else.
+
+Each cue is from 0 to 1. Cues are taken as independent witnesses, so that support is one less the
+chance that all of them mislead. No cue speaks against an opening: a character may lack any of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry.vectors import evenly, length, smoothstep
+from ..model.arrays import Floats, Ints
+from ..model.colours import is_red, is_white
+from ..model.evidence import OPENS_JAW, SHUTS_EYES
+from ..model.face import Face
+from ..model.naming import named
+from ..model.vocabulary import Term
+from .openings import Opening
+from .pieces import LEAST_ROUNDNESS, Pieces
+from .shell import Shell
+
+# How far each cue can be trusted on its own.
+EYE_CUES = {"eyeball": 1.0, "key shuts it": 1.0, "named eye": 0.7, "lid bones": 0.6, "white inside": 0.3}
+MOUTH_CUES = {"key opens it": 0.9, "jaw bone": 0.8, "named mouth": 0.6, "teeth behind": 0.5, "red inside": 0.3}
+
+# In widths of the opening.
+_DEEPEST_FRONT = 0.4  # of an eyeball, behind the rim
+_EYEBALL_SIZES, _TOOTH_SIZES = (0.2, 4.0), (0.05, 2.0)
+_PARTING = (0.04, 0.09)  # the deviation of a key's motion round the rim, from a squint to a blink
+_MIDDLE, _NEARBY = 0.12, 0.7
+
+_SOME = (0.03, 0.2)  # the share of vertices or triangles from which a name or colour begins to count, and counts fully
+_JAW_SPLIT = (0.3, 0.7)  # how much more of the jaw bone's weight one lip has than the other
+_MOST_COLOURS = 40
+_FLAT = 0.4  # thickness per width: a row of teeth or a tongue, and no eyeball
+
+
+class Cues:
+    """Reads the cues of the openings of one shell."""
+
+    def __init__(self, face: Face, pieces: Pieces, skin: int, shell: Shell) -> None:
+        self._face, self._pieces, self._skin, self._shell = face, pieces, skin, shell
+        self._on_face = np.zeros(len(shell.vertices), int)
+        self._on_face[shell.index[shell.index >= 0]] = np.flatnonzero(shell.index >= 0)
+
+    def supports(self, opening: Opening) -> tuple[float, float]:
+        """From 0 to 1, for its being an eye and for its being the mouth."""
+        face, rim = self._face, self._on_face[opening.rim]
+        eye, mouth, lid_bones, jaw_bone = self._named
+        colours = face.evidence.colours_of(self._shell.sources[evenly(opening.triangles, _MOST_COLOURS)])
+        cues: dict[str, float] = {
+            "eyeball": bool(self.eyeballs(opening)),
+            "key shuts it": self._parting(opening, SHUTS_EYES),
+            "named eye": self._named_nearby(opening, eye),
+            "lid bones": _some(lid_bones[rim]),
+            "white inside": _some(is_white(colours)),
+            "key opens it": self._parting(opening, OPENS_JAW),
+            "jaw bone": float(smoothstep(*_JAW_SPLIT, np.ptp(jaw_bone[rim]))),
+            "named mouth": self._named_nearby(opening, mouth),
+            "teeth behind": self._holds_teeth(opening),
+            "red inside": _some(is_red(colours)),
+        }
+        return _support(cues, EYE_CUES), _support(cues, MOUTH_CUES)
+
+    def eyeballs(self, opening: Opening, least_depth: float = -0.2) -> list[int]:
+        """The round pieces that sit in the opening: eyeballs, corneas and iris cards.
+
+        `least_depth` is how far behind the rim the centre has to be, in widths of the opening.
+        """
+        aside, depth, size = self._places(opening)
+        fits = (depth > least_depth) & (depth < 0.3 + 0.6 * size) & (aside < 0.2 + 0.4 * np.maximum(depth, 0))
+        fits &= (size > _EYEBALL_SIZES[0]) & (size < _EYEBALL_SIZES[1])
+        floor = _DEEPEST_FRONT
+        if fits.any() and np.isfinite(opening.room):  # a tooth behind a dent in the cheek is not in it
+            floor = min(floor, opening.local(self._shell.vertices[opening.inside])[:, 2].max())
+        found = []
+        for piece in np.flatnonzero(fits):
+            points = opening.local(self._pieces.corners(piece).reshape(-1, 3))
+            width, height, _ = np.ptp(points, axis=0)
+            if points[:, 2].min() < floor and height > LEAST_ROUNDNESS * width and _fills_middle(points):
+                found.append(int(piece))
+        return found
+
+    def _places(self, opening: Opening) -> tuple[Floats, Floats, Floats]:
+        """How far each piece is off the opening's axis and behind it, and its size. The skin is nowhere."""
+        centres = opening.local(self._pieces.centres)
+        centres[self._skin] = 1e9
+        return length(centres[:, :2]), centres[:, 2], self._pieces.sizes / opening.width
+
+    def _holds_teeth(self, opening: Opening) -> bool:
+        aside, depth, size = self._places(opening)
+        wide, _, thin = self._pieces.spreads.T
+        fits = (aside < 0.5) & (depth > 0) & (depth < 1) & (size > _TOOTH_SIZES[0]) & (size < _TOOTH_SIZES[1])
+        return bool(opening.room > 1 and (fits.sum() > 2 or (fits & (thin < _FLAT * wide)).any()))
+
+    def _parting(self, opening: Opening, meaning: str) -> float:
+        """1 if a key parts or joins the opening's sides as a blink or a jaw does. A source's keys may be any."""
+        face, rim = self._face, self._on_face[opening.rim]
+        keys: Iterable[Floats] = [*face.keys.values(), *(v for k, v in face.evidence.own_keys.items() if k == meaning)]
+        across = np.cross(opening.outward, opening.along) / opening.width
+        return float(smoothstep(*_PARTING, max((np.std(np.asarray(key)[rim] @ across) for key in keys), default=0)))
+
+    @cached_property
+    def _named(self) -> tuple[Ints, Ints, Floats, Floats]:
+        """The vertices that are named as an eye's and as a mouth's, and the weights on lid and jaw bones."""
+        face = self._face
+        mouth = np.max([named(face, term) for term in (Term.MOUTH, Term.TEETH, Term.TONGUE)], axis=0)
+        eye, mouth = (evenly(np.flatnonzero(weights > 0.5), 300) for weights in (named(face, Term.EYE), mouth))
+        return eye, mouth, named(face, Term.LID), named(face, Term.JAW)
+
+    def _named_nearby(self, opening: Opening, vertices: Ints) -> float:
+        return _some(length(opening.local(self._face.vertices[vertices])) < _NEARBY)
+
+
+def _fills_middle(corners: Floats) -> bool:
+    """Whether triangles, as rows of their corners in an opening's space, reach its axis. A ring of lashes does not."""
+    flat = corners[:, 0] + 1j * corners[:, 1]
+    turns = np.sign((flat.reshape(-1, 3).conj() * np.roll(flat.reshape(-1, 3), 1, 1)).imag).sum(1)
+    return bool(np.abs(flat).min() < _MIDDLE or (np.abs(turns) == 3).any())
+
+
+def _some(values: Floats) -> float:
+    return float(smoothstep(*_SOME, values.mean())) if len(values) else 0.0
+
+
+def _support(cues: Mapping[str, float], trust: Mapping[str, float]) -> float:
+    return float(1 - np.prod([1 - weight * cues[name] for name, weight in trust.items()]))

@@ -1,0 +1,113 @@
+"""From a candidate to the chains of its lids or lips, and the doubt that they are no more than a dent or a crease."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..geometry.vectors import length, unit
+from ..marks.corners import split_loop
+from ..model.arrays import Floats, Ints
+from .cues import Cues
+from .layout import EXCUSED, Candidate, Layout, Range
+from .lid_shells import shell_edges
+from .margin import LID_STYLE, LIP_STYLE, SHUT_LID_STYLE, trace_margin
+from .openings import is_shut
+from .pieces import Pieces
+from .shell import Shell
+from .trial import eye_left_showing, mouth_opened
+
+BLUR = Range(0, 0.3, 0.12)
+SOCKET_ROOM = Range(0.8, np.inf, 1.26, (0.3, np.inf), is_ratio=True)
+LINING_ROOM = Range(0.4, np.inf, 1.26, is_ratio=True)
+# The cosine between the line through the corners and the face's sideways axis.
+EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
+# What the trials show.
+EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
+_BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """The upper and the lower chain, or none for an opening that is marked already or has no loop.
+
+    marks: as the face's vertices. `lines`: their points, in order. `on_shell`: the shell's vertices, if both are on it.
+    """
+
+    doubt: float = 0.0
+    marks: tuple[Ints, ...] = ()
+    lines: list[Floats] = field(default_factory=list)
+    on_shell: tuple[Ints, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Tracer:
+    pieces: Pieces
+    skin: int
+    shell: Shell
+    cues: Cues
+
+    def eye(self, candidate: Candidate, layout: Layout) -> Trace:
+        if candidate.marked:
+            return Trace()
+        opening, pieces, shell = candidate.opening, self.pieces, self.shell
+        # The skin round a human eye slopes away to the side, though the eye looks ahead.
+        frame = _frame(
+            unit(opening.outward + max(float(opening.outward @ layout.forward), 0) / 2 * layout.forward), layout
+        )
+        edges = {}
+        if balls := self.cues.eyeballs(opening):
+            around = shell.triangles[length(shell.middles - opening.centre) < 3 * opening.width]
+            edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], frame)
+        marks = {half: np.flatnonzero(np.isin(pieces.index, edge)) for half, edge in edges.items()}
+        lines = {half: pieces.vertices[edge] for half, edge in edges.items()}
+        if len(edges) == 2:
+            return Trace(0.0, (marks[0], marks[1]), [lines[0], lines[1]])
+
+        behind = self.cues.eyeballs(opening, _BEHIND_THE_LIDS) or balls
+        eyeball = np.concatenate([np.zeros((0, 3, 3)), *map(pieces.corners, behind)])
+        margin = trace_margin(shell, opening, frame, SHUT_LID_STYLE if is_shut(shell, opening) else LID_STYLE, eyeball)
+        if margin is None:
+            return Trace(np.inf)
+        chains = split_loop(shell, margin.loop, layout.up)
+        doubt = max(
+            BLUR.doubt(np.array(margin.blur)) * (1 - EXCUSED * candidate.as_eye),
+            SOCKET_ROOM.doubt(np.array(margin.room), candidate.as_eye),
+            EYE_LEVEL.doubt(self._level(chains[0], frame)),
+        )
+        if balls:
+            doubt = doubt + EYE_LEFT_SHOWING.doubt(
+                np.array(eye_left_showing(shell, margin.loop, np.concatenate([*map(pieces.corners, balls)]), frame))
+            )
+        on_skin = self._on_skin(float(doubt), chains)
+        if not edges:
+            return on_skin
+        marks, lines = dict(enumerate(on_skin.marks)) | marks, dict(enumerate(on_skin.lines)) | lines
+        return Trace(on_skin.doubt, (marks[0], marks[1]), [lines[0], lines[1]])
+
+    def mouth(self, candidate: Candidate, layout: Layout) -> Trace:
+        if candidate.marked:
+            return Trace()
+        opening, shell, frame = candidate.opening, self.shell, _frame(layout.forward, layout)
+        if (margin := trace_margin(shell, opening, frame, LIP_STYLE, np.zeros((0, 3, 3)))) is None:
+            return Trace(np.inf)
+        chains = split_loop(shell, margin.loop, layout.up)
+        doubt = max(
+            BLUR.doubt(np.array(margin.blur)) * (1 - EXCUSED * candidate.as_mouth),
+            LINING_ROOM.doubt(np.array(margin.room)),
+            MOUTH_LEVEL.doubt(self._level(chains[0], frame)),
+        )
+        return self._on_skin(float(doubt + MOUTH_OPENED.doubt(np.array(mouth_opened(shell, *chains, frame)))), chains)
+
+    def _level(self, chain: Ints, frame: Floats) -> Floats:
+        return np.asarray(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
+
+    def _on_skin(self, doubt: float, chains: tuple[Ints, Ints]) -> Trace:
+        return Trace(doubt, tuple(map(self.shell.originals, chains)), [self.shell.vertices[c] for c in chains], chains)
+
+
+def _frame(view: Floats, layout: Layout) -> Floats:
+    """Sideways, up, and towards the viewer."""
+    side = unit(np.cross(layout.up, view))
+    return np.array([side, np.cross(view, side), view])

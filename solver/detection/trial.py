@@ -1,0 +1,72 @@
+"""Poses a crude blink and jaw on traced loops, and looks at them from outside. Lengths are in widths of the loop."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse import csgraph
+
+from ..geometry.raster import depth_image
+from ..geometry.vectors import length, mask_of
+from ..model.arrays import Bools, Floats, Ints
+from .shell import Shell
+
+PIXELS = 48
+_JAW_DROP = 0.4
+_WAY_IN = 0.16  # how far behind the lips something must lie to be inside the mouth
+
+
+class View:
+    """An orthographic picture along the last of the `frame`'s rows, that reaches `half` to each side of `centre`."""
+
+    def __init__(self, centre: Floats, frame: Floats, half: float) -> None:
+        self.pixel = 2 * half / PIXELS
+        self._centre, self._axes = centre, frame / self.pixel
+
+    def project(self, points: Floats) -> Floats:
+        """Column, row and nearness, in pixels."""
+        return np.asarray((points - self._centre) @ self._axes.T + (PIXELS / 2, PIXELS / 2, 0))
+
+    def nearness(self, corners: Floats) -> Floats:
+        """By column and row, for (k, 3, 3) triangles. What lies far behind or before the centre is left out."""
+        corners = self.project(corners)
+        low, high = corners.min(1), corners.max(1)
+        corners = corners[((high > (0, 0, -PIXELS)) & (low < PIXELS)).all(1)]
+        return depth_image(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), PIXELS)
+
+    def within(self, loop: Floats) -> Floats:
+        """The nearness of a film that spans the loop."""
+        return self.nearness(np.stack([loop, np.roll(loop, 1, 0), np.broadcast_to(loop.mean(0), loop.shape)], 1))
+
+
+def eye_in_view(view: View, eyeball: Floats, others: Floats) -> Bools:
+    return np.asarray(view.nearness(eyeball) > view.nearness(others))
+
+
+def eye_left_showing(shell: Shell, loop: Ints, eyeball: Floats, frame: Floats) -> float:
+    """The share of the eyeball in view that stays so when lids close all of the loop."""
+    points = shell.vertices[loop]
+    width = float(np.ptp(points @ frame.T, axis=0).max())
+    view = View(points.mean(0), frame, 0.9 * width)
+    near = length(shell.middles - points.mean(0)) < 3 * width
+    seen = eye_in_view(view, eyeball, shell.vertices[shell.triangles[near]])
+    covered = ndimage.binary_dilation(np.isfinite(view.within(points)))
+    return float((seen & ~covered).sum() / max(seen.sum(), 0.02 * PIXELS**2))
+
+
+def mouth_opened(shell: Shell, upper: Ints, lower: Ints, frame: Floats) -> float:
+    """The share of what shows between parted lips that lies well behind them. A mere crease only stretches."""
+    lips = shell.vertices[np.r_[upper, lower]]
+    across = lips @ frame[0]
+    width = float(np.ptp(across)) + 1e-30
+    seeds = np.r_[upper[1:-1], lower[1:-1]] if min(len(upper), len(lower)) > 2 else np.r_[upper, lower]
+    nearest = csgraph.dijkstra(shell.spans, indices=seeds, min_only=True, return_predecessors=True, limit=4 * width)[2]
+    off_middle = 2 * (shell.vertices @ frame[0] - across.min()) / width - 1
+    drop = mask_of(lower, len(nearest) + 1)[nearest.clip(-1)] * (1 - off_middle**2).clip(0)
+    posed = shell.vertices - np.outer(_JAW_DROP * width * drop, frame[1])
+    loop = posed[np.r_[upper, lower[::-1] if lower[0] == upper[0] else lower]]
+    view = View(loop.mean(0), frame, 0.7 * width)
+    film = view.within(loop)
+    between = ndimage.binary_erosion(np.isfinite(film), iterations=2)
+    seen = view.nearness(posed[shell.triangles[(nearest >= 0)[shell.triangles].any(1)]])
+    return float((seen[between] < film[between] - _WAY_IN * width / view.pixel).mean()) if between.any() else 0.0

@@ -1,0 +1,25 @@
+"""Where on a face its names speak of something."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Floats
+from .face import Face
+from .vocabulary import Term
+
+
+def named(face: Face, term: Term, *, by_bones: bool = True) -> Floats:
+    """Per vertex, 1 where its object or material is named for the term, or else its weight on bones that are."""
+    evidence = face.evidence
+    found = np.zeros(len(face.vertices), np.float32)
+    for bone in evidence.bones if by_bones else ():
+        if term.is_in(bone.name):
+            found[bone.vertices] += bone.weights
+    objects = np.array([term.is_in(name) for name in evidence.objects], bool)
+    if evidence.object_of is not None and objects.any():
+        found[objects[evidence.object_of]] = 1
+    materials = np.array([term.is_in(material.name) for material in evidence.materials], bool)
+    if evidence.material_of is not None and materials.any():
+        found[face.triangles[materials[evidence.material_of]]] = 1
+    return np.minimum(found, 1)
