@@ -10,6 +10,7 @@ import numpy as np
 from ..geometry import mesh
 from ..geometry.obstacle import Obstacle
 from ..geometry.rigid import Rigid
+from ..geometry.spheres import fit_sphere
 from ..geometry.vectors import evenly, length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
@@ -40,7 +41,7 @@ class Eyeball:
         points = anatomy.head.points[vertices]
         local = (points[evenly(np.arange(len(points)), 600)] - eye.centre) @ eye.axes.T
         extent = np.ptp(local, axis=0)
-        centre, radius = _sphere(local)
+        centre, radius = fit_sphere(local)
         is_round = bool(
             np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < 0.6 * extent.max()
         )
@@ -93,15 +94,3 @@ def _in_front_of_white(local: Floats, island: Ints, width: float) -> Bools:
         is_white[island == number] = across > 0.8 * width and deep < 0.6 * across
     is_small = ~is_white & (np.ptp(local[~is_white, LEFT]) < 0.8 * width if (~is_white).any() else False)
     return np.asarray(is_small if is_white.any() and is_small.any() else np.ones(len(local), bool))
-
-
-def _sphere(points: Floats) -> tuple[Floats, float]:
-    """The least-squares sphere, fitted again with less heed to a cornea or an iris."""
-    weights = np.ones(len(points))
-    for _ in range(3):
-        rows = np.c_[2 * points, np.ones(len(points))] * weights[:, None]
-        centre = np.linalg.lstsq(rows, (points**2).sum(axis=1) * weights, rcond=None)[0][:3]
-        reach = length(points - centre)
-        radius = float(np.median(reach))
-        weights = 1 / (np.abs(reach - radius) + 0.01 * radius + 1e-12)
-    return centre, radius

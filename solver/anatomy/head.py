@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
-from ..geometry.vectors import length, mask_of, unit
+from ..geometry.vectors import farthest_pair, length, mask_of, unit
 from ..geometry.welding import find_twins, weld
 from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names, marked_openings
 from ..model.arrays import Floats, Ints
@@ -17,11 +18,13 @@ from ..model.errors import MarkError
 from ..model.face import Face
 from ..model.names import GROUP_PREFIX, SIDES, Role
 from .frame import LEFT, UP, Frame, face_size, find_frame, levelling
+from .hints import Hints
 from .openings import Opening
 from .skin import Skin
 
 # In face sizes from the middle of the face: a head and its neck, and no more of a body.
 REACH = 4.0
+_PARTED = 0.01  # in face sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,8 @@ class Cutout:
     twins: Ints
     up: Floats
     size: float
+    face: Face  # without its keys
+    sources: Ints  # each triangle's number there
 
     @classmethod
     def of(cls, face: Face) -> Cutout:
@@ -48,9 +53,18 @@ class Cutout:
         marks = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
         points = face.vertices[vertices]
         edges = mesh.edge_uses(triangles, len(points))
-        return cls(
-            vertices, points, triangles.copy(), edges, marks, find_twins(points, edges), unit(middle - mouth), size
-        )
+        twins = find_twins(points, edges)
+        for offsets in face.evidence.own_keys.values():
+            twins = np.delete(twins, parted_twins(offsets, vertices[twins], size), axis=0)
+        sources = np.flatnonzero(within[face.triangles].all(axis=1))
+        up, bare = unit(middle - mouth), replace(face, keys={})
+        return cls(vertices, points, triangles.copy(), edges, marks, twins, up, size, bare, sources)
+
+
+def parted_twins(offsets: Floats, twins: Ints, size: float) -> Ints:
+    """Twins that a key moves apart are touching lips, lids or teeth, not a seam."""
+    first, second = np.asarray(offsets).take(twins.T, axis=0)
+    return np.flatnonzero(length(first - second) > _PARTED * size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,19 +81,28 @@ class Head:
     island: Ints
     marks: dict[str, Ints]
     skin: Skin
+    hints: Hints
     notes: tuple[str, ...]
 
     @classmethod
     def of(cls, cutout: Cutout, twins: Ints) -> Head:
         """Raises `MarkError`, with the culprits as indices into the face."""
         openings = marked_openings(cutout.marks)
-        points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
-        welded = welded.astype(np.intp)
+        while True:
+            points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
+            edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
+            island = mesh.islands(edges)
+            if not len(corners := _loose_corners(cutout, openings, island[welded])):
+                break
+            twins = np.r_[twins, corners]
+        welded, sources = welded.astype(np.intp), cutout.sources
+        if len(triangles) < len(sources) or edges.data.max(initial=0) > 2:
+            kept = mesh.distinct_triangles(welded[cutout.triangles])
+            triangles, sources = welded[cutout.triangles[kept]], sources[kept]
+            edges = mesh.edge_uses(triangles, len(points))
         originals = np.empty(len(points), int)
         originals[welded] = cutout.vertices
         marks = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}
-        edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
-        island = mesh.islands(edges)
         try:
             tracer = LoopTracer(points, edges, island, marks)
             loops = {name: tracer.trace(name, cutout.up) for name in openings}
@@ -103,7 +126,10 @@ class Head:
                 notes.append(f"Swapped {GROUP_PREFIX}{upper} and {GROUP_PREFIX}{lower}, which were upside down")
 
         skin = skin.with_openings(_openings(loops, points, on_skin))
-        head = cls(frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, (*notes,))
+        hints = Hints(cutout.face, originals, sources)
+        head = cls(
+            frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, hints, (*notes,)
+        )
         return head.turned(levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth()))
 
     def turned(self, rotation: Floats) -> Head:
@@ -124,6 +150,18 @@ def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:
 def _kept_apart(cutout: Cutout, openings: list[str]) -> list[tuple[Ints, Ints]]:
     named = [mark_names(opening) for opening in openings]
     return [(cutout.marks[a], cutout.marks[b]) for a, b in named if a in cutout.marks and b in cutout.marks]
+
+
+def _loose_corners(cutout: Cutout, openings: list[str], island: Ints) -> Ints:
+    """(k, 2) ends of an upper and a lower lid that are on different pieces, which are joined to make one loop."""
+    corners = [np.empty((0, 2), int)]
+    for marks in _kept_apart(cutout, [opening for opening in openings if opening != MOUTH]):
+        upper, lower = (mark[island[mark] == np.bincount(island[mark]).argmax()] for mark in marks)
+        if island[upper[0]] != island[lower[0]]:
+            ends = [mark[list(farthest_pair(cutout.points[mark]))] for mark in (upper, lower)]
+            apart = cdist(*(cutout.points[pair] for pair in ends))
+            corners.append(np.c_[ends[0], ends[1][:: 1 if apart.trace() <= apart[::-1].trace() else -1]])
+    return np.concatenate(corners)
 
 
 def _refuse_overlap(loops: Mapping[str, Loop]) -> None:

@@ -13,11 +13,13 @@ from scipy.spatial import cKDTree
 
 from ..geometry import mesh
 from ..geometry.curves import resample
-from ..geometry.vectors import mask_of, smoothstep
+from ..geometry.vectors import evenly, mask_of, smoothstep
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
-from .frame import UP
+from .frame import FORWARD, UP
 from .openings import Opening
+
+_BRIDGE = 0.01  # in face sizes, so that a loose piece is never taken for a rim
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +51,19 @@ class Skin:
 
     @cached_property
     def _from_rims(self) -> tuple[Floats, Ints]:
-        distance, _, nearest = csgraph.dijkstra(self.graph, indices=self.rims, min_only=True, return_predecessors=True)
-        # A separate piece that the artist calls skin is measured through the air, and kept off the rims.
-        if len(apart := np.flatnonzero(nearest < 0)):
-            straight, rim = cKDTree(self.points[self.rims]).query(self.points[apart])
-            distance[apart], nearest[apart] = straight + 0.01, self.rims[rim]
+        graph = self.graph
+        if (island := mesh.islands(self.edges)).max() > 0:
+            graph = graph + self._bridges(island)
+        distance, _, nearest = csgraph.dijkstra(graph, indices=self.rims, min_only=True, return_predecessors=True)
         return distance, nearest.astype(np.intp)
+
+    def _bridges(self, island: Ints) -> sparse.csr_matrix:
+        """Links through the air from loose lids and other loose skin to the piece that has the mouth."""
+        is_main = island == island[self.mouth.rim[0]]
+        main, loose = np.flatnonzero(is_main), np.flatnonzero(~is_main)
+        apart, nearest = cKDTree(self.points[main]).query(self.points[loose])
+        links = sparse.csr_matrix((apart + _BRIDGE, (loose, main[nearest])), self.edges.shape)
+        return links + links.T
 
     @property
     def depth(self) -> Floats:
@@ -85,14 +94,31 @@ class Skin:
         area = np.bincount(piece, self.areas)
         found = {}
         for name, opening in self.openings.items():
-            beside = self.edges[opening.rim].indices
-            pieces = np.unique(piece[beside[free[beside]]])
-            found[name] = mask_of(pieces[np.argsort(area[pieces])[:-1]], len(area))[piece]
+            # Each side has one largest piece beside it. They are the same, unless a lid is a piece of its own.
+            beside = [self.edges[chain[1:-1]].indices for chain in (opening.upper, opening.lower)]
+            pieces = [np.unique(piece[vertices[free[vertices]]]) for vertices in beside]
+            outer = [among[area[among].argmax()] for among in pieces if len(among)]
+            found[name] = mask_of(np.setdiff1d(np.concatenate(pieces), outer), len(area))[piece]
         return found
 
     @cached_property
     def inside(self) -> Bools:
         return np.asarray(np.logical_or.reduce(list(self.insides.values())))
+
+    @property
+    def lining(self) -> Bools:
+        return self.insides[MOUTH]
+
+    @cached_property
+    def winding(self) -> int:
+        """1 if the triangles face out of the head, and -1 if they face into it."""
+        triangles = self.triangles[evenly(np.flatnonzero(~self.inside[self.triangles[:, 0]]), 5000)]
+        of_face = triangles[self.depth[triangles[:, 0]] < 0.6]
+        return -1 if mesh.area_normals(self.points, of_face)[:, FORWARD].sum() < 0 else 1
+
+    @cached_property
+    def normals(self) -> Floats:
+        return self.winding * mesh.vertex_normals(self.points, self.triangles)
 
     @cached_property
     def outer(self) -> Ints:

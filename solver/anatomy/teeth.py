@@ -1,4 +1,4 @@
-"""Which of the mouth's contents belong to the skull, which to the jaw, and which are the tongue."""
+"""Which of the mouth's contents belong to the skull and which to the jaw. Lengths are in face sizes."""
 
 from __future__ import annotations
 
@@ -8,18 +8,27 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.spatial import cKDTree
 
 from ..geometry import mesh
-from ..geometry.vectors import length, mask_of, smoothstep
-from ..marks.tracing import MOUTH
+from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
 from ..model.arrays import Bools, Floats, Ints
+from ..model.colours import is_white
 from ..model.names import Role
 from .frame import FORWARD, LEFT, UP
 from .head import Head
 from .islands import Islands
+from .tongue import tongue_weights
 
 _SLICES = 6
+_FAR = 100.0
+# The planes that are tried as the bite: heights above the lips' line, and slopes.
+_BITE_HEIGHTS, _BITE_SLOPES = np.linspace(-0.2, 0.2, 33), np.linspace(-0.45, 0.45, 13)
+# Against the share of the teeth that a plane cuts off from their own islands.
+_PER_HEIGHT, _PER_SLOPE, _FOR_TWO_ROWS = 1.0, 0.06, 0.4
+_LONE_ROW = -0.02  # the height of the likeliest bite, since a lone row is mostly the upper one
+_OVERBITE = 0.015  # how far a row may cross the bite for free
+# Teeth that are joined to the lining lie this far in from the lips, along the skin, and face out at this cosine.
+_PAST_THE_LIPS, _BEFORE_THE_THROAT, _FACING_OUT = 0.07, 0.45, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,48 +44,58 @@ class Mouthparts:
 def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) -> Mouthparts:
     """Sort the vertices `in_mouth`, keeping the roles that the artist has `given`."""
     found = {role: chosen.copy() for role, chosen in given.items()}
-    jaw, tongue = np.zeros((2, len(head.points)))
-    islands = Islands(head, np.flatnonzero(in_mouth & ~np.logical_or.reduce(list(given.values()))))
-    rows = np.zeros(len(islands.sizes), bool)
-    if len(rows):
-        low, high = islands.bounds(islands.samples)
-        extent, whole = high - low, high.max(axis=0) - low.min(axis=0)
-        rows[:] = True
-        for island in np.flatnonzero(extent[:, LEFT] > 0.3 * whole[LEFT]):
-            members = islands.members(island)
-            points = head.points[members]
-            lips = head.skin.mouth.centre
-            like_tongue = _is_like_tongue(points, lips)
-            narrow, lies_low = extent[island, LEFT] < 0.88 * whole[LEFT], points[:, UP].mean() < lips[UP] + 0.1
-            behind_teeth = high[island, FORWARD] < high[:, FORWARD].max() - 0.06
-            within_teeth = behind_teeth and extent[island, UP] < 0.7 * whole[UP]
-            if not (like_tongue and within_teeth) and _has_two_jaws(points, _graph(head, members)):
-                found[Role.MOUTH][members], rows[island] = True, False
-            elif like_tongue and (narrow or (behind_teeth and lies_low) or len(rows) == 1):
-                found[Role.TONGUE][members], rows[island] = True, False
-
-    tongue[found[Role.TONGUE]] = 1
+    count = len(head.points)
+    lining, is_skin = (mask_of(head.skin.vertices[chosen], count) for chosen in (head.skin.lining, slice(None)))
+    rows = found[Role.UPPER_TEETH] | found[Role.LOWER_TEETH]
+    tongue = 1.0 * found[Role.TONGUE] if found[Role.TONGUE].any() else tongue_weights(head, (in_mouth | lining) & ~rows)
+    unsorted = in_mouth & ~np.logical_or.reduce(list(given.values()))
+    only_tongue = np.bincount(head.island, tongue < 1)[head.island] == 0
+    found[Role.TONGUE] |= unsorted & only_tongue
     has_teeth = bool((in_mouth & ~found[Role.TONGUE]).any())
-    lining = head.skin.vertices[head.skin.insides[MOUTH]]
-    joined = np.flatnonzero(found[Role.MOUTH])
-    for members, may_hold_tongue in ((joined, True), (lining, not has_teeth)):
-        if len(members):
-            points, graph = head.points[members], _graph(head, members)
-            jaw[members] = _jaw_weights(points, graph)
-            if may_hold_tongue and not tongue.any():
-                tongue[members] = _tongue_weights(points, graph, jaw[members])
 
-    if rows.any():
-        if len(gums := joined[tongue[joined] < 0.5]):
-            lower = islands.mean(jaw[gums[cKDTree(head.points[gums]).query(islands.samples)[1]]]) > 0.5
-        else:
-            lower = _below_bite(islands, rows, head.skin.mouth.centre[UP])
-        found[Role.LOWER_TEETH][islands.vertices[(rows & lower)[islands.number]]] = True
-        found[Role.UPPER_TEETH][islands.vertices[(rows & ~lower)[islands.number]]] = True
+    said = np.full(count, np.nan)
+    said[in_mouth | lining] = _plausible(head, np.flatnonzero(in_mouth | lining))
+    said[found[Role.UPPER_TEETH]], said[found[Role.LOWER_TEETH] | (tongue > 0.5)] = 0, 1
+    for side, chain in enumerate((head.skin.mouth.upper, head.skin.mouth.lower)):
+        middle = head.skin.vertices[chain[len(chain) // 4 : -(len(chain) // 4) or None]]
+        said[head.edges[middle].indices] = side
+    islands = Islands(head, np.flatnonzero(unsorted & ~only_tongue))
+    is_row = np.ones(len(islands.sizes), bool)
+    if len(is_row):
+        low, high = islands.bounds(islands.samples)
+        for island in np.flatnonzero((high - low)[:, LEFT] > 0.3 * (high.max(axis=0) - low.min(axis=0))[LEFT]):
+            members = islands.members(island)
+            is_row[island] = not _has_two_jaws(head.points[members], _graph(head, members), tongue[members])
+        found[Role.MOUTH][islands.vertices_of(~is_row)] = True
+
+    jaw, joined = np.zeros(count), np.flatnonzero(found[Role.MOUTH] & ~lining)
+    for members in (joined, np.flatnonzero(lining)):
+        if len(members):
+            jaw[members] = _jaw_weights(head.points[members], _graph(head, members), said[members])
+    if is_row.any():
+        lower = _lower_rows(head, islands, is_row, said)
+        found[Role.LOWER_TEETH][islands.vertices_of(is_row & lower)] = True
+        found[Role.UPPER_TEETH][islands.vertices_of(is_row & ~lower)] = True
+    if not has_teeth:
+        teeth = _joined_teeth(head, lining & (tongue == 0)) & ~rows
+        found[Role.MOUTH] |= teeth
+        jaw[teeth] = jaw[teeth].round()
     jaw[found[Role.LOWER_TEETH] | found[Role.TONGUE]] = 1
-    jaw[found[Role.UPPER_TEETH]] = 0
-    tongue[found[Role.UPPER_TEETH] | found[Role.LOWER_TEETH]] = 0
-    return Mouthparts(jaw, tongue, {role: np.flatnonzero(chosen) for role, chosen in found.items()}, has_teeth)
+    jaw[found[Role.UPPER_TEETH]] = tongue[found[Role.UPPER_TEETH]] = 0
+    # A tongue that is one with its gum is shown as what it is.
+    shown = (tongue > 0.5) & ~is_skin
+    roles = {
+        role: np.flatnonzero(chosen | shown if role is Role.TONGUE else chosen & ~shown)
+        for role, chosen in found.items()
+    }
+    return Mouthparts(jaw, tongue, roles, has_teeth)
+
+
+def _plausible(head: Head, vertices: Ints) -> Floats:
+    """What the evidence says goes with the jaw, unless that would put the jaw above the skull."""
+    said, heights = head.hints.on_jaw(vertices), head.points[vertices, UP]
+    lower = said > 0.5
+    return said if lower.any() and not lower.all() and heights[lower].mean() < heights[~lower].mean() else said * np.nan
 
 
 def _graph(head: Head, members: Ints) -> sparse.csr_matrix:
@@ -86,8 +105,8 @@ def _graph(head: Head, members: Ints) -> sparse.csr_matrix:
 def _distance(graph: sparse.csr_matrix, seeds: Bools) -> Floats:
     """Along the edges, to the nearest seed. What no seed reaches is far, but finite."""
     if not seeds.any():
-        return np.full(len(seeds), 100.0)
-    return np.asarray(np.minimum(csgraph.dijkstra(graph, indices=np.flatnonzero(seeds), min_only=True), 100))
+        return np.full(len(seeds), _FAR)
+    return np.asarray(np.minimum(csgraph.dijkstra(graph, indices=np.flatnonzero(seeds), min_only=True), _FAR))
 
 
 def _spread(values: Floats) -> Floats:
@@ -95,25 +114,18 @@ def _spread(values: Floats) -> Floats:
     return np.asarray((values - values.min()) / (np.ptp(values) + 1e-12))
 
 
-def _has_two_jaws(points: Floats, graph: sparse.csr_matrix) -> bool:
+def _has_two_jaws(points: Floats, graph: sparse.csr_matrix, tongue: Floats) -> bool:
     """Whether the way from the top of the front to its bottom leads round by the back."""
-    front = np.flatnonzero(_spread(points[:, FORWARD]) > 0.75)
+    front = np.flatnonzero((_spread(points[:, FORWARD]) > 0.75) & (tongue == 0))
+    if not len(front):
+        return False
     off_middle = np.abs(points[front, LEFT] - points[front, LEFT].mean())
     top, bottom = (front[(sign * points[front, UP] - off_middle).argmax()] for sign in (1, -1))
     way = _distance(graph, mask_of(np.array([top]), len(points)))[bottom]
     return bool(way > 2.2 * length(points[top] - points[bottom]) and way > np.ptp(points[:, FORWARD]))
 
 
-def _is_like_tongue(points: Floats, lips: Floats) -> bool:
-    """A long piece that fills its own middle, where a row of teeth is a hollow arch."""
-    across, depth = np.abs(_spread(points[:, LEFT]) - 0.5), _spread(points[:, FORWARD])
-    width, _, long = np.ptp(points, axis=0)
-    filled = ((across < 0.2) & (np.abs(depth - 0.45) < 0.25)).any()
-    centred = points[:, LEFT].min() < lips[LEFT] < points[:, LEFT].max()
-    return bool(filled and centred and long > 0.6 * width)
-
-
-def _jaw_weights(points: Floats, graph: sparse.csr_matrix) -> Floats:
+def _jaw_weights(points: Floats, graph: sparse.csr_matrix, said: Floats) -> Floats:
     """Grow the skull from the roof and the jaw from the floor, along edges, until they meet."""
     height = np.full(len(points), 0.5)
     slices = np.minimum(_spread(points[:, FORWARD]) * _SLICES, _SLICES - 1).astype(int)
@@ -122,39 +134,56 @@ def _jaw_weights(points: Floats, graph: sparse.csr_matrix) -> Floats:
     for members, span in zip(chosen, spans, strict=True):
         if span >= 0.7 * max(spans):  # a low slice may hold only one of the jaws
             height[members] = _spread(points[members, UP])
-    roof, floor = _distance(graph, height > 0.85), _distance(graph, height < 0.15)
-    mean = mesh.row_normalised(graph.sign())
-    # Distances along edges are jagged, and so would the seam between the jaws be.
-    weights = mean @ (mean @ smoothstep(0.38, 0.62, mean @ (mean @ (roof / (roof + floor + 1e-12)))))
+    on_floor = (height < 0.15) | (said > 0.9)
+    roof, floor = (
+        _distance(graph, ((height > 0.85) | (said < 0.05)) & ~on_floor),
+        _distance(graph, on_floor),
+    )
+    mean = mesh.row_normalised(graph.sign() + sparse.identity(len(points)))
+    # Distances along edges are jagged, and so would the seam between the jaws be. A coarse mesh has no room to spare.
+    rounds = 2 if np.median(graph.data if graph.nnz else 1) < 0.06 else 0
+    weights = roof / (roof + floor + 1e-12)
+    for step in range(2 * rounds + 1):
+        weights = smoothstep(0.38, 0.62, weights) if step == rounds else mean @ weights
     return np.asarray(weights.round(6))
 
 
-def _tongue_weights(points: Floats, graph: sparse.csr_matrix, jaw: Floats) -> Floats:
-    """The mound in the middle of the jaw, fading out where it joins the floor."""
-    lower = jaw > 0.5
-    if lower.sum() < 10:
-        return np.zeros(len(points))
-    across, height, depth = np.zeros((3, len(points)))
-    across[lower], height[lower], depth[lower] = (_spread(axis) for axis in points[lower].T)
-    middle = lower & (np.abs(across - 0.5) < 0.12) & (depth > 0.35) & (depth < 0.75)
-    if not middle.any() or np.ptp(points[middle, UP]) < 0.08:
-        return np.zeros(len(points))
-    back = middle & (height > height[middle].max() - 0.25 * np.ptp(height[middle]))
-    floor = middle & (height < height[middle].min() + 0.1 * np.ptp(height[middle]))
-    rest = _distance(graph, ~lower | floor | (depth > 0.95) | (np.abs(across - 0.5) > 0.42))
-    return smoothstep(0.35, 0.65, rest / (rest + _distance(graph, back) + 1e-12))
+def _lower_rows(head: Head, islands: Islands, is_row: Bools, said: Floats) -> Bools:
+    """Which islands are of the lower jaw: by the evidence, or else by the bite."""
+    lower = _below_bite(head, islands, is_row)
+    for_jaw, for_skull = (np.bincount(islands.number, side[islands.vertices]) for side in (said > 0.5, said < 0.5))
+    return np.where(for_jaw + for_skull > 0.1 * islands.sizes, for_jaw > for_skull, lower)
 
 
-def _below_bite(islands: Islands, rows: Bools, lip_level: float) -> Bools:
-    """Which islands lie under a plane through the middle of all the teeth, tilted as they are."""
-    low, high = islands.bounds(islands.samples)
-    middle = (low + high) / 2
-    depth = middle[:, FORWARD] - high[rows, FORWARD].max()
-    tilt = np.polyfit(depth[rows], middle[rows, UP], 1)[0] if rows.sum() > 8 and np.ptp(depth[rows]) > 0.1 else 0
-    level = middle[:, UP] - tilt * depth
-    if np.ptp(level[rows]) < 0.35 * np.median((high - low)[rows, UP]):  # a single row
-        return np.asarray(level < lip_level - 0.02)
-    bite = (level[rows].min() + level[rows].max()) / 2
-    for _ in range(3):
-        bite = (level[rows & (level < bite)].mean() + level[rows & (level >= bite)].mean()) / 2
-    return np.asarray(level < bite)
+def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
+    """The bite is the plane near the lips' line that parts the islands into two lots and cuts through the least."""
+    reach = islands.samples - head.skin.mouth.centre
+    front = reach[is_row[islands.owners], FORWARD].max()
+    heights, slopes = (grid.ravel() for grid in np.meshgrid(_BITE_HEIGHTS, _BITE_SLOPES))
+    rise = reach[:, UP, None] - heights - slopes * (reach[:, FORWARD, None] - front)
+    over, under, below = islands.mean(rise > _OVERBITE), islands.mean(rise < -_OVERBITE), islands.mean(rise) < 0
+    shares = is_row * np.sqrt(islands.areas)
+    shares /= shares.sum()
+    lower = shares @ below
+    cost = shares @ np.minimum(over, under) - _FOR_TWO_ROWS * np.minimum(lower, 1 - lower)
+    cost += _PER_HEIGHT * np.abs(heights - _LONE_ROW) + _PER_SLOPE * np.abs(slopes)
+    return np.asarray(below[:, cost.argmin()])
+
+
+def _joined_teeth(head: Head, lining: Bools) -> Bools:
+    """The lining faces into the mouth. Where it turns to face the lips and cheeks, or is white, it is teeth."""
+    skin = head.skin
+    depth = np.zeros(len(lining))
+    depth[skin.vertices] = skin.depth
+    among = np.flatnonzero((lining & (depth > _PAST_THE_LIPS))[head.triangles].all(axis=1))
+    if not len(among):
+        return np.zeros(len(lining), bool)
+    triangles = head.triangles[among]
+    middles, normals = head.points[triangles].mean(axis=1), skin.winding * mesh.area_normals(head.points, triangles)
+    # From the mouth's axis, which ends half its width behind the lips.
+    axis = np.minimum(middles[:, FORWARD], skin.mouth.centre[FORWARD] - skin.mouth.width / 2)
+    outward = unit(np.c_[middles[:, LEFT] - skin.mouth.centre[LEFT], 0 * axis, middles[:, FORWARD] - axis])
+    is_tooth = (dot(unit(normals), outward) > _FACING_OUT) & (depth[triangles].min(axis=1) < _BEFORE_THE_THROAT)
+    is_tooth &= middles[:, FORWARD] > np.quantile(middles[:, FORWARD], 0.3)  # the back of a shallow bag faces out too
+    white = is_white(head.hints.colours(among))
+    return mask_of(triangles[is_tooth | (white & (white.mean() < 0.7))], len(lining))

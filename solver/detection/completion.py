@@ -124,7 +124,7 @@ def _refusal(missing: list[str], found: dict[str, Ints]) -> MarkError:
         reason = f"Found {_features(list(found))}, but no opening that is clearly {_features(needed)}"
     else:
         reason = "Found no openings that are clearly the eyes and mouth of a face"
-    error = MarkError(f"{reason}. Mark {_features(needed)} by hand in Edit Mode", needed[0])
+    error = MarkError(f"{reason}. Point at {_features(needed)}, or mark them by hand", needed[0])
     error.found = {name: vertices.tolist() for name, vertices in found.items()}
     return error
 

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..geometry import mesh
 from ..geometry.vectors import evenly, length, smoothstep
 from ..model.arrays import Floats, Ints
 from ..model.colours import is_red, is_white
@@ -118,8 +119,7 @@ class Cues:
 def _fills_middle(corners: Floats) -> bool:
     """Whether triangles, as rows of their corners in an opening's space, reach its axis. A ring of lashes does not."""
     flat = corners[:, 0] + 1j * corners[:, 1]
-    turns = np.sign((flat.reshape(-1, 3).conj() * np.roll(flat.reshape(-1, 3), 1, 1)).imag).sum(1)
-    return bool(np.abs(flat).min() < _MIDDLE or (np.abs(turns) == 3).any())
+    return bool(np.abs(flat).min() < _MIDDLE or mesh.surround_origin(flat.reshape(-1, 3)).any())
 
 
 def _some(values: Floats) -> float:

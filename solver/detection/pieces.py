@@ -58,14 +58,9 @@ class Pieces:
 def split_pieces(face: Face, vertices: Floats, index: Ints) -> Pieces:
     """Pieces end where more than two triangles share an edge, so lashes that grow from the skin are their own."""
     triangles = index[face.triangles]
-    low, middle, high = np.sort(triangles).astype(np.int64).T
-    sources = np.flatnonzero((low != middle) & (middle != high))
-    one, other = mesh.hinges(triangles[sources])
-    if 2 * len(one) < 2.8 * len(sources):  # faces may be there twice, to show from both sides
-        count = len(vertices)
-        sources = sources[np.sort(np.unique(((low * count + middle) * count + high)[sources], return_index=True)[1])]
-        one, other = mesh.hinges(triangles[sources])
+    sources = mesh.distinct_triangles(triangles)
     triangles = triangles[sources]
+    one, other = mesh.hinges(triangles)
     labels = mesh.components(one // 3, other // 3, len(triangles))
     areas = length(mesh.area_normals(vertices, triangles))
     means = mesh.row_normalised(sparse.csr_matrix((areas + 1e-30, (labels, np.arange(len(labels))))))

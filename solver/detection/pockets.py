@@ -19,7 +19,7 @@ from .rings import SHORTEST_LOOP
 from .shell import Shell
 
 # The most telling first. Some slits stand out only at a low level, and shallow sockets only at a high one.
-_EXPOSURE_LEVELS = (0.4, 0.2, 0.06, 0.6)
+_EXPOSURE_LEVELS = (0.4, 0.2, 0.06, 0.6, 0.8)
 _SHARP_EDGE = np.cos(np.radians(50))
 _MOST_PER_CUT = 40
 _MOST_BALLS = 16

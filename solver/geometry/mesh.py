@@ -25,6 +25,13 @@ def hinges(triangles: Ints) -> tuple[Ints, Ints]:
     return order[first], order[first + 1]
 
 
+def distinct_triangles(triangles: Ints) -> Ints:
+    """Those with three different corners, and of any that are there twice to show from both sides, the first."""
+    low, middle, high = np.sort(triangles).astype(np.uint64).T
+    proper, count = np.flatnonzero((low != middle) & (middle != high)), high.max(initial=0) + np.uint64(1)
+    return proper[np.sort(np.unique(((low * count + middle) * count + high)[proper], return_index=True)[1])]
+
+
 def components(one: Ints, other: Ints, count: int) -> Ints:
     """The number of each of `count` nodes' component, where `one` and `other` are linked pair by pair."""
     links = sparse.csr_matrix((np.ones(len(one), bool), (one, other)), (count, count))
@@ -67,6 +74,12 @@ def area_normals(vertices: Floats, triangles: Ints) -> Floats:
     """(m, 3) triangle normals, each as long as its triangle's area."""
     a, b, c = vertices.take(triangles.T, axis=0)
     return cross(b - a, c - a) / 2
+
+
+def surround_origin(corners: Floats) -> Bools:
+    """Which flat triangles, given as (m, 3) complex corners, have zero in them."""
+    turns = (corners.conj() * np.roll(corners, 1, 1)).imag
+    return np.asarray((turns > 0).all(axis=1) | (turns < 0).all(axis=1))
 
 
 def corner_sums(triangles: Ints, count: int) -> sparse.csc_matrix:

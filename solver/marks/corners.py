@@ -34,7 +34,7 @@ def _corners(points: Floats, up: Floats) -> tuple[int, int]:
     # 1 for a circle. Being round says nothing about corners, so the horizontal decides.
     roundness = 4 * np.pi * length(facing) / perimeter**2
     level = unit(np.cross(unit(facing), up)) * smoothstep(0.2, 0.5, length(np.cross(unit(facing), unit(up))))
-    sideways = np.abs(centred @ level) / length(centred).max()
+    sideways = np.abs(unit(centred) @ level)
     score += 3 * smoothstep(0.45, 0.75, roundness) * sideways
 
     first = int(score.argmax())

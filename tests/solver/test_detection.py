@@ -194,13 +194,13 @@ def test_keys_vouch_for_a_single_eye_that_has_no_room_for_an_eyeball(make_head):
 @pytest.mark.parametrize("openings", [(lids("L"), lids("R")), (LIPS,), (lids("L"), lids("R"), LIPS)])
 def test_nostrils_ears_and_neck_do_not_stand_in_for_missing_openings(make_head, openings):
     error = refusal(sealed(make_head(2, holes=True, without=BARE), *openings))
-    assert "Mark the left eyelids, the right eyelids and the lips by hand" in str(error)
+    assert "Point at the left eyelids, the right eyelids and the lips, or mark" in str(error)
 
 
 def test_a_refusal_asks_only_for_what_is_needed(make_head):
     head = make_head(2, holes=True, without=BARE)
     error = refusal(replace(sealed(head, LIPS), marks={name: head.marks[name] for name in lids("R")}))
-    assert "Mark the lips by hand" in str(error)
+    assert "Point at the lips, or mark" in str(error)
     assert error.mark == "lip_upper"
 
 
