@@ -33,7 +33,8 @@ def find_copies(head: Head, islands: Islands) -> Bools:
         copies[island] = (apart < _ON_THE_SKIN).mean() > _COVERED
     objects = np.zeros(len(copies), int)
     objects[islands.number] = head.hints.objects[islands.vertices]
-    return copies | np.isin(objects, np.setdiff1d(objects[copies], head.hints.objects[skin.vertices[skin.rims]]))
+    others = np.setdiff1d(objects[copies], head.hints.objects[skin.vertices[skin.rims]])
+    return np.asarray(copies | np.isin(objects, others))
 
 
 def copy_rows(head: Head, copies: Ints, kinds: Ints) -> sparse.csr_matrix:

@@ -133,7 +133,7 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     if len(loop) < _FEWEST_VERTICES:
         return None
     blur = (spans[sides] * towards[beyond] * (1 - ridge))[crossing].sum() / spans[cut].sum() / (1 - style.edge_on)
-    room = opening.room + areas[~outside].sum() - areas @ mask_of(opening.triangles, len(near))[near]
+    room = opening.room + areas[~outside].sum() - areas @ mask_of(opening.triangles, len(shell.triangles))[near]
     return Margin(nearest_ring(shell, loop, style.corner), float(blur), float(room))
 
 
