@@ -5,12 +5,12 @@ from __future__ import annotations
 import bpy
 
 from . import cli
-from .operators import delivery, files, landmarks, marks, parts, review, start, takes, transfer
+from .operators import delivery, files, landmarks, marks, parts, pointing, review, start, takes, transfer
 from .state import properties
 from .ui import handlers, overlay
 from .ui.panels import CLASSES as PANELS
 
-OPERATORS = (start, marks, landmarks, parts, transfer, review, takes, files, delivery)
+OPERATORS = (start, marks, pointing, landmarks, parts, transfer, review, takes, files, delivery)
 CLASSES: tuple[type, ...] = (*properties.CLASSES, *(cls for module in OPERATORS for cls in module.CLASSES), *PANELS)
 
 

@@ -58,14 +58,23 @@ class Action(bpy.types.Operator):
         session.tell(text)
         self.report({"WARNING"}, text)
 
+    def keeps_found_marks(self) -> bool:
+        """Whether the marks that were detected are stored, though others could not be."""
+        return False
+
     def fail(self, error: TransferError) -> Status:
+        has_changed = False
         session.tell(str(error), is_error=True)
         if isinstance(error, MarkError):
-            from .showing import show_culprits
+            from .showing import keep_found_marks, show_culprits
 
-            show_culprits(error, edit=self.options.is_invoke)
-        self.report({"ERROR"}, str(error))
-        return {"CANCELLED"}
+            has_changed = self.keeps_found_marks() and keep_found_marks(error)
+            if not session.wanted:
+                show_culprits(error, edit=self.options.is_invoke)
+            _refresh()
+        # From a button, a pop-up would cover the face that the panel asks the artist to click on.
+        self.report({"WARNING" if session.wanted and self.options.is_invoke else "ERROR"}, str(error))
+        return {"FINISHED" if has_changed else "CANCELLED"}
 
 
 class LongAction(Action):

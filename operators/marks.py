@@ -47,6 +47,23 @@ class MarkAction(Action):
             if not is_in_scene(state.target) and head != state.source:
                 state.target = head
 
+    def keeps_found_marks(self) -> bool:
+        return True
+
+    def detect(self, head: bpy.types.Object, state: State) -> None:
+        """Find and store the marks that the head lacks, and say which."""
+        from ..scene.editing.marking import detect_marks
+
+        character = state.character(head)
+        found, warnings = detect_marks(head, character.part_objects() if character else ())
+        labels = [label.lower() for label, marks in OPENINGS.values() if any(mark in found for mark in marks)]
+        if warnings:
+            self.warn("\n".join(warnings))
+        elif found:
+            self.report({"INFO"}, f"Found: {', '.join(labels)}")
+        else:
+            self.warn("Nothing more was found. Clear a mark to have it detected afresh")
+
 
 class SelectionAction(MarkAction):
     @classmethod
@@ -83,17 +100,23 @@ class EXPRESSION_TRANSFER_OT_mark_loop(SelectionAction):
         place = "where the lips meet" if opening == "LIPS" else f"of the character's own {OPENINGS[opening][0].lower()}"
         return (
             f"Mark the rim {place}. Select the whole loop, or three or four vertices on it: "
-            "it is completed, and split into upper and lower"
+            "it is completed, and split into upper and lower. With one or two, it is looked for there"
         )
 
     def change(self, head: bpy.types.Object, state: State) -> None:
-        from ..scene.editing.marking import mark_loop
+        from ..scene.editing.marking import is_pointing, mark_loop, point_at
+        from ..scene.editing.selection import selected_vertices
+        from ..scene.marks import read_marks
 
+        label, marks = OPENINGS[self.opening]
+        if is_pointing(head) and not is_marked(self.opening, read_marks(head)):
+            point_at(head, marks, selected_vertices(head))
+            self.detect(head, state)
+            return
         # Heads mostly stand upright, and one that does not is mostly looked at upright.
         up, space = Vector((0, 0, 1)), bpy.context.space_data
         if isinstance(space, bpy.types.SpaceView3D) and space.region_3d:
             up += 2 * (space.region_3d.view_rotation @ Vector((0, 1, 0)))
-        label, marks = OPENINGS[self.opening]
         upper, lower = mark_loop(head, marks, up).values()
         self.report({"INFO"}, f"{label}: {len(upper)} upper and {len(lower)} lower vertices")
 
@@ -181,18 +204,7 @@ class EXPRESSION_TRANSFER_OT_detect_marks(MarkAction):
     bl_label = "Detect Marks"
 
     def change(self, head: bpy.types.Object, state: State) -> None:
-        from ..scene.editing.marking import detect_marks
-
-        head = state.shown_head() or head  # also while one of its parts is being edited
-        character = state.character(head)
-        found, warnings = detect_marks(head, character.part_objects() if character else ())
-        labels = [label.lower() for label, marks in OPENINGS.values() if any(mark in found for mark in marks)]
-        if warnings:
-            self.warn("\n".join(warnings))
-        elif found:
-            self.report({"INFO"}, f"Found: {', '.join(labels)}")
-        else:
-            self.warn("Nothing more was found. Clear a mark to have it detected afresh")
+        self.detect(state.shown_head() or head, state)  # also while one of its parts is being edited
 
 
 def _named(head: bpy.types.Object, names: str) -> list[str]:

@@ -13,11 +13,14 @@ from ..pipeline.report import SceneMarkError
 from ..scene.checks import is_linked
 from ..scene.editing.context import current
 from ..scene.editing.display import shown_positions
+from ..scene.editing.marking import write_marks
 from ..scene.editing.modes import edit_vertices, object_mode, set_mode
 from ..scene.editing.selection import select_vertices
 from ..scene.marks import read_marks
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import MarkError, TransferError
+from ..state.guidance import is_marked
+from ..state.labels import OPENINGS
 from ..state.session import session
 
 _MAX_CULPRITS = 2000
@@ -45,6 +48,21 @@ def show_culprits(error: MarkError, *, edit: bool) -> None:
     if edit:
         with suppress(TransferError):  # a hidden object; the mark's error is the one to tell
             edit_vertices([obj])
+
+
+def keep_found_marks(error: MarkError) -> bool:
+    """Store what detection did find, and note what the artist is to point at. Returns whether any was stored."""
+    if not isinstance(error, SceneMarkError) or error.vertices or error.object_name not in bpy.data.objects:
+        return False
+    owners = [obj for name in error.found_on if not is_linked(obj := bpy.data.objects[name])]
+    with object_mode():
+        for obj in owners:
+            write_marks(obj, {mark: np.array(vertices) for mark, vertices in error.found_on[obj.name].items()})
+        marks = read_marks(bpy.data.objects[error.object_name])
+    for opening, (_, halves) in OPENINGS.items():
+        if error.mark in halves and not is_marked(opening, marks):
+            session.wanted = error.object_name, opening
+    return bool(owners)
 
 
 def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:

@@ -43,6 +43,12 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
             else ""
         )
 
+    def _is_named(self) -> bool:
+        return bool(self.properties.is_property_set("source") or self.properties.is_property_set("target"))
+
+    def keeps_found_marks(self) -> bool:
+        return not self._is_named()
+
     def _named_job(self, context: bpy.types.Context, state: State, keys: list[str] | None) -> "Job":
         from ..scene.checks import find_object
         from ..scene.job import Job
@@ -56,7 +62,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         from ..scene.transfer import transfer_steps
         from ..state import records, reviewing
 
-        is_named = self.properties.is_property_set("source") or self.properties.is_property_set("target")
+        is_named = self._is_named()
         keys = [self.key] if self.key else None
         if is_named:
             job = self._named_job(context, state, keys)

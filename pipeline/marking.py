@@ -41,7 +41,12 @@ def tracing_marks(**faces: LoadedFace[Piece]) -> Iterator[None]:
         head = loaded.name if loaded.pieces else ""
         name = max(culprits, key=lambda owner: len(culprits[owner]), default=head)
         vertices = culprits[name].tolist() if culprits else []
-        raise SceneMarkError(f'"{name or loaded.name}": {error}', error.mark, vertices, role, name) from error
+        traced = SceneMarkError(f'"{name or loaded.name}": {error}', error.mark, vertices, role, name)
+        for mark, found in error.found.items():
+            for owner, own in loaded.by_object(found).items():
+                traced.found_on.setdefault(owner, {})[mark] = own.tolist()
+        traced.found = traced.found_on.get(name, {})
+        raise traced from error
 
 
 def with_all_marks(loaded: LoadedFace[AnyPiece], role: str) -> MarkedFace[AnyPiece]:

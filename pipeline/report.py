@@ -17,13 +17,15 @@ from .options import Options
 class SceneMarkError(MarkError):
     """A wrong or missing mark, traced to one object. `vertices` are that object's own.
 
-    `object_name` is empty for a face that is not in the scene.
+    `object_name` is empty for a face that is not in the scene. `found_on` has, by object name, the marks that were
+    detected although this one was not, and `found` those of this object.
     """
 
     def __init__(self, message: str, mark: str, vertices: Sequence[int], face: str, object_name: str) -> None:
         super().__init__(message, mark, vertices, face)
         self.object_name = object_name
         self.group = GROUP_PREFIX + mark
+        self.found_on: dict[str, dict[str, list[int]]] = {}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import bpy
 
 from ..solver.model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX
 from . import mark_cache
-from .labels import OPENINGS
+from .labels import OPENINGS, place_of
 from .properties import State, is_in_scene, mesh_data, state_of
 
 _SMALLEST_HEAD = 50  # vertices
@@ -93,8 +93,7 @@ def next_step(state: State) -> tuple[str, bool]:
     if is_editing and len(eyes := [opening for opening in missing if opening != "LIPS"]) == 1:
         return f"Press the mirror button beside {OPENINGS[eyes[0]][0]}, unless the head has only one.", False
     if is_editing and missing:
-        place = "mouth" if missing[0] == "LIPS" else f"character's {OPENINGS[missing[0]][0].lower()}"
-        return f"Select 3 or 4 vertices round the {place}, or its whole loop, and press Mark.", False
+        return f"Select 3 or 4 vertices round the {place_of(missing[0])}, or its whole loop, and press Mark.", False
     if len(missing) == 1 and missing != ["LIPS"]:
         return "One eye is marked. Mirror it, or transfer if the head has only one.", False
     if missing:

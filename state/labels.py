@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ..solver.model.names import LIPS, Role, lids
 
 Color = tuple[float, float, float, float]
@@ -28,3 +30,27 @@ ROLES: dict[Role, tuple[str, str, Color]] = {
     Role.FOLLOWER: ("Follows Skin", "Lashes, brows, tear lines and beards follow their roots", (0.6, 0.35, 1.0, 1.0)),
     Role.STILL: ("Stays Still", "Hair and clothes get no keys", (0.5, 0.5, 0.5, 1.0)),
 }
+
+# What an object is, in a list. Where a role is missing here, its label serves.
+_NOUNS = {
+    Role.SKIN: "Face",
+    Role.EYEBALL: "Eyes",
+    Role.UPPER_TEETH: "Teeth",
+    Role.LOWER_TEETH: "Teeth",
+    Role.MOUTH: "Teeth",
+    Role.FOLLOWER: "Lashes",
+}
+
+
+def contents_of(roles: Collection[Role]) -> str:
+    """A word or two for an object that holds these roles. What stays still counts only if all of it does."""
+    moving = [role for role in ROLES if role in roles and role is not Role.STILL]
+    if len(moving) < 2 and Role.SKIN not in moving:
+        return ROLES[moving[0] if moving else Role.STILL][0]
+    nouns = list(dict.fromkeys(_NOUNS.get(role, ROLES[role][0]) for role in moving))
+    return "Whole Face" if Role.SKIN in moving and len(nouns) > 2 else ", ".join(nouns)
+
+
+def place_of(opening: str) -> str:
+    """Where an opening is, for a sentence."""
+    return "mouth" if opening == "LIPS" else f"character's {OPENINGS[opening][0].lower()}"

@@ -18,15 +18,19 @@ class Task:
 
 @dataclass
 class Session:
-    """`notice` is what the last action has to say, and `culprits` are the vertices it is about, by object name."""
+    """`notice` is what the last action has to say, and `culprits` are the vertices it is about, by object name.
+
+    `wanted` is the name of a head and the opening that was not found on it, which the artist can point at.
+    """
 
     task: Task | None = None
     notice: str = ""
     is_error: bool = False
     culprits: dict[str, list[int]] = field(default_factory=dict)
+    wanted: tuple[str, str] | None = None
 
     def tell(self, notice: str = "", *, is_error: bool = False) -> None:
-        self.notice, self.is_error, self.culprits = notice, is_error, {}
+        self.notice, self.is_error, self.culprits, self.wanted = notice, is_error, {}, None
 
 
 session = Session()

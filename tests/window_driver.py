@@ -108,3 +108,16 @@ def click(*words, across=0.5):
             yield from press("LEFTMOUSE", x, y)
             return
     raise AssertionError(f"The sidebar has no button for {words}")
+
+
+def accept_file_dialog():
+    def dialogs():
+        windows = bpy.context.window_manager.windows
+        return [(one, area) for one in windows for area in one.screen.areas if area.type == "FILE_BROWSER"]
+
+    yield from until(dialogs, "the file dialog")
+    yield from settle()
+    one, area = dialogs()[0]
+    for value in ("PRESS", "RELEASE"):
+        one.event_simulate("MOUSEMOVE", "NOTHING", x=area.width // 2, y=area.height // 2)
+        one.event_simulate("RET", value, x=area.width // 2, y=area.height // 2)

@@ -1,4 +1,4 @@
-"""What the viewport overlay needs from a mesh, in any mode. Only `marked_edges` visits the whole mesh."""
+"""A mesh as the viewport shows it, in any mode. Only `marked_edges` and `nearest_shown_vertex` visit all of it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import bmesh
 import bpy
 import numpy as np
 
-from ...solver.geometry.vectors import mask_of
+from ...pipeline.placement import transformed
+from ...solver.geometry.vectors import length, mask_of
 from ..meshes import mesh_of
 from .context import current
 
@@ -71,3 +72,10 @@ def shown_positions(obj: bpy.types.Object, vertices: Sequence[int]) -> list[Poin
     grown = len(posed.vertices) > len(mesh.vertices) and not kinds & _LOSE_INDICES
     shown = (posed if grown or len(posed.vertices) == len(mesh.vertices) else mesh).vertices
     return [shown[index].co[:] for index in vertices]
+
+
+def nearest_shown_vertex(obj: bpy.types.Object, location: Sequence[float]) -> int:
+    """The vertex that is drawn nearest to a point of the world."""
+    current().view_layer.update()
+    shown = np.reshape(shown_positions(obj, range(vertex_count(obj))), (-1, 3))
+    return int(length(transformed(shown, np.array(obj.matrix_world)) - np.array(location)).argmin())

@@ -11,14 +11,16 @@ from mathutils import Vector
 
 from ...pipeline.mark_names import group_name
 from ...pipeline.marking import tracing_marks, with_all_marks
+from ...solver.detection.completion import missing_marks
 from ...solver.marks import mark_opening, mirror_eye
 from ...solver.model.arrays import Ints
 from ...solver.model.errors import TransferError
-from ...solver.model.names import LIP_PAIR_PREFIX, POINT_PREFIX
+from ...solver.model.face import Face
+from ...solver.model.names import LIP_PAIR_PREFIX, LIPS, POINT_PREFIX
 from ..checks import check_editable
 from ..faces import read_face
 from ..marks import clear_mark, mark_names, read_marks, write_mark
-from ..meshes import rest_positions
+from ..meshes import read_triangles, rest_positions
 from .modes import returns_to_edit_mode
 from .selection import select_vertices, selected_vertices
 
@@ -76,6 +78,18 @@ def detect_marks(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> t
         if own := {mark: vertices for mark, vertices in own.items() if len(vertices)}:
             write_marks(piece.obj, own)
     return list(marked.found), marked.warnings
+
+
+def point_at(head: bpy.types.Object, marks: tuple[str, str], vertices: Ints) -> None:
+    """Replace an opening's marks by a vertex or two near it, which detection takes as the place to look."""
+    write_marks(head, {marks[0]: vertices, marks[1]: vertices[:0]})
+
+
+def is_pointing(obj: bpy.types.Object) -> bool:
+    """Whether what is selected is too little for detection to take as a mark."""
+    selected = selected_vertices(obj)
+    face = Face(rest_positions(obj), read_triangles(obj), {LIPS[0]: selected})
+    return len(selected) > 0 and LIPS[0] in missing_marks(face)
 
 
 def _places(obj: bpy.types.Object, vertices: Ints) -> int:

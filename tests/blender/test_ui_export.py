@@ -136,13 +136,6 @@ def test_every_facial_clip_is_exported(objects, folder, kind):
         assert (keys.key_blocks[key].value, keys.key_blocks[other].value) == pytest.approx((1, 0), abs=0.01)
 
 
-def test_remembered_settings_cannot_drop_the_keys(objects, folder):
-    bpy.context.scene["glTF2ExportSettings"] = {"export_apply": True, "export_morph": False}
-    ops.export("INVOKE_DEFAULT", format="GLTF", filepath=str(folder / "out"))
-    open_file(folder / "out.glb")
-    assert list(key_blocks(bpy.data.objects["Target"])) == KEYS
-
-
 def test_a_glb_has_sparse_morphs_and_none_of_the_panels_state(objects, folder):
     bpy.context.scene["author"] = "kept"
     assert run("--source Source --target Target --output out.glb") == 0

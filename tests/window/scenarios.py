@@ -15,6 +15,7 @@ extension.make_importable()
 
 import bpy
 import window_driver
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 from ui_steps import clicks, marks, moves, raised_sliders, select, selection, skin_of, state, target
 from window_driver import click, open_sidebar, press, settle, until
@@ -173,6 +174,35 @@ def play_test_and_fix_a_mix():
     lips = Vector(rig.vertices[rig.marks["lip_upper"]].mean(axis=0))
     assert (view.view_location - lips).length < 0.05 and view.view_distance < 0.5
     assert (view.view_rotation @ Vector((0, 0, 1))).y < -0.9, "it is seen from the front"
+
+
+def export_despite_remembered_settings():
+    yield from import_head(heads.make_head(1, mesh="decimated"), marked=True)
+    bpy.ops.expression_transfer.transfer(key="jawOpen")
+    bpy.context.scene["glTF2ExportSettings"] = {"export_apply": True, "export_morph": False}
+    with tempfile.TemporaryDirectory() as folder:
+        bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/head.blend")
+        bpy.ops.expression_transfer.export("INVOKE_DEFAULT", format="GLTF")
+        yield from window_driver.accept_file_dialog()
+        path = Path(folder, "head.glb")
+        yield from until(path.exists, "the export")
+        assert b'"jawOpen"' in path.read_bytes()
+
+
+def point_at_a_feature():
+    character = heads.make_head(1)
+    yield from import_head(character, marked=False)
+    bpy.ops.expression_transfer.point_at("INVOKE_DEFAULT", opening="R")
+    eye = Vector(character.vertices[character.marks["lid_lower.R"]].mean(axis=0))
+    area = window_driver.region("WINDOW")
+    x, y = location_3d_to_region_2d(area, area.data, eye)
+    yield from press("LEFTMOUSE", area.x + 5, area.y + 5)
+    assert not head().vertex_groups, "a click beside the head is no click"
+    yield from press("LEFTMOUSE", area.x + round(x), area.y + round(y))
+    yield from until(lambda: len(marks(head())) == 6, "the marks")
+    assert all(head().data.vertices[index].co.x < 0 for index in marks(head())["lid_upper.R"])
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: not marks(head()), "undo to take them back")
 
 
 window_driver.run(globals()[sys.argv[-1]]())

@@ -6,7 +6,15 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "scenario", ["mark_transfer_review_undo", "cancel_halfway", "wrong_mark_and_every_panel", "play_test_and_fix_a_mix"]
+    "scenario",
+    [
+        "mark_transfer_review_undo",
+        "cancel_halfway",
+        "wrong_mark_and_every_panel",
+        "play_test_and_fix_a_mix",
+        "export_despite_remembered_settings",
+        "point_at_a_feature",
+    ],
 )
 def test_in_a_window(run_blender, scenario):
     script = Path(__file__).with_name("scenarios.py")

@@ -54,6 +54,8 @@ class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
             row.label(text=label, icon=icon)  # type: ignore[arg-type]  # one of the icons' names
             if opening in SIDES and not exists and any(is_marked(side, marks) for side in SIDES):
                 button(row, "mirror_eye", "" if is_editing else "Mirror", "MOD_MIRROR", to=opening)
+            if not is_editing and not is_marked(opening, marks):
+                button(row, "point_at", "", "EYEDROPPER", opening=opening)
             if is_editing:
                 narrow = row.row(align=True)
                 narrow.ui_units_x = 3.3

@@ -8,7 +8,7 @@ import bpy
 
 from ...solver.model.names import PROTECT, Role
 from ...state.guidance import present_marks
-from ...state.labels import ROLES
+from ...state.labels import ROLES, contents_of
 from ...state.properties import PartRow, State, is_in_scene, state_of
 from .widgets import RowList, SidebarPanel, button, face_switch, paragraph
 
@@ -25,8 +25,7 @@ class EXPRESSION_TRANSFER_UL_parts(RowList):
         row.active = part.use
         row.label(text=part.object.name if part.object else "", translate=False)
         if part.roles:
-            main = ROLES[Role(max(part.roles, key=lambda role: role.count).name)][0]
-            row.label(text=main if len(part.roles) == 1 else f"{main} +{len(part.roles) - 1}")
+            row.label(text=contents_of([Role(found.name) for found in part.roles]))
 
     def arrange(self, state: State, character: Any) -> list[int]:
         parts = enumerate(character.parts)

@@ -1,0 +1,80 @@
+"""Showing detection where an eye or the mouth is, with one click in the viewport."""
+
+# Blender declares properties as annotations that are calls.
+# mypy: disable-error-code="valid-type"
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, FloatVectorProperty, StringProperty
+from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
+
+from ..scene.editing.context import current
+from ..state.labels import OPENINGS, place_of
+from ..state.properties import State
+from .base import Status, is_stop_key
+from .marks import OPENING_ITEMS, MarkAction
+
+_LOOKING_AROUND = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF", "MOUSEROTATE")
+
+
+class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
+    """Click on this feature in the viewport, to have its rim detected there"""
+
+    bl_idname = "expression_transfer.point_at"
+    bl_label = "Point at Feature"
+
+    opening: EnumProperty(name="Opening", items=OPENING_ITEMS)
+    head: StringProperty(name="Head", description="Empty for the one that the panel shows", options={"SKIP_SAVE"})
+    location: FloatVectorProperty(name="Location", description="A point on it, in the world", options={"SKIP_SAVE"})
+
+    def change(self, head: bpy.types.Object, state: State) -> None:
+        import numpy as np
+
+        from ..scene.checks import find_object
+        from ..scene.editing.display import nearest_shown_vertex
+        from ..scene.editing.marking import point_at
+
+        head = find_object(self.head) if self.head else head
+        point_at(head, OPENINGS[self.opening][1], np.array([nearest_shown_vertex(head, self.location)]))
+        self.detect(head, state)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if self.properties.is_property_set("location") or context.area is None or context.area.type != "VIEW_3D":
+            return self.execute(context)
+        current().window.cursor_modal_set("EYEDROPPER")
+        context.area.header_text_set(f"Click on the {place_of(self.opening)}.    Esc to cancel")
+        current().window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if is_stop_key(event) or (event.type == "RIGHTMOUSE" and event.value == "PRESS"):
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type.startswith(_LOOKING_AROUND) or event.alt:
+            return {"PASS_THROUGH"}
+        if event.type != "LEFTMOUSE" or event.value != "PRESS" or (hit := _under_pointer(context, event)) is None:
+            return {"RUNNING_MODAL"}
+        self.cancel(context)
+        self.location = hit
+        self.execute(context)
+        return {"FINISHED"}  # the click is stored even if it is not yet enough
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        current().window.cursor_modal_restore()
+        if context.area:
+            context.area.header_text_set(None)
+
+
+def _under_pointer(context: Any, event: bpy.types.Event) -> Any:
+    """The point of the scene that the pointer is over, or None."""
+    for region in (region for region in context.area.regions if region.type == "WINDOW"):
+        place = (event.mouse_x - region.x, event.mouse_y - region.y)
+        if 0 <= place[0] < region.width and 0 <= place[1] < region.height:
+            ray = (to_3d(region, region.data, place) for to_3d in (region_2d_to_origin_3d, region_2d_to_vector_3d))
+            is_hit, location, *_ = context.scene.ray_cast(context.evaluated_depsgraph_get(), *ray)
+            return location if is_hit else None
+    return None
+
+
+CLASSES = (EXPRESSION_TRANSFER_OT_point_at,)
