@@ -127,12 +127,10 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
         posing.restore(state)
         imported = add_take(target.objects(), take)
         reviewing.remember_take(target, take)
-        for row in target.key_rows:
-            row.is_measured &= not (target.use_take and row.is_mix)
         if imported.warnings:
             self.warn("\n".join(imported.warnings))
         else:
-            session.tell(". ".join([imported.summary(), *imported.notes]))
+            session.tell(". ".join([imported.summary(), *imported.notes, "Check Keys now reviews it"]))
         self.report({"INFO"}, imported.summary())
 
 

@@ -17,6 +17,7 @@ from .records import character_for, panel_job
 
 def remember_take(target: Character, take: Take) -> None:
     """Keep the take's extremes, so that the review does not need its file."""
+    target.use_take = True
     target.take_name, target.take_mixes = take.name, json.dumps([asdict(mix) for mix in take.mixes()])
 
 

@@ -105,3 +105,17 @@ def test_a_take_survives_export_as_one_clip(make_head, add_objects, csv, tmp_pat
     for name in ("Head", "Head.teeth", "Head.tongue"):
         assert value(name, "jawOpen", first + 24) == pytest.approx(0.5, abs=0.01), name
     assert value("Head", "eyeBlinkLeft", first + 24) == pytest.approx(1)
+
+
+def test_a_key_can_be_posed_over_a_take(face, csv):
+    state().target = face[0]
+    ops.import_take(filepath=str(csv))
+    bpy.context.scene.frame_set(25)
+    target().review_index = target().key_rows.find("browInnerUp")
+
+    def shown():
+        return raised_sliders(face[0].evaluated_get(bpy.context.evaluated_depsgraph_get()))
+
+    assert shown() == {"browInnerUp": 1}
+    ops.end_review()
+    assert shown() == {"jawOpen": 0.5, "eyeBlinkLeft": 1}

@@ -89,8 +89,7 @@ class EXPRESSION_TRANSFER_PT_review(ResultPanel):
         row.prop(state, "show_trouble", text="", icon="OVERLAY")
         if key := target.review_row():
             _draw_key(layout, state, key)
-        if not all(target.key_rows[index].is_measured for index in target.review_order()):
-            button(layout, "measure", icon="VIEWZOOM")
+        button(layout, "measure", icon="VIEWZOOM")
         row = layout.row(align=True)
         button(row, "play_test", icon="PLAY")
         button(row, "import_take", icon="IMPORT")
@@ -102,7 +101,6 @@ class EXPRESSION_TRANSFER_PT_review(ResultPanel):
         if notes:
             for message in target.messages:
                 paragraph(notes, message.text, "ERROR" if message.is_warning else "INFO")
-            button(notes, "measure", "Check All Keys Again", "VIEWZOOM")
 
 
 class EXPRESSION_TRANSFER_PT_export(ResultPanel):
