@@ -29,6 +29,7 @@ examples:
   {command} --target-file avatar.vrm --output rigged.vrm
   {command} --source-file face.glb --target-file crowd/*.glb
       --marks crowd.json --platform oculus --output rigged/ --jobs 8 --report report.json
+  {command} --check --target-file avatars/ --strict
   blender -b scene.blend -c expression_transfer --source A --target B --output out.blend
 
 exit status:
@@ -95,6 +96,17 @@ def _add_keys(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--no-link-parts", action="store_true", help="do not let the head's sliders drive its parts")
 
 
+def _add_review(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("review and takes")
+    group.add_argument("--check", action="store_true", help="review the targets' own ARKit keys, with no transfer")
+    group.add_argument(
+        "--take", type=_path, metavar="PATH", help="a Live Link Face CSV or Rhubarb file, to animate and review with"
+    )
+    group.add_argument("--take-neutral", type=float, metavar="SECONDS", help="when in the take the face is at rest")
+    group.add_argument("--take-smoothing", type=float, metavar="SECONDS", help="even out jitter over this long")
+    group.add_argument("--take-keep-sides", action="store_true", help="leave jawLeft and mouthLeft as recorded")
+
+
 def _add_results(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("results")
     group.add_argument("--output", metavar="PATH", help="a file, or a folder in which targets keep their names")
@@ -108,8 +120,10 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--jobs", type=_count, default=1, metavar="N", help="do N files at a time (default: 1)")
     group.add_argument(WORKER_FLAG, nargs=2, help=argparse.SUPPRESS)
     group.add_argument("--report", type=_path, metavar="JSON", help="write each target's outcome and quality figures")
-    group.add_argument("--strict", action="store_true", help="exit with 3 if a key or a fit needs a look")
-    group.add_argument("--contact-sheet", action="store_true", help="save a picture of every key, as OUTPUT.png")
+    group.add_argument("--strict", action="store_true", help="exit with 3 if a key, a mix or a fit needs a look")
+    group.add_argument(
+        "--contact-sheet", action="store_true", help="save a picture of every key and the worst mixes, as OUTPUT.png"
+    )
     group.add_argument("--remove-marks", action="store_true", help="leave the expr_* groups out of the output")
     group.add_argument(
         "--save-marks", type=_path, metavar="JSON", help="save the target's marks; with no --output, do only that"
@@ -145,7 +159,7 @@ def make_parser(
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # or a new option would break the scripts that shortened an old one
     )
-    for add in (_add_faces, _add_keys, _add_results, _add_settings):
+    for add in (_add_faces, _add_keys, _add_review, _add_results, _add_settings):
         add(parser)
     return parser
 

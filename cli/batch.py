@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import tomllib
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from ..formats.mark_files import read_mark_file
+from ..formats.takes import read_take
 from ..pipeline.built_in import built_in_face
 from ..pipeline.marking import with_all_marks
+from ..pipeline.takes import Take
 from ..solver.model.errors import TransferError
 from ..solver.model.settings import Settings
 from .faces import FaceChoice, find_heads, find_parts, only_head
@@ -25,6 +28,11 @@ MANIFEST = Path(__file__).resolve().parent.parent / "blender_manifest.toml"
 RECIPE_OPTIONS = (
     *("source", "source_parts", "target", "target_parts", "keys", "skip_keys", "strength", "platform"),
     *("overwrite_keys", "animation", "no_link_parts", "remove_marks", "join_parts", "gaze"),
+)
+TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
+TRANSFER_OPTIONS = (
+    *("source", "source_file", "source_parts", "source_marks", "keys", "skip_keys", "strength", "platform"),
+    *("overwrite_keys", "gaze", "animation", "no_link_parts", "preset", "save_marks"),
 )
 
 
@@ -44,13 +52,16 @@ class Batch:
     source: Source | None
     scene_copy: Path | None
     recipe: str
+    take: Take | None
 
     @property
     def measures(self) -> bool:
-        return bool(self.options.report or self.options.strict)
+        return bool(self.options.report or self.options.strict or self.options.check)
 
 
 def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Batch:
+    _refuse_idle_options(options)
+    take = _read_take(options)
     source_marks = [read_mark_file(options.source_marks)] if options.source_marks else []
     source_choice = FaceChoice("source", options.source, options.source_parts, source_marks)
     marks = [read_mark_file(path) for path in options.marks or ()]
@@ -63,13 +74,36 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
         key_options(options, list(source.face.face.keys))  # a mistyped key is refused once, not for every target
     animated = options.source_file or host.scene_file if options.animation else None
     recipe = digest(
-        [path for path in (*(options.marks or ()), options.source_marks, animated) if path],
+        [path for path in (*(options.marks or ()), options.source_marks, animated, options.take) if path],
         tomllib.loads(MANIFEST.read_text("utf-8"))["version"],
         source and source.signature(),
         settings,
         [getattr(options, name) for name in RECIPE_OPTIONS],
+        *([getattr(options, name) for name in ("check", *TAKE_OPTIONS)] if take or options.check else ()),
     )
-    return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe)
+    return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, take)
+
+
+def _refuse_idle_options(options: Namespace) -> None:
+    """An option that would do nothing is more likely a slip than meant."""
+
+    def first_given(names: Iterable[str]) -> str:
+        given = (name for name in names if (value := getattr(options, name)) is not None and value is not False)
+        return next(("--" + name.replace("_", "-") for name in given), "")
+
+    if not options.take and (flag := first_given(TAKE_OPTIONS)):
+        raise TransferError(f"{flag} needs --take")
+    if options.check and (flag := first_given([*TRANSFER_OPTIONS, *(setting.name for setting in fields(Settings))])):
+        raise TransferError(f"--check transfers nothing, so it does not go with {flag}")
+    if options.check and options.contact_sheet and not (options.output or options.in_place):
+        raise TransferError("--contact-sheet needs --output, beside which it is saved")
+
+
+def _read_take(options: Namespace) -> Take | None:
+    if not options.take:
+        return None
+    smoothing, swap_sides = options.take_smoothing or 0, not options.take_keep_sides
+    return read_take(options.take, neutral=options.take_neutral, smoothing=smoothing, swap_sides=swap_sides)
 
 
 def _shared_source(options: Namespace, choice: FaceChoice, inputs: Inputs, host: Host, scratch: Path) -> Source | None:

@@ -19,6 +19,7 @@ from ..pipeline.faces import LoadedFace, Marks
 from ..pipeline.marking import MarkedFace
 from ..pipeline.options import Options
 from ..pipeline.report import Report
+from ..pipeline.takes import ImportedTake, Take
 from ..pipeline.topology import Topology
 from ..scene import characters, checks, contact_sheet, faces, files
 from ..scene.clips import sampled_clips
@@ -32,6 +33,7 @@ from ..scene.marks import is_marked_head, read_mark_groups
 from ..scene.meshes import active_scene, ensure_object_mode
 from ..scene.placement import assign_parts
 from ..scene.saving_back import save_keys_back
+from ..scene.takes import add_take, frame_rate
 from ..scene.transfer import transfer_steps
 from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion, Progress
@@ -122,6 +124,11 @@ class OpenedScene(Opened[Object]):
             clips = work.source.clips
         self._clips += [clip.on_keys(report.keys) for clip in clips]
         return report
+
+    def add_take(self, meshes: Sequence[Object], take: Take) -> ImportedTake:
+        added = add_take(meshes, take)
+        self._clips.append(take.as_clip([self.key_names([mesh]) for mesh in meshes], meshes[0].name, frame_rate())[0])
+        return added
 
     def save(self, targets: Sequence[Object], path: Path, approve: Approval) -> list[str]:
         if self._file and can_patch(self._file, path) and not self._join_parts:

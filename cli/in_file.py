@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Generator, Sequence
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from ..formats.gltf.animations import read_clips
 from ..formats.gltf.instances import Instance
 from ..formats.gltf.model import InstanceTopology, Model
 from ..formats.gltf.saving import missing_textures
+from ..formats.gltf.structure import array
 from ..formats.gltf.vrm import turns_eyes_by_bones
 from ..pipeline import transfer
 from ..pipeline.characters import Cast, find_heads, left_out_notes
@@ -20,10 +23,13 @@ from ..pipeline.clips import WeightsClip
 from ..pipeline.faces import LoadedFace, Marks
 from ..pipeline.marking import MarkedFace
 from ..pipeline.report import Report, counted, listed
+from ..pipeline.takes import ImportedTake, Take
 from ..pipeline.topology import Topology
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion, Progress
 from .opened import Opened, Source, Work
+
+_TAKE_RATE = 30  # keyframes a second, as a glTF has no rate of its own
 
 
 class OpenedFile(Opened[Instance]):
@@ -103,6 +109,15 @@ class OpenedFile(Opened[Instance]):
         for clip in source.clips:
             self._model.add_clip(work.targets, clip.on_keys(solved.report.keys))
         return solved.report
+
+    def add_take(self, meshes: Sequence[Instance], take: Take) -> ImportedTake:
+        clip, notes = take.as_clip([self.key_names([mesh]) for mesh in meshes], meshes[0].name, _TAKE_RATE)
+        # Players find an animation by its name.
+        taken = {str(animation.get("name")) for animation in array(self._model.document.json, "animations")}
+        names = (f"{clip.name}.{number:03}" if number else clip.name for number in count())
+        clip = replace(clip, name=next(name for name in names if name not in taken))
+        self._model.add_clip(meshes, clip)
+        return ImportedTake(clip.name, (0, len(clip.times) - 1), list(clip.values), [], notes)
 
     def save(self, targets: Sequence[Instance], path: Path, approve: Approval) -> list[str]:
         bound = self._model.save(path, approve)

@@ -16,6 +16,7 @@ from ..pipeline.faces import LoadedFace, Marks
 from ..pipeline.marking import MarkedFace
 from ..pipeline.options import Options
 from ..pipeline.report import Report
+from ..pipeline.takes import ImportedTake, Take
 from ..pipeline.topology import Topology
 from ..solver.model.result import Motion, Progress
 
@@ -121,6 +122,10 @@ class Opened(ABC, Generic[Mesh]):
     @abstractmethod
     def transfer(self, work: Work[Mesh]) -> Generator[Progress, None, Report]:
         """Make the keys, and put them on the meshes."""
+
+    @abstractmethod
+    def add_take(self, meshes: Sequence[Mesh], take: Take) -> ImportedTake:
+        """Animate a head and its parts, beside any animation that they have."""
 
     @abstractmethod
     def save(self, targets: Sequence[Mesh], path: Path, approve: Approval) -> list[str]:

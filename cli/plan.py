@@ -23,7 +23,7 @@ class Task:
     """One target.
 
     file:      None for the open scene.
-    output:    None when only its marks are saved.
+    output:    None when it is only checked, or only its marks are saved.
     """
 
     file: Path | None
@@ -85,8 +85,8 @@ def _tasks(options: Namespace, open_file: Path | None) -> list[Task]:
         raise TransferError("--save-marks takes one target")
     first = files[0] if files else None
     if not options.output and not options.in_place:
-        if options.save_marks:
-            return [Task(first, None)]
+        if options.save_marks or options.check:
+            return [Task(file, None) for file in files] or [Task(None, None)]
         raise TransferError("Say where to write with --output, a file or a folder")
     output = Path(options.output).expanduser().absolute() if options.output else None
     if (
@@ -129,7 +129,13 @@ def _inputs(options: Namespace, host: Host, tasks: Sequence[Task]) -> Inputs:
         source_files = files_in(options.source_file, (".obj",))
     inputs = Inputs()
     inputs.add(host.scene_file, host.scene_reads())
-    for path in (*source_files, options.source_marks, *(options.marks or ()), *(task.file for task in tasks)):
+    for path in (
+        *source_files,
+        options.source_marks,
+        options.take,
+        *(options.marks or ()),
+        *(task.file for task in tasks),
+    ):
         inputs.add(path, side_files(path) if path else ())
     return inputs
 

@@ -18,7 +18,7 @@ from .outputs import OutputGuard
 from .plan import Task
 from .receipts import Receipt, digest
 from .showing import Outcome
-from .target import save_marks_only, transfer_to
+from .target import check_only, save_marks_only, transfer_to
 
 
 def _receipt(task: Task, host: Host) -> Receipt | None:
@@ -92,7 +92,8 @@ def _work(batch: Batch, task: Task, host: Host, receipt: Receipt | None) -> tupl
     """The task's outcome, and the further files that its input reads."""
     opened = host.open_target(task.file or batch.scene_copy, task.output, batch.options.join_parts)
     if task.output is None:
-        return {"status": "done"} | save_marks_only(batch, opened), []
+        outcome = check_only(batch, task, opened, host) if batch.options.check else save_marks_only(batch, opened)
+        return {"status": "done"} | outcome, []
     file, missing, reads = task.file or host.scene_file, opened.missing_textures(), opened.reads()
     if task.file and task.file.suffix.lower() == ".obj":
         reads += side_files(task.file)

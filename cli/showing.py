@@ -55,4 +55,9 @@ def show_outcome(outcome: Outcome) -> None:
     lines += [f"not transferred: {name}: {why}" for name, why in outcome.get("skipped", {}).items()]
     if outcome.get("needs_a_look"):
         lines.append(f"needs a look: {listed(outcome['needs_a_look'])}")
+        problems: dict[str, list[str]] = {}
+        for name, quality in outcome["quality"].items():
+            for problem in quality["problems"]:
+                problems.setdefault(problem, []).append(name)
+        lines += [f"  {listed(names)}: {problem}" for problem, names in problems.items()]
     print("\n".join(f"  {line}" for line in lines), flush=True)

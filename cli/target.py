@@ -1,16 +1,14 @@
-"""Does one opened target: transfer, measure, write."""
+"""Does one opened target: transfer, review, animate, write."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Generic
 
 from ..formats.atomic import Approval
 from ..formats.mark_files import write_mark_file
-from ..formats.pictures import save_png
 from ..pipeline.marking import MarkedFace, with_all_marks
 from ..pipeline.topology import describe_marks
 from ..solver.model.errors import TransferError
@@ -20,13 +18,18 @@ from .host import Host
 from .keys import key_options
 from .opened import Mesh, Opened, Source, Work
 from .plan import Task
+from .reviewing import check, measure, save_sheet
 from .showing import Outcome, with_progress
 
 
 def _key_count(batch: Batch, source_keys: Sequence[str]) -> int:
     """At least so many keys will be written."""
     options = batch.options
-    return 0 if options.keys or options.skip_keys or not (options.output or options.in_place) else len(source_keys)
+    return (
+        0
+        if options.keys or options.skip_keys or options.check or not (options.output or options.in_place)
+        else len(source_keys)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,9 @@ def _find_characters(batch: Batch, opened: Opened[Mesh]) -> tuple[list[_Characte
     heads = [head for head, _ in cast.heads]
     # Of marked heads, one with keys beside one without may be meant as the source.
     may_hold_source = (
-        not sources and len({bool(opened.key_names([head])) for head, found in cast.heads if not found}) > 1
+        not sources
+        and not batch.options.check
+        and len({bool(opened.key_names([head])) for head, found in cast.heads if not found}) > 1
     )
     if may_hold_source or target_choice.parts is not None or batch.options.save_marks:
         only_head(opened, target_choice, cast)
@@ -103,47 +108,50 @@ def _with_options(batch: Batch, opened: Opened[Mesh], work: Work[Mesh]) -> Work[
     )
 
 
-def _measure(opened: Opened[Mesh], work: Work[Mesh]) -> Outcome:
-    from ..pipeline.measuring import measure_steps
-
-    source = work.source.face if isinstance(work.source, Source) else opened.read_face(work.source, keys=True)
-    face, names = opened.read_face(work.targets, expressions=source.face.keys), opened.key_names(work.targets)
-    review = with_progress(measure_steps(work, source, face, names, partial(opened.read_motion, face)))
-    quality = {name: figures.to_dict() for name, figures in review.quality.items()}
-    return {"quality": quality, "needs_a_look": review.needs_a_look}
-
-
-def _save_sheet(opened: Opened[Mesh], meshes: Sequence[Mesh], host: Host, path: Path) -> None:
-    from ..pipeline.contact_sheet import contact_sheet
-
-    face = opened.read_face(meshes)
-    save_png(contact_sheet(face, opened.key_names(meshes), partial(opened.read_motion, face), host.lettering), path)
-
-
-def _transfer(
-    batch: Batch, opened: Opened[Mesh], character: _Character[Mesh], host: Host, sheet: Path | None
-) -> Outcome:
-    options, work, found = batch.options, _with_options(batch, opened, character.work), character.found
+def _transfer(batch: Batch, opened: Opened[Mesh], character: _Character[Mesh]) -> Outcome:
+    work = _with_options(batch, opened, character.work)
     report = with_progress(opened.transfer(work))
-    for role, marked in found.items():
+    for role, marked in character.found.items():
         if marked:
             report.add_detection(role, marked.owners, list(marked.found), marked.warnings)
     outcome = {"summary": report.summary(), **report.to_dict()}
-    if batch.measures:
-        outcome |= _measure(opened, work)
+    return outcome | (measure(batch, opened, work) if batch.measures else {})
+
+
+def _do(
+    batch: Batch, task: Task, opened: Opened[Mesh], host: Host, character: _Character[Mesh], number: int
+) -> Outcome:
+    """All that is asked for one character, but for writing the file."""
+    options, targets = batch.options, character.work.targets
+    outcome = (
+        check(batch, opened, targets, character.found["target"])
+        if options.check
+        else _transfer(batch, opened, character)
+    )
     if options.save_marks:
-        _save_marks(opened, work.targets, options.save_marks)
-    if options.contact_sheet and sheet:
-        _save_sheet(opened, work.targets, host, sheet)
+        _save_marks(opened, targets, options.save_marks)
+    if options.contact_sheet and (sheet := task.sheet_of(number)):
+        save_sheet(batch, opened, targets, host, sheet)
         outcome["contact_sheet"] = str(sheet)
-    if options.remove_marks:
-        for mesh in work.targets:
+    if batch.take and task.output:
+        added = opened.add_take(targets, batch.take)
+        outcome["take"] = added.action
+        outcome["warnings"] = [*outcome["warnings"], *added.warnings]
+        outcome["notes"] = [*outcome["notes"], *added.notes]
+    if options.remove_marks and task.output:
+        for mesh in targets:
             opened.set_marks(mesh, {})
     return outcome
 
 
+def check_only(batch: Batch, task: Task, opened: Opened[Mesh], host: Host) -> Outcome:
+    """Review each character, and write nothing."""
+    characters, warnings = _find_characters(batch, opened)
+    return _joined([_do(batch, task, opened, host, one, 1) for one in characters], warnings, ())
+
+
 def transfer_to(batch: Batch, task: Task, opened: Opened[Mesh], host: Host, approve: Approval) -> Outcome:
-    """Transfer to each character and write the task's files. Returns its entry for the report."""
+    """Transfer to each character, or check it, and write the task's files. Returns its entry for the report."""
     characters, warnings = _find_characters(batch, opened)
     if batch.options.join_parts and len(characters) > 1:
         raise TransferError(
@@ -152,7 +160,7 @@ def transfer_to(batch: Batch, task: Task, opened: Opened[Mesh], host: Host, appr
     targets = [mesh for one in characters for mesh in one.work.targets]
     sources = [mesh for one in characters if not isinstance(one.work.source, Source) for mesh in one.work.source]
     notes = list(opened.left_out_notes([*targets, *sources]))
-    outcomes = [_transfer(batch, opened, one, host, task.sheet_of(number)) for number, one in enumerate(characters, 1)]
+    outcomes = [_do(batch, task, opened, host, one, number) for number, one in enumerate(characters, 1)]
     if task.output:
         notes += opened.save(targets, task.output, approve)
     return _joined(outcomes, warnings, notes)

@@ -79,15 +79,20 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..pipeline.report import counted
+        from ..scene.clips import sampled_clips
         from ..scene.editing.modes import object_mode
         from ..scene.saving_back import save_keys_back
+        from ..state.records import target_of
 
         original = chosen_path(self)
         if not original.is_file():
             raise TransferError("Pick the file that the character was imported from")
         copy = self._copy(original)
         with object_mode():
-            keys = save_keys_back(face_objects(state, state.target), original, copy)
+            face, take = face_objects(state, state.target), target_of(state).take_name
+            # The file has its other clips already.
+            clips = [clip for clip in sampled_clips(face) if clip.name == take] if take else []
+            keys = save_keys_back(face, original, copy, clips)
         self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")
 
 

@@ -126,7 +126,7 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
         target = records.target_of(state)
         posing.restore(state)
         imported = add_take(target.objects(), take)
-        reviewing.remember_take(target, take)
+        reviewing.remember_take(target, imported.action, take)
         if imported.warnings:
             self.warn("\n".join(imported.warnings))
         else:

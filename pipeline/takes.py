@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,15 +11,16 @@ import numpy as np
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from ..solver.review.mixes import MIXES, Mix, extremes
+from .clips import WeightsClip
 from .platforms import platform_sets
+from .report import counted, listed
 from .spellings import ARKIT_NAMES, by_arkit_name
 
 MAX_SECONDS = 4 * 3600
 MAX_SMOOTHING = 1.0  # seconds
 RATE = 60  # samples a second, where a performance has none of its own
 _NEUTRAL_SECONDS = 0.1  # to each side of a neutral frame, to even out the tracker's jitter
-# A viseme of VRChat's also goes by these names.
-_VISEME_PREFIXES = ("vrc.v_", "viseme_", "v_")
+_VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # as in vrc.v_aa and viseme_PP
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,33 +88,53 @@ class Take:
                 found[key] = found.get(key, 0) + share * values
         return found
 
-    def on_keys(self, key_names: Sequence[str], owner: str | None) -> tuple[dict[str, Floats], list[str]]:
-        """The weights under a rig's own key names, and the keys that the take moves and the rig lacks.
-
-        The rig of a named `owner` must have some.
-        """
-        spelled = {
-            name.lower().rpartition(prefix)[2]: name
-            for prefix in _VISEME_PREFIXES
-            for name in key_names
-            if prefix in name.lower()
-        }
-        visemes = {name: spelled.get(name.removeprefix(_VISEME_PREFIXES[0])) for name in self.weights}
-        if all(visemes.values()):
-            return {str(visemes[name]): values for name, values in self.weights.items()}, []
-        own, weights = by_arkit_name(key_names), self.in_arkit_keys()
-        if owner and not own.keys() & weights.keys():
+    def as_clip(self, key_names: Sequence[Sequence[str]], head: str, rate: float) -> tuple[WeightsClip, list[str]]:
+        """On the keys of a head and of each of its parts, however those spell them. Also what there is to note."""
+        take = self.at_rate(rate)
+        spelled = [_visemes(self.weights, names) for names in key_names]
+        weights = take.weights
+        if len(spelled[0]) < len(weights):
+            spelled, weights = [by_arkit_name(names) for names in key_names], take.in_arkit_keys()
+        curves = {own: weights[name] for names in spelled for name, own in names.items() if name in weights}
+        if not curves:
             raise TransferError(
-                f'"{owner}" has none of the ARKit keys that "{self.name}" moves. Transfer expressions first'
+                f'"{head}" has none of the ARKit keys that "{self.name}" moves. Transfer expressions first'
             )
-        lacking = [name for name, values in weights.items() if name not in own and values.any()]
-        return {own[name]: values for name, values in weights.items() if name in own}, lacking
+        lacking = [name for name, values in weights.items() if values.any() and not any(name in own for own in spelled)]
+        notes = [*self.notes, *([f"The face lacks {listed(lacking)}"] if lacking else [])]
+        return WeightsClip(self.name, take.times, curves), notes
 
     def mixes(self) -> list[Mix]:
         """For a review: the take's most extreme frames, and the review's own tests of gaze and of sealed lips."""
         weights = self.in_arkit_keys()
         frames = extremes(list(weights), np.column_stack(list(weights.values())), self.times)
         return [*frames, *(mix for mix in MIXES if mix.seals or mix.looks_aside)]
+
+
+@dataclass(frozen=True)
+class ImportedTake:
+    """The new `action`'s name, its first and last `frames`, and the `keys` that it animates."""
+
+    action: str
+    frames: tuple[int, int]
+    keys: list[str]
+    warnings: list[str]
+    notes: list[str]
+
+    def summary(self) -> str:
+        return (
+            f'"{self.action}" animates {counted(len(self.keys), "key")} from frame {self.frames[0]} to {self.frames[1]}'
+        )
+
+
+def _visemes(wanted: Iterable[str], key_names: Iterable[str]) -> dict[str, str]:
+    """Those of VRChat's `wanted` visemes that are among the keys, each with its name there."""
+    own = {f"vrc.v_{found[1].lower()}": name for name in key_names if (found := _VISEME.search(name))}
+    return {name: own[name] for name in wanted if name in own}
+
+
+def review_mixes(take: Take | None) -> Sequence[Mix]:
+    return take.mixes() if take else MIXES
 
 
 def eased(name: str, poses: Sequence[tuple[float, Mapping[str, float]]]) -> Take:

@@ -4,39 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..pipeline.report import counted, listed
+from ..pipeline.report import listed
+from ..pipeline.takes import ImportedTake as ImportedTake
 from ..pipeline.takes import Take
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .animation import LINK_VARIABLE
 from .checks import is_linked
 from .editing.context import current
-from .faces import key_names
 from .meshes import key_blocks, keys_of
 
 _LINEAR = 1  # a keyframe's interpolation, as Blender stores it
-
-
-@dataclass(frozen=True)
-class ImportedTake:
-    """The new `action`'s name, its first and last `frames`, and the `keys` that it animates."""
-
-    action: str
-    frames: tuple[int, int]
-    keys: list[str]
-    warnings: list[str]
-    notes: list[str]
-
-    def summary(self) -> str:
-        return (
-            f'"{self.action}" animates {counted(len(self.keys), "key")} from frame {self.frames[0]} to {self.frames[1]}'
-        )
 
 
 def frame_rate() -> float:
@@ -50,10 +33,8 @@ def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
     It starts at the scene's first frame. All of it is done, or nothing.
     """
     scene, head = current().scene, objects[0]
-    take = take.at_rate(frame_rate())
-    curves, lacking = take.on_keys(key_names(objects), head.name)
-    for obj in objects[1:]:  # a part may spell its keys in another way
-        curves |= take.on_keys(list(key_blocks(obj)), None)[0]
+    clip, notes = take.as_clip([list(key_blocks(obj)) for obj in objects], head.name, frame_rate())
+    curves = clip.values
     moved = list({keys_of(obj): obj for obj in objects if key_blocks(obj).keys() & curves.keys()}.values())
     for obj in moved:
         if is_linked(obj):
@@ -61,8 +42,7 @@ def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
         if (animation := keys_of(obj).animation_data) and animation.use_tweak_mode:
             raise TransferError(f'A strip of "{obj.name}" is being tweaked. Leave Tweak Mode in the NLA editor first')
     paths = {name: block.path_from_id("value") for obj in moved for name, block in key_blocks(obj).items()}
-    frames = scene.frame_start + np.arange(len(take.times))
-    notes = [*take.notes, *([f"The face lacks {listed(lacking)}"] if lacking else [])]
+    frames = scene.frame_start + np.arange(len(clip.times))
     with ExitStack() as undo:
         action, slot, new_curves = _new_action(take.name, undo)
         for name, values in curves.items():

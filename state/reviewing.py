@@ -15,10 +15,10 @@ from .properties import Character, KeyRow, State, pack_spots
 from .records import character_for, panel_job
 
 
-def remember_take(target: Character, take: Take) -> None:
+def remember_take(target: Character, action: str, take: Take) -> None:
     """Keep the take's extremes, so that the review does not need its file."""
     target.use_take = True
-    target.take_name, target.take_mixes = take.name, json.dumps([asdict(mix) for mix in take.mixes()])
+    target.take_name, target.take_mixes = action, json.dumps([asdict(mix) for mix in take.mixes()])
 
 
 def mixes_of(target: Character) -> Sequence[Mix]:

@@ -46,7 +46,7 @@ class Liner:
         camera, line = self._views[0].camera, brightness < self._dark
         outside = camera.outside(self._stage.lines(self._eye, motion), line)
         line[line] = outside * camera.pixel < _LINE_HEIGHT * self._eye.width
-        return line
+        return np.asarray(line)
 
     def _look(self, motion: Floats | None) -> tuple[Ints, Floats]:
         """Per pixel, the triangle and its brightness, or NaN. The skin shows through a card's clear parts."""

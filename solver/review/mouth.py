@@ -31,6 +31,7 @@ _WALL_THICKNESS, _WALL_DEPTH = 0.2, 0.55  # a wall is all at one depth, and not 
 _OVERBITE = 0.12  # teeth may stand this far over a lip
 _STUCK_OUT = 0.15  # forward motion, beyond the lips' own, of a tongue that is put out
 
+_MOSTLY = 0.4  # a share of pixels
 _PIXELS = 80
 _SIDE_VIEWS = ((0.8, -0.25), (-0.8, -0.25))
 _TRAVEL = 0.4  # in face sizes: how far outside the picture a triangle may start
@@ -148,5 +149,9 @@ class Mouth:
         depth, triangles = self._behind_lips(picture, motion)[between][middle], picture.triangle[between][middle]
         if len(depth):
             wall = triangles[depth < min(depth.min() + _WALL_THICKNESS, _WALL_DEPTH)]
+            # A tongue's tip may well fill the gap between parted teeth, unless it is teeth itself.
+            on_tongue = stage.taken_for(Role.TONGUE)[wall]
+            if on_tongue.any() and stage.is_white(wall[on_tongue]).mean() < _MOSTLY:
+                wall = wall[~on_tongue]
             fault = Fault.MOUTH_WALLED if stage.is_flesh[wall].all() else Fault.CLENCHED
             yield Finding(fault, 100 * len(wall) / len(depth), _MOST_WALL[fault], stage.points_of(wall))

@@ -71,6 +71,11 @@ class Stage:
     def taken_for(self, *roles: Role) -> Bools:
         return self.touching(self._parts.having(*roles))
 
+    def is_white(self, triangles: Ints) -> Bools:
+        """Pale and not pink, as enamel is. An unknown colour is not."""
+        red, green, blue = self.evidence.colours_of(self.numbers[triangles])[:, :3].T
+        return np.asarray((green > 0.5) & (green > 0.85 * red) & (blue > 0.65 * red))
+
     def points_of(self, triangles: Ints | Bools) -> Ints:
         return np.flatnonzero(mask_of(self.triangles[triangles], len(self.points)))
 

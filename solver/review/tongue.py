@@ -32,8 +32,8 @@ def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Fi
     yield Finding(Fault.TEETH_OUT, 100 * (spanned & ~covered).sum() / max(spanned.sum(), 1), _MOST_HOLLOW, points)
     front = _seen(stage, out, [LEFT, UP, FORWARD])
     # On a head of white clay, colour says nothing.
-    if (front >= 0).any() and _white(stage, evenly(np.flatnonzero(stage.is_outer), 200)).mean() < 0.95:
-        yield Finding(Fault.TEETH_OUT, 100 * _white(stage, front[front >= 0]).mean(), _MOST_WHITE, points)
+    if (front >= 0).any() and stage.is_white(evenly(np.flatnonzero(stage.is_outer), 200)).mean() < 0.95:
+        yield Finding(Fault.TEETH_OUT, 100 * stage.is_white(front[front >= 0]).mean(), _MOST_WHITE, points)
 
 
 def _seen(stage: Stage, triangles: Ints, axes: list[int]) -> Ints:
@@ -42,9 +42,3 @@ def _seen(stage: Stage, triangles: Ints, axes: list[int]) -> Ints:
     low, high = points.min(axis=0), points.max(axis=0)
     camera = Camera((low + high) / 2, np.eye(3)[axes], float((high - low).max()) / 2 + 1e-6, _PIXELS)
     return View(stage, camera, mask_of(triangles, len(stage.triangles))).picture().triangle
-
-
-def _white(stage: Stage, triangles: Ints) -> Bools:
-    """Pale and not pink, as enamel is. An unknown colour is not."""
-    red, green, blue = stage.evidence.colours_of(stage.numbers[triangles])[:, :3].T
-    return np.asarray((green > 0.5) & (green > 0.85 * red) & (blue > 0.65 * red))

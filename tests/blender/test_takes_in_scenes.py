@@ -2,12 +2,14 @@
 
 import bpy
 import pytest
+from batch_helpers import outcomes, run, save
 from scene_helpers import parts_of, source_head
 from take_files import RHUBARB, jaw_take
 from ui_steps import ops, raised_sliders, state, target
 
 from expression_transfer import api
 from expression_transfer.scene import takes
+from expression_transfer.scene.files import open_file
 from expression_transfer.scene.meshes import key_blocks
 
 
@@ -119,3 +121,27 @@ def test_a_key_can_be_posed_over_a_take(face, csv):
     assert shown() == {"browInnerUp": 1}
     ops.end_review()
     assert shown() == {"jawOpen": 0.5, "eyeBlinkLeft": 1}
+
+
+def jaw_halfway(path):
+    open_file(path)
+    first, last = map(round, bpy.data.objects["Head.teeth"].data.shape_keys.animation_data.action.frame_range)
+    return last - first, round(value("Head.teeth", "jawOpen", first + 24), 2)
+
+
+@pytest.mark.parametrize(("given", "written"), [("blend", "blend"), ("blend", "glb"), ("blend", "fbx"), ("fbx", "fbx")])
+def test_the_batch_adds_a_take_in_every_format(face, csv, tmp_path, given, written):
+    save(tmp_path / f"head.{given}")
+    output, report = tmp_path / f"out.{written}", tmp_path / "r.json"
+    assert run(f"--check --target-file {tmp_path}/head.{given} --take {csv} --output {output} --report {report}") == 0
+    assert outcomes(report)[0]["take"] == "Jaw" and jaw_halfway(output) == (48, 0.5)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_the_panels_take_goes_into_the_copy_of_the_original(face, csv, tmp_path, suffix):
+    save(original := tmp_path / f"head.{suffix}")
+    open_file(original)
+    state().target = bpy.data.objects["Head"]
+    ops.import_take(filepath=str(csv))
+    ops.save_back(filepath=str(original))
+    assert jaw_halfway(tmp_path / f"head_rigged.{suffix}") == (48, 0.5)

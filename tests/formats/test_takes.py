@@ -153,11 +153,11 @@ def test_rhubarbs_formats_agree(read):
 def test_rhubarb_plays_a_rigs_own_visemes_or_else_its_arkit_keys(read):
     take = read(RHUBARB)
     own = ["viseme_aa", "viseme_PP", "vrc.v_ou"]
-    assert set(take.on_keys([*own, "jawOpen"], "Head")[0]) == set(own)
-    curves, lacking = take.on_keys(["viseme_aa", "Jaw_Open"], "Head")
-    assert list(curves) == ["Jaw_Open"] and curves["Jaw_Open"].max() > 0.4 and "mouthPucker" in lacking
+    assert set(take.as_clip([[*own, "jawOpen"], ["viseme_aa", "jawOpen"]], "Head", 30)[0].values) == set(own)
+    clip, notes = take.as_clip([["viseme_aa", "Jaw_Open"]], "Head", 30)
+    assert list(clip.values) == ["Jaw_Open"] and clip.values["Jaw_Open"].max() > 0.4 and "The face lacks" in notes[0]
     with pytest.raises(TransferError, match='"Head" has none of the ARKit keys'):
-        take.on_keys(["Smile"], "Head")
+        take.as_clip([["Smile"]], "Head", 30)
 
 
 def test_the_built_in_performance_starts_and_ends_at_rest_and_moves_nearly_every_key():

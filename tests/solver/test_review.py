@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from expression_transfer.solver import Evidence, Material, Motion, Role
+from expression_transfer.solver import Evidence, Material, Motion, Role, transfer
 from expression_transfer.solver.model.stepping import finished
 from expression_transfer.solver.review.faults import Cure, Fault, cure_for
 from expression_transfer.solver.review.mixes import MIXES, Mix, extremes
@@ -130,6 +130,12 @@ def test_a_mouth_that_opens_on_clenched_teeth(good):
     halfway = 0.35 * jaw[good.having(Role.LOWER_TEETH)].mean(axis=0)
     found = review(good, mixes=(), jawOpen=np.where(teeth[:, None], halfway, 0.5 * jaw))
     assert Fault.CLENCHED in found["jawOpen"]
+
+
+def test_a_small_jaw_is_no_clench(make_head):
+    head = make_head(3, "huge_eyes", "decimated")
+    jaw = transfer(make_head(None, keys=True).face(), head.face(), keys=["jawOpen"]).keys["jawOpen"]
+    assert review(head, mixes=(), jawOpen=0.5 * jaw.dense(len(head.vertices))) == {}
 
 
 def test_a_mouth_without_a_lining(make_head):
