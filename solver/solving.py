@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .anatomy.anatomy import Anatomy
-from .anatomy.head import Cutout, Head
+from .anatomy.head import Cutout, Head, parted_twins
 from .anatomy.inspection import listed_parts
 from .deform.companions import find_companions
-from .geometry.vectors import length
 from .matching.alignment import aligned_copy
 from .matching.correspondence import Correspondence
 from .matching.fitting import correspond
@@ -150,7 +149,7 @@ class Solver:
 
     def _anatomy(self, face: Face, what: str, keys: _Keys | None) -> Anatomy:
         marks = sorted((name, _digest(mark)) for name, mark in face.marks.items())
-        content = _digest(face.vertices), _digest(face.triangles), marks
+        content = _digest(face.vertices), _digest(face.triangles), marks, [*map(_digest, face.evidence.gist())]
         try:
             cutout = self._keep(f"{what} cutout", content, lambda: Cutout.of(face))
             parted = self._parted_twins(cutout, keys) if keys and len(cutout.twins) else np.empty(0, int)
@@ -163,14 +162,10 @@ class Solver:
             raise MarkError(f"On the {what}: {error}", error.mark, error.vertices, what) from None
 
     def _parted_twins(self, cutout: Cutout, keys: _Keys) -> Ints:
-        """Twins that a key moves apart are touching lips or lids, not a seam."""
         known: dict[bytes, Ints] = self._keep("parted twins", cutout, dict)
-
-        def parted(offsets: Floats) -> Ints:
-            first, second = offsets.take(cutout.vertices[cutout.twins.T], axis=0)
-            return np.flatnonzero(length(first - second) > 0.01 * cutout.size)
-
-        return np.unique(np.concatenate(list(keys.each(parted, known).values())))
+        twins = cutout.vertices[cutout.twins]
+        parted = keys.each(lambda offsets: parted_twins(offsets, twins, cutout.size), known)
+        return np.unique(np.concatenate(list(parted.values())))
 
     def _keep(self, slot: str, made_from: object, make: Callable[[], T]) -> T:
         """What is in `slot`, made anew unless it was made from the same things."""

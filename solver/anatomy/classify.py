@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
+from ..geometry import mesh
 from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Ints
 from ..model.names import Role
@@ -29,9 +30,9 @@ class Parts:
     codes: Ints  # index into ROLES
     eye_of: Ints  # for an eyeball or a lash, the position of its eye among the skin's eyes; else -1
     mouth: Mouthparts
-    rigid: Bools  # followers that keep their shape, such as a stud
     copies: Ints  # levels of detail and outline shells. They count as skin, but are no part of `Skin`
-    copy_rows: sparse.csr_matrix  # takes the motion of all vertices to theirs
+    tied: Ints  # those, and studs and the like, which move as one with the mean of what they would follow
+    ties: sparse.csr_matrix  # takes the motion of all vertices to that of the `tied`
 
     def having(self, *roles: Role) -> Bools:
         return np.asarray(mask_of(np.array([ROLES.index(role) for role in roles]), len(ROLES))[self.codes])
@@ -79,5 +80,10 @@ def classify(head: Head) -> Parts:
     for role, vertices in mouth.roles.items():
         codes[vertices] = ROLES.index(role)
     codes = np.where(given < 0, codes, given)
-    rows = copy_rows(head, copies, codes) if len(copies) else sparse.csr_matrix((0, count), dtype=np.float32)
-    return Parts(codes, eye_of, mouth, rigid, copies, rows)
+    tied = np.flatnonzero(rigid & (codes == ROLES.index(Role.FOLLOWER)))
+    same_island = sparse.csr_matrix((np.ones(len(tied), np.float32), (head.island[tied], tied)), (count, count))
+    ties = [
+        mesh.row_normalised(same_island)[head.island[tied]],
+        *([copy_rows(head, copies, codes)] if len(copies) else []),
+    ]
+    return Parts(codes, eye_of, mouth, copies, np.r_[tied, copies], sparse.vstack(ties, "csr", np.float32))

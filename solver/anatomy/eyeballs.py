@@ -11,12 +11,16 @@ from ..geometry import mesh
 from ..geometry.obstacle import Obstacle
 from ..geometry.rigid import Rigid
 from ..geometry.spheres import fit_sphere
-from ..geometry.vectors import evenly, length, mask_of
+from ..geometry.vectors import evenly, length, mask_of, smoothstep
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .anatomy import Anatomy
 from .frame import FORWARD, LEFT
 from .openings import Opening
+
+# In eye widths.
+_SLACK = 0.25  # an eye that is joined to the lids stretches over this length as it turns
+_FLAT = 2.5  # the radius from which it is no ball
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,8 @@ class Eyeball:
     centre: Floats
     radius: float
     is_round: bool
-    turning: Bools  # all of it, or the iris and highlights of an eye whose white is a flat card
+    is_painted: bool  # on a dish that is part of the skin
+    turning: Floats  # 0 on a white that is a flat card, and less than 1 where it joins the lids
 
     @classmethod
     def of(cls, anatomy: Anatomy, side: str) -> Eyeball | None:
@@ -47,6 +52,8 @@ class Eyeball:
         )
         # A sphere also fits the front of an ellipsoid, whose back then gives it away.
         is_round &= bool(np.quantile(length(local - centre), 0.1) > 0.7 * radius)
+        is_hollow = bool(centre[FORWARD] > local[:, FORWARD].max() or radius > _FLAT * eye.width)
+        is_round &= not is_hollow
         turning = np.ones(len(points), bool)
         if not is_round:
             turning = _in_front_of_white(points @ eye.axes.T, anatomy.head.island[vertices], eye.width)
@@ -56,12 +63,22 @@ class Eyeball:
             centre = (local.min(axis=0) + local.max(axis=0)) / 2
             centre[FORWARD] = local[:, FORWARD].max() - radius
         triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
-        return cls(vertices, points, triangles, eye, eye.centre + centre @ eye.axes, radius, is_round, turning)
+        skin = anatomy.head.skin
+        from_lids = np.full(len(anatomy.head.points), np.inf)
+        from_lids[skin.vertices] = skin.depth
+        is_painted = bool(np.isfinite(from_lids[vertices]).all() and is_hollow)
+        weights = turning * smoothstep(0, _SLACK * eye.width, from_lids[vertices]).astype(np.float32)
+        centre = eye.centre + centre @ eye.axes
+        return cls(vertices, points, triangles, eye, centre, radius, is_round, is_painted, weights)
 
     @cached_property
     def is_iris(self) -> bool:
-        """Whether it is only a card in front of a white that belongs to the skin."""
-        return not self.is_round and bool(np.ptp(self.points @ self.eye.axes[LEFT]) < 0.7 * self.eye.width)
+        """Whether it only slides over a white that belongs to the skin."""
+        return (
+            self.is_painted
+            or not self.is_round
+            and bool(np.ptp(self.points @ self.eye.axes[LEFT]) < 0.7 * self.eye.width)
+        )
 
     def fills_opening(self, turn: Rigid) -> bool:
         """Whether the turned eye neither draws back from a lid nor digs far into one."""

@@ -61,6 +61,22 @@ class Evidence:
     bones: tuple[Bone, ...] = ()
     own_keys: Mapping[str, Floats] = field(default_factory=dict)
 
+    def gist(self) -> list[Floats]:
+        """Arrays that change when it does, to know it again by. Large ones that only give colours are sampled."""
+        names = [
+            *self.objects,
+            *(each.name for each in self.materials),
+            *(bone.name for bone in self.bones),
+            *self.own_keys,
+        ]
+        sampled = [self.uvs, *(material.image for material in self.materials)]
+        whole = [self.object_of, self.material_of, *self.own_keys.values(), *(bone.weights for bone in self.bones)]
+        return [
+            np.array(names, str),
+            *(np.asarray(each)[:: len(each) // 64 + 1] for each in sampled if each is not None),
+            *(np.asarray(each) for each in whole if each is not None),
+        ]
+
     def colours_at(self, triangles: Ints, weights: Floats) -> Floats:
         """(k, 4) RGBA from 0 to 1, at (k, 3) corner `weights` of `triangles`. An unknown colour is an opaque NaN."""
         colours = np.full((len(triangles), 4), (np.nan, np.nan, np.nan, 1), np.float32)

@@ -81,7 +81,10 @@ class Binding:
         free = np.ones(len(head.points), np.float32) if target.protect is None else freedom(head, target.protect)
         self._held = np.flatnonzero((free < 1) & ~mask_of(head.skin.vertices, len(free)))
         self._freedom = free[self._held, None, None]
-        free[parts.having(Role.STILL, Role.UPPER_TEETH)] = 0
+        # What is joined to the skin but is no skin moves as its role has it.
+        free[parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)] = 0
+        for eyeball in filter(None, eyeballs.values()):
+            free[eyeball.vertices] *= 1 - eyeball.turning
         self._carrier = Carrier(fit, theirs, ours, self._problem, free[head.skin.vertices] * extent(fit, ours))
 
     def solve(self, given: Sequence[Floats], mixes: Floats, is_added: Bools, images: Ints) -> Rig:
@@ -143,7 +146,7 @@ class Binding:
         across = jaw[..., rig.images[chosen[paired]]] * np.array([-1, 1, 1, 1], np.float32)[:, None, None]
         moves[self._on_jaw] = times(self._rides, mirror_mean(jaw[..., chosen], across, paired))
         for side, gaze in self._gazes.items():
-            moves[gaze.ours.vertices] = gaze.field(keys.gazes[side][..., chosen])
+            moves[gaze.ours.vertices] += gaze.field(keys.gazes[side][..., chosen])
         for column, key in enumerate(chosen):  # the few keys in which a part has a motion of its own
             offsets = keys.source.offsets[key]
             if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:
@@ -155,4 +158,6 @@ class Binding:
                 ):
                     moves[gaze.ours.vertices, :, column] = own
         moves[self._held] *= self._freedom
+        if len((parts := self.target.parts).tied):
+            moves[parts.tied] = times(parts.ties, moves)
         return moves

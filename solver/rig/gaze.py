@@ -23,7 +23,7 @@ class Gaze:
 
     def __init__(self, source: Anatomy, theirs: Eyeball, ours: Eyeball) -> None:
         self.ours, self._theirs = ours, theirs
-        self._probe = Probe(source.head, theirs.vertices[theirs.turning])
+        self._probe = Probe(source.head, theirs.vertices[theirs.turning >= theirs.turning.max()])
         self._surface = Probe(source.head, theirs.vertices, 1500)
         self._ratio = ours.eye.width / theirs.eye.width
         self._to_ours = ours.eye.axes.T @ theirs.eye.axes
