@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion, Progress
-from ..solver.review.mixes import BLINKS, MIXES, Mix
+from ..solver.review.mixes import MIXES, Mix
 from ..solver.review.quality import Reviewer
 from .faces import LoadedFace, Piece
 from .keys import plan_keys
@@ -69,9 +69,8 @@ def measure_steps(
     # A key at half strength is meant to do what the source's does at half its value.
     scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}
     source = replace(plan.source, face=replace(plan.source.face, keys={**keys, **scaled}))
-    arkit = by_arkit_name(present)
-    weakened = [blink for blink in BLINKS.values() if plan.strengths.get(arkit.get(blink, ""), 1) < 1]
-    arkit = {name: own for name, own in arkit.items() if name not in weakened}
+    # Nor need it shut the eye or open the mouth as far as its name says.
+    arkit = {name: own for name, own in by_arkit_name(present).items() if plan.strengths.get(own, 1) >= 1}
     if options.gaze == "BONES" or any(arkit.get(look) in target.moving_bones for look in _LOOKS):
         mixes = _without_gaze(mixes)
     yield Progress(0, "Looking at the face")
