@@ -54,7 +54,8 @@ def open_file(path: Path) -> None:
             _import_fbx(path)
         else:
             with unpacked(path) as plain:
-                call(bpy.ops.import_scene.gltf, plain, disable_bone_shape=True)
+                # Packers fold their quantisation into the bind matrices, which misleads the importer's guess.
+                call(bpy.ops.import_scene.gltf, plain, disable_bone_shape=True, guess_original_bind_pose=plain == path)
 
 
 def _import_fbx(path: Path) -> None:

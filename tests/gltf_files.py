@@ -320,10 +320,13 @@ def new_findings(*pairs):
 
 
 def packed_copy(path, packer):
-    """As gltfpack packs it with meshopt and quantisation, or glTF Transform with Draco."""
+    """As gltfpack packs it with meshopt and quantisation, or glTF Transform with Draco, or the two together."""
     copy = path.with_name(f"{path.stem}_{packer}.glb")
     if packer == "draco":
         javascript.run("draco.mjs", path, copy)
+    elif packer == "quantised_draco":
+        javascript.run("node_modules/gltfpack/cli.js", "-i", path, "-o", copy, "-kn", "-vpn")
+        javascript.run("draco.mjs", copy, copy)
     else:
         javascript.run("node_modules/gltfpack/cli.js", "-i", path, "-o", copy, "-cc", "-kn", "-ke", "-ac")
     return copy

@@ -9,7 +9,7 @@ import numpy as np
 from ...solver.model.arrays import Floats, Ints
 from .accessors import as_floats, as_indices, read_floats, read_stored
 from .document import Document
-from .structure import DRACO, Json, array, field
+from .structure import COMPONENT_TYPES, DRACO, Json, array, field
 
 TRIANGLES, STRIP, FAN = 4, 5, 6
 
@@ -70,7 +70,9 @@ class Primitive:
         found = self._decoded.get_attribute_by_unique_id(packed)
         if found is None or found["data"] is None:
             raise self.document.error(f"the Draco data lacks the {attribute} of accessors[{index}]")
-        return np.asarray(found["data"])
+        kind = self.document.json["accessors"][index]["componentType"]
+        with np.errstate(invalid="ignore"):  # the decoder hands some whole numbers over as floats
+            return np.asarray(found["data"]).astype(COMPONENT_TYPES[kind], copy=False)
 
     def _stored(self, attribute: str) -> tuple[int, Floats]:
         index = self.entry["attributes"][attribute]

@@ -49,6 +49,6 @@ def _unpack_draco(document: Document, additions: Additions, entry: Json) -> None
     if (indices := field(entry, "indices")) is not None:
         arrays[indices] = primitive.used[primitive.triangles].reshape(-1, 1)
     for index, rows in arrays.items():
-        content = np.asarray(rows, COMPONENT_TYPES[accessors[index]["componentType"]]).tobytes()
+        content = np.ascontiguousarray(rows, COMPONENT_TYPES[accessors[index]["componentType"]]).tobytes()
         accessors[index] |= {"bufferView": additions.view(content), "byteOffset": 0, "count": len(rows)}
     del entry["extensions"][DRACO]

@@ -16,6 +16,9 @@ from PIL import Image
 from expression_transfer.cli import command
 from expression_transfer.cli.host import Host
 from expression_transfer.files import TransferError, transfer_file
+from expression_transfer.formats.fbx.objects import Objects
+from expression_transfer.formats.fbx.shapes import Mesh
+from expression_transfer.formats.fbx.tree import Tree
 from expression_transfer.formats.gltf.model import Model
 
 FEW = ["eyeBlinkLeft", "eyeBlinkRight", "jawOpen"]
@@ -205,3 +208,16 @@ def test_keys_fit_a_face_that_its_own_morphs_shape(folder, head):
         Opened(folder / f"{name}_out.glb").morph("head", "mouthSmileLeft") for name in ("morphed", "wide", "in/a")
     )
     assert np.abs(morphed - same).max() < 0.2 * np.abs(morphed - narrow).max()
+
+
+def test_blender_converts_packed_files(folder, head, run_blender):
+    packed = [packed_copy(folder / "in" / "a.glb", packer) for packer in ("meshopt", "quantised_draco")]
+    done = run_blender(
+        "-b", "-c", "expression_transfer", "--target-file", *packed, *f"{KEYS} --format fbx --output out/".split()
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    for path in packed:
+        objects = Objects(Tree(folder / "out" / path.with_suffix(".fbx").name))
+        skin = max((Mesh(objects, *pair) for pair in objects.geometries()), key=lambda mesh: len(mesh.stored))
+        assert np.ptp(skin.stored[:, 2]) == pytest.approx(np.ptp(head.only_object("head").vertices[:, 2]), rel=0.01)
+        assert skin.offsets("jawOpen")[:, 2].min() < -0.015

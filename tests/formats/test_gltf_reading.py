@@ -30,7 +30,7 @@ def test_a_skin_places_the_vertices_and_the_nodes_own_transform_does_not(tmp_pat
     assert y_up(head.positions) == pytest.approx(weight * turned + (1 - weight) * rest, abs=1e-6)
 
 
-@pytest.mark.parametrize("packer", ["meshopt", "draco"])
+@pytest.mark.parametrize("packer", ["meshopt", "draco", "quantised_draco"])
 def test_a_packed_file_reads_as_the_plain_one(tmp_path, packer):
     path = sampler_file().save(tmp_path / "a.glb")
     plain, packed = (Model(one).instances for one in (path, packed_copy(path, packer)))
