@@ -117,7 +117,7 @@ class Model:
         With `keys` it is a source, whose morphs are read too. Otherwise it has the shape that its standing morphs give
         it, of which `expressions` are none.
         """
-        instances = [head, *sorted(set(parts) - {head}, key=lambda one: one.name)]
+        instances = [head, *parts]
         bounds = np.cumsum([0, *(len(instance.stored) for instance in instances)]).tolist()
         pieces = tuple(MeshPiece(one.name, bounds[at], bounds[at + 1], one) for at, one in enumerate(instances))
         names = self.key_names(instances) if keys else []

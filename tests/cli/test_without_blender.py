@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gltf_files import Opened, assert_only_morphs_added, character_file, new_findings, packed_copy
+from gltf_files import Opened, assert_only_morphs_added, character_file, new_findings, packed_copy, tube
 from PIL import Image
 
 from expression_transfer.cli import command
@@ -221,3 +221,9 @@ def test_blender_converts_packed_files(folder, head, run_blender):
         skin = max((Mesh(objects, *pair) for pair in objects.geometries()), key=lambda mesh: len(mesh.stored))
         assert np.ptp(skin.stored[:, 2]) == pytest.approx(np.ptp(head.only_object("head").vertices[:, 2]), rel=0.01)
         assert skin.offsets("jawOpen")[:, 2].min() < -0.015
+
+
+def test_the_head_is_found_beside_a_larger_mesh(folder, head):
+    file, (positions, triangles) = character_file(head), tube(200, 100)
+    file.node(name="zcollar", mesh=file.mesh(positions + (0, 0.98, 0), triangles, joints=(3, 2, 1.0)), skin=0)
+    assert transfer_file(file.save(folder / "b.glb"), "c.glb", keys=FEW)["target"] == "head"
