@@ -11,6 +11,7 @@ import numpy as np
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.face import Face
 from ..solver.model.names import PROTECT
+from .own_keys import ArtistKeys
 
 SliderRange = tuple[float, float]
 # Mark to its vertices and their weights.
@@ -40,6 +41,7 @@ class LoadedFace(Generic[AnyPiece]):
     own_keys:     names of the keys that the head has already.
     standing:     the keys, left at some value, that are part of the face's shape at rest.
     moving_bones: the keys whose sliders drive bones as well.
+    artist_keys:  those of the head and its parts that the artist made.
     """
 
     name: str
@@ -49,6 +51,7 @@ class LoadedFace(Generic[AnyPiece]):
     own_keys: Sequence[str] = ()
     standing: Sequence[str] = ()
     moving_bones: Sequence[str] = ()
+    artist_keys: ArtistKeys = field(default_factory=ArtistKeys)
 
     def by_object(self, vertices: Sequence[int] | Ints) -> dict[str, Ints]:
         """Vertices of the face as each object's own, under its name. Objects that have none are left out."""

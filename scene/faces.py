@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import bpy
 import numpy as np
 
 from ..pipeline.faces import LoadedFace, Piece, SliderRange, gather_marks
+from ..pipeline.own_keys import ArtistKeys, with_key_evidence
 from ..pipeline.placement import transformed
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
@@ -18,11 +20,12 @@ from ..solver.model.names import GROUP_PREFIX
 from ..solver.model.result import Motion
 from .driven_bones import keys_moving_bones, seen_motions
 from .evidence import bone_names, read_evidence
-from .fingerprints import sparse_motion
+from .fingerprints import Ledger, sparse_motion
 from .marks import Group, mark_names, read_groups
 from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions
 from .placement import matrices_to_head
 from .standing import standing_keys
+from .vrm_clips import read_vrm_clips
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +92,40 @@ def read_face(
     vertices = np.concatenate([_shaped(piece, values) for piece, values in zip(pieces, standing, strict=True)])
     triangles = np.concatenate([_triangles(piece) for piece in pieces])
     evidence = read_evidence(objects, groups, [piece.is_mirrored for piece in pieces])
+    face = Face(vertices, triangles, marks, offsets, protect, evidence)
+    artist_keys = _artist_keys(pieces, standing)
     return LoadedFace(
         head.name,
-        Face(vertices, triangles, marks, offsets, protect, evidence),
+        face if keys else with_key_evidence(face, artist_keys),
         pieces,
         ranges,
         list(key_blocks(head)),
         list(dict.fromkeys(name for values in standing for name in values)),
         moving_bones,
+        artist_keys,
     )
+
+
+def _artist_keys(pieces: Sequence[ObjectPiece], standing: Sequence[Collection[str]]) -> ArtistKeys:
+    own = []
+    for piece, raised in zip(pieces, standing, strict=True):
+        blocks = key_blocks(piece.obj)
+        others = {*raised, *Ledger(piece.obj, piece.rest).names()} if blocks else ()
+        own.append([name for name in blocks if name not in others])
+    return ArtistKeys(own, read_vrm_clips([piece.obj for piece in pieces]), partial(_read_artist_key, pieces))
+
+
+def _read_artist_key(pieces: Sequence[ObjectPiece], place: int, name: str) -> Motion:
+    """A broken key is no reason to refuse the face. It counts as moving nothing."""
+    try:
+        return _piece_motion(pieces[place], key_blocks(pieces[place].obj)[name])
+    except TransferError:
+        return Motion.of(np.zeros((0, 3)))
+
+
+def _piece_motion(piece: ObjectPiece, block: bpy.types.ShapeKey) -> Motion:
+    motion = sparse_motion(_own_motion(piece, block, read_groups(piece.obj, [block.vertex_group])))
+    return Motion(motion.vertices + piece.start, piece.offsets_to_head(motion.offsets))
 
 
 def read_motion(scene: SceneFace, name: str) -> Motion:
@@ -105,9 +133,9 @@ def read_motion(scene: SceneFace, name: str) -> Motion:
     vertices, offsets = [np.empty(0, np.intp)], [np.empty((0, 3), np.float32)]
     for piece in scene.pieces:
         if block := key_blocks(piece.obj).get(name):
-            motion = sparse_motion(_own_motion(piece, block, read_groups(piece.obj, [block.vertex_group])))
-            vertices.append(motion.vertices + piece.start)
-            offsets.append(piece.offsets_to_head(motion.offsets))
+            motion = _piece_motion(piece, block)
+            vertices.append(motion.vertices)
+            offsets.append(motion.offsets)
     return Motion(np.concatenate(vertices), np.concatenate(offsets))
 
 

@@ -11,20 +11,15 @@ from ..formats.vrm_clips import OVERRIDES, Clip, plan_clips
 from .animation import unlink_from_head
 from .checks import is_linked
 from .meshes import key_blocks
+from .vrm_clips import new_preset, vrm_armature
 
 ObjectClip = Clip[bpy.types.Object]
 
 
-def _armature_of(obj: bpy.types.Object | None) -> Any:
-    while obj is not None and obj.type != "ARMATURE":
-        obj = obj.find_armature() or obj.parent
-    return obj
-
-
 def _vrm_settings(head: bpy.types.Object) -> Any:
     """Those of the head's armature, or None without the add-on or an armature that can be changed."""
-    armature = _armature_of(head)
-    return getattr(armature.data, "vrm_addon_extension", None) if armature and not is_linked(armature) else None
+    armature = vrm_armature(head)
+    return armature.data.vrm_addon_extension if armature and not is_linked(armature) else None
 
 
 def fill_expressions(objects: Sequence[bpy.types.Object]) -> list[str]:
@@ -68,7 +63,7 @@ def _fill_old(vrm: Any, clip: ObjectClip) -> bool:
 def _fill_new(vrm: Any, clip: ObjectClip) -> bool:
     expressions = vrm.vrm1.expressions
     if clip.is_preset:
-        own = getattr(expressions.preset, "".join(f"_{c.lower()}" if c.isupper() else c for c in clip.name))
+        own = new_preset(vrm, clip.name)
     elif (own := next((one for one in expressions.custom if clip.is_called(one.custom_name)), None)) is None:
         own = expressions.custom.add()
         own.custom_name = clip.name

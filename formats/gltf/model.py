@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ...pipeline.clips import WeightsClip
 from ...pipeline.faces import LoadedFace, Marks, Piece, gather_marks
 from ...pipeline.mark_names import is_head_mark
+from ...pipeline.own_keys import ArtistKeys, with_key_evidence
 from ...pipeline.placement import Placed, parts_of_heads
 from ...pipeline.report import KeptKey
 from ...pipeline.standing import can_stand
@@ -29,6 +31,7 @@ from .instances import Instance, read_instances
 from .materials import Materials
 from .patching import save_with_keys
 from .structure import field
+from .vrm import read_vrm_clips
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,12 @@ def _shaped(instance: Instance, values: Mapping[str, float]) -> Floats:
     positions = sum(moves, instance.positions)
     instance.check_reach(positions)
     return positions
+
+
+def _read_key(pieces: Sequence[MeshPiece], place: int, name: str) -> Motion:
+    instance = pieces[place].instance
+    motion = Motion.of(instance.offsets(instance.key_names.index(name)))
+    return Motion(motion.vertices + pieces[place].start, motion.offsets)
 
 
 class Model:
@@ -139,12 +148,18 @@ class Model:
             protect,
             read_evidence(instances, origin, self._materials),
         )
+        own = [
+            [name for name in instance.key_names if name not in raised]
+            for instance, raised in zip(instances, standing, strict=True)
+        ]
+        artist_keys = ArtistKeys(own, read_vrm_clips(instances), partial(_read_key, pieces))
         return LoadedFace(
             head.name,
-            face,
+            face if keys else with_key_evidence(face, artist_keys),
             pieces,
             own_keys=head.key_names,
             standing=list(dict.fromkeys(name for values in standing for name in values)),
+            artist_keys=artist_keys,
         )
 
     def read_motion(self, pieces: Sequence[MeshPiece], name: str) -> Motion:

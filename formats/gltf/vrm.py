@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...pipeline.own_keys import Bind
 from ..vrm_clips import OLD_PRESETS, OVERRIDES, Clip, plan_clips
 from .instances import Instance, target_names
 from .structure import Json, array, field
@@ -48,22 +49,27 @@ def turns_eyes_by_bones(instances: Sequence[Instance]) -> bool:
     return any(not eyes.isdisjoint(instances[0].nodes.lineage(node)) for nodes in movers for node in nodes)
 
 
-def preset_morphs(instance: Instance, preset: str) -> dict[int, float]:
-    """Those of the instance's morphs that a preset plays, by index, with their weights. It has its name of 1.0."""
-    root = instance.document.json
-    binds = [
-        (bind, _FULL)
-        for group in array(root, *_GROUPS)
-        for bind in array(group, "binds")
-        if field(group, "presetName") == OLD_PRESETS[preset][0] and bind.get("mesh") == instance.mesh_index
-    ]
-    new = array(root, *NEW, "expressions", "preset", preset, "morphTargetBinds")
-    binds += [(bind, 1) for bind in new if bind.get("node") == instance.node]
-    return {
-        bind["index"]: min(max(field(bind, "weight", default=0) / full, 0), 1)
-        for bind, full in binds
-        if type(bind.get("index")) is int and 0 <= bind["index"] < len(instance.key_names)
-    }
+def read_vrm_clips(instances: Sequence[Instance]) -> dict[str, list[Bind]]:
+    """Each clip's binds on the meshes of a face. A preset has its name of 1.0."""
+    root, new_names = instances[0].document.json, {old: name for name, (old, _) in OLD_PRESETS.items()}
+
+    def played(binds: Sequence[Json], owner: str, numbers: Sequence[int], full: float) -> list[Bind]:
+        return [
+            Bind(place, instance.key_names[bind["index"]], min(max(field(bind, "weight", default=0) / full, 0), 1))
+            for bind in binds
+            for place, (instance, number) in enumerate(zip(instances, numbers, strict=True))
+            if bind.get(owner) == number and type(bind.get("index")) is int
+            if 0 <= bind["index"] < len(instance.key_names)
+        ]
+
+    clips = {}
+    for group in array(root, *_GROUPS):
+        name = new_names.get(field(group, "presetName"), field(group, "name", default=""))
+        clips[name] = played(array(group, "binds"), "mesh", [one.mesh_index for one in instances], _FULL)
+    for kind in ("custom", "preset"):
+        for name in (table := field(root, *NEW, "expressions", kind, default={})):
+            clips[name] = played(array(table, name, "morphTargetBinds"), "node", [one.node for one in instances], 1)
+    return clips
 
 
 def copy_mesh_settings(root: Json, original: int, copy: int) -> None:

@@ -1,11 +1,9 @@
-"""What the names of objects, materials, bones and keys hint at, in English and Japanese."""
+"""What the names of objects, materials and bones hint at, in English and Japanese."""
 
 from __future__ import annotations
 
 import re
 from enum import Enum
-
-from .evidence import OPENS_JAW, SHUTS_EYES
 
 
 class Term(Enum):
@@ -32,18 +30,7 @@ class Term(Enum):
         return bool(re.search(self.value, words(name)))
 
 
-_KEY_MEANINGS = {
-    SHUTS_EYES: r"blink|\beye(lid)?s? (closed?|shut|down)\b|まばたき|瞬き",
-    OPENS_JAW: r"\b(jaw|mouth) (open|drop)\b|\baa\b|^((fcl )?mth )?a$|^あ$",
-}
-
-
 def words(name: str) -> str:
     """`bip l eye blink top` for `Bip01_LEyeBlinkTop`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W\d_]+", " ", name)
     return " ".join(spaced.lower().split())
-
-
-def key_meaning(name: str) -> str | None:
-    """What a character's own key is said to do, where that shows its lids or its jaw."""
-    return next((meaning for meaning, pattern in _KEY_MEANINGS.items() if re.search(pattern, words(name))), None)
