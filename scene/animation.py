@@ -12,6 +12,7 @@ import bpy
 from .meshes import key_blocks, keys_of, mesh_of
 
 LINK_VARIABLE = "head_key"
+_BONE_CHANNEL = re.compile(r'pose\.bones\[".*"\]\.')
 _KEY_IN_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]')
 
 
@@ -70,6 +71,12 @@ def keys_read_by(curve: bpy.types.FCurve) -> list[tuple[bpy.types.ID, str]]:
     readers = (reader for variable in _rule(curve).variables for reader in variable.targets if reader.id)
     found = ((reader.id, _KEY_IN_PATH.search(reader.data_path)) for reader in readers)
     return [(owner, bpy.utils.unescape_identifier(match[1])) for owner, match in found if owner and match]
+
+
+def reads_bones(curve: bpy.types.FCurve) -> bool:
+    """Whether a driver reads where a bone is. A bone's custom property is a setting, and does not count."""
+    readers = (reader for variable in _rule(curve).variables for reader in variable.targets)
+    return any(reader.bone_target or _BONE_CHANNEL.match(reader.data_path) for reader in readers)
 
 
 def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:

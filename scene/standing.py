@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from contextlib import nullcontext
 
 import bpy
 
 from ..pipeline.standing import can_stand
-from .animation import is_played, key_driver, keys_read_by
+from .animation import is_played, key_driver, keys_read_by, reads_bones
 from .fingerprints import Ledger
 from .meshes import key_blocks, rest_positions
-from .temporary import rest_pose
 
 
 def standing_keys(obj: bpy.types.Object, expressions: Collection[str] = ()) -> dict[str, float]:
     """The object's keys that are up and stay so, with their values.
 
     Left out are `expressions`, others known by name, keys from a transfer, animated ones, and those that any of these
-    drive. A key that bones drive is read with the bones at rest.
+    or a bone drives.
     """
     raised = {name: block for name, block in key_blocks(obj).items() if block.value and not block.mute}
     names = [name for name in raised if can_stand(name) and name not in expressions]
@@ -29,10 +27,8 @@ def standing_keys(obj: bpy.types.Object, expressions: Collection[str] = ()) -> d
     def stands(name: str) -> bool:
         return can_stand(name) and name not in passing and not is_played(obj, name)
 
-    drivers = {name: driver for name in names if (driver := key_driver(obj, name))}
-    names = [name for name in names if stands(name)]
-    names = [
-        name for name in names if name not in drivers or all(stands(key) for _, key in keys_read_by(drivers[name]))
-    ]
-    with rest_pose() if drivers.keys() & names else nullcontext():
-        return {name: value for name in names if (value := raised[name].value)}
+    def is_posed(name: str) -> bool:
+        driver = key_driver(obj, name)
+        return driver is not None and (reads_bones(driver) or not all(stands(key) for _, key in keys_read_by(driver)))
+
+    return {name: raised[name].value for name in names if stands(name) and not is_posed(name)}

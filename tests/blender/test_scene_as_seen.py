@@ -80,8 +80,13 @@ def test_keys_fit_the_face_that_standing_keys_shape(shaped):
 
 def test_an_expression_that_is_left_up_does_not_shape_the_face(shaped):
     target, expected = shaped
-    for name in ("Blink", "mouthLeft", "talking", "corrective"):
+    for name in ("Blink", "mouthLeft", "talking", "corrective", "frown"):
         set_motion(target, name, expected["jawOpen"]).value = 1
+    rig = add_rig("Rig")
+    rig.pose.bones["Head"].location.x = 1
+    variable = key_blocks(target)["frown"].driver_add("value").driver.variables.new()
+    variable.type, reader = "TRANSFORMS", variable.targets[0]
+    reader.id, reader.bone_target, reader.transform_space = rig, "Head", "TRANSFORM_SPACE"
     key_blocks(target)["talking"].keyframe_insert("value")
     drive(key_blocks(target)["corrective"], "value", -1, target.data.shape_keys, "mouthLeft", 1)
     api.transfer(None, target, keys=NAMES)
