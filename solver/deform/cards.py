@@ -19,7 +19,7 @@ from ..geometry.interpolation import nearest_weights
 from ..geometry.vectors import evenly
 from ..matching.proxy import Proxy
 from ..model.arrays import Floats, Ints
-from .active_set import TOLERANCE, constrained
+from .active_set import TOLERANCE, Compliance, constrained
 from .constraints.limits import Limits
 from .constraints.probes import Probes
 from .poses import Poses
@@ -28,7 +28,7 @@ from .poses import Poses
 _ROOM = 0.015  # that a card keeps above the skin, if it has as much at rest
 _DEEPEST = 0.25  # a point that is farther behind the skin is not in it, but under an overhanging brow
 _STIFFNESS = 0.15  # a lift spreads about this far
-_PROBE_SPACING, _PATCH = 0.08, 0.2
+_PROBE_SPACING = 0.08
 _SKIN_AROUND = 0.6  # the skin that cards can reach, beyond that under them and under the lids
 _MOST_HANDLES = 250  # vertices that are solved for; those of denser cards follow the nearest
 _FACING = 0.6  # of a card's normal, out of the eye. Lashes that stand out and films on the lid's margin have less
@@ -51,7 +51,8 @@ class Cards:
         apart = cdist(points, points) / (_STIFFNESS * eye.width)
         self._green = ((1 + apart) * np.exp(-apart) * (kind[handles, None] == kind[handles])).astype(np.float32)
         edges = head.edges[vertices[handles]][:, vertices[handles]]
-        self._probes = Probes(points, edges, np.arange(len(points)), _PROBE_SPACING * eye.width, _PATCH * eye.width)
+        self._probes = Probes(points, edges, np.arange(len(points)), _PROBE_SPACING * eye.width)
+        self._compliance = Compliance([self._probes.rows], lambda: self._green)
 
         reach = cdist(proxy.points, np.vstack([evenly(points, 40), eye.points])).min(axis=1)
         nodes, self._triangles = mesh.submesh(proxy.triangles, ~proxy.inside & (reach < _SKIN_AROUND * eye.width))
@@ -90,12 +91,13 @@ class Cards:
         needed = np.where(above > -_DEEPEST * self._width, self._least - np.minimum(above, self._width), -np.inf)[None]
         if needed.max() < TOLERANCE:
             return cards
-        limits = Limits(self._probes.rows, self._axes[FORWARD:], needed, np.full(needed.shape, np.inf), _GIVE)
-        limits.patches = self._probes.patches
+        limits = Limits(
+            self._probes.rows, self._axes[FORWARD:], needed, np.full(needed.shape, np.inf), _GIVE, self._probes.patches
+        )
         # A card gives way in the keys that move it, or the skin under it.
         nearby = self._green @ moved[:, keys] / self._green.sum(axis=1, keepdims=True)
         mobility = np.sqrt(np.minimum(nearby / (_STIFFNESS * self._width), 1))
-        lifts = constrained(np.zeros(own.shape, np.float32), lambda: self._green, mobility, poses, [limits])
+        lifts = constrained(np.zeros(own.shape, np.float32), self._compliance, mobility, poses, [limits])
         cards[..., keys] += times(self._to_vertices, lifts)
         return cards
 

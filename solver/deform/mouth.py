@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import FORWARD, LEFT, UP
@@ -20,44 +19,33 @@ from ..model.settings import Settings
 from .active_set import Constraint, softened
 from .constraints.clearance import Clearance
 from .constraints.limits import Limits
-from .constraints.probes import Probes
 from .energies.lips import Lips, Parting
 from .poses import Poses
-from .region import Region
+from .region import Demands, Energy, Region
 
 # In face sizes.
 _ROOM = 0.03  # between skin and teeth, or half of what there is at rest
 # The lips' edges lie on the teeth already, and their thickness hides this much overlap, up to this far from them.
 _LIP_OVERLAP, _LIP_DEPTH = 0.04, 0.16
-_PROBE_SPACING, _PATCH = 0.08, 0.12
+_PROBE_SPACING = 0.08
 _BEHIND_TEETH = 0.1  # teeth are seen from this far behind their middle, which is inside even a short row
 _PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
 _TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
 _LIP_GIVE = 1e-3
-_ADDED_KEY_MOBILITY = 3  # a key that is never seen alone gives way this many times as readily, squared
+_ADDED_KEY_READINESS = 3  # times that of other keys: what is never seen alone is the first to give way
 
 
 class MouthContact:
     def __init__(
-        self,
-        fit: Correspondence,
-        target: Anatomy,
-        lips: Lips,
-        hard: Floats,
-        hessian: sparse.csr_matrix,
-        settings: Settings,
+        self, fit: Correspondence, target: Anatomy, lips: Lips, hard: Floats, energy: Energy, settings: Settings
     ) -> None:
         """`hard` is the hardness of each skin vertex."""
-        proxy, self._lips, self._firmness = fit.proxy, lips, settings.lip_weight * settings.lips
+        proxy, self._lips, self._weight = fit.proxy, lips, settings.lip_weight * settings.lips
         self._tolerance = settings.lip_tolerance / 100 * lips.rim.opening.width
-        self.region = region = Region(
-            fit, lips.rim, hard[proxy.nodes] < 1, hessian, settings.smoothing_weight * settings.smoothing
-        )
-        outside = np.flatnonzero(~proxy.inside[region.nodes])
-        self._probes = Probes(region.points, region.edges, outside, _PROBE_SPACING, _PATCH)
-        self._on_lip = smoothstep(_LIP_DEPTH, 0, self._probes.rows @ region.depth)
+        self.region = region = Region(fit, lips.rim, hard[proxy.nodes] < 1, energy, _PROBE_SPACING)
+        self._on_lip = smoothstep(_LIP_DEPTH, 0, region.probes.rows @ region.depth)
         side = proxy.skin.side[proxy.nodes[region.nodes]] * ~proxy.inside[region.nodes]
-        self._is_lower = (self._probes.rows @ side < 0).astype(int)
+        self._is_lower = (region.probes.rows @ side < 0).astype(int)
         # (upper and lower, nodes): how far the edge of each lip moves beyond the skin beside it.
         edge, beside = (np.exp(-(((region.depth - depth) / _LIP_DEPTH * 3) ** 2)) for depth in (0, 1.5 * _LIP_DEPTH))
         edge, beside = (np.outer((1, -1), side).clip(0) ** 4 * part + 1e-12 for part in (edge, beside))
@@ -68,42 +56,36 @@ class MouthContact:
         self, motion: Floats, mobility: Floats, mixes: Floats, parting: Parting, jaw: Floats, is_added: Bools
     ) -> None:
         """Change the keys' `motion`. A key that `is_added` is only ever seen in its mixes."""
-        region = self.region
-        keys, yielding = region.moving_keys(motion)
-        if not len(keys):
-            return
-        poses = Poses.of(mixes[keys], ~is_added[keys])
-        free, jaw = mixed(region.field(motion, keys), poses.weights), mixed(jaw[..., keys], poses.weights)
-        excused = np.broadcast_to((self._probes.rows @ region.likeness)[:, None], (len(self._on_lip), len(poses)))
-        constraints: list[Constraint] = [self._lip_limits(parting, keys, poses)]
+        facts = mixes.T, jaw, is_added, parting.gaps, parting.closing, parting.pressure, parting.parted
+        self.region.constrain(motion, mobility, self._demands, *facts)
+
+    def _demands(self, keys: Floats, mixes: Floats, jaw: Floats, is_added: Bools, *parting: Floats) -> Demands:
+        poses, probes = Poses.of(mixes.T, ~is_added), self.region.probes
+        free, jaw = mixed(keys, poses.weights), mixed(jaw, poses.weights)
+        excused = np.outer(probes.rows @ self.region.likeness, np.ones(len(poses)))
         room = partial(self._room, (-self._beyond @ free[:, FORWARD]).clip(0))
-        for rides, teeth in self._jaws.items():
-            constraints.append(Clearance(self._probes, teeth, rides * jaw, free, room, excused))
-        yielding *= np.where(is_added[keys], _ADDED_KEY_MOBILITY, 1)
-        region.constrain(
-            motion,
-            keys,
-            region.field(mobility, keys) * yielding,
-            poses,
-            softened(constraints, self._firmness),
-            np.zeros((len(region.nodes), len(poses))),
-        )
+        constraints: list[Constraint] = [
+            self._lip_limits(poses, *(values @ poses.weights for values in parting)),
+            *(Clearance(probes, teeth, rides * jaw, free, room, excused) for rides, teeth in self._jaws.items()),
+        ]
+        readiness = np.where(is_added, _ADDED_KEY_READINESS, 1).astype(np.float32)
+        return Demands(poses, softened(constraints, self._weight), np.zeros(free[:, 0].shape), readiness)
 
     def _room(self, rolled: Floats, probes: Ints, poses: Ints, at_rest: Floats, _: Floats) -> Floats:
         """A lip that is `rolled` in goes between the teeth, and the rest of it covers them."""
         hidden = self._on_lip[probes] * (_LIP_OVERLAP + rolled[self._is_lower[probes], poses])
         return np.asarray(np.minimum(np.minimum(at_rest, at_rest / 2), _ROOM) - hidden)
 
-    def _lip_limits(self, parting: Parting, keys: Ints, poses: Poses) -> Limits:
+    def _lip_limits(self, poses: Poses, gaps: Floats, closing: Floats, pressure: Floats, parted: Floats) -> Limits:
         """Each gap is within the tolerance of the lip term's, but that lips do not cross, and meet when pressed."""
         rim, weights = self._lips.rim, poses.weights
-        wanted = mixed(parting.gaps[..., keys], weights).transpose(1, 0, 2)
+        wanted = gaps.transpose(1, 0, 2)
         tolerance = self._tolerance * np.maximum(weights.sum(axis=0), 1) / rim.off_corners[:, None] ** 2
         low, high = wanted - tolerance, wanted + tolerance
         at_rest, excess = rim.opening.gaps[:, UP, None], self._lips.excess
-        theirs = self._lips.source_gaps + wanted[UP] + parting.closing[:, keys] @ weights
+        theirs = self._lips.source_gaps + wanted[UP] + closing
         low[UP] = np.minimum(theirs.clip(max=0) + excess.clip(max=0), at_rest) - at_rest - tolerance
-        is_pressed = (parting.pressure[keys] @ weights > _PRESSED) & (parting.parted[keys] @ weights < _TOGETHER)
+        is_pressed = (pressure > _PRESSED) & (parted < _TOGETHER)
         sealed = wanted[UP] + self._tolerance - (at_rest + wanted[UP]).clip(0) * (1 - rim.likeness[:, None])
         high[UP] = np.maximum(np.where(is_pressed, sealed, high[UP]), low[UP] + self._tolerance)
         return Limits(self.region.gaps, np.eye(3), low, high, _LIP_GIVE)

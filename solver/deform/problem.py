@@ -49,6 +49,7 @@ from .eye import EyeContact
 from .jaw import TargetJaw
 from .lining import hardness
 from .mouth import MouthContact
+from .region import Energy
 from .rim import Rim
 from .socket import Socket, eye_surface
 
@@ -125,18 +126,11 @@ class Problem:
         hessian = sparse.csr_matrix(sum((term.hessian for term in squares), hessian))
         self._solve = factorised(hessian)
 
-        self._mouth = MouthContact(fit, target, self._lips, self.hardness, hessian, settings)
-        self._eyes = {
-            side: EyeContact(
-                fit,
-                term,
-                eye_surface(target.head, side, eyeballs[side]),
-                hessian,
-                settings.eyelid_weight_of(side),
-                smoothing,
-            )
-            for side, term in self._eyelids.items()
-        }
+        energy = Energy(hessian, smoothing)
+        self._mouth, self._eyes = MouthContact(fit, target, self._lips, self.hardness, energy, settings), {}
+        for side, term in self._eyelids.items():
+            eyeball = eye_surface(target.head, side, eyeballs[side])
+            self._eyes[side] = EyeContact(fit, term, eyeball, energy, settings.eyelid_weight_of(side))
 
     def solve(self, keys: Keys) -> Solution:
         around = keys.source.on_skin(self._around)

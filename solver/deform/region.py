@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -11,81 +11,96 @@ from scipy import sparse
 from ..geometry import mesh
 from ..geometry.factor import inverse
 from ..geometry.fields import travel
-from ..geometry.vectors import mask_of, smoothstep
+from ..geometry.vectors import mask_of
 from ..matching.correspondence import Correspondence
-from ..model.arrays import Bools, Floats, Ints
-from .active_set import Constraint, constrained, softened
+from ..model.arrays import Bools, Floats
+from .active_set import Compliance, Constraint, constrained, softened
 from .constraints.folds import Hinges, Unfolded
+from .constraints.probes import Probes
 from .poses import Poses
 from .rim import Rim
 
-# In face sizes: a key that moves a region less than the first takes no part in its contacts, and one that
-# moves it less than the second gives way less in a mix.
-_TAKES_PART, _YIELDS_IN_FULL = 0.004, 0.15
+# In face sizes: a key takes part in a region's contacts if it moves the rim by the first, or other skin by the second.
+_TAKES_PART = 0.008, 0.04
+_YIELDS_IN_FULL = 0.15  # in face sizes: where a key moves the skin less, it gives way less
 _INNER_LIP = 0.25  # in face sizes: this much of the mouth's lining comes into view
-_ALIKE = 0.9  # of `likeness`
+_ALIKE = 0.9  # of `likeness`: on such skin a fold is the source's own
+
+
+@dataclass(frozen=True, eq=False)
+class Energy:
+    """What the regions need to know of it."""
+
+    hessian: sparse.csr_matrix
+    smoothing: float  # the setting's weight
+
+
+@dataclass(frozen=True, eq=False)
+class Demands:
+    """What an eye or the mouth asks of the keys that move it."""
+
+    poses: Poses
+    constraints: list[Constraint]
+    taut: Floats  # (nodes, poses), as in the Laplacian term
+    readiness: Floats | float = 1.0  # per key, a factor on how readily it gives way
 
 
 class Region:
     """Its constraints number the nodes by their place in `nodes`."""
 
-    def __init__(
-        self, fit: Correspondence, rim: Rim, chosen: Bools, hessian: sparse.csr_matrix, smoothing: float
-    ) -> None:
-        self.nodes = rim.zone[chosen[rim.zone]]
-        self.points, self.edges = fit.proxy.points[self.nodes], fit.proxy.graph[self.nodes][:, self.nodes]
-        self.depth, self.likeness = fit.proxy.depth[self.nodes], fit.likeness[self.nodes]
-        self.gaps = rim.gaps[:, self.nodes]
-        self._hessian, self._fit, self._smoothing = hessian, fit, smoothing
-        self._on_rim, self._ends = np.searchsorted(self.nodes, rim.nodes), np.abs(rim.opening.rungs).astype(np.float32)
-        self._from_rim, self._by_rim = rim.spread[chosen[rim.zone]], rim.near[chosen[rim.zone], None]
-        self._blur = mesh.row_normalised(self.edges.sign() + sparse.identity(len(self.nodes))).astype(np.float32)
-        self._yields_in_full = max(_YIELDS_IN_FULL, rim.opening.height / 2)
-        self._near = smoothstep(rim.reach, rim.reach / 2, self.depth).astype(np.float32)[:, None]
+    def __init__(self, fit: Correspondence, rim: Rim, chosen: Bools, energy: Energy, spacing: float) -> None:
+        """It has the `chosen` nodes of the rim's zone. Its probes are about `spacing` apart."""
+        proxy = fit.proxy
+        self.nodes = nodes = rim.zone[chosen[rim.zone]]
+        self.depth, self.likeness, self.gaps = proxy.depth[nodes], fit.likeness[nodes], rim.gaps[:, nodes]
+        self.mean_gaps = sparse.csr_matrix(rim.stretches @ self.gaps, dtype=np.float32)
+        points, links = proxy.points[nodes], proxy.weights[nodes][:, nodes]
+        self.probes = Probes(points, links, np.flatnonzero(~proxy.inside[nodes]), spacing)
 
-    @cached_property
-    def _green(self) -> Floats:
-        return inverse(self._hessian[self.nodes][:, self.nodes].toarray())
-
-    @cached_property
-    def _hinges(self) -> Hinges:
-        """Where the faces are alike, a fold is the source's own."""
-        proxy = self._fit.proxy
-        in_view = (~proxy.inside | (proxy.depth < _INNER_LIP)) & (self._fit.likeness < _ALIKE)
-        triangles = mesh.submesh(proxy.well_shaped, mask_of(self.nodes, len(in_view)))[1]
-        links = proxy.weights[self.nodes][:, self.nodes]
-        bending = sparse.csr_matrix(sparse.identity(len(self.nodes)) - mesh.row_normalised(links), dtype=np.float32)
+        in_view = ((~proxy.inside | (proxy.depth < _INNER_LIP)) & (fit.likeness < _ALIKE))[nodes]
+        triangles = mesh.submesh(proxy.well_shaped, mask_of(nodes, len(chosen)))[1]
         # A node on the region's border lacks some of its neighbours here.
-        free = np.diff(links.indptr) == np.diff(proxy.weights.indptr)[self.nodes]
-        return Hinges(self.points, triangles[in_view[self.nodes][triangles].all(axis=1)], bending, free)
+        is_whole = np.diff(links.indptr) == np.diff(proxy.weights.indptr)[nodes]
+        self._hinges = Hinges(points, triangles[in_view[triangles].all(axis=1)], links, is_whole)
+        self._smoothing = energy.smoothing
+        rows = [self.gaps, self.mean_gaps, self.probes.rows, self._hinges.bending]
+        self._compliance = Compliance(rows, lambda: inverse(energy.hessian[nodes][:, nodes]))
 
-    def moving_keys(self, motion: Floats) -> tuple[Ints, Floats]:
-        """The keys that take part, and how readily each gives way at each node, from 0 to 1.
+        self._on_rim, self._ends = np.searchsorted(nodes, rim.nodes), np.abs(rim.opening.rungs).astype(np.float32)
+        self._from_rim, self._by_rim = rim.spread[chosen[rim.zone]], rim.near[chosen[rim.zone], None]
+        self._blur = mesh.row_normalised(links.sign() + sparse.identity(len(nodes))).astype(np.float32)
+        self._yields_in_full = max(_YIELDS_IN_FULL, rim.opening.height / 2)
+        self._noticeable = np.interp(self.depth, (0, rim.reach / 2), _TAKES_PART)[:, None]
+        self._last: tuple[list[Floats], Floats] | None = None
+
+    def constrain(self, motion: Floats, mobility: Floats, demands: Callable[..., Demands], *facts: Floats) -> None:
+        """Change the `motion` of all nodes. The `facts` are arrays whose last axis is the keys.
+
+        `demands` is given the region's field and the facts, for the keys that take part. If those are as they
+        were the last time, so is the result: editing a jaw costs nothing at the eyes.
+        """
+        free = motion.take(self.nodes, axis=0)
+        if not len(keys := np.flatnonzero((travel(free) > self._noticeable).any(axis=0))):
+            return
+        given = [values.take(keys, axis=-1) for values in (mobility.take(self.nodes, axis=0), free, *facts)]
+        if self._last is None or not all(map(np.array_equal, given, self._last[0])):
+            asked = demands(*given[1:])
+            folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.taut)], self._smoothing)
+            mobility = given[0] * self._yielding(given[1]) * asked.readiness
+            self._last = (
+                given,
+                constrained(given[1], self._compliance, mobility, asked.poses, asked.constraints + folds),
+            )
+        free[..., keys] = self._last[1]
+        motion[self.nodes] = free
+
+    def _yielding(self, free: Floats) -> Floats:
+        """How readily each key gives way at each node, from 0 to 1.
 
         A key gives up a share of its own motion, and gains none where it had none: a sneer does not lift a lid.
         """
-        moved = travel(motion[self.nodes])
-        keys = np.flatnonzero((self._near * moved).max(axis=0) > _TAKES_PART)
-        moved = self._blur @ (self._blur @ moved[:, keys])
+        moved = self._blur @ (self._blur @ travel(free))
         # The two sides of the opening yield alike, or moving both would be a cheap way to change the gap.
         at_rim = self._from_rim @ (self._ends @ moved[self._on_rim])
         moved += self._by_rim * (at_rim - moved)
-        return keys, np.minimum(moved / self._yields_in_full, 1)
-
-    def field(self, values: Floats, keys: Ints) -> Floats:
-        """The region's and those keys' part of values over all nodes and keys."""
-        return values.take(self.nodes, axis=0).take(keys, axis=-1)
-
-    def constrain(
-        self,
-        motion: Floats,
-        keys: Ints,
-        mobility: Floats,
-        poses: Poses,
-        constraints: Sequence[Constraint],
-        taut: Floats,
-    ) -> None:
-        """Change those `keys` of the `motion` of all nodes."""
-        folds = softened([Unfolded(self._hinges, poses.is_whole_key, taut)], self._smoothing)
-        solved = constrained(self.field(motion, keys), lambda: self._green, mobility, poses, [*constraints, *folds])
-        motion[np.ix_(self.nodes, np.arange(3), keys)] = solved
+        return np.asarray(np.minimum(moved / self._yields_in_full, 1))

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..geometry import mesh
+from ..geometry.curves import blend
 from ..geometry.fields import times
 from ..geometry.vectors import smoothstep
 from ..matching.correspondence import Correspondence
@@ -14,6 +15,7 @@ from ..model.arrays import Floats
 from .squares import Squares
 
 _NEAR = 0.45  # in face sizes: a lid or a lip takes no skin along from farther away
+_STRETCHES = 5
 _AT_CORNER = 0.02  # of the weight in the middle: a corner that is held as firmly tears at the skin around it
 
 
@@ -32,6 +34,9 @@ class Rim:
         self.gaps = sparse.csr_matrix(sparse.csr_matrix(opening.rungs) @ apexes, dtype=np.float32)
         self.gaps.eliminate_zeros()
         self.sums = sparse.csr_matrix(sparse.csr_matrix(np.abs(opening.rungs)) @ apexes, dtype=np.float32)
+        # (stretches, rim): means over a few overlapping stretches. A force on one is smooth, and leaves no waves.
+        hats = blend(np.linspace(0, 1, _STRETCHES + 2), opening.along).T[1:-1] * opening.shares
+        self.stretches = hats[hats.any(axis=1)] / hats[hats.any(axis=1)].sum(axis=1, keepdims=True)
         self.source_gaps: Floats = self.gaps @ fit.places
         self.off_corners = np.sin(np.pi * opening.along).clip(_AT_CORNER)
         self.likeness = fit.likeness[self.nodes]

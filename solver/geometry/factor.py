@@ -21,7 +21,9 @@ def factorised(matrix: sparse.spmatrix) -> Callable[[Floats], Floats]:
     return lambda columns: factor.solve(columns.astype(np.float32))
 
 
-def inverse(matrix: Floats) -> Floats:
-    """Of a dense symmetric positive definite matrix, in single precision."""
-    upper = lapack.dpotri(lapack.dpotrf(matrix)[0])[0].astype(np.float32)
-    return np.asarray(upper + np.triu(upper, 1).T)
+def inverse(matrix: sparse.spmatrix) -> Floats:
+    """Dense, and in single precision."""
+    dense = matrix.astype(np.float32).toarray(order="F")
+    upper = lapack.spotri(lapack.spotrf(dense, overwrite_a=True)[0], overwrite_c=True)[0]
+    upper[np.diag_indices(len(upper))] /= 2
+    return np.ascontiguousarray(upper + upper.T)

@@ -129,11 +129,6 @@ def laplacian(weights: sparse.csr_matrix) -> sparse.csr_matrix:
     return sparse.csr_matrix(sparse.diags(weights @ np.ones(weights.shape[0])) - weights)
 
 
-def padded_rows(matrix: sparse.csr_matrix) -> tuple[Ints, Floats]:
-    """The columns and weights that `weighted_rows` would make `matrix` from. Short rows end in zeros."""
-    rows = row_indices(matrix)
-    place = np.arange(matrix.nnz) - matrix.indptr[rows]
-    columns = np.zeros((matrix.shape[0], place.max(initial=0) + 1), np.intp)
-    weights = np.zeros(columns.shape, matrix.dtype)
-    columns[rows, place], weights[rows, place] = matrix.indices, matrix.data
-    return columns, weights
+def bending(weights: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Takes values on the vertices to each one's less the weighted mean of its neighbours'."""
+    return sparse.csr_matrix(sparse.identity(weights.shape[0]) - row_normalised(weights), dtype=np.float32)

@@ -32,32 +32,33 @@ class Clearance:
     def __init__(
         self, probes: Probes, obstacle: Obstacle, bone: Floats, free: Floats, needed: Least, excused: Floats
     ) -> None:
-        self._probes, self._obstacle, self.patches = probes, obstacle, probes.patches
+        self.rows, self.patches, self._points, self._obstacle = probes.rows, probes.patches, probes.points, obstacle
         self._riding = times(homogeneous(probes.points), bone)
         self._undo = np.linalg.inv(np.eye(3) + bone[:3].T).astype(np.float32)
         at_rest = obstacle.clearance(probes.points)[:, None]
         own = times(probes.rows, free)
         moved = travel(own - self._riding)
-        self._rows, self._poses = np.nonzero(moved > np.clip(_SHORTEST_WAY * at_rest, TOLERANCE, _FAR))
+        self._probes, self._poses = np.nonzero(moved > np.clip(_SHORTEST_WAY * at_rest, TOLERANCE, _FAR))
 
-        at_rest, moved = at_rest[self._rows, 0], moved[self._rows, self._poses]
+        at_rest, moved = at_rest[self._probes, 0], moved[self._probes, self._poses]
         now = obstacle.clearance(self._seen_by_obstacle(free))
         # Skin that passes behind an obstacle's outline is not thrown to its front.
-        least = np.minimum(needed(self._rows, self._poses, at_rest, travel(own)[self._rows, self._poses]), now + moved)
-        least -= excused[self._rows, self._poses] * np.maximum(least - now, 0)
+        least = np.minimum(
+            needed(self._probes, self._poses, at_rest, travel(own)[self._probes, self._poses]), now + moved
+        )
+        least -= excused[self._probes, self._poses] * np.maximum(least - now, 0)
         near = now - least < _FAR
-        self._rows, self._poses, self._least = self._rows[near], self._poses[near], least[near]
+        self._probes, self._poses, self._least = self._probes[near], self._poses[near], least[near]
 
     def _seen_by_obstacle(self, posed: Floats) -> Floats:
         """Where the tested probes are, with the bone's motion undone."""
-        moves = (times(self._probes.rows, posed) - self._riding)[self._rows, :, self._poses]
-        return np.asarray(self._probes.points[self._rows] + apply(self._undo[self._poses], moves))
+        moves = (times(self.rows, posed) - self._riding)[self._probes, :, self._poses]
+        return np.asarray(self._points[self._probes] + apply(self._undo[self._poses], moves))
 
     def violations(self, posed: Floats) -> Violations:
         points = self._seen_by_obstacle(posed)
         shortfall = self._least - self._obstacle.clearance(points)
         short: Ints = np.flatnonzero(shortfall > TOLERANCE)
-        rows, poses = self._rows[short], self._poses[short]
+        rows, poses = self._probes[short], self._poses[short]
         outward = apply(self._undo[poses].transpose(0, 2, 1), self._obstacle.outward(points[short]))
-        gradients = self._probes.weights[rows, :, None] * outward[:, None]
-        return Violations(rows, poses, shortfall[short], self._probes.nodes[rows], gradients)
+        return Violations(rows, poses, shortfall[short], outward)

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from ...geometry import mesh
+from ...geometry.fields import times
 from ...geometry.vectors import length, smoothstep, unit
 from ...model.arrays import Bools, Floats, Ints
 from ..active_set import Violations
 
-_FOLDING = np.radians(65), np.radians(90)  # further bend at which an edge begins to count as folded, and does in full
+_FOLDING = np.radians(60), np.radians(85)  # further bend at which an edge begins to count as folded, and does in full
 _EVENING = 0.6  # of the way to its neighbours' mean motion: what a round asks of a node at a fold
 _GIVE = 2e-3
 
@@ -18,10 +19,10 @@ _GIVE = 2e-3
 class Hinges:
     """The edges between two of the `triangles`, and the nodes that may move to open them."""
 
-    def __init__(self, points: Floats, triangles: Ints, bending: sparse.csr_matrix, free: Bools) -> None:
-        """`bending` takes motion to each node's less the mean of its neighbours'."""
-        self.points, self._triangles, self.bending = points.astype(np.float32)[..., None], triangles, bending
-        self.bends = bending @ points
+    def __init__(self, points: Floats, triangles: Ints, links: sparse.csr_matrix, free: Bools) -> None:
+        self.points, self._triangles = points.astype(np.float32)[..., None], triangles
+        self.bending = mesh.bending(links)
+        self.bends = self.bending @ points
         first, second = mesh.hinges(triangles)
         (start, end), tip = mesh.half_edges(triangles), triangles[:, [2, 0, 1]].ravel()
         self.corners, self.free = np.c_[start[first], end[first], tip[first], tip[second]], free
@@ -60,17 +61,13 @@ class Unfolded:
         """`taut`, (nodes, poses), is how far skin is meant to lose the bends of its rest shape."""
         self._taut = taut[:, tested]
         self.give, self._hinges, self._poses = _GIVE, hinges, np.flatnonzero(tested)
-        self._nodes, self._weights = mesh.padded_rows(hinges.bending)
-        self.patches = np.arange(8 * len(self._nodes)) // 8
+        self.rows, self.patches = hinges.bending, np.arange(len(taut))
 
     def violations(self, posed: Floats) -> Violations:
         posed = posed.take(self._poses, axis=2)
         folded = self._hinges.folded(posed)
         rows, poses = np.nonzero(folded)
-        nodes, weights = self._nodes[rows], self._weights[rows]
-        bends = np.einsum("kj,kja->ka", weights, posed[nodes, :, poses[:, None]])
-        bends += self._taut[rows, poses, None] * self._hinges.bends[rows]
-        gradients = -weights[..., None] * unit(bends)[:, None]
+        bends = times(self.rows, posed)[rows, :, poses] + self._taut[rows, poses, None] * self._hinges.bends[rows]
+        shortfall = _EVENING * folded[rows, poses] * length(bends)
         # A node has a row for each octant, so that evening it one way does not undo another.
-        names = 8 * rows + (bends > 0) @ (1, 2, 4)
-        return Violations(names, self._poses[poses], _EVENING * folded[rows, poses] * length(bends), nodes, gradients)
+        return Violations(rows, self._poses[poses], shortfall, -unit(bends), (bends > 0) @ (1, 2, 4))

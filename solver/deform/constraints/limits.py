@@ -5,12 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ...geometry import mesh
 from ...geometry.fields import along, times
-from ...model.arrays import Floats
+from ...model.arrays import Floats, Ints
 from ..active_set import TOLERANCE, Violations
-
-_PATCH = 3  # neighbouring rows
 
 
 class Limits:
@@ -19,13 +16,20 @@ class Limits:
     `directions` is (d, 3), and the limits are (d, rows, poses). An infinite one does not apply.
     """
 
-    def __init__(self, rows: sparse.csr_matrix, directions: Floats, low: Floats, high: Floats, give: float) -> None:
-        self.give, self._rows, self._directions, self._low, self._high = give, rows, directions, low, high
-        self._nodes, self._weights = mesh.padded_rows(rows)
-        self.patches = np.arange(len(directions) * rows.shape[0]) // _PATCH
+    def __init__(
+        self,
+        rows: sparse.csr_matrix,
+        directions: Floats,
+        low: Floats,
+        high: Floats,
+        give: float,
+        patches: Ints | None = None,
+    ) -> None:
+        self.give, self.rows, self._directions, self._low, self._high = give, rows, directions, low, high
+        self.patches = np.arange(rows.shape[0]) if patches is None else patches
 
     def _values(self, posed: Floats) -> Floats:
-        change = times(self._rows, posed)
+        change = times(self.rows, posed)
         return np.stack([along(direction, change) for direction in self._directions])
 
     def excuse(self, free: Floats, shares: Floats) -> None:
@@ -37,10 +41,6 @@ class Limits:
     def violations(self, posed: Floats) -> Violations:
         values = self._values(posed)
         shortfall = np.clip(values, self._low, self._high) - values
-        direction, row, pose = found = np.nonzero(np.abs(shortfall) > TOLERANCE)
-        gradients = (
-            self._weights[row, :, None] * (np.sign(shortfall[found])[:, None] * self._directions[direction])[:, None]
-        )
-        return Violations(
-            direction * len(self._nodes) + row, pose, np.abs(shortfall[found]), self._nodes[row], gradients
-        )
+        kinds, rows, poses = found = np.nonzero(np.abs(shortfall) > TOLERANCE)
+        directions = np.sign(shortfall[found])[:, None] * self._directions[kinds]
+        return Violations(rows, poses, np.abs(shortfall[found]), directions, kinds)

@@ -26,7 +26,7 @@ from ..rim import Rim
 
 # Weights of the whole rim, where an edge of the skin has about 1: the gap is kept, the meeting line preferred.
 _GAP_WEIGHT, _LINE_WEIGHT = 1000.0, 300.0
-_LOWER_LID_SHARE = 0.25  # of the travel that a taller eye needs beyond the source's
+_LOWER_LID_SHARE = 0.18  # of the travel that a taller eye needs beyond the source's
 # A key that closes this share of the source's eye is on its way from a squint to a blink.
 _NEARLY_SHUT = 0.72, 0.88
 _OVERLAP = 0.008  # in eye widths: shut lids overlap by this much, or chinks would show between their edges

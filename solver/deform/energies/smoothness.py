@@ -40,7 +40,7 @@ def upper_lid(fit: Correspondence, rim: Rim, brow_depth: float) -> Floats:
 class Smoothness:
     def __init__(self, fit: Correspondence, links: sparse.csr_matrix, lids: Floats, weight: float) -> None:
         """`lids` is (nodes, eyes), from `upper_lid`."""
-        bending = sparse.identity(len(lids), format="csr") - mesh.row_normalised(links)
+        bending = mesh.bending(links)
         on_lid = lids.sum(axis=1)
         # A node counts as little here as its edges do in the transfer.
         counts = (links @ np.ones(len(lids))) / (fit.proxy.weights @ np.ones(len(lids)) + 1e-12)
