@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass, replace
 
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion, Progress
+from ..solver.model.vocabulary import Term
 from ..solver.review.mixes import MIXES, Mix
 from ..solver.review.quality import Reviewer
 from .faces import LoadedFace, Piece
@@ -19,7 +19,6 @@ from .spellings import ARKIT_NAMES, by_arkit_name
 from .transfer import shared_solver
 
 _LOOKS = ("eyeLookInLeft", "eyeLookOutLeft", "eyeLookInRight", "eyeLookOutRight")
-_EYE_BONE = re.compile("eye(?!.?(lid|brow|lash|blink))", re.IGNORECASE)
 
 ReadMotion = Callable[[str], Motion]
 
@@ -88,7 +87,7 @@ def check_steps(
     if not (arkit := by_arkit_name(present)):
         raise TransferError(f'"{target.name}" has no ARKit keys to check, such as eyeBlinkLeft or jawOpen')
     # Apple describes the gaze keys as motion of the lids, and many rigs leave the eyeballs to their bones.
-    if any(_EYE_BONE.search(bone.name) for bone in target.face.evidence.bones):
+    if any(Term.EYE.is_in(bone.name) for bone in target.face.evidence.bones):
         mixes = _without_gaze(mixes)
     yield Progress(0, "Looking at the face")
     marked = with_all_marks(target, "target")

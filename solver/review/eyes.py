@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 
 from ..anatomy.frame import FORWARD, LEFT
 from ..geometry.curves import resample
+from ..geometry.spheres import fit_sphere
 from ..geometry.vectors import evenly, length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
@@ -24,6 +25,7 @@ _MOST_OVERLAP = 70.0  # of the eye's height, in a plain blink: the upper lid may
 _MOST_CROSSING = 25.0  # of the eye's height, beyond a plain blink's overlap
 _LEAST_GAZE = 6.0  # of the eye's width, travelled by its middle in a look aside
 
+_SLIDING_OVER = 0.5  # what an overlap counts for when the upper lid is in front
 _PIXELS = 56
 _SIDE_VIEWS = ((0.35, 0.0), (-0.35, 0.0))
 _LEAST_PIXELS = 40  # an eye with fewer in view is shut at rest
@@ -107,9 +109,10 @@ class Eye:
     def overlap(self, motion: Floats, front: Picture | None = None) -> float:
         """How far the lower lid is seen above the upper's edge, in % of the eye's height.
 
-        An upper lid that slides down over the lower looks right, however far it goes.
+        An upper lid that slides down over the lower looks right for longer, so that counts for less.
         """
-        if self._stage.gaps(self._opening, motion).min() > -0.1 * self._height:
+        passed = -self._stage.gaps(self._opening, motion).min()
+        if passed < 0.1 * self._height:
             return 0.0
         view = self._views[0]
         column, row, _ = view.camera.project(self._stage.lines(self._opening, motion)[0]).T
@@ -118,7 +121,7 @@ class Eye:
         pixels = ((front or view.picture(motion)).showing(self._is_lower_lid)[middle] & above).sum() / max(
             len(middle), 1
         )
-        return float(100 * pixels * view.camera.pixel / self._height)
+        return float(100 * max(pixels * view.camera.pixel, _SLIDING_OVER * passed) / self._height)
 
     def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Finding]:
         """`plain_overlap` is that of the blink key alone, and `lid_gap` what shut lids are meant to keep, in %."""
@@ -161,7 +164,7 @@ def stray_eyeballs(stage: Stage) -> Ints:
     for island in np.flatnonzero((seen >= 8) & (behind_skin > 0.1 * pixels)):
         members = np.flatnonzero(stage.head.island == island)
         points = stage.points[evenly(members, 300)].astype(float)
-        centre = np.linalg.lstsq(np.c_[2 * points, np.ones(len(points))], (points**2).sum(axis=1), rcond=None)[0][:3]
+        centre = fit_sphere(points)[0]
         radii = length(points - centre)
         is_ball = (
             len(points) >= 12 and radii.std() < 0.12 * radii.mean() and np.ptp(points, axis=0)[:2].min() > radii.mean()

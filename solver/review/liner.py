@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..geometry.vectors import length
+from ..anatomy.frame import FORWARD
+from ..geometry import mesh
+from ..geometry.vectors import length, unit
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 from .poses import Finding, Pose
@@ -16,6 +18,7 @@ _MOST_LOST = 70.0  # in % of its area at rest
 _DARK = 0.35  # of the brightness of the skin around the eye
 _LINE_HEIGHT = 0.2  # in eye widths from the lid's edge
 _LEAST_LINE = 0.05  # in eye widths squared: less is a shadow in the texture
+_FACING = 0.6  # the cosine from which skin faces the viewer
 _PIXELS = 64
 
 
@@ -38,6 +41,9 @@ class Liner:
             return
         self._dark = _DARK * np.median(brightness[is_skin])
         line = self._line(brightness, None)
+        # The rim that faces the eye is often dark, and is hidden by any blink.
+        facing = np.abs(unit(mesh.area_normals(stage.points, stage.triangles[triangle[line]])) @ eye.axes[FORWARD])
+        line[line] = ~stage.is_skin[triangle[line]] | (stage.is_outer[triangle[line]] & (facing > _FACING))
         if line.sum() * camera.pixel**2 > _LEAST_LINE * eye.width**2 and np.nonzero(line)[1].mean() > _PIXELS / 2:
             self._at_rest = triangle[line & (np.arange(_PIXELS) > _PIXELS / 2)]
 

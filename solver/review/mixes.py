@@ -34,7 +34,10 @@ def both(**stems: float) -> dict[str, float]:
 MIXES = (
     Mix("Half blink", both(eyeBlink=0.5)),
     Mix("Tracked blink", both(eyeBlink=1, eyeLookDown=0.5, eyeSquint=0.45, cheekSquint=0.5)),
-    Mix("Blink with a frown", both(eyeBlink=1, eyeSquint=0.6, browDown=0.8, noseSneer=0.5, cheekSquint=0.4)),
+    Mix(
+        "Blink with a frown",
+        both(eyeBlink=1, eyeLookDown=0.3, eyeSquint=0.6, browDown=0.9, noseSneer=0.7, cheekSquint=0.6),
+    ),
     Mix("Blink with raised brows", both(eyeBlink=1, eyeLookDown=0.3, browOuterUp=0.8) | {"browInnerUp": 0.8}),
     Mix("Look left", {"eyeLookOutLeft": 1, "eyeLookInRight": 1}, looks_aside=True),
     Mix("Look right", {"eyeLookInLeft": 1, "eyeLookOutRight": 1}, looks_aside=True),

@@ -36,9 +36,11 @@ class Stage:
         head, skin = self.head, self.head.skin
         self.point_of = np.full(len(face.vertices), -1, np.int32)
         self.point_of[head.vertices] = head.welded
-        corners = self.point_of[face.triangles]
-        self.numbers = np.flatnonzero(np.minimum(np.minimum(corners[:, 0], corners[:, 1]), corners[:, 2]) >= 0)
-        self.triangles, self.points = corners[self.numbers], head.points.astype(np.float32)
+        # Levels of detail and outline shells lie on the skin, and a viewer sees only one of them.
+        shown = np.r_[~mask_of(self._parts.copies, len(head.points)), False][self.point_of]
+        a, b, c = shown.take(face.triangles.T)
+        self.numbers = np.flatnonzero(a & b & c)
+        self.triangles, self.points = self.point_of[face.triangles[self.numbers]], head.points.astype(np.float32)
         self.island = head.island[self.triangles[:, 0]]
         self.corners = self.points.take(self.triangles.T, axis=0)
         self.centres = self.corners.sum(axis=0) / 3
@@ -61,7 +63,7 @@ class Stage:
     @cached_property
     def is_flesh(self) -> Bools:
         """The skin, less any teeth or tongue that are one surface with its lining."""
-        return np.asarray(self.is_skin & ~self.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE))
+        return np.asarray(self.is_skin & ~self.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE))
 
     def touching(self, points: Bools) -> Bools:
         """The triangles that have one of the chosen points."""
