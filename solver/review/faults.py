@@ -16,7 +16,6 @@ class Cure(Enum):
     SCULPT = "sculpt"
 
 
-_LID_LOOP = "The lids may be marked on the wrong loop"
 _LIP_LOOP = "The lips may be marked on the wrong loop"
 
 
@@ -30,7 +29,7 @@ class Fault(Enum):
         Cure.LID_MARKS,
     )
     OTHER_EYE = "The other eye shuts", "Left and right may be swapped: left is the character's own", Cure.SCULPT
-    EYE_OPEN = "The lids do not meet", _LID_LOOP, Cure.LID_MARKS
+    EYE_OPEN = "The lids do not meet", "The key may stop short, or they may be marked on the wrong loop", Cure.LID_MARKS
     EYE_SHOWS = "The eye shows through shut lids", "The lids may pass inside the eyeball", Cure.SCULPT
     EYE_THROUGH_LID = (
         "The eye comes through a lid",

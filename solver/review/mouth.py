@@ -32,6 +32,7 @@ _OVERBITE = 0.12  # teeth may stand this far over a lip
 _STUCK_OUT = 0.15  # forward motion, beyond the lips' own, of a tongue that is put out
 
 _MOSTLY = 0.4  # a share of pixels
+_WIDE_MOUTH = 0.7  # in face sizes: a mouth that is wider than a person's need not be deeper
 _PIXELS = 80
 _SIDE_VIEWS = ((0.8, -0.25), (-0.8, -0.25))
 _TRAVEL = 0.4  # in face sizes: how far outside the picture a triangle may start
@@ -125,7 +126,7 @@ class Mouth:
         camera = self._views[0][0].camera
         column, _, nearness = camera.project(np.mean(self._stage.lines(self._opening, motion), axis=0)).T
         lips = np.interp(np.arange(_PIXELS), np.sort(column), nearness[np.argsort(column)])
-        return np.asarray((lips[:, None] - picture.nearness) * camera.pixel / self._opening.width)
+        return np.asarray((lips[:, None] - picture.nearness) * camera.pixel / min(self._opening.width, _WIDE_MOUTH))
 
     def _open(self, picture: Picture, motion: Floats) -> Bools:
         """The pixels between the lips that show something other than the face."""
