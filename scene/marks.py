@@ -69,8 +69,8 @@ def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weight
         active = groups.active_index or 0
         group = groups.new(name=name)
         groups.active_index = max(active, 0)  # or the next stroke of weight paint lands in the mark
-    else:
-        group.remove(range(len(mesh_of(obj).vertices)))
+    # A new group too: old files hold weights of groups that are gone, which it would inherit.
+    group.remove(range(len(mesh_of(obj).vertices)))
     if weights is None:
         group.add(indices.tolist(), 1.0, "REPLACE")
     else:

@@ -176,3 +176,15 @@ def test_a_protected_region_stays_still(expected):
     write_mark(target, "protect", brow)
     api.transfer(source, target)
     assert not motions(target)["browInnerUp"][brow].any() and motions(target)["browInnerUp"].any()
+
+
+def test_a_new_mark_inherits_no_weights_of_a_group_that_is_gone():
+    bpy.ops.mesh.primitive_cube_add()
+    cube, edited = bpy.context.object, bmesh.new()
+    edited.from_mesh(cube.data)
+    weights = edited.verts.layers.deform.verify()
+    for vertex in edited.verts:
+        vertex[weights][0] = 1
+    edited.to_mesh(cube.data)
+    write_mark(cube, "lip_upper", [2, 3])
+    assert read_marks(cube)["lip_upper"].tolist() == [2, 3]
