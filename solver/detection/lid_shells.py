@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.sparse import csgraph
+from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
 from ..geometry.spheres import fit_sphere
@@ -49,7 +50,17 @@ def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Fl
         shown = {piece: int((layer > of_skin)[column, beyond].sum()) for piece, layer in layers.items()}
         if max(shown.values()) > 1:
             edges[half] = _edge(pieces, max(shown, key=shown.__getitem__), centre, unit(middle), frame, way)
-    return {half: edge for half, edge in edges.items() if len(edge) > 2}
+    edges = {half: edge for half, edge in edges.items() if len(edge) > 2}
+    return dict(enumerate(_meeting(pieces.vertices, edges[0], edges[1]))) if len(edges) == 2 else edges
+
+
+def _meeting(vertices: Floats, upper: Ints, lower: Ints) -> tuple[Ints, Ints]:
+    """Both chains, cut where they come closest at each end, since one lid often overlaps the other."""
+    for _ in range(2):
+        apart = cdist(*(vertices[chain[: len(chain) // 4 + 1]] for chain in (upper, lower)))
+        first, second = np.unravel_index(apart.argmin(), apart.shape)
+        upper, lower = upper[first:][::-1], lower[second:][::-1]
+    return upper, lower
 
 
 def _wholeness(corners: Floats, frame: Floats) -> float:
