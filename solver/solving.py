@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .anatomy.anatomy import Anatomy
-from .anatomy.head import Cutout, Head, parted_twins
+from .anatomy.head import Cutout, Head
 from .anatomy.inspection import listed_parts
+from .anatomy.twins import parted_twins
 from .deform.companions import find_companions
 from .matching.alignment import aligned_copy
 from .matching.correspondence import Correspondence

@@ -20,7 +20,7 @@ from .openings import Opening
 
 # In eye widths.
 _SLACK = 0.25  # an eye that is joined to the lids stretches over this length as it turns
-_FLAT = 2.5  # the radius from which it is no ball
+_FLAT = 1.5  # the radius from which it is no ball
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,11 @@ class Eyeball:
         )
         # A sphere also fits the front of an ellipsoid, whose back then gives it away.
         is_round &= bool(np.quantile(length(local - centre), 0.1) > 0.7 * radius)
-        is_hollow = bool(centre[FORWARD] > local[:, FORWARD].max() or radius > _FLAT * eye.width)
-        is_round &= not is_hollow
+        from_lids = np.full(len(anatomy.head.points), np.inf)
+        from_lids[anatomy.head.skin.vertices] = anatomy.head.skin.depth
+        is_dish = centre[FORWARD] > local[:, FORWARD].mean() or radius > _FLAT * eye.width
+        is_painted = bool(is_dish and np.isfinite(from_lids[vertices]).all())
+        is_round &= not is_painted
         turning = np.ones(len(points), bool)
         if not is_round:
             turning = _in_front_of_white(points @ eye.axes.T, anatomy.head.island[vertices], eye.width)
@@ -63,10 +66,6 @@ class Eyeball:
             centre = (local.min(axis=0) + local.max(axis=0)) / 2
             centre[FORWARD] = local[:, FORWARD].max() - radius
         triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
-        skin = anatomy.head.skin
-        from_lids = np.full(len(anatomy.head.points), np.inf)
-        from_lids[skin.vertices] = skin.depth
-        is_painted = bool(np.isfinite(from_lids[vertices]).all() and is_hollow)
         weights = turning * smoothstep(0, _SLACK * eye.width, from_lids[vertices]).astype(np.float32)
         centre = eye.centre + centre @ eye.axes
         return cls(vertices, points, triangles, eye, centre, radius, is_round, is_painted, weights)

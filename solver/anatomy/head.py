@@ -21,10 +21,10 @@ from .frame import LEFT, UP, Frame, face_size, find_frame, levelling
 from .hints import Hints
 from .openings import Opening
 from .skin import Skin
+from .twins import false_twins
 
 # In face sizes from the middle of the face: a head and its neck, and no more of a body.
 REACH = 4.0
-_PARTED = 0.01  # in face sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +53,11 @@ class Cutout:
         marks = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
         points = face.vertices[vertices]
         edges = mesh.edge_uses(triangles, len(points))
-        twins = find_twins(points, edges)
-        for offsets in face.evidence.own_keys.values():
-            twins = np.delete(twins, parted_twins(offsets, vertices[twins], size), axis=0)
+        twins = find_twins(points, triangles, edges)
+        twins = np.delete(twins, false_twins(face, vertices, vertices[twins], size), axis=0)
         sources = np.flatnonzero(within[face.triangles].all(axis=1))
         up, bare = unit(middle - mouth), replace(face, keys={})
         return cls(vertices, points, triangles.copy(), edges, marks, twins, up, size, bare, sources)
-
-
-def parted_twins(offsets: Floats, twins: Ints, size: float) -> Ints:
-    """Twins that a key moves apart are touching lips, lids or teeth, not a seam."""
-    first, second = np.asarray(offsets).take(twins.T, axis=0)
-    return np.flatnonzero(length(first - second) > _PARTED * size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,6 +56,12 @@ class Islands:
         areas = length(mesh.area_normals(self._head.points, self._head.triangles[triangles]))
         return np.bincount(island, areas, len(self.sizes))
 
+    @cached_property
+    def objects(self) -> Ints:
+        objects = np.zeros(len(self.sizes), int)
+        objects[self.number] = self._head.hints.objects[self.vertices]
+        return objects
+
     def cover(self, place: Floats, axes: Floats) -> Bools:
         """The islands that a line through the place meets. The line is at right angles to both `axes`."""
         triangles, island = self.triangles

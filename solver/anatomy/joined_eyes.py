@@ -15,7 +15,7 @@ from .head import Head
 
 # In eye widths.
 _MIDDLE, _DEEPEST = 0.42, 0.4  # how far from the axis, and behind the lids, the eye in view is looked for
-_ROUND = (0.3, 2.5)  # radii of a bulge
+_ROUND = (0.3, 1.5)  # radii of a bulge
 _OUTWARD = 0.3  # the cosine between a ball's normal and its radius. The socket's wall faces the other way
 _SOME_WHITE = 0.1
 

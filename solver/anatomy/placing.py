@@ -73,7 +73,7 @@ def place_islands(head: Head, islands: Islands) -> Places:
     grows = touching & ((size < _STRAND) | (islands.areas < 0.02 * size**2))  # whiskers are long, but thin
     follows = on_face & (lying | tucked | grows | brow | (hairy & touching)) & (hairy | ~worn) & ~in_mouth
     # The pads of a pair of glasses touch the nose, and are no more hair than the rest of them.
-    objects = head.hints.objects[islands.vertices][np.unique(islands.number, return_index=True)[1]]
+    objects = islands.objects
     still = ~(follows | eyeball | lash | in_mouth)
     still_object = np.bincount(objects, islands.areas * still) > _STILL_OBJECT * np.bincount(objects, islands.areas)
     follows &= ~(still_object[objects] & (objects > 0)) | hairy | (brow & lying)

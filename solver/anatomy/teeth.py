@@ -94,8 +94,8 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
 def _plausible(head: Head, vertices: Ints) -> Floats:
     """What the evidence says goes with the jaw, unless that would put the jaw above the skull."""
     said, heights = head.hints.on_jaw(vertices), head.points[vertices, UP]
-    lower = said > 0.5
-    return said if lower.any() and not lower.all() and heights[lower].mean() < heights[~lower].mean() else said * np.nan
+    lower, upper = said > 0.5, (said < 0.5) if (said < 0.5).any() else np.isnan(said)
+    return said if lower.any() and upper.any() and heights[lower].mean() < heights[upper].mean() else said * np.nan
 
 
 def _graph(head: Head, members: Ints) -> sparse.csr_matrix:

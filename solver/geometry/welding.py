@@ -10,11 +10,12 @@ from scipy.spatial import cKDTree
 
 from ..model.arrays import Floats, Ints
 from . import mesh
-from .vectors import dot, farthest_pair, length, mask_of, unit
+from .vectors import cross, dot, farthest_pair, length, mask_of, unit
 
 # Of the typical edge: far below any modelled detail, above the rounding of a transform.
 _TWIN_DISTANCE = 2e-3
-_PAIRINGS = np.array([[(0, 1), (2, 3)], [(0, 2), (1, 3)], [(0, 3), (1, 2)]])
+_LAYERED = 0.95  # the cosine from which two triangles at one edge lie on each other, and do not continue each other
+_MOST_SHEETS = 8  # at one edge
 
 
 def weld(
@@ -27,7 +28,7 @@ def weld(
     """
     count = len(vertices)
     if twins is None:
-        twins = find_twins(vertices, mesh.edge_uses(triangles, count))
+        twins = find_twins(vertices, triangles, mesh.edge_uses(triangles, count))
     index = np.arange(count, dtype=np.int32)
     if len(twins):
         group = mesh.components(twins[:, 0], twins[:, 1], count)
@@ -43,61 +44,64 @@ def weld(
     return vertices, triangles if proper.all() else triangles[proper], index
 
 
-def find_twins(vertices: Floats, edges: sparse.csr_matrix) -> Ints:
+def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
     """(k, 2) vertices that a seam has split, or that an edge of no length joins. `edges` is from `edge_uses`.
 
-    A seam is a pair of border edges in one place. Two seams that touch, as on lips or an eyeball, stay apart.
+    A seam is where one sheet goes on from another. Sheets that only touch, as lips, an eyeball or a second level of
+    detail may, stay apart.
     """
     start, end = mesh.row_indices(edges), edges.indices
     spans = length(vertices.take(start, axis=0) - vertices.take(end, axis=0))
     if not len(spans):
         return np.empty((0, 2), int)
     tolerance = _TWIN_DISTANCE * np.median(spans[:: len(spans) // 5000 + 1])
-    collapsed = np.c_[start, end][(spans <= tolerance) & (start < end)]
-    borders = np.c_[start, end][(edges.data == 1) & (spans > tolerance) & (start < end)]
-    loose = np.flatnonzero(mask_of(borders, len(vertices)))
+    collapsed = np.c_[start[spans <= tolerance], end[spans <= tolerance]]
+    loose = np.flatnonzero(mesh.border_vertices(edges))
     near = loose[cKDTree(vertices[loose], balanced_tree=False).query_pairs(tolerance, output_type="ndarray")]
     if not len(near):
         return np.asarray(collapsed)
-    place = mesh.components(near[:, 0], near[:, 1], len(vertices)).astype(np.int64)
-    borders = np.where((place[borders[:, 0]] < place[borders[:, 1]])[:, None], borders, borders[:, ::-1])
-    key = place[borders[:, 0]] << 32 | place[borders[:, 1]]
+
+    # Border sides, each as its two ends and the corner opposite.
+    has_twin = mask_of(near, len(vertices))
+    sides = triangles[has_twin[triangles].any(axis=1)][:, [0, 1, 2, 1, 2, 0, 2, 0, 1]].reshape(-1, 3)
+    sides = sides[has_twin[sides[:, :2]].any(axis=1)]
+    sides = sides[np.asarray(edges[sides[:, 0], sides[:, 1]]).ravel() == 1]
+    a, b, apex = vertices.take(sides.T, axis=0)
+    along = unit(b - a)
+    inward = unit(apex - a - along * dot(apex - a, along)[:, None])
+    place = mesh.components(near[:, 0], near[:, 1], len(vertices))
+    one, other = _seams(sides, place, inward, cross(along, inward))
+    ends = np.where((place[sides[one, 0]] == place[sides[other, 0]])[:, None], sides[other, :2], sides[other, 1::-1])
+
+    # Sheets that are cut differently share no edges, only some of their vertices.
+    left = ~mask_of(np.r_[one, other], len(sides))
+    heading = np.zeros(vertices.shape, np.float32)
+    np.add.at(heading, sides[left, :2], inward[left, None])
+    meeting = near[dot(unit(heading[near[:, 0]]), unit(heading[near[:, 1]])) < 0]
+    return np.asarray(np.r_[collapsed, meeting, np.c_[sides[one, :2].ravel(), ends.ravel()]])
+
+
+def _seams(sides: Ints, place: Ints, inward: Floats, normals: Floats) -> tuple[Ints, Ints]:
+    """Pairs of border sides in one place that continue each other. Where more than two meet, each takes its best."""
+    first, second = place[sides[:, :2].T].astype(np.int64)
+    key = np.minimum(first, second) << 32 | np.maximum(first, second)
     order = np.argsort(key, kind="stable")
-    borders, first = borders[order], np.flatnonzero(np.diff(key[order], prepend=-1))
-    counts = np.diff(first, append=len(order))
-    later = np.flatnonzero((np.diff(key[order], prepend=-1) == 0) & np.repeat(counts != 4, counts))
-    # Sides that are cut differently share no edges, only some of their vertices.
-    unmatched = near[mask_of(borders[first[counts == 1]], len(vertices))[near].all(axis=1)]
-    twins = np.r_[collapsed, unmatched, np.c_[borders[later - 1].ravel(), borders[later].ravel()]]
-    twins = np.r_[twins, _crossing_seams(borders[first[counts == 4, None] + np.arange(4)], twins, len(vertices))]
-    return np.asarray(twins[twins[:, 0] != twins[:, 1]])
-
-
-def _crossing_seams(borders: Ints, twins: Ints, count: int) -> Ints:
-    """The twins along (k, 4, 2) border edges that lie in one place by fours, as where both lips have a seam.
-
-    Two of the four that are already joined at one end belong together. Where nothing tells, all are joined.
-    """
-    found = [np.empty((0, 2), int)]
-    if not len(borders):
-        return found[0]
-    joined = np.unique(mesh.components(twins[:, 0], twins[:, 1], count)[borders], return_inverse=True)[1].reshape(
-        -1, 4, 2
-    )
-    while len(borders):
-        # Per edge, way of making two pairs, pair and end.
-        meet = joined[:, _PAIRINGS[..., 0]] == joined[:, _PAIRINGS[..., 1]]
-        votes = meet.sum(axis=(2, 3))
-        is_clear = (votes == votes.max(axis=1, keepdims=True)).sum(axis=1) == 1
-        if not is_clear.any():
-            return np.concatenate([*found, np.c_[borders[:, :-1].ravel(), borders[:, 1:].ravel()]])
-        rows, pairs = np.flatnonzero(is_clear)[:, None], _PAIRINGS[votes[is_clear].argmax(axis=1)]
-        found.append(np.c_[borders[rows, pairs[..., 0]].ravel(), borders[rows, pairs[..., 1]].ravel()])
-        merged = mesh.components(
-            joined[rows, pairs[..., 0]].ravel(), joined[rows, pairs[..., 1]].ravel(), joined.max() + 1
-        )
-        borders, joined = borders[~is_clear], merged[joined[~is_clear]]
-    return np.concatenate(found)
+    steps = [np.flatnonzero(key[order[step:]] == key[order[:-step]]) for step in range(1, min(_MOST_SHEETS, len(key)))]
+    one = order[np.concatenate([order[:0], *steps])]
+    other = order[np.concatenate([order[:0], *(found + step for step, found in enumerate(steps, 1))])]
+    is_crowded = (np.bincount(np.r_[one, other], minlength=len(sides)) > 1)[one]
+    runs_back = first[one] != first[other]
+    # The two faces of a blade also lie on each other, but they face apart.
+    fits = (first[one] != second[one]) & ((dot(inward[one], inward[other]) < _LAYERED) | (runs_back & ~is_crowded))
+    one, other, runs_back = one[fits], other[fits], runs_back[fits]
+    shares_end = (sides[one, :2, None] == sides[other, None, :2]).any(axis=(1, 2))
+    is_convex = dot(normals[one], inward[other]) < -0.5
+    nearness = 1 / (2.0 + np.abs(sides[one, 0] - sides[other, 0]))  # a sheet's vertices are numbered together
+    merit = 4 * runs_back + 2 * shares_end + is_convex + nearness
+    best = np.zeros(len(sides))
+    np.maximum.at(best, np.r_[one, other], np.r_[merit, merit])
+    chosen = (merit == best[one]) | (merit == best[other])
+    return one[chosen], other[chosen]
 
 
 def _part_touching(group: Ints, upper: Ints, lower: Ints, vertices: Floats, triangles: Ints) -> Ints:

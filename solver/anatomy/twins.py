@@ -1,0 +1,35 @@
+"""Vertices that look like the two sides of a seam, and that the evidence says are none."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry.vectors import evenly, length
+from ..model.arrays import Floats, Ints
+from ..model.face import Face
+
+# In face sizes.
+_PARTED, _ON_EACH_OTHER = 0.01, 0.04
+_MOSTLY = 0.7  # of an object's vertices
+_SAMPLES = 100
+
+
+def parted_twins(offsets: Floats, twins: Ints, size: float) -> Ints:
+    """Twins that a key moves apart are touching lips, lids or teeth."""
+    first, second = np.asarray(offsets).take(twins.T, axis=0)
+    return np.flatnonzero(length(first - second) > _PARTED * size)
+
+
+def false_twins(face: Face, among: Ints, twins: Ints, size: float) -> Ints:
+    """Positions in the (k, 2) `twins`, which like `among` are vertices of the face."""
+    found = [np.zeros(0, int), *(parted_twins(offsets, twins, size) for offsets in face.evidence.own_keys.values())]
+    if (object_of := face.evidence.object_of) is not None:
+        objects = np.sort(object_of[twins])
+        for pair in np.unique(objects[objects[:, 0] != objects[:, 1]], axis=0):
+            # Two levels of detail touch all over, where a head and a body meet along one line.
+            fewer, more = sorted((face.vertices[among[object_of[among] == number]] for number in pair), key=len)
+            apart = cKDTree(more, balanced_tree=False).query(fewer[evenly(np.arange(len(fewer)), _SAMPLES)])[0]
+            if (apart < _ON_EACH_OTHER * size).mean() > _MOSTLY and 10 * len(fewer) > len(more):
+                found.append(np.flatnonzero((objects == pair).all(axis=1)))
+    return np.concatenate(found)

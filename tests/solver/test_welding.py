@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.closest import closest_points
+from expression_transfer.solver.geometry.welding import weld
+
+
+def sheets(*wings):
+    """Loose triangles on the edge from (0, 0, 0) to (1, 0, 0), each as its third corner's y and z, and its winding."""
+    vertices = np.array([[(0, 0, 0), (1, 0, 0), (0.5, y, z)][::way] for y, z, way in wings], float).reshape(-1, 3)
+    return vertices, np.arange(len(vertices)).reshape(-1, 3)
+
+
+def joined_with_first(vertices, triangles):
+    vertices, triangles, _ = weld(vertices, triangles)
+    island = mesh.islands(mesh.edge_uses(triangles, len(vertices)))[triangles[:, 0]]
+    return np.flatnonzero(island == island[0]).tolist()
+
+
+@pytest.mark.parametrize("winding", [1, -1])
+def test_a_seam_is_closed_however_it_is_wound(winding):
+    assert joined_with_first(*sheets((1, 0, 1), (-1, 0, winding))) == [0, 1]
+
+
+def test_a_layer_on_another_is_no_seam():
+    assert joined_with_first(*sheets((1, 0, 1), (2, 0.01, 1))) == [0]
+
+
+def test_lips_that_touch_along_their_seams_stay_apart():
+    upper_outside, lower_outside, lower_inside, upper_inside = (1, 1, 1), (1, -1, -1), (-1, -1, 1), (-1, 1, -1)
+    vertices, triangles = sheets(upper_outside, lower_outside, lower_inside, upper_inside)
+    outward = mesh.area_normals(vertices, triangles)[0, 1] > 0
+    assert joined_with_first(vertices, triangles if outward else triangles[:, ::-1]) == [0, 3]
+
+
+def test_closest_points_are_as_near_as_any_on_the_triangle():
+    random = np.random.default_rng(0)
+    corners, points = random.normal(size=(3, 3)), 2 * random.normal(size=(200, 3))
+    everywhere = random.dirichlet(np.full(3, 0.3), 20_000) @ corners
+    _, weights, distances = closest_points(corners, np.array([[0, 1, 2]]), points)
+    assert weights.min() >= 0 and np.allclose(weights.sum(axis=1), 1, atol=1e-5)
+    assert np.allclose(distances, np.linalg.norm(points[:, None] - everywhere, axis=2).min(axis=1), atol=0.03)
