@@ -9,6 +9,7 @@ from pathlib import Path
 import bpy
 
 from expression_transfer import api
+from expression_transfer.scene.exporting import export_objects
 
 from . import picture
 from .heads import Head, built_in, showcase
@@ -43,12 +44,13 @@ def main(folder: Path) -> None:
     add_objects(built_in(), "Source")
     cartoon = transferred("Cartoon", showcase.cartoon(), SPACING)
     creature = transferred("Creature", showcase.creature(), 2 * SPACING)
+    export_objects(folder / "demo.glb", [obj for obj in bpy.data.objects if obj.name.startswith("Cartoon")])
     picture.frame_viewports((SPACING, 0, 0), 4 * SPACING)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"), compress=True)
     views = ((built_in(), -12), (cartoon, -12), (creature, -35))
     rows = [[picture.posed(head, weights, yaw) for weights in POSES.values()] for head, yaw in views]
     picture.render(rows, list(POSES), folder / "demo.png")
-    print(f"Wrote {folder / 'demo.blend'} and {folder / 'demo.png'}")
+    print(f"Wrote demo.blend, demo.glb and demo.png to {folder}")
 
 
 if __name__ == "__main__":

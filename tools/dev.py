@@ -21,7 +21,7 @@ def parser() -> argparse.ArgumentParser:
     test = tasks.add_parser("test", help="run every check; other arguments go to pytest", allow_abbrev=False)
     test.add_argument("--only", action="append", choices=checks.STAGES, default=[], help="a stage; may be repeated")
     test.add_argument("--bpy", choices=official_bpy.RELEASES, help="run the Blender tests on this official bpy wheel")
-    demo = tasks.add_parser("demo", help="transfer the built-in face, and write a .blend and a picture")
+    demo = tasks.add_parser("demo", help="transfer the built-in face, and write a .blend, a .glb and a picture")
     demo.add_argument("--output", type=Path, default=ROOT / "out", help="the folder to write to (default: out)")
     zips = tasks.add_parser("build", help="make the extension's zips")
     zips.add_argument("--output", type=Path, default=ROOT / "dist", help="the folder to write to (default: dist)")

@@ -27,6 +27,7 @@ from .structure import MESHOPT, Json, array, field
 from .vrm import is_vrm
 
 Bytes = bytes | bytearray | memoryview
+_RELINKED = ("buffers", "bufferViews", "images")
 
 
 def missing_textures(document: Document) -> list[str]:
@@ -39,7 +40,7 @@ def save_document(document: Document, path: Path, approve: Approval | None = Non
     """The name's suffix picks the container. A .gltf that becomes a .glb takes its buffers and images inside."""
     if path.suffix.lower() == ".vrm" and not is_vrm(document.json):
         raise TransferError(f"{document.path.name} is not a VRM, so it cannot be saved as one. Write a .glb")
-    root = deepcopy(document.json)
+    root = {name: deepcopy(value) if name in _RELINKED else value for name, value in document.json.items()}
     with writing(path), ExitStack() as undo:
         writer = _Writer(document, root, path, undo)
         pieces = writer.as_text() if path.suffix.lower() == ".gltf" else writer.as_binary()

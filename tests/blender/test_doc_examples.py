@@ -66,7 +66,9 @@ def test_the_python_examples_in_order(folder, add_objects, make_head):
     names = {"source_vertices": source.vertices, "source_triangles": source.triangles, "source_marks": source.marks}
     names |= {"target_vertices": target.vertices, "target_triangles": target.triangles, "target_marks": target.marks}
     names["source_keys"] = source.keys
+    save_file(folder / "avatar.glb")
     for block in code_blocks("python.md", "python"):
         exec(block, names)
     assert "vrc.v_aa" in key_blocks(objects["teeth"]) and (folder / "expressions.png").is_file()
     assert names["jaw"].shape == target.vertices.shape and names["jaw"].any()
+    assert "viseme_aa" in names["entry"]["keys"] and (folder / "rigged.glb").is_file()

@@ -1,19 +1,66 @@
-"""The batch command on unmarked glTF files, from Blender's start to its end."""
+"""A folder of unmarked glTF files by each way of rigging it, from a process's start to its end."""
 
 from __future__ import annotations
 
-import resource
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import bpy
 
 from ..heads.objects import add_objects
-from ..workspace import EXTENSION_ID, run_step, scratch_folder
+from ..workspace import EXTENSION_ID, EXTENSION_MODULE, ROOT, Command, scratch_folder
 from . import subjects
-from .cost import cost_of, duration, megabytes
+from .cost import duration, megabytes
 from .report import Row
 
 HEADS = {"small": 8, "medium": 4}
+WITHOUT_BLENDER = "import sys, tools; from expression_transfer.cli import standalone; sys.exit(standalone())"
+# From a small process, since a child's peak memory starts at its parent's.
+WATCH = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+ROUND_TRIP = f"""
+import sys, bpy
+from {EXTENSION_MODULE} import api
+for path in sys.argv[sys.argv.index("--") + 1 :]:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.ops.import_scene.gltf(filepath=path)
+    api.transfer(None, "Head", candidates=bpy.data.objects[:])
+    bpy.ops.export_scene.gltf(filepath=path + ".out.glb")
+"""
+
+
+def _cost(command: Command) -> tuple[float, float]:
+    """The process's seconds on the processor, and its peak bytes."""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", WATCH, *command], cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True
+    )
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024)
+
+
+def _ways(files: list[Path]) -> dict[str, Command]:
+    options: Command = ["--target-file", *files, "--force", "--output", files[0].parent / "done"]
+    blender: Command = [bpy.app.binary_path, "-b"]
+    return {
+        "`expression-transfer`": [sys.executable, "-c", WITHOUT_BLENDER, *options],
+        "The same with `--report`": [
+            sys.executable,
+            "-c",
+            WITHOUT_BLENDER,
+            *options,
+            "--report",
+            files[0].parent / "r",
+        ],
+        "`blender -c`": [*blender, "--command", EXTENSION_ID, *options],
+        "Import, transfer, export": [*blender, "--python-exit-code", "1", "--python-expr", ROUND_TRIP, "--", *files],
+    }
 
 
 def rows(case: str) -> list[Row]:
@@ -24,15 +71,14 @@ def rows(case: str) -> list[Row]:
             head = subjects.target(case, seed)
             add_objects(head, "Head", marked=False)
             bpy.ops.export_scene.gltf(filepath=str(path))
-        options = ["--target-file", *files, "--output", folder / "done", "--report", folder / "report.json"]
-        seconds = cost_of(run_step, [bpy.app.binary_path, "-b", "--command", EXTENSION_ID, *options]).seconds
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        costs = {way: _cost(command) for way, command in _ways(files).items()}
     return [
         {
-            "Heads": str(len(files)),
-            "Vertices each": f"{len(head.vertices):,}",
+            "Heads": f"{len(files)} of {len(head.vertices):,} vertices",
+            "Way": way,
             "Whole run": duration(seconds),
             "Per head": duration(seconds / len(files)),
-            "Peak memory of the process": megabytes(peak),
+            "Peak memory": megabytes(peak),
         }
+        for way, (seconds, peak) in costs.items()
     ]
