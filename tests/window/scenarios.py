@@ -16,6 +16,7 @@ extension.make_importable()
 import bpy
 import window_driver
 from bpy_extras.view3d_utils import location_3d_to_region_2d
+from gltf_files import Opened, character_file
 from mathutils import Vector
 from ui_steps import clicks, marks, moves, raised_sliders, select, selection, skin_of, state, target
 from window_driver import click, open_sidebar, press, settle, until
@@ -187,6 +188,22 @@ def export_despite_remembered_settings():
         path = Path(folder, "head.glb")
         yield from until(path.exists, "the export")
         assert b'"jawOpen"' in path.read_bytes()
+
+
+def save_back_into_the_imported_file():
+    bpy.data.batch_remove(bpy.data.objects)
+    with tempfile.TemporaryDirectory() as folder:
+        original = character_file(heads.make_head(3, mesh="decimated")).save(Path(folder, "hero.glb"))
+        bpy.ops.import_scene.gltf(filepath=str(original))
+        bpy.context.window_manager.operator_properties_last("import_scene.gltf").filepath = str(original)
+        yield from open_sidebar()
+        yield from click("platforms", "oculus", across=0.6)
+        state().target = bpy.data.objects["head"]
+        bpy.ops.expression_transfer.transfer(key="viseme_aa")
+        yield from click("save_back")
+        yield from window_driver.accept_file_dialog()
+        yield from until(Path(folder, "hero_rigged.glb").exists, "the copy")
+        assert Opened(Path(folder, "hero_rigged.glb")).keys("teeth") == ["viseme_aa"]
 
 
 def point_at_a_feature():

@@ -13,6 +13,7 @@ import pytest
         "wrong_mark_and_every_panel",
         "play_test_and_fix_a_mix",
         "export_despite_remembered_settings",
+        "save_back_into_the_imported_file",
         "point_at_a_feature",
     ],
 )
