@@ -81,6 +81,13 @@ class EXPRESSION_TRANSFER_PT_review(ResultPanel):
         if target is None:
             return
         layout.enabled = session.task is None
+        actions = layout.column(align=True)
+        row = actions.row(align=True)
+        button(row, "play_test", icon="PLAY")
+        button(row, "import_take", icon="IMPORT")
+        button(actions, "measure", icon="VIEWZOOM")
+        if target.take_name:
+            layout.prop(target, "use_take", text=f"Check in {target.take_name}", translate=False)
         layout.template_list("EXPRESSION_TRANSFER_UL_review", "", target, "key_rows", target, "review_index", rows=6)
         row = layout.row(align=True)
         button(row, "step_key", "", "TRIA_UP", step=-1)
@@ -89,12 +96,6 @@ class EXPRESSION_TRANSFER_PT_review(ResultPanel):
         row.prop(state, "show_trouble", text="", icon="OVERLAY")
         if key := target.review_row():
             _draw_key(layout, state, key)
-        button(layout, "measure", icon="VIEWZOOM")
-        row = layout.row(align=True)
-        button(row, "play_test", icon="PLAY")
-        button(row, "import_take", icon="IMPORT")
-        if target.take_name:
-            layout.prop(target, "use_take", text=f"Check in {target.take_name}", translate=False)
         folding: Any = layout  # the stubs leave out what `panel` returns
         header, notes = folding.panel("notes", default_closed=True)
         header.label(text=f"Notes ({len(target.messages)})" if target.messages else "Notes")
