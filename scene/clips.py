@@ -134,6 +134,23 @@ def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.
         start += ceil(max(length, bodies[name][1].action.frame_range[1] if name in bodies else 0))
 
 
+def pin_actions(undo: ExitStack) -> None:
+    """The FBX exporter makes a take of each action on each object that it fits, and an object's transform fits all.
+
+    So a helper's scale would land on the character. A keyframe on an idle constraint makes an action fit its own alone.
+    """
+    objects: Any = bpy.data.objects
+    for obj in objects:
+        action = obj.animation_data and obj.animation_data.action
+        if not action or action.library or obj.library:
+            continue
+        constraint = obj.constraints.new("LIMIT_SCALE")
+        undo.callback(obj.constraints.remove, constraint)
+        constraint.name, frame = f"Pin {action.session_uid}", action.frame_range[0]
+        constraint.keyframe_insert("influence", frame=frame)
+        undo.callback(constraint.keyframe_delete, "influence", frame=frame)
+
+
 def _strip_of(obj: Any, clip: _Clip) -> Any:
     strips = (strip for track in obj.animation_data.nla_tracks for strip in track.strips)
     return next((strip for strip in strips if strip.action == clip.action), None)

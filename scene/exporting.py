@@ -21,7 +21,7 @@ from ..formats.gltf.morphs import add_missing_normals
 from ..formats.gltf.saving import save_document
 from ..pipeline.report import quoted
 from ..solver.model.errors import TransferError
-from .clips import add_fbx_takes, share_clips
+from .clips import add_fbx_takes, pin_actions, share_clips
 from .fbx_textures import show_textures_to_fbx
 from .file_operators import call, explaining
 from .joining import join_face
@@ -107,6 +107,7 @@ def _export_fbx(
 ) -> None:
     has_animation = bool(bpy.data.actions)
     show_textures_to_fbx(meshes, undo)
+    pin_actions(undo)
     add_fbx_takes(meshes, collection.objects[:], undo)
     call(
         bpy.ops.export_scene.fbx,

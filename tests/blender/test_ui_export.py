@@ -145,3 +145,13 @@ def test_a_glb_has_sparse_morphs_and_none_of_the_panels_state(objects, folder):
     accessors = [gltf["accessors"][index] for morph in morphs for index in morph.values()]
     stored = sum(a["count"] if "bufferView" in a else a.get("sparse", {}).get("count", 0) for a in accessors)
     assert stored < 0.4 * sum(accessor["count"] for accessor in accessors)
+
+
+def test_another_objects_action_does_not_become_a_take_of_the_character(folder, objects):
+    rig, helper = add_rig("Rig", *objects.values()), bpy.data.objects.new("Footsteps", None)
+    bpy.context.scene.collection.objects.link(helper)
+    helper.scale = (100,) * 3
+    for obj in (helper, rig):
+        obj.keyframe_insert("scale", frame=1)
+    path = export(folder, "FBX")
+    assert not rig.constraints and b"Rig|RigAction" in path.read_bytes() and b"FootstepsAction" not in path.read_bytes()
