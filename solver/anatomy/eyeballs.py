@@ -20,6 +20,8 @@ from .openings import Opening
 
 # In eye widths.
 _SLACK = 0.25  # an eye that is joined to the lids stretches over this length as it turns
+_NARROW, _WIDEST_IRIS = 0.7, 1.1  # cards that are surely an iris, and that may be one over a white
+_DISH = 0.45  # the deepest white
 _FLAT = 1.5  # the radius from which it is no ball
 
 
@@ -34,7 +36,7 @@ class Eyeball:
     centre: Floats
     radius: float
     is_round: bool
-    is_painted: bool  # on a dish that is part of the skin
+    is_iris: bool  # it only slides over a white that belongs to the skin: cards, or paint on a dish
     turning: Floats  # 0 on a white that is a flat card, and less than 1 where it joins the lids
 
     @classmethod
@@ -66,18 +68,12 @@ class Eyeball:
             centre = (local.min(axis=0) + local.max(axis=0)) / 2
             centre[FORWARD] = local[:, FORWARD].max() - radius
         triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
+        across, _, deep = extent / eye.width
+        is_card = across < _WIDEST_IRIS and deep < _DISH * across and anatomy.head.skin.socket_floor(side) < _DISH
+        is_iris = is_painted or bool(not is_round and (across < _NARROW or is_card))
         weights = turning * smoothstep(0, _SLACK * eye.width, from_lids[vertices]).astype(np.float32)
         centre = eye.centre + centre @ eye.axes
-        return cls(vertices, points, triangles, eye, centre, radius, is_round, is_painted, weights)
-
-    @cached_property
-    def is_iris(self) -> bool:
-        """Whether it only slides over a white that belongs to the skin."""
-        return (
-            self.is_painted
-            or not self.is_round
-            and bool(np.ptp(self.points @ self.eye.axes[LEFT]) < 0.7 * self.eye.width)
-        )
+        return cls(vertices, points, triangles, eye, centre, radius, is_round, is_iris, weights)
 
     def fills_opening(self, turn: Rigid) -> bool:
         """Whether the turned eye neither draws back from a lid nor digs far into one."""

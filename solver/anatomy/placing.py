@@ -32,7 +32,7 @@ _BESIDE_LIPS, _OFF_LIPS, _BEHIND_LIPS = 0.3, 0.55, 1.5
 _UNDER_THE_SKIN = 0.1
 _MASK = (0.15, -0.2)  # heights from the lips that a mask covers and a moustache does not
 # In eye widths.
-_ON_THE_RIM, _LENS = 0.12, 1.0
+_ON_THE_RIM, _LENS, _BEHIND_THE_WHITE = 0.12, 1.0, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +56,14 @@ def place_islands(head: Head, islands: Islands) -> Places:
     lying, touching = islands.mean(distance < _LYING) > _MOSTLY, islands.bounds(distance)[0] < _TOUCHING
     tucked = (islands.mean(is_under) > _MOSTLY) & (islands.mean(distance < 2 * _UNDER_THE_SKIN) > _MOSTLY)
     size = length(high - low)
-    eyeball, lash, brow = np.zeros((3, len(size)), bool)
+    eyeball, lash, brow, spare = np.zeros((4, len(size)), bool)
     eye_of = np.full(len(size), -1)
-    for number, eye in enumerate(skin.eyes.values()):
+    for number, (side, eye) in enumerate(skin.eyes.items()):
         ball, on_lid = _around_eye(eye, islands, lying, islands.mean(is_under))
+        # Anime heads keep spare eyes, such as > and <, hidden behind the whites.
+        front = islands.bounds((points - eye.centre) @ eye.axes[FORWARD])[1] / eye.width
+        spare |= ball & (front < -skin.socket_floor(side) - _BEHIND_THE_WHITE)
+        ball &= ~spare
         eye_of[(ball & has_faces) | on_lid] = number
         eyeball, lash = eyeball | (ball & has_faces), lash | on_lid
         brow |= _over_eye(eye, low, high) & (islands.bounds(distance)[1] < _FLOATING)
@@ -79,7 +83,7 @@ def place_islands(head: Head, islands: Islands) -> Places:
     follows &= ~(still_object[objects] & (objects > 0)) | hairy | (brow & lying)
 
     rigid = follows & ~lash & ~brow & ~hairy & (size < _STUD) & ((high - low).min(axis=1) > _SOLID * size) & ~lying
-    return Places(eyeball, in_mouth & ~eyeball & ~lash, (follows | lash) & ~eyeball, rigid, eye_of)
+    return Places(eyeball, in_mouth & ~eyeball & ~lash, (follows | lash) & ~eyeball & ~spare, rigid, eye_of)
 
 
 def _over_skin(head: Head, points: Floats) -> tuple[Floats, Bools]:

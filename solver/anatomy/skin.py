@@ -16,7 +16,7 @@ from ..geometry.curves import resample
 from ..geometry.vectors import evenly, mask_of, smoothstep
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
-from .frame import FORWARD, UP
+from .frame import FORWARD, LEFT, UP
 from .openings import Opening
 
 _BRIDGE = 0.01  # in face sizes, so that a loose piece is never taken for a rim
@@ -156,6 +156,15 @@ class Skin:
         if areas.sum() < 0.15 * self.mouth.width:
             return None
         return np.asarray(self.mouth.centre - areas @ self.points / areas.sum())
+
+    def socket_floor(self, side: str) -> float:
+        """How far behind the lids a viewer meets the socket, in eye widths. Infinite for a hole."""
+        eye = self.eyes[side]
+        corners = (
+            self.points[self.triangles[self.insides[side][self.triangles].any(axis=1)]] - eye.centre
+        ) @ eye.axes.T
+        met = mesh.surround_origin(corners[..., LEFT] + 1j * corners[..., UP] + 0.01 * eye.width * (1 + 1j))
+        return float((-corners[met, :, FORWARD].mean(axis=1) / eye.width).min(initial=np.inf))
 
     def is_upside_down(self, name: str) -> bool:
         """Whether the skin beyond the upper chain lies below that beyond the lower. The chains may touch."""

@@ -31,6 +31,7 @@ MOUTH_CUES = {"key opens it": 0.9, "jaw bone": 0.8, "named mouth": 0.6, "teeth b
 _DEEPEST_FRONT = 0.4  # of an eyeball, behind the rim
 _EYEBALL_SIZES, _TOOTH_SIZES = (0.2, 4.0), (0.05, 2.0)
 _PARTING = (0.04, 0.09)  # the deviation of a key's motion round the rim, from a squint to a blink
+_LEAST_HEIGHT = 0.4  # of an eyeball, per its own width and per the opening's height
 _MIDDLE, _NEARBY = 0.12, 0.7
 
 _SOME = (0.03, 0.2)  # the share of vertices or triangles from which a name or colour begins to count, and counts fully
@@ -72,7 +73,10 @@ class Cues:
         `least_depth` is how far behind the rim the centre has to be, in widths of the opening.
         """
         aside, depth, size = self._places(opening)
-        fits = (depth > least_depth) & (depth < 0.3 + 0.6 * size) & (aside < 0.2 + 0.4 * np.maximum(depth, 0))
+        fits = (
+            (depth > least_depth) & (depth < 0.3 + 0.6 * size) & (aside < 0.2 + 0.3 * size + 0.2 * np.maximum(depth, 0))
+        )
+        fits &= self._pieces.spreads[:, 1] > LEAST_ROUNDNESS * self._pieces.spreads[:, 0]
         fits &= (size > _EYEBALL_SIZES[0]) & (size < _EYEBALL_SIZES[1])
         floor = _DEEPEST_FRONT
         if fits.any() and np.isfinite(opening.room):  # a tooth behind a dent in the cheek is not in it
@@ -80,8 +84,8 @@ class Cues:
         found = []
         for piece in np.flatnonzero(fits):
             points = opening.local(self._pieces.corners(piece).reshape(-1, 3))
-            width, height, _ = np.ptp(points, axis=0)
-            if points[:, 2].min() < floor and height > LEAST_ROUNDNESS * width and _fills_middle(points):
+            is_tall = np.ptp(points[:, 1]) > _LEAST_HEIGHT * max(opening.height / opening.width, np.ptp(points[:, 0]))
+            if points[:, 2].min() < floor and is_tall and _fills_middle(points):
                 found.append(int(piece))
         return found
 

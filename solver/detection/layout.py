@@ -71,6 +71,7 @@ _UNSUPPORTED_EYES, _UNSUPPORTED_MOUTH, _UPSIDE_DOWN = 0.8, 0.2, 1.3
 _NOSTRILS, _SINGLE_EYE, _UNSUPPORTED_SINGLE_EYE = 2.0, 1.2, 2.0
 _OUTSHONE, _FINE = 2.5, 1.0
 EXCUSED = 0.7  # the share of the doubt about an opening's shape that full support takes away
+_BY_THE_EYES = 0.7  # the support that a mouth has from fully supported eyes over it
 _MOST_PAIRS = 300
 
 
@@ -124,7 +125,8 @@ class _Columns:
         shape = MOUTH_ASPECT.doubt(self.aspect) + MOUTH_FLATNESS.doubt(self.flatness)
         shape = shape + MOUTH_ROOM.doubt(self.room / (0.6 + 3.5 * self.aspect), under_eyes)
         unsupported = _UNSUPPORTED_MOUTH * (1 - self.as_mouth)
-        return np.asarray(self.unmarked * shape * (1 - EXCUSED * self.as_mouth) + unsupported + self.rank)
+        support = np.maximum(self.as_mouth, _BY_THE_EYES * under_eyes)
+        return np.asarray(self.unmarked * shape * (1 - EXCUSED * support) + unsupported + self.rank)
 
 
 def two_eyed(

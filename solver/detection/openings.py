@@ -12,7 +12,7 @@ from ..model.arrays import Floats, Ints
 from .pockets import Pocket
 from .shell import Shell
 
-_LEAST_ROOM = 0.25  # in squared widths
+_LEAST_ROOM = 0.18  # in squared widths
 _SHUT = 0.15  # in widths
 _SURROUNDINGS = 1.5  # in radii of the rim
 

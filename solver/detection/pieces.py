@@ -15,7 +15,7 @@ from ..model.face import Face
 _FEWEST_TRIANGLES = 100
 _MOST_SKINS = 12
 # A round piece is at least this high, per its width. That rules out brows, lashes and locks of hair.
-LEAST_ROUNDNESS = 0.5
+LEAST_ROUNDNESS = 0.4
 # How much likelier a piece is to be the skin when it is in the object that was given as the head.
 _IN_THE_HEAD = 100
 

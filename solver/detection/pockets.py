@@ -23,6 +23,7 @@ _EXPOSURE_LEVELS = (0.4, 0.2, 0.06, 0.6, 0.8)
 _SHARP_EDGE = np.cos(np.radians(50))
 _MOST_PER_CUT = 40
 _MOST_BALLS = 16
+_SNUG = 0.02  # in widths of a ball: a socket this close round it counts as within it
 _MOST_SKINS = 4
 _SMALLEST_SKIN = 0.02  # its area in view, per that of the largest
 _LARGEST_POCKET = 0.25  # its area in view, per that of the open skin
@@ -128,7 +129,7 @@ def _in_balls(pieces: Pieces, skin: int, shell: Shell) -> Bools:
             planes = ConvexHull(points[evenly(np.arange(len(points)), 300)]).equations
         except QhullError:  # a flat card
             continue
-        buried[near] |= (shell.middles[near] @ planes[:, :3].T + planes[:, 3]).max(1) < 0
+        buried[near] |= (shell.middles[near] @ planes[:, :3].T + planes[:, 3]).max(1) < _SNUG * wide[piece]
         if (tried := tried + 1) == _MOST_BALLS:
             break
     return buried
