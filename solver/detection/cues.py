@@ -32,6 +32,7 @@ _DEEPEST_FRONT = 0.4  # of an eyeball, behind the rim
 _EYEBALL_SIZES, _TOOTH_SIZES = (0.2, 4.0), (0.05, 2.0)
 _PARTING = (0.04, 0.09)  # the deviation of a key's motion round the rim, from a squint to a blink
 _LEAST_HEIGHT = 0.4  # of an eyeball, per its own width and per the opening's height
+_LAYERS = 0.3  # from a cornea's front to the iris
 _MIDDLE, _NEARBY = 0.12, 0.7
 
 _SOME = (0.03, 0.2)  # the share of vertices or triangles from which a name or colour begins to count, and counts fully
@@ -81,13 +82,14 @@ class Cues:
         floor = _DEEPEST_FRONT
         if fits.any() and np.isfinite(opening.room):  # a tooth behind a dent in the cheek is not in it
             floor = min(floor, opening.local(self._shell.vertices[opening.inside])[:, 2].max())
-        found = []
+        fronts = {}
         for piece in np.flatnonzero(fits):
             points = opening.local(self._pieces.corners(piece).reshape(-1, 3))
             is_tall = np.ptp(points[:, 1]) > _LEAST_HEIGHT * max(opening.height / opening.width, np.ptp(points[:, 0]))
             if points[:, 2].min() < floor and is_tall and _fills_middle(points):
-                found.append(int(piece))
-        return found
+                fronts[int(piece)] = points[:, 2].min()
+        # Behind an eye that looks to the side lies the other one.
+        return [piece for piece, front in fronts.items() if front < min(fronts.values()) + _LAYERS]
 
     def _places(self, opening: Opening) -> tuple[Floats, Floats, Floats]:
         """How far each piece is off the opening's axis and behind it, and its size. The skin is nowhere."""
@@ -105,7 +107,7 @@ class Cues:
         """1 if a key parts or joins the opening's sides as a blink or a jaw does. A source's keys may be any."""
         face, rim = self._face, self._on_face[opening.rim]
         keys: Iterable[Floats] = [*face.keys.values(), *(v for k, v in face.evidence.own_keys.items() if k == meaning)]
-        across = np.cross(opening.outward, opening.along) / opening.width
+        across = opening.axes[1] / opening.width
         return float(smoothstep(*_PARTING, max((np.std(np.asarray(key)[rim] @ across) for key in keys), default=0)))
 
     @cached_property
@@ -117,7 +119,7 @@ class Cues:
         return eye, mouth, named(face, Term.LID), named(face, Term.JAW)
 
     def _named_nearby(self, opening: Opening, vertices: Ints) -> float:
-        return _some(length(opening.local(self._face.vertices[vertices])) < _NEARBY)
+        return _some(length(opening.local(self._face.vertices[vertices])) < _NEARBY) if len(vertices) else 0.0
 
 
 def _fills_middle(corners: Floats) -> bool:

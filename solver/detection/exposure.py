@@ -9,26 +9,29 @@ from ..geometry import mesh
 from ..geometry.vectors import unit
 from ..model.arrays import Bools, Floats, Ints
 
-_AXES = 16  # each is looked along both ways
-_MOST_VERTICES = 6_000  # a denser surface is measured on a coarse copy
+_AXES = 12  # each is looked along both ways
+_MOST_VERTICES = 4_000  # a denser surface is measured on a coarse copy
 
 
 def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
     """Per triangle, the cosine-weighted share of the sky that its front sees, and that its back sees."""
-    cosines, ahead, behind, samples = _look(vertices, triangles, _spiral(_AXES))
+    cosines, ahead, behind, samples = _look(vertices, triangles, _spiral(_AXES), len(triangles))
     weights = np.abs(cosines) / (np.abs(cosines).sum(0) + 1e-30)
     front, back = np.where(cosines > 0, ahead, behind), np.where(cosines > 0, behind, ahead)
     return (weights * ~front).sum(0)[samples].mean(1), (weights * ~back).sum(0)[samples].mean(1)
 
 
-def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats) -> Floats:
-    """The same for only the half of the sky that `frame[2]` points to. It is symmetric along `frame[0]`."""
-    half = _spiral(_AXES * 3 // 4)
-    cosines, ahead, _, samples = _look(vertices, triangles, np.r_[half, half * (-1, 1, 1)] @ frame)
+def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats, count: int) -> Floats:
+    """The same for only the half of the sky that `frame[2]` points to. It is symmetric along `frame[0]`.
+
+    Only the first `count` triangles are measured. The others just block the view.
+    """
+    half = _spiral(_AXES * 2 // 3)
+    cosines, ahead, _, samples = _look(vertices, triangles, np.r_[half, half * (-1, 1, 1)] @ frame, count)
     return np.asarray(2 * (np.maximum(cosines, 0) * ~ahead).mean(0)[samples].mean(1))
 
 
-def _look(vertices: Floats, triangles: Ints, axes: Floats) -> tuple[Floats, Bools, Bools, Ints]:
+def _look(vertices: Floats, triangles: Ints, axes: Floats, count: int) -> tuple[Floats, Bools, Bools, Ints]:
     """Per axis and sample point: the cosine to the normal, and whether the view along and against the axis is blocked.
 
     Last come each triangle's sample points: its middle, or on a dense surface the stand-ins for its corners.
@@ -36,15 +39,12 @@ def _look(vertices: Floats, triangles: Ints, axes: Floats) -> tuple[Floats, Bool
     vertices = (vertices - vertices.mean(0)) / (np.ptp(vertices, axis=0).max() + 1e-30)
     if len(vertices) > _MOST_VERTICES:
         vertices, coarse, cell = _coarsened(vertices, triangles)
-        samples, triangles = cell[triangles], coarse
+        samples, triangles = cell[triangles[:count]], coarse
         points, normals, own = vertices, mesh.vertex_normals(vertices, triangles), np.full(len(vertices), -1)
     else:
-        own = np.arange(len(triangles))
-        points, normals, samples = (
-            vertices[triangles].mean(1),
-            unit(mesh.area_normals(vertices, triangles)),
-            own[:, None],
-        )
+        own = np.arange(count)
+        points, samples = vertices[triangles[:count]].mean(1), own[:, None]
+        normals = unit(mesh.area_normals(vertices, triangles[:count]))
     ahead, behind = np.swapaxes([_blocked(points, own, vertices, triangles, axis) for axis in axes], 0, 1)
     return (axes @ normals.T).astype(np.float32), ahead, behind, samples
 

@@ -163,9 +163,10 @@ def _off_contact(points: Floats, skin: Floats, upward: Floats) -> Floats:
 def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats) -> Floats:
     """Per triangle, measured anew: finer than the shell's, alike on both sides of the face, and with the eyeball in."""
     used, own = np.unique(triangles.ravel(), return_inverse=True)
-    extra, theirs = np.unique(eyeball.reshape(-1, 3), axis=0, return_inverse=True)
+    eyeball = eyeball[(eyeball @ frame[2]).max(1) >= np.mean(eyeball @ frame[2])] if len(eyeball) else eyeball
+    extra, theirs = np.unique(eyeball.reshape(-1, 3) @ (1, np.pi, np.e), return_index=True, return_inverse=True)[1:]
     corners = np.r_[own, theirs.ravel() + len(used)].reshape(-1, 3)
-    return np.asarray(exposure_towards(np.r_[vertices[used], extra], corners, frame)[: len(triangles)])
+    return exposure_towards(np.r_[vertices[used], eyeball.reshape(-1, 3)[extra]], corners, frame, len(triangles))
 
 
 def _views_along(shell: Shell, opening: Opening, middles: Floats, seen: Floats, up: Floats) -> Floats:

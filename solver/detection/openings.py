@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..geometry.vectors import length, mask_of, unit
+from ..geometry.vectors import cross, length, mask_of, unit
 from ..model.arrays import Floats, Ints
 from .pockets import Pocket
 from .shell import Shell
@@ -37,10 +38,14 @@ class Opening:
     height: float
     room: float
 
+    @cached_property
+    def axes(self) -> Floats:
+        """Rows: along it, across it and into it."""
+        return np.array([self.along, cross(self.outward, self.along), -self.outward])
+
     def local(self, points: Floats) -> Floats:
-        """Along it, across it and into it, in widths from its centre."""
-        axes = np.array([self.along, np.cross(self.outward, self.along), -self.outward])
-        return np.asarray((points - self.centre) @ axes.T / self.width)
+        """On its `axes`, in widths from its centre."""
+        return np.asarray((points - self.centre) @ self.axes.T / self.width)
 
 
 def find_openings(shell: Shell, pockets: Iterable[Pocket]) -> list[Opening]:
@@ -53,14 +58,14 @@ def describe(shell: Shell, triangles: Ints, hole: Ints, rim: Ints) -> Opening:
     points = shell.vertices[rim]
     middle = points.mean(0)
     reach = _SURROUNDINGS * length(points - middle).max()
-    near = shell.sample[length(shell.sample_middles - middle) < reach]
+    near = shell.sample[length(shell.sample_middles - middle.astype(np.float32)) < reach]
     near = np.r_[near, shell.at_vertices[rim].indices]
     near = near[~mask_of(triangles, len(shell.triangles))[near]]
     facing = shell.exposure[near] @ shell.area_normals[near] / (shell.exposure[near] @ shell.areas[near] + 1e-30)
     outward = unit(facing)
     flat = points - middle - np.outer((points - middle) @ outward, outward)
     axes = np.linalg.eigh(flat.T @ flat)[1]
-    axes = np.array([axes[:, 2], np.cross(outward, axes[:, 2])])
+    axes = np.array([axes[:, 2], cross(outward, axes[:, 2])])
     low, high = (flat @ axes.T).min(0), (flat @ axes.T).max(0)
     width, height = high - low
     room = np.inf if len(hole) else shell.areas[triangles].sum() / max(width**2, 1e-30)
@@ -73,4 +78,4 @@ def is_shut(shell: Shell, opening: Opening) -> bool:
     """Whether the opening's sides meet in its middle. Its `height` would not tell, since a slit may be curved."""
     offsets = (shell.vertices[opening.rim] - opening.centre) / opening.width
     middle = offsets[np.argsort(np.abs(offsets @ opening.along))[: max(len(offsets) // 4, 4)]]
-    return bool(np.ptp(middle @ np.cross(opening.outward, opening.along)) < _SHUT)
+    return bool(np.ptp(middle @ opening.axes[1]) < _SHUT)

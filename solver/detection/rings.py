@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 
 from ..geometry import mesh
 from ..geometry.vectors import farthest_pair, length
-from ..marks.flow import edge_flow
+from ..marks.flow import quad_diagonals
 from ..marks.patch import Patch
 from ..model.arrays import Ints
 from .cut import longest_cycle, perimeter
@@ -31,7 +31,7 @@ def nearest_ring(patch: Patch, loop: Ints, corner_worth: float) -> Ints:
     distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=reach)
     band = Patch(patch.vertices, patch.triangles[np.isfinite(distance)[patch.triangles].any(1)], patch.index)
     best, least = loop, np.inf
-    for ring in _rings(band, width):
+    for ring in _rings(band):
         spans = length(patch.vertices[ring] - patch.vertices[np.roll(ring, 1)])
         apart = np.average(distance[ring], weights=spans + np.roll(spans, -1) + 1e-30)
         cost = apart - corner_worth * np.clip(_span(patch, ring) - _span(patch, loop), 0, _WIDEST_CORNER * width)
@@ -45,9 +45,10 @@ def _span(patch: Patch, loop: Ints) -> float:
     return float(length(one - other))
 
 
-def _rings(patch: Patch, width: float) -> list[Ints]:
-    flow = edge_flow(patch, width)
-    start, end = flow.start[~flow.diagonal], flow.end[~flow.diagonal]
+def _rings(patch: Patch) -> list[Ints]:
+    diagonals = quad_diagonals(patch)
+    across = sparse.csr_matrix((np.ones(len(diagonals[0])), diagonals), patch.edges.shape)
+    start, end = (patch.edges.sign() > across + across.T).nonzero()
     count, numbers = len(patch.vertices), np.arange(len(start))
     ones = np.ones(len(start))
     grid = sparse.csr_matrix((ones, (start, end)), (count, count))

@@ -126,7 +126,10 @@ class Search:
             if any(layout.doubt + traces[key].doubt >= limit for key in wanted if key in traces):
                 continue
             for each, is_mouth in (key for key in wanted if key not in traces):
-                traces[each, is_mouth] = (self._tracer.mouth if is_mouth else self._tracer.eye)(each, layout)
+                image = None
+                if not is_mouth and each is not layout.eyes[0]:
+                    image = self._tracer.mirrored(traces[wanted[0]], layout.eyes[0], each)
+                traces[each, is_mouth] = image or (self._tracer.mouth if is_mouth else self._tracer.eye)(each, layout)
             doubt = layout.doubt + max(traces[key].doubt for key in wanted)
             if doubt < limit:
                 best, limit = self._finding(layout, [traces[key] for key in wanted], doubt), doubt - _WORTH_ANOTHER_TRY

@@ -17,7 +17,7 @@ from .pieces import Pieces
 
 # How much more of its back than of its front a shell must show to count as inside out.
 _INSIDE_OUT = 1.25
-_SAMPLE = 30_000  # triangles
+_SAMPLE = 12_000  # triangles
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..geometry.vectors import length, unit
 from ..marks.corners import split_loop
@@ -25,6 +26,7 @@ LINING_ROOM = Range(0.4, np.inf, 1.26, is_ratio=True)
 EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 # What the trials show.
 EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
+_EXACT = 0.003  # in eye widths
 _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
 
 
@@ -85,6 +87,22 @@ class Tracer:
             return on_skin
         marks, lines = dict(enumerate(on_skin.marks)) | marks, dict(enumerate(on_skin.lines)) | lines
         return Trace(on_skin.doubt, (marks[0], marks[1]), [lines[0], lines[1]])
+
+    def mirrored(self, trace: Trace, one: Candidate, other: Candidate) -> Trace | None:
+        """The trace of the `other` eye, where its eyeball and its lids are the very images of the `one`'s."""
+        balls = [self.cues.eyeballs(each.opening) for each in (one, other)]
+        if not trace.on_shell or other.marked or not all(balls) or set(balls[0]) & set(balls[1]):
+            return None
+        here, there = (self.pieces.centres[max(pieces, key=self.pieces.areas.__getitem__)] for pieces in balls)
+        side, shell = unit(here - there), self.shell
+        near = np.flatnonzero(length(shell.vertices - other.opening.centre) < 1.5 * other.opening.width)
+        chains = []
+        for line in trace.lines:
+            apart = cdist(line - 2 * np.outer((line - (here + there) / 2) @ side, side), shell.vertices[near])
+            if ((apart < _EXACT * other.opening.width).sum(1) != 1).any():
+                return None
+            chains.append(near[apart.argmin(1)])
+        return self._on_skin(trace.doubt, (chains[0], chains[1]))
 
     def mouth(self, candidate: Candidate, layout: Layout) -> Trace:
         if candidate.marked:

@@ -32,8 +32,26 @@ class Flow:
 
     start: Ints
     end: Ints
-    diagonal: Bools
     steps: sparse.csr_matrix
+
+
+def quad_diagonals(patch: Patch) -> tuple[Ints, Ints]:
+    """The two ends of each edge that only splits a quad."""
+    here, ahead = mesh.half_edges(patch.triangles)
+    first, second, (a, b, c, d), bend = _hinges(patch)
+    # Blender and most exporters list a quad's two triangles one after the other.
+    worth = _QUAD_WORTH - _skew(a, c, b, d) - _BEND * bend + _ORDER * (second // 3 - first // 3 == 1)
+    chosen = first[_pair_triangles(first, second, worth, len(patch.triangles))]
+    return here[chosen], ahead[chosen]
+
+
+def _hinges(patch: Patch) -> tuple[Ints, Ints, Floats, Floats]:
+    """The two sides at each hinge, its (4, k, 3) ends and wing tips, and its bend in radians."""
+    first, second = mesh.hinges(patch.triangles)
+    here, ahead = mesh.half_edges(patch.triangles)
+    behind = patch.triangles[:, [2, 0, 1]].ravel()
+    a, b, c, d = points = patch.vertices[np.stack([here[first], ahead[first], behind[first], behind[second]])]
+    return first, second, points, _angle(np.cross(b - a, c - a), np.cross(d - a, b - a))
 
 
 def edge_flow(patch: Patch, width: float) -> Flow:
@@ -48,15 +66,11 @@ def edge_flow(patch: Patch, width: float) -> Flow:
     here, ahead = mesh.half_edges(patch.triangles)
     behind = patch.triangles[:, [2, 0, 1]].ravel()
     leaving, returning, reverse = edge(here, ahead), edge(here, behind), edge(end, start)
-    first, second = mesh.hinges(patch.triangles)
-    a, b = patch.vertices[here[first]], patch.vertices[ahead[first]]
-    c, d = patch.vertices[behind[first]], patch.vertices[behind[second]]
-    bend = _angle(np.cross(b - a, c - a), np.cross(d - a, b - a))
+    first, _, _, bend = _hinges(patch)
 
     diagonal = np.zeros(len(end), bool)
-    # Blender and most exporters list a quad's two triangles one after the other.
-    worth = _QUAD_WORTH - _skew(a, c, b, d) - _BEND * bend + _ORDER * (second // 3 - first // 3 == 1)
-    diagonal[leaving[first[_pair_triangles(first, second, worth, len(patch.triangles))]]] = True
+    if len((quads := quad_diagonals(patch))[0]):
+        diagonal[edge(*quads)] = True
     diagonal |= diagonal[reverse]
     valence = np.bincount(start[~diagonal], minlength=len(patch.vertices))
     regularity = float(smoothstep(0.5, 0.75, np.mean(valence[valence > 0] == 4)))
@@ -74,7 +88,7 @@ def edge_flow(patch: Patch, width: float) -> Flow:
     # Without a grid every walk zigzags, and only turning back is worth avoiding.
     turn = _TURN_COST * width * (regularity * turn + (1 - regularity) * turn**4 / 4) * (1 + turn)
     steps = sparse.csr_matrix((cost[other] + turn, (reverse[one], other)), (len(end), len(end)))
-    return Flow(start, end, diagonal, steps)
+    return Flow(start, end, steps)
 
 
 def _angle(a: Floats, b: Floats) -> Floats:

@@ -99,6 +99,8 @@ class Evidence:
 
     def colours_of(self, triangles: Ints) -> Floats:
         """(k, 4): the mean colour of what is painted on each triangle, and the share of it that is not clear."""
+        if all(material.image is None for material in self.materials):
+            return self.colours_at(triangles, _SPOTS[:0])
         spots = self.colours_at(np.repeat(triangles, len(_SPOTS)), np.tile(_SPOTS, (len(triangles), 1)))
         spots = spots.reshape(len(triangles), len(_SPOTS), 4)
         painted = (spots[..., 3:] > 0.5) + 1e-6
