@@ -26,7 +26,7 @@ def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats, count: in
 
     Only the first `count` triangles are measured. The others just block the view.
     """
-    half = _spiral(_AXES * 2 // 3)
+    half = _spiral(_AXES)
     cosines, ahead, _, samples = _look(vertices, triangles, np.r_[half, half * (-1, 1, 1)] @ frame, count)
     return np.asarray(2 * (np.maximum(cosines, 0) * ~ahead).mean(0)[samples].mean(1))
 

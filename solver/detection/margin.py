@@ -63,7 +63,7 @@ class Style:
 
 # Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
 # Creases run on from the corners of shut lids, and only a stiff loop stays out of them.
-LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=12, stiffness=0.2, corner=0.25, push=8)
+LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=12, stiffness=0.35, corner=0.25, push=8)
 SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, stiffness=1.0)
 LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True, contact=6)
 
