@@ -14,6 +14,11 @@ from tools.workspace import ROOT
 collect_ignore = [] if "bpy" in sys.modules else ["blender"]
 
 
+def pytest_configure(config):
+    # numpy only warns of a NaN or an overflow, which would end up in a key.
+    config.addinivalue_line("filterwarnings", "error::RuntimeWarning")
+
+
 @pytest.fixture(scope="session")
 def built_in():
     """The built-in face as a `Head`. Shared between tests, so change only copies."""
