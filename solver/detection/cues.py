@@ -10,9 +10,10 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
-from ..geometry.vectors import evenly, length, smoothstep
+from ..geometry.vectors import dot, evenly, length, mask_of, smoothstep
 from ..model.arrays import Floats, Ints
 from ..model.colours import is_red, is_white
 from ..model.evidence import OPENS_JAW, SHUTS_EYES
@@ -33,11 +34,12 @@ _EYEBALL_SIZES, _TOOTH_SIZES = (0.2, 4.0), (0.05, 2.0)
 _PARTING = (0.04, 0.09)  # the deviation of a key's motion round the rim, from a squint to a blink
 _LEAST_HEIGHT = 0.4  # of an eyeball, per its own width and per the opening's height
 _LAYERS = 0.3  # from a cornea's front to the iris
-_MIDDLE, _NEARBY = 0.12, 0.7
+_MIDDLE, _BEYOND_RIM, _NEARBY = 0.12, 0.6, 0.7
 
 _SOME = (0.03, 0.2)  # the share of vertices or triangles from which a name or colour begins to count, and counts fully
 _JAW_SPLIT = (0.3, 0.7)  # how much more of the jaw bone's weight one lip has than the other
-_MOST_COLOURS = 40
+_LAID_OVER = 0.85  # the share of a piece's outskirts that is in front of the skin
+_MOST_SAMPLES = 40
 _FLAT = 0.4  # thickness per width: a row of teeth or a tongue, and no eyeball
 
 
@@ -53,7 +55,7 @@ class Cues:
         """From 0 to 1, for its being an eye and for its being the mouth."""
         face, rim = self._face, self._on_face[opening.rim]
         eye, mouth, lid_bones, jaw_bone = self._named
-        colours = face.evidence.colours_of(self._shell.sources[evenly(opening.triangles, _MOST_COLOURS)])
+        colours = face.evidence.colours_of(self._shell.sources[evenly(opening.triangles, _MOST_SAMPLES)])
         cues: dict[str, float] = {
             "eyeball": bool(self.eyeballs(opening)),
             "key shuts it": self._parting(opening, SHUTS_EYES),
@@ -86,10 +88,30 @@ class Cues:
         for piece in np.flatnonzero(fits):
             points = opening.local(self._pieces.corners(piece).reshape(-1, 3))
             is_tall = np.ptp(points[:, 1]) > _LEAST_HEIGHT * max(opening.height / opening.width, np.ptp(points[:, 0]))
-            if points[:, 2].min() < floor and is_tall and _fills_middle(points):
+            if (
+                points[:, 2].min() < floor
+                and is_tall
+                and _fills_middle(points)
+                and not self._is_laid_over(points, opening)
+            ):
                 fronts[int(piece)] = points[:, 2].min()
         # Behind an eye that looks to the side lies the other one.
         return [piece for piece, front in fronts.items() if front < min(fronts.values()) + _LAYERS]
+
+    def _is_laid_over(self, points: Floats, opening: Opening) -> bool:
+        """Whether a piece spreads over the skin round the opening, as a liner's card or a lens does."""
+        points = points[evenly(np.arange(len(points)), _MOST_SAMPLES)]
+        beyond = points[np.hypot(points[:, 0], points[:, 1] * opening.width / (opening.height + 1e-30)) > _BEYOND_RIM]
+        if len(beyond) < _SOME[1] * len(points):
+            return False
+        shell = self._shell
+        skin = shell.sample[~mask_of(opening.triangles, len(shell.triangles))[shell.sample]]
+        middles = opening.local(shell.middles[skin])
+        if not len(near := np.flatnonzero(length(middles) < _EYEBALL_SIZES[1] / 2)):
+            return False
+        near = near[cdist(beyond, middles[near]).argmin(axis=1)]
+        in_front = dot(beyond - middles[near], shell.area_normals[skin[near]] @ opening.axes.T) > 0
+        return bool(in_front.mean() > _LAID_OVER and np.median(length(beyond - middles[near])) < _LAYERS)
 
     def _places(self, opening: Opening) -> tuple[Floats, Floats, Floats]:
         """How far each piece is off the opening's axis and behind it, and its size. The skin is nowhere."""

@@ -8,6 +8,7 @@ from face_checks import dense, in_view, norms, strain, width
 
 from expression_transfer.solver import Evidence, MarkError, Material, Role, find_parts, transfer
 from expression_transfer.solver.detection import complete_marks
+from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.model.evidence import OPENS_JAW
 from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.solver.model.vocabulary import Term
@@ -56,6 +57,22 @@ def test_one_click_blinks_looks_and_opens_the_mouth(built_in, kind, shape_only):
     assert np.median(norms(keys["mouthSmileLeft"][upper | lower])) < 0.01 * mouth
     assert keys["tongueOut"][tongue, 1].min() < -0.2 * mouth
     assert norms(keys["tongueOut"][upper | lower]).max() < 0.02 * mouth
+
+
+def test_a_liner_card_that_covers_the_whole_eye_is_no_eyeball():
+    head = heads.anime_head(2)
+    top = head.vertices[head.marks["lid_upper.L"], 2].max()
+    island = mesh.islands(mesh.edge_uses(head.triangles, len(head.vertices)))
+    cards = head.having(Role.FOLLOWER)
+    liner = np.isin(
+        island, np.intersect1d(*(island[cards & (way * (head.vertices[:, 2] - top) > 0)] for way in (1, -1)))
+    )
+    down = liner * (head.vertices[liner, 2].max() - head.vertices[:, 2])
+    face = replace(head.face(marked=False), vertices=head.vertices - np.outer(down, (0, 0.03, 0.6)))
+    detection = complete_marks(face)
+    assert not detection.warnings
+    assert all(set(detection.marks[lid]) == set(head.marks[lid]) for lid in lids("L"))
+    assert (roles_of(replace(face, marks=head.marks))[liner] == Role.FOLLOWER).all()
 
 
 def test_loose_lids_are_marked_and_the_marks_are_accepted_again():
