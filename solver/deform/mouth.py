@@ -11,13 +11,14 @@ from ..anatomy.frame import FORWARD, LEFT, UP
 from ..geometry import mesh
 from ..geometry.fields import mixed
 from ..geometry.obstacle import Obstacle
-from ..geometry.vectors import smoothstep
+from ..geometry.vectors import dot, smoothstep, unit
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from ..model.settings import Settings
 from .active_set import Constraint, softened
 from .constraints.clearance import Clearance
+from .constraints.containment import Contained
 from .constraints.limits import Limits
 from .energies.lips import Lips, Parting
 from .poses import Poses
@@ -27,8 +28,10 @@ from .region import Demands, Energy, Region
 _ROOM = 0.03  # between skin and teeth, or half of what there is at rest
 # The lips' edges lie on the teeth already, and their thickness hides this much overlap, up to this far from them.
 _LIP_OVERLAP, _LIP_DEPTH = 0.04, 0.16
+_THROAT, _FACING_OUT = (0, 0, -0.6), (0.8, 0.3)  # skin whose normal points so straight away from there is in full view
 _PROBE_SPACING = 0.08
 _BEHIND_TEETH = 0.1  # teeth are seen from this far behind their middle, which is inside even a short row
+_LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # the lower jaw is seen towards the chin
 _PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
 _TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
 _LIP_GIVE = 1e-3
@@ -44,6 +47,8 @@ class MouthContact:
         self._tolerance = settings.lip_tolerance / 100 * lips.rim.opening.width
         self.region = region = Region(fit, lips.rim, hard[proxy.nodes] < 1, energy, _PROBE_SPACING)
         self._on_lip = smoothstep(_LIP_DEPTH, 0, region.probes.rows @ region.depth)
+        facing = dot(region.probes.rows @ region.normals, unit(region.probes.points - _THROAT))
+        self._covered = _LIP_OVERLAP * smoothstep(*_FACING_OUT, facing)
         side = proxy.skin.side[proxy.nodes[region.nodes]] * ~proxy.inside[region.nodes]
         self._is_lower = (region.probes.rows @ side < 0).astype(int)
         # (upper and lower, nodes): how far the edge of each lip moves beyond the skin beside it.
@@ -66,6 +71,7 @@ class MouthContact:
         room = partial(self._room, (-self._beyond @ free[:, FORWARD]).clip(0))
         constraints: list[Constraint] = [
             self._lip_limits(poses, *(values @ poses.weights for values in parting)),
+            Contained(self.region.lining, free),
             *(Clearance(probes, teeth, rides * jaw, free, room, excused) for rides, teeth in self._jaws.items()),
         ]
         readiness = np.where(is_added, _ADDED_KEY_READINESS, 1).astype(np.float32)
@@ -73,7 +79,7 @@ class MouthContact:
 
     def _room(self, rolled: Floats, probes: Ints, poses: Ints, at_rest: Floats, _: Floats) -> Floats:
         """A lip that is `rolled` in goes between the teeth, and the rest of it covers them."""
-        hidden = self._on_lip[probes] * (_LIP_OVERLAP + rolled[self._is_lower[probes], poses])
+        hidden = self._on_lip[probes] * (self._covered[probes] + rolled[self._is_lower[probes], poses])
         return np.asarray(np.minimum(np.minimum(at_rest, at_rest / 2), _ROOM) - hidden)
 
     def _lip_limits(self, poses: Poses, gaps: Floats, closing: Floats, pressure: Floats, parted: Floats) -> Limits:
@@ -106,5 +112,7 @@ def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     for rides in (False, True):
         vertices, triangles = mesh.submesh(head.triangles, is_hard & ((parts.mouth.jaw > 0.5) == rides))
         if len(triangles):
-            jaws[rides] = Obstacle(head.points[vertices], triangles, centre, axes, blunting=1)
+            jaws[rides] = Obstacle(
+                head.points[vertices], triangles, centre, _LOOKING_DOWN @ axes if rides else axes, blunting=1
+            )
     return jaws

@@ -26,7 +26,6 @@ from scipy import sparse
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.eyeballs import Eyeball
-from ..anatomy.frame import UP
 from ..anatomy.probe import STILL
 from ..geometry import mesh
 from ..geometry.factor import factorised
@@ -44,9 +43,10 @@ from .energies.anchor import anchor_weights
 from .energies.eyelids import Eyelids
 from .energies.gradients import Gradients
 from .energies.lips import Lips
-from .energies.smoothness import Smoothness, upper_lid
+from .energies.smoothness import Smoothness
 from .eye import EyeContact
 from .jaw import TargetJaw
+from .lid import Lid
 from .lining import hardness
 from .mouth import MouthContact
 from .region import Energy
@@ -56,7 +56,6 @@ from .socket import Socket, eye_surface
 # How far contact reaches over the skin: from the lips in face sizes, and from the lids in eye widths,
 # counting an eye as at least the last in face sizes.
 _LIP_REACH, _LID_REACH, _SMALLEST_EYE = 0.9, 0.7, 0.4
-_LOWEST_BROW = 0.1  # in face sizes above the lid's edge
 _FULLY_MOVING = 0.15  # of a key's largest motion: a node that moves less takes less of the correction
 _SOCKET_LINKS = 1e-3  # of an edge's usual weight: hidden skin follows the lids, and does not hold them back
 _NOISE = 0.01  # of a key's largest motion: less than this, and than three times `STILL`, is a scan's noise
@@ -105,16 +104,15 @@ class Problem:
         self._rides = rides[:, None] * homogeneous(proxy.skin.points[hard])
 
         self._lips = Lips(fit, Rim(fit, MOUTH, _LIP_REACH), settings.lip_weight * settings.lips)
-        self._eyelids, self._sockets, lids = {}, [], []
+        self._eyelids, self._sockets, self._lids = {}, [], []
         for side in fit.sides:
             rim = Rim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
-            brow_height, brow_depth = _brow(target, side, rim)
+            self._lids.append(lid := Lid(fit, target, side, rim))
             weight = settings.eyelid_weight_of(side)
-            self._eyelids[side] = Eyelids(rim, fit.source.eyes[side], brow_height, weight, settings.lid_gap)
+            self._eyelids[side] = Eyelids(rim, fit.source.eyes[side], lid.below_brow, weight, settings.lid_gap)
             self._sockets.append(Socket(fit, side, rim, eyeballs[side]))
-            lids.append(upper_lid(fit, rim, brow_depth))
         smoothing = settings.smoothing_weight * settings.smoothing
-        self.lids = np.stack(lids, axis=1) * min(smoothing, 1)
+        self.lids = np.stack([lid.stretching for lid in self._lids], axis=1) * min(smoothing, 1)
 
         hidden = mask_of(np.concatenate([socket.nodes for socket in self._sockets]), len(scales))
         links = proxy.weights.copy()
@@ -122,7 +120,9 @@ class Problem:
         self._gradients, self._smoothness = Gradients(fit, scales, links), Smoothness(fit, links, self.lids, smoothing)
         brows = [source.landmarks[name] for side in fit.sides if (name := f"brow.{side}") in source.landmarks]
         squares = [self._smoothness.squares, self._lips.squares, *(term.squares for term in self._eyelids.values())]
-        hessian = self._gradients.hessian + sparse.diags(anchor_weights(fit, brows))
+        hessian = self._gradients.hessian + sparse.diags(
+            anchor_weights(fit, brows, sum(lid.beyond for lid in self._lids))
+        )
         hessian = sparse.csr_matrix(sum((term.hessian for term in squares), hessian))
         self._solve = factorised(hessian)
 
@@ -136,6 +136,8 @@ class Problem:
         around = keys.source.on_skin(self._around)
         sampled = times(self._sampler, around)
         guess = self.scales @ sampled
+        for lid in self._lids:
+            lid.confine(guess)
         closures = {side: term.closure(sampled) for side, term in self._eyelids.items()}
         parting = self._lips.parting(sampled, guess)
         taut = np.array([closure.closed for closure in closures.values()], np.float32).clip(0, 1)
@@ -166,16 +168,7 @@ class Problem:
         moved /= _FULLY_MOVING * largest + np.float32(1e-20)
         # Where one lid or lip moves, the other and the skin around both must be free to answer.
         for rim in (self._lips.rim, *(term.rim for term in self._eyelids.values())):
-            around = (rim.spread @ np.minimum(rim.sums @ moved, 1)) * rim.near[:, None]
+            around = (rim.spread @ np.minimum(rim.evened(rim.sums @ moved), 1)) * rim.near[:, None]
             moved[rim.zone] = np.maximum(moved[rim.zone], around)
         moved = np.minimum(moved, 1)
         return moved * (2 - moved), largest
-
-
-def _brow(target: Anatomy, side: str, rim: Rim) -> tuple[float, float]:
-    """How far the brow is from the upper lid's edge: upwards, and over the skin. The lid ends there."""
-    if (brow := target.landmarks.get(f"brow.{side}")) is None:
-        return rim.reach, rim.reach
-    skin, up = target.head.skin, rim.opening.axes[UP]
-    depth = np.clip(skin.depth[skin.nearest_outer(brow)[1]], _LOWEST_BROW, rim.reach)
-    return float(brow @ up - (rim.opening.points @ up).max()), float(depth)

@@ -15,6 +15,7 @@ from ..geometry.vectors import mask_of
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Bools, Floats
 from .active_set import Compliance, Constraint, constrained, softened
+from .constraints.containment import Lining
 from .constraints.folds import Hinges, Unfolded
 from .constraints.probes import Probes
 from .poses import Poses
@@ -24,6 +25,7 @@ from .rim import Rim
 _TAKES_PART = 0.008, 0.04
 _YIELDS_IN_FULL = 0.15  # in face sizes: where a key moves the skin less, it gives way less
 _INNER_LIP = 0.25  # in face sizes: this much of the mouth's lining comes into view
+_LIP_EDGE = 0.06  # in face sizes: nearer to the rim, inside and outside are not told apart
 _ALIKE = 0.9  # of `likeness`: on such skin a fold is the source's own
 
 
@@ -62,8 +64,12 @@ class Region:
         # A node on the region's border lacks some of its neighbours here.
         is_whole = np.diff(links.indptr) == np.diff(proxy.weights.indptr)[nodes]
         self._hinges = Hinges(points, triangles[in_view[triangles].all(axis=1)], links, is_whole)
-        self._smoothing = energy.smoothing
-        rows = [self.gaps, self.mean_gaps, self.probes.rows, self._hinges.bending]
+        self._rim, self._smoothing = rim, energy.smoothing
+        self.normals = proxy.skin.normals[proxy.nodes[nodes]]
+        off_rim, inside = (self.depth > _LIP_EDGE) & (self.likeness < _ALIKE), proxy.inside[nodes]
+        inner = np.flatnonzero(off_rim & inside)
+        self.lining = Lining(points, inner, np.flatnonzero(off_rim & ~inside), self.normals)
+        rows = [self.gaps, self.mean_gaps, self.probes.rows, self.lining.rows, self._hinges.bending]
         self._compliance = Compliance(rows, lambda: inverse(energy.hessian[nodes][:, nodes]))
 
         self._on_rim, self._ends = np.searchsorted(nodes, rim.nodes), np.abs(rim.opening.rungs).astype(np.float32)
@@ -101,6 +107,6 @@ class Region:
         """
         moved = self._blur @ (self._blur @ travel(free))
         # The two sides of the opening yield alike, or moving both would be a cheap way to change the gap.
-        at_rim = self._from_rim @ (self._ends @ moved[self._on_rim])
+        at_rim = self._from_rim @ self._rim.evened(self._ends @ moved[self._on_rim])
         moved += self._by_rim * (at_rim - moved)
         return np.asarray(np.minimum(moved / self._yields_in_full, 1))

@@ -10,6 +10,7 @@ from ..geometry import mesh
 from ..geometry.curves import blend
 from ..geometry.fields import times
 from ..geometry.vectors import smoothstep
+from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 from .squares import Squares
@@ -29,6 +30,7 @@ class Rim:
     def __init__(self, fit: Correspondence, name: str, reach: float) -> None:
         proxy = fit.proxy
         self.opening = opening = proxy.openings[name]
+        self._is_eye = name != MOUTH
         self.nodes = proxy.cell[opening.rim]
         apexes = mesh.weighted_rows(self.nodes[:, None], np.ones((len(self.nodes), 1)), len(proxy.nodes))
         self.gaps = sparse.csr_matrix(sparse.csr_matrix(opening.rungs) @ apexes, dtype=np.float32)
@@ -58,10 +60,14 @@ class Rim:
         are left to the skin around them.
         """
         line = self.sums / 2 + (lower_share - 0.5) * self.gaps
-        shares = self.opening.shares * self.off_corners
+        shares = self.opening.shares * (1 if self._is_eye else self.off_corners)
         return Squares(
             sparse.vstack([self.gaps, line]), np.r_[gap_weight * shares, line_weight * shares * self.off_corners]
         )
+
+    def evened(self, motion: Floats) -> Floats:
+        """(rim, keys) amounts of motion. A lid moves as one up to its corners, where one side of a mouth can stay."""
+        return np.maximum(motion, self.mean(motion)) if self._is_eye else motion
 
     def change(self, field: Floats) -> Floats:
         """What the motion of the nodes adds to each gap."""

@@ -30,7 +30,7 @@ GAINS = {
     "mouthShrugLower": 1.3,
     "mouthRollUpper": 0.65,
     # These come with a blink, whose lids they would drive through each other.
-    "eyeLookDown": 0.72,
+    "eyeLookDown": 0.65,
     "eyeSquint": 0.8,
 }
 # Each brow key: its motion, its share of that at distances from the midline, and the heights over which it sets in.
@@ -38,7 +38,7 @@ GAINS = {
 BROWS = {
     "browInnerUp": ((0, 1.2, 11.5), {-14: 1, 0: 0.9, 14: 1, 30: 0.5, 54: 0}, (733, 741)),
     "browOuterUp": ((0.5, 0.8, 8.5), {4: 0, 22: 0.35, 35: 0.8, 47: 1, 60: 0.6, 72: 0}, (732, 740)),
-    "browDown": ((-3.5, -1.5, -6.3), {-14: 0, 0: 0.45, 14: 1, 24: 0.95, 45: 0.55, 68: 0}, (730, 743)),
+    "browDown": ((-3.5, -1.5, -6.3), {-14: 0, 0: 0.45, 14: 1, 24: 0.95, 45: 0.55, 68: 0}, (731.5, 743)),
 }
 FOREHEAD, TEMPLE, NECK = (800, 752), (-95, -125), (560, 592)  # where a motion is gone, and where it is whole
 # How much further back a lid goes for each millimetre that it rises, or forward as it drops.

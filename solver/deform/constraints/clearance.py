@@ -13,7 +13,7 @@ from ...model.arrays import Floats, Ints
 from ..active_set import TOLERANCE, Violations
 from .probes import Probes
 
-_GIVE = 2e-3
+_GIVE = 5e-4
 # Skin reaches an obstacle only by moving at least this share of its clearance, or else this far in face sizes.
 _SHORTEST_WAY, _FAR = 0.4, 0.06
 

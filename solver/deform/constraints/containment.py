@@ -1,0 +1,63 @@
+"""The soft lining of the mouth stays inside the head. It is the lining that gives way, where no one sees it."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from ...geometry.vectors import dot, length
+from ...model.arrays import Floats, Ints
+from ..active_set import TOLERANCE, Violations
+
+# In face sizes.
+_WALL = 0.02  # that is kept between the lining and the skin, or half of what there is at rest
+_NEAR = 0.05  # lining that is deeper inside than this in a pose is not watched
+_SQUARELY = 0.4  # a node must lie this much along the normal of the skin nearest to it, or that says nothing
+_GIVE = 2e-3
+
+
+class Lining:
+    """The `inner` nodes, and the `outer` ones that enclose them, with their `normals`."""
+
+    def __init__(self, points: Floats, inner: Ints, outer: Ints, normals: Floats) -> None:
+        self.points, self.inner, self.outer, self.normals = points.astype(np.float32), inner, outer, normals[outer]
+        self.rows = sparse.identity(len(points), np.float32, "csr")[inner]
+        self.at_rest = self.sunk(np.zeros((len(points), 3, 1), np.float32))[0]
+
+    def sunk(self, posed: Floats) -> tuple[Floats, Ints]:
+        """(inner, poses): how far each is under the nearest of the outer nodes, and which of them that is."""
+        places = (self.points[..., None] + posed).transpose(2, 0, 1)
+        inner, outer = places[:, self.inner], places[:, self.outer]
+        if not len(self.outer):
+            return np.full(inner.shape[1::-1], np.inf), np.zeros(inner.shape[1::-1], int)
+        nearness = inner @ np.ascontiguousarray(outer.transpose(0, 2, 1))
+        nearness -= dot(outer, outer)[:, None] / 2
+        nearest = nearness.argmax(axis=2)
+        to_skin = np.take_along_axis(outer, nearest[..., None], axis=1) - inner
+        depth = dot(to_skin, self.normals[nearest])
+        return np.where(depth > -_SQUARELY * length(to_skin), np.abs(depth), depth).T, nearest.T
+
+
+class Contained:
+    """Each node of the lining is paired with the skin that is nearest to it in each of the `free` poses."""
+
+    def __init__(self, lining: Lining, free: Floats) -> None:
+        self.rows, self.give, self.patches = lining.rows, _GIVE, np.arange(len(lining.inner))
+        depth, nearest = lining.sunk(free)
+        least = np.minimum(lining.at_rest / 2, _WALL)
+        self._rows, self._poses = np.nonzero((depth < _NEAR) & (lining.at_rest > 0))
+        nearest = nearest[self._rows, self._poses]
+        self._inner, self._outer, self._normals = (
+            lining.inner[self._rows],
+            lining.outer[nearest],
+            lining.normals[nearest],
+        )
+        self._needed = least[self._rows, 0] - depth[self._rows, self._poses] + self._deeper(free)
+
+    def _deeper(self, posed: Floats) -> Floats:
+        return dot(posed[self._outer, :, self._poses] - posed[self._inner, :, self._poses], self._normals)
+
+    def violations(self, posed: Floats) -> Violations:
+        shortfall = self._needed - self._deeper(posed)
+        short = shortfall > TOLERANCE
+        return Violations(self._rows[short], self._poses[short], shortfall[short], -self._normals[short])

@@ -1,0 +1,66 @@
+"""The skin that stretches over the target's eye as it shuts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.frame import UP
+from ..geometry import mesh
+from ..geometry.fields import along, times
+from ..geometry.vectors import smoothstep
+from ..matching.correspondence import Correspondence
+from ..model.arrays import Floats
+from .rim import Rim
+
+_LENGTH = 0.25, 0.6  # of an upper lid, in its eye's widths plus its heights, unless the brow is nearer
+# In face sizes from the rim.
+_LOWEST_BROW = 0.1
+_EDGE = 0.015, 0.045  # the edge keeps its thickness, and the lid proper begins
+_ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
+
+
+class Lid:
+    """Per node, `stretching` is 1 on an upper lid unlike the source's, and `beyond` on the skin where it has ended.
+
+    A lid that is a loose shell ends at its own far border, above the eye and below, and drags no other skin.
+    """
+
+    def __init__(self, fit: Correspondence, target: Anatomy, side: str, rim: Rim) -> None:
+        proxy, eye, self._rim = fit.proxy, rim.opening, rim
+        self.below_brow, end = _brow(target, side, rim)
+        end = min(end, float(np.dot(_LENGTH, (eye.width, eye.height))))
+        height = proxy.skin.side[proxy.nodes[rim.zone]]
+        unlike = ~proxy.inside[rim.zone] * (1 - fit.likeness[rim.zone])
+        upper = bounded = unlike * smoothstep(*_ABOVE_CORNERS, height)
+
+        island = mesh.islands(proxy.weights)
+        is_lid = np.isin(island[rim.zone], island[rim.nodes])
+        depth = rim.depth / end
+        if island[rim.nodes[1]] != island[proxy.cell[proxy.skin.mouth.rim[0]]]:
+            ends = [rim.depth[is_lid & half].max(initial=0) + 1e-9 for half in (height > 0, height <= 0)]
+            depth = np.where(is_lid, rim.depth / np.minimum(np.where(height > 0, *ends), end), np.inf)
+            bounded = unlike * np.maximum(smoothstep(*_ABOVE_CORNERS, np.abs(height)), ~is_lid)
+
+        self.stretching, self.beyond = np.zeros((2, len(island)), np.float32)
+        self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(1, 0.5, depth)
+        self.beyond[rim.zone] = bounded * smoothstep(0.7, 1, depth)
+        self._bounded = bounded.astype(np.float32)[:, None]
+        self._most = smoothstep(1, 0, depth).astype(np.float32)[:, None]
+
+    def confine(self, guess: Floats) -> None:
+        """Take from the `guess` what the source's lid drags along beyond the end of this one. A brow keeps its own."""
+        rim, up = self._rim, self._rim.opening.axes[UP]
+        edge = times(rim.spread, guess[rim.nodes])
+        rise = along(up, edge)
+        dragged = (along(up, guess[rim.zone]) * rise / (rise * rise + np.float32(1e-12))).clip(0, 1)
+        guess[rim.zone] -= (self._bounded * (dragged - self._most).clip(0))[:, None] * edge
+
+
+def _brow(target: Anatomy, side: str, rim: Rim) -> tuple[float, float]:
+    """How far the brow is from the upper lid's edge: upwards, and over the skin."""
+    if (brow := target.landmarks.get(f"brow.{side}")) is None:
+        return rim.reach, rim.reach
+    skin, up = target.head.skin, rim.opening.axes[UP]
+    depth = np.clip(skin.depth[skin.nearest_outer(brow)[1]], _LOWEST_BROW, rim.reach)
+    return float(brow @ up - (rim.opening.points @ up).max()), float(depth)
