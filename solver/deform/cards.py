@@ -43,7 +43,8 @@ LOWER_LASH, UPPER_LASH, BROW = range(3)
 class Cards:
     """The cards at one eye, as `vertices` of the head. Those of one `kind` are lifted together."""
 
-    def __init__(self, head: Head, proxy: Proxy, eye: Opening, vertices: Ints, kind: Ints) -> None:
+    def __init__(self, head: Head, proxy: Proxy, eye: Opening, vertices: Ints, kind: Ints, facing: Floats) -> None:
+        """`facing` is the share of each vertex's normal that points out of the eye."""
         self._axes, self._width = eye.axes.astype(np.float32), eye.width
         self._handles = handles = evenly(np.arange(len(vertices)), _MOST_HANDLES)
         points = head.points[vertices[handles]]
@@ -62,8 +63,7 @@ class Cards:
         self._on_upper_lid = proxy.skin.side[self.ground] > 0
         at_rest = self._heights(self._probes.points[..., None], self._skin)[0][:, 0]
         from_rim = cdist(self._probes.points, eye.points)
-        normals = mesh.vertex_normals(head.points[vertices], _among(head.triangles, vertices, len(head.points)))
-        faces_out = self._probes.rows @ np.abs(normals[handles] @ eye.axes[FORWARD]) > _FACING
+        faces_out = self._probes.rows @ facing[handles] > _FACING
         on_skin = (at_rest > 0) & np.isfinite(at_rest) & (from_rim.min(axis=1) > _MARGIN * eye.width)
         # What hangs over the eye stays in view if it is a liner's edge. A tear line or a film is meant to be covered.
         island = np.unique(head.island[vertices[handles]], return_inverse=True)[1][self._probes.nodes[:, 0]]
@@ -100,11 +100,3 @@ class Cards:
         lifts = constrained(np.zeros(own.shape, np.float32), self._compliance, mobility, poses, [limits])
         cards[..., keys] += times(self._to_vertices, lifts)
         return cards
-
-
-def _among(triangles: Ints, vertices: Ints, count: int) -> Ints:
-    """The triangles of those `vertices`, which are in any order, numbered by their place among them."""
-    place = np.full(count, -1)
-    place[vertices] = np.arange(len(vertices))
-    triangles = place[triangles[place[triangles[:, 0]] >= 0]]
-    return np.asarray(triangles[(triangles >= 0).all(axis=1)])

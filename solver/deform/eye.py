@@ -28,6 +28,7 @@ _MOST_OVERLAP, _HUMAN_HEIGHT = 0.2, 0.35
 _LOWER_LID_SLOPE = 0.4  # how far the upper lid's edge must be in front, for each unit by which it overlaps
 _LEAST_KEPT, _KEPT_WITHIN = 0.5, 0.01  # of a key's own narrowing of the eye, and in eye widths
 _MEET_GIVE, _OVERLAP_GIVE = 1e-4, 5e-4
+_CLOSED = 0.95  # a mix that closes this share of the source's eye is meant to shut it
 _HALFWAY = 0.3  # keys that close or widen the eye by this share are tested at half their weight too
 
 
@@ -54,7 +55,7 @@ class EyeContact:
         constraints: list[Constraint] = [
             self._meeting(poses.is_whole_key & (shut == 1)),
             self._keeping(free, poses.is_whole_key & (shut == 0)),
-            self._overlapping(free, poses.is_mix & (closed @ poses.weights > 1)),
+            self._overlapping(free, poses.is_mix & (closed @ poses.weights > _CLOSED)),
             Clearance(probes, self._eyeball, mixed(gaze, poses.weights), free, self._thickness, excused),
         ]
         return Demands(poses, softened(constraints, self._weight), taut @ poses.weights)

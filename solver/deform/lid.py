@@ -40,6 +40,7 @@ class Lid:
         if island[rim.nodes[1]] != island[proxy.cell[proxy.skin.mouth.rim[0]]]:
             ends = [rim.depth[is_lid & half].max(initial=0) + 1e-9 for half in (height > 0, height <= 0)]
             depth = np.where(is_lid, rim.depth / np.minimum(np.where(height > 0, *ends), end), np.inf)
+            upper = 0 * upper  # a shell is round already, and has no folds to lose
             bounded = unlike * np.maximum(smoothstep(*_ABOVE_CORNERS, np.abs(height)), ~is_lid)
 
         self.stretching, self.beyond = np.zeros((2, len(island)), np.float32)

@@ -32,6 +32,7 @@ _THROAT, _FACING_OUT = (0, 0, -0.6), (0.8, 0.3)  # skin whose normal points so s
 _PROBE_SPACING = 0.08
 _BEHIND_TEETH = 0.1  # teeth are seen from this far behind their middle, which is inside even a short row
 _LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # the lower jaw is seen towards the chin
+_ROLLING = 1.5  # a rolled lip may sink in this many times as far as its edge has gone back
 _PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
 _TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
 _LIP_GIVE = 1e-3
@@ -48,8 +49,8 @@ class MouthContact:
         self.region = region = Region(fit, lips.rim, hard[proxy.nodes] < 1, energy, _PROBE_SPACING)
         self._on_lip = smoothstep(_LIP_DEPTH, 0, region.probes.rows @ region.depth)
         facing = dot(region.probes.rows @ region.normals, unit(region.probes.points - _THROAT))
-        self._covered = _LIP_OVERLAP * smoothstep(*_FACING_OUT, facing)
         side = proxy.skin.side[proxy.nodes[region.nodes]] * ~proxy.inside[region.nodes]
+        self._covered = _LIP_OVERLAP * smoothstep(*_FACING_OUT, facing * np.abs(region.probes.rows @ side))
         self._is_lower = (region.probes.rows @ side < 0).astype(int)
         # (upper and lower, nodes): how far the edge of each lip moves beyond the skin beside it.
         edge, beside = (np.exp(-(((region.depth - depth) / _LIP_DEPTH * 3) ** 2)) for depth in (0, 1.5 * _LIP_DEPTH))
@@ -79,7 +80,7 @@ class MouthContact:
 
     def _room(self, rolled: Floats, probes: Ints, poses: Ints, at_rest: Floats, _: Floats) -> Floats:
         """A lip that is `rolled` in goes between the teeth, and the rest of it covers them."""
-        hidden = self._on_lip[probes] * (self._covered[probes] + rolled[self._is_lower[probes], poses])
+        hidden = self._on_lip[probes] * (self._covered[probes] + _ROLLING * rolled[self._is_lower[probes], poses])
         return np.asarray(np.minimum(np.minimum(at_rest, at_rest / 2), _ROOM) - hidden)
 
     def _lip_limits(self, poses: Poses, gaps: Floats, closing: Floats, pressure: Floats, parted: Floats) -> Limits:

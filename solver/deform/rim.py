@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
 from ..geometry.curves import blend
@@ -49,6 +50,8 @@ class Rim:
         self.near = smoothstep(min(reach, _NEAR), 0, self.depth).astype(np.float32)
         starts = np.searchsorted(self.zone, self.nodes)
         apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=starts)
+        loose = np.isinf(apart[0])  # from lids that are pieces of their own
+        apart[:, loose] = cdist(opening.points, proxy.points[self.zone[loose]])
         nearness = opening.shares / np.square(np.square(np.minimum(apart.T, 10 * reach) + 1e-6))
         # (zone, rim): hands values on the rim to the skin behind it.
         self.spread = (nearness / nearness.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -57,13 +60,12 @@ class Rim:
         """Rows for the gaps, and then for the line along which the two sides would meet.
 
         While that line is held, the lower side makes `lower_share` of any change of the gap. The corners
-        are left to the skin around them.
+        of a mouth are left to the skin around them.
         """
         line = self.sums / 2 + (lower_share - 0.5) * self.gaps
-        shares = self.opening.shares * (1 if self._is_eye else self.off_corners)
-        return Squares(
-            sparse.vstack([self.gaps, line]), np.r_[gap_weight * shares, line_weight * shares * self.off_corners]
-        )
+        taper = np.ones(len(self.nodes)) if self._is_eye else self.off_corners
+        weights = np.r_[gap_weight * taper, line_weight * taper**2] * np.tile(self.opening.shares, 2)
+        return Squares(sparse.vstack([self.gaps, line]), weights)
 
     def evened(self, motion: Floats) -> Floats:
         """(rim, keys) amounts of motion. A lid moves as one up to its corners, where one side of a mouth can stay."""

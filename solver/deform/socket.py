@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ..anatomy.eyeballs import Eyeball, eye_obstacle
+from ..anatomy.frame import FORWARD
 from ..anatomy.head import Head
 from ..geometry import mesh
-from ..geometry.fields import times
+from ..geometry.fields import times, travel
 from ..geometry.obstacle import Obstacle
 from ..geometry.vectors import mask_of, smoothstep
 from ..matching.correspondence import Correspondence
@@ -18,6 +19,8 @@ from .rim import Rim
 _LID_MARGIN = 0.03  # moves as one with the lid's edge
 _BEHIND_BALL, _BEFORE_WHITE = 0.5, 0.15  # the lid's back ends, in a socket with a ball, and in one that is the white
 _WHITE_BEGINS = 0.1
+# Skin between the moving edge and the still socket would fold forwards, and show through the lid. It goes back by
+_TUCK = 0.3  # of the edge's travel
 
 
 def eye_surface(head: Head, side: str, eyeball: Eyeball | None) -> Obstacle:
@@ -40,9 +43,16 @@ class Socket:
         end = _BEHIND_BALL if eyeball and not eyeball.is_iris else _BEFORE_WHITE
         follows = np.zeros((len(proxy.nodes), len(rim.nodes)), np.float32)
         follows[rim.zone] = rim.spread * smoothstep(end * width, _LID_MARGIN * width, rim.depth)[:, None]
+        following = follows[self.nodes].sum(axis=1)
+        tucked = _TUCK * 4 * following * (1 - following) * (1 - fit.likeness[self.nodes])
+        self._tucks, self._back = (
+            (tucked / (following + 1e-9))[:, None] * follows[self.nodes],
+            -rim.opening.axes[FORWARD, :, None],
+        )
         self._follows, self._own = follows[self.nodes], fit.likeness[self.nodes, None, None]
 
     def follow(self, motion: Floats, guess: Floats) -> None:
         """A socket like the source's keeps what the source's does beyond following."""
         beyond = guess[self.nodes] - times(self._follows, guess[self._rim])
         motion[self.nodes] = times(self._follows, motion[self._rim]) + self._own * beyond
+        motion[self.nodes] += (self._tucks @ travel(motion[self._rim]))[:, None] * self._back

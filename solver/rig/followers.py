@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
@@ -14,10 +15,11 @@ from ..geometry.fields import times
 from ..geometry.interpolation import fading_weights
 from ..geometry.vectors import length
 from ..matching.proxy import Proxy
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 from .lashes import Lashes
 
-_NEAREST = 4
+_NEAREST, _ACROSS = 4, 12
+_BROW_REACH = 0.05, 0.3, 0.3  # in face sizes, along each axis
 # In face sizes: a vertex this little farther from the skin than its island's nearest is a root too.
 _ROOT_DEPTH = 0.04
 
@@ -41,9 +43,12 @@ class Followers:
             kind = np.r_[np.full(len(brow), BROW), np.where(lashes.is_upper, UPPER_LASH, LOWER_LASH)]
             start += len(lashes.vertices)
             if len(rows):
-                self._cards.append((rows, Cards(head, proxy, eye, self.vertices[rows], kind)))
+                self._cards.append(
+                    (rows, Cards(head, proxy, eye, self.vertices[rows], kind, np.r_[np.ones(len(brow)), lashes.facing]))
+                )
 
         roots, rims = _rooted_rows(anatomy), [eye.rim for eye in eyes.values()]
+        roots = _across_brows(head.points[rooted], head.island[rooted], is_brow) @ roots
         self.ground = np.unique(np.concatenate([roots.indices, *rims, *(cards.ground for _, cards in self._cards)]))
         self._roots, self._rims = roots[:, self.ground], [np.searchsorted(self.ground, rim) for rim in rims]
 
@@ -54,6 +59,16 @@ class Followers:
         for rows, cards in self._cards:
             moves[rows] = cards.lifted(moves[rows], ground[np.searchsorted(self.ground, cards.ground)], mixes)
         return np.asarray(moves)
+
+
+def _across_brows(points: Floats, island: Ints, is_brow: Bools) -> sparse.csr_matrix:
+    """Evens out motion from the top of a brow card to its bottom, so that it keeps its thickness."""
+    places = np.c_[points / _BROW_REACH, 1e3 * island]
+    near, weights = np.tile(np.arange(len(points))[:, None], _ACROSS), np.ones((len(points), _ACROSS), np.float32)
+    if len(brow := np.flatnonzero(is_brow)):
+        apart, found = cKDTree(places[brow]).query(places[brow], _ACROSS)
+        near[brow], weights[brow] = brow[found.clip(max=len(brow) - 1)], np.exp(-(apart**2))
+    return mesh.weighted_rows(near, weights / weights.sum(axis=1, keepdims=True), len(points))
 
 
 def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:

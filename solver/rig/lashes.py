@@ -10,11 +10,13 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import FORWARD, UP
 from ..geometry import mesh
 from ..geometry.fields import along, times
-from ..geometry.vectors import length, smoothstep
+from ..geometry.vectors import length, mask_of, smoothstep
 from ..model.arrays import Floats, Ints
 from ..model.names import Role
 
 _STEEPEST = 1.0  # radians below straight ahead
+_HUMAN_HEIGHT = 0.3  # of an eye, in its widths
+_FACING = 0.88, 0.72  # of an island's normals, out of the eye: a liner lies flat on the lid, and lashes stand out
 
 
 class Lashes:
@@ -25,18 +27,27 @@ class Lashes:
         self._eye = eye = head.skin.eyes[side]
         self.vertices = anatomy.parts.of_eye(list(head.skin.eyes).index(side), Role.FOLLOWER)
         points = head.points[self.vertices]
+        island = np.unique(head.island[self.vertices], return_inverse=True)[1]
         lids = [_on_line(line, points) for line in eye.lines]
         above, below = (length(lid @ line - points) for lid, line in zip(lids, eye.lines, strict=True))
-        upper = _upper_share(above, below, head.island[self.vertices])[:, None]
+        nearer = below**2 / (above**2 + below**2 + 1e-18)
+        upper = _upper_share(nearer, island)[:, None]
+        # Over a tall eye a card goes with the edge straight under it, and so keeps its height as the arch flattens.
+        squashed = eye.axes.T * (1, min(_HUMAN_HEIGHT * eye.width / (eye.height + 1e-9), 1) ** 1.5, 1)
+        under = _on_line(eye.lines[0] @ squashed, points @ squashed)
+        lids[0] = lids[0] + sparse.diags(smoothstep(0.5, 1, nearer)) @ (under - lids[0])
         self.is_upper = upper[:, 0] > 0.5
         self._on_rim = sparse.hstack([lids[0].multiply(upper), lids[1].multiply(1 - upper)], format="csr")
         self._levers = (points - self._on_rim @ eye.points) @ eye.axes.T
-        self._height = max(eye.height, 0.3 * eye.width)
+        self._height = max(eye.height, _HUMAN_HEIGHT * eye.width)
         self._closing = -eye.shares @ eye.rungs / max(eye.shares @ eye.gaps @ eye.axes[UP], 0.1 * eye.width)
         # Roots stay on the lid's edge, a liner painted flat on the lid stays flat, and no tip swings into the skin.
         elevation = np.arctan2(self._levers[:, UP], self._levers[:, FORWARD].clip(0))
         self._freedom = smoothstep(0.04 * eye.width, 0.16 * eye.width, length(self._levers))
         self._freedom *= smoothstep(1.45, 1.2, np.abs(elevation))
+        triangles = mesh.submesh(head.triangles, mask_of(self.vertices, len(head.points)))[1]
+        self.facing = np.abs(mesh.vertex_normals(points, triangles) @ eye.axes[FORWARD])
+        self._freedom *= smoothstep(*_FACING, np.bincount(island, self.facing) / np.bincount(island))[island]
         self._lowest = np.minimum(-_STEEPEST - elevation, 0)
 
     def field(self, edge: Floats) -> Floats:
@@ -62,9 +73,7 @@ def _on_line(line: Floats, points: Floats) -> sparse.csr_matrix:
     return mesh.weighted_rows(np.c_[before, before + 1], np.c_[1 - place + before, place - before], len(line))
 
 
-def _upper_share(above: Floats, below: Floats, island: Ints) -> Floats:
-    """A lash belongs to one lid whole, and a film that spans the eye to both."""
-    share = below**2 / (above**2 + below**2 + 1e-18)
-    number = np.unique(island, return_inverse=True)[1]
-    vote = (np.bincount(number, share > 0.5) / np.bincount(number))[number]
+def _upper_share(share: Floats, island: Ints) -> Floats:
+    """From each vertex's own `share`: a lash belongs to one lid whole, and a film that spans the eye to both."""
+    vote = (np.bincount(island, share > 0.5) / np.bincount(island))[island]
     return np.asarray(share + smoothstep(0.2, 0.3, np.abs(vote - 0.5)) * ((vote > 0.5) - share))

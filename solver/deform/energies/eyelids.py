@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...anatomy.frame import UP
+from ...anatomy.frame import LEFT, UP
 from ...anatomy.openings import Opening
 from ...geometry.fields import along, times
 from ...geometry.vectors import smoothstep
@@ -24,12 +24,14 @@ from ...matching.scaling import eye_scale
 from ...model.arrays import Floats
 from ..rim import Rim
 
-# Weights of the whole rim, where an edge of the skin has about 1: the gap is kept, the meeting line preferred.
-_GAP_WEIGHT, _LINE_WEIGHT = 1000.0, 300.0
+# Weights of the whole rim, where an edge of the skin has about 1: for the gap, and for the meeting line.
+_GAP_WEIGHT, _LINE_WEIGHT = 1000.0, 600.0
 _LOWER_LID_SHARE = 0.18  # of the travel that a taller eye needs beyond the source's
 # A key that closes this share of the source's eye is on its way from a squint to a blink.
 _NEARLY_SHUT = 0.72, 0.88
-_OVERLAP = 0.008  # in eye widths: shut lids overlap by this much, or chinks would show between their edges
+# Shut lids overlap by the larger of these, in eye widths and of their gap at rest: a tracker's blink stops short of 1.
+_OVERLAP = 0.008, 0.035
+_MOST_SAG = 0.15  # of a shut eye's line, in eye widths
 _SHUT_AT_REST = 0.05  # in eye widths: a source's eye that is lower than this has no share to close
 _CORNER_HEIGHT = 0.3  # of the eye's mean height: below it a triangle's own share gives way to the whole eye's
 _WIDENING = 0.6, 1.3  # times the source's: shut lids still open, and tall eyes do not gape
@@ -63,8 +65,12 @@ class Eyelids:
         self._most_rise = _HEADROOM * below_brow / ratio
 
         taper = np.sin(np.pi * eye.along).clip(0) ** 0.25
-        self.shut_gaps = np.minimum((lid_gap / 100 or -_OVERLAP) * eye.width * taper, self.heights)
+        overlap = np.maximum(_OVERLAP[0] * eye.width * taper, _OVERLAP[1] * self.heights)
+        self.shut_gaps = np.minimum(lid_gap / 100 * eye.width * taper, self.heights) if lid_gap else -overlap
         self._shutting = (np.outer(self.shut_gaps, eye.axes[UP]) - eye.gaps)[..., None]
+
+        line = np.abs(eye.rungs) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
+        self._arc = _Arc(eye, line)
 
     def closure(self, sampled: Floats) -> Closure:
         """From the source's motion at the nodes."""
@@ -81,5 +87,26 @@ class Eyelids:
         gaps -= (shares.clip(max=1) * (closed > 0))[:, None] * self._excess
         shut = smoothstep(*_NEARLY_SHUT, closed)
         gaps += shut * (self._shutting - gaps)
-        wanted = np.concatenate([gaps, self._scale @ line / np.maximum(closed, 1)])
+        line = self._scale @ line / np.maximum(closed, 1)
+        off_arc = self._arc.off(along(rim.opening.axes[UP], line)) * shut * (1 - rim.likeness[:, None])
+        wanted = np.concatenate([gaps, line - off_arc[:, None] * rim.opening.axes[UP, :, None]])
         return Closure(closed + shut * (1 - closed), shut, wanted.astype(np.float32))
+
+
+class _Arc:
+    """A shut eye is a plain, shallow arc between its corners, whatever the shapes of the two lids."""
+
+    def __init__(self, eye: Opening, line: Floats) -> None:
+        across, self._at_rest = line @ eye.axes[LEFT], line @ eye.axes[UP, :, None]
+        self._corners, self._most_sag = [0, -1], _MOST_SAG * eye.width
+        t = ((across - across[0]) / (across[-1] - across[0])).clip(0, 1)
+        self._chord = np.c_[1 - t, t]
+        self._shapes = np.c_[np.ones(len(t)), t - 0.5] * (4 * t * (1 - t))[:, None] ** 0.8
+        self._fit = np.linalg.pinv(self._shapes * np.sqrt(eye.shares)[:, None]) * np.sqrt(eye.shares)
+
+    def off(self, rise: Floats) -> Floats:
+        """(rim, keys): how far the line is above the arc, once it has risen by so much."""
+        heights = self._at_rest + rise
+        heights -= self._chord @ heights[self._corners]
+        sag, lean = self._fit @ heights
+        return np.asarray(heights - self._shapes @ (np.array([sag, lean]) / np.maximum(-sag / self._most_sag, 1)))
