@@ -21,7 +21,8 @@ _ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
 
 
 class Lid:
-    """Per node, `stretching` is 1 on an upper lid unlike the source's, and `beyond` on the skin where it has ended.
+    """Per node, on lids unlike the source's: `edge` is 1 on their margins, which move as one piece, `stretching` on
+    the upper lid, and `beyond` on the skin where that has ended.
 
     A lid that is a loose shell ends at its own far border, above the eye and below, and drags no other skin.
     """
@@ -43,8 +44,9 @@ class Lid:
             upper = 0 * upper  # a shell is round already, and has no folds to lose
             bounded = unlike * np.maximum(smoothstep(*_ABOVE_CORNERS, np.abs(height)), ~is_lid)
 
-        self.stretching, self.beyond = np.zeros((2, len(island)), np.float32)
+        self.edge, self.stretching, self.beyond = np.zeros((3, len(island)), np.float32)
         self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(1, 0.5, depth)
+        self.edge[rim.zone] = unlike * is_lid * smoothstep(*_EDGE[::-1], rim.depth)
         self.beyond[rim.zone] = bounded * smoothstep(0.7, 1, depth)
         self._bounded = bounded.astype(np.float32)[:, None]
         self._most = smoothstep(1, 0, depth).astype(np.float32)[:, None]
@@ -56,6 +58,7 @@ class Lid:
         rise = along(up, edge)
         dragged = (along(up, guess[rim.zone]) * rise / (rise * rise + np.float32(1e-12))).clip(0, 1)
         guess[rim.zone] -= (self._bounded * (dragged - self._most).clip(0))[:, None] * edge
+        guess[rim.zone] += self.edge[rim.zone, None, None] * (edge - guess[rim.zone])
 
 
 def _brow(target: Anatomy, side: str, rim: Rim) -> tuple[float, float]:

@@ -58,6 +58,7 @@ from .socket import Socket, eye_surface
 _LIP_REACH, _LID_REACH, _SMALLEST_EYE = 0.9, 0.7, 0.4
 _FULLY_MOVING = 0.15  # of a key's largest motion: a node that moves less takes less of the correction
 _SOCKET_LINKS = 1e-3  # of an edge's usual weight: hidden skin follows the lids, and does not hold them back
+_LID_EDGE_LINKS = 10  # the same: a lid's margin keeps its thickness
 _NOISE = 0.01  # of a key's largest motion: less than this, and than three times `STILL`, is a scan's noise
 
 
@@ -123,6 +124,8 @@ class Problem:
         hessian = self._gradients.hessian + sparse.diags(
             anchor_weights(fit, brows, sum(lid.beyond for lid in self._lids))
         )
+        edge = sparse.diags(sum(lid.edge for lid in self._lids))
+        hessian += mesh.laplacian(_LID_EDGE_LINKS * smoothing * (edge @ links @ edge))
         hessian = sparse.csr_matrix(sum((term.hessian for term in squares), hessian))
         self._solve = factorised(hessian)
 

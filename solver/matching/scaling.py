@@ -40,8 +40,9 @@ def node_scales(fit: Correspondence) -> Floats:
     slope *= smoothstep(*_ALONG_TEETH, fit.source_depth)
     scales[:, LEFT, LEFT] /= np.hypot(1, slope)
     scales[:, FORWARD, LEFT] = slope * scales[:, LEFT, LEFT]
+    nearer_brow = 1 + proxy.skin.side[proxy.nodes].clip(0)  # a large eye does not have a brow that moves farther
     for side in fit.sides:
-        near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth)
+        near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth * nearer_brow)
         at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
         scales += proxy.blurred(near, 2)[:, None, None] * (at_eye - scales)
     return np.asarray(scales)

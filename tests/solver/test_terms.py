@@ -59,8 +59,8 @@ def test_smoothing_opens_folds(built_in, make_head):
         return sum(quality.folds for quality in solver.measure(source, head.face(), keys, settings).values())
 
     rough = folds(Settings(smoothing=False))
-    assert rough > 100
-    assert folds(Settings()) < 0.2 * rough
+    assert rough > 20
+    assert folds(Settings()) < 0.1 * rough
 
 
 @pytest.mark.parametrize("wrong", [{"eyelids": "UPPER"}, {"lip_weight": -1}, {"lid_gap": float("nan")}, {"lips": "no"}])
