@@ -62,8 +62,8 @@ def place_islands(head: Head, islands: Islands) -> Places:
         ball, on_lid = _around_eye(eye, islands, lying, islands.mean(is_under))
         # Anime heads keep spare eyes, such as > and <, hidden behind the whites.
         front = islands.bounds((points - eye.centre) @ eye.axes[FORWARD])[1] / eye.width
-        spare |= ball & (front < -skin.socket_floor(side) - _BEHIND_THE_WHITE)
-        ball &= ~spare
+        is_hidden = front < -skin.socket_floor(side) - _BEHIND_THE_WHITE
+        spare, ball = spare | (ball & is_hidden), ball & ~is_hidden
         eye_of[(ball & has_faces) | on_lid] = number
         eyeball, lash = eyeball | (ball & has_faces), lash | on_lid
         brow |= _over_eye(eye, low, high) & (islands.bounds(distance)[1] < _FLOATING)

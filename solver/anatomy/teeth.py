@@ -59,7 +59,7 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
     for side, chain in enumerate((head.skin.mouth.upper, head.skin.mouth.lower)):
         middle = head.skin.vertices[chain[len(chain) // 4 : -(len(chain) // 4) or None]]
         said[head.edges[middle].indices] = side
-    islands = Islands(head, np.flatnonzero(unsorted & ~only_tongue))
+    islands = Islands(head, np.flatnonzero(unsorted & ~only_tongue), 120)
     is_row = np.ones(len(islands.sizes), bool)
     if len(is_row):
         low, high = islands.bounds(islands.samples)
@@ -161,7 +161,12 @@ def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
     front = reach[is_row[islands.owners], FORWARD].max()
     heights, slopes = (grid.ravel() for grid in np.meshgrid(_BITE_HEIGHTS, _BITE_SLOPES))
     rise = reach[:, UP, None] - heights - slopes * (reach[:, FORWARD, None] - front)
-    over, under, below = islands.mean(rise > _OVERBITE), islands.mean(rise < -_OVERBITE), islands.mean(rise) < 0
+    # By area, since a fang or a cusp may have most of a row's vertices.
+    areas = mesh.vertex_areas(head.points, head.triangles[islands.triangles[0]])[islands.sampled, None] + 1e-12
+    over, under, level = (
+        islands.mean(areas * x) / islands.mean(areas) for x in (rise > _OVERBITE, rise < -_OVERBITE, rise)
+    )
+    below = level < 0
     shares = is_row * np.sqrt(islands.areas)
     shares /= shares.sum()
     lower = shares @ below

@@ -15,6 +15,7 @@ from .vectors import cross, dot, farthest_pair, length, mask_of, unit
 # Of the typical edge: far below any modelled detail, above the rounding of a transform.
 _TWIN_DISTANCE = 2e-3
 _LAYERED = 0.95  # the cosine from which two triangles at one edge lie on each other, and do not continue each other
+_DOUBLED = 0.1  # the share of the triangles that are copies, from which that is no accident
 _MOST_SHEETS = 8  # at one edge
 
 
@@ -50,6 +51,35 @@ def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> I
     A seam is where one sheet goes on from another. Sheets that only touch, as lips, an eyeball or a second level of
     detail may, stay apart.
     """
+    if len(doubles := _doubled_faces(vertices, triangles)):
+        same = np.arange(len(vertices))
+        same[doubles[:, 1]] = doubles[:, 0]
+        triangles = same[triangles][mesh.distinct_triangles(same[triangles])]
+        return np.asarray(
+            np.r_[doubles, _split_at_seams(vertices, triangles, mesh.edge_uses(triangles, len(vertices)))]
+        )
+    return _split_at_seams(vertices, triangles, edges)
+
+
+def _doubled_faces(vertices: Floats, triangles: Ints) -> Ints:
+    """(k, 2) corners of a triangle and of its copy, on a mesh that has its faces twice to show from both sides."""
+    place = vertices @ np.array([1, np.pi, np.e])
+    if len(np.unique(place)) > (1 - _DOUBLED) * len(place):
+        return np.empty((0, 2), int)
+    corners = place.take(triangles)
+    key = np.sort(corners) @ np.array([1, np.sqrt(2), np.sqrt(3)])
+    order = np.argsort(key, kind="stable")
+    first = np.flatnonzero(np.diff(key[order]) == 0)
+    if len(first) < _DOUBLED * len(triangles):
+        return np.empty((0, 2), int)
+    one, other = (
+        np.take_along_axis(triangles[each], corners[each].argsort(), 1).ravel()
+        for each in (order[first], order[first + 1])
+    )
+    return np.unique(np.sort(np.c_[one, other][(place[one] == place[other]) & (one != other)]), axis=0)
+
+
+def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
     start, end = mesh.row_indices(edges), edges.indices
     spans = length(vertices.take(start, axis=0) - vertices.take(end, axis=0))
     if not len(spans):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from face_checks import dense, in_view, norms, strain, width
 
-from expression_transfer.solver import Evidence, MarkError, Material, Role, find_parts, transfer
+from expression_transfer.solver import Evidence, Face, MarkError, Material, Role, find_parts, transfer
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.model.evidence import OPENS_JAW
@@ -121,6 +121,15 @@ def test_an_outline_shell_repeats_the_skin_and_changes_nothing(built_in, name):
     for key in ("eyeBlinkLeft", "jawOpen"):
         assert np.abs(keys[key][:count] - without[key]).max() < 1e-6
         assert np.quantile(norms(keys[key][count::7] - without[key][under]), 0.97) < 0.1 * norms(without[key]).max()
+
+
+def test_doubled_back_faces_move_as_their_fronts(built_in):
+    head = heads.game_head(4, seams=True)
+    face, count = head.face(marked=False, shape_only=True), len(head.vertices)
+    doubled = Face(np.tile(face.vertices, (2, 1)), np.r_[face.triangles, face.triangles[:, ::-1] + count])
+    result = transfer(built_in.face(), replace(doubled, marks=complete_marks(doubled).marks), keys=KEYS)
+    for name, offsets in rigged(built_in, head, face).items():
+        assert np.abs(result.keys[name].dense(2 * count).reshape(2, -1, 3) - offsets).max() < 1e-4
 
 
 def test_a_second_level_of_detail_gets_the_same_keys(built_in, make_head):
