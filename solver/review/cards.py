@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy.frame import FORWARD, UP
-from ..geometry.vectors import length
+from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 from .poses import Finding, Pose
@@ -34,14 +34,17 @@ class Cards:
         self._skin = View(
             stage, camera, stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > eyes[:, FORWARD].min() - 1), 0.3
         )
-        self._views: list[tuple[View, Ints, float]] = []
+        self._views: list[tuple[View, Ints, Floats]] = []
         for group in np.unique(self._group[self._group >= 0]):
             view = View(stage, camera, self._group == group, 0.3)
-            over = self._over_skin(view, None)[0]
+            over, triangles = self._over_skin(view, None)
             if ((over > 0) & (over < _ON_SKIN)).sum() >= _LEAST_PIXELS:
+                # Roots are meant to be under the skin.
+                view = View(stage, camera, mask_of(triangles[over > 0], len(cards)), 0.3)
+                over = self._over_skin(view, None)[0]
                 low, high = stage.points[view.points].min(axis=0) - 0.05, stage.points[view.points].max(axis=0) + 0.05
                 beside = np.flatnonzero(((stage.points > low) & (stage.points < high)).all(axis=1))
-                self._views.append((view, beside, float((over > 0).mean())))
+                self._views.append((view, beside, over))
 
     def _groups(self, cards: Bools) -> Ints:
         """Per triangle, its group or -1. Lower lashes and tear lines have none, as a shut lid hides them."""
@@ -69,6 +72,6 @@ class Cards:
         for view, beside, at_rest in self._views:
             if pose.moved[beside].any():
                 over, triangles = self._over_skin(view, pose.motion)
-                if len(over):
-                    buried = 100 * (1 - (over > 0).mean() / at_rest)
-                    yield Finding(Fault.CARD_CUT, buried, _MOST_BURIED, self._stage.points_of(triangles[over <= 0]))
+                # Lashes that are seen edge-on have few pixels, of which any share may be hidden.
+                buried = (over <= 0).sum() / max(len(over), len(at_rest)) - (at_rest <= 0).mean()
+                yield Finding(Fault.CARD_CUT, 100 * buried, _MOST_BURIED, self._stage.points_of(triangles[over <= 0]))

@@ -10,7 +10,7 @@ from expression_transfer.solver.model.stepping import finished
 from expression_transfer.solver.review.faults import Cure, Fault, cure_for
 from expression_transfer.solver.review.mixes import MIXES, Mix, extremes
 from expression_transfer.solver.review.quality import Reviewer
-from tools.heads import warps
+from tools.heads import anime_head, cartoon_head, game_head, warps
 
 FORWARD, UP = np.array([0, -1.0, 0]), np.array([0, 0, 1.0])
 
@@ -220,3 +220,16 @@ def test_a_take_gives_the_mixes_that_reach_its_extremes(good):
 def test_a_mix_of_keys_that_the_rig_lacks_is_left_out(good):
     head = replace(good, keys={"jawOpen": good.keys["jawOpen"]})
     assert review(head, mixes=[*MIXES, Mix("Nothing", {"cheekPuff": 1})]) == {}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("make", [game_head, anime_head, cartoon_head])
+def test_wild_keys_on_any_head_are_reviewed_without_an_error(make):
+    head, random = make(1), np.random.default_rng(3)
+    size, middle = np.ptp(head.vertices), head.vertices.mean(axis=0)
+    ruins = [0 * head.vertices, middle - head.vertices, -2 * (head.vertices - middle), 0 * head.vertices + 50 * size]
+    ruins.append(random.normal(0, size / 100, head.vertices.shape))
+    for shift in range(len(ruins)):
+        names = ["eyeBlinkLeft", "jawOpen", "mouthClose", "tongueOut", "browDownLeft"]
+        keys = {name: ruins[(place + shift) % len(ruins)] for place, name in enumerate(names)}
+        assert review(replace(head, keys=keys))
