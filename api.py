@@ -11,7 +11,7 @@ from .formats.takes import read_take
 from .pipeline.measuring import Review
 from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.takes import Take
-from .scene import contact_sheet
+from .scene import contact_sheet, opening
 from .scene.built_in import add_built_in_face
 from .scene.characters import find_cast
 from .scene.checks import find_object
@@ -23,12 +23,14 @@ from .scene.measuring import check_rig, measure_keys
 from .scene.placement import assign_parts
 from .scene.takes import ImportedTake, add_take
 from .scene.transfer import run_transfer
-from .solver.model.errors import TransferError
+from .solver.model.errors import OutlineError, TransferError
 from .solver.model.settings import Settings
 from .solver.review.mixes import MIXES, Mix
+from .solver.surgery.outlines import checked_outlines
 
 __all__ = [
     "ImportedTake",
+    "OutlineError",
     "Quality",
     "Review",
     "Take",
@@ -44,6 +46,8 @@ __all__ = [
     "find_characters",
     "load_marks",
     "measure",
+    "open_face",
+    "restore_mesh",
     "save_contact_sheet",
     "save_marks",
     "transfer",
@@ -108,6 +112,28 @@ def transfer(
         link_parts=link_parts,
     )
     return run_transfer(job)
+
+
+def open_face(
+    head: ObjectOrName,
+    outlines: Mapping[str, Sequence[Sequence[float]]] | None = None,
+    *,
+    parts: Iterable[ObjectOrName] = (),
+    candidates: Iterable[ObjectOrName] = (),
+    teeth: bool = True,
+) -> str:
+    """Give a sealed head the lids, eyeballs and mouth that it lacks, and say what was made.
+
+    `outlines` are points in the head's own space. Those that are not given are its curves, or else are proposed.
+    Raises `TransferError`, or `OutlineError` for an outline, and has then changed nothing.
+    """
+    job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
+    return opening.open_face(job.target, face_objects(job)[1][1:], teeth, checked_outlines(outlines or {}))
+
+
+def restore_mesh(head: ObjectOrName) -> None:
+    """Go back to the head's mesh from before `open_face`. Keys and edits that were made since are removed."""
+    opening.restore_mesh(_object(head))
 
 
 def find_characters(objects: Iterable[ObjectOrName]) -> dict[bpy.types.Object, list[bpy.types.Object]]:

@@ -5,12 +5,25 @@ from __future__ import annotations
 import bpy
 
 from . import cli
-from .operators import delivery, files, landmarks, marks, parts, pointing, review, start, takes, transfer
+from .operators import (
+    delivery,
+    files,
+    landmarks,
+    marks,
+    opening,
+    outlining,
+    parts,
+    pointing,
+    review,
+    start,
+    takes,
+    transfer,
+)
 from .state import properties
-from .ui import handlers, overlay
+from .ui import handlers, outline_overlay, overlay
 from .ui.panels import CLASSES as PANELS
 
-OPERATORS = (start, marks, pointing, landmarks, parts, transfer, review, takes, files, delivery)
+OPERATORS = (start, outlining, opening, marks, pointing, landmarks, parts, transfer, review, takes, files, delivery)
 CLASSES: tuple[type, ...] = (*properties.CLASSES, *(cls for module in OPERATORS for cls in module.CLASSES), *PANELS)
 
 
@@ -28,11 +41,13 @@ def register() -> None:
     properties.listeners.append(_react)
     handlers.register()
     overlay.register()
+    outline_overlay.register()
     cli.register()
 
 
 def unregister() -> None:
     cli.unregister()
+    outline_overlay.unregister()
     overlay.unregister()
     handlers.unregister()
     properties.listeners.remove(_react)

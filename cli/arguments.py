@@ -79,6 +79,10 @@ def _add_faces(parser: argparse.ArgumentParser) -> None:
     _add_list(group, "--target-file", "PATH", ".blend, .glb, .gltf, .vrm, .fbx or .obj, or folders of them", type=_path)
     _add_list(group, "--target-parts", "NAME", "its further objects (default: those in or on the head)", nargs="*")
     _add_list(group, "--marks", "JSON", "mark files; each head takes the first of its topology", type=_path)
+    group.add_argument(
+        "--open-face", action="store_true", help="first cut lids and lips into a sealed head, and fill its mouth"
+    )
+    group.add_argument("--no-teeth", action="store_true", help="let --open-face add no teeth")
 
 
 def _add_keys(parser: argparse.ArgumentParser) -> None:

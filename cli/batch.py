@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import tomllib
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from ..formats.mark_files import read_mark_file
+from ..formats.mark_files import read_mark_file, read_marks_and_outlines
 from ..formats.takes import read_take
 from ..pipeline.built_in import built_in_face
 from ..pipeline.marking import with_all_marks
+from ..pipeline.outlines import SavedOutlines
 from ..pipeline.takes import Take
 from ..solver.model.errors import TransferError
 from ..solver.model.settings import Settings
@@ -32,7 +33,7 @@ RECIPE_OPTIONS = (
 TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
 TRANSFER_OPTIONS = (
     *("source", "source_file", "source_parts", "source_marks", "keys", "skip_keys", "strength", "platform"),
-    *("overwrite_keys", "gaze", "animation", "no_link_parts", "preset", "save_marks"),
+    *("overwrite_keys", "gaze", "animation", "no_link_parts", "preset", "save_marks", "open_face"),
 )
 
 
@@ -53,6 +54,7 @@ class Batch:
     scene_copy: Path | None
     recipe: str
     take: Take | None
+    outlines: Sequence[SavedOutlines]
 
     @property
     def measures(self) -> bool:
@@ -64,7 +66,10 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
     take = _read_take(options)
     source_marks = [read_mark_file(options.source_marks)] if options.source_marks else []
     source_choice = FaceChoice("source", options.source, options.source_parts, source_marks)
-    marks = [read_mark_file(path) for path in options.marks or ()]
+    saved = [read_marks_and_outlines(path) for path in options.marks or ()]
+    marks, outlines = [meshes for meshes, _ in saved if meshes], [outlines for _, outlines in saved if outlines]
+    if len(marks) < len(saved) and not options.open_face:
+        raise TransferError("A mark file holds only outlines, which are for --open-face")
     target_choice = FaceChoice("target", options.target, options.target_parts, marks)
     settings, scene_copy = chosen_settings(options, host.saved_presets()), None
     if options.source_file and not options.target_file:
@@ -80,8 +85,9 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
         settings,
         [getattr(options, name) for name in RECIPE_OPTIONS],
         *([getattr(options, name) for name in ("check", *TAKE_OPTIONS)] if take or options.check else ()),
+        *(["open_face", options.no_teeth] if options.open_face else ()),
     )
-    return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, take)
+    return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, take, outlines)
 
 
 def _refuse_idle_options(options: Namespace) -> None:
@@ -93,6 +99,8 @@ def _refuse_idle_options(options: Namespace) -> None:
 
     if not options.take and (flag := first_given(TAKE_OPTIONS)):
         raise TransferError(f"{flag} needs --take")
+    if options.no_teeth and not options.open_face:
+        raise TransferError("--no-teeth needs --open-face")
     if options.check and (flag := first_given([*TRANSFER_OPTIONS, *(setting.name for setting in fields(Settings))])):
         raise TransferError(f"--check transfers nothing, so it does not go with {flag}")
     if options.check and options.contact_sheet and not (options.output or options.in_place):

@@ -42,7 +42,12 @@ def find_heads(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh],
         raise TransferError(f"There is no mesh to take as the {choice.role}")
     largest = max(map(opened.topology, [head] if head else meshes), key=lambda mesh: mesh.vertex_count)
     check_size(largest.vertex_count, key_count, f'"{largest.name}"')  # before the search, which takes long
-    _apply_mark_files(opened, choice, meshes)
+    if (
+        not apply_mark_files(opened, choice, meshes)
+        and choice.mark_files
+        and not any(map(opened.is_marked_head, meshes))
+    ):
+        raise misfit_error([saved[0] for saved in choice.mark_files], list(map(opened.topology, meshes)))
     if head:
         return Cast([(head, None)])
     parts = named_parts(opened, choice)
@@ -66,15 +71,15 @@ def only_head(opened: Opened[Mesh], choice: FaceChoice, cast: Cast[Mesh, Any]) -
     return cast.heads[0]
 
 
-def _apply_mark_files(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh]) -> None:
+def apply_mark_files(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh]) -> bool:
+    """Whether any of them fits."""
     by_topology = {opened.topology(mesh): mesh for mesh in meshes}
     for saved in choice.mark_files:
         if found := match_marks(saved, list(by_topology)):
             for topology, marks in found.items():
                 opened.set_marks(by_topology[topology], marks)
-            return
-    if choice.mark_files and not any(map(opened.is_marked_head, meshes)):
-        raise misfit_error([saved[0] for saved in choice.mark_files], list(by_topology))
+            return True
+    return False
 
 
 def find_parts(

@@ -18,10 +18,11 @@ from ..pipeline.clips import WeightsClip
 from ..pipeline.faces import LoadedFace, Marks
 from ..pipeline.marking import MarkedFace
 from ..pipeline.options import Options
+from ..pipeline.outlines import SavedOutlines
 from ..pipeline.report import Report
 from ..pipeline.takes import ImportedTake, Take
 from ..pipeline.topology import Topology
-from ..scene import characters, checks, contact_sheet, faces, files
+from ..scene import characters, checks, contact_sheet, faces, files, outlines
 from ..scene.clips import sampled_clips
 from ..scene.commit import write_found_marks
 from ..scene.exporting import export_objects, objects_in_use
@@ -50,6 +51,7 @@ class OpenedScene(Opened[Object]):
     def __init__(self, file: Path | None = None, join_parts: bool = False) -> None:
         self._file, self._join_parts = file, join_parts
         self._clips: list[WeightsClip] = []
+        self._is_reshaped = False  # so that its keys no longer fit its file
 
     def meshes(self) -> list[Object]:
         """But for the shapes that bones are drawn with."""
@@ -110,6 +112,19 @@ class OpenedScene(Opened[Object]):
     def read_clips(self, meshes: Sequence[Object]) -> list[WeightsClip]:
         return sampled_clips(meshes)
 
+    def in_world(self, mesh: Object) -> Floats:
+        return outlines.in_world(mesh)
+
+    def outlines(self, mesh: Object) -> SavedOutlines | None:
+        return outlines.saved_outlines(mesh)
+
+    def open_face(self, meshes: Sequence[Object], saved: SavedOutlines | None, teeth: bool) -> str:
+        from ..scene.opening import open_face
+
+        summary = open_face(meshes[0], meshes[1:], teeth, outlines.from_saved(meshes[0], saved) if saved else None)
+        self._is_reshaped = True
+        return summary
+
     def transfer(self, work: Work[Object]) -> Generator[Progress, None, Report]:
         options = {field.name: getattr(work, field.name) for field in fields(Options)}
         job = Job(
@@ -131,7 +146,7 @@ class OpenedScene(Opened[Object]):
         return added
 
     def save(self, targets: Sequence[Object], path: Path, approve: Approval) -> list[str]:
-        if self._file and can_patch(self._file, path) and not self._join_parts:
+        if self._file and can_patch(self._file, path) and not (self._join_parts or self._is_reshaped):
             save_keys_back(targets, self._file, path, self._clips, approve)
             return []
         losses = conversion_losses(self._file, path) if self._file else []

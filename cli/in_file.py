@@ -22,9 +22,11 @@ from ..pipeline.characters import Cast, find_heads, left_out_notes
 from ..pipeline.clips import WeightsClip
 from ..pipeline.faces import LoadedFace, Marks
 from ..pipeline.marking import MarkedFace
+from ..pipeline.outlines import SavedOutlines
 from ..pipeline.report import Report, counted, listed
 from ..pipeline.takes import ImportedTake, Take
 from ..pipeline.topology import Topology
+from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion, Progress
 from .opened import Opened, Source, Work
@@ -94,6 +96,15 @@ class OpenedFile(Opened[Instance]):
 
     def read_clips(self, meshes: Sequence[Instance]) -> list[WeightsClip]:
         return list(read_clips(meshes))
+
+    def in_world(self, mesh: Instance) -> Floats:
+        return mesh.positions
+
+    def outlines(self, mesh: Instance) -> SavedOutlines | None:
+        return self._model.outlines.get(mesh)
+
+    def open_face(self, meshes: Sequence[Instance], saved: SavedOutlines | None, teeth: bool) -> str:
+        return self._model.open_face(meshes[0], meshes[1:], saved, teeth)
 
     def transfer(self, work: Work[Instance]) -> Generator[Progress, None, Report]:
         source = work.source

@@ -15,9 +15,11 @@ from ..pipeline.clips import WeightsClip
 from ..pipeline.faces import LoadedFace, Marks
 from ..pipeline.marking import MarkedFace
 from ..pipeline.options import Options
+from ..pipeline.outlines import SavedOutlines
 from ..pipeline.report import Report
 from ..pipeline.takes import ImportedTake, Take
 from ..pipeline.topology import Topology
+from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion, Progress
 
 Mesh = TypeVar("Mesh")
@@ -118,6 +120,17 @@ class Opened(ABC, Generic[Mesh]):
 
     @abstractmethod
     def read_clips(self, meshes: Sequence[Mesh]) -> list[WeightsClip]: ...
+
+    @abstractmethod
+    def in_world(self, mesh: Mesh) -> Floats:
+        """Its vertices at rest, with Z up."""
+
+    @abstractmethod
+    def outlines(self, mesh: Mesh) -> SavedOutlines | None: ...
+
+    @abstractmethod
+    def open_face(self, meshes: Sequence[Mesh], saved: SavedOutlines | None, teeth: bool) -> str:
+        """Open a sealed head, given with its parts, and say what was made. The head has to be looked up anew."""
 
     @abstractmethod
     def transfer(self, work: Work[Mesh]) -> Generator[Progress, None, Report]:

@@ -148,6 +148,7 @@ def _check_formats(options: Namespace, file: Path | None, output: Path) -> None:
     if options.join_parts and suffix != ".fbx":
         raise TransferError(f"--join-parts is for FBX, and the output is {output.name}. Add --format fbx")
     is_kept = file is not None and (can_patch(file, output) or file.suffix.lower() == suffix == ".blend")
+    is_kept &= not (options.open_face and suffix == ".fbx")
     if file and (options.join_parts or not is_kept) and (not options.output or identity(file) == identity(output)):
         raise TransferError(
             f"{file.name} would go through Blender's exporter, which does not keep all of it, so that is not done "

@@ -17,6 +17,7 @@ from .faces import find_heads, find_parts, meshes_but, named_parts, only_head
 from .host import Host
 from .keys import key_options
 from .opened import Mesh, Opened, Source, Work
+from .opening import open_sealed_head
 from .plan import Task
 from .reviewing import check, measure, save_sheet
 from .showing import Outcome, with_progress
@@ -77,11 +78,12 @@ def _find_characters(batch: Batch, opened: Opened[Mesh]) -> tuple[list[_Characte
 
 def _save_marks(opened: Opened[Mesh], meshes: Sequence[Mesh], path: Path) -> None:
     marked = [(opened.topology(mesh), marks) for mesh in meshes if (marks := opened.marks(mesh))]
-    write_mark_file(path, [describe_marks(*pair) for pair in marked])
+    write_mark_file(path, [describe_marks(*pair) for pair in marked], opened.outlines(meshes[0]))
 
 
 def save_marks_only(batch: Batch, opened: Opened[Mesh]) -> Outcome:
     """Save the marks of the file's head, detecting those that it lacks."""
+    notes = open_sealed_head(batch, opened)
     (character,), _ = _find_characters(batch, opened)
     work, found = character.work, character.found
     marked = found["target"] or with_all_marks(opened.read_face(work.targets), "target")
@@ -89,7 +91,7 @@ def save_marks_only(batch: Batch, opened: Opened[Mesh]) -> Outcome:
     _save_marks(opened, work.targets, batch.options.save_marks)
     summary = f'Saved the marks of "{opened.topology(work.targets[0]).name}" to {batch.options.save_marks}'
     detected = {"target": list(marked.found)} if marked.found else {}
-    return {"summary": summary, "detected": detected, "warnings": list(marked.warnings), "notes": []}
+    return {"summary": summary, "detected": detected, "warnings": list(marked.warnings), "notes": notes}
 
 
 def _with_options(batch: Batch, opened: Opened[Mesh], work: Work[Mesh]) -> Work[Mesh]:
@@ -152,6 +154,7 @@ def check_only(batch: Batch, task: Task, opened: Opened[Mesh], host: Host) -> Ou
 
 def transfer_to(batch: Batch, task: Task, opened: Opened[Mesh], host: Host, approve: Approval) -> Outcome:
     """Transfer to each character, or check it, and write the task's files. Returns its entry for the report."""
+    notes = open_sealed_head(batch, opened)
     characters, warnings = _find_characters(batch, opened)
     if batch.options.join_parts and len(characters) > 1:
         raise TransferError(
@@ -159,7 +162,7 @@ def transfer_to(batch: Batch, task: Task, opened: Opened[Mesh], host: Host, appr
         )
     targets = [mesh for one in characters for mesh in one.work.targets]
     sources = [mesh for one in characters if not isinstance(one.work.source, Source) for mesh in one.work.source]
-    notes = list(opened.left_out_notes([*targets, *sources]))
+    notes += opened.left_out_notes([*targets, *sources])
     outcomes = [_do(batch, task, opened, host, one, number) for number, one in enumerate(characters, 1)]
     if task.output:
         notes += opened.save(targets, task.output, approve)

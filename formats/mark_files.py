@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..pipeline.mark_names import LOOP_MARKS, group_name
+from ..pipeline.outlines import SavedOutlines
 from ..pipeline.topology import MeshMarks
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
-from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, POINT_PREFIX, PROTECT, Role
+from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, OUTLINE_PREFIX, POINT_PREFIX, PROTECT, Role
+from ..solver.surgery.outlines import checked_outlines
 from .atomic import write_text
 
 VERSION = 1
@@ -25,8 +27,12 @@ def _is_known(mark: str) -> bool:
     return mark in FIXED_MARKS or mark.startswith((LIP_PAIR_PREFIX, POINT_PREFIX))
 
 
-def write_mark_file(path: Path, saved: Sequence[MeshMarks]) -> None:
-    text = json.dumps({"version": VERSION, "meshes": list(map(_to_data, saved))}, indent=2, ensure_ascii=False)
+def write_mark_file(path: Path, saved: Sequence[MeshMarks], outlines: SavedOutlines | None = None) -> None:
+    data: dict[str, Any] = {"version": VERSION, "meshes": list(map(_to_data, saved))}
+    if outlines:
+        data["outlines"] = {name: points.tolist() for name, points in outlines.points.items()}
+        data["bounds"] = None if outlines.bounds is None else outlines.bounds.tolist()
+    text = json.dumps(data, indent=2, ensure_ascii=False)
     # One line for each list of numbers keeps the file short enough to read and edit.
     write_text(path, re.sub(r"\[\n[\d\s,.e-]+\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n")
 
@@ -46,18 +52,38 @@ def _to_data(saved: MeshMarks) -> dict[str, Any]:
 
 def read_mark_file(path: Path) -> list[MeshMarks]:
     """The meshes of a mark file, checked."""
+    return read_marks_and_outlines(path)[0]
+
+
+def read_marks_and_outlines(path: Path) -> tuple[list[MeshMarks], SavedOutlines | None]:
     try:
         data = _table(json.loads(path.read_bytes(), object_pairs_hook=_without_repeats), "the file")
         if data.get("version") != VERSION:
             raise ValueError(f'"version" must be {VERSION}, not {data.get("version")!r}')
-        _check_fields(data, "version", "meshes")
-        if not isinstance(data.get("meshes"), list) or not data["meshes"]:
+        _check_fields(data, "version", "meshes", "outlines", "bounds")
+        meshes, outlines = data.get("meshes", []), _outlines_from(data)
+        if not isinstance(meshes, list) or not (meshes or outlines):
             raise ValueError('"meshes" must be a list of at least one mesh')
-        return [_from_data(_table(mesh, "each mesh")) for mesh in data["meshes"]]
+        return [_from_data(_table(mesh, "each mesh")) for mesh in meshes], outlines
     except OSError as error:
         raise TransferError(f"Cannot read the mark file {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise TransferError(f"{path} is not a valid mark file: {error}") from error
+
+
+def _outlines_from(data: dict[str, Any]) -> SavedOutlines | None:
+    given = _table(data.get("outlines", {}), '"outlines"')
+    points = checked_outlines({name.removeprefix(OUTLINE_PREFIX): value for name, value in given.items()})
+    bounds = data.get("bounds")
+    if bounds is not None:
+        bounds = np.array(bounds, object)
+        is_box = bounds.shape == (2, 3) and all(
+            type(value) in (int, float) and abs(value) < 1e30 for value in bounds.flat
+        )
+        if not is_box or not (bounds[1] > bounds[0]).any():
+            raise ValueError('"bounds" must be the lowest and the highest corner of a box, each of three numbers')
+        bounds = bounds.astype(float)
+    return SavedOutlines(points, bounds) if points else None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..scene.editing.context import current
-from ..solver.model.errors import MarkError, TransferError
+from ..solver.model.errors import MarkError, OutlineError, TransferError
 from ..state import mark_cache
 from ..state.properties import State, state_of
 from ..state.session import Task, redraw, session
@@ -65,6 +65,7 @@ class Action(bpy.types.Operator):
     def fail(self, error: TransferError) -> Status:
         has_changed = False
         session.tell(str(error), is_error=True)
+        session.offers_opening = isinstance(error, OutlineError) or getattr(error, "may_be_sealed", False)
         if isinstance(error, MarkError):
             from .showing import keep_found_marks, show_culprits
 

@@ -13,6 +13,8 @@ from ..solver.model.errors import MarkError
 from .faces import AnyPiece, LoadedFace, Piece
 from .report import SceneMarkError
 
+_OFFER = "If they are only painted or sculpted, use Open Face first (in a batch, --open-face)"
+
 
 @dataclass(frozen=True, eq=False)
 class MarkedFace(Generic[AnyPiece]):
@@ -51,8 +53,13 @@ def tracing_marks(**faces: LoadedFace[Piece]) -> Iterator[None]:
 
 def with_all_marks(loaded: LoadedFace[AnyPiece], role: str) -> MarkedFace[AnyPiece]:
     """The face with its missing marks detected. Nothing is written."""
-    with tracing_marks(**{role: loaded}):
-        detection = complete_marks(loaded.face)
+    try:
+        with tracing_marks(**{role: loaded}):
+            detection = complete_marks(loaded.face)
+    except SceneMarkError as error:
+        if role == "target" and not error.vertices:
+            error.may_be_sealed, error.args = True, (f"{error}. {_OFFER}",)
+        raise
     face = replace(loaded.face, marks={**loaded.face.marks, **detection.marks})
     warnings = tuple(f'"{loaded.name}": {warning}' for warning in detection.warnings)
     return MarkedFace(replace(loaded, face=face), detection.marks, warnings)

@@ -18,7 +18,8 @@ class SceneMarkError(MarkError):
     """A wrong or missing mark, traced to one object. `vertices` are that object's own.
 
     `object_name` is empty for a face that is not in the scene. `found_on` has, by object name, the marks that were
-    detected although this one was not, and `found` those of this object.
+    detected although this one was not, and `found` those of this object. `may_be_sealed` says that openings were looked
+    for in vain, which Open Face may cure.
     """
 
     def __init__(self, message: str, mark: str, vertices: Sequence[int], face: str, object_name: str) -> None:
@@ -26,6 +27,7 @@ class SceneMarkError(MarkError):
         self.object_name = object_name
         self.group = GROUP_PREFIX + mark
         self.found_on: dict[str, dict[str, list[int]]] = {}
+        self.may_be_sealed = False
 
 
 @dataclass(frozen=True)

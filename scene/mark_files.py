@@ -7,23 +7,26 @@ from pathlib import Path
 
 import bpy
 
-from ..formats.mark_files import read_mark_file, write_mark_file
+from ..formats.mark_files import read_marks_and_outlines, write_mark_file
 from ..pipeline.topology import MeshMarks, match_marks, misfit_error
 from ..solver.model.errors import TransferError
 from . import checks
 from .mark_transfer import ObjectTopology, marks_of, replace_marks
 from .meshes import ensure_object_mode
+from .outline_objects import sealed_mesh
+from .outlines import from_saved, in_world, saved_outlines, show_outlines, write_outlines
 
 
 def save_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> None:
-    """Save the marks of a head and its parts."""
+    """Save the marks and outlines of a head and its parts."""
     for obj in objects:
         checks.check_mesh(obj)
     ensure_object_mode(objects)
     meshes = [saved for saved in map(marks_of, objects) if saved]
-    if not meshes:
+    outlines = saved_outlines(objects[0])
+    if not meshes and not outlines:
         raise TransferError(f'"{objects[0].name}" has no marks to save')
-    write_mark_file(Path(path), meshes)
+    write_mark_file(Path(path), meshes, outlines)
 
 
 def apply_marks(meshes: Sequence[MeshMarks], objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
@@ -41,8 +44,12 @@ def load_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> list[bp
     for obj in objects:
         checks.check_mesh(obj)
     ensure_object_mode(objects)
-    meshes = read_mark_file(Path(path))
+    meshes, outlines = read_marks_and_outlines(Path(path))
     marked = apply_marks(meshes, objects)
+    if outlines and (not meshes or outlines.fits(in_world(objects[0]))):
+        write_outlines(objects[0], from_saved(objects[0], outlines))
+        show_outlines(objects[0], not sealed_mesh(objects[0]))
+        marked = list(dict.fromkeys([objects[0], *marked]))
     if not marked:
         raise misfit_error(meshes, [ObjectTopology(obj) for obj in objects])
     return marked

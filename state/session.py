@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ..scene.editing.context import current
+
+if TYPE_CHECKING:
+    from ..scene.editing.outlining import Outlining
 
 
 @dataclass
@@ -21,6 +25,7 @@ class Session:
     """`notice` is what the last action has to say, and `culprits` are the vertices it is about, by object name.
 
     `wanted` is the name of a head and the opening that was not found on it, which the artist can point at.
+    `offers_opening` says that the head may be sealed, and `outlining` holds the outlines that are being placed.
     """
 
     task: Task | None = None
@@ -28,9 +33,12 @@ class Session:
     is_error: bool = False
     culprits: dict[str, list[int]] = field(default_factory=dict)
     wanted: tuple[str, str] | None = None
+    offers_opening: bool = False
+    outlining: Outlining | None = None
 
     def tell(self, notice: str = "", *, is_error: bool = False) -> None:
         self.notice, self.is_error, self.culprits, self.wanted = notice, is_error, {}, None
+        self.offers_opening = False
 
 
 session = Session()

@@ -39,6 +39,7 @@ def _before_undo(*_: object) -> None:
     if session.task:
         session.task.is_cancelled = True
     session.tell()
+    session.outlining = None
     mark_cache.clear()
     overlay.changed()
 

@@ -11,7 +11,7 @@ from ...solver.model.arrays import Floats, Ints
 from .document import Document
 from .structure import COMPONENT_TYPES, DRACO, Json, array, field
 
-FLOAT = 5126
+FLOAT, VERTEX_DATA, INDEX_DATA = 5126, 34962, 34963
 _KINDS = {np.dtype(name): kind for kind, name in COMPONENT_TYPES.items()}
 
 
@@ -73,8 +73,8 @@ class Additions:
         buffers[document.own_buffers :] = [{"byteLength": len(document.added)}]
         return place
 
-    def view(self, content: bytes) -> int:
-        return self._place("bufferViews", self.append(content))
+    def view(self, content: bytes, **more: int) -> int:
+        return self._place("bufferViews", self.append(content) | more)
 
     def scalars(self, values: Floats, like: Json | None = None) -> int:
         """A plain accessor, which keeps the name and whatever else is in `like`."""
@@ -83,6 +83,14 @@ class Additions:
         if like is None or "min" in like or "max" in like:
             entry |= {"min": [values.min().item()], "max": [values.max().item()]}
         return self._place("accessors", entry | {"bufferView": self.view(values.tobytes())})
+
+    def vectors(self, values: Floats, *, bounded: bool = False, target: int = VERTEX_DATA) -> int:
+        """A primitive's accessor of (n, k) values, with k from 1 to 4."""
+        kind = "SCALAR" if values.shape[1] == 1 else f"VEC{values.shape[1]}"
+        entry: Json = {"componentType": _KINDS[values.dtype], "type": kind, "count": len(values)}
+        if bounded:
+            entry |= {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
+        return self._place("accessors", entry | {"bufferView": self.view(values.tobytes(), target=target)})
 
     def sparse_vectors(self, count: int, rows: Ints, values: Floats, *, bounded: bool) -> int:
         """`count` vectors that are zero but for the ascending `rows`."""

@@ -12,6 +12,7 @@ import numpy as np
 from ...pipeline.clips import WeightsClip
 from ...pipeline.faces import LoadedFace, Marks, Piece, gather_marks
 from ...pipeline.mark_names import is_head_mark
+from ...pipeline.outlines import SavedOutlines
 from ...pipeline.own_keys import ArtistKeys, with_key_evidence
 from ...pipeline.placement import Placed, parts_of_heads
 from ...pipeline.report import KeptKey
@@ -22,6 +23,7 @@ from ...solver.model.arrays import Floats, Ints
 from ...solver.model.errors import TransferError
 from ...solver.model.face import Face
 from ...solver.model.limits import check_size
+from ...solver.model.names import PROTECT
 from ...solver.model.result import Motion
 from ..atomic import Approval
 from .animations import read_clips
@@ -83,12 +85,13 @@ def _read_key(pieces: Sequence[MeshPiece], place: int, name: str) -> Motion:
 
 
 class Model:
-    """An opened file. glTF has no place for `marks`, so they last only as long as this does."""
+    """An opened file. glTF has no place for `marks` or `outlines`, so they last only as long as this does."""
 
     def __init__(self, path: Path) -> None:
         self.document = Document(path)
         self.instances = read_instances(self.document)
         self.marks: dict[Instance, Marks] = {}
+        self.outlines: dict[Instance, SavedOutlines] = {}
         self._materials = Materials(self.document)
         self._written: dict[Instance, dict[str, Motion]] = {}
         self._clips: list[tuple[Sequence[Instance], WeightsClip]] = []
@@ -161,6 +164,32 @@ class Model:
             standing=list(dict.fromkeys(name for values in standing for name in values)),
             artist_keys=artist_keys,
         )
+
+    def open_face(self, head: Instance, parts: Sequence[Instance], saved: SavedOutlines | None, teeth: bool) -> str:
+        """Open a sealed head, whose instance is then replaced by a new one of its name. Says what was made."""
+        from ...pipeline.opening import open_head
+        from .remeshing import corner_colours, rewrite_mesh
+
+        loaded, origin = self.read_face(head, parts), head.positions.mean(axis=0)
+        given = {name: points - origin for name, points in saved.placed_on(head.positions).items()} if saved else {}
+        has_colours = any(primitive.has("COLOR_0") for primitive in head.primitives)
+        colours = np.concatenate([corner_colours(piece.instance) for piece in loaded.pieces]) if has_colours else None
+        result = open_head(loaded, given, teeth, colours)
+        vertices = rewrite_mesh(head, result.head, loaded.face.vertices[: len(head.stored)])
+
+        opened = self.instances[self.instances.index(head)] = Instance(self.document, head.nodes, head.node, head.name)
+        marks = {name: np.flatnonzero(np.isin(vertices, mark)) for name, mark in result.head.face.marks.items()}
+        for instance, gained in [(opened, marks), *((one.instance, own) for one, own in result.part_marks.items())]:
+            weighted = {name: (mark, np.ones(len(mark), np.float32)) for name, mark in gained.items()}
+            self.marks[instance] = {**self.marks.get(instance, {}), **weighted}
+        if (protect := result.head.face.protect) is not None and protect.any():
+            self.marks[opened] = {
+                **self.marks[opened],
+                PROTECT: (np.flatnonzero(own := protect[vertices]), own[own != 0]),
+            }
+        if cut := {name: points + origin for name, points in result.head.outlines.items()}:
+            self.outlines[opened] = SavedOutlines.on(head.positions, cut)
+        return result.summary
 
     def read_motion(self, pieces: Sequence[MeshPiece], name: str) -> Motion:
         """One key as it is on the face now."""

@@ -57,7 +57,7 @@ class Primitive:
     def has(self, attribute: str) -> bool:
         return field(self.entry["attributes"], attribute) is not None
 
-    def _of_vertices(self, index: int, rows: Floats) -> Floats:
+    def of_vertices(self, index: int, rows: Floats) -> Floats:
         if len(rows) != self.count:
             raise self.document.error(f"accessors[{index}] has {len(rows):,} elements for {self.count:,} vertices")
         return rows if len(self.used) == self.count else rows[self.used]
@@ -76,7 +76,7 @@ class Primitive:
 
     def _stored(self, attribute: str) -> tuple[int, Floats]:
         index = self.entry["attributes"][attribute]
-        return index, self._of_vertices(index, self.all_rows(attribute))
+        return index, self.of_vertices(index, self.all_rows(attribute))
 
     def floats(self, attribute: str, *widths: int) -> Floats:
         """A position must be finite. Exporters leave NaN in the other attributes, where viewers take it for 0."""
@@ -105,7 +105,7 @@ class Primitive:
         index = field(targets[number], "POSITION") if number < len(targets) else None
         if index is None:
             return np.zeros((len(self.used), 3), np.float32)
-        return self._of_vertices(index, read_floats(self.document, index, 3))
+        return self.of_vertices(index, read_floats(self.document, index, 3))
 
 
 def _triangles(corners: Ints, mode: int) -> Ints:

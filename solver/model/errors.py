@@ -31,3 +31,7 @@ class OutlineError(TransferError):
     def __init__(self, message: str, outline: str) -> None:
         super().__init__(message)
         self.outline = outline
+
+
+class NothingSealed(TransferError):
+    """A head that was to be opened lacks nothing."""

@@ -70,8 +70,12 @@ def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
     for package in ("scipy", "pillow", "dracopy", "meshopt"):
         pythons = sorted(name.split("-")[2] for name in bundled if package in name)
         assert pythons in (["cp311", "cp313"], ["cp311", "cp312"]), "the stable ABI of 3.12 serves 3.13 too"
+    assert sum("opencv" in name for name in bundled) == 1, "its stable ABI serves both"
     assert all(word in name for name in bundled for word in wheels.PLATFORM_WORDS[platform])
     presets = {"presets/built_in_face.npz", "presets/sample_head.npz", "presets/CREDITS.md"}
+    presets |= {
+        f"presets/face_{name}" for name in ("landmark.tflite", "detection_short_range.tflite", "landmark.license")
+    }
     assert {"LICENSE", "batch.py", "api.py", *presets} <= set(names)
     assert not [name for name in names if name.startswith(("tests", "tools", ".")) or "__pycache__" in name]
 

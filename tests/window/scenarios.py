@@ -23,12 +23,14 @@ from window_driver import click, open_sidebar, press, settle, until
 
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
+from expression_transfer.scene.outlines import read_outlines
 from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.state import labels
 from expression_transfer.state.session import session
 from expression_transfer.ui import overlay
 from tools import heads
 from tools.heads.objects import add_objects
+from tools.heads.sealing import sealed, true_outlines
 
 
 def head():
@@ -102,6 +104,51 @@ def mark_transfer_review_undo():
     assert raised_sliders(head()) == {target().key_rows[target().review_order()[0]].name: 1}
     yield from click(".end_review(")
     yield from until(lambda: raised_sliders(head()) == {"cheekPuff": 0.25}, "the artist's slider")
+
+
+def outline_and_open_a_sealed_head():
+    character = heads.make_head(2)
+    outlines = true_outlines(character)
+    yield from import_head(sealed(character), marked=False)
+    yield from click(".transfer(")
+    yield from until(lambda: session.offers_opening, "the offer to open it")
+    view = window_driver.region("WINDOW")
+    view.data.view_location, view.data.view_distance = outlines["mouth"][1] + (0.03, 0, 0.03), 0.25
+    state().mirror_outlines = True
+
+    def on_screen(point):
+        x, y = location_3d_to_region_2d(view, view.data, Vector(point))
+        return round(view.x + x), round(view.y + y)
+
+    yield from click(".place_outlines(")
+    yield from until(lambda: session.outlining, "the first click")
+    yield from press("LEFTMOUSE", *on_screen(outlines["mouth"][1]))  # a slip
+    yield from press("BACK_SPACE")
+    too_high = outlines["eye.L"][1] + (0, 0, 0.008)
+    for point in (outlines["eye.L"][0], too_high, *outlines["eye.L"][2:], *outlines["mouth"]):
+        yield from press("LEFTMOUSE", *on_screen(point))
+    for kind, value, point in (
+        ("LEFTMOUSE", "PRESS", too_high),
+        ("MOUSEMOVE", "NOTHING", outlines["eye.L"][1]),
+        ("LEFTMOUSE", "RELEASE", outlines["eye.L"][1]),
+    ):
+        x, y = on_screen(point)
+        window_driver.window().event_simulate(kind, value, x=x, y=y)
+        yield from settle()
+    yield from press("RET")
+    yield from until(lambda: len(head().children) == 3, "the outlines")
+    for name, points in read_outlines(head()).items():
+        assert abs(points - outlines[name])[:, ::2].max() < 0.0015, name
+
+    count = len(head().data.vertices)
+    yield from click(".open_face(")
+    yield from until(lambda: "part_tongue" in marks(head()), "the opened face")
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: len(head().data.vertices) == count and len(head().children) == 3, "one undo")
+    yield from click(".open_face(")
+    yield from until(lambda: "part_tongue" in marks(head()), "the opened face")
+    yield from transfer()
+    assert moves(head(), "jawOpen")
 
 
 def cancel_halfway():

@@ -9,6 +9,7 @@ import pytest
     "scenario",
     [
         "mark_transfer_review_undo",
+        "outline_and_open_a_sealed_head",
         "cancel_halfway",
         "wrong_mark_and_every_panel",
         "play_test_and_fix_a_mix",

@@ -16,6 +16,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 TABLES = {
     "transfer": ["small", "medium", "large", "million", "face", "body"],
     "tasks": ["small", "medium", "large"],
+    "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],
     "enabling": ["once"],
     "quality": ["people", "eyes", "creatures"],

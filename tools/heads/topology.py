@@ -106,7 +106,7 @@ def seam_split(head: Head, seed: int = 0, charts: int = 24) -> Head:
     head = triangulated(head)
     centres = head.face_means(head.vertices)
     sites = centres[np.random.default_rng(seed).choice(len(centres), charts, replace=False)]
-    corners = np.array([head.vertices[chain[end]] for chain in head.marks.values() for end in (0, -1)])
+    corners = np.array([head.vertices[chain[end]] for chain in head.marks.values() for end in (0, -1)]).reshape(-1, 3)
     return _split(head, cKDTree(np.r_[sites, corners]).query(centres)[1])
 
 

@@ -9,6 +9,7 @@ from ...state.guidance import likely_head, next_step, obstacle
 from ...state.labels import OPENINGS
 from ...state.properties import is_in_scene, state_of
 from ...state.session import session
+from .opening import is_opening, opening_buttons
 from .widgets import SidebarPanel, button, paragraph
 
 _MOST_WARNINGS = 3
@@ -60,6 +61,8 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
         else:
             step, is_wrong = next_step(state)
             paragraph(layout.box(), step, "ERROR" if is_wrong else "FORWARD")
+        if is_opening(state):
+            opening_buttons(layout.box(), state)
         target = state.character(state.target)
         if target is None:
             button(layout, "add_sample", icon="MONKEY")

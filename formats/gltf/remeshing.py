@@ -1,0 +1,222 @@
+"""Writes an opened head into its mesh. Primitives that were not cut stay as they are, as does the rest of the file."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ...solver.geometry.vectors import apply, dot, unit
+from ...solver.model.arrays import Floats, Ints
+from ...solver.surgery.opened import OpenedFace, picks
+from ...solver.surgery.pieces import MATERIALS, OWN_PAINT
+from .accessors import as_floats, read_stored
+from .additions import INDEX_DATA, Additions
+from .instances import Instance
+from .primitives import TRIANGLES, Primitive
+from .structure import DRACO, Json, array, field
+from .vrm import OLD, copy_mesh_settings, is_vrm0
+
+_SKINNING = ("JOINTS_", "WEIGHTS_")
+_ANY_WIDTH = (1, 2, 3, 4)
+
+
+def corner_colours(instance: Instance) -> Floats:
+    """(m, 3, 3) the sRGB of its vertex colours at its triangles' corners as they are seen, or white."""
+    colours = [
+        one.floats("COLOR_0", 3, 4)[:, :3] if one.has("COLOR_0") else np.ones((len(one.used), 3), np.float32)
+        for one in instance.primitives
+    ]
+    return np.asarray((np.concatenate(colours).clip(0, 1) ** (1 / 2.2))[instance.outward_triangles])
+
+
+def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
+    """`opened` was made from the instance with its vertices at `seen`.
+
+    Returns the opened vertex that each vertex of the mesh is, when it is read again.
+    """
+    root, original = instance.document.json, instance.mesh_index
+    places = [[entry is one.entry for entry in instance.mesh["primitives"]].index(True) for one in instance.primitives]
+    if sum(node.get("mesh") == original for node in root["nodes"]) > 1:  # the others stay sealed
+        root["meshes"].append(deepcopy(instance.mesh))
+        root["nodes"][instance.node]["mesh"] = len(root["meshes"]) - 1
+        copy_mesh_settings(root, original, instance.mesh_index)
+    writer, entries = _Writer(instance, opened, seen), instance.mesh["primitives"]
+    owners, before = instance.primitive_of[opened.parents], np.bincount(instance.primitive_of, minlength=len(places))
+    renumbered = np.zeros(len(seen), int)
+    renumbered[opened.originals[opened.originals >= 0]] = np.flatnonzero(opened.originals >= 0)
+    vertices = []
+    for number, place in enumerate(places):
+        rows = np.flatnonzero((owners == number) & (opened.materials == OWN_PAINT))
+        if len(rows) == before[number] and opened.is_intact[rows].all():
+            vertices.append(renumbered[instance.starts[number] : instance.starts[number + 1]])
+            continue
+        writer.release(entries[place])
+        entries[place], own = writer.primitive(rows, entries[place], list(entries[place]["attributes"]))
+        vertices.append(own)
+    entries[:] = [entry for entry in entries if entry]
+    for number in np.unique(opened.materials[opened.materials != OWN_PAINT]).tolist():
+        like = {"material": _add_material(root, number), "targets": [{"POSITION": 0}] * len(instance.key_names)}
+        entry, own = writer.primitive(np.flatnonzero(opened.materials == number), like, ["POSITION", "NORMAL"])
+        entries.append(entry)
+        vertices.append(own)
+    if not any(field(entry, "extensions", DRACO) for mesh in root["meshes"] for entry in mesh["primitives"]):
+        _drop_extension(root, DRACO)
+    return np.concatenate(vertices)
+
+
+class _Writer:
+    """Makes primitives of some of an opened head's triangles."""
+
+    def __init__(self, instance: Instance, opened: OpenedFace, seen: Floats) -> None:
+        self._instance, self._opened, self._additions = instance, opened, Additions(instance.document)
+        self._old: dict[tuple[str, int | None], Floats] = {}
+        for one in instance.primitives:  # all of it now, before its accessors' places are given to new ones
+            for target, names in [(None, one.entry["attributes"]), *enumerate(array(one.entry, "targets"))]:
+                for name in names:
+                    if (name, target) not in self._old and not name.startswith(_SKINNING):
+                        self._old[name, target] = self._gathered(name, target)
+        mixes, triangles = opened.vertex_map, instance.outward_triangles
+        inverse = (mixes @ instance.inverse.reshape(-1, 9)).reshape(-1, 3, 3)
+        self._stored = mixes @ instance.stored + apply(inverse, opened.face.vertices - mixes @ seen)
+        self._paint = opened.corner_map @ picks(triangles.ravel(), len(seen))
+        as_stored = replace(opened, face=replace(opened.face, vertices=self._stored))
+        normals = as_stored.corner_normals(instance.stored_normals[triangles])
+        normals[opened.is_added] *= -1 if instance.is_mirrored else 1
+        self._normals = np.where(normals.any(axis=2, keepdims=True), normals, (0, 0, 1)).reshape(-1, 3)
+        self._weights = self._skin_weights()
+
+    def _gathered(self, name: str, target: int | None) -> Floats:
+        """An attribute of the mesh or of one of its morphs, over all primitives. It is zero on those that lack it."""
+        document = self._instance.document
+
+        def read(one: Primitive) -> Floats:
+            if target is None:
+                return one.floats(name, *_ANY_WIDTH) if one.has(name) else np.zeros((len(one.used), 0))
+            index = field(one.entry["targets"][target], name) if target < len(array(one.entry, "targets")) else None
+            if index is None:
+                return np.zeros((len(one.used), 0))
+            return one.of_vertices(index, as_floats(document, index, read_stored(document, index), _ANY_WIDTH))
+
+        found = list(map(read, self._instance.primitives))
+        width, fill = max(values.shape[1] for values in found), target is None and name.startswith("COLOR_")
+        return np.concatenate(
+            [np.pad(rows, ((0, 0), (0, width - rows.shape[1])), constant_values=fill) for rows in found]
+        )
+
+    def _skin_weights(self) -> sparse.csr_matrix:
+        """(n, joints of the skin) for the opened vertices."""
+        instance, root = self._instance, self._instance.document.json
+        if not instance.joints.size:
+            return sparse.csr_matrix((0, 0))
+        joints = np.array(root["skins"][root["nodes"][instance.node]["skin"]]["joints"])
+        place = np.zeros(joints.max() + 1, int)
+        place[joints] = np.arange(len(joints))
+        rows = np.repeat(np.arange(len(instance.joints)), instance.joints.shape[1])
+        shape = len(instance.joints), len(joints)
+        return self._opened.vertex_map @ sparse.csr_matrix(
+            (instance.weights.ravel(), (rows, place[instance.joints].ravel())), shape
+        )
+
+    def release(self, entry: Json) -> None:
+        for names in (entry["attributes"], *array(entry, "targets"), {"indices": field(entry, "indices")}):
+            for index in names.values():
+                if index is not None:
+                    self._additions.release(index)
+
+    def primitive(self, rows: Ints, like: Json, names: list[str]) -> tuple[Json, Ints]:
+        """The entry for these triangles, with the attributes `names` and all else as in `like`, and its vertices."""
+        if not len(rows):
+            return {}, rows
+        opened, add = self._opened, self._additions
+        corners = (3 * rows[:, None] + np.arange(3)[:: -1 if self._instance.is_mirrored else 1]).ravel()
+        vertices, is_added = opened.face.triangles.ravel()[corners], opened.is_added[corners // 3]
+        # On an eyeball or a lid's wall, the corners at one vertex may have their paint from different places.
+        source = np.zeros(len(corners), np.int64)
+        places = (self._paint[corners[is_added]] @ self._instance.stored).astype(np.float32)
+        source[is_added] = 1 + np.unique(places, axis=0, return_inverse=True)[1].ravel()
+        _, first, indices = np.unique(source << 32 | vertices, return_index=True, return_inverse=True)
+        corners, vertices = corners[first], vertices[first]
+
+        attributes = {"POSITION": add.vectors(self._stored[vertices].astype("<f4"), bounded=True)}
+        for name in names:
+            if name != "POSITION" and not name.startswith(_SKINNING):
+                attributes[name] = add.vectors(self._values(name, corners).astype("<f4"))
+        if self._instance.joints.size:
+            attributes |= self._influences(vertices)
+        targets = [
+            {name: self._target(name, number, vertices) for name in target}
+            for number, target in enumerate(array(like, "targets"))
+        ]
+        extensions = {name: value for name, value in field(like, "extensions", default={}).items() if name != DRACO}
+        kind = "<u2" if len(vertices) < 0xFFFF else "<u4"
+        entry = like | {
+            "attributes": attributes,
+            "indices": add.vectors(indices.astype(kind).reshape(-1, 1), target=INDEX_DATA),
+        }
+        entry |= {"mode": TRIANGLES, "targets": targets, "extensions": extensions}
+        return {name: value for name, value in entry.items() if value not in ([], {})}, vertices
+
+    def _values(self, name: str, corners: Ints) -> Floats:
+        normals = self._normals[corners]
+        if name == "NORMAL":
+            return normals
+        values = self._paint[corners] @ self._old[name, None]
+        if name == "TANGENT" and values.shape[1] == 4:
+            along = (
+                values[:, :3]
+                - normals * dot(values[:, :3], normals)[:, None]
+                + 1e-6 * np.cross(normals, (0.3, 0.5, 0.8))
+            )
+            return np.asarray(np.c_[unit(along), np.where(values[:, 3] < 0, -1, 1)])
+        return np.asarray(values.clip(0, 1) if name.startswith("COLOR_") else values)
+
+    def _influences(self, vertices: Ints) -> Json:
+        """As many of each vertex's strongest joints as the mesh had room for."""
+        room, weights = self._instance.joints.shape[1], self._weights[vertices]
+        rows = np.repeat(np.arange(len(vertices)), np.diff(weights.indptr))
+        order = np.lexsort((-weights.data, rows))
+        rank = np.arange(len(rows)) - weights.indptr[rows]
+        kept = (rank < room) & (weights.data[order] > 0)
+        joints, shares = np.zeros((len(vertices), room), "<u2"), np.zeros((len(vertices), room), "<f4")
+        joints[rows[kept], rank[kept]], shares[rows[kept], rank[kept]] = (
+            weights.indices[order][kept],
+            weights.data[order][kept],
+        )
+        shares /= shares.sum(axis=1, keepdims=True)
+        return {
+            f"{stem}{start // 4}": self._additions.vectors(values[:, start : start + 4])
+            for start in range(0, room, 4)
+            for stem, values in zip(_SKINNING, (joints, shares), strict=True)
+        }
+
+    def _target(self, name: str, number: int, vertices: Ints) -> int:
+        old = self._old.get((name, number), np.zeros(self._instance.stored.shape))
+        values = self._opened.vertex_map[vertices] @ old
+        if values.shape[1] != 3:
+            return self._additions.vectors(values.astype("<f4"))
+        moving = np.flatnonzero(values.any(axis=1))
+        return self._additions.sparse_vectors(len(values), moving, values[moving], bounded=name == "POSITION")
+
+
+def _add_material(root: Json, number: int) -> int:
+    name, (colour, roughness) = list(MATERIALS.items())[number]
+    materials = root["materials"] = array(root, "materials")
+    factors = {"baseColorFactor": [*colour, 1], "metallicFactor": 0, "roughnessFactor": roughness}
+    materials.append({"name": name, "pbrMetallicRoughness": factors})
+    if is_vrm0(root) and (listed := array(root, *OLD, "materialProperties")):  # which has to run in step
+        tables = ("floatProperties", "vectorProperties", "textureProperties", "keywordMap", "tagMap")
+        listed.append(
+            {"name": name, "shader": "VRM_USE_GLTFSHADER", "renderQueue": 2000} | {table: {} for table in tables}
+        )
+    return len(materials) - 1
+
+
+def _drop_extension(root: Json, extension: str) -> None:
+    for name in ("extensionsUsed", "extensionsRequired"):
+        if extension in array(root, name):
+            root[name].remove(extension)
+            if not root[name]:
+                del root[name]

@@ -1,0 +1,119 @@
+"""Opening a sealed head: its outlines, the cut, and the way back."""
+
+# Blender declares properties as annotations that are calls.
+# mypy: disable-error-code="valid-type"
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, StringProperty
+
+from ..scene.editing.context import current
+from ..scene.outline_objects import outline_objects
+from ..state.properties import State
+from .base import Action, Status, needs_target
+
+
+def parts_of(head: bpy.types.Object, state: State) -> list[bpy.types.Object]:
+    """Those of its parts list, or else the meshes in view that sit in or on it."""
+    from ..scene.checks import check_mesh
+    from ..scene.meshes import ensure_object_mode
+    from ..scene.placement import assign_parts
+
+    check_mesh(head)
+    ensure_object_mode([head])
+    if character := state.character(head):
+        return character.part_objects()
+    return assign_parts([head], [obj for obj in current().view_layer.objects if obj.visible_get()])[0]
+
+
+class EXPRESSION_TRANSFER_OT_open_face(Action):
+    """Cut lids and lips into a head that is one closed surface, and add eyeballs, a mouth, teeth and a tongue"""
+
+    bl_idname = "expression_transfer.open_face"
+    bl_label = "Open Face"
+
+    target: StringProperty(
+        name="Target", description="Name of the head, or empty for the panel's", options={"SKIP_SAVE"}
+    )
+    teeth: BoolProperty(name="Teeth", description="Add teeth and gums", default=True, options={"SKIP_SAVE"})
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.checks import find_object
+        from ..scene.opening import open_face
+        from ..state.records import target_of
+
+        head = find_object(self.target) if self.target else target_of(state).head
+        teeth = self.teeth if self.target or self.properties.is_property_set("teeth") else state.add_teeth
+        summary = open_face(head, parts_of(head, state), teeth)
+        self.report({"INFO"}, summary)
+
+
+class EXPRESSION_TRANSFER_OT_propose_outlines(Action):
+    """Find the eyes and lips of a human-like head, to check and adjust them before it is opened"""
+
+    bl_idname = "expression_transfer.propose_outlines"
+    bl_label = "Propose Outlines"
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        return needs_target(state)
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.opening import propose_outlines
+
+        if not propose_outlines(state.target, parts_of(state.target, state)):
+            self.warn("Every feature is modelled or has its outline already")
+
+
+class EXPRESSION_TRANSFER_OT_remove_outlines(Action):
+    """Remove the target's outlines"""
+
+    bl_idname = "expression_transfer.remove_outlines"
+    bl_label = "Remove Outlines"
+
+    @classmethod
+    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+        return needs_target(state) or ("" if outline_objects(state.target) else "The target has no outlines")
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.editing.modes import set_mode
+        from ..scene.outlines import remove_outlines
+
+        set_mode("OBJECT")
+        remove_outlines(state.target)
+
+
+class EXPRESSION_TRANSFER_OT_restore_mesh(Action):
+    """Go back to the mesh as it was before Open Face. Keys and edits that were made since are removed"""
+
+    bl_idname = "expression_transfer.restore_mesh"
+    bl_label = "Restore Sealed Mesh"
+
+    target: StringProperty(
+        name="Target", description="Name of the head, or empty for the panel's", options={"SKIP_SAVE"}
+    )
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        manager: Any = context.window_manager
+        message = "Keys and edits made since Open Face are removed."
+        return set(manager.invoke_confirm(self, event, message=message, confirm_text="Restore"))
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.checks import find_object
+        from ..scene.opening import restore_mesh
+        from ..state.records import target_of
+
+        restore_mesh(head := find_object(self.target) if self.target else target_of(state).head)
+        if character := state.character(head):  # its review was of keys that are gone
+            for row in character.key_rows:
+                row.is_measured = False
+            character.messages.clear()
+
+
+CLASSES = (
+    EXPRESSION_TRANSFER_OT_open_face,
+    EXPRESSION_TRANSFER_OT_propose_outlines,
+    EXPRESSION_TRANSFER_OT_remove_outlines,
+    EXPRESSION_TRANSFER_OT_restore_mesh,
+)

@@ -1,0 +1,117 @@
+"""Open Face with what the build puts in `presets/`: the built-in face's teeth and tongue, and the landmark model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic
+
+import numpy as np
+
+from ..solver.geometry import mesh
+from ..solver.geometry.vectors import length
+from ..solver.model.arrays import Floats, Ints
+from ..solver.model.errors import TransferError
+from ..solver.model.face import Face
+from ..solver.model.names import LIPS, Role
+from ..solver.surgery.landmarks import LandmarkModel
+from ..solver.surgery.mouth import Donor, donor_of
+from ..solver.surgery.opened import OpenedFace
+from ..solver.surgery.opening import open_as_planned
+from ..solver.surgery.outlines import Outlines
+from ..solver.surgery.planning import Plan, plan_opening
+from . import built_in
+from .faces import AnyPiece, LoadedFace
+
+
+def plan(face: Face, outlines: Outlines | None = None, colours: Floats | None = None) -> Plan:
+    """What is sealed, with proposed outlines where none are given. `colours` are those of `open_face`."""
+    return plan_opening(face, outlines or {}, _landmark_model, colours)
+
+
+def open_face(
+    face: Face, outlines: Outlines | None = None, *, teeth: bool = True, colours: Floats | None = None
+) -> OpenedFace:
+    """Give a sealed face lids, eyeballs and a mouth, as far as it lacks them.
+
+    outlines: "eye.L", "eye.R" or "mouth" to (k, 3) points on the surface. Those that are missing are proposed.
+    colours:  (m, 3, 3) sRGB at the triangles' corners, for a head that is painted by vertex colours.
+    """
+    return open_as_planned(plan(face, outlines, colours), built_in_donor(), teeth)
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedHead(Generic[AnyPiece]):
+    """An opened face that is yet to be written: its `head` alone, and the marks that its other pieces have gained."""
+
+    head: OpenedFace
+    part_marks: dict[AnyPiece, dict[str, Ints]]
+    summary: str
+
+
+def open_head(
+    loaded: LoadedFace[AnyPiece], outlines: Outlines, teeth: bool, colours: Floats | None
+) -> OpenedHead[AnyPiece]:
+    """Open the first piece of a face. The others are only looked at, for eyeballs and teeth that it already has."""
+    head, face = loaded.pieces[0], loaded.face
+    with naming(loaded.name):
+        opened = open_face(face, outlines, teeth=teeth, colours=colours)
+    if (cut := _piece_at(loaded, face.triangles[opened.parents[-1], 0])) is not head:
+        raise TransferError(f'The face is on "{cut.name}", not on "{head.name}". Make that the target')
+    part_marks = {}
+    for piece in loaded.pieces[1:]:
+        marks = {name: piece.own(np.unique(opened.originals[mark])) for name, mark in opened.face.marks.items()}
+        if gained := {
+            name: mark for name, mark in marks.items() if len(mark) > len(piece.own(face.marks.get(name, mark[:0])))
+        }:
+            part_marks[piece] = gained
+    *others, last = opened.made
+    summary = f'Gave "{head.name}" {", ".join(others)}{" and " * bool(others)}{last}'
+    triangles = slice(0, int((face.triangles[:, 0] < head.stop).sum()))
+    return OpenedHead(opened.within(slice(0, head.stop), triangles), part_marks, summary)
+
+
+def sealed_piece(loaded: LoadedFace[AnyPiece]) -> AnyPiece:
+    """Which of a character's pieces has the skin of its face."""
+    with naming(loaded.name):
+        surface = plan(loaded.face).surface
+    on_skin = loaded.face.triangles[surface.is_skin].ravel()
+    return _piece_at(loaded, on_skin[length(loaded.face.vertices[on_skin] - surface.frame.origin).argmin()])
+
+
+def _piece_at(loaded: LoadedFace[AnyPiece], vertex: int) -> AnyPiece:
+    return next(piece for piece in loaded.pieces if vertex < piece.stop)
+
+
+@contextmanager
+def naming(head: str) -> Iterator[None]:
+    """Put the head's name before the message of an error."""
+    try:
+        yield
+    except TransferError as error:
+        error.args = (f'"{head}": {error}',)
+        raise
+
+
+@cache
+def _landmark_model() -> LandmarkModel:
+    return LandmarkModel(built_in.FOLDER)
+
+
+@cache
+def built_in_donor() -> Donor:
+    with built_in.open_head(built_in.NAME) as data:
+        vertices, triangles, objects, colours = (data[name] for name in ("vertices", "triangles", "objects", "colours"))
+        lip = data[f"mark:{LIPS[0]}"]
+    points = vertices[:, [0, 2, 1]].astype(float) * (1, 1, -1)  # it stands along Z and looks along -Y
+    is_tooth, island = objects == "teeth", mesh.islands(mesh.edge_uses(triangles, len(points)))
+    height = (np.bincount(island, points[:, 1]) / np.bincount(island))[island]
+    is_upper = height > points[is_tooth, 1].mean()
+    roles = {
+        Role.UPPER_TEETH: is_tooth & is_upper,
+        Role.LOWER_TEETH: is_tooth & ~is_upper,
+        Role.TONGUE: objects == "tongue",
+    }
+    return donor_of(points, triangles, roles, colours[:, 1] < colours[:, 0] / 2, lip)

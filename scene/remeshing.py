@@ -1,0 +1,219 @@
+"""Writes an opened head into its mesh, with all that the mesh carried. Polygons away from the cuts stay as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+from scipy import sparse
+
+from ..solver.geometry.vectors import mask_of, unit
+from ..solver.model.arrays import Bools, Floats, Ints
+from ..solver.surgery.opened import OpenedFace, main_sources, picks
+from ..solver.surgery.pieces import MATERIALS
+from .meshes import keys_of, mesh_of, read_key, read_triangles, vertex_positions, write_key
+
+# Per type of attribute: the field that holds its value, how many numbers that is, and their type.
+_FIELDS: dict[str, tuple[str, int, Any]] = {
+    "FLOAT": ("value", 1, np.float32),
+    "FLOAT2": ("vector", 2, np.float32),
+    "FLOAT_VECTOR": ("vector", 3, np.float32),
+    "FLOAT_COLOR": ("color", 4, np.float32),
+    "BYTE_COLOR": ("color", 4, np.float32),
+    "QUATERNION": ("value", 4, np.float32),
+    "INT": ("value", 1, np.int32),
+    "INT8": ("value", 1, np.int32),
+    "INT32_2D": ("value", 2, np.int32),
+    "BOOLEAN": ("value", 1, bool),
+}
+_SET_APART = ("position", "custom_normal", "material_index")
+
+
+@dataclass(frozen=True, eq=False)
+class _Polygons:
+    """The mesh's polygons after the change: those of the old that are `kept`, and then new ones.
+
+    corners: of the new polygons in a row, among the opened triangles' corners. `sizes` says how many each has.
+    """
+
+    kept: Bools
+    sizes: Ints
+    corners: Ints
+
+    @classmethod
+    def of(cls, opened: OpenedFace, polygon_of: Ints, count: int) -> _Polygons:
+        kept = ~mask_of(polygon_of[~mask_of(opened.parents[opened.is_intact], len(polygon_of))], count)
+        triangles, rows = opened.face.triangles, np.flatnonzero(~(opened.is_intact & kept[polygon_of[opened.parents]]))
+        first, second = triangles[rows[:-1]], triangles[rows[1:]]
+        pairs = (first[:, 0] == second[:, 0]) & (first[:, 2] == second[:, 1]) & opened.is_added[rows[:-1]]
+        pairs &= ~np.r_[False, pairs[:-1]]
+        is_second = np.r_[False, pairs]
+        corners = 3 * rows[:, None] + np.arange(3)
+        return cls(kept, 3 + np.r_[pairs, False][~is_second], corners[~is_second[:, None] | (np.arange(3) == 2)])
+
+    @property
+    def triangles(self) -> Ints:
+        """For each new polygon, one of its opened triangles."""
+        return np.asarray(self.corners[np.cumsum(self.sizes) - self.sizes] // 3)
+
+
+def _array(items: Any, field: str, width: int, kind: Any) -> Floats:
+    values = np.empty((len(items), width), kind)
+    items.foreach_get(field, values.ravel())
+    return values
+
+
+def corner_colours(obj: bpy.types.Object) -> Floats:
+    """(m, 3, 3) the sRGB of the object's vertex colours at its triangles' corners, or white."""
+    mesh: Any = mesh_of(obj)
+    layer = mesh.color_attributes.get(mesh.color_attributes.default_color_name)
+    if layer is None:
+        return np.ones((len(mesh.loop_triangles), 3, 3), np.float32)
+    at = _array(mesh.loop_triangles, "loops" if layer.domain == "CORNER" else "vertices", 3, np.uint32)
+    return np.asarray(_array(layer.data, "color_srgb", 4, np.float32)[at, :3])
+
+
+def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> None:
+    """`opened` was made from the mesh with its vertices at `seen`, where its standing keys put them."""
+    mesh: Any = mesh_of(obj)
+    loops = _array(mesh.loop_triangles, "loops", 3, np.uint32).astype(np.intp)
+    polygon_of = _array(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
+    polygons = _Polygons.of(opened, polygon_of, len(mesh.polygons))
+    kept_loops = np.flatnonzero(np.repeat(polygons.kept, _array(mesh.polygons, "loop_total", 1, np.int32).ravel()))
+    new_loops = opened.corner_map[polygons.corners] @ picks(loops.ravel(), len(mesh.loops))
+    faces = np.r_[np.flatnonzero(polygons.kept), polygon_of[opened.parents[polygons.triangles]]]
+    maps = {
+        "POINT": opened.vertex_map,
+        "CORNER": sparse.vstack([picks(kept_loops, len(mesh.loops)), new_loops], "csr"),
+        "FACE": picks(faces, len(mesh.polygons)),
+    }
+    attributes = list(_carried_attributes(mesh, maps, opened, read_triangles(obj)))
+    normals = _array(mesh.corner_normals, "vector", 3, np.float32)
+    normals = np.r_[normals[kept_loops], opened.corner_normals(normals[loops]).reshape(-1, 3)[polygons.corners]]
+    slots = _array(mesh.polygons, "material_index", 1, np.int32).ravel()[faces]
+    shapes = [vertex_positions(mesh), *map(read_key, keys_of(obj).key_blocks if mesh.shape_keys else ())]
+
+    _rebuild(mesh, opened, polygons)
+    is_same = opened.originals >= 0
+    is_same[is_same] = (opened.face.vertices[is_same] == seen[opened.originals[is_same]]).all(axis=1)
+    for number, old in enumerate(shapes):
+        new = np.where(is_same[:, None], old[opened.originals], opened.face.vertices + opened.vertex_map @ (old - seen))
+        if number:
+            write_key(keys_of(obj).key_blocks[number - 1], new)
+        else:
+            mesh.vertices.foreach_set("co", new.astype(np.float32).ravel())
+    for name, field, values in attributes:
+        if name in mesh.attributes:
+            mesh.attributes[name].data.foreach_set(field, values.ravel())
+    _paint_new_parts(mesh, slots, opened.materials[polygons.triangles])
+    is_smooth = _array(mesh.polygons, "use_smooth", 1, bool).ravel()
+    is_smooth[polygons.kept.sum() :] |= opened.is_added[polygons.triangles]
+    mesh.polygons.foreach_set("use_smooth", is_smooth)
+    mesh.update()
+    # Smaller faces, and the walls behind lids and lips, would change how the skin is shaded.
+    mesh.normals_split_custom_set(unit(normals).astype(np.float32))
+
+
+def _carried_attributes(
+    mesh: Any, maps: dict[str, sparse.csr_matrix], opened: OpenedFace, triangles: Ints
+) -> Iterator[tuple[str, str, Floats]]:
+    for layer in mesh.attributes:
+        if (
+            layer.name.startswith(".")
+            or layer.name in _SET_APART
+            or layer.domain not in maps
+            or layer.data_type not in _FIELDS
+        ):
+            continue
+        field, width, kind = _FIELDS[layer.data_type]
+        values, mixes = _array(layer.data, field, width, kind), maps[layer.domain]
+        if kind is not np.float32:
+            values = values[main_sources(mixes)]
+        elif field == "color" and layer.domain == "POINT":
+            values = opened.vertex_colours(values, triangles)
+        else:
+            values = mixes @ values + (field == "color") * (mixes.getnnz(axis=1) == 0)[:, None]
+        yield layer.name, field, np.ascontiguousarray(values, kind)
+
+
+def _rebuild(mesh: Any, opened: OpenedFace, polygons: _Polygons) -> None:
+    """Change the topology, and the vertex groups. Through BMesh the shape keys stay the same data, drivers and all."""
+    edited: Any = bmesh.new()
+    try:
+        edited.from_mesh(mesh)
+        old, layer = list(edited.verts), edited.verts.layers.deform.active
+        mixes, count = opened.vertex_map, len(old)
+        is_mixed = (opened.originals < 0) | (mixes.getnnz(axis=1) > 1)
+        sources = np.unique(mixes[is_mixed].indices).tolist() if layer else []
+        weights = {source: old[source][layer].items() for source in sources}
+        vertices = [old[source] if source >= 0 else edited.verts.new() for source in opened.originals.tolist()]
+        for row in np.flatnonzero(is_mixed).tolist() if layer else ():
+            own, entries = vertices[row][layer], slice(mixes.indptr[row], mixes.indptr[row + 1])
+            own.clear()
+            for source, share in zip(mixes.indices[entries].tolist(), mixes.data[entries].tolist(), strict=True):
+                for group, weight in weights[source]:
+                    own[group] = own.get(group, 0) + share * weight
+
+        faces = list(edited.faces)
+        gone = [faces[number] for number in np.flatnonzero(~polygons.kept)]
+        loosened = {edge for face in gone for edge in face.edges}
+        bmesh.ops.delete(edited, geom=gone, context="FACES_ONLY")
+        corners = opened.face.triangles.ravel()[polygons.corners].tolist()
+        for number, (end, size) in enumerate(
+            zip(np.cumsum(polygons.sizes).tolist(), polygons.sizes.tolist(), strict=True)
+        ):
+            edited.faces.new([vertices[vertex] for vertex in corners[end - size : end]]).index = len(faces) + number
+        _carry_edges(edited, opened, vertices, old, np.flatnonzero(is_mixed))
+        for edge in loosened:
+            if edge.is_wire:
+                edited.edges.remove(edge)
+        for source in np.flatnonzero(~mask_of(opened.originals[opened.originals >= 0], count)).tolist():
+            edited.verts.remove(old[source])
+        for number in np.flatnonzero(opened.originals < 0).tolist():
+            vertices[number].index = count + number
+        edited.verts.sort()
+        edited.faces.sort()
+        edited.to_mesh(mesh)
+    finally:
+        edited.free()
+
+
+def _carry_edges(edited: Any, opened: OpenedFace, vertices: list[Any], old: list[Any], mixed: Ints) -> None:
+    """The pieces of an edge that was split keep its seam, sharpness and crease."""
+    mixes = opened.vertex_map
+    on_skin = mask_of(opened.face.triangles[~opened.is_added], len(vertices))
+    along: dict[tuple[int, ...], set[Any]] = {}
+    for row in mixed[on_skin[mixed] & (mixes.getnnz(axis=1)[mixed] == 2)].tolist():
+        ends = sorted(mixes.indices[mixes.indptr[row] : mixes.indptr[row + 1]].tolist())
+        along.setdefault(tuple(ends), {old[end] for end in ends}).add(vertices[row])
+    for (one, other), members in along.items():
+        if whole := edited.edges.get((old[one], old[other])):
+            for edge in {edge for member in members for edge in member.link_edges if members.issuperset(edge.verts)}:
+                if edge is not whole:
+                    edge.copy_from(whole)
+
+
+def _paint_new_parts(mesh: Any, slots: Ints, materials: Ints) -> None:
+    """`slots` are those of all polygons, and `materials` the plain ones of the last."""
+    if not mesh.materials:
+        mesh.materials.append(None)
+    slots = np.minimum(slots, len(mesh.materials) - 1)
+    for number, (name, (colour, roughness)) in enumerate(MATERIALS.items()):
+        if (materials == number).any():
+            slots[len(slots) - len(materials) :][materials == number] = len(mesh.materials)
+            mesh.materials.append(_plain_material(name, colour, roughness))
+    mesh.polygons.foreach_set("material_index", slots.astype(np.int32))
+
+
+def _plain_material(name: str, colour: tuple[float, float, float], roughness: float) -> bpy.types.Material:
+    material: Any = bpy.data.materials.new(name)
+    material.diffuse_color, material.roughness = (*colour, 1), roughness
+    if material.node_tree is None:
+        material.use_nodes = True
+    shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+    shader.inputs["Base Color"].default_value, shader.inputs["Roughness"].default_value = (*colour, 1), roughness
+    return material  # type: ignore[no-any-return]  # the stubs' nodes have no inputs

@@ -1,0 +1,175 @@
+"""An eyeball behind new lids, which shows the eye that was painted there.
+
+It uses the head's own material. What the lids hid was never painted, so each ring round the iris goes on in the
+colour that it has where it is in view, and the iris stays round when the eye turns.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, optimize, sparse
+from scipy.spatial import cKDTree
+
+from ..geometry import mesh
+from ..geometry.vectors import evenly, length, unit
+from ..model.arrays import Bools, Floats, Ints
+from ..model.names import Role
+from .lids import Eye, blur_of
+from .paint import Paint
+from .picture import Picture
+from .pieces import OWN_PAINT, Piece, cap, halved, tube
+
+# In widths of the eye.
+_LID_THICKNESS = 0.025
+_RADII = (0.56, 0.95)  # it has to fill the corners, and yet be round enough to turn
+_INSET = 0.02  # paint this near to a lid is the lid's shadow or its lashes
+
+_SEGMENTS = 32
+_IRIS_RINGS = np.array([0.2, 0.4, 0.55, 0.7, 0.85, 1])  # in radii of the iris
+_WHITE_RINGS = 6
+_RING_WEIGHT = 8  # how much further a colour is fetched round the pupil than across its rings
+_HIDDEN_RINGS = np.radians([90, 120, 150])
+# In colour, from 0 to 1: between an iris and its white, and between the white and what does not belong to it.
+_LEAST_CONTRAST, _STAIN = 0.08, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """A sphere in an eye's space."""
+
+    centre: Floats
+    radius: float
+
+    @classmethod
+    def behind(cls, rim: Floats, painted: Floats, skin: Floats) -> Ball:
+        """The one that lies closest behind the `rim` and the `painted` eye, without coming through the `skin`."""
+        skin = skin[evenly(np.flatnonzero(length(skin) < 2.5), 1500)]
+
+        def misfit(values: Floats) -> Floats:
+            centre, radius = values[:3], values[3]
+            gaps, off, under = (length(points - centre) - radius - _LID_THICKNESS for points in (rim, painted, skin))
+            misses = np.where(gaps < 0, 4 * gaps, gaps) / np.sqrt(len(rim))
+            return np.asarray(
+                np.r_[
+                    misses,
+                    0.7 * off / np.sqrt(len(off)),
+                    np.minimum(under, 0),
+                    0.05 * (radius - 0.62),
+                    0.12 * centre[:2],
+                ]
+            )
+
+        bounds = [-0.25, -0.3, -3, _RADII[0]], [0.25, 0.3, rim[:, 2].mean() - 0.2, _RADII[1]]
+        *centre, radius = optimize.least_squares(misfit, [0, 0, rim[:, 2].min() - 0.6, 0.62], bounds=bounds).x
+        ball = cls(np.array(centre), radius)
+        over = rim[length(rim[:, :2] - ball.centre[:2]) < radius]
+        sunk = (ball.under(over)[:, 2] - over[:, 2]).max(initial=-1) + _LID_THICKNESS / 2
+        return cls(ball.centre - (0, 0, max(sunk, 0)), radius)
+
+    def under(self, places: Floats) -> Floats:
+        """The points of its front behind `places`, or as near to that as it reaches."""
+        offsets = places[:, :2] - self.centre[:2]
+        offsets = unit(offsets) * np.minimum(length(offsets), 0.97 * self.radius)[:, None]
+        return np.asarray(self.centre + np.c_[offsets, np.sqrt(self.radius**2 - length(offsets) ** 2)])
+
+
+def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
+    """`picture` shows the triangles of `paint`, from before the eye was cut out."""
+    places = picture.places()
+    image, depth = picture.colours(paint), ndimage.distance_transform_edt(eye.holds(places)) * picture.pixel
+    painted = depth > min(_INSET + blur_of(eye, picture, paint), depth.max() / 3)
+    pupil, iris = _find_iris(places[painted], image[painted])
+    # Lashes, shadows and the pink of a corner lie on the white by the lids, and must not turn with it.
+    on_white = length(places - pupil) > iris + _INSET
+    if (painted & on_white).any():
+        is_stain = length(image - np.quantile(image[painted & on_white], 0.65, axis=0)) > _STAIN
+        painted &= ~(on_white & ndimage.binary_dilation(is_stain & on_white & (depth < 6 * _INSET), iterations=2))
+
+    # Rings about the pupil: circles from the front, which become the ball's own further out.
+    outermost = 0.93 * ball.radius
+    radii = np.r_[iris * _IRIS_RINGS, iris + (outermost - iris) * np.linspace(0, 1, _WHITE_RINGS + 1)[1:] ** 1.4]
+    turns = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
+    circle = np.c_[np.cos(turns), np.sin(turns)]
+    middles = pupil + (ball.centre[:2] - pupil) * np.clip((radii - iris) / (outermost - iris), 0, 1)[:, None] ** 2
+    front = ball.under(np.r_[(middles[:, None] + radii[:, None, None] * circle).reshape(-1, 2), [pupil]])
+    back = [np.c_[np.sin(angle) * circle, np.full(_SEGMENTS, np.cos(angle))] for angle in _HIDDEN_RINGS]
+    points = np.r_[front[:-1], ball.centre + ball.radius * np.vstack([*back, (0, 0, -1)]), front[-1:]]
+    quads = tube(len(radii) + len(back), _SEGMENTS)
+    caps = cap(quads[0, ::-1, 0], len(points) - 1), cap(quads[-1, :, 1], len(points) - 2)
+    polygons = np.r_[quads.reshape(-1, 4), np.vstack(caps)[:, [0, 1, 2, 2]]]
+
+    spread = np.where(
+        points[:, 2:] > ball.centre[2], points[:, :2], ball.centre[:2] + unit(points[:, :2] - ball.centre[:2] + 1e-9)
+    )
+    flat = _painted_places(spread, polygons, painted[picture.pixels_at(spread)], places[painted], pupil, iris)
+    homes, sources, weights = _sources(picture, paint, flat)
+
+    count = quads[..., 0].size
+    order = np.r_[
+        halved(np.arange(4 * count).reshape(-1, 4)), np.arange(4 * count, polygons.size).reshape(-1, 4)[:, :3]
+    ]
+    columns = 3 * sources.ravel()[order.ravel(), None] + np.arange(3)
+    assert paint.corners is not None
+    mixes = mesh.weighted_rows(columns, weights.reshape(-1, 3)[order.ravel()], paint.corners.shape[0])
+    return Piece(
+        Role.EYEBALL,
+        eye.outward(points),
+        polygons.ravel()[order],
+        np.full(len(order), OWN_PAINT),
+        sparse.csr_matrix(mixes @ paint.corners),
+        paint.parents[homes[order[:, 0] // 4]],
+    )
+
+
+def _find_iris(spots: Floats, colours: Floats) -> tuple[Floats, float]:
+    """The centre and radius of the disc whose colour differs most from that of the rest of the eye."""
+    chosen = evenly(np.arange(len(spots)), 700)
+    spots, colours = spots[chosen], colours[chosen] - colours[chosen].mean(axis=0)
+    steps, radii = np.linspace(-0.2, 0.2, 21), np.linspace(0.1, 0.42, 22)
+    centres = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    apart = length(spots - centres[:, None])
+    counts, sums = np.zeros((len(radii), len(centres))), np.zeros((len(radii), len(centres), 3))
+    for number, radius in enumerate(radii):
+        counts[number], sums[number] = (apart < radius).sum(axis=1), (apart < radius) @ colours
+    contrast = length(sums) / np.sqrt(3 * np.maximum(counts * (len(spots) - counts), 1))
+    # Lids hide so much of an iris that many discs fit, and the smallest near the middle is the likeliest.
+    score = contrast * (1 - 0.1 * length(centres) - 0.1 * radii[:, None])
+    ring, centre = np.unravel_index(score.argmax(), score.shape)
+    if 2 * contrast[ring, centre] < _LEAST_CONTRAST:
+        return np.zeros(2), 0.22
+    return centres[centre], float(radii[ring])
+
+
+def _painted_places(
+    places: Floats, polygons: Ints, is_painted: Bools, spots: Floats, pupil: Floats, iris: float
+) -> Floats:
+    """(k, 4, 2): where the corners of the polygons take their colour from, among the painted `spots`.
+
+    A place that has no paint goes round the pupil to the nearest that has.
+    """
+
+    def by_ring(points: Floats) -> Floats:
+        return np.asarray(np.c_[points, _RING_WEIGHT * np.minimum(length(points - pupil), iris + 2 * _INSET)])
+
+    tree, own = cKDTree(by_ring(spots)), places[polygons]
+    found = np.where(is_painted[:, None], places, spots[tree.query(by_ring(places))[1]])[polygons]
+    # Corners that went opposite ways would have the iris between them.
+    is_torn = length(np.ptp(found, axis=1)) > np.minimum(1.5 * length(np.ptp(own, axis=1)), 0.15)
+    is_torn &= ~is_painted[polygons].all(axis=1)
+    return np.where(is_torn[:, None, None], spots[tree.query(by_ring(own.mean(axis=1)))[1], None], found)
+
+
+def _sources(picture: Picture, paint: Paint, flat: Floats) -> tuple[Ints, Ints, Floats]:
+    """For polygons with (k, 4, 2) corners: the triangle under each, and the triangle and weights of each corner.
+
+    A polygon over a seam of the texture stays on the side that its middle is on.
+    """
+    homes = picture.triangles_at(flat.mean(axis=1))
+    own, extended = picture.triangles_at(flat), np.repeat(homes[:, None], 4, axis=1)
+    weights = [picture.weights_in(triangles, flat) for triangles in (own, extended)]
+    uvs = [np.einsum("kqc,kqci->kqi", mix, paint.uvs[at]) for mix, at in zip(weights, (own, extended), strict=True)]
+    size = length(np.ptp(uvs[1], axis=1))[:, None]
+    across = (paint.materials[own] != paint.materials[extended]) | (length(uvs[0] - uvs[1]) > size)
+    return homes, np.where(across, extended, own), np.where(across[..., None], weights[1], weights[0])

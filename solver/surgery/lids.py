@@ -1,0 +1,178 @@
+"""Cuts an eye out of the skin, and gives its lids a thickness."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from ..anatomy.frame import FORWARD, LEFT, UP
+from ..geometry import mesh
+from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
+from ..model.arrays import Bools, Floats, Ints
+from .outlines import refusal, smooth_curve, width_of
+from .paint import Paint
+from .patch import Patch
+from .picture import Picture
+from .pieces import OWN_PAINT, Piece, pouch
+from .rims import BEVEL, Rim, distance_to_line, facing, refine_along
+from .tracing import Tracer, eye_edge
+
+# All in widths of the eye.
+_VIEW = 0.8  # half of its picture
+_MARGINS = (0.012, 0.04)  # the cut lies about a texel outside the painted eye, so that none stays on a lid
+_BLUR = 0.02
+_LEAST_HEIGHT = 0.08
+_DEEPEST = 0.9  # skin further than this behind or before the outline is another sheet of it
+
+_STEPS = 48  # along each lid
+
+
+@dataclass(frozen=True, eq=False)
+class Eye:
+    """An eye's own space, in which it is one wide, and its closed (k, 2) `line` there, over the top first."""
+
+    name: str
+    centre: Floats
+    axes: Floats
+    width: float
+    line: Floats
+
+    def inward(self, points: Floats) -> Floats:
+        return np.asarray((points - self.centre) @ self.axes.T / self.width)
+
+    def outward(self, points: Floats) -> Floats:
+        return np.asarray(points * self.width @ self.axes + self.centre)
+
+    def picture(self, points: Floats, triangles: Ints, size: int = 160) -> Picture:
+        return Picture(self.inward(points), triangles, _VIEW, size)
+
+    def with_line(self, line: Floats) -> Eye:
+        return Eye(self.name, self.centre, self.axes, self.width, line)
+
+    def holds(self, places: Floats) -> Bools:
+        """Which of (..., 2) places lie within the line."""
+        x, y, found = places[..., 0], places[..., 1], np.zeros(places.shape[:-1], bool)
+        for (x0, y0), (x1, y1) in pairwise(self.line.tolist()):
+            if x0 != x1:
+                found ^= ((x0 <= x) != (x1 <= x)) & (y < y0 + (x - x0) * ((y1 - y0) / (x1 - x0)))
+        return found
+
+    def outside(self, places: Floats) -> Floats:
+        """The distance of (k, 2) places from the line: negative within it."""
+        return np.asarray(np.where(self.holds(places), -1, 1) * distance_to_line(places, self.line))
+
+
+def _crosses_itself(places: Floats) -> bool:
+    starts, spans = places, np.roll(places, -1, axis=0) - places
+    normals = spans[:, ::-1] * (-1, 1)
+    sides = dot(normals[:, None], starts - starts[:, None])
+    straddles = sides * np.roll(sides, -1, axis=1) < -1e-12
+    return bool((straddles & straddles.T).any())
+
+
+def trace_eye(patch: Patch, name: str, outline: Floats, slack: float = 0) -> Eye:
+    """The eye of an outline, with a line that follows its paint and creases to within `slack` of the points."""
+    curve, width = smooth_curve(name, outline), width_of(outline)
+    refine_along(patch, curve, width)
+    far = int(length((outline - outline[0]) * (1, 0, 1)).argmax()) if len(outline) > 4 else 2
+    across = outline[far] - outline[0]
+    across = unit(across * np.copysign(1, across[LEFT]))
+    # An eye is drawn and seen from the front, though the skin round it may slope, or a brow overhang it.
+    out = facing(patch, curve, 0.4 * width) + np.eye(3)[FORWARD]
+    out[UP] = max(out[UP], 0)
+    out = unit(out - across * (out @ across))
+    axes = np.array([across, np.cross(out, across), out])
+    flat = outline @ axes.T
+    middle = np.array([flat[[0, far], LEFT].mean(), (flat[:, UP].min() + flat[:, UP].max()) / 2, flat[:, 2].mean()])
+    eye = Eye(name, middle @ axes, axes, width, np.empty((0, 2)))
+
+    places = eye.inward(outline)[:, :2]
+    if np.ptp(places[:, UP]) < _LEAST_HEIGHT:
+        raise refusal(name, "is too thin to be an eye. Draw it round the eye as it would be when open")
+    if _crosses_itself(places):
+        raise refusal(name, "crosses itself. Its points must go once round the eye, in order")
+    tracer = Tracer(eye.picture(patch.points, patch.welded), patch.paint, eye_edge, _BLUR)
+    (upper, above), (lower, below) = _lid_curves(places, far)
+    upper, lower = tracer.follow(upper, above, slack), tracer.follow(lower[::-1], _STEPS - 1 - below, slack)
+    return eye.with_line(np.r_[upper, lower[1:]])
+
+
+def _lid_curves(places: Floats, far: int) -> list[tuple[Floats, Floats]]:
+    """Per lid, a curve through the places, and where on it they lie. A narrow eye has corners, and a tall one none."""
+    first, last = sorted(places[[0, far]], key=lambda corner: corner[LEFT])
+    lids = sorted((places[1:far], places[far + 1 :]), key=lambda lid: -lid[:, UP].sum())
+    roundness = smoothstep(0.4, 0.8, np.ptp(places[:, UP]))
+    along = -np.cos(np.linspace(0, np.pi, _STEPS))
+    curves = []
+    for lid in lids:
+        half = (last[LEFT] - first[LEFT]) / 2
+        shares = np.clip((lid[:, LEFT] - first[LEFT]) / half - 1, -0.98, 0.98)
+        order = np.argsort(shares)
+        shares, heights = shares[order], lid[order, UP] - (first[UP] + last[UP]) / 2
+        power = 0.85 - 0.35 * roundness
+        bulge = np.interp(along, shares, heights / (1 - shares**2) ** power) if len(lid) else 0 * along
+        rise = ndimage.gaussian_filter1d(bulge, 1.5, mode="nearest") * (1 - along**2) ** power
+        curve = (first + last) / 2 + along[:, None] * (last - first) / 2 + rise[:, None] * (0, 1)
+        curves.append((curve, np.interp(shares, along, np.arange(_STEPS))))
+    return curves
+
+
+def round_bead(eye: Eye, picture: Picture, in_view: Bools) -> Eye:
+    """The eye with its line round the pixels `in_view`, which show an eyeball that is a separate piece."""
+    directions, radii = unit(eye.line), np.linspace(0, _VIEW, 120)
+    shown = in_view[picture.pixels_at(directions[:, None] * radii[:, None])]
+    reach = ndimage.gaussian_filter1d((shown * radii).max(axis=1), 1.5, mode="wrap")
+    return eye.with_line(directions * np.maximum(reach, 0.5 * length(eye.line))[:, None])
+
+
+def lifted(eye: Eye, picture: Picture) -> Floats:
+    """The eye's line on the surface, in face space."""
+    return eye.outward(picture.surface_at(eye.line).clip(-_DEEPEST, _DEEPEST))
+
+
+def blur_of(eye: Eye, picture: Picture, paint: Paint) -> float:
+    """How far to either side of the eye's line the paint of eye and skin mix."""
+    shown = np.unique(picture.triangles_at(eye.line))
+    return float(np.clip(0.7 * paint.texel(picture.points[picture.triangles[shown]], shown), *_MARGINS))
+
+
+def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
+    """Remove the skin up to `margin` outside the eye's line, which is `curve` on the surface."""
+    refine_along(patch, curve, eye.width)
+    local, field = eye.inward(patch.points), np.full(len(patch.points), np.nan)
+    near = (np.abs(local) < (_VIEW + 0.2, _VIEW + 0.2, _DEEPEST)).all(axis=1)
+    field[near] = eye.outside(local[near, :2]) - margin
+    field = patch.cut(field)
+
+    # Of what lies within the line, only the sheet in view goes: a scan may have another behind it.
+    welded = patch.welded
+    within = np.flatnonzero(field[welded].sum(axis=1) < 0)
+    one, other = mesh.hinges(welded[within])
+    sheet = mesh.components(one // 3, other // 3, len(within))
+    shown = eye.picture(patch.points, welded[within], 48).triangle
+    if not (shown >= 0).any():
+        raise refusal(eye.name, "has no skin within it. If the lids are modelled, mark them instead")
+    gone = mask_of(within[sheet == np.bincount(sheet[shown[shown >= 0]]).argmax()], len(welded))
+
+    count = len(patch.points)
+    one, other = mesh.edge_uses(welded[gone], count).multiply(mesh.edge_uses(welded[~gone], count)).nonzero()
+    corners = [one[length(patch.points[one] - curve[end]).argmin()] for end in (0, _STEPS - 1) if len(one)]
+    chain = patch.path(one, other, *corners) if corners else np.empty(0, int)
+    free = ~np.isin(one, chain[1:-1]) & ~np.isin(other, chain[1:-1])
+    second = patch.path(one[free], other[free], *corners) if len(chain) > 2 else chain[:0]
+    if len(second) < 3:
+        raise refusal(eye.name, "runs over a hole or an edge of the mesh. Move it, or mend the surface there")
+    patch.remove(gone)
+    return Rim(*sorted((chain, second), key=lambda lid: -eye.inward(patch.points[lid])[:, UP].mean()))
+
+
+def lid_walls(patch: Patch, eye: Eye, rim: Rim, seat: Floats, socket: Floats) -> Piece:
+    """The lids' thickness, from the rim to its `seat` on the eyeball, and on into the `socket`. In the eye's space."""
+    edge = eye.inward(patch.points[rim.ring])
+    bevel = edge + unit(seat - edge) * np.minimum(BEVEL, length(seat - edge) / 2)[:, None]
+    return pouch(
+        patch, rim.ring, eye.outward(np.array([bevel, seat, socket])), np.array([1, 1, 0.5]), np.full(3, OWN_PAINT)
+    )

@@ -1,0 +1,195 @@
+"""What a head already has: lids, lips, eyeballs that are pieces of their own, teeth and a tongue."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.spatial import ConvexHull, cKDTree
+
+from ..detection.completion import complete_marks, missing_marks
+from ..geometry import mesh
+from ..geometry.curves import resample
+from ..geometry.vectors import farthest_pair, length, mask_of, unit
+from ..geometry.welding import weld
+from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names
+from ..model.arrays import Bools, Floats, Ints
+from ..model.errors import MarkError
+from ..model.face import Face
+from ..model.names import ENOUGH_LIP_PAIRS, EYE_OUTLINES, MOUTH_OUTLINE, SIDES, Role
+from .outlines import Outlines, frame_of, smooth_curve, width_of
+from .paint import Paint
+from .surface import Surface
+
+OPENINGS = {MOUTH_OUTLINE: MOUTH, **dict(zip(EYE_OUTLINES, SIDES, strict=True))}
+# The area behind modelled lips and lids, in squared widths. A crease, or the dent that holds a bead, has less.
+_LEAST_ROOM, _LEAST_SOCKET = 0.7, 2.2
+_LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
+_MOST_FOLDED = 1.25  # the area of a bare lining over that of its convex hull. Teeth that are joined to it add more
+_LEAST_ENAMEL = 0.05  # the share of a lining that is painted white, if it has teeth
+
+
+@dataclass(frozen=True, eq=False)
+class Modelled:
+    """An opening that the mesh has, with its `marks` and the clicks that they stand for.
+
+    A mouth also has its `loop` and the `lining` behind that, as the face's vertices.
+    """
+
+    marks: dict[str, Ints]
+    outline: Floats
+    loop: Loop | None = None
+    lining: Ints = field(default_factory=lambda: np.empty(0, int))
+    is_hole: bool = False
+
+
+def find_modelled(face: Face, outlines: Outlines) -> dict[str, Modelled]:
+    """By the name of their outlines: the openings that are marked, or are detected and agree with `outlines`."""
+    missing = missing_marks(face)
+    marked = {name: mark for name, mark in face.marks.items() if name not in missing}
+    marks = {**_detected(face), **marked}
+    found = {}
+    for name, opening in OPENINGS.items():
+        own = {mark: marks[mark] for mark in mark_names(opening) if mark in marks}
+        is_paired = name == MOUTH_OUTLINE and len(lip_pair_names(marks)) >= ENOUGH_LIP_PAIRS
+        if len(own) < 2 and not is_paired:
+            continue
+        is_detected = not is_paired and not own.keys() & marked.keys()
+        pairs = {pair: marks[pair] for pair in lip_pair_names(marks)}
+        modelled = _traced(face, own | pairs, MOUTH, is_detected * _LEAST_ROOM) if opening == MOUTH else _eye(face, own)
+        if is_detected and opening != MOUTH and _is_flat(face, own, opening):
+            continue
+        if modelled and not (is_detected and _is_elsewhere(name, modelled.outline, outlines)):
+            found[name] = modelled
+    return found
+
+
+def modelled_at(face: Face, outlines: Outlines, names: list[str]) -> dict[str, Modelled]:
+    """Those of the `names` that are modelled after all. Detection may pass one over until it is told of the others."""
+    frame = frame_of(outlines, face.vertices, np.ones(len(face.vertices)), face.evidence.up)
+    points, found = frame.points_in(face.vertices), {}
+    if not (hollow := [name for name in names if _has_inside(points, name, frame.points_in(outlines[name]))]):
+        return {}
+    nearest = cKDTree(face.vertices, balanced_tree=False).query
+    hints: dict[str, Ints] = {}
+    for name, outline in outlines.items():
+        near, pair = nearest(smooth_curve(name, outline, 24))[1], mark_names(OPENINGS[name])
+        halves = [near[12:13]] if name == MOUTH_OUTLINE else [near[6:7]]
+        hints.update(zip(pair, halves if name in hollow else np.split(near, 2), strict=False))
+    marks = _detected(replace(face, marks={**hints, **face.marks}))
+    for name in hollow:
+        if set(own := mark_names(OPENINGS[name])) <= set(marks):
+            least_room = _LEAST_ROOM if name == MOUTH_OUTLINE else _LEAST_SOCKET
+            with suppress(MarkError):
+                if modelled := _traced(face, {mark: marks[mark] for mark in own}, OPENINGS[name], least_room):
+                    found[name] = modelled if name == MOUTH_OUTLINE else _eye(face, modelled.marks)
+    return found
+
+
+def _has_inside(points: Floats, name: str, outline: Floats) -> bool:
+    """Whether any points lie behind an outline, where a solid head has none. All are in face space."""
+    middle = smooth_curve(name, outline, 3)[1] if name == MOUTH_OUTLINE else outline.mean(axis=0)
+    return bool((np.abs((points - middle) / width_of(outline) + (0, 0, 0.65)) < (0.3, 0.25, 0.4)).all(axis=1).any())
+
+
+def is_solid_behind(surface: Surface, outlines: Outlines) -> bool:
+    """Whether there is only whole skin at the outlines, so that there is no need to look for openings."""
+    for name, given in outlines.items():
+        outline = surface.frame.points_in(given)
+        is_near = length(surface.points - outline.mean(axis=0)) < 0.8 * width_of(outline)
+        near = is_near[surface.welded].any(axis=1)
+        borders = mesh.border_vertices(mesh.edge_uses(surface.welded[near], len(is_near)))
+        if not surface.is_skin[near].all() or borders[is_near].any() or _has_inside(surface.points, name, outline):
+            return False
+    return True
+
+
+def _detected(face: Face) -> dict[str, Ints]:
+    try:
+        return dict(complete_marks(face).marks)
+    except MarkError as error:
+        return {name: np.array(vertices, int) for name, vertices in error.found.items()}
+
+
+def _eye(face: Face, marks: dict[str, Ints]) -> Modelled:
+    upper, lower = (face.vertices[mark].astype(float) for mark in marks.values())
+    first, last = upper[list(farthest_pair(upper))]
+    return Modelled(marks, np.array([first, upper.mean(axis=0), last, lower.mean(axis=0)]))
+
+
+def _traced(face: Face, own: dict[str, Ints], opening: str, least_room: float) -> Modelled | None:
+    """From an opening's `own` marks. None if what lies behind them is neither a hole nor roomy enough."""
+    upper, lower = mark_names(opening)
+    apart = [(own[upper], own[lower])] if upper in own and lower in own else []
+    points, triangles, point_of = weld(face.vertices.astype(float), face.triangles, apart)
+    edges, vertex_of = mesh.edge_uses(triangles, len(points)), np.unique(point_of, return_index=True)[1]
+    tracer = LoopTracer(points, edges, mesh.islands(edges), {name: np.unique(point_of[own[name]]) for name in own})
+    loop = tracer.trace(opening, np.zeros(3) if face.evidence.up is None else unit(face.evidence.up))
+    outline = (resample(points[loop.upper], 3) + resample(points[loop.lower], 3)) / 2
+    lining = _cut_off(triangles, mask_of(np.r_[loop.upper, loop.lower], len(points)))
+    is_hole = mesh.border_vertices(edges)[np.r_[loop.upper, np.flatnonzero(lining)]].sum() > len(loop.upper) / 2
+    if not is_hole and mesh.vertex_areas(points, triangles)[lining].sum() < least_room * width_of(outline) ** 2:
+        return None
+    loop = Loop(vertex_of[loop.upper], vertex_of[loop.lower], loop.pairs)
+    return Modelled(own, outline, loop, np.flatnonzero(lining[point_of]), bool(is_hole))
+
+
+def _is_flat(face: Face, own: dict[str, Ints], opening: str) -> bool:
+    """Whether what was taken for lids is plain skin, with a bead stuck on it."""
+    try:
+        found = _traced(face, own, opening, 0)
+    except MarkError:
+        return False  # the lids are pieces of their own
+    if found is None or found.is_hole or not len(found.lining):
+        return False
+    rim = face.vertices[np.concatenate(list(own.values()))].astype(float)
+    depth = (face.vertices[found.lining] - rim.mean(axis=0)) @ np.linalg.svd(rim - rim.mean(axis=0), False)[2][2]
+    return bool(np.abs(depth).max() < _LEAST_DEPTH * width_of(found.outline))
+
+
+def _is_elsewhere(name: str, found: Floats, outlines: Outlines) -> bool:
+    """Whether the artist's outlines of this kind all lie away from an opening that was detected."""
+    given = [outlines[each] for each in ([name] if name == MOUTH_OUTLINE else EYE_OUTLINES) if each in outlines]
+    return name in outlines and all(length(each.mean(0) - found.mean(0)) > 0.6 * width_of(each) for each in given)
+
+
+def _cut_off(triangles: Ints, rim: Bools) -> Bools:
+    """The points behind a rim: all that it parts from the largest piece beside it."""
+    start, end = mesh.half_edges(triangles)
+    free = ~rim[start] & ~rim[end]
+    piece = mesh.components(start[free], end[free], len(rim))
+    beside = np.unique(piece[end[rim[start] & ~rim[end]]])
+    return np.asarray(np.isin(piece, beside[np.argsort(np.bincount(piece)[beside])[:-1]]))
+
+
+def missing_mouthparts(surface: Surface, paint: Paint, mouth: Modelled) -> list[Role]:
+    """What a modelled mouth lacks. Anything in it that might be teeth counts as teeth, and then nothing is added."""
+    points, lining = surface.points, surface.point_of[mouth.lining]
+    lips = surface.frame.points_in(mouth.outline)
+    width = width_of(lips)
+    low, high = (
+        lips.min(axis=0) - width * np.array([0.1, 0.25, 0.9]),
+        lips.max(axis=0) + width * np.array([0.1, 0.25, 0]),
+    )
+    within = ((points > low) & (points < high)).all(axis=1)[surface.welded].all(axis=1)
+    share = np.bincount(surface.island, within) / np.maximum(np.bincount(surface.island), 1)
+    others = ~surface.is_skin & (share[surface.island] > 0.2)
+    if len(lining) > 3:
+        own = np.flatnonzero(mask_of(lining, len(points))[surface.welded].all(axis=1))
+        areas = length(mesh.area_normals(points, surface.welded[own]))
+        colours = paint.at(own, np.full((len(own), 3), 1 / 3))
+        is_white = (colours.min(axis=1) > 0.6) & (np.ptp(colours, axis=1) < 0.2)
+        is_painted = _LEAST_ENAMEL * areas.sum() < areas @ is_white < 0.8 * areas.sum()
+        if is_painted or areas.sum() > _MOST_FOLDED * ConvexHull(points[lining], qhull_options="QJ").area:
+            return []
+    if not others.any():
+        return [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
+    is_tongue = len(np.unique(surface.island[others])) == 1 and _fills_middle(points[np.unique(surface.welded[others])])
+    return [Role.UPPER_TEETH, Role.LOWER_TEETH] if is_tongue else []
+
+
+def _fills_middle(points: Floats) -> bool:
+    """Whether a piece has points in its own middle from above, as a tongue has and an arch of teeth has not."""
+    shares = (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-12)
+    return bool((np.abs(shares[:, ::2] - 0.5) < 0.15).all(axis=1).any())

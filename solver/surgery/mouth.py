@@ -1,0 +1,181 @@
+"""The inside of a mouth: a donor's teeth and tongue fitted into this head, and a lining round them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from ..anatomy.frame import FORWARD, LEFT, UP
+from ..geometry import mesh
+from ..geometry.curves import fractions, resample
+from ..geometry.vectors import evenly, length, unit
+from ..model.arrays import Bools, Floats, Ints
+from ..model.names import Role
+from .patch import Patch
+from .picture import Picture
+from .pieces import GUMS, LINING, OWN_PAINT, TEETH, TONGUE, Piece, pouch
+from .rims import BEVEL, Rim
+
+# In widths of the mouth.
+_TEETH_COVER, _LINING_COVER = 0.1, 0.05  # the least flesh between each and the open air
+_HUMAN_ARCH = 0.3  # how far the middle of the lips stands before their corners
+# The rings behind a lip: how far in, away from the other lip, and up. The slit slants, so no teeth show through it.
+_LIP = np.array([(BEVEL, 0.0005, 0.004), (0.045, 0.002, 0.012), (0.09, 0.05, 0)])
+# The rings behind those: half width, depth of the middle, how much deeper the sides are, and height above and below.
+_LINING = np.array([
+    (0.55, 0.10, 0.40, 0.22, 0.20), (0.66, 0.22, 0.48, 0.36, 0.33), (0.70, 0.55, 0.32, 0.40, 0.44),
+    (0.66, 1.00, 0.12, 0.40, 0.46), (0.45, 1.30, 0.02, 0.28, 0.38), (0.18, 1.42, 0.00, 0.10, 0.16),
+])  # fmt: skip
+_HELD = np.array([1, 1, 1, 0.6, 0.3, 0, 0, 0, 0])  # how far each ring takes the lips' own weights and keys
+_THROAT = np.array([0, 0, -0.6])
+_SMALLEST_MOUTH = 0.5  # in face sizes. A jaw is no smaller for its lips being drawn small
+_VIEWS = [(0, 0), (65, 0), (-65, 0), (0, 70), (0, -50)]  # degrees round and down
+
+
+@dataclass(frozen=True, eq=False)
+class Donor:
+    """Teeth and a tongue in widths of their mouth, from the middle of its lips: left, up and forward.
+
+    parts: by role, its points, its triangles, and which of those are gum.
+    """
+
+    parts: dict[Role, tuple[Floats, Ints, Bools]]
+
+    @property
+    def teeth(self) -> Floats:
+        return np.vstack([self.parts[role][0] for role in (Role.UPPER_TEETH, Role.LOWER_TEETH)])
+
+
+class Flesh:
+    """How deep points lie in a head, by what is seen of it from round the mouth. Needs no closed surface."""
+
+    def __init__(self, points: Floats, triangles: Ints, centre: Floats, reach: float) -> None:
+        self._centre, self._views = centre, []
+        seen = []
+        for angles in _VIEWS:
+            axes = Rotation.from_euler("yx", angles, degrees=True).as_matrix().T
+            picture = Picture((points - centre) @ axes.T, triangles, reach, 96)
+            seen.append(np.dstack([picture.places(), picture.nearness])[picture.is_covered] @ axes)
+            self._views.append((axes, picture, ndimage.grey_closing(picture.nearness, 3)))
+        self._tree = cKDTree(np.vstack(seen) + centre)
+
+    def bareness(self, points: Floats, cover: Floats | float) -> Floats:
+        """How much deeper each point would have to lie to be `cover` under the skin."""
+        is_hidden = np.ones(len(points), bool)
+        for axes, picture, nearness in self._views:
+            local = (points - self._centre) @ axes.T
+            is_hidden &= local[:, 2] < nearness[picture.pixels_at(local)]
+        distance = np.minimum(self._tree.query(points, distance_upper_bound=np.max(cover))[0], cover)
+        return np.where(is_hidden, cover - distance, cover + distance)
+
+
+@dataclass(frozen=True, eq=False)
+class Cavity:
+    """Where a donor's mouth lies in this head: its points times `scale`, from `origin`."""
+
+    flesh: Flesh
+    origin: Floats
+    scale: Floats
+
+    @classmethod
+    def behind(cls, line: Floats, points: Floats, triangles: Ints, donor: Donor, room: Floats | None = None) -> Cavity:
+        """The largest and foremost that the skin covers, behind the `line` of the lips.
+
+        `room` holds the points of a lining that the head already has.
+        """
+        line = resample(line, 21)
+        width = max(np.ptp(line[:, LEFT]), _SMALLEST_MOUTH)
+        origin = np.array([line[[0, -1], LEFT].mean(), line[5:16, UP].mean(), line[7:14, FORWARD].mean()])
+        height = min(width, 0.7)
+        muzzle = max(origin[FORWARD] - line[[0, -1], FORWARD].mean() - _HUMAN_ARCH * height, 0)
+        scale = np.array([width, height, height + muzzle])
+        flesh = Flesh(points, triangles, origin + _THROAT * scale, 1.4 * scale.max())
+        teeth = donor.teeth[evenly(np.arange(len(donor.teeth)), 140)]
+        if room is not None:
+            scale = np.clip(1.15 * np.ptp(room, axis=0) / np.ptp(teeth, axis=0), 0.5 * scale, scale)
+
+        trials = np.array(list(product((1, 0.88, 0.76, 0.64, 0.5), (1, 0.85, 0.7, 0.5), np.arange(-1, 9) * 0.04)))
+        scales = scale * np.c_[trials[:, :2], np.sqrt(trials[:, 0])]
+        origins = origin - np.outer(trials[:, 2] * height, np.eye(3)[FORWARD])
+        bare = flesh.bareness((teeth * scales[:, None] + origins[:, None]).reshape(-1, 3), _TEETH_COVER * height)
+        bare = bare.reshape(len(trials), -1).max(axis=1) / height
+        best = (20 * bare + 3 * np.abs(trials[:, 2]) + (1 - trials[:, :2]).sum(axis=1)).argmin()
+        return cls(flesh, origins[best], scales[best])
+
+    def placed(self, points: Floats) -> Floats:
+        return np.asarray(points * self.scale + self.origin)
+
+    def tucked(self, points: Floats, cover: Floats | float) -> Floats:
+        """The points, drawn towards the throat as far as it takes to cover them."""
+        throat, points = self.placed(_THROAT), points.copy()
+        for _ in range(16):
+            bare = self.flesh.bareness(points, cover * self.scale[UP])
+            points += unit(throat - points) * np.minimum(bare, 0.2 * length(throat - points))[:, None]
+        return points
+
+
+def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -> Piece:
+    """The mouth's bag. At each point of the rim's ring, `inward` leads into the lip. `up` parts the lips."""
+    along = np.r_[fractions(patch.points[rim.upper]), 2 - fractions(patch.points[rim.lower])[-2:0:-1]]
+    across, is_upper = 1 - 2 * np.abs(1 - along), along < 1
+    rise = np.where(is_upper, 1, -1) * np.maximum(1 - across**2, 0) ** 0.4
+    # A rim wiggles from vertex to vertex, and rings that copied it would cross each other.
+    edge = patch.points[rim.ring]
+    even = ndimage.gaussian_filter1d(edge, len(edge) / 60, axis=0, mode="wrap")
+    lips = [
+        start + cavity.scale[UP] * (depth * inward + np.outer(apart * rise + lift * np.abs(rise), up))
+        for start, (depth, apart, lift) in zip((edge, even, even), _LIP, strict=True)
+    ]
+    half, middle, sides, above, below = _LINING.T[..., None]
+    rings = np.stack([half * across, np.where(is_upper, above, below) * rise, -middle - sides * across**2], axis=-1)
+    rings = cavity.placed(rings)
+    # The lining leaves the lips at their own height and depth, which need not be the donor's.
+    misfit = lips[-1] - rings[0]
+    rings[..., UP] += np.outer([1, 0.6, 0.3, 0, 0, 0], even[:, UP] - cavity.origin[UP])
+    rings[..., FORWARD] += np.outer([1, 0.7, 0.3, 0, 0, 0], np.minimum(misfit[:, FORWARD], 0))
+    cover = np.tile(_LINING_COVER * (1 + across**2), len(rings))  # a smile thins the cheeks
+    rings = cavity.tucked(rings.reshape(-1, 3), cover).reshape(rings.shape)
+    materials = np.r_[OWN_PAINT, GUMS, GUMS, np.full(len(rings), LINING)]
+    return pouch(patch, rim.ring, np.concatenate([lips, rings]), _HELD, materials)
+
+
+def mouthparts(cavity: Cavity, donor: Donor, roles: list[Role]) -> Iterator[Piece]:
+    for role in roles:
+        points, triangles, is_gum = donor.parts[role]
+        if role is Role.TONGUE:
+            points, materials = cavity.tucked(cavity.placed(points), _TEETH_COVER), np.full(len(triangles), TONGUE)
+        else:
+            points, materials = cavity.tucked(cavity.placed(points), _LINING_COVER), np.where(is_gum, GUMS, TEETH)
+        yield Piece(role, points, triangles, materials)
+
+
+def donor_of(points: Floats, triangles: Ints, roles: dict[Role, Bools], is_gum: Bools, lip: Ints) -> Donor:
+    """From an upright head in face space: which vertices have each role, which are gum, and the chain of a lip."""
+    line = resample(points[lip], 3)
+    points = (points - line[1]) / length(line[2] - line[0])
+    parts = {}
+    for role, chosen in roles.items():
+        vertices, own = mesh.submesh(triangles, chosen)
+        parts[role] = (
+            (_tongue if role is Role.TONGUE else _teeth)(points[vertices]),
+            own,
+            np.asarray(is_gum[vertices][own].any(axis=1)),
+        )
+    return Donor(parts)
+
+
+def _teeth(points: Floats) -> Floats:
+    """Narrower, lower and level, or back teeth would show like fangs where the corners of the lips droop."""
+    return np.asarray(points * (0.9, 1, 1) + np.outer(0.14 * (points[:, FORWARD] + 0.16) - 0.015, (0, 1, 0)))
+
+
+def _tongue(points: Floats) -> Floats:
+    """Shrunk towards its tip. The donor's fills its mouth, and has a root far down the throat."""
+    tip = points[points[:, FORWARD].argmax()] * (0, 1, 1)
+    return np.asarray(tip + (points - tip) * (0.76, 0.55, 0.66) - (0, 0.05, 0))

@@ -1,0 +1,208 @@
+"""An opened face, and how everything that the sealed one carried maps onto it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..anatomy.frame import Frame
+from ..geometry import mesh
+from ..geometry.vectors import length, mask_of, unit
+from ..model.arrays import Bools, Floats, Ints
+from ..model.evidence import Bone, Evidence, Material
+from ..model.face import Face
+from ..model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
+from .patch import Patch
+from .pieces import MATERIALS, OWN_PAINT, Piece
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedFace:
+    """A face of n vertices and m triangles, made from one of N and M.
+
+    face:       with marks on its lids and lips, roles for its new parts, and its keys and evidence carried over.
+    vertex_map: (n, N) each vertex as a mix of the old: for skin weights, keys' offsets and other values of vertices.
+    corner_map: (3m, 3M) the same for UVs and colours. The rows of a plain material are empty.
+    originals:  (n,) the old vertex that each still is, or -1. Those come first, in their old order.
+    parents:    (m,) the old triangle that each takes its material and other values from.
+    is_intact:  (m,) which are their parents, unchanged. Those come first, in their old order.
+    is_added:   (m,) which lie under the old surface. Two in a row, (a, b, c) and (a, c, d), are a quad.
+    materials:  (m,) a place in `MATERIALS`, or -1 for the parent's.
+    made:       what was made, in words.
+    outlines:   those that were cut along, given or proposed.
+    """
+
+    face: Face
+    vertex_map: sparse.csr_matrix
+    corner_map: sparse.csr_matrix
+    originals: Ints
+    parents: Ints
+    is_intact: Bools
+    is_added: Bools
+    materials: Ints
+    made: tuple[str, ...] = ()
+    outlines: Mapping[str, Floats] = field(default_factory=dict)
+
+    def corner_values(self, values: Floats, plain: float = 0) -> Floats:
+        """(m, 3, c) from the old (M, 3, c). Triangles of a plain material get `plain`."""
+        found = (self.corner_map @ values.reshape(-1, values.shape[-1])).reshape(-1, 3, values.shape[-1])
+        found[self.materials != OWN_PAINT] = plain
+        return np.asarray(found)
+
+    def vertex_colours(self, colours: Floats, triangles: Ints) -> Floats:
+        """(n, c) from the old (N, c), given the old `triangles`. They are white where the material is plain."""
+        found = np.asarray(self.vertex_map @ colours)
+        added = self.face.triangles[self.is_added]
+        is_own = ~mask_of(self.face.triangles[~self.is_added], len(found))[added]
+        found[added[is_own]] = self.corner_values(colours[triangles], plain=1)[self.is_added][is_own]
+        return found
+
+    def within(self, vertices: slice, triangles: slice) -> OpenedFace:
+        """Only what became of one of the old face's objects, which must be the one that was cut, and without keys."""
+        is_own = (self.originals < 0) | ((self.originals >= vertices.start) & (self.originals < vertices.stop))
+        rows = (self.parents >= triangles.start) & (self.parents < triangles.stop)
+        number = np.cumsum(is_own, dtype=np.int32) - 1
+        marks = {name: number[mark[is_own[mark]]] for name, mark in self.face.marks.items() if is_own[mark].any()}
+        protect = None if self.face.protect is None else self.face.protect[is_own]
+        return replace(
+            self,
+            face=Face(self.face.vertices[is_own], number[self.face.triangles[rows]], marks, protect=protect),
+            vertex_map=self.vertex_map[is_own][:, vertices],
+            corner_map=self.corner_map[np.repeat(rows, 3)][:, 3 * triangles.start : 3 * triangles.stop],
+            originals=np.maximum(self.originals[is_own] - vertices.start, -1),
+            parents=self.parents[rows] - triangles.start,
+            is_intact=self.is_intact[rows],
+            is_added=self.is_added[rows],
+            materials=self.materials[rows],
+        )
+
+    def corner_normals(self, normals: Floats) -> Floats:
+        """(m, 3, 3) from the old (M, 3, 3). The skin keeps its shading, and what was added is smooth."""
+        found, added = self.corner_values(normals), self.face.triangles[self.is_added]
+        found[self.is_added] = mesh.vertex_normals(self.face.vertices.astype(float), added)[added]
+        return unit(found)
+
+
+def assemble(
+    face: Face, frame: Frame, patch: Patch, pieces: Sequence[Piece], rims: Mapping[str, Ints], skull: int
+) -> OpenedFace:
+    """The face with the patch put back, and `pieces` added.
+
+    `rims` are marks as the patch's points, and `skull` is the old vertex that new parts go with.
+    """
+    count, corner_count = len(face.vertices), face.triangles.size
+    changed = ~patch.is_intact
+    intact = np.flatnonzero(~patch.chosen | mask_of(patch.parents[~changed], len(patch.chosen)))
+    starts = len(patch.point_of) + np.cumsum([0, *(len(piece.points) for piece in pieces)])
+    added = [
+        np.where(piece.triangles < 0, -1 - piece.triangles, piece.triangles + start)
+        for piece, start in zip(pieces, starts, strict=False)
+    ]
+    triangles = np.vstack([face.triangles[intact], patch.triangles[changed], *added])
+    own_corners = (3 * intact[:, None] + np.arange(3)).ravel()
+    corners = [picks(own_corners, corner_count), patch.corners[np.repeat(changed, 3)]]
+    parents = [intact, patch.parents[changed]]
+    for piece in pieces:
+        size, is_own = len(piece.triangles), np.repeat(piece.materials == OWN_PAINT, 3).astype(float)
+        empty = sparse.csr_matrix((3 * size, corner_count))
+        corners.append(empty if piece.corners is None else sparse.diags(is_own) @ piece.corners)
+        parents.append(np.full(size, patch.parents[0]) if piece.parents is None else piece.parents)
+
+    # A vertex of a changed triangle is what any of its corners is.
+    cut, corner = np.unique(patch.triangles[changed], return_index=True)
+    row = np.minimum(np.arange(len(patch.point_of)), count - 1)
+    row[cut] = count + np.arange(len(cut))
+    mixes = sparse.vstack([sparse.identity(count), corners[1][corner] @ picks(face.triangles.ravel(), count)], "csr")[
+        row
+    ]
+    maps = [mixes]
+    for piece in pieces:
+        follows = piece.follows if piece.follows is not None else sparse.csr_matrix((len(piece.points), 0))
+        rest = 1 - follows @ np.ones(follows.shape[1])
+        maps.append(follows @ mixes[: follows.shape[1]] + sparse.diags(rest) @ picks(np.full(len(rest), skull), count))
+    places = (
+        np.vstack([patch.points[patch.point_of], *(piece.points for piece in pieces)]) @ frame.outward + frame.origin
+    )
+    moved = length(places[:count] - face.vertices) > 1e-5 * frame.size
+    places[:count] = np.where((moved & mask_of(cut[cut < count], count))[:, None], places[:count], face.vertices)
+
+    used = mask_of(triangles, len(places))
+    used[:count] |= ~mask_of(face.triangles, count)  # loose vertices are the artist's
+    number = np.cumsum(used) - 1
+    kept = np.flatnonzero(used)
+    vertex_map = sparse.vstack(maps, "csr")[kept]
+    vertex_map.eliminate_zeros()
+    on_skin = len(intact) + changed.sum()
+    opened = OpenedFace(
+        Face(places[kept].astype(np.float32), number[triangles].astype(np.int32)),
+        vertex_map,
+        sparse.vstack(corners, "csr"),
+        np.where(kept < count, kept, -1),
+        np.concatenate(parents),
+        np.arange(len(triangles)) < len(intact),
+        np.arange(len(triangles)) >= on_skin,
+        np.concatenate([np.full(on_skin, OWN_PAINT), *(piece.materials for piece in pieces)]),
+    )
+
+    marks = _carried_marks(face, opened, kept < starts[0])
+    for name, points in rims.items():
+        marks[name] = np.flatnonzero(np.isin(patch.point_of[kept[kept < starts[0]]], points))
+    for piece, start in zip(pieces, starts, strict=False):
+        if piece.role is not Role.SKIN:
+            own = number[start + np.arange(len(piece.points))]
+            marks[piece.role.mark] = np.r_[marks.get(piece.role.mark, own[:0]), own]
+    keys = {name: (vertex_map @ offsets).astype(np.float32) for name, offsets in face.keys.items()}
+    protect = None if face.protect is None else (vertex_map @ face.protect).clip(0, 1) * (kept < starts[0])
+    evidence = _carried_evidence(face.evidence, opened)
+    return replace(opened, face=replace(opened.face, marks=marks, keys=keys, protect=protect, evidence=evidence))
+
+
+def picks(columns: Ints, count: int) -> sparse.csr_matrix:
+    """The map that takes these of `count` values as they are."""
+    return mesh.weighted_rows(columns[:, None], np.ones(len(columns)), count)
+
+
+def _carried_marks(face: Face, opened: OpenedFace, on_skin: Bools) -> dict[str, Ints]:
+    """A line or a region gains the vertices that were put within it. A pair or a landmark gains none."""
+    marks = {}
+    for name, vertices in face.marks.items():
+        holds = np.isin(opened.originals, vertices)
+        if not name.startswith((LIP_PAIR_PREFIX, POINT_PREFIX)):
+            holds |= on_skin & (opened.vertex_map @ mask_of(vertices, len(face.vertices)) > 0.999)
+        marks[name] = np.flatnonzero(holds)
+    return marks
+
+
+def _carried_evidence(evidence: Evidence, opened: OpenedFace) -> Evidence:
+    vertex_map = opened.vertex_map
+    bones = []
+    for bone in evidence.bones:
+        weights = vertex_map @ np.bincount(bone.vertices, bone.weights, vertex_map.shape[1])
+        bones.append(Bone(bone.name, bone.head, np.flatnonzero(weights), weights[weights != 0]))
+    materials, material_of = evidence.materials or (Material(""),), evidence.material_of
+    plain = [Material(name, _pixel(colour)) for name, (colour, _) in MATERIALS.items()]
+    own = 0 if material_of is None else material_of[opened.parents]
+    return replace(
+        evidence,
+        object_of=None if evidence.object_of is None else evidence.object_of[main_sources(vertex_map)],
+        materials=(*materials, *plain),
+        material_of=np.where(opened.materials == OWN_PAINT, own, len(materials) + opened.materials),
+        uvs=None if evidence.uvs is None else opened.corner_values(evidence.uvs).astype(np.float32),
+        bones=tuple(bones),
+        own_keys={name: vertex_map @ offsets for name, offsets in evidence.own_keys.items()},
+    )
+
+
+def _pixel(linear: tuple[float, float, float]) -> Ints:
+    return np.array(np.rint(255 * np.array([[(*linear, 1)]]) ** (1 / 2.2)), np.uint8)
+
+
+def main_sources(mixes: sparse.csr_matrix) -> Ints:
+    """Per row of a map, the column that it takes most from, for values that cannot be mixed. 0 for an empty row."""
+    rows, found = mesh.row_indices(mixes), np.zeros(mixes.shape[0], int)
+    order = np.argsort(mixes.data, kind="stable")
+    found[rows[order]] = mixes.indices[order]
+    return found

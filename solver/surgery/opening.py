@@ -1,0 +1,161 @@
+"""Open Face, from outlines to an `OpenedFace` face."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..anatomy.frame import LEFT, UP
+from ..geometry.curves import resample
+from ..geometry.vectors import length, mask_of, unit
+from ..model.arrays import Floats, Ints
+from ..model.errors import NothingSealed
+from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
+from . import mouth
+from .eyeballs import Ball, eyeball
+from .lids import Eye, blur_of, cut_eye, lid_walls, lifted, round_bead, trace_eye
+from .lips import cut_lips, trace_lips
+from .modelled import Modelled, missing_mouthparts
+from .opened import OpenedFace, assemble
+from .paint import Paint
+from .patch import Patch
+from .pieces import Piece
+from .planning import Plan
+from .rims import Rim, add_loops
+from .surface import Surface
+
+_LEAST_BEAD = 0.3  # the share of an eye that another piece has to fill to be its eyeball
+_LARGEST_BEAD, _BEAD_MARGIN = 3.5, 0.01  # in widths of the eye
+_MOUTHPARTS = [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
+
+
+def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> OpenedFace:
+    """Cut along the plan's outlines, and furnish the mouth. Raises `NothingSealed` if neither is needed."""
+    face, paint, modelled = plan.face, plan.paint, plan.modelled
+    face = replace(face, marks={**face.marks, **{k: v for each in modelled.values() for k, v in each.marks.items()}})
+    outlines, surface = plan.features, plan.surface
+    surface.check(outlines, list(plan.outlines))
+    local = {name: surface.frame.points_in(outline) for name, outline in plan.outlines.items()}
+    chosen, hollow = surface.near(local), modelled.get(MOUTH_OUTLINE)
+    if hollow and hollow.loop:
+        lips = surface.point_of[np.r_[hollow.loop.upper, hollow.loop.lower]]
+        chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
+    patch = surface.patch(face, paint, chosen)
+
+    work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])
+    if hollow:
+        work.furnish(hollow)
+    for name, outline in local.items():
+        if name == MOUTH_OUTLINE:
+            work.open_mouth(outline)
+        else:
+            work.open_eye(name, outline)
+    if not work.pieces:
+        raise NothingSealed("Nothing on this head is sealed: it has lids, lips and what belongs behind them")
+    # Between the eyes the skin goes with the skull alone, whatever bones and keys the head has.
+    on_skin = np.flatnonzero(mask_of(face.triangles[surface.is_skin], len(face.vertices)))
+    if (object_of := face.evidence.object_of) is not None:
+        on_skin = on_skin[object_of[on_skin] == object_of[face.triangles[patch.parents[0], 0]]]
+    bridge = np.mean([outlines[name].mean(axis=0) for name in EYE_OUTLINES if name in outlines], axis=0)
+    skull = int(on_skin[length(face.vertices[on_skin] - bridge).argmin()])
+    if len(work.beads):
+        eyeballs = np.flatnonzero(np.isin(surface.point_of, work.beads))
+        eyeballs = np.union1d(eyeballs, face.marks.get(Role.EYEBALL.mark, eyeballs))
+        face = replace(face, marks={**face.marks, Role.EYEBALL.mark: eyeballs})
+    opened = assemble(face, surface.frame, patch, work.pieces, work.rims, skull)
+    return replace(opened, made=tuple(dict.fromkeys(work.made)), outlines=plan.outlines)
+
+
+class _Operation:
+    """The steps on one patch. They gather the new `pieces`, the `rims` to mark, and what was `made` in words."""
+
+    def __init__(self, surface: Surface, paint: Paint, patch: Patch, donor: mouth.Donor, wanted: list[Role]) -> None:
+        self.surface, self.paint, self.patch, self.donor, self.wanted = surface, paint, patch, donor, wanted
+        self.pieces: list[Piece] = []
+        self.rims: dict[str, Ints] = {}
+        self.made: list[str] = []
+        self.beads = np.empty(0, int)
+
+    def open_eye(self, name: str, outline: Floats) -> None:
+        patch = self.patch
+        eye, bead = self._with_bead(trace_eye(patch, name, outline))
+        picture, paint = eye.picture(patch.points.copy(), patch.welded), patch.paint
+        margin = _BEAD_MARGIN if len(bead) else blur_of(eye, picture, paint)
+        rim = cut_eye(patch, eye, lifted(eye, picture), margin)
+        add_loops(patch, rim, eye.width)
+        edge = eye.inward(patch.points[rim.ring])
+        if len(bead):
+            self.beads = np.r_[self.beads, bead]
+            seat, socket = edge * (0.93, 0.93, 1) - (0, 0, 0.04), edge * (0.8, 0.8, 1) - (0, 0, 0.25)
+        else:
+            ball = Ball.behind(
+                edge, picture.surface_at(0.5 * eye.line[::6]), eye.inward(patch.points[np.unique(patch.welded)])
+            )
+            seat = ball.under(edge - margin * unit(edge * (1, 1, 0)))  # so the eye is no larger than it was painted
+            socket = ball.centre + (seat - ball.centre) * (1, 1, 0.5)
+            self.pieces.append(eyeball(eye, ball, picture, paint))
+        self.pieces.append(lid_walls(patch, eye, rim, seat, socket))
+        is_left = (
+            outline[:, LEFT].mean() > 0 if abs(outline[:, LEFT].mean()) > eye.width / 4 else name == EYE_OUTLINES[0]
+        )
+        self.rims.update(zip(lids(SIDES[0 if is_left else 1]), (rim.upper, rim.lower), strict=True))
+        self.made += ["lids"] if len(bead) else ["lids", "eyeballs"]
+
+    def _with_bead(self, eye: Eye) -> tuple[Eye, Ints]:
+        """An eye that is a piece of its own, set into the skin or stuck on it, is kept. Returns its points too."""
+        surface = self.surface
+        too_far = length(eye.inward(surface.points))[surface.welded].max(axis=1) > _LARGEST_BEAD
+        is_small = (np.bincount(surface.island, too_far) == 0)[surface.island] & ~surface.is_skin
+        if not is_small.any():
+            return eye, self.beads[:0]
+        shown = np.flatnonzero(is_small | surface.is_skin)
+        picture = eye.picture(surface.points, surface.welded[shown])
+        island = np.where(
+            picture.is_covered & is_small[shown][picture.triangle], surface.island[shown][picture.triangle], -1
+        )
+        places = picture.places()
+        within = island[eye.holds(places / 0.7)]
+        if np.mean(within >= 0) < _LEAST_BEAD:
+            return eye, self.beads[:0]
+        beads = within[within >= 0]
+        points = np.unique(surface.welded[np.isin(surface.island, beads)])
+        return round_bead(eye, picture, np.isin(island, beads)), points
+
+    def open_mouth(self, outline: Floats) -> None:
+        patch, surface = self.patch, self.surface
+        lips, curve = trace_lips(patch, outline)
+        rim = cut_lips(patch, lips, curve)
+        add_loops(patch, rim, lips.width)
+        cavity = mouth.Cavity.behind(curve, surface.points, surface.welded[surface.is_skin], self.donor)
+        edge = patch.points[rim.ring]
+        inward = unit(lips.outward(lips.inward(edge) * (1, 1, 0)) - edge)
+        self.pieces.append(mouth.lining(patch, rim, cavity, inward, lips.axes[UP]))
+        self.rims.update(zip(LIPS, (rim.upper, rim.lower), strict=True))
+        self.made += ["lips", "a mouth"]
+        self._add_mouthparts(cavity, self.wanted)
+
+    def furnish(self, hollow: Modelled) -> None:
+        """Give modelled lips what they lack behind them."""
+        surface, points = self.surface, self.surface.points
+        missing = [role for role in missing_mouthparts(surface, self.paint, hollow) if role in self.wanted]
+        if not missing or hollow.loop is None:
+            return
+        rim = Rim(*(surface.point_of[chain] for chain in (hollow.loop.upper, hollow.loop.lower)))
+        if points[rim.upper[0], LEFT] > points[rim.upper[-1], LEFT]:
+            rim = Rim(rim.upper[::-1], rim.lower[::-1])
+        lining = surface.point_of[hollow.lining]
+        outer = surface.welded[surface.is_skin & ~mask_of(lining, len(points))[surface.welded].any(axis=1)]
+        ring, line = rim.ring, (resample(points[rim.upper], 21) + resample(points[rim.lower], 21)) / 2
+        shut = np.c_[ring, np.roll(ring, 1), np.full(len(ring), len(points))]
+        room = points[lining] if len(lining) else None
+        cavity = mouth.Cavity.behind(line, np.r_[points, line[10:11]], np.r_[outer, shut], self.donor, room)
+        if room is None:
+            inward = unit((cavity.origin - (0, 0, cavity.scale[UP]) - points[ring]) * (1, 0, 1))
+            self.pieces.append(mouth.lining(self.patch, rim, cavity, inward, np.eye(3)[UP]))
+            self.made.append("a mouth")
+        self._add_mouthparts(cavity, missing)
+
+    def _add_mouthparts(self, cavity: mouth.Cavity, roles: list[Role]) -> None:
+        self.pieces += mouth.mouthparts(cavity, self.donor, roles)
+        self.made += ["a tongue" if role is Role.TONGUE else "teeth" for role in roles]

@@ -1,0 +1,84 @@
+"""Outlines: a few points on the surface that say where a sealed head's eyes and lips are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ..anatomy.frame import FORWARD, UP, Frame, face_size, levelling
+from ..geometry.curves import fractions
+from ..geometry.vectors import length, unit
+from ..model.arrays import Floats
+from ..model.errors import OutlineError
+from ..model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE, OUTLINE_PREFIX
+
+Outlines = Mapping[str, Floats]
+
+MOST_POINTS = 500
+_MOST_LEAN = np.radians(35)  # of a face from upright. Beyond it the character is lying down, not looking up
+
+
+def checked_outlines(outlines: Mapping[str, Any]) -> dict[str, Floats]:
+    """The outlines as (k, 3) arrays, without points that repeat the one before."""
+    found = {}
+    for name, given in outlines.items():
+        if name not in LEAST_OUTLINE_POINTS:
+            raise OutlineError(f"There is no outline {name!r}. They are {', '.join(LEAST_OUTLINE_POINTS)}", name)
+        try:
+            points = np.asarray(given, float)
+        except (TypeError, ValueError, OverflowError):
+            points = np.empty(0)
+        if points.ndim != 2 or points.shape[1] != 3 or not np.isfinite(points).all():
+            raise refusal(name, "must be a list of points, each of three finite numbers")
+        if len(points) > MOST_POINTS:
+            raise refusal(name, f"has {len(points):,} points; the limit is {MOST_POINTS}")
+        points = points[length(points - np.roll(points, 1, axis=0)) > 0]
+        if len(points) < LEAST_OUTLINE_POINTS[name]:
+            raise refusal(name, f"needs at least {LEAST_OUTLINE_POINTS[name]} different points")
+        found[name] = points
+    return found
+
+
+def refusal(name: str, complaint: str) -> OutlineError:
+    return OutlineError(f"{OUTLINE_PREFIX}{name} {complaint}", name)
+
+
+def width_of(points: Floats) -> float:
+    """The greatest distance between two of the points."""
+    return float(length(points[:, None] - points).max())
+
+
+def smooth_curve(name: str, points: Floats, count: int = 64) -> Floats:
+    """`count` points of a spline through an outline. Between its own points it may leave the surface."""
+    closed = name != MOUTH_OUTLINE
+    points = np.r_[points, points[:1]] if closed else points
+    spline = CubicSpline(fractions(points), points, bc_type="periodic" if closed else "not-a-knot")
+    return np.asarray(spline(np.linspace(0, 1, count)))
+
+
+def frame_of(outlines: Outlines, points: Floats, areas: Floats, upright: Floats | None) -> Frame:
+    """The axes and size of a face, from the outlines of its mouth and eyes and the `points` of its surface."""
+    corners = outlines[MOUTH_OUTLINE][[0, -1]]
+    eyes = np.array([outlines[name].mean(axis=0) for name in EYE_OUTLINES if name in outlines])
+    origin, across, between = corners.mean(axis=0), corners[1] - corners[0], eyes[0] - eyes[-1]
+    left = unit(between + across * (-1 if across @ between < 0 else 1))
+    rise, size = eyes.mean(axis=0) - origin, face_size(origin, eyes)
+    rise -= left * (rise @ left)
+    if length(rise) < 0.1 * size:
+        raise refusal(MOUTH_OUTLINE, "is level with the eyes. Move it onto the line of the lips")
+    up, middle = unit(rise), origin + rise / 2
+    weights = areas * (length(points - middle) < 2 * size)
+    forward = np.cross(left, up)
+    if forward @ (weights @ (middle - points)) < 0:
+        left, forward = -left, -forward
+    # On a muzzle the line from mouth to eyes leans back, and a mouth square to it would run down the throat.
+    axes = np.array([left, up, forward])
+    arch = axes @ (smooth_curve(MOUTH_OUTLINE, outlines[MOUTH_OUTLINE], 3)[1] - origin)
+    axes = levelling(arch, float(length(across)), None).T @ axes
+    if upright is not None and 0 < np.arctan2(upright @ axes[FORWARD], upright @ axes[UP]) < _MOST_LEAN:
+        up = unit(upright - left * (upright @ left))
+        axes = np.array([left, up, np.cross(left, up)])
+    return Frame(origin, axes, size)

@@ -1,0 +1,94 @@
+"""Which features of a head are sealed, and where their outlines are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry.vectors import length, unit
+from ..model.arrays import Floats
+from ..model.errors import OutlineError
+from ..model.face import Face
+from ..model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
+from ..model.validation import checked
+from .landmarks import LandmarkModel
+from .modelled import Modelled, find_modelled, is_solid_behind, modelled_at
+from .outlines import Outlines, checked_outlines, width_of
+from .paint import Paint
+from .proposal import propose_outlines
+from .surface import Surface
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What Open Face will do: cut along the `outlines`, and keep what is `modelled`."""
+
+    face: Face
+    paint: Paint
+    outlines: dict[str, Floats]
+    modelled: dict[str, Modelled]
+    known_surface: Surface | None = None
+
+    @property
+    def features(self) -> dict[str, Floats]:
+        """The outlines of all features, sealed or not."""
+        return {**self.outlines, **{name: each.outline for name, each in self.modelled.items()}}
+
+    @cached_property
+    def surface(self) -> Surface:
+        if self.known_surface:
+            return self.known_surface
+        found = {mark: vertices for each in self.modelled.values() for mark, vertices in each.marks.items()}
+        return Surface.of(replace(self.face, marks={**self.face.marks, **found}), self.features)
+
+
+def plan_opening(
+    face: Face, outlines: Outlines, model: Callable[[], LandmarkModel], tints: Floats | None = None
+) -> Plan:
+    """Tell what is sealed, and propose its outline where none is given. Raises `OutlineError` if that fails."""
+    face, given = checked(face, "head"), checked_outlines(outlines)
+    paint = Paint(face.evidence, tints, np.arange(len(face.triangles)))
+    if len(given) == len(LEAST_OUTLINE_POINTS) and not face.marks:
+        surface = Surface.of(face, given)
+        if is_solid_behind(surface, given):
+            return Plan(face, paint, {name: given[name] for name in LEAST_OUTLINE_POINTS}, {}, surface)
+    modelled = find_modelled(face, given)
+    known = {**given, **{name: each.outline for name, each in modelled.items()}}
+    if missing := [name for name in LEAST_OUTLINE_POINTS if name not in known and not _has_one_eye(known)]:
+        proposed = propose_outlines(face, paint, model())
+        if not proposed:
+            raise OutlineError(_asking_for(missing), missing[0])
+        for name in missing:
+            taken = [known[eye] for eye in EYE_OUTLINES if eye in known and name != MOUTH_OUTLINE]
+            # An eye that was given under the other's name leaves that side to be opened.
+            apart = [
+                min((float(length(proposed[eye].mean(0) - each.mean(0))) for each in taken), default=0)
+                for eye in EYE_OUTLINES
+            ]
+            given[name] = known[name] = proposed[EYE_OUTLINES[int(np.argmax(apart))] if taken else name]
+    modelled |= modelled_at(face, known, [name for name in known if name not in modelled])
+    return Plan(
+        face,
+        paint,
+        {name: given[name] for name in LEAST_OUTLINE_POINTS if name in given and name not in modelled},
+        modelled,
+    )
+
+
+def _has_one_eye(known: Outlines) -> bool:
+    """Whether there is a mouth, and an eye straight above it, where it can have no twin."""
+    eyes = [known[name] for name in EYE_OUTLINES if name in known]
+    if MOUTH_OUTLINE not in known or len(eyes) != 1:
+        return False
+    first, last = known[MOUTH_OUTLINE][[0, -1]]
+    return bool(abs((eyes[0].mean(axis=0) - (first + last) / 2) @ unit(last - first)) < width_of(eyes[0]) / 4)
+
+
+def _asking_for(missing: list[str]) -> str:
+    words = {EYE_OUTLINES[0]: "the left eye", EYE_OUTLINES[1]: "the right eye", MOUTH_OUTLINE: "the lips"}
+    *others, last = (words[name] for name in missing)
+    listed = f"{', '.join(others)} and {last}" if others else last
+    return f"Could not make out {listed} on this head. Press Place Outlines and click round them, or load a mark file"

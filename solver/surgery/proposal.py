@@ -1,0 +1,157 @@
+"""Proposes the outlines of a human-like head from pictures of it, or says that it cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from ..geometry import mesh
+from ..geometry.vectors import length, unit
+from ..geometry.welding import weld
+from ..model.arrays import Floats
+from ..model.face import Face
+from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
+from . import landmarks
+from .landmarks import LandmarkModel
+from .paint import Paint
+from .picture import Picture
+from .refinement import refined
+
+_LEAST_DETECTION, _LEAST_PRESENCE = 0.5, 0.9  # the networks' own estimates that they see a face
+_MOST_TRIES = 4
+_ZOOMS = (1, 2, 4, 6)  # on the top of a character, whose head may be all of it or an eighth
+_FRAMING = 0.78  # half of the face mesh's picture, in heights of the face
+_VIEWS = [(0, 0), (12, 0), (-12, 0), (0, 10), (0, -10)]  # degrees round and up, from where the answer is checked
+# The detector's estimate from straight in front, less the scatter between those views in distances between the eyes.
+_LEAST_LIKENESS, _DOUBT_OF_SCATTER = 0.8, 1.0
+_LIGHT = unit(np.array([-0.2, 0.5, 0.85]))
+_BACKGROUND = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class _Camera:
+    """`axes` are its right, its up and the way to it. It sees `half` to each side of `centre`."""
+
+    centre: Floats
+    axes: Floats
+    half: float
+
+    def turned(self, yaw: float, pitch: float) -> _Camera:
+        return replace(self, axes=Rotation.from_euler("yx", (-yaw, pitch), degrees=True).as_matrix() @ self.axes)
+
+    def outward(self, places: Floats) -> Floats:
+        return np.asarray(self.centre + self.half * places @ self.axes)
+
+
+class _Studio:
+    """Takes pictures of a face as the networks know them: lit from the front, and dark in its hollows."""
+
+    def __init__(self, face: Face, paint: Paint) -> None:
+        self.points, _, point_of = weld(face.vertices.astype(float), face.triangles)
+        self._welded, self._paint = point_of[face.triangles], paint
+        self._normals = mesh.vertex_normals(self.points, self._welded)
+
+    def in_front(self, camera: _Camera) -> _Studio:
+        """With only the triangles of the face that the camera is on, which are quicker to draw."""
+        local = (self.points - camera.centre) @ camera.axes.T / camera.half
+        kept = np.flatnonzero(((np.abs(local[:, :2]) < 2).all(axis=1) & (local[:, 2] > -1))[self._welded].any(axis=1))
+        studio = copy(self)
+        studio._welded, studio._paint = self._welded[kept], replace(self._paint, parents=kept)
+        return studio
+
+    def shoot(self, camera: _Camera, size: int) -> tuple[Picture, Floats]:
+        picture = Picture((self.points - camera.centre) @ camera.axes.T / camera.half, self._welded, 1, size)
+        if not picture.is_covered.any():
+            return picture, np.full((size, size, 3), _BACKGROUND)
+        shape = picture.blend(np.c_[self._normals @ camera.axes.T, picture.points[:, 2]])
+        light = 0.3 + 0.75 * np.abs(unit(shape[..., :3]) @ _LIGHT)
+        hollow = np.clip(ndimage.gaussian_filter(shape[..., 3], size / 40) - shape[..., 3], 0, 0.04) / 0.04
+        image = picture.colours(self._paint) * (light * (1 - 0.5 * hollow))[..., None]
+        return picture, np.where(picture.is_covered[..., None], image.clip(0, 1), _BACKGROUND)
+
+
+def propose_outlines(face: Face, paint: Paint, model: LandmarkModel) -> dict[str, Floats]:
+    """The outlines of both eyes and the mouth, or none if the model's answer does not hold up."""
+    studio = _Studio(face, paint)
+    for tries, camera in enumerate(_sightings(studio, model, face.evidence.up)):
+        if found := _outlines_from(studio.in_front(camera), model, camera):
+            return refined(face, paint, found)
+        if tries + 1 == _MOST_TRIES:
+            break
+    return {}
+
+
+def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iterator[_Camera]:
+    """Cameras on what the detector takes for a face, looking first from where characters usually face."""
+    for upright in np.eye(3)[[2, 1]] if up is None else [unit(np.asarray(up, float))]:
+        right = np.eye(3)[int(abs(upright[0]) > 0.7)]
+        right = unit(right - upright * (right @ upright))
+        for yaw in (0, 180, 90, -90):
+            axes = _Camera(upright, np.array([right, upright, np.cross(right, upright)]), 1).turned(yaw, 0).axes
+            local = studio.points @ axes.T
+            top, whole = local[:, 1].max(), np.ptp(local[:, :2], axis=0).max()
+            seen = []
+            for zoom in _ZOOMS:
+                half = 0.6 * whole / zoom
+                within = local[local[:, 1] > top - 1.7 * half]
+                middle = (within.min(axis=0) + within.max(axis=0)) / 2
+                camera = _Camera(np.array([np.median(within[:, 0]), *middle[1:]]) @ axes, axes, half)
+                picture, image = studio.shoot(camera, landmarks.DETECTOR_SIDE)
+                score, place, size = model.detect(image)
+                if score > _LEAST_DETECTION and np.isfinite(nearness := picture.nearness[picture.pixels_at(place)]):
+                    seen.append((score, _Camera(camera.outward(np.r_[place, nearness]), axes, 1.5 * size * half)))
+            if seen:
+                yield max(seen, key=lambda sighting: sighting[0])[1]
+
+
+def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> dict[str, Floats]:
+    for _ in range(2):  # face the head squarely
+        presence, points = _look(studio, model, camera)
+        if presence < _LEAST_PRESENCE:
+            return {}
+        right = unit(points[landmarks.EYES["eye.L"]].mean(axis=0) - points[landmarks.EYES["eye.R"]].mean(axis=0))
+        rise = points[landmarks.FOREHEAD] - points[landmarks.CHIN]
+        up = unit(rise - right * (rise @ right))
+        middle = (points[landmarks.FOREHEAD] + points[landmarks.CHIN]) / 2
+        camera = _Camera(middle, np.array([right, up, np.cross(right, up)]), _FRAMING * float(length(rise)))
+
+    # What is really there is found in the same place from any side. What is guessed slides about.
+    looks = [_look(studio, model, camera.turned(*angles)) for angles in _VIEWS]
+    if min(presence for presence, _ in looks) < _LEAST_PRESENCE:
+        return {}
+    views = [_features(points) for _, points in looks]
+    lines = {name: np.array([view[name] for view in views]) for name in views[0]}
+    found = {name: np.median(line, axis=0) for name, line in lines.items()}
+    between = length(found[EYE_OUTLINES[0]].mean(axis=0) - found[EYE_OUTLINES[1]].mean(axis=0))
+    scatter = max(length((lines[name] - found[name]) @ camera.axes[:2].T).mean() for name in found) / between
+    # The face mesh finds a face in anything that has two eyes. The detector is less sure of what is not human.
+    likeness = model.detect(studio.shoot(replace(camera, half=1.3 * camera.half), landmarks.DETECTOR_SIDE)[1])[0]
+    if likeness - _DOUBT_OF_SCATTER * scatter < _LEAST_LIKENESS:
+        return {}
+    picture = studio.shoot(camera, 2 * landmarks.MESH_SIDE)[0]
+    return {name: _on_surface(picture, camera, line) for name, line in found.items()}
+
+
+def _look(studio: _Studio, model: LandmarkModel, camera: _Camera) -> tuple[float, Floats]:
+    """How likely a face is, and the model's points in space."""
+    picture, image = studio.shoot(camera, 2 * landmarks.MESH_SIDE)
+    if not picture.is_covered.any():
+        return 0.0, np.empty((0, 3))
+    presence, places = model.landmarks(image.reshape(landmarks.MESH_SIDE, 2, -1, 2, 3).mean(axis=(1, 3)))
+    places[:, 2] += np.median(picture.surface_at(places[:, :2])[:, 2] - places[:, 2])
+    return presence, camera.outward(places)
+
+
+def _features(points: Floats) -> dict[str, Floats]:
+    mouth = (points[landmarks.UPPER_LIP] + points[landmarks.LOWER_LIP]) / 2
+    return {**{name: points[numbers] for name, numbers in landmarks.EYES.items()}, MOUTH_OUTLINE: mouth}
+
+
+def _on_surface(picture: Picture, camera: _Camera, points: Floats) -> Floats:
+    places = (points - camera.centre) @ camera.axes[:2].T / camera.half
+    return camera.outward(picture.surface_at(places))

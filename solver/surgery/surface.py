@@ -1,0 +1,135 @@
+"""A sealed face as it is before the first cut: its skin, its axes, and whether the outlines suit it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..anatomy.frame import FORWARD, Frame
+from ..geometry import mesh
+from ..geometry.closest import closest_points, closest_weights
+from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
+from ..geometry.welding import weld
+from ..model.arrays import Bools, Floats, Ints
+from ..model.face import Face
+from ..model.names import LIPS, MOUTH_OUTLINE, OUTLINE_PREFIX, SIDES, lids
+from .outlines import Outlines, frame_of, refusal, smooth_curve, width_of
+from .paint import Paint
+from .patch import Patch
+from .rims import longest_edge
+
+# In widths of an outline.
+_OFF_SURFACE = 0.2
+_LEAST_APART = 0.15  # two outlines need room for their lids between them
+_PATCH_REACH = 0.4  # within which its loops are cut
+
+_SMOOTH = np.cos(np.radians(35))  # between a vertex's normal and those of its faces
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The welded face in face space. `point_of` goes with its vertices, `welded`, `island` and `is_skin`
+    with its triangles.
+
+    `afloat` are the outlines that lie off it.
+    """
+
+    frame: Frame
+    points: Floats
+    point_of: Ints
+    welded: Ints
+    island: Ints
+    is_skin: Bools
+    afloat: frozenset[str]
+
+    @classmethod
+    def of(cls, face: Face, outlines: Outlines) -> Surface:
+        pairs = [names for names in (LIPS, *map(lids, SIDES)) if all(name in face.marks for name in names)]
+        apart = [(face.marks[upper], face.marks[lower]) for upper, lower in pairs]
+        points, proper, point_of = weld(face.vertices.astype(float), face.triangles, apart)
+        welded = point_of[face.triangles]
+        island = mesh.islands(mesh.edge_uses(proper, len(points)))[welded[:, 0]]
+        corners = points[welded]
+        middles = corners.mean(axis=1)
+        radii = length(corners - middles[:, None]).max(axis=1)
+
+        # The skin is the piece that runs under all the outlines. A bead or a pair of glasses is only near some.
+        misses, afloat = np.zeros(island.max() + 1), set()
+        for name, outline in outlines.items():
+            width = width_of(outline)
+            near = np.flatnonzero(length(middles - outline.mean(axis=0)) - radii < 1.5 * width)
+            for point in outline[:: len(outline) // 16 + 1]:
+                close = near[length(middles[near] - point) - radii[near] < 0.3 * width]
+                nearest = np.full(len(misses), 0.3)
+                np.minimum.at(nearest, island[close], _distance_to_triangles(point, corners[close]) / width)
+                if nearest.min() > _OFF_SURFACE:
+                    afloat.add(name)
+                misses += nearest * (3 if name == MOUTH_OUTLINE else 1)
+        is_skin = island == misses.argmin()
+        areas = length(mesh.area_normals(points, welded[is_skin]))
+        frame = frame_of(outlines, middles[is_skin], areas, face.evidence.up)
+        return cls(frame, frame.points_in(points), point_of, welded, island, is_skin, frozenset(afloat))
+
+    def check(self, outlines: Outlines, to_cut: list[str]) -> None:
+        """Refuse those of the outlines `to_cut` that are off the surface, or that run into another."""
+        for name in to_cut:
+            if name in self.afloat:
+                raise refusal(name, "lies off the surface. Move its points onto the head")
+        _check_apart(outlines, to_cut)
+
+    def patch(self, face: Face, paint: Paint, chosen: Bools) -> Patch:
+        """The `chosen` triangles, less those without area, and any where the skin goes on in another object."""
+        chosen = chosen & (self.welded != np.roll(self.welded, 1, axis=1)).all(axis=1)
+        if (object_of := face.evidence.object_of) is not None:
+            owners = object_of[face.triangles[:, 0]]
+            chosen &= owners == np.bincount(owners[chosen]).argmax()
+        patch = Patch(self.points, self.point_of, face.triangles, chosen, paint, self._smooth_normals(chosen))
+        for vertices in face.marks.values():
+            patch.is_pinned[self.point_of[vertices]] = True
+        return patch
+
+    def _smooth_normals(self, chosen: Bools) -> Floats:
+        """Zero at a sharp edge, on the silhouette, and beside a sticker or a shell that skin could come through."""
+        around = self.welded[self.is_skin & mask_of(self.welded[chosen], len(self.points))[self.welded].any(axis=1)]
+        facets = unit(mesh.area_normals(self.points, around))
+        normals = unit(mesh.corner_sums(around, len(self.points)) @ facets)
+        normals[around[dot(normals[around], facets[:, None]) < _SMOOTH]] = 0
+        normals *= smoothstep(0.3, 0.8, np.abs(normals[:, FORWARD]))[:, None]
+        corners = self.points[around]
+        low, high, others = corners.min(axis=(0, 1)), corners.max(axis=(0, 1)), self.welded[~self.is_skin]
+        others = others[((self.points > low) & (self.points < high)).all(axis=1)[others].any(axis=1)]
+        if len(others):
+            middles = corners.mean(axis=1)
+            apart = closest_points(self.points, others, middles, 3)[2]
+            normals[around[apart < 0.3 * length(corners - middles[:, None]).max(axis=1)]] = 0
+        return normals
+
+    def near(self, outlines: Outlines) -> Bools:
+        """The skin's triangles that a cut along `outlines`, in face space, may change."""
+        corners = self.points[self.welded]
+        middles, spans = corners.mean(axis=1), length(corners - np.roll(corners, 1, axis=1)).max(axis=1)
+        chosen = np.zeros(len(spans), bool)
+        for name, outline in outlines.items():
+            width = width_of(outline)
+            near = np.flatnonzero(length(middles - outline.mean(axis=0)) < 1.2 * width + 4 * spans)
+            apart = cKDTree(smooth_curve(name, outline, 24)).query(middles[near], eps=0.1)[0] - 2 * spans[near]
+            chosen[near] |= (apart < _PATCH_REACH * width) | (spans[near] > longest_edge(apart, width))
+        return np.asarray(chosen & self.is_skin)
+
+
+def _check_apart(outlines: Outlines, to_cut: list[str]) -> None:
+    for one, other in combinations(outlines, 2):
+        if one in to_cut or other in to_cut:
+            first, second = (smooth_curve(name, outlines[name]) for name in (one, other))
+            least = _LEAST_APART * min(width_of(first), width_of(second))
+            inside = length(first.mean(axis=0) - second.mean(axis=0)) < max(width_of(first), width_of(second)) / 4
+            if inside or cKDTree(first).query(second)[0].min() < least:
+                raise refusal(one, f"crosses {OUTLINE_PREFIX}{other}, or nearly. Move them apart")
+
+
+def _distance_to_triangles(point: Floats, corners: Floats) -> Floats:
+    weights = closest_weights(corners, np.broadcast_to(point, (len(corners), 3)))
+    return length(np.einsum("kc,kci->ki", weights, corners) - point)

@@ -1,0 +1,217 @@
+"""Seeded heads are sealed, opened again and rigged, on arrays."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_keys
+from scipy.spatial.transform import Rotation
+
+from expression_transfer.opening import NothingSealed, OutlineError, open_face
+from expression_transfer.solver import Bone, Face, MarkError, check_marks
+from expression_transfer.solver.detection import complete_marks
+from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.welding import weld
+from expression_transfer.solver.surgery.pieces import LINING
+from tools import heads
+from tools.heads.parts import IRIS, SCLERA
+from tools.heads.sealing import sealed, true_outlines
+from tools.heads.topology import with_holes
+
+EVERYTHING = ("lids", "eyeballs", "lips", "a mouth", "teeth", "a tongue")
+
+
+@pytest.fixture(scope="module")
+def person(make_head):
+    return make_head(2)
+
+
+@pytest.fixture(scope="module")
+def scan(person):
+    return sealed(person).face(), true_outlines(person)
+
+
+def assert_blinks(face, keys, outline):
+    at_rest, shut = (front_view(face, outline, offsets) for offsets in (0, keys["eyeBlinkLeft"]))
+    was_eye = np.isin(face.triangles[at_rest[1], 0], face.marks["part_eyeball"])
+    assert was_eye.mean() > 0.05
+    assert share_showing(face, shut[1], "part_eyeball") < 0.03 * was_eye.mean()
+    assert is_like(shut[0][was_eye], SKIN_SRGB).mean() > 0.6  # the rest is the lash line
+    assert not is_like(shut[0], np.array(SCLERA) ** (1 / 2.2)).mean() > 0.002
+
+
+def assert_talks(face, keys, outline):
+    inside = ("part_upper_teeth", "part_lower_teeth", "part_tongue")
+    at_rest, gaping = (front_view(face, outline, offsets, 1)[1] for offsets in (0, keys["jawOpen"]))
+    assert sum(share_showing(face, at_rest, mark) for mark in inside) < 0.001
+    upper, lower, tongue = (share_showing(face, gaping, mark) for mark in inside)
+    assert upper + lower > 0.003 and tongue > 0.003
+    assert (gaping[35:65, 30:60] >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("seed", "shape", "topology", "split"),
+    [
+        (1, "human", "quads", None),
+        (2, "human", "decimated", heads.seam_split),
+        (3, "muzzle", "remeshed", None),
+        (4, "huge_eyes", "decimated", heads.flat_split),
+    ],
+)
+def test_a_sealed_head_looks_the_same_and_then_blinks_and_talks(make_head, seed, shape, topology, split):
+    head = make_head(seed, shape, topology)
+    outlines, before = true_outlines(head), (split or (lambda same: same))(sealed(head)).face()
+    opened = open_face(before, outlines)
+    face = opened.face
+    assert opened.made == EVERYTHING and check_marks(face) == ()
+    for outline in outlines.values():
+        assert is_like(front_view(face, outline)[0], front_view(before, outline)[0], 0.15).mean() > 0.93
+    keys = with_keys(face)
+    assert_blinks(face, keys, outlines["eye.L"])
+    assert_talks(face, keys, outlines["mouth"])
+
+
+def test_the_cut_leaves_no_crack_and_every_new_face_winds_as_the_skin_does(scan):
+    def faults(face):
+        points, triangles, _ = weld(face.vertices, face.triangles)
+        one_way = np.unique(np.c_[mesh.half_edges(triangles)], axis=0)
+        return mesh.border_vertices(mesh.edge_uses(triangles, len(points))).sum(), triangles.size - len(one_way)
+
+    assert faults(open_face(*scan).face) == faults(scan[0])
+
+
+def test_the_iris_turns_with_the_eye_and_is_whole_where_the_lid_hid_it(scan):
+    face, outline = open_face(*scan).face, scan[1]["eye.L"]
+    looking = with_keys(face)["eyeLookOutLeft"]
+    at_rest, turned = (is_like(front_view(face, outline, by)[0], np.array(IRIS) ** (1 / 2.2)) for by in (0, looking))
+    assert np.argwhere(turned)[:, 0].mean() - np.argwhere(at_rest)[:, 0].mean() > 7
+    ball = np.isin(face.triangles, face.marks["part_eyeball"]).all(axis=1)
+    bare = replace(face, triangles=np.where(ball[:, None], face.triangles, 0))
+    across, high = np.ptp(np.argwhere(is_like(front_view(bare, outline)[0], np.array(IRIS) ** (1 / 2.2))), axis=0)
+    assert abs(across - high) < 0.15 * across and across > 30
+
+
+def test_keys_and_weights_go_through_the_cut_and_new_parts_go_with_the_skull(scan):
+    before, outlines = scan
+    heights, level = before.vertices[:, 2], outlines["mouth"][1, 2]
+    jaw = np.clip((level + 0.02 - heights) / 0.1, 0, 1)
+    bones = tuple(Bone(name, np.zeros(3), np.arange(len(jaw)), w) for name, w in (("jaw", jaw), ("head", 1 - jaw)))
+    face = replace(
+        before, keys={"taller": before.vertices * (0, 0, 0.1)}, evidence=replace(before.evidence, bones=bones)
+    )
+    opened = open_face(face, outlines)
+    after = opened.face
+    on_skin = np.unique(after.triangles[~opened.is_added])
+    assert after.keys["taller"][on_skin] == pytest.approx(after.vertices[on_skin] * (0, 0, 0.1), abs=4e-5)
+    jaw, skull = (np.bincount(bone.vertices, bone.weights, len(after.vertices)) for bone in after.evidence.bones)
+    assert jaw + skull == pytest.approx(1)
+    assert jaw[after.marks["lip_lower"]].min() > 0.1
+    assert not jaw[np.r_[after.marks["part_upper_teeth"], after.marks["part_eyeball"]]].any()
+    far = np.flatnonzero(before.vertices[:, 1] > 0)  # the back of the head
+    assert np.array_equal(after.vertices[np.isin(opened.originals, far)], before.vertices[far])
+
+
+def test_any_place_size_and_turn_give_the_same_mouth(scan):
+    face, outlines = scan
+    matrix = 250 * Rotation.random(random_state=5).as_matrix()
+    moved = Face(face.vertices @ matrix + 40, face.triangles, evidence=replace(face.evidence, up=matrix[2]))
+    first = open_face(replace(face, evidence=replace(face.evidence, up=np.eye(3)[2])), outlines).face
+    second = open_face(moved, {name: points @ matrix + 40 for name, points in outlines.items()}).face
+    for mark in ("part_upper_teeth", "part_eyeball", "lid_upper.L"):
+        here, there = (one.vertices[one.marks[mark]].mean(axis=0) for one in (first, second))
+        assert there == pytest.approx(here @ matrix + 40, abs=250 * 0.001)
+
+
+def test_only_what_is_sealed_is_opened(person):
+    outlines = true_outlines(person)
+    painted_eyes = open_face(sealed(person, mouth=False).face(marked=False), outlines)
+    assert painted_eyes.made == ("lids", "eyeballs")
+    assert_blinks(painted_eyes.face, with_keys(painted_eyes.face), outlines["eye.L"])
+    assert open_face(sealed(person, eyes=False).face(marked=False), outlines).made == EVERYTHING[2:]
+    with pytest.raises(NothingSealed):
+        open_face(person.face(marked=False), outlines)
+
+
+def test_bead_eyes_are_kept_and_get_lids(person):
+    head, outlines = sealed(person, beads=True), true_outlines(person)
+    opened = open_face(head.face(), outlines)
+    assert "eyeballs" not in opened.made
+    assert np.array_equal(opened.originals[opened.face.marks["part_eyeball"]], np.flatnonzero(head.objects == "eyes"))
+    shut = front_view(opened.face, outlines["eye.L"], with_keys(opened.face)["eyeBlinkLeft"])[1]
+    assert share_showing(opened.face, shut, "part_eyeball") < 0.005
+
+
+def test_a_hollow_mouth_gets_teeth_and_a_hole_gets_a_lining_too(person):
+    hollow = person.without("teeth", "tongue")
+    opened = open_face(hollow.face())
+    assert opened.made == ("teeth", "a tongue") and opened.is_intact.sum() == len(hollow.triangles)
+    assert_talks(opened.face, with_keys(opened.face), true_outlines(person)["mouth"])
+    assert open_face(person.without("teeth").face()).made == ("teeth",)
+    lined = open_face(with_holes(hollow).face())
+    assert (lined.materials == LINING).any()
+    assert_talks(lined.face, with_keys(lined.face), true_outlines(person)["mouth"])
+
+
+@pytest.mark.parametrize("make", [heads.game_head, heads.anime_head, heads.cartoon_head])
+def test_teeth_of_any_kind_are_not_doubled(make):
+    with pytest.raises(NothingSealed):
+        open_face(make(1).face())
+
+
+def test_teeth_can_be_left_out(scan):
+    opened = open_face(*scan, teeth=False)
+    assert "teeth" not in opened.made and "part_upper_teeth" not in opened.face.marks
+
+
+def test_a_single_eye_needs_no_second_outline(make_head):
+    head = make_head(1, "one_eye")
+    face = open_face(sealed(head).face(), true_outlines(head)).face
+    assert sum(mark.startswith("lid_upper") for mark in face.marks) == 1 and check_marks(face) == ()
+
+
+def test_outlines_may_run_either_way_and_under_each_others_names(scan):
+    face, outlines = scan
+    muddled = {
+        "eye.L": outlines["eye.R"][[2, 1, 0, 3]],
+        "eye.R": outlines["eye.L"][[0, 3, 2, 1]],
+        "mouth": outlines["mouth"][::-1],
+    }
+    first, second = open_face(face, outlines).face, open_face(face, muddled).face
+    for mark in ("lid_upper.L", "lid_lower.R", "lip_upper"):
+        here, there = (one.vertices[one.marks[mark]].mean(axis=0) for one in (first, second))
+        assert there == pytest.approx(here, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("eye.L", lambda all: all["eye.L"] + (0, -0.04, 0), "eye.L lies off the surface"),
+        ("eye.L", lambda all: all["eye.L"][[0, 2, 1, 3]], "eye.L crosses itself"),
+        ("eye.R", lambda all: all["eye.L"] + (0.002, 0, 0), "eye.L crosses expr_outline_eye.R"),
+        ("eye.L", lambda all: all["eye.L"][:3], "needs at least 4"),
+        ("mouth", lambda all: all["mouth"][[0, 2, 1]], "mouth turns back on itself"),
+        ("mouth", lambda all: all["mouth"] * np.nan, "three finite numbers"),
+        ("nose", lambda all: all["mouth"], "no outline 'nose'"),
+    ],
+)
+def test_a_wrong_outline_is_named(scan, name, spoil, message):
+    with pytest.raises(OutlineError, match=message):
+        open_face(scan[0], {**scan[1], name: spoil(scan[1])})
+
+
+@pytest.mark.parametrize(("seed", "yaw"), [(1, 0), (2, 180), (5, 90)])
+def test_outlines_are_proposed_on_a_person_who_faces_any_way(make_head, seed, yaw):
+    head, turn = make_head(seed, body=yaw == 180), Rotation.from_euler("z", yaw, degrees=True).as_matrix()
+    face, truth = sealed(head).face(), true_outlines(head)
+    with pytest.raises(MarkError):
+        complete_marks(face)
+    proposed = open_face(replace(face, vertices=face.vertices @ turn.T)).outlines
+    for name, clicks in truth.items():
+        misses = ((proposed[name] @ turn)[:: 3 if name == "mouth" else 2] - clicks)[:, ::2]
+        assert np.linalg.norm(misses, axis=1).mean() < 0.12 * np.ptp(clicks[:, 0])
+
+
+@pytest.mark.parametrize("shape", ["side_eyes", "one_eye"])
+def test_clicks_are_asked_for_where_the_model_cannot_know(make_head, shape):
+    with pytest.raises(OutlineError, match="Place Outlines"):
+        open_face(sealed(make_head(1, shape)).face())

@@ -1,0 +1,120 @@
+"""--open-face on glTF files, with no Blender."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from gltf_files import File, Opened, new_findings, packed_copy, y_up
+from opening_checks import SKIN_SRGB, front_view, is_like
+
+from expression_transfer.cli import command
+from expression_transfer.files import TransferError, transfer_file
+from expression_transfer.formats.gltf.model import Model
+from expression_transfer.formats.mark_files import read_marks_and_outlines
+from tools import heads
+from tools.heads.sealing import sealed, true_outlines
+
+KEYS = ["eyeBlinkLeft", "jawOpen"]
+
+
+@pytest.fixture(scope="module")
+def person(make_head):
+    return make_head(2)
+
+
+def generated_file(head, painted_by="texture", skinned=False):
+    """The head with a tint or a texture and a morph of its own, and a hat beside it."""
+    file, head = File(), heads.topology.chart_split(heads.triangulated(head))
+    skin = {"skin": file.skeleton()} if skinned else {}
+    positions = y_up(head.vertices) + (0, 1.25 * skinned, 0)
+    joints = (4, 3, np.interp(head.vertices[:, 2], (-0.15, -0.05), (0, 1))) if skinned else None
+    mesh = file.mesh(positions, head.triangles, {"taller": y_up(head.vertices) * (0, 0.1, 0)}, pieces=2, joints=joints)
+    uvs = np.zeros((len(positions), 2))
+    uvs[head.face_vertices] = head.baked.uvs * (1, -1) + (0, 1)
+    if painted_by == "texture":
+        more = {"TEXCOORD_0": file.accessor(uvs, target=34962)}
+        material = {"material": file.textured_material(head.baked.materials[0].image[::-1])}
+    else:
+        colours = head.texturing.colours(head.texturing.chart_of, head.texturing.uvs, head.colours)
+        more, material = {"COLOR_0": file.accessor(colours * 255, 5121, 34962, normalized=True)}, {}
+    for primitive in file.json["meshes"][mesh]["primitives"]:
+        primitive["attributes"] |= more
+        primitive |= material
+    file.node(name="Scan", mesh=mesh, **skin)
+    file.node(name="Hat", mesh=file.mesh(np.eye(3) * 0.05 + positions[positions[:, 1].argmax()], np.array([(0, 1, 2)])))
+    return file
+
+
+def write_outlines(path, outlines):
+    path.write_text(json.dumps({"version": 1, "outlines": {name: line.tolist() for name, line in outlines.items()}}))
+    return path
+
+
+def test_a_generated_file_talks_after_one_command_and_only_its_head_has_changed(tmp_path, person):
+    original, output = generated_file(sealed(person)).save(tmp_path / "a.glb"), tmp_path / "b.glb"
+    with pytest.raises(TransferError, match="--open-face"):
+        transfer_file(original, output)
+    entry = transfer_file(original, output, open_face=True, keys=KEYS, save_marks=tmp_path / "m.json")
+    assert 'Gave "Scan" lids, eyeballs, lips, a mouth, teeth and a tongue' in entry["notes"]
+    assert new_findings((original, output)) == [{}]
+    before, after = Opened(original), Opened(output)
+    assert after.mesh("Hat") == before.mesh("Hat") and after.json["nodes"] == before.json["nodes"]
+    assert after.json["materials"][:1] == before.json["materials"] and after.keys("Scan") == ["taller", *KEYS]
+
+    model = Model(output)
+    head = model.instances[0]
+    face = replace(model.read_face(head, []).face, vertices=head.positions)
+    eye, lips = (true_outlines(person)[name] for name in ("eye.L", "mouth"))
+    assert is_like(front_view(face, eye)[0], front_view(sealed(person).face(), eye)[0], 0.15).mean() > 0.93
+    assert is_like(front_view(face, eye, head.offsets(1))[0][35:65, 40:60], SKIN_SRGB).mean() > 0.7
+    seen = front_view(face, lips, head.offsets(2), 1)[1]
+    assert {"Teeth", "Tongue"} <= {face.evidence.materials[n].name for n in face.evidence.material_of[seen[seen >= 0]]}
+    on_skin = head.triangles[head.primitive_of < 2].ravel()
+    assert np.median(np.abs(head.offsets(0)[on_skin, 2] - 0.1 * head.positions[on_skin, 2])) < 1e-5
+    assert set(read_marks_and_outlines(tmp_path / "m.json")[1].points) == {"eye.L", "eye.R", "mouth"}
+
+
+def test_saved_outlines_open_skinned_and_packed_copies(tmp_path, person):
+    original = generated_file(sealed(person), skinned=True).save(tmp_path / "in" / "a.glb")
+    copies = [original, packed_copy(original, "draco"), packed_copy(original, "meshopt")]
+    marks = tmp_path / "m.json"
+    assert command.run(f"--target-file {original} --open-face --save-marks {marks}".split()) == 0
+    line = f"--target-file {original.parent} --open-face --no-teeth --marks {marks} --keys jawOpen"
+    assert command.run([*line.split(), "--output", f"{tmp_path}/out/"]) == 0
+    outputs = [tmp_path / "out" / copy.name for copy in copies]
+    assert new_findings(*zip(copies, outputs, strict=True)) == [{}] * 3
+    for output in outputs:
+        model = Model(output)
+        names = [material["name"] for material in model.document.json["materials"]]
+        assert "Tongue" in names and "Teeth" not in names
+        head = max(model.instances, key=lambda one: len(one.stored))
+        tongue = head.triangles[head.primitive_of == head.primitive_of.max()]
+        assert (head.weights[tongue, 0] > 0.99).all()
+        assert head.offsets(head.key_names.index("jawOpen"))[tongue][..., 2].mean() < -0.005
+
+
+def test_vertex_colours_paint_the_eye_and_leave_the_teeth_white(tmp_path, person):
+    original = generated_file(sealed(heads.subdivided(person)), "colours").save(tmp_path / "a.glb")
+    marks = write_outlines(tmp_path / "m.json", true_outlines(person))
+    transfer_file(original, tmp_path / "b.glb", open_face=True, keys=KEYS, marks=marks)
+    assert new_findings((original, tmp_path / "b.glb")) == [{}]
+    primitives = Opened(tmp_path / "b.glb").mesh("Scan")["primitives"]
+    assert ["COLOR_0" in entry["attributes"] for entry in primitives] == [True] * 2 + [False] * 4
+
+
+def test_wrong_outlines_and_idle_options_write_nothing(tmp_path, person):
+    original, output = generated_file(sealed(person)).save(tmp_path / "a.glb"), tmp_path / "b.glb"
+    afloat = write_outlines(
+        tmp_path / "m.json", {name: line - (0, 0.05, 0) for name, line in true_outlines(person).items()}
+    )
+    (tmp_path / "bad.json").write_text('{"version": 1, "outlines": {"mouth": [[0, 0], [1, 1], [2, 2]]}}')
+    for options, message in [
+        ({"open_face": True, "marks": afloat}, "lies off the surface"),
+        ({"open_face": True, "marks": tmp_path / "bad.json"}, "not a valid mark file: expr_outline_mouth must be"),
+        ({"marks": afloat}, "only outlines"),
+        ({"no_teeth": True}, "needs --open-face"),
+    ]:
+        with pytest.raises(TransferError, match=message):
+            transfer_file(original, output, **options)
+        assert not output.exists()
