@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from pathlib import Path
 from urllib.parse import unquote
 
 from .kinds import is_gltf
-from .limits import MAX_JSON_BYTES
+from .limits import MAX_BYTES, parse_json
 
 _GLB_HEADER = 20  # bytes before the JSON, of which the four from 12 on are its length
 
@@ -24,16 +23,16 @@ def linked_path(file: Path, uri: str) -> Path | None:
 
 def gltf_files(path: Path, kind: str) -> list[Path]:
     """The "buffers" or "images" that a glTF file keeps outside itself. None for any other file."""
-    if not is_gltf(path) or not path.is_file():
+    if not is_gltf(path) or not path.is_file() or path.stat().st_size > MAX_BYTES:
         return []
     try:
         with path.open("rb") as file:
             header = file.read(_GLB_HEADER)
-            size = min(int.from_bytes(header[12:16], "little"), MAX_JSON_BYTES)
-            text = file.read(size).rstrip(b"\0") if header.startswith(b"glTF") else header + file.read(MAX_JSON_BYTES)
-        uris = [uri for entry in json.loads(text).get(kind, ()) if (uri := entry.get("uri"))]
+            size = min(int.from_bytes(header[12:16], "little"), path.stat().st_size)
+            text = file.read(size).rstrip(b"\0") if header.startswith(b"glTF") else header + file.read()
+        uris = [uri for entry in parse_json(path, text).get(kind, ()) if (uri := entry.get("uri"))]
         return [linked for uri in uris if (linked := linked_path(path, uri))]
-    except (OSError, ValueError, TypeError, AttributeError, RecursionError):
+    except (OSError, ValueError, TypeError, AttributeError):
         return []  # its reader will say what is wrong with it
 
 

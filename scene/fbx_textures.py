@@ -41,5 +41,5 @@ def _stand_in(material: Any, undo: ExitStack) -> Any:
     undo.callback(bpy.data.materials.remove, plain)
     plain.name = name
     shader = _Principled(plain, is_readonly=False)
-    shader.use_nodes, shader.base_color, shader.base_color_texture.image = True, (1, 1, 1), image
+    shader.base_color, shader.base_color_texture.image = (1, 1, 1), image
     return plain

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import base64
-import json
 import os
 import struct
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from ..limits import MAX_BYTES, MAX_JSON_BYTES, UnreadableError, check_limit, read_whole
+from ..limits import MAX_BYTES, MAX_NODES, UnreadableError, check_limit, parse_json, read_whole
 from ..references import linked_path
 from .structure import MESHOPT, Json, StructureError, array, check_structure, field
 
@@ -68,15 +67,12 @@ class Document:
         return bytes(chunks[0][1]).rstrip(b"\0")
 
     def _parse(self, text: bytes) -> Json:
-        if b";base64," not in text:  # else most of it is a buffer, which takes no more memory than its bytes
-            check_limit(self.path, len(text), MAX_JSON_BYTES, "bytes of JSON")
+        root: Json = parse_json(self.path, text)
         try:
-            root: Json = json.loads(text)
             check_structure(root)
         except StructureError as error:
             raise self.error(str(error)) from error
-        except (ValueError, RecursionError) as error:
-            raise self.error(f"it is not glTF, or its JSON is damaged: {error}") from error
+        check_limit(self.path, len(array(root, "nodes")), MAX_NODES, "nodes")
         return root
 
     def side_file(self, uri: str) -> Path | None:

@@ -6,6 +6,7 @@ the command line, means the same with Blender and without.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -14,7 +15,7 @@ import numpy as np
 from ...solver.geometry.vectors import apply, cross, dot, unit
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.limits import MAX_KEYS, MAX_VERTICES
-from ..limits import MAX_TRIANGLES, check_limit
+from ..limits import MAX_MESHES, MAX_ROWS, MAX_TRIANGLES, check_limit
 from .accessors import check_extents, read_floats
 from .document import Document
 from .primitives import Primitive
@@ -23,6 +24,9 @@ from .structure import Json, array, field, parents_first
 Z_UP = np.array([(1, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)], float)
 # Far beyond any scene, and small enough that areas still fit a 32-bit float.
 _FARTHEST = 1e15
+_MOST_ATTRIBUTES = 64
+# A primitive takes as long to read as this many vertices, however few it has.
+_LEAST_ROWS = 2000
 
 
 def _local_matrix(node: Json) -> Floats:
@@ -221,29 +225,33 @@ def _shown_nodes(root: Json, nodes: Nodes) -> list[int]:
     for index, parent in nodes.parents.items():
         if not tops or index in tops or parent in shown:
             shown.add(index)
-    return sorted(shown)
+    levels = (level for index in shown for level in array(nodes.entries[index], "extensions", "MSFT_lod", "ids"))
+    return sorted(shown.union(levels))
 
 
 def _check_counts(document: Document, meshes: list[Json]) -> None:
     """From the JSON alone, before anything is read."""
+    check_limit(document.path, len(meshes), MAX_MESHES, "meshes")
     accessors = array(document.json, "accessors")
-    sizes: dict[int, tuple[int, int]] = {}
+    uses = Counter(map(id, meshes))
+    vertices = triangles = all_rows = 0
     for mesh in {id(mesh): mesh for mesh in meshes}.values():
-        vertices = triangles = 0
         for entry in _drawn(mesh):
-            rows = entry["attributes"]["POSITION"]
-            corners = accessors[field(entry, "indices", default=rows)]["count"]
-            check_limit(document.path, accessors[rows]["count"], MAX_VERTICES, "vertices")
+            rows = accessors[entry["attributes"]["POSITION"]]["count"]
+            corners = accessors[field(entry, "indices", default=entry["attributes"]["POSITION"])]["count"]
+            check_limit(document.path, rows, MAX_VERTICES, "vertices")
             check_limit(document.path, len(array(entry, "targets")), MAX_KEYS, "morphs on one mesh")
-            vertices += min(accessors[rows]["count"], corners)
-            triangles += corners // 3 if field(entry, "mode", default=4) == 4 else corners
-        sizes[id(mesh)] = vertices, triangles
-    check_limit(document.path, sum(sizes[id(mesh)][0] for mesh in meshes), MAX_VERTICES, "vertices")
-    check_limit(document.path, sum(sizes[id(mesh)][1] for mesh in meshes), MAX_TRIANGLES, "triangles")
+            check_limit(document.path, len(entry["attributes"]), _MOST_ATTRIBUTES, "attributes on one mesh")
+            vertices += uses[id(mesh)] * min(rows, corners)
+            triangles += uses[id(mesh)] * (corners // 3 if field(entry, "mode", default=4) == 4 else corners)
+            all_rows += uses[id(mesh)] * max(rows, _LEAST_ROWS)
+    check_limit(document.path, vertices, MAX_VERTICES, "vertices")
+    check_limit(document.path, triangles, MAX_TRIANGLES, "triangles")
+    check_limit(document.path, all_rows, MAX_ROWS, "vertices, counted once for each primitive that lists them")
 
 
 def read_instances(document: Document) -> list[Instance]:
-    """The meshes of the scene that a viewer opens."""
+    """The meshes of the scene that a viewer opens, with their levels of detail."""
     root, nodes = document.json, Nodes(document)
     meshes = {
         index: mesh

@@ -103,6 +103,7 @@ _SHAPE = {
             "translation": _numbers(3),
             "rotation": _numbers(4),
             "scale": _numbers(3),
+            "extensions": {"MSFT_lod": {"ids": ["nodes"]}},
             "weights": [_NUMBER],
         }
     ],
@@ -159,6 +160,12 @@ def array(entry: Json, *names: str) -> list[Any]:
     return field(entry, *names) or []
 
 
+def _as_whole(value: Any, shape: Any) -> Any:
+    """glTF allows 3.0 where 3 belongs."""
+    is_whole = type(value) is float and value.is_integer() and value >= 0
+    return int(value) if is_whole and (isinstance(shape, str | set) or shape in (_WHOLE, _COUNT)) else value
+
+
 def _wrong(where: str, value: Any, expected: str) -> StructureError:
     return StructureError(f"{where or 'its JSON'} is {ascii(value)[:60]}, where {expected} belongs")
 
@@ -172,12 +179,14 @@ def _check(value: Any, shape: Any, where: str, root: Any) -> None:
             is_required = name.endswith("!") and fields is shape
             name = name[:-1] if is_required else name
             if not _is_absent(value.get(name)):
+                value[name] = _as_whole(value[name], inner)
                 _check(value[name], inner, f"{where}.{name}" if where else name, root)
             elif is_required:
                 raise StructureError(f'{where or "its JSON"} has no "{name}"')
     elif isinstance(shape, list):
         if not isinstance(value, list):
             raise _wrong(where, value, "an array")
+        value[:] = (_as_whole(element, shape[0]) for element in value)
         for index, element in enumerate(value):
             _check(element, shape[0], f"{where}[{index}]", root)
     elif isinstance(shape, str):

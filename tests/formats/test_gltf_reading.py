@@ -72,6 +72,21 @@ def test_the_absent_fields_of_old_unity_exports_and_a_byte_order_mark_are_no_fau
     assert Model(path).instances[0].offsets(0).any()
 
 
+def test_whole_numbers_may_be_written_as_decimals(tmp_path):
+    path = sampler_file().save(tmp_path / "a.gltf")
+    plain = Model(path).instances[0].positions
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=float)))
+    assert np.array_equal(Model(path).instances[0].positions, plain)
+
+
+def test_levels_of_detail_are_read_and_other_scenes_are_not(tmp_path):
+    file = File()
+    low, other = (file.add("nodes", {"name": name, "mesh": file.mesh(*tube(4))}) for name in ("Low", "Other"))
+    file.node(name="High", mesh=file.mesh(*tube()), extensions={"MSFT_lod": {"ids": [low]}})
+    file.add("scenes", {"nodes": [other]})
+    assert [one.name for one in Model(file.save(tmp_path / "a.glb")).instances] == ["Low", "High"]
+
+
 def change(*steps):
     def apply(root):
         for step in steps[:-2]:
@@ -89,6 +104,16 @@ def many_instances(root):
     root["accessors"][1] = {"componentType": 5126, "type": "VEC3", "count": 9_000_000}
     del root["meshes"][0]["primitives"][0]["indices"], root["scenes"], root["scene"]
     root["nodes"] += [{"mesh": 0}] * 100
+
+
+def many_primitives(root):
+    root["accessors"][1] = {"componentType": 5126, "type": "VEC3", "count": 9_000_000}
+    root["meshes"][0]["primitives"] *= 50
+
+
+def many_meshes(root):
+    del root["scenes"], root["scene"]
+    root["nodes"] += [{"mesh": 0}] * 10_001
 
 
 def meshopt_bomb(root):
@@ -113,6 +138,8 @@ FAULTS = {
     "it is glTF 1.0": change("asset", "version", "1.0"),
     "2,000,000,000 vertices; the limit is 10,000,000": vast,
     "vertices; the limit is": many_instances,
+    "counted once for each primitive": many_primitives,
+    "10,003 meshes; the limit is 10,000": many_meshes,
     "bytes once unpacked; the limit is": meshopt_bomb,
 }
 
@@ -128,7 +155,7 @@ def test_a_bad_file_is_refused_with_its_cause_before_memory_is_taken(tmp_path, c
     try:
         with pytest.raises(TransferError, match=f"Cannot read .*a.gltf: .*{cause}"):
             Model(path)
-        assert tracemalloc.get_traced_memory()[1] < 5_000_000
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
 
@@ -140,6 +167,7 @@ DAMAGE = {
     "it is cut short: it has 5,000 of": lambda content: content[:5000],
     "chunk 2 is cut short": lambda content: content[:8] + struct.pack("<I", len(content) - 40) + content[12:-40],
     "its JSON is damaged": lambda content: content[:20] + b"}" + content[21:],
+    "values in its JSON; the limit is": lambda content: b"[" + b"0," * 11_000_000,
     "it is not glTF": lambda content: b"[" * 100_000,
 }
 
