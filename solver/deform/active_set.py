@@ -26,6 +26,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
+from scipy.optimize import nnls
 
 from ..geometry import mesh
 from ..geometry.fields import mixed, times
@@ -35,7 +36,7 @@ from .poses import Poses
 TOLERANCE = 5e-4  # in face sizes, about a thirtieth of a millimetre: a smaller violation is let be
 _ROUNDS = 6  # what is still violated after as many is a conflict, which more rounds would only shift about
 _NEW_ROWS = 160  # for each group and round, whose cost grows with their cube
-_PIVOTS = 6  # exchanges of active rows in a round
+_PIVOTS = 20  # exchanges of active rows in a round
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,14 +178,20 @@ class _WorkingSet:
 def _multipliers(matrix: Floats, bounds: Floats, allowed: Bools) -> Floats:
     """The f >= 0 that minimises f' matrix f / 2 - bounds' f over the `allowed` rows, by block pivoting."""
     active, found = np.flatnonzero(allowed), np.zeros(len(bounds))
-    for pivot in range(len(bounds) + _PIVOTS):
+    for _ in range(_PIVOTS):
         found[:] = 0
         if len(active):
             block = matrix.take(active, axis=0).take(active, axis=1).T
             found[active] = lapack.dposv(block, bounds[active], overwrite_a=True)[1]
-        # Block pivoting can cycle, so in the end rows only leave.
-        entering = allowed & (matrix @ found < bounds - TOLERANCE / 2) & (found == 0) & (pivot < _PIVOTS)
+        entering = allowed & (matrix @ found < bounds - TOLERANCE / 2) & (found == 0)
         if not entering.any() and found.min() >= 0:
-            break
+            return found
         active = np.flatnonzero((found > 0) | entering)
+    # It can cycle among rows that are nearly the same. Lawson and Hanson's method cannot, but takes 30 times as long.
+    values, vectors = np.linalg.eigh(matrix[allowed][:, allowed])
+    roots = np.sqrt(values.clip(1e-9))
+    found[:], found[allowed] = (
+        0,
+        nnls((vectors * roots).T, bounds[allowed] @ vectors / roots, maxiter=50 * len(roots))[0],
+    )
     return found

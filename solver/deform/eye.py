@@ -26,7 +26,7 @@ _PROBE_SPACING = 0.07
 # share of the eye's height, counting no more of that than a human eye has, in eye widths.
 _MOST_OVERLAP, _HUMAN_HEIGHT = 0.18, 0.35
 _LOWER_LID_SLOPE = 0.4  # how far the upper lid's edge must be in front, for each unit by which it overlaps
-_LEAST_KEPT, _KEPT_WITHIN = 0.5, 0.01  # of a key's own narrowing of the eye, and in eye widths
+_LEAST_KEPT, _KEPT_WITHIN = 0.5, 0.003  # of a key's own narrowing of the eye, and in eye widths
 _MEET_GIVE, _OVERLAP_GIVE = 5e-5, 2e-4
 _CLOSED = 0.95  # a mix that closes this share of the source's eye is meant to shut it
 _HALFWAY = 0.3  # keys that close or widen the eye by this share are tested at half their weight too

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.sparse import csgraph
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
@@ -10,13 +11,15 @@ from ..geometry import mesh
 from ..geometry.fields import along, times
 from ..geometry.vectors import smoothstep
 from ..matching.correspondence import Correspondence
-from ..model.arrays import Floats
+from ..matching.proxy import Proxy
+from ..model.arrays import Bools, Floats
 from .rim import Rim
 
 _LENGTH = 0.25, 0.6  # of an upper lid, in its eye's widths plus its heights, unless the brow is nearer
 # In face sizes from the rim.
 _LOWEST_BROW = 0.1
 _EDGE = 0.015, 0.045  # the edge keeps its thickness, and the lid proper begins
+_SHELL_BORDER = 1.0, 0.5  # of the way across a loose lid: it is still, and it moves freely
 _ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
 
 
@@ -25,6 +28,7 @@ class Lid:
     the upper lid, and `beyond` on the skin where that has ended.
 
     A lid that is a loose shell ends at its own far border, above the eye and below, and drags no other skin.
+    `free` is 0 at that border, which stays behind the skin in every key.
     """
 
     def __init__(self, fit: Correspondence, target: Anatomy, side: str, rim: Rim) -> None:
@@ -37,10 +41,10 @@ class Lid:
 
         island = mesh.islands(proxy.weights)
         is_lid = np.isin(island[rim.zone], island[rim.nodes])
-        depth = rim.depth / end
+        depth, self.free = rim.depth / end, np.ones((len(island), 1), np.float32)
         if island[rim.nodes[1]] != island[proxy.cell[proxy.skin.mouth.rim[0]]]:
-            ends = [rim.depth[is_lid & half].max(initial=0) + 1e-9 for half in (height > 0, height <= 0)]
-            depth = np.where(is_lid, rim.depth / np.minimum(np.where(height > 0, *ends), end), np.inf)
+            depth = np.where(is_lid, _across_shell(proxy, rim, is_lid), np.inf)
+            self.free[rim.zone[is_lid], 0] = smoothstep(*_SHELL_BORDER, depth[is_lid])
             upper = 0 * upper  # a shell is round already, and has no folds to lose
             bounded = unlike * np.maximum(smoothstep(*_ABOVE_CORNERS, np.abs(height)), ~is_lid)
 
@@ -58,7 +62,19 @@ class Lid:
         rise = along(up, edge)
         dragged = (along(up, guess[rim.zone]) * rise / (rise * rise + np.float32(1e-12))).clip(0, 1)
         guess[rim.zone] -= (self._bounded * (dragged - self._most).clip(0))[:, None] * edge
+        guess[rim.zone] *= self.free[rim.zone, None]
         guess[rim.zone] += self.edge[rim.zone, None, None] * (edge - guess[rim.zone])
+
+
+def _across_shell(proxy: Proxy, rim: Rim, is_lid: Bools) -> Floats:
+    """Over the rim's zone: from 0 at the edge of a loose lid to 1 at its far border, or else its far side."""
+    is_far = mesh.border_vertices(proxy.skin.edges)[proxy.nodes[rim.zone]] & (rim.depth > _EDGE[1])
+    is_far &= is_lid & ~proxy.inside[rim.zone]
+    height = proxy.skin.side[proxy.nodes[rim.zone]]
+    for half in (is_lid & (height > 0), is_lid & (height <= 0)):
+        is_far |= half & (rim.depth == rim.depth[half].max(initial=0)) & (rim.depth > 0)
+    to_far = csgraph.dijkstra(proxy.graph, indices=rim.zone[is_far], min_only=True)[rim.zone].clip(max=rim.reach)
+    return np.asarray(rim.depth / (rim.depth + to_far))
 
 
 def _brow(target: Anatomy, side: str, rim: Rim) -> tuple[float, float]:

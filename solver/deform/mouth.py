@@ -102,7 +102,7 @@ def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     """All that is hard in the mouth, by whether it rides the jaw."""
     head, parts = target.head, target.parts
     is_hard = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
-    is_hard[head.skin.vertices[hard == 1]] = True
+    is_hard[head.skin.vertices[hard > 0.5]] = True
     if not is_hard.any():
         return {}
     points = head.points[is_hard]

@@ -173,5 +173,5 @@ class Problem:
         for rim in (self._lips.rim, *(term.rim for term in self._eyelids.values())):
             around = (rim.spread @ np.minimum(rim.evened(rim.sums @ moved), 1)) * rim.near[:, None]
             moved[rim.zone] = np.maximum(moved[rim.zone], around)
-        moved = np.minimum(moved, 1)
+        moved = np.minimum(moved, 1) * np.prod([lid.free for lid in self._lids], axis=0)
         return moved * (2 - moved), largest

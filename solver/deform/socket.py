@@ -19,12 +19,16 @@ from .rim import Rim
 _LID_MARGIN = 0.03  # moves as one with the lid's edge
 _BEHIND_BALL, _BEFORE_WHITE = 0.5, 0.15  # the lid's back ends, in a socket with a ball, and in one that is the white
 _WHITE_BEGINS = 0.1
+_BEHIND_CENTRE = 0.5  # in radii: from there a ball is seen up to its top and bottom, which loose lids cover
 # Skin between the moving edge and the still socket would fold forwards, and show through the lid. It goes back by
 _TUCK = 0.3  # of the edge's travel
 
 
 def eye_surface(head: Head, side: str, eyeball: Eyeball | None) -> Obstacle:
     """What the lids slide over: the eyeball, or else the white that is sculpted into the skin, with its iris."""
+    if eyeball and eyeball.is_round:
+        centre = eyeball.centre - _BEHIND_CENTRE * eyeball.radius * eyeball.eye.axes[FORWARD]
+        return Obstacle(eyeball.points, eyeball.triangles, centre, eyeball.eye.axes)
     if eyeball and not eyeball.is_iris:
         return eyeball.obstacle
     skin, eye = head.skin, head.skin.eyes[side]

@@ -127,6 +127,6 @@ def _round_the_mouth(lips: _Lips, keys: dict[str, Floats]) -> None:
     oval = lips.bend(keys["jawOpen"], lambda t: (1 - t**2) ** 0.65, lower=0.9)
     keys["jawOpen"] += oval
     keys["mouthClose"] -= oval
-    keys["mouthShrugLower"] += lips.bend(keys["mouthShrugLower"], lambda t: (1 - t**2) ** 0.8)
+    keys["mouthShrugLower"] += lips.bend(keys["mouthShrugLower"], lambda t: (1 - t**2) ** 0.8, lower=0.65)
     keys["mouthFunnel"] = 0.9 * keys["mouthFunnel"] + 0.6 * keys["mouthPucker"]
     keys["mouthFunnel"] += lips.bend(keys["mouthFunnel"], lambda t: smoothstep(1, 0.3, t**1.3) * (1 - t**2) ** 0.5)
