@@ -8,8 +8,10 @@ from pathlib import Path
 import bpy
 
 from .formats.takes import read_take
+from .pipeline.meanings import LEFT_OUT
 from .pipeline.measuring import Review
 from .pipeline.report import Quality, Report, SceneMarkError
+from .pipeline.settings import Settings
 from .pipeline.takes import Take
 from .scene import contact_sheet, opening
 from .scene.built_in import add_built_in_face
@@ -24,7 +26,6 @@ from .scene.placement import assign_parts
 from .scene.takes import ImportedTake, add_take
 from .scene.transfer import run_transfer
 from .solver.model.errors import OutlineError, TransferError
-from .solver.model.settings import Settings
 from .solver.review.mixes import MIXES, Mix
 from .solver.surgery.outlines import checked_outlines
 
@@ -89,6 +90,8 @@ def transfer(
     platforms: Iterable[str] = (),
     overwrite: bool = False,
     gaze: str = "KEYS",
+    own_keys: Mapping[str, str | None] | None = None,
+    reset: Iterable[str] = (),
     animation: bool = False,
     link_parts: bool = True,
 ) -> Report:
@@ -102,12 +105,14 @@ def transfer(
         target_parts=_objects(target_parts),
         source_parts=_objects(source_parts),
         candidates=_objects(candidates),
-        settings=settings or Settings(),
+        settings=Settings(**vars(settings or Settings())),
         keys=None if keys is None else _names(keys),
         strengths=strengths or {},
         platforms=_names(platforms),
         overwrite=overwrite,
         gaze=gaze,
+        own_keys={name: meaning or LEFT_OUT for name, meaning in (own_keys or {}).items()},
+        reset=_names(reset),
         animation=animation,
         link_parts=link_parts,
     )

@@ -15,6 +15,7 @@ from .cli.host import Host
 from .cli.plan import plan_tasks
 from .cli.presets import SETTING_NAMES
 from .cli.running import do, entry_for
+from .pipeline.meanings import LEFT_OUT
 from .solver.model.errors import TransferError
 
 __all__ = ["TransferError", "transfer_file"]
@@ -45,7 +46,7 @@ def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str]
 def _words(name: str, value: Any) -> Iterator[str]:
     flag = "--" + name.replace("_", "-")
     if isinstance(value, Mapping):
-        value = [f"{key}={factor}" for key, factor in value.items()]
+        value = [f"{key}={LEFT_OUT if one is None else one}" for key, one in value.items()]
     if value is False and name in SETTING_NAMES:
         yield f"--no-{flag[2:]}"
     elif value is True or value in ([], ()):

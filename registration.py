@@ -10,6 +10,7 @@ from .operators import (
     files,
     landmarks,
     marks,
+    matching,
     opening,
     outlining,
     parts,
@@ -23,7 +24,10 @@ from .state import properties
 from .ui import handlers, outline_overlay, overlay
 from .ui.panels import CLASSES as PANELS
 
-OPERATORS = (start, outlining, opening, marks, pointing, landmarks, parts, transfer, review, takes, files, delivery)
+OPERATORS = (
+    *(start, outlining, opening, marks, pointing, landmarks, parts),
+    *(transfer, review, matching, takes, files, delivery),
+)
 CLASSES: tuple[type, ...] = (*properties.CLASSES, *(cls for module in OPERATORS for cls in module.CLASSES), *PANELS)
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..formats.kinds import WRITABLE
+from ..pipeline.meanings import LEFT_OUT, meaning_of
 from ..pipeline.options import GAZES, MAX_STRENGTH
 from ..pipeline.platforms import platform_sets
+from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError
-from ..solver.model.settings import Settings
 
 COMMAND, BLENDER_COMMAND = "expression-transfer", "blender -b -c expression_transfer"
 WORKER_FLAG = "--worker"
@@ -52,6 +53,16 @@ def _strength(text: str) -> tuple[str, float]:
     raise argparse.ArgumentTypeError(f"{text!r} is not KEY=FACTOR with a factor from 0 to {MAX_STRENGTH:g}")
 
 
+def _own_key(text: str) -> tuple[str, str]:
+    name, _, typed = text.rpartition("=")
+    meaning = LEFT_OUT if typed.lower() == LEFT_OUT else meaning_of(typed)
+    if not name or not meaning:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not NAME=MEANING, with a meaning such as blink, aa or {LEFT_OUT}"
+        )
+    return name, meaning
+
+
 def _count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= MAX_JOBS:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MAX_JOBS}")
@@ -90,6 +101,8 @@ def _add_keys(parser: argparse.ArgumentParser) -> None:
     _add_list(group, "--keys", "KEY", "transfer only these")
     _add_list(group, "--skip-keys", "KEY", "leave these out")
     _add_list(group, "--strength", "KEY=FACTOR", "scale the motion of keys", type=_strength)
+    text = f"take a key of the target's for blink, aa, happy, jawOpen and so on, or for {LEFT_OUT}"
+    _add_list(group, "--own-keys", "NAME=MEANING", text, type=_own_key)
     names = list(platform_sets())
     _add_list(group, "--platform", "NAME", f"add a platform's keys: {', '.join(names)}", type=str.lower, choices=names)
     group.add_argument("--overwrite-keys", action="store_true", help="replace the target's own keys of the same names")

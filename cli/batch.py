@@ -13,9 +13,9 @@ from ..formats.takes import read_take
 from ..pipeline.built_in import built_in_face
 from ..pipeline.marking import with_all_marks
 from ..pipeline.outlines import SavedOutlines
+from ..pipeline.settings import Settings
 from ..pipeline.takes import Take
 from ..solver.model.errors import TransferError
-from ..solver.model.settings import Settings
 from .faces import FaceChoice, find_heads, find_parts, only_head
 from .host import Host
 from .inputs import Inputs
@@ -28,12 +28,12 @@ MANIFEST = Path(__file__).resolve().parent.parent / "blender_manifest.toml"
 # The options that shape an output, besides the settings, the source and the mark files.
 RECIPE_OPTIONS = (
     *("source", "source_parts", "target", "target_parts", "keys", "skip_keys", "strength", "platform"),
-    *("overwrite_keys", "animation", "no_link_parts", "remove_marks", "join_parts", "gaze"),
+    *("overwrite_keys", "animation", "no_link_parts", "remove_marks", "join_parts", "gaze", "own_keys"),
 )
 TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
 TRANSFER_OPTIONS = (
     *("source", "source_file", "source_parts", "source_marks", "keys", "skip_keys", "strength", "platform"),
-    *("overwrite_keys", "gaze", "animation", "no_link_parts", "preset", "save_marks", "open_face"),
+    *("overwrite_keys", "gaze", "animation", "no_link_parts", "preset", "save_marks", "open_face", "own_keys"),
 )
 
 

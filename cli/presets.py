@@ -12,8 +12,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError
-from ..solver.model.settings import Settings
 
 SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
 

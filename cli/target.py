@@ -105,6 +105,7 @@ def _with_options(batch: Batch, opened: Opened[Mesh], work: Work[Mesh]) -> Work[
         platforms=options.platform or (),
         overwrite=options.overwrite_keys,
         gaze=options.gaze or opened.gaze(),
+        own_keys=dict(options.own_keys or ()),
         animation=options.animation,
         link_parts=not options.no_link_parts,
     )

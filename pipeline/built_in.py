@@ -1,4 +1,4 @@
-"""The built-in source face and the sample head, which the build puts in `presets/`."""
+"""The built-in source faces and the sample head, which the build puts in `presets/`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
 from .faces import LoadedFace
+from .settings import REALISTIC
 
 NAME, SAMPLE_NAME = "Built-in Face", "Sample Head"
 FOLDER = Path(__file__).resolve().parent.parent / "presets"
@@ -24,9 +25,14 @@ def open_head(name: str) -> Any:
     return np.load(FOLDER / FILES[name])
 
 
-def stored_face(data: Any) -> Face:
+def offsets_name(style: str) -> str:
+    """The built-in faces share one mesh, and differ in their keys."""
+    return "key_offsets" if style == REALISTIC else f"key_offsets:{style}"
+
+
+def stored_face(data: Any, style: str = REALISTIC) -> Face:
     marks = {name.removeprefix(MARK_PREFIX): data[name] for name in data.files if name.startswith(MARK_PREFIX)}
-    keys = dict(zip(data["key_names"].tolist(), data["key_offsets"], strict=True))
+    keys = dict(zip(data["key_names"].tolist(), data[offsets_name(style)], strict=True))
     return Face(data["vertices"], data["triangles"], marks, keys)
 
 
@@ -36,7 +42,11 @@ def built_in_key_names() -> tuple[str, ...]:
         return tuple(data["key_names"].tolist())
 
 
+def built_in_face(style: str = REALISTIC) -> LoadedFace[Never]:
+    return _read_face(style)
+
+
 @cache
-def built_in_face() -> LoadedFace[Never]:
+def _read_face(style: str) -> LoadedFace[Never]:
     with open_head(NAME) as data:
-        return LoadedFace(NAME, stored_face(data))
+        return LoadedFace(NAME, stored_face(data, style), style=style)

@@ -42,6 +42,7 @@ class LoadedFace(Generic[AnyPiece]):
     standing:     the keys, left at some value, that are part of the face's shape at rest.
     moving_bones: the keys whose sliders drive bones as well.
     artist_keys:  those of the head and its parts that the artist made.
+    style:        which of the built-in faces it is, if any.
     """
 
     name: str
@@ -52,6 +53,7 @@ class LoadedFace(Generic[AnyPiece]):
     standing: Sequence[str] = ()
     moving_bones: Sequence[str] = ()
     artist_keys: ArtistKeys = field(default_factory=ArtistKeys)
+    style: str | None = None
 
     def by_object(self, vertices: Sequence[int] | Ints) -> dict[str, Ints]:
         """Vertices of the face as each object's own, under its name. Objects that have none are left out."""

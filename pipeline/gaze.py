@@ -69,7 +69,7 @@ def _built_in_turns(
 ) -> dict[str, Motion]:
     face = built_in_face().face
     keys = {name: np.sum([w * face.keys[key] for key, w in look.items()], axis=0) for name, look in looks.items()}
-    solved = transfer(replace(face, keys=keys), target, options.settings).keys
+    solved = transfer(replace(face, keys=keys), target, options.settings.for_solver()).keys
     return {name: turn for name, motion in solved.items() if len((turn := _only(motion, on_eyeball)).vertices)}
 
 

@@ -13,9 +13,11 @@ from ..solver.model.result import Motion
 from .faces import AnyPiece, LoadedFace, Piece, SliderRange
 from .mixing import mix_keys
 from .options import GAZES, MAX_STRENGTH, Options
-from .platforms import Recipe, mix_recipes
+from .platforms import Recipe
 from .report import listed
 from .spellings import by_arkit_name, own_spellings
+from .stand_ins import platform_recipes
+from .styles import lid_lines, regional_strengths, style_named
 
 T = TypeVar("T")
 DEFAULT_SLIDERS = (0.0, 1.0)
@@ -54,7 +56,8 @@ class KeyPlan(Generic[AnyPiece]):
     strengths: key name to a factor on its motion, where one is set.
     unmixed:   the platform keys that are asked for and cannot be mixed, and why.
     respelled: the source's name of a key to the target's, where they differ.
-    recipes:   what each platform key is mixed from.
+    recipes:   what each platform key is mixed from, and `shares` which share of that it is.
+    regional:  the factors that the source's keys have been scaled by.
     """
 
     source: LoadedFace[AnyPiece]
@@ -63,34 +66,53 @@ class KeyPlan(Generic[AnyPiece]):
     unmixed: dict[str, str]
     respelled: dict[str, str]
     recipes: dict[str, Recipe]
+    shares: dict[str, Sequence[str]]
+    regional: dict[str, float]
+
+    def at_strength(self, name: str) -> Recipe:
+        """A platform key's mix of the keys at their strengths, unless it has a strength of its own."""
+        strengths = {} if name in self.strengths else self.strengths
+        return {key: weight * strengths.get(key, 1) for key, weight in self.recipes[name].items()}
 
 
 def available_keys(source_keys: Sequence[str], own_keys: Sequence[str], platforms: Sequence[str]) -> list[str]:
     """Names of the keys that a transfer gives to a head that has `own_keys`."""
     respelled = own_spellings(source_keys, own_keys)
     names = [respelled.get(name, name) for name in source_keys]
-    return [*names, *mix_recipes(platforms, names)[0]]
+    return [*names, *platform_recipes(platforms, names)[0]]
 
 
 def plan_keys(options: Options, source: LoadedFace[AnyPiece], target: LoadedFace[Piece]) -> KeyPlan[AnyPiece]:
     """What the options ask for. They may name a key as the source spells it, or as the target does."""
-    respelled = own_spellings(source.face.keys, target.own_keys)
-    face = replace(source.face, keys=_renamed(source.face.keys, respelled))
-    recipes, unmixed = mix_recipes(options.platforms, list(face.keys))
-    face = replace(face, keys={**face.keys, **mix_keys(options.platforms, recipes, face)})
-    _check_options(options, source.name, {*face.keys, *respelled, *unmixed})
-    asked = {*face.keys, *unmixed} if options.keys is None else {respelled.get(name, name) for name in options.keys}
+    respelled, style = own_spellings(source.face.keys, target.own_keys), style_named(source.style)
+    keys = _renamed(source.face.keys, respelled)
+    clips = (
+        (name, {respelled.get(bind.key, bind.key): bind.weight for bind in binds})
+        for name, binds in source.artist_keys.clips.items()
+    )
+    recipes, shares, unmixed = platform_recipes(options.platforms, list(keys), clips)
+    recipes |= style.recipes(recipes, respelled)
+    _check_options(options, source.name, {*keys, *recipes, *respelled, *unmixed})
+    names = [*keys, *recipes]
+    asked = {*names, *unmixed} if options.keys is None else {respelled.get(name, name) for name in options.keys}
     strengths = _renamed(options.strengths, respelled)
-    if (pair := jaw_and_closer(face.keys)) and pair[0] in strengths:
+    if (pair := jaw_and_closer(keys)) and pair[0] in strengths:
         strengths.setdefault(pair[1], strengths[pair[0]])
-    return KeyPlan(
-        replace(source, face=face, slider_ranges=_renamed(source.slider_ranges, respelled)),
-        [name for name in face.keys if name in asked],
+    plan = KeyPlan(
+        source,
+        [name for name in names if name in asked],
         strengths,
         {name: why for name, why in unmixed.items() if name in asked},
         respelled,
         recipes,
+        shares,
+        regional_strengths(options.settings, list(keys)),
     )
+    keys |= {name: keys[name] * np.float32(strength) for name, strength in plan.regional.items()}
+    keys |= mix_keys({name: plan.at_strength(name) for name in recipes}, shares, replace(source.face, keys=keys))
+    lines = lid_lines(options.settings, style, {name: recipes.get(name, {name: 1.0}) for name in names})
+    face = replace(source.face, keys=keys, lid_lines=lines)
+    return replace(plan, source=replace(source, face=face, slider_ranges=_renamed(source.slider_ranges, respelled)))
 
 
 def jaw_and_closer(names: Iterable[str]) -> tuple[str, str] | None:
@@ -104,7 +126,7 @@ def _renamed(by_name: Mapping[str, T], names: Mapping[str, str]) -> dict[str, T]
 
 
 def _check_options(options: Options, source_name: str, known: Collection[str]) -> None:
-    if unknown := [name for name in (*(options.keys or ()), *options.strengths) if name not in known]:
+    if unknown := [name for name in (*(options.keys or ()), *options.strengths, *options.reset) if name not in known]:
         raise TransferError(f'The source "{source_name}" has no key named {listed(unknown)}')
     for name, strength in options.strengths.items():
         if not isinstance(strength, int | float) or not 0 <= strength <= MAX_STRENGTH:

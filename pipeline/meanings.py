@@ -1,7 +1,7 @@
 """What a character's own key can be taken for, and the names that say so. Needs no numpy.
 
 A meaning is one of ARKit's keys, or an entry of `presets/meanings.json`. That has the usual `mix` of ARKit keys in it,
-and a pattern for the plain spellings of its `names`.
+a pattern for the plain spellings of its `names`, and under `or` a mix of other meanings that can stand in for it.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ FILE = Path(__file__).resolve().parent.parent / "presets" / "meanings.json"
 # What the artist chooses for a key that is to shape nothing.
 LEFT_OUT = "none"
 VOWELS = ("aa", "oh", "ee", "ou", "ih")  # the widest first
+SMILING_EYES = ("smilingEyes", "smilingEyeLeft", "smilingEyeRight", "happy")  # shut, if at all, in an arch
 # What VRChat, Oculus, VRoid and Rocketbox put before a sound.
 _VISEME = r"(v|vrcv?|viseme|mouth|.*mth|aavi\d+)?"
 
@@ -37,6 +38,10 @@ def usual_mixes() -> dict[str, Recipe]:
         platform, _, key = entry["mix"].partition("/") if isinstance(entry["mix"], str) else ("", "", "")
         mixes[meaning] = platform_sets()[platform].keys[key] if platform else entry["mix"]
     return mixes | {name: {name: 1.0} for name in ARKIT_NAMES}
+
+
+def stand_in_mix(meaning: str) -> Recipe:
+    return dict(_entries().get(meaning, {}).get("or", {}))
 
 
 @cache

@@ -16,7 +16,7 @@ from .marking import tracing_marks, with_all_marks
 from .options import Options
 from .report import Quality, counted
 from .spellings import ARKIT_NAMES, by_arkit_name
-from .transfer import shared_solver
+from .transfer import in_style, shared_solver
 
 _LOOKS = ("eyeLookInLeft", "eyeLookOutLeft", "eyeLookInRight", "eyeLookOutRight")
 
@@ -63,7 +63,8 @@ def measure_steps(
     mixes: Sequence[Mix] = MIXES,
 ) -> Steps:
     """Reviews those keys of a transfer that are `present` on the target."""
-    plan = plan_keys(options, source, target)
+    marked = with_all_marks(target, "target")
+    plan = plan_keys(options, in_style(options, source, marked.loaded)[0], target)
     keys = plan.source.face.keys
     # A key at half strength is meant to do what the source's does at half its value.
     scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}
@@ -73,9 +74,9 @@ def measure_steps(
     if options.gaze == "BONES" or any(arkit.get(look) in target.moving_bones for look in _LOOKS):
         mixes = _without_gaze(mixes)
     yield Progress(0, "Looking at the face")
-    source, marked = with_all_marks(source, "source").loaded, with_all_marks(target, "target")
+    source = with_all_marks(source, "source").loaded
     with tracing_marks(source=source, target=target):
-        reviewer = shared_solver().reviewer(source.face, marked.loaded.face, options.settings)
+        reviewer = shared_solver().reviewer(source.face, marked.loaded.face, options.settings.for_solver())
     names = [name for name in plan.names if name in present]
     return (yield from _steps(reviewer, target, names, arkit, read_motion, mixes, marked.warnings))
 

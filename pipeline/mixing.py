@@ -10,7 +10,7 @@ A key may be only a share of its mix, and the two shares of each pair add up to 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -28,25 +28,34 @@ _SIDE_FADE = 0.25
 _LIP_FADE = (0.15, 0.8)
 
 
-class _Shares:
+class Shares:
     """Reads the source's anatomy from how its own keys move it, which tells touching lips apart and needs no marks."""
 
-    def __init__(self, face: Face) -> None:
-        self._face, self._by_spelling = face, by_plain_spelling(list(face.keys))
+    def __init__(self, points: Floats, names: Iterable[str], read: Callable[[str], Floats]) -> None:
+        self._points, self._by_spelling, self._read = points, by_plain_spelling(list(names)), read
 
     def _travel(self, arkit_name: str) -> Floats:
-        return length(self._face.keys[ingredients(arkit_name, self._by_spelling)[0]]).astype(float)
+        return length(self._read(ingredients(arkit_name, self._by_spelling)[0])).astype(float)
 
     @cached_property
     def _smiles(self) -> tuple[Floats, Floats]:
         """The point between the two smiles, and the step from the right one to the left."""
         weights = [self._travel(name) ** 2 + 1e-30 for name in SMILES]
-        left, right = (np.average(self._face.vertices, axis=0, weights=one) for one in weights)
+        left, right = (np.average(self._points, axis=0, weights=one) for one in weights)
         return (left + right) / 2, left - right
 
+    def _eyes(self, blink: Floats) -> tuple[Floats, Floats]:
+        """The same from a blink of both eyes, which goes down and is at the front of the head."""
+        weights = dot(blink, blink) + 1e-30
+        middle = np.average(self._points, axis=0, weights=weights)
+        spreads, axes = np.linalg.eigh(np.cov(self._points.T, aweights=weights, ddof=0))
+        left = np.cross(-weights @ blink, middle - self._points.mean(axis=0))
+        return middle, axes[:, -1] * np.sqrt(spreads[-1]) * np.sign(left @ axes[:, -1])
+
     def _left(self, offsets: Floats) -> Floats:
-        middle, across = self._smiles
-        place = (self._face.vertices - middle) @ across / (dot(across, across) + 1e-30)
+        has_smiles = all(ingredients(name, self._by_spelling) for name in SMILES)
+        middle, across = self._smiles if has_smiles else self._eyes(offsets)
+        place = (self._points - middle) @ across / (dot(across, across) + 1e-30)
         return np.asarray(offsets * smoothstep(-_SIDE_FADE, _SIDE_FADE, place)[:, None])
 
     def _lower(self, offsets: Floats) -> Floats:
@@ -58,23 +67,28 @@ class _Shares:
         across = unit(self._smiles[1])
         return np.outer(offsets @ across, across)
 
-    def of(self, offsets: Floats, share: str) -> Floats:
+    def _of(self, offsets: Floats, share: str) -> Floats:
         shares = {"left": self._left, "lower": self._lower, "sideways": self._sideways}
         others = {"right": self._left, "upper": self._lower, "upright": self._sideways}
         if share in others:
             return np.asarray(offsets - others[share](offsets))
         return shares[share](offsets) if share in shares else offsets
 
+    def of(self, offsets: Floats, shares: Iterable[str]) -> Floats:
+        for share in shares:
+            offsets = self._of(offsets, share).astype(offsets.dtype)
+        return offsets
 
-def mix_keys(platforms: Sequence[str], recipes: Mapping[str, Recipe], face: Face) -> dict[str, Floats]:
-    """Offsets of each mix."""
-    shares, mixes = _Shares(face), {}
-    for name, recipe in recipes.items():
-        offsets = sum((weight * face.keys[key] for key, weight in recipe.items()), 0 * face.vertices)
-        for share in shares_of(platforms, name):
-            offsets = shares.of(offsets, share).astype(offsets.dtype)
-        mixes[name] = offsets
-    return mixes
+
+def mix_keys(recipes: Mapping[str, Recipe], shares: Mapping[str, Sequence[str]], face: Face) -> dict[str, Floats]:
+    """Offsets of each mix, or of its `shares`."""
+    splitter = Shares(face.vertices, face.keys, face.keys.__getitem__)
+    return {
+        name: splitter.of(
+            sum((weight * face.keys[key] for key, weight in recipe.items()), 0 * face.vertices), shares[name]
+        )
+        for name, recipe in recipes.items()
+    }
 
 
 def as_platform_plays(platforms: Sequence[str], name: str, motion: Motion, parts: Iterable[Part]) -> Motion:

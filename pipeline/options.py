@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..solver.model.settings import Settings
+from .settings import Settings
 
 MAX_STRENGTH = 10.0
 GAZES = ("KEYS", "BONES")
@@ -20,6 +20,8 @@ class Options:
     platforms: names of the platform sets whose keys are mixed and added.
     overwrite: replace keys that the artist made or edited. Locked keys stay even so.
     gaze:      what turns the eyeballs. With "BONES", keys that look somewhere move only the lids.
+    own_keys:  name of a key of the artist's to what it is to be taken for, or to "none" to leave it out.
+    reset:     names of transferred keys whose fixes are thrown away.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -28,3 +30,5 @@ class Options:
     platforms: Sequence[str] = ()
     overwrite: bool = False
     gaze: str = "KEYS"
+    own_keys: Mapping[str, str] = field(default_factory=dict)
+    reset: Sequence[str] = ()

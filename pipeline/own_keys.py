@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from ..solver.model.evidence import OPENS_JAW, SHUTS_EYES
 from ..solver.model.face import Face
 from ..solver.model.result import Motion
@@ -29,29 +27,36 @@ class Bind(NamedTuple):
     weight: float = 1.0
 
 
-def _no_motion(_piece: int = 0, _key: str = "") -> Motion:
-    return Motion(np.empty(0, np.intp), np.empty((0, 3), np.float32))
+@dataclass(frozen=True)
+class OwnKey:
+    """What a key of the artist's was taken for, or None. The `note` says how, or why not."""
+
+    taken_for: str | None
+    note: str = ""
+
+
+def _no_motion(_piece: int, _key: str) -> Motion:
+    return Motion.sum(())
 
 
 @dataclass(frozen=True, eq=False)
 class ArtistKeys:
     """The artist's work on a face. Keys are read only when they are asked for.
 
-    own:   for each object, its keys that no transfer made, without those that shape the face at rest.
-    clips: a VRM's expressions by name, with what each plays.
-    read:  gives an object's key, on the face's vertices and in its space.
+    own:    for each object, its keys that no transfer made, without those that shape the face at rest.
+    clips:  a VRM's expressions by name, with what each plays.
+    read:   gives an object's key, on the face's vertices and in its space.
+    edited: gives the transferred keys that were fixed by hand, each with the objects on which it was.
     """
 
-    own: Sequence[Sequence[str]] = ()
+    own: Sequence[Sequence[str]] = ((),)
     clips: Mapping[str, Sequence[Bind]] = field(default_factory=dict)
     read: Callable[[int, str], Motion] = _no_motion
+    edited: Callable[[], Mapping[str, Sequence[int]]] = dict
 
     def motion(self, binds: Iterable[Bind]) -> Motion:
-        played = [(_no_motion(), 1.0), *((self.read(bind.piece, bind.key), bind.weight) for bind in binds)]
-        vertices, rows = np.unique(np.concatenate([motion.vertices for motion, _ in played]), return_inverse=True)
-        offsets = np.zeros((len(vertices), 3), np.float32)
-        np.add.at(offsets, rows, np.concatenate([np.float32(weight) * motion.offsets for motion, weight in played]))
-        return Motion(vertices, offsets)
+        played = list(binds)
+        return Motion.sum((self.read(bind.piece, bind.key) for bind in played), (bind.weight for bind in played))
 
 
 def claims(keys: ArtistKeys, chosen: Mapping[str, str]) -> dict[str, list[Bind]]:

@@ -12,6 +12,7 @@ from ..solver.model.names import GROUP_PREFIX, Role
 from ..solver.model.result import Part
 from .faces import LoadedFace, Piece
 from .options import Options
+from .own_keys import OwnKey
 
 
 class SceneMarkError(MarkError):
@@ -101,6 +102,9 @@ class Report:
     detected:  "source" or "target" to the marks that were missing and have been found.
     parts:     what the target's parts were taken for.
     fit_error: RMS distance between the fitted faces, in % of the face's height.
+    style:     that of the built-in face, if it was the source.
+    own_keys:  what each key of the artist's was taken for.
+    shaped_by: each key that the artist's keys changed, with their names.
     warnings:  what may have gone wrong. `notes`: what was mended or decided on the way.
     """
 
@@ -118,6 +122,9 @@ class Report:
     skipped: dict[str, str] = field(default_factory=dict)
     detected: dict[str, list[str]] = field(default_factory=dict)
     parts: list[ObjectPart] = field(default_factory=list)
+    style: str | None = None
+    own_keys: dict[str, OwnKey] = field(default_factory=dict)
+    shaped_by: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -146,6 +153,7 @@ class Report:
         """Plain data, ready for JSON."""
         return {name: value for name, value in vars(self).items() if name != "job"} | {
             "fit_error": round(float(self.fit_error), 3),
+            "own_keys": {name: vars(own) for name, own in self.own_keys.items()},
             "kept": [{"object": kept.object_name, "key": kept.key, "reason": kept.reason} for kept in self.kept],
             "parts": [
                 {"object": part.object_name, "role": part.role.value, "vertices": len(part.vertices)}

@@ -53,3 +53,15 @@ def own_spellings(names: Iterable[str], own_names: Iterable[str]) -> dict[str, s
     spelled = by_arkit_name(name for name in own if name not in wanted)
     lacking = by_arkit_name(name for name in wanted if name not in own)
     return {name: spelled[arkit] for arkit, name in lacking.items() if arkit in spelled}
+
+
+def other_side(name: str, names: Iterable[str] | None = None) -> str | None:
+    """The same key for the other side: that among `names`, or with none as ARKit would spell it."""
+    plain = plain_spelling(name)
+    for side, other in (("Left", "Right"), ("Right", "Left")):
+        if plain.endswith(side.lower()):
+            if names is None:
+                return name.removesuffix(side) + other
+            wanted = plain.removesuffix(side.lower()) + other.lower()
+            return next((one for one in names if plain_spelling(one) == wanted), None)
+    return None

@@ -35,10 +35,10 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
     _check_unedited(pieces)
     with ExitStack() as undo:
         _make_writable(pieces[0], everyone, report, undo)
-        head = KeyWriter(pieces[0], undo, is_head=True, overwrite=job.overwrite)
+        head = KeyWriter(pieces[0], undo, is_head=True, job=job)
         head.write(keys)
-        # A key that the head keeps was made to go with the parts as they are.
-        keys = {name: key for name, key in keys.items() if name not in head.kept}
+        # A key that the head keeps was made to go with the parts as they are, but they follow a fix of ours.
+        keys = {name: key for name, key in keys.items() if name not in head.kept or name in solved.fixes}
         eyeballs = {part.object_name for part in report.parts if part.role is Role.EYEBALL}
         for piece in pieces[1:]:
             if any(key.moves(piece) for key in keys.values()):
@@ -46,11 +46,12 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
             elif piece.name in eyeballs:  # it still shapes the lids, and its mirror image was not seen
                 checks.check_not_mirrored(piece.obj)
         editable = (piece for piece in pieces[1:] if not checks.is_linked(piece.obj))
-        parts = [KeyWriter(piece, undo, is_head=False, overwrite=job.overwrite) for piece in editable]
+        parts = [KeyWriter(piece, undo, is_head=False, job=job) for piece in editable]
         for part in parts:
             part.write(keys)
             if job.link_parts:
                 link_to_head(part.obj, head.obj, part.created, undo)
+        keys = {name: key for name, key in keys.items() if name not in head.kept}
         report.keys = list(keys)
         animated = job.animation_from or sources
         source_names = {name: name for name in keys} | {

@@ -107,12 +107,21 @@ def read_face(
 
 
 def _artist_keys(pieces: Sequence[ObjectPiece], standing: Sequence[Collection[str]]) -> ArtistKeys:
-    own = []
-    for piece, raised in zip(pieces, standing, strict=True):
-        blocks = key_blocks(piece.obj)
-        others = {*raised, *Ledger(piece.obj, piece.rest).names()} if blocks else ()
-        own.append([name for name in blocks if name not in others])
-    return ArtistKeys(own, read_vrm_clips([piece.obj for piece in pieces]), partial(_read_artist_key, pieces))
+    own, ledgers = [], {}
+    for place, (piece, raised) in enumerate(zip(pieces, standing, strict=True)):
+        if blocks := key_blocks(piece.obj):
+            ledgers[place] = Ledger(piece.obj, piece.rest)
+        own.append([name for name in blocks if name not in raised and name not in ledgers[place].entries])
+    clips = read_vrm_clips([piece.obj for piece in pieces])
+    return ArtistKeys(own, clips, partial(_read_artist_key, pieces), partial(_edited_keys, ledgers))
+
+
+def _edited_keys(ledgers: Mapping[int, Ledger]) -> dict[str, list[int]]:
+    edited: dict[str, list[int]] = {}
+    for place, ledger in ledgers.items():
+        for name in ledger.edited():
+            edited.setdefault(name, []).append(place)
+    return edited
 
 
 def _read_artist_key(pieces: Sequence[ObjectPiece], place: int, name: str) -> Motion:
@@ -120,7 +129,7 @@ def _read_artist_key(pieces: Sequence[ObjectPiece], place: int, name: str) -> Mo
     try:
         return _piece_motion(pieces[place], key_blocks(pieces[place].obj)[name])
     except TransferError:
-        return Motion.of(np.zeros((0, 3)))
+        return Motion.sum(())
 
 
 def _piece_motion(piece: ObjectPiece, block: bpy.types.ShapeKey) -> Motion:

@@ -108,6 +108,17 @@ class Ledger:
     def names(self) -> set[str]:
         return set(self.entries)
 
+    def edited(self) -> list[str]:
+        """The written keys that are known to have another motion now."""
+        blocks = key_blocks(self._obj)
+        known = ((name, entry) for name, entry in self.entries.items() if name in blocks and entry.sketch)
+        return [
+            name
+            for name, entry in known
+            if entry.checksum != checksum(positions := read_key(blocks[name]))
+            and not self.has_same_motion(entry, positions)
+        ]
+
     def _noise(self, motion: Motion) -> float:
         return float(2 * self._rounding * np.sqrt(len(motion.vertices) / BUCKETS + 1))
 

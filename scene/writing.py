@@ -13,6 +13,7 @@ import numpy as np
 from ..pipeline.checksums import checksum
 from ..pipeline.faces import SliderRange
 from ..pipeline.keys import NewKey
+from ..pipeline.options import Options
 from ..pipeline.spellings import own_spellings
 from ..solver.geometry.vectors import put_rows
 from ..solver.model.arrays import Floats
@@ -36,12 +37,12 @@ class KeyWriter:
     kept:               name to the reason why the key that was there stays as it is.
     """
 
-    def __init__(self, piece: ObjectPiece, undo: ExitStack, *, is_head: bool, overwrite: bool) -> None:
+    def __init__(self, piece: ObjectPiece, undo: ExitStack, *, is_head: bool, job: Options) -> None:
         self.piece, self.obj = piece, piece.obj
         self.created: list[str] = []
         self.refreshed: list[str] = []
         self.kept: dict[str, str] = {}
-        self._undo, self._is_head, self._overwrite = undo, is_head, overwrite
+        self._undo, self._is_head, self._job = undo, is_head, job
         self._ledger = Ledger(piece.obj, piece.rest)
         self._blocks = key_blocks(piece.obj)
         self._idle: list[str] = []
@@ -120,7 +121,7 @@ class KeyWriter:
         if is_as_written and entry is not None and entry.recipe == self._recipe(key):
             return
         reason = "" if is_as_written else self._why_keep(entry, block, before)
-        if reason and not self._overwrite:
+        if reason and not (self._job.overwrite or (entry is not None and key.name in self._job.reset)):
             self.kept[key.name] = reason
             return
         sliders = (block.slider_min, block.slider_max)

@@ -12,8 +12,10 @@ import numpy as np
 from .anatomy.anatomy import Anatomy
 from .anatomy.head import Cutout, Head
 from .anatomy.inspection import listed_parts
+from .anatomy.proportions import Proportions
 from .anatomy.twins import parted_twins
 from .deform.companions import find_companions
+from .examples.reshaping import Reshaping
 from .matching.alignment import aligned_copy
 from .matching.correspondence import Correspondence
 from .matching.fitting import correspond
@@ -21,7 +23,7 @@ from .matching.proxy import Proxy
 from .matching.symmetry import mirror_images
 from .model.arrays import Floats, Ints
 from .model.errors import MarkError, TransferError
-from .model.face import Face
+from .model.face import Face, lid_lines
 from .model.limits import check_size
 from .model.mixes import Mix, checked_mixes
 from .model.result import KeyQuality, Motion, Progress, Result
@@ -94,8 +96,7 @@ class Solver:
         for name in made.keys() - source.keys.keys():
             del made[name]
 
-        companions = find_companions(binding.source.head, source.keys)
-        sums += [{name: 1.0, companion: 1.0} for name, companion in companions.items() if companion]
+        sums, companions = _with_companions(sums, binding, source)
         images, done = self._mirror_images(binding, given), 0
         for batch in batches(list(given), names, [*sums, *images.items()]):
             yield Progress(_BINDING_SHARE + (1 - _BINDING_SHARE) * done / len(names), "Solving")
@@ -115,6 +116,14 @@ class Solver:
             notes=mended + empty_keys_note([name for name in names if made[name].loss == MOVES_NOTHING]),
             skipped={name: HIDES_A_PART for name in names if made[name].loss == HIDES_A_PART},
         )
+
+    def reshaping(self, source: Face, solved: Mapping[str, Motion], mixes: Iterable[Mix] = ()) -> Reshaping:
+        """The keys that were `solved` last, from this source and in these mixes, ready to be shaped by examples."""
+        binding: Binding = self._kept["binding"][1]
+        return Reshaping(binding, solved, source, *_with_companions(checked_mixes(mixes, source), binding, source))
+
+    def proportions(self, target: Face) -> Proportions:
+        return Proportions.of(self._anatomy(checked(target, "target"), "target", None).head.skin)
 
     def measure(
         self, source: Face, target: Face, keys: Mapping[str, Motion], settings: Settings = _DEFAULTS
@@ -185,6 +194,11 @@ def _fitted(source: Anatomy, target: Anatomy) -> tuple[Anatomy, Correspondence]:
     return target, correspond(source, target, Proxy.of(target.head.skin, is_copy=copy is not None))
 
 
+def _with_companions(mixes: list[Mix], binding: Binding, source: Face) -> tuple[list[Mix], dict[str, str | None]]:
+    companions = find_companions(binding.source.head, source.keys)
+    return mixes + [{name: 1.0, companion: 1.0} for name, companion in companions.items() if companion], companions
+
+
 def _solve(
     binding: Binding,
     given: _Keys,
@@ -197,12 +211,13 @@ def _solve(
 ) -> Iterator[str]:
     """Bring the batch's wanted keys in `made` up to date, naming each that had to be made anew."""
     mixes = [mix for mix in mixes if mix.keys() <= set(batch)]
-    content = [(name, given.digest(name), images.get(name)) for name in batch], mixes
+    content = [(name, given.digest(name), given.source.lid_lines.get(name), images.get(name)) for name in batch], mixes
     if all(name in made and made[name].batch == content for name in wanted.intersection(batch)):
         return
     weights = np.array([[mix.get(name, 0) for mix in mixes] for name in batch], np.float32)
     image = np.array([batch.index(images[name]) if name in images else -1 for name in batch])
-    rig = binding.solve([given.offsets(name) for name in batch], weights, np.isin(batch, list(added)), image)
+    offsets, lines = [given.offsets(name) for name in batch], lid_lines(given.source, batch)
+    rig = binding.solve(offsets, weights, np.isin(batch, list(added)), lines, image)
     states = {}
     for key, name in enumerate(batch):
         if name in wanted:
@@ -231,7 +246,7 @@ class _Keys:
     """A source's keys as they are now, each read and digested at most once."""
 
     def __init__(self, source: Face) -> None:
-        self._keys, self._count = source.keys, len(source.vertices)
+        self.source, self._keys, self._count = source, source.keys, len(source.vertices)
         self._digests: dict[str, bytes] = {}
         for name, offsets in self._keys.items():
             check_key_shape(name, offsets, self._count)

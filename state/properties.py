@@ -85,6 +85,7 @@ class KeyRow(bpy.types.PropertyGroup):
     )
     in_source: BoolProperty()
     kept: StringProperty()
+    shaped_by: StringProperty()
     is_measured: BoolProperty()
     lid_gap: FloatProperty()
     eye_showing: FloatProperty()
@@ -97,6 +98,15 @@ class KeyRow(bpy.types.PropertyGroup):
 
     def pose(self) -> dict[str, float]:
         return json.loads(self.weights) if self.weights else {self.name: 1.0}
+
+
+class OwnKeyRow(bpy.types.PropertyGroup):
+    """A key that the artist made or fixed. `choice` is what they say it is, and the rest is from the last transfer."""
+
+    choice: StringProperty()
+    is_listed: BoolProperty()
+    taken_for: StringProperty()
+    note: StringProperty()
 
 
 class RoleRow(bpy.types.PropertyGroup):
@@ -126,6 +136,9 @@ class Character(bpy.types.PropertyGroup):
     key_rows: CollectionProperty(type=KeyRow)
     key_index: IntProperty(name="Key")
     review_index: IntProperty(name="Click to pose this key", default=-1, update=_reaction("review_key_changed"))
+    own_rows: CollectionProperty(type=OwnKeyRow)
+    own_index: IntProperty(name="Key")
+    style: StringProperty()  # that of the last transfer
     messages: CollectionProperty(type=Message)
     take_name: StringProperty()
     take_mixes: StringProperty()  # the last take's extremes, as JSON
@@ -297,4 +310,4 @@ def state_of(context: bpy.types.Context) -> State:
     return state
 
 
-CLASSES = (SettingsProperties, KeyRow, RoleRow, PartRow, Message, Character, SavedSlider, Platforms, State)
+CLASSES = (SettingsProperties, KeyRow, OwnKeyRow, RoleRow, PartRow, Message, Character, SavedSlider, Platforms, State)

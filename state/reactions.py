@@ -8,6 +8,8 @@ from typing import Any
 import bpy
 
 from ..pipeline.keys import jaw_and_closer
+from ..pipeline.platforms import mix_recipes
+from ..pipeline.spellings import arkit_name
 from ..scene.editing.modes import object_mode
 from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
@@ -62,6 +64,8 @@ def strength_changed(row: KeyRow, state: State) -> None:
     session.tell()
     pair = jaw_and_closer(key for key in records.source_keys(state) if key in target.blocks())
     names = list(pair) if pair and pair[0] == name else [name]
+    recipes = mix_recipes(state.platforms.chosen(), [key for key in records.source_keys(state) if arkit_name(key)])[0]
+    names += [key for key, recipe in recipes.items() if key in target.blocks() and not recipe.keys().isdisjoint(names)]
     job = records.panel_job(state, names)
     records.store_report(state, job, run_transfer(job))
     for _ in reviewing.measuring(state, names, with_mixes=False):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import bpy
 
 from ..pipeline.keys import available_keys
-from ..pipeline.report import ObjectPart, Report
+from ..pipeline.report import ObjectPart, Report, listed
 from ..scene.editing.context import current
 from ..scene.inputs import source_key_names
 from ..scene.job import Job
@@ -15,7 +15,7 @@ from ..scene.meshes import key_blocks
 from ..scene.placement import assign_parts
 from ..solver.model.errors import TransferError
 from .guidance import obstacle
-from .properties import Character, State, is_in_scene, mesh_data, pack_spots
+from .properties import Character, OwnKeyRow, State, is_in_scene, mesh_data, pack_spots
 
 
 def character_for(state: State, head: bpy.types.Object) -> Character:
@@ -53,13 +53,13 @@ def propose_parts(state: State, more_heads: Iterable[bpy.types.Object] = ()) -> 
     ]
     found = assign_parts(heads, [obj for obj in current().view_layer.objects if obj.visible_get()])
     for head, parts in zip(heads, found, strict=True):
-        listed = [row.object for row in character_for(state, head).parts]
+        known = [row.object for row in character_for(state, head).parts]
         add_parts(character_for(state, head), parts)
         # Until this head was chosen, it and its parts may have been taken for parts of the other.
         for other in (character_for(state, other) for other in heads if other != head):
             for index in reversed(range(1, len(other.parts))):
                 obj = other.parts[index].object
-                if obj == head or (obj in parts and obj not in listed):
+                if obj == head or (obj in parts and obj not in known):
                     other.parts.remove(index)
 
 
@@ -98,19 +98,20 @@ def panel_job(
     rows = [row for row in target.key_rows if row.name in names]
     if keys is None and (unticked := {row.name for row in rows if not row.use}):
         keys = [name for name in names if name not in unticked]
-    listed = [row.object for one in state.characters if one.head in state.heads() for row in one.parts]
+    known = [row.object for one in state.characters if one.head in state.heads() for row in one.parts]
     return Job(
         target.head,
         state.source if is_in_scene(state.source) else None,
         target.part_objects(),
         source_parts,
-        [obj for obj in selected if obj not in listed],
+        [obj for obj in selected if obj not in known],
         settings=state.settings.to_settings(),
         keys=keys,
         strengths={row.name: row.strength for row in rows if row.strength != 1},
         platforms=state.platforms.chosen(),
         overwrite=state.overwrite,
         gaze=state.gaze,
+        own_keys={row.name: row.choice for row in target.own_rows if row.choice and row.is_listed},
         animation=state.animation,
         link_parts=state.link_parts,
     )
@@ -126,6 +127,23 @@ def store_roles(character: Character, parts: Sequence[ObjectPart]) -> None:
                 role.spots = pack_spots({part.object_name: part.vertices})
 
 
+def own_row(character: Character, name: str) -> OwnKeyRow:
+    """That of one of the artist's keys, which is started if there is none."""
+    if name not in character.own_rows:
+        character.own_rows.add().name = name
+    row: OwnKeyRow = character.own_rows[name]
+    row.is_listed = True
+    return row
+
+
+def _store_own_keys(target: Character, report: Report) -> None:
+    for row in target.own_rows:
+        row.is_listed = False
+    for name, own in report.own_keys.items():
+        row = own_row(target, name)
+        row.taken_for, row.note = own.taken_for or "", own.note
+
+
 def store_report(state: State, job: Job, report: Report) -> None:
     """Remember a transfer's outcome. Figures of the keys that it covered no longer hold."""
     if isinstance(job.source, bpy.types.Object):
@@ -133,10 +151,13 @@ def store_report(state: State, job: Job, report: Report) -> None:
     target = character_for(state, job.target)
     add_parts(target, (bpy.data.objects[name] for name in report.target_parts))
     store_roles(target, report.parts)
+    _store_own_keys(target, report)
+    target.style = report.style or ""
     kept = {one.key: one.reason for one in reversed(report.kept)}
     for row in target.key_rows:
         if row.name in kept or row.name in report.keys:
             row.kept, row.is_measured = kept.get(row.name, ""), False
+            row.shaped_by = listed(report.shaped_by.get(row.name, ()))
         elif row.is_mix and not row.pose().keys().isdisjoint(report.keys):
             row.is_measured = False
     skipped = [f"{name} was not transferred: {reason}" for name, reason in report.skipped.items()]

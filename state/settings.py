@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from ..solver.model.settings import Settings
+from ..pipeline.settings import Settings
 
 NAMES = tuple(setting.name for setting in fields(Settings))
 OPTIONS = ("overwrite", "animation", "link_parts")  # of the scene, so not part of a preset
@@ -30,7 +30,11 @@ def _property(setting: Field[Any]) -> object:
         return bpy.props.EnumProperty(items=[(value, label, "") for value, label in about["choices"].items()], **common)
     if "min" in about:
         return bpy.props.FloatProperty(
-            min=about["min"], max=about["max"], soft_max=min(about["max"], _USUAL_MAX), step=10, **common
+            min=about["min"],
+            max=about["max"],
+            soft_max=about.get("usual_max", min(about["max"], _USUAL_MAX)),
+            step=10,
+            **common,
         )
     return bpy.props.BoolProperty(**common)
 

@@ -1,4 +1,4 @@
-"""Transfers the built-in face onto a cartoon and a creature. Runs inside Blender, given the folder to write to."""
+"""Transfers the built-in face onto a head of each style. Runs inside Blender, given the folder to write to."""
 
 from __future__ import annotations
 
@@ -12,43 +12,42 @@ from expression_transfer import api
 from expression_transfer.scene.exporting import export_objects
 
 from . import picture
-from .heads import Head, built_in, showcase
+from .heads import Head, anime_head, built_in, cartoon_head, showcase
 from .heads.objects import add_objects, read_keys
 
 SPACING = 0.3
-SMILE = ("mouthSmile", "cheekSquint", "mouthUpperUp")
 POSES = {
-    "Rest": {},
     "Wink": {"eyeBlinkLeft": 1.0},
-    "Smile": {stem + side: 1.0 if stem == "mouthSmile" else 0.4 for stem in SMILE for side in ("Left", "Right")},
-    "Jaw open": {"jawOpen": 1.0, "browInnerUp": 1.0},
-    "Pucker": {"mouthPucker": 1.0, "eyeLookOutLeft": 1.0, "eyeLookInRight": 1.0},
-    "Tongue out": {"jawOpen": 0.5, "tongueOut": 1.0, "eyeBlinkLeft": 1.0, "eyeBlinkRight": 1.0},
+    "Happy": {"happy": 1.0},
+    "Relaxed": {"relaxed": 1.0},
+    "Angry": {"angry": 1.0},
+    "Sad": {"sad": 1.0},
+    "Surprised": {"surprised": 1.0},
+    "Oh": {"oh": 1.0},
 }
 
 
-def transferred(name: str, head: Head, x: float) -> Head:
-    """Put the head into the scene, and give it the built-in face's keys as a script would."""
+def transferred(name: str, head: Head, x: float) -> tuple[str, Head]:
+    """Put the head into the scene, and give it keys as a script would. Also returns the style that it got."""
     objects = add_objects(head, name)
     for obj in objects.values():
         obj.location.x = x
     skin, *parts = objects.values()
-    report = api.transfer(None, skin, target_parts=parts)
+    report = api.transfer(None, skin, target_parts=parts, platforms=["vrm"])
     print(report.summary(), *report.warnings, sep="\n")
-    return replace(head, keys=read_keys(head, objects))
+    return str(report.style).title(), replace(head, keys=read_keys(head, objects))
 
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     add_objects(built_in(), "Source")
-    cartoon = transferred("Cartoon", showcase.cartoon(), SPACING)
-    creature = transferred("Creature", showcase.creature(), 2 * SPACING)
+    heads = {"Person": showcase.woman(), "Cartoon": cartoon_head(2), "Anime": anime_head(1)}
+    rigged = [transferred(name, head, SPACING * place) for place, (name, head) in enumerate(heads.items(), 1)]
     export_objects(folder / "demo.glb", [obj for obj in bpy.data.objects if obj.name.startswith("Cartoon")])
-    picture.frame_viewports((SPACING, 0, 0), 4 * SPACING)
+    picture.frame_viewports((1.5 * SPACING, 0, 0), 5 * SPACING)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"), compress=True)
-    views = ((built_in(), -12), (cartoon, -12), (creature, -35))
-    rows = [[picture.posed(head, weights, yaw) for weights in POSES.values()] for head, yaw in views]
+    rows = {style: [picture.posed(head, weights, -12) for weights in POSES.values()] for style, head in rigged}
     picture.render(rows, list(POSES), folder / "demo.png")
     print(f"Wrote demo.blend, demo.glb and demo.png to {folder}")
 

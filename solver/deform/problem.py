@@ -60,6 +60,7 @@ _FULLY_MOVING = 0.15  # of a key's largest motion: a node that moves less takes 
 _SOCKET_LINKS = 1e-3  # of an edge's usual weight: hidden skin follows the lids, and does not hold them back
 _LID_EDGE_LINKS = 10  # the same: a lid's margin keeps its thickness
 _NOISE = 0.01  # of a key's largest motion: less than this, and than three times `STILL`, is a scan's noise
+_RESHAPED = 0.01  # in face sizes: a smaller change to a lid or a lip breaks no contact
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,7 @@ class Keys:
     is_added: Bools  # per key, whether it is only ever seen in a mix
     source_jaws: Sequence[Rigid | None]
     gazes: Mapping[str, Floats]  # per side, the (4, 3, keys) bone of the target's eyeball
+    lid_lines: Floats  # per key, as in `Face`, or NaN
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +143,7 @@ class Problem:
         guess = self.scales @ sampled
         for lid in self._lids:
             lid.confine(guess)
-        closures = {side: term.closure(sampled) for side, term in self._eyelids.items()}
+        closures = {side: term.closure(sampled, keys.lid_lines) for side, term in self._eyelids.items()}
         parting = self._lips.parting(sampled, guess)
         taut = np.array([closure.closed for closure in closures.values()], np.float32).clip(0, 1)
 
@@ -162,6 +164,25 @@ class Problem:
         noise = np.minimum(3 * STILL, _NOISE * largest) + np.float32(1e-20)
         motion *= smoothstep(noise, 3 * noise, travel(motion))[:, None]
         return Solution(motion, sampled, jaw, taut)
+
+    def settle(self, keys: Keys, before: Floats, after: Floats, jaw: Floats, is_pinned: Bools) -> Floats:
+        """The correction that restores the contacts of solved keys, which were reshaped from `before` to `after`."""
+        sampled = times(self._sampler, keys.source.on_skin(self._around))
+        motion, mobility = after.copy(), self._mobility(after)[0] * ~is_pinned
+        is_reshaped = travel(after - before).max(axis=1) > _RESHAPED
+        if is_reshaped[self._lips.rim.nodes].any():
+            parting = self._lips.parting(sampled, self.scales @ sampled)
+            parting = self._lips.reshaped(parting, after - before, is_pinned | keys.is_added)
+            self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
+        for side, eye in self._eyes.items():
+            if is_reshaped[self._eyelids[side].rim.nodes].any():
+                closure = self._eyelids[side].closure(sampled, keys.lid_lines)
+                taut = np.outer(self.lids.sum(axis=1), closure.closed.clip(0, 1))
+                eye.constrain(motion, mobility, keys.mixes, closure, keys.gazes[side], taut)
+        motion -= after
+        for socket in self._sockets:
+            socket.follow(motion, np.zeros_like(motion))
+        return motion
 
     def _mobility(self, guess: Floats) -> tuple[Floats, Floats]:
         """(nodes, keys), and each key's largest motion."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from .arrays import Floats, Ints
 from .evidence import Evidence
@@ -19,6 +21,7 @@ class Face:
     keys:      key name to (n, 3) offsets from rest. Only a source's are read.
     protect:   (n,) from 0, free to move, to 1, held still. Only a target's is read.
     evidence:  what else is known of it, which helps to find its features and tell its parts apart.
+    lid_lines: key name to where its lids meet, from 0 at the lower lid to 1 at the upper, if not as on this face.
     """
 
     vertices: Floats
@@ -27,3 +30,9 @@ class Face:
     keys: Mapping[str, Floats] = field(default_factory=dict)
     protect: Floats | None = None
     evidence: Evidence = field(default_factory=Evidence)
+    lid_lines: Mapping[str, float] = field(default_factory=dict)
+
+
+def lid_lines(source: Face, names: Iterable[str]) -> Floats:
+    """Those keys' entries in `lid_lines`, or NaN."""
+    return np.array([source.lid_lines.get(name, np.nan) for name in names], np.float32)

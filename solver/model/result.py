@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -22,6 +24,14 @@ class Motion:
         """From (n, 3) offsets of all vertices."""
         vertices = np.flatnonzero(offsets.any(axis=1))
         return cls(vertices, offsets[vertices].astype(np.float32))
+
+    @classmethod
+    def sum(cls, motions: Iterable[Motion], weights: Iterable[float] = ()) -> Motion:
+        """Each at its weight, or at 1. The sum of none moves nothing."""
+        terms = [(cls.of(np.zeros((0, 3))), 1.0), *zip(motions, chain(weights, repeat(1.0)), strict=False)]
+        vertices, rows = np.unique(np.concatenate([motion.vertices for motion, _ in terms]), return_inverse=True)
+        offsets = np.concatenate([weight * motion.offsets for motion, weight in terms])
+        return cls(vertices, np.stack([np.bincount(rows, axis) for axis in offsets.T], axis=1).astype(np.float32))
 
     def dense(self, count: int) -> Floats:
         """(count, 3) offsets, exactly zero where the key moves nothing."""

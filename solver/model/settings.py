@@ -8,7 +8,7 @@ from typing import Any
 from .errors import TransferError
 
 
-def _setting(default: object, label: str, description: str, **limits: object) -> Any:
+def setting(default: object, label: str, description: str, **limits: object) -> Any:
     """A field with its text, and either `choices` (value to label) or `min` and `max`."""
     return field(default=default, metadata={"label": label, "description": description, **limits})
 
@@ -17,31 +17,31 @@ def _setting(default: object, label: str, description: str, **limits: object) ->
 class Settings:
     """How keys are transferred. The defaults suit every kind of head."""
 
-    eyelids: str = _setting(
+    eyelids: str = setting(
         "BOTH",
         "Eyelids",
         "Eyes whose lids are made to meet and to slide over the eyeball",
         choices={"BOTH": "Both", "LEFT": "Left", "RIGHT": "Right", "NONE": "Off"},
     )
-    eyelid_weight: float = _setting(
+    eyelid_weight: float = setting(
         1.0, "Eyelid Weight", "How firmly the lids close as the source's do", min=0.0, max=100.0
     )
-    lid_gap: float = _setting(
+    lid_gap: float = setting(
         0.0, "Lid Gap", "Gap that shut lids keep, in percent of the eye's width", min=0.0, max=20.0
     )
-    lips: bool = _setting(True, "Lips", "Keep the target's own bite, and seal the lips where the source's seal")
-    lip_weight: float = _setting(
+    lips: bool = setting(True, "Lips", "Keep the target's own bite, and seal the lips where the source's seal")
+    lip_weight: float = setting(
         1.0, "Lip Weight", "How firmly the lips part and meet as the source's do", min=0.0, max=100.0
     )
-    lip_tolerance: float = _setting(
+    lip_tolerance: float = setting(
         0.25,
         "Lip Tolerance",
         "Largest error left between paired lips, in percent of the mouth's width",
         min=0.0,
         max=20.0,
     )
-    smoothing: bool = _setting(True, "Smoothing", "Even out lumps, and open folds that the source does not have")
-    smoothing_weight: float = _setting(
+    smoothing: bool = setting(True, "Smoothing", "Even out lumps, and open folds that the source does not have")
+    smoothing_weight: float = setting(
         1.0, "Smoothing Weight", "How firmly each moving vertex follows its neighbours", min=0.0, max=100.0
     )
 
@@ -50,8 +50,8 @@ class Settings:
         return self.eyelid_weight * (self.eyelids in ("BOTH", {"L": "LEFT", "R": "RIGHT"}[side]))
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value, about = getattr(self, setting.name), setting.metadata
+        for one in fields(self):
+            value, about = getattr(self, one.name), one.metadata
             if "choices" in about:
                 valid = isinstance(value, str) and value in about["choices"]
                 expected = "one of " + ", ".join(about["choices"])
@@ -62,4 +62,4 @@ class Settings:
             else:
                 valid, expected = isinstance(value, bool), "true or false"
             if not valid:
-                raise TransferError(f"Setting {setting.name} must be {expected}, not {value!r}")
+                raise TransferError(f"Setting {one.name} must be {expected}, not {value!r}")

@@ -33,7 +33,9 @@ def checked(face: Face, what: str) -> Face:
             raise TransferError(f"The {what}'s protect must hold one weight from 0 to 1 for each vertex")
     _check_evidence(face.evidence, count, len(triangles), what)
     marks = {name: mark for name, mark in marks.items() if len(mark)}
-    return Face(vertices, triangles, marks, face.keys, protect, face.evidence)
+    if not all(0 <= line <= 1 for line in face.lid_lines.values()):
+        raise TransferError(f"The {what}'s lid_lines must be from 0 to 1")
+    return Face(vertices, triangles, marks, face.keys, protect, face.evidence, face.lid_lines)
 
 
 def _check_evidence(evidence: Evidence, vertices: int, triangles: int, what: str) -> None:

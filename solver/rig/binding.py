@@ -66,38 +66,44 @@ class Binding:
         self.symmetry = Symmetry.of(fit) if settings.eyelids in ("BOTH", "NONE") else None
 
         eyeballs = {side: Eyeball.of(ours, side) for side in fit.sides}
-        self._problem = Problem(fit, theirs, ours, eyeballs, settings)
+        self.problem = Problem(fit, theirs, ours, eyeballs, settings)
         self._gazes = {
             side: Gaze(theirs, their_ball, our_ball)
             for side, our_ball in eyeballs.items()
             if our_ball and (their_ball := Eyeball.of(theirs, side))
         }
         self._source_jaw, self._tongue = SourceJaw(theirs), Tongue(theirs, ours)
-        self._followers = Followers(ours, fit.proxy)
+        self.followers = Followers(ours, fit.proxy)
         self._on_jaw = np.flatnonzero((parts.mouth.jaw > 0) & ~parts.having(Role.SKIN))
         self._rides = parts.mouth.jaw[self._on_jaw, None].astype(np.float32) * homogeneous(head.points[self._on_jaw])
 
         self._protect = target.protect
         free = np.ones(len(head.points), np.float32) if target.protect is None else freedom(head, target.protect)
         self._held = np.flatnonzero((free < 1) & ~mask_of(head.skin.vertices, len(free)))
-        self._freedom = free[self._held, None, None]
+        self.freedom, self._freedom = free.copy(), free[self._held, None, None]
         # What is joined to the skin but is no skin moves as its role has it.
         free[parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)] = 0
         for eyeball in filter(None, eyeballs.values()):
             free[eyeball.vertices] *= 1 - eyeball.turning
-        self._carrier = Carrier(fit, theirs, ours, self._problem, free[head.skin.vertices] * extent(fit, ours))
+        self.carrier = Carrier(fit, theirs, ours, self.problem, free[head.skin.vertices] * extent(fit, ours))
 
-    def solve(self, given: Sequence[Floats], mixes: Floats, is_added: Bools, images: Ints) -> Rig:
-        """See `Keys` and `Rig` for the arguments."""
+    def read_keys(
+        self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats
+    ) -> tuple[list[Floats | None], Keys]:
+        """The source's offsets as motions of the whole head, and as the problem takes them."""
         skulls = [self._whole_head.affine(offsets) for offsets in given]
         expressions = [self._expression(*key) for key in zip(given, skulls, strict=True)]
         gazes = {side: np.zeros((4, 3, len(given)), np.float32) for side in self.fit.sides}
         gazes |= {side: gaze.bone(expressions) for side, gaze in self._gazes.items()}
         source_jaws = [self._source_jaw.read(offsets) for offsets in expressions]
-        keys = Keys(SourceKeys(self.source.head, expressions), mixes, is_added, source_jaws, gazes)
-        solution = self._problem.solve(keys)
-        ground = self._skin(solution, keys, images, np.arange(len(given)), self._followers.ground)
-        return Rig(given, skulls, keys, images, solution, self._followers.field(ground, mixes))
+        return skulls, Keys(SourceKeys(self.source.head, expressions), mixes, is_added, source_jaws, gazes, lid_lines)
+
+    def solve(self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats, images: Ints) -> Rig:
+        """See `Keys` and `Rig` for the arguments."""
+        skulls, keys = self.read_keys(given, mixes, is_added, lid_lines)
+        solution = self.problem.solve(keys)
+        ground = self._skin(solution, keys, images, np.arange(len(given)), self.followers.ground)
+        return Rig(given, skulls, keys, images, solution, self.followers.field(ground, mixes))
 
     def motions(self, rig: Rig, wanted: Ints) -> Iterator[tuple[int, Motion]]:
         """The `wanted` keys, in any order."""
@@ -126,14 +132,14 @@ class Binding:
     def _skin(self, solution: Solution, keys: Keys, images: Ints, chosen: Ints, vertices: Ints | None = None) -> Floats:
         """Each key is averaged with the reflection of its mirror image, since the proxy is not symmetric."""
         if self.symmetry is None or not len(paired := np.flatnonzero(images[chosen] >= 0)):
-            return self._carrier.skin(solution, keys.source, chosen, vertices)
+            return self.carrier.skin(solution, keys.source, chosen, vertices)
         needed, place = np.unique(np.r_[chosen, images[chosen[paired]]], return_inverse=True)
         own, other = np.split(place, [len(chosen)])
-        skin = self._carrier.skin(solution, keys.source, needed, vertices)
+        skin = self.carrier.skin(solution, keys.source, needed, vertices)
         if vertices is None:
             across = skin.take(self.symmetry.target, axis=0)
         else:
-            across = self._carrier.skin(solution, keys.source, needed, self.symmetry.target[vertices])
+            across = self.carrier.skin(solution, keys.source, needed, self.symmetry.target[vertices])
         return mirror_mean(skin.take(own, axis=2), across.take(other, axis=2), paired)
 
     def _on_head(self, rig: Rig, chosen: Ints) -> Floats:
@@ -141,7 +147,7 @@ class Binding:
         head, keys = self.target.head, rig.keys
         moves = np.zeros((len(head.points), 3, len(chosen)), np.float32)
         moves[head.skin.vertices] = skin = self._skin(rig.solution, keys, rig.images, chosen)
-        moves[self._followers.vertices] = rig.followers[..., chosen]
+        moves[self.followers.vertices] = rig.followers[..., chosen]
         jaw, paired = rig.solution.jaw, np.flatnonzero(rig.images[chosen] >= 0)
         across = jaw[..., rig.images[chosen[paired]]] * np.array([-1, 1, 1, 1], np.float32)[:, None, None]
         moves[self._on_jaw] = times(self._rides, mirror_mean(jaw[..., chosen], across, paired))

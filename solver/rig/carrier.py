@@ -39,6 +39,10 @@ class Carrier:
             blocks.append(_dense_rows(on_lid, between[on_lid != 0] @ proxy.points - skin.points[on_lid != 0]))
         self._matrix = sparse.csr_matrix(sparse.diags(shares) @ sparse.hstack(blocks, format="csr"), dtype=np.float32)
 
+    def between(self, nodes: Floats) -> Floats:
+        """The field of the skin under a field of the nodes alone."""
+        return times(self._matrix[:, : len(nodes)], nodes)
+
     def skin(self, solution: Solution, source: SourceKeys, keys: Ints, vertices: Ints | None = None) -> Floats:
         """The field of some `keys` on those vertices, or on all."""
         nodes = solution.motion[..., keys] - self._detail.gain * solution.sampled[..., keys]

@@ -188,7 +188,7 @@ def test_a_strength_is_no_hand_fix(pair):
     assert_same_motions(motions(target), full, 0)
 
 
-def test_parts_stay_with_a_key_that_was_fixed_on_the_head():
+def test_parts_go_with_a_key_that_was_fixed_on_the_head():
     source, objects = add_pair_with_parts()
     api.transfer(source, objects["head"], target_parts=parts_of(objects))
     nudge(objects["head"], "jawOpen")
@@ -198,7 +198,8 @@ def test_parts_stay_with_a_key_that_was_fixed_on_the_head():
         scale_motion(source, name, 0.5)
     report = api.transfer(source, objects["head"], target_parts=parts_of(objects))
     assert [(k.object_name, k.key) for k in report.kept] == [("Target", "jawOpen"), ("Target.lashes", "eyeBlinkLeft")]
-    assert np.array_equal(motions(objects["teeth"])["jawOpen"], before["teeth"]["jawOpen"])
+    jaw = before["teeth"]["jawOpen"]
+    assert np.abs(motions(objects["teeth"])["jawOpen"] - jaw).max() < 0.1 * np.abs(jaw).max()
     assert "eyeBlinkLeft" in report.refreshed
 
 

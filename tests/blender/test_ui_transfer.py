@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from ui_steps import marks, moves, offsets, ops, select, selection, skin_of, state, target
 
+from expression_transfer.pipeline.settings import Settings
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
-from expression_transfer.solver.model.settings import Settings
 from expression_transfer.state.guidance import next_step
 from expression_transfer.state.settings import PRESET_FOLDER
 

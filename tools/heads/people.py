@@ -8,12 +8,13 @@ from functools import cache
 
 import numpy as np
 
+from expression_transfer.pipeline.settings import REALISTIC
 from expression_transfer.solver.geometry.mesh import vertex_normals
 from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.model.arrays import Floats, Ints
 from expression_transfer.solver.model.names import LIPS, Role, lids
 
-from . import makehuman, parts, tuning
+from . import makehuman, parts, styles, tuning
 from .head import Head, joined, piece
 from .loops import edge_loop, region, upper_and_lower
 from .texturing import Colour
@@ -64,8 +65,11 @@ def _body() -> Head:
 
 
 @cache
-def _keys() -> dict[str, Floats]:
+def _keys(style: str) -> dict[str, Floats]:
     body = _body()
+    if style != REALISTIC:
+        lips = edge_loop(makehuman.base_mesh()[1]["body"], *LIP_EDGE)
+        return styles.styled(style, body, _keys(REALISTIC), ~region(body, lips, NOSE_TIP))
     loops = [edge_loop(makehuman.base_mesh()[1]["body"], *body.marks[lids(side)[0]][:2]) for side in "LR"]
     return tuning.tuned(body, 1.0 * (region(body, loops[0], NOSE_TIP) & region(body, loops[1], NOSE_TIP)))
 
@@ -109,9 +113,11 @@ def _coat(skin: Head, chosen: Ints, name: str, role: Role, thickness: float) -> 
     return replace(skin, vertices=lifted, marks={}).only(chosen).labelled(name, role, parts.HAIR)
 
 
-def person(mix: Mapping[str, float], body: bool = False, hair: bool = False, beard: bool = False) -> Head:
+def person(
+    mix: Mapping[str, float], body: bool = False, hair: bool = False, beard: bool = False, style: str = REALISTIC
+) -> Head:
     """A head under modelling targets, with the face units as its keys. A body wears clothes."""
-    base, keys = makehuman.base_mesh()[0], _keys()
+    base, keys = makehuman.base_mesh()[0], _keys(style)
     shape = sum((weight * makehuman.target(name) for name, weight in mix.items()), base)
     faces = np.ones_like(_head_faces()) if body else _head_faces()
     skin = replace(_body(), vertices=shape, keys=keys).only_faces(faces)
@@ -140,6 +146,6 @@ def person(mix: Mapping[str, float], body: bool = False, hair: bool = False, bea
 
 
 @cache
-def built_in() -> Head:
+def built_in(style: str = REALISTIC) -> Head:
     """The extension's built-in face. Shared between callers, so change only copies."""
-    return person({})
+    return person({}, style=style)

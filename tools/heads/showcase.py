@@ -1,4 +1,4 @@
-"""Two characters for people to look at: the sample scene's and the demo's."""
+"""Two characters for people to look at: the sample scene's, and one of the demo's."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .decimation import remeshed
 from .head import Head
 from .people import SKIN, person
 from .texturing import Colour
-from .warps import close_lids, move_eyes, muzzle, scale_mouth
+from .warps import close_lids, move_eyes
 
 
 def _character(mix: dict[str, float], skin: Colour) -> Head:
@@ -40,18 +40,6 @@ def cartoon() -> Head:
     return remeshed(move_eyes(head, (1.45, 1.3, 1.7), (0.001, 0.005, 0), reach=0.06), 7000)
 
 
-def creature() -> Head:
-    mix = {
-        "head/head-scale-horiz-incr": 0.6,
-        "forehead/forehead-scale-vert-decr": 1,
-        "nose/nose-point-up": 1,
-        "mouth/mouth-upperlip-height-decr": 1,
-        "mouth/mouth-lowerlip-height-decr": 1,
-        "mouth/mouth-lowerlip-volume-decr": 1,
-        "nose/nose-scale-horiz-incr": 0.6,
-        "ears/l-ear-shape-pointed": 2.5,
-        "ears/l-ear-scale-incr": 1.5,
-        "ears/l-ear-flap-incr": 1,
-    }
-    head = replace(_character(mix, (0.22, 0.36, 0.42)), keys={})
-    return remeshed(muzzle(scale_mouth(move_eyes(head, (1.2, 1.2, 1.3), (0.002, 0.002, 0)), 1.2), 0.055), 7000)
+def woman() -> Head:
+    mix = {f"macrodetails/{ancestry}-female-young": 1 / 3 for ancestry in ("african", "asian", "caucasian")}
+    return remeshed(replace(_character(mix, (0.5, 0.27, 0.17)), keys={}), 9000)

@@ -61,7 +61,7 @@ def tuned(body: Head, outside: Floats) -> dict[str, Floats]:
         # In a sum the lids overlap, and the upper must then be the one in front.
         for stem, slope in TUCKS.items():
             keys[stem + side][:, 1] += slope * keys[stem + side][:, 2] * by_eye
-    _round_the_mouth(_Lips(body, points), keys)
+    _round_the_mouth(Lips(body, points), keys)
     return {name: (offsets / 1000).astype(np.float32) for name, offsets in keys.items()}
 
 
@@ -93,15 +93,16 @@ def _overshoot(body: Head, points: Floats, blink: Floats, side: str) -> Floats:
     return np.asarray(on_lid * (1 - np.interp(x, x[upper[2:-2]], shares[2:-2]))[:, None])
 
 
-class _Lips:
+class Lips:
     """Bends the line of the lips, and the skin around it."""
 
-    def __init__(self, body: Head, points: Floats) -> None:
+    def __init__(self, body: Head, points: Floats, reach: float = LIP_REACH) -> None:
         self.upper, self.lower = (body.marks[name] for name in LIPS)
         self._points, self._rim = points, np.r_[self.upper, self.lower]
         graph = mesh.edge_lengths(points, mesh.edge_uses(body.triangles, len(points)))
-        apart = csgraph.dijkstra(graph, indices=self._rim, limit=3 * LIP_REACH).T.clip(1e-3, 1e3)
-        self._spread = apart**-3 * (smoothstep(LIP_REACH, 0, apart.min(axis=1)) / (apart**-3).sum(axis=1))[:, None]
+        apart = csgraph.dijkstra(graph, indices=self._rim, limit=3 * reach).T.clip(1e-3, 1e3)
+        self.depth = apart.min(axis=1)
+        self.spread = apart**-3 * (smoothstep(reach, 0, self.depth) / (apart**-3).sum(axis=1))[:, None]
 
     def bend(self, key: Floats, profile: Callable[[Floats], Floats], lower: float = 1) -> Floats:
         """What to add to a key for each lip to follow a `profile`, from 1 in its middle to 0 at its corners.
@@ -113,13 +114,13 @@ class _Lips:
             posed, rise = self._points[lip, 0] + key[lip, 0], key[lip, 2]
             wanted = rise[-1] + (kept * rise[len(lip) // 2] - rise[-1]) * profile(np.abs(posed / posed[-1]).clip(0, 1))
             missing.append(wanted - rise)
-        return np.outer(self._spread @ np.concatenate(missing), (0, 0, 1))
+        return np.outer(self.spread @ np.concatenate(missing), (0, 0, 1))
 
     def left_share(self) -> Floats:
         return smoothstep(-8, 8, self._points[:, :1])
 
 
-def _round_the_mouth(lips: _Lips, keys: dict[str, Floats]) -> None:
+def _round_the_mouth(lips: Lips, keys: dict[str, Floats]) -> None:
     """A smile is a U and an open mouth an oval, where the face units have a V and a diamond."""
     curve = lips.bend(keys["mouthSmileLeft"] + keys["mouthSmileRight"], lambda t: 1 - t**2.6)
     keys["mouthSmileLeft"] += curve * lips.left_share()

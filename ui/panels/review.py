@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ...pipeline.spellings import other_side
 from ...solver.review.faults import cure_for
 from ...state.cures import CURES
 from ...state.guidance import needs_keys
@@ -51,6 +52,8 @@ def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:
         return
     if key.kept:
         paragraph(layout, f"Your own version was kept: {key.kept}.", "GREASEPENCIL")
+    elif key.shaped_by:
+        paragraph(layout, f"Follows your {key.shaped_by}.", "LINKED")
     figures = layout.column(align=True)
     figures.scale_y = 0.8
     for name, label in _FIGURES.items():
@@ -61,6 +64,10 @@ def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:
     row = layout.row(align=True)
     button(row, "transfer", "Redo", "FILE_REFRESH", key=key.name)
     button(row, "edit_key", "Fix", "EDITMODE_HLT")
+    column = layout.column(align=True)
+    if other_side(key.name):
+        button(column, "mirror_key", icon="MOD_MIRROR")
+    button(column, "reset_key", icon="LOOP_BACK")
 
 
 class ResultPanel(SidebarPanel):

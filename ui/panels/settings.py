@@ -5,6 +5,7 @@ from __future__ import annotations
 import bpy
 from bl_ui.utils import PresetPanel
 
+from ...pipeline.settings import SOLVER_NAMES
 from ...state import settings
 from ...state.properties import state_of
 from .widgets import SidebarPanel, button
@@ -35,7 +36,7 @@ class EXPRESSION_TRANSFER_PT_settings(SidebarPanel):
         row.row().prop(state, "gaze", expand=True)
         # Each switch is followed by the numbers that belong to it.
         numbers = layout
-        for name in settings.NAMES:
+        for name in SOLVER_NAMES:
             value = getattr(state.settings, name)
             if isinstance(value, float):
                 numbers.prop(state.settings, name)

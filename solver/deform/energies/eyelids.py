@@ -21,7 +21,7 @@ from ...anatomy.openings import Opening
 from ...geometry.fields import along, times
 from ...geometry.vectors import smoothstep
 from ...matching.scaling import eye_scale
-from ...model.arrays import Floats
+from ...model.arrays import Bools, Floats
 from ..rim import Rim
 
 # Weights of the whole rim, where an edge of the skin has about 1: for the gap, and for the meeting line.
@@ -72,8 +72,8 @@ class Eyelids:
         line = np.abs(eye.rungs) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
         self._arc = _Arc(eye, line)
 
-    def closure(self, sampled: Floats) -> Closure:
-        """From the source's motion at the nodes."""
+    def closure(self, sampled: Floats, lid_lines: Floats) -> Closure:
+        """From the source's motion at the nodes, and where each key's lids are to meet if that is not NaN."""
         rim = self.rim
         change, line = np.split(times(self.squares.rows, sampled), 2)
         drop = -along(self._source_up, change)
@@ -87,9 +87,10 @@ class Eyelids:
         gaps -= (shares.clip(max=1) * (closed > 0))[:, None] * self._excess
         shut = smoothstep(*_NEARLY_SHUT, closed)
         gaps += shut * (self._shutting - gaps)
-        line = self._scale @ line / np.maximum(closed, 1)
-        off_arc = self._arc.off(along(rim.opening.axes[UP], line)) * shut * (1 - rim.likeness[:, None])
-        wanted = np.concatenate([gaps, line - off_arc[:, None] * rim.opening.axes[UP, :, None]])
+        line, up, is_set = self._scale @ line / np.maximum(closed, 1), rim.opening.axes[UP], ~np.isnan(lid_lines)
+        raised = np.where(is_set, (_LOWER_LID_SHARE - lid_lines) * along(up, gaps) - along(up, line), 0)
+        raised -= self._arc.off(along(up, line) + raised, is_set) * (1 - rim.likeness[:, None])
+        wanted = np.concatenate([gaps, line + (shut * raised)[:, None] * up[:, None]])
         return Closure(closed + shut * (1 - closed), shut, wanted.astype(np.float32))
 
 
@@ -104,9 +105,11 @@ class _Arc:
         self._shapes = np.c_[np.ones(len(t)), t - 0.5] * (4 * t * (1 - t))[:, None] ** 0.8
         self._fit = np.linalg.pinv(self._shapes * np.sqrt(eye.shares)[:, None]) * np.sqrt(eye.shares)
 
-    def off(self, rise: Floats) -> Floats:
+    def off(self, rise: Floats, may_sag: Bools) -> Floats:
         """(rim, keys): how far the line is above the arc, once it has risen by so much."""
         heights = self._at_rest + rise
         heights -= self._chord @ heights[self._corners]
         sag, lean = self._fit @ heights
-        return np.asarray(heights - self._shapes @ (np.array([sag, lean]) / np.maximum(-sag / self._most_sag, 1)))
+        return np.asarray(
+            heights - self._shapes @ (np.array([sag, lean]) / np.maximum(-sag * ~may_sag / self._most_sag, 1))
+        )

@@ -8,7 +8,7 @@ shut by the keys that press the source's lips together.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ...geometry.fields import times
 from ...geometry.vectors import smoothstep
 from ...matching.correspondence import Correspondence
 from ...matching.scaling import mouth_scale
-from ...model.arrays import Floats
+from ...model.arrays import Bools, Floats
 from ..pressing import Pressing
 from ..rim import Rim
 
@@ -25,6 +25,7 @@ from ..rim import Rim
 _GAP_WEIGHT, _LINE_WEIGHT = 3000.0, 100.0
 _SLIDING = 0.3, 0.15  # parting for each unit of shift in depth: the lips open, and they only slide
 _LOWER_LIP_SHARE = 0.7  # of the travel that shuts a gap
+_SEALED = 0.015  # in mouth widths: a key that parts the source's lips by less keeps them together
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,3 +61,11 @@ class Lips:
         wanted = times(self.squares.rows, guess)
         wanted[: len(gaps)] = gaps
         return Parting(gaps, self._pressing.parted(sampled), self.rim.mean(pressure), closing, wanted)
+
+    def reshaped(self, parting: Parting, change: Floats, is_free: Bools) -> Parting:
+        """After a change to the nodes. But for keys that are free, sealed lips stay sealed and none cross further."""
+        gaps = parting.gaps + self.rim.change(change)
+        before, is_sealed = parting.gaps[:, UP], parting.parted < _SEALED
+        held = np.where(is_sealed, before, np.maximum(gaps[:, UP], before.clip(max=0)))
+        gaps[:, UP] = np.where(is_free, gaps[:, UP], held)
+        return replace(parting, gaps=gaps)

@@ -1,0 +1,150 @@
+"""Which of a character's own keys are examples, going by what each is said to be and by what it really moves."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..solver.examples.reading import Reading
+from ..solver.examples.reshaping import Reshaping
+from ..solver.model.arrays import Floats
+from ..solver.model.result import Motion
+from .faces import LoadedFace, Piece
+from .meanings import LEFT_OUT, VOWELS, meaning_of, usual_mixes
+from .own_keys import ArtistKeys, Bind, OwnKey, claims
+from .platforms import Recipe, by_plain_spelling, ingredients
+from .spellings import ARKIT_NAMES, other_side
+
+_NUMBERED = re.compile(r"(target|morph|key|shape|blendshape)?[ _.]*\d+", re.IGNORECASE)
+_BLINKS = {"L": "eyeBlinkLeft", "R": "eyeBlinkRight"}
+_BY_EYES_SHUT = {"LR": "blink", "L": "blinkLeft", "R": "blinkRight"}
+_LEAST_MOTION = 0.005  # in face sizes
+_MOST_OFF_FACE = 0.5  # of a key's squared motion
+_SHUT = 0.75  # of the eye's height: a blink that covers less would leave every new blink open
+_LEAST_OVERLAP = 0.3
+_ALIKE = 0.25  # the cosine with the usual mix, above which a key shapes that mix. As far below zero it is the opposite
+_ALL_BY_EYES, _NONE_BY_EYES = 0.9, 0.05  # of the squared motion of a key that is known by that alone
+_LEAST_PARTING = 0.02  # in face sizes, of a vowel
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A shape by the artist, on the head as `Reshaping` has it, and the `mix` of the rig's keys that it stands for."""
+
+    name: str
+    meaning: str | None
+    offsets: Floats
+    mix: Recipe
+    teaches: bool = True  # whether it is like enough to its mix to shape that, and not only to be reused
+
+
+def has_candidates(keys: ArtistKeys, chosen: Mapping[str, str]) -> bool:
+    """By names alone, so that a face without examples costs nothing."""
+    return bool(claims(keys, chosen) or _numbered(keys, chosen))
+
+
+def _numbered(keys: ArtistKeys, chosen: Collection[str]) -> list[str]:
+    """The head's keys whose names an exporter has lost, where no clip tells what they are."""
+    has_clips = any(keys.clips.values())
+    return [] if has_clips else [n for n in keys.own[0] if _NUMBERED.fullmatch(n) and n not in chosen]
+
+
+def completed(
+    rig: Reshaping, target: LoadedFace[Piece], motion: Motion, like: Floats, edited: Collection[int] = ()
+) -> Floats:
+    """An object that an example does not move goes along with the skin, unless it is one of the `edited`."""
+    others = (piece for place, piece in enumerate(target.pieces) if place not in edited)
+    silent = [slice(piece.start, piece.stop) for piece in others if not len(piece.own(motion.vertices))]
+    return rig.completed(rig.on_head(motion), like, silent)
+
+
+class Recognition:
+    """`examples` are the own keys that pass, and `listed` says of every own key what became of it."""
+
+    def __init__(self, rig: Reshaping, target: LoadedFace[Piece], keys: ArtistKeys, chosen: Mapping[str, str]) -> None:
+        self._rig, self._target, self._keys = rig, target, keys
+        self._by_spelling = by_plain_spelling(list(rig.names))
+        self.examples: dict[str, Example] = {}
+        self.listed = unused_keys(keys, chosen)
+        claimed = claims(keys, chosen)
+        # A key that plays in several clips is listed with the one that it plays alone.
+        for meaning, binds in sorted(claimed.items(), key=lambda claim: -len({bind.key for bind in claim[1]})):
+            self._consider(meaning, binds, claimed)
+        for meaning, name in self._by_motion(_numbered(keys, chosen)):
+            if meaning not in self.examples:
+                self._consider(meaning, [Bind(0, name)], claimed, "by its motion")
+        for name, own in self.listed.items():
+            if own is _UNKNOWN and (twin := self.examples.get(chosen.get(name) or meaning_of(name) or "")):
+                self.listed[name] = OwnKey(None, f"{twin.name} is taken for {twin.meaning} already")
+
+    def _mix(self, meaning: str) -> dict[str, float]:
+        usual = usual_mixes()[meaning]
+        return {key: weight for arkit, weight in usual.items() for key in ingredients(arkit, self._by_spelling)}
+
+    def _consider(self, said: str, binds: Sequence[Bind], claimed: Collection[str], note: str = "") -> None:
+        """Makers disagree about whose left is meant, so a key may turn out to be that of the other side."""
+        motion, names = self._keys.motion(binds), list(dict.fromkeys(bind.key for bind in binds))
+        reading, faults = self._rig.read(motion), []
+        for meaning in [said] if said in ARKIT_NAMES else [said, *filter(None, [other_side(said)])]:
+            if meaning != said and meaning in self.examples:
+                continue
+            faults.append(self._fault(meaning, motion, reading))
+            if not faults[-1]:
+                mix = self._mix(meaning)
+                offsets = completed(self._rig, self._target, motion, ours := self._rig.mixed(mix))
+                teaches = self._rig.reader.likeness(offsets, ours) > _ALIKE
+                self.examples[meaning] = Example(names[0], meaning, offsets, mix, teaches)
+                self.listed |= dict.fromkeys(names, OwnKey(meaning, note))
+                return
+        self.listed |= {name: OwnKey(None, faults[0]) for name in names if not self.listed[name].taken_for}
+
+    def _fault(self, meaning: str, motion: Motion, reading: Reading) -> str:
+        if not (mix := self._mix(meaning)):
+            return f"the source has none of the keys that make up {meaning}"
+        if reading.largest < _LEAST_MOTION:
+            return "it does not move the face"
+        if reading.off_face > _MOST_OFF_FACE:
+            return "it moves the body"
+        shuts = [side for side in reading.closing if usual_mixes()[meaning].get(_BLINKS[side]) == 1]
+        if any(reading.closing[side] < _SHUT for side in shuts):
+            return "it does not bring the lids together"
+        ours, theirs = self._rig.mixed(mix), self._rig.on_head(motion)
+        overlap, likeness = self._rig.reader.overlap(theirs, ours), self._rig.reader.likeness(theirs, ours)
+        if not shuts and (overlap < _LEAST_OVERLAP or likeness < -_ALIKE):
+            return f"it does not move as {meaning} does"
+        return ""
+
+    def _by_motion(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Blinks and vowels among keys without a name, each with its meaning, the likeliest first."""
+        motions = {name: self._keys.read(0, name) for name in names}
+        readings = {name: self._rig.read(motion) for name, motion in motions.items()}
+        blink = self._rig.mixed(self._mix("blink"))
+        of_eyes = [name for name in names if readings[name].by_eyes > _ALL_BY_EYES]
+        for name in sorted(of_eyes, key=lambda n: -self._rig.reader.likeness(self._rig.on_head(motions[n]), blink)):
+            if shut := "".join(sorted(side for side, share in readings[name].closing.items() if share > _SHUT)):
+                yield _BY_EYES_SHUT[shut], name
+        vowels = [n for n in names if readings[n].by_eyes < _NONE_BY_EYES and readings[n].parting > _LEAST_PARTING]
+        if vowels and all(self._mix(vowel) for vowel in VOWELS):
+            usual = [self._rig.read(self._rig.on_face(self._rig.mixed(self._mix(vowel)))) for vowel in VOWELS]
+            apart = _mouth_shapes(usual)[:, None] - _mouth_shapes([readings[name] for name in vowels])
+            for vowel, key in zip(*linear_sum_assignment(np.square(apart).sum(axis=2)), strict=True):
+                yield VOWELS[vowel], vowels[key]
+
+
+def _mouth_shapes(readings: Sequence[Reading]) -> Floats:
+    """Height and width of each mouth, against the widest open."""
+    shapes = np.array([(reading.parting, reading.widening) for reading in readings])
+    return np.asarray(shapes / max(shapes[:, 0].max(), _LEAST_PARTING))
+
+
+_UNKNOWN = OwnKey(None, "not recognised")
+
+
+def unused_keys(keys: ArtistKeys, chosen: Mapping[str, str]) -> dict[str, OwnKey]:
+    """Every own key, as none is taken for anything."""
+    left_out = OwnKey(None, "left out")
+    return {name: left_out if chosen.get(name) == LEFT_OUT else _UNKNOWN for names in keys.own for name in names}
