@@ -58,7 +58,7 @@ def rows(case: str) -> list[Row]:
         results["Surface Deform"] = _by_surface_deform(built_in(), head)
         reviewer = solver.reviewer(source, head.face())
         for method, keys in results.items():
-            found = finished(reviewer.steps(keys.get, list(keys), {name: name for name in keys}, MIXES))[0]
+            found = finished(reviewer.steps(keys.__getitem__, list(keys), {name: name for name in keys}, MIXES))[0]
             measured.setdefault(method, []).extend(found.items())
     return [
         {"Heads": "" if index else case, "Method": method, **_worst(found)}
