@@ -94,6 +94,7 @@ def transfer(
     reset: Iterable[str] = (),
     animation: bool = False,
     link_parts: bool = True,
+    correctives: bool = False,
 ) -> Report:
     """Give the target the source's shape keys, or the built-in face's when `source` is None.
 
@@ -115,6 +116,7 @@ def transfer(
         reset=_names(reset),
         animation=animation,
         link_parts=link_parts,
+        correctives=correctives,
     )
     return run_transfer(job)
 

@@ -91,16 +91,33 @@ def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable
     for name in names:
         if key_driver(part, name):
             continue
-        drivers = _ensure_animation(part, undo).drivers
-        curve = drivers.new(_path(name))
-        undo.callback(drivers.remove, curve)
-        curve.keyframe_points.clear()
-        _rule(curve).type = "AVERAGE"
+        _drive(part, name, head, {LINK_VARIABLE: name}, undo).type = "AVERAGE"
+
+
+def drive_by_product(head: bpy.types.Object, name: str, sliders: Sequence[str], undo: ExitStack) -> None:
+    """Make a key's value the product of two others'. So simple an expression needs no Python to run."""
+    if not key_driver(head, name):
+        driver = _drive(head, name, head, dict(zip("ab", sliders, strict=True)), undo)
+        driver.type, driver.expression = "SCRIPTED", "a * b"
+
+
+def _drive(
+    obj: bpy.types.Object, name: str, head: bpy.types.Object, reads: Mapping[str, str], undo: ExitStack
+) -> bpy.types.Driver:
+    """A new driver on a key, whose variables `read` the head's sliders."""
+    drivers = _ensure_animation(obj, undo).drivers
+    curve = drivers.new(_path(name))
+    undo.callback(drivers.remove, curve)
+    curve.keyframe_points.clear()
+    for variable_name, slider in reads.items():
         variable = _rule(curve).variables.new()
-        variable.name = LINK_VARIABLE
-        # Through the object, so that the link follows when the character is duplicated.
-        variable.targets[0].id = head
-        variable.targets[0].data_path = "data.shape_keys." + _path(name)
+        variable.name = variable_name
+        reader = variable.targets[0]
+        if obj == head:  # through its own object, a key would depend on itself
+            reader.id_type, reader.id, reader.data_path = "KEY", keys_of(head), _path(slider)
+        else:  # through the object, so that the link follows when the character is duplicated
+            reader.id, reader.data_path = head, "data.shape_keys." + _path(slider)
+    return _rule(curve)
 
 
 def linked_head(part: bpy.types.Object, name: str) -> bpy.types.Object | None:

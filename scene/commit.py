@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
 import bpy
 import numpy as np
 
+from ..pipeline.correctives import SUFFIX, correctives
+from ..pipeline.keys import NewKey
 from ..pipeline.marking import MarkedFace
 from ..pipeline.report import KeptKey, Report, listed
 from ..pipeline.transfer import Solved
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
 from . import checks
-from .animation import carry_animation, link_to_head
+from .animation import carry_animation, drive_by_product, link_to_head
 from .characters import left_out_notes
 from .faces import ObjectPiece
 from .job import Job
@@ -39,6 +41,11 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
         head.write(keys)
         # A key that the head keeps was made to go with the parts as they are, but they follow a fix of ours.
         keys = {name: key for name, key in keys.items() if name not in head.kept or name in solved.fixes}
+        # A corrective from an earlier run must stay in step with its key.
+        corrected = {
+            name: key for name, key in keys.items() if job.correctives or name + SUFFIX in target.loaded.own_keys
+        }
+        driven = _write_correctives(head, solved, corrected, undo) if corrected else {}
         eyeballs = {part.object_name for part in report.parts if part.role is Role.EYEBALL}
         for piece in pieces[1:]:
             if any(key.moves(piece) for key in keys.values()):
@@ -48,9 +55,8 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
         editable = (piece for piece in pieces[1:] if not checks.is_linked(piece.obj))
         parts = [KeyWriter(piece, undo, is_head=False, job=job) for piece in editable]
         for part in parts:
-            part.write(keys)
-            if job.link_parts:
-                link_to_head(part.obj, head.obj, part.created, undo)
+            part.write(keys | driven)
+            link_to_head(part.obj, head.obj, (name for name in part.created if job.link_parts or name in driven), undo)
         keys = {name: key for name, key in keys.items() if name not in head.kept}
         report.keys = list(keys)
         animated = job.animation_from or sources
@@ -70,6 +76,23 @@ def commit(job: Job, solved: Solved[ObjectPiece]) -> Report:
     report.created, report.refreshed = head.created, head.refreshed
     report.kept = [KeptKey(w.obj.name, name, why) for w in (head, *parts) for name, why in w.kept.items()]
     return report
+
+
+def _write_correctives(
+    head: KeyWriter, solved: Solved[ObjectPiece], keys: Mapping[str, NewKey], undo: ExitStack
+) -> dict[str, NewKey]:
+    """Give the head the corrective keys for `keys`, with their drivers. Returns those that it took."""
+    target = solved.target.loaded
+    starts = {piece.name: piece.start for piece in target.pieces}
+    eyeballs = [starts[part.object_name] + part.vertices for part in solved.report.parts if part.role is Role.EYEBALL]
+    made = correctives(
+        target.face, keys, [*solved.keys, *target.own_keys], np.concatenate([np.empty(0, int), *eyeballs])
+    )
+    head.write({one.key.name: one.key for one in made})
+    made = [one for one in made if one.key.name not in head.kept]
+    for one in made:
+        drive_by_product(head.obj, one.key.name, one.sliders, undo)
+    return {one.key.name: one.key for one in made}
 
 
 def _check_unedited(pieces: Sequence[ObjectPiece]) -> None:

@@ -21,6 +21,7 @@ class Job(Options):
     animation:    carry over the drivers and animation on the source's keys.
     animation_from: the source's objects, head first, for that purpose, where the source was read earlier.
     link_parts:   let the head's sliders drive the keys that its parts are given.
+    correctives:  add keys with drivers that take a squint or a gaze out of the lids as the eye shuts.
     """
 
     target: bpy.types.Object
@@ -31,3 +32,4 @@ class Job(Options):
     animation: bool = False
     animation_from: Sequence[bpy.types.Object] = ()
     link_parts: bool = True
+    correctives: bool = False

@@ -242,6 +242,11 @@ class State(bpy.types.PropertyGroup):
         default=True,
         options=set(),
     )
+    correctives: BoolProperty(
+        name="Corrective Keys",
+        description="Add driven keys that keep a shut eye clean under a squint or a gaze. Engines do not play them",
+        options=set(),
+    )
     mirror_outlines: BoolProperty(
         name="Symmetry", description="Mirror one eye's outline onto the other: seven clicks for eleven", options=set()
     )

@@ -114,6 +114,7 @@ def panel_job(
         own_keys={row.name: row.choice for row in target.own_rows if row.choice and row.is_listed},
         animation=state.animation,
         link_parts=state.link_parts,
+        correctives=state.correctives,
     )
 
 

@@ -13,7 +13,7 @@ import bpy
 from ..pipeline.settings import Settings
 
 NAMES = tuple(setting.name for setting in fields(Settings))
-OPTIONS = ("overwrite", "animation", "link_parts")  # of the scene, so not part of a preset
+OPTIONS = ("overwrite", "animation", "link_parts", "correctives")  # of the scene, so not part of a preset
 PRESET_FOLDER = "expression_transfer"
 _USUAL_MAX = 10.0  # dragging stops here, typing does not
 

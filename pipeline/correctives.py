@@ -1,0 +1,57 @@
+"""Corrective keys, for the sums that no linear keys get right: a shut eye cannot also squint, widen or look down."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..solver.geometry.vectors import length, smoothstep
+from ..solver.model.arrays import Ints
+from ..solver.model.face import Face
+from ..solver.model.names import lids
+from ..solver.model.result import Motion
+from .keys import DEFAULT_SLIDERS, NewKey
+from .spellings import by_arkit_name
+
+SUFFIX = " (eye shut)"
+_MOVE_LIDS = ("eyeLookDown", "eyeLookUp", "eyeSquint", "eyeWide", "cheekSquint", "browDown")
+_SIDES = {"L": "Left", "R": "Right"}
+# In eye widths.
+_ON_LIDS = 0.45, 0.12  # from their edges: a key keeps all of its motion, and none
+_NOTICEABLE = 0.005  # a key that moves their edges less needs no corrective
+
+
+@dataclass(frozen=True)
+class Corrective:
+    """A key whose value is to be the product of two `sliders`."""
+
+    key: NewKey
+    sliders: tuple[str, str]
+
+
+def correctives(face: Face, keys: Mapping[str, NewKey], others: Iterable[str], eyeballs: Ints) -> list[Corrective]:
+    """For each of the new `keys` that moves a lid, one that takes that motion back as the eye shuts.
+
+    The marked face has the keys named `others` too. Cheeks, brows and the `eyeballs` keep their motion.
+    """
+    found, named = [], by_arkit_name([*keys, *others])
+    for side, word in _SIDES.items():
+        blink, marks = named.get(f"eyeBlink{word}"), [face.marks[mark] for mark in lids(side) if mark in face.marks]
+        if blink is None or not marks:
+            continue
+        rim = np.concatenate(marks)
+        edges, width = cKDTree(face.vertices[rim]), length(face.vertices[rim, None] - face.vertices[rim]).max()
+        for key in (keys[name] for stem in _MOVE_LIDS if (name := named.get(stem + word, "")) in keys):
+            vertices, offsets = key.motion.vertices, key.motion.offsets
+            if key.strength * length(offsets[np.isin(vertices, rim)]).max(initial=0) < _NOTICEABLE * width:
+                continue
+            share = smoothstep(*_ON_LIDS, edges.query(face.vertices[vertices])[0] / width) * ~np.isin(
+                vertices, eyeballs
+            )
+            undone = Motion(vertices[share > 0], (-share[:, None] * offsets)[share > 0].astype(np.float32))
+            made = replace(key, name=key.name + SUFFIX, motion=undone, sliders=DEFAULT_SLIDERS)
+            found.append(Corrective(made, (blink, key.name)))
+    return found
