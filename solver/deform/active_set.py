@@ -5,7 +5,7 @@ With u_k the motion of key k, w_p the weights of pose p, and m_k how readily eac
     minimise    sum_k  c_k' H c_k  +  sum_i  slack_i^2 / give_i,          u_k = free_k + m_k c_k,
     subject to  n_i . s_i (sum_k w_pk u_k) + slack_i >= b_i               for each constraint i, in its pose p,
 
-where n_i is a direction, and the row s_i reads a point of the skin or a gap. All keys share H, so S H^-1 S' is
+where n_i is a direction, and the row s_i reads a point of the skin or a gap. All keys share H, so its inverse is
 made once. The multipliers f >= 0 of the few constraints that bind then solve a small dense problem, whose
 matrix is a product of three, entry by entry:
 
@@ -76,12 +76,15 @@ class Compliance:
         return int(sum(sizes[: [block is rows for block in self._blocks].index(True)]))
 
     @cached_property
-    def of_nodes(self) -> Floats:
-        return np.asarray(self._rows @ self._inverse_hessian())
+    def _inverse(self) -> Floats:
+        return self._inverse_hessian()
 
-    @cached_property
-    def of_rows(self) -> Floats:
-        return np.asarray(self._rows @ np.ascontiguousarray(self.of_nodes.T))
+    def of(self, rows: Ints) -> tuple[Floats, Floats]:
+        """(rows, nodes) and (rows, rows): the answer of the nodes, and of those rows themselves."""
+        distinct, place = np.unique(rows, return_inverse=True)
+        chosen = self._rows[distinct]
+        of_nodes = chosen @ self._inverse
+        return of_nodes[place], (chosen @ np.ascontiguousarray(of_nodes.T)).take(place, axis=0).take(place, axis=1)
 
 
 def softened(constraints: list[Constraint], weight: float) -> list[Constraint]:
@@ -106,7 +109,7 @@ def constrained(
                 sets[group] = _WorkingSet(compliance, row_mobility, poses, group)
             if sets[group].add(found[groups == group]):
                 keys, is_done = sets[group].keys, False
-                motion[..., keys] = free[..., keys] + mobility[:, None, keys] * sets[group].correction()
+                motion[..., keys] = free[..., keys] + mobility[:, None, keys] * sets[group].correction
         if is_done:
             break
     return motion
@@ -134,7 +137,7 @@ def _rows(number: int, constraint: Constraint, posed: Floats, compliance: Compli
 
 
 class _WorkingSet:
-    """The rows that carry a force, in one group of coupled keys."""
+    """The rows that carry a force, in one group of coupled keys, and the field c of their `correction`."""
 
     def __init__(self, compliance: Compliance, mobility: Floats, poses: Poses, group: int) -> None:
         self.keys = np.flatnonzero(poses.weights[:, poses.groups == group].any(axis=1))
@@ -149,24 +152,19 @@ class _WorkingSet:
         if not len(found):
             return False
         old, rows = len(self._rows), np.concatenate([self._rows, found])
-        shares, directions = self._shares(rows), np.ascontiguousarray(rows["direction"])
-        matrix = self._compliance.of_rows.take(rows["row"], axis=0).take(rows["row"], axis=1)
+        shares = np.asarray(self._weights[rows["pose"]] * self._mobility[rows["row"]], np.float32)
+        directions = np.ascontiguousarray(rows["direction"])
+        of_nodes, matrix = self._compliance.of(rows["row"])
         matrix *= directions @ directions.T
         matrix *= shares @ shares.T
         rows["bound"][old:] += matrix[old:, :old] @ self._rows["force"]
         is_current = np.r_[~np.isin(self._rows["name"], found["name"]), np.ones(len(found), bool)]
         rows["force"] = _multipliers(matrix + np.diag(rows["give"]), rows["bound"], is_current)
-        self._rows = np.sort(rows[rows["force"] > 0], order="name")
+        pulls = (rows["force"][:, None] * directions).astype(np.float32)
+        self.correction = times(of_nodes.T, pulls[..., None] * shares[:, None])
+        rows = rows[rows["force"] > 0]
+        self._rows = rows[np.argsort(rows["name"])]
         return True
-
-    def correction(self) -> Floats:
-        """The field c."""
-        rows = self._rows
-        pulls = (rows["force"][:, None] * rows["direction"]).astype(np.float32)
-        return times(self._compliance.of_nodes[rows["row"]].T, pulls[..., None] * self._shares(rows)[:, None])
-
-    def _shares(self, rows: Floats) -> Floats:
-        return np.asarray(self._weights[rows["pose"]] * self._mobility[rows["row"]], np.float32)
 
     def _slack(self, names: Ints) -> Floats:
         if not len(self._rows):

@@ -30,12 +30,13 @@ _DEEPEST = 0.25  # a point that is farther behind the skin is not in it, but und
 _STIFFNESS = 0.15  # a lift spreads about this far
 _PROBE_SPACING = 0.08
 _SKIN_AROUND = 0.6  # the skin that cards can reach, beyond that under them and under the lids
+_OUTLINE = 40  # points that are enough to say where the cards are
 _MOST_HANDLES = 250  # vertices that are solved for; those of denser cards follow the nearest
 _FACING = 0.6  # of a card's normal, out of the eye. Lashes that stand out and films on the lid's margin have less
 _MARGIN = 0.1  # of a lid, from its edge
 _LYING = 0.1  # a card that is nearer to the skin lies on it
 _LINER = 0.15  # the share of a liner, at least, that lies on the skin beyond the margin
-_GIVE = 1e-3
+_GIVE = 1e-3  # a thousandth of what a card itself yields
 
 LOWER_LASH, UPPER_LASH, BROW = range(3)
 
@@ -55,7 +56,7 @@ class Cards:
         self._probes = Probes(points, edges, np.arange(len(points)), _PROBE_SPACING * eye.width)
         self._compliance = Compliance([self._probes.rows], lambda: self._green)
 
-        reach = cdist(proxy.points, np.vstack([evenly(points, 40), eye.points])).min(axis=1)
+        reach = cdist(proxy.points, np.vstack([evenly(points, _OUTLINE), eye.points])).min(axis=1)
         nodes, self._triangles = mesh.submesh(proxy.triangles, ~proxy.inside & (reach < _SKIN_AROUND * eye.width))
         self.ground: Ints = proxy.nodes[nodes]  # the vertices of the skin that it must know the motion of
         self._skin = proxy.points[nodes, :, None].astype(np.float32)

@@ -19,6 +19,7 @@ _LENGTH = 0.25, 0.6  # of an upper lid, in its eye's widths plus its heights, un
 # In face sizes from the rim.
 _LOWEST_BROW = 0.1
 _EDGE = 0.015, 0.045  # the edge keeps its thickness, and the lid proper begins
+_STRETCH_FADES, _HOLD_BEGINS = (1.0, 0.5), (0.7, 1.0)  # of the lid's length: neither ends in a step
 _SHELL_BORDER = 1.0, 0.5  # of the way across a loose lid: it is still, and it moves freely
 _ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
 
@@ -49,9 +50,9 @@ class Lid:
             bounded = unlike * np.maximum(smoothstep(*_ABOVE_CORNERS, np.abs(height)), ~is_lid)
 
         self.edge, self.stretching, self.beyond = np.zeros((3, len(island)), np.float32)
-        self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(1, 0.5, depth)
+        self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(*_STRETCH_FADES, depth)
         self.edge[rim.zone] = unlike * is_lid * smoothstep(*_EDGE[::-1], rim.depth)
-        self.beyond[rim.zone] = bounded * smoothstep(0.7, 1, depth)
+        self.beyond[rim.zone] = bounded * smoothstep(*_HOLD_BEGINS, depth)
         self._bounded = bounded.astype(np.float32)[:, None]
         self._most = smoothstep(1, 0, depth).astype(np.float32)[:, None]
 

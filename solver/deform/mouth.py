@@ -29,13 +29,16 @@ _ROOM = 0.03  # between skin and teeth, or half of what there is at rest
 # The lips' edges lie on the teeth already, and their thickness hides this much overlap, up to this far from them.
 _LIP_OVERLAP, _LIP_DEPTH = 0.04, 0.16
 _THROAT, _FACING_OUT = (0, 0, -0.6), (0.8, 0.3)  # skin whose normal points so straight away from there is in full view
+_BESIDE_LIP, _BAND = 0.24, 0.05  # a lip's roll is read against skin this far from its edge, in bands this wide
 _PROBE_SPACING = 0.08
 _BEHIND_TEETH = 0.1  # teeth are seen from this far behind their middle, which is inside even a short row
 _LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # the lower jaw is seen towards the chin
 _ROLLING = 1.5  # a rolled lip may sink in this many times as far as its edge has gone back
+_MIDDLE = 0.8  # of `Skin.side`: the part of a lip that rolls
+_HALF = 0.5  # of hardness and of the jaw's weight: a vertex counts as what it mostly is
 _PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
 _TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
-_LIP_GIVE = 1e-3
+_LIP_GIVE = 1e-3  # a tenth of what a gap itself yields under the lip term
 _ADDED_KEY_READINESS = 3  # times that of other keys: what is never seen alone is the first to give way
 
 
@@ -53,8 +56,9 @@ class MouthContact:
         self._covered = _LIP_OVERLAP * smoothstep(*_FACING_OUT, facing * np.abs(region.probes.rows @ side))
         self._is_lower = (region.probes.rows @ side < 0).astype(int)
         # (upper and lower, nodes): how far the edge of each lip moves beyond the skin beside it.
-        edge, beside = (np.exp(-(((region.depth - depth) / _LIP_DEPTH * 3) ** 2)) for depth in (0, 1.5 * _LIP_DEPTH))
-        edge, beside = (np.outer((1, -1), side).clip(0) ** 4 * part + 1e-12 for part in (edge, beside))
+        edge, beside = (np.exp(-(((region.depth - depth) / _BAND) ** 2)) for depth in (0, _BESIDE_LIP))
+        middles = np.outer((1, -1), side) > _MIDDLE
+        edge, beside = (middles * band + 1e-12 for band in (edge, beside))
         self._beyond = edge / edge.sum(axis=1, keepdims=True) - beside / beside.sum(axis=1, keepdims=True)
         self._jaws = _jaws(target, hard)
 
@@ -102,7 +106,7 @@ def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     """All that is hard in the mouth, by whether it rides the jaw."""
     head, parts = target.head, target.parts
     is_hard = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
-    is_hard[head.skin.vertices[hard > 0.5]] = True
+    is_hard[head.skin.vertices[hard > _HALF]] = True
     if not is_hard.any():
         return {}
     points = head.points[is_hard]
@@ -111,7 +115,7 @@ def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     axes = np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
     jaws = {}
     for rides in (False, True):
-        vertices, triangles = mesh.submesh(head.triangles, is_hard & ((parts.mouth.jaw > 0.5) == rides))
+        vertices, triangles = mesh.submesh(head.triangles, is_hard & ((parts.mouth.jaw > _HALF) == rides))
         if len(triangles):
             jaws[rides] = Obstacle(
                 head.points[vertices], triangles, centre, _LOOKING_DOWN @ axes if rides else axes, blunting=1

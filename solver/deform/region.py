@@ -23,6 +23,7 @@ from .rim import Rim
 
 # In face sizes: a key takes part in a region's contacts if it moves the rim by the first, or other skin by the second.
 _TAKES_PART = 0.008, 0.04
+_OWN_SKIN = 0.6  # of mobility, which it must have there too: an open jaw tugs at the lids, but is not about them
 _YIELDS_IN_FULL = 0.15  # in face sizes: where a key moves the skin less, it gives way less
 _INNER_LIP = 0.25  # in face sizes: this much of the mouth's lining comes into view
 _LIP_EDGE = 0.06  # in face sizes: nearer to the rim, inside and outside are not told apart
@@ -86,9 +87,10 @@ class Region:
         were the last time, so is the result: editing a jaw costs nothing at the eyes.
         """
         free = motion.take(self.nodes, axis=0)
-        if not len(keys := np.flatnonzero((travel(free) > self._noticeable).any(axis=0))):
+        mobility = mobility.take(self.nodes, axis=0)
+        if not len(keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _OWN_SKIN)).any(axis=0))):
             return
-        given = [values.take(keys, axis=-1) for values in (mobility.take(self.nodes, axis=0), free, *facts)]
+        given = [values.take(keys, axis=-1) for values in (mobility, free, *facts)]
         if self._last is None or not all(map(np.array_equal, given, self._last[0])):
             asked = demands(*given[1:])
             folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.taut)], self._smoothing)

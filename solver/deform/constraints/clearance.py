@@ -13,9 +13,10 @@ from ...model.arrays import Floats, Ints
 from ..active_set import TOLERANCE, Violations
 from .probes import Probes
 
-_GIVE = 5e-4
+_GIVE = 5e-4  # nearly hard, but a lid that cannot both clear the eye and meet the other does the latter
 # Skin reaches an obstacle only by moving at least this share of its clearance, or else this far in face sizes.
 _SHORTEST_WAY, _FAR = 0.4, 0.06
+_WATCHED = 0.02  # in face sizes: skin with more room to spare, beyond half the worst violation, is not tested again
 
 # From some probes, a pose for each, their clearance at rest and how far they travel: the clearance to keep.
 Least = Callable[[Ints, Ints, Floats, Floats], Floats]
@@ -32,33 +33,31 @@ class Clearance:
     def __init__(
         self, probes: Probes, obstacle: Obstacle, bone: Floats, free: Floats, needed: Least, excused: Floats
     ) -> None:
-        self.rows, self.patches, self._points, self._obstacle = probes.rows, probes.patches, probes.points, obstacle
-        self._riding = times(homogeneous(probes.points), bone)
-        self._undo = np.linalg.inv(np.eye(3) + bone[:3].T).astype(np.float32)
-        at_rest = obstacle.clearance(probes.points)[:, None]
-        own = times(probes.rows, free)
-        moved = travel(own - self._riding)
-        self._probes, self._poses = np.nonzero(moved > np.clip(_SHORTEST_WAY * at_rest, TOLERANCE, _FAR))
+        self.rows, self.patches, self._obstacle = probes.rows, probes.patches, obstacle
+        self._undo = np.linalg.inv(np.eye(3) + bone[:3].T).astype(np.float32) if bone.any() else None
+        at_rest, own = obstacle.clearance(probes.points), times(probes.rows, free)
+        relative = own - times(homogeneous(probes.points), bone)
+        moved = travel(relative)
+        rows, poses = tested = np.nonzero(moved > np.clip(_SHORTEST_WAY * at_rest, TOLERANCE, _FAR)[:, None])
 
-        at_rest, moved = at_rest[self._probes, 0], moved[self._probes, self._poses]
-        now = obstacle.clearance(self._seen_by_obstacle(free))
+        places = probes.points[rows] + self._undone(relative[rows, :, poses], poses)
+        now = obstacle.clearance(places)
         # Skin that passes behind an obstacle's outline is not thrown to its front.
-        least = np.minimum(
-            needed(self._probes, self._poses, at_rest, travel(own)[self._probes, self._poses]), now + moved
-        )
-        least -= excused[self._probes, self._poses] * np.maximum(least - now, 0)
-        near = now - least < _FAR
-        self._probes, self._poses, self._least = self._probes[near], self._poses[near], least[near]
+        least = np.minimum(needed(rows, poses, at_rest[rows], travel(own)[tested]), now + moved[tested])
+        least -= excused[tested] * np.maximum(least - now, 0)
+        near = now - least < _WATCHED + (least - now).max(initial=0) / 2
+        self._probes, self._poses, self._least, self._places = rows[near], poses[near], least[near], places[near]
+        self._entries = (3 * self._probes[:, None] + np.arange(3)) * free.shape[2] + self._poses[:, None]
+        self._free = own.take(self._entries)
 
-    def _seen_by_obstacle(self, posed: Floats) -> Floats:
-        """Where the tested probes are, with the bone's motion undone."""
-        moves = (times(self.rows, posed) - self._riding)[self._probes, :, self._poses]
-        return np.asarray(self._points[self._probes] + apply(self._undo[self._poses], moves))
+    def _undone(self, moves: Floats, poses: Ints) -> Floats:
+        """As the obstacle sees them, which has turned."""
+        return moves if self._undo is None else apply(self._undo[poses], moves)
 
     def violations(self, posed: Floats) -> Violations:
-        points = self._seen_by_obstacle(posed)
-        shortfall = self._least - self._obstacle.clearance(points)
+        places = self._places + self._undone(times(self.rows, posed).take(self._entries) - self._free, self._poses)
+        shortfall = self._least - self._obstacle.clearance(places)
         short: Ints = np.flatnonzero(shortfall > TOLERANCE)
-        rows, poses = self._probes[short], self._poses[short]
-        outward = apply(self._undo[poses].transpose(0, 2, 1), self._obstacle.outward(points[short]))
-        return Violations(rows, poses, shortfall[short], outward)
+        poses, outward = self._poses[short], self._obstacle.outward(places[short])
+        outward = outward if self._undo is None else apply(self._undo[poses].transpose(0, 2, 1), outward)
+        return Violations(self._probes[short], poses, shortfall[short], outward)

@@ -13,7 +13,7 @@ from ..active_set import TOLERANCE, Violations
 _WALL = 0.02  # that is kept between the lining and the skin, or half of what there is at rest
 _NEAR = 0.05  # lining that is deeper inside than this in a pose is not watched
 _SQUARELY = 0.4  # a node must lie this much along the normal of the skin nearest to it, or that says nothing
-_GIVE = 2e-3
+_GIVE = 2e-3  # softer than the teeth, as the normals are only those at rest
 
 
 class Lining:

@@ -13,7 +13,7 @@ from ..active_set import Violations
 
 _FOLDING = np.radians(60), np.radians(85)  # further bend at which an edge begins to count as folded, and does in full
 _EVENING = 0.6  # of the way to its neighbours' mean motion: what a round asks of a node at a fold
-_GIVE = 2e-3
+_GIVE = 2e-3  # softer than contact: a fold is the lesser fault
 
 
 class Hinges:
