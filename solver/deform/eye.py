@@ -41,14 +41,14 @@ class EyeContact:
         self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, taut: Floats
     ) -> None:
         """Change the keys' `motion`. `gaze` is the eyeball's bone, and `taut` is per node."""
-        facts = mixes.T, closure.closed, closure.shut, gaze, taut[self.region.nodes]
-        self.region.constrain(motion, mobility, self._demands, *facts)
+        facts = closure.closed, closure.shut, gaze, taut[self.region.nodes]
+        self.region.constrain(motion, mobility, mixes, self._demands, *facts)
 
     def _demands(
         self, keys: Floats, mixes: Floats, closed: Floats, shut: Floats, gaze: Floats, taut: Floats
     ) -> Demands:
         # Keys blend in straight lines, so a lid that clears the eyeball at each end can cut through it halfway.
-        poses = Poses.of(mixes.T, np.ones(len(closed)), (np.abs(closed) > _HALFWAY) / 2)
+        poses = Poses.of(mixes, np.ones(len(closed)), (np.abs(closed) > _HALFWAY) / 2)
         free, shut, probes = mixed(keys, poses.weights), shut @ poses.weights, self.region.probes
         # Where the faces are alike the source's own contacts stand, but for a blink's, which is made exact.
         excused = np.outer(probes.rows @ self.region.likeness, poses.is_mix | (shut == 0))

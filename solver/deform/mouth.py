@@ -66,11 +66,11 @@ class MouthContact:
         self, motion: Floats, mobility: Floats, mixes: Floats, parting: Parting, jaw: Floats, is_added: Bools
     ) -> None:
         """Change the keys' `motion`. A key that `is_added` is only ever seen in its mixes."""
-        facts = mixes.T, jaw, is_added, parting.gaps, parting.closing, parting.pressure, parting.parted
-        self.region.constrain(motion, mobility, self._demands, *facts)
+        facts = jaw, is_added, parting.gaps, parting.closing, parting.pressure, parting.parted
+        self.region.constrain(motion, mobility, mixes, self._demands, *facts)
 
     def _demands(self, keys: Floats, mixes: Floats, jaw: Floats, is_added: Bools, *parting: Floats) -> Demands:
-        poses, probes = Poses.of(mixes.T, ~is_added), self.region.probes
+        poses, probes = Poses.of(mixes, ~is_added), self.region.probes
         free, jaw = mixed(keys, poses.weights), mixed(jaw, poses.weights)
         excused = np.outer(probes.rows @ self.region.likeness, np.ones(len(poses)))
         room = partial(self._room, (-self._beyond @ free[:, FORWARD]).clip(0))

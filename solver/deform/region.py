@@ -80,10 +80,10 @@ class Region:
         self._noticeable = np.interp(self.depth, (0, rim.reach / 2), _TAKES_PART)[:, None]
         self._last: tuple[list[Floats], Floats] | None = None
 
-    def constrain(self, motion: Floats, mobility: Floats, demands: Callable[..., Demands], *facts: Floats) -> None:
+    def constrain(self, motion: Floats, mobility: Floats, mixes: Floats, demands: Callable[..., Demands], *facts: Floats) -> None:
         """Change the `motion` of all nodes. The `facts` are arrays whose last axis is the keys.
 
-        `demands` is given the region's field and the facts, for the keys that take part. If those are as they
+        `demands` is given the region's field, the mixes and the facts, for the keys that take part. If those are as they
         were the last time, so is the result: editing a jaw costs nothing at the eyes.
         """
         free = motion.take(self.nodes, axis=0)
@@ -91,6 +91,7 @@ class Region:
         if not len(keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _OWN_SKIN)).any(axis=0))):
             return
         given = [values.take(keys, axis=-1) for values in (mobility, free, *facts)]
+        given.insert(2, mixes[keys][:, mixes[keys].any(axis=0)])
         if self._last is None or not all(map(np.array_equal, given, self._last[0])):
             asked = demands(*given[1:])
             folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.taut)], self._smoothing)

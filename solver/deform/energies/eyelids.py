@@ -31,6 +31,8 @@ _LOWER_LID_SHARE = 0.18  # of the travel that a taller eye needs beyond the sour
 _NEARLY_SHUT = 0.72, 0.88
 # Shut lids overlap by the larger of these, in eye widths and of their gap at rest: a tracker's blink stops short of 1.
 _OVERLAP = 0.008, 0.035
+# Powers of a hump between the corners: a gap holds nearly up to them, and the arc is a little fuller than a parabola.
+_TAPER, _ROUNDNESS = 0.25, 0.8
 _MOST_SAG = 0.15  # of a shut eye's line, in eye widths
 _SHUT_AT_REST = 0.05  # in eye widths: a source's eye that is lower than this has no share to close
 _CORNER_HEIGHT = 0.3  # of the eye's mean height: below it a triangle's own share gives way to the whole eye's
@@ -64,7 +66,7 @@ class Eyelids:
         self._taller = min(eye.shares @ self.heights / (ratio * self._source_height), _WIDENING[1])
         self._most_rise = _HEADROOM * below_brow / ratio
 
-        taper = np.sin(np.pi * eye.along).clip(0) ** 0.25
+        taper = np.sin(np.pi * eye.along).clip(0) ** _TAPER
         overlap = np.maximum(_OVERLAP[0] * eye.width * taper, _OVERLAP[1] * self.heights)
         self.shut_gaps = np.minimum(lid_gap / 100 * eye.width * taper, self.heights) if lid_gap else -overlap
         self._shutting = (np.outer(self.shut_gaps, eye.axes[UP]) - eye.gaps)[..., None]
@@ -102,7 +104,7 @@ class _Arc:
         self._corners, self._most_sag = [0, -1], _MOST_SAG * eye.width
         t = ((across - across[0]) / (across[-1] - across[0])).clip(0, 1)
         self._chord = np.c_[1 - t, t]
-        self._shapes = np.c_[np.ones(len(t)), t - 0.5] * (4 * t * (1 - t))[:, None] ** 0.8
+        self._shapes = np.c_[np.ones(len(t)), t - 0.5] * (4 * t * (1 - t))[:, None] ** _ROUNDNESS
         self._fit = np.linalg.pinv(self._shapes * np.sqrt(eye.shares)[:, None]) * np.sqrt(eye.shares)
 
     def off(self, rise: Floats, may_sag: Bools) -> Floats:
