@@ -165,24 +165,31 @@ class Problem:
         motion *= smoothstep(noise, 3 * noise, travel(motion))[:, None]
         return Solution(motion, sampled, jaw, taut)
 
-    def settle(self, keys: Keys, before: Floats, after: Floats, jaw: Floats, is_pinned: Bools) -> Floats:
-        """The correction that restores the contacts of solved keys, which were reshaped from `before` to `after`."""
+    def settle(self, keys: Keys, before: Floats, after: Floats, jaws: Sequence[Floats], is_pinned: Bools) -> Floats:
+        """The correction that restores the contacts of solved keys, which were reshaped from `before` to `after`.
+
+        `jaws` has the bone of each. The constraints are soft, so they would push the solved keys further too if they
+        ran again. Only what they ask beyond that is due to the reshaping.
+        """
         sampled = times(self._sampler, keys.source.on_skin(self._around))
-        motion, mobility = after.copy(), self._mobility(after)[0] * ~is_pinned
-        is_reshaped = travel(after - before).max(axis=1) > _RESHAPED
-        if is_reshaped[self._lips.rim.nodes].any():
-            parting = self._lips.parting(sampled, self.scales @ sampled)
-            parting = self._lips.reshaped(parting, after - before, is_pinned | keys.is_added)
-            self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
-        for side, eye in self._eyes.items():
-            if is_reshaped[self._eyelids[side].rim.nodes].any():
-                closure = self._eyelids[side].closure(sampled, keys.lid_lines)
-                taut = np.outer(self.lids.sum(axis=1), closure.closed.clip(0, 1))
-                eye.constrain(motion, mobility, keys.mixes, closure, keys.gazes[side], taut)
-        motion -= after
+        parting = self._lips.parting(sampled, self.scales @ sampled)
+        is_reshaped, pushes = travel(after - before).max(axis=1) > _RESHAPED, []
+        for start, jaw in zip((before, after), jaws, strict=True):
+            motion, mobility = start.copy(), self._mobility(start)[0] * ~is_pinned
+            if is_reshaped[self._lips.rim.nodes].any():
+                reshaped = self._lips.reshaped(parting, start - before, is_pinned | keys.is_added)
+                self._mouth.constrain(motion, mobility, keys.mixes, reshaped, jaw, keys.is_added)
+            for side, term in self._eyelids.items():
+                if is_reshaped[term.rim.nodes].any():
+                    closure = term.closure(sampled, keys.lid_lines)
+                    taut = np.outer(self.lids.sum(axis=1), closure.closed.clip(0, 1))
+                    self._eyes[side].constrain(motion, mobility, keys.mixes, closure, keys.gazes[side], taut)
+            pushes.append(motion - start)
+        anyway, push = pushes
+        push *= 1 - ((anyway * push).sum(axis=1) / (np.square(push).sum(axis=1) + 1e-12)).clip(0, 1)[:, None]
         for socket in self._sockets:
-            socket.follow(motion, np.zeros_like(motion))
-        return motion
+            socket.follow(push, np.zeros_like(push))
+        return np.asarray(push)
 
     def _mobility(self, guess: Floats) -> tuple[Floats, Floats]:
         """(nodes, keys), and each key's largest motion."""

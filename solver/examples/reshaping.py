@@ -25,6 +25,8 @@ from .settling import Settling
 _NOTHING = 1e-6
 _LIPS, _AROUND_LIPS = 0.1, 0.45  # from their edges, over the skin
 _WORTH_SETTLING = 0.004  # a smaller correction would rewrite a key for nothing that shows
+# The weight over all examples at which a key begins to learn, and learns in full: an "oo" alone is no example of a jaw.
+_SHOWN = 0.15, 0.45
 
 
 class Reshaping:
@@ -150,7 +152,8 @@ class Reshaping:
         wanted = np.stack(examples, axis=2)
         rows = np.flatnonzero(np.any([self[name].any(axis=1) for name in names], axis=0) | wanted.any(axis=(1, 2)))
         keys, wanted = np.stack([self[name][rows] for name in names], axis=2), wanted[rows]
-        learns = usual.any(axis=0) & ~np.isin(names, list(held))
+        shown = smoothstep(*_SHOWN, np.linalg.norm(usual, axis=0))
+        learns = (shown > 0) & ~np.isin(names, list(held))
         found, gains = usual.copy(), np.ones(len(names))
         if estimate:
             for number, mix in enumerate(mixes):
@@ -167,6 +170,7 @@ class Reshaping:
         changes = sharing.shared_out(residuals, found, sharing.shares(keys, self.points[rows], is_soft), others)
         changes *= self._binding.freedom[rows, None, None]
         changes += keys * (gains - 1).astype(np.float32)
+        changes *= shown.astype(np.float32)
         for key in np.flatnonzero(learns):
             self.put(names[key], self[names[key]] + self._scattered(rows, changes[..., key]))
         return [{name: float(w) for name, w in zip(names, row, strict=True) if w} for row in found]

@@ -34,10 +34,14 @@ class Settling:
     def corrections(self, keys: Keys, before: Floats, after: Floats, is_pinned: Bools) -> Floats:
         """The field of the nodes that keys need which were `before` and are now `after`."""
         count = len(self._nodes)
-        jaw = np.zeros((4, 3, after.shape[2]), np.float32)
-        for key in np.flatnonzero(after[count:].any(axis=(0, 1))):
-            jaw[..., key] = Rigid.fit(self._head.points[self._teeth], after[count:, :, key]).affine
-        return self._binding.problem.settle(keys, before[:count], after[:count], jaw, is_pinned)
+        jaws = [self._jaw(field[count:]) for field in (before, after)]
+        return self._binding.problem.settle(keys, before[:count], after[:count], jaws, is_pinned)
+
+    def _jaw(self, teeth: Floats) -> Floats:
+        bone = np.zeros((4, 3, teeth.shape[2]), np.float32)
+        for key in np.flatnonzero(teeth.any(axis=(0, 1))):
+            bone[..., key] = Rigid.fit(self._head.points[self._teeth], teeth[..., key]).affine
+        return bone
 
     def corrected(self, keys: Floats, corrections: Floats) -> Floats:
         after = keys.copy()

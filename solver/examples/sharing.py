@@ -42,7 +42,7 @@ def shares(keys: Floats, points: Floats, is_soft: Floats) -> Floats:
 def shared_out(residuals: Floats, weights: Floats, variances: Floats, others: Floats) -> Floats:
     """The field d of the keys, from the field r of the examples, W and s.
 
-    `others` are the weights of keys that are in an example by the way. They add to its noise, and learn nothing from it.
+    `others` are the weights of keys that are in an example only by the way, and so add to its noise.
     """
     changes = np.empty((len(residuals), 3, weights.shape[1]), np.float32)
     pairs, own = np.einsum("ik,jk->kij", weights, weights), np.arange(len(weights))
