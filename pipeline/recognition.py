@@ -66,17 +66,17 @@ class Recognition:
     """`examples` are the own keys that pass, and `listed` says of every own key what became of it."""
 
     def __init__(self, rig: Reshaping, target: LoadedFace[Piece], keys: ArtistKeys, chosen: Mapping[str, str]) -> None:
-        self._rig, self._target, self._keys = rig, target, keys
+        self._rig, self._target, self._keys, self._chosen = rig, target, keys, chosen
         self._by_spelling = by_plain_spelling(list(rig.names))
         self.examples: dict[str, Example] = {}
         self.listed = unused_keys(keys, chosen)
         claimed = claims(keys, chosen)
         # A key that plays in several clips is listed with the one that it plays alone.
         for meaning, binds in sorted(claimed.items(), key=lambda claim: -len({bind.key for bind in claim[1]})):
-            self._consider(meaning, binds, claimed)
+            self._consider(meaning, binds)
         for meaning, name in self._by_motion(_numbered(keys, chosen)):
             if meaning not in self.examples:
-                self._consider(meaning, [Bind(0, name)], claimed, "by its motion")
+                self._consider(meaning, [Bind(0, name)], "by its motion")
         for name, own in self.listed.items():
             if own is _UNKNOWN and (twin := self.examples.get(chosen.get(name) or meaning_of(name) or "")):
                 self.listed[name] = OwnKey(None, f"{twin.name} is taken for {twin.meaning} already")
@@ -85,22 +85,24 @@ class Recognition:
         usual = usual_mixes()[meaning]
         return {key: weight for arkit, weight in usual.items() for key in ingredients(arkit, self._by_spelling)}
 
-    def _consider(self, said: str, binds: Sequence[Bind], claimed: Collection[str], note: str = "") -> None:
+    def _consider(self, said: str, binds: Sequence[Bind], note: str = "") -> None:
         """Makers disagree about whose left is meant, so a key may turn out to be that of the other side."""
         motion, names = self._keys.motion(binds), list(dict.fromkeys(bind.key for bind in binds))
-        reading, faults = self._rig.read(motion), []
-        for meaning in [said] if said in ARKIT_NAMES else [said, *filter(None, [other_side(said)])]:
-            if meaning != said and meaning in self.examples:
-                continue
-            faults.append(self._fault(meaning, motion, reading))
-            if not faults[-1]:
-                mix = self._mix(meaning)
-                offsets = completed(self._rig, self._target, motion, ours := self._rig.mixed(mix))
-                teaches = self._rig.reader.likeness(offsets, ours) > _ALIKE
-                self.examples[meaning] = Example(names[0], meaning, offsets, mix, teaches)
-                self.listed |= dict.fromkeys(names, OwnKey(meaning, note))
-                return
-        self.listed |= {name: OwnKey(None, faults[0]) for name in names if not self.listed[name].taken_for}
+        twin = None if said in ARKIT_NAMES else other_side(said)
+        choices = [said, twin] if twin and twin not in self.examples else [said]
+        reading = self._rig.read(motion)
+        faults = {meaning: self._fault(meaning, motion, reading) for meaning in choices}
+        meaning = next((meaning for meaning, fault in faults.items() if not fault), None)
+        if not meaning and names[0] in self._chosen and self._mix(said) and reading.largest > _LEAST_MOTION:
+            meaning, note = said, f"as you say, although {faults[said]}"
+        if not meaning:
+            self.listed |= {name: OwnKey(None, faults[said]) for name in names if not self.listed[name].taken_for}
+            return
+        mix = self._mix(meaning)
+        offsets = completed(self._rig, self._target, motion, ours := self._rig.mixed(mix))
+        teaches = self._rig.reader.likeness(offsets, ours) > _ALIKE
+        self.examples[meaning] = Example(names[0], meaning, offsets, mix, teaches)
+        self.listed |= dict.fromkeys(names, OwnKey(meaning, note))
 
     def _fault(self, meaning: str, motion: Motion, reading: Reading) -> str:
         if not (mix := self._mix(meaning)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import bpy
 import numpy as np
@@ -39,6 +39,15 @@ class ObjectPiece(Piece):
     @property
     def is_mirrored(self) -> bool:
         return self.to_head is not None and bool(np.linalg.det(self.to_head) < 0)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.obj, self.rest)
+
+    @cached_property
+    def edited_keys(self) -> list[str]:
+        """Finding them reads every key, so it is done once for the solve and the writing."""
+        return self.ledger.edited() if key_blocks(self.obj) else []
 
     def offsets_to_head(self, offsets: Floats) -> Floats:
         return offsets if self.to_head is None else offsets @ self.to_head[:3, :3].T.astype(np.float32)
@@ -107,19 +116,17 @@ def read_face(
 
 
 def _artist_keys(pieces: Sequence[ObjectPiece], standing: Sequence[Collection[str]]) -> ArtistKeys:
-    own, ledgers = [], {}
-    for place, (piece, raised) in enumerate(zip(pieces, standing, strict=True)):
-        if blocks := key_blocks(piece.obj):
-            ledgers[place] = Ledger(piece.obj, piece.rest)
-        own.append([name for name in blocks if name not in raised and name not in ledgers[place].entries])
+    own = []
+    for piece, raised in zip(pieces, standing, strict=True):
+        own.append([name for name in key_blocks(piece.obj) if name not in raised and name not in piece.ledger.entries])
     clips = read_vrm_clips([piece.obj for piece in pieces])
-    return ArtistKeys(own, clips, partial(_read_artist_key, pieces), partial(_edited_keys, ledgers))
+    return ArtistKeys(own, clips, partial(_read_artist_key, pieces), partial(_edited_keys, pieces))
 
 
-def _edited_keys(ledgers: Mapping[int, Ledger]) -> dict[str, list[int]]:
+def _edited_keys(pieces: Sequence[ObjectPiece]) -> dict[str, list[int]]:
     edited: dict[str, list[int]] = {}
-    for place, ledger in ledgers.items():
-        for name in ledger.edited():
+    for place, piece in enumerate(pieces):
+        for name in piece.edited_keys:
             edited.setdefault(name, []).append(place)
     return edited
 

@@ -116,9 +116,12 @@ class KeyWriter:
             self.kept[key.name] = "locked"
             return
         basis = keys_of(self.obj).reference_key
+        is_current = entry is not None and block.relative_key == basis and entry.recipe == self._recipe(key)
+        if is_current and entry is not None and entry.sketch and key.name not in self.piece.edited_keys:
+            return
         before = read_key(block)
         is_as_written = entry is not None and block.relative_key == basis and entry.checksum == checksum(before)
-        if is_as_written and entry is not None and entry.recipe == self._recipe(key):
+        if is_as_written and is_current:
             return
         reason = "" if is_as_written else self._why_keep(entry, block, before)
         if reason and not (self._job.overwrite or (entry is not None and key.name in self._job.reset)):

@@ -11,10 +11,9 @@ at the lips. The noise n_j lets examples disagree without setting keys of small 
 from __future__ import annotations
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..geometry.fields import travel
-from ..geometry.vectors import evenly
+from ..geometry.vectors import dot, evenly
 from ..model.arrays import Floats
 
 # An example may be off by this share of its own variance, and each of its weights by this much: so a sound with a
@@ -30,11 +29,12 @@ _CHUNK = 20_000  # points
 
 def shares(keys: Floats, points: Floats, is_soft: Floats) -> Floats:
     """(points, keys) s, which reaches past a key's own motion on what `is_soft`."""
-    moved = travel(keys)
+    moved, points = travel(keys), (points / _REACH).astype(np.float32)
+    squares = dot(points, points)
     for key in moved.T:
         if largest := key.max():
             core = points[evenly(np.flatnonzero(key > _CORE * largest), _CORE_POINTS)]
-            near = np.exp(cdist(points, core, "sqeuclidean").astype(np.float32) / -(_REACH**2)).sum(axis=1)
+            near = np.exp(2 * core @ points.T - squares - dot(core, core)[:, None]).sum(axis=0)
             key += _BEYOND * largest * is_soft * np.tanh(3 * near / near.max())
     return np.asarray(np.square(moved))
 

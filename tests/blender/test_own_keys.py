@@ -111,6 +111,10 @@ def test_the_panel_lists_own_keys_takes_a_choice_and_mirrors_and_resets_a_fix(ad
     ops.mirror_key()
     assert (motions(head)["mouthSmileRight"] - before["mouthSmileRight"])[:, 1].min() < -0.0015
     assert target().key_rows["mouthSmileRight"].shaped_by == "mouthSmileLeft"
+    target().review_index = target().key_rows.find("mouthSmileRight")
+    with pytest.raises(RuntimeError, match="no fix of yours"):
+        ops.mirror_key()
+    target().review_index = target().key_rows.find("mouthSmileLeft")
     ops.reset_key()
     assert_same_motions({name: motions(head)[name] for name in before}, before)
 

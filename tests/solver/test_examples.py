@@ -103,6 +103,10 @@ def test_the_artist_names_a_key_or_leaves_it_out(head, artist, plain):
     assert np.allclose(keys["eyeBlinkLeft"], own["Zzz"], atol=1e-6)
     assert np.array_equal(keys["jawOpen"], plain["jawOpen"])
     assert not rigged(head, own, settings={"match_own_keys": False})[1].shaped_by
+    half = rigged(head, {"Half": own["Zzz"] / 2}, own_keys={"Half": "blinkLeft"})
+    assert (
+        np.allclose(half[0]["eyeBlinkLeft"], own["Zzz"] / 2, atol=1e-6) and "although" in half[1].own_keys["Half"].note
+    )
     with pytest.raises(TransferError, match="Zzz cannot be taken for 'yawn'"):
         rigged(head, own, own_keys={"Zzz": "yawn"})
 

@@ -18,6 +18,7 @@ import window_driver
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gltf_files import Opened, character_file
 from mathutils import Vector
+from scene_helpers import motions, scale_motion, set_motion
 from ui_steps import clicks, marks, moves, raised_sliders, select, selection, skin_of, state, target
 from window_driver import click, open_sidebar, press, settle, until
 
@@ -222,6 +223,23 @@ def play_test_and_fix_a_mix():
     lips = Vector(rig.vertices[rig.marks["lip_upper"]].mean(axis=0))
     assert (view.view_location - lips).length < 0.05 and view.view_distance < 0.5
     assert (view.view_rotation @ Vector((0, 0, 1))).y < -0.9, "it is seen from the front"
+
+
+def name_an_own_key_and_mirror_a_fix():
+    yield from import_head(heads.make_head(1), marked=True)
+    yield from transfer()
+    before = motions(head())
+    set_motion(head(), "Yawn", 0.4 * before["jawOpen"])
+    scale_motion(head(), "mouthSmileLeft", 0.5)
+    target().review_index = target().key_rows.find("mouthSmileLeft")
+    yield from click(".mirror_key(")
+    yield from until(lambda: target().key_rows["mouthSmileRight"].shaped_by and not session.task, "the mirror image")
+    assert abs(motions(head())["mouthSmileRight"] - before["mouthSmileRight"] / 2).max() < 5e-4
+    bpy.ops.expression_transfer.take_key_for("INVOKE_DEFAULT", key="Yawn")
+    yield from settle()
+    for key in ("DOWN_ARROW", "RET"):
+        yield from press(key)
+    yield from until(lambda: target().own_rows["Yawn"].choice, "the choice")
 
 
 def export_despite_remembered_settings():

@@ -13,6 +13,7 @@ import pytest
         "cancel_halfway",
         "wrong_mark_and_every_panel",
         "play_test_and_fix_a_mix",
+        "name_an_own_key_and_mirror_a_fix",
         "export_despite_remembered_settings",
         "save_back_into_the_imported_file",
         "point_at_a_feature",
