@@ -52,8 +52,11 @@ class Cards:
         self._to_vertices = nearest_weights(points, head.points[vertices])
         apart = cdist(points, points) / (_STIFFNESS * eye.width)
         self._green = ((1 + apart) * np.exp(-apart) * (kind[handles, None] == kind[handles])).astype(np.float32)
-        edges = head.edges[vertices[handles]][:, vertices[handles]]
-        self._probes = Probes(points, edges, np.arange(len(points)), _PROBE_SPACING * eye.width)
+        place = np.full(len(head.points), -1)
+        place[vertices[handles]] = np.arange(len(handles))
+        triangles = place[head.triangles[place[head.triangles[:, 0]] >= 0]]
+        everywhere = np.ones(len(points), bool)
+        self._probes = Probes(points, triangles[triangles.min(axis=1) >= 0], everywhere, _PROBE_SPACING * eye.width)
         self._compliance = Compliance([self._probes.rows], lambda: self._green)
 
         reach = cdist(proxy.points, np.vstack([evenly(points, _OUTLINE), eye.points])).min(axis=1)

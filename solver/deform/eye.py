@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ..anatomy.frame import FORWARD, UP
@@ -36,6 +38,7 @@ class EyeContact:
     def __init__(self, fit: Correspondence, lids: Eyelids, eyeball: Obstacle, energy: Energy, weight: float) -> None:
         self._lids, self._eyeball, self._weight, self._eye = lids, eyeball, weight, lids.rim.opening
         self.region = Region(fit, lids.rim, ~fit.proxy.inside, energy, _PROBE_SPACING * self._eye.width)
+        self._by_edge = smoothstep(_SURFACING * self._eye.width, 0, self.region.probes.rows @ self.region.depth)
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, taut: Floats
@@ -56,14 +59,18 @@ class EyeContact:
             self._meeting(poses.is_whole_key & (shut == 1)),
             self._keeping(free, poses.is_whole_key & (shut == 0)),
             self._overlapping(free, poses.is_mix & (closed @ poses.weights > _CLOSED)),
-            Clearance(probes, self._eyeball, mixed(gaze, poses.weights), free, self._thickness, excused),
+            Clearance(probes, self._eyeball, mixed(gaze, poses.weights), free, partial(self._thickness, shut), excused),
         ]
         return Demands(poses, softened(constraints, self._weight), taut @ poses.weights)
 
-    def _thickness(self, _probes: Ints, _poses: Ints, at_rest: Floats, moved: Floats) -> Floats:
+    def _thickness(self, shut: Floats, probes: Ints, poses: Ints, at_rest: Floats, moved: Floats) -> Floats:
+        """The edges of shut lids are outside the eyeball, however short their way was."""
         thickness = _LID_THICKNESS * self._eye.width
         least = np.minimum(at_rest, thickness)
-        return np.asarray(least + (thickness - least) * smoothstep(0, _SURFACING * self._eye.width, moved))
+        surfaced = smoothstep(0, _SURFACING * self._eye.width, moved)
+        return np.asarray(
+            least + (thickness - least) * np.maximum(surfaced, self._by_edge[probes] * (shut[poses] > _CLOSED))
+        )
 
     def _meeting(self, shut: Bools) -> Limits:
         """Under a key that shuts the eye, the lids' edges lie on each other."""

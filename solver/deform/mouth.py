@@ -36,6 +36,7 @@ _LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # the lowe
 _ROLLING = 1.5  # a rolled lip may sink in this many times as far as its edge has gone back
 _MIDDLE = 0.8  # of `Skin.side`: the part of a lip that rolls
 _HALF = 0.5  # of hardness and of the jaw's weight: a vertex counts as what it mostly is
+_ALL_ROUND = 2.7  # radians: on a narrow muzzle, the back of the mouth is near the skin too
 _PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
 _TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
 _LIP_GIVE = 1e-3  # a tenth of what a gap itself yields under the lip term
@@ -118,6 +119,11 @@ def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
         vertices, triangles = mesh.submesh(head.triangles, is_hard & ((parts.mouth.jaw > _HALF) == rides))
         if len(triangles):
             jaws[rides] = Obstacle(
-                head.points[vertices], triangles, centre, _LOOKING_DOWN @ axes if rides else axes, blunting=1
+                head.points[vertices],
+                triangles,
+                centre,
+                _LOOKING_DOWN @ axes if rides else axes,
+                blunting=1,
+                widest=_ALL_ROUND,
             )
     return jaws

@@ -40,7 +40,7 @@ from ..matching.source_keys import SourceKeys, sampler
 from ..model.arrays import Bools, Floats
 from ..model.settings import Settings
 from .energies.anchor import anchor_weights
-from .energies.eyelids import Eyelids
+from .energies.eyelids import Closure, Eyelids
 from .energies.gradients import Gradients
 from .energies.lips import Lips
 from .energies.smoothness import Smoothness
@@ -53,9 +53,9 @@ from .region import Energy
 from .rim import Rim
 from .socket import Socket, eye_surface
 
-# How far contact reaches over the skin: from the lips in face sizes, and from the lids in eye widths,
-# counting an eye as at least the last in face sizes.
-_LIP_REACH, _LID_REACH, _SMALLEST_EYE = 0.9, 0.7, 0.4
+# How far contact reaches over the skin, in widths of the opening. In face sizes, that counts as at least the smallest.
+_LIP_REACH, _SMALLEST_MOUTH = 1.1, 0.8
+_LID_REACH, _SMALLEST_EYE = 0.7, 0.4
 _FULLY_MOVING = 0.15  # of a key's largest motion: a node that moves less takes less of the correction
 _SOCKET_LINKS = 1e-3  # of an edge's usual weight: hidden skin follows the lids, and does not hold them back
 _LID_EDGE_LINKS = 10  # the same: a lid's margin keeps its thickness
@@ -106,7 +106,11 @@ class Problem:
         rides = self.hardness[hard] * target.parts.mouth.jaw[proxy.skin.vertices[hard]]
         self._rides = rides[:, None] * homogeneous(proxy.skin.points[hard])
 
-        self._lips = Lips(fit, Rim(fit, MOUTH, _LIP_REACH), settings.lip_weight * settings.lips)
+        self._lips = Lips(
+            fit,
+            Rim(fit, MOUTH, _LIP_REACH * max(proxy.skin.mouth.width, _SMALLEST_MOUTH)),
+            settings.lip_weight * settings.lips,
+        )
         self._eyelids, self._sockets, self._lids = {}, [], []
         for side in fit.sides:
             rim = Rim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
@@ -143,7 +147,7 @@ class Problem:
         guess = self.scales @ sampled
         for lid in self._lids:
             lid.confine(guess)
-        closures = {side: term.closure(sampled, keys.lid_lines) for side, term in self._eyelids.items()}
+        closures = {side: self._closure(side, sampled, keys) for side in self._eyelids}
         parting = self._lips.parting(sampled, guess)
         taut = np.array([closure.closed for closure in closures.values()], np.float32).clip(0, 1)
 
@@ -181,7 +185,7 @@ class Problem:
                 self._mouth.constrain(motion, mobility, keys.mixes, reshaped, jaw, keys.is_added)
             for side, term in self._eyelids.items():
                 if is_reshaped[term.rim.nodes].any():
-                    closure = term.closure(sampled, keys.lid_lines)
+                    closure = self._closure(side, sampled, keys)
                     taut = np.outer(self.lids.sum(axis=1), closure.closed.clip(0, 1))
                     self._eyes[side].constrain(motion, mobility, keys.mixes, closure, keys.gazes[side], taut)
             pushes.append(motion - start)
@@ -190,6 +194,10 @@ class Problem:
         for socket in self._sockets:
             socket.follow(push, np.zeros_like(push))
         return np.asarray(push)
+
+    def _closure(self, side: str, sampled: Floats, keys: Keys) -> Closure:
+        term = self._eyelids[side]
+        return term.closure(sampled, keys.source.on_skin(term.source_rim), keys.lid_lines)
 
     def _mobility(self, guess: Floats) -> tuple[Floats, Floats]:
         """(nodes, keys), and each key's largest motion."""

@@ -58,10 +58,11 @@ class Region:
         self.depth, self.likeness, self.gaps = proxy.depth[nodes], fit.likeness[nodes], rim.gaps[:, nodes]
         self.mean_gaps = sparse.csr_matrix(rim.stretches @ self.gaps, dtype=np.float32)
         points, links = proxy.points[nodes], proxy.weights[nodes][:, nodes]
-        self.probes = Probes(points, links, np.flatnonzero(~proxy.inside[nodes]), spacing)
+        is_ours = mask_of(nodes, len(chosen))
+        self.probes = Probes(points, mesh.submesh(proxy.triangles, is_ours)[1], ~proxy.inside[nodes], spacing)
 
         in_view = ((~proxy.inside | (proxy.depth < _INNER_LIP)) & (fit.likeness < _ALIKE))[nodes]
-        triangles = mesh.submesh(proxy.well_shaped, mask_of(nodes, len(chosen)))[1]
+        triangles = mesh.submesh(proxy.well_shaped, is_ours)[1]
         # A node on the region's border lacks some of its neighbours here.
         is_whole = np.diff(links.indptr) == np.diff(proxy.weights.indptr)[nodes]
         self._hinges = Hinges(points, triangles[in_view[triangles].all(axis=1)], links, is_whole)
@@ -80,11 +81,13 @@ class Region:
         self._noticeable = np.interp(self.depth, (0, rim.reach / 2), _TAKES_PART)[:, None]
         self._last: tuple[list[Floats], Floats] | None = None
 
-    def constrain(self, motion: Floats, mobility: Floats, mixes: Floats, demands: Callable[..., Demands], *facts: Floats) -> None:
+    def constrain(
+        self, motion: Floats, mobility: Floats, mixes: Floats, demands: Callable[..., Demands], *facts: Floats
+    ) -> None:
         """Change the `motion` of all nodes. The `facts` are arrays whose last axis is the keys.
 
-        `demands` is given the region's field, the mixes and the facts, for the keys that take part. If those are as they
-        were the last time, so is the result: editing a jaw costs nothing at the eyes.
+        `demands` is given the region's field, the mixes and the facts, for the keys that take part. If those are
+        as they were the last time, so is the result: a jaw's edit costs nothing at the eyes.
         """
         free = motion.take(self.nodes, axis=0)
         mobility = mobility.take(self.nodes, axis=0)

@@ -15,13 +15,16 @@ class Obstacle:
     """A surface of any shape, as its distance from a centre behind it in each direction.
 
     `axes` are rows across, up and out. A shorter row squashes a long surface round. `blunting`
-    widens sharp tips by that many pixels, so that they cannot slip between the points tested.
+    widens sharp tips by that many pixels, so that they cannot slip between the points tested. What lies more than
+    `widest` radians to the side is left out.
     """
 
-    def __init__(self, points: Floats, triangles: Ints, centre: Floats, axes: Floats, blunting: int = 0) -> None:
+    def __init__(
+        self, points: Floats, triangles: Ints, centre: Floats, axes: Floats, blunting: int = 0, widest: float = 2.0
+    ) -> None:
         self.centre, self.axes = centre, axes
         chart = self._chart(points)
-        triangles = triangles[(np.abs(chart[:, :2]).max(axis=1) < 2.0)[triangles].all(axis=1)]
+        triangles = triangles[(np.abs(chart[:, :2]).max(axis=1) < widest)[triangles].all(axis=1)]
         used = chart[triangles.ravel(), :2] if len(triangles) else np.zeros((1, 2))
         self._step = (np.ptp(used, axis=0) + 1e-6) / (_PIXELS - 9)
         self._low = used.min(axis=0) - 4 * self._step

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.openings import Opening
+from ..anatomy.skin import Skin
 from ..geometry.vectors import smoothstep
 from ..model.arrays import Floats
 from .correspondence import Correspondence
@@ -15,6 +16,9 @@ _MOUTH_GAINS = (0.75, 0.75, 0.85), (1, 1.3, 1.15)
 _LOWER_FACE = 0.85, 0.35  # in face sizes above the mouth: the mouth's scale begins, and holds in full
 _ALONG_TEETH = 1.0, 0.3  # the same from the lips, for skin that slides round the teeth
 _AROUND_EYE = 0.4, 0.1  # the same from the lids, for the eye's scale
+_ABOVE_LIDS = 0.0, 0.1  # the same above the source's eyes, for the brows' scale
+_MIDLINE = 0.3  # in face sizes to either side
+_SPARE_FOREHEAD, _LEAST_BROW = 0.6, 0.5  # brows move in full on that share of the source's forehead, and by no less
 _ARCH_SLOPE = 2.4  # of the lips at their corners, per depth of their arch in mouth widths
 
 
@@ -40,9 +44,19 @@ def node_scales(fit: Correspondence) -> Floats:
     slope *= smoothstep(*_ALONG_TEETH, fit.source_depth)
     scales[:, LEFT, LEFT] /= np.hypot(1, slope)
     scales[:, FORWARD, LEFT] = slope * scales[:, LEFT, LEFT]
+    # Brows that have little forehead above them rise less, or they would lift the top of the head.
+    room = np.clip(_forehead(proxy.skin) / _forehead(fit.source) / _SPARE_FOREHEAD, _LEAST_BROW, 1)
+    lid_top = max(eye.points[:, UP].max() for eye in fit.source.eyes.values())
+    on_brow = smoothstep(*_ABOVE_LIDS, fit.places[:, UP] - lid_top)
     nearer_brow = 1 + proxy.skin.side[proxy.nodes].clip(0)  # a large eye does not have a brow that moves farther
     for side in fit.sides:
         near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth * nearer_brow)
         at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
         scales += proxy.blurred(near, 2)[:, None, None] * (at_eye - scales)
-    return np.asarray(scales)
+    return np.asarray(scales * (1 + on_brow * (room - 1))[:, None, None])
+
+
+def _forehead(skin: Skin) -> float:
+    """From the top of the eyes to that of the head between them."""
+    middle = skin.points[np.abs(skin.points[:, LEFT]) < _MIDLINE, UP]
+    return float(max(middle.max() - max(eye.points[:, UP].max() for eye in skin.eyes.values()), 1e-3))

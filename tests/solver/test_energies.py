@@ -52,6 +52,11 @@ def minimum(squares, wanted):
     return np.linalg.pinv(squares.rows.toarray()) @ wanted[..., 0]
 
 
+def closing(lids, drop):
+    key = one_key({TOP: (0, -drop, 0)})
+    return lids.closure(key, key[lids.source_rim], np.full(1, np.nan)).wanted
+
+
 def test_gradients_turn_a_taller_target_as_the_source_turns():
     source, target = diamond(MOUTH, 2, 0.4), diamond(MOUTH, 2, 3)
     fit = matched(source, target)
@@ -82,14 +87,14 @@ def test_the_anchor_goes_by_area_and_holds_a_brow_firmly():
 def test_virtual_triangles_lose_the_same_share_of_their_altitude(drop, gap_change):
     source, target = diamond("L", 2, 0.4), diamond("L", 2, 0.8)
     lids = Eyelids(Rim(matched(source, target), "L", 5), source.eyes["L"], 1, 1, 0)
-    motion = minimum(lids.squares, lids.closure(one_key({TOP: (0, -drop, 0)})).wanted)
+    motion = minimum(lids.squares, closing(lids, drop))
     assert motion[TOP, 1] - motion[BOTTOM, 1] == pytest.approx(gap_change, rel=0.01)
 
 
 def test_the_upper_lid_makes_up_most_of_what_a_taller_eye_needs():
     source, target = diamond("L", 2, 0.4), diamond("L", 2, 0.8)
     lids = Eyelids(Rim(matched(source, target), "L", 5), source.eyes["L"], 1, 1, 0)
-    motion = minimum(lids.squares, lids.closure(one_key({TOP: (0, -0.1, 0)})).wanted)
+    motion = minimum(lids.squares, closing(lids, 0.1))
     # The source's own 0.1, and a further 0.1 that is shared 82 to 18.
     assert motion[[TOP, BOTTOM], 1] == pytest.approx((-0.182, 0.018), abs=1e-5)
 

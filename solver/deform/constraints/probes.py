@@ -7,26 +7,31 @@ from scipy import sparse
 
 from ...geometry import mesh
 from ...geometry.vectors import length
-from ...model.arrays import Floats, Ints
+from ...model.arrays import Bools, Floats, Ints
 
-_LONG_EDGE = 3  # in spacings: an edge longer than this is tested at its quarters as well
 _PATCH = 2.0  # in spacings
+# Weights of the corners: a triangle gets these probes if its longest side is longer than so many spacings.
+_ON_EDGES = {1: [(2, 2, 0)], 3: [(3, 1, 0), (1, 3, 0)]}
+_IN_TRIANGLES = {2.5: [(1, 1, 1)], 4: [(4, 1, 1), (1, 4, 1), (1, 1, 4), (1, 2, 2), (2, 1, 2), (2, 2, 1)]}
 
 
 class Probes:
-    """The `chosen` points, and more on those of their `edges` that are longer than `spacing`.
+    """The `chosen` points, and more on their `triangles` where those are larger than `spacing`.
 
     A coarse surface cuts through a ball between its vertices.
     """
 
-    def __init__(self, points: Floats, edges: sparse.csr_matrix, chosen: Ints, spacing: float) -> None:
-        links = sparse.triu(edges[chosen][:, chosen], 1).tocoo()
-        ends = np.c_[chosen[links.row], chosen[links.col]]
-        spans = length(points[ends[:, 0]] - points[ends[:, 1]]) / spacing
-        steps = [(np.c_[chosen, chosen], 0.0), (ends[spans > 1], 0.5)]
-        steps += [(ends[spans > _LONG_EDGE], share) for share in (0.25, 0.75)]
-        self.nodes = np.concatenate([pairs for pairs, _ in steps])
-        weights = np.concatenate([np.tile(np.array([1 - t, t], np.float32), (len(pairs), 1)) for pairs, t in steps])
-        self.rows = mesh.weighted_rows(self.nodes, weights, len(points))
+    def __init__(self, points: Floats, triangles: Ints, chosen: Bools, spacing: float) -> None:
+        triangles = triangles[chosen[triangles].all(axis=1)]
+        edges = sparse.triu(mesh.edge_uses(triangles, len(points)), 1).tocoo()
+        nodes, weights = [np.tile(np.flatnonzero(chosen)[:, None], 3)], [np.tile((1, 0, 0), (chosen.sum(), 1))]
+        for corners, patterns in ((np.c_[edges.row, edges.col, edges.col], _ON_EDGES), (triangles, _IN_TRIANGLES)):
+            longest = length(points[corners] - points[corners[:, [1, 2, 0]]]).max(axis=1, initial=0) / spacing
+            for least, pattern in patterns.items():
+                nodes.append(np.repeat(corners[longest > least], len(pattern), axis=0))
+                weights.append(np.tile(pattern, ((longest > least).sum(), 1)))
+        self.nodes, shares = np.concatenate(nodes), np.concatenate(weights).astype(np.float32)
+        self.rows = mesh.weighted_rows(self.nodes.copy(), shares / shares.sum(axis=1, keepdims=True), len(points))
+        self.rows.eliminate_zeros()
         self.points = (self.rows @ points).astype(np.float32)
         self.patches = np.unique(np.floor(self.points / (_PATCH * spacing)) @ (1, 1e3, 1e6), return_inverse=True)[1]

@@ -59,7 +59,9 @@ class Eyelids:
 
         self.heights = np.maximum(eye.gaps @ eye.axes[UP], 0)
         self._source_heights = np.maximum(rim.source_gaps @ self._source_up, 0)
-        self._source_height = float(eye.shares @ self._source_heights)
+        # On the source's own rim, since a coarse target samples it too badly to tell a blink from a squint.
+        self.source_rim, self._source_gap = theirs.rim, (theirs.shares @ theirs.rungs).astype(np.float32)
+        self._source_height = float(self._source_gap @ theirs.points @ self._source_up)
         if self._source_height < _SHUT_AT_REST * theirs.width:
             self._source_height = np.inf
         ratio = eye.width / theirs.width
@@ -74,12 +76,12 @@ class Eyelids:
         line = np.abs(eye.rungs) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
         self._arc = _Arc(eye, line)
 
-    def closure(self, sampled: Floats, lid_lines: Floats) -> Closure:
-        """From the source's motion at the nodes, and where each key's lids are to meet if that is not NaN."""
+    def closure(self, sampled: Floats, on_source_rim: Floats, lid_lines: Floats) -> Closure:
+        """From the source's motion at the nodes and on its own rim, and where each key's lids are to meet, or NaN."""
         rim = self.rim
         change, line = np.split(times(self.squares.rows, sampled), 2)
         drop = -along(self._source_up, change)
-        closed = rim.mean(drop) / self._source_height
+        closed = -np.einsum("i,ik->k", self._source_gap, along(self._source_up, on_source_rim)) / self._source_height
         corner = _CORNER_HEIGHT * rim.mean(self._source_heights) + 1e-9
         shares = (drop + corner * closed) / (self._source_heights[:, None] + corner)
         rise = along(self._source_up, sampled[rim.nodes]).max(axis=0).clip(1e-9)
