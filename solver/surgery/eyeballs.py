@@ -6,12 +6,13 @@ colour that it has where it is in view, and the iris stays round when the eye tu
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage, optimize, sparse
 from scipy.spatial import cKDTree
 
+from ..anatomy.frame import FORWARD
 from ..geometry import mesh
 from ..geometry.vectors import evenly, length, unit
 from ..model.arrays import Bools, Floats, Ints
@@ -25,7 +26,9 @@ from .pieces import OWN_PAINT, Piece, cap, halved, tube
 _LID_THICKNESS = 0.025
 _RADII = (0.56, 0.95)  # it has to fill the corners, and yet be round enough to turn
 _INSET = 0.02  # paint this near to a lid is the lid's shadow or its lashes
+_DEEPEST_STAIN = 0.15  # what reaches further in from the lids is part of the eye
 
+_MOSTLY_FRONTAL = np.cos(np.radians(50))
 _SEGMENTS = 32
 _IRIS_RINGS = np.array([0.2, 0.4, 0.55, 0.7, 0.85, 1])  # in radii of the iris
 _WHITE_RINGS = 6
@@ -43,7 +46,7 @@ class Ball:
     radius: float
 
     @classmethod
-    def behind(cls, rim: Floats, painted: Floats, skin: Floats) -> Ball:
+    def behind(cls, rim: Floats, painted: Floats, skin: Floats, centring: float = 0.12) -> Ball:
         """The one that lies closest behind the `rim` and the `painted` eye, without coming through the `skin`."""
         skin = skin[evenly(np.flatnonzero(length(skin) < 2.5), 1500)]
 
@@ -54,10 +57,10 @@ class Ball:
             return np.asarray(
                 np.r_[
                     misses,
-                    0.7 * off / np.sqrt(len(off)),
+                    0.7 * off / np.sqrt(len(off) or 1),
                     np.minimum(under, 0),
                     0.05 * (radius - 0.62),
-                    0.12 * centre[:2],
+                    centring * centre[:2],
                 ]
             )
 
@@ -78,14 +81,12 @@ class Ball:
 def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     """`picture` shows the triangles of `paint`, from before the eye was cut out."""
     places = picture.places()
-    image, depth = picture.colours(paint), ndimage.distance_transform_edt(eye.holds(places)) * picture.pixel
-    painted = depth > min(_INSET + blur_of(eye, picture, paint), depth.max() / 3)
-    pupil, iris = _find_iris(places[painted], image[painted])
-    # Lashes, shadows and the pink of a corner lie on the white by the lids, and must not turn with it.
-    on_white = length(places - pupil) > iris + _INSET
-    if (painted & on_white).any():
-        is_stain = length(image - np.quantile(image[painted & on_white], 0.65, axis=0)) > _STAIN
-        painted &= ~(on_white & ndimage.binary_dilation(is_stain & on_white & (depth < 6 * _INSET), iterations=2))
+    painted, pupil, iris = _painted_eye(eye, picture, paint)
+
+    # The ball lies deeper than the paint did. Its paint is moved so that, from the front, the pupil stays in place.
+    view, depth = eye.axes[:, FORWARD], picture.surface_at(pupil[None])[0, 2] - ball.under(pupil[None])[0, 2]
+    shift = -depth * view * (1, 1, 0) / view[2] if view[2] > _MOSTLY_FRONTAL else np.zeros(3)
+    ball = replace(ball, centre=ball.centre - shift)
 
     # Rings about the pupil: circles from the front, which become the ball's own further out.
     outermost = 0.93 * ball.radius
@@ -115,7 +116,7 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     mixes = mesh.weighted_rows(columns, weights.reshape(-1, 3)[order.ravel()], paint.corners.shape[0])
     return Piece(
         Role.EYEBALL,
-        eye.outward(points),
+        eye.outward(points + shift),
         polygons.ravel()[order],
         np.full(len(order), OWN_PAINT),
         sparse.csr_matrix(mixes @ paint.corners),
@@ -123,11 +124,26 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     )
 
 
+def _painted_eye(eye: Eye, picture: Picture, paint: Paint) -> tuple[Bools, Floats, float]:
+    """The pixels that belong on the eyeball, and the centre and radius of its iris."""
+    places, image = picture.places(), picture.colours(paint)
+    depth = ndimage.distance_transform_edt(eye.holds(places)) * picture.pixel
+    painted = depth > min(_INSET + blur_of(eye, picture, paint), depth.max() / 3)
+    pupil, iris = _find_iris(places[painted], image[painted])
+    # Lashes, shadows and the pink of a corner lie on the white by the lids, and must not turn with it.
+    on_white = painted & (length(places - pupil) > iris + _INSET)
+    if on_white.any():
+        patches, count = ndimage.label(on_white & (length(image - np.quantile(image[on_white], 0.65, axis=0)) > _STAIN))
+        is_stain = np.r_[False, np.array(ndimage.maximum(depth, patches, np.arange(count) + 1)) < _DEEPEST_STAIN]
+        painted &= ~(on_white & ndimage.binary_dilation(is_stain[patches], iterations=2))
+    return painted, pupil, iris
+
+
 def _find_iris(spots: Floats, colours: Floats) -> tuple[Floats, float]:
     """The centre and radius of the disc whose colour differs most from that of the rest of the eye."""
-    chosen = evenly(np.arange(len(spots)), 700)
+    chosen = evenly(np.arange(len(spots)), 600)
     spots, colours = spots[chosen], colours[chosen] - colours[chosen].mean(axis=0)
-    steps, radii = np.linspace(-0.2, 0.2, 21), np.linspace(0.1, 0.42, 22)
+    steps, radii = np.linspace(-0.3, 0.3, 25), np.linspace(0.1, 0.42, 22)
     centres = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     apart = length(spots - centres[:, None])
     counts, sums = np.zeros((len(radii), len(centres))), np.zeros((len(radii), len(centres), 3))

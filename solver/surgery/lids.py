@@ -167,12 +167,3 @@ def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
         raise refusal(eye.name, "runs over a hole or an edge of the mesh. Move it, or mend the surface there")
     patch.remove(gone)
     return Rim(*sorted((chain, second), key=lambda lid: -eye.inward(patch.points[lid])[:, UP].mean()))
-
-
-def lid_walls(patch: Patch, eye: Eye, rim: Rim, seat: Floats, socket: Floats) -> Piece:
-    """The lids' thickness, from the rim to its `seat` on the eyeball, and on into the `socket`. In the eye's space."""
-    edge = eye.inward(patch.points[rim.ring])
-    bevel = edge + unit(seat - edge) * np.minimum(BEVEL, length(seat - edge) / 2)[:, None]
-    return pouch(
-        patch, rim.ring, eye.outward(np.array([bevel, seat, socket])), np.array([1, 1, 0.5]), np.full(3, OWN_PAINT)
-    )

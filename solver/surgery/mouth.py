@@ -113,7 +113,9 @@ class Cavity:
 
     def tucked(self, points: Floats, cover: Floats | float) -> Floats:
         """The points, drawn towards the throat as far as it takes to cover them."""
-        throat, points = self.placed(_THROAT), points.copy()
+        # Over a receding chin the throat itself may lie bare, and a place higher up is safer.
+        throats = self.placed(_THROAT + np.outer((0, 0.15, 0.3), (0, 1, 0)))
+        throat, points = throats[self.flesh.bareness(throats, 0.3 * self.scale[UP]).argmin()], points.copy()
         for _ in range(16):
             bare = self.flesh.bareness(points, cover * self.scale[UP])
             points += unit(throat - points) * np.minimum(bare, 0.2 * length(throat - points))[:, None]
@@ -132,6 +134,7 @@ def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -
         start + cavity.scale[UP] * (depth * inward + np.outer(apart * rise + lift * np.abs(rise), up))
         for start, (depth, apart, lift) in zip((edge, even, even), _LIP, strict=True)
     ]
+    lips[-1] = cavity.tucked(lips[-1], _LINING_COVER / 2 * np.abs(rise))
     half, middle, sides, above, below = _LINING.T[..., None]
     rings = np.stack([half * across, np.where(is_upper, above, below) * rise, -middle - sides * across**2], axis=-1)
     rings = cavity.placed(rings)

@@ -151,6 +151,7 @@ def assemble(
     for name, points in rims.items():
         marks[name] = np.flatnonzero(np.isin(patch.point_of[kept[kept < starts[0]]], points))
     for piece, start in zip(pieces, starts, strict=False):
+        marks |= {name: number[start + points] for name, points in piece.marks.items()}
         if piece.role is not Role.SKIN:
             own = number[start + np.arange(len(piece.points))]
             marks[piece.role.mark] = np.r_[marks.get(piece.role.mark, own[:0]), own]

@@ -14,7 +14,7 @@ from ..model.errors import NothingSealed
 from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
 from . import mouth
 from .eyeballs import Ball, eyeball
-from .lids import Eye, blur_of, cut_eye, lid_walls, lifted, round_bead, trace_eye
+from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
 from .lips import cut_lips, trace_lips
 from .modelled import Modelled, missing_mouthparts
 from .opened import OpenedFace, assemble
@@ -24,6 +24,7 @@ from .pieces import Piece
 from .planning import Plan
 from .rims import Rim, add_loops
 from .surface import Surface
+from .walls import in_skin_colour, is_hooded, walls_on_ball, walls_on_bead
 
 _LEAST_BEAD = 0.3  # the share of an eye that another piece has to fill to be its eyeball
 _LARGEST_BEAD, _BEAD_MARGIN = 3.5, 0.01  # in widths of the eye
@@ -84,22 +85,23 @@ class _Operation:
         margin = _BEAD_MARGIN if len(bead) else blur_of(eye, picture, paint)
         rim = cut_eye(patch, eye, lifted(eye, picture), margin)
         add_loops(patch, rim, eye.width)
-        edge = eye.inward(patch.points[rim.ring])
+        across = outline[:, LEFT].mean()
+        is_left = across > 0 if abs(across) > eye.width / 4 else name == EYE_OUTLINES[0]
+        marks = lids(SIDES[0 if is_left else 1])
         if len(bead):
             self.beads = np.r_[self.beads, bead]
-            seat, socket = edge * (0.93, 0.93, 1) - (0, 0, 0.04), edge * (0.8, 0.8, 1) - (0, 0, 0.25)
+            self.pieces.append(walls_on_bead(patch, eye, rim))
         else:
-            ball = Ball.behind(
-                edge, picture.surface_at(0.5 * eye.line[::6]), eye.inward(patch.points[np.unique(patch.welded)])
-            )
-            seat = ball.under(edge - margin * unit(edge * (1, 1, 0)))  # so the eye is no larger than it was painted
-            socket = ball.centre + (seat - ball.centre) * (1, 1, 0.5)
-            self.pieces.append(eyeball(eye, ball, picture, paint))
-        self.pieces.append(lid_walls(patch, eye, rim, seat, socket))
-        is_left = (
-            outline[:, LEFT].mean() > 0 if abs(outline[:, LEFT].mean()) > eye.width / 4 else name == EYE_OUTLINES[0]
-        )
-        self.rims.update(zip(lids(SIDES[0 if is_left else 1]), (rim.upper, rim.lower), strict=True))
+            edge, skin = (eye.inward(patch.points[points]) for points in (rim.ring, np.unique(patch.welded)))
+            if hooded := is_hooded(eye, picture):
+                ball = Ball.behind(eye.inward(patch.points[rim.lower]), edge[:0], skin, centring=1)
+            else:
+                ball = Ball.behind(edge, picture.surface_at(0.5 * eye.line[::6]), skin)
+            walls = walls_on_ball(patch, eye, rim, ball, margin, marks if hooded else None)
+            walls = in_skin_colour(walls, rim, eye, picture, paint) if hooded else walls
+            self.pieces += [eyeball(eye, ball, picture, paint), walls]
+        if not self.pieces[-1].marks:
+            self.rims.update(zip(marks, (rim.upper, rim.lower), strict=True))
         self.made += ["lids"] if len(bead) else ["lids", "eyeballs"]
 
     def _with_bead(self, eye: Eye) -> tuple[Eye, Ints]:

@@ -78,7 +78,8 @@ def frame_of(outlines: Outlines, points: Floats, areas: Floats, upright: Floats 
     axes = np.array([left, up, forward])
     arch = axes @ (smooth_curve(MOUTH_OUTLINE, outlines[MOUTH_OUTLINE], 3)[1] - origin)
     axes = levelling(arch, float(length(across)), None).T @ axes
-    if upright is not None and 0 < np.arctan2(upright @ axes[FORWARD], upright @ axes[UP]) < _MOST_LEAN:
-        up = unit(upright - left * (upright @ left))
+    if upright is not None and abs(lean := np.arctan2(upright @ axes[FORWARD], upright @ axes[UP])) < _MOST_LEAN:
+        # A face that leans forward may be bowed, or only have a heavy brow.
+        up = unit(unit(upright - left * (upright @ left)) + (lean < 0) * axes[UP])
         axes = np.array([left, up, np.cross(left, up)])
     return Frame(origin, axes, size)

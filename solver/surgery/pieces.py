@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -39,6 +40,7 @@ class Piece:
     corners: sparse.csr_matrix | None = None
     parents: Ints | None = None
     follows: sparse.csr_matrix | None = None
+    marks: Mapping[str, Ints] = field(default_factory=dict)
 
 
 def tube(rings: int, count: int) -> Ints:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
+from ..anatomy.frame import LEFT, UP
 from ..geometry.vectors import length
 from ..model.arrays import Bools, Floats
 from ..model.errors import OutlineError
@@ -22,7 +23,7 @@ _EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # how far the model may be off, in widths of
 _EYE_POINTS = [0, 16, 24, 31, 47, 63, 70, 78]  # of a traced eye's line: both corners, and three on each lid
 _LIP_POINTS = np.linspace(0, 63, 7).round().astype(int)
 _LEAST_WHITE = 0.15  # how much an eye's white differs from the skin, from 0 to 1, where the eye is painted
-_BLANK_EYE_HEIGHT = 0.38  # the least, in its widths
+_BLANK_EYE_HEIGHT = 0.42  # the least, in its widths
 _MOST_SPILLED = 0.15  # the share of that white that may be left outside the outline
 
 
@@ -30,45 +31,67 @@ def refined(face: Face, paint: Paint, rough: Outlines) -> dict[str, Floats]:
     """The outlines, or none if a painted eye does not fit within its own."""
     try:
         surface = Surface.of(face, rough)
-        frame = surface.frame
-        local = {name: frame.points_in(outline) for name, outline in rough.items()}
+        local = {name: surface.frame.points_in(outline) for name, outline in rough.items()}
         patch = surface.patch(face, paint, surface.near(local))
-        found = {name: _refined_eye(patch, name, local[name]) for name in EYE_OUTLINES}
+        eyes = [_traced(patch, name, local[name]) for name in EYE_OUTLINES]
+        if all(_is_blank(*eye, patch.paint) for eye in eyes):
+            eyes = _by_proportion(patch, local)
+        else:
+            eyes = [_out_to_the_white(patch, *eye) for eye in eyes]
+            if any(_spills(*eye, patch.paint) or _goes_on_below(*eye, patch.paint) for eye in eyes):
+                return {}
+        found = {eye.name: _from_inner_corner(lifted(eye, picture)[_EYE_POINTS]) for eye, picture in eyes}
         found[MOUTH_OUTLINE] = trace_lips(patch, local[MOUTH_OUTLINE], _LIP_SLACK)[1][_LIP_POINTS]
     except OutlineError:
         return {}
-    return (
-        {name: line @ frame.outward + frame.origin for name, line in found.items()}
-        if all(map(len, found.values()))
-        else {}
-    )
+    return {name: line @ surface.frame.outward + surface.frame.origin for name, line in found.items()}
 
 
-def _refined_eye(patch: Patch, name: str, outline: Floats) -> Floats:
+def _traced(patch: Patch, name: str, outline: Floats) -> tuple[Eye, Picture]:
     eye = trace_eye(patch, name, outline, _EYE_SLACK)
-    picture = eye.picture(patch.points, patch.welded)
-    white, line = _white(eye, picture, patch.paint), eye.line.copy()
-    if white.any():  # the model draws large eyes too short
-        spots = picture.places()[white]
-        for corner, side in ((_EYE_POINTS[0], -1), (_EYE_POINTS[4], 1)):
-            tip = spots[(side * spots[:, 0]).argmax()]
-            line[corner] = max(line[corner], tip, key=lambda place: side * place[0])  # used at once
-        eye = trace_eye(patch, name, lifted(eye.with_line(line), picture)[_EYE_POINTS], _EYE_SLACK)
-        picture = eye.picture(patch.points, patch.welded)
-        spots = picture.places()[_white(eye, picture, patch.paint)]
-        if len(spots) and np.mean(eye.outside(spots) > 0.03) > _MOST_SPILLED:
-            return outline[:0]
-    elif (height := np.ptp(line[[_EYE_POINTS[2], _EYE_POINTS[6]], 1])) < _BLANK_EYE_HEIGHT:
-        # Where there is no paint to go by, the model draws an eye half shut.
-        upper = slice(0, _EYE_POINTS[4] + 1)
-        line[upper, 1] += (_BLANK_EYE_HEIGHT - height) * np.sin(np.linspace(0, np.pi, upper.stop)) ** 1.5
-        eye = eye.with_line(line)
-    if _goes_on_below(eye, picture, patch.paint):
-        return outline[:0]
-    points = lifted(eye, picture)[_EYE_POINTS]
-    return (
-        points if length(points[0] - outline[0]) < length(points[4] - outline[0]) else np.roll(points[::-1], 5, axis=0)
-    )
+    return eye, eye.picture(patch.points, patch.welded)
+
+
+def _from_inner_corner(points: Floats) -> Floats:
+    return points if abs(points[0, LEFT]) < abs(points[4, LEFT]) else np.roll(points[::-1], 5, axis=0)
+
+
+def _is_blank(eye: Eye, picture: Picture, paint: Paint) -> bool:
+    image = picture.colours(paint)
+    unlike = length(image[eye.holds(picture.places())] - np.median(image[picture.is_covered], axis=0))
+    return bool(np.quantile(unlike, 0.8) < _LEAST_WHITE)
+
+
+def _by_proportion(patch: Patch, outlines: Outlines) -> list[tuple[Eye, Picture]]:
+    """With no paint to go by, the model draws eyes unlike each other, short and half shut.
+
+    They are made mirror images, one eye's width apart and open, and then follow whatever creases there are.
+    """
+    left = (outlines[EYE_OUTLINES[0]] + outlines[EYE_OUTLINES[1]] * (-1, 1, 1)) / 2
+    inner, outer = left[[0, 4], LEFT]
+    left[:, LEFT] = np.interp(left[:, LEFT], (inner, outer), (min(inner, outer / 3), outer))
+    found = []
+    for name, side in zip(EYE_OUTLINES, (1, -1), strict=True):
+        eye, picture = _traced(patch, name, left * (side, 1, 1))
+        line, upper = eye.line.copy(), _EYE_POINTS[4] + 1
+        lacking = max(_BLANK_EYE_HEIGHT - np.ptp(line[[_EYE_POINTS[2], _EYE_POINTS[6]], UP]), 0)
+        line[:upper, UP] += lacking * np.sin(np.linspace(0, np.pi, upper))
+        found.append(_traced(patch, name, lifted(eye.with_line(line), picture)[_EYE_POINTS]))
+    return found
+
+
+def _out_to_the_white(patch: Patch, eye: Eye, picture: Picture) -> tuple[Eye, Picture]:
+    """The model draws large eyes too short, so their corners go out as far as the white does."""
+    spots, line = picture.places()[_white(eye, picture, patch.paint)], eye.line.copy()
+    for corner, side in ((_EYE_POINTS[0], -1), (_EYE_POINTS[4], 1)):
+        places = np.r_[spots, line[[corner]]]
+        line[corner] = places[(side * places[:, LEFT]).argmax()]
+    return _traced(patch, eye.name, lifted(eye.with_line(line), picture)[_EYE_POINTS])
+
+
+def _spills(eye: Eye, picture: Picture, paint: Paint) -> bool:
+    spots = picture.places()[_white(eye, picture, paint)]
+    return bool(len(spots) and np.mean(eye.outside(spots) > 0.03) > _MOST_SPILLED)
 
 
 def _goes_on_below(eye: Eye, picture: Picture, paint: Paint) -> bool:

@@ -1,0 +1,82 @@
+"""What runs in from the cut round an eye: the lids' thickness, and under a jutting brow a whole upper lid."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from ..anatomy.frame import FORWARD, UP
+from ..geometry.curves import fractions
+from ..geometry.vectors import length, smoothstep, unit
+from ..model.arrays import Floats
+from .eyeballs import Ball
+from .lids import Eye
+from .paint import Paint
+from .patch import Patch
+from .picture import Picture
+from .pieces import OWN_PAINT, Piece, pouch
+from .rims import BEVEL, Rim
+
+_JUTTING = np.radians(25)  # the overhang from the lower lid to the skin just above the eye, if that is brow
+# In widths of the eye.
+_LID_HEIGHTS = (0.3, 0.2, 0.1, 0.015, 0)  # of a new lid's rings above its rim, from its crease down
+_LID_THICKNESS = 0.035
+
+
+def is_hooded(eye: Eye, picture: Picture) -> bool:
+    """Whether a brow juts out straight above the eye, and leaves no room for a lid."""
+    upper, lower = (lid[len(lid) // 3 : -len(lid) // 3] for lid in np.array_split(eye.line, 2))
+    above, below = (np.median(picture.surface_at(places), axis=0) for places in (upper + (0, 0.15), lower))
+    return bool(np.arctan2(*(above - below)[[FORWARD, UP]]) > _JUTTING)
+
+
+def walls_on_bead(patch: Patch, eye: Eye, rim: Rim) -> Piece:
+    edge = eye.inward(patch.points[rim.ring])
+    return _walls(patch, eye, rim, [edge * (0.93, 0.93, 1) - (0, 0, 0.04), edge * (0.8, 0.8, 1) - (0, 0, 0.25)])
+
+
+def walls_on_ball(patch: Patch, eye: Eye, rim: Rim, ball: Ball, margin: float, marks: tuple[str, str] | None) -> Piece:
+    """They narrow by the cut's `margin`, so that the eye is no larger than it was painted.
+
+    With the lids' `marks`, it makes an upper lid under the brow and marks that. A blink would pull the brow down otherwise.
+    """
+    edge, count = eye.inward(patch.points[rim.ring]), len(rim.upper)
+    seat = ball.under(edge - margin * unit(edge * (1, 1, 0)))
+    socket = ball.centre + (seat - ball.centre) * (1, 1, 0.5)
+    if marks is None:
+        return _walls(patch, eye, rim, [seat, socket])
+
+    shell = replace(ball, radius=ball.radius + _LID_THICKNESS)
+    arch = np.pad(np.sin(np.pi * fractions(edge[:count])).clip(0) ** 0.7, (0, len(edge) - count))
+    hood = (smoothstep(0, 0.05, edge[:, FORWARD] - shell.under(edge)[:, FORWARD]) * smoothstep(0, 0.3, arch))[:, None]
+    rings = []
+    for share, height in zip(np.linspace(0.3, 0.6, len(_LID_HEIGHTS)), _LID_HEIGHTS, strict=True):
+        on_ball = shell.under(edge + np.outer(height * arch, np.eye(3)[UP]))
+        rings.append(hood * on_ball + (1 - hood) * (edge + share * (seat - edge)))
+    ring = len(rings) * len(edge) + np.arange(len(edge))
+    chains = ring[:count], np.r_[ring[count - 1 :], ring[0]]
+    return replace(_walls(patch, eye, rim, [*rings, seat, socket]), marks=dict(zip(marks, chains, strict=True)))
+
+
+def in_skin_colour(walls: Piece, rim: Rim, eye: Eye, picture: Picture, paint: Paint) -> Piece:
+    """Walls that have a new upper lid, with that in the usual colour round the eye, and only its edge in the rim's."""
+    image, places = picture.colours(paint), picture.places()
+    is_skin = picture.is_covered & ~eye.holds(places)
+    unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), 5)
+    pixel = np.unravel_index(np.where(is_skin, unlike, np.inf).argmin(), unlike.shape)
+    assert paint.corners is not None and walls.corners is not None and walls.parents is not None
+    spot = sparse.csr_matrix(picture.weights[pixel][None]) @ paint.corners[3 * picture.triangle[pixel] + np.arange(3)]
+    band, place = np.divmod(np.arange(len(walls.triangles)) // 2, len(rim.ring))
+    is_lid = (band > 0) & (band < len(_LID_HEIGHTS)) & (place < len(rim.upper) - 1)
+    rows = np.where(np.repeat(is_lid, 3), walls.corners.shape[0], np.arange(walls.corners.shape[0]))
+    parents = np.where(is_lid, paint.parents[picture.triangle[pixel]], walls.parents)
+    return replace(walls, corners=sparse.vstack([walls.corners, spot], "csr")[rows], parents=parents)
+
+
+def _walls(patch: Patch, eye: Eye, rim: Rim, rings: list[Floats]) -> Piece:
+    edge = eye.inward(patch.points[rim.ring])
+    bevel = edge + unit(rings[0] - edge) * np.minimum(BEVEL, length(rings[0] - edge) / 2)[:, None]
+    held = np.r_[np.ones(len(rings)), 0.5]
+    return pouch(patch, rim.ring, eye.outward(np.array([bevel, *rings])), held, np.full(len(held), OWN_PAINT))
