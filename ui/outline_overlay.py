@@ -27,7 +27,7 @@ _handlers: list[object] = []
 
 
 def _at_rest(head: bpy.types.Object) -> Iterator[tuple[list[Vector], list[Vector]]]:
-    """The curves in view, in the head's space and without handles. Blender's own thin wire is lost on a painted face."""
+    """The curves in view, in the head's space, with no points. Blender's own thin wire is lost on a painted face."""
     curves: Any = [curve for found in outline_objects(head).values() for curve in found if curve.visible_get()]
     for curve in curves:
         matrix = head.matrix_world.inverted_safe() @ curve.matrix_world
@@ -36,7 +36,9 @@ def _at_rest(head: bpy.types.Object) -> Iterator[tuple[list[Vector], list[Vector
             points += points[:1] * spline.use_cyclic_u
             line = [point.co.xyz for point in points]
             if spline.bezier_points:
-                stretches = (interpolate_bezier(a.co, a.handle_right, b.handle_left, b.co, 8) for a, b in pairwise(points))
+                stretches = (
+                    interpolate_bezier(a.co, a.handle_right, b.handle_left, b.co, 8) for a, b in pairwise(points)
+                )
                 line = [place for stretch in stretches for place in stretch]
             yield [matrix @ place for place in line], []
 
@@ -52,9 +54,7 @@ def _draw() -> None:
     region, scale = context.region, context.preferences.system.ui_scale
 
     def on_screen(points: Any) -> list[Any]:
-        spots = (
-            location_3d_to_region_2d(region, context.region_data, head.matrix_world @ point) for point in points
-        )
+        spots = (location_3d_to_region_2d(region, context.region_data, head.matrix_world @ point) for point in points)
         return [(spot.x, spot.y, 0) for spot in spots if spot]
 
     if not outlines:

@@ -9,15 +9,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage, optimize, sparse
-from scipy.spatial import cKDTree
+from scipy import optimize, sparse
 
 from ..anatomy.frame import FORWARD
 from ..geometry import mesh
 from ..geometry.vectors import evenly, length, unit
-from ..model.arrays import Bools, Floats, Ints
+from ..model.arrays import Floats, Ints
 from ..model.names import Role
-from .lids import Eye, blur_of
+from .iris import PaintedEye
+from .lids import Eye
 from .paint import Paint
 from .picture import Picture
 from .pieces import OWN_PAINT, Piece, cap, halved, tube
@@ -25,17 +25,12 @@ from .pieces import OWN_PAINT, Piece, cap, halved, tube
 # In widths of the eye.
 _LID_THICKNESS = 0.025
 _RADII = (0.56, 0.95)  # it has to fill the corners, and yet be round enough to turn
-_INSET = 0.02  # paint this near to a lid is the lid's shadow or its lashes
-_DEEPEST_STAIN = 0.15  # what reaches further in from the lids is part of the eye
 
 _MOSTLY_FRONTAL = np.cos(np.radians(50))
 _SEGMENTS = 32
 _IRIS_RINGS = np.array([0.2, 0.4, 0.55, 0.7, 0.85, 1])  # in radii of the iris
 _WHITE_RINGS = 6
-_RING_WEIGHT = 8  # how much further a colour is fetched round the pupil than across its rings
 _HIDDEN_RINGS = np.radians([90, 120, 150])
-# In colour, from 0 to 1: between an iris and its white, and between the white and what does not belong to it.
-_LEAST_CONTRAST, _STAIN = 0.08, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +75,8 @@ class Ball:
 
 def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     """`picture` shows the triangles of `paint`, from before the eye was cut out."""
-    places = picture.places()
-    painted, pupil, iris = _painted_eye(eye, picture, paint)
+    painted = PaintedEye(eye, picture, paint)
+    pupil, iris = painted.iris.pupil, painted.iris.radius
 
     # The ball lies deeper than the paint did. Its paint is moved so that, from the front, the pupil stays in place.
     view, depth = eye.axes[:, FORWARD], picture.surface_at(pupil[None])[0, 2] - ball.under(pupil[None])[0, 2]
@@ -104,7 +99,7 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     spread = np.where(
         points[:, 2:] > ball.centre[2], points[:, :2], ball.centre[:2] + unit(points[:, :2] - ball.centre[:2] + 1e-9)
     )
-    flat = _painted_places(spread, polygons, painted[picture.pixels_at(spread)], places[painted], pupil, iris)
+    flat = painted.sources(spread, polygons)
     homes, sources, weights = _sources(picture, paint, flat)
 
     count = quads[..., 0].size
@@ -122,59 +117,6 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
         sparse.csr_matrix(mixes @ paint.corners),
         paint.parents[homes[order[:, 0] // 4]],
     )
-
-
-def _painted_eye(eye: Eye, picture: Picture, paint: Paint) -> tuple[Bools, Floats, float]:
-    """The pixels that belong on the eyeball, and the centre and radius of its iris."""
-    places, image = picture.places(), picture.colours(paint)
-    depth = ndimage.distance_transform_edt(eye.holds(places)) * picture.pixel
-    painted = depth > min(_INSET + blur_of(eye, picture, paint), depth.max() / 3)
-    pupil, iris = _find_iris(places[painted], image[painted])
-    # Lashes, shadows and the pink of a corner lie on the white by the lids, and must not turn with it.
-    on_white = painted & (length(places - pupil) > iris + _INSET)
-    if on_white.any():
-        patches, count = ndimage.label(on_white & (length(image - np.quantile(image[on_white], 0.65, axis=0)) > _STAIN))
-        is_stain = np.r_[False, np.array(ndimage.maximum(depth, patches, np.arange(count) + 1)) < _DEEPEST_STAIN]
-        painted &= ~(on_white & ndimage.binary_dilation(is_stain[patches], iterations=2))
-    return painted, pupil, iris
-
-
-def _find_iris(spots: Floats, colours: Floats) -> tuple[Floats, float]:
-    """The centre and radius of the disc whose colour differs most from that of the rest of the eye."""
-    chosen = evenly(np.arange(len(spots)), 600)
-    spots, colours = spots[chosen], colours[chosen] - colours[chosen].mean(axis=0)
-    steps, radii = np.linspace(-0.3, 0.3, 25), np.linspace(0.1, 0.42, 22)
-    centres = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-    apart = length(spots - centres[:, None])
-    counts, sums = np.zeros((len(radii), len(centres))), np.zeros((len(radii), len(centres), 3))
-    for number, radius in enumerate(radii):
-        counts[number], sums[number] = (apart < radius).sum(axis=1), (apart < radius) @ colours
-    contrast = length(sums) / np.sqrt(3 * np.maximum(counts * (len(spots) - counts), 1))
-    # Lids hide so much of an iris that many discs fit, and the smallest near the middle is the likeliest.
-    score = contrast * (1 - 0.1 * length(centres) - 0.1 * radii[:, None])
-    ring, centre = np.unravel_index(score.argmax(), score.shape)
-    if 2 * contrast[ring, centre] < _LEAST_CONTRAST:
-        return np.zeros(2), 0.22
-    return centres[centre], float(radii[ring])
-
-
-def _painted_places(
-    places: Floats, polygons: Ints, is_painted: Bools, spots: Floats, pupil: Floats, iris: float
-) -> Floats:
-    """(k, 4, 2): where the corners of the polygons take their colour from, among the painted `spots`.
-
-    A place that has no paint goes round the pupil to the nearest that has.
-    """
-
-    def by_ring(points: Floats) -> Floats:
-        return np.asarray(np.c_[points, _RING_WEIGHT * np.minimum(length(points - pupil), iris + 2 * _INSET)])
-
-    tree, own = cKDTree(by_ring(spots)), places[polygons]
-    found = np.where(is_painted[:, None], places, spots[tree.query(by_ring(places))[1]])[polygons]
-    # Corners that went opposite ways would have the iris between them.
-    is_torn = length(np.ptp(found, axis=1)) > np.minimum(1.5 * length(np.ptp(own, axis=1)), 0.15)
-    is_torn &= ~is_painted[polygons].all(axis=1)
-    return np.where(is_torn[:, None, None], spots[tree.query(by_ring(own.mean(axis=1)))[1], None], found)
 
 
 def _sources(picture: Picture, paint: Paint, flat: Floats) -> tuple[Ints, Ints, Floats]:

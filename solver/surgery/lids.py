@@ -16,8 +16,7 @@ from .outlines import refusal, smooth_curve, width_of
 from .paint import Paint
 from .patch import Patch
 from .picture import Picture
-from .pieces import OWN_PAINT, Piece, pouch
-from .rims import BEVEL, Rim, distance_to_line, facing, refine_along
+from .rims import Rim, distance_to_line, facing, refine_along
 from .tracing import Tracer, eye_edge
 
 # All in widths of the eye.

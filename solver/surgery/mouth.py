@@ -63,11 +63,17 @@ class Flesh:
             picture = Picture((points - centre) @ axes.T, triangles, reach, 96)
             seen.append(np.dstack([picture.places(), picture.nearness])[picture.is_covered] @ axes)
             self._views.append((axes, picture, ndimage.grey_closing(picture.nearness, 3)))
+        # A chest can hide the underside of a chin from every side, so that is also looked at from within.
+        from_above = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
+        below = triangles[(points[:, UP] < centre[UP] - 0.05 * reach)[triangles].all(axis=1)]
+        self._floor = Picture((points - centre) @ from_above.T, below, reach, 96)
+        seen.append(np.dstack([self._floor.places(), self._floor.nearness])[self._floor.is_covered] @ from_above)
         self._tree = cKDTree(np.vstack(seen) + centre)
 
     def bareness(self, points: Floats, cover: Floats | float) -> Floats:
         """How much deeper each point would have to lie to be `cover` under the skin."""
-        is_hidden = np.ones(len(points), bool)
+        left, up, forward = (points - self._centre).T
+        is_hidden = up > self._floor.nearness[self._floor.pixels_at(np.c_[left, -forward])]
         for axes, picture, nearness in self._views:
             local = (points - self._centre) @ axes.T
             is_hidden &= local[:, 2] < nearness[picture.pixels_at(local)]
@@ -113,9 +119,7 @@ class Cavity:
 
     def tucked(self, points: Floats, cover: Floats | float) -> Floats:
         """The points, drawn towards the throat as far as it takes to cover them."""
-        # Over a receding chin the throat itself may lie bare, and a place higher up is safer.
-        throats = self.placed(_THROAT + np.outer((0, 0.15, 0.3), (0, 1, 0)))
-        throat, points = throats[self.flesh.bareness(throats, 0.3 * self.scale[UP]).argmin()], points.copy()
+        throat, points = self.placed(_THROAT + (0, 0.12, 0)), points.copy()  # clear of a receding chin
         for _ in range(16):
             bare = self.flesh.bareness(points, cover * self.scale[UP])
             points += unit(throat - points) * np.minimum(bare, 0.2 * length(throat - points))[:, None]

@@ -29,7 +29,7 @@ class OpenedFace:
     originals:  (n,) the old vertex that each still is, or -1. Those come first, in their old order.
     parents:    (m,) the old triangle that each takes its material and other values from.
     is_intact:  (m,) which are their parents, unchanged. Those come first, in their old order.
-    is_added:   (m,) which lie under the old surface. Two in a row, (a, b, c) and (a, c, d), are a quad.
+    is_added:   (m,) which have a surface or paint of their own. Two in a row, (a, b, c) and (a, c, d), are a quad.
     materials:  (m,) a place in `MATERIALS`, or -1 for the parent's.
     made:       what was made, in words.
     outlines:   those that were cut along, given or proposed.
@@ -38,8 +38,8 @@ class OpenedFace:
     face: Face
     vertex_map: sparse.csr_matrix
     corner_map: sparse.csr_matrix
-    originals: Ints
     parents: Ints
+    originals: Ints
     is_intact: Bools
     is_added: Bools
     materials: Ints
@@ -93,8 +93,7 @@ def assemble(
 
     `rims` are marks as the patch's points, and `skull` is the old vertex that new parts go with.
     """
-    count, corner_count = len(face.vertices), face.triangles.size
-    changed = ~patch.is_intact
+    count, changed = len(face.vertices), ~patch.is_intact
     intact = np.flatnonzero(~patch.chosen | mask_of(patch.parents[~changed], len(patch.chosen)))
     starts = len(patch.point_of) + np.cumsum([0, *(len(piece.points) for piece in pieces)])
     added = [
@@ -102,49 +101,27 @@ def assemble(
         for piece, start in zip(pieces, starts, strict=False)
     ]
     triangles = np.vstack([face.triangles[intact], patch.triangles[changed], *added])
-    own_corners = (3 * intact[:, None] + np.arange(3)).ravel()
-    corners = [picks(own_corners, corner_count), patch.corners[np.repeat(changed, 3)]]
-    parents = [intact, patch.parents[changed]]
-    for piece in pieces:
-        size, is_own = len(piece.triangles), np.repeat(piece.materials == OWN_PAINT, 3).astype(float)
-        empty = sparse.csr_matrix((3 * size, corner_count))
-        corners.append(empty if piece.corners is None else sparse.diags(is_own) @ piece.corners)
-        parents.append(np.full(size, patch.parents[0]) if piece.parents is None else piece.parents)
 
-    # A vertex of a changed triangle is what any of its corners is.
-    cut, corner = np.unique(patch.triangles[changed], return_index=True)
-    row = np.minimum(np.arange(len(patch.point_of)), count - 1)
-    row[cut] = count + np.arange(len(cut))
-    mixes = sparse.vstack([sparse.identity(count), corners[1][corner] @ picks(face.triangles.ravel(), count)], "csr")[
-        row
-    ]
-    maps = [mixes]
-    for piece in pieces:
-        follows = piece.follows if piece.follows is not None else sparse.csr_matrix((len(piece.points), 0))
-        rest = 1 - follows @ np.ones(follows.shape[1])
-        maps.append(follows @ mixes[: follows.shape[1]] + sparse.diags(rest) @ picks(np.full(len(rest), skull), count))
-    places = (
-        np.vstack([patch.points[patch.point_of], *(piece.points for piece in pieces)]) @ frame.outward + frame.origin
-    )
-    moved = length(places[:count] - face.vertices) > 1e-5 * frame.size
-    places[:count] = np.where((moved & mask_of(cut[cut < count], count))[:, None], places[:count], face.vertices)
-
+    places = np.vstack([patch.points[patch.point_of], *(piece.points for piece in pieces)])
+    places = places @ frame.outward + frame.origin
+    moved = mask_of(patch.triangles[changed], len(places))[:count]
+    moved &= length(places[:count] - face.vertices) > 1e-5 * frame.size
+    places[:count][~moved] = face.vertices[~moved]
     used = mask_of(triangles, len(places))
     used[:count] |= ~mask_of(face.triangles, count)  # loose vertices are the artist's
-    number = np.cumsum(used) - 1
-    kept = np.flatnonzero(used)
-    vertex_map = sparse.vstack(maps, "csr")[kept]
+    number, kept = np.cumsum(used) - 1, np.flatnonzero(used)
+    vertex_map = _vertex_map(face, patch, pieces, skull)[kept]
     vertex_map.eliminate_zeros()
-    on_skin = len(intact) + changed.sum()
     opened = OpenedFace(
         Face(places[kept].astype(np.float32), number[triangles].astype(np.int32)),
         vertex_map,
-        sparse.vstack(corners, "csr"),
-        np.where(kept < count, kept, -1),
-        np.concatenate(parents),
-        np.arange(len(triangles)) < len(intact),
-        np.arange(len(triangles)) >= on_skin,
-        np.concatenate([np.full(on_skin, OWN_PAINT), *(piece.materials for piece in pieces)]),
+        *_corner_map(face, patch, pieces, intact),
+        originals=np.where(kept < count, kept, -1),
+        is_intact=np.arange(len(triangles)) < len(intact),
+        is_added=np.r_[np.zeros(len(intact), bool), patch.coat_of[changed] >= 0, np.ones(sum(map(len, added)), bool)],
+        materials=np.concatenate(
+            [np.full(len(intact) + changed.sum(), OWN_PAINT), *(each.materials for each in pieces)]
+        ),
     )
 
     marks = _carried_marks(face, opened, kept < starts[0])
@@ -159,6 +136,42 @@ def assemble(
     protect = None if face.protect is None else (vertex_map @ face.protect).clip(0, 1) * (kept < starts[0])
     evidence = _carried_evidence(face.evidence, opened)
     return replace(opened, face=replace(opened.face, marks=marks, keys=keys, protect=protect, evidence=evidence))
+
+
+def _vertex_map(face: Face, patch: Patch, pieces: Sequence[Piece], skull: int) -> sparse.csr_matrix:
+    """For the patch's vertices and then the pieces'. A vertex of a changed triangle is what any of its corners is."""
+    count, changed = len(face.vertices), ~patch.is_intact
+    cut, corner = np.unique(patch.triangles[changed], return_index=True)
+    row = np.minimum(np.arange(len(patch.point_of)), count - 1)
+    row[cut] = count + np.arange(len(cut))
+    mixed = patch.corners[np.repeat(changed, 3)][corner] @ picks(face.triangles.ravel(), count)
+    maps = [sparse.vstack([sparse.identity(count), mixed], "csr")[row]]
+    for piece in pieces:
+        follows = piece.follows if piece.follows is not None else sparse.csr_matrix((len(piece.points), 0))
+        rest = 1 - follows @ np.ones(follows.shape[1])
+        maps.append(
+            follows @ maps[0][: follows.shape[1]] + sparse.diags(rest) @ picks(np.full(len(rest), skull), count)
+        )
+    return sparse.vstack(maps, "csr")
+
+
+def _corner_map(face: Face, patch: Patch, pieces: Sequence[Piece], intact: Ints) -> tuple[sparse.csr_matrix, Ints]:
+    """With the parents, for the `intact` triangles, the patch's changed ones and the pieces'."""
+    changed = np.flatnonzero(~patch.is_intact)
+    coat_of, own = patch.coat_of[changed], (3 * changed[:, None] + np.arange(3))
+    rows = np.where(coat_of[:, None] < 0, own, patch.corners.shape[0] + coat_of[:, None]).ravel()
+    corners = [
+        picks((3 * intact[:, None] + np.arange(3)).ravel(), face.triangles.size),
+        sparse.vstack([patch.corners, *(spot for spot, _ in patch.coats)], "csr")[rows],
+    ]
+    coated = np.array([*(parent for _, parent in patch.coats), 0])[coat_of]
+    parents = [intact, np.where(coat_of < 0, patch.parents[changed], coated)]
+    for piece in pieces:
+        size, is_own = len(piece.triangles), np.repeat(piece.materials == OWN_PAINT, 3).astype(float)
+        empty = sparse.csr_matrix((3 * size, face.triangles.size))
+        corners.append(empty if piece.corners is None else sparse.diags(is_own) @ piece.corners)
+        parents.append(np.full(size, patch.parents[0]) if piece.parents is None else piece.parents)
+    return sparse.vstack(corners, "csr"), np.concatenate(parents)
 
 
 def picks(columns: Ints, count: int) -> sparse.csr_matrix:

@@ -15,6 +15,7 @@ from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
 from . import mouth
 from .eyeballs import Ball, eyeball
 from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
+from .liner import lift_liner
 from .lips import cut_lips, trace_lips
 from .modelled import Modelled, missing_mouthparts
 from .opened import OpenedFace, assemble
@@ -85,6 +86,9 @@ class _Operation:
         margin = _BEAD_MARGIN if len(bead) else blur_of(eye, picture, paint)
         rim = cut_eye(patch, eye, lifted(eye, picture), margin)
         add_loops(patch, rim, eye.width)
+        hooded = not len(bead) and is_hooded(eye, picture)
+        if not hooded and (card := lift_liner(patch, eye, rim, picture, paint)):
+            self.pieces.append(card)
         across = outline[:, LEFT].mean()
         is_left = across > 0 if abs(across) > eye.width / 4 else name == EYE_OUTLINES[0]
         marks = lids(SIDES[0 if is_left else 1])
@@ -93,7 +97,7 @@ class _Operation:
             self.pieces.append(walls_on_bead(patch, eye, rim))
         else:
             edge, skin = (eye.inward(patch.points[points]) for points in (rim.ring, np.unique(patch.welded)))
-            if hooded := is_hooded(eye, picture):
+            if hooded:
                 ball = Ball.behind(eye.inward(patch.points[rim.lower]), edge[:0], skin, centring=1)
             else:
                 ball = Ball.behind(edge, picture.surface_at(0.5 * eye.line[::6]), skin)

@@ -32,6 +32,7 @@ class Patch:
     triangles:        (m, 3) vertices, with `parents`, the face's triangle that each is a piece of.
     corners:          (3m, 3M) each corner as a mix of the face's corners.
     is_intact:        per triangle, whether it is still all of its parent.
+    coat_of:          per triangle, its place among the `coats` that `repaint` has given, or -1.
     is_pinned:        per point, whether it has to stay where it is.
     """
 
@@ -46,6 +47,8 @@ class Patch:
         own = (3 * self.parents[:, None] + np.arange(3)).reshape(-1, 1)
         self.corners = mesh.weighted_rows(own, np.ones(own.shape), triangles.size)
         self.is_intact = np.ones(len(self.parents), bool)
+        self.coat_of = np.full(len(self.parents), -1)
+        self.coats: list[tuple[sparse.csr_matrix, int]] = []
         self._is_shared = mask_of(point_of[triangles[~chosen]], len(points))
         self.is_pinned = self._is_shared.copy()
 
@@ -111,8 +114,14 @@ class Patch:
         return np.asarray(field)
 
     def remove(self, gone: Bools) -> None:
-        self.corners = self.corners[np.repeat(~gone, 3)]
+        self.corners, self.coat_of = self.corners[np.repeat(~gone, 3)], self.coat_of[~gone]
         self.triangles, self.parents, self.is_intact = self.triangles[~gone], self.parents[~gone], self.is_intact[~gone]
+
+    def repaint(self, chosen: Bools, spot: sparse.csr_matrix, parent: int) -> None:
+        """Give triangles the paint of one `spot`, a row like those of `corners`, once they are put back."""
+        self.coat_of[chosen] = len(self.coats)
+        self.coats.append((spot, parent))
+        self.is_intact &= ~chosen
 
     def detach(self, points: Ints, side: Bools) -> Ints:
         """Give the triangles on one `side` their own copies of `points`, and return those."""
@@ -236,6 +245,7 @@ class Patch:
         columns = np.repeat(3 * owners[:, None] + np.arange(3), 3, axis=0)
         self.corners = mesh.weighted_rows(columns, weights, self.corners.shape[0]) @ self.corners
         self.triangles, self.parents, self.is_intact = triangles, self.parents[owners], self.is_intact[owners]
+        self.coat_of = self.coat_of[owners]
 
 
 def _edge_keys(start: Ints, end: Ints) -> Ints:

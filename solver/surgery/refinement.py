@@ -23,7 +23,7 @@ _EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # how far the model may be off, in widths of
 _EYE_POINTS = [0, 16, 24, 31, 47, 63, 70, 78]  # of a traced eye's line: both corners, and three on each lid
 _LIP_POINTS = np.linspace(0, 63, 7).round().astype(int)
 _LEAST_WHITE = 0.15  # how much an eye's white differs from the skin, from 0 to 1, where the eye is painted
-_BLANK_EYE_HEIGHT = 0.42  # the least, in its widths
+_BLANK_EYE_HEIGHT = 0.4  # the least, in its widths
 _MOST_SPILLED = 0.15  # the share of that white that may be left outside the outline
 
 

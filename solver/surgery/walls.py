@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from ..anatomy.frame import FORWARD, UP
 from ..geometry.curves import fractions
@@ -13,6 +13,7 @@ from ..geometry.vectors import length, smoothstep, unit
 from ..model.arrays import Floats
 from .eyeballs import Ball
 from .lids import Eye
+from .liner import skin_spot
 from .paint import Paint
 from .patch import Patch
 from .picture import Picture
@@ -40,7 +41,7 @@ def walls_on_bead(patch: Patch, eye: Eye, rim: Rim) -> Piece:
 def walls_on_ball(patch: Patch, eye: Eye, rim: Rim, ball: Ball, margin: float, marks: tuple[str, str] | None) -> Piece:
     """They narrow by the cut's `margin`, so that the eye is no larger than it was painted.
 
-    With the lids' `marks`, it makes an upper lid under the brow and marks that. A blink would pull the brow down otherwise.
+    With the lids' `marks`, it makes an upper lid under the brow and marks that, or a blink would pull the brow.
     """
     edge, count = eye.inward(patch.points[rim.ring]), len(rim.upper)
     seat = ball.under(edge - margin * unit(edge * (1, 1, 0)))
@@ -62,16 +63,12 @@ def walls_on_ball(patch: Patch, eye: Eye, rim: Rim, ball: Ball, margin: float, m
 
 def in_skin_colour(walls: Piece, rim: Rim, eye: Eye, picture: Picture, paint: Paint) -> Piece:
     """Walls that have a new upper lid, with that in the usual colour round the eye, and only its edge in the rim's."""
-    image, places = picture.colours(paint), picture.places()
-    is_skin = picture.is_covered & ~eye.holds(places)
-    unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), 5)
-    pixel = np.unravel_index(np.where(is_skin, unlike, np.inf).argmin(), unlike.shape)
-    assert paint.corners is not None and walls.corners is not None and walls.parents is not None
-    spot = sparse.csr_matrix(picture.weights[pixel][None]) @ paint.corners[3 * picture.triangle[pixel] + np.arange(3)]
+    spot, parent = skin_spot(eye, picture, paint)
+    assert walls.corners is not None and walls.parents is not None
     band, place = np.divmod(np.arange(len(walls.triangles)) // 2, len(rim.ring))
     is_lid = (band > 0) & (band < len(_LID_HEIGHTS)) & (place < len(rim.upper) - 1)
     rows = np.where(np.repeat(is_lid, 3), walls.corners.shape[0], np.arange(walls.corners.shape[0]))
-    parents = np.where(is_lid, paint.parents[picture.triangle[pixel]], walls.parents)
+    parents = np.where(is_lid, parent, walls.parents)
     return replace(walls, corners=sparse.vstack([walls.corners, spot], "csr")[rows], parents=parents)
 
 

@@ -14,7 +14,7 @@ from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.welding import weld
 from expression_transfer.solver.surgery.pieces import LINING
 from tools import heads
-from tools.heads.parts import IRIS, SCLERA
+from tools.heads.parts import HAIR, IRIS, SCLERA
 from tools.heads.sealing import sealed, true_outlines
 from tools.heads.topology import with_holes
 
@@ -139,6 +139,34 @@ def test_bead_eyes_are_kept_and_get_lids(person):
     assert np.array_equal(opened.originals[opened.face.marks["part_eyeball"]], np.flatnonzero(head.objects == "eyes"))
     shut = front_view(opened.face, outlines["eye.L"], with_keys(opened.face)["eyeBlinkLeft"])[1]
     assert share_showing(opened.face, shut, "part_eyeball") < 0.005
+
+
+def test_a_thick_lash_line_keeps_its_thickness_in_a_blink(make_head):
+    head = make_head(3, "anime")
+    before, outlines = sealed(head, liner=0.2).face(), true_outlines(head)
+    face, dark = open_face(before, outlines).face, np.array(HAIR) ** (1 / 2.2)
+    painted, at_rest, shut = (
+        is_like(front_view(one, outlines["eye.L"], by)[0], dark).mean()
+        for one, by in ((before, 0), (face, 0), (face, with_keys(face)["eyeBlinkLeft"]))
+    )
+    assert at_rest == pytest.approx(painted, rel=0.15)
+    assert 0.4 * painted < shut < 1.3 * painted
+
+
+def test_under_a_jutting_brow_a_new_lid_shuts_the_eye(scan):
+    before, outlines = scan
+    middle, width = outlines["eye.L"].mean(axis=0), np.ptp(outlines["eye.L"][:, 0])
+
+    def with_brow(points):
+        rise = (points[:, 2] - middle[2]) / width
+        return points - np.outer(
+            np.interp(rise, (-0.2, 0.4, 2), (0, 0.4, 0)) * (points[:, 1] < middle[1] + width), (0, width, 0)
+        )
+
+    face = replace(before, vertices=with_brow(before.vertices))
+    opened = open_face(face, {name: with_brow(points) for name, points in outlines.items()})
+    assert not np.isin(opened.face.marks["lid_upper.L"], opened.face.triangles[~opened.is_added]).any()
+    assert_blinks(opened.face, with_keys(opened.face), outlines["eye.L"])
 
 
 def test_a_hollow_mouth_gets_teeth_and_a_hole_gets_a_lining_too(person):

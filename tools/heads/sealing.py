@@ -34,8 +34,11 @@ def true_outlines(head: Head) -> dict[str, Floats]:
     return found
 
 
-def sealed(head: Head, eyes: bool = True, mouth: bool = True, beads: bool = False) -> Head:
-    """An upright head that is not yet split, closed and painted. With `beads` its eyeballs are stuck on the skin."""
+def sealed(head: Head, eyes: bool = True, mouth: bool = True, beads: bool = False, liner: float = 0.07) -> Head:
+    """An upright head that is not yet split, closed and painted.
+
+    With `beads` its eyeballs are stuck on the skin. `liner` is the thickness of its lash line, in widths of the eye.
+    """
     names = [name for name in true_outlines(head) if (mouth if name == MOUTH_OUTLINE else eyes)]
     chains = [[head.marks[mark] for mark in _MARKS[name]] for name in names]
     skin, rims = head.having(Role.SKIN), np.concatenate([chain for pair in chains for chain in pair])
@@ -44,7 +47,7 @@ def sealed(head: Head, eyes: bool = True, mouth: bool = True, beads: bool = Fals
     is_kept = outer | np.isin(head.roles, [role.value for role in kept])
     patches = np.concatenate([_zipped(head.vertices, upper, lower) for upper, lower in chains])
     closed = replace(
-        _painted(head),
+        _painted(head, liner),
         face_sizes=np.r_[head.face_sizes, np.full(len(patches), 3)],
         face_vertices=np.r_[head.face_vertices, patches.ravel()],
         marks={
@@ -103,7 +106,7 @@ def _between(upper: Floats, lower: Floats, above: float = 0, below: float = 0) -
     return covers
 
 
-def _painted(head: Head) -> Head:
+def _painted(head: Head, liner: float) -> Head:
     """The face is one chart, seen from the front, and all else another."""
     lips = head.vertices[head.marks[LIPS[0]]]
     width = np.ptp(lips[:, 0])
@@ -121,7 +124,7 @@ def _painted(head: Head) -> Head:
         brow = upper * (1, 1, 0.5) + (0, 0, v / 2 + 0.62 * size)
         strokes += [
             (_between(brow, brow, 0.09 * size, 0.09 * size), HAIR),
-            (_between(upper, upper, 0.07 * size), HAIR),
+            (_between(upper, upper, liner * size), HAIR),
             (opening, SCLERA),
         ]
         for radius, colour in ((0.21 * size, IRIS), (0.08 * size, PUPIL)):

@@ -1,0 +1,87 @@
+"""Lifts a thick painted lash line off its lid as a card, as anime heads have it.
+
+Left on the skin, it would stretch with the lid and shut the eye in black.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from ..anatomy.frame import FORWARD, UP
+from ..geometry import mesh
+from ..geometry.vectors import length, mask_of
+from ..model.arrays import Bools
+from ..model.names import Role
+from .lids import Eye
+from .paint import Paint
+from .patch import Patch
+from .picture import Picture
+from .pieces import OWN_PAINT, Piece
+from .rims import Rim
+
+# In widths of the eye.
+_THICK = 0.09  # a thinner line keeps its look when the lid stretches
+_TALLEST = 0.45  # more than this is a patch of fur or a mask, not a line
+_LIFT = 0.012
+_DARK = 0.45  # of the skin's brightness
+
+
+def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint) -> Piece | None:
+    """The card, if there is such a line. The skin under it is given the colour of that round the eye."""
+    liner = _thick_liner(eye, picture, paint)
+    if not liner.any():
+        return None
+    # The cut passes a little outside it, and the opening counts as within, or a sliver would be left on the rim.
+    within = liner | eye.holds(picture.places())
+    distance = (ndimage.distance_transform_edt(~within) - ndimage.distance_transform_edt(within) - 2) * picture.pixel
+    local = eye.inward(patch.points)
+    is_near = (np.abs(local) < picture.half).all(axis=1)
+    is_near[is_near] = picture.read(ndimage.distance_transform_edt(~liner)[..., None], local[is_near])[:, 0] < 15
+    field = np.where(is_near, picture.read(distance[..., None], local)[:, 0], np.nan)
+    field[rim.ring] = np.minimum(field[rim.ring], 0)
+    field = patch.cut(field)
+    welded = patch.welded
+    touches = ndimage.binary_dilation(liner, iterations=3)[
+        picture.pixels_at(eye.inward(patch.points[welded].mean(axis=1)))
+    ]
+    chosen = (field[welded].sum(axis=1) < 0) & touches & ~mask_of(rim.lower[2:-2], len(field))[welded].any(axis=1)
+    if not chosen.any():
+        return None
+    points, triangles = np.unique(welded[chosen], return_inverse=True)
+    vertices = np.unique(patch.point_of, return_index=True)[1][points]
+    card = Piece(
+        Role.FOLLOWER,
+        patch.points[points] + _LIFT * eye.width * eye.axes[FORWARD],
+        triangles.reshape(-1, 3),
+        np.full(chosen.sum(), OWN_PAINT),
+        patch.corners[np.repeat(chosen, 3)],
+        patch.parents[chosen],
+        mesh.weighted_rows(vertices[:, None], np.ones(len(points)), len(patch.point_of)),
+    )
+    patch.repaint(chosen, *skin_spot(eye, picture, paint))
+    return card
+
+
+def _thick_liner(eye: Eye, picture: Picture, paint: Paint) -> Bools:
+    places, brightness = picture.places(), picture.colours(paint).max(axis=2)
+    is_skin = picture.is_covered & ~eye.holds(places)
+    patches = ndimage.label(is_skin & (brightness < _DARK * np.quantile(brightness[is_skin], 0.6)))[0]
+    lid = eye.line[len(eye.line) // 6 : len(eye.line) // 3]
+    columns = patches[picture.pixels_at(lid[:, None] + np.outer(np.arange(0, 0.6, picture.pixel), np.eye(2)[UP]))]
+    number = np.bincount(columns[:, : round(_THICK / picture.pixel)].ravel()).argmax()
+    thickness = np.median((columns == number).sum(axis=1)) * picture.pixel
+    return np.asarray((patches == number) & (number > 0) & (_THICK < thickness < _TALLEST))
+
+
+def skin_spot(eye: Eye, picture: Picture, paint: Paint) -> tuple[sparse.csr_matrix, int]:
+    """A spot that has the usual colour round the eye: its mix of the face's corners, and its parent triangle."""
+    image = picture.colours(paint)
+    is_skin = picture.is_covered & ~eye.holds(picture.places())
+    unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), 5)
+    pixel = np.unravel_index(np.where(is_skin, unlike, np.inf).argmin(), unlike.shape)
+    assert paint.corners is not None
+    triangle = picture.triangle[pixel]
+    return sparse.csr_matrix(picture.weights[pixel][None]) @ paint.corners[3 * triangle + np.arange(3)], paint.parents[
+        triangle
+    ]
