@@ -20,7 +20,9 @@ from ..state.properties import is_in_scene, state_of
 from ..state.session import session
 from .panels.widgets import text_width
 
-_gpu: Any = gpu  # its stubs leave out what functions return
+# Their stubs leave out what functions return.
+_gpu: Any = gpu
+_bezier: Any = interpolate_bezier
 
 _LINE, _POINT, _EDGE = (0.1, 0.9, 0.4, 1), (1, 1, 1, 1), (0, 0, 0, 1)
 _handlers: list[object] = []
@@ -36,9 +38,7 @@ def _at_rest(head: bpy.types.Object) -> Iterator[tuple[list[Vector], list[Vector
             points += points[:1] * spline.use_cyclic_u
             line = [point.co.xyz for point in points]
             if spline.bezier_points:
-                stretches = (
-                    interpolate_bezier(a.co, a.handle_right, b.handle_left, b.co, 8) for a, b in pairwise(points)
-                )
+                stretches = (_bezier(a.co, a.handle_right, b.handle_left, b.co, 8) for a, b in pairwise(points))
                 line = [place for stretch in stretches for place in stretch]
             yield [matrix @ place for place in line], []
 

@@ -36,7 +36,7 @@ def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint)
     within = liner | eye.holds(picture.places())
     distance = (ndimage.distance_transform_edt(~within) - ndimage.distance_transform_edt(within) - 2) * picture.pixel
     local = eye.inward(patch.points)
-    is_near = (np.abs(local) < picture.half).all(axis=1)
+    is_near: Bools = np.array((np.abs(local) < picture.half).all(axis=1))
     is_near[is_near] = picture.read(ndimage.distance_transform_edt(~liner)[..., None], local[is_near])[:, 0] < 15
     field = np.where(is_near, picture.read(distance[..., None], local)[:, 0], np.nan)
     field[rim.ring] = np.minimum(field[rim.ring], 0)
