@@ -35,6 +35,8 @@ from .patching import save_with_keys
 from .structure import field
 from .vrm import read_vrm_clips
 
+_FAR = 20  # times the head's size
+
 
 @dataclass(frozen=True, eq=False)
 class MeshPiece(Piece):
@@ -58,6 +60,12 @@ class InstanceTopology(Topology):
         slot_of = [slots.setdefault(field(one.entry, "material"), len(slots)) for one in self.instance.primitives]
         order = np.argsort(np.array(slot_of)[self.instance.primitive_of], kind="stable")
         return np.asarray(self.instance.triangles[order].ravel())
+
+
+def _origin(head: Instance) -> Floats:
+    """The world's, which keeps a symmetric face exactly so, unless 32 bits would lose the detail that far from it."""
+    middle = head.positions.mean(axis=0)
+    return np.asarray(middle * (np.abs(middle) > _FAR * np.ptp(head.positions, axis=0).max()))
 
 
 def _standing(instance: Instance, expressions: Collection[str]) -> dict[str, float]:
@@ -138,7 +146,7 @@ class Model:
         if not any(len(instance.triangles) for instance in instances):
             raise TransferError(f'"{head.name}" has no faces')
         check_size(bounds[-1], len(names), f'"{head.name}"')
-        origin = head.positions.mean(axis=0)  # far from the world's, 32 bits would lose the detail
+        origin = _origin(head)
         marks, protect = gather_marks(pieces, [self.marks.get(instance, {}) for instance in instances])
         standing = [{} if keys else _standing(instance, expressions) for instance in instances]
         face = Face(
@@ -170,7 +178,7 @@ class Model:
         from ...pipeline.opening import open_head
         from .remeshing import corner_colours, rewrite_mesh
 
-        loaded, origin = self.read_face(head, parts), head.positions.mean(axis=0)
+        loaded, origin = self.read_face(head, parts), _origin(head)
         given = {name: points - origin for name, points in saved.placed_on(head.positions).items()} if saved else {}
         has_colours = any(primitive.has("COLOR_0") for primitive in head.primitives)
         colours = np.concatenate([corner_colours(piece.instance) for piece in loaded.pieces]) if has_colours else None

@@ -50,9 +50,10 @@ def test_a_source_without_a_tongue_still_gives_every_viseme():
 
 def test_the_sources_own_key_wins_and_what_cannot_be_mixed_is_named():
     source, target = add_pair()
-    set_motion(source, "vrc.v_aa", motions(source)["jawOpen"])
+    for name in ("vrc.v_aa", "twin"):
+        set_motion(source, name, motions(source)["jawOpen"])
     report = api.transfer(source, target, platforms=["vrchat"])
-    assert np.abs(motions(target)["vrc.v_aa"] - motions(target)["jawOpen"]).max() < 2e-5
+    assert np.abs(motions(target)["vrc.v_aa"] - motions(target)["twin"]).max() < 2e-5
     assert "vrc.blink" in key_blocks(target) and "vrc.v_ou" not in key_blocks(target)
     assert "mouthPucker" in report.skipped["vrc.v_ou"]
 

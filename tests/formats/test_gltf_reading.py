@@ -72,6 +72,14 @@ def test_the_absent_fields_of_old_unity_exports_and_a_byte_order_mark_are_no_fau
     assert Model(path).instances[0].offsets(0).any()
 
 
+def test_a_face_far_from_the_origin_keeps_its_detail(tmp_path):
+    file, (positions, triangles) = File(), tube()
+    file.node(mesh=file.mesh(positions, triangles), translation=[1e5, 0, 0])
+    model = Model(file.save(tmp_path / "a.glb"))
+    vertices = y_up(model.read_face(model.instances[0], []).face.vertices)
+    assert vertices - vertices[0] == pytest.approx(positions - positions[0], abs=1e-6)
+
+
 def test_whole_numbers_may_be_written_as_decimals(tmp_path):
     path = sampler_file().save(tmp_path / "a.gltf")
     plain = Model(path).instances[0].positions
