@@ -34,6 +34,7 @@ from ..model.arrays import Bools, Floats, Ints
 from .poses import Poses
 
 TOLERANCE = 5e-4  # in face sizes, about a thirtieth of a millimetre: a smaller violation is let be
+_GOOD_ENOUGH = 4e-3  # the same, a quarter of a millimetre: nothing smaller is worth a further round
 _ROUNDS = 6  # what is still violated after as many is a conflict, which more rounds would only shift about
 _NEW_ROWS = 160  # for each group and round, whose cost grows with their cube
 _PIVOTS = 20  # exchanges of active rows in a round
@@ -146,7 +147,10 @@ class _WorkingSet:
 
     def add(self, found: Floats) -> bool:
         """Take in the worst of the violations that are new, or that exceed their slack. False if there are none."""
-        found = found[found["bound"] > self._slack(found["name"]) + TOLERANCE]
+        excess = found["bound"] - self._slack(found["name"])
+        if len(self._rows) and excess.max() < _GOOD_ENOUGH:
+            return False
+        found = found[excess > TOLERANCE]
         order = np.argsort(-found["bound"], kind="stable")
         found = found[order[np.sort(np.unique(found["patch"][order], return_index=True)[1])[:_NEW_ROWS]]]
         if not len(found):

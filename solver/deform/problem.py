@@ -2,15 +2,17 @@
 
 The guess u0 is the source's motion, sampled at the nodes and scaled. With c_k a correction to it in key k,
 
-    minimise    sum over keys of  E(u0_k + c_k) / yield_k,
+    minimise    sum over keys of  E(u0_k + c_k),
                 E = gradients + anchor + eyelids + lips + smoothness                 (`energies`)
     subject to  in each pose w, which is a key alone or a mix, at x + sum_k w_k u_k, (`eye`, `mouth`)
                     lids meet, and overlap only a little     lips keep their bite, seal and do not cross
-                    lids stay outside the eyeball            skin stays outside teeth and tongue
-    where       u_k = u0_k + m_k c_k.
+                    lids stay outside the eyeball            skin stays outside the teeth, the lining inside the skin
+                    no edge folds
+    where       u_k = u0_k + m_k (c*_k + y_k (c_k - c*_k)),  and c*_k is the minimum without constraints.
 
 The mobility m_k is 1 on the nodes that the key moves, and fades to 0 on the others. So the terms act on
-moving nodes alone, and what the source leaves still is exactly still, with no step.
+moving nodes alone, and what the source leaves still is exactly still, with no step. The yield y_k goes with
+the key's own motion there (`region`), so that each key in a mix gives up a share of what it does.
 
 E has one Hessian for all keys and axes. One sparse factor gives its minimum for all keys, and `active_set` the
 least costly way from there into the constraints.

@@ -132,3 +132,15 @@ def laplacian(weights: sparse.csr_matrix) -> sparse.csr_matrix:
 def bending(weights: sparse.csr_matrix) -> sparse.csr_matrix:
     """Takes values on the vertices to each one's less the weighted mean of its neighbours'."""
     return sparse.csr_matrix(sparse.identity(weights.shape[0]) - row_normalised(weights), dtype=np.float32)
+
+
+def nearest_by_steps(edges: sparse.csr_matrix, seeds: Ints) -> Ints:
+    """Per vertex, the seed that is the fewest edges away. Each island must have one."""
+    count = edges.shape[0]
+    rows = np.r_[edges.indptr, edges.nnz + len(seeds)]  # one more vertex, which leads to the seeds
+    graph = sparse.csr_matrix((np.ones(rows[-1]), np.r_[edges.indices, seeds], rows), (count + 1, count + 1))
+    nearest = csgraph.breadth_first_order(graph, count)[1][:count]
+    nearest[seeds] = seeds
+    while not np.array_equal(further := nearest[nearest], nearest):
+        nearest = further
+    return np.asarray(nearest)

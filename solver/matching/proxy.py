@@ -24,6 +24,7 @@ from ..model.arrays import Floats, Ints
 _AT_LIDS, _AT_LIPS = 0.014, 0.03
 # A dense skin shows finer faults, and its own size leaves time for more nodes.
 _GROWTH_BY_VERTICES = (15_000, 80_000), (0.26, 0.15)
+_CROWDED = 25  # vertices to a node: cells so large are as well found by counting edges, in a fifth of the time
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,10 @@ class Proxy:
         nodes = np.unique(
             np.concatenate([scattered[skin.depth[scattered] > 0], *(one.rim for one in openings.values())])
         )
-        nearest = csgraph.dijkstra(skin.graph, indices=nodes, min_only=True, return_predecessors=True)[2]
+        if len(skin.points) > _CROWDED * len(nodes):
+            nearest = mesh.nearest_by_steps(skin.edges, nodes)
+        else:
+            nearest = csgraph.dijkstra(skin.graph, indices=nodes, min_only=True, return_predecessors=True)[2]
         return cls(skin, nodes, np.searchsorted(nodes, nearest), openings)
 
     @cached_property

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..anatomy.frame import LEFT
+from ..anatomy.frame import LEFT, UP
 from ..anatomy.head import Head
 from ..anatomy.skin import Skin
 from ..anatomy.surface import bearings
@@ -73,9 +73,12 @@ def _mirrored(vectors: Floats, rows: Ints) -> Floats:
 
 def _images(skin: Skin) -> Ints | None:
     """None unless every vertex has one, but for a few far from the face, which take the nearest."""
-    some = _mirrored(skin.points, evenly(skin.rims, 4))
-    if any(length(skin.points - point).min() > _TOLERANCE for point in some):
-        return None
+    # A few vertices spare the search on a mesh that is only symmetric in shape, or at its marks.
+    some = np.r_[evenly(skin.rims, 3), evenly(np.flatnonzero(skin.depth < 1), 5)]
+    for point, area in zip(_mirrored(skin.points, some), skin.areas[some], strict=True):
+        near = skin.points[np.abs(skin.points[:, UP] - point[UP]) < _TOLERANCE]
+        if length(near - point).min() > min(_TOLERANCE, np.sqrt(area) / 5):
+            return None
     places = np.hstack([skin.points, 0.005 * bearings(skin)])  # lips that touch are told apart
     across = _mirrored(places, np.arange(len(places)))
     # Exact images lie next to each other along any line, so a sort finds nearly all without a search.

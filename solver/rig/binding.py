@@ -32,8 +32,8 @@ from .protection import freedom
 from .tongue import Tongue
 from .whole_head import WholeHead
 
-# Vertices times keys that are carried to the mesh at once: 50 MB an array.
-_CHUNK = 4_000_000
+# Vertices times keys that are carried to the mesh at once: 100 MB an array.
+_CHUNK = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
