@@ -76,7 +76,7 @@ class Opening:
         return np.asarray(sum(resample(line, 3)[1] for line in self.lines) / 2)
 
     @cached_property
-    def rungs(self) -> Floats:
+    def gap_rows(self) -> Floats:
         """(rim, rim): takes values on the rim to upper minus lower, at each vertex and opposite it."""
         count = len(self.upper)
         top, bottom = self._places
@@ -85,7 +85,7 @@ class Opening:
     @cached_property
     def gaps(self) -> Floats:
         """Per rim vertex, the vector from the lower chain to the upper."""
-        return np.asarray(self.rungs @ self.points)
+        return np.asarray(self.gap_rows @ self.points)
 
     @cached_property
     def shares(self) -> Floats:

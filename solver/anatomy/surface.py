@@ -26,27 +26,27 @@ class Matches:
         return np.asarray(np.einsum("kj,kj...->k...", self.weights, values.take(self.corners, axis=0)))
 
 
-def bearings(skin: Skin) -> Floats:
+def rim_coordinates(skin: Skin) -> Floats:
     """(n, 2) further coordinates that set upper apart from lower, and inside from outside."""
     near = np.exp(-skin.depth / np.where(skin.inside, 0.6, 0.2))
     return np.stack([0.15 * skin.side * near, np.minimum(skin.depth, 0.3) * skin.inside], axis=1)
 
 
 class Surface:
-    """A skin, searched in its three coordinates and its bearings."""
+    """A skin, searched in its three coordinates and its two `rim_coordinates`."""
 
     def __init__(self, skin: Skin) -> None:
         self._triangles = skin.triangles
-        places = np.hstack([skin.points, bearings(skin)])
+        places = np.hstack([skin.points, rim_coordinates(skin)])
         a, b, c = places.take(skin.triangles.T, axis=0)
         self._tree = cKDTree((a + b + c) / 3, balanced_tree=False)
         self._corners = skin.points.astype(np.float32).take(skin.triangles, axis=0)
-        self._bearings = ((a + b + c)[:, 3:] / 3).astype(np.float32)
+        self._rim_coordinates = ((a + b + c)[:, 3:] / 3).astype(np.float32)
         self._slopes = slopes(self._corners)
 
-    def nearest(self, points: Floats, their_bearings: Floats, candidates: int = _CANDIDATES) -> Matches:
+    def nearest(self, points: Floats, their_rim_coordinates: Floats, candidates: int = _CANDIDATES) -> Matches:
         ranks = range(1, min(candidates, self._tree.n) + 1)
-        near = self._tree.query(np.hstack([points, their_bearings]), list(ranks), eps=0.5)[1]
+        near = self._tree.query(np.hstack([points, their_rim_coordinates]), list(ranks), eps=0.5)[1]
         corners = self._corners.take(near, axis=0)
         reach = points.astype(np.float32)[:, None] - corners[:, :, 0]
         weights = np.einsum("kcji,kci->kcj", self._slopes.take(near, axis=0), reach)
@@ -54,7 +54,7 @@ class Surface:
         np.maximum(weights, 0, out=weights)
         weights /= (weights @ np.ones(3, np.float32))[..., None] + 1e-30
         miss = length(np.einsum("kcj,kcji->kci", weights, corners) - points[:, None])
-        miss += np.maximum(length(self._bearings.take(near, axis=0) - their_bearings[:, None]) - 0.1, 0)
+        miss += np.maximum(length(self._rim_coordinates.take(near, axis=0) - their_rim_coordinates[:, None]) - 0.1, 0)
         best = np.arange(len(points)), miss.argmin(axis=1)
         return Matches(self._triangles[near[best]], weights[best])
 

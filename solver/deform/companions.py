@@ -18,7 +18,7 @@ _UNDONE = 0.35  # the share of that crossing which a companion may leave
 def find_companions(source: Head, keys: Mapping[str, Floats]) -> dict[str, str | None]:
     """Each key that crosses the source's lips, with the key that best undoes that, if one does."""
     mouth, names = source.skin.mouth, list(keys)
-    rim, mean_gap = source.originals[source.skin.vertices[mouth.rim]], mouth.shares @ mouth.rungs / mouth.width
+    rim, mean_gap = source.originals[source.skin.vertices[mouth.rim]], mouth.shares @ mouth.gap_rows / mouth.width
     parting = mean_gap @ np.array([np.asarray(offsets)[rim] for offsets in keys.values()]) @ source.frame.inward
     found: dict[str, str | None] = {}
     for key in np.flatnonzero(mean_gap @ mouth.points[:, UP] + parting[:, UP] < -_CROSSED):

@@ -74,7 +74,7 @@ class Region:
         rows = [self.gaps, self.mean_gaps, self.probes.rows, self.lining.rows, self._hinges.bending]
         self._compliance = Compliance(rows, lambda: inverse(energy.hessian[nodes][:, nodes]))
 
-        self._on_rim, self._ends = np.searchsorted(nodes, rim.nodes), np.abs(rim.opening.rungs).astype(np.float32)
+        self._on_rim, self._ends = np.searchsorted(nodes, rim.nodes), np.abs(rim.opening.gap_rows).astype(np.float32)
         self._from_rim, self._by_rim = rim.spread[chosen[rim.zone]], rim.near[chosen[rim.zone], None]
         self._blur = mesh.row_normalised(links.sign() + sparse.identity(len(nodes))).astype(np.float32)
         self._yields_in_full = max(_YIELDS_IN_FULL, rim.opening.height / 2)

@@ -34,9 +34,9 @@ class Rim:
         self._is_eye = name != MOUTH
         self.nodes = proxy.cell[opening.rim]
         apexes = mesh.weighted_rows(self.nodes[:, None], np.ones((len(self.nodes), 1)), len(proxy.nodes))
-        self.gaps = sparse.csr_matrix(sparse.csr_matrix(opening.rungs) @ apexes, dtype=np.float32)
+        self.gaps = sparse.csr_matrix(sparse.csr_matrix(opening.gap_rows) @ apexes, dtype=np.float32)
         self.gaps.eliminate_zeros()
-        self.sums = sparse.csr_matrix(sparse.csr_matrix(np.abs(opening.rungs)) @ apexes, dtype=np.float32)
+        self.sums = sparse.csr_matrix(sparse.csr_matrix(np.abs(opening.gap_rows)) @ apexes, dtype=np.float32)
         # (stretches, rim): means over a few overlapping stretches. A force on one is smooth, and leaves no waves.
         hats = blend(np.linspace(0, 1, _STRETCHES + 2), opening.along).T[1:-1] * opening.shares
         self.stretches = hats[hats.any(axis=1)] / hats[hats.any(axis=1)].sum(axis=1, keepdims=True)

@@ -60,7 +60,7 @@ class Reader:
             float(1 - squares[length(self._head.points) < _FACE_REACH].sum() / total),
             float(squares[self._by_eyes].sum() / total),
             _closing(skin, on_skin),
-            float(skin.mouth.shares @ skin.mouth.rungs @ on_skin[skin.mouth.rim, UP]),
+            float(skin.mouth.shares @ skin.mouth.gap_rows @ on_skin[skin.mouth.rim, UP]),
             float(corners[1] - corners[0]),
         )
 
@@ -89,6 +89,6 @@ class Reader:
 def _closing(skin: Skin, offsets: Floats) -> dict[str, float]:
     closing = {}
     for side, eye in skin.eyes.items():
-        before, change = (eye.shares @ eye.rungs @ one @ eye.axes[UP] for one in (eye.points, offsets[eye.rim]))
+        before, change = (eye.shares @ eye.gap_rows @ one @ eye.axes[UP] for one in (eye.points, offsets[eye.rim]))
         closing[side] = float(-change / max(before, 1e-6))
     return closing

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ..anatomy.surface import Surface, bearings
+from ..anatomy.surface import Surface, rim_coordinates
 from ..geometry.vectors import smoothstep
 from ..model.arrays import Floats
 from .correspondence import Correspondence
@@ -38,7 +38,7 @@ class Detail:
             matches = by_index(fit.source, vertices)
         else:
             places = between[vertices] @ (fit.places - proxy.points) + skin.points[vertices]
-            matches = source.nearest(places, bearings(skin)[vertices])
+            matches = source.nearest(places, rim_coordinates(skin)[vertices])
             is_node = proxy.nodes[proxy.cell[vertices]] == vertices
             cells = proxy.cell[vertices[is_node]]
             matches.corners[is_node], matches.weights[is_node] = fit.matches.corners[cells], fit.matches.weights[cells]

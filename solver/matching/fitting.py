@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.skin import Skin
-from ..anatomy.surface import Matches, bearings
+from ..anatomy.surface import Matches, rim_coordinates
 from ..geometry import mesh
 from ..geometry.factor import factorised
 from ..geometry.vectors import evenly, length
@@ -48,15 +48,15 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
     grip = proxy.areas / _STIFFNESS**2
     solve = factorised(proxy.laplacian + sparse.diags(pins + grip))
 
-    node_bearings = bearings(proxy.skin)[proxy.nodes]
+    node_rim_coordinates = rim_coordinates(proxy.skin)[proxy.nodes]
     border = mesh.border_vertices(source.edges) & (source.depth > 0.3)
     fitted = warped + solve(pins[:, None] * pulls)
     for _ in range(_FIT_ROUNDS):
-        matches = donor.surface.nearest(fitted, node_bearings, candidates=2)
+        matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=2)
         # Skin that the source does not have, such as the skull behind a mask, is not dragged to its edge.
         goal = np.where(border[matches.corners].any(axis=1, keepdims=True), fitted, matches.sample(source.points))
         fitted = warped + solve(pins[:, None] * pulls + grip[:, None] * (goal - warped))
-    matches = donor.surface.nearest(fitted, node_bearings, candidates=6)
+    matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=6)
     matches.corners[rim_nodes], matches.weights[rim_nodes] = rim_matches.corners, rim_matches.weights
     return Correspondence(source, proxy, matches, length(matches.sample(source.points) - fitted), False)
 
@@ -85,7 +85,7 @@ def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
     source = donor.head.skin
     points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
     apart = length(
-        donor.surface.nearest(points, bearings(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points
+        donor.surface.nearest(points, rim_coordinates(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points
     )
     return bool((apart < 0.01).mean() > 0.9) if len(nodes) else False
 

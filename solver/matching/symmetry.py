@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from ..anatomy.frame import LEFT, UP
 from ..anatomy.head import Head
 from ..anatomy.skin import Skin
-from ..anatomy.surface import bearings
+from ..anatomy.surface import rim_coordinates
 from ..geometry.vectors import evenly, length
 from ..model.arrays import Floats, Ints
 from .correspondence import Correspondence
@@ -79,7 +79,7 @@ def _images(skin: Skin) -> Ints | None:
         near = skin.points[np.abs(skin.points[:, UP] - point[UP]) < _TOLERANCE]
         if length(near - point).min() > min(_TOLERANCE, np.sqrt(area) / 5):
             return None
-    places = np.hstack([skin.points, 0.005 * bearings(skin)])  # lips that touch are told apart
+    places = np.hstack([skin.points, 0.005 * rim_coordinates(skin)])  # lips that touch are told apart
     across = _mirrored(places, np.arange(len(places)))
     # Exact images lie next to each other along any line, so a sort finds nearly all without a search.
     along, wanted = places @ _SKEW, across @ _SKEW

@@ -175,7 +175,7 @@ class Reviewer:
         if not self._reference or not intent:
             return 0.0
         mouth = self.stage.head.skin.mouth
-        return self._reference.lip_error(intent, mouth, mouth.rungs @ motion[self.stage.rim(mouth)])
+        return self._reference.lip_error(intent, mouth, mouth.gap_rows @ motion[self.stage.rim(mouth)])
 
     def _quality(self, pose: Pose, findings: Sequence[Finding], weights: dict[str, float]) -> KeyQuality:
         faults = sorted(

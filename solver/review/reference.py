@@ -71,4 +71,4 @@ class Reference:
         return self._creases.folded(intent.motion)[0]
 
     def _parting(self, opening: Opening, motion: Floats) -> Floats:
-        return np.asarray(opening.rungs @ motion[self._head.skin.vertices[opening.rim]])
+        return np.asarray(opening.gap_rows @ motion[self._head.skin.vertices[opening.rim]])

@@ -86,7 +86,7 @@ class Stage:
 
     def gaps(self, opening: Opening, motion: Floats) -> Floats:
         """Along the rim, how far the upper lid or lip is above the lower."""
-        return np.asarray(opening.rungs @ (opening.points + motion[self.rim(opening)]) @ opening.axes[UP])
+        return np.asarray(opening.gap_rows @ (opening.points + motion[self.rim(opening)]) @ opening.axes[UP])
 
     def lines(self, opening: Opening, motion: Floats | None) -> list[Floats]:
         """The upper and the lower edge, at even steps."""

@@ -40,7 +40,7 @@ class Lashes:
         self._on_rim = sparse.hstack([lids[0].multiply(upper), lids[1].multiply(1 - upper)], format="csr")
         self._levers = (points - self._on_rim @ eye.points) @ eye.axes.T
         self._height = max(eye.height, _HUMAN_HEIGHT * eye.width)
-        self._closing = -eye.shares @ eye.rungs / max(eye.shares @ eye.gaps @ eye.axes[UP], 0.1 * eye.width)
+        self._closing = -eye.shares @ eye.gap_rows / max(eye.shares @ eye.gaps @ eye.axes[UP], 0.1 * eye.width)
         # Roots stay on the lid's edge, a liner painted flat on the lid stays flat, and no tip swings into the skin.
         elevation = np.arctan2(self._levers[:, UP], self._levers[:, FORWARD].clip(0))
         self._freedom = smoothstep(0.04 * eye.width, 0.16 * eye.width, length(self._levers))

@@ -58,7 +58,7 @@ def test_the_artists_pairing_is_kept(built_in):
 
     def weight_of_partner(marks):
         cutout = Cutout.of(replace(built_in.face(), marks=built_in.marks | marks))
-        return -Head.of(cutout, cutout.twins).skin.mouth.rungs[top, len(upper) + bottom]
+        return -Head.of(cutout, cutout.twins).skin.mouth.gap_rows[top, len(upper) + bottom]
 
     assert weight_of_partner({}) == 0
     assert weight_of_partner({"lip_pair_1": np.array([lower[bottom], upper[top]])}) == pytest.approx(1)

@@ -60,7 +60,7 @@ class Eyelids:
         self.heights = np.maximum(eye.gaps @ eye.axes[UP], 0)
         self._source_heights = np.maximum(rim.source_gaps @ self._source_up, 0)
         # On the source's own rim, since a coarse target samples it too badly to tell a blink from a squint.
-        self.source_rim, self._source_gap = theirs.rim, (theirs.shares @ theirs.rungs).astype(np.float32)
+        self.source_rim, self._source_gap = theirs.rim, (theirs.shares @ theirs.gap_rows).astype(np.float32)
         self._source_height = float(self._source_gap @ theirs.points @ self._source_up)
         if self._source_height < _SHUT_AT_REST * theirs.width:
             self._source_height = np.inf
@@ -73,7 +73,7 @@ class Eyelids:
         self.shut_gaps = np.minimum(lid_gap / 100 * eye.width * taper, self.heights) if lid_gap else -overlap
         self._shutting = (np.outer(self.shut_gaps, eye.axes[UP]) - eye.gaps)[..., None]
 
-        line = np.abs(eye.rungs) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
+        line = np.abs(eye.gap_rows) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
         self._arc = _Arc(eye, line)
 
     def closure(self, sampled: Floats, on_source_rim: Floats, lid_lines: Floats) -> Closure:
