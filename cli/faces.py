@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..pipeline.characters import Cast
@@ -53,11 +53,11 @@ def find_heads(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh],
     parts = named_parts(opened, choice)
     meshes = [mesh for mesh in meshes if mesh not in parts] or meshes
     meshes = opened.in_use(meshes) or meshes
-    if choice.role == "source":
-        meshes = [mesh for mesh in meshes if opened.key_names([mesh])] or meshes
-    if heads := [mesh for mesh in meshes if len(meshes) == 1 or opened.is_marked_head(mesh)]:
+    likely = [mesh for mesh in meshes if choice.role != "source" or opened.key_names([mesh])] or meshes
+    if heads := [mesh for mesh in likely if len(likely) == 1 or opened.is_marked_head(mesh)]:
         return Cast([(head, None) for head in heads])
-    cast = opened.find_cast(meshes, choice.role)
+    cast = opened.find_cast(meshes, choice.role)  # among all, since eyeballs with no keys still show where the eyes are
+    cast = replace(cast, heads=[found for found in cast.heads if found[0] in likely] or cast.heads)
     for _, marked in cast.heads:
         if marked:
             opened.keep_found_marks(marked)
