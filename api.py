@@ -12,7 +12,7 @@ from .pipeline.meanings import LEFT_OUT
 from .pipeline.measuring import Review
 from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.settings import Settings
-from .pipeline.takes import Take
+from .pipeline.takes import ImportedTake, Take, review_mixes
 from .scene import contact_sheet, opening
 from .scene.built_in import add_built_in_face
 from .scene.characters import find_cast
@@ -23,10 +23,9 @@ from .scene.mark_files import load_marks, save_marks
 from .scene.mark_transfer import copy_marks
 from .scene.measuring import check_rig, measure_keys
 from .scene.placement import assign_parts
-from .scene.takes import ImportedTake, add_take
+from .scene.takes import add_take
 from .scene.transfer import run_transfer
 from .solver.model.errors import OutlineError, TransferError
-from .solver.review.mixes import MIXES, Mix
 from .solver.surgery.outlines import checked_outlines
 
 __all__ = [
@@ -71,10 +70,6 @@ def _objects(given: Iterable[ObjectOrName]) -> list[bpy.types.Object]:
 
 def _names(given: Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
-
-
-def _mixes(take: Take | None) -> Sequence[Mix]:
-    return take.mixes() if take else MIXES
 
 
 def transfer(
@@ -157,7 +152,7 @@ def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | N
     """
     if not isinstance(report.job, Job):
         raise TransferError("This report is not of a transfer in the open scene")
-    return measure_keys(report.job, None if keys is None else _names(keys), _mixes(take))
+    return measure_keys(report.job, None if keys is None else _names(keys), review_mixes(take))
 
 
 def check(
@@ -169,7 +164,7 @@ def check(
 ) -> Review:
     """Review the ARKit keys of any face, with no transfer. Nothing is changed."""
     job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
-    return check_rig(job, _mixes(take))
+    return check_rig(job, review_mixes(take))
 
 
 def save_contact_sheet(
@@ -181,7 +176,7 @@ def save_contact_sheet(
     take: Take | None = None,
 ) -> None:
     """Save a PNG of each key and the worst mixes, or of the named `keys` alone."""
-    contact_sheet.save_contact_sheet(head, parts, path, keys, _mixes(take))
+    contact_sheet.save_contact_sheet(head, parts, path, keys, review_mixes(take))
 
 
 def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:

@@ -10,8 +10,7 @@ import bpy
 import numpy as np
 
 from ..pipeline.report import listed
-from ..pipeline.takes import ImportedTake as ImportedTake
-from ..pipeline.takes import Take
+from ..pipeline.takes import ImportedTake, Take
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .animation import LINK_VARIABLE

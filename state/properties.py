@@ -166,7 +166,7 @@ class Character(bpy.types.PropertyGroup):
         rows = [
             (not row.problems, i)
             for i, row in enumerate(self.key_rows)
-            if row.is_mix or (row.in_source and row.name in present)
+            if (row.is_mix and present) or (row.in_source and row.name in present)
         ]
         return [index for _, index in sorted(rows)]
 
