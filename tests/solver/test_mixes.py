@@ -39,9 +39,7 @@ def middle_gap(head, offsets, upper="lid_upper.L", lower="lid_lower.L"):
 
 
 def gaping(seed):
-    head = heads.make_head(seed, "human", "triangles", keys=True)
-    lower_lip = head.keys["jawOpen"] * head.having(Role.SKIN)[:, None]
-    return replace(head, vertices=head.vertices + 0.25 * lower_lip, keys={})
+    return heads.warps.part_lips(heads.make_head(seed, "human", "triangles", keys=True))
 
 
 @pytest.mark.parametrize("head", [(heads.anime_head, 1), (heads.make_head, 3, "huge_eyes", "remeshed")])

@@ -150,3 +150,9 @@ def turned(head: Head, seed: int) -> Head:
     scale = 10 ** random.uniform(-1, 2)
     matrix, shift = scale * Rotation.from_quat(random.normal(size=4)).as_matrix(), scale * random.normal(size=3)
     return head.moved(lambda points: points @ matrix.T + shift)
+
+
+def part_lips(head: Head, amount: float = 0.25) -> Head:
+    """Lips that rest apart, by a share of an open jaw. Needs that key, and leaves none."""
+    lowered = amount * head.keys["jawOpen"] * head.having(Role.SKIN)[:, None]
+    return replace(head, vertices=head.vertices + lowered, keys={})
