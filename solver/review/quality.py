@@ -140,14 +140,16 @@ class Reviewer:
         pose = Pose(rig.motion(weights) if len(weights) > 1 else alone, tuple(shuts), opens_jaw=meaning == "jawOpen")
         lacks_its_jaw = len(weights) == 1 and (meaning in SHOWN_WITH or bool(intent and intent.crosses_lips))
         findings = [] if lacks_its_jaw else list(self._inspect(pose, {}))
-        if len(weights) > 1:
-            findings = rig.unexplained(findings, weights)
         if meaning == "tongueOut":
             findings += inspect_tongue(self.stage, self._mouth.contents, alone)
         folds, creased = (0.0, np.empty(0, int)) if lacks_its_jaw else self._creases.folded(pose.motion)
         if folds and self._reference and intent and len(weights) == 1:
             folds = max(folds - self._reference.folds(intent), 0)
-        findings.append(Finding(Fault.FOLDS, folds, _MOST_FOLDS, creased))
+        if folds > _MOST_FOLDS:  # a throat that folds behind the chin is not seen
+            seen = self.stage.seen_from_front(pose.motion)[creased]
+            findings.append(Finding(Fault.FOLDS, folds * seen.mean(), _MOST_FOLDS, creased[seen]))
+        if len(weights) > 1:
+            findings = rig.unexplained(findings, weights)
         findings = [self._on_face(found) for found in findings]
         findings += self._body.inspect(rig.key(name), bool(intent and intent.reaches_far))
         rig.faults[name] = {found.fault for found in findings if found.severity > 1}

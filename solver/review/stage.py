@@ -20,6 +20,8 @@ from ..model.face import Face
 from ..model.names import Role
 
 _FACE_REACH = 1.1  # in face sizes from a lid or lip
+_WHOLE_FACE, _WHOLE_FACE_PIXELS = 2.0, 160  # face sizes to each side of the mouth, and the picture's side
+_SURFACE_DEPTH = 0.08  # in face sizes: a point this far behind what is seen is in a crease of it, not hidden
 _OUTLINE_POINTS = 15  # along each lid or lip
 
 
@@ -77,6 +79,14 @@ class Stage:
         """Pale and not pink, as enamel is. An unknown colour is not."""
         red, green, blue = self.evidence.colours_of(self.numbers[triangles])[:, :3].T
         return np.asarray((green > 0.5) & (green > 0.85 * red) & (blue > 0.65 * red))
+
+    def seen_from_front(self, motion: Floats) -> Bools:
+        """The points of the outer skin that none of it hides."""
+        camera = Camera(np.zeros(3), np.eye(3), _WHOLE_FACE, _WHOLE_FACE_PIXELS)
+        picture = View(self, camera, self.is_outer, _WHOLE_FACE).picture(motion)
+        column, row, nearness = camera.project(self.points + motion).T
+        column, row = np.rint([column, row]).clip(0, camera.size - 1).astype(int)
+        return np.asarray(nearness > picture.nearness[column, row] - _SURFACE_DEPTH / camera.pixel)
 
     def points_of(self, triangles: Ints | Bools) -> Ints:
         return np.flatnonzero(mask_of(self.triangles[triangles], len(self.points)))

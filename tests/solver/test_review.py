@@ -204,6 +204,15 @@ def test_crumpled_skin(good):
     assert Fault.FOLDS in review(good, mixes=(), cheekSquintLeft=noise)["cheekSquintLeft"]
 
 
+def test_folds_behind_the_chin_are_not_seen(good):
+    lips = good.vertices[good.marks["lip_lower"]].mean(axis=0)
+    throat = np.linalg.norm(good.vertices - (lips - 0.055 * FORWARD - 0.04 * UP), axis=1) < 0.025
+    noise = np.random.default_rng(1).normal(0, 0.004, good.vertices.shape)
+    jaw = good.keys["jawOpen"] + only(throat & good.having(Role.SKIN), noise)
+    quality = Reviewer.of(good.face()).measure({"jawOpen": Motion.of(jaw)})["jawOpen"]
+    assert quality.folds > 100 and Fault.FOLDS.text not in quality.problems
+
+
 def test_a_fault_is_found_however_the_head_is_turned(good):
     head = warps.turned(replace(good, keys=good.keys | {"mouthClose": 0.3 * good.keys["mouthClose"]}), 5)
     assert review(head) == {"Mix: Chewing": {Fault.LIPS_APART}}
