@@ -115,7 +115,7 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
     mesh.polygons.foreach_set("use_smooth", is_smooth)
     mesh.update()
     # Smaller faces, and the walls behind lids and lips, would change how the skin is shaded.
-    mesh.normals_split_custom_set(unit(normals).astype(np.float32))
+    mesh.normals_split_custom_set(normals.tolist())
 
 
 def _carried_attributes(
@@ -212,8 +212,10 @@ def _paint_new_parts(mesh: Any, slots: Ints, materials: Ints) -> None:
 def _plain_material(name: str, colour: tuple[float, float, float], roughness: float) -> bpy.types.Material:
     material: Any = bpy.data.materials.new(name)
     material.diffuse_color, material.roughness = (*colour, 1), roughness
+    material.specular_intensity = 1 - roughness
     if material.node_tree is None:
         material.use_nodes = True
     shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value, shader.inputs["Roughness"].default_value = (*colour, 1), roughness
+    shader.inputs["Specular IOR Level"].default_value = 1 - roughness
     return material  # type: ignore[no-any-return]  # the stubs' nodes have no inputs

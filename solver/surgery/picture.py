@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from ..geometry import mesh
 from ..geometry.raster import rasterize
 from ..model.arrays import Floats, Ints
 from .paint import CLAY, Paint
@@ -21,8 +22,13 @@ class Picture:
     def __init__(self, points: Floats, triangles: Ints, half: float, size: int) -> None:
         self.points, self.triangles, self.half, self.size = points, triangles, half, size
         self.pixel = 2 * half / (size - 1)
-        outside = np.c_[points[:, :2] < -half, points[:, :2] > half]
-        drawn = np.flatnonzero(~(outside[triangles[:, 0]] & outside[triangles[:, 1]] & outside[triangles[:, 2]]).any(1))
+        outside = (points[:, :2] < -half) @ (1, 2) + (points[:, :2] > half) @ (4, 8)
+        first, second, third = triangles.T
+        is_drawn = outside[first] & outside[second] & outside[third] == 0
+        # On a dense mesh most triangles lie between the pixels' centres.
+        for line in np.floor(self.in_pixels(points)).T:
+            is_drawn &= (line[first] != line[second]) | (line[first] != line[third])
+        drawn = np.flatnonzero(is_drawn)
         corners = points[triangles[drawn]].reshape(-1, 3)
         found = rasterize(
             np.c_[self.in_pixels(corners), corners[:, 2]],
@@ -58,9 +64,9 @@ class Picture:
     def blend(self, values: Floats) -> Floats:
         """An image of the points' (p, c) values. Where nothing is in view it has those of the nearest that is."""
         nearest = self.nearest_covered
-        return np.asarray(
-            np.einsum("xyk,xykc->xyc", self.weights[nearest], values[self.triangles[self.triangle[nearest]]])
-        )
+        corners = self.triangles[self.triangle[nearest]].reshape(-1, 3)
+        mixes = mesh.weighted_rows(corners, self.weights[nearest], len(values))
+        return np.asarray(mixes @ values).reshape(self.size, self.size, -1)
 
     @cached_property
     def nearest_covered(self) -> tuple[Ints, ...]:

@@ -14,10 +14,10 @@ from .patch import Patch
 
 # Plain materials, with their linear colour and roughness. The lining is dark, as few renderers shade a cavity.
 MATERIALS = {
-    "Mouth Lining": ((0.05, 0.008, 0.009), 0.6),
-    "Gums": ((0.36, 0.085, 0.09), 0.4),
-    "Teeth": ((0.8, 0.76, 0.66), 0.3),
-    "Tongue": ((0.33, 0.07, 0.075), 0.45),
+    "Mouth Lining": ((0.05, 0.008, 0.009), 0.95),
+    "Gums": ((0.36, 0.085, 0.09), 0.55),
+    "Teeth": ((0.8, 0.76, 0.66), 0.4),
+    "Tongue": ((0.33, 0.07, 0.075), 0.6),
 }
 LINING, GUMS, TEETH, TONGUE = range(len(MATERIALS))
 OWN_PAINT = -1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -51,31 +51,32 @@ def plan_opening(
     """Tell what is sealed, and propose its outline where none is given. Raises `OutlineError` if that fails."""
     face, given = checked(face, "head"), checked_outlines(outlines)
     paint = Paint(face.evidence, tints, np.arange(len(face.triangles)))
-    if len(given) == len(LEAST_OUTLINE_POINTS) and not face.marks:
-        surface = Surface.of(face, given)
-        if is_solid_behind(surface, given):
-            return Plan(face, paint, {name: given[name] for name in LEAST_OUTLINE_POINTS}, {}, surface)
+    proposal = cache(lambda: propose_outlines(face, paint, model()))
+    # A character of one mesh is most likely sealed all over, and then the search for its openings can be spared.
+    if not face.marks and (len(given) == len(LEAST_OUTLINE_POINTS) or (not given and len(face.evidence.objects) < 2)):
+        whole = given or proposal()
+        if whole and is_solid_behind(surface := Surface.of(face, whole), whole):
+            return Plan(face, paint, _in_order(whole), {}, surface)
+
     modelled = find_modelled(face, given)
     known = {**given, **{name: each.outline for name, each in modelled.items()}}
-    if missing := [name for name in LEAST_OUTLINE_POINTS if name not in known and not _has_one_eye(known)]:
-        proposed = propose_outlines(face, paint, model())
-        if not proposed:
-            raise OutlineError(_asking_for(missing), missing[0])
-        for name in missing:
-            taken = [known[eye] for eye in EYE_OUTLINES if eye in known and name != MOUTH_OUTLINE]
-            # An eye that was given under the other's name leaves that side to be opened.
-            apart = [
-                min((float(length(proposed[eye].mean(0) - each.mean(0))) for each in taken), default=0)
-                for eye in EYE_OUTLINES
-            ]
-            given[name] = known[name] = proposed[EYE_OUTLINES[int(np.argmax(apart))] if taken else name]
+    missing = [] if _has_one_eye(known) else [name for name in LEAST_OUTLINE_POINTS if name not in known]
+    if missing and not proposal():
+        raise OutlineError(_asking_for(missing), missing[0])
+    for name in missing:
+        known[name] = proposal()[name if name == MOUTH_OUTLINE else _free_eye(name, known, proposal())]
     modelled |= modelled_at(face, known, [name for name in known if name not in modelled])
-    return Plan(
-        face,
-        paint,
-        {name: given[name] for name in LEAST_OUTLINE_POINTS if name in given and name not in modelled},
-        modelled,
-    )
+    return Plan(face, paint, _in_order({name: known[name] for name in known if name not in modelled}), modelled)
+
+
+def _in_order(outlines: Outlines) -> dict[str, Floats]:
+    return {name: outlines[name] for name in LEAST_OUTLINE_POINTS if name in outlines}
+
+
+def _free_eye(name: str, known: Outlines, proposed: Outlines) -> str:
+    """The proposed eye that is further from the known one, which may have been given under the other's name."""
+    taken = next((known[eye].mean(axis=0) for eye in EYE_OUTLINES if eye in known), None)
+    return name if taken is None else max(EYE_OUTLINES, key=lambda eye: float(length(proposed[eye].mean(0) - taken)))
 
 
 def _has_one_eye(known: Outlines) -> bool:

@@ -45,6 +45,10 @@ def refine_along(patch: Patch, curve: Floats, width: float) -> None:
 def add_loops(patch: Patch, rim: Rim, width: float) -> None:
     """Cut closed edge loops at even distances from the rim, so that it can move as one with the skin beside it."""
     tree = cKDTree(np.vstack([resample(patch.points[chain], 150) for chain in (rim.upper, rim.lower)]))
+    middles = patch.points[patch.welded].mean(axis=1)
+    beside = np.isfinite(tree.query(middles, distance_upper_bound=_LOOPS[-1] * width)[0])
+    if patch.is_intact[beside].mean() > 0.5:  # a mesh that was fine enough as it came would only gain slivers
+        return
     for distance in _LOOPS:
         apart = tree.query(patch.points, distance_upper_bound=(distance + 2 * EDGE) * width)[0]
         patch.cut(np.where(np.isfinite(apart), apart - distance * width, np.nan))

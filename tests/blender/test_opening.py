@@ -52,6 +52,7 @@ def test_all_that_the_mesh_carried_goes_through_the_cut(scan):
     for edge in mesh.edges:
         edge.use_seam = bool(np.abs(before[list(edge.vertices), 0]).max() < 1e-6)
     seam = sum(np.linalg.norm(np.diff(before[list(edge.vertices)], axis=0)) for edge in mesh.edges if edge.use_seam)
+    mesh.normals_split_custom_set_from_vertices(before / np.linalg.norm(before, axis=1, keepdims=True))
     normals = {tuple(before[loop.vertex_index]): loop.normal.copy() for loop in mesh.loops}
     quads = sum(len(polygon.vertices) == 4 for polygon in mesh.polygons)
 
