@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from scipy import sparse
 
-from ..solver.geometry.vectors import mask_of, unit
+from ..solver.geometry.vectors import mask_of
 from ..solver.model.arrays import Bools, Floats, Ints
 from ..solver.surgery.opened import OpenedFace, main_sources, picks
 from ..solver.surgery.pieces import MATERIALS
