@@ -19,7 +19,7 @@ TABLES = {
     "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],
     "enabling": ["once"],
-    "quality": ["people", "eyes", "creatures"],
+    "quality": ["people", "eyes", "creatures", "parted"],
 }
 
 Row = dict[str, str]
