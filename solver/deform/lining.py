@@ -13,6 +13,7 @@ from ..model.arrays import Floats
 # In face sizes behind the lips: the lining is soft up to the first, and may be hard past the second.
 _SOFT_TO_HARD = 0.1, 0.28
 _USUAL_LINING = 0.6  # in a shallower one, those depths are less in proportion
+_USUAL_MOUTH = 0.8  # in a wider one they are more
 _DEEP_LINING = 0.4  # a source's lining that is shallower cannot show how a whole mouth bends
 
 
@@ -22,5 +23,6 @@ def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
     is_soft = theirs.depth[theirs.insides[MOUTH]].max(initial=0) > _DEEP_LINING
     is_soft = is_soft and source.parts.mouth.has_teeth and target.parts.mouth.has_teeth
     size = np.clip(skin.depth[skin.lining].max(initial=0) / _USUAL_LINING, _SOFT_TO_HARD[0], 1)
+    size *= max(skin.mouth.width / _USUAL_MOUTH, 1)
     hard = smoothstep(*_SOFT_TO_HARD, skin.depth / size) * (skin.insides[MOUTH] & (not is_soft))
     return np.asarray(hard * (1 - fit.certainty[fit.proxy.cell]), np.float32)
