@@ -171,6 +171,8 @@ class Reshaping:
         changes *= self._binding.freedom[rows, None, None]
         changes += keys * (gains - 1).astype(np.float32)
         changes *= shown.astype(np.float32)
+        if estimate:
+            changes += keys * weights.restored(keys, changes, usual, self.reader.areas[rows])
         for key in np.flatnonzero(learns):
             self.put(names[key], self[names[key]] + self._scattered(rows, changes[..., key]))
         return [{name: float(w) for name, w in zip(names, row, strict=True) if w} for row in found]

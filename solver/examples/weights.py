@@ -17,6 +17,7 @@ from ..model.arrays import Floats
 _MEASUREMENTS = 40
 _DOUBT, _DOUBT_PER_WEIGHT = 0.15, 0.2  # the standard deviation of a weight about its usual value
 _GAIN_DOUBT, _LEAST_GAIN, _SAFE_GAIN = 2.0, 0.15, 1.25
+_LEAST_KEPT = (0.5, 0.6), (0.7, 0.0)  # at these largest usual weights, these shares of a key
 _TAKES_PART = 0.1  # of the usual mix's largest motion
 
 
@@ -40,6 +41,16 @@ def gains(found: Floats, usual: Floats) -> Floats:
     fitted = ((weighted * found).sum(axis=0) + doubt) / ((weighted * usual).sum(axis=0) + doubt)
     # An artist's vowel may be as far as the mouth can go, so a key grows much only if an example goes as far.
     return np.asarray(np.clip(fitted, _LEAST_GAIN, (found * (usual > 0)).max(axis=0, initial=_SAFE_GAIN)))
+
+
+def restored(keys: Floats, changes: Floats, usual: Floats, areas: Floats) -> Floats:
+    """Per key, how much of it to add back after the `changes`.
+
+    Emotions with no squint in them do not say that the character cannot squint. So a key that is a minor part of every
+    example keeps most of its motion.
+    """
+    sizes, along = (np.einsum("n,nak,nak->k", areas, keys, field) for field in (keys, changes))
+    return np.asarray((np.interp(usual.max(axis=0), *_LEAST_KEPT) - 1 - along / (sizes + 1e-30)).clip(0), np.float32)
 
 
 def _firmness(usual: Floats) -> Floats:

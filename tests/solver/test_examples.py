@@ -68,6 +68,13 @@ def test_ten_keys_bring_the_rig_near_the_artists_and_it_still_holds_in_mixes(hea
     assert problems(head, keys).keys() <= problems(head, artist).keys()
 
 
+def test_emotions_without_a_squint_leave_the_squint_in_the_rig(head, plain):
+    keys = rigged(head, own_keys(plain | {name: 0 * key for name, key in plain.items() if "Squint" in name}, EMOTIONS))[
+        0
+    ]
+    assert np.linalg.norm(keys["eyeSquintLeft"]) > 0.5 * np.linalg.norm(plain["eyeSquintLeft"])
+
+
 def test_smiling_eyes_are_no_example_of_a_blink(head, plain):
     arched = rigged(head, settings={"lids_meet": 70})[0]
     keys, report = rigged(head, {"Fcl_EYE_Joy": arched["eyeBlinkLeft"] + arched["eyeBlinkRight"]})
