@@ -160,13 +160,23 @@ def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
     reach = islands.samples - head.skin.mouth.centre
     front = reach[is_row[islands.owners], FORWARD].max()
     heights, slopes = (grid.ravel() for grid in np.meshgrid(_BITE_HEIGHTS, _BITE_SLOPES))
-    rise = reach[:, UP, None] - heights - slopes * (reach[:, FORWARD, None] - front)
+    level = reach[:, UP, None] - _BITE_SLOPES * (reach[:, FORWARD, None] - front)
     # By area, since a fang or a cusp may have most of a row's vertices.
-    areas = mesh.vertex_areas(head.points, head.triangles[islands.triangles[0]])[islands.sampled, None] + 1e-12
-    over, under, level = (
-        islands.mean(areas * x) / islands.mean(areas) for x in (rise > _OVERBITE, rise < -_OVERBITE, rise)
+    areas = mesh.vertex_areas(head.points, head.triangles[islands.triangles[0]])[islands.sampled] + 1e-12
+    areas /= np.bincount(islands.owners, areas)[islands.owners]
+    shape = len(is_row), len(_BITE_SLOPES), len(_BITE_HEIGHTS) + 1
+
+    def share_under(raised: float) -> Floats:
+        """(islands, planes): of each island, the share that is under each plane when that is raised."""
+        step = np.searchsorted(_BITE_HEIGHTS + raised, level)
+        cells = np.ravel_multi_index((islands.owners[:, None], np.arange(shape[1]), step), shape)
+        totals = np.bincount(cells.ravel(), np.repeat(areas, shape[1]), np.prod(shape))
+        return np.asarray(totals.reshape(shape).cumsum(axis=2)[..., :-1].reshape(shape[0], -1))
+
+    over, under = 1 - share_under(_OVERBITE), share_under(-_OVERBITE)
+    below = (
+        np.repeat(islands.mean(areas[:, None] * level) / islands.mean(areas[:, None]), len(_BITE_HEIGHTS), 1) < heights
     )
-    below = level < 0
     shares = is_row * np.sqrt(islands.areas)
     shares /= shares.sum()
     lower = shares @ below

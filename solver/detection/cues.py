@@ -129,8 +129,11 @@ class Cues:
         """1 if a key parts or joins the opening's sides as a blink or a jaw does. A source's keys may be any."""
         face, rim = self._face, self._on_face[opening.rim]
         keys: Iterable[Floats] = [*face.keys.values(), *(v for k, v in face.evidence.own_keys.items() if k == meaning)]
-        across = opening.axes[1] / opening.width
-        return float(smoothstep(*_PARTING, max((np.std(np.asarray(key)[rim] @ across) for key in keys), default=0)))
+        sides = opening.local(face.vertices[rim])[:, 1]
+        moves = [np.asarray(key)[rim] @ opening.axes[1] / opening.width for key in keys]
+        # A blink brings the sides together. Which is which cannot be told on a slit that only a jaw would part.
+        moves = [move for move in moves if meaning == OPENS_JAW or (move - move.mean()) @ sides < 0]
+        return float(smoothstep(*_PARTING, max(map(np.std, moves), default=0)))
 
     @cached_property
     def _named(self) -> tuple[Ints, Ints, Floats, Floats]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -123,7 +124,7 @@ class Search:
             if layout.doubt >= limit or len(traces) >= _MOST_TRACES:
                 break
             wanted = [(each, False) for each in layout.eyes] + ([(layout.mouth, True)] if layout.mouth else [])
-            if any(layout.doubt + traces[key].doubt >= limit for key in wanted if key in traces):
+            if _overlap(layout) or any(layout.doubt + traces[key].doubt >= limit for key in wanted if key in traces):
                 continue
             for each, is_mouth in (key for key in wanted if key not in traces):
                 image = None
@@ -152,3 +153,9 @@ class Search:
         if trace.on_shell and len(half := np.setdiff1d(self._shell.index[hint.half], -1)):
             return (self._shell.originals(other_half(self._shell, trace.on_shell, half)),)
         return (min(trace.marks, key=lambda mark: len(np.intersect1d(mark, hint.half))),)
+
+
+def _overlap(layout: Layout) -> bool:
+    """Whether an eye is a mere corner of the mouth, or of the other eye."""
+    openings = [each.opening for each in (*layout.eyes, layout.mouth) if each]
+    return any(np.isin(one.rim, other.inside).mean() > 0.5 for one, other in permutations(openings, 2))

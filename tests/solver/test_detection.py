@@ -197,6 +197,11 @@ def test_nostrils_ears_and_neck_do_not_stand_in_for_missing_openings(make_head, 
     assert "Point at the left eyelids, the right eyelids and the lips, or mark" in str(error)
 
 
+def test_corners_of_a_mouth_that_a_key_opens_are_no_eyes(built_in):
+    head = built_in.without("eyes", "lashes")
+    assert_found(replace(head.face(), keys={"jawOpen": head.keys["jawOpen"]}))
+
+
 def test_a_refusal_asks_only_for_what_is_needed(make_head):
     head = make_head(2, holes=True, without=BARE)
     error = refusal(replace(sealed(head, LIPS), marks={name: head.marks[name] for name in lids("R")}))
