@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..solver import transfer
+from ..solver import Solver
 from ..solver.geometry.rigid import Rigid
 from ..solver.geometry.vectors import length, mask_of
 from ..solver.model.arrays import Floats
@@ -34,6 +34,7 @@ def with_gaze(
     keys: Mapping[str, Motion],
     parts: Iterable[Part],
     report: Report,
+    solver: Solver,
 ) -> dict[str, Motion]:
     """The solved `keys` with their eyeballs turned or held. What was decided is entered in the report."""
     keys, face = dict(keys), target.face
@@ -42,7 +43,7 @@ def with_gaze(
     by_bones = set(keys) if options.gaze == "BONES" else set(target.moving_bones).intersection(keys)
     looks = {name: look for name in keys if name not in by_bones and (look := _look_of(name, plan))}
     still = {name: look for name, look in looks.items() if not on_eyeball[keys[name].vertices].any()}
-    if eyeballs and still and plan.source.pieces and (turns := _built_in_turns(still, face, options, on_eyeball)):
+    if eyeballs and still and plan.source.pieces and (turns := _built_in_turns(still, face, solver)):
         keys |= {name: _joined(keys[name], turn) for name, turn in turns.items()}
         report.notes.append(f"The source's eyeballs do not turn, so the built-in face's gave {listed(list(turns))}")
     held = [name for name in keys if name in by_bones and _turns_eyes(keys[name], face, on_eyeball)]
@@ -64,13 +65,13 @@ def _look_of(name: str, plan: KeyPlan[Piece]) -> dict[str, float]:
     return {arkit: weight for arkit, weight in weights.items() if arkit.startswith("eyeLook")}
 
 
-def _built_in_turns(
-    looks: Mapping[str, Mapping[str, float]], target: Face, options: Options, on_eyeball: Floats
-) -> dict[str, Motion]:
+def _built_in_turns(looks: Mapping[str, Mapping[str, float]], target: Face, solver: Solver) -> dict[str, Motion]:
     face = built_in_face().face
     keys = {name: np.sum([w * face.keys[key] for key, w in look.items()], axis=0) for name, look in looks.items()}
-    solved = transfer(replace(face, keys=keys), target, options.settings.for_solver()).keys
-    return {name: turn for name, motion in solved.items() if len((turn := _only(motion, on_eyeball)).vertices)}
+    turns = solver.eye_turns(replace(face, keys=keys), target)
+    free = np.ones(len(target.vertices), np.float32) - (0 if target.protect is None else target.protect)
+    turns = {name: replace(turn, offsets=turn.offsets * free[turn.vertices, None]) for name, turn in turns.items()}
+    return {name: turn for name, turn in turns.items() if turn.offsets.any()}
 
 
 def _only(motion: Motion, chosen: Floats) -> Motion:
@@ -79,9 +80,11 @@ def _only(motion: Motion, chosen: Floats) -> Motion:
 
 
 def _joined(one: Motion, other: Motion) -> Motion:
-    vertices = np.concatenate([one.vertices, other.vertices])
-    order = np.argsort(vertices)
-    return Motion(vertices[order], np.concatenate([one.offsets, other.offsets])[order])
+    vertices, place = np.unique(np.concatenate([one.vertices, other.vertices]), return_inverse=True)
+    offsets = np.zeros((len(vertices), 3), np.float32)
+    offsets[place[: len(one.vertices)]] = one.offsets
+    offsets[place[len(one.vertices) :]] += other.offsets
+    return Motion(vertices, offsets)
 
 
 def _turns_eyes(motion: Motion, face: Face, on_eyeball: Floats) -> bool:

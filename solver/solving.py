@@ -35,6 +35,7 @@ from .review.reference import Reference
 from .review.verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
 from .rig.batches import batches
 from .rig.binding import Binding
+from .rig.gaze import eye_turns
 
 T = TypeVar("T")
 _DEFAULTS = Settings()
@@ -121,6 +122,11 @@ class Solver:
         """The keys that were `solved` last, from this source and in these mixes, ready to be shaped by examples."""
         binding: Binding = self._kept["binding"][1]
         return Reshaping(binding, solved, source, *_with_companions(checked_mixes(mixes, source), binding, source))
+
+    def eye_turns(self, source: Face, target: Face) -> dict[str, Motion]:
+        """What the source's keys do to the target's eyeballs alone. The source of the last transfer is not forgotten."""
+        source, ours = checked(source, "source"), self._anatomy(checked(target, "target"), "target", None)
+        return eye_turns(self._anatomy(source, "eyes' source", None), ours, source.keys)
 
     def proportions(self, target: Face) -> Proportions:
         return Proportions.of(self._anatomy(checked(target, "target"), "target", None).head.skin)

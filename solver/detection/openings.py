@@ -14,6 +14,7 @@ from .pockets import Pocket
 from .shell import Shell
 
 _LEAST_ROOM = 0.18  # in squared widths
+_IN_VIEW = 0.2  # exposure
 _SHUT = 0.15  # in widths
 _SURROUNDINGS = 1.5  # in radii of the rim
 
@@ -50,7 +51,9 @@ class Opening:
 
 def find_openings(shell: Shell, pockets: Iterable[Pocket]) -> list[Opening]:
     distinct = {rim.tobytes(): (triangles, hole, rim) for triangles, hole, rim in pockets}
-    openings = (describe(shell, *pocket) for pocket in distinct.values())
+    # What a tooth or a seam cuts out of the mouth's lining opens on nothing.
+    in_view = [rim for rim, pocket in distinct.items() if shell.best_view[pocket[2]].max() > _IN_VIEW]
+    openings = (describe(shell, *distinct[rim]) for rim in in_view)
     return [opening for opening in openings if opening.width > 0 and opening.room >= _LEAST_ROOM]
 
 

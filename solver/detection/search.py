@@ -158,4 +158,4 @@ class Search:
 def _overlap(layout: Layout) -> bool:
     """Whether an eye is a mere corner of the mouth, or of the other eye."""
     openings = [each.opening for each in (*layout.eyes, layout.mouth) if each]
-    return any(np.isin(one.rim, other.inside).mean() > 0.5 for one, other in permutations(openings, 2))
+    return any(np.isin(one.rim, other.rim).mean() > _SHARED_RIM for one, other in permutations(openings, 2))

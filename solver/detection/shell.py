@@ -64,6 +64,11 @@ class Shell(Patch):
         return mesh.corner_sums(self.triangles, len(self.vertices)).tocsr()
 
     @cached_property
+    def best_view(self) -> Floats:
+        """Per vertex, the highest exposure of its triangles."""
+        return np.maximum.reduceat(self.exposure[self.at_vertices.indices], self.at_vertices.indptr[:-1])
+
+    @cached_property
     def border(self) -> Bools:
         """The vertices of edges that are not between just two triangles."""
         return mask_of(self.edges.indices[self.edges.data != 2], len(self.vertices))

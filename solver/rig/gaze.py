@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -16,6 +16,7 @@ from ..geometry.fields import homogeneous, times
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
+from ..model.result import Motion
 
 
 class Gaze:
@@ -98,3 +99,19 @@ class Gaze:
         )
         slide *= scale
         return np.asarray(unit(from_ours + slide) * length(from_ours)[:, None] - from_ours)
+
+
+def eye_turns(source: Anatomy, target: Anatomy, keys: Mapping[str, Floats]) -> dict[str, Motion]:
+    """Each key's motion of the target's eyeballs, with no solve."""
+    head = target.head
+    moves = np.zeros((len(head.points), 3, len(keys)), np.float32)
+    for side in head.skin.eyes.keys() & source.head.skin.eyes.keys():
+        if (ours := Eyeball.of(target, side)) and (theirs := Eyeball.of(source, side)):
+            gaze = Gaze(source, theirs, ours)
+            moves[ours.vertices] = gaze.field(gaze.bone(list(keys.values())))
+    moves[target.parts.tied] = times(target.parts.ties, moves)
+    moved = np.flatnonzero(moves.any(axis=(1, 2))[head.welded])
+    turns = [Motion.of(moves[head.welded[moved], :, key] @ head.frame.outward) for key in range(len(keys))]
+    return {
+        name: Motion(head.vertices[moved][one.vertices], one.offsets) for name, one in zip(keys, turns, strict=True)
+    }
