@@ -124,7 +124,7 @@ class Solver:
         return Reshaping(binding, solved, source, *_with_companions(checked_mixes(mixes, source), binding, source))
 
     def eye_turns(self, source: Face, target: Face) -> dict[str, Motion]:
-        """What the source's keys do to the target's eyeballs alone. The source of the last transfer is not forgotten."""
+        """What the source's keys do to the target's eyeballs alone. The last transfer's source is kept."""
         source, ours = checked(source, "source"), self._anatomy(checked(target, "target"), "target", None)
         return eye_turns(self._anatomy(source, "eyes' source", None), ours, source.keys)
 

@@ -27,6 +27,7 @@ _CONVINCING_ALONE = 1.0  # below which a feature is kept although the rest of th
 _CLICKED = 2.0  # how much more is accepted of a face for each feature that the artist has pointed at
 _NOT_THE_SKIN = 0.5  # so that the skin wins over a copy of it that faces inwards, or lacks the marks
 _WORTH_ANOTHER_TRY = 0.1
+_SHARED_RIM = 0.3  # share of its vertices that an opening has in common with another, above which it is a part of it
 
 _WELL_SUPPORTED = 0.6
 _MOST_TRACES = 18
