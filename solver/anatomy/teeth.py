@@ -69,9 +69,11 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
         found[Role.MOUTH][islands.vertices_of(~is_row)] = True
 
     jaw, joined = np.zeros(count), np.flatnonzero(found[Role.MOUTH] & ~lining)
+    rising = np.zeros(count)
+    rising[head.skin.vertices] = head.skin.normals[:, UP]
     for members in (joined, np.flatnonzero(lining)):
         if len(members):
-            jaw[members] = _jaw_weights(head.points[members], _graph(head, members), said[members])
+            jaw[members] = _jaw_weights(head.points[members], _graph(head, members), said[members], rising[members])
     if is_row.any():
         lower = _lower_rows(head, islands, is_row, said)
         found[Role.LOWER_TEETH][islands.vertices_of(is_row & lower)] = True
@@ -125,8 +127,11 @@ def _has_two_jaws(points: Floats, graph: sparse.csr_matrix, tongue: Floats) -> b
     return bool(way > 2.2 * length(points[top] - points[bottom]) and way > np.ptp(points[:, FORWARD]))
 
 
-def _jaw_weights(points: Floats, graph: sparse.csr_matrix, said: Floats) -> Floats:
-    """Grow the skull from the roof and the jaw from the floor, along edges, until they meet."""
+def _jaw_weights(points: Floats, graph: sparse.csr_matrix, said: Floats, rising: Floats) -> Floats:
+    """Grow the skull from the roof and the jaw from the floor, along edges, until they meet.
+
+    `rising` is how far the lining faces up. What hangs from the roof faces down, however low it reaches.
+    """
     height = np.full(len(points), 0.5)
     slices = np.minimum(_spread(points[:, FORWARD]) * _SLICES, _SLICES - 1).astype(int)
     chosen = [slices == number for number in np.unique(slices)]
@@ -134,7 +139,7 @@ def _jaw_weights(points: Floats, graph: sparse.csr_matrix, said: Floats) -> Floa
     for members, span in zip(chosen, spans, strict=True):
         if span >= 0.7 * max(spans):  # a low slice may hold only one of the jaws
             height[members] = _spread(points[members, UP])
-    on_floor = (height < 0.15) | (said > 0.9)
+    on_floor = ((height < 0.15) & (rising >= 0)) | (said > 0.9)
     roof, floor = (
         _distance(graph, ((height > 0.85) | (said < 0.05)) & ~on_floor),
         _distance(graph, on_floor),
