@@ -26,7 +26,7 @@ _TAKES_PART = 0.008, 0.04
 _OWN_SKIN = 0.6  # of mobility, which it must have there too: an open jaw tugs at the lids, but is not about them
 _YIELDS_IN_FULL = 0.15  # in face sizes: where a key moves the skin less, it gives way less
 _INNER_LIP = 0.25  # in face sizes: this much of the mouth's lining comes into view
-_LIP_EDGE = 0.06  # in face sizes: nearer to the rim, inside and outside are not told apart
+_LIP_EDGE = 0.13  # in face sizes: a lip rolls, so nearer to its edge the normals at rest cannot tell inside from out
 _ALIKE = 0.9  # of `likeness`: on such skin a fold is the source's own
 
 
