@@ -33,6 +33,13 @@ for path in sys.argv[sys.argv.index("--") + 1 :]:
     api.transfer(None, "Head", candidates=bpy.data.objects[:])
     bpy.ops.export_scene.gltf(filepath=path + ".out.glb")
 """
+IMPORT_AND_EXPORT = """
+import sys, bpy
+for path in sys.argv[sys.argv.index("--") + 1 :]:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.ops.import_scene.gltf(filepath=path)
+    bpy.ops.export_scene.gltf(filepath=path + ".out.glb")
+"""
 
 
 def _cost(command: Command) -> tuple[float, float]:
@@ -46,8 +53,10 @@ def _cost(command: Command) -> tuple[float, float]:
 
 
 def _ways(files: list[Path]) -> dict[str, Command]:
-    options: Command = ["--target-file", *files, "--force", "--output", files[0].parent / "done"]
+    done = files[0].parent / "done"
+    options: Command = ["--target-file", *files, "--force", "--output", done]
     blender: Command = [bpy.app.binary_path, "-b"]
+    script: Command = [*blender, "--python-exit-code", "1", "--python-expr"]
     return {
         "`expression-transfer`": [sys.executable, "-c", WITHOUT_BLENDER, *options],
         "The same with `--report`": [
@@ -59,7 +68,8 @@ def _ways(files: list[Path]) -> dict[str, Command]:
             files[0].parent / "r",
         ],
         "`blender -c`": [*blender, "--command", EXTENSION_ID, *options],
-        "Import, transfer, export": [*blender, "--python-exit-code", "1", "--python-expr", ROUND_TRIP, "--", *files],
+        "Import, transfer, export": [*script, ROUND_TRIP, "--", *files],
+        "Only import and export of the results": [*script, IMPORT_AND_EXPORT, "--", *(done / f.name for f in files)],
     }
 
 

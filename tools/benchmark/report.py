@@ -15,6 +15,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 # Each table's cases. The module of its name makes its rows.
 TABLES = {
     "transfer": ["small", "medium", "large", "million", "face", "body"],
+    "first_click": ["small", "medium", "large"],
     "tasks": ["small", "medium", "large"],
     "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],

@@ -9,7 +9,9 @@ import bpy
 import numpy as np
 
 from ..heads import Head, triangulated
-from ..heads.objects import add_object
+from ..heads.objects import add_object, add_objects
+from . import subjects
+from .cost import Cost, cost_of
 
 
 def add_fitted_source(source: Head, target: Head) -> bpy.types.Object:
@@ -45,3 +47,10 @@ def transfer(source: Any, targets: Iterable[Any]) -> None:
     # Only now, since every new key would have the target evaluated afresh.
     for obj, name, positions in shapes:
         obj.shape_key_add(name=name, from_mix=False).points.foreach_set("co", positions)
+
+
+def cost(source: Head, target: Head) -> Cost:
+    """Of a transfer in a new scene."""
+    subjects.start_afresh()
+    donor, objects = add_fitted_source(source, target), add_objects(target, "Target")
+    return cost_of(transfer, donor, objects.values())

@@ -30,17 +30,11 @@ def _ours(source: Head, target: Head) -> tuple[Cost, Cost]:
     return Cost(first.seconds, first.peak_bytes - stored), again
 
 
-def _peer(source: Head, target: Head) -> Cost:
-    subjects.start_afresh()
-    donor, objects = surface_deform.add_fitted_source(source, target), add_objects(target, "Target")
-    return cost_of(surface_deform.transfer, donor, objects.values())
-
-
 def rows(case: str) -> list[Row]:
     source, target = subjects.source(), subjects.target(case)
     rounds = range(1 if case == "million" else subjects.ROUNDS)
     first, again = map(typical, zip(*(_ours(source, target) for _ in rounds), strict=True))
-    peer = typical(_peer(source, target) for _ in rounds)
+    peer = typical(surface_deform.cost(source, target) for _ in rounds)
     return [
         {
             "Target": case,
