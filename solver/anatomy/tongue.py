@@ -43,6 +43,7 @@ def tongue_weights(head: Head, contents: Bools) -> Floats:
     normals = head.skin.winding * mesh.area_normals(head.points, triangles)
     one, other = (side // 3 for side in mesh.hinges(triangles))
     middles, island = head.points[triangles].mean(axis=1), head.island[triangles[:, 0]]
+    areas = length(normals)
     for seed, core in _landings(head, among, normals):
         # The core runs back from there, level with the top.
         behind = np.minimum(middles[:, FORWARD] - core[FORWARD], 0)
@@ -52,7 +53,6 @@ def tongue_weights(head: Head, contents: Bools) -> Floats:
         linked = convex[one] & convex[other]
         regions = mesh.components(one[linked], other[linked], len(among))
         found, own = regions == regions[seed], island == island[seed]
-        areas = length(normals)
         is_whole = areas[found].sum() > _WHOLE * areas[own].sum() and contents[head.island == island[seed]].all()
         vertices = np.unique(triangles[own if is_whole else found])
         if not _is_like_tongue(head, triangles[own if is_whole else found], None if is_whole else core):
@@ -77,13 +77,15 @@ def _landings(head: Head, among: Ints, normals: Floats) -> Iterator[tuple[int, F
     front = min(points[:, FORWARD].max(), mouth.centre[FORWARD])
     back = max(points[:, FORWARD].min(), min(front, 0) - _DEEPEST * mouth.width)
     named = _NAMED_TONGUE * head.hints.named(Term.TONGUE) + _NAMED_TEETH * head.hints.named(Term.TEETH)
+    rear, fore = corners[..., FORWARD].min(axis=1), corners[..., FORWARD].max(axis=1)
     found = []
     for share in _STATIONS:
         depth = front + share * (back - front)
-        flat = corners[..., LEFT] - mouth.centre[LEFT] - 0.02 * mouth.width + 1j * (corners[..., FORWARD] - depth)
-        crossed = (corners[..., FORWARD].min(axis=1) < depth) & (corners[..., FORWARD].max(axis=1) >= depth)
-        heights = np.r_[corners[crossed, :, UP].ravel(), mouth.centre[UP] + np.array([-0.1, 0.1]) * mouth.width]
-        hits = np.flatnonzero(mesh.surround_origin(flat) & (unit(normals)[:, UP] > 0.3))
+        crossed = np.flatnonzero((rear < depth) & (fore >= depth))
+        cut = corners[crossed]
+        flat = cut[..., LEFT] - mouth.centre[LEFT] - 0.02 * mouth.width + 1j * (cut[..., FORWARD] - depth)
+        heights = np.r_[cut[..., UP].ravel(), mouth.centre[UP] + np.array([-0.1, 0.1]) * mouth.width]
+        hits = crossed[mesh.surround_origin(flat) & (unit(normals[crossed])[:, UP] > 0.3)]
         colours = head.hints.colours(among[hits])
         for hit, red, white in zip(hits, is_red(colours), is_white(colours), strict=True):
             place = np.array([mouth.centre[LEFT], 0, depth])
