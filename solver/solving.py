@@ -14,7 +14,7 @@ from .anatomy.head import Cutout, Head
 from .anatomy.inspection import listed_parts
 from .anatomy.proportions import Proportions
 from .anatomy.twins import parted_twins
-from .deform.companions import find_companions
+from .deform.companions import COMPANION_WEIGHTS, find_companions
 from .examples.reshaping import Reshaping
 from .matching.alignment import aligned_copy
 from .matching.correspondence import Correspondence
@@ -202,7 +202,8 @@ def _fitted(source: Anatomy, target: Anatomy) -> tuple[Anatomy, Correspondence]:
 
 def _with_companions(mixes: list[Mix], binding: Binding, source: Face) -> tuple[list[Mix], dict[str, str | None]]:
     companions = find_companions(binding.source.head, source.keys)
-    return mixes + [{name: 1.0, companion: 1.0} for name, companion in companions.items() if companion], companions
+    pairs = [(name, companion) for name, companion in companions.items() if companion]
+    return mixes + [dict.fromkeys(pair, weight) for pair in pairs for weight in COMPANION_WEIGHTS], companions
 
 
 def _solve(

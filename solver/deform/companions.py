@@ -12,6 +12,7 @@ from ..geometry.vectors import length
 from ..model.arrays import Floats
 
 _CROSSED = 0.2  # in mouth widths: lips that pass through each other by more than this need an open jaw
+COMPANION_WEIGHTS = 1.0, 0.7  # at which the two are mixed: a chin that is clear at the end can be cut on the way
 _UNDONE = 0.35  # the share of that crossing which a companion may leave
 
 
