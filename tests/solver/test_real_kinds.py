@@ -178,6 +178,16 @@ def test_a_tongue_that_is_one_with_the_lower_teeth_leaves_them_behind(built_in):
     assert keys["tongueOut"][tongue, 1].min() < -0.2 * width(head, "lip_upper")
 
 
+def test_long_front_teeth_that_are_joined_to_the_lining_stay_with_the_skull(built_in):
+    head = heads.game_head(1)
+    front = np.flatnonzero(head.having(Role.UPPER_TEETH) & (np.abs(head.vertices[:, 0]) < 0.008))
+    tips = front[head.vertices[front, 2] < head.vertices[front, 2].min() + 0.002]
+    vertices = head.vertices.copy()
+    vertices[tips, 2] -= 0.01
+    keys = rigged(built_in, head, replace(head.face(shape_only=True), vertices=vertices))
+    assert norms(keys["jawOpen"][tips]).max() < 0.02 * width(head, "lip_upper")
+
+
 def rows_side_by_side(head):
     """The head with its lower teeth drawn up behind the upper ones, where their shape cannot tell them."""
     upper, lower = (head.having(role) for role in (Role.UPPER_TEETH, Role.LOWER_TEETH))
