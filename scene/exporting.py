@@ -25,7 +25,8 @@ from .clips import add_fbx_takes, pin_actions, share_clips
 from .fbx_textures import show_textures_to_fbx
 from .file_operators import call, explaining
 from .joining import join_face
-from .meshes import active_scene, key_blocks
+from .meshes import active_scene, key_blocks, mesh_of
+from .outline_objects import SEALED_MESH, outline_objects, sealed_mesh
 from .temporary import rest_pose, set_for_now, swap_mesh
 
 # These leave the mesh as it is, or are exported as its skin.
@@ -56,8 +57,14 @@ def export_objects(
     if ("fbx" if suffix == ".fbx" else "gltf") not in dir(bpy.ops.export_scene):
         raise TransferError(f"Enable Blender's {'FBX' if suffix == '.fbx' else 'glTF'} add-on in the Preferences first")
     meshes = [obj for obj in objects if obj.type == "MESH"]
+    outlines = {curve for obj in meshes for curves in outline_objects(obj).values() for curve in curves}
+    objects = [obj for obj in objects if obj not in outlines]
     unapplied = [obj.name for obj in meshes if key_blocks(obj) and _shaping_modifiers(obj)]
     with explaining(f"Cannot write {path}"), atomic_files(path, approve) as scratch, ExitStack() as undo:
+        for obj in meshes:
+            if before := sealed_mesh(obj):  # or its name would be among the exported custom properties
+                undo.callback(mesh_of(obj).__setitem__, SEALED_MESH, before)
+                del mesh_of(obj)[SEALED_MESH]
         _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
         if joined:
             objects = join_face(joined, objects, undo)

@@ -9,6 +9,7 @@ from scene_helpers import add_rig, motions, scene_state, set_motion
 
 from expression_transfer import api
 from expression_transfer.scene.faces import read_face
+from expression_transfer.scene.files import save_file
 from expression_transfer.scene.marks import read_groups, read_marks
 from expression_transfer.scene.meshes import add_key, rest_positions
 from expression_transfer.scene.outlines import read_outlines, write_outlines
@@ -113,6 +114,14 @@ def test_the_sealed_mesh_comes_back_after_saving_and_can_be_opened_again(scan, f
     with pytest.raises(api.TransferError, match="has not been opened"):
         api.restore_mesh(scan)
     assert "teeth" not in api.open_face(scan, teeth=False)
+
+
+def test_an_export_has_neither_the_outlines_nor_a_word_of_the_sealed_mesh(scan, folder):
+    api.open_face(scan)
+    save_file(folder / "a.glb")
+    content = (folder / "a.glb").read_bytes()
+    assert b"Tongue" in content and b"outline" not in content and b"sealed" not in content
+    api.restore_mesh(scan)
 
 
 def test_a_transfer_offers_it_and_never_does_it(scan):
