@@ -133,7 +133,7 @@ class Cues:
         moves = [np.asarray(key)[rim] @ opening.axes[1] / opening.width for key in keys]
         # A blink brings the sides together. Which is which cannot be told on a slit that only a jaw would part.
         moves = [move for move in moves if meaning == OPENS_JAW or (move - move.mean()) @ sides < 0]
-        return float(smoothstep(*_PARTING, max(map(np.std, moves), default=0)))
+        return float(smoothstep(*_PARTING, max((float(move.std()) for move in moves), default=0.0)))
 
     @cached_property
     def _named(self) -> tuple[Ints, Ints, Floats, Floats]:

@@ -110,7 +110,7 @@ def eye_turns(source: Anatomy, target: Anatomy, keys: Mapping[str, Floats]) -> d
             gaze = Gaze(source, theirs, ours)
             moves[ours.vertices] = gaze.field(gaze.bone(list(keys.values())))
     moves[target.parts.tied] = times(target.parts.ties, moves)
-    moved = np.flatnonzero(moves.any(axis=(1, 2))[head.welded])
+    moved = np.flatnonzero(np.take(moves.any(axis=(1, 2)), head.welded))
     turns = [Motion.of(moves[head.welded[moved], :, key] @ head.frame.outward) for key in range(len(keys))]
     return {
         name: Motion(head.vertices[moved][one.vertices], one.offsets) for name, one in zip(keys, turns, strict=True)
