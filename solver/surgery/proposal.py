@@ -28,9 +28,11 @@ _ZOOMS = (1, 2, 4, 6)  # on the top of a character, whose head may be all of it 
 _FRAMING = 0.78  # half of the face mesh's picture, in heights of the face
 _VIEWS = [(0, 0), (12, 0), (-12, 0), (0, 10), (0, -10)]  # degrees round and up, from where the answer is checked
 # The detector's estimate from straight in front, less the scatter between those views in distances between the eyes.
-_LEAST_LIKENESS, _DOUBT_OF_SCATTER = 0.8, 1.0
+# The networks learnt from photographs, so they are surer of a painted person than of one in clay.
+_LEAST_LIKENESS, _LEAST_IF_PAINTED = 0.8, 0.85
 _LIGHT = unit(np.array([-0.2, 0.5, 0.85]))
 _BACKGROUND = 0.3
+_LEAST_PAINT = 0.06  # the spread of colour over a painted face, from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,10 @@ class _Studio:
         studio = copy(self)
         studio._welded, studio._paint = self._welded[kept], replace(self._paint, parents=kept)
         return studio
+
+    def is_painted(self, picture: Picture) -> bool:
+        middle = slice(picture.size // 4, -picture.size // 4)
+        return bool(picture.colours(self._paint)[middle, middle].std(axis=(0, 1)).max() > _LEAST_PAINT)
 
     def shoot(self, camera: _Camera, size: int) -> tuple[Picture, Floats]:
         picture = Picture((self.points - camera.centre) @ camera.axes.T / camera.half, self._welded, 1, size)
@@ -131,9 +137,9 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> di
     scatter = max(length((lines[name] - found[name]) @ camera.axes[:2].T).mean() for name in found) / between
     # The face mesh finds a face in anything that has two eyes. The detector is less sure of what is not human.
     likeness = model.detect(studio.shoot(replace(camera, half=1.3 * camera.half), landmarks.DETECTOR_SIDE)[1])[0]
-    if likeness - _DOUBT_OF_SCATTER * scatter < _LEAST_LIKENESS:
-        return {}
     picture = studio.shoot(camera, 2 * landmarks.MESH_SIDE)[0]
+    if likeness - scatter < (_LEAST_IF_PAINTED if studio.is_painted(picture) else _LEAST_LIKENESS):
+        return {}
     return {name: _on_surface(picture, camera, line) for name, line in found.items()}
 
 
