@@ -31,6 +31,11 @@ def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats, count: in
     return np.asarray(2 * (np.maximum(cosines, 0) * ~ahead).mean(0)[samples].mean(1))
 
 
+def hidden_from(points: Floats, vertices: Floats, triangles: Ints, towards: Floats) -> Bools:
+    """Per point, whether the surface hides it from a viewer who is far away in one direction."""
+    return _blocked(points, np.full(len(points), -1), vertices, triangles, towards)[0]
+
+
 def _look(vertices: Floats, triangles: Ints, axes: Floats, count: int) -> tuple[Floats, Bools, Bools, Ints]:
     """Per axis and sample point: the cosine to the normal, and whether the view along and against the axis is blocked.
 

@@ -19,7 +19,7 @@ from ..geometry import mesh
 from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from .cut import longest_cycle, minimum_cut
-from .exposure import exposure_towards
+from .exposure import exposure_towards, hidden_from
 from .openings import Opening
 from .rings import nearest_ring
 from .shell import Shell
@@ -31,6 +31,7 @@ _FEWEST_VERTICES = 4
 _HUGGING = 4.0  # the further factor per distance from the eyeball's outline, as a viewer sees it
 _FILLS = 0.8  # the width from which an eyeball is more than an iris
 _MIDDLE, _TOUCHING = 0.15, 0.05  # where lips are tried, and how close they come if they are shut
+_CLEAR = 0.01  # skin must lie this far before an edge to bury it
 _DENSE = 3000  # triangles, from which their middles are close enough together
 _LEVEL = 0.5  # the cosine to the vertical from which skin faces up or down
 _VIEW_RADIUS = 0.3
@@ -49,6 +50,7 @@ class Style:
     corner:    how much a wider edge loop is preferred, since the cut skips an open eye's tear duct.
     push:      how hard skin in view leans to the outside, so that a hooded lid's crease is not taken for its edge.
     contact:   the further factor per distance from where shut lips meet, which keeps the loop out of a cleft.
+    buried:    the further factor for an edge that skin hides, as where one lip is sunk into the other.
     """
 
     edge_on: float
@@ -59,13 +61,14 @@ class Style:
     corner: float = 0.0
     push: float = 0.0
     contact: float = 0.0
+    buried: float = 0.0
 
 
 # Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
 # Creases run on from the corners of shut lids, and only a stiff loop stays out of them.
 LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=12, stiffness=0.35, corner=0.25, push=8)
 SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, stiffness=1.0)
-LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True, contact=6)
+LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True, contact=6, buried=1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +90,8 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=reach)
     within = mask_of(opening.inside, len(distance))
     # One ring more, since on a coarse mesh a single edge may outreach the search.
-    near = mask_of(shell.triangles[np.isfinite(distance)[shell.triangles].any(1)], len(distance))[shell.triangles].any(
-        1
-    )
+    reached = mask_of(shell.triangles[np.isfinite(distance)[shell.triangles].any(1)], len(distance))
+    near = reached[shell.triangles].any(1)
     triangles, area_normals = shell.triangles[near], shell.area_normals[near] / opening.width**2
     middles, normals, areas = shell.vertices[triangles].mean(1), unit(area_normals), length(area_normals)
     exposure = _exposure(shell.vertices, triangles, frame, eyeball)
@@ -112,6 +114,9 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
         apart = _off_contact(halfway, shell.vertices[triangles], normals @ frame[1]) / opening.width
         in_middle = np.abs((halfway - opening.centre) @ frame[0]) < _MIDDLE * opening.width
         astray += style.contact * apart * (apart[in_middle].min(initial=1) < _TOUCHING)
+    if style.buried:
+        before = halfway + _CLEAR * opening.width * frame[2]
+        astray += style.buried * hidden_from(before, shell.vertices, triangles, frame[2])
     least = style.stiffness + astray
     costs = spans[sides] * (least[sides] + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 
