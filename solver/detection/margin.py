@@ -50,7 +50,7 @@ class Style:
     corner:    how much a wider edge loop is preferred, since the cut skips an open eye's tear duct.
     push:      how hard skin in view leans to the outside, so that a hooded lid's crease is not taken for its edge.
     contact:   the further factor per distance from where shut lips meet, which keeps the loop out of a cleft.
-    buried:    the further factor for an edge that skin hides, as where one lip is sunk into the other.
+    buried:    the further factor where an upper lip is sunk into the lower. The lower one may lie hidden behind it.
     """
 
     edge_on: float
@@ -116,7 +116,8 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
         astray += style.contact * apart * (apart[in_middle].min(initial=1) < _TOUCHING)
     if style.buried:
         before = halfway + _CLEAR * opening.width * frame[2]
-        astray += style.buried * hidden_from(before, shell.vertices, triangles, frame[2])
+        faces_down = np.repeat(normals @ frame[1] < 0, 3)
+        astray += style.buried * faces_down * hidden_from(before, shell.vertices, triangles, frame[2])
     least = style.stiffness + astray
     costs = spans[sides] * (least[sides] + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 
