@@ -29,6 +29,10 @@ class Frame:
     def points_in(self, points: Floats) -> Floats:
         return np.asarray((points - self.origin) @ self.inward)
 
+    def turned(self, rotation: Floats) -> Frame:
+        """The frame in which points are those of this one times `rotation`."""
+        return Frame(self.origin, rotation.T @ self.axes, self.size)
+
     @property
     def inward(self) -> Floats:
         """Row vectors times this are in face space."""

@@ -112,6 +112,9 @@ class Head:
         loops = _sided(loops, points, notes)
         skin_edges, skin_areas = edges[on_skin][:, on_skin], areas / frame.size**2
         skin = Skin(on_skin, points[on_skin], skin_triangles, skin_edges, skin_areas, _openings(loops, points, on_skin))
+        # Levelled first, since on a snout the line from mouth to eyes runs more back than up.
+        rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth())
+        frame, points, skin = frame.turned(rotation), points @ rotation, skin.turned(rotation)
         for name in [name for name in loops if skin.is_upside_down(name)]:
             loops[name] = loops[name].swapped()
             upper, lower = mark_names(name)
@@ -120,15 +123,14 @@ class Head:
 
         skin = skin.with_openings(_openings(loops, points, on_skin))
         hints = Hints(cutout.face, originals, sources)
-        head = cls(
+        return cls(
             frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, hints, (*notes,)
         )
-        return head.turned(levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth()))
 
     def turned(self, rotation: Floats) -> Head:
         """The same head in a frame where its points are these times `rotation`."""
-        frame = replace(self.frame, axes=rotation.T @ self.frame.axes)
-        return replace(self, frame=frame, points=self.points @ rotation, skin=self.skin.turned(rotation))
+        frame, skin = self.frame.turned(rotation), self.skin.turned(rotation)
+        return replace(self, frame=frame, points=self.points @ rotation, skin=skin)
 
 
 def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:

@@ -20,6 +20,7 @@ from .frame import FORWARD, LEFT, UP
 from .openings import Opening
 
 _BRIDGE = 0.01  # in face sizes, so that a loose piece is never taken for a rim
+_BESIDE_RIM = 0.4  # in widths of the opening: the lid or the lip itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +168,10 @@ class Skin:
         return float((-corners[met, :, FORWARD].mean(axis=1) / eye.width).min(initial=np.inf))
 
     def is_upside_down(self, name: str) -> bool:
-        """Whether the skin beyond the upper chain lies below that beyond the lower. The chains may touch."""
-        around = self.nearest_to(name) & (self.depth < 0.4 * self.openings[name].width) & ~self.inside
-        height, weight = self.points[around, UP], self.areas[around]
-        return bool((weight * self.side[around]) @ (height - np.average(height, weights=weight + 1e-12)) < 0)
+        """Whether the skin leaves the upper chain lower down than it leaves the lower.
+
+        The chains' own heights would not tell: they may touch, and an overbite hangs below the lower lip.
+        """
+        around = self.nearest_to(name) & (self.depth < _BESIDE_RIM * self.openings[name].width) & ~self.inside
+        rise, weight = self.points[around, UP] - self.points[self._from_rims[1][around], UP], self.areas[around]
+        return bool((weight * self.side[around]) @ (rise - np.average(rise, weights=weight + 1e-12)) < 0)
