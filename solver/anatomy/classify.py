@@ -19,6 +19,7 @@ from .joined_eyes import joined_eye
 from .placing import place_islands
 from .teeth import Mouthparts, sort_mouthparts
 
+_SNAPPED = 1e-4  # in face sizes
 ROLES = list(Role)
 MOUTH_ROLES = (Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
 
@@ -31,7 +32,7 @@ class Parts:
     eye_of: Ints  # for an eyeball or a lash, the position of its eye among the skin's eyes; else -1
     mouth: Mouthparts
     copies: Ints  # levels of detail and outline shells. They count as skin, but are no part of `Skin`
-    tied: Ints  # those, and studs and the like, which move as one with the mean of what they would follow
+    tied: Ints  # those, the roots of hair, and studs and the like, which move as one with the mean of what they follow
     ties: sparse.csr_matrix  # takes the motion of all vertices to that of the `tied`
 
     def having(self, *roles: Role) -> Bools:
@@ -82,8 +83,21 @@ def classify(head: Head) -> Parts:
     codes = np.where(given < 0, codes, given)
     tied = np.flatnonzero(rigid & (codes == ROLES.index(Role.FOLLOWER)))
     same_island = sparse.csr_matrix((np.ones(len(tied), np.float32), (head.island[tied], tied)), (count, count))
-    ties = [
-        mesh.row_normalised(same_island)[head.island[tied]],
-        *([copy_rows(head, copies, codes)] if len(copies) else []),
-    ]
-    return Parts(codes, eye_of, mouth, copies, np.r_[tied, copies], sparse.vstack(ties, "csr", np.float32))
+    ties = [mesh.row_normalised(same_island)[head.island[tied]]]
+    is_loose = np.isin(codes, [ROLES.index(Role.FOLLOWER), ROLES.index(Role.STILL)]) & (given < 0) & ~rigid
+    roots, under = _roots(head, np.flatnonzero(is_loose))
+    ties.append(mesh.weighted_rows(under[:, None], np.ones((len(under), 1)), count))
+    if len(copies):
+        ties.append(copy_rows(head, copies, codes))
+    return Parts(codes, eye_of, mouth, copies, np.r_[tied, roots, copies], sparse.vstack(ties, "csr", np.float32))
+
+
+def _roots(head: Head, vertices: Ints) -> tuple[Ints, Ints]:
+    """Those that the modeller has snapped to a vertex of the skin in their own object, and those vertices."""
+    apart, nearest = head.skin.nearest_outer(head.points[vertices], 2, _SNAPPED)
+    under = head.skin.vertices[nearest[:, 0]]
+    # Where lips or lids touch, two are as near.
+    is_root = (
+        np.isfinite(apart[:, 0]) & np.isinf(apart[:, 1]) & (head.hints.objects[vertices] == head.hints.objects[under])
+    )
+    return vertices[is_root], under[is_root]

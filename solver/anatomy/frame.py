@@ -16,6 +16,11 @@ from ..model.names import LIPS
 
 # The columns of every array in face space. Left is the character's.
 LEFT, UP, FORWARD = 0, 1, 2
+# On a level human head: the lean of the line from mouth to eyes, and how much the lining rises behind the lips.
+_BY_EYES, _LINING_RISES = np.radians(-6), np.radians(4)
+# In mouth widths: how far the lips' middle is above their corners, and the depths between which an arch begins to tell.
+_BOW, _ARCHED = 0.02, (0.05, 0.2)
+_ARCH_ALONE = 0.6  # the share of its lean that is believed with no lining to confirm it, since a smile leans too
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +79,11 @@ def levelling(arch: Floats, width: float, lining: Floats | None) -> Floats:
     That line leans far back on a snout. The `arch` of the lips, from their corners to their middle,
     and the way out from their `lining` point forward too, and each of the three can mislead.
     """
-    by_eyes = np.radians(-6)  # on a level human head, each leans by about its figure here
-    by_arch = np.arctan2(arch[UP] - 0.02 * width, arch[FORWARD])
-    by_arch = by_eyes + (by_arch - by_eyes) * smoothstep(0.05, 0.2, arch[FORWARD] / width)
-    by_lining = (by_eyes + by_arch) / 2
+    by_arch = np.arctan2(arch[UP] - _BOW * width, arch[FORWARD])
+    by_arch = _BY_EYES + (by_arch - _BY_EYES) * smoothstep(*_ARCHED, arch[FORWARD] / width)
+    by_lining = _BY_EYES + _ARCH_ALONE * (by_arch - _BY_EYES)
     if lining is not None and lining[FORWARD] > abs(lining[UP]) / 2:
-        by_lining = np.arctan2(lining[UP], lining[FORWARD]) + np.radians(4)
-    snout = smoothstep(4, 9, np.degrees(by_eyes - max(by_arch, by_lining)))
-    pitch = (1 - snout) * np.median([by_eyes, by_arch, by_lining]) + snout * (by_arch + by_lining) / 2
+        by_lining = np.arctan2(lining[UP], lining[FORWARD]) + _LINING_RISES
+    pitch = np.median([_BY_EYES, by_arch, by_lining])
     cos, sin = np.cos(pitch), np.sin(pitch)
     return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])

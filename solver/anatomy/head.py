@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
-from ..geometry.vectors import farthest_pair, length, mask_of, unit
+from ..geometry.vectors import length, mask_of, unit
 from ..geometry.welding import find_twins, weld
 from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names, marked_openings
 from ..model.arrays import Floats, Ints
@@ -81,13 +80,9 @@ class Head:
     def of(cls, cutout: Cutout, twins: Ints) -> Head:
         """Raises `MarkError`, with the culprits as indices into the face."""
         openings = marked_openings(cutout.marks)
-        while True:
-            points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
-            edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
-            island = mesh.islands(edges)
-            if not len(corners := _loose_corners(cutout, openings, island[welded])):
-                break
-            twins = np.r_[twins, corners]
+        points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
+        edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
+        island = mesh.islands(edges)
         welded, sources = welded.astype(np.intp), cutout.sources
         if len(triangles) < len(sources) or edges.data.max(initial=0) > 2:
             kept = mesh.distinct_triangles(welded[cutout.triangles])
@@ -100,7 +95,8 @@ class Head:
             tracer = LoopTracer(points, edges, island, marks)
             loops = {name: tracer.trace(name, cutout.up) for name in openings}
             _refuse_overlap(loops)
-            seeds = np.r_[[loop.upper[0] for loop in loops.values()], marks.get(Role.SKIN.mark, [])].astype(int)
+            on_rims = [chain[0] for loop in loops.values() for chain in (loop.upper, loop.lower)]
+            seeds = np.r_[on_rims, marks.get(Role.SKIN.mark, [])].astype(int)
             is_skin = mask_of(island[seeds], island.max() + 1)[island]
             on_skin, skin_triangles = mesh.submesh(triangles, is_skin)
             areas = mesh.vertex_areas(points[on_skin], skin_triangles)
@@ -145,18 +141,6 @@ def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:
 def _kept_apart(cutout: Cutout, openings: list[str]) -> list[tuple[Ints, Ints]]:
     named = [mark_names(opening) for opening in openings]
     return [(cutout.marks[a], cutout.marks[b]) for a, b in named if a in cutout.marks and b in cutout.marks]
-
-
-def _loose_corners(cutout: Cutout, openings: list[str], island: Ints) -> Ints:
-    """(k, 2) ends of an upper and a lower lid that are on different pieces, which are joined to make one loop."""
-    corners = [np.empty((0, 2), int)]
-    for marks in _kept_apart(cutout, [opening for opening in openings if opening != MOUTH]):
-        upper, lower = (mark[island[mark] == np.bincount(island[mark]).argmax()] for mark in marks)
-        if island[upper[0]] != island[lower[0]]:
-            ends = [mark[list(farthest_pair(cutout.points[mark]))] for mark in (upper, lower)]
-            apart = cdist(*(cutout.points[pair] for pair in ends))
-            corners.append(np.c_[ends[0], ends[1][:: 1 if apart.trace() <= apart[::-1].trace() else -1]])
-    return np.concatenate(corners)
 
 
 def _refuse_overlap(loops: Mapping[str, Loop]) -> None:

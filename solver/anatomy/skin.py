@@ -129,10 +129,13 @@ class Skin:
     def _outer_tree(self) -> cKDTree:
         return cKDTree(self.points[self.outer], balanced_tree=False, compact_nodes=False)
 
-    def nearest_outer(self, points: Floats, count: int = 1) -> tuple[Floats, Ints]:
-        """Distance to, and index of, the `count` nearest vertices that are not inside an opening."""
-        distance, nearest = self._outer_tree.query(points, count, eps=0.1 if count > 1 else 0.3)
-        return distance, self.outer[nearest]
+    def nearest_outer(self, points: Floats, count: int = 1, reach: float = np.inf) -> tuple[Floats, Ints]:
+        """Distance to, and index of, the `count` nearest vertices that are not inside an opening.
+
+        For those out of `reach`, the distance is infinite and the index means nothing.
+        """
+        distance, nearest = self._outer_tree.query(points, count, 0.1 if count > 1 else 0.3, distance_upper_bound=reach)
+        return distance, self.outer.take(nearest, mode="clip")
 
     def with_openings(self, openings: dict[str, Opening], points: Floats | None = None) -> Skin:
         """The same skin and rims, without measuring over it again."""

@@ -16,14 +16,14 @@ from .active_set import Constraint, softened
 from .constraints.clearance import Clearance
 from .constraints.limits import Limits
 from .energies.eyelids import Closure, Eyelids
+from .lid import SURFACING, THICKNESS
 from .poses import Poses
 from .region import Demands, Energy, Region
 
 # In eye widths.
-_LID_THICKNESS = 0.025
-_SURFACING = 0.2  # a lid that is sunk in the eyeball at rest is out of it after travelling this far
 _IN_FRONT = 0.004  # how far one shut lid may be in front of the other, in the middle
 _PROBE_SPACING = 0.07
+_GRAZING = 0.035  # a turning lid may lose this much room on its way, since each bit that it keeps puffs a shut eye out
 # Linear keys cannot both shut the eye and add a squint to it without some overlap. It is at most this
 # share of the eye's height, counting no more of that than a human eye has, in eye widths.
 _MOST_OVERLAP, _HUMAN_HEIGHT = 0.18, 0.35
@@ -35,10 +35,14 @@ _HALFWAY = 0.3  # keys that close or widen the eye by this share are tested at h
 
 
 class EyeContact:
-    def __init__(self, fit: Correspondence, lids: Eyelids, eyeball: Obstacle, energy: Energy, weight: float) -> None:
+    def __init__(
+        self, fit: Correspondence, lids: Eyelids, eyeball: Obstacle, energy: Energy, weight: float, turning: float
+    ) -> None:
+        """`turning` is the `share` of its `Sliding`."""
+        self._grazing = turning * _GRAZING * lids.rim.opening.width
         self._lids, self._eyeball, self._weight, self._eye = lids, eyeball, weight, lids.rim.opening
         self.region = Region(fit, lids.rim, ~fit.proxy.inside, energy, _PROBE_SPACING * self._eye.width)
-        self._by_edge = smoothstep(_SURFACING * self._eye.width, 0, self.region.probes.rows @ self.region.depth)
+        self._by_edge = smoothstep(SURFACING * self._eye.width, 0, self.region.probes.rows @ self.region.depth)
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, taut: Floats
@@ -65,12 +69,12 @@ class EyeContact:
 
     def _thickness(self, shut: Floats, probes: Ints, poses: Ints, at_rest: Floats, moved: Floats) -> Floats:
         """The edges of shut lids are outside the eyeball, however short their way was."""
-        thickness = _LID_THICKNESS * self._eye.width
+        thickness = THICKNESS * self._eye.width
         least = np.minimum(at_rest, thickness)
-        surfaced = smoothstep(0, _SURFACING * self._eye.width, moved)
-        return np.asarray(
-            least + (thickness - least) * np.maximum(surfaced, self._by_edge[probes] * (shut[poses] > _CLOSED))
-        )
+        surfaced = smoothstep(0, SURFACING * self._eye.width, moved)
+        is_shut = shut[poses] > _CLOSED
+        least += (thickness - least) * np.maximum(surfaced, self._by_edge[probes] * is_shut)
+        return np.asarray(least - self._grazing * ~is_shut * surfaced)
 
     def _meeting(self, shut: Bools) -> Limits:
         """Under a key that shuts the eye, the lids' edges lie on each other."""

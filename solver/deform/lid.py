@@ -15,12 +15,17 @@ from ..matching.proxy import Proxy
 from ..model.arrays import Bools, Floats
 from .rim import Rim
 
+# In eye widths.
+THICKNESS = 0.025
+SURFACING = 0.2  # a lid that is sunk in the eyeball at rest is out of it after travelling this far
 _LENGTH = 0.25, 0.6  # of an upper lid, in its eye's widths plus its heights, unless the brow is nearer
+_SHORTEST = 0.5  # in eye heights: a ridge that is nearer is the lid's own, whose skin it needs to cover the eye
 # In face sizes from the rim.
 _LOWEST_BROW = 0.1
 _EDGE = 0.015, 0.045  # the edge keeps its thickness, and the lid proper begins
 _STRETCH_FADES, _HOLD_BEGINS = (1.0, 0.5), (0.7, 1.0)  # of the lid's length: neither ends in a step
 _SHELL_BORDER = 1.0, 0.5  # of the way across a loose lid: it is still, and it moves freely
+_EVENING_ROUNDS = 4  # each goes half an edge, and the jags are an edge or two wide
 _ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
 
 
@@ -30,29 +35,34 @@ class Lid:
 
     A lid that is a loose shell ends at its own far border, above the eye and below, and drags no other skin.
     `free` is 0 at that border, which stays behind the skin in every key.
+
+    Over the rim's zone, `following` falls evenly from 1 at the edge of either lid to 0 at its end.
     """
 
     def __init__(self, fit: Correspondence, target: Anatomy, side: str, rim: Rim) -> None:
         proxy, eye, self._rim = fit.proxy, rim.opening, rim
         self.below_brow, end = _brow(target, side, rim)
-        end = min(end, float(np.dot(_LENGTH, (eye.width, eye.height))))
+        end = float(np.clip(end, _SHORTEST * eye.height, np.dot(_LENGTH, (eye.width, eye.height))))
         height = proxy.skin.side[proxy.nodes[rim.zone]]
         unlike = ~proxy.inside[rim.zone] * (1 - fit.likeness[rim.zone])
         upper = bounded = unlike * smoothstep(*_ABOVE_CORNERS, height)
 
-        island = mesh.islands(proxy.weights)
-        is_lid = np.isin(island[rim.zone], island[rim.nodes])
-        depth, self.free = rim.depth / end, np.ones((len(island), 1), np.float32)
-        if island[rim.nodes[1]] != island[proxy.cell[proxy.skin.mouth.rim[0]]]:
-            depth = np.where(is_lid, _across_shell(proxy, rim, is_lid), np.inf)
-            self.free[rim.zone[is_lid], 0] = smoothstep(*_SHELL_BORDER, depth[is_lid])
-            upper = 0 * upper  # a shell is round already, and has no folds to lose
-            bounded = unlike * np.maximum(smoothstep(*_ABOVE_CORNERS, np.abs(height)), ~is_lid)
-
-        self.edge, self.stretching, self.beyond = np.zeros((3, len(island)), np.float32)
+        is_lid = np.isin(proxy.island[rim.zone], proxy.island[rim.nodes])
+        depth, self.free = rim.depth / end, np.ones((len(proxy.nodes), 1), np.float32)
+        if (is_shell := is_lid & ~proxy.on_face[rim.zone]).any():
+            under_shell = ~proxy.on_face[np.where(height > 0, rim.nodes[0], rim.nodes[-1])]
+            is_lid = is_shell | (is_lid & ~under_shell)
+            depth = np.where(is_shell, _across_shell(proxy, rim, is_shell), np.where(is_lid, depth, np.inf))
+            self.free[rim.zone[is_shell], 0] = smoothstep(*_SHELL_BORDER, depth[is_shell])
+            upper = upper * (is_lid & ~is_shell)  # a shell is round already, and has no folds to lose
+            bounded = unlike * np.maximum(
+                smoothstep(*_ABOVE_CORNERS, np.where(is_shell, np.abs(height), height)), ~is_lid
+            )
+        self.edge, self.stretching, self.beyond = np.zeros((3, len(proxy.nodes)), np.float32)
         self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(*_STRETCH_FADES, depth)
         self.edge[rim.zone] = unlike * is_lid * smoothstep(*_EDGE[::-1], rim.depth)
         self.beyond[rim.zone] = bounded * smoothstep(*_HOLD_BEGINS, depth)
+        self.following = is_lid * _evened(proxy, rim, np.maximum(self.edge[rim.zone], 1 - depth).clip(0, 1))
         self._bounded = bounded.astype(np.float32)[:, None]
         self._most = smoothstep(1, 0, depth).astype(np.float32)[:, None]
 
@@ -65,6 +75,14 @@ class Lid:
         guess[rim.zone] -= (self._bounded * (dragged - self._most).clip(0))[:, None] * edge
         guess[rim.zone] *= self.free[rim.zone, None]
         guess[rim.zone] += self.edge[rim.zone, None, None] * (edge - guess[rim.zone])
+
+
+def _evened(proxy: Proxy, rim: Rim, shares: Floats) -> Floats:
+    """Over the rim's zone. Distances along coarse edges are jagged, which would show as lumps on a lid."""
+    mean, is_free = proxy.neighbour_mean[rim.zone][:, rim.zone], (shares < 1) & ~proxy.inside[rim.zone]
+    for _ in range(_EVENING_ROUNDS):
+        shares = np.where(is_free, (shares + mean @ shares) / 2, shares)
+    return shares
 
 
 def _across_shell(proxy: Proxy, rim: Rim, is_lid: Bools) -> Floats:

@@ -53,6 +53,7 @@ from .lining import hardness
 from .mouth import MouthContact
 from .region import Energy
 from .rim import Rim
+from .sliding import Sliding
 from .socket import Socket, eye_surface
 
 # How far contact reaches over the skin, in widths of the opening. In face sizes, that counts as at least the smallest.
@@ -113,13 +114,16 @@ class Problem:
             Rim(fit, MOUTH, _LIP_REACH * max(proxy.skin.mouth.width, _SMALLEST_MOUTH)),
             settings.lip_weight * settings.lips,
         )
-        self._eyelids, self._sockets, self._lids = {}, [], []
+        self._eyelids, self._sockets, self._lids, self._slidings = {}, [], [], {}
+        surfaces = {side: eye_surface(target.head, side, eyeballs[side]) for side in fit.sides}
         for side in fit.sides:
             rim = Rim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
             self._lids.append(lid := Lid(fit, target, side, rim))
             weight = settings.eyelid_weight_of(side)
             self._eyelids[side] = Eyelids(rim, fit.source.eyes[side], lid.below_brow, weight, settings.lid_gap)
-            self._sockets.append(Socket(fit, side, rim, eyeballs[side]))
+            self._sockets.append(socket := Socket(fit, side, rim, eyeballs[side]))
+            following = np.where(proxy.inside[rim.zone], socket.following, lid.following)
+            self._slidings[side] = Sliding(proxy, self._eyelids[side], eyeballs[side], surfaces[side], following)
         smoothing = settings.smoothing_weight * settings.smoothing
         self.lids = np.stack([lid.stretching for lid in self._lids], axis=1) * min(smoothing, 1)
 
@@ -140,8 +144,9 @@ class Problem:
         energy = Energy(hessian, smoothing)
         self._mouth, self._eyes = MouthContact(fit, target, self._lips, self.hardness, energy, settings), {}
         for side, term in self._eyelids.items():
-            eyeball = eye_surface(target.head, side, eyeballs[side])
-            self._eyes[side] = EyeContact(fit, term, eyeball, energy, settings.eyelid_weight_of(side))
+            self._eyes[side] = EyeContact(
+                fit, term, surfaces[side], energy, settings.eyelid_weight_of(side), self._slidings[side].share
+            )
 
     def solve(self, keys: Keys) -> Solution:
         around = keys.source.on_skin(self._around)
@@ -150,10 +155,14 @@ class Problem:
         for lid in self._lids:
             lid.confine(guess)
         closures = {side: self._closure(side, sampled, keys) for side in self._eyelids}
+        turning = np.zeros(guess[:, 0].shape, np.float32)
+        for side, sliding in self._slidings.items():
+            closures[side] = sliding.steer(guess, closures[side])
+            turning[self._eyelids[side].rim.zone] = sliding.shares(closures[side])
         parting = self._lips.parting(sampled, guess)
         taut = np.array([closure.closed for closure in closures.values()], np.float32).clip(0, 1)
 
-        load = self._gradients.load(around) + self._smoothness.load(guess, taut)
+        load = self._gradients.load(around) * (1 - turning[:, None]) + self._smoothness.load(guess, taut, turning)
         load += self._lips.squares.load(parting.wanted, guess)
         for side, term in self._eyelids.items():
             load += term.squares.load(closures[side].wanted, guess)
@@ -165,8 +174,8 @@ class Problem:
         self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
         for side, eye in self._eyes.items():
             eye.constrain(motion, mobility, keys.mixes, closures[side], keys.gazes[side], self.lids @ taut)
-        for socket in self._sockets:
-            socket.follow(motion, guess)
+        for socket, term in zip(self._sockets, self._eyelids.values(), strict=True):
+            socket.follow(motion, guess, turning[term.rim.nodes[0]])
         noise = np.minimum(3 * STILL, _NOISE * largest) + np.float32(1e-20)
         motion *= smoothstep(noise, 3 * noise, travel(motion))[:, None]
         return Solution(motion, sampled, jaw, taut)

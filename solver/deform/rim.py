@@ -50,7 +50,9 @@ class Rim:
         self.near = smoothstep(min(reach, _NEAR), 0, self.depth).astype(np.float32)
         starts = np.searchsorted(self.zone, self.nodes)
         apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=starts)
-        loose = np.isinf(apart[0])  # from lids that are pieces of their own
+        # Skin beside a lid that is a piece of its own reaches that lid only through the air.
+        reaches_own = np.isfinite(np.where(proxy.skin.side[proxy.nodes[self.zone]] > 0, apart[0], apart[-1]))
+        loose = ~reaches_own & (proxy.on_face[self.zone] | np.isinf(apart).all(axis=0))
         apart[:, loose] = cdist(opening.points, proxy.points[self.zone[loose]])
         nearness = opening.shares / np.square(np.square(np.minimum(apart.T, 10 * reach) + 1e-6))
         # (zone, rim): hands values on the rim to the skin behind it.

@@ -47,6 +47,7 @@ class Socket:
         end = _BEHIND_BALL if eyeball and not eyeball.is_iris else _BEFORE_WHITE
         follows = np.zeros((len(proxy.nodes), len(rim.nodes)), np.float32)
         follows[rim.zone] = rim.spread * smoothstep(end * width, _LID_MARGIN * width, rim.depth)[:, None]
+        self.following = follows[rim.zone].sum(axis=1)  # over the rim's zone
         following = follows[self.nodes].sum(axis=1)
         tucked = _TUCK * 4 * following * (1 - following) * (1 - fit.likeness[self.nodes])
         self._tucks, self._back = (
@@ -55,8 +56,8 @@ class Socket:
         )
         self._follows, self._own = follows[self.nodes], fit.likeness[self.nodes, None, None]
 
-    def follow(self, motion: Floats, guess: Floats) -> None:
-        """A socket like the source's keeps what the source's does beyond following."""
+    def follow(self, motion: Floats, guess: Floats, turning: Floats | float = 0.0) -> None:
+        """A socket like the source's keeps what the guess does beyond following. So it does in `turning` keys."""
         beyond = guess[self.nodes] - times(self._follows, guess[self._rim])
-        motion[self.nodes] = times(self._follows, motion[self._rim]) + self._own * beyond
-        motion[self.nodes] += (self._tucks @ travel(motion[self._rim]))[:, None] * self._back
+        motion[self.nodes] = times(self._follows, motion[self._rim]) + np.maximum(self._own, turning) * beyond
+        motion[self.nodes] += (self._tucks @ travel(motion[self._rim]) * (1 - turning))[:, None] * self._back

@@ -11,47 +11,63 @@ from ..geometry.spheres import fit_sphere
 from ..geometry.vectors import dot, length, mask_of, unit
 from ..model.arrays import Floats, Ints
 from .pieces import Pieces
-from .trial import PIXELS, View, eye_in_view
+from .trial import PIXELS, View
 
 # In radii of the eyeball.
-_LEAST_AREA, _FARTHEST = 1.0, 1.8
+_LEAST_AREA, _OFF_CENTRE, _FARTHEST, _IN_VIEW = 1.0, 1.3, 1.8, 1.5
 _LEAST_CUPPING = 0.55  # the mean cosine between a shell's normals and the ball's. Lashes stand off it
 _REACHES_BACK = np.radians(65)  # from straight ahead, over the top or under the bottom. A liner stops well short
 _CORNEA = 0.9  # the share of the eyeball that a piece must hide to be a layer of it, and no lid
+_NEAR_SIDE = 0.7  # of a piece's depth
 _HUGGING = 8.0  # per radian from the middle of the eye: how steeply a path along a shell grows dearer
 
 
 def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Floats, frame: Floats) -> dict[int, Ints]:
     """The edge of the upper lid (under 0) and of the lower (under 1), for those that are shells."""
     ball = max(eyeballs, key=lambda piece: _wholeness(pieces.corners(piece), frame))
-    centre, radius = fit_sphere(pieces.corners(ball)[:, 0])
+    centre, axes, radius = _ball_space(pieces.corners(ball)[:, 0], frame)
     if radius > pieces.spreads[ball, 0]:  # flat
         return {}
-    near = (length(pieces.centres - centre) < 1.3 * radius) & (pieces.areas > _LEAST_AREA * radius**2)
+
+    def placed(points: Floats) -> Floats:
+        return np.asarray((points - centre) @ axes.T)
+
+    near = (length(placed(pieces.centres)) < _OFF_CENTRE) & (pieces.areas > _LEAST_AREA * radius**2)
     near[[skin, ball]] = False
-    shells = [piece for piece in np.flatnonzero(near) if _cups((pieces.corners(piece) - centre) @ frame.T / radius)]
+    shells = {piece: corners for piece in np.flatnonzero(near) if _cups(corners := placed(pieces.corners(piece)))}
     if not shells:
         return {}
-    view = View(centre, frame, 1.5 * radius)
-    seen = eye_in_view(view, pieces.corners(ball), skin_corners)
-    of_ball, of_skin = view.nearness(pieces.corners(ball)), view.nearness(skin_corners)
-    layers = {piece: view.nearness(pieces.corners(piece)) for piece in shells}
+    view = View(np.zeros(3), np.eye(3), _IN_VIEW)
+    of_ball, of_skin = view.nearness(placed(pieces.corners(ball))), view.nearness(placed(skin_corners))
+    seen = of_ball > of_skin
+    layers = {piece: view.nearness(corners) for piece, corners in shells.items()}
     layers = {piece: layer for piece, layer in layers.items() if (layer > of_ball)[seen].sum() < _CORNEA * seen.sum()}
     for layer in layers.values():
         seen &= of_ball > layer
     if not layers or not seen.any():
         return {}
+
     column, row = np.median(np.nonzero(seen), axis=1).astype(int)
-    x, y = (np.array([column, row]) - PIXELS / 2) / (PIXELS / 3)
-    middle = np.array([x, y, np.sqrt(max(1 - x * x - y * y, 0.1))]) @ frame
+    x, y = (np.array([column, row]) - PIXELS / 2) * view.pixel
+    middle = unit(np.array([x, y, np.sqrt(max(1 - x * x - y * y, 0.1))]))
     rows, edges = np.flatnonzero(seen[column]), {}
     for half, (edge, way) in enumerate(((rows.max(initial=row), 1), (rows.min(initial=row), -1))):
         beyond = np.clip(edge + way * np.arange(1, 5), 0, PIXELS - 1)
         shown = {piece: int((layer > of_skin)[column, beyond].sum()) for piece, layer in layers.items()}
         if max(shown.values()) > 1:
-            edges[half] = _edge(pieces, max(shown, key=shown.__getitem__), centre, unit(middle), frame, way)
+            own = pieces.triangles[pieces.labels == max(shown, key=shown.__getitem__)]
+            vertices, triangles = mesh.submesh(own, mask_of(own, len(pieces.vertices)))
+            edges[half] = vertices[_edge(placed(pieces.vertices[vertices]), triangles, middle, way)]
     edges = {half: edge for half, edge in edges.items() if len(edge) > 2}
     return dict(enumerate(_meeting(pieces.vertices, edges[0], edges[1]))) if len(edges) == 2 else edges
+
+
+def _ball_space(points: Floats, frame: Floats) -> tuple[Floats, Floats, float]:
+    """A ball's centre, the `frame` scaled so that even an oval one is the unit sphere, and its radius."""
+    extent = np.ptp(points @ frame[:2].T, axis=0) + 1e-30
+    axes = frame * np.r_[np.sqrt(extent.prod()) / extent, 1][:, None]
+    centre, radius = fit_sphere(points @ axes.T)
+    return np.linalg.solve(axes, centre), axes / (radius + 1e-30), radius
 
 
 def _meeting(vertices: Floats, upper: Ints, lower: Ints) -> tuple[Ints, Ints]:
@@ -64,11 +80,11 @@ def _meeting(vertices: Floats, upper: Ints, lower: Ints) -> tuple[Ints, Ints]:
 
 
 def _wholeness(corners: Floats, frame: Floats) -> float:
-    """The share of a square that a piece's near side fills: most for a ball, since lids are halves or rings."""
-    local = corners.reshape(-1, 3) @ frame.T
-    middle = (local.min(0) + local.max(0)) / 2
-    view = View(np.r_[middle[:2], local[:, 2].max()] @ frame, frame, float(np.ptp(local[:, :2], axis=0).max()) / 2)
-    return float((view.nearness(corners) > -PIXELS / 2).mean())
+    """The share of its bounds that a piece's near side fills: most for a ball, since lids are halves or rings."""
+    local = corners @ frame.T
+    low, high = local.min((0, 1)), local.max((0, 1))
+    view = View(np.array([0.5, 0.5, 1]), np.eye(3), 0.5)
+    return float((view.nearness((local - low) / (high - low + 1e-30)) > -_NEAR_SIDE * PIXELS).mean())
 
 
 def _cups(corners: Floats) -> bool:
@@ -83,13 +99,10 @@ def _cups(corners: Floats) -> bool:
     )
 
 
-def _edge(pieces: Pieces, piece: int, centre: Floats, middle: Floats, frame: Floats, way: int) -> Ints:
-    """The chain along the piece, from side to side, that keeps closest to the `middle` of the eye."""
-    own = pieces.triangles[pieces.labels == piece]
-    vertices, triangles = mesh.submesh(own, mask_of(own, len(pieces.vertices)))
-    points = pieces.vertices[vertices] - centre
+def _edge(points: Floats, triangles: Ints, middle: Floats, way: int) -> Ints:
+    """The chain along a shell in the ball's space, from side to side, that keeps closest to the eye's `middle`."""
     off_middle = np.arccos((unit(points) @ middle).clip(-1, 1))
-    x, y = ((points - np.outer(points @ middle, middle)) @ frame[:2].T).T
+    x, y = (points - np.outer(points @ middle, middle)).T[:2]
     behind = 10 * np.maximum(off_middle - np.pi / 2, 0)
     first, last = ((off_middle + behind + 3 * np.abs(np.arctan2(y, side * x))).argmin() for side in (-1, 1))
     graph = mesh.edge_lengths(points, mesh.edge_uses(triangles, len(points)))
@@ -97,4 +110,4 @@ def _edge(pieces: Pieces, piece: int, centre: Floats, middle: Floats, frame: Flo
     price = np.exp(_HUGGING * off_middle) * np.where(way * y < -0.3 * np.abs(x), 1e9, 1)
     graph.data *= price[graph.indices] + price[mesh.row_indices(graph)]
     before = csgraph.dijkstra(graph, indices=first, return_predecessors=True)[1]
-    return np.asarray(vertices[mesh.path_to(before, int(last))])
+    return mesh.path_to(before, int(last))

@@ -35,7 +35,7 @@ _CLEAR = 0.01  # skin must lie this far before an edge to bury it
 _DENSE = 3000  # triangles, from which their middles are close enough together
 _LEVEL = 0.5  # the cosine to the vertical from which skin faces up or down
 _VIEW_RADIUS = 0.3
-_IN_VIEW = (0.1, 0.25)  # exposure
+_IN_VIEW, _IN_THE_OPEN = (0.1, 0.25), (0.4, 0.6)  # exposure
 _MORE_THAN_A_DISH = 1.5  # room
 
 
@@ -99,6 +99,9 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     if style.wraps:
         views = _views_along(shell, opening, middles, area_normals * exposure[:, None], frame[1])
     facing = dot(normals, views) - style.edge_on
+    if style.wraps:  # a chin that recedes, or the underside of a snout, is outside though it faces no viewer ahead
+        in_the_open = smoothstep(*_IN_THE_OPEN, shell.exposure[near])
+        facing, exposure = facing + in_the_open * (style.edge_on - facing).clip(0), np.maximum(exposure, in_the_open)
     towards, away = np.maximum(facing, 0), np.maximum(-facing, 0)
 
     start, end = mesh.half_edges(triangles)
@@ -116,8 +119,10 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
         astray += style.contact * apart * (apart[in_middle].min(initial=1) < _TOUCHING)
     if style.buried:
         before = halfway + _CLEAR * opening.width * frame[2]
-        faces_down = np.repeat(normals @ frame[1] < 0, 3)
-        astray += style.buried * faces_down * hidden_from(before, shell.vertices, triangles, frame[2])
+        # A chin that recedes faces down too, but it falls away from its lip.
+        falls_away = (np.repeat(middles, 3, 0) - halfway) @ frame[1] < -_CLEAR * opening.width
+        of_upper_lip = np.repeat(normals @ frame[1] < 0, 3) & ~falls_away
+        astray += style.buried * of_upper_lip * hidden_from(before, shell.vertices, triangles, frame[2])
     least = style.stiffness + astray
     costs = spans[sides] * (least[sides] + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..geometry.vectors import length, unit
+from ..geometry.vectors import length, smoothstep, unit
 from ..marks.corners import split_loop
 from ..model.arrays import Floats, Ints
 from .cues import Cues
@@ -26,6 +26,7 @@ LINING_ROOM = Range(0.4, np.inf, 1.26, is_ratio=True)
 EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 # What the trials show.
 EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
+_SNOUT = 0.45, 0.8  # how far the middle of the lips is from between their corners, in their width
 _EXACT = 0.003  # in eye widths
 _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
 
@@ -61,7 +62,9 @@ class Tracer:
         edges = {}
         if balls := self.cues.eyeballs(opening):
             around = shell.triangles[length(shell.middles - opening.centre) < 3 * opening.width]
-            edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], frame)
+            # The skin under loose lids says little about where the eye looks.
+            ahead = _frame(unit(opening.outward + 2 * layout.forward), layout)
+            edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], ahead)
         marks = {half: np.flatnonzero(np.isin(pieces.index, edge)) for half, edge in edges.items()}
         lines = {half: pieces.vertices[edge] for half, edge in edges.items()}
         if len(edges) == 2:
@@ -107,7 +110,8 @@ class Tracer:
     def mouth(self, candidate: Candidate, layout: Layout) -> Trace:
         if candidate.marked:
             return Trace()
-        opening, shell, frame = candidate.opening, self.shell, _frame(layout.forward, layout)
+        opening, shell = candidate.opening, self.shell
+        frame = _frame(_along_snout(shell.vertices[opening.rim], layout), layout)
         if (margin := trace_margin(shell, opening, frame, LIP_STYLE, np.zeros((0, 3, 3)))) is None:
             return Trace(np.inf)
         chains = split_loop(shell, margin.loop, layout.up)
@@ -123,6 +127,17 @@ class Tracer:
 
     def _on_skin(self, doubt: float, chains: tuple[Ints, Ints]) -> Trace:
         return Trace(doubt, tuple(map(self.shell.originals, chains)), [self.shell.vertices[c] for c in chains], chains)
+
+
+def _along_snout(rim: Floats, layout: Layout) -> Floats:
+    """The way that the mouth faces. From where the rest of the face looks, a long snout would hide it."""
+    side = unit(np.cross(layout.up, layout.forward))
+    across = rim @ side
+    corners, width = rim[[across.argmin(), across.argmax()]].mean(0), np.ptp(across) + 1e-30
+    arch = np.average(rim, 0, smoothstep(width / 3, 0, np.abs(across - corners @ side)) + 1e-9) - corners
+    arch -= side * (arch @ side)
+    snout = smoothstep(*_SNOUT, length(arch) / width) * (arch @ layout.forward > 0)
+    return unit(layout.forward + snout * (unit(arch) - layout.forward))
 
 
 def _frame(view: Floats, layout: Layout) -> Floats:

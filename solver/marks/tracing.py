@@ -26,7 +26,10 @@ _ON_MARK, _ON_OPPOSITE = 0.1, 20.0
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    """Two chains of edges between the same two corners, and the artist's (k, 2) pairs across them."""
+    """Two chains of edges between the same two corners, and the artist's (k, 2) pairs across them.
+
+    Lids that are on different pieces each have corners of their own.
+    """
 
     upper: Ints
     lower: Ints
@@ -84,9 +87,12 @@ class LoopTracer:
         if not len(own) or not len(opposite):
             message = f"{GROUP_PREFIX}{names[0]} and {GROUP_PREFIX}{names[1]} must hold opposite halves of the loop"
             raise MarkError(message, names[0], upper)
-        first, last = self._corners(upper, lower, paths)
-        top = paths.along(first, last, upper, opposite)
-        bottom = paths.along(first, last, lower, np.setdiff1d(top, lower))
+        if opening != MOUTH and self._island[upper[0]] != self._island[lower[0]]:
+            tops, bottoms = self._ends(upper, lower, paths)
+        else:
+            tops = bottoms = self._corners(upper, lower, paths)
+        top = paths.along(tops[0], tops[1], upper, opposite)
+        bottom = paths.along(bottoms[0], bottoms[1], lower, np.setdiff1d(top, lower))
         for name, mark, chain in zip(names, (upper, lower), (top, bottom), strict=True):
             if np.isin(mark, chain).sum() < 0.2 * len(mark) or len(chain) < 3:
                 message = f"{GROUP_PREFIX}{name} is not one line of vertices from corner to corner"
@@ -123,20 +129,23 @@ class LoopTracer:
             self.notes.append(f"Left out {len(strays)} stray of the vertices in {GROUP_PREFIX}{name}")
         return np.asarray(kept)
 
-    def _corners(self, upper: Ints, lower: Ints, paths: _Paths) -> tuple[int, int]:
+    def _corners(self, upper: Ints, lower: Ints, paths: _Paths) -> Ints:
         """The vertices that both marks share at their ends, or else where the marks' ends join."""
         shared = np.intersect1d(upper, lower)
         both = self._points[np.r_[upper, lower]]
         if len(shared) >= 2:
             first, last = shared[list(farthest_pair(self._points[shared]))]
             if length(self._points[first] - self._points[last]) > 0.5 * length(np.ptp(both, axis=0)):
-                return first, last
+                return np.array([first, last])
+        tops, bottoms = self._ends(upper, lower, paths)
+        outward = self._points[tops[1]] - self._points[tops[0]]
+        return np.array([paths.turn(tops[0], bottoms[0], -outward), paths.turn(tops[1], bottoms[1], outward)])
+
+    def _ends(self, upper: Ints, lower: Ints, paths: _Paths) -> tuple[Ints, Ints]:
+        """The two ends of each mark, in the same order."""
         tops, bottoms = (mark[list(paths.ends(mark))] for mark in (upper, lower))
         apart = cdist(self._points[tops], self._points[bottoms])
-        if apart.trace() > apart[::-1].trace():
-            bottoms = bottoms[::-1]
-        outward = self._points[tops[1]] - self._points[tops[0]]
-        return paths.turn(tops[0], bottoms[0], -outward), paths.turn(tops[1], bottoms[1], outward)
+        return tops, bottoms if apart.trace() <= apart[::-1].trace() else bottoms[::-1]
 
     def _through_pairs(self, pairs: Ints, up: Floats) -> Loop:
         """A lip loop from pairs alone. The way from one lip to the other leads round a corner."""

@@ -18,7 +18,7 @@ from ..anatomy.skin import Skin
 from ..geometry import mesh
 from ..geometry.vectors import cross, dot, length
 from ..marks.tracing import MOUTH
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 
 # Distance between nodes, in face sizes: at the lids and at the lips. It grows away from them.
 _AT_LIDS, _AT_LIPS = 0.014, 0.03
@@ -101,6 +101,15 @@ class Proxy:
         weights = sparse.csr_matrix((np.r_[values, values], (np.r_[rows, columns], np.r_[columns, rows])), (count,) * 2)
         weights.data = np.maximum(weights.data, 0.05)
         return weights
+
+    @cached_property
+    def island(self) -> Ints:
+        return mesh.islands(self.weights)
+
+    @cached_property
+    def on_face(self) -> Bools:
+        """The nodes on the piece that has the mouth."""
+        return np.asarray(self.island == self.island[self.cell[self.skin.mouth.rim[0]]])
 
     @cached_property
     def laplacian(self) -> sparse.csr_matrix:

@@ -76,6 +76,11 @@ class Eyelids:
         line = np.abs(eye.gap_rows) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
         self._arc = _Arc(eye, line)
 
+    def edges(self, wanted: Floats) -> Floats:
+        """The field of the rim that gives the `wanted` field of the term's rows."""
+        gaps, line = np.split(wanted, 2)
+        return np.asarray(line + (self.rim.opening.is_upper - _LOWER_LID_SHARE)[:, None, None] * gaps)
+
     def closure(self, sampled: Floats, on_source_rim: Floats, lid_lines: Floats) -> Closure:
         """From the source's motion at the nodes and on its own rim, and where each key's lids are to meet, or NaN."""
         rim = self.rim

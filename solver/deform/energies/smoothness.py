@@ -5,7 +5,8 @@ It acts on motion, so the face does not shrink. With B u a node's motion less it
     B u = certainty B u0 - taut B x.
 
 So the source's own creases are kept where the match is certain. And a closing upper lid is drawn
-taut: it loses the bends B x of its rest shape, which opens a double fold.
+taut: it loses the bends B x of its rest shape, which opens a double fold. A lid that turns over a large eye
+(`sliding`) becomes a dome instead: its bends are those of the guess, evened out.
 """
 
 from __future__ import annotations
@@ -31,10 +32,17 @@ class Smoothness:
         # A node counts as little here as its edges do in the transfer.
         counts = (links @ np.ones(len(lids))) / (fit.proxy.weights @ np.ones(len(lids)) + 1e-12)
         self.squares = Squares(bending, weight * counts**2 * (_WEIGHT + _LID_WEIGHT * on_lid))
+        self._over_lid = mesh.row_normalised((links.sign() + sparse.identity(len(lids))) @ sparse.diags(on_lid))
         self._kept = (fit.certainty * (1 - on_lid)).astype(np.float32)[:, None, None]
         self._lids, self._at_rest = lids, (bending @ fit.proxy.points).astype(np.float32)[..., None]
 
-    def load(self, guess: Floats, taut: Floats) -> Floats:
-        """`taut` is (eyes, keys), from 0 to 1."""
-        wanted = self._kept * times(self.squares.rows, guess) - (self._lids @ taut)[:, None] * self._at_rest
+    def load(self, guess: Floats, taut: Floats, turning: Floats) -> Floats:
+        """`taut` is (eyes, keys) and `turning` (nodes, keys), both from 0 to 1."""
+        bends = times(self.squares.rows, guess)
+        wanted = self._kept * bends - (self._lids @ taut)[:, None] * self._at_rest
+        if len(keys := np.flatnonzero(turning.any(axis=0))):
+            own = bends[..., keys] + self._at_rest
+            dome = times(self._over_lid, times(self._over_lid, times(self._over_lid, own)))
+            rounded = bends[..., keys] + (self._lids @ taut[:, keys])[:, None] * (dome - own)
+            wanted[..., keys] += turning[:, None, keys] * (rounded - wanted[..., keys])
         return self.squares.load(wanted, guess)

@@ -1,0 +1,116 @@
+"""Over a large, bulging eye a lid turns about a line through the eyeball, as an artist would rotate it.
+
+A person's lid goes a short, nearly straight way. Scaled up, that motion would cut through such an eye, and the lid's
+margin would not roll. So there the guess is a turn: a place is given by how far it is across the eye, and by its angle
+and radius about that line.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..anatomy.eyeballs import Eyeball
+from ..anatomy.frame import FORWARD, LEFT, UP
+from ..geometry.fields import along, times
+from ..geometry.obstacle import Obstacle
+from ..geometry.vectors import smoothstep
+from ..matching.proxy import Proxy
+from ..model.arrays import Floats
+from .energies.eyelids import Closure, Eyelids
+from .lid import SURFACING, THICKNESS
+
+_LARGE = np.radians(62), np.radians(82)  # from lid to lid: a person's eye is under the first, and lids turn in full
+_ABOUT_LIDS = 0.05, 0.3  # the share of the eye that a key closes or widens: it only tugs at the lids, and turns them
+_SPOTS = np.linspace(0.1, 0.9, 5)[:, None, None]  # of the way from lid to lid, where the eyeball is measured
+_MIDDLE = 0.25  # of a lid's length, to either side of its middle: where the eye's angle is taken
+_DRAWN_IN = np.radians(35)  # a lid that has turned so far lies on the ball, and has left its socket under it
+_MARGIN = 0.04  # in eye widths: skin that stands off the edge by no more is the lid's own thickness
+
+
+class Sliding:
+    """`share` is 1 on an eye whose lids turn in full, and 0 on one where the source's motion will do."""
+
+    def __init__(self, proxy: Proxy, lids: Eyelids, ball: Eyeball | None, surface: Obstacle, following: Floats) -> None:
+        """Each node of the rim's zone takes its `following` share of the turn of the edge beside it."""
+        self._lids, self._following = lids, following.astype(np.float32)[:, None]
+        rim, eye = lids.rim, lids.rim.opening
+        centre, profile = _revolved(lids, surface, ball.centre if ball and ball.is_round else None)
+        self._edge, self._zone = (
+            (eye.axes @ (points - centre).T)[..., None] for points in (eye.points, proxy.points[rim.zone])
+        )
+        self._ball = np.sqrt(np.polyval(profile, self._edge[LEFT]).clip(0))
+        self._is_hidden = proxy.inside[rim.zone, None]
+        angles = eye.gap_rows @ np.arctan2(*self._edge[UP:, :, 0])
+        bulges = (eye.centre - centre) @ eye.axes[FORWARD] > 0
+        angle = np.average(angles, weights=1e-9 + (np.abs(eye.along - 0.5) < _MIDDLE)) * bulges
+        self.share = float(smoothstep(*_LARGE, angle) * (1 - rim.mean(rim.likeness)))
+
+    def shares(self, closure: Closure) -> Floats:
+        """(zone, keys): how far the guess is that of a turning lid."""
+        of_keys = self.share * smoothstep(*_ABOUT_LIDS, np.abs(closure.closed))
+        return np.asarray(of_keys * (self._following > 0), np.float32)
+
+    def steer(self, guess: Floats, closure: Closure) -> Closure:
+        """Turn the lids of the `guess` to where the `closure` has their edges, and bring those out over the eyeball."""
+        rim, axes, shares = self._lids.rim, self._lids.rim.opening.axes, self.shares(closure)
+        if not len(keys := np.flatnonzero(shares.any(axis=0))):
+            return closure
+        edges = self._lids.edges(closure.wanted[..., keys])
+        ways = self._way_of_edges(along(axes[LEFT], edges), along(axes[UP], edges), closure.shut[keys])
+        turned = axes.T @ self._turned(*(rim.spread @ way for way in ways))
+        # What the source's skin does besides following its lid, such as a brow's frown, fades in where the lid ends.
+        own, following = guess[rim.zone][..., keys], self._following[:, None]
+        besides = (1 - following) * (own - following * times(rim.spread, guess[rim.nodes][..., keys]))
+        guess[np.ix_(rim.zone, range(3), keys)] += shares[:, None, keys] * (turned + besides - own)
+
+        wanted, line = closure.wanted.copy(), slice(len(rim.nodes), None)
+        short = along(axes[FORWARD], times(self._lids.squares.rows[line], guess) - wanted[line])
+        wanted[line] += (short * shares.max(axis=0))[:, None] * axes[FORWARD, :, None]
+        return replace(closure, wanted=wanted)
+
+    def _way_of_edges(self, aside: Floats, rise: Floats, shut: Floats) -> tuple[Floats, Floats, Floats]:
+        """(rim, keys) changes of the three coordinates, for edges that are seen from the front to move like this."""
+        rim, eye = self._lids.rim, self._lids.rim.opening
+        height, radius = self._edge[UP], np.hypot(*self._edge[UP:]) + 1e-9
+
+        def turn(to_radius: Floats) -> Floats:
+            return np.asarray(np.arcsin(((height + rise) / to_radius).clip(-1, 1)) - np.arcsin(height / radius))
+
+        # Keys blend in straight lines, so an edge must end far enough out to clear the ball halfway.
+        end = np.maximum(2 * np.minimum(self._ball, radius) / np.cos(turn(radius) / 2) - radius, radius)
+        surfaced = smoothstep(0, SURFACING * eye.width, np.abs(rise))
+        end += surfaced * (self._ball + THICKNESS * eye.width - end).clip(0)
+        opposite = np.abs(eye.gap_rows) @ end - end
+        end += shut * (opposite - end).clip(0) * np.sqrt(rim.off_corners[:, None])
+        return aside, turn(end), end - radius
+
+    def _turned(self, aside: Floats, turn: Floats, swell: Floats) -> Floats:
+        """The zone's field on the eye's axes, from (zone, keys) changes of the edge beside each node."""
+        rim, following, (_, height, depth) = self._lids.rim, self._following, self._zone
+        radius, edge = np.hypot(height, depth) + 1e-9, rim.spread @ np.hypot(*self._edge[UP:])
+        # Skin that stands off the ball goes no farther than the edge does, and is drawn in.
+        angle = np.arctan2(height, depth) + following * np.minimum(edge / radius, 1) * turn
+        lying = np.where(self._is_hidden, rim.spread @ self._ball - swell, edge + _MARGIN * rim.opening.width)
+        radius = radius + following * (swell - np.minimum(np.abs(turn) / _DRAWN_IN, 1) * (radius - lying).clip(0))
+        return np.stack([following * aside, radius * np.sin(angle) - height, radius * np.cos(angle) - depth], axis=1)
+
+
+def _revolved(lids: Eyelids, surface: Obstacle, centre: Floats | None) -> tuple[Floats, Floats]:
+    """The surface of revolution y^2 + z^2 = a x^2 + b x + c that is most like the eye in view: a point and (a, b, c).
+
+    Its axis runs across the eye, through the `centre` if that is known.
+    """
+    eye = lids.rim.opening
+    spots = (eye.points + (_SPOTS - eye.is_upper[:, None]) * eye.gaps).reshape(-1, 3)
+    spots = spots - surface.clearance(spots)[:, None] * surface.outward(spots)
+    x, y, z = eye.axes @ (spots - eye.centre).T
+    weights = np.tile(np.sqrt(eye.shares * lids.heights), len(_SPOTS))
+    rows = (np.array([2 * y, 2 * z, x * x, x, np.ones(len(x))]) * weights).T
+    if centre is None:
+        height, depth = np.linalg.lstsq(rows, (y * y + z * z) * weights, rcond=None)[0][:2]
+    else:
+        height, depth = eye.axes[UP:] @ (centre - eye.centre)
+    profile = np.linalg.lstsq(rows[:, 2:], ((y - height) ** 2 + (z - depth) ** 2) * weights, rcond=None)[0]
+    return eye.centre + np.array([0, height, depth]) @ eye.axes, profile
