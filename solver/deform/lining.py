@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
+from ..geometry import mesh
 from ..geometry.vectors import smoothstep
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
+from ..model.names import Role
 
 # In face sizes behind the lips: the lining is soft up to the first, and may be hard past the second.
 _SOFT_TO_HARD = 0.1, 0.28
@@ -22,6 +24,9 @@ def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
     skin, theirs = fit.proxy.skin, fit.source
     is_soft = theirs.depth[theirs.insides[MOUTH]].max(initial=0) > _DEEP_LINING
     is_soft = is_soft and source.parts.mouth.has_teeth and target.parts.mouth.has_teeth
+    # A shallow lining that ends in a hole is only the back of the lips.
+    is_open = mesh.border_vertices(skin.edges)[skin.lining].any() and not target.parts.having(Role.MOUTH).any()
+    is_soft = is_soft or (is_open and skin.depth[skin.lining].max() < _DEEP_LINING)
     size = np.clip(skin.depth[skin.lining].max(initial=0) / _USUAL_LINING, _SOFT_TO_HARD[0], 1)
     size *= max(skin.mouth.width / _USUAL_MOUTH, 1)
     hard = smoothstep(*_SOFT_TO_HARD, skin.depth / size) * (skin.insides[MOUTH] & (not is_soft))

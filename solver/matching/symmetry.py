@@ -15,7 +15,8 @@ from ..geometry.vectors import evenly, length
 from ..model.arrays import Floats, Ints
 from .correspondence import Correspondence
 
-_TOLERANCE = 2e-3  # in face sizes
+_TOLERANCE = 4e-3  # in face sizes, a quarter of a millimetre
+_STRAYS = 0.03  # the share of the vertices that a modeller may have moved or added on one side
 _SKEW = np.array([1.0, 0.73, 0.41, 0, 0])
 # Two keys are mirror images if they differ by less than this share of their size, as rounding makes them.
 _SAME_KEY = 3e-3
@@ -72,7 +73,7 @@ def _mirrored(vectors: Floats, rows: Ints) -> Floats:
 
 
 def _images(skin: Skin) -> Ints | None:
-    """None unless every vertex has one, but for a few far from the face, which take the nearest."""
+    """None unless every vertex has one, but for a few that are on no rim, which take the nearest."""
     # A few vertices spare the search on a mesh that is only symmetric in shape, or at its marks.
     some = np.r_[evenly(skin.rims, 3), evenly(np.flatnonzero(skin.depth < 1), 5)]
     for point, area in zip(_mirrored(skin.points, some), skin.areas[some], strict=True):
@@ -90,4 +91,4 @@ def _images(skin: Skin) -> Ints | None:
         tree = cKDTree(places, balanced_tree=False, compact_nodes=False)
         apart[rest], images[rest] = tree.query(across[rest], eps=1)
     lacking = apart > _TOLERANCE
-    return np.asarray(images) if lacking.mean() < 0.01 and (skin.depth[lacking] > 1.5).all() else None
+    return np.asarray(images) if lacking.mean() < _STRAYS and not lacking[skin.rims].any() else None
