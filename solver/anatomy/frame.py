@@ -20,7 +20,7 @@ LEFT, UP, FORWARD = 0, 1, 2
 _BY_EYES, _LINING_RISES = np.radians(-6), np.radians(4)
 # In mouth widths: how far the lips' middle is above their corners, and the depths between which an arch begins to tell.
 _BOW, _ARCHED = 0.02, (0.05, 0.2)
-_ARCH_ALONE = 0.6  # the share of its lean that is believed with no lining to confirm it, since a smile leans too
+_SNOUT = np.radians(4), np.radians(9)  # the other two agree that the line to the eyes leans by so much more
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +81,10 @@ def levelling(arch: Floats, width: float, lining: Floats | None) -> Floats:
     """
     by_arch = np.arctan2(arch[UP] - _BOW * width, arch[FORWARD])
     by_arch = _BY_EYES + (by_arch - _BY_EYES) * smoothstep(*_ARCHED, arch[FORWARD] / width)
-    by_lining = _BY_EYES + _ARCH_ALONE * (by_arch - _BY_EYES)
+    by_lining = (_BY_EYES + by_arch) / 2
     if lining is not None and lining[FORWARD] > abs(lining[UP]) / 2:
         by_lining = np.arctan2(lining[UP], lining[FORWARD]) + _LINING_RISES
-    pitch = np.median([_BY_EYES, by_arch, by_lining])
+    snout = smoothstep(*_SNOUT, _BY_EYES - max(by_arch, by_lining))
+    pitch = (1 - snout) * np.median([_BY_EYES, by_arch, by_lining]) + snout * (by_arch + by_lining) / 2
     cos, sin = np.cos(pitch), np.sin(pitch)
     return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])

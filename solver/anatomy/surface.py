@@ -8,10 +8,14 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry.vectors import cross, dot, length
+from ..marks.tracing import MOUTH
 from ..model.arrays import Floats, Ints
 from .skin import Skin
 
 _CANDIDATES = 4
+# In face sizes.
+_SIDES_APART, _SIDES_FADE = 0.15, (0.6, 0.2)  # at the rim, and over this distance inside and outside
+_WAY_IN = 0.3  # from a rim, up to which that distance counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +31,11 @@ class Matches:
 
 
 def rim_coordinates(skin: Skin) -> Floats:
-    """(n, 2) further coordinates that set upper apart from lower, and inside from outside."""
-    near = np.exp(-skin.depth / np.where(skin.inside, 0.6, 0.2))
-    return np.stack([0.15 * skin.side * near, np.minimum(skin.depth, 0.3) * skin.inside], axis=1)
+    """(n, 2) further coordinates that set upper apart from lower, inside from outside, and a brow from its lid."""
+    near = np.exp(-skin.depth / np.where(skin.inside, *_SIDES_FADE))
+    from_rim = np.minimum(skin.depth, _WAY_IN)
+    way_in = from_rim * skin.inside + (_WAY_IN - from_rim * ~skin.inside) * ~skin.nearest_to(MOUTH)
+    return np.stack([_SIDES_APART * skin.side * near, way_in], axis=1)
 
 
 class Surface:

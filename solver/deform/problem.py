@@ -174,8 +174,8 @@ class Problem:
         self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
         for side, eye in self._eyes.items():
             eye.constrain(motion, mobility, keys.mixes, closures[side], keys.gazes[side], self.lids @ taut)
-        for socket, term in zip(self._sockets, self._eyelids.values(), strict=True):
-            socket.follow(motion, guess, turning[term.rim.nodes[0]])
+        for socket in self._sockets:
+            socket.follow(motion, guess, turning)
         noise = np.minimum(3 * STILL, _NOISE * largest) + np.float32(1e-20)
         motion *= smoothstep(noise, 3 * noise, travel(motion))[:, None]
         return Solution(motion, sampled, jaw, taut)
@@ -203,7 +203,7 @@ class Problem:
         anyway, push = pushes
         push *= 1 - ((anyway * push).sum(axis=1) / (np.square(push).sum(axis=1) + 1e-12)).clip(0, 1)[:, None]
         for socket in self._sockets:
-            socket.follow(push, np.zeros_like(push))
+            socket.follow(push, np.zeros_like(push), np.zeros_like(push[:, 0]))
         return np.asarray(push)
 
     def _closure(self, side: str, sampled: Floats, keys: Keys) -> Closure:

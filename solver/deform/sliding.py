@@ -62,7 +62,8 @@ class Sliding:
         turned = axes.T @ self._turned(*(rim.spread @ way for way in ways))
         # What the source's skin does besides following its lid, such as a brow's frown, fades in where the lid ends.
         own, following = guess[rim.zone][..., keys], self._following[:, None]
-        besides = (1 - following) * (own - following * times(rim.spread, guess[rim.nodes][..., keys]))
+        besides = own - following * times(rim.spread, guess[rim.nodes][..., keys])
+        besides *= (1 - following) * ~self._is_hidden[:, None]
         guess[np.ix_(rim.zone, range(3), keys)] += shares[:, None, keys] * (turned + besides - own)
 
         wanted, line = closure.wanted.copy(), slice(len(rim.nodes), None)

@@ -56,8 +56,9 @@ class Socket:
         )
         self._follows, self._own = follows[self.nodes], fit.likeness[self.nodes, None, None]
 
-    def follow(self, motion: Floats, guess: Floats, turning: Floats | float = 0.0) -> None:
-        """A socket like the source's keeps what the guess does beyond following. So it does in `turning` keys."""
+    def follow(self, motion: Floats, guess: Floats, turning: Floats) -> None:
+        """It keeps what the guess does beyond following where it is like the source's, or (nodes, keys) `turning`."""
+        turning = turning[self.nodes, None]
         beyond = guess[self.nodes] - times(self._follows, guess[self._rim])
         motion[self.nodes] = times(self._follows, motion[self._rim]) + np.maximum(self._own, turning) * beyond
-        motion[self.nodes] += (self._tucks @ travel(motion[self._rim]) * (1 - turning))[:, None] * self._back
+        motion[self.nodes] += (self._tucks @ travel(motion[self._rim]))[:, None] * (1 - turning) * self._back

@@ -108,8 +108,8 @@ class Proxy:
 
     @cached_property
     def on_face(self) -> Bools:
-        """The nodes on the piece that has the mouth."""
-        return np.asarray(self.island == self.island[self.cell[self.skin.mouth.rim[0]]])
+        """The nodes on the largest piece. The others are loose lids, and what the artist has said is skin."""
+        return np.asarray(self.island == np.bincount(self.island, self.areas).argmax())
 
     @cached_property
     def laplacian(self) -> sparse.csr_matrix:

@@ -6,7 +6,7 @@ Left on the skin, it would stretch with the lid and shut the eye in black.
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 
 from ..anatomy.frame import FORWARD, UP
 from ..geometry import mesh
@@ -14,7 +14,7 @@ from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools
 from ..model.names import Role
 from .lids import Eye
-from .paint import Paint
+from .paint import Paint, Spot
 from .patch import Patch
 from .picture import Picture
 from .pieces import OWN_PAINT, Piece
@@ -59,7 +59,7 @@ def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint)
         patch.parents[chosen],
         mesh.weighted_rows(vertices[:, None], np.ones(len(points)), len(patch.point_of)),
     )
-    patch.repaint(chosen, *skin_spot(eye, picture, paint))
+    patch.repaint(chosen, skin_spot(eye, picture, paint))
     return card
 
 
@@ -74,14 +74,9 @@ def _thick_liner(eye: Eye, picture: Picture, paint: Paint) -> Bools:
     return np.asarray((patches == number) & (number > 0) & (_THICK < thickness < _TALLEST))
 
 
-def skin_spot(eye: Eye, picture: Picture, paint: Paint) -> tuple[sparse.csr_matrix, int]:
-    """A spot that has the usual colour round the eye: its mix of the face's corners, and its parent triangle."""
+def skin_spot(eye: Eye, picture: Picture, paint: Paint) -> Spot:
+    """One that has the usual colour round the eye."""
     image = picture.colours(paint)
     is_skin = picture.is_covered & ~eye.holds(picture.places())
     unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), 5)
-    pixel = np.unravel_index(np.where(is_skin, unlike, np.inf).argmin(), unlike.shape)
-    assert paint.corners is not None
-    triangle = picture.triangle[pixel]
-    return sparse.csr_matrix(picture.weights[pixel][None]) @ paint.corners[3 * triangle + np.arange(3)], paint.parents[
-        triangle
-    ]
+    return picture.spot(paint, np.unravel_index(np.where(is_skin, unlike, np.inf).argmin(), unlike.shape))

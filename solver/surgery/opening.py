@@ -20,8 +20,10 @@ from .lips import cut_lips, trace_lips
 from .modelled import Modelled, missing_mouthparts
 from .opened import OpenedFace, assemble
 from .paint import Paint
+from .painted_mouth import VIEW, painted_mouth
 from .patch import Patch
-from .pieces import Piece
+from .picture import Picture
+from .pieces import OWN_PAINT, Piece
 from .planning import Plan
 from .rims import Rim, add_loops
 from .surface import Surface
@@ -131,15 +133,20 @@ class _Operation:
     def open_mouth(self, outline: Floats) -> None:
         patch, surface = self.patch, self.surface
         lips, curve = trace_lips(patch, outline)
+        local, line = ((points - curve.mean(axis=0)) @ lips.axes.T / lips.width for points in (patch.points, curve))
+        painted = painted_mouth(Picture(local, patch.welded, VIEW, 160), patch.paint, line)
         rim = cut_lips(patch, lips, curve)
         add_loops(patch, rim, lips.width)
         cavity = mouth.Cavity.behind(curve, surface.points, surface.welded[surface.is_skin], self.donor)
         edge = patch.points[rim.ring]
         inward = unit(lips.outward(lips.inward(edge) * (1, 1, 0)) - edge)
-        self.pieces.append(mouth.lining(patch, rim, cavity, inward, lips.axes[UP]))
+        lining = mouth.lining(patch, rim, cavity, inward, lips.axes[UP])
+        if painted and painted.darkness:
+            lining = lining.repainted(lining.materials != OWN_PAINT, painted.darkness)
+        self.pieces.append(lining)
         self.rims.update(zip(LIPS, (rim.upper, rim.lower), strict=True))
         self.made += ["lips", "a mouth"]
-        self._add_mouthparts(cavity, self.wanted)
+        self._add_mouthparts(cavity, [Role.TONGUE] if painted and painted.has_teeth else self.wanted)
 
     def furnish(self, hollow: Modelled) -> None:
         """Give modelled lips what they lack behind them."""

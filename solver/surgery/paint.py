@@ -15,6 +15,10 @@ from ..model.evidence import Evidence
 CLAY = 0.75  # the grey of whatever has no known colour
 
 
+# One place on a face, to take paint from: its mix of the face's corners, and its triangle.
+Spot = tuple[sparse.csr_matrix, int]
+
+
 @dataclass(frozen=True, eq=False)
 class Paint:
     """For triangles that are pieces of a face's `parents`, and whose `corners` are mixes of the face's.

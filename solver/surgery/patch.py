@@ -17,7 +17,7 @@ from ..anatomy.frame import FORWARD
 from ..geometry import mesh
 from ..geometry.vectors import dot, length, mask_of
 from ..model.arrays import Bools, Floats, Ints
-from .paint import Paint
+from .paint import Paint, Spot
 
 _MOST_ROUNDS = 12  # of halving, which takes an edge to a 4,000th
 # In lengths of an edge. A cut that passes nearer to its end takes that vertex, rather than leave a sliver.
@@ -48,7 +48,7 @@ class Patch:
         self.corners = mesh.weighted_rows(own, np.ones(own.shape), triangles.size)
         self.is_intact = np.ones(len(self.parents), bool)
         self.coat_of = np.full(len(self.parents), -1)
-        self.coats: list[tuple[sparse.csr_matrix, int]] = []
+        self.coats: list[Spot] = []
         self._is_shared = mask_of(point_of[triangles[~chosen]], len(points))
         self.is_pinned = self._is_shared.copy()
 
@@ -117,10 +117,10 @@ class Patch:
         self.corners, self.coat_of = self.corners[np.repeat(~gone, 3)], self.coat_of[~gone]
         self.triangles, self.parents, self.is_intact = self.triangles[~gone], self.parents[~gone], self.is_intact[~gone]
 
-    def repaint(self, chosen: Bools, spot: sparse.csr_matrix, parent: int) -> None:
-        """Give triangles the paint of one `spot`, a row like those of `corners`, once they are put back."""
+    def repaint(self, chosen: Bools, spot: Spot) -> None:
+        """Give triangles the paint of one `spot` once they are put back."""
         self.coat_of[chosen] = len(self.coats)
-        self.coats.append((spot, parent))
+        self.coats.append(spot)
         self.is_intact &= ~chosen
 
     def detach(self, points: Ints, side: Bools) -> Ints:

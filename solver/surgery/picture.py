@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, sparse
 
 from ..geometry import mesh
 from ..geometry.raster import rasterize
 from ..model.arrays import Floats, Ints
-from .paint import CLAY, Paint
+from .paint import CLAY, Paint, Spot
 
 
 class Picture:
@@ -60,6 +60,12 @@ class Picture:
         image = np.full((self.size, self.size, 3), CLAY)
         image[self.is_covered] = paint.at(self.triangle[self.is_covered], self.weights[self.is_covered])
         return image
+
+    def spot(self, paint: Paint, pixel: tuple[np.intp, ...]) -> Spot:
+        assert paint.corners is not None
+        triangle = self.triangle[pixel]
+        corners = paint.corners[3 * triangle + np.arange(3)]
+        return sparse.csr_matrix(self.weights[pixel][None]) @ corners, paint.parents[triangle]
 
     def blend(self, values: Floats) -> Floats:
         """An image of the points' (p, c) values. Where nothing is in view it has those of the nearest that is."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
 
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
+from .paint import Spot
 from .patch import Patch
 
 # Plain materials, with their linear colour and roughness. The lining is dark, as few renderers shade a cavity.
@@ -41,6 +42,17 @@ class Piece:
     parents: Ints | None = None
     follows: sparse.csr_matrix | None = None
     marks: Mapping[str, Ints] = field(default_factory=dict)
+
+    def repainted(self, chosen: Bools, spot: Spot) -> Piece:
+        """With the `chosen` triangles in the paint of one spot."""
+        assert self.corners is not None and self.parents is not None
+        rows = np.where(np.repeat(chosen, 3), self.corners.shape[0], np.arange(self.corners.shape[0]))
+        return replace(
+            self,
+            materials=np.where(chosen, OWN_PAINT, self.materials),
+            corners=sparse.vstack([self.corners, spot[0]], "csr")[rows],
+            parents=np.where(chosen, spot[1], self.parents),
+        )
 
 
 def tube(rings: int, count: int) -> Ints:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ..anatomy.frame import FORWARD, UP
 from ..geometry.curves import fractions
@@ -23,7 +22,9 @@ from .rims import BEVEL, Rim
 _JUTTING = np.radians(25)  # the overhang from the lower lid to the skin just above the eye, if that is brow
 # In widths of the eye.
 _LID_HEIGHTS = (0.3, 0.2, 0.1, 0.015, 0)  # of a new lid's rings above its rim, from its crease down
-_LID_THICKNESS = 0.035
+_LID_THICKNESS = 0.008, 0.035
+# The power of a hump between the corners that gives the lid's height, and the share of that from which it is a lid.
+_ARCH, _BY_CORNER = 0.4, 0.3
 
 
 def is_hooded(eye: Eye, picture: Picture) -> bool:
@@ -49,12 +50,13 @@ def walls_on_ball(patch: Patch, eye: Eye, rim: Rim, ball: Ball, margin: float, m
     if marks is None:
         return _walls(patch, eye, rim, [seat, socket])
 
-    shell = replace(ball, radius=ball.radius + _LID_THICKNESS)
-    arch = np.pad(np.sin(np.pi * fractions(edge[:count])).clip(0) ** 0.7, (0, len(edge) - count))
-    hood = (smoothstep(0, 0.05, edge[:, FORWARD] - shell.under(edge)[:, FORWARD]) * smoothstep(0, 0.3, arch))[:, None]
-    rings = []
+    # Towards the corners the brow comes close to the ball, and the lid between them is thinner.
+    thickness = np.clip((length(edge - ball.centre) - ball.radius) / 2, *_LID_THICKNESS)[:, None]
+    arch = np.pad(np.sin(np.pi * fractions(edge[:count])).clip(0) ** _ARCH, (0, len(edge) - count))
+    hood, rings = smoothstep(0, _BY_CORNER, arch)[:, None], []
     for share, height in zip(np.linspace(0.3, 0.6, len(_LID_HEIGHTS)), _LID_HEIGHTS, strict=True):
-        on_ball = shell.under(edge + np.outer(height * arch, np.eye(3)[UP]))
+        on_ball = ball.under(edge + np.outer(height * arch, np.eye(3)[UP]))
+        on_ball += thickness * unit(on_ball - ball.centre)
         rings.append(hood * on_ball + (1 - hood) * (edge + share * (seat - edge)))
     ring = len(rings) * len(edge) + np.arange(len(edge))
     chains = ring[:count], np.r_[ring[count - 1 :], ring[0]]
@@ -63,13 +65,9 @@ def walls_on_ball(patch: Patch, eye: Eye, rim: Rim, ball: Ball, margin: float, m
 
 def in_skin_colour(walls: Piece, rim: Rim, eye: Eye, picture: Picture, paint: Paint) -> Piece:
     """Walls that have a new upper lid, with that in the usual colour round the eye, and only its edge in the rim's."""
-    spot, parent = skin_spot(eye, picture, paint)
-    assert walls.corners is not None and walls.parents is not None
     band, place = np.divmod(np.arange(len(walls.triangles)) // 2, len(rim.ring))
     is_lid = (band > 0) & (band < len(_LID_HEIGHTS)) & (place < len(rim.upper) - 1)
-    rows = np.where(np.repeat(is_lid, 3), walls.corners.shape[0], np.arange(walls.corners.shape[0]))
-    parents = np.where(is_lid, parent, walls.parents)
-    return replace(walls, corners=sparse.vstack([walls.corners, spot], "csr")[rows], parents=parents)
+    return walls.repainted(is_lid, skin_spot(eye, picture, paint))
 
 
 def _walls(patch: Patch, eye: Eye, rim: Rim, rings: list[Floats]) -> Piece:
