@@ -16,6 +16,7 @@ _CANDIDATES = 4
 # In face sizes.
 _SIDES_APART, _SIDES_FADE = 0.15, (0.6, 0.2)  # at the rim, and over this distance inside and outside
 _WAY_IN = 0.3  # from a rim, up to which that distance counts
+_OVER_LIDS = 0.7  # of that, outside an eye: lids differ in length from face to face
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ def rim_coordinates(skin: Skin) -> Floats:
     """(n, 2) further coordinates that set upper apart from lower, inside from outside, and a brow from its lid."""
     near = np.exp(-skin.depth / np.where(skin.inside, *_SIDES_FADE))
     from_rim = np.minimum(skin.depth, _WAY_IN)
-    way_in = from_rim * skin.inside + (_WAY_IN - from_rim * ~skin.inside) * ~skin.nearest_to(MOUTH)
+    way_in = from_rim * skin.inside + _OVER_LIDS * (_WAY_IN - from_rim * ~skin.inside) * ~skin.nearest_to(MOUTH)
     return np.stack([_SIDES_APART * skin.side * near, way_in], axis=1)
 
 

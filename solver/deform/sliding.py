@@ -22,7 +22,7 @@ from .energies.eyelids import Closure, Eyelids
 from .lid import SURFACING, THICKNESS
 
 _LARGE = np.radians(62), np.radians(82)  # from lid to lid: a person's eye is under the first, and lids turn in full
-_ABOUT_LIDS = 0.05, 0.3  # the share of the eye that a key closes or widens: it only tugs at the lids, and turns them
+_ABOUT_LIDS = 0.05, 0.3  # the share of the eye that a key closes: it only tugs at the lids, and turns them
 _SPOTS = np.linspace(0.1, 0.9, 5)[:, None, None]  # of the way from lid to lid, where the eyeball is measured
 _MIDDLE = 0.25  # of a lid's length, to either side of its middle: where the eye's angle is taken
 _DRAWN_IN = np.radians(35)  # a lid that has turned so far lies on the ball, and has left its socket under it
@@ -49,7 +49,7 @@ class Sliding:
 
     def shares(self, closure: Closure) -> Floats:
         """(zone, keys): how far the guess is that of a turning lid."""
-        of_keys = self.share * smoothstep(*_ABOUT_LIDS, np.abs(closure.closed))
+        of_keys = self.share * smoothstep(*_ABOUT_LIDS, closure.closed)
         return np.asarray(of_keys * (self._following > 0), np.float32)
 
     def steer(self, guess: Floats, closure: Closure) -> Closure:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ..anatomy.anatomy import Anatomy
 from ..deform.problem import Problem, Solution
+from ..geometry import mesh
 from ..geometry.fields import homogeneous, times
 from ..geometry.interpolation import interpolation
 from ..geometry.vectors import smoothstep
@@ -29,10 +30,14 @@ class Carrier:
     def __init__(self, fit: Correspondence, source: Anatomy, target: Anatomy, problem: Problem, shares: Floats) -> None:
         """Each vertex keeps its share of all that."""
         proxy, skin = fit.proxy, fit.proxy.skin
-        between = _between_nodes(proxy, (1 - problem.hardness) * (shares > 0))
+        between = _between_nodes(proxy, 1.0 * ((problem.hardness < 1) & (shares > 0)))
+        # The nodes of a lining ride the jaw in part already. Only the rest of their motion is carried, as far as the
+        # vertex is soft too.
+        soft, rides = 1 - problem.hardness, problem.hardness * target.parts.mouth.jaw[skin.vertices]
+        between.data *= np.minimum(soft / np.maximum(between @ soft[proxy.nodes], 1e-6), 1)[mesh.row_indices(between)]
         self._detail = Detail(fit, source.surface, between, problem.scales, problem.hardness)
-        rides = problem.hardness * target.parts.mouth.jaw[skin.vertices]
-        blocks = [between, self._detail.sampler, _dense_rows(rides, homogeneous(skin.points[rides != 0]))]
+        on_jaw = _dense_rows(rides, homogeneous(skin.points[rides != 0]))
+        blocks = [between, self._detail.sampler, on_jaw - between @ on_jaw[proxy.nodes]]
         for lid in problem.lids.T:
             # Folds finer than the proxy are what interpolating its nodes leaves out.
             on_lid = (between @ lid).clip(0, 1)
