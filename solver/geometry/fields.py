@@ -10,19 +10,30 @@ import math
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas
 
 from ..model.arrays import Floats
+
+
+def product(a: Floats, b: Floats) -> Floats:
+    """Of two dense matrices, in single precision. scipy brings a fast BLAS, which a Linux system's numpy may lack."""
+    if not a.size or not b.size:
+        return np.zeros((len(a), b.shape[1]), np.float32)
+    # BLAS reads by columns, so it is asked for the transposed product, and is told of a transposed factor.
+    flip_a, flip_b = a.flags.f_contiguous, b.flags.f_contiguous
+    return np.asarray(blas.sgemm(1, b if flip_b else b.T, a if flip_a else a.T, trans_a=flip_b, trans_b=flip_a).T)
 
 
 def times(matrix: sparse.spmatrix | Floats, field: Floats) -> Floats:
     """An (m, points) matrix applied to the points."""
     columns = field.reshape(len(field), math.prod(field.shape[1:]))
-    return np.asarray(matrix @ columns, np.float32).reshape(matrix.shape[0], *field.shape[1:])
+    found = product(matrix, columns) if isinstance(matrix, np.ndarray) else matrix @ columns
+    return np.asarray(found, np.float32).reshape(matrix.shape[0], *field.shape[1:])
 
 
 def mixed(field: Floats, weights: Floats) -> Floats:
     """The sums of the keys under (keys, poses) `weights`."""
-    return np.asarray(field.reshape(-1, len(weights)) @ weights).reshape(len(field), 3, -1)
+    return product(field.reshape(-1, len(weights)), weights).reshape(len(field), 3, -1)
 
 
 def along(direction: Floats, field: Floats) -> Floats:
