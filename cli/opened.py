@@ -10,7 +10,6 @@ from typing import Any, Generic, TypeVar
 
 from ..formats.atomic import Approval
 from ..pipeline.characters import Cast
-from ..pipeline.checksums import checksum
 from ..pipeline.clips import WeightsClip
 from ..pipeline.faces import LoadedFace, Marks
 from ..pipeline.marking import MarkedFace
@@ -20,6 +19,7 @@ from ..pipeline.report import Report
 from ..pipeline.takes import ImportedTake, Take
 from ..pipeline.topology import Topology
 from ..solver.model.arrays import Floats
+from ..solver.model.checksums import checksum
 from ..solver.model.result import Motion, Progress
 
 Mesh = TypeVar("Mesh")

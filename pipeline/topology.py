@@ -16,8 +16,8 @@ from typing import TypeVar
 import numpy as np
 
 from ..solver.model.arrays import Floats, Ints
+from ..solver.model.checksums import checksum
 from ..solver.model.errors import TransferError
-from .checksums import checksum
 from .faces import Marks
 from .mark_names import group_name, is_head_mark
 from .report import listed

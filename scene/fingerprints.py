@@ -17,8 +17,8 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ..pipeline.checksums import checksum
 from ..solver.model.arrays import Floats
+from ..solver.model.checksums import checksum
 from ..solver.model.result import Motion
 from .meshes import key_blocks, keys_of, mesh_of, read_key
 

@@ -10,8 +10,8 @@ import bpy
 import numpy as np
 
 from ..pipeline import opening
-from ..pipeline.checksums import checksum
 from ..solver.model.arrays import Floats
+from ..solver.model.checksums import checksum
 from ..solver.model.errors import TransferError
 from . import checks
 from .faces import SceneFace, read_face

@@ -10,13 +10,13 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 
-from ..pipeline.checksums import checksum
 from ..pipeline.faces import SliderRange
 from ..pipeline.keys import NewKey
 from ..pipeline.options import Options
 from ..pipeline.spellings import own_spellings
 from ..solver.geometry.vectors import put_rows
 from ..solver.model.arrays import Floats
+from ..solver.model.checksums import checksum
 from ..solver.model.result import Motion
 from .animation import is_animated, unlink_from_head
 from .faces import ObjectPiece

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from .matching.fitting import correspond
 from .matching.proxy import Proxy
 from .matching.symmetry import mirror_images
 from .model.arrays import Floats, Ints
+from .model.checksums import checksum
 from .model.errors import MarkError, TransferError
 from .model.face import Face, lid_lines
 from .model.limits import check_size
@@ -67,7 +68,7 @@ class Solver:
     """Transfers faster the second time: it keeps the last source, the last binding and their keys."""
 
     def __init__(self) -> None:
-        self._kept: dict[str, tuple[object, Any]] = {}
+        self._kept: dict[str, tuple[Any, Any]] = {}
 
     def transfer(
         self,
@@ -125,8 +126,13 @@ class Solver:
 
     def eye_turns(self, source: Face, target: Face) -> dict[str, Motion]:
         """What the source's keys do to the target's eyeballs alone. The last transfer's source is kept."""
-        source, ours = checked(source, "source"), self._anatomy(checked(target, "target"), "target", None)
-        return eye_turns(self._anatomy(source, "eyes' source", None), ours, source.keys)
+        theirs, ours, keys = (
+            self._anatomy(checked(source, "source"), "eyes' source", None),
+            self._target(target),
+            _Keys(source),
+        )
+        made_from = theirs, ours, [(name, keys.digest(name)) for name in keys]
+        return dict(self._keep("eye turns", made_from, lambda: eye_turns(theirs, ours, source.keys)))
 
     def proportions(self, target: Face) -> Proportions:
         return Proportions.of(self._anatomy(checked(target, "target"), "target", None).head.skin)
@@ -152,33 +158,39 @@ class Solver:
         yield Progress(0.4 * _BINDING_SHARE, "Fitting the faces")
         ours, fit = self._keep("fit", (theirs, ours), lambda: _fitted(theirs, ours))
         yield Progress(0.7 * _BINDING_SHARE, "Preparing the solve")
-        protect = None if target.protect is None else _digest(target.protect)
+        protect = None if target.protect is None else checksum(target.protect)
         return self._keep(
             "binding", (fit, settings, protect), lambda: Binding(source, theirs, target, ours, fit, settings)
         )
 
+    def _target(self, face: Face) -> Anatomy:
+        """In the frame of the last transfer, if that was to this face, since its parts are known in that one."""
+        ours = self._anatomy(checked(face, "target"), "target", None)
+        (_, before), (aligned, _) = self._kept.get("fit", ((None, None), (None, None)))
+        return aligned if before is ours else ours
+
     def _mirror_images(self, binding: Binding, keys: _Keys) -> dict[str, str]:
         if (symmetry := binding.symmetry) is None:
             return {}
-        known: dict[bytes, Floats] = self._keep("signatures", binding, dict)
-        return mirror_images(keys.each(lambda offsets: symmetry.signature(binding.source.head, offsets), known))
+        known: dict[str, tuple[int, Floats]] = self._keep("signatures", binding, dict)
+        return mirror_images(keys.each(symmetry.signature, known))
 
     def _anatomy(self, face: Face, what: str, keys: _Keys | None) -> Anatomy:
-        marks = sorted((name, _digest(mark)) for name, mark in face.marks.items())
-        content = _digest(face.vertices), _digest(face.triangles), marks, [*map(_digest, face.evidence.gist())]
+        marks = sorted((name, checksum(mark)) for name, mark in face.marks.items())
+        content = checksum(face.vertices), checksum(face.triangles), marks, [*map(checksum, face.evidence.gist())]
         try:
             cutout = self._keep(f"{what} cutout", content, lambda: Cutout.of(face))
             parted = self._parted_twins(cutout, keys) if keys and len(cutout.twins) else np.empty(0, int)
             return self._keep(
                 what,
-                (cutout, _digest(parted)),
+                (cutout, checksum(parted)),
                 lambda: Anatomy(Head.of(cutout, np.delete(cutout.twins, parted, axis=0)), len(face.vertices)),
             )
         except MarkError as error:
             raise MarkError(f"On the {what}: {error}", error.mark, error.vertices, what) from None
 
     def _parted_twins(self, cutout: Cutout, keys: _Keys) -> Ints:
-        known: dict[bytes, Ints] = self._keep("parted twins", cutout, dict)
+        known: dict[str, tuple[int, Ints]] = self._keep("parted twins", cutout, dict)
         twins = cutout.vertices[cutout.twins]
         parted = keys.each(lambda offsets: parted_twins(offsets, twins, cutout.size), known)
         return np.unique(np.concatenate(list(parted.values())))
@@ -228,7 +240,11 @@ def _solve(
     states = {}
     for key, name in enumerate(batch):
         if name in wanted:
-            state = given.digest(name), given.digest(images.get(name, name)), [_digest(part) for part in rig.state(key)]
+            state = (
+                given.digest(name),
+                given.digest(images.get(name, name)),
+                [checksum(part) for part in rig.state(key)],
+            )
             if name in made and made[name].state == state:
                 made[name] = replace(made[name], batch=content)
             else:
@@ -254,30 +270,21 @@ class _Keys:
 
     def __init__(self, source: Face) -> None:
         self.source, self._keys, self._count = source, source.keys, len(source.vertices)
-        self._digests: dict[str, bytes] = {}
+        self.offsets, self.digest = cache(self._checked), cache(lambda name: checksum(self.offsets(name)))
         for name, offsets in self._keys.items():
             check_key_shape(name, offsets, self._count)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
 
-    def offsets(self, name: str) -> Floats:
+    def _checked(self, name: str) -> Floats:
         return checked_key(name, self._keys[name])
 
-    def each(self, read: Callable[[Floats], T], known: dict[bytes, T]) -> dict[str, T]:
-        """What `read` makes of each key's offsets. `known` keeps that for the next run, by their digests."""
-        names = {self.digest(name): name for name in self}
-        for digest in known.keys() - names.keys():
-            del known[digest]
-        for digest in names.keys() - known.keys():
-            known[digest] = read(self.offsets(names[digest]))
-        return {name: known[self.digest(name)] for name in self}
-
-    def digest(self, name: str) -> bytes:
-        if name not in self._digests:
-            self._digests[name] = _digest(np.asarray(self._keys[name], np.float32))
-        return self._digests[name]
-
-
-def _digest(array: Floats) -> bytes:
-    return hashlib.sha1(np.ascontiguousarray(array).data, usedforsecurity=False).digest()
+    def each(self, read: Callable[[Floats], T], known: dict[str, tuple[int, T]]) -> dict[str, T]:
+        """What `read` makes of each key's offsets. `known` keeps that for the next run, with their digests."""
+        for name in known.keys() - self._keys.keys():
+            del known[name]
+        for name in self:
+            if name not in known or known[name][0] != self.digest(name):
+                known[name] = self.digest(name), read(self.offsets(name))
+        return {name: known[name][1] for name in self}

@@ -28,12 +28,15 @@ def find_copies(head: Head, islands: Islands) -> Bools:
     skin, copies = head.skin, np.zeros(len(islands.sizes), bool)
     face = np.flatnonzero(~skin.inside & (skin.depth < _FACE))
     area = skin.areas[face].sum()
-    apart, nearest = skin.nearest_outer(islands.samples)
+    apart, nearest = islands.nearest_skin
     lying = islands.mean(apart < _ON_THE_SKIN + 1.5 * np.sqrt(skin.areas[nearest])) > _MOSTLY
     if not (is_large := lying & (islands.areas > _LARGE * area)).any():
         return copies
     # A small piece that lies on the skin is a brow or a blush, unless it faces inwards as an outline does.
-    facing = dot(mesh.vertex_normals(head.points, head.triangles)[islands.sampled], skin.normals[nearest])
+    around = head.triangles[
+        mesh.touching(mask_of(islands.sampled[lying[islands.owners]], len(head.points)), head.triangles)
+    ]
+    facing = dot(mesh.vertex_normals(head.points, around)[islands.sampled], skin.normals[nearest])
     layers = is_large | (lying & (islands.mean(facing) * skin.winding < -0.5))
     samples = skin.points[evenly(face[np.argsort(skin.points[face, UP])], _SAMPLES)]
     triangles, island_of = islands.triangles

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.curves import resample
+from ..geometry.fields import product
 from ..geometry.vectors import length, smoothstep, unit
 from ..marks.tracing import MOUTH, Loop
 from ..model.arrays import Floats
@@ -32,7 +33,7 @@ class Frame:
     size: float
 
     def points_in(self, points: Floats) -> Floats:
-        return np.asarray((points - self.origin) @ self.inward)
+        return product(points - self.origin, self.inward)
 
     def turned(self, rotation: Floats) -> Frame:
         """The frame in which points are those of this one times `rotation`."""

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry import mesh
+from ..geometry.fields import product
 from ..geometry.vectors import length, mask_of, unit
 from ..geometry.welding import find_twins, weld
 from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names, marked_openings
@@ -82,12 +83,13 @@ class Head:
         openings = marked_openings(cutout.marks)
         points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
         edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
-        island = mesh.islands(edges)
         welded, sources = welded.astype(np.intp), cutout.sources
-        if len(triangles) < len(sources) or edges.data.max(initial=0) > 2:
-            kept = mesh.distinct_triangles(welded[cutout.triangles])
-            triangles, sources = welded[cutout.triangles[kept]], sources[kept]
+        if len(triangles) < len(sources):
+            sources = sources[mesh.is_proper(welded.take(cutout.triangles))]
+        if len(doubles := _doubles(triangles, edges)):
+            triangles, sources = np.delete(triangles, doubles, axis=0), np.delete(sources, doubles)
             edges = mesh.edge_uses(triangles, len(points))
+        island = mesh.islands(edges)
         originals = np.empty(len(points), int)
         originals[welded] = cutout.vertices
         marks = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}
@@ -106,11 +108,11 @@ class Head:
             raise
         points, notes = frame.points_in(points), tracer.notes
         loops = _sided(loops, points, notes)
-        skin_edges, skin_areas = edges[on_skin][:, on_skin], areas / frame.size**2
-        skin = Skin(on_skin, points[on_skin], skin_triangles, skin_edges, skin_areas, _openings(loops, points, on_skin))
+        measures = edges[on_skin][:, on_skin], areas / frame.size**2, island[on_skin]
+        skin = Skin(on_skin, points[on_skin], skin_triangles, *measures, _openings(loops, points, on_skin))
         # Levelled first, since on a snout the line from mouth to eyes runs more back than up.
         rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth())
-        frame, points, skin = frame.turned(rotation), points @ rotation, skin.turned(rotation)
+        frame, points, skin = frame.turned(rotation), product(points, rotation), skin.turned(rotation)
         for name in [name for name in loops if skin.is_upside_down(name)]:
             loops[name] = loops[name].swapped()
             upper, lower = mark_names(name)
@@ -126,7 +128,13 @@ class Head:
     def turned(self, rotation: Floats) -> Head:
         """The same head in a frame where its points are these times `rotation`."""
         frame, skin = self.frame.turned(rotation), self.skin.turned(rotation)
-        return replace(self, frame=frame, points=self.points @ rotation, skin=skin)
+        return replace(self, frame=frame, points=product(self.points, rotation), skin=skin)
+
+
+def _doubles(triangles: Ints, edges: sparse.csr_matrix) -> Ints:
+    """The triangles that are there a second time, to show from both sides."""
+    crowded = np.flatnonzero(mesh.touching(mask_of(edges.indices[edges.data > 2], edges.shape[0]), triangles))
+    return np.delete(crowded, mesh.distinct_triangles(triangles[crowded]))
 
 
 def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry import mesh
-from ..geometry.vectors import length
+from ..geometry.fields import product
+from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .head import Head
 
@@ -46,15 +47,17 @@ class Islands:
         """Those of the head's triangles that are on these islands, and each one's island."""
         island = np.full(len(self._head.points), -1)
         island[self.vertices] = self.number
-        a, b, c = island[self._head.triangles.T]
-        chosen = np.flatnonzero((a >= 0) & (b >= 0) & (c >= 0))
-        return chosen, a[chosen]
+        chosen = np.flatnonzero(mesh.within(island >= 0, self._head.triangles))
+        return chosen, island[self._head.triangles[chosen, 0]]
+
+    @cached_property
+    def vertex_areas(self) -> Floats:
+        """Per vertex of the head, and 0 off these islands."""
+        return mesh.vertex_areas(self._head.points, self._corners.T)
 
     @cached_property
     def areas(self) -> Floats:
-        triangles, island = self.triangles
-        areas = length(mesh.area_normals(self._head.points, self._head.triangles[triangles]))
-        return np.bincount(island, areas, len(self.sizes))
+        return np.bincount(self.number, self.vertex_areas[self.vertices])
 
     @cached_property
     def objects(self) -> Ints:
@@ -64,6 +67,18 @@ class Islands:
 
     def cover(self, place: Floats, axes: Floats) -> Bools:
         """The islands that a line through the place meets. The line is at right angles to both `axes`."""
-        triangles, island = self.triangles
-        flat = (self._head.points - place) @ axes.T @ np.array([1, 1j])
-        return np.bincount(island, mesh.surround_origin(flat[self._head.triangles[triangles]]), len(self.sizes)) > 0
+        flat = product(self._head.points - place.astype(np.float32), axes.T).view(np.complex64)[:, 0]
+        # Only a triangle with corners to both sides, along both axes, can be met.
+        a, b, c = ((flat.real > 0).view(np.uint8) + 2 * (flat.imag > 0).view(np.uint8)).take(self._corners)
+        near = np.flatnonzero((a ^ b) | (b ^ c) == 3)
+        is_met = mesh.surround_origin(flat[self._corners[:, near].T])
+        return mask_of(self.triangles[1][near[is_met]], len(self.sizes))
+
+    @cached_property
+    def _corners(self) -> Ints:
+        return np.ascontiguousarray(self._head.triangles.take(self.triangles[0], axis=0).T, np.intp)
+
+    @cached_property
+    def nearest_skin(self) -> tuple[Floats, Ints]:
+        """Per sample, as `Skin.nearest_outer` has it."""
+        return self._head.skin.nearest_outer(self.samples)

@@ -24,9 +24,9 @@ def joined_eye(head: Head, side: str) -> Ints:
     """The head's vertices that are this eye, or none if the socket is empty."""
     skin, eye = head.skin, head.skin.eyes[side]
     inside = mask_of(skin.vertices[skin.insides[side]], len(head.points))
-    among = np.flatnonzero(inside[head.triangles].any(axis=1))
+    among = np.flatnonzero(mesh.touching(inside, head.triangles))
     triangles = head.triangles[among]
-    middles, normals = head.points[triangles].mean(axis=1), skin.winding * mesh.area_normals(head.points, triangles)
+    middles, normals = mesh.middles(head.points, triangles), skin.winding * mesh.area_normals(head.points, triangles)
     local = (middles - eye.centre) @ eye.axes.T / eye.width
     in_view = (length(local[:, :FORWARD]) < _MIDDLE) & (local[:, FORWARD] > -_DEEPEST)
     in_view &= unit(normals) @ eye.axes[FORWARD] > 0.7

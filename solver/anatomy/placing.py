@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..geometry import mesh
 from ..geometry.closest import closest_points
 from ..geometry.curves import resample
-from ..geometry.vectors import dot, evenly, length, unit
+from ..geometry.vectors import dot, evenly, length, mask_of, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.vocabulary import Term
 from .frame import FORWARD, LEFT, UP
@@ -48,7 +49,7 @@ class Places:
 
 def place_islands(head: Head, islands: Islands) -> Places:
     skin, points = head.skin, islands.samples
-    distance, is_under = _over_skin(head, points)
+    distance, is_under = _over_skin(head, islands)
     low, high = islands.bounds(points)
     has_faces = islands.areas > 0
     in_mouth = _in_mouth(head, islands, distance, is_under) & has_faces
@@ -86,16 +87,16 @@ def place_islands(head: Head, islands: Islands) -> Places:
     return Places(eyeball, in_mouth & ~eyeball & ~lash, (follows | lash) & ~eyeball & ~spare, rigid, eye_of)
 
 
-def _over_skin(head: Head, points: Floats) -> tuple[Floats, Bools]:
-    """Each point's distance from the outer skin, and whether it is under it."""
-    skin = head.skin
-    distance, nearest = skin.nearest_outer(points)
+def _over_skin(head: Head, islands: Islands) -> tuple[Floats, Bools]:
+    """Each sample's distance from the outer skin, and whether it is under it."""
+    skin, points, (distance, nearest) = head.skin, islands.samples, islands.nearest_skin
+    distance = distance.copy()
     under = dot(points - skin.points[nearest], skin.normals[nearest]) < 0
     # On coarse skin the nearest vertex is far even from a part that lies on it.
     if len(near := np.flatnonzero(distance < 2 * _FLOATING + 2 * np.sqrt(skin.areas[nearest]))):
         around = skin.nearest_outer(points[near], 3)[1].ravel()
-        a, b, c = (np.bincount(around, minlength=len(skin.points)) > 0)[skin.triangles.T]
-        triangles = skin.triangles[(a | b | c) & ~skin.inside[skin.triangles].any(axis=1)]
+        triangles = skin.triangles[mesh.touching(mask_of(around, len(skin.points)), skin.triangles)]
+        triangles = triangles[~mesh.touching(skin.inside, triangles)]
         if len(triangles):
             found, weights, distance[near] = closest_points(skin.points, triangles, points[near], 6)
             foot, normal = (

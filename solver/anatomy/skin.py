@@ -13,6 +13,7 @@ from scipy.spatial import cKDTree
 
 from ..geometry import mesh
 from ..geometry.curves import resample
+from ..geometry.fields import product
 from ..geometry.vectors import evenly, mask_of, smoothstep
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
@@ -32,6 +33,7 @@ class Skin:
     triangles: Ints
     edges: sparse.csr_matrix
     areas: Floats
+    island: Ints
     openings: dict[str, Opening]
 
     @property
@@ -53,8 +55,8 @@ class Skin:
     @cached_property
     def _from_rims(self) -> tuple[Floats, Ints]:
         graph = self.graph
-        if (island := mesh.islands(self.edges)).max() > 0:
-            graph = graph + self._bridges(island)
+        if self.island.min() < self.island.max():
+            graph = graph + self._bridges(self.island)
         distance, _, nearest = csgraph.dijkstra(graph, indices=self.rims, min_only=True, return_predecessors=True)
         return distance, nearest.astype(np.intp)
 
@@ -71,9 +73,14 @@ class Skin:
         """Distance over the skin to the nearest rim."""
         return self._from_rims[0]
 
+    @property
+    def nearest_rim(self) -> Ints:
+        """Per vertex, the one on a rim that its `depth` is measured from."""
+        return self._from_rims[1]
+
     def nearest_to(self, name: str) -> Bools:
         """The vertices that are nearer to this opening than to the others."""
-        return np.asarray(mask_of(self.openings[name].rim, len(self.points)).take(self._from_rims[1]))
+        return np.asarray(mask_of(self.openings[name].rim, len(self.points)).take(self.nearest_rim))
 
     @cached_property
     def side(self) -> Floats:
@@ -81,23 +88,19 @@ class Skin:
         on_rims = np.zeros(len(self.points))
         for opening in self.openings.values():
             on_rims[opening.rim] = np.where(opening.is_upper, 1, -1) * np.sqrt(np.abs(np.sin(np.pi * opening.along)))
-        return np.asarray(on_rims[self._from_rims[1]])
+        return np.asarray(on_rims[self.nearest_rim])
 
     @cached_property
     def insides(self) -> dict[str, Bools]:
         """Per opening, the skin that its loop cuts off: a socket, or the lining of the mouth."""
-        count = len(self.points)
-        free = ~mask_of(self.rims, count)
-        cut = self.edges.copy()
-        cut.data = cut.data * (free[mesh.row_indices(cut)] & free[cut.indices])
-        cut.eliminate_zeros()
-        piece = mesh.islands(cut)
+        on_rims = mask_of(self.rims, len(self.points))
+        piece = mesh.islands(mesh.without_vertices(self.edges, on_rims))
         area = np.bincount(piece, self.areas)
         found = {}
         for name, opening in self.openings.items():
             # Each side has one largest piece beside it. They are the same, unless a lid is a piece of its own.
             beside = [self.edges[chain[1:-1]].indices for chain in (opening.upper, opening.lower)]
-            pieces = [np.unique(piece[vertices[free[vertices]]]) for vertices in beside]
+            pieces = [np.unique(piece[vertices[~on_rims[vertices]]]) for vertices in beside]
             outer = [among[area[among].argmax()] for among in pieces if len(among)]
             found[name] = mask_of(np.setdiff1d(np.concatenate(pieces), outer), len(area))[piece]
         return found
@@ -148,7 +151,7 @@ class Skin:
             name: replace(opening, points=opening.points @ rotation, pairs=opening.pairs @ rotation)
             for name, opening in self.openings.items()
         }
-        return self.with_openings(openings, self.points @ rotation)
+        return self.with_openings(openings, product(self.points, rotation))
 
     def outline(self, names: Iterable[str]) -> Floats:
         """Points at even steps along the chains of the named openings, in the same order on any skin."""
@@ -165,7 +168,7 @@ class Skin:
         """How far behind the lids a viewer meets the socket, in eye widths. Infinite for a hole."""
         eye = self.eyes[side]
         corners = (
-            self.points[self.triangles[self.insides[side][self.triangles].any(axis=1)]] - eye.centre
+            self.points[self.triangles[mesh.touching(self.insides[side], self.triangles)]] - eye.centre
         ) @ eye.axes.T
         met = mesh.surround_origin(corners[..., LEFT] + 1j * corners[..., UP] + 0.01 * eye.width * (1 + 1j))
         return float((-corners[met, :, FORWARD].mean(axis=1) / eye.width).min(initial=np.inf))
@@ -176,5 +179,5 @@ class Skin:
         The chains' own heights would not tell: they may touch, and an overbite hangs below the lower lip.
         """
         around = self.nearest_to(name) & (self.depth < _BESIDE_RIM * self.openings[name].width) & ~self.inside
-        rise, weight = self.points[around, UP] - self.points[self._from_rims[1][around], UP], self.areas[around]
+        rise, weight = self.points[around, UP] - self.points[self.nearest_rim[around], UP], self.areas[around]
         return bool((weight * self.side[around]) @ (rise - np.average(rise, weights=weight + 1e-12)) < 0)

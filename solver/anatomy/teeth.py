@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
@@ -33,12 +34,18 @@ _PAST_THE_LIPS, _BEFORE_THE_THROAT, _FACING_OUT = 0.07, 0.45, 0.6
 
 @dataclass(frozen=True, eq=False)
 class Mouthparts:
-    """Weights per vertex of the head. They cover the skin that lines the mouth, too."""
+    """Weights per vertex of the head."""
 
-    jaw: Floats  # 1 rides the jaw, 0 stays with the skull
+    of_parts: Floats  # as `jaw`, on all but the skin
     tongue: Floats
     roles: dict[Role, Ints]
     has_teeth: bool  # apart from the skin
+    _of_lining: Callable[[], Floats]
+
+    @cached_property
+    def jaw(self) -> Floats:
+        """1 rides the jaw, and 0 stays with the skull. It covers the lining too, which few transfers need."""
+        return np.asarray(np.maximum(self.of_parts, self._of_lining()))
 
 
 def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) -> Mouthparts:
@@ -68,12 +75,15 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
             is_row[island] = not _has_two_jaws(head.points[members], _graph(head, members), tongue[members])
         found[Role.MOUTH][islands.vertices_of(~is_row)] = True
 
-    jaw, joined = np.zeros(count), np.flatnonzero(found[Role.MOUTH] & ~lining)
-    rising = np.zeros(count)
-    rising[head.skin.vertices] = head.skin.normals[:, UP]
-    for members in (joined, np.flatnonzero(lining)):
+    def jaw_weights(chosen: Bools) -> Floats:
+        weights, members = np.zeros(count), np.flatnonzero(chosen)
         if len(members):
-            jaw[members] = _jaw_weights(head.points[members], _graph(head, members), said[members], rising[members])
+            rising = np.zeros(count)
+            rising[head.skin.vertices] = head.skin.normals[:, UP]
+            weights[members] = _jaw_weights(head.points[members], _graph(head, members), said[members], rising[members])
+        return weights
+
+    jaw, of_lining = jaw_weights(found[Role.MOUTH] & ~lining), cache(lambda: jaw_weights(lining))
     if is_row.any():
         lower = _lower_rows(head, islands, is_row, said)
         found[Role.LOWER_TEETH][islands.vertices_of(is_row & lower)] = True
@@ -81,7 +91,8 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
     if not has_teeth:
         teeth = _joined_teeth(head, lining & (tongue == 0)) & ~rows
         found[Role.MOUTH] |= teeth
-        jaw[teeth] = jaw[teeth].round()
+    if (joined := lining & found[Role.MOUTH]).any():
+        jaw[joined] = np.where(given[Role.MOUTH][joined], of_lining()[joined], of_lining()[joined].round())
     jaw[found[Role.LOWER_TEETH] | found[Role.TONGUE]] = 1
     jaw[found[Role.UPPER_TEETH]] = tongue[found[Role.UPPER_TEETH]] = 0
     # A tongue that is one with its gum is shown as what it is.
@@ -90,7 +101,8 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
         role: np.flatnonzero(chosen | shown if role is Role.TONGUE else chosen & ~shown)
         for role, chosen in found.items()
     }
-    return Mouthparts(jaw, tongue, roles, has_teeth)
+    is_part = np.logical_or.reduce(list(found.values()))
+    return Mouthparts(jaw, tongue, roles, has_teeth, lambda: of_lining() * ~is_part)
 
 
 def _plausible(head: Head, vertices: Ints) -> Floats:
@@ -167,7 +179,7 @@ def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
     heights, slopes = (grid.ravel() for grid in np.meshgrid(_BITE_HEIGHTS, _BITE_SLOPES))
     level = reach[:, UP, None] - _BITE_SLOPES * (reach[:, FORWARD, None] - front)
     # By area, since a fang or a cusp may have most of a row's vertices.
-    areas = mesh.vertex_areas(head.points, head.triangles[islands.triangles[0]])[islands.sampled] + 1e-12
+    areas = islands.vertex_areas[islands.sampled] + 1e-12
     areas /= np.bincount(islands.owners, areas)[islands.owners]
     shape = len(is_row), len(_BITE_SLOPES), len(_BITE_HEIGHTS) + 1
 
@@ -199,7 +211,7 @@ def _joined_teeth(head: Head, lining: Bools) -> Bools:
     if not len(among):
         return np.zeros(len(lining), bool)
     triangles = head.triangles[among]
-    middles, normals = head.points[triangles].mean(axis=1), skin.winding * mesh.area_normals(head.points, triangles)
+    middles, normals = mesh.middles(head.points, triangles), skin.winding * mesh.area_normals(head.points, triangles)
     # From the mouth's axis, which ends half its width behind the lips.
     axis = np.minimum(middles[:, FORWARD], skin.mouth.centre[FORWARD] - skin.mouth.width / 2)
     outward = unit(np.c_[middles[:, LEFT] - skin.mouth.centre[LEFT], 0 * axis, middles[:, FORWARD] - axis])

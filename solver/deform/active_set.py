@@ -29,7 +29,7 @@ from scipy.linalg import lapack
 from scipy.optimize import nnls
 
 from ..geometry import mesh
-from ..geometry.fields import mixed, times
+from ..geometry.fields import mixed, product, times
 from ..model.arrays import Bools, Floats, Ints
 from .poses import Poses
 
@@ -159,8 +159,8 @@ class _WorkingSet:
         shares = np.asarray(self._weights[rows["pose"]] * self._mobility[rows["row"]], np.float32)
         directions = np.ascontiguousarray(rows["direction"])
         of_nodes, matrix = self._compliance.of(rows["row"])
-        matrix *= directions @ directions.T
-        matrix *= shares @ shares.T
+        matrix *= product(directions, directions.T)
+        matrix *= product(shares, shares.T)
         rows["bound"][old:] += matrix[old:, :old] @ self._rows["force"]
         is_current = np.r_[~np.isin(self._rows["name"], found["name"]), np.ones(len(found), bool)]
         rows["force"] = _multipliers(matrix + np.diag(rows["give"]), rows["bound"], is_current)

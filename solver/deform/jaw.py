@@ -33,7 +33,7 @@ class SourceJaw:
     def __init__(self, source: Anatomy) -> None:
         skin, mouth = source.head.skin, source.parts.mouth
         teeth = np.flatnonzero(
-            (mouth.jaw.round(2) == 1) & (mouth.tongue.round(2) == 0) & ~source.parts.having(Role.SKIN)
+            (mouth.of_parts.round(2) == 1) & (mouth.tongue.round(2) == 0) & ~source.parts.having(Role.SKIN)
         )
         self._chin = Probe(source.head, skin.vertices[_over_jaw(skin.points, skin.depth, _BARE_CHIN) & ~skin.inside])
         by_teeth = len(teeth) >= _FEWEST_TEETH

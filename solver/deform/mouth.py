@@ -114,9 +114,9 @@ def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     centre, extent = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) + _BEHIND_TEETH
     centre[FORWARD] -= _BEHIND_TEETH
     axes = np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
-    jaws = {}
+    jaws, on_jaw = {}, (parts.mouth.jaw if hard.any() else parts.mouth.of_parts) > _HALF
     for rides in (False, True):
-        vertices, triangles = mesh.submesh(head.triangles, is_hard & ((parts.mouth.jaw > _HALF) == rides))
+        vertices, triangles = mesh.submesh(head.triangles, is_hard & (on_jaw == rides))
         if len(triangles):
             jaws[rides] = Obstacle(
                 head.points[vertices],

@@ -19,8 +19,8 @@ class Poses:
     def of(cls, mixes: Floats, *alone: Floats) -> Poses:
         """The (keys, any) `mixes`, and each key alone at its weight in each of `alone`, without repeats."""
         weights = np.hstack([*map(np.diag, alone), mixes]).astype(np.float32)
-        first = np.sort(np.unique(weights, axis=1, return_index=True)[1])
-        return cls(np.ascontiguousarray(weights[:, first[weights[:, first].any(axis=0)]]))
+        distinct = {pose.tobytes(): pose for pose in weights.T[weights.any(axis=0)]}
+        return cls(np.ascontiguousarray(np.reshape(list(distinct.values()), (-1, len(weights))).T, np.float32))
 
     def __len__(self) -> int:
         return int(self.weights.shape[1])

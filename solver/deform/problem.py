@@ -106,8 +106,9 @@ class Problem:
         self._hard = np.flatnonzero(self.hardness[proxy.nodes])
         hard = proxy.nodes[self._hard]
         self._soft = 1 - self.hardness[hard, None, None]
-        rides = self.hardness[hard] * target.parts.mouth.jaw[proxy.skin.vertices[hard]]
-        self._rides = rides[:, None] * homogeneous(proxy.skin.points[hard])
+        # Per skin vertex, the share of the jaw's motion that it takes as bone.
+        self.riding = self.hardness * (target.parts.mouth.jaw[proxy.skin.vertices] if self.hardness.any() else 0)
+        self._rides = self.riding[hard, None] * homogeneous(proxy.skin.points[hard])
 
         self._lips = Lips(
             fit,

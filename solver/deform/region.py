@@ -65,7 +65,7 @@ class Region:
         triangles = mesh.submesh(proxy.well_shaped, is_ours)[1]
         # A node on the region's border lacks some of its neighbours here.
         is_whole = np.diff(links.indptr) == np.diff(proxy.weights.indptr)[nodes]
-        self._hinges = Hinges(points, triangles[in_view[triangles].all(axis=1)], links, is_whole)
+        self._hinges = Hinges(points, triangles[mesh.within(in_view, triangles)], links, is_whole)
         self._rim, self._smoothing = rim, energy.smoothing
         self.normals = proxy.skin.normals[proxy.nodes[nodes]]
         off_rim, inside = (self.depth > _LIP_EDGE) & (self.likeness < _ALIKE), proxy.inside[nodes]

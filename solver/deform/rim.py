@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
-from scipy.spatial.distance import cdist
 
+from ..anatomy.openings import Opening
 from ..geometry import mesh
 from ..geometry.curves import blend
 from ..geometry.fields import times
-from ..geometry.vectors import smoothstep
+from ..geometry.vectors import length, smoothstep
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
@@ -48,13 +47,27 @@ class Rim:
         self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & (proxy.depth < reach))
         self.depth = proxy.depth[self.zone]
         self.near = smoothstep(min(reach, _NEAR), 0, self.depth).astype(np.float32)
-        starts = np.searchsorted(self.zone, self.nodes)
-        apart = csgraph.dijkstra(proxy.graph[self.zone][:, self.zone], indices=starts)
-        # Skin beside a lid that is a piece of its own reaches that lid only through the air.
-        reaches_own = np.isfinite(np.where(proxy.skin.side[proxy.nodes[self.zone]] > 0, apart[0], apart[-1]))
-        loose = ~reaches_own & (proxy.on_face[self.zone] | np.isinf(apart).all(axis=0))
-        apart[:, loose] = cdist(opening.points, proxy.points[self.zone[loose]])
-        nearness = opening.shares / np.square(np.square(np.minimum(apart.T, 10 * reach) + 1e-6))
+        # The way from a node to a rim vertex is taken as to the nearest place on the rim, and then round it.
+        whole = proxy.skin.openings[name]
+        lengths = np.array([length(np.diff(line, axis=0)).sum() for line in whole.lines])
+        corners = length(whole.lines[0][[0, -1]] - whole.lines[1][[0, -1]])
+        perimeter = lengths.sum() + corners.sum()
+
+        def round_rim(one: Opening) -> Floats:
+            return np.where(one.is_upper, one.along * lengths[0], perimeter - corners[0] - one.along * lengths[1])
+
+        place = np.zeros(len(proxy.skin.points), np.float32)
+        place[whole.rim] = round_rim(whole)
+        aside = np.abs(
+            place[proxy.skin.nearest_rim[proxy.nodes[self.zone]], None] - round_rim(opening).astype(np.float32)
+        )
+        apart = np.square(np.minimum(aside, float(perimeter) - aside)) + np.square(
+            self.depth[:, None].astype(np.float32)
+        )
+        # A lid that is a piece of its own takes nothing from the other.
+        island, own = proxy.island[self.zone, None], proxy.island[self.nodes]
+        is_linked = (island == own) | proxy.on_face[self.zone, None] | ~np.isin(island, own)
+        nearness = opening.shares * is_linked / np.square(apart + 1e-12, dtype=float)
         # (zone, rim): hands values on the rim to the skin behind it.
         self.spread = (nearness / nearness.sum(axis=1, keepdims=True)).astype(np.float32)
 

@@ -90,10 +90,10 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, ey
     distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=reach)
     within = mask_of(opening.inside, len(distance))
     # One ring more, since on a coarse mesh a single edge may outreach the search.
-    reached = mask_of(shell.triangles[np.isfinite(distance)[shell.triangles].any(1)], len(distance))
-    near = reached[shell.triangles].any(1)
+    reached = mask_of(shell.triangles[mesh.touching(np.isfinite(distance), shell.triangles)], len(distance))
+    near = mesh.touching(reached, shell.triangles)
     triangles, area_normals = shell.triangles[near], shell.area_normals[near] / opening.width**2
-    middles, normals, areas = shell.vertices[triangles].mean(1), unit(area_normals), length(area_normals)
+    middles, normals, areas = mesh.middles(shell.vertices, triangles), unit(area_normals), length(area_normals)
     exposure = _exposure(shell.vertices, triangles, frame, eyeball)
     views = frame[2]
     if style.wraps:

@@ -64,7 +64,7 @@ def split_pieces(face: Face, vertices: Floats, index: Ints) -> Pieces:
     labels = mesh.components(one // 3, other // 3, len(triangles))
     areas = length(mesh.area_normals(vertices, triangles))
     means = mesh.row_normalised(sparse.csr_matrix((areas + 1e-30, (labels, np.arange(len(labels))))))
-    centres = means @ vertices[triangles].mean(1)
+    centres = means @ mesh.middles(vertices, triangles)
     reach = (vertices[triangles] - centres[labels, None]).astype(np.float32)
     moments = (means @ (reach.transpose(0, 2, 1) @ reach).reshape(-1, 9)).reshape(-1, 3, 3)
     spreads = 2 * np.sqrt(np.linalg.eigvalsh(moments)[:, ::-1].clip(0))

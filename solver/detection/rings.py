@@ -29,7 +29,7 @@ def nearest_ring(patch: Patch, loop: Ints, corner_worth: float) -> Ints:
     width = perimeter(patch.vertices[loop]) / 2
     reach = width * np.clip(_SEARCH_EDGES * 2 / len(loop), *_SEARCH)
     distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=reach)
-    band = Patch(patch.vertices, patch.triangles[np.isfinite(distance)[patch.triangles].any(1)], patch.index)
+    band = Patch(patch.vertices, patch.triangles[mesh.touching(np.isfinite(distance), patch.triangles)], patch.index)
     best, least = loop, np.inf
     for ring in _rings(band):
         spans = length(patch.vertices[ring] - patch.vertices[np.roll(ring, 1)])

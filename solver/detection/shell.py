@@ -43,7 +43,7 @@ class Shell(Patch):
 
     @cached_property
     def middles(self) -> Floats:
-        return np.asarray(self.vertices[self.triangles].mean(1))
+        return np.asarray(mesh.middles(self.vertices, self.triangles))
 
     @cached_property
     def hinges(self) -> tuple[Ints, Ints]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse import csgraph
 
+from ..geometry import mesh
 from ..geometry.raster import depth_image
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
@@ -68,5 +69,5 @@ def mouth_opened(shell: Shell, upper: Ints, lower: Ints, frame: Floats) -> float
     view = View(loop.mean(0), frame, 0.7 * width)
     film = view.within(loop)
     between = ndimage.binary_erosion(np.isfinite(film), iterations=2)
-    seen = view.nearness(posed[shell.triangles[(nearest >= 0)[shell.triangles].any(1)]])
+    seen = view.nearness(posed[shell.triangles[mesh.touching((nearest >= 0), shell.triangles)]])
     return float((seen[between] < film[between] - _WAY_IN * width / view.pixel).mean()) if between.any() else 0.0

@@ -11,6 +11,9 @@ from . import mesh
 from .vectors import dot
 
 _CANDIDATES, _NEIGHBOURS = 18, 9
+_CHUNK = 2048  # points, whose arrays fit in the cache
+_PADDING = 1e3  # where the node lies that pads short rows
+_FLAT = np.float32(0.002)  # in squared radii of a neighbourhood
 
 
 def interpolation(
@@ -23,21 +26,23 @@ def interpolation(
     Each row adds up to its `shares`. With a `blur`, up to 1, it passes near the nodes, with no dimple at each.
     """
     points = points.astype(np.float32)
-    places = np.vstack([points[nodes], np.full(points.shape[1], 1e3, np.float32)])  # the last pads short rows
+    places = np.vstack([points[nodes], np.full(points.shape[1], _PADDING, np.float32)])
     around = _candidates(places, links)
     columns = np.zeros((len(points), _NEIGHBOURS), np.int32)
     weights = np.zeros(columns.shape, np.float32)
     columns[nodes, 0], weights[nodes, 0] = np.arange(len(nodes)), 1
 
     between = np.flatnonzero(((weights[:, 0] == 0) | (blur > 0)) & (shares > 0))
-    for chunk in np.array_split(between, len(between) // 4096 + 1):
+    places = np.ascontiguousarray(places.T)
+    for chunk in np.array_split(between, len(between) // _CHUNK + 1):
         candidates = around.take(cell[chunk], axis=0)
-        reach = places.take(candidates, axis=0) - points[chunk, None]
-        squared = np.einsum("kji,kji->kj", reach, reach)
-        nearest = np.argsort(squared, axis=1)[:, : _NEIGHBOURS + 1] + _CANDIDATES * np.arange(len(chunk))[:, None]
-        columns[chunk] = np.minimum(candidates.take(nearest[:, :-1]), len(nodes) - 1)
-        offsets = reach.reshape(-1, points.shape[1]).take(nearest[:, :-1], axis=0)[..., :3]
-        weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)), blur[chunk, None])
+        reach = places.take(candidates, axis=1) - points[chunk].T[..., None]
+        squared = np.einsum("ikj,ikj->kj", reach, reach)
+        nearest = np.argsort(squared, axis=1).T[: _NEIGHBOURS + 1] + _CANDIDATES * np.arange(len(chunk))
+        nearest = np.ascontiguousarray(nearest)
+        columns[chunk] = np.minimum(candidates.take(nearest[:-1]), len(nodes) - 1).T
+        offsets = reach[:3].reshape(3, -1).take(nearest[:-1], axis=1)
+        weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)), blur[chunk]).T
     matrix = mesh.weighted_rows(columns, weights * shares[:, None].astype(np.float32), len(nodes))
     matrix.eliminate_zeros()
     return matrix
@@ -71,16 +76,18 @@ def _candidates(places: Floats, links: sparse.csr_matrix) -> Ints:
 
 
 def _weights(offsets: Floats, distances: Floats, blur: Floats) -> Floats:
-    """(k, j) weights of nodes at (k, j, 3) `offsets`. They vanish at the last of (k, j + 1) `distances`."""
-    is_real = distances < 100
-    radius = np.minimum(distances[:, -1:], 1.5 * (distances * is_real).max(axis=1, keepdims=True)) * 1.001 + 1e-9
-    relative = distances[:, :-1] / radius
+    """(j, k) weights of nodes at (3, j, k) `offsets`. They vanish at the last of (j + 1, k) `distances`."""
+    is_real = distances < _PADDING / 10
+    radius = np.minimum(distances[-1], 1.5 * (distances * is_real).max(axis=0)) * 1.001 + 1e-9
+    relative = distances[:-1] / radius
     weights = (np.maximum(1 - relative, 0) / (relative + 0.03 + 0.5 * blur.astype(np.float32))) ** 2
-    weights /= weights.sum(axis=1, keepdims=True)
-    offsets = offsets * (is_real[:, :-1] / radius)[..., None]
-    mean = (weights[:, None] @ offsets)[:, 0]
+    weights /= weights.sum(axis=0)
+    offsets = offsets * (is_real[:-1] / radius)
+    mean = np.einsum("jk,ijk->ik", weights, offsets)
     spread = offsets - mean[:, None]
-    moments = (spread * weights[..., None]).transpose(0, 2, 1) @ spread
     # The nodes lie nearly in a plane, and say little about the direction out of it.
-    moments += np.float32(0.002) * np.eye(3, dtype=np.float32)
-    return np.asarray(weights * (1 - (spread @ np.linalg.solve(moments, mean[..., None]))[..., 0]))
+    moments = np.einsum("ijk,hjk->ihk", spread * weights, spread) + _FLAT * np.eye(3, dtype=np.float32)[..., None]
+    # Cramer's rule, since numpy solves many small systems one by one.
+    adjugate = np.cross(moments[[1, 2, 0]], moments[[2, 0, 1]], axis=1)
+    slope = np.einsum("ihk,hk->ik", adjugate, mean) / np.einsum("hk,hk->k", adjugate[0], moments[0])
+    return np.asarray(weights * (1 - np.einsum("ijk,ik->jk", spread, slope)))

@@ -25,6 +25,12 @@ def hinges(triangles: Ints) -> tuple[Ints, Ints]:
     return order[first], order[first + 1]
 
 
+def is_proper(triangles: Ints) -> Bools:
+    """Which have three different corners."""
+    a, b, c = triangles.T
+    return np.asarray((a != b) & (b != c) & (c != a))
+
+
 def distinct_triangles(triangles: Ints) -> Ints:
     """Those with three different corners, and of any that are there twice to show from both sides, the first."""
     low, middle, high = np.sort(triangles).astype(np.uint64).T
@@ -52,8 +58,16 @@ def row_indices(matrix: sparse.csr_matrix) -> Ints:
 
 def edge_lengths(vertices: Floats, edges: sparse.csr_matrix) -> sparse.csr_matrix:
     """`edges` with each entry replaced by its length, never zero, for shortest paths."""
-    spans = length(vertices.take(row_indices(edges), axis=0) - vertices.take(edges.indices, axis=0))
-    return sparse.csr_matrix((spans.astype(float) + 1e-30, edges.indices, edges.indptr), edges.shape)
+    spans = length(np.repeat(vertices, np.diff(edges.indptr), axis=0) - vertices.take(edges.indices, axis=0))
+    return sparse.csr_matrix((np.add(spans, 1e-30, dtype=float), edges.indices, edges.indptr), edges.shape)
+
+
+def without_vertices(edges: sparse.csr_matrix, gone: Bools) -> sparse.csr_matrix:
+    """`edges` less all that end at those."""
+    cut = edges.copy()
+    cut.data[np.repeat(gone, np.diff(cut.indptr)) | gone.take(cut.indices)] = 0
+    cut.eliminate_zeros()
+    return cut
 
 
 def islands(edges: sparse.csr_matrix) -> Ints:
@@ -78,8 +92,25 @@ def area_normals(vertices: Floats, triangles: Ints) -> Floats:
 
 def surround_origin(corners: Floats) -> Bools:
     """Which flat triangles, given as (m, 3) complex corners, have zero in them."""
-    turns = (corners.conj() * np.roll(corners, 1, 1)).imag
-    return np.asarray((turns > 0).all(axis=1) | (turns < 0).all(axis=1))
+    a, b, c = (corners.conj() * np.roll(corners, 1, 1)).imag.T
+    return np.asarray((a * b > 0) & (b * c > 0))
+
+
+def touching(chosen: Bools, triangles: Ints) -> Bools:
+    """The triangles that have a chosen corner. As with `dot`, numpy's own reduction takes several times as long."""
+    a, b, c = chosen.take(triangles).T
+    return np.asarray(a | b | c)
+
+
+def within(chosen: Bools, triangles: Ints) -> Bools:
+    """The triangles that have only chosen corners."""
+    a, b, c = chosen.take(triangles).T
+    return np.asarray(a & b & c)
+
+
+def middles(vertices: Floats, triangles: Ints) -> Floats:
+    a, b, c = vertices.take(triangles.T, axis=0)
+    return np.asarray((a + b + c) / 3)
 
 
 def corner_sums(triangles: Ints, count: int) -> sparse.csc_matrix:
@@ -103,8 +134,8 @@ def submesh(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
     """The chosen vertices' indices, and the triangles that have no others, renumbered."""
     if chosen.all():
         return np.arange(len(chosen)), triangles
-    a, b, c = chosen[triangles].T
-    return np.flatnonzero(chosen), (np.cumsum(chosen, dtype=np.int32) - 1)[triangles[a & b & c]]
+    own = triangles.compress(within(chosen, triangles), axis=0)
+    return np.flatnonzero(chosen), (np.cumsum(chosen, dtype=np.int32) - 1).take(own)
 
 
 def weighted_rows(columns: Ints, weights: Floats, count: int) -> sparse.csr_matrix:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ..model.arrays import Floats, Ints
+from . import mesh
+from .fields import product
 from .raster import depth_image
-from .vectors import unit
+from .vectors import mask_of, unit
 
-_PIXELS = 48
+_PIXELS, _MARGIN = 48, 4
 
 
 class Obstacle:
@@ -22,33 +24,33 @@ class Obstacle:
     def __init__(
         self, points: Floats, triangles: Ints, centre: Floats, axes: Floats, blunting: int = 0, widest: float = 2.0
     ) -> None:
-        self.centre, self.axes = centre, axes
+        self.centre, self.axes = centre.astype(np.float32), axes.astype(np.float32)
         chart = self._chart(points)
-        triangles = triangles[(np.abs(chart[:, :2]).max(axis=1) < widest)[triangles].all(axis=1)]
-        used = chart[triangles.ravel(), :2] if len(triangles) else np.zeros((1, 2))
-        self._step = (np.ptp(used, axis=0) + 1e-6) / (_PIXELS - 9)
-        self._low = used.min(axis=0) - 4 * self._step
-        chart[:, :2] = (chart[:, :2] - self._low) / self._step
-        radii = np.maximum(depth_image(chart, triangles, _PIXELS), 0)
+        triangles = triangles[mesh.within(np.abs(chart[:2]).max(axis=0) < widest, triangles)]
+        used = chart[:2, mask_of(triangles, len(points))] if len(triangles) else np.zeros((2, 1), np.float32)
+        self._step = (np.ptp(used, axis=1, keepdims=True) + np.float32(1e-6)) / (_PIXELS - 1 - 2 * _MARGIN)
+        self._low = used.min(axis=1, keepdims=True) - _MARGIN * self._step
+        chart[:2] = (chart[:2] - self._low) / self._step
+        radii = np.maximum(depth_image(chart.T, triangles, _PIXELS), 0).astype(np.float32)
         for axis in (0, 1) * blunting:
             radii = np.maximum(radii, np.maximum(np.roll(radii, 1, axis), np.roll(radii, -1, axis)))
         self._radii = radii.ravel()
 
     def _chart(self, points: Floats) -> Floats:
-        """Azimuth, elevation and distance."""
-        x, y, z = (self.axes @ (points - self.centre).T).astype(np.float32)
+        """Rows of azimuth, elevation and distance."""
+        x, y, z = product(self.axes, (points - self.centre).T)
         flat = x * x + z * z
-        return np.array([np.arctan2(x, z), np.arctan2(y, np.sqrt(flat)), np.sqrt(flat + y * y)]).T
+        return np.array([np.arctan2(x, z), np.arctan2(y, np.sqrt(flat)), np.sqrt(flat + y * y)])
 
     def clearance(self, points: Floats) -> Floats:
         """How far outside the surface each point is."""
         chart = self._chart(points)
-        place = np.clip((chart[:, :2] - self._low) / self._step, 0, _PIXELS - 1.001)
-        whole = place.astype(int)
-        (s, t), pixel, radii = (place - whole).T, whole[:, 0] * _PIXELS + whole[:, 1], self._radii
-        near = radii[pixel] * (1 - t) + radii[pixel + 1] * t
-        far = radii[pixel + _PIXELS] * (1 - t) + radii[pixel + _PIXELS + 1] * t
-        return np.asarray(chart[:, 2] - near * (1 - s) - far * s)
+        place = np.clip((chart[:2] - self._low) / self._step, 0, _PIXELS - 1.001)
+        whole = np.floor(place)
+        (s, t), pixel = place - whole, (whole[0] * _PIXELS + whole[1]).astype(np.intp)
+        a, b, c, d = (self._radii[step:].take(pixel) for step in (0, 1, _PIXELS, _PIXELS + 1))
+        near, far = a + t * (b - a), c + t * (d - c)
+        return np.asarray(chart[2] - near - s * (far - near))
 
     def outward(self, points: Floats) -> Floats:
         """The gradient of the distance from the centre, along which clearance grows."""

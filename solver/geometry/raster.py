@@ -11,15 +11,16 @@ from ..model.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Fragments:
-    """For each covered pixel: where it is, the nearest triangle's corners, and their weights there."""
+    """For each covered pixel: where it is, the nearest triangle and its corners, and their weights there."""
 
     rows: Ints
     columns: Ints
+    triangles: Ints
     corners: Ints
     weights: Floats
 
     def only(self, chosen: Ints) -> Fragments:
-        return Fragments(self.rows[chosen], self.columns[chosen], self.corners[chosen], self.weights[chosen])
+        return Fragments(*(values[chosen] for values in vars(self).values()))
 
     def blend(self, values: Floats) -> Floats:
         """(n, c) values of the vertices, at each pixel."""
@@ -36,6 +37,10 @@ def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]
 
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:
     """The pixels from `low` to `high`, both (column, row) and included. Points are (column, row, nearness)."""
+    # On a dense mesh most triangles lie between the pixels' centres.
+    a, b, c = np.ceil(points[:, :2].T).take(triangles.T, axis=1).transpose(1, 0, 2)
+    drawn = np.flatnonzero(((a != b) | (b != c)).all(axis=0))
+    triangles = triangles.take(drawn, axis=0)
     x, y, z = (axis.take(triangles.T) for axis in points.T.astype(float))
     # A corner's weight is linear in the column and the row, with the opposite side as its zero line.
     after, before = [1, 2, 0], [2, 0, 1]
@@ -59,7 +64,8 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragmen
     seen = np.flatnonzero(nearness == nearest[pixels])
     line, columns = line[seen], columns[seen]
     weights = starts.take(line, axis=1) + slopes.take(line, axis=1) * columns
-    return Fragments(rows[line], columns, triangles.take(owner[line], axis=0), weights.T.astype(np.float32))
+    owner = owner[line]
+    return Fragments(rows[line], columns, drawn[owner], triangles.take(owner, axis=0), weights.T.astype(np.float32))
 
 
 def depth_image(points: Floats, triangles: Ints, size: int) -> Floats:

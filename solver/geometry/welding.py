@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from ..model.arrays import Floats, Ints
 from . import mesh
-from .vectors import cross, dot, farthest_pair, length, mask_of, unit
+from .vectors import cross, dot, farthest_pair, mask_of, unit
 
 # Of the typical edge: far below any modelled detail, above the rounding of a transform.
 _TWIN_DISTANCE = 2e-3
@@ -39,10 +39,9 @@ def weld(
         first[group[::-1]] = index[::-1]
         kept = first[group] == index
         index = (np.cumsum(kept, dtype=np.int32) - 1)[first[group]]
-        vertices, triangles = vertices[kept], index[triangles]
-    a, b, c = triangles.T
-    proper = (a != b) & (b != c) & (c != a)
-    return vertices, triangles if proper.all() else triangles[proper], index
+        vertices, triangles = vertices.compress(kept, axis=0), index.take(triangles)
+    proper = mesh.is_proper(triangles)
+    return vertices, triangles if proper.all() else triangles.compress(proper, axis=0), index
 
 
 def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
@@ -80,12 +79,12 @@ def _doubled_faces(vertices: Floats, triangles: Ints) -> Ints:
 
 
 def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
-    start, end = mesh.row_indices(edges), edges.indices
-    spans = length(vertices.take(start, axis=0) - vertices.take(end, axis=0))
+    spans = mesh.edge_lengths(vertices, edges).data
     if not len(spans):
         return np.empty((0, 2), int)
     tolerance = _TWIN_DISTANCE * np.median(spans[:: len(spans) // 5000 + 1])
-    collapsed = np.c_[start[spans <= tolerance], end[spans <= tolerance]]
+    short = np.flatnonzero(spans <= tolerance)
+    collapsed = np.c_[np.searchsorted(edges.indptr, short, "right") - 1, edges.indices[short]]
     loose = np.flatnonzero(mesh.border_vertices(edges))
     near = loose[cKDTree(vertices[loose], balanced_tree=False).query_pairs(tolerance, output_type="ndarray")]
     if not len(near):
@@ -93,7 +92,7 @@ def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix)
 
     # Border sides, each as its two ends and the corner opposite.
     has_twin = mask_of(near, len(vertices))
-    sides = triangles[has_twin[triangles].any(axis=1)][:, [0, 1, 2, 1, 2, 0, 2, 0, 1]].reshape(-1, 3)
+    sides = triangles[mesh.touching(has_twin, triangles)][:, [0, 1, 2, 1, 2, 0, 2, 0, 1]].reshape(-1, 3)
     sides = sides[has_twin[sides[:, :2]].any(axis=1)]
     sides = sides[np.asarray(edges[sides[:, 0], sides[:, 1]]).ravel() == 1]
     a, b, apex = vertices.take(sides.T, axis=0)
@@ -143,7 +142,7 @@ def _part_touching(group: Ints, upper: Ints, lower: Ints, vertices: Floats, tria
     place[group] = vertices
     touching = np.delete(touching, farthest_pair(place[touching]))  # the corners do join
     members = np.isin(group, touching)
-    around = triangles[members[triangles].any(axis=1)]
+    around = triangles[mesh.touching(members, triangles)]
     corners = vertices[around]
     pull = np.zeros(vertices.shape)
     np.add.at(pull, around, corners.mean(axis=1, keepdims=True) - corners)

@@ -11,6 +11,7 @@ from scipy import sparse
 from ..anatomy.head import Head
 from ..anatomy.surface import Matches
 from ..geometry import mesh
+from ..geometry.fields import product
 from ..geometry.vectors import mask_of
 from ..model.arrays import Floats, Ints
 
@@ -34,7 +35,8 @@ class SourceKeys:
         taken = np.empty((len(self), len(rows), 3), np.float32)
         for offsets, out in zip(self.offsets, taken, strict=True):
             offsets.take(rows, axis=0, out=out, mode="clip")
-        return np.ascontiguousarray((taken @ self.head.frame.inward.astype(np.float32)).transpose(1, 2, 0))
+        turned = product(taken.reshape(-1, 3), self.head.frame.inward).reshape(taken.shape)
+        return np.ascontiguousarray(turned.transpose(1, 2, 0))
 
 
 def sampler(matches: Matches, count: int) -> tuple[Ints, sparse.csr_matrix]:

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import LEFT, UP
-from ..anatomy.head import Head
 from ..anatomy.skin import Skin
 from ..anatomy.surface import rim_coordinates
+from ..geometry.fields import product
 from ..geometry.vectors import evenly, length
 from ..model.arrays import Floats, Ints
 from .correspondence import Correspondence
@@ -20,29 +21,31 @@ _STRAYS = 0.03  # the share of the vertices that a modeller may have moved or ad
 _SKEW = np.array([1.0, 0.73, 0.41, 0, 0])
 # Two keys are mirror images if they differ by less than this share of their size, as rounding makes them.
 _SAME_KEY = 3e-3
-_REFLECTION = np.array([-1, 1, 1], np.float32)
+REFLECTION = np.array([-1, 1, 1], np.float32)
 
 
 class Symmetry:
     """`target` is the mirror image of each vertex of the target's skin."""
 
-    def __init__(self, source: Ints, target: Ints) -> None:
-        self.target = target
+    def __init__(self, source: Anatomy, images: Ints, target: Ints) -> None:
+        """`images` are those of the source's skin."""
+        self.target, head = target, source.head
         # Random projections keep distances, and heed every vertex, so that no small key slips between samples.
-        self._projections = np.random.default_rng(0).standard_normal((2, len(source)), np.float32)
-        self._projections = np.vstack([self._projections, self._projections[:, source]])
+        own = np.random.default_rng(0).standard_normal((2, len(images)), np.float32)
+        self._projections = np.zeros((4, source.count), np.float32)
+        self._projections[:, head.originals[head.skin.vertices]] = np.vstack([own, own[:, images]])
+        self._inward = head.frame.inward
 
     @classmethod
-    def of(cls, fit: Correspondence) -> Symmetry | None:
-        if len(fit.sides) < 2 or (target := _images(fit.proxy.skin)) is None or (source := _images(fit.source)) is None:
+    def of(cls, source: Anatomy, fit: Correspondence) -> Symmetry | None:
+        if len(fit.sides) < 2 or (target := _images(fit.proxy.skin)) is None or (images := _images(fit.source)) is None:
             return None
-        return cls(source, target)
+        return cls(source, images, target)
 
-    def signature(self, source: Head, offsets: Floats) -> Floats:
+    def signature(self, offsets: Floats) -> Floats:
         """(2, k): a few figures that stand for a key of the source, and those of its reflection."""
-        on_skin = offsets.take(source.originals[source.skin.vertices], axis=0)
-        own, across = np.split(self._projections @ on_skin @ source.frame.inward, 2)
-        return np.array([own.ravel(), (across * _REFLECTION).ravel()])
+        own, across = (product(self._projections, offsets) @ self._inward).reshape(2, -1, 3)
+        return np.array([own.ravel(), (across * REFLECTION).ravel()])
 
 
 def mirror_images(signatures: Mapping[str, Floats]) -> dict[str, str]:
@@ -54,15 +57,12 @@ def mirror_images(signatures: Mapping[str, Floats]) -> dict[str, str]:
     return {names[key]: names[image[key]] for key in np.flatnonzero(apart < tolerance)}
 
 
-def mirror_mean(field: Floats, across: Floats, paired: Ints) -> Floats:
-    """The `paired` keys of a field, averaged in place with the reflections of `across`."""
-    across *= _REFLECTION[:, None]
-    if len(paired) == field.shape[2]:
-        field += across
-        field /= 2
-    else:
-        field[..., paired] = (field[..., paired] + across) / 2
-    return field
+def mirror_mean(motion: Floats, across: Floats) -> Floats:
+    """The mean of a key or a field, and the reflection of the motion `across` from it. The proxy is not symmetric."""
+    mean = motion + across
+    mean[:, LEFT] = motion[:, LEFT] - across[:, LEFT]
+    mean /= 2
+    return np.asarray(mean)
 
 
 def _mirrored(vectors: Floats, rows: Ints) -> Floats:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,12 +13,12 @@ from ..anatomy.eyeballs import Eyeball
 from ..anatomy.probe import STILL
 from ..deform.jaw import SourceJaw
 from ..deform.problem import Keys, Problem, Solution
-from ..geometry.fields import homogeneous, times
-from ..geometry.vectors import dot, mask_of
+from ..geometry.fields import homogeneous, product, times
+from ..geometry.vectors import dot, mask_of, put_rows
 from ..matching.correspondence import Correspondence
 from ..matching.extent import extent
 from ..matching.source_keys import SourceKeys
-from ..matching.symmetry import Symmetry, mirror_mean
+from ..matching.symmetry import REFLECTION, Symmetry, mirror_mean
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import Role
@@ -31,9 +32,6 @@ from .missing_eye import MissingEye
 from .protection import freedom
 from .tongue import Tongue
 from .whole_head import WholeHead
-
-# Vertices times keys that are carried to the mesh at once: 100 MB an array.
-_CHUNK = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +61,7 @@ class Binding:
         head, parts = ours.head, ours.parts
         self._whole_head = WholeHead(source, theirs, target, ours)
         self._missing_eye, self._brow_cards = MissingEye(theirs, fit.sides), BrowCards(theirs)
-        self.symmetry = Symmetry.of(fit) if settings.eyelids in ("BOTH", "NONE") else None
+        self.symmetry = Symmetry.of(theirs, fit) if settings.eyelids in ("BOTH", "NONE") else None
 
         eyeballs = {side: Eyeball.of(ours, side) for side in fit.sides}
         self.problem = Problem(fit, theirs, ours, eyeballs, settings)
@@ -74,18 +72,22 @@ class Binding:
         }
         self._source_jaw, self._tongue = SourceJaw(theirs), Tongue(theirs, ours)
         self.followers = Followers(ours, fit.proxy)
-        self._on_jaw = np.flatnonzero((parts.mouth.jaw > 0) & ~parts.having(Role.SKIN))
-        self._rides = parts.mouth.jaw[self._on_jaw, None].astype(np.float32) * homogeneous(head.points[self._on_jaw])
+        self._on_jaw = np.flatnonzero((parts.mouth.of_parts > 0) & ~parts.having(Role.SKIN))
+        self._rides = parts.mouth.of_parts[self._on_jaw, None].astype(np.float32) * homogeneous(
+            head.points[self._on_jaw]
+        )
 
         self._protect = target.protect
         free = np.ones(len(head.points), np.float32) if target.protect is None else freedom(head, target.protect)
         self._held = np.flatnonzero((free < 1) & ~mask_of(head.skin.vertices, len(free)))
-        self.freedom, self._freedom = free.copy(), free[self._held, None, None]
+        self.freedom, self._freedom = free.copy(), free[self._held, None]
         # What is joined to the skin but is no skin moves as its role has it.
         free[parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)] = 0
         for eyeball in filter(None, eyeballs.values()):
             free[eyeball.vertices] *= 1 - eyeball.turning
-        self.carrier = Carrier(fit, theirs, ours, self.problem, free[head.skin.vertices] * extent(fit, ours))
+        self.carrier = Carrier(fit, theirs, self.problem, free[head.skin.vertices] * extent(fit, ours))
+        ground = self.followers.ground if len(self.followers.vertices) else self.followers.vertices
+        self._onto_ground = self.carrier.onto(np.r_[ground, self.symmetry.target[ground]] if self.symmetry else ground)
 
     def read_keys(
         self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats
@@ -102,68 +104,57 @@ class Binding:
         """See `Keys` and `Rig` for the arguments."""
         skulls, keys = self.read_keys(given, mixes, is_added, lid_lines)
         solution = self.problem.solve(keys)
-        ground = self._skin(solution, keys, images, np.arange(len(given)), self.followers.ground)
-        return Rig(given, skulls, keys, images, solution, self.followers.field(ground, mixes))
+        return Rig(given, skulls, keys, images, solution, self._followers_field(solution, keys, images))
 
     def motions(self, rig: Rig, wanted: Ints) -> Iterator[tuple[int, Motion]]:
         """The `wanted` keys, in any order."""
-        head = self.target.head
-        outward = head.frame.outward.astype(np.float32)
-        wanted = wanted[np.argsort(np.maximum(wanted, rig.images[wanted]), kind="stable")]  # mirror images together
-        for chunk in np.array_split(wanted, min(len(wanted) * len(head.points) // _CHUNK + 1, len(wanted))):
-            for key, moves in zip(
-                chunk, np.ascontiguousarray(self._on_head(rig, chunk).transpose(2, 0, 1)), strict=True
-            ):
-                rows = np.flatnonzero((dot(moves, moves) > STILL**2)[head.welded])
-                vertices, offsets = head.vertices[rows], moves.take(head.welded[rows], axis=0) @ outward
-                if (skull := rig.skulls[key]) is None:
-                    yield key, Motion(vertices.astype(np.int32), offsets)
-                    continue
+        head, skin_of = self.target.head, lru_cache(2)(partial(self.carrier.key, rig.solution, rig.keys.source))
+        outward, vertices = head.frame.outward.astype(np.float32), head.vertices.astype(np.int32)
+        for key in wanted[np.argsort(np.maximum(wanted, rig.images[wanted]), kind="stable")]:  # mirror images together
+            skin = skin_of(key)
+            if self.symmetry and rig.images[key] >= 0:
+                skin = mirror_mean(skin, skin_of(rig.images[key]).take(self.symmetry.target, axis=0))
+            moves = self._on_head(rig, key, skin)
+            rows = np.flatnonzero((dot(moves, moves) > STILL**2).take(head.welded))
+            motion = Motion(vertices.take(rows), product(moves.take(head.welded.take(rows), axis=0), outward))
+            if (skull := rig.skulls[key]) is not None:
                 whole = self._whole_head.on_target(rig.given[key], skull)
                 whole = whole if self._protect is None else whole * (1 - self._protect[:, None])
-                whole[vertices] += offsets
-                yield key, Motion.of(whole)
+                whole[motion.vertices] += motion.offsets
+                motion = Motion.of(whole)
+            yield key, motion
 
     def _expression(self, offsets: Floats, skull: Floats | None) -> Floats:
         """What the target's face is to repeat of a key."""
         offsets = offsets if skull is None else self._whole_head.expression(offsets, skull)
         return self._brow_cards.pressed_in(self._missing_eye.without(offsets))
 
-    def _skin(self, solution: Solution, keys: Keys, images: Ints, chosen: Ints, vertices: Ints | None = None) -> Floats:
-        """Each key is averaged with the reflection of its mirror image, since the proxy is not symmetric."""
-        if self.symmetry is None or not len(paired := np.flatnonzero(images[chosen] >= 0)):
-            return self.carrier.skin(solution, keys.source, chosen, vertices)
-        needed, place = np.unique(np.r_[chosen, images[chosen[paired]]], return_inverse=True)
-        own, other = np.split(place, [len(chosen)])
-        skin = self.carrier.skin(solution, keys.source, needed, vertices)
-        if vertices is None:
-            across = skin.take(self.symmetry.target, axis=0)
-        else:
-            across = self.carrier.skin(solution, keys.source, needed, self.symmetry.target[vertices])
-        return mirror_mean(skin.take(own, axis=2), across.take(other, axis=2), paired)
+    def _followers_field(self, solution: Solution, keys: Keys, images: Ints) -> Floats:
+        if not len(self.followers.vertices):
+            return np.zeros((0, 3, len(images)), np.float32)
+        ground = self._onto_ground(solution, keys.source, np.arange(len(images)))
+        if self.symmetry:
+            ground, across = np.split(ground, 2)
+            ground[..., images >= 0] = mirror_mean(ground[..., images >= 0], across[..., images[images >= 0]])
+        return self.followers.field(ground, keys.mixes)
 
-    def _on_head(self, rig: Rig, chosen: Ints) -> Floats:
-        """The field of the welded head and its parts."""
-        head, keys = self.target.head, rig.keys
-        moves = np.zeros((len(head.points), 3, len(chosen)), np.float32)
-        moves[head.skin.vertices] = skin = self._skin(rig.solution, keys, rig.images, chosen)
-        moves[self.followers.vertices] = rig.followers[..., chosen]
-        jaw, paired = rig.solution.jaw, np.flatnonzero(rig.images[chosen] >= 0)
-        across = jaw[..., rig.images[chosen[paired]]] * np.array([-1, 1, 1, 1], np.float32)[:, None, None]
-        moves[self._on_jaw] = times(self._rides, mirror_mean(jaw[..., chosen], across, paired))
+    def _on_head(self, rig: Rig, key: int, skin: Floats) -> Floats:
+        """(points, 3) on the welded head and its parts."""
+        head, keys, jaw = self.target.head, rig.keys, rig.solution.jaw[..., key]
+        moves, offsets = np.zeros((len(head.points), 3), np.float32), keys.source.offsets[key]
+        put_rows(moves, head.skin.vertices, skin)
+        put_rows(moves, self.followers.vertices, rig.followers[..., key])
+        if rig.images[key] >= 0:
+            jaw = mirror_mean(jaw, rig.solution.jaw[..., rig.images[key]] * np.r_[REFLECTION, 1][:, None])
+        put_rows(moves, self._on_jaw, times(self._rides, jaw))
+        if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:
+            moves[self._tongue.vertices] += gesture
         for side, gaze in self._gazes.items():
-            moves[gaze.ours.vertices] += gaze.field(keys.gazes[side][..., chosen])
-        for column, key in enumerate(chosen):  # the few keys in which a part has a motion of its own
-            offsets = keys.source.offsets[key]
-            if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:
-                moves[self._tongue.vertices, :, column] += gesture
-            for side, gaze in self._gazes.items():
-                if (
-                    not keys.gazes[side][..., key].any()
-                    and (own := gaze.reshaping(offsets, skin[..., column])) is not None
-                ):
-                    moves[gaze.ours.vertices, :, column] = own
+            if (bone := keys.gazes[side][..., key]).any():
+                moves[gaze.ours.vertices] += gaze.field(bone)
+            elif (own := gaze.reshaping(offsets, skin)) is not None:
+                moves[gaze.ours.vertices] = own
         moves[self._held] *= self._freedom
         if len((parts := self.target.parts).tied):
-            moves[parts.tied] = times(parts.ties, moves)
+            moves[parts.tied] = parts.ties @ moves
         return moves

@@ -1,16 +1,20 @@
-"""Carries the solved nodes to the vertices of the target's skin, as one sparse matrix for all keys."""
+"""Carries the solved nodes to the vertices of the target's skin, as one sparse matrix."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from ..anatomy.anatomy import Anatomy
+from ..anatomy.probe import STILL
 from ..deform.problem import Problem, Solution
 from ..geometry import mesh
 from ..geometry.fields import homogeneous, times
 from ..geometry.interpolation import interpolation
-from ..geometry.vectors import smoothstep
+from ..geometry.vectors import dot, mask_of, smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.detail import Detail
 from ..matching.proxy import Proxy
@@ -22,18 +26,21 @@ from ..model.arrays import Floats, Ints
 _APART, _BY_RIM = 0.06, 0.15
 # Skin with this many vertices to a node, and this far from a rim, passes near the nodes with no dimple at each.
 _CROWDED, _OPEN_SKIN = (4, 16), (0.04, 0.15)
+_NEGLIGIBLE = STILL / 4
+# From a solution, the source's keys and some of their numbers, to the field of some vertices.
+Carrying = Callable[[Solution, SourceKeys, Ints], Floats]
 
 
 class Carrier:
     """A vertex takes from the nodes around it, from the source's wrinkles, from the jaw, and from a taut lid."""
 
-    def __init__(self, fit: Correspondence, source: Anatomy, target: Anatomy, problem: Problem, shares: Floats) -> None:
+    def __init__(self, fit: Correspondence, source: Anatomy, problem: Problem, shares: Floats) -> None:
         """Each vertex keeps its share of all that."""
         proxy, skin = fit.proxy, fit.proxy.skin
         between = _between_nodes(proxy, 1.0 * ((problem.hardness < 1) & (shares > 0)))
         # The nodes of a lining ride the jaw in part already. Only the rest of their motion is carried, as far as the
         # vertex is soft too.
-        soft, rides = 1 - problem.hardness, problem.hardness * target.parts.mouth.jaw[skin.vertices]
+        soft, rides = 1 - problem.hardness, problem.riding
         between.data *= np.minimum(soft / np.maximum(between @ soft[proxy.nodes], 1e-6), 1)[mesh.row_indices(between)]
         self._detail = Detail(fit, source.surface, between, problem.scales, problem.hardness)
         on_jaw = _dense_rows(rides, homogeneous(skin.points[rides != 0]))
@@ -43,25 +50,34 @@ class Carrier:
             on_lid = (between @ lid).clip(0, 1)
             blocks.append(_dense_rows(on_lid, between[on_lid != 0] @ proxy.points - skin.points[on_lid != 0]))
         self._matrix = sparse.csr_matrix(sparse.diags(shares) @ sparse.hstack(blocks, format="csr"), dtype=np.float32)
+        self._nodes = len(proxy.nodes)
 
     def between(self, nodes: Floats) -> Floats:
         """The field of the skin under a field of the nodes alone."""
         return times(self._matrix[:, : len(nodes)], nodes)
 
-    def skin(self, solution: Solution, source: SourceKeys, keys: Ints, vertices: Ints | None = None) -> Floats:
-        """The field of some `keys` on those vertices, or on all."""
+    def onto(self, vertices: Ints) -> Carrying:
+        """For a few vertices of the skin. It reads no more of the source than they need."""
+        matrix, wrinkled = self._matrix[vertices], slice(self._nodes, self._nodes + len(self._detail.vertices))
+        needed = np.ones(matrix.shape[1], bool)
+        needed[wrinkled] = mask_of(matrix.indices, len(needed))[wrinkled]
+        matrix, of_source = matrix[:, needed], self._detail.vertices[needed[wrinkled]]
+        return lambda solution, source, keys: times(matrix, self._inputs(solution, source, keys, of_source))
+
+    def key(self, solution: Solution, source: SourceKeys, key: int) -> Floats:
+        """(vertices, 3) on all of the skin. Most of a face is still in any one key, and is left out of the product."""
+        inputs = self._inputs(solution, source, np.array([key]), self._detail.vertices)[..., 0]
+        moving = np.flatnonzero(dot(inputs, inputs) > _NEGLIGIBLE**2)
+        return np.asarray(self._columns[:, moving] @ inputs.take(moving, axis=0))
+
+    @cached_property
+    def _columns(self) -> sparse.csc_matrix:
+        return self._matrix.tocsc()
+
+    def _inputs(self, solution: Solution, source: SourceKeys, keys: Ints, of_source: Ints) -> Floats:
         nodes = solution.motion[..., keys] - self._detail.gain * solution.sampled[..., keys]
         taut = (np.eye(3, dtype=np.float32)[..., None] * share for share in solution.taut[:, keys])
-        matrix, wrinkled = self._matrix, self._detail.vertices
-        if vertices is not None:  # read no more of the source than they need
-            matrix, first = matrix[vertices], len(nodes)
-            needed = np.ones(matrix.shape[1], bool)
-            needed[first : first + len(wrinkled)] = False
-            needed[matrix.indices] = True
-            matrix, wrinkled = matrix[:, needed], wrinkled[needed[first : first + len(wrinkled)]]
-        return times(
-            matrix, np.concatenate([nodes, source.only(keys).on_skin(wrinkled), solution.jaw[..., keys], *taut])
-        )
+        return np.concatenate([nodes, source.only(keys).on_skin(of_source), solution.jaw[..., keys], *taut])
 
 
 def _between_nodes(proxy: Proxy, shares: Floats) -> sparse.csr_matrix:

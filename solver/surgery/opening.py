@@ -40,7 +40,7 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
     face = replace(face, marks={**face.marks, **{k: v for each in modelled.values() for k, v in each.marks.items()}})
     outlines, surface = plan.features, plan.surface
     surface.check(outlines, list(plan.outlines))
-    local = {name: surface.frame.points_in(outline) for name, outline in plan.outlines.items()}
+    local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()}
     chosen, hollow = surface.near(local), modelled.get(MOUTH_OUTLINE)
     if hollow and hollow.loop:
         lips = surface.point_of[np.r_[hollow.loop.upper, hollow.loop.lower]]

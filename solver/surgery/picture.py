@@ -25,22 +25,14 @@ class Picture:
         outside = (points[:, :2] < -half) @ (1, 2) + (points[:, :2] > half) @ (4, 8)
         first, second, third = triangles.T
         is_drawn = outside[first] & outside[second] & outside[third] == 0
-        # On a dense mesh most triangles lie between the pixels' centres.
-        for line in np.floor(self.in_pixels(points)).T:
-            is_drawn &= (line[first] != line[second]) | (line[first] != line[third])
         drawn = np.flatnonzero(is_drawn)
-        corners = points[triangles[drawn]].reshape(-1, 3)
-        found = rasterize(
-            np.c_[self.in_pixels(corners), corners[:, 2]],
-            np.arange(len(corners)).reshape(-1, 3),
-            np.zeros(2, int),
-            np.full(2, size - 1),
-        )
+        places = np.c_[self.in_pixels(points), points[:, 2]]
+        found = rasterize(places, triangles.take(drawn, axis=0), np.zeros(2, int), np.full(2, size - 1))
         self.triangle, self.nearness = np.full((size, size), -1), np.full((size, size), -np.inf)
         self.weights = np.zeros((size, size, 3))
-        self.triangle[found.columns, found.rows] = drawn[found.corners[:, 0] // 3]
+        self.triangle[found.columns, found.rows] = drawn[found.triangles]
         self.weights[found.columns, found.rows] = found.weights
-        self.nearness[found.columns, found.rows] = found.blend(corners[:, 2:])[:, 0]
+        self.nearness[found.columns, found.rows] = found.blend(points[:, 2:])[:, 0]
         self.is_covered = self.triangle >= 0
 
     def in_pixels(self, places: Floats) -> Floats:

@@ -71,7 +71,7 @@ class Surface:
         is_skin = island == misses.argmin()
         areas = length(mesh.area_normals(points, welded[is_skin]))
         frame = frame_of(outlines, middles[is_skin], areas, face.evidence.up)
-        return cls(frame, frame.points_in(points), point_of, welded, island, is_skin, frozenset(afloat))
+        return cls(frame, frame.points_in(points).astype(float), point_of, welded, island, is_skin, frozenset(afloat))
 
     def check(self, outlines: Outlines, to_cut: list[str]) -> None:
         """Refuse those of the outlines `to_cut` that are off the surface, or that run into another."""

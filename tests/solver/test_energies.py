@@ -32,7 +32,7 @@ def diamond(name, width, height):
     upper, lower = np.array([0, TOP, 2]), np.array([0, BOTTOM, 2])
     opening = Opening.of(upper, lower, points[np.r_[upper, lower]], np.empty((0, 2, 3)))
     edges, areas = mesh.edge_uses(triangles, 8), mesh.vertex_areas(points, triangles)
-    return Skin(np.arange(8), points, triangles, edges, areas, {name: opening})
+    return Skin(np.arange(8), points, triangles, edges, areas, np.zeros(8, int), {name: opening})
 
 
 def matched(source, target):

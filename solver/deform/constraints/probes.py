@@ -22,7 +22,7 @@ class Probes:
     """
 
     def __init__(self, points: Floats, triangles: Ints, chosen: Bools, spacing: float) -> None:
-        triangles = triangles[chosen[triangles].all(axis=1)]
+        triangles = triangles[mesh.within(chosen, triangles)]
         edges = sparse.triu(mesh.edge_uses(triangles, len(points)), 1).tocoo()
         nodes, weights = [np.tile(np.flatnonzero(chosen)[:, None], 3)], [np.tile((1, 0, 0), (chosen.sum(), 1))]
         for corners, patterns in ((np.c_[edges.row, edges.col, edges.col], _ON_EDGES), (triangles, _IN_TRIANGLES)):

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from ..solver.model.arrays import Floats, Ints
+from .arrays import Floats, Ints
 
 
 def checksum(*arrays: Floats | Ints) -> int:
