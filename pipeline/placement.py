@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..solver.model.arrays import Floats
 
@@ -15,7 +14,7 @@ from ..solver.model.arrays import Floats
 REACH = 0.1
 # How far from the skin, in the same measure, teeth and eyeballs lie at most.
 NEAR = 0.2
-SAMPLES = 2000
+SAMPLES, _FEW_SAMPLES = 2000, 50
 
 Mesh = TypeVar("Mesh")
 
@@ -66,8 +65,9 @@ class _Head(Generic[Mesh]):
     def claim(self, part: Placed[Mesh], world_points: Floats) -> tuple[float, ...]:
         """Sorts higher the likelier the part is this head's, for heads that stand close or in one place."""
         head = self.placed
-        local = transformed(world_points, np.linalg.inv(head.matrix))
-        distance = np.median(KDTree(_sample(head.points, 10 * SAMPLES)).query(local)[0]) / (self.high - self.low).min()
+        local = transformed(_sample(world_points, _FEW_SAMPLES), np.linalg.inv(head.matrix))
+        apart = _sample(head.points, 10 * SAMPLES).T[:, None] - local.T[..., None]
+        distance = np.sqrt(np.median(np.einsum("ijk,ijk->jk", apart, apart).min(axis=1))) / (self.high - self.low).min()
         keys, head_keys = part.own_keys(), head.own_keys()
         return (
             head.lineage[0] in part.lineage,

@@ -9,12 +9,12 @@ import numpy as np
 from ..solver.anatomy.frame import FORWARD, UP
 from ..solver.anatomy.openings import Opening
 from ..solver.geometry import mesh
-from ..solver.geometry.raster import Fragments
+from ..solver.geometry.raster import Fragments, rasterize
 from ..solver.geometry.vectors import length, smoothstep, unit
 from ..solver.marks.tracing import MOUTH
 from ..solver.model.arrays import Bools, Floats, Ints
 from ..solver.model.names import Role
-from ..solver.review.stage import Stage, draw
+from ..solver.review.stage import Stage
 
 BACKGROUND = (0.17, 0.18, 0.2)
 IRIS = (0.12, 0.2, 0.28)
@@ -80,10 +80,9 @@ class Portrait:
         nearest = np.full(picture.shape[:2], -np.inf, np.float32)
         picture[low[1] : high[1] + 1, low[0] : high[0] + 1] = BACKGROUND
         for layer in self._layers:
-            pixels, triangles = draw(points, stage.triangles[layer].T, low, high)
-            nearness = pixels.blend(points[:, 2:])[:, 0]
-            shown = np.flatnonzero(nearness > nearest[pixels.rows, pixels.columns])
-            pixels, triangles, nearness = pixels.only(shown), layer[triangles[shown]], nearness[shown]
+            pixels = rasterize(points, stage.triangles[layer], low, high)
+            pixels = pixels.only(np.flatnonzero(pixels.nearness > nearest[pixels.rows, pixels.columns]))
+            triangles, nearness = layer[pixels.triangles], pixels.nearness
             colours = self._colours(pixels, triangles)
             facing = unit(pixels.blend(normals))
             facing *= np.where(facing[:, 2:] < 0, -1, 1)

@@ -13,7 +13,7 @@ from ..anatomy.frame import FORWARD
 from ..anatomy.head import Head
 from ..anatomy.openings import Opening
 from ..geometry import mesh
-from ..geometry.fields import mixed, times, travel
+from ..geometry.fields import mixed, product, times, travel
 from ..geometry.heights import heights
 from ..geometry.interpolation import nearest_weights
 from ..geometry.vectors import evenly
@@ -23,6 +23,7 @@ from .active_set import TOLERANCE, Compliance, constrained
 from .constraints.limits import Limits
 from .constraints.probes import Probes
 from .poses import Poses
+from .remembered import Remembered
 
 # In eye widths.
 _ROOM = 0.015  # that a card keeps above the skin, if it has as much at rest
@@ -47,6 +48,7 @@ class Cards:
     def __init__(self, head: Head, proxy: Proxy, eye: Opening, vertices: Ints, kind: Ints, facing: Floats) -> None:
         """`facing` is the share of each vertex's normal that points out of the eye."""
         self._axes, self._width = eye.axes.astype(np.float32), eye.width
+        self._last: Remembered[Floats | float] = Remembered()
         self._handles = handles = evenly(np.arange(len(vertices)), _MOST_HANDLES)
         points = head.points[vertices[handles]]
         self._to_vertices = nearest_weights(points, head.points[vertices])
@@ -83,24 +85,26 @@ class Cards:
 
     def lifted(self, cards: Floats, ground: Floats, mixes: Floats) -> Floats:
         """The field of the `cards`, changed in place, given that of the `ground`."""
-        moved = travel(cards[self._handles])
-        most = moved.max(axis=0)
+        most = travel(cards[self._handles]).max(axis=0)
         if not len(keys := np.flatnonzero(most > _ROOM * self._width)) or not len(self._triangles):
             return cards
-        poses = Poses.of(mixes[keys], np.ones(len(keys)), (most[keys] > _STIFFNESS * self._width) / 2)
-        own = cards[self._handles][..., keys]
+        cards[..., keys] += self._last.of(self._solve, cards[self._handles][..., keys], ground[..., keys], mixes[keys])
+        return cards
+
+    def _solve(self, own: Floats, ground: Floats, mixes: Floats) -> Floats | float:
+        moved = travel(own)
+        poses = Poses.of(mixes, np.ones(len(mixes)), (moved.max(axis=0) > _STIFFNESS * self._width) / 2)
         probes = self._probes.points[..., None] + mixed(times(self._probes.rows, own), poses.weights)
-        above, under = self._heights(probes, self._skin + mixed(ground[..., keys], poses.weights))
+        above, under = self._heights(probes, self._skin + mixed(ground, poses.weights))
         above[self._is_lower[:, None] & self._on_upper_lid[under]] = np.inf  # the upper lid may cover lower lashes
         needed = np.where(above > -_DEEPEST * self._width, self._least - np.minimum(above, self._width), -np.inf)[None]
         if needed.max() < TOLERANCE:
-            return cards
+            return 0.0
         limits = Limits(
             self._probes.rows, self._axes[FORWARD:], needed, np.full(needed.shape, np.inf), _GIVE, self._probes.patches
         )
         # A card gives way in the keys that move it, or the skin under it.
-        nearby = self._green @ moved[:, keys] / self._green.sum(axis=1, keepdims=True)
+        nearby = product(self._green, moved) / self._green.sum(axis=1, keepdims=True)
         mobility = np.sqrt(np.minimum(nearby / (_STIFFNESS * self._width), 1))
         lifts = constrained(np.zeros(own.shape, np.float32), self._compliance, mobility, poses, [limits])
-        cards[..., keys] += times(self._to_vertices, lifts)
-        return cards
+        return times(self._to_vertices, lifts)

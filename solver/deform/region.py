@@ -19,6 +19,7 @@ from .constraints.containment import Lining
 from .constraints.folds import Hinges, Unfolded
 from .constraints.probes import Probes
 from .poses import Poses
+from .remembered import Remembered
 from .rim import Rim
 
 # In face sizes: a key takes part in a region's contacts if it moves the rim by the first, or other skin by the second.
@@ -82,7 +83,7 @@ class Region:
         self._blur = mesh.row_normalised(links.sign() + sparse.identity(len(nodes))).astype(np.float32)
         self._yields_in_full = max(_YIELDS_IN_FULL, rim.opening.height / 2)
         self._noticeable = np.interp(self.depth, (0, rim.reach / 2), _TAKES_PART)[:, None]
-        self._last: tuple[list[Floats], Floats] | None = None
+        self._last: Remembered[Floats] = Remembered()
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, demands: Callable[..., Demands], *facts: Floats
@@ -96,17 +97,15 @@ class Region:
         mobility = mobility.take(self.nodes, axis=0)
         if not len(keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _OWN_SKIN)).any(axis=0))):
             return
-        given = [values.take(keys, axis=-1) for values in (mobility, free, *facts)]
-        given.insert(2, mixes[keys][:, mixes[keys].any(axis=0)])
-        if self._last is None or not all(map(np.array_equal, given, self._last[0])):
-            asked = demands(*given[1:])
+
+        def solve(mixes: Floats, mobility: Floats, free: Floats, *facts: Floats) -> Floats:
+            asked = demands(free, mixes, *facts)
             folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.taut)], self._smoothing)
-            mobility = given[0] * self._yielding(given[1]) * asked.readiness
-            self._last = (
-                given,
-                constrained(given[1], self._compliance, mobility, asked.poses, asked.constraints + folds),
-            )
-        free[..., keys] = self._last[1]
+            mobility = mobility * self._yielding(free) * asked.readiness
+            return constrained(free, self._compliance, mobility, asked.poses, asked.constraints + folds)
+
+        given = (values.take(keys, axis=-1) for values in (mobility, free, *facts))
+        free[..., keys] = self._last.of(solve, mixes[keys][:, mixes[keys].any(axis=0)], *given)
         motion[self.nodes] = free
 
     def _yielding(self, free: Floats) -> Floats:

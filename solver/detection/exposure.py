@@ -6,19 +6,24 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from ..geometry import mesh
-from ..geometry.vectors import unit
+from ..geometry.fields import product
+from ..geometry.vectors import cross, dot, unit
 from ..model.arrays import Bools, Floats, Ints
 
 _AXES = 12  # each is looked along both ways
+_STEPS = 2048  # across a picture, which are finer than its grid
+_MARGIN = 1e-4  # of a triangle
 _MOST_VERTICES = 4_000  # a denser surface is measured on a coarse copy
 
 
 def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
     """Per triangle, the cosine-weighted share of the sky that its front sees, and that its back sees."""
-    cosines, ahead, behind, samples = _look(vertices, triangles, _spiral(_AXES), len(triangles))
+    probes, axes = _Probes(vertices, triangles, len(triangles)), _spiral(_AXES)
+    cosines = axes @ probes.normals.T
+    ahead, behind = np.swapaxes([probes.blocked(axis, slice(None)) for axis in axes], 0, 1)
     weights = np.abs(cosines) / (np.abs(cosines).sum(0) + 1e-30)
     front, back = np.where(cosines > 0, ahead, behind), np.where(cosines > 0, behind, ahead)
-    return (weights * ~front).sum(0)[samples].mean(1), (weights * ~back).sum(0)[samples].mean(1)
+    return probes.of_triangles((weights * ~front).sum(0)), probes.of_triangles((weights * ~back).sum(0))
 
 
 def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats, count: int) -> Floats:
@@ -26,32 +31,41 @@ def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats, count: in
 
     Only the first `count` triangles are measured. The others just block the view.
     """
-    half = _spiral(_AXES)
-    cosines, ahead, _, samples = _look(vertices, triangles, np.r_[half, half * (-1, 1, 1)] @ frame, count)
-    return np.asarray(2 * (np.maximum(cosines, 0) * ~ahead).mean(0)[samples].mean(1))
+    probes, half = _Probes(vertices, triangles, count), _spiral(_AXES)
+    seen = np.zeros(len(probes.normals))
+    for axis in np.r_[half, half * (-1, 1, 1)] @ frame:
+        facing = np.flatnonzero((cosines := dot(probes.normals, axis)) > 0)
+        seen[facing] += cosines[facing] * ~probes.blocked(axis, facing)[0]
+    return probes.of_triangles(seen / len(half))
 
 
 def hidden_from(points: Floats, vertices: Floats, triangles: Ints, towards: Floats) -> Bools:
     """Per point, whether the surface hides it from a viewer who is far away in one direction."""
-    return _blocked(points, np.full(len(points), -1), vertices, triangles, towards)[0]
+    return _blocked(points, np.full(len(points), -1), vertices, np.ascontiguousarray(triangles.T), towards)[0]
 
 
-def _look(vertices: Floats, triangles: Ints, axes: Floats, count: int) -> tuple[Floats, Bools, Bools, Ints]:
-    """Per axis and sample point: the cosine to the normal, and whether the view along and against the axis is blocked.
+class _Probes:
+    """Where the first `count` triangles are looked at: their middles, or on a dense surface stand-ins for corners."""
 
-    Last come each triangle's sample points: its middle, or on a dense surface the stand-ins for its corners.
-    """
-    vertices = (vertices - vertices.mean(0)) / (np.ptp(vertices, axis=0).max() + 1e-30)
-    if len(vertices) > _MOST_VERTICES:
-        vertices, coarse, cell = _coarsened(vertices, triangles)
-        samples, triangles = cell[triangles[:count]], coarse
-        points, normals, own = vertices, mesh.vertex_normals(vertices, triangles), np.full(len(vertices), -1)
-    else:
-        own = np.arange(count)
-        points, samples = vertices[triangles[:count]].mean(1), own[:, None]
-        normals = unit(mesh.area_normals(vertices, triangles[:count]))
-    ahead, behind = np.swapaxes([_blocked(points, own, vertices, triangles, axis) for axis in axes], 0, 1)
-    return (axes @ normals.T).astype(np.float32), ahead, behind, samples
+    def __init__(self, vertices: Floats, triangles: Ints, count: int) -> None:
+        vertices = (vertices - vertices.mean(0)) / (np.ptp(vertices, axis=0).max() + 1e-30)
+        if len(vertices) > _MOST_VERTICES:
+            vertices, coarse, cell = _coarsened(vertices, triangles)
+            self._samples, triangles = cell[triangles[:count]].T, coarse
+            points, self._own = vertices, np.full(len(vertices), -1)
+            self.normals = mesh.vertex_normals(vertices, triangles)
+        else:
+            self._own = np.arange(count)
+            points, self._samples = mesh.middles(vertices, triangles[:count]), self._own[None]
+            self.normals = unit(mesh.area_normals(vertices, triangles[:count]))
+        self._points, self._vertices = points.astype(np.float32), vertices.astype(np.float32)
+        self._corners = np.ascontiguousarray(triangles.T, np.intp)
+
+    def blocked(self, axis: Floats, chosen: Ints | slice) -> tuple[Bools, Bools]:
+        return _blocked(self._points[chosen], self._own[chosen], self._vertices, self._corners, axis)
+
+    def of_triangles(self, values: Floats) -> Floats:
+        return np.asarray(values[self._samples].mean(0))
 
 
 def _spiral(count: int) -> Floats:
@@ -71,23 +85,28 @@ def _coarsened(vertices: Floats, triangles: Ints) -> tuple[Floats, Ints, Ints]:
     return vertices[seeds], coarse[(coarse != coarse[:, [1, 2, 0]]).all(1)], cell
 
 
-def _blocked(points: Floats, own: Ints, vertices: Floats, triangles: Ints, axis: Floats) -> tuple[Bools, Bools]:
-    """Per point, whether a ray along `axis`, and one against it, meets any triangle but its `own`."""
-    side = unit(np.cross(axis, (0.3, 0.5, 0.8)))
-    view = np.array([side, np.cross(axis, side), axis])
-    (x, y, z), (px, py, pz) = ((view @ each.T).astype(np.float32) for each in (vertices, points))
-    corners = a, b, c = triangles.T.copy()
+def _blocked(points: Floats, own: Ints, vertices: Floats, corners: Ints, axis: Floats) -> tuple[Bools, Bools]:
+    """Per point, whether a ray along `axis`, and one against it, meets any triangle but its `own`.
+
+    `corners` are the (3, m) triangles.
+    """
+    side = unit(cross(axis, np.array([0.3, 0.5, 0.8])))
+    view = np.array([side, cross(axis, side), axis])
+    (x, y, z), (px, py, pz) = (product(view, each.T) for each in (vertices, points))
     triangle, point = _in_bounding_boxes(px, py, x, y, corners)
-    ux, uy, vx, vy = x[b] - x[a], y[b] - y[a], x[c] - x[a], y[c] - y[a]
+
+    (ax, bx, cx), (ay, by, cy) = x.take(corners), y.take(corners)
+    ux, uy, vx, vy = bx - ax, by - ay, cx - ax, cy - ay
     area = ux * vy - uy * vx
     area[np.abs(area) < 1e-20] = np.inf
-    dx, dy = px[point] - x[a][triangle], py[point] - y[a][triangle]
-    s = dx * (vy / area)[triangle] - dy * (vx / area)[triangle]
-    t = dy * (ux / area)[triangle] - dx * (uy / area)[triangle]
+    ax, ay, ux, uy, vx, vy = np.array([ax, ay, ux / area, uy / area, vx / area, vy / area]).take(triangle, axis=1)
+    dx, dy = px.take(point) - ax, py.take(point) - ay
+    s, t = dx * vy - dy * vx, dy * ux - dx * uy
     # The margin keeps out the triangles that a point is a corner of.
-    hit = np.flatnonzero((s > 1e-4) & (t > 1e-4) & (s + t < 1 - 1e-4) & (triangle != own[point]))
-    triangle, point = triangle[hit], point[hit]
-    lead = z[a][triangle] + s[hit] * (z[b] - z[a])[triangle] + t[hit] * (z[c] - z[a])[triangle] - pz[point]
+    hit = np.flatnonzero((s > _MARGIN) & (t > _MARGIN) & (s + t < 1 - _MARGIN))
+    hit = hit[triangle[hit] != own[point[hit]]]
+    (a, b, c), point = z.take(corners.take(triangle[hit], axis=1)), point[hit]
+    lead = a + s[hit] * (b - a) + t[hit] * (c - a) - pz[point]
     ahead, behind = np.zeros((2, len(points)), bool)
     ahead[point[lead > 0]] = behind[point[lead < 0]] = True
     return ahead, behind
@@ -102,9 +121,10 @@ def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: In
     columns = 4 * rows
 
     def ranked(of_points: Floats, of_vertices: Floats, count: int) -> tuple[Ints, Ints, Ints]:
-        values = np.r_[of_points, of_vertices]
-        rank = np.empty(len(values), np.intp)
-        rank[np.argsort(values)] = np.arange(len(values)) * count // len(values)
+        # A table over even steps is several times as quick as sorting.
+        values = np.concatenate([of_points, of_vertices])
+        steps = ((values - values.min()) * ((_STEPS - 1) / (np.ptp(values) + 1e-30))).astype(np.intp)
+        rank = ((np.cumsum(np.bincount(steps)) - 1) * count // len(values)).take(steps)
         at_corners = rank[len(of_points) :].take(corners)
         return rank[: len(of_points)], at_corners.min(0), at_corners.max(0) + 1
 
@@ -113,11 +133,11 @@ def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: In
     starts = np.r_[0, np.cumsum(np.bincount(cell, minlength=rows * columns))]
     triangle, strip = _ranges(top, bottom)
     run, place = _ranges(starts[strip * columns + left[triangle]], starts[strip * columns + right[triangle]])
-    return triangle[run], np.argsort(cell)[place]
+    return triangle.take(run), np.argsort(cell).take(place)
 
 
 def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Every number of every range, after which range it is from."""
     counts = stops - starts
     which = np.repeat(np.arange(len(starts)), counts)
-    return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]
+    return which, np.arange(len(which)) + (stops - np.cumsum(counts)).take(which)

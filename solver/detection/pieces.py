@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +37,7 @@ class Pieces:
     centres: Floats
     spreads: Floats
     areas: Floats
+    _corners: dict[int, Floats] = field(default_factory=dict)
 
     @property
     def sizes(self) -> Floats:
@@ -44,7 +45,9 @@ class Pieces:
 
     def corners(self, piece: int) -> Floats:
         """(k, 3, 3): the corners of the piece's triangles."""
-        return np.asarray(self.vertices[self.triangles[self.labels == piece]])
+        if piece not in self._corners:
+            self._corners[piece] = self.vertices.take(self.triangles[self.labels == piece], axis=0)
+        return self._corners[piece]
 
     def likely_skins(self, face: Face) -> list[int]:
         """The pieces that are large and detailed enough to be a face, the likeliest first."""
@@ -65,7 +68,7 @@ def split_pieces(face: Face, vertices: Floats, index: Ints) -> Pieces:
     areas = length(mesh.area_normals(vertices, triangles))
     means = mesh.row_normalised(sparse.csr_matrix((areas + 1e-30, (labels, np.arange(len(labels))))))
     centres = means @ mesh.middles(vertices, triangles)
-    reach = (vertices[triangles] - centres[labels, None]).astype(np.float32)
-    moments = (means @ (reach.transpose(0, 2, 1) @ reach).reshape(-1, 9)).reshape(-1, 3, 3)
+    reach = (vertices.T.take(triangles.T, axis=1) - centres.T.take(labels, axis=1)[:, None]).astype(np.float32)
+    moments = (means @ np.einsum("ick,jck->ijk", reach, reach).reshape(9, -1).T).reshape(-1, 3, 3)
     spreads = 2 * np.sqrt(np.linalg.eigvalsh(moments)[:, ::-1].clip(0))
     return Pieces(vertices, triangles, index, sources, labels, centres, spreads, np.bincount(labels, areas))

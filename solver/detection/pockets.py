@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from ..geometry import mesh
+from ..geometry.fields import homogeneous, product
 from ..geometry.vectors import dot, evenly, length, mask_of, unit
 from ..model.arrays import Bools, Ints
 from ..model.face import Face
@@ -22,7 +23,7 @@ from .shell import Shell
 _EXPOSURE_LEVELS = (0.4, 0.2, 0.06, 0.6, 0.8)
 _SHARP_EDGE = np.cos(np.radians(50))
 _MOST_PER_CUT = 40
-_MOST_BALLS = 16
+_MOST_BALLS, _FIRST_PLANES = 16, 30
 _SNUG = 0.02  # in widths of a ball: a socket this close round it counts as within it
 _MOST_SKINS = 4
 _SMALLEST_SKIN = 0.02  # its area in view, per that of the largest
@@ -124,12 +125,16 @@ def _in_balls(pieces: Pieces, skin: int, shell: Shell) -> Bools:
         near = np.flatnonzero(length(shell.middles - pieces.centres[piece]) < 0.7 * wide[piece])
         if len(near) < SHORTEST_LOOP or len(near) > len(buried) / 3:
             continue
-        points = pieces.corners(piece)[:, 0]
+        points = pieces.corners(piece)[:, 0] - pieces.centres[piece]
         try:
             planes = ConvexHull(points[evenly(np.arange(len(points)), 300)]).equations
         except QhullError:  # a flat card
             continue
-        buried[near] |= (shell.middles[near] @ planes[:, :3].T + planes[:, 3]).max(1) < _SNUG * wide[piece]
+        # A few of the planes rule out most of the triangles.
+        for some in (evenly(planes, _FIRST_PLANES), planes):
+            outside = product(some, homogeneous(shell.middles[near] - pieces.centres[piece]).T).max(0)
+            near = near[outside < _SNUG * wide[piece]]
+        buried[near] = True
         if (tried := tried + 1) == _MOST_BALLS:
             break
     return buried

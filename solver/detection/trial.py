@@ -7,6 +7,7 @@ from scipy import ndimage
 from scipy.sparse import csgraph
 
 from ..geometry import mesh
+from ..geometry.fields import product
 from ..geometry.raster import depth_image
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
@@ -26,13 +27,14 @@ class View:
 
     def project(self, points: Floats) -> Floats:
         """Column, row and nearness, in pixels."""
-        return np.asarray((points - self._centre) @ self._axes.T + (PIXELS / 2, PIXELS / 2, 0))
+        turned = product((points - self._centre).reshape(-1, 3), self._axes.T)
+        return np.asarray(turned.reshape(points.shape) + np.array([PIXELS / 2, PIXELS / 2, 0], np.float32))
 
     def nearness(self, corners: Floats) -> Floats:
         """By column and row, for (k, 3, 3) triangles. What lies far behind or before the centre is left out."""
         corners = self.project(corners)
-        low, high = corners.min(1), corners.max(1)
-        corners = corners[((high > (0, 0, -PIXELS)) & (low < PIXELS)).all(1)]
+        depths = corners[..., 2].T.copy()
+        corners = corners[(depths.max(0) > -PIXELS) & (depths.min(0) < PIXELS)]
         return depth_image(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), PIXELS)
 
     def within(self, loop: Floats) -> Floats:

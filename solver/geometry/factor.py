@@ -11,6 +11,8 @@ from scipy.sparse.linalg import splu
 
 from ..model.arrays import Floats
 
+_BAND = 64  # rows
+
 
 def factorised(matrix: sparse.spmatrix) -> Callable[[Floats], Floats]:
     """A function that solves `matrix @ x = b` for each column of `b`."""
@@ -25,5 +27,9 @@ def inverse(matrix: sparse.spmatrix) -> Floats:
     """Dense, and in single precision."""
     dense = matrix.astype(np.float32).toarray(order="F")
     upper = lapack.spotri(lapack.spotrf(dense, overwrite_a=True)[0], overwrite_c=True)[0]
-    upper[np.diag_indices(len(upper))] /= 2
-    return np.ascontiguousarray(upper + upper.T)
+    # By bands, since a transposed copy of the whole would miss the cache at every entry.
+    for start in range(0, len(upper), _BAND):
+        band = slice(start, start + _BAND)
+        upper[band, :start] = upper[:start, band].T
+        upper[band, band] += np.triu(upper[band, band], 1).T
+    return np.asarray(upper.T)

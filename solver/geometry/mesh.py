@@ -40,7 +40,7 @@ def distinct_triangles(triangles: Ints) -> Ints:
 
 def components(one: Ints, other: Ints, count: int) -> Ints:
     """The number of each of `count` nodes' component, where `one` and `other` are linked pair by pair."""
-    links = sparse.csr_matrix((np.ones(len(one), bool), (one, other)), (count, count))
+    links = sparse.csr_matrix((np.ones(len(one)), (one, other)), (count, count))
     return np.asarray(csgraph.connected_components(links, directed=False)[1])
 
 

@@ -11,13 +11,14 @@ from ..model.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Fragments:
-    """For each covered pixel: where it is, the nearest triangle and its corners, and their weights there."""
+    """For each covered pixel: where it is, the nearest triangle and its corners, and the weights and nearness there."""
 
     rows: Ints
     columns: Ints
     triangles: Ints
     corners: Ints
     weights: Floats
+    nearness: Floats
 
     def only(self, chosen: Ints) -> Fragments:
         return Fragments(*(values[chosen] for values in vars(self).values()))
@@ -38,10 +39,14 @@ def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:
     """The pixels from `low` to `high`, both (column, row) and included. Points are (column, row, nearness)."""
     # On a dense mesh most triangles lie between the pixels' centres.
-    a, b, c = np.ceil(points[:, :2].T).take(triangles.T, axis=1).transpose(1, 0, 2)
-    drawn = np.flatnonzero(((a != b) | (b != c)).all(axis=0))
+    covers = np.ones(len(triangles), bool)
+    for axis in (0, 1):
+        a, b, c = points[:, axis].take(triangles.T)
+        first, last = np.ceil(np.minimum(np.minimum(a, b), c)), np.maximum(np.maximum(a, b), c)
+        covers &= np.maximum(first, low[axis]) <= np.minimum(last, high[axis])
+    drawn = np.flatnonzero(covers)
     triangles = triangles.take(drawn, axis=0)
-    x, y, z = (axis.take(triangles.T) for axis in points.T.astype(float))
+    x, y, z = (axis.take(triangles.T).astype(float) for axis in points.T)
     # A corner's weight is linear in the column and the row, with the opposite side as its zero line.
     after, before = [1, 2, 0], [2, 0, 1]
     at_origin = x[after] * y[before] - x[before] * y[after]
@@ -65,12 +70,13 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragmen
     line, columns = line[seen], columns[seen]
     weights = starts.take(line, axis=1) + slopes.take(line, axis=1) * columns
     owner = owner[line]
-    return Fragments(rows[line], columns, drawn[owner], triangles.take(owner, axis=0), weights.T.astype(np.float32))
+    corners, weights = triangles.take(owner, axis=0), weights.T.astype(np.float32)
+    return Fragments(rows[line], columns, drawn[owner], corners, weights, nearness[seen])
 
 
 def depth_image(points: Floats, triangles: Ints, size: int) -> Floats:
     """(size, size), by column and then row: the nearness at each pixel, or -inf."""
     pixels = rasterize(points, triangles, np.zeros(2, int), np.full(2, size - 1))
     image = np.full((size, size), -np.inf)
-    image[pixels.columns, pixels.rows] = pixels.blend(points[:, 2:])[:, 0]
+    image[pixels.columns, pixels.rows] = pixels.nearness
     return image

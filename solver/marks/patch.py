@@ -42,8 +42,7 @@ class Patch:
 
 def triangles_at(face: Face, vertices: Bools) -> Ints:
     """The triangles with a corner among these vertices."""
-    a, b, c = vertices[face.triangles].T
-    return np.asarray(face.triangles[a | b | c])
+    return np.asarray(face.triangles[mesh.touching(vertices, face.triangles)])
 
 
 def cut_patch(face: Face, around: Ints) -> Patch:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
 from ..anatomy.head import Head
 from ..anatomy.openings import Opening
+from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.raster import Fragments, rasterize
 from ..geometry.vectors import length, mask_of, unit
@@ -40,8 +41,7 @@ class Stage:
         self.point_of[head.vertices] = head.welded
         # Levels of detail and outline shells lie on the skin, and a viewer sees only one of them.
         shown = np.r_[~mask_of(self._parts.copies, len(head.points)), False][self.point_of]
-        a, b, c = shown.take(face.triangles.T)
-        self.numbers = np.flatnonzero(a & b & c)
+        self.numbers = np.flatnonzero(mesh.within(shown, face.triangles))
         self.triangles, self.points = self.point_of[face.triangles[self.numbers]], head.points.astype(np.float32)
         self.island = head.island[self.triangles[:, 0]]
         self.corners = self.points.take(self.triangles.T, axis=0)
@@ -69,8 +69,7 @@ class Stage:
 
     def touching(self, points: Bools) -> Bools:
         """The triangles that have one of the chosen points."""
-        a, b, c = points.take(self.triangles.T)
-        return np.asarray(a | b | c)
+        return mesh.touching(points, self.triangles)
 
     def taken_for(self, *roles: Role) -> Bools:
         return self.touching(self._parts.having(*roles))
@@ -188,19 +187,5 @@ class View:
     def fragments(self, motion: Floats | None, box: tuple[Ints, Ints] | None = None) -> tuple[Fragments, Ints, Floats]:
         """The covered pixels, each with its triangle and nearness."""
         points = self._rest if motion is None else self._rest + motion.take(self.points, axis=0) @ self._to_pixels
-        seen, triangles = draw(points, self._corners, *(box or (np.zeros(2, int), np.full(2, self.camera.size - 1))))
-        return seen, self.triangles[triangles], seen.blend(points[:, 2:])[:, 0]
-
-
-def draw(points: Floats, corners: Ints, low: Ints, high: Ints) -> tuple[Fragments, Ints]:
-    """As `rasterize` for triangles with (3, m) `corners`, and which of them each pixel shows."""
-    # On a dense head most triangles fall between pixels.
-    covers = np.ones(corners.shape[1], bool)
-    for axis in (0, 1):
-        a, b, c = points[:, axis].take(corners)
-        first, last = np.ceil(np.minimum(np.minimum(a, b), c)), np.maximum(np.maximum(a, b), c)
-        covers &= np.maximum(first, low[axis]) <= np.minimum(last, high[axis])
-    drawn = np.flatnonzero(covers)
-    loose = corners.take(drawn, axis=1).T.ravel()
-    seen = rasterize(points.take(loose, axis=0), np.arange(len(loose)).reshape(-1, 3), low, high)
-    return replace(seen, corners=loose[seen.corners]), drawn[seen.corners[:, 0] // 3]
+        seen = rasterize(points, self._corners.T, *(box or (np.zeros(2, int), np.full(2, self.camera.size - 1))))
+        return seen, self.triangles[seen.triangles], seen.nearness

@@ -22,17 +22,13 @@ class Picture:
     def __init__(self, points: Floats, triangles: Ints, half: float, size: int) -> None:
         self.points, self.triangles, self.half, self.size = points, triangles, half, size
         self.pixel = 2 * half / (size - 1)
-        outside = (points[:, :2] < -half) @ (1, 2) + (points[:, :2] > half) @ (4, 8)
-        first, second, third = triangles.T
-        is_drawn = outside[first] & outside[second] & outside[third] == 0
-        drawn = np.flatnonzero(is_drawn)
         places = np.c_[self.in_pixels(points), points[:, 2]]
-        found = rasterize(places, triangles.take(drawn, axis=0), np.zeros(2, int), np.full(2, size - 1))
+        found = rasterize(places, triangles, np.zeros(2, int), np.full(2, size - 1))
         self.triangle, self.nearness = np.full((size, size), -1), np.full((size, size), -np.inf)
         self.weights = np.zeros((size, size, 3))
-        self.triangle[found.columns, found.rows] = drawn[found.triangles]
+        self.triangle[found.columns, found.rows] = found.triangles
         self.weights[found.columns, found.rows] = found.weights
-        self.nearness[found.columns, found.rows] = found.blend(points[:, 2:])[:, 0]
+        self.nearness[found.columns, found.rows] = found.nearness
         self.is_covered = self.triangle >= 0
 
     def in_pixels(self, places: Floats) -> Floats:

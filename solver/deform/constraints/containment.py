@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ...geometry.fields import times
+from ...geometry.fields import product, times
 from ...geometry.vectors import dot, length, unit
 from ...model.arrays import Floats, Ints
 from ..active_set import TOLERANCE, Violations
@@ -31,9 +31,10 @@ class Lining:
         inner, outer = places[self.inner].transpose(2, 0, 1), times(self.outer, places).transpose(2, 0, 1)
         if not self.outer.shape[0]:
             return np.full(inner.shape[1::-1], np.inf), np.zeros(inner.shape[1::-1], int)
-        nearness = inner @ np.ascontiguousarray(outer.transpose(0, 2, 1))
-        nearness -= dot(outer, outer)[:, None] / 2
-        nearest = nearness.argmax(axis=2)
+        # The nearest has the largest `inner . outer - |outer|^2 / 2`.
+        ours = np.dstack([inner, np.ones(inner.shape[:2], np.float32)])
+        theirs = np.dstack([outer, -dot(outer, outer) / 2])
+        nearest = np.array([product(a, b.T).argmax(axis=1) for a, b in zip(ours, theirs, strict=True)])
         to_skin = np.take_along_axis(outer, nearest[..., None], axis=1) - inner
         depth = dot(to_skin, self.normals[nearest])
         return np.where(depth > -_SQUARELY * length(to_skin), np.abs(depth), depth).T, nearest.T

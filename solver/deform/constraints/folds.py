@@ -67,7 +67,10 @@ class Unfolded:
         posed = posed.take(self._poses, axis=2)
         folded = self._hinges.folded(posed)
         rows, poses = np.nonzero(folded)
-        bends = times(self.rows, posed)[rows, :, poses] + self._taut[rows, poses, None] * self._hinges.bends[rows]
+        some, place = np.unique(rows, return_inverse=True)
+        bends = (
+            times(self.rows[some], posed)[place, :, poses] + self._taut[rows, poses, None] * self._hinges.bends[rows]
+        )
         shortfall = _EVENING * folded[rows, poses] * length(bends)
         # A node has a row for each octant, so that evening it one way does not undo another.
         return Violations(rows, self._poses[poses], shortfall, -unit(bends), (bends > 0) @ (1, 2, 4))
