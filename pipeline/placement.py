@@ -66,8 +66,9 @@ class _Head(Generic[Mesh]):
         """Sorts higher the likelier the part is this head's, for heads that stand close or in one place."""
         head = self.placed
         local = transformed(_sample(world_points, _FEW_SAMPLES), np.linalg.inv(head.matrix))
-        apart = _sample(head.points, 10 * SAMPLES).T[:, None] - local.T[..., None]
-        distance = np.sqrt(np.median(np.einsum("ijk,ijk->jk", apart, apart).min(axis=1))) / (self.high - self.low).min()
+        x, y, z = np.ascontiguousarray(_sample(head.points, 10 * SAMPLES).T)
+        apart = [((x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2).min() for a, b, c in local.tolist()]
+        distance = np.sqrt(np.median(apart)) / (self.high - self.low).min()
         keys, head_keys = part.own_keys(), head.own_keys()
         return (
             head.lineage[0] in part.lineage,

@@ -71,10 +71,7 @@ class Region:
         self.normals = proxy.skin.normals[proxy.nodes[nodes]]
         off_rim, inside = (self.depth > _LIP_EDGE) & (self.likeness < _ALIKE), proxy.inside[nodes]
         inner = np.flatnonzero(off_rim & inside)
-        # Evenly spaced probes, so that coarse skin has enough and dense skin not too many.
-        outer = np.flatnonzero(off_rim[self.probes.nodes].all(axis=1))
-        outer = outer[np.unique(np.floor(self.probes.points[outer] / spacing) @ (1, 1e3, 1e6), return_index=True)[1]]
-        self.lining = Lining(points, inner, self.probes.rows[outer], self.normals)
+        self.lining = Lining(points, inner, np.flatnonzero(off_rim & ~inside), self.normals)
         rows = [self.gaps, self.mean_gaps, self.probes.rows, self.lining.rows, self._hinges.bending]
         self._compliance = Compliance(rows, lambda: inverse(energy.hessian[nodes][:, nodes]))
 

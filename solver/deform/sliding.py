@@ -64,7 +64,7 @@ class Sliding:
         own, following = guess[rim.zone][..., keys], self._following[:, None]
         besides = own - following * times(rim.spread, guess[rim.nodes][..., keys])
         besides *= (1 - following) * ~self._is_hidden[:, None]
-        guess[np.ix_(rim.zone, range(3), keys)] += shares[:, None, keys] * (turned + besides - own)
+        guess[np.ix_(rim.zone, np.arange(3), keys)] += shares[:, None, keys] * (turned + besides - own)
 
         wanted, line = closure.wanted.copy(), slice(len(rim.nodes), None)
         short = along(axes[FORWARD], times(self._lids.squares.rows[line], guess) - wanted[line])

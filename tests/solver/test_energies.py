@@ -128,5 +128,5 @@ def test_the_laplacian_on_three_nodes_in_a_row(certainty, lid, wanted):
     hessian = term.squares.hessian.toarray()
     # A unit spike is 1 off its neighbours' mean, and puts each of them 1 off theirs.
     assert hessian[1, 1] == pytest.approx(3 * (4 + 15 * lid))
-    middle = guess[1, :, 0] + term.load(guess, np.ones((1, 1), np.float32))[1, :, 0] / hessian[1, 1]
+    middle = guess[1, :, 0] + term.load(guess, np.ones((1, 1), np.float32), np.zeros((3, 1)))[1, :, 0] / hessian[1, 1]
     assert middle == pytest.approx(wanted, abs=1e-6)

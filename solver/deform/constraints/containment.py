@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ...geometry.fields import product, times
-from ...geometry.vectors import dot, length, unit
+from ...geometry.fields import product
+from ...geometry.vectors import dot, length
 from ...model.arrays import Floats, Ints
 from ..active_set import TOLERANCE, Violations
 
@@ -18,18 +18,18 @@ _GIVE = 2e-3  # softer than the teeth, as the normals are only those at rest
 
 
 class Lining:
-    """The `inner` nodes, and points of the skin that encloses them, as `outer` rows over the nodes."""
+    """The `inner` nodes, and the `outer` ones that enclose them, with their `normals`."""
 
-    def __init__(self, points: Floats, inner: Ints, outer: sparse.csr_matrix, normals: Floats) -> None:
-        self.points, self.inner, self.outer = points.astype(np.float32), inner, outer
-        self.normals, self.rows = unit(outer @ normals), sparse.identity(len(points), np.float32, "csr")[inner]
+    def __init__(self, points: Floats, inner: Ints, outer: Ints, normals: Floats) -> None:
+        self.points, self.inner, self.outer, self.normals = points.astype(np.float32), inner, outer, normals[outer]
+        self.rows = sparse.identity(len(points), np.float32, "csr")[inner]
         self.at_rest = self.sunk(np.zeros((len(points), 3, 1), np.float32))[0]
 
     def sunk(self, posed: Floats) -> tuple[Floats, Ints]:
-        """(inner, poses): how far each is under the nearest of the outer points, and which of them that is."""
-        places = self.points[..., None] + posed
-        inner, outer = places[self.inner].transpose(2, 0, 1), times(self.outer, places).transpose(2, 0, 1)
-        if not self.outer.shape[0]:
+        """(inner, poses): how far each is under the nearest of the outer nodes, and which of them that is."""
+        places = (self.points[..., None] + posed).transpose(2, 0, 1)
+        inner, outer = places[:, self.inner], places[:, self.outer]
+        if not len(self.outer):
             return np.full(inner.shape[1::-1], np.inf), np.zeros(inner.shape[1::-1], int)
         # The nearest has the largest `inner . outer - |outer|^2 / 2`.
         ours = np.dstack([inner, np.ones(inner.shape[:2], np.float32)])
@@ -49,13 +49,15 @@ class Contained:
         least = np.minimum(lining.at_rest / 2, _WALL)
         self._rows, self._poses = np.nonzero((depth < _NEAR) & (lining.at_rest > 0))
         nearest = nearest[self._rows, self._poses]
-        used, self._nearest = np.unique(nearest, return_inverse=True)
-        self._inner, self._outer, self._normals = lining.inner[self._rows], lining.outer[used], lining.normals[nearest]
+        self._inner, self._outer, self._normals = (
+            lining.inner[self._rows],
+            lining.outer[nearest],
+            lining.normals[nearest],
+        )
         self._needed = least[self._rows, 0] - depth[self._rows, self._poses] + self._deeper(free)
 
     def _deeper(self, posed: Floats) -> Floats:
-        outer = times(self._outer, posed)[self._nearest, :, self._poses]
-        return dot(outer - posed[self._inner, :, self._poses], self._normals)
+        return dot(posed[self._outer, :, self._poses] - posed[self._inner, :, self._poses], self._normals)
 
     def violations(self, posed: Floats) -> Violations:
         shortfall = self._needed - self._deeper(posed)
