@@ -22,6 +22,7 @@ from .trial import eye_left_showing, mouth_opened
 BLUR = Range(0, 0.3, 0.12)
 SOCKET_ROOM = Range(0.8, np.inf, 1.26, (0.3, np.inf), is_ratio=True)
 LINING_ROOM = Range(0.4, np.inf, 1.26, is_ratio=True)
+CHIN = Range(0.06, np.inf, 0.02)  # how far the skin goes on below the lips, in their widths. It ends at a neck
 # The cosine between the line through the corners and the face's sideways axis.
 EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 # What the trials show.
@@ -115,10 +116,12 @@ class Tracer:
         if (margin := trace_margin(shell, opening, frame, LIP_STYLE, np.zeros((0, 3, 3)))) is None:
             return Trace(np.inf)
         chains = split_loop(shell, margin.loop, layout.up)
+        heights = shell.vertices @ frame[1]
         doubt = max(
             BLUR.doubt(np.array(margin.blur)) * (1 - EXCUSED * candidate.as_mouth),
             LINING_ROOM.doubt(np.array(margin.room)),
             MOUTH_LEVEL.doubt(self._level(chains[0], frame)),
+            CHIN.doubt(np.asarray((heights[margin.loop].min() - heights.min()) / opening.width)),
         )
         return self._on_skin(float(doubt + MOUTH_OPENED.doubt(np.array(mouth_opened(shell, *chains, frame)))), chains)
 

@@ -25,15 +25,16 @@ REFLECTION = np.array([-1, 1, 1], np.float32)
 
 
 class Symmetry:
-    """`target` is the mirror image of each vertex of the target's skin."""
+    """`target` is the mirror image of each vertex of the target's skin, or -1 for one that keeps its own motion."""
 
     def __init__(self, source: Anatomy, images: Ints, target: Ints) -> None:
         """`images` are those of the source's skin."""
-        self.target, head = target, source.head
+        self.target, self.strays, head = target, np.flatnonzero(target < 0), source.head
         # Random projections keep distances, and heed every vertex, so that no small key slips between samples.
         own = np.random.default_rng(0).standard_normal((2, len(images)), np.float32)
         self._projections = np.zeros((4, source.count), np.float32)
         self._projections[:, head.originals[head.skin.vertices]] = np.vstack([own, own[:, images]])
+        self._projections[:, head.originals[head.skin.vertices[images < 0]]] = 0
         self._inward = head.frame.inward
 
     @classmethod
@@ -57,11 +58,12 @@ def mirror_images(signatures: Mapping[str, Floats]) -> dict[str, str]:
     return {names[key]: names[image[key]] for key in np.flatnonzero(apart < tolerance)}
 
 
-def mirror_mean(motion: Floats, across: Floats) -> Floats:
+def mirror_mean(motion: Floats, across: Floats, strays: Ints) -> Floats:
     """The mean of a key or a field, and the reflection of the motion `across` from it. The proxy is not symmetric."""
     mean = motion + across
     mean[:, LEFT] = motion[:, LEFT] - across[:, LEFT]
     mean /= 2
+    mean[strays] = motion[strays]
     return np.asarray(mean)
 
 
@@ -73,7 +75,7 @@ def _mirrored(vectors: Floats, rows: Ints) -> Floats:
 
 
 def _images(skin: Skin) -> Ints | None:
-    """None unless every vertex has one, but for a few that are on no rim, which take the nearest."""
+    """None unless every vertex has one, but for a few that are on no rim, which get -1."""
     # A few vertices spare the search on a mesh that is only symmetric in shape, or at its marks.
     some = np.r_[evenly(skin.rims, 3), evenly(np.flatnonzero(skin.depth < 1), 5)]
     for point, area in zip(_mirrored(skin.points, some), skin.areas[some], strict=True):
@@ -89,6 +91,6 @@ def _images(skin: Skin) -> Ints | None:
     apart = length(places[images] - across)
     if len(rest := np.flatnonzero(apart > 1e-4)):
         tree = cKDTree(places, balanced_tree=False, compact_nodes=False)
-        apart[rest], images[rest] = tree.query(across[rest], eps=1)
+        apart[rest], images[rest] = tree.query(across[rest], eps=1, distance_upper_bound=2 * _TOLERANCE)
     lacking = apart > _TOLERANCE
-    return np.asarray(images) if lacking.mean() < _STRAYS and not lacking[skin.rims].any() else None
+    return np.where(lacking, -1, images) if lacking.mean() < _STRAYS and not lacking[skin.rims].any() else None

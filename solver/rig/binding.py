@@ -113,7 +113,9 @@ class Binding:
         for key in wanted[np.argsort(np.maximum(wanted, rig.images[wanted]), kind="stable")]:  # mirror images together
             skin = skin_of(key)
             if self.symmetry and rig.images[key] >= 0:
-                skin = mirror_mean(skin, skin_of(rig.images[key]).take(self.symmetry.target, axis=0))
+                skin = mirror_mean(
+                    skin, skin_of(rig.images[key]).take(self.symmetry.target, axis=0), self.symmetry.strays
+                )
             moves = self._on_head(rig, key, skin)
             rows = np.flatnonzero((dot(moves, moves) > STILL**2).take(head.welded))
             motion = Motion(vertices.take(rows), product(moves.take(head.welded.take(rows), axis=0), outward))
@@ -135,7 +137,8 @@ class Binding:
         ground = self._onto_ground(solution, keys.source, np.arange(len(images)))
         if self.symmetry:
             ground, across = np.split(ground, 2)
-            ground[..., images >= 0] = mirror_mean(ground[..., images >= 0], across[..., images[images >= 0]])
+            paired, strays = images >= 0, np.flatnonzero(self.symmetry.target[self.followers.ground] < 0)
+            ground[..., paired] = mirror_mean(ground[..., paired], across[..., images[paired]], strays)
         return self.followers.field(ground, keys.mixes)
 
     def _on_head(self, rig: Rig, key: int, skin: Floats) -> Floats:
@@ -145,7 +148,9 @@ class Binding:
         put_rows(moves, head.skin.vertices, skin)
         put_rows(moves, self.followers.vertices, rig.followers[..., key])
         if rig.images[key] >= 0:
-            jaw = mirror_mean(jaw, rig.solution.jaw[..., rig.images[key]] * np.r_[REFLECTION, 1][:, None])
+            jaw = mirror_mean(
+                jaw, rig.solution.jaw[..., rig.images[key]] * np.r_[REFLECTION, 1][:, None], np.zeros(0, int)
+            )
         put_rows(moves, self._on_jaw, times(self._rides, jaw))
         if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:
             moves[self._tongue.vertices] += gesture

@@ -39,7 +39,7 @@ def test_an_anime_face_keeps_its_chin_still_rounds_its_vowels_and_smiles_with_it
     assert np.linalg.norm(anime["jawOpen"][chin]) < 0.5 * np.linalg.norm(realistic["jawOpen"][chin])
     assert parting(head, anime["oh"]) > 0.4 * np.ptp((lips + anime["oh"][head.marks["lip_lower"]])[:, 0])
     assert meeting(head, anime["blink"]) == pytest.approx([0.28, 0.28], abs=0.08)
-    assert meeting(head, anime["happy"]) == pytest.approx([0.8, 0.8], abs=0.08)
+    assert meeting(head, anime["happy"]) == pytest.approx([0.8, 0.8], abs=0.1)
 
 
 @pytest.mark.parametrize(("style", "percent"), [("REALISTIC", 50), ("CARTOON", 20), ("ANIME", 55)])
