@@ -27,7 +27,9 @@ _TAKES_PART = 0.008, 0.04
 _OWN_SKIN = 0.6  # of mobility, which it must have there too: an open jaw tugs at the lids, but is not about them
 _YIELDS_IN_FULL = 0.15  # in face sizes: where a key moves the skin less, it gives way less
 _INNER_LIP = 0.25  # in face sizes: this much of the mouth's lining comes into view
-_LIP_EDGE = 0.13  # in face sizes: a lip rolls, so nearer to its edge the normals at rest cannot tell inside from out
+# In face sizes, and no more than this in mouth widths: a lip rolls, so nearer to its edge the normals at rest cannot
+# tell inside from out.
+_LIP_EDGE = 0.13, 0.17
 _ALIKE = 0.9  # of `likeness`: on such skin a fold is the source's own
 
 
@@ -69,7 +71,8 @@ class Region:
         self._hinges = Hinges(points, triangles[mesh.within(in_view, triangles)], links, is_whole)
         self._rim, self._smoothing = rim, energy.smoothing
         self.normals = proxy.skin.normals[proxy.nodes[nodes]]
-        off_rim, inside = (self.depth > _LIP_EDGE) & (self.likeness < _ALIKE), proxy.inside[nodes]
+        lip_edge = min(_LIP_EDGE[0], _LIP_EDGE[1] * rim.opening.width)
+        off_rim, inside = (self.depth > lip_edge) & (self.likeness < _ALIKE), proxy.inside[nodes]
         inner = np.flatnonzero(off_rim & inside)
         self.lining = Lining(points, inner, np.flatnonzero(off_rim & ~inside), self.normals)
         rows = [self.gaps, self.mean_gaps, self.probes.rows, self.lining.rows, self._hinges.bending]

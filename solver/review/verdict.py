@@ -11,7 +11,7 @@ from ..model.arrays import Floats
 from ..model.names import GROUP_PREFIX, POINT_PREFIX, Role
 from ..model.result import Motion
 
-_POOR_FIT = 5.0  # in percent of the face's size. A creature that is marked right can be over 4 from a person
+_POOR_FIT = 4.0  # in percent of the face's size
 _NOTICEABLE = 0.02  # in face sizes
 _SIDE_NAMES = {"L": "left", "R": "right"}
 HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to other parts"
