@@ -15,6 +15,7 @@ from expression_transfer.solver.deform.energies.lips import Lips
 from expression_transfer.solver.deform.energies.smoothness import Smoothness
 from expression_transfer.solver.deform.rim import Rim
 from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.fields import product
 from expression_transfer.solver.marks.tracing import MOUTH
 from expression_transfer.solver.matching.correspondence import Correspondence
 from expression_transfer.solver.matching.fitting import by_index
@@ -130,3 +131,12 @@ def test_the_laplacian_on_three_nodes_in_a_row(certainty, lid, wanted):
     assert hessian[1, 1] == pytest.approx(3 * (4 + 15 * lid))
     middle = guess[1, :, 0] + term.load(guess, np.ones((1, 1), np.float32), np.zeros((3, 1)))[1, :, 0] / hessian[1, 1]
     assert middle == pytest.approx(wanted, abs=1e-6)
+
+
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
+def test_a_dense_product_is_numpys_in_any_memory_layout(orders):
+    a, b = (
+        np.asarray(np.arange(12.0).reshape(shape), order=o) for shape, o in zip([(3, 4), (4, 3)], orders, strict=True)
+    )
+    assert np.array_equal(product(a, b), a @ b) and np.array_equal(product(a[:1], b[:, ::2]), a[:1] @ b[:, ::2])
+    assert product(a[:0], b).shape == (0, 3)

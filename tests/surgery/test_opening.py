@@ -11,11 +11,12 @@ from expression_transfer.opening import NothingSealed, OutlineError, open_face
 from expression_transfer.solver import Bone, Face, MarkError, check_marks
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.vectors import smoothstep
 from expression_transfer.solver.geometry.welding import weld
 from expression_transfer.solver.surgery.pieces import LINING
 from tools import heads
 from tools.heads.parts import HAIR, IRIS, SCLERA
-from tools.heads.sealing import sealed, true_outlines
+from tools.heads.sealing import THROAT, sealed, true_outlines
 from tools.heads.topology import with_holes
 
 EVERYTHING = ("lids", "eyeballs", "lips", "a mouth", "teeth", "a tongue")
@@ -69,6 +70,31 @@ def test_a_sealed_head_looks_the_same_and_then_blinks_and_talks(make_head, seed,
     keys = with_keys(face)
     assert_blinks(face, keys, outlines["eye.L"])
     assert_talks(face, keys, outlines["mouth"])
+
+
+def test_a_mouth_that_is_painted_open_gets_no_second_set_of_teeth(person):
+    outlines = true_outlines(person)
+    opened = open_face(sealed(person, grin=0.14).face(), outlines)
+    assert "teeth" not in opened.made and "part_upper_teeth" not in opened.face.marks
+    colours, triangles = front_view(opened.face, outlines["mouth"], with_keys(opened.face)["jawOpen"], 1)
+    is_lining = opened.is_added[triangles] & ~np.isin(
+        opened.face.triangles[triangles, 0], opened.face.marks["part_tongue"]
+    )
+    assert is_lining.sum() > 100 and is_like(colours[is_lining], np.array(THROAT) ** (1 / 2.2)).mean() > 0.9
+
+
+def test_a_brow_that_juts_out_over_a_sealed_eye_stays_in_a_blink(person):
+    head, outlines = sealed(person), true_outlines(person)
+    top, size = outlines["eye.L"][1], np.ptp(outlines["eye.L"][:, 0])
+    above = (head.vertices[:, 2] - top[2]) / size
+    jutting = smoothstep(-0.02, 0.08, above) * smoothstep(1.5, 0.3, above) * (head.vertices[:, 1] < top[1] + size)
+    face = open_face(
+        replace(head, vertices=head.vertices - np.outer(jutting, (0, 0.3 * size, 0))).face(), outlines
+    ).face
+    on_brow = (np.abs(face.vertices[:, 0] - top[0]) < 0.2 * size) & (face.vertices[:, 1] < top[1] - 0.2 * size)
+    on_brow &= np.abs(face.vertices[:, 2] - top[2]) < 0.3 * size
+    drop = -with_keys(face)["eyeBlinkLeft"][:, 2]
+    assert on_brow.sum() > 5 and drop[on_brow].max() < 0.25 * drop[face.marks["lid_upper.L"]].max()
 
 
 def test_the_cut_leaves_no_crack_and_every_new_face_winds_as_the_skin_does(scan):

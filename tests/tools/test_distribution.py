@@ -15,7 +15,9 @@ from tools import blender, build, wheels
 from tools.workspace import EXTENSION_MODULE, ROOT, SetupError
 
 TRANSFER_IN_BLENDER = f"""
-import bpy, numpy as np, scipy, {EXTENSION_MODULE} as extension
+import os, sys, bpy, numpy as np, scipy, {EXTENSION_MODULE} as extension
+settings = lambda: (dict(os.environ), sys.getdlopenflags())
+before = settings()
 print("loaded from", extension.__file__, "and", scipy.__file__)
 head = np.load("head.npz")
 mesh = bpy.data.meshes.new("Head")
@@ -25,6 +27,7 @@ bpy.context.scene.collection.objects.link(obj)
 for mark in set(head.files) - {{"vertices", "triangles"}}:
     obj.vertex_groups.new(name="expr_" + mark).add(head[mark].tolist(), 1, "REPLACE")
 assert bpy.ops.expression_transfer.transfer(source="", target="Head") == {{"FINISHED"}}
+assert settings() == before
 keys = {{key.name: np.array([p.co for p in key.data]) - head["vertices"] for key in mesh.shape_keys.key_blocks[1:]}}
 np.savez("keys.npz", **keys)
 """

@@ -1,0 +1,103 @@
+"""What creatures have and people lack: bulging eyes, lids that are loose shells, snouts and receding chins."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from face_checks import in_view, lip_shift, norms, width
+
+from expression_transfer.solver import Role, check_marks
+from expression_transfer.solver.detection import complete_marks
+from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.spheres import fit_sphere
+from expression_transfer.solver.geometry.vectors import smoothstep
+from expression_transfer.solver.model.names import LIPS, lids
+from tools import heads
+from tools.heads.head import joined, piece
+
+UPPER, LOWER = lids("L")
+
+
+def island_of(head, mark):
+    island = mesh.islands(mesh.edge_uses(head.triangles, len(head.vertices)))
+    return island == island[head.marks[mark][0]]
+
+
+def blink(keys_on, head, face=None):
+    return sum(keys_on(head, "eyeBlinkLeft", "eyeBlinkRight", face=face).values())
+
+
+def eye_showing(head, offsets):
+    """The worst of three views, as a share of the open eye."""
+    shown = [in_view(head, offsets, [Role.EYEBALL], UPPER, yaw)[15:85].sum() for yaw in (0, 0.5, 0.9)]
+    return max(shown) / in_view(head, 0, [Role.EYEBALL], UPPER).sum()
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_a_lid_turns_over_a_bulging_eye_and_stays_round(keys_on, seed):
+    head = heads.cartoon_head(seed)
+    centre, radius = fit_sphere(head.vertices[head.having(Role.EYEBALL) & (head.vertices[:, 0] > 0)])
+    lid = island_of(head, UPPER) & (np.abs(head.vertices[:, 0] - centre[0]) < 0.3 * radius)
+    shut = head.vertices + blink(keys_on, head)
+    before, after = (norms(points[lid] - centre) / radius for points in (head.vertices, shut))
+    swell = (after - before)[shut[lid, 1] < centre[1]]
+    assert -0.03 < swell.min() < swell.max() < 0.3
+    # Its margin has rolled with it, and still points at the middle of the eye.
+    inner = np.flatnonzero(lid)[before < 1.03]
+    outer = np.flatnonzero(lid)[norms(head.vertices[inner, None] - head.vertices[lid]).argsort(axis=1)[:, 1]]
+    margin, outward = shut[outer] - shut[inner], shut[inner] - centre
+    assert ((margin * outward).sum(axis=1) / norms(margin) / norms(outward)).mean() > 0.8
+
+
+def test_loose_lids_whose_marks_end_short_of_each_other_shut_up_to_their_corners(keys_on):
+    head = heads.cartoon_head(1)
+    head = replace(head, marks={**head.marks, **{lid: head.marks[lid][1:-1] for lid in (UPPER, LOWER)}})
+    shut = head.vertices + blink(keys_on, head)
+    ends = [shut[head.marks[lid][[0, -1]]] for lid in (UPPER, LOWER)]
+    assert (ends[0][:, 2] - ends[1][:, 2]).max() < 0.02 * width(head, UPPER)
+    assert eye_showing(head, shut - head.vertices) < 0.02
+
+
+def test_a_loose_upper_lid_shuts_on_a_lower_one_of_skin(keys_on):
+    head = heads.cartoon_head(2)
+    bare = head.only_faces(head.face_means(island_of(head, LOWER) | island_of(head, lids("R")[1])) == 0)
+    face = bare.face(marked=False)
+    bare = replace(bare, marks={**(marks := complete_marks(face).marks), UPPER: bare.marks[UPPER]})
+    assert set(bare.objects[marks[UPPER]]) == {"lids"} and "lids" not in bare.objects[marks[LOWER]]
+    assert eye_showing(bare, blink(keys_on, bare, replace(face, marks=marks))) < 0.03
+
+
+def with_small_jaw(head, snout, overbite):
+    """The mouth drawn out, and the jaw set back under it. Both are in mouth widths."""
+    drop = norms(head.keys["jawOpen"])
+    on_jaw = smoothstep(0.1, 0.6, drop / drop[head.marks[LIPS[1]]].max())
+    lips, size = head.vertices[head.marks[LIPS[0]]].mean(axis=0), width(head, LIPS[0])
+    near = np.exp(-((norms((head.vertices - lips) * (1, 0.6, 1)) / size) ** 2))
+    return replace(head, vertices=head.vertices + np.outer(near * (overbite * on_jaw - snout) * size, (0, 1, 0)))
+
+
+def test_an_overbite_on_a_long_snout_is_not_taken_for_a_mouth_upside_down(make_head, keys_on):
+    head = with_small_jaw(make_head(3, "muzzle", keys=True), snout=1.5, overbite=0.7)
+    assert check_marks(head.face()) == ()
+    assert lip_shift(head, keys_on(head, "jawOpen")["jawOpen"])[2] > 0.2
+
+
+def test_hair_that_is_snapped_to_the_skin_keeps_its_roots_there(make_head, keys_on):
+    bald = make_head(2)
+    plain = keys_on(bald, "browInnerUp")["browInnerUp"]
+    root = int((norms(plain) * bald.having(Role.SKIN)).argmax())
+    lock = bald.vertices[root] + np.array([(0, 0, 0), (0.03, -0.03, 0.12), (-0.03, -0.03, 0.12)])
+    head = joined(bald, piece(lock, np.array([[0, 1, 2]]), bald.objects[root], Role.STILL, (0, 0, 0)))
+    offsets = keys_on(head, "browInnerUp")["browInnerUp"]
+    assert np.array_equal(offsets[-3], offsets[root]) and offsets[root].any() and not offsets[-2:].any()
+
+
+def test_one_stray_vertex_does_not_make_a_symmetric_head_lopsided(built_in, keys_on):
+    head = heads.cartoon_head(3)
+    images = norms(head.vertices[head.marks[LIPS[1]], None] * (-1, 1, 1) - head.vertices[head.marks[LIPS[1]]]).argmin(
+        axis=1
+    )
+    cheek = norms(head.vertices - head.vertices[head.marks[LIPS[1]][0]] - (0, 0, 0.02)).argmin()
+    head = replace(head, vertices=head.vertices + np.outer(np.arange(len(head.vertices)) == cheek, (0, -0.002, 0)))
+    pucker = keys_on(head, "mouthPucker")["mouthPucker"][head.marks[LIPS[1]]]
+    assert norms(pucker - pucker[images] * (-1, 1, 1)).max() < 1e-3 * norms(pucker).max()
