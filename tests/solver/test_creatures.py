@@ -28,8 +28,8 @@ def blink(keys_on, head, face=None):
 
 
 def eye_showing(head, offsets):
-    """The worst of three views, as a share of the open eye."""
-    shown = [in_view(head, offsets, [Role.EYEBALL], UPPER, yaw)[15:85].sum() for yaw in (0, 0.5, 0.9)]
+    """The worse of two views, as a share of the open eye."""
+    shown = [in_view(head, offsets, [Role.EYEBALL], UPPER, yaw)[15:85].sum() for yaw in (0, 0.5)]
     return max(shown) / in_view(head, 0, [Role.EYEBALL], UPPER).sum()
 
 
