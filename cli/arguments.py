@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import os
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,6 +19,7 @@ from ..solver.model.errors import TransferError
 COMMAND, BLENDER_COMMAND = "expression-transfer", "blender -b -c expression_transfer"
 WORKER_FLAG = "--worker"
 MAX_JOBS = 1024
+_MOST_JOBS_UNASKED = 4  # each takes about 300 MB on an avatar, and several GB on a scan
 DESCRIPTION = """\
 Carry every shape key of a source face onto one or many target heads. A glTF, VRM or
 FBX file gets its keys added, and nothing else in it changes."""
@@ -124,7 +127,7 @@ def _add_review(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--take-keep-sides", action="store_true", help="leave jawLeft and mouthLeft as recorded")
 
 
-def _add_results(parser: argparse.ArgumentParser) -> None:
+def _add_results(parser: argparse.ArgumentParser, in_blender: bool) -> None:
     group = parser.add_argument_group("results")
     group.add_argument("--output", metavar="PATH", help="a file, or a folder in which targets keep their names")
     formats = [suffix[1:] for suffix in WRITABLE]
@@ -134,7 +137,9 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--join-parts", action="store_true", help="export the face as one mesh to FBX, as VRChat needs")
     group.add_argument("--in-place", action="store_true", help="allow writing over the target; --output may be omitted")
     group.add_argument("--force", action="store_true", help="redo finished targets, and replace whatever is in the way")
-    group.add_argument("--jobs", type=_count, default=1, metavar="N", help="do N files at a time (default: 1)")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    jobs = 1 if in_blender else min(cores, _MOST_JOBS_UNASKED)
+    group.add_argument("--jobs", type=_count, default=jobs, metavar="N", help=f"do N files at a time (default: {jobs})")
     group.add_argument(WORKER_FLAG, nargs=2, help=argparse.SUPPRESS)
     group.add_argument("--report", type=_path, metavar="JSON", help="write each target's outcome and quality figures")
     group.add_argument("--strict", action="store_true", help="exit with 3 if a key, a mix or a fit needs a look")
@@ -176,7 +181,7 @@ def make_parser(
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # or a new option would break the scripts that shortened an old one
     )
-    for add in (_add_faces, _add_keys, _add_review, _add_results, _add_settings):
+    for add in (_add_faces, _add_keys, _add_review, partial(_add_results, in_blender=in_blender), _add_settings):
         add(parser)
     return parser
 

@@ -72,12 +72,13 @@ class Materials:
                 warnings.catch_warnings(action="error"),
                 Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS) as opened,
             ):
-                pixels = np.asarray(opened.convert("RGBA"))
+                opened.draft(None, (TEXTURE_SIDE, TEXTURE_SIDE))  # a JPEG can be decoded at a fraction of its size
+                step = -(-max(opened.size) // TEXTURE_SIDE)
+                size = max(opened.width // step, 1), max(opened.height // step, 1)
+                shrunk = opened.resize(size, Image.Resampling.NEAREST).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+                return np.asarray(shrunk.convert("RGBA"))
         except (TransferError, OSError, ValueError, SyntaxError, Warning, Image.DecompressionBombError):
             return None
-        step = -(-max(pixels.shape) // TEXTURE_SIDE)
-        shrunk = np.ascontiguousarray(pixels[::-1][step // 2 :: step, step // 2 :: step])
-        return shrunk if shrunk.size else None
 
 
 def read_uvs(primitive: Primitive) -> Floats | None:

@@ -61,6 +61,7 @@ class Shading:
         self._around = sparse.csc_matrix((np.ones(len(faces)), (self._group[own].ravel(), faces)), shape)
         self._areas = _area_normals(positions[self._triangles])
         self._rest = self._around @ self._areas
+        self._least_gain = dot(self._rest, self._rest) * (_LEAST_TURN / 2) ** 2
 
     def turned(self, motion: Motion) -> tuple[Ints, Floats]:
         """The vertices whose normals a morph changes, and their new normals."""
@@ -70,7 +71,7 @@ class Shading:
         corners = self._triangles[changed]
         areas = _area_normals(self._positions.take(corners, axis=0) + offsets.take(corners, axis=0))
         gain = self._around[:, changed] @ (areas - self._areas[changed])
-        rows = np.flatnonzero(gain.any(axis=1)[self._group])
+        rows = np.flatnonzero((dot(gain, gain) > self._least_gain)[self._group])
         group, normals = self._group[rows], self._normals[rows]
         before, after = unit(self._rest[group]), unit(self._rest[group] + gain[group])
         # Rodrigues' formula. A surface that flips right over has no nearest turn, and keeps its normal.

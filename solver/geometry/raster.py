@@ -39,14 +39,14 @@ def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:
     """The pixels from `low` to `high`, both (column, row) and included. Points are (column, row, nearness)."""
     # On a dense mesh most triangles lie between the pixels' centres.
-    covers = np.ones(len(triangles), bool)
+    corners, drawn, places = np.ascontiguousarray(triangles.T, np.intp), np.arange(len(triangles)), points.T.copy()
     for axis in (0, 1):
-        a, b, c = points[:, axis].take(triangles.T)
-        first, last = np.ceil(np.minimum(np.minimum(a, b), c)), np.maximum(np.maximum(a, b), c)
-        covers &= np.maximum(first, low[axis]) <= np.minimum(last, high[axis])
-    drawn = np.flatnonzero(covers)
-    triangles = triangles.take(drawn, axis=0)
-    x, y, z = (axis.take(triangles.T).astype(float) for axis in points.T)
+        spans = places[axis].take(corners)
+        covers = np.flatnonzero(
+            np.maximum(np.ceil(spans.min(axis=0)), low[axis]) <= np.minimum(spans.max(axis=0), high[axis])
+        )
+        corners, drawn = corners.take(covers, axis=1), drawn.take(covers)
+    x, y, z = places.take(corners, axis=1).astype(float)
     # A corner's weight is linear in the column and the row, with the opposite side as its zero line.
     after, before = [1, 2, 0], [2, 0, 1]
     at_origin = x[after] * y[before] - x[before] * y[after]
@@ -69,9 +69,8 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragmen
     seen = np.flatnonzero(nearness == nearest[pixels])
     line, columns = line[seen], columns[seen]
     weights = starts.take(line, axis=1) + slopes.take(line, axis=1) * columns
-    owner = owner[line]
-    corners, weights = triangles.take(owner, axis=0), weights.T.astype(np.float32)
-    return Fragments(rows[line], columns, drawn[owner], corners, weights, nearness[seen])
+    shown, weights = drawn.take(owner.take(line)), weights.T.astype(np.float32)
+    return Fragments(rows[line], columns, shown, triangles.take(shown, axis=0), weights, nearness[seen])
 
 
 def depth_image(points: Floats, triangles: Ints, size: int) -> Floats:

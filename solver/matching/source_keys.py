@@ -26,7 +26,7 @@ class SourceKeys:
     def __len__(self) -> int:
         return len(self.offsets)
 
-    def only(self, keys: Ints) -> SourceKeys:
+    def only(self, keys: Sequence[int]) -> SourceKeys:
         return SourceKeys(self.head, [self.offsets[key] for key in keys])
 
     def on_skin(self, vertices: Ints) -> Floats:

@@ -89,9 +89,8 @@ class Evidence:
                 continue
             uv = np.zeros((len(chosen), 2))
             if self.uvs is not None:
-                uv = np.nan_to_num(
-                    np.einsum("kc,kci->ki", weights[chosen], self.uvs[triangles[chosen]]), posinf=0, neginf=0
-                )
+                (a, b, c), shares = self.uvs.take(triangles[chosen], axis=0).transpose(1, 0, 2), weights[chosen]
+                uv = np.nan_to_num(shares[:, :1] * a + shares[:, 1:2] * b + shares[:, 2:] * c, posinf=0, neginf=0)
             sides = np.array(image.shape[1::-1])
             column, row = np.minimum((uv % 1 * sides).astype(np.intp), sides - 1).T
             colours[chosen] = image[row, column] / 255

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -108,7 +108,7 @@ class Binding:
 
     def motions(self, rig: Rig, wanted: Ints) -> Iterator[tuple[int, Motion]]:
         """The `wanted` keys, in any order."""
-        head, skin_of = self.target.head, lru_cache(2)(partial(self.carrier.key, rig.solution, rig.keys.source))
+        head, skin_of = self.target.head, lru_cache(2)(self.carrier.keys(rig.solution, rig.keys.source))
         outward, vertices = head.frame.outward.astype(np.float32), head.vertices.astype(np.int32)
         for key in wanted[np.argsort(np.maximum(wanted, rig.images[wanted]), kind="stable")]:  # mirror images together
             skin = skin_of(key)
@@ -134,7 +134,7 @@ class Binding:
     def _followers_field(self, solution: Solution, keys: Keys, images: Ints) -> Floats:
         if not len(self.followers.vertices):
             return np.zeros((0, 3, len(images)), np.float32)
-        ground = self._onto_ground(solution, keys.source, np.arange(len(images)))
+        ground = self._onto_ground(solution, keys.source)
         if self.symmetry:
             ground, across = np.split(ground, 2)
             paired, strays = images >= 0, np.flatnonzero(self.symmetry.target[self.followers.ground] < 0)
@@ -151,7 +151,8 @@ class Binding:
             jaw = mirror_mean(
                 jaw, rig.solution.jaw[..., rig.images[key]] * np.r_[REFLECTION, 1][:, None], np.zeros(0, int)
             )
-        put_rows(moves, self._on_jaw, times(self._rides, jaw))
+        if jaw.any():
+            put_rows(moves, self._on_jaw, times(self._rides, jaw))
         if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:
             moves[self._tongue.vertices] += gesture
         for side, gaze in self._gazes.items():

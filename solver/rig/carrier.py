@@ -27,8 +27,6 @@ _APART, _BY_RIM = 0.06, 0.15
 # Skin with this many vertices to a node, and this far from a rim, passes near the nodes with no dimple at each.
 _CROWDED, _OPEN_SKIN = (4, 16), (0.04, 0.15)
 _NEGLIGIBLE = STILL / 4
-# From a solution, the source's keys and some of their numbers, to the field of some vertices.
-Carrying = Callable[[Solution, SourceKeys, Ints], Floats]
 
 
 class Carrier:
@@ -44,40 +42,47 @@ class Carrier:
         between.data *= np.minimum(soft / np.maximum(between @ soft[proxy.nodes], 1e-6), 1)[mesh.row_indices(between)]
         self._detail = Detail(fit, source.surface, between, problem.scales, problem.hardness)
         on_jaw = _dense_rows(rides, homogeneous(skin.points[rides != 0]))
-        blocks = [between, self._detail.sampler, on_jaw - between @ on_jaw[proxy.nodes]]
+        blocks = [between, on_jaw - between @ on_jaw[proxy.nodes]]
         for lid in problem.lids.T:
             # Folds finer than the proxy are what interpolating its nodes leaves out.
             on_lid = (between @ lid).clip(0, 1)
             blocks.append(_dense_rows(on_lid, between[on_lid != 0] @ proxy.points - skin.points[on_lid != 0]))
-        self._matrix = sparse.csr_matrix(sparse.diags(shares) @ sparse.hstack(blocks, format="csr"), dtype=np.float32)
-        self._nodes = len(proxy.nodes)
+        matrix = sparse.hstack([*blocks, self._detail.sampler], format="csr", dtype=np.float32)
+        matrix.data *= np.repeat(shares.astype(np.float32), np.diff(matrix.indptr))
+        matrix.eliminate_zeros()
+        self._matrix, self._solved = matrix, sum(block.shape[1] for block in blocks)
 
     def between(self, nodes: Floats) -> Floats:
         """The field of the skin under a field of the nodes alone."""
         return times(self._matrix[:, : len(nodes)], nodes)
 
-    def onto(self, vertices: Ints) -> Carrying:
-        """For a few vertices of the skin. It reads no more of the source than they need."""
-        matrix, wrinkled = self._matrix[vertices], slice(self._nodes, self._nodes + len(self._detail.vertices))
-        needed = np.ones(matrix.shape[1], bool)
-        needed[wrinkled] = mask_of(matrix.indices, len(needed))[wrinkled]
-        matrix, of_source = matrix[:, needed], self._detail.vertices[needed[wrinkled]]
-        return lambda solution, source, keys: times(matrix, self._inputs(solution, source, keys, of_source))
+    def onto(self, vertices: Ints) -> Callable[[Solution, SourceKeys], Floats]:
+        """Gives the field of a few vertices of the skin, and reads no more of the source than they need."""
+        matrix = self._matrix[vertices]
+        needed = mask_of(matrix.indices, matrix.shape[1])
+        needed[: self._solved] = True
+        matrix, wrinkled = matrix[:, needed], self._detail.vertices[needed[self._solved :]]
+        return lambda solution, source: times(matrix, np.concatenate([self._of(solution), source.on_skin(wrinkled)]))
 
-    def key(self, solution: Solution, source: SourceKeys, key: int) -> Floats:
-        """(vertices, 3) on all of the skin. Most of a face is still in any one key, and is left out of the product."""
-        inputs = self._inputs(solution, source, np.array([key]), self._detail.vertices)[..., 0]
-        moving = np.flatnonzero(dot(inputs, inputs) > _NEGLIGIBLE**2)
-        return np.asarray(self._columns[:, moving] @ inputs.take(moving, axis=0))
+    def keys(self, solution: Solution, source: SourceKeys) -> Callable[[int], Floats]:
+        """Gives one key on all of the skin. Most of a face is still in any one, and is left out of the product."""
+        solved = np.ascontiguousarray(self._of(solution).transpose(2, 0, 1))
+
+        def on_skin(key: int) -> Floats:
+            inputs = np.concatenate([solved[key], source.only([key]).on_skin(self._detail.vertices)[..., 0]])
+            moving = np.flatnonzero(dot(inputs, inputs) > _NEGLIGIBLE**2)
+            return np.asarray(self._columns[:, moving] @ inputs.take(moving, axis=0))
+
+        return on_skin
 
     @cached_property
     def _columns(self) -> sparse.csc_matrix:
         return self._matrix.tocsc()
 
-    def _inputs(self, solution: Solution, source: SourceKeys, keys: Ints, of_source: Ints) -> Floats:
-        nodes = solution.motion[..., keys] - self._detail.gain * solution.sampled[..., keys]
-        taut = (np.eye(3, dtype=np.float32)[..., None] * share for share in solution.taut[:, keys])
-        return np.concatenate([nodes, source.only(keys).on_skin(of_source), solution.jaw[..., keys], *taut])
+    def _of(self, solution: Solution) -> Floats:
+        """What the matrix's first columns take."""
+        taut = (np.eye(3, dtype=np.float32)[..., None] * share for share in solution.taut)
+        return np.concatenate([solution.motion - self._detail.gain * solution.sampled, solution.jaw, *taut])
 
 
 def _between_nodes(proxy: Proxy, shares: Floats) -> sparse.csr_matrix:

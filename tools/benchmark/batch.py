@@ -16,13 +16,15 @@ from .cost import duration, megabytes
 from .report import Row
 
 HEADS = {"small": 8, "medium": 4}
+PEER = "Only import and export of the results"
 WITHOUT_BLENDER = "import sys, tools; from expression_transfer.cli import standalone; sys.exit(standalone())"
 # From a small process, since a child's peak memory starts at its parent's.
 WATCH = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+start = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
 ROUND_TRIP = f"""
 import sys, bpy
@@ -42,14 +44,14 @@ for path in sys.argv[sys.argv.index("--") + 1 :]:
 """
 
 
-def _cost(command: Command) -> tuple[float, float]:
-    """The process's seconds on the processor, and its peak bytes."""
+def _cost(command: Command) -> tuple[float, float, float]:
+    """Seconds on the clock and on the processors, and the peak bytes of the largest process."""
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(
         [sys.executable, "-c", WATCH, *command], cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True
     )
-    seconds, peak = map(float, done.stdout.split())
-    return seconds, peak * (1 if sys.platform == "darwin" else 1024)
+    seconds, busy, peak = map(float, done.stdout.split())
+    return seconds, busy, peak * (1 if sys.platform == "darwin" else 1024)
 
 
 def _ways(files: list[Path]) -> dict[str, Command]:
@@ -59,6 +61,7 @@ def _ways(files: list[Path]) -> dict[str, Command]:
     script: Command = [*blender, "--python-exit-code", "1", "--python-expr"]
     return {
         "`expression-transfer`": [sys.executable, "-c", WITHOUT_BLENDER, *options],
+        "The same with `--jobs 1`": [sys.executable, "-c", WITHOUT_BLENDER, *options, "--jobs", "1"],
         "The same with `--report`": [
             sys.executable,
             "-c",
@@ -69,7 +72,7 @@ def _ways(files: list[Path]) -> dict[str, Command]:
         ],
         "`blender -c`": [*blender, "--command", EXTENSION_ID, *options],
         "Import, transfer, export": [*script, ROUND_TRIP, "--", *files],
-        "Only import and export of the results": [*script, IMPORT_AND_EXPORT, "--", *(done / f.name for f in files)],
+        PEER: [*script, IMPORT_AND_EXPORT, "--", *(done / f.name for f in files)],
     }
 
 
@@ -86,9 +89,9 @@ def rows(case: str) -> list[Row]:
         {
             "Heads": f"{len(files)} of {len(head.vertices):,} vertices",
             "Way": way,
-            "Whole run": duration(seconds),
-            "Per head": duration(seconds / len(files)),
+            "Whole run": f"{duration(seconds)} ({seconds / costs[PEER][0]:.2f}×)",
+            "Processor time": f"{duration(busy)} ({busy / costs[PEER][1]:.2f}×)",
             "Peak memory": megabytes(peak),
         }
-        for way, (seconds, peak) in costs.items()
+        for way, (seconds, busy, peak) in costs.items()
     ]
