@@ -18,6 +18,7 @@ _MOST_DRIFT, _MOST_AT_THROAT = 0.6, 10.0
 _MOST_TEAR = 0.6
 # In face sizes from the nearest lid or lip: from the throat and the ears, to the chest and the back of the skull.
 _NEAR, _FAR = 1.7, 2.6
+_MOSTLY_FAR = 0.5  # the share of a piece's points beyond `_NEAR` from which it is worn
 
 
 def allowed_drift(from_rims: Floats) -> Floats:
@@ -35,7 +36,8 @@ class Body:
         is_skin = mask_of(head.skin.vertices, count)
         allowed = allowed_drift(from_rims)
         # A collar comes up to the chin, but it is clothing all the same.
-        worn = (np.bincount(head.island, from_rims > _NEAR) > 0.5 * np.bincount(head.island))[head.island] & ~is_skin
+        is_far = np.bincount(head.island, from_rims > _NEAR) > _MOSTLY_FAR * np.bincount(head.island)
+        worn = is_far[head.island] & ~is_skin
         allowed[worn], allowed[stage.points_of(hidden)] = _MOST_DRIFT, np.inf
         # The last entry is for the vertices that the head does not have.
         self._allowed, self._is_part = (

@@ -14,9 +14,19 @@ from .poses import Finding, Pose
 from .stage import Camera, Stage, View
 
 _MOST_BURIED = 50.0  # in % of what is in view at rest
-_ON_SKIN = 0.12  # in face sizes: how far in front of the skin a card lies at most
+_LEAST_ALPHA = 0.25  # of a card's triangle
 _LEAST_PIXELS = 12
 _PIXELS = 144
+
+# In face sizes.
+_ON_SKIN = 0.12  # how far in front of the skin a card lies at most
+_SIDE_MARGIN, _HEIGHT_MARGIN = 0.6, 0.7  # of the picture: beside the eyes, and beyond the eyes and the mouth
+_SKIN_DEPTH = 1  # behind the eyes: skin further back is not drawn
+_TRAVEL = 0.3  # how far outside the picture a triangle may start
+_BESIDE = 0.05  # a group is looked at when a point this near to its box moves
+
+_UPPER_LASHES = 0.2  # in eye heights above its centre: where they begin
+_BROW_RISE = 0.35  # in eye widths above the eye's top: where the brow begins
 
 
 class Cards:
@@ -26,23 +36,23 @@ class Cards:
         """`others` are the triangles of the eyes and in the mouth."""
         self._stage, skin = stage, stage.head.skin
         cards = ~stage.is_skin & ~others & stage.on_face
-        cards[cards] = stage.evidence.colours_of(stage.numbers[cards])[:, 3] > 0.25
+        cards[cards] = stage.evidence.colours_of(stage.numbers[cards])[:, 3] > _LEAST_ALPHA
         self._group = self._groups(cards)
         eyes = np.array([eye.centre for eye in skin.eyes.values()])
-        half = float(max(np.abs(eyes[:, 0]).max() + 0.6, eyes[:, UP].max() / 2 + 0.7))
+        half = float(max(np.abs(eyes[:, 0]).max() + _SIDE_MARGIN, eyes[:, UP].max() / 2 + _HEIGHT_MARGIN))
         camera = Camera(np.array([0, eyes[:, UP].max() / 2, 0]), np.eye(3), half, _PIXELS)
-        self._skin = View(
-            stage, camera, stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > eyes[:, FORWARD].min() - 1), 0.3
-        )
+        in_front = stage.corners[..., FORWARD].max(axis=0) > eyes[:, FORWARD].min() - _SKIN_DEPTH
+        self._skin = View(stage, camera, stage.is_outer & in_front, _TRAVEL)
         self._views: list[tuple[View, Ints, Floats]] = []
         for group in np.unique(self._group[self._group >= 0]):
-            view = View(stage, camera, self._group == group, 0.3)
+            view = View(stage, camera, self._group == group, _TRAVEL)
             over, triangles = self._over_skin(view, None)
             if ((over > 0) & (over < _ON_SKIN)).sum() >= _LEAST_PIXELS:
                 # Roots are meant to be under the skin.
-                view = View(stage, camera, mask_of(triangles[over > 0], len(cards)), 0.3)
+                view = View(stage, camera, mask_of(triangles[over > 0], len(cards)), _TRAVEL)
                 over = self._over_skin(view, None)[0]
-                low, high = stage.points[view.points].min(axis=0) - 0.05, stage.points[view.points].max(axis=0) + 0.05
+                places = stage.points[view.points]
+                low, high = places.min(axis=0) - _BESIDE, places.max(axis=0) + _BESIDE
                 beside = np.flatnonzero(((stage.points > low) & (stage.points < high)).all(axis=1))
                 self._views.append((view, beside, over))
 
@@ -56,8 +66,9 @@ class Cards:
         for number, opening in enumerate(openings):
             if opening is not self._stage.head.skin.mouth:
                 rise = centres[:, UP] - opening.centre[UP]
-                is_brow = rise > opening.height / 2 + 0.35 * opening.width
-                found = np.where(nearest == number, np.where(rise > 0.2 * opening.height, found + is_brow, -1), found)
+                is_brow = rise > opening.height / 2 + _BROW_RISE * opening.width
+                is_upper = rise > _UPPER_LASHES * opening.height
+                found = np.where(nearest == number, np.where(is_upper, found + is_brow, -1), found)
         group[cards] = found
         return group
 

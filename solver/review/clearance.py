@@ -14,6 +14,8 @@ from .stage import Stage
 _THROAT_DEPTH = 0.7  # behind the lips' corners
 _SKIN_SPACING, _CONTENTS_SPACING = 0.06, 0.07
 _SKIN_REACH = 0.5  # beyond the farthest of the contents
+_LEAST_REACH = 1  # from the throat: the contents count as reaching this far
+_BEHIND_THROAT = 0.3  # skin further back is not sampled
 _INNER_LIP = 0.1  # lining this near the lips' edge is meant to be seen
 _CLOSE, _CLOSER = 0.015, 0.015
 
@@ -29,12 +31,12 @@ class Clearance:
         # The outermost of each cell is the first to come through.
         inner = inner[np.argsort(-length(self._points[inner]))]
         self._inner = inner[_spaced(self._points[inner], _CONTENTS_SPACING)]
-        reach = max(length(self._points[self._inner]).max(initial=0), 1) + _SKIN_REACH
+        reach = max(length(self._points[self._inner]).max(initial=0), _LEAST_REACH) + _SKIN_REACH
         outer = stage.triangles[stage.is_outer & (length(self._points[stage.triangles[:, 0]]) < reach)]
         # The middles of the triangles and of their sides, as a game head has few vertices.
         mixes = np.vstack([outer, *(outer[:, side] for side in ([0, 0, 1], [1, 1, 2], [2, 2, 0]))])
         places = self._points[mixes].mean(axis=1)
-        ahead = places[:, FORWARD] > -0.3
+        ahead = places[:, FORWARD] > -_BEHIND_THROAT
         self._outer = mixes[ahead][_spaced(places[ahead], _SKIN_SPACING)].T
         self._at_rest = self._heights(np.zeros_like(self._points))
 

@@ -20,6 +20,13 @@ _LINE_HEIGHT = 0.2  # in eye widths from the lid's edge
 _LEAST_LINE = 0.05  # in eye widths squared: less is a shadow in the texture
 _FACING = 0.6  # the cosine from which skin faces the viewer
 _PIXELS = 64
+_OPAQUE = 0.5  # the alpha from which a pixel hides what is behind it
+_PLAIN_IMAGE = 4  # values: an image of one pixel is a plain colour
+
+# In spans of the eye: its width, or its height where that is more.
+_VIEW = 0.8  # half of its picture
+_NEAR = 1.5  # triangles further from its centre are not drawn
+_TRAVEL = 0.5  # how far outside the picture a triangle may start
 
 
 class Liner:
@@ -28,13 +35,14 @@ class Liner:
         self._stage, self._side = stage, side
         self._eye = eye = stage.head.skin.eyes[side]
         self._at_rest = np.empty(0, int)
-        if not any(material.image is not None and material.image.size > 4 for material in stage.evidence.materials):
+        if not any(each.image is not None and each.image.size > _PLAIN_IMAGE for each in stage.evidence.materials):
             return
         span = max(eye.width, eye.height)
-        camera = Camera(eye.centre, eye.axes, 0.8 * span, _PIXELS)
-        near = (length(stage.centres - eye.centre) < 1.5 * span) & ~hidden
+        camera = Camera(eye.centre, eye.axes, _VIEW * span, _PIXELS)
+        near = (length(stage.centres - eye.centre) < _NEAR * span) & ~hidden
         self._views = [
-            View(stage, camera, near & chosen, 0.5 * span) for chosen in (stage.is_skin, ~stage.is_skin & stage.on_face)
+            View(stage, camera, near & chosen, _TRAVEL * span)
+            for chosen in (stage.is_skin, ~stage.is_skin & stage.on_face)
         ]
         triangle, brightness = self._look(None)
         if not (is_skin := stage.is_skin[triangle] & np.isfinite(brightness)).any():
@@ -60,7 +68,7 @@ class Liner:
         for view in self._views:
             pixels, triangles, nearness = view.fragments(motion)
             colours = self._stage.evidence.colours_at(self._stage.numbers[triangles], pixels.weights)
-            shown = (colours[:, 3] > 0.5) & ~(nearness < nearest[pixels.columns, pixels.rows])
+            shown = (colours[:, 3] > _OPAQUE) & ~(nearness < nearest[pixels.columns, pixels.rows])
             at = pixels.columns[shown], pixels.rows[shown]
             triangle[at], brightness[at], nearest[at] = (
                 triangles[shown],

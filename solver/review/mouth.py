@@ -30,12 +30,27 @@ _MOST_WALL = {Fault.MOUTH_WALLED: 70.0, Fault.CLENCHED: 88.0}
 _WALL_THICKNESS, _WALL_DEPTH = 0.2, 0.55  # a wall is all at one depth, and not far behind the lips
 _OVERBITE = 0.12  # teeth may stand this far over a lip
 _STUCK_OUT = 0.15  # forward motion, beyond the lips' own, of a tongue that is put out
+_VIEW, _VIEW_DEPTH = 1.1, 0.3  # half of its picture, and how far behind the lips the cameras aim
+
+# In face sizes.
+_WIDE_MOUTH = 0.7  # a mouth that is wider than a person's need not be deeper
+_LEAST_VIEW = 0.7  # half of its picture
+_TRAVEL = 0.4  # how far outside the picture a triangle may start
+_SKIN_DEPTH = 1.1  # behind the lips' corners
+_ABOVE_LIPS = 0.4  # the mouth is looked at when a point below this moves
+_PAST_MIDDLE = 0.1  # a side view also sees what is this far over on the other side
+# The box for its contents: its middle behind the lips' corners, and its reach beside those, up or down, and in depth.
+_ROOM_BEHIND, _ROOM_BESIDE, _ROOM_HEIGHT, _ROOM_DEPTH = 0.4, 0.3, 0.6, 1.0
 
 _MOSTLY = 0.4  # a share of pixels
-_WIDE_MOUTH = 0.7  # in face sizes: a mouth that is wider than a person's need not be deeper
 _PIXELS = 80
 _SIDE_VIEWS = ((0.8, -0.25), (-0.8, -0.25))
-_TRAVEL = 0.4  # in face sizes: how far outside the picture a triangle may start
+_VIEW_DROP = 0.3  # in halves of the picture: how far below the lips the cameras aim
+_LEAST_IN_ROOM, _MOST_SEEN = 0.9, 0.5  # of a hidden part: its triangles in that box, and its pixels before the skin
+_TUSK_ALLOWANCE = 1.5  # times the pixels that are through at rest
+_AT_OPENING = 1.5  # in pixels: a patch that comes this near to the lips' edges comes out between them
+_LEAST_AREA = 0.1  # of `_LEAST_OPENING`: what a glued mouth's opening counts as
+_MIDDLE_WIDTH, _MIDDLE_HEIGHT = 0.15, 0.3  # of the open mouth's width and height, to each side of its centre
 
 
 class Mouth:
@@ -43,18 +58,18 @@ class Mouth:
 
     def __init__(self, stage: Stage) -> None:
         self._stage, self._opening = stage, (opening := stage.head.skin.mouth)
-        self._rim, half = stage.rim(opening), max(1.1 * opening.width, 0.7)
-        front = Camera(opening.centre - (0, 0.3 * half, 0.3 * opening.width), np.eye(3), half, _PIXELS)
+        self._rim, half = stage.rim(opening), max(_VIEW * opening.width, _LEAST_VIEW)
+        front = Camera(opening.centre - (0, _VIEW_DROP * half, _VIEW_DEPTH * opening.width), np.eye(3), half, _PIXELS)
         self._percent = 100 * (front.pixel / opening.width) ** 2  # of one pixel
         cameras = [front, *(front.turned(*to) for to in _SIDE_VIEWS)]
         # Without the back of the head, so that a mouth with no lining shows nothing.
-        self._skin = stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > -1.1)
+        self._skin = stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > -_SKIN_DEPTH)
         self.contents = stage.inside[MOUTH] | self._hidden_parts(front)
         self._views = [
             (View(stage, at, self.contents, _TRAVEL), View(stage, at, self._skin, _TRAVEL)) for at in cameras
         ]
         around = np.union1d(*(view.points for view in self._views[0]))
-        self._around = around[stage.points[around, UP] < opening.centre[UP] + 0.4]
+        self._around = around[stage.points[around, UP] < opening.centre[UP] + _ABOVE_LIPS]
         self._clearance = Clearance(stage, self.contents)
         self._still = np.zeros_like(stage.points)
         self._through_at_rest = [len(self._through(*views, self._still)) for views in self._views]
@@ -62,11 +77,10 @@ class Mouth:
 
     def _hidden_parts(self, camera: Camera) -> Bools:
         stage, count = self._stage, self._stage.island.max() + 1
-        offsets = np.abs(stage.centres - self._opening.centre * (1, 1, 0) + (0, 0, 0.4))
-        room = (self._opening.width / 2 + 0.3, 0.6, 1.0 + self._opening.centre[FORWARD])
-        within = np.bincount(stage.island, (offsets < room).all(axis=1), count) > 0.9 * np.bincount(
-            stage.island, minlength=count
-        )
+        offsets = np.abs(stage.centres - self._opening.centre * (1, 1, 0) + (0, 0, _ROOM_BEHIND))
+        room = (self._opening.width / 2 + _ROOM_BESIDE, _ROOM_HEIGHT, _ROOM_DEPTH + self._opening.centre[FORWARD])
+        in_room = np.bincount(stage.island, (offsets < room).all(axis=1), count)
+        within = in_room > _LEAST_IN_ROOM * np.bincount(stage.island, minlength=count)
         near = within[stage.island] & ~stage.is_skin
         parts, skin = (View(stage, camera, chosen).picture() for chosen in (near, stage.is_skin))
         seen, drawn = (
@@ -74,7 +88,7 @@ class Mouth:
             for where in (parts.nearness > skin.nearness, parts.triangle >= 0)
         )
         taken = stage.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
-        return np.asarray(taken | (near & (seen <= 0.5 * drawn)[stage.island]))
+        return np.asarray(taken | (near & (seen <= _MOST_SEEN * drawn)[stage.island]))
 
     def inspect(self, pose: Pose) -> Iterator[Finding]:
         motion, opening = pose.motion, self._opening
@@ -89,11 +103,12 @@ class Mouth:
         yield Finding(Fault.LIPS_CROSS, 100 * (after - before) / opening.width, _MOST_CROSSING, self._rim)
         if not len(suspects := self._clearance.suspects(motion)):
             return
-        views = [number for number, side in enumerate((0, 1, -1)) if (side * suspects[:, LEFT] > -0.1).any()]
+        views = [number for number, side in enumerate((0, 1, -1)) if (side * suspects[:, LEFT] > -_PAST_MIDDLE).any()]
         found = [self._through(*self._views[number], motion) for number in views]
         # Tusks are outside at rest, and show more of themselves in some poses.
         excess = [
-            len(pixels) - 1.5 * self._through_at_rest[number] for pixels, number in zip(found, views, strict=True)
+            len(pixels) - _TUSK_ALLOWANCE * self._through_at_rest[number]
+            for pixels, number in zip(found, views, strict=True)
         ]
         through = found[int(np.argmax(excess))]
         fault = Fault.LINING_THROUGH if 2 * self._stage.is_flesh[through].sum() > len(through) else Fault.TEETH_THROUGH
@@ -108,7 +123,7 @@ class Mouth:
         triangles, camera = inner.triangle[seen], contents.camera
         outside = camera.outside(self._stage.lines(self._opening, motion), seen)
         patch = ndimage.label(seen, np.ones((3, 3)))[0][seen]
-        from_opening = mask_of(patch[outside < 1.5], patch.max() + 1)[patch]
+        from_opening = mask_of(patch[outside < _AT_OPENING], patch.max() + 1)[patch]
         pushed = motion[self._stage.triangles[triangles, 0], FORWARD] - min(motion[self._rim, FORWARD].mean(), 0)
         may_hang_out = self._stage.is_skin[triangles] | (pushed > _STUCK_OUT * self._opening.width)
         over_lip = (outside * camera.pixel > _OVERBITE * self._opening.width) & ~may_hang_out
@@ -138,15 +153,15 @@ class Mouth:
         stage, picture = self._stage, self._front(motion)
         between = self._open(picture, motion)
         area = between.sum() * self._percent
-        yield Finding(Fault.MOUTH_GLUED, _LEAST_OPENING, max(area, 0.1 * _LEAST_OPENING), self._rim)
+        yield Finding(Fault.MOUTH_GLUED, _LEAST_OPENING, max(area, _LEAST_AREA * _LEAST_OPENING), self._rim)
         if area < _LEAST_OPENING:
             return
         hollow = between & ~picture.showing(self.contents)
         yield Finding(Fault.HOLLOW, hollow.sum() * self._percent, _MOST_HOLLOW, self._rim)
         columns, rows = np.nonzero(between)
-        middle = (np.abs(columns - columns.mean()) <= 0.15 * np.ptp(columns) + 0.5) & (
-            np.abs(rows - rows.mean()) <= 0.3 * np.ptp(rows) + 0.5
-        )
+        mid_columns = np.abs(columns - columns.mean()) <= _MIDDLE_WIDTH * np.ptp(columns) + 0.5
+        mid_rows = np.abs(rows - rows.mean()) <= _MIDDLE_HEIGHT * np.ptp(rows) + 0.5
+        middle = mid_columns & mid_rows
         depth, triangles = self._behind_lips(picture, motion)[between][middle], picture.triangle[between][middle]
         if len(depth):
             wall = triangles[depth < min(depth.min() + _WALL_THICKNESS, _WALL_DEPTH)]

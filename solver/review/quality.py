@@ -33,6 +33,7 @@ from .tongue import inspect_tongue
 
 MIX_PREFIX = "Mix: "
 _MOST_FOLDS = 100.0  # in % of the mouth's width
+_NEARLY_SHUT = 0.3  # the share of the gap between an eye's lids that remains
 
 
 class Reviewer:
@@ -159,7 +160,8 @@ class Reviewer:
         for eye in self._eyes:
             for found in eye.inspect(pose, plain_overlaps.get(eye.side), self._settings.lid_gap):
                 others = (other for other in self._eyes if other.side not in pose.shuts)
-                swapped = found.fault is Fault.EYE_OPEN and any(other.left_open(pose.motion) < 0.3 for other in others)
+                others_shut = (other.left_open(pose.motion) < _NEARLY_SHUT for other in others)
+                swapped = found.fault is Fault.EYE_OPEN and any(others_shut)
                 yield replace(found, fault=Fault.OTHER_EYE) if swapped else found
         if pose.shuts and len(self._stray_eyeballs):
             yield Finding(Fault.EYE_ELSEWHERE, 100, 1, self._stray_eyeballs)

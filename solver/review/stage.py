@@ -24,11 +24,14 @@ _FACE_REACH = 1.1  # in face sizes from a lid or lip
 _WHOLE_FACE, _WHOLE_FACE_PIXELS = 2.0, 160  # face sizes to each side of the mouth, and the picture's side
 _SURFACE_DEPTH = 0.08  # in face sizes: a point this far behind what is seen is in a crease of it, not hidden
 _OUTLINE_POINTS = 15  # along each lid or lip
+_SEARCH_SLACK = 0.05  # the share by which a distance to the nearest rim may be too long
+# Enamel: its least green from 0 to 1, and its least green and blue over its red.
+_LEAST_GREEN, _GREEN_TO_RED, _BLUE_TO_RED = 0.5, 0.85, 0.65
 
 
 def distance_from_rims(head: Head) -> Floats:
     """Per point, through the air to the nearest lid or lip."""
-    return np.asarray(cKDTree(head.skin.points[head.skin.rims]).query(head.points, eps=0.05)[0])
+    return np.asarray(cKDTree(head.skin.points[head.skin.rims]).query(head.points, eps=_SEARCH_SLACK)[0])
 
 
 class Stage:
@@ -77,7 +80,7 @@ class Stage:
     def is_white(self, triangles: Ints) -> Bools:
         """Pale and not pink, as enamel is. An unknown colour is not."""
         red, green, blue = self.evidence.colours_of(self.numbers[triangles])[:, :3].T
-        return np.asarray((green > 0.5) & (green > 0.85 * red) & (blue > 0.65 * red))
+        return np.asarray((green > _LEAST_GREEN) & (green > _GREEN_TO_RED * red) & (blue > _BLUE_TO_RED * red))
 
     def seen_from_front(self, motion: Floats) -> Bools:
         """The points of the outer skin that none of it hides."""

@@ -15,8 +15,10 @@ from .stage import Camera, Stage, View
 
 _PIXELS = 32
 _PUT_OUT = 0.15  # in mouth widths, forward
+_CARRIED = 0.4  # of the furthest push: what goes forward by more is put out
 _MOST_HOLLOW = 45.0  # in % of its middle, seen from above: a row of teeth is an arch, and a tongue is filled
 _MOST_WHITE = 15.0  # in % of it, seen from the front
+_WHITE_CLAY, _SAMPLES = 0.95, 200  # the share of white skin on a head of clay, among this many triangles
 
 
 def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Finding]:
@@ -25,14 +27,14 @@ def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Fi
     pushed = motion[stage.triangles[inner], FORWARD].min(axis=1)
     if pushed.max(initial=0) < _PUT_OUT * stage.head.skin.mouth.width:
         return
-    out = inner[pushed > 0.4 * pushed.max()]
+    out = inner[pushed > _CARRIED * pushed.max()]
     points = stage.points_of(out)
     covered = _seen(stage, out, [LEFT, FORWARD, UP]) >= 0
     spanned = np.maximum.accumulate(covered) & np.maximum.accumulate(covered[::-1])[::-1]
     yield Finding(Fault.TEETH_OUT, 100 * (spanned & ~covered).sum() / max(spanned.sum(), 1), _MOST_HOLLOW, points)
     front = _seen(stage, out, [LEFT, UP, FORWARD])
     # On a head of white clay, colour says nothing.
-    if (front >= 0).any() and stage.is_white(evenly(np.flatnonzero(stage.is_outer), 200)).mean() < 0.95:
+    if (front >= 0).any() and stage.is_white(evenly(np.flatnonzero(stage.is_outer), _SAMPLES)).mean() < _WHITE_CLAY:
         yield Finding(Fault.TEETH_OUT, 100 * stage.is_white(front[front >= 0]).mean(), _MOST_WHITE, points)
 
 

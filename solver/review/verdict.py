@@ -13,6 +13,8 @@ from ..model.result import Motion
 
 _POOR_FIT = 4.0  # in percent of the face's size
 _NOTICEABLE = 0.02  # in face sizes
+_LEAST_CARRIED = 0.05  # of the source's largest offset: a key with less on the target is lost
+_COLLAPSED = 0.3  # the share of their length that is left of a hidden part's edges
 _SIDE_NAMES = {"L": "left", "R": "right"}
 HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to other parts"
 MOVES_NOTHING = "moves nothing"
@@ -34,13 +36,14 @@ def loss(source: Anatomy, target: Anatomy, offsets: Floats, motion: Motion) -> s
     """`HIDES_A_PART` or `MOVES_NOTHING` for a key that does much on the source and little on the target."""
     theirs = max(offsets.max(), -offsets.min()) / source.head.frame.size
     ours = np.abs(motion.offsets).max(initial=0) / target.head.frame.size
-    if theirs < _NOTICEABLE or ours > 0.05 * theirs:
+    if theirs < _NOTICEABLE or ours > _LEAST_CARRIED * theirs:
         return ""
     moves = offsets[source.head.originals] @ source.head.frame.inward
     moved = (length(moves) > _NOTICEABLE) & ~source.parts.having(Role.SKIN)
     start, end = source.head.triangles[moved[source.head.triangles].all(axis=1), :2].T
     rest = source.head.points[start] - source.head.points[end]
-    return HIDES_A_PART if length(rest + moves[start] - moves[end]).sum() < 0.3 * length(rest).sum() else MOVES_NOTHING
+    collapses = length(rest + moves[start] - moves[end]).sum() < _COLLAPSED * length(rest).sum()
+    return HIDES_A_PART if collapses else MOVES_NOTHING
 
 
 def empty_keys_note(names: list[str]) -> tuple[str, ...]:
