@@ -21,6 +21,9 @@ _COVERED = 0.7  # the share of the face that a copy covers
 _LARGE = 0.2  # the area of its largest piece, per the face's
 _MOSTLY = 0.5  # of an island's samples. The rest may be a mouth's lining
 _SAMPLES = 60
+_COARSE_SKIN = 1.5  # in spacings of the skin's vertices: how much farther the nearest one may be
+_FACING_IN = -0.5  # the mean cosine between an outline's normals and the skin's
+_ISLAND_SAMPLES, _CANDIDATE_TRIANGLES = 200, 12
 
 
 def find_copies(head: Head, islands: Islands) -> Bools:
@@ -29,7 +32,7 @@ def find_copies(head: Head, islands: Islands) -> Bools:
     face = np.flatnonzero(~skin.inside & (skin.depth < _FACE))
     area = skin.areas[face].sum()
     apart, nearest = islands.nearest_skin
-    lying = islands.mean(apart < _ON_THE_SKIN + 1.5 * np.sqrt(skin.areas[nearest])) > _MOSTLY
+    lying = islands.mean(apart < _ON_THE_SKIN + _COARSE_SKIN * np.sqrt(skin.areas[nearest])) > _MOSTLY
     if not (is_large := lying & (islands.areas > _LARGE * area)).any():
         return copies
     # A small piece that lies on the skin is a brow or a blush, unless it faces inwards as an outline does.
@@ -37,7 +40,7 @@ def find_copies(head: Head, islands: Islands) -> Bools:
         mesh.touching(mask_of(islands.sampled[lying[islands.owners]], len(head.points)), head.triangles)
     ]
     facing = dot(mesh.vertex_normals(head.points, around)[islands.sampled], skin.normals[nearest])
-    layers = is_large | (lying & (islands.mean(facing) * skin.winding < -0.5))
+    layers = is_large | (lying & (islands.mean(facing) * skin.winding < _FACING_IN))
     samples = skin.points[evenly(face[np.argsort(skin.points[face, UP])], _SAMPLES)]
     triangles, island_of = islands.triangles
     for number in np.unique(islands.objects[is_large]):
@@ -54,7 +57,7 @@ def copy_rows(head: Head, copies: Ints, kinds: Ints) -> sparse.csr_matrix:
     is_copy = mask_of(copies, len(head.points))
     originals = head.triangles[~is_copy[head.triangles[:, 0]]]
     normals = mesh.vertex_normals(head.points, head.triangles)
-    islands = Islands(head, copies, 200)
+    islands = Islands(head, copies, _ISLAND_SAMPLES)
     nearest = originals[closest_points(head.points, originals, islands.samples)[0], 0]
     kind = islands.mean(kinds[nearest, None] == np.arange(kinds.max() + 1)).argmax(axis=1)[islands.number]
     is_inside_out = islands.mean(dot(normals[islands.sampled], normals[nearest])) < 0
@@ -67,7 +70,9 @@ def copy_rows(head: Head, copies: Ints, kinds: Ints) -> sparse.csr_matrix:
     for known in (places[:, :-1], places):
         for each in np.unique(kind):
             triangles = originals[(kinds[originals] == each).any(axis=1)]
-            found, weights[kind == each], _ = closest_points(known, triangles, known[copies[kind == each]], 12)
+            found, weights[kind == each], _ = closest_points(
+                known, triangles, known[copies[kind == each]], _CANDIDATE_TRIANGLES
+            )
             columns[kind == each] = triangles[found]
         rows = mesh.weighted_rows(columns, weights, len(head.points))
         places[copies, -1] = rows @ places[:, -1]

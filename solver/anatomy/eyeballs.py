@@ -23,6 +23,18 @@ _SLACK = 0.25  # an eye that is joined to the lids stretches over this length as
 _NARROW, _WIDEST_IRIS = 0.7, 1.1  # cards that are surely an iris, and that may be one over a white
 _DISH = 0.45  # the deepest white
 _FLAT = 1.5  # the radius from which it is no ball
+_LARGEST_RADIUS = 4
+_NARROWEST_WHITE = 0.8
+_DRAWING_BACK, _DIGGING_IN = 0.03, 0.15  # how far a turned eye may leave a lid, and sink into one
+
+_SPARE_USED = 0.3  # the share of what lies behind a lid by which a turned eye may draw back further
+_VIEWPOINT = 1.2  # behind the opening, in its width or height, whichever is more
+_SHALLOW = 0.6  # a white's depth, per its width
+# A ball, in its radii: its median distance from the sphere, and how far out all but its innermost points lie.
+_OFF_SPHERE, _HOLLOW = 0.06, 0.7
+_INNERMOST = 0.1  # the share of those points
+_RADIUS_PER_EXTENT = 0.6  # at most, for a ball
+_SAMPLES = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +58,14 @@ class Eyeball:
         if len(vertices) < 3:
             return None
         points = anatomy.head.points[vertices]
-        local = (points[evenly(np.arange(len(points)), 600)] - eye.centre) @ eye.axes.T
+        local = (points[evenly(np.arange(len(points)), _SAMPLES)] - eye.centre) @ eye.axes.T
         extent = np.ptp(local, axis=0)
         centre, radius = fit_sphere(local)
-        is_round = bool(
-            np.median(np.abs(length(local - centre) - radius)) < 0.06 * radius and radius < 0.6 * extent.max()
-        )
+        from_centre = length(local - centre)
+        fits_sphere = np.median(np.abs(from_centre - radius)) < _OFF_SPHERE * radius
+        is_round = bool(fits_sphere and radius < _RADIUS_PER_EXTENT * extent.max())
         # A sphere also fits the front of an ellipsoid, whose back then gives it away.
-        is_round &= bool(np.quantile(length(local - centre), 0.1) > 0.7 * radius)
+        is_round &= bool(np.quantile(from_centre, _INNERMOST) > _HOLLOW * radius)
         from_lids = np.full(len(anatomy.head.points), np.inf)
         from_lids[anatomy.head.skin.vertices] = anatomy.head.skin.depth
         is_dish = centre[FORWARD] > local[:, FORWARD].mean() or radius > _FLAT * eye.width
@@ -64,7 +76,7 @@ class Eyeball:
             turning = _in_front_of_white(points @ eye.axes.T, anatomy.head.island[vertices], eye.width)
             # At its front an ellipsoid of half-axes a and c curves as a sphere of radius a^2 / c.
             half = extent[:FORWARD].mean() / 2
-            radius = float(min(half**2 / (extent[FORWARD] / 2 + 1e-9), 4 * eye.width))
+            radius = float(min(half**2 / (extent[FORWARD] / 2 + 1e-9), _LARGEST_RADIUS * eye.width))
             centre = (local.min(axis=0) + local.max(axis=0)) / 2
             centre[FORWARD] = local[:, FORWARD].max() - radius
         triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
@@ -83,10 +95,10 @@ class Eyeball:
             (points @ sides).max(axis=0) for points in (self.points, self.points + turn.offsets(self.points))
         )
         spare = before - (eye.points @ sides).max(axis=0)
-        if (before - after > 0.3 * np.maximum(spare, 0) + 0.03 * eye.width).any():
+        if (before - after > _SPARE_USED * np.maximum(spare, 0) + _DRAWING_BACK * eye.width).any():
             return False
         sunk = np.minimum(self.obstacle.clearance(eye.points), 0) - self.obstacle.clearance(turn.undo(eye.points))
-        return bool(sunk.max() < 0.15 * eye.width)
+        return bool(sunk.max() < _DIGGING_IN * eye.width)
 
     @cached_property
     def obstacle(self) -> Obstacle:
@@ -95,7 +107,8 @@ class Eyeball:
 
 def eye_obstacle(eye: Opening, points: Floats, triangles: Ints) -> Obstacle:
     """Seen from well behind the opening, which suits a flat eye as well as a ball."""
-    return Obstacle(points, triangles, eye.centre - 1.2 * max(eye.width, eye.height) * eye.axes[FORWARD], eye.axes)
+    viewpoint = eye.centre - _VIEWPOINT * max(eye.width, eye.height) * eye.axes[FORWARD]
+    return Obstacle(points, triangles, viewpoint, eye.axes)
 
 
 def _in_front_of_white(local: Floats, island: Ints, width: float) -> Bools:
@@ -103,6 +116,6 @@ def _in_front_of_white(local: Floats, island: Ints, width: float) -> Bools:
     is_white = np.zeros(len(local), bool)
     for number in np.unique(island):
         across, _, deep = np.ptp(local[island == number], axis=0)
-        is_white[island == number] = across > 0.8 * width and deep < 0.6 * across
-    is_small = ~is_white & (np.ptp(local[~is_white, LEFT]) < 0.8 * width if (~is_white).any() else False)
+        is_white[island == number] = across > _NARROWEST_WHITE * width and deep < _SHALLOW * across
+    is_small = ~is_white & (np.ptp(local[~is_white, LEFT]) < _NARROWEST_WHITE * width if (~is_white).any() else False)
     return np.asarray(is_small if is_white.any() and is_small.any() else np.ones(len(local), bool))

@@ -22,6 +22,8 @@ _BY_EYES, _LINING_RISES = np.radians(-6), np.radians(4)
 # In mouth widths: how far the lips' middle is above their corners, and the depths between which an arch begins to tell.
 _BOW, _ARCHED = 0.02, (0.05, 0.2)
 _SNOUT = np.radians(4), np.radians(9)  # the other two agree that the line to the eyes leans by so much more
+_LEAST_RISE = 0.1  # from the mouth to the eyes, in mouth widths
+_LIP_SAMPLES = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +60,14 @@ def face_size(mouth: Floats, eyes: Floats) -> float:
 def find_frame(points: Floats, loops: Mapping[str, Loop], bulk: Floats) -> Frame:
     """The frame of a head whose skin has its centre of area at `bulk`, before `levelling`."""
     mouth = loops[MOUTH]
-    lips = (resample(points[mouth.upper], 9) + resample(points[mouth.lower], 9)) / 2
+    lips = (resample(points[mouth.upper], _LIP_SAMPLES) + resample(points[mouth.lower], _LIP_SAMPLES)) / 2
     origin = lips[[0, -1]].mean(axis=0)
     eyes = np.array([points[loop.upper[[0, -1]]].mean(axis=0) for name, loop in loops.items() if name != MOUTH])
     across, rise = lips[-1] - lips[0], eyes.mean(axis=0) - origin
     width, between_eyes = length(across), eyes[-1] - eyes[0]
     left = unit(across + between_eyes * np.sign(between_eyes @ across))
     rise -= left * (rise @ left)
-    if length(rise) < 0.1 * width:
+    if length(rise) < _LEAST_RISE * width:
         raise MarkError("The lips are marked level with the eyes: mark each on its own loop", LIPS[0], mouth.upper)
     up = unit(rise)
     forward = np.cross(left, up)

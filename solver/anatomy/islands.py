@@ -12,6 +12,8 @@ from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .head import Head
 
+_GOLDEN_STEP = 0.6180339887
+
 
 class Islands:
     """Some of a head's vertices, grouped by island, with a sample of each island's points."""
@@ -23,7 +25,7 @@ class Islands:
         order = np.argsort(self.number, kind="stable")
         rank = np.arange(len(order)) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
         # Steps of the golden ratio do not fall in with the rows of a regular mesh.
-        chosen = order[rank * 0.6180339887 % 1 * self.sizes[self.number[order]] < most_samples]
+        chosen = order[rank * _GOLDEN_STEP % 1 * self.sizes[self.number[order]] < most_samples]
         self.sampled, self.owners = vertices[chosen], self.number[chosen]
         self.samples = head.points[self.sampled]
         self._counts = np.bincount(self.owners)

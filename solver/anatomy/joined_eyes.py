@@ -15,9 +15,12 @@ from .head import Head
 
 # In eye widths.
 _MIDDLE, _DEEPEST = 0.42, 0.4  # how far from the axis, and behind the lids, the eye in view is looked for
+_NEAR_THE_AXIS = 0.2  # what is in view comes this close to the axis, or covers it
 _ROUND = (0.3, 1.5)  # radii of a bulge
 _OUTWARD = 0.3  # the cosine between a ball's normal and its radius. The socket's wall faces the other way
 _SOME_WHITE = 0.1
+_FACING_AHEAD = 0.7  # the cosine to the eye's axis of what is in view
+_MOSTLY_NAMED = 0.5  # of the vertices in view
 
 
 def joined_eye(head: Head, side: str) -> Ints:
@@ -29,9 +32,9 @@ def joined_eye(head: Head, side: str) -> Ints:
     middles, normals = mesh.middles(head.points, triangles), skin.winding * mesh.area_normals(head.points, triangles)
     local = (middles - eye.centre) @ eye.axes.T / eye.width
     in_view = (length(local[:, :FORWARD]) < _MIDDLE) & (local[:, FORWARD] > -_DEEPEST)
-    in_view &= unit(normals) @ eye.axes[FORWARD] > 0.7
+    in_view &= unit(normals) @ eye.axes[FORWARD] > _FACING_AHEAD
     flat = ((head.points - eye.centre) @ eye.axes[:FORWARD].T @ np.array([1, 1j]))[triangles[in_view]]
-    if not len(flat) or np.abs(flat).min() > 0.2 * eye.width and not mesh.surround_origin(flat).any():
+    if not len(flat) or np.abs(flat).min() > _NEAR_THE_AXIS * eye.width and not mesh.surround_origin(flat).any():
         return among[:0]
     centre, radius = fit_sphere(head.points[np.unique(triangles[in_view])])
     bulges = _ROUND[0] < radius / eye.width < _ROUND[1] and (eye.centre - centre) @ eye.axes[FORWARD] > 0
@@ -40,4 +43,6 @@ def joined_eye(head: Head, side: str) -> Ints:
         return np.asarray(ball[inside[ball]])
     seen = np.unique(triangles[in_view])
     is_painted = is_white(head.hints.colours(among[in_view])).mean() > _SOME_WHITE
-    return np.flatnonzero(inside) if is_painted or head.hints.named(Term.EYE)[seen].mean() > 0.5 else among[:0]
+    if is_painted or head.hints.named(Term.EYE)[seen].mean() > _MOSTLY_NAMED:
+        return np.flatnonzero(inside)
+    return among[:0]

@@ -14,6 +14,18 @@ from .openings import Opening
 from .skin import Skin
 
 _DEPTH, _SPAN = 3, 4  # further columns of a profile
+_CREST = 0.85  # the share of a ridge's height from which it counts as its top
+_OVER_THE_PUPIL = 0.25  # in eye widths, to either side
+
+# In face sizes.
+_OFF_PLANE = 1e-4  # keeps a profile clear of the vertices on a midline
+_LEAST_NOSE, _LEAST_CHIN, _LEAST_BROW = 0.06, 0.1, 0.02  # how far each must stand out
+_NOSE_ABOVE_LIPS, _NOSE_BEHIND_LIPS = 0.15, 1  # at least, and at most
+_UNDER_LIP, _THROAT, _TOP_OF_FOREHEAD = 0.25, 1.2, 1.2  # over the skin, from the nearest rim
+_SKULL_BEHIND_EYES, _BROW_LEVEL, _SKULL_BAND = 1.5, 0.3, 0.3  # the band is to either side of that level
+# Heights above the top of the eye.
+_ABOVE_LID, _HIGHEST_CARD, _HIGHEST_FOREHEAD = 0.03, 0.6, 0.7
+_LOWEST_RIDGE, _HIGHEST_RIDGE = 0.08, 0.45
 
 
 def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
@@ -34,7 +46,7 @@ def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
 
 def _profile(skin: Skin, through: Floats, normal: Floats) -> Floats:
     """(k, 5): where a plane cuts the outer skin's edges, the depth there, and the edge's length."""
-    side = (skin.points - through) @ normal - 1e-4  # clear of the vertices on a midline
+    side = (skin.points - through) @ normal - _OFF_PLANE
     start, end = mesh.row_indices(skin.edges), skin.edges.indices
     above = side > 0
     cut = np.flatnonzero(above[start] & ~above[end])
@@ -51,35 +63,37 @@ def _most_prominent(profile: Floats, start: Floats, end: Floats, out: Floats, le
     if height.max(initial=0) < least:
         return None
     # A broad ridge has no sharp top, and its highest point would jump about from mesh to mesh.
-    weights = profile[:, _SPAN] * np.maximum(height - 0.85 * height.max(), 0)
+    weights = profile[:, _SPAN] * np.maximum(height - _CREST * height.max(), 0)
     return np.asarray(weights @ profile[:, :3] / weights.sum())
 
 
 def _nose(skin: Skin, midline: Floats) -> Floats | None:
     eye_level = np.mean([eye.centre[UP] for eye in skin.eyes.values()])
     lips, height = skin.mouth.centre, midline[:, UP]
-    front = midline[(midline[:, FORWARD] > -1) & (height > lips[UP] + 0.15) & (height < eye_level)]
+    is_ahead = midline[:, FORWARD] > -_NOSE_BEHIND_LIPS
+    front = midline[is_ahead & (height > lips[UP] + _NOSE_ABOVE_LIPS) & (height < eye_level)]
     if not len(front):
         return None
-    return _most_prominent(front, lips, front[front[:, UP].argmax()], np.eye(3)[FORWARD], 0.06)
+    return _most_prominent(front, lips, front[front[:, UP].argmax()], np.eye(3)[FORWARD], _LEAST_NOSE)
 
 
 def _chin(skin: Skin, midline: Floats) -> Floats | None:
     lips = skin.mouth.centre
-    below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < 1.2 + max(lips[FORWARD], 0))]
+    below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < _THROAT + max(lips[FORWARD], 0))]
     if not len(below):
         return None
     throat = below[below[:, _DEPTH].argmax()]
-    return _most_prominent(below[below[:, _DEPTH] > 0.25], lips, throat, np.array([0, -1, 1]), 0.1)
+    return _most_prominent(below[below[:, _DEPTH] > _UNDER_LIP], lips, throat, np.array([0, -1, 1]), _LEAST_CHIN)
 
 
 def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:
     """Level with the brows. A mask has none."""
     eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0)
-    behind = midline[(midline[:, FORWARD] < eyes[FORWARD] - 1.5) & (np.abs(midline[:, UP] - eyes[UP] - 0.3) < 0.3)]
+    is_level = np.abs(midline[:, UP] - eyes[UP] - _BROW_LEVEL) < _SKULL_BAND
+    behind = midline[(midline[:, FORWARD] < eyes[FORWARD] - _SKULL_BEHIND_EYES) & is_level]
     if not len(behind):
         return None
-    level = eyes[UP] + 0.3
+    level = eyes[UP] + _BROW_LEVEL
     behind = behind[np.argsort(behind[:, UP])]
     return np.array([np.interp(level, behind[:, UP], axis) for axis in behind[:, :3].T])
 
@@ -90,14 +104,19 @@ def _brow(skin: Skin, eye: Opening, cards: Floats) -> Floats | None:
     top = eye.points[(eye.points @ up).argmax()]
     profile = _profile(skin, eye.centre, across)
     rise = (profile[:, :3] - top) @ up
-    forehead = np.flatnonzero((rise > 0.03) & (rise < 0.7) & (profile[:, _DEPTH] < 1.2))
+    forehead = np.flatnonzero(
+        (rise > _ABOVE_LID) & (rise < _HIGHEST_FOREHEAD) & (profile[:, _DEPTH] < _TOP_OF_FOREHEAD)
+    )
     if not len(forehead):
         return None
     forehead = forehead[np.argsort(rise[forehead])]
     profile, rise = profile[forehead], rise[forehead]
 
     card_rise = (cards - top) @ up
-    over = (np.abs((cards - eye.centre) @ across) < 0.25 * eye.width) & (card_rise > 0.03) & (card_rise < 0.6)
+    in_middle = np.abs((cards - eye.centre) @ across) < _OVER_THE_PUPIL * eye.width
+    over = in_middle & (card_rise > _ABOVE_LID) & (card_rise < _HIGHEST_CARD)
     if over.any():
         return np.array([np.interp(card_rise[over].mean(), rise, axis) for axis in profile[:, :3].T])
-    return _most_prominent(profile[(rise > 0.08) & (rise < 0.45)], top, profile[-1], out, 0.02)
+    return _most_prominent(
+        profile[(rise > _LOWEST_RIDGE) & (rise < _HIGHEST_RIDGE)], top, profile[-1], out, _LEAST_BROW
+    )

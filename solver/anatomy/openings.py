@@ -13,6 +13,12 @@ from ..geometry.vectors import length, unit
 from ..model.arrays import Floats, Ints
 from .frame import UP
 
+_DENSE = 1.5  # steps to a spacing, from which a rim is thinned
+_FLATTENING = 0.8  # the share of an opening's height that is left out in matching its chains
+# Without pairs, knots on the lower chain are matched to the nearest of these steps on the upper.
+_KNOTS, _STEPS = (0.1, 0.9, 9), 201  # the knots' first and last fraction of the chain, and their number
+_BY_NEAREST, _BY_LENGTH = 0.9, 0.1  # weights of that match, and of the same fraction of the chain
+
 
 @dataclass(frozen=True, eq=False)
 class Opening:
@@ -38,7 +44,7 @@ class Opening:
         for line in self.lines:
             steps = length(np.diff(line, axis=0))
             walked = np.rint(np.cumsum(steps) / spacing)
-            is_dense = np.median(steps) < spacing / 1.5
+            is_dense = np.median(steps) < spacing / _DENSE
             kept.append(np.r_[True, (np.diff(walked, prepend=0)[:-1] > 0) | (not is_dense), True])
         rim = np.concatenate(kept)
         return Opening(self.upper[kept[0]], self.lower[kept[1]], self.points[rim], self.along[rim], self.pairs)
@@ -97,14 +103,14 @@ class Opening:
     def _places(self) -> tuple[Floats, Floats]:
         """A parameter along each chain that is equal where the two face each other."""
         up = self.axes[UP]
-        flat = [line - 0.8 * np.outer(line @ up, up) for line in self.lines]
+        flat = [line - _FLATTENING * np.outer(line @ up, up) for line in self.lines]
         top, bottom = (fractions(line) for line in flat)
         if len(self.pairs):
             ours, theirs = (cdist(self.pairs[:, i], self.lines[i]).argmin(axis=1) for i in (0, 1))
             goals, knots = np.sort(top[ours]), np.sort(bottom[theirs])
         else:
-            steps = np.linspace(0, 1, 201)
-            knots = np.linspace(0.1, 0.9, 9)
+            steps = np.linspace(0, 1, _STEPS)
+            knots = np.linspace(*_KNOTS)
             apart = length((blend(bottom, knots) @ flat[1])[:, None] - blend(top, steps) @ flat[0])
-            goals = 0.9 * np.sort(steps[apart.argmin(axis=1)]) + 0.1 * knots
+            goals = _BY_NEAREST * np.sort(steps[apart.argmin(axis=1)]) + _BY_LENGTH * knots
         return top, np.interp(bottom, np.r_[0, knots, 1], np.r_[0, goals, 1]) + 1e-9 * bottom

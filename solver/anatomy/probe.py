@@ -10,6 +10,7 @@ from .head import Head
 
 # In face sizes, about a hundredth of a millimetre: less is a scan's noise, not motion.
 STILL = 2e-4
+_LEAST_MOTION = 5 * STILL
 
 
 class Probe:
@@ -23,4 +24,4 @@ class Probe:
     def read(self, offsets: Floats) -> Floats | None:
         """Their motion in face space, or None when they are still. `offsets` are the face's own."""
         motion = offsets.take(self._originals, axis=0) @ self._inward
-        return np.asarray(motion) if np.abs(motion).max(initial=0) > 5 * STILL else None
+        return np.asarray(motion) if np.abs(motion).max(initial=0) > _LEAST_MOTION else None

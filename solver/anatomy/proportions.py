@@ -11,6 +11,8 @@ from .frame import FORWARD, LEFT, UP
 from .skin import Skin
 
 _BAND = 0.08  # in face sizes, to either side of the middle
+_FACE_REACH = 2  # in face sizes from the mouth
+_BRIDGE = 0.2  # of the way from the lips to the eyes, above and below the eyes' level
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,11 @@ class Proportions:
     def of(cls, skin: Skin) -> Proportions:
         eyes, lips = list(skin.eyes.values()), skin.mouth.centre
         level = float(np.mean([eye.centre[UP] for eye in eyes]))
-        middle = skin.points[(np.abs(skin.points[:, LEFT]) < _BAND) & ~skin.inside & (length(skin.points) < 2)]
+        in_band = np.abs(skin.points[:, LEFT]) < _BAND
+        middle = skin.points[in_band & ~skin.inside & (length(skin.points) < _FACE_REACH)]
         middle = np.vstack([middle, lips])
         rise = (middle[:, UP] - lips[UP]) / max(level - lips[UP], 1e-6)
-        bridge = middle[np.abs(rise - 1) < 0.2, FORWARD].max(initial=eyes[0].centre[FORWARD])
+        bridge = middle[np.abs(rise - 1) < _BRIDGE, FORWARD].max(initial=eyes[0].centre[FORWARD])
         out = middle[:, FORWARD] - (lips[FORWARD] + rise * (bridge - lips[FORWARD]))
         return cls(
             max(eye.height for eye in eyes),

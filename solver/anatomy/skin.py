@@ -22,6 +22,14 @@ from .openings import Opening
 
 _BRIDGE = 0.01  # in face sizes, so that a loose piece is never taken for a rim
 _BESIDE_RIM = 0.4  # in widths of the opening: the lid or the lip itself
+_OFF_AXIS = 0.01  # in eye widths: where a viewer looks into the socket
+# In face sizes, over the skin from the rims.
+_FACE = 0.6
+_BEHIND_LIPS = 0.35, 0.15  # the lining begins to count, and counts in full
+_LEAST_LINING = 0.15  # its area, per the mouth's width
+
+_SEARCH_SLACK, _LONE_SEARCH_SLACK = 0.1, 0.3  # the share by which found vertices may be farther than the nearest
+_WINDING_SAMPLES, _OUTLINE_SAMPLES = 5000, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +124,8 @@ class Skin:
     @cached_property
     def winding(self) -> int:
         """1 if the triangles face out of the head, and -1 if they face into it."""
-        triangles = self.triangles[evenly(np.flatnonzero(~self.inside[self.triangles[:, 0]]), 5000)]
-        of_face = triangles[self.depth[triangles[:, 0]] < 0.6]
+        triangles = self.triangles[evenly(np.flatnonzero(~self.inside[self.triangles[:, 0]]), _WINDING_SAMPLES)]
+        of_face = triangles[self.depth[triangles[:, 0]] < _FACE]
         return -1 if mesh.area_normals(self.points, of_face)[:, FORWARD].sum() < 0 else 1
 
     @cached_property
@@ -137,7 +145,8 @@ class Skin:
 
         For those out of `reach`, the distance is infinite and the index means nothing.
         """
-        distance, nearest = self._outer_tree.query(points, count, 0.1 if count > 1 else 0.3, distance_upper_bound=reach)
+        slack = _SEARCH_SLACK if count > 1 else _LONE_SEARCH_SLACK
+        distance, nearest = self._outer_tree.query(points, count, slack, distance_upper_bound=reach)
         return distance, self.outer.take(nearest, mode="clip")
 
     def with_openings(self, openings: dict[str, Opening], points: Floats | None = None) -> Skin:
@@ -155,12 +164,12 @@ class Skin:
 
     def outline(self, names: Iterable[str]) -> Floats:
         """Points at even steps along the chains of the named openings, in the same order on any skin."""
-        return np.vstack([resample(line, 7) for name in names for line in self.openings[name].lines])
+        return np.vstack([resample(line, _OUTLINE_SAMPLES) for name in names for line in self.openings[name].lines])
 
     def way_out_of_mouth(self) -> Floats | None:
         """From the lining just behind the lips to their middle, if the mouth has a lining."""
-        areas = self.areas * self.insides[MOUTH] * smoothstep(0.35, 0.15, self.depth)
-        if areas.sum() < 0.15 * self.mouth.width:
+        areas = self.areas * self.insides[MOUTH] * smoothstep(*_BEHIND_LIPS, self.depth)
+        if areas.sum() < _LEAST_LINING * self.mouth.width:
             return None
         return np.asarray(self.mouth.centre - areas @ self.points / areas.sum())
 
@@ -170,7 +179,7 @@ class Skin:
         corners = (
             self.points[self.triangles[mesh.touching(self.insides[side], self.triangles)]] - eye.centre
         ) @ eye.axes.T
-        met = mesh.surround_origin(corners[..., LEFT] + 1j * corners[..., UP] + 0.01 * eye.width * (1 + 1j))
+        met = mesh.surround_origin(corners[..., LEFT] + 1j * corners[..., UP] + _OFF_AXIS * eye.width * (1 + 1j))
         return float((-corners[met, :, FORWARD].mean(axis=1) / eye.width).min(initial=np.inf))
 
     def is_upside_down(self, name: str) -> bool:

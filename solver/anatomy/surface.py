@@ -13,9 +13,11 @@ from ..model.arrays import Floats, Ints
 from .skin import Skin
 
 _CANDIDATES = 4
+_SEARCH_SLACK = 0.5  # the share by which candidates may be farther than the nearest
 # In face sizes.
 _SIDES_APART, _SIDES_FADE = 0.15, (0.6, 0.2)  # at the rim, and over this distance inside and outside
 _WAY_IN = 0.3  # from a rim, up to which that distance counts
+_FREE_MISMATCH = 0.1  # rim coordinates may differ by this much at no cost
 _OVER_LIDS = 0.7  # of that, outside an eye: lids differ in length from face to face
 
 
@@ -53,7 +55,7 @@ class Surface:
 
     def nearest(self, points: Floats, their_rim_coordinates: Floats, candidates: int = _CANDIDATES) -> Matches:
         ranks = range(1, min(candidates, self._tree.n) + 1)
-        near = self._tree.query(np.hstack([points, their_rim_coordinates]), list(ranks), eps=0.5)[1]
+        near = self._tree.query(np.hstack([points, their_rim_coordinates]), list(ranks), eps=_SEARCH_SLACK)[1]
         corners = self._corners.take(near, axis=0)
         reach = points.astype(np.float32)[:, None] - corners[:, :, 0]
         weights = np.einsum("kcji,kci->kcj", self._slopes.take(near, axis=0), reach)
@@ -61,7 +63,8 @@ class Surface:
         np.maximum(weights, 0, out=weights)
         weights /= (weights @ np.ones(3, np.float32))[..., None] + 1e-30
         miss = length(np.einsum("kcj,kcji->kci", weights, corners) - points[:, None])
-        miss += np.maximum(length(self._rim_coordinates.take(near, axis=0) - their_rim_coordinates[:, None]) - 0.1, 0)
+        mismatch = length(self._rim_coordinates.take(near, axis=0) - their_rim_coordinates[:, None])
+        miss += np.maximum(mismatch - _FREE_MISMATCH, 0)
         best = np.arange(len(points)), miss.argmin(axis=1)
         return Matches(self._triangles[near[best]], weights[best])
 

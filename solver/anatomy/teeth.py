@@ -30,6 +30,20 @@ _LONE_ROW = -0.02  # the height of the likeliest bite, since a lone row is mostl
 _OVERBITE = 0.015  # how far a row may cross the bite for free
 # Teeth that are joined to the lining lie this far in from the lips, along the skin, and face out at this cosine.
 _PAST_THE_LIPS, _BEFORE_THE_THROAT, _FACING_OUT = 0.07, 0.45, 0.6
+_REARMOST = 0.3  # the share of the lining that is too far back for teeth: the back of a shallow bag faces out too
+_MOST_WHITE = 0.7  # the share of the lining up to which white means teeth
+_ISLAND_SAMPLES = 120
+_LEAST_EVIDENCE = 0.1  # the share of an island's vertices from which evidence overrules the bite
+# An island that holds both jaws.
+_NARROWEST_JAWS = 0.3  # per the width of all the islands
+_FRONT = 0.75  # of the way from its back to its front
+_DETOUR = 2.2  # the way along edges from its top to its bottom, per the straight one
+# Growing the skull and the jaw.
+_TALL_SLICE = 0.7  # per the tallest. A low slice may hold only one of the jaws
+_FLOOR, _ROOF = 0.15, 0.85  # shares of a slice's height
+_SURELY_JAW, _SURELY_SKULL = 0.9, 0.05  # weights on the jaw, by the evidence
+_SEAM = 0.38, 0.62  # shares of the way from roof to floor, between which the jaw takes over
+_SMOOTHING_ROUNDS, _COARSE_EDGE = 2, 0.06  # no rounds from this median length of an edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +80,12 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
     for side, chain in enumerate((head.skin.mouth.upper, head.skin.mouth.lower)):
         middle = head.skin.vertices[chain[len(chain) // 4 : -(len(chain) // 4) or None]]
         said[head.edges[middle].indices] = side
-    islands = Islands(head, np.flatnonzero(unsorted & ~only_tongue), 120)
+    islands = Islands(head, np.flatnonzero(unsorted & ~only_tongue), _ISLAND_SAMPLES)
     is_row = np.ones(len(islands.sizes), bool)
     if len(is_row):
         low, high = islands.bounds(islands.samples)
-        for island in np.flatnonzero((high - low)[:, LEFT] > 0.3 * (high.max(axis=0) - low.min(axis=0))[LEFT]):
+        whole_width = (high.max(axis=0) - low.min(axis=0))[LEFT]
+        for island in np.flatnonzero((high - low)[:, LEFT] > _NARROWEST_JAWS * whole_width):
             members = islands.members(island)
             is_row[island] = not _has_two_jaws(head.points[members], _graph(head, members), tongue[members])
         found[Role.MOUTH][islands.vertices_of(~is_row)] = True
@@ -130,13 +145,13 @@ def _spread(values: Floats) -> Floats:
 
 def _has_two_jaws(points: Floats, graph: sparse.csr_matrix, tongue: Floats) -> bool:
     """Whether the way from the top of the front to its bottom leads round by the back."""
-    front = np.flatnonzero((_spread(points[:, FORWARD]) > 0.75) & (tongue == 0))
+    front = np.flatnonzero((_spread(points[:, FORWARD]) > _FRONT) & (tongue == 0))
     if not len(front):
         return False
     off_middle = np.abs(points[front, LEFT] - points[front, LEFT].mean())
     top, bottom = (front[(sign * points[front, UP] - off_middle).argmax()] for sign in (1, -1))
     way = _distance(graph, mask_of(np.array([top]), len(points)))[bottom]
-    return bool(way > 2.2 * length(points[top] - points[bottom]) and way > np.ptp(points[:, FORWARD]))
+    return bool(way > _DETOUR * length(points[top] - points[bottom]) and way > np.ptp(points[:, FORWARD]))
 
 
 def _jaw_weights(points: Floats, graph: sparse.csr_matrix, said: Floats, rising: Floats) -> Floats:
@@ -149,19 +164,19 @@ def _jaw_weights(points: Floats, graph: sparse.csr_matrix, said: Floats, rising:
     chosen = [slices == number for number in np.unique(slices)]
     spans = [np.ptp(points[members, UP]) for members in chosen]
     for members, span in zip(chosen, spans, strict=True):
-        if span >= 0.7 * max(spans):  # a low slice may hold only one of the jaws
+        if span >= _TALL_SLICE * max(spans):
             height[members] = _spread(points[members, UP])
-    on_floor = ((height < 0.15) & (rising >= 0)) | (said > 0.9)
+    on_floor = ((height < _FLOOR) & (rising >= 0)) | (said > _SURELY_JAW)
     roof, floor = (
-        _distance(graph, ((height > 0.85) | (said < 0.05)) & ~on_floor),
+        _distance(graph, ((height > _ROOF) | (said < _SURELY_SKULL)) & ~on_floor),
         _distance(graph, on_floor),
     )
     mean = mesh.row_normalised(graph.sign() + sparse.identity(len(points)))
     # Distances along edges are jagged, and so would the seam between the jaws be. A coarse mesh has no room to spare.
-    rounds = 2 if np.median(graph.data if graph.nnz else 1) < 0.06 else 0
+    rounds = _SMOOTHING_ROUNDS if np.median(graph.data if graph.nnz else 1) < _COARSE_EDGE else 0
     weights = roof / (roof + floor + 1e-12)
     for step in range(2 * rounds + 1):
-        weights = smoothstep(0.38, 0.62, weights) if step == rounds else mean @ weights
+        weights = smoothstep(*_SEAM, weights) if step == rounds else mean @ weights
     return np.asarray(weights.round(6))
 
 
@@ -169,7 +184,7 @@ def _lower_rows(head: Head, islands: Islands, is_row: Bools, said: Floats) -> Bo
     """Which islands are of the lower jaw: by the evidence, or else by the bite."""
     lower = _below_bite(head, islands, is_row)
     for_jaw, for_skull = (np.bincount(islands.number, side[islands.vertices]) for side in (said > 0.5, said < 0.5))
-    return np.where(for_jaw + for_skull > 0.1 * islands.sizes, for_jaw > for_skull, lower)
+    return np.where(for_jaw + for_skull > _LEAST_EVIDENCE * islands.sizes, for_jaw > for_skull, lower)
 
 
 def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
@@ -216,6 +231,6 @@ def _joined_teeth(head: Head, lining: Bools) -> Bools:
     axis = np.minimum(middles[:, FORWARD], skin.mouth.centre[FORWARD] - skin.mouth.width / 2)
     outward = unit(np.c_[middles[:, LEFT] - skin.mouth.centre[LEFT], 0 * axis, middles[:, FORWARD] - axis])
     is_tooth = (dot(unit(normals), outward) > _FACING_OUT) & (depth[triangles].min(axis=1) < _BEFORE_THE_THROAT)
-    is_tooth &= middles[:, FORWARD] > np.quantile(middles[:, FORWARD], 0.3)  # the back of a shallow bag faces out too
+    is_tooth &= middles[:, FORWARD] > np.quantile(middles[:, FORWARD], _REARMOST)
     white = is_white(head.hints.colours(among))
-    return mask_of(triangles[is_tooth | (white & (white.mean() < 0.7))], len(lining))
+    return mask_of(triangles[is_tooth | (white & (white.mean() < _MOST_WHITE))], len(lining))

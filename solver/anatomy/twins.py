@@ -13,6 +13,7 @@ from ..model.face import Face
 _PARTED, _ON_EACH_OTHER = 0.01, 0.04
 _MOSTLY = 0.7  # of an object's vertices
 _SAMPLES = 100
+_MOST_DENSER = 10  # the ratio of vertices between two levels of detail
 
 
 def parted_twins(offsets: Floats, twins: Ints, size: float) -> Ints:
@@ -30,6 +31,6 @@ def false_twins(face: Face, among: Ints, twins: Ints, size: float) -> Ints:
             # Two levels of detail touch all over, where a head and a body meet along one line.
             fewer, more = sorted((face.vertices[among[object_of[among] == number]] for number in pair), key=len)
             apart = cKDTree(more, balanced_tree=False).query(fewer[evenly(np.arange(len(fewer)), _SAMPLES)])[0]
-            if (apart < _ON_EACH_OTHER * size).mean() > _MOSTLY and 10 * len(fewer) > len(more):
+            if (apart < _ON_EACH_OTHER * size).mean() > _MOSTLY and _MOST_DENSER * len(fewer) > len(more):
                 found.append(np.flatnonzero((objects == pair).all(axis=1)))
     return np.concatenate(found)

@@ -1,0 +1,57 @@
+"""Which loose islands are in the mouth: teeth, gums and the tongue. Lengths are in face sizes."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry.curves import resample
+from ..geometry.vectors import evenly, length
+from ..model.arrays import Bools, Floats
+from ..model.vocabulary import Term
+from .frame import FORWARD, LEFT, UP
+from .head import Head
+from .islands import Islands
+
+# The box round the lips that holds the middles of teeth: beyond the corners, above or below, and behind.
+_BESIDE_LIPS, _OFF_LIPS, _BEHIND_LIPS = 0.3, 0.55, 1.5
+_LOWEST = 1.5  # no part of an island in the mouth is farther below the lips
+UNDER_THE_SKIN = 0.1
+_THROAT = (0, 0, -0.6)  # what is nearer to this point than the lips are is behind them
+# The root of a tusk: from the lips, above or below them, and nearer to the throat than they are.
+_ROOT_REACH, _ROOT_OFF_LEVEL, _ROOT_DEPTH = 0.2, 0.1, 0.04
+_NEARER_THE_SKIN = 2  # a tucked sample is this many times as far from the mouth as from the skin
+# Shares of an island's samples.
+_MOSTLY_WITHIN, _MOSTLY_TUCKED, _MOSTLY_NAMED, _LEAST_ROOT = 0.6, 0.8, 0.5, 0.1
+_LIP_SAMPLES, _LINING_SAMPLES = 33, 2000
+
+
+def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: Bools) -> Bools:
+    """Per sample, `distance` is that from the outer skin, and `is_under` whether it is under that skin."""
+    skin, points = head.skin, islands.samples
+    low, high = islands.bounds(points)
+    middle = (low + high) / 2
+    eye_top = max(eye.points[:, UP].max() for eye in skin.eyes.values())
+    near = (np.abs(middle[:, LEFT]) < skin.mouth.width / 2 + _BESIDE_LIPS) & (np.abs(middle[:, UP]) < _OFF_LIPS)
+    near &= (middle[:, FORWARD] > -_BEHIND_LIPS) & (high[:, UP] < eye_top) & (low[:, UP] > -_LOWEST)
+
+    lips = np.vstack([resample(line, _LIP_SAMPLES) for line in skin.mouth.lines])
+    lip_distance, lip = cKDTree(lips).query(points)
+    lining = skin.points[evenly(np.flatnonzero(skin.lining), _LINING_SAMPLES)]
+    from_cavity = np.minimum(lip_distance, cKDTree(lining).query(points)[0] if len(lining) else np.inf)
+    # A blush or a tear that waits under the cheek is much nearer to the skin than to the mouth.
+    under_cheek = (distance < UNDER_THE_SKIN) & (_NEARER_THE_SKIN * distance < from_cavity)
+    tucked = islands.mean(under_cheek) > _MOSTLY_TUCKED
+
+    throat = np.array(_THROAT)
+    to_throat, lip_to_throat = length(points - throat), length(lips[lip] - throat)
+    # A tusk or a buck tooth is mostly in the open, but comes from behind the lips.
+    behind_lips = (lip_distance < _ROOT_REACH) & (to_throat < lip_to_throat - _ROOT_DEPTH)
+    behind_lips &= np.abs(points[:, UP] - lips[lip, UP]) < _ROOT_OFF_LEVEL
+    is_rooted = islands.mean(behind_lips) > _LEAST_ROOT
+    in_cavity = (from_cavity < distance + 1e-6) & (to_throat < lip_to_throat)
+    is_within = islands.mean(is_under | in_cavity) > _MOSTLY_WITHIN
+
+    teeth_or_tongue = np.maximum(*map(head.hints.named, (Term.TEETH, Term.TONGUE)))
+    named = islands.mean(teeth_or_tongue[islands.sampled]) > _MOSTLY_NAMED
+    return np.asarray(near & (named | ((is_within | is_rooted) & ~tucked)))
