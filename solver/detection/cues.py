@@ -31,6 +31,10 @@ MOUTH_CUES = {"key opens it": 0.9, "jaw bone": 0.8, "named mouth": 0.6, "teeth b
 # In widths of the opening.
 _DEEPEST_FRONT = 0.4  # of an eyeball, behind the rim
 _EYEBALL_SIZES, _TOOTH_SIZES = (0.2, 4.0), (0.05, 2.0)
+_LEAST_DEPTH = -0.2  # of an eyeball's centre, behind the rim
+_MOST_DEPTH, _DEPTH_PER_SIZE = 0.3, 0.6  # the same, which grows with the eyeball
+_MOST_ASIDE, _ASIDE_PER_SIZE, _ASIDE_PER_DEPTH = 0.2, 0.3, 0.2  # of that centre, from the opening's axis
+_TEETH_ASIDE, _TEETH_DEPTH = 0.5, 1  # at most
 _PARTING = (0.04, 0.09)  # the deviation of a key's motion round the rim, from a squint to a blink
 _LEAST_HEIGHT = 0.4  # of an eyeball, per its own width and per the opening's height
 _LAYERS = 0.3  # from a cornea's front to the iris
@@ -41,6 +45,9 @@ _JAW_SPLIT = (0.3, 0.7)  # how much more of the jaw bone's weight one lip has th
 _LAID_OVER = 0.85  # the share of a piece's outskirts that is in front of the skin
 _MOST_SAMPLES = 40
 _FLAT = 0.4  # thickness per width: a row of teeth or a tongue, and no eyeball
+_ROOM_FOR_TEETH = 1  # in squared widths of the opening
+_NAMED_SAMPLES = 300
+_NOWHERE = 1e9
 
 
 class Cues:
@@ -70,15 +77,15 @@ class Cues:
         }
         return _support(cues, EYE_CUES), _support(cues, MOUTH_CUES)
 
-    def eyeballs(self, opening: Opening, least_depth: float = -0.2) -> list[int]:
+    def eyeballs(self, opening: Opening, least_depth: float = _LEAST_DEPTH) -> list[int]:
         """The round pieces that sit in the opening: eyeballs, corneas and iris cards.
 
         `least_depth` is how far behind the rim the centre has to be, in widths of the opening.
         """
         aside, depth, size = self._places(opening)
-        fits = (
-            (depth > least_depth) & (depth < 0.3 + 0.6 * size) & (aside < 0.2 + 0.3 * size + 0.2 * np.maximum(depth, 0))
-        )
+        most_depth = _MOST_DEPTH + _DEPTH_PER_SIZE * size
+        most_aside = _MOST_ASIDE + _ASIDE_PER_SIZE * size + _ASIDE_PER_DEPTH * np.maximum(depth, 0)
+        fits = (depth > least_depth) & (depth < most_depth) & (aside < most_aside)
         fits &= self._pieces.spreads[:, 1] > LEAST_ROUNDNESS * self._pieces.spreads[:, 0]
         fits &= (size > _EYEBALL_SIZES[0]) & (size < _EYEBALL_SIZES[1])
         floor = _DEEPEST_FRONT
@@ -116,14 +123,15 @@ class Cues:
     def _places(self, opening: Opening) -> tuple[Floats, Floats, Floats]:
         """How far each piece is off the opening's axis and behind it, and its size. The skin is nowhere."""
         centres = opening.local(self._pieces.centres)
-        centres[self._skin] = 1e9
+        centres[self._skin] = _NOWHERE
         return length(centres[:, :2]), centres[:, 2], self._pieces.sizes / opening.width
 
     def _holds_teeth(self, opening: Opening) -> bool:
         aside, depth, size = self._places(opening)
         wide, _, thin = self._pieces.spreads.T
-        fits = (aside < 0.5) & (depth > 0) & (depth < 1) & (size > _TOOTH_SIZES[0]) & (size < _TOOTH_SIZES[1])
-        return bool(opening.room > 1 and (fits.sum() > 2 or (fits & (thin < _FLAT * wide)).any()))
+        is_behind = (aside < _TEETH_ASIDE) & (depth > 0) & (depth < _TEETH_DEPTH)
+        fits = is_behind & (size > _TOOTH_SIZES[0]) & (size < _TOOTH_SIZES[1])
+        return bool(opening.room > _ROOM_FOR_TEETH and (fits.sum() > 2 or (fits & (thin < _FLAT * wide)).any()))
 
     def _parting(self, opening: Opening, meaning: str) -> float:
         """1 if a key parts or joins the opening's sides as a blink or a jaw does. A source's keys may be any."""
@@ -140,7 +148,7 @@ class Cues:
         """The vertices that are named as an eye's and as a mouth's, and the weights on lid and jaw bones."""
         face = self._face
         mouth = np.max([named(face, term) for term in (Term.MOUTH, Term.TEETH, Term.TONGUE)], axis=0)
-        eye, mouth = (evenly(np.flatnonzero(weights > 0.5), 300) for weights in (named(face, Term.EYE), mouth))
+        eye, mouth = (evenly(np.flatnonzero(each > 0.5), _NAMED_SAMPLES) for each in (named(face, Term.EYE), mouth))
         return eye, mouth, named(face, Term.LID), named(face, Term.JAW)
 
     def _named_nearby(self, opening: Opening, vertices: Ints) -> float:

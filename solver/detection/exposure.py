@@ -14,6 +14,8 @@ _AXES = 12  # each is looked along both ways
 _STEPS = 2048  # across a picture, which are finer than its grid
 _MARGIN = 1e-4  # of a triangle
 _MOST_VERTICES = 4_000  # a denser surface is measured on a coarse copy
+_OBLIQUE = (0.3, 0.5, 0.8)  # any direction that no axis of view lies along
+_COLUMNS_PER_ROW = 4  # of the grid
 
 
 def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
@@ -90,7 +92,7 @@ def _blocked(points: Floats, own: Ints, vertices: Floats, corners: Ints, axis: F
 
     `corners` are the (3, m) triangles.
     """
-    side = unit(cross(axis, np.array([0.3, 0.5, 0.8])))
+    side = unit(cross(axis, np.array(_OBLIQUE)))
     view = np.array([side, cross(axis, side), axis])
     (x, y, z), (px, py, pz) = (product(view, each.T) for each in (vertices, points))
     triangle, point = _in_bounding_boxes(px, py, x, y, corners)
@@ -118,7 +120,7 @@ def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: In
     The grid is spaced by rank, so it is as fine on the face of a whole body as on a lone head.
     """
     rows = int(np.sqrt(len(px))) + 1
-    columns = 4 * rows
+    columns = _COLUMNS_PER_ROW * rows
 
     def ranked(of_points: Floats, of_vertices: Floats, count: int) -> tuple[Ints, Ints, Ints]:
         # A table over even steps is several times as quick as sorting.

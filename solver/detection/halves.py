@@ -13,6 +13,7 @@ from ..model.arrays import Ints
 
 _ALONG_THE_CHAIN = 0.05  # cost per length, against 1 elsewhere
 _ALONG_THE_MARK = 20.0
+_LEAST_MARKED = 0.7  # of the way from corner to corner. Less does not show the corners
 
 
 def other_half(patch: Patch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
@@ -21,7 +22,7 @@ def other_half(patch: Patch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
     chain = max(chains, key=lambda each: distance[each].mean())
     chord = patch.vertices[chain[-1]] - patch.vertices[chain[0]]
     across = patch.vertices[marked] @ chord
-    if np.ptp(across) < 0.7 * chord @ chord:  # too little is marked to show the corners
+    if np.ptp(across) < _LEAST_MARKED * chord @ chord:
         return chain
     first, last = marked[across.argmin()], marked[across.argmax()]
 

@@ -44,6 +44,9 @@ EYE_FLATNESS, MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
 EYE_ROOM = Range(0.7, np.inf, 1.8, is_ratio=True)
 MOUTH_ASPECT = Range(0, 0.45, 0.22)
 MOUTH_ROOM = Range(1, np.inf, 1.4, (0.5, np.inf), is_ratio=True)  # per what a dent of its aspect could have
+_DENT_ROOM, _DENT_ROOM_PER_ASPECT = 0.6, 3.5
+_ROOM_FOR_EYEBALL = 2.5, np.pi  # where it begins to count, and counts fully
+_SLENDER = 0.85, 0.55  # the same for the aspect
 # Symmetry. Directions are compared by their cosine, or by the distance between them.
 EYE_TO_EYE_WIDTH = Range(0.87, 1.15, 1.3, is_ratio=True)
 MIRRORED_GAZE, MIRRORED_SLANT = Range(0, 0.2, 0.25), Range(0.93, 1, 0.15)
@@ -65,11 +68,19 @@ SINGLE_EYE_OFF_CENTRE = Range(0, 0.05, 0.08, (0, 0.8))
 SINGLE_EYE_SLANT = Range(0.7, 1, 0.2)
 SINGLE_EYE_MOUTH_WIDTH, SINGLE_EYE_ASPECT = Range(0.7, np.inf, 1.2, None, True), Range(1.4, np.inf, 1.3, None, True)
 _SINGLE_EYE_SPACING = 2.2  # in eye widths: the scale of a face that has only one
+_LONE_MOUTH_ROOM = 1  # the least of a mouth under a single eye
+# A slit under nostrils.
+_SLIT_ROOM, _SLIT_ASPECT, _SLIT_FLATNESS = 0.7, 0.45, 0.4
+_SLIT_LEVEL, _SLIT_FACING = 0.9, 0.5  # the cosine to the line between them, and the sum of those to their directions
+_SLIT_WIDTH, _NOSTRIL_RISE = 1.4, 0.7  # in their spacings, and in its widths
+_LEAST_LEVEL = 0.5  # for eyes alone: the sine between the line through them and the way that the face stands
 
 # Doubts.
 _UNSUPPORTED_EYES, _UNSUPPORTED_MOUTH, _UPSIDE_DOWN = 0.8, 0.2, 1.3
 _NOSTRILS, _SINGLE_EYE, _UNSUPPORTED_SINGLE_EYE = 2.0, 1.2, 2.0
 _OUTSHONE, _FINE = 2.5, 1.0
+_SHALLOW_LONE_MOUTH = 2
+_PER_RANK = 1e-4  # settles ties between versions of one opening
 EXCUSED = 0.7  # the share of the doubt about an opening's shape that full support takes away
 _BY_THE_EYES = 0.7  # the support that a mouth has from fully supported eyes over it
 _MOST_PAIRS = 300
@@ -107,13 +118,13 @@ class _Columns:
         self.width, self.flatness, self.room = column("width"), column("flatness"), column("room")
         self.height = column("height")
         self.aspect = self.height / self.width
-        self.slender = smoothstep(0.85, 0.55, self.aspect)  # a round opening's `along` means nothing
+        self.slender = smoothstep(*_SLENDER, self.aspect)  # a round opening's `along` means nothing
         self.as_eye = np.array([each.as_eye for each in candidates])[picked]
         self.as_mouth = np.array([each.as_mouth for each in candidates])[picked]
         # An eye may be single, or face sideways as an ear does, only if it has an eyeball or the room for one.
-        self.leeway = np.maximum(self.as_eye, self.slender * smoothstep(2.5, np.pi, self.room))
+        self.leeway = np.maximum(self.as_eye, self.slender * smoothstep(*_ROOM_FOR_EYEBALL, self.room))
         self.unmarked = np.array([not each.marked for each in candidates])[picked]
-        self.rank = 1e-4 * picked  # settles ties between versions of one opening
+        self.rank = _PER_RANK * picked
 
     def eye_doubt(self) -> Floats:
         shape = EYE_FLATNESS.doubt(self.flatness) + EYE_ROOM.doubt(self.room)
@@ -123,7 +134,7 @@ class _Columns:
     def mouth_doubt(self, under_eyes: float | Floats = 0.0) -> Floats:
         """`under_eyes` is the support of the eyes over it."""
         shape = MOUTH_ASPECT.doubt(self.aspect) + MOUTH_FLATNESS.doubt(self.flatness)
-        shape = shape + MOUTH_ROOM.doubt(self.room / (0.6 + 3.5 * self.aspect), under_eyes)
+        shape = shape + MOUTH_ROOM.doubt(self.room / (_DENT_ROOM + _DENT_ROOM_PER_ASPECT * self.aspect), under_eyes)
         unsupported = _UNSUPPORTED_MOUTH * (1 - self.as_mouth)
         support = np.maximum(self.as_mouth, _BY_THE_EYES * under_eyes)
         return np.asarray(self.unmarked * shape * (1 - EXCUSED * support) + unsupported + self.rank)
@@ -143,10 +154,12 @@ def two_eyed(
     up, forward, placing = _place(one, other, mouth, side, rise, spacing, standing)
     off_centre = MOUTH_OFF_CENTRE.doubt(np.abs(dot(rise, side)) / spacing, support)
     # A pair close to a slit that is wider than their spacing are nostrils, whichever mouth is tried with them.
-    slit = (off_centre < 1) & (mouth.room > 0.7) & (mouth.aspect < 0.45) & (np.abs(dot(mouth.along, side)) > 0.9)
-    slit &= (mouth.flatness > 0.4) & (dot(mouth.outward, one.outward + other.outward) > 0.5)
+    slit = (off_centre < 1) & (mouth.room > _SLIT_ROOM) & (mouth.aspect < _SLIT_ASPECT)
+    slit &= np.abs(dot(mouth.along, side)) > _SLIT_LEVEL
+    slit &= (mouth.flatness > _SLIT_FLATNESS) & (dot(mouth.outward, one.outward + other.outward) > _SLIT_FACING)
     slit &= length(rise) > mouth.height  # not both eyes run together
-    nostrils = (slit & (mouth.width > 1.4 * spacing) & (length(rise) < 0.7 * mouth.width)).any(1, keepdims=True)
+    is_wider, is_close = mouth.width > _SLIT_WIDTH * spacing, length(rise) < _NOSTRIL_RISE * mouth.width
+    nostrils = (slit & is_wider & is_close).any(1, keepdims=True)
     doubt = doubt + placing + off_centre + _NOSTRILS * nostrils * (1 - support)
     # Where a mouth has a fine pair of eyeballs over it, its eyes are not some dents beside them.
     doubt += _OUTSHONE * (1 - support) * (support * (doubt < _FINE)).max(0, initial=0)
@@ -167,7 +180,8 @@ def one_eyed(eyes: Sequence[Candidate], mouths: Sequence[Candidate], standing: F
     doubt += _SINGLE_EYE + _UNSUPPORTED_SINGLE_EYE * (1 - eye.leeway)
     doubt += eye.slender * SINGLE_EYE_SLANT.doubt(np.abs(dot(eye.along, mouth.along)))
     # One eye says little about where the mouth is, so the mouth has to speak for itself.
-    doubt += mouth.unmarked * (SINGLE_EYE_MOUTH_WIDTH.doubt(mouth.width / eye.width) + 2 * (mouth.room < 1))
+    shallow = _SHALLOW_LONE_MOUTH * (mouth.room < _LONE_MOUTH_ROOM)
+    doubt += mouth.unmarked * (SINGLE_EYE_MOUTH_WIDTH.doubt(mouth.width / eye.width) + shallow)
     # Upside down, the mouth would do for the eye. It is the more slender of the two.
     doubt += (eye.unmarked & mouth.unmarked) * SINGLE_EYE_ASPECT.doubt(eye.aspect / (mouth.aspect + 1e-9))
     return [Layout((eyes[e],), mouths[m], up[e, m], forward[e, m], d) for e, m, d in _ranked(doubt)]
@@ -181,7 +195,7 @@ def eyes_alone(candidates: Sequence[Candidate], standing: Floats) -> list[Layout
         side = unit(one.centre - other.centre)
         forward = np.cross(side, standing)
         forward *= np.sign(forward @ (one.outward + other.outward))
-        if length(forward) > 0.5:
+        if length(forward) > _LEAST_LEVEL:
             layouts.append(Layout((candidates[i], candidates[j]), None, standing, unit(forward), float(doubt)))
     return layouts
 

@@ -15,11 +15,17 @@ from .trial import PIXELS, View
 
 # In radii of the eyeball.
 _LEAST_AREA, _OFF_CENTRE, _FARTHEST, _IN_VIEW = 1.0, 1.3, 1.8, 1.5
+_OVER_THE_MIDDLE = 0.5  # to either side: where a lid must reach back
 _LEAST_CUPPING = 0.55  # the mean cosine between a shell's normals and the ball's. Lashes stand off it
 _REACHES_BACK = np.radians(65)  # from straight ahead, over the top or under the bottom. A liner stops well short
 _CORNEA = 0.9  # the share of the eyeball that a piece must hide to be a layer of it, and no lid
 _NEAR_SIDE = 0.7  # of a piece's depth
 _HUGGING = 8.0  # per radian from the middle of the eye: how steeply a path along a shell grows dearer
+_MOST_OF_SHELL = 0.9  # the share of its triangles that is within `_FARTHEST`
+_LEAST_AHEAD = 0.1  # the squared cosine between straight ahead and the middle of the eye
+_PAST_THE_EDGE = 4  # in pixels: where a lid is looked for, beyond the eyeball in view
+_PER_BEHIND, _PER_OFF_LEVEL = 10, 3  # a corner's cost per radian, against 1 for one from the middle of the eye
+_OTHER_HALF, _BARRED = 0.3, 1e9  # the slope from which a vertex is on the other lid's side, and its price there
 
 
 def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Floats, frame: Floats) -> dict[int, Ints]:
@@ -49,10 +55,10 @@ def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Fl
 
     column, row = np.median(np.nonzero(seen), axis=1).astype(int)
     x, y = (np.array([column, row]) - PIXELS / 2) * view.pixel
-    middle = unit(np.array([x, y, np.sqrt(max(1 - x * x - y * y, 0.1))]))
+    middle = unit(np.array([x, y, np.sqrt(max(1 - x * x - y * y, _LEAST_AHEAD))]))
     rows, edges = np.flatnonzero(seen[column]), {}
     for half, (edge, way) in enumerate(((rows.max(initial=row), 1), (rows.min(initial=row), -1))):
-        beyond = np.clip(edge + way * np.arange(1, 5), 0, PIXELS - 1)
+        beyond = np.clip(edge + way * np.arange(1, _PAST_THE_EDGE + 1), 0, PIXELS - 1)
         shown = {piece: int((layer > of_skin)[column, beyond].sum()) for piece, layer in layers.items()}
         if max(shown.values()) > 1:
             own = pieces.triangles[pieces.labels == max(shown, key=shown.__getitem__)]
@@ -94,8 +100,8 @@ def _cups(corners: Floats) -> bool:
     x, y, z = corners.reshape(-1, 3).T
     return bool(
         np.abs(dot(normals, unit(middles))).sum() > _LEAST_CUPPING * length(normals).sum()
-        and np.quantile(length(middles), 0.9) < _FARTHEST
-        and (np.arctan2(np.abs(y), z)[np.abs(x) < 0.5] > _REACHES_BACK).any()
+        and np.quantile(length(middles), _MOST_OF_SHELL) < _FARTHEST
+        and (np.arctan2(np.abs(y), z)[np.abs(x) < _OVER_THE_MIDDLE] > _REACHES_BACK).any()
     )
 
 
@@ -103,11 +109,12 @@ def _edge(points: Floats, triangles: Ints, middle: Floats, way: int) -> Ints:
     """The chain along a shell in the ball's space, from side to side, that keeps closest to the eye's `middle`."""
     off_middle = np.arccos((unit(points) @ middle).clip(-1, 1))
     x, y = (points - np.outer(points @ middle, middle)).T[:2]
-    behind = 10 * np.maximum(off_middle - np.pi / 2, 0)
-    first, last = ((off_middle + behind + 3 * np.abs(np.arctan2(y, side * x))).argmin() for side in (-1, 1))
+    behind = _PER_BEHIND * np.maximum(off_middle - np.pi / 2, 0)
+    off_level = (np.abs(np.arctan2(y, side * x)) for side in (-1, 1))
+    first, last = ((off_middle + behind + _PER_OFF_LEVEL * angle).argmin() for angle in off_level)
     graph = mesh.edge_lengths(points, mesh.edge_uses(triangles, len(points)))
     # On a ring, the way round the other half is as short.
-    price = np.exp(_HUGGING * off_middle) * np.where(way * y < -0.3 * np.abs(x), 1e9, 1)
+    price = np.exp(_HUGGING * off_middle) * np.where(way * y < -_OTHER_HALF * np.abs(x), _BARRED, 1)
     graph.data *= price[graph.indices] + price[mesh.row_indices(graph)]
     before = csgraph.dijkstra(graph, indices=first, return_predecessors=True)[1]
     return mesh.path_to(before, int(last))

@@ -37,6 +37,9 @@ _LEVEL = 0.5  # the cosine to the vertical from which skin faces up or down
 _VIEW_RADIUS = 0.3
 _IN_VIEW, _IN_THE_OPEN = (0.1, 0.25), (0.4, 0.6)  # exposure
 _MORE_THAN_A_DISH = 1.5  # room
+_EYE_VIEW = 0.8  # how far the picture of an eye reaches to each side
+_SEARCH_SLACK = 0.2  # the share by which a found point may be farther than the nearest
+_MOST_STATIONS = 100  # along the lips
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,7 @@ def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Opening
     """How far the viewer sees each point from the part of the eyeball that the (k, 3, 3) skin leaves in view."""
     if not len(eyeball) or np.ptp(eyeball @ frame[0]) < _FILLS * opening.width:
         return np.zeros(len(points))
-    view = View(opening.centre, frame, 0.8 * opening.width)
+    view = View(opening.centre, frame, _EYE_VIEW * opening.width)
     if not (seen := eye_in_view(view, eyeball, skin)).any():
         return np.zeros(len(points))
     apart = ndimage.map_coordinates(
@@ -167,7 +170,7 @@ def _off_contact(points: Floats, skin: Floats, upward: Floats) -> Floats:
     if len(skin) > _DENSE:
         spots = spots[:, -1:]
     sides = [spots[way * upward > _LEVEL].reshape(-1, 3) for way in (1, -1)]
-    apart = [cKDTree(side).query(points, eps=0.2)[0] for side in sides if len(side)]
+    apart = [cKDTree(side).query(points, eps=_SEARCH_SLACK)[0] for side in sides if len(side)]
     return np.asarray(np.max([np.zeros(len(points)), *apart], axis=0))
 
 
@@ -182,7 +185,7 @@ def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats)
 
 def _views_along(shell: Shell, opening: Opening, middles: Floats, seen: Floats, up: Floats) -> Floats:
     """Per triangle, the level direction that the nearest stretch of the lips faces."""
-    stations = shell.vertices[opening.rim[:: len(opening.rim) // 100 + 1]]
+    stations = shell.vertices[opening.rim[:: len(opening.rim) // _MOST_STATIONS + 1]]
     weights = np.exp(-cdist(middles, stations, "sqeuclidean") / (_VIEW_RADIUS * opening.width) ** 2)
     views = weights @ unit(weights.T @ seen)
     return unit(views - np.outer(views @ up, up))

@@ -24,6 +24,9 @@ _EXPOSURE_LEVELS = (0.4, 0.2, 0.06, 0.6, 0.8)
 _SHARP_EDGE = np.cos(np.radians(50))
 _MOST_PER_CUT = 40
 _MOST_BALLS, _FIRST_PLANES = 16, 30
+_MOST_PIECES, _HULL_SAMPLES = 8 * _MOST_BALLS, 300
+_LARGEST_BALL = 0.6  # its size, per the skin's
+_BALL_REACH = 0.7  # in widths of a ball, from its centre: where triangles within it are looked for
 _SNUG = 0.02  # in widths of a ball: a socket this close round it counts as within it
 _MOST_SKINS = 4
 _SMALLEST_SKIN = 0.02  # its area in view, per that of the largest
@@ -118,16 +121,16 @@ class _Graph:
 def _in_balls(pieces: Pieces, skin: int, shell: Shell) -> Bools:
     """The triangles that lie within another piece which is round and small enough for an eyeball."""
     wide, high, _ = pieces.spreads.T
-    is_ball = (high > LEAST_ROUNDNESS * wide) & (pieces.sizes < 0.6 * pieces.sizes[skin])
+    is_ball = (high > LEAST_ROUNDNESS * wide) & (pieces.sizes < _LARGEST_BALL * pieces.sizes[skin])
     buried = np.zeros(len(shell.triangles), bool)
     tried = 0
-    for piece in np.flatnonzero(is_ball)[np.argsort(-pieces.sizes[is_ball])][: 8 * _MOST_BALLS]:
-        near = np.flatnonzero(length(shell.middles - pieces.centres[piece]) < 0.7 * wide[piece])
+    for piece in np.flatnonzero(is_ball)[np.argsort(-pieces.sizes[is_ball])][:_MOST_PIECES]:
+        near = np.flatnonzero(length(shell.middles - pieces.centres[piece]) < _BALL_REACH * wide[piece])
         if len(near) < SHORTEST_LOOP or len(near) > len(buried) / 3:
             continue
         points = pieces.corners(piece)[:, 0] - pieces.centres[piece]
         try:
-            planes = ConvexHull(points[evenly(np.arange(len(points)), 300)]).equations
+            planes = ConvexHull(points[evenly(np.arange(len(points)), _HULL_SAMPLES)]).equations
         except QhullError:  # a flat card
             continue
         # A few of the planes rule out most of the triangles.

@@ -19,6 +19,7 @@ _SEARCH_EDGES = 10
 _SEARCH = (0.1, 0.25)
 _MEAN_DISTANCE = 0.035
 _WIDEST_CORNER = 0.13
+_SHORTEST_RING = 1.5
 
 
 def nearest_ring(patch: Patch, loop: Ints, corner_worth: float) -> Ints:
@@ -35,7 +36,7 @@ def nearest_ring(patch: Patch, loop: Ints, corner_worth: float) -> Ints:
         spans = length(patch.vertices[ring] - patch.vertices[np.roll(ring, 1)])
         apart = np.average(distance[ring], weights=spans + np.roll(spans, -1) + 1e-30)
         cost = apart - corner_worth * np.clip(_span(patch, ring) - _span(patch, loop), 0, _WIDEST_CORNER * width)
-        if apart < _MEAN_DISTANCE * width and cost < least and spans.sum() > 1.5 * width:
+        if apart < _MEAN_DISTANCE * width and cost < least and spans.sum() > _SHORTEST_RING * width:
             best, least = ring, cost
     return best
 

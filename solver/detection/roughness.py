@@ -11,6 +11,7 @@ from ..model.arrays import Floats
 _RAGGED = 1.22  # a chain's length, per that of five straight strides along it
 _COARSE = 0.45  # its longest edge, per its length
 _UNLIKE = 0.14  # the farthest that one eye's lids are from the other's mirror image, per their length
+_STRIDE_ENDS, _COMPARED_POINTS = 6, 5  # along a chain
 
 
 def is_rough(eyes: list[list[Floats]], lips: list[Floats]) -> bool:
@@ -21,12 +22,12 @@ def is_rough(eyes: list[list[Floats]], lips: list[Floats]) -> bool:
 
 
 def _is_ragged(chain: Floats) -> bool:
-    edges, strides = _steps(chain), _steps(resample(chain, 6))
+    edges, strides = _steps(chain), _steps(resample(chain, _STRIDE_ENDS))
     return bool(edges.sum() > _RAGGED * strides.sum() or edges.max() > _COARSE * edges.sum())
 
 
 def _are_unlike(one: list[Floats], other: list[Floats]) -> bool:
-    first, second = (np.array([resample(chain, 5) for chain in eye]) for eye in (one, other))
+    first, second = (np.array([resample(chain, _COMPARED_POINTS) for chain in eye]) for eye in (one, other))
     side = unit(first.mean((0, 1)) - second.mean((0, 1)))
     first, second = first - first.mean((0, 1)), second - second.mean((0, 1))
     second -= 2 * (second @ side)[..., None] * side

@@ -29,6 +29,7 @@ EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
 _SNOUT = 0.45, 0.8  # how far the middle of the lips is from between their corners, in their width
 _EXACT = 0.003  # in eye widths
+_AROUND_EYE, _IMAGE_REACH = 3, 1.5  # in eye widths: the skin that may hide lids, and that may be their mirror image
 _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
 
 
@@ -62,7 +63,7 @@ class Tracer:
         )
         edges = {}
         if balls := self.cues.eyeballs(opening):
-            around = shell.triangles[length(shell.middles - opening.centre) < 3 * opening.width]
+            around = shell.triangles[length(shell.middles - opening.centre) < _AROUND_EYE * opening.width]
             # The skin under loose lids says little about where the eye looks.
             ahead = _frame(unit(opening.outward + 2 * layout.forward), layout)
             edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], ahead)
@@ -99,7 +100,7 @@ class Tracer:
             return None
         here, there = (self.pieces.centres[max(pieces, key=self.pieces.areas.__getitem__)] for pieces in balls)
         side, shell = unit(here - there), self.shell
-        near = np.flatnonzero(length(shell.vertices - other.opening.centre) < 1.5 * other.opening.width)
+        near = np.flatnonzero(length(shell.vertices - other.opening.centre) < _IMAGE_REACH * other.opening.width)
         chains = []
         for line in trace.lines:
             apart = cdist(line - 2 * np.outer((line - (here + there) / 2) @ side, side), shell.vertices[near])

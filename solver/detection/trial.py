@@ -16,6 +16,10 @@ from .shell import Shell
 PIXELS = 48
 _JAW_DROP = 0.4
 _WAY_IN = 0.16  # how far behind the lips something must lie to be inside the mouth
+_EYE_VIEW, _MOUTH_VIEW = 0.9, 0.7  # how far each picture reaches to each side
+_AROUND_EYE, _JAW_REACH = 3, 4  # the skin that may hide the eye, and that the jaw may move
+_LEAST_IN_VIEW = 0.02  # the share of the picture that an eyeball counts as filling at least
+_CLEAR_OF_LIPS = 2  # in pixels
 
 
 class View:
@@ -50,11 +54,11 @@ def eye_left_showing(shell: Shell, loop: Ints, eyeball: Floats, frame: Floats) -
     """The share of the eyeball in view that stays so when lids close all of the loop."""
     points = shell.vertices[loop]
     width = float(np.ptp(points @ frame.T, axis=0).max())
-    view = View(points.mean(0), frame, 0.9 * width)
-    near = length(shell.middles - points.mean(0)) < 3 * width
+    view = View(points.mean(0), frame, _EYE_VIEW * width)
+    near = length(shell.middles - points.mean(0)) < _AROUND_EYE * width
     seen = eye_in_view(view, eyeball, shell.vertices[shell.triangles[near]])
     covered = ndimage.binary_dilation(np.isfinite(view.within(points)))
-    return float((seen & ~covered).sum() / max(seen.sum(), 0.02 * PIXELS**2))
+    return float((seen & ~covered).sum() / max(seen.sum(), _LEAST_IN_VIEW * PIXELS**2))
 
 
 def mouth_opened(shell: Shell, upper: Ints, lower: Ints, frame: Floats) -> float:
@@ -63,13 +67,14 @@ def mouth_opened(shell: Shell, upper: Ints, lower: Ints, frame: Floats) -> float
     across = lips @ frame[0]
     width = float(np.ptp(across)) + 1e-30
     seeds = np.r_[upper[1:-1], lower[1:-1]] if min(len(upper), len(lower)) > 2 else np.r_[upper, lower]
-    nearest = csgraph.dijkstra(shell.spans, indices=seeds, min_only=True, return_predecessors=True, limit=4 * width)[2]
+    reach = _JAW_REACH * width
+    nearest = csgraph.dijkstra(shell.spans, indices=seeds, min_only=True, return_predecessors=True, limit=reach)[2]
     off_middle = 2 * (shell.vertices @ frame[0] - across.min()) / width - 1
     drop = mask_of(lower, len(nearest) + 1)[nearest.clip(-1)] * (1 - off_middle**2).clip(0)
     posed = shell.vertices - np.outer(_JAW_DROP * width * drop, frame[1])
     loop = posed[np.r_[upper, lower[::-1] if lower[0] == upper[0] else lower]]
-    view = View(loop.mean(0), frame, 0.7 * width)
+    view = View(loop.mean(0), frame, _MOUTH_VIEW * width)
     film = view.within(loop)
-    between = ndimage.binary_erosion(np.isfinite(film), iterations=2)
+    between = ndimage.binary_erosion(np.isfinite(film), iterations=_CLEAR_OF_LIPS)
     seen = view.nearness(posed[shell.triangles[mesh.touching((nearest >= 0), shell.triangles)]])
     return float((seen[between] < film[between] - _WAY_IN * width / view.pixel).mean()) if between.any() else 0.0

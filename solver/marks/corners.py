@@ -10,6 +10,13 @@ from ..geometry.vectors import length, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from .patch import Patch
 
+_OFF_VERTICAL = 0.2, 0.5  # sines between the way a loop faces and up: its horizontal begins to count, and counts fully
+_ROUND = 0.45, 0.75  # the same for its roundness
+_SIDEWAYS_WORTH = 3  # on a round loop, against 1 for a fold
+# The perimeter is divided by these.
+_BROAD_FOLD, _TIGHT_FOLD = 6, 16  # the two reaches over which sharpness is measured
+_OFF_OPPOSITE = 5  # how far the second corner may be from opposite the first
+
 
 def split_loop(patch: Patch, loop: Ints, up: Floats) -> tuple[Ints, Ints]:
     """The upper and the lower half of `loop`, which share its corners. `up` need only be roughly right."""
@@ -28,18 +35,18 @@ def _corners(points: Floats, up: Floats) -> tuple[int, int]:
         ends = [np.interp(along + [[reach], [-reach]], along, axis, period=perimeter) for axis in points.T]
         return length(points - np.mean(ends, axis=1).T) / reach
 
-    score = (sharpness(perimeter / 6) + sharpness(perimeter / 16)) / 2
+    score = (sharpness(perimeter / _BROAD_FOLD) + sharpness(perimeter / _TIGHT_FOLD)) / 2
     centred = points - np.average(points, axis=0, weights=spans + np.roll(spans, 1))
     facing = np.cross(centred, np.roll(centred, -1, 0)).sum(0) / 2
     # 1 for a circle. Being round says nothing about corners, so the horizontal decides.
     roundness = 4 * np.pi * length(facing) / perimeter**2
-    level = unit(np.cross(unit(facing), up)) * smoothstep(0.2, 0.5, length(np.cross(unit(facing), unit(up))))
+    level = unit(np.cross(unit(facing), up)) * smoothstep(*_OFF_VERTICAL, length(np.cross(unit(facing), unit(up))))
     sideways = np.abs(unit(centred) @ level)
-    score += 3 * smoothstep(0.45, 0.75, roundness) * sideways
+    score += _SIDEWAYS_WORTH * smoothstep(*_ROUND, roundness) * sideways
 
     first = int(score.argmax())
     apart = np.abs((along - along[first]) % perimeter - perimeter / 2)
-    return first, int(np.where(apart <= max(perimeter / 5, apart.min()), score, -1).argmax())
+    return first, int(np.where(apart <= max(perimeter / _OFF_OPPOSITE, apart.min()), score, -1).argmax())
 
 
 def _lead(patch: Patch, one: Ints, other: Ints) -> Floats:

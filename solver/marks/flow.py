@@ -21,6 +21,8 @@ _QUAD_WORTH = 10.0
 _BEND = 2.0
 _ORDER = 5.0
 _ROUNDS = 60
+_RELAXATION = 0.7  # the share of the way to its new value that a message goes in a round
+_GRID = 0.5, 0.75  # shares of vertices with four edges: a mesh begins to count as a grid, and counts fully
 _DIAGONAL_COST = 1.0  # in lengths of the diagonal
 _TURN_COST = 0.12  # of a right angle, in widths of the selection
 _FLAT_COST = 0.3  # of an edge that is neither a border nor a crease, in its lengths
@@ -73,7 +75,7 @@ def edge_flow(patch: Patch, width: float) -> Flow:
         diagonal[edge(*quads)] = True
     diagonal |= diagonal[reverse]
     valence = np.bincount(start[~diagonal], minlength=len(patch.vertices))
-    regularity = float(smoothstep(0.5, 0.75, np.mean(valence[valence > 0] == 4)))
+    regularity = float(smoothstep(*_GRID, np.mean(valence[valence > 0] == 4)))
 
     # On a grid of quads every corner counts as a right angle, however the quad is stretched.
     directions = patch.vertices[end] - patch.vertices[start]
@@ -114,7 +116,7 @@ def _pair_triangles(first: Ints, second: Ints, worth: Floats, count: int) -> Boo
         gains[first] = np.maximum(worth - elsewhere.ravel()[second], 0)
         gains[second] = np.maximum(worth - elsewhere.ravel()[first], 0)
         sides = gains.reshape(-1, 3)
-        elsewhere += 0.7 * (np.maximum(sides[:, [1, 2, 0]], sides[:, [2, 0, 1]]) - elsewhere)
+        elsewhere += _RELAXATION * (np.maximum(sides[:, [1, 2, 0]], sides[:, [2, 0, 1]]) - elsewhere)
     return np.asarray(worth > elsewhere.ravel()[first] + elsewhere.ravel()[second])
 
 

@@ -21,6 +21,17 @@ _EXACT = 0.002
 _FACING = 0.05
 _TOLERANCE = 0.08
 _SURROUNDINGS = 4.0
+_HEAD = 3 * _SURROUNDINGS
+_AROUND_EYE, _AROUND_IMAGE = 0.6, 0.7  # from the centre: the skin that is fitted, and that it is fitted to
+_START_SHIFTS = (0, -0.07, 0.07)  # along each axis
+
+_SAMPLES = 400
+_FIT_ROUNDS, _SHIFT_ROUNDS = 16, 6  # the first few only shift the eye
+_PLANE_ROUNDS = 20
+_INLIERS = 0.8  # the share of the pairs, closest first, that the plane is fitted to
+_MIDDLES_WEIGHT = 4  # against 1 for the pairs' directions
+_SEARCH_SLACK = 0.5  # the share by which a found vertex may be farther than the nearest
+_LINKS_PER_MISSING = 10  # the image is the same loop if it lacks at most one link in so many
 
 
 def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
@@ -35,13 +46,13 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
     normal, offset = _mirror_plane(vertices, eye.mean(0), width)
     centre = _reflect(eye.mean(0), normal, offset)
     refusal = MarkError("No eye was found opposite this one. Mark the other eye by hand", mirrored_marks[0])
-    near = np.flatnonzero(length(vertices - centre) < 0.7 * width)
+    near = np.flatnonzero(length(vertices - centre) < _AROUND_IMAGE * width)
     if length(centre - eye.mean(0)) < width / 2 or len(near) < 3:
         raise refusal
 
     here, there = cut_patch(face, np.r_[upper, lower]), cut_patch(face, near)
     rim = here.index[np.r_[upper, lower]]
-    around = np.union1d(rim, here.index[length(vertices - eye.mean(0)) < 0.6 * width])
+    around = np.union1d(rim, here.index[length(vertices - eye.mean(0)) < _AROUND_EYE * width])
     around = around[np.isin(around, rim) | np.isin(around, _skin(here))]
     # Shut lids lie in one place, but face each other, so normals count too.
     points, facing = here.vertices[around], mesh.vertex_normals(here.vertices, here.triangles)[around]
@@ -56,7 +67,8 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
 
     halves = nearest[: len(upper)], nearest[len(upper) :]
     own_links, links = here.edges[rim][:, rim] > 0, there.edges[nearest][:, nearest] > 0
-    is_same_loop = len(np.unique(nearest)) == len(np.unique(rim)) and (own_links > links).nnz <= own_links.nnz / 10
+    is_linked = (own_links > links).nnz <= own_links.nnz / _LINKS_PER_MISSING
+    is_same_loop = len(np.unique(nearest)) == len(np.unique(rim)) and is_linked
     if is_same_loop and len(np.intersect1d(*halves)) <= 2:
         return {mark: there.originals(half) for mark, half in zip(mirrored_marks, halves, strict=True)}
 
@@ -75,14 +87,14 @@ def _fitted(points: Floats, facing: Floats, tree: cKDTree, width: float) -> Floa
     A rim has many loops side by side and a fit settles on the nearest, so it is started from several places.
     """
     affine = np.c_[(points - points.mean(0)) / width, np.ones(len(points))]
-    few = slice(None, None, len(points) // 400 + 1)
+    few = slice(None, None, len(points) // _SAMPLES + 1)
     solve, fits = np.linalg.pinv(affine[few]), []
-    for shift in product((0, -0.07, 0.07), repeat=3):
+    for shift in product(_START_SHIFTS, repeat=3):
         moved = points[few] + np.multiply(shift, width)
-        for step in range(16):
+        for step in range(_FIT_ROUNDS):
             errors, nearest = tree.query(np.c_[moved, facing[few]])
             goals = tree.data[nearest, :3]
-            moved = moved + (goals - moved).mean(0) if step < 6 else affine[few] @ (solve @ goals)
+            moved = moved + (goals - moved).mean(0) if step < _SHIFT_ROUNDS else affine[few] @ (solve @ goals)
         fits.append((errors.mean(), solve @ goals))
         if errors.mean() < _EXACT * width:
             break
@@ -104,19 +116,20 @@ def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> tuple[Floats, 
     """The plane `x . normal = offset` that best mirrors the eye's surroundings onto the mesh."""
     distances = length(vertices - eye)
     random = np.random.default_rng(0)
-    head = vertices[distances < 3 * _SURROUNDINGS * width]
-    sample = random.permutation(vertices[distances < _SURROUNDINGS * width])[:400]
+    head = vertices[distances < _HEAD * width]
+    sample = random.permutation(vertices[distances < _SURROUNDINGS * width])[:_SAMPLES]
     head = random.permutation(head)[: 2 * DENSE]  # the plane need not be exact, since the eye is fitted afterwards
     tree = cKDTree(head)
     fits = []
     for normal in (*np.eye(3), *np.linalg.eigh(np.cov(head.T))[1].T, *np.linalg.eigh(np.cov(vertices.T))[1].T):
         offset = float(np.median(head @ normal))
-        for _ in range(20):
-            errors, nearest = tree.query(_reflect(sample, normal, offset), eps=0.5)
-            close = errors <= np.quantile(errors, 0.8)
+        for _ in range(_PLANE_ROUNDS):
+            errors, nearest = tree.query(_reflect(sample, normal, offset), eps=_SEARCH_SLACK)
+            close = errors <= np.quantile(errors, _INLIERS)
             across, middles = sample[close] - head[nearest[close]], (sample[close] + head[nearest[close]]) / 2
             # Pairs are to lie along the normal, and their middles in the plane.
-            spread = np.cov(across.T, bias=True) + np.outer(across.mean(0), across.mean(0)) - 4 * np.cov(middles.T)
+            spread = np.cov(across.T, bias=True) + np.outer(across.mean(0), across.mean(0))
+            spread -= _MIDDLES_WEIGHT * np.cov(middles.T)
             normal = unit(np.linalg.eigh(spread)[1][:, -1])
             offset = float(np.mean(middles @ normal))
         fits.append((errors.mean(), normal, offset))

@@ -14,6 +14,9 @@ from .corners import split_loop
 from .loops import LoopError, trace_loop
 from .patch import Patch, cut_patch, triangles_at
 
+_AGREES = 0.5  # the cosine between the guess at up and the line from the mouth to a single eye
+_FACE_EACH_OTHER = 0.5  # how much more the lower side faces up than the upper, as cosines
+
 
 def mark_opening(face: Face, selected: Ints, marks: tuple[str, str], up: Floats) -> dict[str, Ints]:
     """The upper and the lower of `marks`, from their whole loop, pieces of it, or a few vertices on it.
@@ -51,7 +54,7 @@ def _up_from_marks(face: Face, selected: Ints, marks: tuple[str, str], guess: Fl
         return guess
     up = unit(np.mean(eyes, axis=0) - mouth[0])
     # One eye lies to the side of the mouth as well as above it, so a guess that agrees is the better one.
-    return guess if len(eyes) == 1 and guess @ up > 0.5 else up
+    return guess if len(eyes) == 1 and guess @ up > _AGREES else up
 
 
 def _touching_halves(face: Face, patch: Patch, selected: Ints, up: Floats) -> tuple[Ints, Ints] | None:
@@ -67,6 +70,6 @@ def _touching_halves(face: Face, patch: Patch, selected: Ints, up: Floats) -> tu
     corner = np.isin(welded, line[neighbours == 1])
     # A seam through smooth skin looks the same, but it goes on past its ends, and its two sides do not face each other.
     facing = unit(skin @ mesh.area_normals(face.vertices, triangles)) @ up
-    if corner.sum() > 2 and facing[~above].mean() - facing[above].mean() < 0.5:
+    if corner.sum() > 2 and facing[~above].mean() - facing[above].mean() < _FACE_EACH_OTHER:
         return None
     return selected[above | corner], selected[~above | corner]

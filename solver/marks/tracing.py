@@ -22,6 +22,15 @@ MOUTH = "mouth"
 _MOST_MARKED = 5000
 # What a step costs a path, per unit of length, on its own mark and on the opposite one.
 _ON_MARK, _ON_OPPOSITE = 0.1, 20.0
+_OFF_LEVEL = 5  # what a step costs more, per width of the lip pairs that it is off their level
+_DETOUR = 3  # how far a path is first searched along a mark, per the distance between its ends
+# Shares of a mark's vertices.
+_LEAST_ON_CHAIN, _MOST_STRAYS = 0.2, 0.3
+# A mark is this many times as long as that quantile of its vertices' distances from its middle.
+_SPAN_PER_SPREAD, _SPREAD_QUANTILE = 2.7, 0.75
+_STRAY = 0.9  # from the opposite mark, in that one's lengths
+_CORNERS_APART = 0.5  # at least, per the diagonal of both marks' bounds
+_AROUND_MARKS, _AROUND_PAIRS = 1.4, 4.0  # where paths may run, in radii of what is marked
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +103,7 @@ class LoopTracer:
         top = paths.along(tops[0], tops[1], upper, opposite)
         bottom = paths.along(bottoms[0], bottoms[1], lower, np.setdiff1d(top, lower))
         for name, mark, chain in zip(names, (upper, lower), (top, bottom), strict=True):
-            if np.isin(mark, chain).sum() < 0.2 * len(mark) or len(chain) < 3:
+            if np.isin(mark, chain).sum() < _LEAST_ON_CHAIN * len(mark) or len(chain) < 3:
                 message = f"{GROUP_PREFIX}{name} is not one line of vertices from corner to corner"
                 raise MarkError(message, name, np.setdiff1d(mark, chain))
             if bridged := len(np.setdiff1d(chain[1:-1], np.r_[upper, lower])):
@@ -117,13 +126,13 @@ class LoopTracer:
             raise MarkError(f"{GROUP_PREFIX}{name} holds {len(mark):,} vertices, not one line of them", name, mark)
         island = self._island[mark]
         kept = mark[island == np.bincount(island).argmax()]
-        span = 2.7 * np.quantile(length(others - np.median(others, axis=0)), 0.75)
-        is_near = cdist(self._points[kept], others).min(axis=1) <= 0.9 * span
+        span = _SPAN_PER_SPREAD * np.quantile(length(others - np.median(others, axis=0)), _SPREAD_QUANTILE)
+        is_near = cdist(self._points[kept], others).min(axis=1) <= _STRAY * span
         if is_near.any() and not is_near.all():
             piece = mesh.islands(self._edges[kept][:, kept])
             kept = kept[np.isin(piece, piece[is_near])]
         strays = np.setdiff1d(mark, kept)
-        if len(strays) > 0.3 * len(mark):
+        if len(strays) > _MOST_STRAYS * len(mark):
             raise MarkError(f"{GROUP_PREFIX}{name} holds vertices in places far apart: remove one lot", name, strays)
         if len(strays):
             self.notes.append(f"Left out {len(strays)} stray of the vertices in {GROUP_PREFIX}{name}")
@@ -135,7 +144,7 @@ class LoopTracer:
         both = self._points[np.r_[upper, lower]]
         if len(shared) >= 2:
             first, last = shared[list(farthest_pair(self._points[shared]))]
-            if length(self._points[first] - self._points[last]) > 0.5 * length(np.ptp(both, axis=0)):
+            if length(self._points[first] - self._points[last]) > _CORNERS_APART * length(np.ptp(both, axis=0)):
                 return np.array([first, last])
         tops, bottoms = self._ends(upper, lower, paths)
         outward = self._points[tops[1]] - self._points[tops[0]]
@@ -153,7 +162,7 @@ class LoopTracer:
         first, last = farthest_pair(middles)
         across = middles[last] - middles[first]
         pairs = pairs[np.argsort(middles @ across)]
-        paths = _Paths(self._points, self._edges, pairs.ravel(), lip_pair_names(self._marks)[0], reach=4.0)
+        paths = _Paths(self._points, self._edges, pairs.ravel(), lip_pair_names(self._marks)[0], reach=_AROUND_PAIRS)
         for i in range(1, len(pairs)):
             apart = paths.distances(pairs[i - 1], pairs[i])
             if apart.trace() > apart[::-1].trace():
@@ -168,7 +177,9 @@ class LoopTracer:
 class _Paths:
     """Shortest paths along the edges around some marked vertices."""
 
-    def __init__(self, points: Floats, edges: sparse.csr_matrix, marked: Ints, name: str, reach: float = 1.4) -> None:
+    def __init__(
+        self, points: Floats, edges: sparse.csr_matrix, marked: Ints, name: str, reach: float = _AROUND_MARKS
+    ) -> None:
         centre = (points[marked].min(axis=0) + points[marked].max(axis=0)) / 2
         self._near = np.flatnonzero(length(points - centre) <= reach * length(points[marked] - centre).max())
         self._points = points[self._near]
@@ -191,7 +202,7 @@ class _Paths:
         """Make paths prefer the level of the line through `middles`, where lips meet."""
         nearest = cKDTree(middles).query(self._points)[1]
         off_level = np.abs((self._points - middles[nearest]) @ up) / length(np.ptp(middles, axis=0))
-        self._graph.data *= 1 + 5 * off_level[self._graph.indices]
+        self._graph.data *= 1 + _OFF_LEVEL * off_level[self._graph.indices]
 
     def along(self, start: int, end: int, prefer: Ints, avoid: Ints) -> Ints:
         cost = np.ones(len(self._near))
@@ -204,7 +215,7 @@ class _Paths:
             graph.data[marked] *= np.sqrt(graph.data[marked] / graph.data[marked].max())
         first, path = int(self._local(start)), [int(self._local(end))]
         # A whole mark is a cheap path, found without searching the mesh around it.
-        for limit in (3 * _ON_MARK * length(self._points[first] - self._points[path[0]]), np.inf):
+        for limit in (_DETOUR * _ON_MARK * length(self._points[first] - self._points[path[0]]), np.inf):
             before = csgraph.dijkstra(graph, indices=first, return_predecessors=True, limit=limit)[1]
             if before[path[0]] >= 0:
                 break
