@@ -17,6 +17,7 @@ from ..model.names import Role
 _FACE_REACH = 2.2  # in face sizes from the mouth: the throat and the forehead are nearer
 _UPPER_FACE = 0.4  # of the way from the mouth up to the eyes
 _ELSEWHERE = 0.05  # how much the usual motion counts where a key has none, so that the two must overlap at all
+_COUNTS_FULLY = 0.1  # of a key's largest motion: a point that moves less counts less
 # A part is hidden or brought out if it leaves the skin's motion by this many face sizes, or its area changes so much.
 _JUMP, _SHRINKING = 0.35, 5.0
 
@@ -67,7 +68,7 @@ class Reader:
     def likeness(self, offsets: Floats, usual: Floats) -> float:
         """The cosine between two motions where the first is, since an artist may move a brow and not its skin."""
         moved = length(offsets)
-        counts = self.areas * np.minimum(moved / (0.1 * moved.max() + 1e-30), 1)
+        counts = self.areas * np.minimum(moved / (_COUNTS_FULLY * moved.max() + 1e-30), 1)
         sizes = (counts @ np.square(moved)) * ((counts + _ELSEWHERE * self.areas) @ dot(usual, usual))
         return float(counts @ dot(offsets, usual) / np.sqrt(sizes + 1e-30))
 

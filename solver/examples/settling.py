@@ -15,6 +15,7 @@ from ..rig.binding import Binding
 
 _BONE_POINTS = 60
 _CHIN, _UNDER_LIP = 0.6, 0.2  # in face sizes: from the front of the mouth, and over the skin from the lips
+_ALL_JAW, _NO_TONGUE = 0.99, 0.01  # the weights of the lower teeth
 
 
 class Settling:
@@ -24,7 +25,7 @@ class Settling:
         self._binding, self._head, self._parts = binding, binding.target.head, binding.target.parts
         skin, mouth = self._head.skin, self._parts.mouth
         self._nodes = skin.vertices[binding.fit.proxy.nodes]
-        self._teeth = evenly(np.flatnonzero((mouth.jaw > 0.99) & (mouth.tongue < 0.01)), _BONE_POINTS)
+        self._teeth = evenly(np.flatnonzero((mouth.jaw > _ALL_JAW) & (mouth.tongue < _NO_TONGUE)), _BONE_POINTS)
         by_chin = length(skin.points - skin.mouth.centre) < _CHIN
         below = (skin.points[:, UP] < skin.mouth.centre[UP]) & (skin.depth > _UNDER_LIP) & ~skin.inside
         by_chin &= np.abs(skin.points[:, LEFT]) < skin.mouth.width / 3

@@ -24,6 +24,7 @@ _LEAST_NOISE = 1e-6  # in face sizes squared: where no key has a share, nothing 
 # face sizes from where it moves by more than the last.
 _BEYOND, _REACH, _CORE = 0.2, 0.45, 0.25
 _CORE_POINTS = 40
+_SATURATION = 3  # how steeply that share levels off towards the core
 _CHUNK = 20_000  # points
 
 
@@ -35,7 +36,7 @@ def shares(keys: Floats, points: Floats, is_soft: Floats) -> Floats:
         if largest := key.max():
             core = points[evenly(np.flatnonzero(key > _CORE * largest), _CORE_POINTS)]
             near = np.exp(2 * core @ points.T - squares - dot(core, core)[:, None]).sum(axis=0)
-            key += _BEYOND * largest * is_soft * np.tanh(3 * near / near.max())
+            key += _BEYOND * largest * is_soft * np.tanh(_SATURATION * near / near.max())
     return np.asarray(np.square(moved))
 
 

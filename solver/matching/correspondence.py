@@ -16,6 +16,7 @@ from .proxy import Proxy
 
 # Mean strain between matched edges: above the first two skins differ, below the second they are the same.
 _UNLIKE_TO_ALIKE = 0.08, 0.02
+_BLUR_ROUNDS = 4
 _FACE_DEPTH = 0.7  # in face sizes from the lids and lips: the fit's error is taken over this much skin
 
 
@@ -51,7 +52,7 @@ class Correspondence:
         apart = self.proxy.points - self.places
         stretch = np.bincount(start, length(apart[start] - apart[end]), len(apart))
         strain = stretch / (np.bincount(start, edges.data, len(apart)) + 1e-12)
-        return smoothstep(*_UNLIKE_TO_ALIKE, self.proxy.blurred(strain, 4))
+        return smoothstep(*_UNLIKE_TO_ALIKE, self.proxy.blurred(strain, _BLUR_ROUNDS))
 
     @cached_property
     def certainty(self) -> Floats:

@@ -12,6 +12,15 @@ from .correspondence import Correspondence
 from .fitting import by_index
 from .source_keys import sampler
 
+# Each pair is where detail begins, and where it is whole.
+_SOURCE_COARSENESS = 1.5, 1.0  # the area of a vertex of the source, per that of the target's
+_VERTICES_PER_NODE = 3, 6
+_FROM_RIMS, _MISFIT = (0.1, 0.25), (0.05, 0.02)  # in face sizes
+_WANTED = 0.25, 0.95  # the product of those, or the match's certainty, once blurred
+
+_BLUR_ROUNDS = 3
+_LEAST_WEIGHT = 1e-4  # in the sampler
+
 
 class Detail:
     """The skin moves by `between (u - gain d) + sampler d`: the nodes' motion, plus what they miss of the source's.
@@ -25,10 +34,11 @@ class Detail:
         proxy, skin = fit.proxy, fit.proxy.skin
         # Only a source as dense as the target has more than facets to offer it, and unlike lids and
         # lips have no detail in common.
-        finer = smoothstep(1.5, 1.0, fit.matches.sample(fit.source.areas) / (skin.areas[proxy.nodes] + 1e-12))
-        finer *= smoothstep(3, 6, proxy.areas / (skin.areas[proxy.nodes] + 1e-12))
-        open_skin = smoothstep(0.1, 0.25, proxy.depth) * ~proxy.inside * smoothstep(0.05, 0.02, fit.misfit)
-        wanted = smoothstep(0.25, 0.95, proxy.blurred(np.maximum(fit.certainty, finer * open_skin), 3))
+        vertex_areas = skin.areas[proxy.nodes] + 1e-12
+        finer = smoothstep(*_SOURCE_COARSENESS, fit.matches.sample(fit.source.areas) / vertex_areas)
+        finer *= smoothstep(*_VERTICES_PER_NODE, proxy.areas / vertex_areas)
+        open_skin = smoothstep(*_FROM_RIMS, proxy.depth) * ~proxy.inside * smoothstep(*_MISFIT, fit.misfit)
+        wanted = smoothstep(*_WANTED, proxy.blurred(np.maximum(fit.certainty, finer * open_skin), _BLUR_ROUNDS))
         gain = wanted * (hardness[proxy.nodes] == 0) * np.cbrt(np.abs(np.linalg.det(scales)))
         self.gain: Floats = gain.astype(np.float32)[:, None, None]
 
@@ -45,5 +55,5 @@ class Detail:
         rows = sparse.csr_matrix((gains[vertices], (vertices, np.arange(len(vertices)))), (len(gains), len(vertices)))
         self.vertices, at_matches = sampler(matches, len(fit.source.points))
         self.sampler = rows.astype(np.float32) @ at_matches
-        self.sampler.data[np.abs(self.sampler.data) < 1e-4] = 0
+        self.sampler.data[np.abs(self.sampler.data) < _LEAST_WEIGHT] = 0
         self.sampler.eliminate_zeros()

@@ -13,10 +13,13 @@ from .correspondence import Correspondence
 # All in face sizes. Each pair is where the motion is gone, and where it is whole.
 _MISFIT = 0.5, 0.15  # of skin that the source lacks
 _FROM_FACE = 2.8, 2.0  # from between the eyes and the mouth, beyond the length of a snout
+_FROM_RIMS = 1.0, 0.5  # over the skin, which keeps the motion however far out it is
 _BELOW_CHIN = 0.9, 0.2
 _PAST_CHIN, _ABOVE_MOUTH = (1.1, 0.45), (0.4, 0.0)  # over the skin, and the height at which that counts
 _BEHIND_EYES, _ABOVE_EYES = (1.4, 1.0), (0.2, -0.2)  # the back of the skull is both
 _USUAL_CHIN = -0.7  # its height on a face where none is found
+
+_CERTAIN = 0.5, 0.9  # the same pair for a match's certainty, from 0 to 1
 
 
 def chin_height(anatomy: Anatomy) -> float:
@@ -34,13 +37,13 @@ def extent(fit: Correspondence, target: Anatomy) -> Floats:
     # A body is matched to the end of the source's neck, which an open jaw drags along.
     share *= smoothstep(*_BELOW_CHIN, chin_height(target) - skin.points[:, UP])
     beyond = length(skin.points - (0, eyes[UP] / 2, 0))
-    share *= np.maximum(smoothstep(*_FROM_FACE, beyond), smoothstep(1.0, 0.5, skin.depth))
+    share *= np.maximum(smoothstep(*_FROM_FACE, beyond), smoothstep(*_FROM_RIMS, skin.depth))
     # Arms and belly can be near in space, behind a thin neck, but are far over the skin.
     chin = target.landmarks.get("chin")
     to_chin = -_USUAL_CHIN if chin is None else skin.depth[skin.nearest_outer(chin)[1]]
     is_low = smoothstep(*_ABOVE_MOUTH, skin.points[:, UP]) * ~skin.inside
     share *= 1 - is_low * (1 - smoothstep(*_PAST_CHIN, skin.depth - to_chin))
-    certain = smoothstep(0.5, 0.9, fit.certainty)[proxy.cell]
+    certain = smoothstep(*_CERTAIN, fit.certainty)[proxy.cell]
     return np.asarray(np.maximum(share, certain), np.float32)
 
 

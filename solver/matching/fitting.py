@@ -23,6 +23,17 @@ from .proxy import Proxy
 _FIT_ROUNDS = 3
 # In face sizes: the fit smooths over bumps that are smaller than about this.
 _STIFFNESS = 0.12
+# In face sizes.
+_CLEAR_OF_RIMS = 0.3  # a border farther from the rims is where the source's skin ends
+_COMPARED_FROM, _COMPARED_TO = 0.1, 1  # from the rims: the skin by which two shapes are compared
+_SAME_PLACE = 0.01
+_REPLACED_WITHIN = 0.25  # from a landmark of the artist's
+_WARP_SMOOTHING = 0.01
+
+_SHARED_EDGES, _SAME_NODES = 0.6, 0.9  # the shares from which the topology is the same, and the shape
+_COMPARED_NODES = 100
+_LANDMARK_PIN, _RIM_PIN = 3, 100  # weights, against the Laplacian's
+_ROUGH_CANDIDATES, _FINAL_CANDIDATES = 2, 6  # triangles tried for each node
 
 
 def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
@@ -43,20 +54,20 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
     pins = np.zeros(len(proxy.nodes))
     pulls = np.zeros(warped.shape)
     pinned = (cdist(ours, proxy.points) + proxy.inside).argmin(axis=1)
-    pins[pinned], pulls[pinned] = 3, theirs - warp(ours)
-    pins[rim_nodes], pulls[rim_nodes] = 100, rim_matches.sample(source.points) - warped[rim_nodes]
+    pins[pinned], pulls[pinned] = _LANDMARK_PIN, theirs - warp(ours)
+    pins[rim_nodes], pulls[rim_nodes] = _RIM_PIN, rim_matches.sample(source.points) - warped[rim_nodes]
     grip = proxy.areas / _STIFFNESS**2
     solve = factorised(proxy.laplacian + sparse.diags(pins + grip))
 
     node_rim_coordinates = rim_coordinates(proxy.skin)[proxy.nodes]
-    border = mesh.border_vertices(source.edges) & (source.depth > 0.3)
+    border = mesh.border_vertices(source.edges) & (source.depth > _CLEAR_OF_RIMS)
     fitted = warped + solve(pins[:, None] * pulls)
     for _ in range(_FIT_ROUNDS):
-        matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=2)
+        matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=_ROUGH_CANDIDATES)
         # Skin that the source does not have, such as the skull behind a mask, is not dragged to its edge.
         goal = np.where(border[matches.corners].any(axis=1, keepdims=True), fitted, matches.sample(source.points))
         fitted = warped + solve(pins[:, None] * pulls + grip[:, None] * (goal - warped))
-    matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=6)
+    matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=_FINAL_CANDIDATES)
     matches.corners[rim_nodes], matches.weights[rim_nodes] = rim_matches.corners, rim_matches.weights
     return Correspondence(source, proxy, matches, length(matches.sample(source.points) - fitted), False)
 
@@ -73,7 +84,7 @@ def _same_topology(source: Skin, target: Skin) -> bool:
     """Whether the skins share their vertex order. Quads may be split along either diagonal."""
     if source.edges.shape != target.edges.shape or source.openings.keys() != target.openings.keys():
         return False
-    if source.edges.multiply(target.edges).nnz < 0.6 * source.edges.nnz:
+    if source.edges.multiply(target.edges).nnz < _SHARED_EDGES * source.edges.nnz:
         return False
     # A mirrored copy has the same edges, with its left eye on the other's right.
     return all(source.nearest_to(name)[opening.rim].all() for name, opening in target.openings.items())
@@ -81,20 +92,23 @@ def _same_topology(source: Skin, target: Skin) -> bool:
 
 def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
     """Whether the target is the source's head in other polygons, which landmarks could only pull askew."""
-    nodes = evenly(np.flatnonzero(~proxy.inside & (proxy.depth > 0.1) & (proxy.depth < 1)), 100)
+    on_face = ~proxy.inside & (proxy.depth > _COMPARED_FROM) & (proxy.depth < _COMPARED_TO)
+    nodes = evenly(np.flatnonzero(on_face), _COMPARED_NODES)
     source = donor.head.skin
     points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
     apart = length(
         donor.surface.nearest(points, rim_coordinates(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points
     )
-    return bool((apart < 0.01).mean() > 0.9) if len(nodes) else False
+    return bool((apart < _SAME_PLACE).mean() > _SAME_NODES) if len(nodes) else False
 
 
 def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> list[str]:
     """Landmarks on both faces. One that the artist placed replaces those found near it."""
     shared = [name for name in ours if name in theirs]
     placed = [name for name in shared if name.startswith(POINT_PREFIX)]
-    return placed + [name for name in shared if all(length(theirs[name] - theirs[other]) > 0.25 for other in placed)]
+    return placed + [
+        name for name in shared if all(length(theirs[name] - theirs[other]) > _REPLACED_WITHIN for other in placed)
+    ]
 
 
 def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[[Floats], Floats]:
@@ -102,7 +116,7 @@ def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[
     shared = [name for name in target.openings if name in source.openings]
     starts, ends = np.vstack([ours, target.outline(shared)]), np.vstack([theirs, source.outline(shared)])
     # The smoothing lets lids or lips that touch go to different places.
-    shift = RBFInterpolator(starts, ends - starts, smoothing=0.01, kernel="linear", degree=0)
+    shift = RBFInterpolator(starts, ends - starts, smoothing=_WARP_SMOOTHING, kernel="linear", degree=0)
     return lambda points: points + shift(points)
 
 

@@ -25,6 +25,12 @@ _AT_LIDS, _AT_LIPS = 0.014, 0.03
 # A dense skin shows finer faults, and its own size leaves time for more nodes.
 _GROWTH_BY_VERTICES = (15_000, 80_000), (0.26, 0.15)
 _CROWDED = 25  # vertices to a node: cells so large are as well found by counting edges, in a fifth of the time
+_ON_RIMS = 0.6  # the distance between nodes along a rim, per that beside it
+_GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET = 2, 6  # further growth there, per that on the outer skin
+_SLIVER = 0.12  # twice a triangle's area, per the sum of its squared sides
+_LEAST_WEIGHT, _MOST_HALF_COTANGENT = 0.05, 3
+_GRID_CELLS = 4096  # along each axis
+_TIE_BREAK, _GOLDEN_STEP = 1e-4, 0.618  # in face sizes, and the step that varies it from vertex to vertex
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +46,7 @@ class Proxy:
     def of(cls, skin: Skin, is_copy: bool = False) -> Proxy:
         """A skin that `is_copy` of the source takes its detail from there, so it needs few nodes."""
         openings = {
-            name: opening.thinned(0.6 * (_AT_LIPS if name == MOUTH else _AT_LIDS))
+            name: opening.thinned(_ON_RIMS * (_AT_LIPS if name == MOUTH else _AT_LIDS))
             for name, opening in skin.openings.items()
         }
         scattered = _scattered(skin, np.interp(0 if is_copy else len(skin.points), *_GROWTH_BY_VERTICES))
@@ -79,7 +85,7 @@ class Proxy:
     def well_shaped(self) -> Ints:
         """The triangles that fold only where the skin does: its own, and others that are no slivers."""
         a, b, c = self.points[self.triangles.T]
-        plump = length(cross(b - a, c - a)) > 0.12 * (dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c))
+        plump = length(cross(b - a, c - a)) > _SLIVER * (dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c))
         alone = np.bincount(self.cell) == 1
         own = np.asarray(
             self.skin.edges[self.nodes[self.triangles], self.nodes[self.triangles[:, [1, 2, 0]]]].todense()
@@ -93,13 +99,13 @@ class Proxy:
         start, end = mesh.half_edges(self.triangles)
         apex = self.points[self.triangles[:, [2, 0, 1]].ravel()]
         a, b = self.points[start] - apex, self.points[end] - apex
-        halves = np.clip(dot(a, b) / (2 * length(cross(a, b)) + 1e-12), -3, 3)
+        halves = np.clip(dot(a, b) / (2 * length(cross(a, b)) + 1e-12), -_MOST_HALF_COTANGENT, _MOST_HALF_COTANGENT)
         first, second = (self.cell[ends] for ends in mesh.half_edges(self.skin.triangles))
         touching = first != second
         rows, columns = np.r_[start, first[touching]], np.r_[end, second[touching]]
         values = np.r_[halves, np.zeros(touching.sum())]
         weights = sparse.csr_matrix((np.r_[values, values], (np.r_[rows, columns], np.r_[columns, rows])), (count,) * 2)
-        weights.data = np.maximum(weights.data, 0.05)
+        weights.data = np.maximum(weights.data, _LEAST_WEIGHT)
         return weights
 
     @cached_property
@@ -133,17 +139,17 @@ def _scattered(skin: Skin, growth: float) -> Ints:
     """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
     at_lips = skin.nearest_to(MOUTH)
     at_rim = _AT_LIDS + (_AT_LIPS - _AT_LIDS) * at_lips * skin.side**2  # the mouth's corners are as fine as lids
-    spacing = at_rim + growth * skin.depth * (1 + skin.inside * np.where(at_lips, 2, 6))
+    spacing = at_rim + growth * skin.depth * (1 + skin.inside * np.where(at_lips, _GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET))
     level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
     x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
-    box = ((level * 4096 + x) * 4096 + y) * 4096 + z
+    box = ((level * _GRID_CELLS + x) * _GRID_CELLS + y) * _GRID_CELLS + z
     links = skin.edges.copy()
     links.data = links.data * (box[mesh.row_indices(links)] == box[links.indices])
     links.eliminate_zeros()
     patch = mesh.islands(links)
     middles = np.stack([np.bincount(patch, axis) for axis in skin.points.T], axis=1) / np.bincount(patch)[:, None]
     # A patch of two has both in its middle, and rounding must not be what chooses.
-    order = np.argsort(1e-4 * (np.arange(len(patch)) * 0.618 % 1) - length(skin.points - middles[patch]))
+    order = np.argsort(_TIE_BREAK * (np.arange(len(patch)) * _GOLDEN_STEP % 1) - length(skin.points - middles[patch]))
     chosen = np.empty(len(middles), int)
     chosen[patch[order]] = order
     return chosen

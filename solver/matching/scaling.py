@@ -20,6 +20,7 @@ _ABOVE_LIDS = 0.0, 0.1  # the same above the source's eyes, for the brows' scale
 _MIDLINE = 0.3  # in face sizes to either side
 _SPARE_FOREHEAD, _LEAST_BROW = 0.6, 0.5  # brows move in full on that share of the source's forehead, and by no less
 _ARCH_SLOPE = 2.4  # of the lips at their corners, per depth of their arch in mouth widths
+_BLUR_ROUNDS = 2
 
 
 def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
@@ -52,7 +53,7 @@ def node_scales(fit: Correspondence) -> Floats:
     for side in fit.sides:
         near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth * nearer_brow)
         at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
-        scales += proxy.blurred(near, 2)[:, None, None] * (at_eye - scales)
+        scales += proxy.blurred(near, _BLUR_ROUNDS)[:, None, None] * (at_eye - scales)
     return np.asarray(scales * (1 + on_brow * (room - 1))[:, None, None])
 
 

@@ -22,6 +22,8 @@ _NEAREST, _ACROSS = 4, 12
 _BROW_REACH = 0.05, 0.3, 0.3  # in face sizes, along each axis
 # In face sizes: a vertex this little farther from the skin than its island's nearest is a root too.
 _ROOT_DEPTH = 0.04
+_COARSE_SKIN = 0.6  # in spacings of the skin's vertices, on top of that
+_ISLANDS_APART = 1e3  # in brow reaches, so that no card is evened out with another
 
 
 class Followers:
@@ -63,7 +65,7 @@ class Followers:
 
 def _across_brows(points: Floats, island: Ints, is_brow: Bools) -> sparse.csr_matrix:
     """Evens out motion from the top of a brow card to its bottom, so that it keeps its thickness."""
-    places = np.c_[points / _BROW_REACH, 1e3 * island]
+    places = np.c_[points / _BROW_REACH, _ISLANDS_APART * island]
     near, weights = np.tile(np.arange(len(points))[:, None], _ACROSS), np.ones((len(points), _ACROSS), np.float32)
     if len(brow := np.flatnonzero(is_brow)):
         apart, found = cKDTree(places[brow]).query(places[brow], _ACROSS)
@@ -82,7 +84,8 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     least = np.full(island.max() + 1, np.inf)
     np.minimum.at(least, island, apart[:, 0])
     # On coarse skin the nearest vertex is far even from a part that lies on it.
-    roots = np.flatnonzero(apart[:, 0] <= least[island] + _ROOT_DEPTH + 0.6 * np.sqrt(skin.areas[near[:, 0]]))
+    leeway = _COARSE_SKIN * np.sqrt(skin.areas[near[:, 0]])
+    roots = np.flatnonzero(apart[:, 0] <= least[island] + _ROOT_DEPTH + leeway)
     graph = mesh.edge_lengths(points, edges)
     root = csgraph.dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
     rows = mesh.weighted_rows(near[root, :-1], fading_weights(apart[root]), len(skin.points))

@@ -18,6 +18,20 @@ from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
 from ..model.result import Motion
 
+_SURFACE_SAMPLES, _NEAREST = 1500, 8
+_MOST_UNEXPLAINED = 0.7  # the share of a ball's motion that is not rigid, beyond which it is no turn
+_LEAST_SHIFT = 0.5  # of a ball's centre, per the travel of its surface. Less is dropped
+# Shares of the pupil's travel: of an iris that slides, those tried for a flat eye, and where none of them fits.
+_IRIS_TRAVEL, _FLAT_TRAVELS, _FALLBACK_TRAVEL = 0.8, (1, 0.8, 0.6), 0.5
+_PIVOTS = 4  # tried for each of those
+_STILL_WEIGHT = 1e-3  # of a point that does not slide, per the largest motion
+# In eye widths.
+_IRIS_RADIUS, _FALLBACK_RADIUS = 3, 0.5  # the least about which each turns
+_DENTING = 0.05  # lids that move this far are what deforms the eyeball
+# In radii of the source's eyeball.
+_HIDING = 0.5  # a key that moves the eye this far hides it
+_SOFTENING = 0.05  # added to the distances that weight its points
+
 
 class Gaze:
     """Carries the motion of one of the source's eyeballs to the target's."""
@@ -25,7 +39,7 @@ class Gaze:
     def __init__(self, source: Anatomy, theirs: Eyeball, ours: Eyeball) -> None:
         self.ours, self._theirs = ours, theirs
         self._probe = Probe(source.head, theirs.vertices[theirs.turning >= theirs.turning.max()])
-        self._surface = Probe(source.head, theirs.vertices, 1500)
+        self._surface = Probe(source.head, theirs.vertices, _SURFACE_SAMPLES)
         self._ratio = ours.eye.width / theirs.eye.width
         self._to_ours = ours.eye.axes.T @ theirs.eye.axes
 
@@ -41,13 +55,13 @@ class Gaze:
         if (motion := self._probe.read(offsets)) is None:
             return None
         theirs, rigid = self._theirs, Rigid.fit(self._probe.points, motion)
-        if theirs.is_round and rigid.unexplained(self._probe.points, motion) > 0.7:
+        if theirs.is_round and rigid.unexplained(self._probe.points, motion) > _MOST_UNEXPLAINED:
             return None
         spin, shift = Rotation.from_matrix(rigid.rotation).as_rotvec(), rigid.offsets(theirs.centre)
         if not theirs.is_round:  # an iris card slides where a ball would turn
             out = theirs.eye.axes[FORWARD]
             spin, shift = spin + np.cross(out, shift) / theirs.radius, out * (shift @ out)
-        elif length(shift) < 0.5 * theirs.radius * length(spin):
+        elif length(shift) < _LEAST_SHIFT * theirs.radius * length(spin):
             shift = np.zeros(3)
         return self._suited(self._to_ours @ spin, self._ratio * self._to_ours @ shift)
 
@@ -64,14 +78,15 @@ class Gaze:
         if ours.is_round:
             return about(ours.radius, travel / ours.radius)
         if ours.is_iris or not ours.turning.all():  # slides over its white
-            return about(radius := max(ours.radius, 3 * ours.eye.width), 0.8 * travel / radius)
+            return about(radius := max(ours.radius, _IRIS_RADIUS * ours.eye.width), _IRIS_TRAVEL * travel / radius)
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
-        radii = np.linspace(ours.radius, min(np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2, ours.radius), 4) + 1e-3
-        for share in (1, 0.8, 0.6):
+        half_depth = np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2
+        radii = np.linspace(ours.radius, min(half_depth, ours.radius), _PIVOTS) + 1e-3
+        for share in _FLAT_TRAVELS:
             for radius in radii:
                 if ours.fills_opening(turn := about(radius, share * travel / radius)):
                     return turn
-        return about(radius := max(radii[-1], 0.5 * ours.eye.width), 0.5 * travel / radius)
+        return about(radius := max(radii[-1], _FALLBACK_RADIUS * ours.eye.width), _FALLBACK_TRAVEL * travel / radius)
 
     def field(self, bone: Floats) -> Floats:
         return times(homogeneous(self.ours.points) * self.ours.turning[:, None], bone)
@@ -81,8 +96,8 @@ class Gaze:
         if self._probe.read(offsets) is None or (motion := self._surface.read(offsets)) is None:
             return None
         theirs, ours = self._theirs, self.ours
-        hides_eye = length(motion).max() > 0.5 * theirs.radius
-        dented_by_lids = length(skin_motion[ours.eye.rim]).max() > 0.05 * ours.eye.width
+        hides_eye = length(motion).max() > _HIDING * theirs.radius
+        dented_by_lids = length(skin_motion[ours.eye.rim]).max() > _DENTING * ours.eye.width
         if hides_eye or dented_by_lids:
             return None
         # By place in the front view alone, so that the shells of a layered eye slide together.
@@ -90,9 +105,10 @@ class Gaze:
         their_flat, our_flat = from_theirs @ theirs.eye.axes[:FORWARD].T, from_ours @ ours.eye.axes[:FORWARD].T
         scale = np.ptp(our_flat[:, 0]) / np.ptp(their_flat[:, 0])
         front = from_ours @ ours.eye.axes[FORWARD] > 0
-        apart, near = cKDTree(their_flat).query(our_flat[front] / scale, min(8, len(motion)))
+        apart, near = cKDTree(their_flat).query(our_flat[front] / scale, min(_NEAREST, len(motion)))
         sideways = (motion @ theirs.eye.axes[:FORWARD].T)[near]
-        weights = (length(sideways) + 1e-3 * length(motion).max()) / (apart + 0.05 * theirs.radius) ** 2
+        travel = length(sideways) + _STILL_WEIGHT * length(motion).max()
+        weights = travel / (apart + _SOFTENING * theirs.radius) ** 2
         slide = np.zeros(from_ours.shape)
         slide[front] = (
             np.einsum("kj,kji->ki", weights / weights.sum(axis=1)[:, None], sideways) @ ours.eye.axes[:FORWARD]

@@ -10,6 +10,11 @@ from ..anatomy.anatomy import Anatomy
 from ..geometry.vectors import length, smoothstep
 from ..model.arrays import Floats
 
+_BLANKED, _KEPT = 0.3, 0.8  # in eye widths from the lids: the motion is gone, and it is whole
+_BY_THE_RIM = 0.13  # in face sizes: the lids or lips themselves
+# A key is all about one eye's lids by their motion per that around them, and by that of the other rims per theirs.
+_LEAST_ON_LIDS, _MOST_ELSEWHERE = 0.8, 0.4
+
 
 class MissingEye:
     """Blanks the source's motion around each eye that the target lacks."""
@@ -21,18 +26,21 @@ class MissingEye:
         for side, eye in head.skin.eyes.items():
             if side not in sides:
                 near = head.skin.nearest_to(side)
-                kept[head.skin.vertices[near]] = smoothstep(0.3 * eye.width, 0.8 * eye.width, head.skin.depth[near])
+                depth = head.skin.depth[near]
+                kept[head.skin.vertices[near]] = smoothstep(_BLANKED * eye.width, _KEPT * eye.width, depth)
                 kept[head.skin.vertices[head.skin.insides[side]]] = 0
                 lacking |= near
         self._kept = np.ones((source.count, 1), np.float32)
         self._kept[head.vertices, 0] = kept[head.welded]
         skin = head.originals[head.skin.vertices]
-        self._lids, self._around = skin[lacking & (head.skin.inside | (head.skin.depth < 0.13))], skin[lacking]
-        self._elsewhere = skin[~lacking & (head.skin.depth < 0.13)]
+        by_rim = head.skin.depth < _BY_THE_RIM
+        self._lids, self._around = skin[lacking & (head.skin.inside | by_rim)], skin[lacking]
+        self._elsewhere = skin[~lacking & by_rim]
 
     def without(self, offsets: Floats) -> Floats:
         """`offsets` less that motion. A key that is all about that eye's lids comes back empty."""
         if not len(self._lids):
             return offsets
         lids, around, elsewhere = (length(offsets[some]).max() for some in (self._lids, self._around, self._elsewhere))
-        return np.zeros_like(offsets) if lids > 0.8 * around and elsewhere < 0.4 * lids else offsets * self._kept
+        is_only_lids = lids > _LEAST_ON_LIDS * around and elsewhere < _MOST_ELSEWHERE * lids
+        return np.zeros_like(offsets) if is_only_lids else offsets * self._kept

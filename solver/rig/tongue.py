@@ -14,6 +14,10 @@ from ..matching.scaling import mouth_scale
 from ..model.arrays import Floats
 
 _BLUR = 0.12  # of the tongue's extent
+_AXIS_WEIGHTS = (0.7, 0.3, 1)  # how much a place across, up and along the tongue counts in a match
+_SURELY_TONGUE, _BODY = 0.9, 0.5  # the tongue's weights from which the source is read, and the target is boxed
+_SOURCE_SAMPLES, _BODY_SAMPLES = 250, 2000
+_LAG = 0.35  # of the jaw's motion
 
 
 class Tongue:
@@ -22,9 +26,9 @@ class Tongue:
     def __init__(self, source: Anatomy, target: Anatomy) -> None:
         weights = target.parts.mouth.tongue
         self.vertices = np.flatnonzero(weights > 0)
-        self._probe = Probe(source.head, np.flatnonzero(source.parts.mouth.tongue > 0.9), 250)
+        self._probe = Probe(source.head, np.flatnonzero(source.parts.mouth.tongue > _SURELY_TONGUE), _SOURCE_SAMPLES)
         self._points, self._weights = target.head.points[self.vertices], weights[self.vertices, None]
-        self._body = self._points[evenly(np.flatnonzero(self._weights > 0.5), 2000)]
+        self._body = self._points[evenly(np.flatnonzero(self._weights > _BODY), _BODY_SAMPLES)]
         self._scale = mouth_scale(target.head.skin.mouth, source.head.skin.mouth)
         self._lips = _lips(source), _lips(target)
 
@@ -35,7 +39,7 @@ class Tongue:
         if jaw:
             with_jaw = jaw.offsets(theirs)
             # The root lags behind an opening jaw on most rigs, which is not a gesture to copy.
-            if np.linalg.norm(motion - with_jaw) < 0.35 * np.linalg.norm(with_jaw):
+            if np.linalg.norm(motion - with_jaw) < _LAG * np.linalg.norm(with_jaw):
                 return None
             motion = motion - with_jaw
         nearness = np.exp(-cdist(_boxed(self._points, self._body), _boxed(theirs, theirs), "sqeuclidean") / _BLUR**2)
@@ -61,4 +65,4 @@ def _lips(anatomy: Anatomy) -> Floats:
 
 
 def _boxed(points: Floats, body: Floats) -> Floats:
-    return np.asarray((points - body.min(axis=0)) / (np.ptp(body, axis=0) + 1e-9) * (0.7, 0.3, 1))
+    return np.asarray((points - body.min(axis=0)) / (np.ptp(body, axis=0) + 1e-9) * _AXIS_WEIGHTS)

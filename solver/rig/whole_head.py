@@ -19,6 +19,11 @@ from ..model.face import Face
 _NECK = 1.0, 0.1  # the body stays, and the head moves whole
 _BODY = 2.0  # what reaches farther down is a body, and no mere neck
 
+_UPPER_HEAD = 0.5  # in face sizes above the mouth
+_SKULL_QUANTILE = 0.8  # of the upper head's distances from the rims, from which it is the skull
+_RANK_CUTOFF = 1e-3  # of the largest singular value, in the fit to the skull
+_MOVING, _NEARLY_ALL = 10 * STILL, 0.9  # in face sizes, and the share of a probe that moves so far
+
 
 class WholeHead:
     """Splits a key into an affine motion of the skull and an expression on top of it.
@@ -29,8 +34,10 @@ class WholeHead:
     def __init__(self, source: Face, theirs: Anatomy, target: Face, ours: Anatomy) -> None:
         self._source, self._target = _Figure(source, theirs), _Figure(target, ours)
         head, skin = theirs.head, theirs.head.skin
-        upper = skin.outer[skin.points[skin.outer, UP] > 0.5]
-        skull = upper[skin.depth[upper] >= np.quantile(skin.depth[upper], 0.8)] if len(upper) else skin.outer
+        upper = skin.outer[skin.points[skin.outer, UP] > _UPPER_HEAD]
+        skull = (
+            upper[skin.depth[upper] >= np.quantile(skin.depth[upper], _SKULL_QUANTILE)] if len(upper) else skin.outer
+        )
         self._skull = Probe(head, skin.vertices[skull])
         self._face = Probe(head, skin.vertices[skin.points[:, UP] > chin_height(theirs)])
 
@@ -38,7 +45,7 @@ class WholeHead:
         """(4, 3) in face space, or None for a key that leaves the skull still."""
         if _all_moving(self._face, offsets) is None or (motion := _all_moving(self._skull, offsets)) is None:
             return None
-        return np.asarray(np.linalg.lstsq(homogeneous(self._skull.points), motion, rcond=1e-3)[0])
+        return np.asarray(np.linalg.lstsq(homogeneous(self._skull.points), motion, rcond=_RANK_CUTOFF)[0])
 
     def expression(self, offsets: Floats, affine: Floats) -> Floats:
         """The source's offsets without the skull's motion."""
@@ -60,7 +67,7 @@ class WholeHead:
 def _all_moving(probe: Probe, offsets: Floats) -> Floats | None:
     """Its motion, or None unless nearly all of it moves."""
     motion = probe.read(offsets)
-    return motion if motion is not None and (length(motion) > 10 * STILL).mean() >= 0.9 else None
+    return motion if motion is not None and (length(motion) > _MOVING).mean() >= _NEARLY_ALL else None
 
 
 class _Figure:
