@@ -25,11 +25,24 @@ from .pieces import OWN_PAINT, Piece, cap, halved, tube
 # In widths of the eye.
 _LID_THICKNESS = 0.025
 _RADII = (0.56, 0.95)  # it has to fill the corners, and yet be round enough to turn
+_USUAL_RADIUS = 0.62
+_SKIN_REACH = 2.5  # skin further from the eye is left out of the fit
+_MOST_ASIDE, _MOST_RISE = 0.25, 0.3  # of the ball's centre from the eye's, either way
+_DEEPEST, _SHALLOWEST = 3, 0.2  # of the ball's centre: behind the eye's, and behind the rim
+_FIRST_DEPTH = 0.6  # behind the rim's deepest point, where the fit starts
+
+# Weights in the ball's fit, in which a gap behind the rim has 1.
+_THROUGH_RIM_WEIGHT, _PAINT_WEIGHT, _RADIUS_WEIGHT, _CENTRING = 4, 0.7, 0.05, 0.12
+_SKIN_SAMPLES = 1500
+
+# In radii of the ball, from the front.
+_FRONT_REACH, _OUTERMOST_RING = 0.97, 0.93
 
 _MOSTLY_FRONTAL = np.cos(np.radians(50))
 _SEGMENTS = 32
 _IRIS_RINGS = np.array([0.2, 0.4, 0.55, 0.7, 0.85, 1])  # in radii of the iris
 _WHITE_RINGS = 6
+_WHITE_SPACING = 1.4  # the power that draws those rings towards the iris
 _HIDDEN_RINGS = np.radians([90, 120, 150])
 
 
@@ -41,26 +54,28 @@ class Ball:
     radius: float
 
     @classmethod
-    def behind(cls, rim: Floats, painted: Floats, skin: Floats, centring: float = 0.12) -> Ball:
+    def behind(cls, rim: Floats, painted: Floats, skin: Floats, centring: float = _CENTRING) -> Ball:
         """The one that lies closest behind the `rim` and the `painted` eye, without coming through the `skin`."""
-        skin = skin[evenly(np.flatnonzero(length(skin) < 2.5), 1500)]
+        skin = skin[evenly(np.flatnonzero(length(skin) < _SKIN_REACH), _SKIN_SAMPLES)]
 
         def misfit(values: Floats) -> Floats:
             centre, radius = values[:3], values[3]
             gaps, off, under = (length(points - centre) - radius - _LID_THICKNESS for points in (rim, painted, skin))
-            misses = np.where(gaps < 0, 4 * gaps, gaps) / np.sqrt(len(rim))
+            misses = np.where(gaps < 0, _THROUGH_RIM_WEIGHT * gaps, gaps) / np.sqrt(len(rim))
             return np.asarray(
                 np.r_[
                     misses,
-                    0.7 * off / np.sqrt(len(off) or 1),
+                    _PAINT_WEIGHT * off / np.sqrt(len(off) or 1),
                     np.minimum(under, 0),
-                    0.05 * (radius - 0.62),
+                    _RADIUS_WEIGHT * (radius - _USUAL_RADIUS),
                     centring * centre[:2],
                 ]
             )
 
-        bounds = [-0.25, -0.3, -3, _RADII[0]], [0.25, 0.3, rim[:, 2].mean() - 0.2, _RADII[1]]
-        *centre, radius = optimize.least_squares(misfit, [0, 0, rim[:, 2].min() - 0.6, 0.62], bounds=bounds).x
+        least = [-_MOST_ASIDE, -_MOST_RISE, -_DEEPEST, _RADII[0]]
+        most = [_MOST_ASIDE, _MOST_RISE, rim[:, 2].mean() - _SHALLOWEST, _RADII[1]]
+        start = [0, 0, rim[:, 2].min() - _FIRST_DEPTH, _USUAL_RADIUS]
+        *centre, radius = optimize.least_squares(misfit, start, bounds=(least, most)).x
         ball = cls(np.array(centre), radius)
         over = rim[length(rim[:, :2] - ball.centre[:2]) < radius]
         sunk = (ball.under(over)[:, 2] - over[:, 2]).max(initial=-1) + _LID_THICKNESS / 2
@@ -69,7 +84,7 @@ class Ball:
     def under(self, places: Floats) -> Floats:
         """The points of its front behind `places`, or as near to that as it reaches."""
         offsets = places[:, :2] - self.centre[:2]
-        offsets = unit(offsets) * np.minimum(length(offsets), 0.97 * self.radius)[:, None]
+        offsets = unit(offsets) * np.minimum(length(offsets), _FRONT_REACH * self.radius)[:, None]
         return np.asarray(self.centre + np.c_[offsets, np.sqrt(self.radius**2 - length(offsets) ** 2)])
 
 
@@ -84,8 +99,9 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     ball = replace(ball, centre=ball.centre - shift)
 
     # Rings about the pupil: circles from the front, which become the ball's own further out.
-    outermost = 0.93 * ball.radius
-    radii = np.r_[iris * _IRIS_RINGS, iris + (outermost - iris) * np.linspace(0, 1, _WHITE_RINGS + 1)[1:] ** 1.4]
+    outermost = _OUTERMOST_RING * ball.radius
+    across_white = np.linspace(0, 1, _WHITE_RINGS + 1)[1:] ** _WHITE_SPACING
+    radii = np.r_[iris * _IRIS_RINGS, iris + (outermost - iris) * across_white]
     turns = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
     circle = np.c_[np.cos(turns), np.sin(turns)]
     middles = pupil + (ball.centre[:2] - pupil) * np.clip((radii - iris) / (outermost - iris), 0, 1)[:, None] ** 2

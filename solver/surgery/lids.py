@@ -25,8 +25,18 @@ _MARGINS = (0.012, 0.04)  # the cut lies about a texel outside the painted eye, 
 _BLUR = 0.02
 _LEAST_HEIGHT = 0.08
 _DEEPEST = 0.9  # skin further than this behind or before the outline is another sheet of it
+_CUT_REACH = 0.2  # beyond its picture
+_FACING_REACH = 0.4  # skin this near to the outline tells which way the eye faces
+_NARROW, _TALL = 0.4, 0.8  # the heights between which an eye loses its corners
 
 _STEPS = 48  # along each lid
+_PIXELS, _SHEET_PIXELS = 160, 48  # the side of its picture, and of the one that tells which sheet is in view
+_MARGIN_TEXELS = 0.7
+_SMOOTHING = 1.5  # in steps along a lid
+_BY_CORNER = 0.98  # of the way from the middle to a corner: the furthest that a point on a lid counts as
+_POINTED, _ROUNDING = 0.85, 0.35  # the power of a narrow eye's arch, and how much less that of a tall one is
+_BEAD_SAMPLES = 120  # along each ray from the eye's middle
+_LEAST_BEAD_REACH = 0.5  # of the way from there to the eye's line
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +55,7 @@ class Eye:
     def outward(self, points: Floats) -> Floats:
         return np.asarray(points * self.width @ self.axes + self.centre)
 
-    def picture(self, points: Floats, triangles: Ints, size: int = 160) -> Picture:
+    def picture(self, points: Floats, triangles: Ints, size: int = _PIXELS) -> Picture:
         return Picture(self.inward(points), triangles, _VIEW, size)
 
     def with_line(self, line: Floats) -> Eye:
@@ -80,7 +90,7 @@ def trace_eye(patch: Patch, name: str, outline: Floats, slack: float = 0) -> Eye
     across = outline[far] - outline[0]
     across = unit(across * np.copysign(1, across[LEFT]))
     # An eye is drawn and seen from the front, though the skin round it may slope, or a brow overhang it.
-    out = facing(patch, curve, 0.4 * width) + np.eye(3)[FORWARD]
+    out = facing(patch, curve, _FACING_REACH * width) + np.eye(3)[FORWARD]
     out[UP] = max(out[UP], 0)
     out = unit(out - across * (out @ across))
     axes = np.array([across, np.cross(out, across), out])
@@ -103,17 +113,17 @@ def _lid_curves(places: Floats, far: int) -> list[tuple[Floats, Floats]]:
     """Per lid, a curve through the places, and where on it they lie. A narrow eye has corners, and a tall one none."""
     first, last = sorted(places[[0, far]], key=lambda corner: corner[LEFT])
     lids = sorted((places[1:far], places[far + 1 :]), key=lambda lid: -lid[:, UP].sum())
-    roundness = smoothstep(0.4, 0.8, np.ptp(places[:, UP]))
+    roundness = smoothstep(_NARROW, _TALL, np.ptp(places[:, UP]))
     along = -np.cos(np.linspace(0, np.pi, _STEPS))
     curves = []
     for lid in lids:
         half = (last[LEFT] - first[LEFT]) / 2
-        shares = np.clip((lid[:, LEFT] - first[LEFT]) / half - 1, -0.98, 0.98)
+        shares = np.clip((lid[:, LEFT] - first[LEFT]) / half - 1, -_BY_CORNER, _BY_CORNER)
         order = np.argsort(shares)
         shares, heights = shares[order], lid[order, UP] - (first[UP] + last[UP]) / 2
-        power = 0.85 - 0.35 * roundness
+        power = _POINTED - _ROUNDING * roundness
         bulge = np.interp(along, shares, heights / (1 - shares**2) ** power) if len(lid) else 0 * along
-        rise = ndimage.gaussian_filter1d(bulge, 1.5, mode="nearest") * (1 - along**2) ** power
+        rise = ndimage.gaussian_filter1d(bulge, _SMOOTHING, mode="nearest") * (1 - along**2) ** power
         curve = (first + last) / 2 + along[:, None] * (last - first) / 2 + rise[:, None] * (0, 1)
         curves.append((curve, np.interp(shares, along, np.arange(_STEPS))))
     return curves
@@ -121,10 +131,10 @@ def _lid_curves(places: Floats, far: int) -> list[tuple[Floats, Floats]]:
 
 def round_bead(eye: Eye, picture: Picture, in_view: Bools) -> Eye:
     """The eye with its line round the pixels `in_view`, which show an eyeball that is a separate piece."""
-    directions, radii = unit(eye.line), np.linspace(0, _VIEW, 120)
+    directions, radii = unit(eye.line), np.linspace(0, _VIEW, _BEAD_SAMPLES)
     shown = in_view[picture.pixels_at(directions[:, None] * radii[:, None])]
-    reach = ndimage.gaussian_filter1d((shown * radii).max(axis=1), 1.5, mode="wrap")
-    return eye.with_line(directions * np.maximum(reach, 0.5 * length(eye.line))[:, None])
+    reach = ndimage.gaussian_filter1d((shown * radii).max(axis=1), _SMOOTHING, mode="wrap")
+    return eye.with_line(directions * np.maximum(reach, _LEAST_BEAD_REACH * length(eye.line))[:, None])
 
 
 def lifted(eye: Eye, picture: Picture) -> Floats:
@@ -135,14 +145,14 @@ def lifted(eye: Eye, picture: Picture) -> Floats:
 def blur_of(eye: Eye, picture: Picture, paint: Paint) -> float:
     """How far to either side of the eye's line the paint of eye and skin mix."""
     shown = np.unique(picture.triangles_at(eye.line))
-    return float(np.clip(0.7 * paint.texel(picture.points[picture.triangles[shown]], shown), *_MARGINS))
+    return float(np.clip(_MARGIN_TEXELS * paint.texel(picture.points[picture.triangles[shown]], shown), *_MARGINS))
 
 
 def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
     """Remove the skin up to `margin` outside the eye's line, which is `curve` on the surface."""
     refine_along(patch, curve, eye.width)
     local, field = eye.inward(patch.points), np.full(len(patch.points), np.nan)
-    near = (np.abs(local) < (_VIEW + 0.2, _VIEW + 0.2, _DEEPEST)).all(axis=1)
+    near = (np.abs(local) < (_VIEW + _CUT_REACH, _VIEW + _CUT_REACH, _DEEPEST)).all(axis=1)
     field[near] = eye.outside(local[near, :2]) - margin
     field = patch.cut(field)
 
@@ -151,7 +161,7 @@ def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
     within = np.flatnonzero(field[welded].sum(axis=1) < 0)
     one, other = mesh.hinges(welded[within])
     sheet = mesh.components(one // 3, other // 3, len(within))
-    shown = eye.picture(patch.points, welded[within], 48).triangle
+    shown = eye.picture(patch.points, welded[within], _SHEET_PIXELS).triangle
     if not (shown >= 0).any():
         raise refusal(eye.name, "has no skin within it. If the lids are modelled, mark them instead")
     gone = mask_of(within[sheet == np.bincount(sheet[shown[shown >= 0]]).argmax()], len(welded))

@@ -24,7 +24,15 @@ from .rims import Rim
 _THICK = 0.09  # a thinner line keeps its look when the lid stretches
 _TALLEST = 0.45  # more than this is a patch of fur or a mask, not a line
 _LIFT = 0.012
+_SEARCH_HEIGHT = 0.6  # above the lid
+
+# In pixels.
+_CUT_MARGIN, _CUT_REACH = 2, 15  # how far outside the line the cut passes, and how far from it anything is cut
+_TOUCHING = 3  # a triangle whose middle is this near to the line may be on the card
+_EVEN_SKIN = 5  # the side of the square in which the usual colour is looked for
+
 _DARK = 0.45  # of the skin's brightness
+_SKIN_QUANTILE = 0.6  # of the brightness round the eye: that of the skin
 
 
 def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint) -> Piece | None:
@@ -34,15 +42,17 @@ def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint)
         return None
     # The cut passes a little outside it, and the opening counts as within, or a sliver would be left on the rim.
     within = liner | eye.holds(picture.places())
-    distance = (ndimage.distance_transform_edt(~within) - ndimage.distance_transform_edt(within) - 2) * picture.pixel
+    outside = ndimage.distance_transform_edt(~within) - ndimage.distance_transform_edt(within)
+    distance = (outside - _CUT_MARGIN) * picture.pixel
     local = eye.inward(patch.points)
     is_near: Bools = np.array((np.abs(local) < picture.half).all(axis=1))
-    is_near[is_near] = picture.read(ndimage.distance_transform_edt(~liner)[..., None], local[is_near])[:, 0] < 15
+    from_liner = ndimage.distance_transform_edt(~liner)
+    is_near[is_near] = picture.read(from_liner[..., None], local[is_near])[:, 0] < _CUT_REACH
     field = np.where(is_near, picture.read(distance[..., None], local)[:, 0], np.nan)
     field[rim.ring] = np.minimum(field[rim.ring], 0)
     field = patch.cut(field)
     welded = patch.welded
-    touches = ndimage.binary_dilation(liner, iterations=3)[
+    touches = ndimage.binary_dilation(liner, iterations=_TOUCHING)[
         picture.pixels_at(eye.inward(patch.points[welded].mean(axis=1)))
     ]
     chosen = (field[welded].sum(axis=1) < 0) & touches & ~mask_of(rim.lower[2:-2], len(field))[welded].any(axis=1)
@@ -66,9 +76,10 @@ def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint)
 def _thick_liner(eye: Eye, picture: Picture, paint: Paint) -> Bools:
     places, brightness = picture.places(), picture.colours(paint).max(axis=2)
     is_skin = picture.is_covered & ~eye.holds(places)
-    patches = ndimage.label(is_skin & (brightness < _DARK * np.quantile(brightness[is_skin], 0.6)))[0]
+    patches = ndimage.label(is_skin & (brightness < _DARK * np.quantile(brightness[is_skin], _SKIN_QUANTILE)))[0]
     lid = eye.line[len(eye.line) // 6 : len(eye.line) // 3]
-    columns = patches[picture.pixels_at(lid[:, None] + np.outer(np.arange(0, 0.6, picture.pixel), np.eye(2)[UP]))]
+    heights = np.arange(0, _SEARCH_HEIGHT, picture.pixel)
+    columns = patches[picture.pixels_at(lid[:, None] + np.outer(heights, np.eye(2)[UP]))]
     number = np.bincount(columns[:, : round(_THICK / picture.pixel)].ravel()).argmax()
     thickness = np.median((columns == number).sum(axis=1)) * picture.pixel
     return np.asarray((patches == number) & (number > 0) & (_THICK < thickness < _TALLEST))
@@ -78,5 +89,5 @@ def skin_spot(eye: Eye, picture: Picture, paint: Paint) -> Spot:
     """One that has the usual colour round the eye."""
     image = picture.colours(paint)
     is_skin = picture.is_covered & ~eye.holds(picture.places())
-    unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), 5)
+    unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), _EVEN_SKIN)
     return picture.spot(paint, np.unravel_index(np.where(is_skin, unlike, np.inf).argmin(), unlike.shape))

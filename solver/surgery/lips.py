@@ -23,9 +23,17 @@ from .tracing import Tracer, dark_line
 _GAP = 0.002  # between the lips, so that no exporter welds them together again
 _BLUR = 0.02
 _DEEPEST = 0.45  # skin further than this from the outline is another sheet of it
+_FACING_REACH = 0.2  # skin this near to the outline tells which way the mouth faces
+_RADIUS, _LEAST_BEHIND = 0.7, 0.1  # the axis lies this far behind the lips' front, and at least this behind the corners
+_VIEW_MARGIN = 0.1  # of its picture, beyond the corners
 
 _STEPS = 64
 _MOST_DETOUR = 2.2  # of the cut, over the length of its outline
+_KNOT_STRIDE = 9  # in steps: that length is taken along a spline through points this far apart
+_PIXELS = 224
+_MOST_ROUND = 0.8  # in half turns about the axis: skin further round is not drawn
+_PAST_CORNERS = 1.5  # in longest edges: how far the cut may run on
+_LEAST_CUT_POINTS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +64,10 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
     curve, width = smooth_curve(MOUTH_OUTLINE, outline), width_of(outline)
     refine_along(patch, curve, width)
     left, corners = unit(outline[-1] - outline[0]), outline[[0, -1]].mean(axis=0)
-    out = facing(patch, curve, 0.2 * width) + np.eye(3)[FORWARD]
+    out = facing(patch, curve, _FACING_REACH * width) + np.eye(3)[FORWARD]
     out = unit(out - left * (out @ left))
     arch = ((curve - corners) @ out).max() / width
-    behind = max(0.7 - arch, 0.1)
+    behind = max(_RADIUS - arch, _LEAST_BEHIND)
     middle = corners + np.cross(out, left) * ((curve - corners) @ np.cross(out, left)).mean()
     lips = Lips(middle - behind * width * out, np.array([left, np.cross(out, left), out]), width, behind + arch, curve)
 
@@ -69,11 +77,11 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
     along = np.linspace(places[0, 0], places[-1, 0], _STEPS)
     heights = (CubicSpline if len(places) == 3 else PchipInterpolator)(places[:, 0], places[:, 1])(along)
     local = lips.inward(patch.points)
-    in_front = (np.abs(local[patch.welded, 0]) < 0.8 * np.pi * lips.radius).all(axis=1)
+    in_front = (np.abs(local[patch.welded, 0]) < _MOST_ROUND * np.pi * lips.radius).all(axis=1)
     in_front &= _is_near(local, lips.inward(curve))[patch.welded].any(axis=1)
     if not in_front.any():
         raise refusal(MOUTH_OUTLINE, "does not lie on the skin")
-    picture = Picture(local, np.where(in_front[:, None], patch.welded, 0), np.abs(along).max() + 0.1, 224)
+    picture = Picture(local, np.where(in_front[:, None], patch.welded, 0), np.abs(along).max() + _VIEW_MARGIN, _PIXELS)
     stops = np.interp(places[:, 0], along, np.arange(_STEPS))
     line = Tracer(picture, patch.paint, dark_line, _BLUR).follow(np.c_[along, heights], stops, slack)
     line[:, 0] = np.maximum.accumulate(line[:, 0])
@@ -88,7 +96,7 @@ def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
     """Slit the skin along the lips' line, which is `curve` on the surface."""
     refine_along(patch, curve, lips.width)
     local, line = lips.inward(patch.points), lips.line
-    near = (local[:, 0] > line[0, 0] - 1.5 * EDGE) & (local[:, 0] < line[-1, 0] + 1.5 * EDGE)
+    near = (local[:, 0] > line[0, 0] - _PAST_CORNERS * EDGE) & (local[:, 0] < line[-1, 0] + _PAST_CORNERS * EDGE)
     near &= _is_near(local, lips.inward(curve))
     field = patch.cut(np.where(near, local[:, UP] - np.interp(local[:, 0], *line.T), np.nan))
 
@@ -96,7 +104,9 @@ def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
     cut = np.flatnonzero(field == 0)
     corners = [cut[length(patch.points[cut] - curve[end]).argmin()] for end in (0, -1) if len(cut)]
     upper = patch.path(one, other, *corners) if corners else cut
-    if len(upper) < 5 or _walked(patch.points[upper]) > _MOST_DETOUR * _walked(smooth_curve(MOUTH_OUTLINE, curve[::9])):
+    knots = curve[::_KNOT_STRIDE]
+    is_short = len(upper) < _LEAST_CUT_POINTS
+    if is_short or _walked(patch.points[upper]) > _MOST_DETOUR * _walked(smooth_curve(MOUTH_OUTLINE, knots)):
         raise refusal(MOUTH_OUTLINE, "runs over a hole in the mesh. If the lips are modelled, mark them instead")
     lower = np.r_[upper[0], patch.detach(upper[1:-1], _below(patch.welded, upper, field)), upper[-1]]
     gaps = np.outer(

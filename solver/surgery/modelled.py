@@ -28,6 +28,16 @@ _LEAST_ROOM, _LEAST_SOCKET = 0.7, 2.2
 _LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
 _MOST_FOLDED = 1.25  # the area of a bare lining over that of its convex hull. Teeth that are joined to it add more
 _LEAST_ENAMEL = 0.05  # the share of a lining that is painted white, if it has teeth
+_MOST_ENAMEL = 0.8  # a lining with more is white itself
+_LEAST_WHITE, _MOST_TINT = 0.6, 0.2  # of enamel, from 0 to 1: its lowest channel, and the spread of its channels
+_LEAST_IN_MOUTH = 0.2  # the share of a piece's triangles from which it is in the mouth
+_MIDDLE = 0.15  # of a piece's width and depth, to each side of its centre
+
+# In widths of an outline.
+_INSIDE_DEPTH, _INSIDE_REACH = 0.65, (0.3, 0.25, 0.4)  # a box behind it that is empty in a solid head: middle and half
+_SOLID_REACH = 0.8  # from its middle, within which a sealed head has only whole skin
+_ELSEWHERE = 0.6  # between its middle and that of a detected opening
+_ROOM_BELOW, _ROOM_ABOVE = (0.1, 0.25, 0.9), (0.1, 0.25, 0)  # the mouth beyond the lips' least and greatest coordinates
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +100,15 @@ def modelled_at(face: Face, outlines: Outlines, names: list[str]) -> dict[str, M
 def _has_inside(points: Floats, name: str, outline: Floats) -> bool:
     """Whether any points lie behind an outline, where a solid head has none. All are in face space."""
     middle = smooth_curve(name, outline, 3)[1] if name == MOUTH_OUTLINE else outline.mean(axis=0)
-    return bool((np.abs((points - middle) / width_of(outline) + (0, 0, 0.65)) < (0.3, 0.25, 0.4)).all(axis=1).any())
+    offsets = (points - middle) / width_of(outline) + (0, 0, _INSIDE_DEPTH)
+    return bool((np.abs(offsets) < _INSIDE_REACH).all(axis=1).any())
 
 
 def is_solid_behind(surface: Surface, outlines: Outlines) -> bool:
     """Whether there is only whole skin at the outlines, so that there is no need to look for openings."""
     for name, given in outlines.items():
         outline = surface.frame.points_in(given)
-        is_near = length(surface.points - outline.mean(axis=0)) < 0.8 * width_of(outline)
+        is_near = length(surface.points - outline.mean(axis=0)) < _SOLID_REACH * width_of(outline)
         near = is_near[surface.welded].any(axis=1)
         borders = mesh.border_vertices(mesh.edge_uses(surface.welded[near], len(is_near)))
         if not surface.is_skin[near].all() or borders[is_near].any() or _has_inside(surface.points, name, outline):
@@ -151,7 +162,8 @@ def _is_flat(face: Face, own: dict[str, Ints], opening: str) -> bool:
 def _is_elsewhere(name: str, found: Floats, outlines: Outlines) -> bool:
     """Whether the artist's outlines of this kind all lie away from an opening that was detected."""
     given = [outlines[each] for each in ([name] if name == MOUTH_OUTLINE else EYE_OUTLINES) if each in outlines]
-    return name in outlines and all(length(each.mean(0) - found.mean(0)) > 0.6 * width_of(each) for each in given)
+    are_away = (length(each.mean(0) - found.mean(0)) > _ELSEWHERE * width_of(each) for each in given)
+    return name in outlines and all(are_away)
 
 
 def _cut_off(triangles: Ints, rim: Bools) -> Bools:
@@ -169,18 +181,18 @@ def missing_mouthparts(surface: Surface, paint: Paint, mouth: Modelled) -> list[
     lips = surface.frame.points_in(mouth.outline)
     width = width_of(lips)
     low, high = (
-        lips.min(axis=0) - width * np.array([0.1, 0.25, 0.9]),
-        lips.max(axis=0) + width * np.array([0.1, 0.25, 0]),
+        lips.min(axis=0) - width * np.array(_ROOM_BELOW),
+        lips.max(axis=0) + width * np.array(_ROOM_ABOVE),
     )
     within = ((points > low) & (points < high)).all(axis=1)[surface.welded].all(axis=1)
     share = np.bincount(surface.island, within) / np.maximum(np.bincount(surface.island), 1)
-    others = ~surface.is_skin & (share[surface.island] > 0.2)
+    others = ~surface.is_skin & (share[surface.island] > _LEAST_IN_MOUTH)
     if len(lining) > 3:
         own = np.flatnonzero(mask_of(lining, len(points))[surface.welded].all(axis=1))
         areas = length(mesh.area_normals(points, surface.welded[own]))
         colours = paint.at(own, np.full((len(own), 3), 1 / 3))
-        is_white = (colours.min(axis=1) > 0.6) & (np.ptp(colours, axis=1) < 0.2)
-        is_painted = _LEAST_ENAMEL * areas.sum() < areas @ is_white < 0.8 * areas.sum()
+        is_white = (colours.min(axis=1) > _LEAST_WHITE) & (np.ptp(colours, axis=1) < _MOST_TINT)
+        is_painted = _LEAST_ENAMEL * areas.sum() < areas @ is_white < _MOST_ENAMEL * areas.sum()
         if is_painted or areas.sum() > _MOST_FOLDED * ConvexHull(points[lining], qhull_options="QJ").area:
             return []
     if not others.any():
@@ -192,4 +204,4 @@ def missing_mouthparts(surface: Surface, paint: Paint, mouth: Modelled) -> list[
 def _fills_middle(points: Floats) -> bool:
     """Whether a piece has points in its own middle from above, as a tongue has and an arch of teeth has not."""
     shares = (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-12)
-    return bool((np.abs(shares[:, ::2] - 0.5) < 0.15).all(axis=1).any())
+    return bool((np.abs(shares[:, ::2] - 0.5) < _MIDDLE).all(axis=1).any())

@@ -33,9 +33,34 @@ _LINING = np.array([
     (0.66, 1.00, 0.12, 0.40, 0.46), (0.45, 1.30, 0.02, 0.28, 0.38), (0.18, 1.42, 0.00, 0.10, 0.16),
 ])  # fmt: skip
 _HELD = np.array([1, 1, 1, 0.6, 0.3, 0, 0, 0, 0])  # how far each ring takes the lips' own weights and keys
+# How far each ring of the lining takes the lips' own height, and their depth.
+_AT_LIP_HEIGHT, _AT_LIP_DEPTH = (1, 0.6, 0.3, 0, 0, 0), (1, 0.7, 0.3, 0, 0, 0)
+_ARCH = 0.4  # the power of a hump between the corners that gives a ring's height
+_SMOOTHING_PARTS = 60  # the rim is smoothed over one of this many parts of its length
 _THROAT = np.array([0, 0, -0.6])
 _SMALLEST_MOUTH = 0.5  # in face sizes. A jaw is no smaller for its lips being drawn small
+_TALLEST_MOUTH = 0.7  # in face sizes. A wider mouth is no taller
 _VIEWS = [(0, 0), (65, 0), (-65, 0), (0, 70), (0, -50)]  # degrees round and down
+_PIXELS = 96
+_GAP_PIXELS = 3  # the side of the square that closes gaps in a picture
+_VIEW = 1.4  # half of a picture, in the cavity's largest scale
+_FLOOR_DROP = 0.05  # in halves of a picture: skin this far below its centre is seen from within
+
+# The fit of the teeth.
+_TEETH_SAMPLES = 140
+_OVERFILL, _LEAST_SCALE = 1.15, 0.5  # their size in a modelled lining: over its size, and at least over their own
+_TRIAL_WIDTHS, _TRIAL_HEIGHTS = (1, 0.88, 0.76, 0.64, 0.5), (1, 0.85, 0.7, 0.5)  # shares of the full size
+_TRIAL_SETBACKS = np.arange(-1, 9) * 0.04  # in heights of the mouth
+_BARE_COST, _SETBACK_COST = 20, 3  # for each height of the mouth, where shrinking to nothing along an axis costs 1
+
+# Tucking points in.
+_THROAT_LIFT = 0.12  # in heights of the mouth: clear of a receding chin
+_TUCK_ROUNDS, _TUCK_STEP = 16, 0.2  # each goes at most this share of the way to the throat
+
+# The donor's parts are reshaped, in widths of its mouth.
+_TEETH_SCALE, _TEETH_DROP = (0.9, 1, 1), 0.015
+_TEETH_SLOPE, _TEETH_PIVOT = 0.14, 0.16  # they are tilted about a line this far behind the lips
+_TONGUE_SCALE, _TONGUE_DROP = (0.76, 0.55, 0.66), 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +85,13 @@ class Flesh:
         seen = []
         for angles in _VIEWS:
             axes = Rotation.from_euler("yx", angles, degrees=True).as_matrix().T
-            picture = Picture((points - centre) @ axes.T, triangles, reach, 96)
+            picture = Picture((points - centre) @ axes.T, triangles, reach, _PIXELS)
             seen.append(np.dstack([picture.places(), picture.nearness])[picture.is_covered] @ axes)
-            self._views.append((axes, picture, ndimage.grey_closing(picture.nearness, 3)))
+            self._views.append((axes, picture, ndimage.grey_closing(picture.nearness, _GAP_PIXELS)))
         # A chest can hide the underside of a chin from every side, so that is also looked at from within.
         from_above = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
-        below = triangles[(points[:, UP] < centre[UP] - 0.05 * reach)[triangles].all(axis=1)]
-        self._floor = Picture((points - centre) @ from_above.T, below, reach, 96)
+        below = triangles[(points[:, UP] < centre[UP] - _FLOOR_DROP * reach)[triangles].all(axis=1)]
+        self._floor = Picture((points - centre) @ from_above.T, below, reach, _PIXELS)
         seen.append(np.dstack([self._floor.places(), self._floor.nearness])[self._floor.is_covered] @ from_above)
         self._tree = cKDTree(np.vstack(seen) + centre)
 
@@ -98,20 +123,20 @@ class Cavity:
         line = resample(line, 21)
         width = max(np.ptp(line[:, LEFT]), _SMALLEST_MOUTH)
         origin = np.array([line[[0, -1], LEFT].mean(), line[5:16, UP].mean(), line[7:14, FORWARD].mean()])
-        height = min(width, 0.7)
+        height = min(width, _TALLEST_MOUTH)
         muzzle = max(origin[FORWARD] - line[[0, -1], FORWARD].mean() - _HUMAN_ARCH * height, 0)
         scale = np.array([width, height, height + muzzle])
-        flesh = Flesh(points, triangles, origin + _THROAT * scale, 1.4 * scale.max())
-        teeth = donor.teeth[evenly(np.arange(len(donor.teeth)), 140)]
+        flesh = Flesh(points, triangles, origin + _THROAT * scale, _VIEW * scale.max())
+        teeth = donor.teeth[evenly(np.arange(len(donor.teeth)), _TEETH_SAMPLES)]
         if room is not None:
-            scale = np.clip(1.15 * np.ptp(room, axis=0) / np.ptp(teeth, axis=0), 0.5 * scale, scale)
+            scale = np.clip(_OVERFILL * np.ptp(room, axis=0) / np.ptp(teeth, axis=0), _LEAST_SCALE * scale, scale)
 
-        trials = np.array(list(product((1, 0.88, 0.76, 0.64, 0.5), (1, 0.85, 0.7, 0.5), np.arange(-1, 9) * 0.04)))
+        trials = np.array(list(product(_TRIAL_WIDTHS, _TRIAL_HEIGHTS, _TRIAL_SETBACKS)))
         scales = scale * np.c_[trials[:, :2], np.sqrt(trials[:, 0])]
         origins = origin - np.outer(trials[:, 2] * height, np.eye(3)[FORWARD])
         bare = flesh.bareness((teeth * scales[:, None] + origins[:, None]).reshape(-1, 3), _TEETH_COVER * height)
         bare = bare.reshape(len(trials), -1).max(axis=1) / height
-        best = (20 * bare + 3 * np.abs(trials[:, 2]) + (1 - trials[:, :2]).sum(axis=1)).argmin()
+        best = (_BARE_COST * bare + _SETBACK_COST * np.abs(trials[:, 2]) + (1 - trials[:, :2]).sum(axis=1)).argmin()
         return cls(flesh, origins[best], scales[best])
 
     def placed(self, points: Floats) -> Floats:
@@ -119,10 +144,10 @@ class Cavity:
 
     def tucked(self, points: Floats, cover: Floats | float) -> Floats:
         """The points, drawn towards the throat as far as it takes to cover them."""
-        throat, points = self.placed(_THROAT + (0, 0.12, 0)), points.copy()  # clear of a receding chin
-        for _ in range(16):
+        throat, points = self.placed(_THROAT + (0, _THROAT_LIFT, 0)), points.copy()
+        for _ in range(_TUCK_ROUNDS):
             bare = self.flesh.bareness(points, cover * self.scale[UP])
-            points += unit(throat - points) * np.minimum(bare, 0.2 * length(throat - points))[:, None]
+            points += unit(throat - points) * np.minimum(bare, _TUCK_STEP * length(throat - points))[:, None]
         return points
 
 
@@ -130,10 +155,10 @@ def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -
     """The mouth's bag. At each point of the rim's ring, `inward` leads into the lip. `up` parts the lips."""
     along = np.r_[fractions(patch.points[rim.upper]), 2 - fractions(patch.points[rim.lower])[-2:0:-1]]
     across, is_upper = 1 - 2 * np.abs(1 - along), along < 1
-    rise = np.where(is_upper, 1, -1) * np.maximum(1 - across**2, 0) ** 0.4
+    rise = np.where(is_upper, 1, -1) * np.maximum(1 - across**2, 0) ** _ARCH
     # A rim wiggles from vertex to vertex, and rings that copied it would cross each other.
     edge = patch.points[rim.ring]
-    even = ndimage.gaussian_filter1d(edge, len(edge) / 60, axis=0, mode="wrap")
+    even = ndimage.gaussian_filter1d(edge, len(edge) / _SMOOTHING_PARTS, axis=0, mode="wrap")
     lips = [
         start + cavity.scale[UP] * (depth * inward + np.outer(apart * rise + lift * np.abs(rise), up))
         for start, (depth, apart, lift) in zip((edge, even, even), _LIP, strict=True)
@@ -144,8 +169,8 @@ def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -
     rings = cavity.placed(rings)
     # The lining leaves the lips at their own height and depth, which need not be the donor's.
     misfit = lips[-1] - rings[0]
-    rings[..., UP] += np.outer([1, 0.6, 0.3, 0, 0, 0], even[:, UP] - cavity.origin[UP])
-    rings[..., FORWARD] += np.outer([1, 0.7, 0.3, 0, 0, 0], np.minimum(misfit[:, FORWARD], 0))
+    rings[..., UP] += np.outer(_AT_LIP_HEIGHT, even[:, UP] - cavity.origin[UP])
+    rings[..., FORWARD] += np.outer(_AT_LIP_DEPTH, np.minimum(misfit[:, FORWARD], 0))
     cover = np.tile(_LINING_COVER * (1 + across**2), len(rings))  # a smile thins the cheeks
     rings = cavity.tucked(rings.reshape(-1, 3), cover).reshape(rings.shape)
     materials = np.r_[OWN_PAINT, GUMS, GUMS, np.full(len(rings), LINING)]
@@ -179,10 +204,11 @@ def donor_of(points: Floats, triangles: Ints, roles: dict[Role, Bools], is_gum: 
 
 def _teeth(points: Floats) -> Floats:
     """Narrower, lower and level, or back teeth would show like fangs where the corners of the lips droop."""
-    return np.asarray(points * (0.9, 1, 1) + np.outer(0.14 * (points[:, FORWARD] + 0.16) - 0.015, (0, 1, 0)))
+    rise = _TEETH_SLOPE * (points[:, FORWARD] + _TEETH_PIVOT) - _TEETH_DROP
+    return np.asarray(points * _TEETH_SCALE + np.outer(rise, (0, 1, 0)))
 
 
 def _tongue(points: Floats) -> Floats:
     """Shrunk towards its tip. The donor's fills its mouth, and has a root far down the throat."""
     tip = points[points[:, FORWARD].argmax()] * (0, 1, 1)
-    return np.asarray(tip + (points - tip) * (0.76, 0.55, 0.66) - (0, 0.05, 0))
+    return np.asarray(tip + (points - tip) * _TONGUE_SCALE - (0, _TONGUE_DROP, 0))

@@ -18,6 +18,10 @@ from ..model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
 from .patch import Patch
 from .pieces import MATERIALS, OWN_PAINT, Piece
 
+_UNMOVED = 1e-5  # in face sizes: a vertex that is this near to its old place keeps that exactly
+_WHOLLY = 0.999  # the share of a new vertex that comes from a mark's, if it is within that mark
+_GAMMA = 2.2  # from linear colour to sRGB
+
 
 @dataclass(frozen=True, eq=False)
 class OpenedFace:
@@ -105,7 +109,7 @@ def assemble(
     places = np.vstack([patch.points[patch.point_of], *(piece.points for piece in pieces)])
     places = places @ frame.outward + frame.origin
     moved = mask_of(patch.triangles[changed], len(places))[:count]
-    moved &= length(places[:count] - face.vertices) > 1e-5 * frame.size
+    moved &= length(places[:count] - face.vertices) > _UNMOVED * frame.size
     places[:count][~moved] = face.vertices[~moved]
     used = mask_of(triangles, len(places))
     used[:count] |= ~mask_of(face.triangles, count)  # loose vertices are the artist's
@@ -185,7 +189,7 @@ def _carried_marks(face: Face, opened: OpenedFace, on_skin: Bools) -> dict[str, 
     for name, vertices in face.marks.items():
         holds = np.isin(opened.originals, vertices)
         if not name.startswith((LIP_PAIR_PREFIX, POINT_PREFIX)):
-            holds |= on_skin & (opened.vertex_map @ mask_of(vertices, len(face.vertices)) > 0.999)
+            holds |= on_skin & (opened.vertex_map @ mask_of(vertices, len(face.vertices)) > _WHOLLY)
         marks[name] = np.flatnonzero(holds)
     return marks
 
@@ -211,7 +215,7 @@ def _carried_evidence(evidence: Evidence, opened: OpenedFace) -> Evidence:
 
 
 def _pixel(linear: tuple[float, float, float]) -> Ints:
-    return np.array(np.rint(255 * np.array([[(*linear, 1)]]) ** (1 / 2.2)), np.uint8)
+    return np.array(np.rint(255 * np.array([[(*linear, 1)]]) ** (1 / _GAMMA)), np.uint8)
 
 
 def main_sources(mixes: sparse.csr_matrix) -> Ints:

@@ -31,6 +31,11 @@ from .walls import in_skin_colour, is_hooded, walls_on_ball, walls_on_bead
 
 _LEAST_BEAD = 0.3  # the share of an eye that another piece has to fill to be its eyeball
 _LARGEST_BEAD, _BEAD_MARGIN = 3.5, 0.01  # in widths of the eye
+_EYE_MIDDLE = 0.7  # of the eye's size: the part in which a bead is looked for
+_PAINT_RING = 0.5  # of the eye's size: the ring of paint that a ball is fitted to
+_PAINT_STRIDE = 6  # in steps of the eye's line, between the points of that ring
+_HOODED_CENTRING = 1  # the weight that centres the ball under a jutting brow
+_MOUTH_PIXELS = 160
 _MOUTHPARTS = [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
 
 
@@ -100,9 +105,9 @@ class _Operation:
         else:
             edge, skin = (eye.inward(patch.points[points]) for points in (rim.ring, np.unique(patch.welded)))
             if hooded:
-                ball = Ball.behind(eye.inward(patch.points[rim.lower]), edge[:0], skin, centring=1)
+                ball = Ball.behind(eye.inward(patch.points[rim.lower]), edge[:0], skin, centring=_HOODED_CENTRING)
             else:
-                ball = Ball.behind(edge, picture.surface_at(0.5 * eye.line[::6]), skin)
+                ball = Ball.behind(edge, picture.surface_at(_PAINT_RING * eye.line[::_PAINT_STRIDE]), skin)
             walls = walls_on_ball(patch, eye, rim, ball, margin, marks if hooded else None)
             walls = in_skin_colour(walls, rim, eye, picture, paint) if hooded else walls
             self.pieces += [eyeball(eye, ball, picture, paint), walls]
@@ -123,7 +128,7 @@ class _Operation:
             picture.is_covered & is_small[shown][picture.triangle], surface.island[shown][picture.triangle], -1
         )
         places = picture.places()
-        within = island[eye.holds(places / 0.7)]
+        within = island[eye.holds(places / _EYE_MIDDLE)]
         if np.mean(within >= 0) < _LEAST_BEAD:
             return eye, self.beads[:0]
         beads = within[within >= 0]
@@ -134,7 +139,7 @@ class _Operation:
         patch, surface = self.patch, self.surface
         lips, curve = trace_lips(patch, outline)
         local, line = ((points - curve.mean(axis=0)) @ lips.axes.T / lips.width for points in (patch.points, curve))
-        painted = painted_mouth(Picture(local, patch.welded, VIEW, 160), patch.paint, line)
+        painted = painted_mouth(Picture(local, patch.welded, VIEW, _MOUTH_PIXELS), patch.paint, line)
         rim = cut_lips(patch, lips, curve)
         add_loops(patch, rim, lips.width)
         cavity = mouth.Cavity.behind(curve, surface.points, surface.welded[surface.is_skin], self.donor)

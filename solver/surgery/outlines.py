@@ -19,6 +19,9 @@ Outlines = Mapping[str, Floats]
 
 MOST_POINTS = 500
 _MOST_LEAN = np.radians(35)  # of a face from upright. Beyond it the character is lying down, not looking up
+# In face sizes.
+_LEAST_RISE = 0.1  # from the mouth to the eyes
+_HEAD_REACH = 2  # the surface this near to the face's middle tells its front from its back
 
 
 def checked_outlines(outlines: Mapping[str, Any]) -> dict[str, Floats]:
@@ -67,10 +70,10 @@ def frame_of(outlines: Outlines, points: Floats, areas: Floats, upright: Floats 
     left = unit(between + across * (-1 if across @ between < 0 else 1))
     rise, size = eyes.mean(axis=0) - origin, face_size(origin, eyes)
     rise -= left * (rise @ left)
-    if length(rise) < 0.1 * size:
+    if length(rise) < _LEAST_RISE * size:
         raise refusal(MOUTH_OUTLINE, "is level with the eyes. Move it onto the line of the lips")
     up, middle = unit(rise), origin + rise / 2
-    weights = areas * (length(points - middle) < 2 * size)
+    weights = areas * (length(points - middle) < _HEAD_REACH * size)
     forward = np.cross(left, up)
     if forward @ (weights @ (middle - points)) < 0:
         left, forward = -left, -forward

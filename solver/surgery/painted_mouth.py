@@ -21,6 +21,7 @@ _LEAST_HEIGHT = 0.1  # less is the line between shut lips
 _FARTHEST = 0.7, 0.45  # from its middle, to the side and up or down. What goes on is a beard or a patch of fur
 _ALONG_LINE = 0.7  # the share of the lips' line that lies in the paint
 _SOME = 0.06  # the share of the paint from which it has teeth, a tongue or darkness. Black lipstick has only the last
+_BORDER = 2  # in pixels: how far a patch is closed over the border between two colours
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ def painted_mouth(picture: Picture, paint: Paint, line: Floats) -> PaintedMouth 
 def _patch_on(picture: Picture, pixels: Bools, line: Floats) -> Bools:
     """The patch of those pixels that the line runs through, if it is no larger than a mouth."""
     # Two colours blend into a third along their border, and a tongue lies between teeth and darkness.
-    patches = ndimage.label(ndimage.binary_fill_holes(ndimage.binary_closing(pixels, iterations=2)))[0]
+    patches = ndimage.label(ndimage.binary_fill_holes(ndimage.binary_closing(pixels, iterations=_BORDER)))[0]
     on_line = patches[picture.pixels_at(line)]
     number = np.bincount(on_line).argmax()
     is_far = (np.abs(picture.places()) > _FARTHEST).any(axis=2)

@@ -23,6 +23,8 @@ _MOST_ROUNDS = 12  # of halving, which takes an edge to a 4,000th
 # In lengths of an edge. A cut that passes nearer to its end takes that vertex, rather than leave a sliver.
 _SLIDES_WITHIN, _COUNTS_WITHIN = 0.35, 0.06
 _LEAST_AREA_KEPT = 0.2  # by a triangle whose corners slide
+_PROBES = np.array([0.1, 0.37, 0.63, 0.9])  # shares of an edge, at which its allowed length is read
+_SAME_UV = 1e-6  # corners whose UVs differ by more are on a seam
 
 
 class Patch:
@@ -79,9 +81,7 @@ class Patch:
             one, other = self.edges(lambda one, other: length(self.points[one] - self.points[other]) > shortest)
             one, other = one[other >= fresh], other[other >= fresh]
             spans = length(self.points[one] - self.points[other])
-            along = self.points[one] + np.array([0.1, 0.37, 0.63, 0.9])[:, None, None] * (
-                self.points[other] - self.points[one]
-            )
+            along = self.points[one] + _PROBES[:, None, None] * (self.points[other] - self.points[one])
             long = spans > longest(along).min(axis=0)
             if not long.any():
                 return
@@ -166,7 +166,7 @@ class Patch:
         values = np.c_[self.triangles.ravel(), np.repeat(self.paint.materials, 3), self.paint.uvs.reshape(-1, 2)]
         any_one = np.zeros((len(self.points), values.shape[1]))
         any_one[welded] = values
-        differs = mask_of(welded[np.abs(values - any_one[welded]).max(axis=1) > 1e-6], len(self.points))
+        differs = mask_of(welded[np.abs(values - any_one[welded]).max(axis=1) > _SAME_UV], len(self.points))
         return np.asarray(differs | mesh.border_vertices(mesh.edge_uses(self.welded, len(self.points))))
 
     def _slide(self, points: Ints, towards: Ints, shares: Floats) -> Ints:

@@ -22,6 +22,7 @@ MATERIALS = {
 }
 LINING, GUMS, TEETH, TONGUE = range(len(MATERIALS))
 OWN_PAINT = -1
+_AWAY_FROM_RIM = 0.5  # of the way across the skin's triangle at a rim: where a pouch takes its paint from
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ def pouch(patch: Patch, ring: Ints, rings: Floats, held: Floats, materials: Ints
     away = np.r_[halved(np.broadcast_to(beyond[:, None], quads.shape)), np.repeat(beyond[:, None], 3, axis=1)]
     if np.mean((own + 1) % 3 == following % 3) < 0.5:  # wind as the skin does
         triangles, ends = _turned_over(triangles, len(quads) * count), _turned_over(ends, len(quads) * count)
-    shares = np.where(triangles < 0, 0, 0.5).ravel()
+    shares = np.where(triangles < 0, 0, _AWAY_FROM_RIM).ravel()
     corners = (
         sparse.diags(1 - shares) @ patch.corners[ends.ravel()] + sparse.diags(shares) @ patch.corners[away.ravel()]
     )

@@ -25,12 +25,22 @@ from .refinement import refined
 _LEAST_DETECTION, _LEAST_PRESENCE = 0.5, 0.9  # the networks' own estimates that they see a face
 _MOST_TRIES = 4
 _ZOOMS = (1, 2, 4, 6)  # on the top of a character, whose head may be all of it or an eighth
+_SEARCH_VIEW = 0.6  # half of the detector's picture before zooming, in sizes of the character
+_SEARCH_HEIGHT = 1.7  # in halves of that picture, from the top: the part of the character that it is centred on
+_ALONG_X = 0.7  # the cosine from which up is too near to the x axis to take that for right
+_FIRST_FRAMING = 1.5  # half of the face mesh's first picture, in halves of the detected face
+_SQUARING_ROUNDS = 2
 _FRAMING = 0.78  # half of the face mesh's picture, in heights of the face
+_DETECTOR_FRAMING = 1.3  # half of the detector's last picture, in halves of the face mesh's
+_KEPT_ASIDE, _KEPT_BEHIND = 2, 1  # in halves of a picture: the triangles round its centre that are drawn
 _VIEWS = [(0, 0), (12, 0), (-12, 0), (0, 10), (0, -10)]  # degrees round and up, from where the answer is checked
 # The detector's estimate from straight in front, less the scatter between those views in distances between the eyes.
 # The networks learnt from photographs, so they are surer of a painted person than of one in clay.
 _LEAST_LIKENESS, _LEAST_IF_PAINTED = 0.8, 0.85
 _LIGHT = unit(np.array([-0.2, 0.5, 0.85]))
+_AMBIENT, _DIFFUSE = 0.3, 0.75  # shares of a surface's colour
+_HOLLOW_DEPTH, _HOLLOW_SHADE = 0.04, 0.5  # a hollow this deep, in halves of the picture, loses this share of its light
+_HOLLOW_PARTS = 40  # its depth is from the surface as blurred over one of this many parts of the picture's side
 _BACKGROUND = 0.3
 _LEAST_PAINT = 0.06  # the spread of colour over a painted face, from 0 to 1
 
@@ -61,7 +71,8 @@ class _Studio:
     def in_front(self, camera: _Camera) -> _Studio:
         """With only the triangles of the face that the camera is on, which are quicker to draw."""
         local = (self.points - camera.centre) @ camera.axes.T / camera.half
-        kept = np.flatnonzero(((np.abs(local[:, :2]) < 2).all(axis=1) & (local[:, 2] > -1))[self._welded].any(axis=1))
+        is_near = (np.abs(local[:, :2]) < _KEPT_ASIDE).all(axis=1) & (local[:, 2] > -_KEPT_BEHIND)
+        kept = np.flatnonzero(is_near[self._welded].any(axis=1))
         studio = copy(self)
         studio._welded, studio._paint = self._welded[kept], replace(self._paint, parents=kept)
         return studio
@@ -75,9 +86,10 @@ class _Studio:
         if not picture.is_covered.any():
             return picture, np.full((size, size, 3), _BACKGROUND)
         shape = picture.blend(np.c_[self._normals @ camera.axes.T, picture.points[:, 2]])
-        light = 0.3 + 0.75 * np.abs(unit(shape[..., :3]) @ _LIGHT)
-        hollow = np.clip(ndimage.gaussian_filter(shape[..., 3], size / 40) - shape[..., 3], 0, 0.04) / 0.04
-        image = picture.colours(self._paint) * (light * (1 - 0.5 * hollow))[..., None]
+        light = _AMBIENT + _DIFFUSE * np.abs(unit(shape[..., :3]) @ _LIGHT)
+        depth = ndimage.gaussian_filter(shape[..., 3], size / _HOLLOW_PARTS) - shape[..., 3]
+        hollow = np.clip(depth, 0, _HOLLOW_DEPTH) / _HOLLOW_DEPTH
+        image = picture.colours(self._paint) * (light * (1 - _HOLLOW_SHADE * hollow))[..., None]
         return picture, np.where(picture.is_covered[..., None], image.clip(0, 1), _BACKGROUND)
 
 
@@ -95,7 +107,7 @@ def propose_outlines(face: Face, paint: Paint, model: LandmarkModel) -> dict[str
 def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iterator[_Camera]:
     """Cameras on what the detector takes for a face, looking first from where characters usually face."""
     for upright in np.eye(3)[[2, 1]] if up is None else [unit(np.asarray(up, float))]:
-        right = np.eye(3)[int(abs(upright[0]) > 0.7)]
+        right = np.eye(3)[int(abs(upright[0]) > _ALONG_X)]
         right = unit(right - upright * (right @ upright))
         for yaw in (0, 180, 90, -90):
             axes = _Camera(upright, np.array([right, upright, np.cross(right, upright)]), 1).turned(yaw, 0).axes
@@ -103,20 +115,21 @@ def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iter
             top, whole = local[:, 1].max(), np.ptp(local[:, :2], axis=0).max()
             seen = []
             for zoom in _ZOOMS:
-                half = 0.6 * whole / zoom
-                within = local[local[:, 1] > top - 1.7 * half]
+                half = _SEARCH_VIEW * whole / zoom
+                within = local[local[:, 1] > top - _SEARCH_HEIGHT * half]
                 middle = (within.min(axis=0) + within.max(axis=0)) / 2
                 camera = _Camera(np.array([np.median(within[:, 0]), *middle[1:]]) @ axes, axes, half)
                 picture, image = studio.shoot(camera, landmarks.DETECTOR_SIDE)
                 score, place, size = model.detect(image)
                 if score > _LEAST_DETECTION and np.isfinite(nearness := picture.nearness[picture.pixels_at(place)]):
-                    seen.append((score, _Camera(camera.outward(np.r_[place, nearness]), axes, 1.5 * size * half)))
+                    centre = camera.outward(np.r_[place, nearness])
+                    seen.append((score, _Camera(centre, axes, _FIRST_FRAMING * size * half)))
             if seen:
                 yield max(seen, key=lambda sighting: sighting[0])[1]
 
 
 def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> dict[str, Floats]:
-    for _ in range(2):  # face the head squarely
+    for _ in range(_SQUARING_ROUNDS):  # face the head squarely
         presence, points = _look(studio, model, camera)
         if presence < _LEAST_PRESENCE:
             return {}
@@ -136,7 +149,8 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> di
     between = length(found[EYE_OUTLINES[0]].mean(axis=0) - found[EYE_OUTLINES[1]].mean(axis=0))
     scatter = max(length((lines[name] - found[name]) @ camera.axes[:2].T).mean() for name in found) / between
     # The face mesh finds a face in anything that has two eyes. The detector is less sure of what is not human.
-    likeness = model.detect(studio.shoot(replace(camera, half=1.3 * camera.half), landmarks.DETECTOR_SIDE)[1])[0]
+    wider = replace(camera, half=_DETECTOR_FRAMING * camera.half)
+    likeness = model.detect(studio.shoot(wider, landmarks.DETECTOR_SIDE)[1])[0]
     picture = studio.shoot(camera, 2 * landmarks.MESH_SIDE)[0]
     if likeness - scatter < (_LEAST_IF_PAINTED if studio.is_painted(picture) else _LEAST_LIKENESS):
         return {}

@@ -25,6 +25,13 @@ _LIP_POINTS = np.linspace(0, 63, 7).round().astype(int)
 _LEAST_WHITE = 0.15  # how much an eye's white differs from the skin, from 0 to 1, where the eye is painted
 _BLANK_EYE_HEIGHT = 0.4  # the least, in its widths
 _MOST_SPILLED = 0.15  # the share of that white that may be left outside the outline
+_BLANK_QUANTILE = 0.8  # this share of a blank eye is like the skin
+_WHITE_QUANTILE = 0.8  # of an eye's pixels, by their lowest channel: the rest give the colour of its white
+_LIKE_WHITE = 0.4  # of the way from that colour to the skin's
+_MOST_GOING_ON = 0.5  # the share of the lower lid that may have more eye under it
+# In widths of the eye.
+_SPILL_MARGIN = 0.03  # white that is further outside the outline has spilled
+_ACROSS_LID = (0.08, -0.15)  # the heights over the lower lid at which the eye and what is under it are read
 
 
 def refined(face: Face, paint: Paint, rough: Outlines) -> dict[str, Floats]:
@@ -59,7 +66,7 @@ def _from_inner_corner(points: Floats) -> Floats:
 def _is_blank(eye: Eye, picture: Picture, paint: Paint) -> bool:
     image = picture.colours(paint)
     unlike = length(image[eye.holds(picture.places())] - np.median(image[picture.is_covered], axis=0))
-    return bool(np.quantile(unlike, 0.8) < _LEAST_WHITE)
+    return bool(np.quantile(unlike, _BLANK_QUANTILE) < _LEAST_WHITE)
 
 
 def _by_proportion(patch: Patch, outlines: Outlines) -> list[tuple[Eye, Picture]]:
@@ -91,15 +98,16 @@ def _out_to_the_white(patch: Patch, eye: Eye, picture: Picture) -> tuple[Eye, Pi
 
 def _spills(eye: Eye, picture: Picture, paint: Paint) -> bool:
     spots = picture.places()[_white(eye, picture, paint)]
-    return bool(len(spots) and np.mean(eye.outside(spots) > 0.03) > _MOST_SPILLED)
+    return bool(len(spots) and np.mean(eye.outside(spots) > _SPILL_MARGIN) > _MOST_SPILLED)
 
 
 def _goes_on_below(eye: Eye, picture: Picture, paint: Paint) -> bool:
     """Whether what lies under the lower lid is more eye, as on a cartoon whose brow was taken for its eye."""
     image, lid = picture.colours(paint), eye.line[_EYE_POINTS[5] : _EYE_POINTS[7]]
-    within, below = (picture.read(image, lid + (0, rise)) for rise in (0.08, -0.15))
+    within, below = (picture.read(image, lid + (0, rise)) for rise in _ACROSS_LID)
     skin = np.median(image[picture.is_covered], axis=0)
-    return bool(np.mean((length(below - skin) > 2 * _LEAST_WHITE) & (length(below - within) < _LEAST_WHITE)) > 0.5)
+    is_eye = (length(below - skin) > 2 * _LEAST_WHITE) & (length(below - within) < _LEAST_WHITE)
+    return bool(np.mean(is_eye) > _MOST_GOING_ON)
 
 
 def _white(eye: Eye, picture: Picture, paint: Paint) -> Bools:
@@ -107,9 +115,9 @@ def _white(eye: Eye, picture: Picture, paint: Paint) -> Bools:
     places, image = picture.places(), picture.colours(paint)
     within = eye.holds(places)
     inner = image[within]
-    white = np.median(inner[inner.min(axis=1) >= np.quantile(inner.min(axis=1), 0.8)], axis=0)
+    white = np.median(inner[inner.min(axis=1) >= np.quantile(inner.min(axis=1), _WHITE_QUANTILE)], axis=0)
     skin = np.median(image[~within & picture.is_covered], axis=0)
     if length(white - skin) < _LEAST_WHITE or white.min() < skin.min():
         return np.zeros(within.shape, bool)
-    patches = ndimage.label(ndimage.binary_opening(length(image - white) < 0.4 * length(white - skin)))[0]
+    patches = ndimage.label(ndimage.binary_opening(length(image - white) < _LIKE_WHITE * length(white - skin)))[0]
     return np.asarray(np.isin(patches, patches[within]) & (patches > 0))

@@ -17,6 +17,10 @@ EDGE = 1 / 10  # the longest edge by a cut, in widths of its opening
 BEVEL = 0.012  # how far in a first ring runs, which keeps a rim crisp when it is shaded or subdivided
 _GROWTH = 0.8  # of that length, with the distance from the cut
 _LOOPS = (0.07, 0.17)  # how far from the rim further edge loops run, in widths
+_RIM_SAMPLES = 150  # along each chain
+_MOSTLY_INTACT = 0.5  # the share of the triangles by a rim
+_SEARCH_SLACK = 0.1  # the share by which a distance from the cut may be too long
+_HEAD_MIDDLE = (0, 0, -1)  # roughly, in face space
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +43,16 @@ def longest_edge(distance: Floats, width: float) -> Floats:
 
 def refine_along(patch: Patch, curve: Floats, width: float) -> None:
     tree = cKDTree(curve)
-    patch.refine(EDGE * width, lambda places: longest_edge(tree.query(places, eps=0.1)[0], width))
+    patch.refine(EDGE * width, lambda places: longest_edge(tree.query(places, eps=_SEARCH_SLACK)[0], width))
 
 
 def add_loops(patch: Patch, rim: Rim, width: float) -> None:
     """Cut closed edge loops at even distances from the rim, so that it can move as one with the skin beside it."""
-    tree = cKDTree(np.vstack([resample(patch.points[chain], 150) for chain in (rim.upper, rim.lower)]))
+    tree = cKDTree(np.vstack([resample(patch.points[chain], _RIM_SAMPLES) for chain in (rim.upper, rim.lower)]))
     middles = patch.points[patch.welded].mean(axis=1)
     beside = np.isfinite(tree.query(middles, distance_upper_bound=_LOOPS[-1] * width)[0])
-    if patch.is_intact[beside].mean() > 0.5:  # a mesh that was fine enough as it came would only gain slivers
+    # A mesh that was fine enough as it came would only gain slivers.
+    if patch.is_intact[beside].mean() > _MOSTLY_INTACT:
         return
     for distance in _LOOPS:
         apart = tree.query(patch.points, distance_upper_bound=(distance + 2 * EDGE) * width)[0]
@@ -59,7 +64,7 @@ def facing(patch: Patch, curve: Floats, reach: float) -> Floats:
     welded = patch.welded
     apart = cKDTree(curve).query(patch.points[welded].mean(axis=1), distance_upper_bound=reach)[0]
     normal = unit(mesh.area_normals(patch.points, welded[np.isfinite(apart)]).sum(axis=0))
-    outward = curve.mean(axis=0) - (0, 0, -1)  # from about the middle of the head
+    outward = curve.mean(axis=0) - _HEAD_MIDDLE
     return np.asarray(normal if normal @ outward > 0 else -normal)
 
 

@@ -25,8 +25,20 @@ from .rims import longest_edge
 _OFF_SURFACE = 0.2
 _LEAST_APART = 0.15  # two outlines need room for their lids between them
 _PATCH_REACH = 0.4  # within which its loops are cut
+_SKIN_REACH = 1.5  # from its middle, within which the skin is looked for
+_FARTHEST_MISS = 0.3  # a piece that is further from one of its points counts as this far
+_NEAR = 1.2  # from its middle, within which a small triangle may be in the patch
 
 _SMOOTH = np.cos(np.radians(35))  # between a vertex's normal and those of its faces
+_SILHOUETTE = (0.3, 0.8)  # the cosines to forward between which a normal comes to count
+_BY_SHELL = 0.3  # in radii of a triangle: how near another piece is, if skin could come through it
+_SHELL_CANDIDATES = 3  # triangles of other pieces that are tried for the closest
+_OUTLINE_SAMPLES = 16  # the most points of an outline at which the skin is looked for
+_MOUTH_WEIGHT = 3  # of a miss at the mouth, over one at an eye
+_CURVE_SAMPLES = 24
+_SEARCH_SLACK = 0.1  # the share by which a distance from that curve may be too long
+# In a triangle's longest edges: what is added to `_NEAR`, and what is taken off its distance from the curve.
+_NEAR_SPANS, _CLOSER_SPANS = 4, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +72,14 @@ class Surface:
         misses, afloat = np.zeros(island.max() + 1), set()
         for name, outline in outlines.items():
             width = width_of(outline)
-            near = np.flatnonzero(length(middles - outline.mean(axis=0)) - radii < 1.5 * width)
-            for point in outline[:: len(outline) // 16 + 1]:
-                close = near[length(middles[near] - point) - radii[near] < 0.3 * width]
-                nearest = np.full(len(misses), 0.3)
+            near = np.flatnonzero(length(middles - outline.mean(axis=0)) - radii < _SKIN_REACH * width)
+            for point in outline[:: len(outline) // _OUTLINE_SAMPLES + 1]:
+                close = near[length(middles[near] - point) - radii[near] < _FARTHEST_MISS * width]
+                nearest = np.full(len(misses), _FARTHEST_MISS)
                 np.minimum.at(nearest, island[close], _distance_to_triangles(point, corners[close]) / width)
                 if nearest.min() > _OFF_SURFACE:
                     afloat.add(name)
-                misses += nearest * (3 if name == MOUTH_OUTLINE else 1)
+                misses += nearest * (_MOUTH_WEIGHT if name == MOUTH_OUTLINE else 1)
         is_skin = island == misses.argmin()
         areas = length(mesh.area_normals(points, welded[is_skin]))
         frame = frame_of(outlines, middles[is_skin], areas, face.evidence.up)
@@ -97,14 +109,14 @@ class Surface:
         facets = unit(mesh.area_normals(self.points, around))
         normals = unit(mesh.corner_sums(around, len(self.points)) @ facets)
         normals[around[dot(normals[around], facets[:, None]) < _SMOOTH]] = 0
-        normals *= smoothstep(0.3, 0.8, np.abs(normals[:, FORWARD]))[:, None]
+        normals *= smoothstep(*_SILHOUETTE, np.abs(normals[:, FORWARD]))[:, None]
         corners = self.points[around]
         low, high, others = corners.min(axis=(0, 1)), corners.max(axis=(0, 1)), self.welded[~self.is_skin]
         others = others[((self.points > low) & (self.points < high)).all(axis=1)[others].any(axis=1)]
         if len(others):
             middles = corners.mean(axis=1)
-            apart = closest_points(self.points, others, middles, 3)[2]
-            normals[around[apart < 0.3 * length(corners - middles[:, None]).max(axis=1)]] = 0
+            apart = closest_points(self.points, others, middles, _SHELL_CANDIDATES)[2]
+            normals[around[apart < _BY_SHELL * length(corners - middles[:, None]).max(axis=1)]] = 0
         return normals
 
     def near(self, outlines: Outlines) -> Bools:
@@ -114,8 +126,9 @@ class Surface:
         chosen = np.zeros(len(spans), bool)
         for name, outline in outlines.items():
             width = width_of(outline)
-            near = np.flatnonzero(length(middles - outline.mean(axis=0)) < 1.2 * width + 4 * spans)
-            apart = cKDTree(smooth_curve(name, outline, 24)).query(middles[near], eps=0.1)[0] - 2 * spans[near]
+            near = np.flatnonzero(length(middles - outline.mean(axis=0)) < _NEAR * width + _NEAR_SPANS * spans)
+            tree = cKDTree(smooth_curve(name, outline, _CURVE_SAMPLES))
+            apart = tree.query(middles[near], eps=_SEARCH_SLACK)[0] - _CLOSER_SPANS * spans[near]
             chosen[near] |= (apart < _PATCH_REACH * width) | (spans[near] > longest_edge(apart, width))
         return np.asarray(chosen & self.is_skin)
 

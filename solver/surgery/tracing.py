@@ -17,6 +17,9 @@ _REACH = 0.22  # how far the cut may stray, in lengths of the stretch between tw
 # In units of colour, from 0 to 1: the cost of running along the band's very edge, and of crossing it at 45 degrees.
 _STRAYING, _SWERVING = 0.1, 0.12
 _CREASE = 0.35  # the change in colour that a right-angled crease counts as
+_CLEARLY_LIGHTER = 0.05  # the change in colour over which one side of an edge comes to count as the lighter
+_ANY_EDGE, _LIGHTER_WITHIN = 0.65, 0.35  # the share of an edge that counts, and what it gains or loses by that side
+_SMOOTHING = 1.2  # in steps along the line
 
 # (colours below, on and above a line, each (..., 3)) to how well the line fits there
 Fit = Callable[[Floats, Floats, Floats], Floats]
@@ -24,8 +27,8 @@ Fit = Callable[[Floats, Floats, Floats], Floats]
 
 def eye_edge(within: Floats, _: Floats, beyond: Floats) -> Floats:
     """Any edge, but less one that is darker within: that is the far side of a lash line, which belongs on the lid."""
-    lighter = np.tanh((within - beyond).mean(axis=-1) / 0.05)
-    return np.asarray(length(beyond - within) / np.sqrt(3) * (0.65 + 0.35 * lighter))
+    lighter = np.tanh((within - beyond).mean(axis=-1) / _CLEARLY_LIGHTER)
+    return np.asarray(length(beyond - within) / np.sqrt(3) * (_ANY_EDGE + _LIGHTER_WITHIN * lighter))
 
 
 def dark_line(below: Floats, on: Floats, above: Floats) -> Floats:
@@ -67,6 +70,6 @@ class Tracer:
         lanes = [int(total.argmin())]
         for choice in choices[::-1]:
             lanes.append(choice[lanes[-1]])
-        found = ndimage.gaussian_filter1d(offsets[np.arange(len(line)), lanes[::-1]], 1.2, mode="constant")
+        found = ndimage.gaussian_filter1d(offsets[np.arange(len(line)), lanes[::-1]], _SMOOTHING, mode="constant")
         found[[0, -1]] = 0
         return np.asarray(line + found[:, None] * normals)
