@@ -89,7 +89,8 @@ class EyeContact:
         """A key that gives way in a mix still narrows the eye, so that a squint stays a squint."""
         rows, up = self.region.mean_gaps, self._eye.axes[UP]
         change = along(up, times(rows, free))[None]
-        high = np.where(tested, np.maximum(change, _LEAST_KEPT * change) + _KEPT_WITHIN * self._eye.width, np.inf)
+        kept = min(_LEAST_KEPT / self._lids.narrowing, 1)  # on a tall eye it has given way already
+        high = np.where(tested, np.maximum(change, kept * change) + _KEPT_WITHIN * self._eye.width, np.inf)
         return Limits(rows, up[None], np.full(high.shape, -np.inf), high, _MEET_GIVE)
 
     def _overlapping(self, free: Floats, closed: Bools) -> Limits:

@@ -209,7 +209,7 @@ class Problem:
 
     def _closure(self, side: str, sampled: Floats, keys: Keys) -> Closure:
         term = self._eyelids[side]
-        return term.closure(sampled, keys.source.on_skin(term.source_rim), keys.lid_lines)
+        return term.closure(sampled, keys.source.on_skin(term.source_rim), keys.lid_lines, keys.mixes)
 
     def _mobility(self, guess: Floats) -> tuple[Floats, Floats]:
         """(nodes, keys), and each key's largest motion."""

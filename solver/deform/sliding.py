@@ -66,10 +66,15 @@ class Sliding:
         besides *= (1 - following) * ~self._is_hidden[:, None]
         guess[np.ix_(rim.zone, np.arange(3), keys)] += shares[:, None, keys] * (turned + besides - own)
 
-        wanted, line = closure.wanted.copy(), slice(len(rim.nodes), None)
-        short = along(axes[FORWARD], times(self._lids.squares.rows[line], guess) - wanted[line])
-        wanted[line] += (short * shares.max(axis=0))[:, None] * axes[FORWARD, :, None]
-        return replace(closure, wanted=wanted)
+        # Each edge comes out as far as its own turn takes it. Only lids that meet are level with each other.
+        short = along(axes[FORWARD], times(self._lids.squares.rows, guess) - closure.wanted)
+        short[: len(rim.nodes)] *= 1 - closure.shut
+        return replace(
+            closure,
+            wanted=np.asarray(
+                closure.wanted + (short * shares.max(axis=0))[:, None] * axes[FORWARD, :, None], np.float32
+            ),
+        )
 
     def _way_of_edges(self, aside: Floats, rise: Floats, shut: Floats) -> tuple[Floats, Floats, Floats]:
         """(rim, keys) changes of the three coordinates, for edges that are seen from the front to move like this."""

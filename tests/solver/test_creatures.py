@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from face_checks import in_view, lip_shift, norms, width
 
-from expression_transfer.solver import Role, check_marks
+from expression_transfer.pipeline.typical_mixes import typical_mixes
+from expression_transfer.solver import Role, check_marks, transfer
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.spheres import fit_sphere
@@ -47,6 +48,14 @@ def test_a_lid_turns_over_a_bulging_eye_and_stays_round(keys_on, seed):
     outer = np.flatnonzero(lid)[norms(head.vertices[inner, None] - head.vertices[lid]).argsort(axis=1)[:, 1]]
     margin, outward = shut[outer] - shut[inner], shut[inner] - centre
     assert ((margin * outward).sum(axis=1) / norms(margin) / norms(outward)).mean() > 0.8
+
+
+def test_a_squint_does_not_push_the_upper_lid_off_a_bulging_eye(built_in):
+    head, source = heads.cartoon_head(1), built_in.face()
+    squint = transfer(source, head.face(), keys=["eyeSquintLeft"], mixes=typical_mixes(source.keys))
+    squint = squint.keys["eyeSquintLeft"].dense(len(head.vertices)) / width(head, UPPER)
+    assert squint[head.marks[LOWER], 2].max() > 0.06
+    assert -squint[head.marks[UPPER], 1].min() < 0.07
 
 
 def test_loose_lids_whose_marks_end_short_of_each_other_shut_up_to_their_corners(keys_on):
