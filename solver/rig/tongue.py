@@ -17,6 +17,9 @@ _BLUR = 0.12  # of the tongue's extent
 _AXIS_WEIGHTS = (0.7, 0.3, 1)  # how much a place across, up and along the tongue counts in a match
 _SURELY_TONGUE, _BODY = 0.9, 0.5  # the tongue's weights from which the source is read, and the target is boxed
 _SOURCE_SAMPLES, _BODY_SAMPLES = 250, 2000
+_BY_LIPS = 0.25  # of its length: the stretch of a tongue that says how it passes the lips
+_LEAST_REACH = 0.3  # of the tip's travel: a part that comes less far is the root, and is never lifted in full
+_THICKEST = 1.15  # between the lips, times the source's
 _LAG = 0.35  # of the jaw's motion
 
 
@@ -30,7 +33,7 @@ class Tongue:
         self._points, self._weights = target.head.points[self.vertices], weights[self.vertices, None]
         self._body = self._points[evenly(np.flatnonzero(self._weights > _BODY), _BODY_SAMPLES)]
         self._scale = mouth_scale(target.head.skin.mouth, source.head.skin.mouth)
-        self._lips = _lips(source), _lips(target)
+        self._lips = source.head.skin.mouth.centre, target.head.skin.mouth.centre
 
     def own_motion(self, offsets: Floats, jaw: Rigid | None) -> Floats | None:
         if not len(self._body) or (motion := self._probe.read(offsets)) is None:
@@ -48,20 +51,38 @@ class Tongue:
         return np.asarray((carried + self._aim(motion, carried)) * self._weights)
 
     def _aim(self, motion: Floats, carried: Floats) -> Floats:
-        """What to add so that a tip which passes the source's lips passes the target's, as far and as high."""
-        theirs = self._probe.points + motion
-        beyond = theirs[theirs[:, FORWARD].argmax()] - self._lips[0]
-        if beyond[FORWARD] <= 0:
+        """What to add so that a tongue which passes the source's lips passes between the target's, and as far.
+
+        The tip's height would not do: where a thick tongue droops over the lower lip, a thin one would go through it.
+        """
+        theirs = self._probe.points + motion - self._lips[0]
+        if (beyond := theirs[:, FORWARD].max()) <= 0:
             return np.zeros(3)
-        ours = self._points + carried * self._weights
+        ours = self._points + carried * self._weights - self._lips[1]
         tip = ours[:, FORWARD].argmax()
-        short = self._lips[1] + beyond * self._scale - ours[tip]
         reach = np.clip(carried[:, FORWARD] / max(carried[tip, FORWARD], 1e-9), 0, 1)
-        return np.outer(reach, (0, short[UP], short[FORWARD]))
+        ahead = reach * (beyond * self._scale[FORWARD] - ours[tip, FORWARD])
+        ours[:, FORWARD] += ahead * self._weights[:, 0]
+
+        is_body = self._weights[:, 0] > _BODY
+        (their_height, their_thickness), (height, thickness) = (
+            _at_lips(points, points[:, UP]) for points in (theirs, ours[is_body])
+        )
+        bulk = thickness / (their_thickness * self._scale[UP] + 1e-9)
+        rise = their_height * self._scale[UP] * min(bulk, 1) ** 2 - height
+        # A tongue that fills its mouth flattens as it comes out.
+        rise = rise + (_THICKEST / max(bulk, _THICKEST) - 1) * (ours[:, UP] - height)
+        at_lips = max(_at_lips(ours[is_body], (reach * self._weights[:, 0])[is_body])[0], _LEAST_REACH)
+        return np.c_[np.zeros(len(reach)), np.minimum(reach / at_lips, 1) * rise, ahead]
 
 
-def _lips(anatomy: Anatomy) -> Floats:
-    return anatomy.head.skin.mouth.centre
+def _at_lips(points: Floats, values: Floats) -> tuple[float, float]:
+    """The mean and the spread of a tongue's `values` where its `points` pass the lips, which are at the origin."""
+    ahead = points[:, FORWARD]
+    weights = np.exp(-np.square(ahead / (_BY_LIPS * np.ptp(ahead) + 1e-9))) + 1e-9
+    line = np.c_[np.ones(len(ahead)), ahead]
+    fitted = np.linalg.lstsq(line * weights[:, None], values * weights, rcond=None)[0]
+    return float(fitted[0]), float(np.sqrt(np.average(np.square(values - line @ fitted), weights=weights**2)))
 
 
 def _boxed(points: Floats, body: Floats) -> Floats:

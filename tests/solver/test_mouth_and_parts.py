@@ -69,6 +69,19 @@ def test_the_mouth_opens_and_the_tongue_comes_out(built_in, make_head, keys_on, 
     assert tip < head.vertices[head.marks["lip_upper"], 1].min()
 
 
+@pytest.mark.parametrize("thickness", [0.2, 2])
+def test_a_thin_tongue_and_a_thick_one_come_out_between_the_lips(make_head, keys_on, thickness):
+    head = make_head(26)
+    tongue, points = head.having(Role.TONGUE), head.vertices.copy()
+    top = points[tongue, 2].max()
+    points[tongue, 2] = top + thickness * (points[tongue, 2] - top)
+    head = replace(head, vertices=points, marks={**head.marks, Role.TONGUE.mark: np.flatnonzero(tongue)})
+    lips = np.mean([points[head.marks[lip][len(head.marks[lip]) // 2]] for lip in ("lip_upper", "lip_lower")], axis=0)
+    out = ((points + keys_on(head, "tongueOut")["tongueOut"])[tongue] - lips) / width(head, "lip_upper")
+    heights = out[(np.abs(out[:, :2]) < 0.12).all(axis=1), 2]
+    assert -0.2 < heights.min() < 0 < heights.max() < 0.15
+
+
 def test_teeth_do_not_come_through_lips_that_are_drawn_back(built_in, make_head):
     head = make_head(25, "human", "triangles")
     above_lips = built_in.vertices[built_in.marks["lip_upper"]].mean(axis=0) + (0, -0.008, 0.008)
