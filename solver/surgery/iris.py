@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
+from ..geometry.fields import product
 from ..geometry.vectors import evenly, length
 from ..model.arrays import Bools, Floats, Ints
 from .lids import Eye, blur_of
@@ -49,9 +51,10 @@ class Iris:
         best, best_score = cls(np.zeros(2), _USUAL_RADIUS), _LEAST_CONTRAST / 2
         is_tall = np.ptp(spots[:, 1]) > _TALL_EYE
         for tallness in _TALLNESSES if is_tall else (1,):  # only a tall eye shows enough to tell
-            apart = length((spots - centres[:, None]) / (1, tallness))
+            apart = cdist(centres / (1, tallness), spots / (1, tallness))
             for radius in _RADII:
-                counts, sums = (apart < radius).sum(axis=1), (apart < radius) @ colours
+                covers = (apart < radius).astype(np.float32)
+                counts, sums = covers.sum(axis=1), product(covers, colours)
                 contrast = length(sums) / np.sqrt(3 * np.maximum(counts * (len(spots) - counts), 1))
                 # Lids hide so much that many fit, and the smallest and roundest near the middle is the likeliest.
                 scores = contrast * (1 - _OFF_CENTRE_COST * length(centres) - _SIZE_COST * radius * tallness)

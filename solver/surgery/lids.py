@@ -63,11 +63,14 @@ class Eye:
 
     def holds(self, places: Floats) -> Bools:
         """Which of (..., 2) places lie within the line."""
-        x, y, found = places[..., 0], places[..., 1], np.zeros(places.shape[:-1], bool)
+        held = ((places >= self.line.min(axis=0)) & (places <= self.line.max(axis=0))).all(axis=-1)
+        x, y = places[held].T.copy()
+        found = np.zeros(len(x), bool)
         for (x0, y0), (x1, y1) in pairwise(self.line.tolist()):
             if x0 != x1:
                 found ^= ((x0 <= x) != (x1 <= x)) & (y < y0 + (x - x0) * ((y1 - y0) / (x1 - x0)))
-        return found
+        held[held] = found
+        return np.asarray(held)
 
     def outside(self, places: Floats) -> Floats:
         """The distance of (k, 2) places from the line: negative within it."""

@@ -93,7 +93,7 @@ class Flesh:
         below = triangles[(points[:, UP] < centre[UP] - _FLOOR_DROP * reach)[triangles].all(axis=1)]
         self._floor = Picture((points - centre) @ from_above.T, below, reach, _PIXELS)
         seen.append(np.dstack([self._floor.places(), self._floor.nearness])[self._floor.is_covered] @ from_above)
-        self._tree = cKDTree(np.vstack(seen) + centre)
+        self._tree = cKDTree(np.vstack(seen) + centre, balanced_tree=False, compact_nodes=False)
 
     def bareness(self, points: Floats, cover: Floats | float) -> Floats:
         """How much deeper each point would have to lie to be `cover` under the skin."""

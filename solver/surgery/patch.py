@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -78,8 +79,7 @@ class Patch:
         """
         fresh = 0
         for _ in range(_MOST_ROUNDS):
-            one, other = self.edges(lambda one, other: length(self.points[one] - self.points[other]) > shortest)
-            one, other = one[other >= fresh], other[other >= fresh]
+            one, other = self.edges(partial(self._is_long, shortest, fresh))
             spans = length(self.points[one] - self.points[other])
             along = self.points[one] + _PROBES[:, None, None] * (self.points[other] - self.points[one])
             long = spans > longest(along).min(axis=0)
@@ -92,6 +92,12 @@ class Patch:
             chords, first, last = self.points[other] - self.points[one], self._normals[one], self._normals[other]
             bulge = last[:, FORWARD] * dot(chords, last) - first[:, FORWARD] * dot(chords, first)
             self.points[fresh:, FORWARD] += bulge / 8  # in depth alone, so that from the front no paint moves
+
+    def _is_long(self, shortest: float, fresh: int, one: Ints, other: Ints) -> Bools:
+        """Of edges. Those between points from before `fresh` have been looked at."""
+        found = np.maximum(one, other) >= fresh
+        found[found] = length(self.points.take(one[found], axis=0) - self.points.take(other[found], axis=0)) > shortest
+        return np.asarray(found)
 
     def cut(self, field: Floats) -> Floats:
         """Make edges of the line where `field` is zero, and return it at the points as they then are.

@@ -19,6 +19,7 @@ from .modelled import Modelled, find_modelled, is_solid_behind, modelled_at
 from .outlines import Outlines, checked_outlines, width_of
 from .paint import Paint
 from .proposal import propose_outlines
+from .sheets import Sheets
 from .surface import Surface
 
 
@@ -42,7 +43,7 @@ class Plan:
         if self.known_surface:
             return self.known_surface
         found = {mark: vertices for each in self.modelled.values() for mark, vertices in each.marks.items()}
-        return Surface.of(replace(self.face, marks={**self.face.marks, **found}), self.features)
+        return Surface.of(Sheets(replace(self.face, marks={**self.face.marks, **found})), self.features)
 
 
 def plan_opening(
@@ -51,11 +52,12 @@ def plan_opening(
     """Tell what is sealed, and propose its outline where none is given. Raises `OutlineError` if that fails."""
     face, given = checked(face, "head"), checked_outlines(outlines)
     paint = Paint(face.evidence, tints, np.arange(len(face.triangles)))
-    proposal = cache(lambda: propose_outlines(face, paint, model()))
+    sheets = cache(lambda: Sheets(face))
+    proposal = cache(lambda: propose_outlines(sheets(), paint, model()))
     # A character of one mesh is most likely sealed all over, and then the search for its openings can be spared.
     if not face.marks and (len(given) == len(LEAST_OUTLINE_POINTS) or (not given and len(face.evidence.objects) < 2)):
         whole = given or proposal()
-        if whole and is_solid_behind(surface := Surface.of(face, whole), whole):
+        if whole and is_solid_behind(surface := Surface.of(sheets(), whole), whole):
             return Plan(face, paint, _in_order(whole), {}, surface)
 
     modelled = find_modelled(face, given)

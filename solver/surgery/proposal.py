@@ -11,16 +11,15 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from ..geometry import mesh
-from ..geometry.vectors import length, unit
-from ..geometry.welding import weld
+from ..geometry.vectors import length, mask_of, unit
 from ..model.arrays import Floats
-from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from . import landmarks
 from .landmarks import LandmarkModel
 from .paint import Paint
 from .picture import Picture
 from .refinement import refined
+from .sheets import Sheets
 
 _LEAST_DETECTION, _LEAST_PRESENCE = 0.5, 0.9  # the networks' own estimates that they see a face
 _MOST_TRIES = 4
@@ -36,7 +35,7 @@ _KEPT_ASIDE, _KEPT_BEHIND = 2, 1  # in halves of a picture: the triangles round 
 _VIEWS = [(0, 0), (12, 0), (-12, 0), (0, 10), (0, -10)]  # degrees round and up, from where the answer is checked
 # The detector's estimate from straight in front, less the scatter between those views in distances between the eyes.
 # The networks learnt from photographs, so they are surer of a painted person than of one in clay.
-_LEAST_LIKENESS, _LEAST_IF_PAINTED = 0.8, 0.85
+_LEAST_LIKENESS, _LEAST_IF_PAINTED = 0.75, 0.85
 _LIGHT = unit(np.array([-0.2, 0.5, 0.85]))
 _AMBIENT, _DIFFUSE = 0.3, 0.75  # shares of a surface's colour
 _HOLLOW_DEPTH, _HOLLOW_SHADE = 0.04, 0.5  # a hollow this deep, in halves of the picture, loses this share of its light
@@ -63,18 +62,19 @@ class _Camera:
 class _Studio:
     """Takes pictures of a face as the networks know them: lit from the front, and dark in its hollows."""
 
-    def __init__(self, face: Face, paint: Paint) -> None:
-        self.points, _, point_of = weld(face.vertices.astype(float), face.triangles)
-        self._welded, self._paint = point_of[face.triangles], paint
+    def __init__(self, sheets: Sheets, paint: Paint) -> None:
+        self.points, self._welded, self._paint = sheets.points, sheets.welded, paint
         self._normals = mesh.vertex_normals(self.points, self._welded)
 
     def in_front(self, camera: _Camera) -> _Studio:
         """With only the triangles of the face that the camera is on, which are quicker to draw."""
         local = (self.points - camera.centre) @ camera.axes.T / camera.half
         is_near = (np.abs(local[:, :2]) < _KEPT_ASIDE).all(axis=1) & (local[:, 2] > -_KEPT_BEHIND)
-        kept = np.flatnonzero(is_near[self._welded].any(axis=1))
+        kept = np.flatnonzero(mesh.touching(is_near, self._welded))
         studio = copy(self)
-        studio._welded, studio._paint = self._welded[kept], replace(self._paint, parents=kept)
+        used, studio._welded = mesh.submesh(self._welded[kept], mask_of(self._welded[kept], len(local)))
+        studio.points, studio._normals = self.points[used], self._normals[used]
+        studio._paint = replace(self._paint, parents=kept)
         return studio
 
     def is_painted(self, picture: Picture) -> bool:
@@ -87,18 +87,23 @@ class _Studio:
             return picture, np.full((size, size, 3), _BACKGROUND)
         shape = picture.blend(np.c_[self._normals @ camera.axes.T, picture.points[:, 2]])
         light = _AMBIENT + _DIFFUSE * np.abs(unit(shape[..., :3]) @ _LIGHT)
-        depth = ndimage.gaussian_filter(shape[..., 3], size / _HOLLOW_PARTS) - shape[..., 3]
+        blurred = ndimage.gaussian_filter(_halved(shape[..., 3]), size / 2 / _HOLLOW_PARTS)
+        depth = blurred.repeat(2, axis=0).repeat(2, axis=1) - shape[..., 3]
         hollow = np.clip(depth, 0, _HOLLOW_DEPTH) / _HOLLOW_DEPTH
         image = picture.colours(self._paint) * (light * (1 - _HOLLOW_SHADE * hollow))[..., None]
         return picture, np.where(picture.is_covered[..., None], image.clip(0, 1), _BACKGROUND)
 
 
-def propose_outlines(face: Face, paint: Paint, model: LandmarkModel) -> dict[str, Floats]:
+def _halved(image: Floats) -> Floats:
+    return np.asarray((image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4)
+
+
+def propose_outlines(sheets: Sheets, paint: Paint, model: LandmarkModel) -> dict[str, Floats]:
     """The outlines of both eyes and the mouth, or none if the model's answer does not hold up."""
-    studio = _Studio(face, paint)
-    for tries, camera in enumerate(_sightings(studio, model, face.evidence.up)):
+    studio = _Studio(sheets, paint)
+    for tries, camera in enumerate(_sightings(studio, model, sheets.face.evidence.up)):
         if found := _outlines_from(studio.in_front(camera), model, camera):
-            return refined(face, paint, found)
+            return refined(sheets, paint, found)
         if tries + 1 == _MOST_TRIES:
             break
     return {}
@@ -130,7 +135,7 @@ def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iter
 
 def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> dict[str, Floats]:
     for _ in range(_SQUARING_ROUNDS):  # face the head squarely
-        presence, points = _look(studio, model, camera)
+        presence, points, _ = _look(studio, model, camera)
         if presence < _LEAST_PRESENCE:
             return {}
         right = unit(points[landmarks.EYES["eye.L"]].mean(axis=0) - points[landmarks.EYES["eye.R"]].mean(axis=0))
@@ -140,10 +145,10 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> di
         camera = _Camera(middle, np.array([right, up, np.cross(right, up)]), _FRAMING * float(length(rise)))
 
     # What is really there is found in the same place from any side. What is guessed slides about.
-    looks = [_look(studio, model, camera.turned(*angles)) for angles in _VIEWS]
-    if min(presence for presence, _ in looks) < _LEAST_PRESENCE:
+    presences, places, pictures = zip(*(_look(studio, model, camera.turned(*angles)) for angles in _VIEWS), strict=True)
+    if min(presences) < _LEAST_PRESENCE:
         return {}
-    views = [_features(points) for _, points in looks]
+    views, picture = [_features(points) for points in places], pictures[0]
     lines = {name: np.array([view[name] for view in views]) for name in views[0]}
     found = {name: np.median(line, axis=0) for name, line in lines.items()}
     between = length(found[EYE_OUTLINES[0]].mean(axis=0) - found[EYE_OUTLINES[1]].mean(axis=0))
@@ -151,20 +156,19 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> di
     # The face mesh finds a face in anything that has two eyes. The detector is less sure of what is not human.
     wider = replace(camera, half=_DETECTOR_FRAMING * camera.half)
     likeness = model.detect(studio.shoot(wider, landmarks.DETECTOR_SIDE)[1])[0]
-    picture = studio.shoot(camera, 2 * landmarks.MESH_SIDE)[0]
     if likeness - scatter < (_LEAST_IF_PAINTED if studio.is_painted(picture) else _LEAST_LIKENESS):
         return {}
     return {name: _on_surface(picture, camera, line) for name, line in found.items()}
 
 
-def _look(studio: _Studio, model: LandmarkModel, camera: _Camera) -> tuple[float, Floats]:
-    """How likely a face is, and the model's points in space."""
+def _look(studio: _Studio, model: LandmarkModel, camera: _Camera) -> tuple[float, Floats, Picture]:
+    """How likely a face is, the model's points in space, and what it was shown."""
     picture, image = studio.shoot(camera, 2 * landmarks.MESH_SIDE)
     if not picture.is_covered.any():
-        return 0.0, np.empty((0, 3))
-    presence, places = model.landmarks(image.reshape(landmarks.MESH_SIDE, 2, -1, 2, 3).mean(axis=(1, 3)))
+        return 0.0, np.empty((0, 3)), picture
+    presence, places = model.landmarks(_halved(image))
     places[:, 2] += np.median(picture.surface_at(places[:, :2])[:, 2] - places[:, 2])
-    return presence, camera.outward(places)
+    return presence, camera.outward(places), picture
 
 
 def _features(points: Floats) -> dict[str, Floats]:

@@ -9,7 +9,6 @@ from ..anatomy.frame import LEFT, UP
 from ..geometry.vectors import length
 from ..model.arrays import Bools, Floats
 from ..model.errors import OutlineError
-from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from .lids import Eye, lifted, trace_eye
 from .lips import trace_lips
@@ -17,6 +16,7 @@ from .outlines import Outlines
 from .paint import Paint
 from .patch import Patch
 from .picture import Picture
+from .sheets import Sheets
 from .surface import Surface
 
 _EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # how far the model may be off, in widths of the feature
@@ -34,12 +34,12 @@ _SPILL_MARGIN = 0.03  # white that is further outside the outline has spilled
 _ACROSS_LID = (0.08, -0.15)  # the heights over the lower lid at which the eye and what is under it are read
 
 
-def refined(face: Face, paint: Paint, rough: Outlines) -> dict[str, Floats]:
+def refined(sheets: Sheets, paint: Paint, rough: Outlines) -> dict[str, Floats]:
     """The outlines, or none if a painted eye does not fit within its own."""
     try:
-        surface = Surface.of(face, rough)
+        surface = Surface.of(sheets, rough)
         local = {name: surface.frame.points_in(outline) for name, outline in rough.items()}
-        patch = surface.patch(face, paint, surface.near(local))
+        patch = surface.patch(sheets.face, paint, surface.near(local))
         eyes = [_traced(patch, name, local[name]) for name in EYE_OUTLINES]
         if all(_is_blank(*eye, patch.paint) for eye in eyes):
             eyes = _by_proportion(patch, local)

@@ -49,7 +49,7 @@ def refine_along(patch: Patch, curve: Floats, width: float) -> None:
 def add_loops(patch: Patch, rim: Rim, width: float) -> None:
     """Cut closed edge loops at even distances from the rim, so that it can move as one with the skin beside it."""
     tree = cKDTree(np.vstack([resample(patch.points[chain], _RIM_SAMPLES) for chain in (rim.upper, rim.lower)]))
-    middles = patch.points[patch.welded].mean(axis=1)
+    middles = mesh.middles(patch.points, patch.welded)
     beside = np.isfinite(tree.query(middles, distance_upper_bound=_LOOPS[-1] * width)[0])
     # A mesh that was fine enough as it came would only gain slivers.
     if patch.is_intact[beside].mean() > _MOSTLY_INTACT:
@@ -62,7 +62,7 @@ def add_loops(patch: Patch, rim: Rim, width: float) -> None:
 def facing(patch: Patch, curve: Floats, reach: float) -> Floats:
     """The way that the skin within `reach` of a curve faces, in face space."""
     welded = patch.welded
-    apart = cKDTree(curve).query(patch.points[welded].mean(axis=1), distance_upper_bound=reach)[0]
+    apart = cKDTree(curve).query(mesh.middles(patch.points, welded), distance_upper_bound=reach)[0]
     normal = unit(mesh.area_normals(patch.points, welded[np.isfinite(apart)]).sum(axis=0))
     outward = curve.mean(axis=0) - _HEAD_MIDDLE
     return np.asarray(normal if normal @ outward > 0 else -normal)

@@ -12,14 +12,14 @@ from ..anatomy.frame import FORWARD, Frame
 from ..geometry import mesh
 from ..geometry.closest import closest_points, closest_weights
 from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
-from ..geometry.welding import weld
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
-from ..model.names import LIPS, MOUTH_OUTLINE, OUTLINE_PREFIX, SIDES, lids
+from ..model.names import MOUTH_OUTLINE, OUTLINE_PREFIX
 from .outlines import Outlines, frame_of, refusal, smooth_curve, width_of
 from .paint import Paint
 from .patch import Patch
 from .rims import longest_edge
+from .sheets import Sheets
 
 # In widths of an outline.
 _OFF_SURFACE = 0.2
@@ -43,8 +43,8 @@ _NEAR_SPANS, _CLOSER_SPANS = 4, 2
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """The welded face in face space. `point_of` goes with its vertices, `welded`, `island` and `is_skin`
-    with its triangles.
+    """The welded face in face space. `point_of` goes with its vertices, `welded`, `island`, `spans` and
+    `is_skin` with its triangles.
 
     `afloat` are the outlines that lie off it.
     """
@@ -54,19 +54,19 @@ class Surface:
     point_of: Ints
     welded: Ints
     island: Ints
+    spans: Floats
     is_skin: Bools
     afloat: frozenset[str]
 
     @classmethod
-    def of(cls, face: Face, outlines: Outlines) -> Surface:
-        pairs = [names for names in (LIPS, *map(lids, SIDES)) if all(name in face.marks for name in names)]
-        apart = [(face.marks[upper], face.marks[lower]) for upper, lower in pairs]
-        points, proper, point_of = weld(face.vertices.astype(float), face.triangles, apart)
-        welded = point_of[face.triangles]
-        island = mesh.islands(mesh.edge_uses(proper, len(points)))[welded[:, 0]]
-        corners = points[welded]
-        middles = corners.mean(axis=1)
-        radii = length(corners - middles[:, None]).max(axis=1)
+    def of(cls, sheets: Sheets, outlines: Outlines) -> Surface:
+        points, welded, island, middles, radii = (
+            sheets.points,
+            sheets.welded,
+            sheets.island,
+            sheets.middles,
+            sheets.radii,
+        )
 
         # The skin is the piece that runs under all the outlines. A bead or a pair of glasses is only near some.
         misses, afloat = np.zeros(island.max() + 1), set()
@@ -76,14 +76,15 @@ class Surface:
             for point in outline[:: len(outline) // _OUTLINE_SAMPLES + 1]:
                 close = near[length(middles[near] - point) - radii[near] < _FARTHEST_MISS * width]
                 nearest = np.full(len(misses), _FARTHEST_MISS)
-                np.minimum.at(nearest, island[close], _distance_to_triangles(point, corners[close]) / width)
+                np.minimum.at(nearest, island[close], _distance_to_triangles(point, points[welded[close]]) / width)
                 if nearest.min() > _OFF_SURFACE:
                     afloat.add(name)
                 misses += nearest * (_MOUTH_WEIGHT if name == MOUTH_OUTLINE else 1)
         is_skin = island == misses.argmin()
-        areas = length(mesh.area_normals(points, welded[is_skin]))
-        frame = frame_of(outlines, middles[is_skin], areas, face.evidence.up)
-        return cls(frame, frame.points_in(points).astype(float), point_of, welded, island, is_skin, frozenset(afloat))
+        frame = frame_of(outlines, middles[is_skin], sheets.areas[is_skin], sheets.face.evidence.up)
+        local = frame.points_in(points).astype(float)
+        spans = sheets.spans / frame.size
+        return cls(frame, local, sheets.point_of, welded, island, spans, is_skin, frozenset(afloat))
 
     def check(self, outlines: Outlines, to_cut: list[str]) -> None:
         """Refuse those of the outlines `to_cut` that are off the surface, or that run into another."""
@@ -105,7 +106,7 @@ class Surface:
 
     def _smooth_normals(self, chosen: Bools) -> Floats:
         """Zero at a sharp edge, on the silhouette, and beside a sticker or a shell that skin could come through."""
-        around = self.welded[self.is_skin & mask_of(self.welded[chosen], len(self.points))[self.welded].any(axis=1)]
+        around = self.welded[self.is_skin & mesh.touching(mask_of(self.welded[chosen], len(self.points)), self.welded)]
         facets = unit(mesh.area_normals(self.points, around))
         normals = unit(mesh.corner_sums(around, len(self.points)) @ facets)
         normals[around[dot(normals[around], facets[:, None]) < _SMOOTH]] = 0
@@ -121,8 +122,7 @@ class Surface:
 
     def near(self, outlines: Outlines) -> Bools:
         """The skin's triangles that a cut along `outlines`, in face space, may change."""
-        corners = self.points[self.welded]
-        middles, spans = corners.mean(axis=1), length(corners - np.roll(corners, 1, axis=1)).max(axis=1)
+        middles, spans = mesh.middles(self.points, self.welded), self.spans
         chosen = np.zeros(len(spans), bool)
         for name, outline in outlines.items():
             width = width_of(outline)
