@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.frame import FORWARD, UP
 from ..geometry.fields import along, mixed, times
 from ..geometry.obstacle import Obstacle
-from ..geometry.vectors import smoothstep
+from ..geometry.vectors import mask_of, smoothstep
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Bools, Floats, Ints
 from .active_set import Constraint, softened
@@ -36,12 +36,20 @@ _HALFWAY = 0.3  # keys that close or widen the eye by this share are tested at h
 
 class EyeContact:
     def __init__(
-        self, fit: Correspondence, lids: Eyelids, eyeball: Obstacle, energy: Energy, weight: float, turning: float
+        self,
+        fit: Correspondence,
+        lids: Eyelids,
+        aside: Ints,
+        eyeball: Obstacle,
+        energy: Energy,
+        weight: float,
+        turning: float,
     ) -> None:
-        """`turning` is the `share` of its `Sliding`."""
+        """The nodes `aside` are no part of the lids. `turning` is the `share` of its `Sliding`."""
         self._grazing = turning * _GRAZING * lids.rim.opening.width
         self._lids, self._eyeball, self._weight, self._eye = lids, eyeball, weight, lids.rim.opening
-        self.region = Region(fit, lids.rim, ~fit.proxy.inside, energy, _PROBE_SPACING * self._eye.width)
+        chosen = ~fit.proxy.inside & ~mask_of(aside, len(fit.proxy.nodes))
+        self.region = Region(fit, lids.rim, chosen, energy, _PROBE_SPACING * self._eye.width)
         self._by_edge = smoothstep(SURFACING * self._eye.width, 0, self.region.probes.rows @ self.region.depth)
 
     def constrain(

@@ -34,7 +34,7 @@ class Lid:
     the upper lid, and `beyond` on the skin where that has ended.
 
     A lid that is a loose shell ends at its own far border, above the eye and below, and drags no other skin.
-    `free` is 0 at that border, which stays behind the skin in every key.
+    `free` is 0 at that border, which stays behind the skin in every key. The nodes `aside` are that other skin.
 
     Over the rim's zone, `following` falls evenly from 1 at the edge of either lid to 0 at its end.
     """
@@ -49,15 +49,21 @@ class Lid:
 
         is_lid = np.isin(proxy.island[rim.zone], proxy.island[rim.nodes])
         depth, self.free = rim.depth / end, np.ones((len(proxy.nodes), 1), np.float32)
+        self._edges = rim.spread  # per node, the stretch of the rim that may drag it
         if (is_shell := is_lid & ~proxy.on_face[rim.zone]).any():
-            under_shell = ~proxy.on_face[np.where(height > 0, rim.nodes[0], rim.nodes[-1])]
+            # Skin beyond a corner is matched to the source's upper lid.
+            is_above = (height > -_ABOVE_CORNERS[0]) & (rim.depth > 0)
+            under_shell = ~proxy.on_face[np.where(is_above, rim.nodes[0], rim.nodes[-1])]
             is_lid = is_shell | (is_lid & ~under_shell)
+            middles = np.where(is_above, *((rim.off_corners * half).argmax() for half in (eye.is_upper, ~eye.is_upper)))
+            self._edges = np.where(is_lid[:, None], rim.spread, middles[:, None] == np.arange(len(rim.nodes)))
             depth = np.where(is_shell, _across_shell(proxy, rim, is_shell), np.where(is_lid, depth, np.inf))
             self.free[rim.zone[is_shell], 0] = smoothstep(*_SHELL_BORDER, depth[is_shell])
             upper = upper * (is_lid & ~is_shell)  # a shell is round already, and has no folds to lose
             bounded = unlike * np.maximum(
                 smoothstep(*_ABOVE_CORNERS, np.where(is_shell, np.abs(height), height)), ~is_lid
             )
+        self.aside = rim.zone[~is_lid]
         self.edge, self.stretching, self.beyond = np.zeros((3, len(proxy.nodes)), np.float32)
         self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(*_STRETCH_FADES, depth)
         self.edge[rim.zone] = unlike * is_lid * smoothstep(*_EDGE[::-1], rim.depth)
@@ -69,7 +75,7 @@ class Lid:
     def confine(self, guess: Floats) -> None:
         """Take from the `guess` what the source's lid drags along beyond the end of this one. A brow keeps its own."""
         rim, up = self._rim, self._rim.opening.axes[UP]
-        edge = times(rim.spread, guess[rim.nodes])
+        edge = times(self._edges, guess[rim.nodes])
         rise = along(up, edge)
         dragged = (along(up, guess[rim.zone]) * rise / (rise * rise + np.float32(1e-12))).clip(0, 1)
         guess[rim.zone] -= (self._bounded * (dragged - self._most).clip(0))[:, None] * edge

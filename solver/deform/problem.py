@@ -144,10 +144,9 @@ class Problem:
 
         energy = Energy(hessian, smoothing)
         self._mouth, self._eyes = MouthContact(fit, target, self._lips, self.hardness, energy, settings), {}
-        for side, term in self._eyelids.items():
-            self._eyes[side] = EyeContact(
-                fit, term, surfaces[side], energy, settings.eyelid_weight_of(side), self._slidings[side].share
-            )
+        for (side, term), lid in zip(self._eyelids.items(), self._lids, strict=True):
+            weight, turning = settings.eyelid_weight_of(side), self._slidings[side].share
+            self._eyes[side] = EyeContact(fit, term, lid.aside, surfaces[side], energy, weight, turning)
 
     def solve(self, keys: Keys) -> Solution:
         around = keys.source.on_skin(self._around)

@@ -14,8 +14,9 @@ from ..model.errors import NothingSealed
 from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
 from . import mouth
 from .eyeballs import Ball, eyeball
+from .hood import is_hooded, loose_lid
 from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
-from .liner import lift_liner
+from .liner import lift_liner, skin_spot
 from .lips import cut_lips, trace_lips
 from .modelled import Modelled, missing_mouthparts
 from .opened import OpenedFace, assemble
@@ -27,7 +28,7 @@ from .pieces import OWN_PAINT, Piece
 from .planning import Plan
 from .rims import Rim, add_loops
 from .surface import Surface
-from .walls import in_skin_colour, is_hooded, walls_on_ball, walls_on_bead
+from .walls import walls_on_ball, walls_on_bead
 
 _LEAST_BEAD = 0.3  # the share of an eye that another piece has to fill to be its eyeball
 _LARGEST_BEAD, _BEAD_MARGIN = 3.5, 0.01  # in widths of the eye
@@ -108,11 +109,11 @@ class _Operation:
                 ball = Ball.behind(eye.inward(patch.points[rim.lower]), edge[:0], skin, centring=_HOODED_CENTRING)
             else:
                 ball = Ball.behind(edge, picture.surface_at(_PAINT_RING * eye.line[::_PAINT_STRIDE]), skin)
-            walls = walls_on_ball(patch, eye, rim, ball, margin, marks if hooded else None)
-            walls = in_skin_colour(walls, rim, eye, picture, paint) if hooded else walls
-            self.pieces += [eyeball(eye, ball, picture, paint), walls]
-        if not self.pieces[-1].marks:
-            self.rims.update(zip(marks, (rim.upper, rim.lower), strict=True))
+            self.pieces += [eyeball(eye, ball, picture, paint), walls_on_ball(patch, eye, rim, ball, margin)]
+            if hooded:
+                spot = skin_spot(eye, picture, paint)
+                self.pieces.append(loose_lid(patch, eye, patch.points[rim.upper], ball, spot, marks[0]))
+        self.rims.update({marks[1]: rim.lower} | ({} if hooded else {marks[0]: rim.upper}))
         self.made += ["lids"] if len(bead) else ["lids", "eyeballs"]
 
     def _with_bead(self, eye: Eye) -> tuple[Eye, Ints]:

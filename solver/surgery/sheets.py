@@ -1,0 +1,32 @@
+"""A sealed face, welded and measured once for all that looks at it before the first cut."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..geometry import mesh
+from ..geometry.vectors import dot, length
+from ..geometry.welding import weld
+from ..model.face import Face
+from ..model.names import LIPS, SIDES, lids
+
+
+class Sheets:
+    """The `points` that the face's vertices are `point_of`. All else goes with its triangles.
+
+    Those are `welded`, and each has an `island`, an area, a middle, a radius about that, and its longest side's span.
+    """
+
+    def __init__(self, face: Face) -> None:
+        pairs = [names for names in (LIPS, *map(lids, SIDES)) if all(name in face.marks for name in names)]
+        apart = [(face.marks[upper], face.marks[lower]) for upper, lower in pairs]
+        self.face = face
+        self.points, proper, self.point_of = weld(face.vertices.astype(float), face.triangles, apart)
+        self.welded = self.point_of[face.triangles]
+        self.island = mesh.islands(mesh.edge_uses(proper, len(self.points)))[self.welded[:, 0]]
+        a, b, c = self.points.take(self.welded.T, axis=0)
+        self.areas, self.middles = length(mesh.area_normals(self.points, self.welded)), (a + b + c) / 3
+        self.radii, self.spans = (
+            np.sqrt(np.max([dot(way, way) for way in ways], axis=0))
+            for ways in ((a - self.middles, b - self.middles, c - self.middles), (b - a, c - b, a - c))
+        )
