@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..geometry import mesh
-from ..geometry.vectors import unit
+from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
 from ..model.names import POINT_PREFIX
 from .frame import FORWARD, LEFT, UP
@@ -15,11 +15,13 @@ from .skin import Skin
 
 _DEPTH, _SPAN = 3, 4  # further columns of a profile
 _CREST = 0.85  # the share of a ridge's height from which it counts as its top
+_OUT_OF_CHIN = np.array([0, -1, 1])
 _OVER_THE_PUPIL = 0.25  # in eye widths, to either side
 
 # In face sizes.
 _OFF_PLANE = 1e-4  # keeps a profile clear of the vertices on a midline
 _LEAST_NOSE, _LEAST_CHIN, _LEAST_BROW = 0.06, 0.1, 0.02  # how far each must stand out
+_LEAST_NECK = 0.2  # how far one is sunk between the lips and the chest. The groove under a lip is shallower
 _NOSE_ABOVE_LIPS, _NOSE_BEHIND_LIPS = 0.15, 1  # at least, and at most
 _UNDER_LIP, _THROAT, _TOP_OF_FOREHEAD = 0.25, 1.2, 1.2  # over the skin, from the nearest rim
 _SKULL_BEHIND_EYES, _BROW_LEVEL, _SKULL_BAND = 1.5, 0.3, 0.3  # the band is to either side of that level
@@ -56,10 +58,14 @@ def _profile(skin: Skin, through: Floats, normal: Floats) -> Floats:
     return np.asarray(np.c_[a + share[:, None] * (b - a), skin.graph.data[cut]])
 
 
+def _over_chord(profile: Floats, start: Floats, end: Floats, out: Floats) -> Floats:
+    chord = unit(end[:3] - start)
+    return np.asarray((profile[:, :3] - start) @ unit(out - chord * (out @ chord)))
+
+
 def _most_prominent(profile: Floats, start: Floats, end: Floats, out: Floats, least: float) -> Floats | None:
     """The middle of what stands out farthest from the chord, on its `out` side."""
-    chord = unit(end[:3] - start)
-    height = (profile[:, :3] - start) @ unit(out - chord * (out @ chord))
+    height = _over_chord(profile, start, end, out)
     if height.max(initial=0) < least:
         return None
     # A broad ridge has no sharp top, and its highest point would jump about from mesh to mesh.
@@ -80,10 +86,18 @@ def _nose(skin: Skin, midline: Floats) -> Floats | None:
 def _chin(skin: Skin, midline: Floats) -> Floats | None:
     lips = skin.mouth.centre
     below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < _THROAT + max(lips[FORWARD], 0))]
-    if not len(below):
-        return None
-    throat = below[below[:, _DEPTH].argmax()]
-    return _most_prominent(below[below[:, _DEPTH] > _UNDER_LIP], lips, throat, np.array([0, -1, 1]), _LEAST_CHIN)
+    while len(below):
+        throat = below[below[:, _DEPTH].argmax()]
+        chin = _most_prominent(below[below[:, _DEPTH] > _UNDER_LIP], lips, throat, _OUT_OF_CHIN, _LEAST_CHIN)
+        if chin is None:
+            break
+        # What stands out beyond a neck is the chest, and the chin is looked for again before that neck.
+        before = below[below[:, _DEPTH] < below[length(below[:, :3] - chin).argmin(), _DEPTH]]
+        sunk = -_over_chord(before, lips, chin, _OUT_OF_CHIN)
+        if sunk.max(initial=0) < _LEAST_NECK:
+            return chin
+        below = before[before[:, _DEPTH] <= before[sunk.argmax(), _DEPTH]]
+    return None
 
 
 def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:

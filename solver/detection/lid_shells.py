@@ -56,10 +56,14 @@ def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Fl
     column, row = np.median(np.nonzero(seen), axis=1).astype(int)
     x, y = (np.array([column, row]) - PIXELS / 2) * view.pixel
     middle = unit(np.array([x, y, np.sqrt(max(1 - x * x - y * y, _LEAST_AHEAD))]))
-    rows, edges = np.flatnonzero(seen[column]), {}
-    for half, (edge, way) in enumerate(((rows.max(initial=row), 1), (rows.min(initial=row), -1))):
-        beyond = np.clip(edge + way * np.arange(1, _PAST_THE_EDGE + 1), 0, PIXELS - 1)
-        shown = {piece: int((layer > of_skin)[column, beyond].sum()) for piece, layer in layers.items()}
+    rows, edges, ways = np.flatnonzero(seen[column]), {}, (1, -1)
+    ends = np.array([[rows.max(initial=row)], [rows.min(initial=row)]])
+    beyond = np.clip(ends + np.outer(ways, np.arange(1, _PAST_THE_EDGE + 1)), 0, PIXELS - 1)
+    if all((layer > of_skin)[column, beyond].sum(1).max() < 2 for layer in layers.values()):
+        return {}
+    # Where one lid is a shell, so is what lies opposite, though a muzzle or a brow may hide it from here.
+    for half, way in enumerate(ways):
+        shown = {piece: int(np.isfinite(layer[column, beyond[half]]).sum()) for piece, layer in layers.items()}
         if max(shown.values()) > 1:
             own = pieces.triangles[pieces.labels == max(shown, key=shown.__getitem__)]
             vertices, triangles = mesh.submesh(own, mask_of(own, len(pieces.vertices)))

@@ -110,3 +110,12 @@ def test_one_stray_vertex_does_not_make_a_symmetric_head_lopsided(built_in, keys
     head = replace(head, vertices=head.vertices + np.outer(np.arange(len(head.vertices)) == cheek, (0, -0.002, 0)))
     pucker = keys_on(head, "mouthPucker")["mouthPucker"][head.marks[LIPS[1]]]
     assert norms(pucker - pucker[images] * (-1, 1, 1)).max() < 1e-3 * norms(pucker).max()
+
+
+def test_a_chest_that_juts_out_under_the_jaw_is_not_taken_for_the_chin(make_head, keys_on):
+    head = make_head(3, "muzzle", body=True)
+    lips = head.vertices[head.marks[LIPS[0]]]
+    below, behind = lips[:, 2].mean() - head.vertices[:, 2], head.vertices[:, 1] - lips[:, 1].max()
+    chest = smoothstep(0.045, 0.055, below) * smoothstep(0.105, 0.055, below) * smoothstep(0.12, 0.09, behind)
+    head = replace(head, vertices=head.vertices - np.outer(chest, (0, 0.06, 0)))
+    assert norms(keys_on(head, "jawOpen")["jawOpen"])[chest > 0.9].max() < 0.008
