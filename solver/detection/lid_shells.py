@@ -59,13 +59,14 @@ def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Fl
     rows, edges, ways = np.flatnonzero(seen[column]), {}, (1, -1)
     ends = np.array([[rows.max(initial=row)], [rows.min(initial=row)]])
     beyond = np.clip(ends + np.outer(ways, np.arange(1, _PAST_THE_EDGE + 1)), 0, PIXELS - 1)
-    if all((layer > of_skin)[column, beyond].sum(1).max() < 2 for layer in layers.values()):
-        return {}
-    # Where one lid is a shell, so is what lies opposite, though a muzzle or a brow may hide it from here.
+    shown = {piece: (layer > of_skin)[column, beyond].sum(1) for piece, layer in layers.items()}
+    if any(counts.max() > 1 for counts in shown.values()):
+        # Where one lid is a shell, so is another that lies opposite, though a muzzle or a brow may hide it from here.
+        for piece in (piece for piece, counts in shown.items() if counts.max() < 2):
+            shown[piece] = np.minimum(np.isfinite(layers[piece][column, beyond]).sum(1), 2)
     for half, way in enumerate(ways):
-        shown = {piece: int(np.isfinite(layer[column, beyond[half]]).sum()) for piece, layer in layers.items()}
-        if max(shown.values()) > 1:
-            own = pieces.triangles[pieces.labels == max(shown, key=shown.__getitem__)]
+        if shown[piece := max(shown, key=lambda piece: shown[piece][half])][half] > 1:
+            own = pieces.triangles[pieces.labels == piece]
             vertices, triangles = mesh.submesh(own, mask_of(own, len(pieces.vertices)))
             edges[half] = vertices[_edge(placed(pieces.vertices[vertices]), triangles, middle, way)]
     edges = {half: edge for half, edge in edges.items() if len(edge) > 2}
