@@ -47,6 +47,8 @@ class EyeContact:
     ) -> None:
         """The nodes `aside` are no part of the lids. `turning` is the `share` of its `Sliding`."""
         self._grazing = turning * _GRAZING * lids.rim.opening.width
+        # On turning lids a key has given way already, in the guess.
+        self._kept = min(_LEAST_KEPT / (1 - turning + turning / max(lids.taller, 1)), 1)
         self._lids, self._eyeball, self._weight, self._eye = lids, eyeball, weight, lids.rim.opening
         chosen = ~fit.proxy.inside & ~mask_of(aside, len(fit.proxy.nodes))
         self.region = Region(fit, lids.rim, chosen, energy, _PROBE_SPACING * self._eye.width)
@@ -97,8 +99,7 @@ class EyeContact:
         """A key that gives way in a mix still narrows the eye, so that a squint stays a squint."""
         rows, up = self.region.mean_gaps, self._eye.axes[UP]
         change = along(up, times(rows, free))[None]
-        kept = min(_LEAST_KEPT / self._lids.narrowing, 1)  # on a tall eye it has given way already
-        high = np.where(tested, np.maximum(change, kept * change) + _KEPT_WITHIN * self._eye.width, np.inf)
+        high = np.where(tested, np.maximum(change, self._kept * change) + _KEPT_WITHIN * self._eye.width, np.inf)
         return Limits(rows, up[None], np.full(high.shape, -np.inf), high, _MEET_GIVE)
 
     def _overlapping(self, free: Floats, closed: Bools) -> Limits:

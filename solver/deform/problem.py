@@ -208,7 +208,9 @@ class Problem:
 
     def _closure(self, side: str, sampled: Floats, keys: Keys) -> Closure:
         term = self._eyelids[side]
-        return term.closure(sampled, keys.source.on_skin(term.source_rim), keys.lid_lines, keys.mixes)
+        return term.closure(
+            sampled, keys.source.on_skin(term.source_rim), keys.lid_lines, keys.mixes, self._slidings[side].share
+        )
 
     def _mobility(self, guess: Floats) -> tuple[Floats, Floats]:
         """(nodes, keys), and each key's largest motion."""

@@ -55,7 +55,7 @@ def minimum(squares, wanted):
 
 def closing(lids, drop):
     key = one_key({TOP: (0, -drop, 0)})
-    return lids.closure(key, key[lids.source_rim], np.full(1, np.nan), np.zeros((1, 0))).wanted
+    return lids.closure(key, key[lids.source_rim], np.full(1, np.nan), np.zeros((1, 0)), 0).wanted
 
 
 def test_gradients_turn_a_taller_target_as_the_source_turns():

@@ -65,11 +65,7 @@ class Eyelids:
         if self._source_height < _SHUT_AT_REST * theirs.width:
             self._source_height = np.inf
         ratio = eye.width / theirs.width
-        taller = float(eye.shares @ self.heights) / (ratio * self._source_height)
-        self._taller = min(taller, _WIDENING[1])
-        # A key that comes on top of a blink makes up this share of the excess, and so narrows the eye by that share.
-        self._made_up = float(smoothstep(_WIDENING[1], 1, taller))
-        self.narrowing = self._made_up + (1 - self._made_up) / max(taller, 1)
+        self.taller = float(eye.shares @ self.heights) / (ratio * self._source_height)  # for its width
         self._most_rise = _HEADROOM * below_brow / ratio
 
         taper = np.sin(np.pi * eye.along).clip(0) ** _TAPER
@@ -85,8 +81,13 @@ class Eyelids:
         gaps, line = np.split(wanted, 2)
         return np.asarray(line + (self.rim.opening.is_upper - _LOWER_LID_SHARE)[:, None, None] * gaps)
 
-    def closure(self, sampled: Floats, on_source_rim: Floats, lid_lines: Floats, mixes: Floats) -> Closure:
-        """From the source's motion at the nodes and on its own rim, and where each key's lids are to meet, or NaN."""
+    def closure(
+        self, sampled: Floats, on_source_rim: Floats, lid_lines: Floats, mixes: Floats, turning: float
+    ) -> Closure:
+        """From the source's motion at the nodes and on its own rim, and where each key's lids are to meet, or NaN.
+
+        `turning` is the `share` of the eye's `Sliding`.
+        """
         rim = self.rim
         change, line = np.split(times(self.squares.rows, sampled), 2)
         drop = -along(self._source_up, change)
@@ -94,13 +95,13 @@ class Eyelids:
         corner = _CORNER_HEIGHT * rim.mean(self._source_heights) + 1e-9
         shares = (drop + corner * closed) / (self._source_heights[:, None] + corner)
         rise = along(self._source_up, sampled[rim.nodes]).max(axis=0).clip(1e-9)
-        widening = np.maximum(np.minimum(self._taller, self._most_rise / rise), _WIDENING[0])
+        widening = np.maximum(np.minimum(min(self.taller, _WIDENING[1]), self._most_rise / rise), _WIDENING[0])
         widening += rim.mean(rim.likeness) * (1 - widening)
         gaps = self._scale @ change * np.where(closed < 0, widening, 1)
         shut = smoothstep(*_NEARLY_SHUT, closed)
-        # Shut lids have no room for more, so a key that comes on top of a blink goes no farther on a taller eye.
-        on_blink = mixes[:, shut @ mixes > _NEARLY_SHUT[1]].any(axis=1)
-        gaps -= (shares.clip(max=1) * (closed > 0) * np.where(on_blink, self._made_up, 1))[:, None] * self._excess
+        # A turning lid comes far out as it goes, so a key on top of a blink makes up none of a taller eye's height.
+        spared = turning * mixes[:, shut @ mixes > _NEARLY_SHUT[1]].any(axis=1)
+        gaps -= (shares.clip(max=1) * (closed > 0) * (1 - spared))[:, None] * self._excess
         gaps += shut * (self._shutting - gaps)
         line, up, is_set = self._scale @ line / np.maximum(closed, 1), rim.opening.axes[UP], ~np.isnan(lid_lines)
         raised = np.where(is_set, (_LOWER_LID_SHARE - lid_lines) * along(up, gaps) - along(up, line), 0)
