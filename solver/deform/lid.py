@@ -49,14 +49,15 @@ class Lid:
 
         is_lid = np.isin(proxy.island[rim.zone], proxy.island[rim.nodes])
         depth, self.free = rim.depth / end, np.ones((len(proxy.nodes), 1), np.float32)
-        self._edges = rim.spread  # per node, the stretch of the rim that may drag it
+        self._edges = rim.spread  # per node, the stretch of the rim that may drag it. Beside a shell, its middle
         if (is_shell := is_lid & ~proxy.on_face[rim.zone]).any():
             # Skin beyond a corner is matched to the source's upper lid.
             is_above = (height > -_ABOVE_CORNERS[0]) & (rim.depth > 0)
             under_shell = ~proxy.on_face[np.where(is_above, rim.nodes[0], rim.nodes[-1])]
             is_lid = is_shell | (is_lid & ~under_shell)
-            middles = np.where(is_above, *((rim.off_corners * half).argmax() for half in (eye.is_upper, ~eye.is_upper)))
-            self._edges = np.where(is_lid[:, None], rim.spread, middles[:, None] == np.arange(len(rim.nodes)))
+            top, bottom = ((rim.off_corners * half).argmax() for half in (eye.is_upper, ~eye.is_upper))
+            middle = np.eye(len(rim.nodes), dtype=np.float32)[np.where(is_above, top, bottom)]
+            self._edges = np.where(is_lid[:, None], rim.spread, middle)
             depth = np.where(is_shell, _across_shell(proxy, rim, is_shell), np.where(is_lid, depth, np.inf))
             self.free[rim.zone[is_shell], 0] = smoothstep(*_SHELL_BORDER, depth[is_shell])
             upper = upper * (is_lid & ~is_shell)  # a shell is round already, and has no folds to lose

@@ -73,7 +73,7 @@ class Tongue:
         # A tongue that fills its mouth flattens as it comes out.
         rise = rise + (_THICKEST / max(bulk, _THICKEST) - 1) * (ours[:, UP] - height)
         at_lips = max(_at_lips(ours[is_body], (reach * self._weights[:, 0])[is_body])[0], _LEAST_REACH)
-        return np.c_[np.zeros(len(reach)), np.minimum(reach / at_lips, 1) * rise, ahead]
+        return np.column_stack([np.zeros(len(reach)), np.minimum(reach / at_lips, 1) * rise, ahead])
 
 
 def _at_lips(points: Floats, values: Floats) -> tuple[float, float]:
