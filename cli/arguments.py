@@ -114,6 +114,7 @@ def _add_keys(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--animation", action="store_true", help="carry over drivers and animation on the source's keys")
     group.add_argument("--no-link-parts", action="store_true", help="do not let the head's sliders drive its parts")
+    group.add_argument("--correctives", action="store_true", help="add driven keys for a shut eye, to a .blend output")
 
 
 def _add_review(parser: argparse.ArgumentParser) -> None:

@@ -34,6 +34,7 @@ TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
 TRANSFER_OPTIONS = (
     *("source", "source_file", "source_parts", "source_marks", "keys", "skip_keys", "strength", "platform"),
     *("overwrite_keys", "gaze", "animation", "no_link_parts", "preset", "save_marks", "open_face", "own_keys"),
+    "correctives",
 )
 
 
@@ -86,6 +87,7 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
         [getattr(options, name) for name in RECIPE_OPTIONS],
         *([getattr(options, name) for name in ("check", *TAKE_OPTIONS)] if take or options.check else ()),
         *(["open_face", options.no_teeth] if options.open_face else ()),
+        *(["correctives"] if options.correctives else ()),
     )
     return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, take, outlines)
 

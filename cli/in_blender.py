@@ -126,10 +126,8 @@ class OpenedScene(Opened[Object]):
         return summary
 
     def transfer(self, work: Work[Object]) -> Generator[Progress, None, Report]:
-        options = {field.name: getattr(work, field.name) for field in fields(Options)}
-        job = Job(
-            work.targets[0], None, work.targets[1:], animation=work.animation, link_parts=work.link_parts, **options
-        )
+        names = [*(field.name for field in fields(Options)), "animation", "link_parts", "correctives"]
+        job = Job(work.targets[0], None, work.targets[1:], **{name: getattr(work, name) for name in names})
         if not isinstance(work.source, Source):
             report = yield from transfer_steps(replace(job, source=work.source[0], source_parts=work.source[1:]))
             clips: Sequence[WeightsClip] = self.read_clips(work.source) if work.animation else ()

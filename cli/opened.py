@@ -58,6 +58,7 @@ class Work(Options, Generic[Mesh]):
     source: Source | Sequence[Mesh] = field(default_factory=list)
     animation: bool = False
     link_parts: bool = True
+    correctives: bool = False
 
 
 class Opened(ABC, Generic[Mesh]):

@@ -147,6 +147,8 @@ def _check_formats(options: Namespace, file: Path | None, output: Path) -> None:
         raise TransferError(f"{output.name} can be made only from a VRM. Export one with Blender's VRM add-on first")
     if options.join_parts and suffix != ".fbx":
         raise TransferError(f"--join-parts is for FBX, and the output is {output.name}. Add --format fbx")
+    if options.correctives and suffix != ".blend":
+        raise TransferError(f"--correctives needs drivers, which only a .blend keeps, and the output is {output.name}")
     is_kept = file is not None and (can_patch(file, output) or file.suffix.lower() == suffix == ".blend")
     is_kept &= not (options.open_face and suffix == ".fbx")
     if file and (options.join_parts or not is_kept) and (not options.output or identity(file) == identity(output)):

@@ -108,6 +108,7 @@ def _with_options(batch: Batch, opened: Opened[Mesh], work: Work[Mesh]) -> Work[
         own_keys=dict(options.own_keys or ()),
         animation=options.animation,
         link_parts=not options.no_link_parts,
+        correctives=options.correctives,
     )
 
 

@@ -3,8 +3,10 @@
 import bpy
 import numpy as np
 import pytest
+from batch_helpers import run
 
 from expression_transfer import api
+from expression_transfer.scene.files import open_file
 from expression_transfer.scene.meshes import key_blocks
 
 EYE_KEYS = ["eyeBlinkLeft", "eyeSquintLeft", "eyeLookDownLeft", "eyeWideLeft", "cheekSquintLeft"]
@@ -50,3 +52,14 @@ def test_a_second_run_adds_no_further_keys_or_drivers(make_head, add_objects):
     assert set(api.measure(report)) >= set(EYE_KEYS)
     weaker = api.transfer(None, objects["head"], keys=["eyeWideLeft"], strengths={"eyeWideLeft": 0.5})
     assert weaker.refreshed == ["eyeWideLeft", "eyeWideLeft (eye shut)"]
+
+
+def test_the_command_adds_them_to_a_blend_and_to_no_other_format(make_head, add_objects, folder):
+    name = add_objects(make_head(2, "anime", "triangles"), "Target")["head"].name
+    options = f"--target {name} --keys eyeBlinkLeft eyeWideLeft --correctives"
+    assert run(f"{options} --output out.glb") == 2
+    assert not (folder / "out.glb").exists()
+    assert run(f"{options} --output out.blend") == 0
+    open_file(folder / "out.blend")
+    (curve,) = bpy.data.objects[name].data.shape_keys.animation_data.drivers
+    assert "eyeWideLeft (eye shut)" in curve.data_path
