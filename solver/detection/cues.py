@@ -38,7 +38,7 @@ _TEETH_ASIDE, _TEETH_DEPTH = 0.5, 1  # at most
 _PARTING = (0.04, 0.09)  # the deviation of a key's motion round the rim, from a squint to a blink
 _LEAST_HEIGHT = 0.4  # of an eyeball, per its own width and per the opening's height
 _LAYERS = 0.3  # from a cornea's front to the iris
-_MIDDLE, _BEYOND_RIM, _NEARBY = 0.12, 0.6, 0.7
+_MIDDLE, _BEYOND_RIM, _NEARBY, _AROUND = 0.12, 0.6, 0.7, 1.2
 
 _SOME = (0.03, 0.2)  # the share of vertices or triangles from which a name or colour begins to count, and counts fully
 _JAW_SPLIT = (0.3, 0.7)  # how much more of the jaw bone's weight one lip has than the other
@@ -95,21 +95,16 @@ class Cues:
         for piece in np.flatnonzero(fits):
             points = opening.local(self._pieces.corners(piece).reshape(-1, 3))
             is_tall = np.ptp(points[:, 1]) > _LEAST_HEIGHT * max(opening.height / opening.width, np.ptp(points[:, 0]))
-            if (
-                points[:, 2].min() < floor
-                and is_tall
-                and _fills_middle(points)
-                and not self._is_laid_over(points, opening)
-            ):
-                fronts[int(piece)] = points[:, 2].min()
+            if is_tall and (front := _front_in_middle(points)) < floor and not self._is_laid_over(points, opening):
+                fronts[int(piece)] = front
         # Behind an eye that looks to the side lies the other one.
         return [piece for piece, front in fronts.items() if front < min(fronts.values()) + _LAYERS]
 
     def _is_laid_over(self, points: Floats, opening: Opening) -> bool:
-        """Whether a piece spreads over the skin round the opening, as a liner's card or a lens does."""
-        points = points[evenly(np.arange(len(points)), _MOST_SAMPLES)]
+        """Whether a piece spreads over the skin round the opening, as a liner's card, a lens or a fringe does."""
+        points = points[evenly(np.flatnonzero(length(points) < _AROUND), _MOST_SAMPLES)]
         beyond = points[np.hypot(points[:, 0], points[:, 1] * opening.width / (opening.height + 1e-30)) > _BEYOND_RIM]
-        if len(beyond) < _SOME[1] * len(points):
+        if len(beyond) <= _SOME[1] * len(points):
             return False
         shell = self._shell
         skin = shell.sample[~mask_of(opening.triangles, len(shell.triangles))[shell.sample]]
@@ -155,10 +150,14 @@ class Cues:
         return _some(length(opening.local(self._face.vertices[vertices])) < _NEARBY) if len(vertices) else 0.0
 
 
-def _fills_middle(corners: Floats) -> bool:
-    """Whether triangles, as rows of their corners in an opening's space, reach its axis. A ring of lashes does not."""
+def _front_in_middle(corners: Floats) -> float:
+    """The depth at which triangles, as rows of their corners in an opening's space, first reach its axis.
+
+    A ring of lashes never does, and a cap of hair only at the back of the head.
+    """
     flat = corners[:, 0] + 1j * corners[:, 1]
-    return bool(np.abs(flat).min() < _MIDDLE or mesh.surround_origin(flat.reshape(-1, 3)).any())
+    on_axis = (np.abs(flat) < _MIDDLE) | np.repeat(mesh.surround_origin(flat.reshape(-1, 3)), 3)
+    return float(corners[on_axis, 2].min(initial=np.inf))
 
 
 def _some(values: Floats) -> float:

@@ -14,6 +14,7 @@ from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.solver.model.vocabulary import Term
 from tools import heads
 from tools.heads.head import joined, piece
+from tools.heads.modelled import anime
 
 KINDS = {
     "game": lambda seed: heads.game_head(seed, seams=True),
@@ -73,6 +74,16 @@ def test_a_liner_card_that_covers_the_whole_eye_is_no_eyeball():
     assert not detection.warnings
     assert all(set(detection.marks[lid]) == set(head.marks[lid]) for lid in lids("L"))
     assert (roles_of(replace(face, marks=head.marks))[liner] == Role.FOLLOWER).all()
+
+
+def test_a_cap_of_hair_round_large_eyes_is_no_eyeball():
+    bare = heads.anime_head(2, replace(anime.SKULL, eye_width=27, eye_height=20, eye_box=(33, 27)))
+    _, back, above = (bare.vertices - bare.vertices[bare.marks["lid_upper.L"][0]]).T
+    scalp = replace(bare, marks={}).only(bare.having(Role.SKIN) & (above > np.where(back > 0.05, -0.03, 0.04)))
+    middle = scalp.vertices.mean(axis=0)
+    cap = piece(middle + 1.1 * (scalp.vertices - middle), scalp.triangles, "hair", Role.STILL, (0, 0, 0))
+    marks = complete_marks(joined(bare, cap).face(marked=False, shape_only=True)).marks
+    assert all(set(marks[lid]) == set(bare.marks[lid]) for lid in (*lids("L"), *lids("R")))
 
 
 def test_loose_lids_are_marked_and_the_marks_are_accepted_again():

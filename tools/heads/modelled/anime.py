@@ -109,9 +109,9 @@ def _hair(skull: Skull, seed: int) -> Head:
     return hair.head()
 
 
-def anime_head(seed: int = 0) -> Head:
+def anime_head(seed: int = 0, skull: Skull = SKULL) -> Head:
     """The face with all its cards, teeth and tongue is one object. The neck ("body") and the hair are others."""
-    skull = SKULL.varied(seed)
+    skull = skull.varied(seed)
     lip_line = (lambda x, z: (np.abs(z - skull.mouth_line(x)) < 0.7) & (x < skull.mouth_width), LIP_LINE)
     skin = Skin(skull, Chart("Face_00_SKIN", layers(SKIN, lip_line)), 2)
     _add_whites(skin)
