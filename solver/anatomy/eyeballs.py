@@ -15,7 +15,7 @@ from ..geometry.vectors import evenly, length, mask_of, smoothstep
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .anatomy import Anatomy
-from .frame import FORWARD, LEFT
+from .frame import FORWARD, LEFT, UP
 from .openings import Opening
 
 # In eye widths.
@@ -35,6 +35,7 @@ _OFF_SPHERE, _HOLLOW = 0.06, 0.7
 _INNERMOST = 0.1  # the share of those points
 _RADIUS_PER_EXTENT = 0.6  # at most, for a ball
 _SAMPLES = 600
+_PUPIL_INSET = 0.25  # of the opening: a ball looks ahead, unless its pupil would then be nearer to a corner
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,22 @@ class Eyeball:
         weights = turning * smoothstep(0, _SLACK * eye.width, from_lids[vertices]).astype(np.float32)
         centre = eye.centre + centre @ eye.axes
         return cls(vertices, points, triangles, eye, centre, radius, is_round, is_iris, weights)
+
+    @cached_property
+    def corner_angles(self) -> tuple[float, float]:
+        """Of the opening's right and left end, seen from the centre, in radians to the left of straight ahead."""
+        rim = self.eye.points - self.centre
+        angles = np.arctan2(rim[:, LEFT], rim[:, FORWARD])
+        return float(angles.min()), float(angles.max())
+
+    @cached_property
+    def sight(self) -> Floats:
+        """Rows: left, up, and the way that the eye looks. It is level, however the opening slants."""
+        out, up = self.eye.axes[FORWARD], np.eye(3)[UP]
+        if self.is_round:
+            angle = np.clip(0, *np.interp((_PUPIL_INSET, 1 - _PUPIL_INSET), (0, 1), self.corner_angles))
+            out = np.array([np.sin(angle), 0, np.cos(angle)])
+        return np.array([np.cross(up, out), up, out])
 
     def fills_opening(self, turn: Rigid) -> bool:
         """Whether the turned eye neither draws back from a lid nor digs far into one."""

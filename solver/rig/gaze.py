@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.eyeballs import Eyeball
-from ..anatomy.frame import FORWARD
+from ..anatomy.frame import FORWARD, UP
 from ..anatomy.probe import Probe
 from ..geometry.fields import homogeneous, times
 from ..geometry.rigid import Rigid
@@ -24,6 +24,7 @@ _LEAST_SHIFT = 0.5  # of a ball's centre, per the travel of its surface. Less is
 # Shares of the pupil's travel: of an iris that slides, those tried for a flat eye, and where none of them fits.
 _IRIS_TRAVEL, _FLAT_TRAVELS, _FALLBACK_TRAVEL = 0.8, (1, 0.8, 0.6), 0.5
 _PIVOTS = 4  # tried for each of those
+_LEAST_TURN = 0.6  # of the source's: the pupil of a ball that has no room for more still visibly follows
 _STILL_WEIGHT = 1e-3  # of a point that does not slide, per the largest motion
 # In eye widths.
 _IRIS_RADIUS, _FALLBACK_RADIUS = 3, 0.5  # the least about which each turns
@@ -41,7 +42,7 @@ class Gaze:
         self._probe = Probe(source.head, theirs.vertices[theirs.turning >= theirs.turning.max()])
         self._surface = Probe(source.head, theirs.vertices, _SURFACE_SAMPLES)
         self._ratio = ours.eye.width / theirs.eye.width
-        self._to_ours = ours.eye.axes.T @ theirs.eye.axes
+        self._to_ours = ours.sight.T @ theirs.sight
 
     def bone(self, keys: Sequence[Floats]) -> Floats:
         """(4, 3, keys), from the source's offsets."""
@@ -73,10 +74,9 @@ class Gaze:
             pivot = ours.centre + ours.eye.axes[FORWARD] * (ours.radius - radius)
             return Rigid(Rotation.from_rotvec(turn).as_matrix(), pivot, shift)
 
-        if ours.is_round and self._theirs.is_round:
-            return about(ours.radius, spin)
         if ours.is_round:
-            return about(ours.radius, travel / ours.radius)
+            turn = spin if self._theirs.is_round else travel / ours.radius
+            return about(ours.radius, turn * self._share_in_view(turn[UP]))
         if ours.is_iris or not ours.turning.all():  # slides over its white
             return about(radius := max(ours.radius, _IRIS_RADIUS * ours.eye.width), _IRIS_TRAVEL * travel / radius)
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
@@ -87,6 +87,14 @@ class Gaze:
                 if ours.fills_opening(turn := about(radius, share * travel / radius)):
                     return turn
         return about(radius := max(radii[-1], _FALLBACK_RADIUS * ours.eye.width), _FALLBACK_TRAVEL * travel / radius)
+
+    def _share_in_view(self, leftwards: float) -> float:
+        """Of a ball's turn. On a snout the eyes open to the sides, and a pupil that looks ahead is by the nose."""
+        ours, theirs = (
+            ball.corner_angles[int(leftwards > 0)] * np.sign(leftwards) for ball in (self.ours, self._theirs)
+        )
+        needed = min(abs(leftwards), theirs)  # what the source's own lids hide may be hidden
+        return max(ours / needed, _LEAST_TURN) if needed > max(ours, 0) else 1.0
 
     def field(self, bone: Floats) -> Floats:
         return times(homogeneous(self.ours.points) * self.ours.turning[:, None], bone)

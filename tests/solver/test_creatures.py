@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from face_checks import in_view, lip_shift, norms, width
+from scipy.spatial.transform import Rotation
 
 from expression_transfer.pipeline.typical_mixes import typical_mixes
 from expression_transfer.solver import Role, check_marks, transfer
@@ -48,6 +49,33 @@ def test_a_lid_turns_over_a_bulging_eye_and_stays_round(keys_on, seed):
     outer = np.flatnonzero(lid)[norms(head.vertices[inner, None] - head.vertices[lid]).argsort(axis=1)[:, 1]]
     margin, outward = shut[outer] - shut[inner], shut[inner] - centre
     assert ((margin * outward).sum(axis=1) / norms(margin) / norms(outward)).mean() > 0.8
+
+
+def pupil_travels(keys_on, lids_turned, *names):
+    """Of the left eye, in its radii. Its loose lids are turned about it by a rotation vector, and the right's alike."""
+    head = heads.cartoon_head(1)
+    vertices = head.vertices.copy()
+    for sign in (-1, 1):
+        on_side = sign * head.vertices[:, 0] > 0
+        ball, shells = head.having(Role.EYEBALL) & on_side, (head.objects == "lids") & on_side
+        centre, radius = fit_sphere(vertices[ball])
+        turn = Rotation.from_rotvec(np.multiply(lids_turned, (1, sign, sign)), degrees=True)
+        vertices[shells] = centre + turn.apply(vertices[shells] - centre)
+    pupil = np.flatnonzero(ball)[vertices[ball, 1].argmin()]
+    keys = keys_on(replace(head, vertices=vertices), *names)
+    return [keys[name][pupil] / radius for name in names]
+
+
+@pytest.mark.parametrize("slant", [-20, 20])
+def test_slanted_eyes_look_level_and_straight_down(keys_on, slant):
+    aside, down = pupil_travels(keys_on, (0, slant, 0), "eyeLookOutLeft", "eyeLookDownLeft")
+    assert abs(aside[2]) < 0.1 * aside[0]
+    assert abs(down[0]) < 0.1 * -down[2]
+
+
+def test_a_pupil_by_the_nose_turns_less_far_in_than_out(keys_on):
+    inwards, outwards = pupil_travels(keys_on, (0, 0, 75), "eyeLookInLeft", "eyeLookOutLeft")
+    assert 0.5 * outwards[0] < -inwards[0] < 0.8 * outwards[0]
 
 
 def test_a_squint_does_not_push_the_upper_lid_off_a_bulging_eye(built_in):
