@@ -22,6 +22,7 @@ _BY_EYES, _LINING_RISES = np.radians(-6), np.radians(4)
 # In mouth widths: how far the lips' middle is above their corners, and the depths between which an arch begins to tell.
 _BOW, _ARCHED = 0.02, (0.05, 0.2)
 _SNOUT = np.radians(4), np.radians(9)  # the other two agree that the line to the eyes leans by so much more
+_LEEWAY = np.radians(5)  # how far a face without a smile or a frown may lean beyond the two cues that neither bends
 _LEAST_RISE = 0.1  # from the mouth to the eyes, in mouth widths
 _LIP_SAMPLES = 9
 
@@ -79,15 +80,18 @@ def find_frame(points: Floats, loops: Mapping[str, Loop], bulk: Floats) -> Frame
 def levelling(arch: Floats, width: float, lining: Floats | None) -> Floats:
     """The rotation, for row vectors, that levels a frame whose up still runs from mouth to eyes.
 
-    That line leans far back on a snout. The `arch` of the lips, from their corners to their middle,
-    and the way out from their `lining` point forward too, and each of the three can mislead.
+    That line leans far back on a snout. The `arch` of the lips, from their corners to their middle, and the way out
+    from the `lining` behind them point forward too, but a smile or a frown at rest bends both. The second way out,
+    along the whole midline, is coarser and stays as it is.
     """
-    by_arch = np.arctan2(arch[UP] - _BOW * width, arch[FORWARD])
-    by_arch = _BY_EYES + (by_arch - _BY_EYES) * smoothstep(*_ARCHED, arch[FORWARD] / width)
-    by_lining = (_BY_EYES + by_arch) / 2
-    if lining is not None and lining[FORWARD] > abs(lining[UP]) / 2:
-        by_lining = np.arctan2(lining[UP], lining[FORWARD]) + _LINING_RISES
+    by_arch, arched = np.arctan2(arch[UP] - _BOW * width, arch[FORWARD]), smoothstep(*_ARCHED, arch[FORWARD] / width)
+    by_lining, bounds = _BY_EYES + arched * (by_arch - _BY_EYES) / 2, np.array([-np.pi, np.pi])
+    if lining is not None and (lining[:, FORWARD] > np.abs(lining[:, UP]) / 2).all():
+        by_lining, by_midline = np.arctan2(lining[:, UP], lining[:, FORWARD]) + _LINING_RISES
+        bounds = np.sort([_BY_EYES, by_midline]) + np.array([-_LEEWAY, _LEEWAY])
+    by_arch = arched * by_arch + (1 - arched) * (_BY_EYES + by_lining) / 2
     snout = smoothstep(*_SNOUT, _BY_EYES - max(by_arch, by_lining))
     pitch = (1 - snout) * np.median([_BY_EYES, by_arch, by_lining]) + snout * (by_arch + by_lining) / 2
+    pitch = np.clip(pitch, *bounds)
     cos, sin = np.cos(pitch), np.sin(pitch)
     return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])

@@ -111,7 +111,7 @@ class Head:
         measures = edges[on_skin][:, on_skin], areas / frame.size**2, island[on_skin]
         skin = Skin(on_skin, points[on_skin], skin_triangles, *measures, _openings(loops, points, on_skin))
         # Levelled first, since on a snout the line from mouth to eyes runs more back than up.
-        rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.way_out_of_mouth())
+        rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.ways_out_of_mouth())
         frame, points, skin = frame.turned(rotation), product(points, rotation), skin.turned(rotation)
         for name in [name for name in loops if skin.is_upside_down(name)]:
             loops[name] = loops[name].swapped()

@@ -13,7 +13,7 @@ from .head import Head
 from .openings import Opening
 from .skin import Skin
 
-_DEPTH, _SPAN = 3, 4  # further columns of a profile
+_DEPTH, _OVER_MOUTH, _SPAN = 3, 4, 5  # further columns of a profile
 _CREST = 0.85  # the share of a ridge's height from which it counts as its top
 _OUT_OF_CHIN = np.array([0, -1, 1])
 _OVER_THE_PUPIL = 0.25  # in eye widths, to either side
@@ -47,13 +47,13 @@ def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
 
 
 def _profile(skin: Skin, through: Floats, normal: Floats) -> Floats:
-    """(k, 5): where a plane cuts the outer skin's edges, the depth there, and the edge's length."""
+    """(k, 6): where a plane cuts the outer skin's edges, `depth` and `over_mouth` there, and the edge's length."""
     side = (skin.points - through) @ normal - _OFF_PLANE
     start, end = mesh.row_indices(skin.edges), skin.edges.indices
     above = side > 0
     cut = np.flatnonzero(above[start] & ~above[end])
     cut = cut[~skin.inside[start[cut]] & ~skin.inside[end[cut]]]
-    a, b = (np.c_[skin.points[ends], skin.depth[ends]] for ends in (start[cut], end[cut]))
+    a, b = (np.c_[skin.points[ends], skin.depth[ends], skin.over_mouth[ends]] for ends in (start[cut], end[cut]))
     share = side[start[cut]] / (side[start[cut]] - side[end[cut]])
     return np.asarray(np.c_[a + share[:, None] * (b - a), skin.graph.data[cut]])
 
@@ -86,6 +86,7 @@ def _nose(skin: Skin, midline: Floats) -> Floats | None:
 def _chin(skin: Skin, midline: Floats) -> Floats | None:
     lips = skin.mouth.centre
     below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < _THROAT + max(lips[FORWARD], 0))]
+    below = below[below[:, _OVER_MOUTH] < 0.5]
     while len(below):
         throat = below[below[:, _DEPTH].argmax()]
         chin = _most_prominent(below[below[:, _DEPTH] > _UNDER_LIP], lips, throat, _OUT_OF_CHIN, _LEAST_CHIN)

@@ -23,10 +23,12 @@ from .openings import Opening
 _BRIDGE = 0.01  # in face sizes, so that a loose piece is never taken for a rim
 _BESIDE_RIM = 0.4  # in widths of the opening: the lid or the lip itself
 _OFF_AXIS = 0.01  # in eye widths: where a viewer looks into the socket
+_OVER_LIP = 0.2, 0.7  # of `side`: skin begins to be above the mouth and not beside it, and wholly is
 # In face sizes, over the skin from the rims.
 _FACE = 0.6
-_BEHIND_LIPS = 0.35, 0.15  # the lining begins to count, and counts in full
+_BEHIND_LIPS, _BEFORE_THROAT = (0.35, 0.15), (2.0, 1.5)  # the lining begins to count, and counts in full
 _LEAST_LINING = 0.15  # its area, per the mouth's width
+_MIDLINE = 0.2  # in mouth widths, to either side. Farther out, a lining rises or falls with a smile or a frown
 
 _SEARCH_SLACK, _LONE_SEARCH_SLACK = 0.1, 0.3  # the share by which found vertices may be farther than the nearest
 _WINDING_SAMPLES, _OUTLINE_SAMPLES = 5000, 7
@@ -99,6 +101,12 @@ class Skin:
         return np.asarray(on_rims[self.nearest_rim])
 
     @cached_property
+    def over_mouth(self) -> Floats:
+        """1 on the front of the face above the mouth, going by the skin: also on a nose that hangs below the lips."""
+        share = np.where(self.nearest_to(MOUTH), smoothstep(*_OVER_LIP, self.side), 1)
+        return np.asarray(share * ~self.inside * (self.points[:, FORWARD] > 0))
+
+    @cached_property
     def insides(self) -> dict[str, Bools]:
         """Per opening, the skin that its loop cuts off: a socket, or the lining of the mouth."""
         on_rims = mask_of(self.rims, len(self.points))
@@ -166,12 +174,16 @@ class Skin:
         """Points at even steps along the chains of the named openings, in the same order on any skin."""
         return np.vstack([resample(line, _OUTLINE_SAMPLES) for name in names for line in self.openings[name].lines])
 
-    def way_out_of_mouth(self) -> Floats | None:
-        """From the lining just behind the lips to their middle, if the mouth has a lining."""
-        areas = self.areas * self.insides[MOUTH] * smoothstep(*_BEHIND_LIPS, self.depth)
-        if areas.sum() < _LEAST_LINING * self.mouth.width:
+    def ways_out_of_mouth(self) -> Floats | None:
+        """Two ways to the middle of the lips: from the lining just behind them, and from all of its midline."""
+        inside, mouth = self.lining, self.mouth
+        points, areas, depth = self.points[inside], self.areas[inside], self.depth[inside]
+        near = areas * smoothstep(*_BEHIND_LIPS, depth)
+        if near.sum() < _LEAST_LINING * mouth.width:
             return None
-        return np.asarray(self.mouth.centre - areas @ self.points / areas.sum())
+        aside = (points[:, LEFT] - mouth.centre[LEFT]) / (_MIDLINE * mouth.width)
+        weights = np.array([near, areas * smoothstep(*_BEFORE_THROAT, depth) * (np.exp(-(aside**2)) + 1e-9)])
+        return np.asarray(mouth.centre - weights @ points / weights.sum(axis=1, keepdims=True))
 
     def socket_floor(self, side: str) -> float:
         """How far behind the lids a viewer meets the socket, in eye widths. Infinite for a hole."""

@@ -10,6 +10,7 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist
 
 from ..anatomy.anatomy import Anatomy
+from ..anatomy.frame import UP
 from ..anatomy.skin import Skin
 from ..anatomy.surface import Matches, rim_coordinates
 from ..geometry import mesh
@@ -29,6 +30,7 @@ _COMPARED_FROM, _COMPARED_TO = 0.1, 1  # from the rims: the skin by which two sh
 _SAME_PLACE = 0.01
 _REPLACED_WITHIN = 0.25  # from a landmark of the artist's
 _WARP_SMOOTHING = 0.01
+_LEAST_RISE = (0, 0.6), (-0.15, 0.3)  # skin so far from the upper lip is at least so high above it, on any human face
 
 _SHARED_EDGES, _SAME_NODES = 0.6, 0.9  # the shares from which the topology is the same, and the shape
 _COMPARED_NODES = 100
@@ -48,7 +50,7 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
         np.reshape([found[name] for name in names], (-1, 3)) for found in (donor.landmarks, target.landmarks)
     )
     warp = _warp(source, proxy.skin, ours, theirs)
-    warped = warp(proxy.points)
+    warped = _nose_lifted(warp(proxy.points), proxy, source)
 
     rim_nodes, rim_matches = _rim_matches(source, proxy)
     pins = np.zeros(len(proxy.nodes))
@@ -118,6 +120,13 @@ def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[
     # The smoothing lets lids or lips that touch go to different places.
     shift = RBFInterpolator(starts, ends - starts, smoothing=_WARP_SMOOTHING, kernel="linear", degree=0)
     return lambda points: points + shift(points)
+
+
+def _nose_lifted(warped: Floats, proxy: Proxy, source: Skin) -> Floats:
+    """A trunk or a hooked nose that hangs before the mouth would be matched to the chin, and ride the jaw."""
+    lowest = source.mouth.lines[0][:, UP].min() + np.interp(proxy.depth, *_LEAST_RISE)
+    warped[:, UP] += proxy.skin.over_mouth[proxy.nodes] * np.maximum(lowest - warped[:, UP], 0)
+    return warped
 
 
 def _rim_matches(source: Skin, proxy: Proxy) -> tuple[Ints, Matches]:

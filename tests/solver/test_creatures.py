@@ -147,3 +147,25 @@ def test_a_chest_that_juts_out_under_the_jaw_is_not_taken_for_the_chin(make_head
     chest = smoothstep(0.045, 0.055, below) * smoothstep(0.105, 0.055, below) * smoothstep(0.12, 0.09, behind)
     head = replace(head, vertices=head.vertices - np.outer(chest, (0, 0.06, 0)))
     assert norms(keys_on(head, "jawOpen")["jawOpen"])[chest > 0.9].max() < 0.008
+
+
+@pytest.mark.parametrize("drop", [0.7, 1.8])
+def test_a_nose_that_hangs_before_the_mouth_does_not_ride_the_jaw(keys_on, drop):
+    head = heads.cartoon_head(1)
+    rise = head.vertices[head.marks[UPPER], 2].mean() - head.vertices[head.marks[LIPS[0]], 2].mean()
+    tip = head.vertices[head.vertices[:, 1].argmin()]
+    nose = smoothstep(0.3 * rise, 0, norms(head.vertices - tip))
+    head = replace(head, vertices=head.vertices - rise * np.c_[0 * nose, 0.6 * np.sqrt(nose), drop * nose**2])
+    moved = norms(keys_on(head, "jawOpen")["jawOpen"])
+    assert head.vertices[nose > 0, 2].min() < head.vertices[head.marks[LIPS[1]], 2].min()
+    assert moved[nose > 0.2].max() < 0.1 * moved[head.marks[LIPS[1]]].max()
+
+
+@pytest.mark.parametrize("smile", [-0.7, 0.7])
+def test_a_smile_or_a_frown_at_rest_does_not_tilt_the_way_that_the_jaw_opens(make_head, keys_on, smile):
+    head = make_head(2, mesh="decimated")
+    offsets = (head.vertices - head.vertices[head.marks[LIPS[0]]].mean(axis=0)) / width(head, LIPS[0])
+    curl = smile * width(head, LIPS[0]) * offsets[:, 0] ** 2 * np.exp(-(norms(offsets) ** 4))
+    curled = replace(head, vertices=head.vertices + np.outer(curl, (0, 0, 1)))
+    drops = [keys_on(each, "jawOpen")["jawOpen"][head.marks[LIPS[1]]].mean(axis=0) for each in (head, curled)]
+    assert np.degrees(np.ptp([np.arctan2(back, -up) for _, back, up in drops])) < 15
