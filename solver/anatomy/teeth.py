@@ -31,7 +31,7 @@ _OVERBITE = 0.015  # how far a row may cross the bite for free
 # Teeth that are joined to the lining lie this far in from the lips, along the skin, and face out at this cosine.
 _PAST_THE_LIPS, _BEFORE_THE_THROAT, _FACING_OUT = 0.07, 0.45, 0.6
 _REARMOST = 0.3  # the share of the lining that is too far back for teeth: the back of a shallow bag faces out too
-_MOST_WHITE = 0.7  # the share of the lining up to which white means teeth
+_MOST_WHITE = 0.7  # the share of the lining's area up to which white means teeth
 _ISLAND_SAMPLES = 120
 _LEAST_EVIDENCE = 0.1  # the share of an island's vertices from which evidence overrules the bite
 # An island that holds both jaws.
@@ -107,7 +107,7 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
         teeth = _joined_teeth(head, lining & (tongue == 0)) & ~rows
         found[Role.MOUTH] |= teeth
     if (joined := lining & found[Role.MOUTH]).any():
-        jaw[joined] = np.where(given[Role.MOUTH][joined], of_lining()[joined], of_lining()[joined].round())
+        jaw[joined] = np.where(given[Role.MOUTH][joined], of_lining()[joined], _by_rows(head, joined, of_lining()))
     jaw[found[Role.LOWER_TEETH] | found[Role.TONGUE]] = 1
     jaw[found[Role.UPPER_TEETH]] = tongue[found[Role.UPPER_TEETH]] = 0
     # A tongue that is one with its gum is shown as what it is.
@@ -118,6 +118,18 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
     }
     is_part = np.logical_or.reduce(list(found.values()))
     return Mouthparts(jaw, tongue, roles, has_teeth, lambda: of_lining() * ~is_part)
+
+
+def _by_rows(head: Head, teeth: Bools, weights: Floats) -> Floats:
+    """0 or 1 for each vertex of joined `teeth`. A row goes whole with its front, though its ends lie by the hinge.
+
+    A patch whose front has both jaws is two rows, and is left as it is.
+    """
+    row, own = mesh.islands(head.edges[teeth][:, teeth]), weights[teeth].round()
+    ahead = head.points[teeth, FORWARD]
+    is_front = ahead >= (np.bincount(row, ahead) / np.bincount(row))[row]
+    on_jaw, on_skull = (np.bincount(row, is_front * side)[row] > 0 for side in (own, 1 - own))
+    return np.asarray(np.where(on_jaw != on_skull, on_jaw, own))
 
 
 def _plausible(head: Head, vertices: Ints) -> Floats:
@@ -233,4 +245,5 @@ def _joined_teeth(head: Head, lining: Bools) -> Bools:
     is_tooth = (dot(unit(normals), outward) > _FACING_OUT) & (depth[triangles].min(axis=1) < _BEFORE_THE_THROAT)
     is_tooth &= middles[:, FORWARD] > np.quantile(middles[:, FORWARD], _REARMOST)
     white = is_white(head.hints.colours(among))
-    return mask_of(triangles[is_tooth | (white & (white.mean() < _MOST_WHITE))], len(lining))
+    white &= white @ length(normals) < _MOST_WHITE * length(normals).sum()
+    return mask_of(triangles[is_tooth | white], len(lining))

@@ -280,3 +280,16 @@ def test_one_click_on_a_lid_becomes_the_whole_loop():
 )
 def test_names_are_read_word_by_word(name, terms):
     assert {term for term in Term if term.is_in(name)} == terms
+
+
+def test_a_joined_row_of_teeth_stays_whole_though_its_ends_seem_to_be_on_the_other_jaw(built_in):
+    head = heads.game_head(3)
+    upper, lower = head.having(Role.UPPER_TEETH), head.having(Role.LOWER_TEETH)
+    edges = mesh.edge_uses(head.triangles, len(head.vertices))
+    head = head.only(upper | lower | ~((edges @ upper > 0) & (edges @ lower > 0)))
+    upper, size = head.having(Role.UPPER_TEETH), width(head, "lip_upper")
+    ends = upper & (head.vertices[:, 1] > np.quantile(head.vertices[upper, 1], 0.75))
+    sloppy = {OPENS_JAW: np.outer(ends | head.having(Role.LOWER_TEETH), (0, 0, -0.3 * size))}
+    face = replace(head.face(), evidence=replace(head.face().evidence, own_keys=sloppy))
+    moved = norms(dense(transfer(built_in.face(), face, keys=["jawOpen"]), head)["jawOpen"])
+    assert moved[upper].max() < 0.01 * size < 0.2 * size < moved[head.having(Role.LOWER_TEETH)].min()
