@@ -24,6 +24,7 @@ _USUAL_LEVEL, _HIGHEST_LEVEL = 0.5, 0.88
 # What each cue is worth, in that same measure.
 _NAMED_TONGUE, _NAMED_TEETH, _RED, _WHITE = 0.6, -0.2, 0.15, -0.5
 _LATER_STATION = 0.1
+_SLOPING = 2  # from the slope of its tip, the core would run up and out of the tongue
 _MOST_TRIES = 8
 # In mouth widths: the plumb line misses the edges on the midline, and the mouth is at least this high and this low.
 _OFF_MIDLINE, _LEAST_ROOM = 0.02, 0.1
@@ -110,7 +111,8 @@ def _landings(head: Head, among: Ints) -> list[tuple[int, Floats]]:
             hints = named[triangles[crossed[hit], 0]] + _RED * red + _WHITE * white
             if level < _HIGHEST_LEVEL + max(hints, 0):
                 place[UP] -= _HALF_THICKNESS * np.ptp(heights)
-                found.append((abs(level - _USUAL_LEVEL) - hints + _LATER_STATION * rank, int(crossed[hit]), place))
+                doubt = abs(level - _USUAL_LEVEL) - hints + _LATER_STATION * rank
+                found.append((doubt + _SLOPING * (1 - unit(normals[hit])[UP]), int(crossed[hit]), place))
     return [(hit, place) for _, hit, place in sorted(found, key=lambda each: each[0])[:_MOST_TRIES]]
 
 

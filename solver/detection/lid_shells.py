@@ -13,6 +13,7 @@ from ..model.arrays import Floats, Ints
 from .pieces import Pieces
 from .trial import PIXELS, View
 
+_LEAST_THICKNESS = 0.2  # per its width. Half a ball has 0.5, and a sphere that is fitted to an iris card means nothing
 # In radii of the eyeball.
 _LEAST_AREA, _OFF_CENTRE, _FARTHEST, _IN_VIEW = 1.0, 1.3, 1.8, 1.5
 _OVER_THE_MIDDLE = 0.5  # to either side: where a lid must reach back
@@ -31,9 +32,10 @@ _OTHER_HALF, _BARRED = 0.3, 1e9  # the slope from which a vertex is on the other
 def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Floats, frame: Floats) -> dict[int, Ints]:
     """The edge of the upper lid (under 0) and of the lower (under 1), for those that are shells."""
     ball = max(eyeballs, key=lambda piece: _wholeness(pieces.corners(piece), frame))
-    centre, axes, radius = _ball_space(pieces.corners(ball)[:, 0], frame)
-    if radius > pieces.spreads[ball, 0]:  # flat
+    wide, _, thick = pieces.spreads[ball]
+    if thick < _LEAST_THICKNESS * wide:
         return {}
+    centre, axes, radius = _ball_space(pieces.corners(ball)[:, 0], frame)
 
     def placed(points: Floats) -> Floats:
         return np.asarray((points - centre) @ axes.T)

@@ -293,3 +293,20 @@ def test_a_joined_row_of_teeth_stays_whole_though_its_ends_seem_to_be_on_the_oth
     face = replace(head.face(), evidence=replace(head.face().evidence, own_keys=sloppy))
     moved = norms(dense(transfer(built_in.face(), face, keys=["jawOpen"]), head)["jawOpen"])
     assert moved[upper].max() < 0.01 * size < 0.2 * size < moved[head.having(Role.LOWER_TEETH)].min()
+
+
+def rippled(head, seed):
+    """Bent smoothly and alike on both sides, by a few millimetres."""
+    random, (x, y, z) = np.random.default_rng(seed), head.vertices.T
+    waves = np.sin(np.c_[np.hypot(x, 0.01), y, z] @ random.normal(0, 20, (3, 3)) + random.uniform(0, 7, 3))
+    return replace(head, vertices=head.vertices + 0.005 * waves * np.c_[np.tanh(x / 0.03), np.ones((len(x), 2))])
+
+
+@pytest.mark.parametrize("seed", [1, 6, 17])
+def test_cards_are_no_loose_lids_and_the_tongue_is_no_teeth_however_an_anime_head_is_bent(seed):
+    head = rippled(heads.anime_head(seed), seed)
+    face = head.face(marked=False, shape_only=True)
+    marks = complete_marks(face).marks
+    assert all(set(marks[lid]) == set(head.marks[lid]) for lid in (*lids("L"), *lids("R")))
+    found = roles_of(replace(face, marks=marks))
+    assert all((found[head.having(role)] == role).all() for role in (Role.TONGUE, Role.LOWER_TEETH))
