@@ -67,6 +67,7 @@ class Eyeball:
         is_round = bool(fits_sphere and radius < _RADIUS_PER_EXTENT * extent.max())
         # A sphere also fits the front of an ellipsoid, whose back then gives it away.
         is_round &= bool(np.quantile(from_centre, _INNERMOST) > _HOLLOW * radius)
+        is_round &= bool(centre[FORWARD] < local[:, FORWARD].max())  # a hollow card has it in front
         from_lids = np.full(len(anatomy.head.points), np.inf)
         from_lids[anatomy.head.skin.vertices] = anatomy.head.skin.depth
         is_dish = centre[FORWARD] > local[:, FORWARD].mean() or radius > _FLAT * eye.width

@@ -25,6 +25,7 @@ _LARGE = np.radians(62), np.radians(82)  # from lid to lid: a person's eye is un
 _ABOUT_LIDS = 0.05, 0.3  # the share of the eye that a key closes: it only tugs at the lids, and turns them
 _SPOTS = np.linspace(0.1, 0.9, 5)[:, None, None]  # of the way from lid to lid, where the eyeball is measured
 _MIDDLE = 0.25  # of a lid's length, to either side of its middle: where the eye's angle is taken
+_LEAST_BULGE = 0.04  # in eye heights, of the middle spots over the outer ones: half that of a ball that counts as large
 _DRAWN_IN = np.radians(35)  # a lid that has turned so far lies on the ball, and has left its socket under it
 _MARGIN = 0.04  # in eye widths: skin that stands off the edge by no more is the lid's own thickness
 
@@ -36,15 +37,20 @@ class Sliding:
         """Each node of the rim's zone takes its `following` share of the turn of the edge beside it."""
         self._lids, self._following = lids, following.astype(np.float32)[:, None]
         rim, eye = lids.rim, lids.rim.opening
-        centre, profile = _revolved(lids, surface, ball.centre if ball and ball.is_round else None)
+        spots = (eye.points + (_SPOTS - eye.is_upper[:, None]) * eye.gaps).reshape(-1, 3)
+        spots -= surface.clearance(spots)[:, None] * surface.outward(spots)
+        centre, profile = _revolved(lids, spots, ball.centre if ball and ball.is_round else None)
         self._edge, self._zone = (
             (eye.axes @ (points - centre).T)[..., None] for points in (eye.points, proxy.points[rim.zone])
         )
         self._ball = np.sqrt(np.polyval(profile, self._edge[LEFT]).clip(0))
         self._is_hidden = proxy.inside[rim.zone, None]
         angles = eye.gap_rows @ np.arctan2(*self._edge[UP:, :, 0])
-        bulges = (eye.centre - centre) @ eye.axes[FORWARD] > 0
-        angle = np.average(angles, weights=1e-9 + (np.abs(eye.along - 0.5) < _MIDDLE)) * bulges
+        in_middle = 1e-9 + (np.abs(eye.along - 0.5) < _MIDDLE)
+        # A flat eye is fitted as well by a line in its own plane, about which a lid would swing far out.
+        bottom, *_, top = depths = np.average((spots @ eye.axes[FORWARD]).reshape(len(_SPOTS), -1), 1, in_middle)
+        bulges = depths[len(depths) // 2] - (bottom + top) / 2 > _LEAST_BULGE * eye.height
+        angle = np.average(angles, weights=in_middle) * (bulges and ball is not None and not ball.is_iris)
         self.share = float(smoothstep(*_LARGE, angle) * (1 - rim.mean(rim.likeness)))
 
     def shares(self, closure: Closure) -> Floats:
@@ -103,14 +109,12 @@ class Sliding:
         return np.stack([following * aside, radius * np.sin(angle) - height, radius * np.cos(angle) - depth], axis=1)
 
 
-def _revolved(lids: Eyelids, surface: Obstacle, centre: Floats | None) -> tuple[Floats, Floats]:
-    """The surface of revolution y^2 + z^2 = a x^2 + b x + c that is most like the eye in view: a point and (a, b, c).
+def _revolved(lids: Eyelids, spots: Floats, centre: Floats | None) -> tuple[Floats, Floats]:
+    """The surface of revolution y^2 + z^2 = a x^2 + b x + c that is most like `spots` on the eye: a point and (a, b, c).
 
     Its axis runs across the eye, through the `centre` if that is known.
     """
     eye = lids.rim.opening
-    spots = (eye.points + (_SPOTS - eye.is_upper[:, None]) * eye.gaps).reshape(-1, 3)
-    spots = spots - surface.clearance(spots)[:, None] * surface.outward(spots)
     x, y, z = eye.axes @ (spots - eye.centre).T
     weights = np.tile(np.sqrt(eye.shares * lids.heights), len(_SPOTS))
     rows = (np.array([2 * y, 2 * z, x * x, x, np.ones(len(x))]) * weights).T

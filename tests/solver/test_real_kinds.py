@@ -310,3 +310,10 @@ def test_cards_are_no_loose_lids_and_the_tongue_is_no_teeth_however_an_anime_hea
     assert all(set(marks[lid]) == set(head.marks[lid]) for lid in (*lids("L"), *lids("R")))
     found = roles_of(replace(face, marks=marks))
     assert all((found[head.having(role)] == role).all() for role in (Role.TONGUE, Role.LOWER_TEETH))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lid_comes_straight_down_over_a_flat_eye(keys_on, seed):
+    head = rippled(heads.anime_head(seed), seed) if seed else heads.make_head(2, "flat_eyes", without=("eyes",))
+    blink = keys_on(head, "eyeBlinkLeft")["eyeBlinkLeft"][head.having(Role.SKIN)]
+    assert -blink[:, 1].min() < 0.15 * width(head, "lid_upper.L")
