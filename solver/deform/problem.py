@@ -55,6 +55,7 @@ from .region import Energy
 from .rim import Rim
 from .sliding import Sliding
 from .socket import Socket, eye_surface
+from .thin_lips import ThinLips
 
 # How far contact reaches over the skin, in widths of the opening. In face sizes, that counts as at least the smallest.
 _LIP_REACH, _SMALLEST_MOUTH = 1.1, 0.8
@@ -110,6 +111,7 @@ class Problem:
         self.riding = self.hardness * (target.parts.mouth.jaw[proxy.skin.vertices] if self.hardness.any() else 0)
         self._rides = self.riding[hard, None] * homogeneous(proxy.skin.points[hard])
 
+        self._thin_lips = ThinLips(fit, self.hardness[proxy.nodes])
         self._lips = Lips(
             fit,
             Rim(fit, MOUTH, _LIP_REACH * max(proxy.skin.mouth.width, _SMALLEST_MOUTH)),
@@ -171,6 +173,7 @@ class Problem:
 
         jaw = self._jaw.bone(keys.source_jaws, sampled, motion)
         motion[self._hard] = self._soft * motion[self._hard] + times(self._rides, jaw)
+        self._thin_lips.follow(motion)
         self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
         for side, eye in self._eyes.items():
             eye.constrain(motion, mobility, keys.mixes, closures[side], keys.gazes[side], self.lids @ taut)

@@ -110,7 +110,7 @@ class Sliding:
 
 
 def _revolved(lids: Eyelids, spots: Floats, centre: Floats | None) -> tuple[Floats, Floats]:
-    """The surface of revolution y^2 + z^2 = a x^2 + b x + c that is most like `spots` on the eye: a point and (a, b, c).
+    """The surface of revolution y^2 + z^2 = a x^2 + b x + c that best fits `spots` on the eye: a point and (a, b, c).
 
     Its axis runs across the eye, through the `centre` if that is known.
     """

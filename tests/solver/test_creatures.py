@@ -169,3 +169,15 @@ def test_a_smile_or_a_frown_at_rest_does_not_tilt_the_way_that_the_jaw_opens(mak
     curled = replace(head, vertices=head.vertices + np.outer(curl, (0, 0, 1)))
     drops = [keys_on(each, "jawOpen")["jawOpen"][head.marks[LIPS[1]]].mean(axis=0) for each in (head, curled)]
     assert np.degrees(np.ptp([np.arctan2(back, -up) for _, back, up in drops])) < 15
+
+
+@pytest.mark.parametrize("seed", [1, 91])
+def test_the_lining_of_thin_lips_stays_behind_their_skin(keys_on, seed):
+    head = heads.cartoon_head(seed)
+    lips = head.vertices[np.r_[head.marks[LIPS[0]], head.marks[LIPS[1]]]]
+    is_red = head.having(Role.SKIN) & (head.colours[:, :2] < (0.5, 0.1)).all(axis=1)
+    is_lining = is_red & (norms(head.vertices[:, None] - lips).min(axis=1) > 0.001)
+    painted = replace(head, roles=np.where(is_lining, Role.MOUTH.value, head.roles))
+    puff = keys_on(head, "cheekPuff")["cheekPuff"]
+    at_rest, puffed = (in_view(painted, offsets, [Role.MOUTH], LIPS[0]).sum() for offsets in (0, puff))
+    assert puffed < at_rest
