@@ -13,6 +13,8 @@ from .correspondence import Correspondence
 
 # Per axis, the least and most that the lower face moves, relative to the ratio of the mouths' widths.
 _MOUTH_GAINS = (0.75, 0.75, 0.85), (1, 1.3, 1.15)
+# To be read at all, a tiny mouth moves up and down by this share of the source's way, though by no more than that gain.
+_LEAST_OPENING, _TINY_MOUTH_GAIN = 0.47, 1.7
 _LOWER_FACE = 0.85, 0.35  # in face sizes above the mouth: the mouth's scale begins, and holds in full
 _ALONG_TEETH = 1.0, 0.3  # the same from the lips, for skin that slides round the teeth
 _AROUND_EYE = 0.4, 0.1  # the same from the lids, for the eye's scale
@@ -26,7 +28,9 @@ _BLUR_ROUNDS = 2
 def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
     """(3,) along each axis. A small mouth in a full-sized jaw needs a size between the mouth's and the face's."""
     ratio = ours.width / theirs.width
-    return np.asarray(ratio * np.clip(ratio**-0.5, *_MOUTH_GAINS))
+    scale = ratio * np.clip(ratio**-0.5, *_MOUTH_GAINS)
+    scale[UP] = max(scale[UP], min(_TINY_MOUTH_GAIN * ratio, _LEAST_OPENING))
+    return np.asarray(scale)
 
 
 def eye_scale(ours: Opening, theirs: Opening) -> Floats:

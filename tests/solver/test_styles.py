@@ -1,5 +1,6 @@
 """The three built-in faces, where the lids meet, and the strength of each region."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +9,7 @@ from array_transfers import middle, parting, problems, rigged
 
 from expression_transfer.solver import Role
 from tools import heads
+from tools.heads.modelled.anime import SKULL
 
 HEADS = {
     "REALISTIC": lambda: heads.make_head(3, mesh="decimated"),
@@ -40,6 +42,18 @@ def test_an_anime_face_keeps_its_chin_still_rounds_its_vowels_and_smiles_with_it
     assert parting(head, anime["oh"]) > 0.4 * np.ptp((lips + anime["oh"][head.marks["lip_lower"]])[:, 0])
     assert meeting(head, anime["blink"]) == pytest.approx([0.28, 0.28], abs=0.08)
     assert meeting(head, anime["happy"]) == pytest.approx([0.8, 0.8], abs=0.1)
+
+
+@pytest.mark.parametrize("half_width", [8, 14])
+def test_an_anime_mouth_opens_far_enough_to_read_and_not_over_the_skin_below(half_width):
+    head = heads.anime_head(3, replace(SKULL, mouth_width=half_width))
+    opened = rigged(head, settings={"style": "ANIME"})[0]["jawOpen"]
+    assert parting(head, opened) > 0.14 * 2 * SKULL.eye_x / 1000
+    lip = head.vertices[head.marks["lip_lower"]]
+    x, y, z = (head.vertices - lip[len(lip) // 2]).T
+    is_outer = head.having(Role.SKIN) & (head.colours[:, 1] > 0.3)
+    below = is_outer & (np.abs(x) < 0.001) & (z < -0.004) & (z > -0.02) & (y < 0.01)
+    assert (z + opened[:, 2])[below].max() < opened[head.marks["lip_lower"], 2].min()
 
 
 @pytest.mark.parametrize(("style", "percent"), [("REALISTIC", 50), ("CARTOON", 20), ("ANIME", 55)])

@@ -15,6 +15,7 @@ from .head import Head
 from .tuning import Lips
 
 LIP_REACH = 30
+OPEN_LIP_REACH = 52  # down to the chin, or on a short one the lip would overrun the skin under it
 ARCH = 0.012  # how far back a corner of the lips goes as it moves out, for each squared millimetre from the middle
 ROUND, CURVED = 0.55, 1.0  # powers of 1 - t^2: an oval opening, and a U
 
@@ -60,7 +61,7 @@ MOUTHS = {
     },
 }
 # The shares of the realistic jaw's motion that an anime chin keeps, and its teeth and tongue.
-CHIN, TEETH = 0.2, 0.75
+CHIN, TEETH = 0.3, 0.75
 # The share of the open jaw by which the lower teeth get out of a round mouth, which is drawn as a dark hole.
 TEETH_APART = {"mouthPucker": 0.2, "mouthFunnel": 0.4}
 # Drawn brows say most by their slant: how far their inner ends rise and their outer ends drop, beyond the gain.
@@ -87,7 +88,8 @@ def styled(style: str, body: Head, realistic: Mapping[str, Floats], in_mouth: Bo
         shares = (
             {stem: 1} if stem in keys else {f"{stem}Left": lips.left_share(), f"{stem}Right": 1 - lips.left_share()}
         )
-        missing = _missing(lips, points, np.sum([keys[name] for name in shares], axis=0), mouth)
+        drawn = Lips(body, points, OPEN_LIP_REACH) if stem == "jawOpen" else lips
+        missing = _missing(drawn, points, np.sum([keys[name] for name in shares], axis=0), mouth)
         keys |= {name: keys[name] + share * missing for name, share in shares.items()}
     if style == ANIME:  # so far it was the whole pose of shut lips over an open jaw
         keys["mouthClose"] -= keys["jawOpen"]
