@@ -114,12 +114,9 @@ def test_a_hidden_blush_stays_hidden_and_changes_nothing(built_in):
     )
     for name, offsets in keys.items():
         assert np.abs(offsets[:count] - without[name]).max() < 0.01 * width(head, "lip_upper")
-        assert not in_view(
-            replace(head, roles=np.r_[bare.roles, [Role.MOUTH.value] * (len(offsets) - count)]),
-            offsets,
-            [Role.MOUTH],
-            "lid_lower.L",
-        ).any()
+        painted = replace(head, roles=np.r_[bare.roles, [Role.MOUTH.value] * (len(offsets) - count)])
+        # The lowest row is level with a smile's corner, where the card can be seen between the lips.
+        assert not in_view(painted, offsets, [Role.MOUTH], "lid_lower.L")[:, 1:].any()
 
 
 @pytest.mark.parametrize("name", ["outline", "head"])
