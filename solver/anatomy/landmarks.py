@@ -16,6 +16,7 @@ from .skin import Skin
 _DEPTH, _OVER_MOUTH, _SPAN = 3, 4, 5  # further columns of a profile
 _CREST = 0.85  # the share of a ridge's height from which it counts as its top
 _OUT_OF_CHIN = np.array([0, -1, 1])
+_CHINLESS = 0.7  # of the way from the lips to the neck: the skin that stands for a chin where there is none
 _OVER_THE_PUPIL = 0.25  # in eye widths, to either side
 
 # In face sizes.
@@ -87,17 +88,19 @@ def _chin(skin: Skin, midline: Floats) -> Floats | None:
     lips = skin.mouth.centre
     below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < _THROAT + max(lips[FORWARD], 0))]
     below = below[below[:, _OVER_MOUTH] < 0.5]
+    has_neck = False
     while len(below):
         throat = below[below[:, _DEPTH].argmax()]
         chin = _most_prominent(below[below[:, _DEPTH] > _UNDER_LIP], lips, throat, _OUT_OF_CHIN, _LEAST_CHIN)
-        if chin is None:
-            break
-        # What stands out beyond a neck is the chest, and the chin is looked for again before that neck.
-        before = below[below[:, _DEPTH] < below[length(below[:, :3] - chin).argmin(), _DEPTH]]
-        sunk = -_over_chord(before, lips, chin, _OUT_OF_CHIN)
+        end = throat[:3] if chin is None else chin
+        # What lies beyond a neck is the chest, and the chin is looked for again before that neck.
+        before = below[below[:, _DEPTH] < below[length(below[:, :3] - end).argmin(), _DEPTH]]
+        sunk = -_over_chord(before, lips, end, _OUT_OF_CHIN)
         if sunk.max(initial=0) < _LEAST_NECK:
+            if chin is None and has_neck:  # or the chest would be matched to the source's chin, and smile
+                return np.asarray(below[np.abs(below[:, _DEPTH] - _CHINLESS * throat[_DEPTH]).argmin(), :3])
             return chin
-        below = before[before[:, _DEPTH] <= before[sunk.argmax(), _DEPTH]]
+        below, has_neck = before[before[:, _DEPTH] <= before[sunk.argmax(), _DEPTH]], True
     return None
 
 
