@@ -68,8 +68,8 @@ class Search:
         cues = Cues(face, pieces, skin, shell)
         openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
         self._candidates = [Candidate(opening, *cues.supports(opening)) for opening in openings]
-        self._tracer = Tracer(pieces, skin, shell, cues)
         self._standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
+        self._tracer = Tracer(pieces, skin, shell, cues, self._standing)
         elsewhere = any((shell.index[hint.vertices] < 0).mean() > 0.5 for hint in (*eyes, mouth) if len(hint.vertices))
         self._handicap = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
 

@@ -28,6 +28,7 @@ EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 # What the trials show.
 EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
 _SNOUT = 0.45, 0.8  # how far the middle of the lips is from between their corners, in their width
+_STANDS_UPRIGHT = np.cos(np.radians(70))  # a face that leans farther from the way that its character stands is lying
 _EXACT = 0.003  # in eye widths
 _AROUND_EYE, _IMAGE_REACH = 3, 1.5  # in eye widths: the skin that may hide lids, and that may be their mirror image
 _BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
@@ -52,6 +53,7 @@ class Tracer:
     skin: int
     shell: Shell
     cues: Cues
+    standing: Floats | None
 
     def eye(self, candidate: Candidate, layout: Layout) -> Trace:
         if candidate.marked:
@@ -77,7 +79,7 @@ class Tracer:
         margin = trace_margin(shell, opening, frame, SHUT_LID_STYLE if is_shut(shell, opening) else LID_STYLE, eyeball)
         if margin is None:
             return Trace(np.inf)
-        chains = split_loop(shell, margin.loop, layout.up)
+        chains = split_loop(shell, margin.loop, self._upright(layout))
         doubt = max(
             BLUR.doubt(np.array(margin.blur)) * (1 - EXCUSED * candidate.as_eye),
             SOCKET_ROOM.doubt(np.array(margin.room), candidate.as_eye),
@@ -125,6 +127,12 @@ class Tracer:
             CHIN.doubt(np.asarray((heights[margin.loop].min() - heights.min()) / opening.width)),
         )
         return self._on_skin(float(doubt + MOUTH_OPENED.doubt(np.array(mouth_opened(shell, *chains, frame)))), chains)
+
+    def _upright(self, layout: Layout) -> Floats:
+        """Up, for the corners of a round eye. If it faces aside, any error in the face's pitch shuts it askew."""
+        if self.standing is None or self.standing @ layout.up < _STANDS_UPRIGHT:
+            return layout.up
+        return unit(sum(axis * (axis @ self.standing) for axis in (layout.up, layout.forward)))
 
     def _level(self, chain: Ints, frame: Floats) -> Floats:
         return np.asarray(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
