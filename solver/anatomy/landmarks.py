@@ -38,7 +38,8 @@ def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
     """
     skin = head.skin
     midline = _profile(skin, skin.mouth.centre, np.eye(3)[LEFT])
-    found = {"nose": _nose(skin, midline), "chin": _chin(skin, midline), "skull": _back_of_skull(skin, midline)}
+    found = {"nose": _nose(skin, midline), "skull": _back_of_skull(skin, midline)}
+    found["chin"], found["neck"] = _chin_and_neck(skin, midline)
     for side, eye in skin.eyes.items():
         found[f"brow.{side}"] = _brow(skin, eye, on_skin)
     for name, mark in head.marks.items():
@@ -84,11 +85,12 @@ def _nose(skin: Skin, midline: Floats) -> Floats | None:
     return _most_prominent(front, lips, front[front[:, UP].argmax()], np.eye(3)[FORWARD], _LEAST_NOSE)
 
 
-def _chin(skin: Skin, midline: Floats) -> Floats | None:
+def _chin_and_neck(skin: Skin, midline: Floats) -> tuple[Floats | None, Floats | None]:
+    """The neck is only found where a chest stands out close under the jaw."""
     lips = skin.mouth.centre
     below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < _THROAT + max(lips[FORWARD], 0))]
     below = below[below[:, _OVER_MOUTH] < 0.5]
-    has_neck = False
+    neck = None
     while len(below):
         throat = below[below[:, _DEPTH].argmax()]
         chin = _most_prominent(below[below[:, _DEPTH] > _UNDER_LIP], lips, throat, _OUT_OF_CHIN, _LEAST_CHIN)
@@ -97,11 +99,11 @@ def _chin(skin: Skin, midline: Floats) -> Floats | None:
         before = below[below[:, _DEPTH] < below[length(below[:, :3] - end).argmin(), _DEPTH]]
         sunk = -_over_chord(before, lips, end, _OUT_OF_CHIN)
         if sunk.max(initial=0) < _LEAST_NECK:
-            if chin is None and has_neck:  # or the chest would be matched to the source's chin, and smile
-                return np.asarray(below[np.abs(below[:, _DEPTH] - _CHINLESS * throat[_DEPTH]).argmin(), :3])
-            return chin
-        below, has_neck = before[before[:, _DEPTH] <= before[sunk.argmax(), _DEPTH]], True
-    return None
+            if chin is None and neck is not None:  # or the chest would be matched to the source's chin, and smile
+                chin = below[np.abs(below[:, _DEPTH] - _CHINLESS * throat[_DEPTH]).argmin(), :3]
+            return chin, neck
+        below, neck = before[before[:, _DEPTH] <= before[sunk.argmax(), _DEPTH]], before[sunk.argmax(), :3]
+    return None, None
 
 
 def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:

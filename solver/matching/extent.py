@@ -14,7 +14,7 @@ from .correspondence import Correspondence
 _MISFIT = 0.5, 0.15  # of skin that the source lacks
 _FROM_FACE = 2.8, 2.0  # from between the eyes and the mouth, beyond the length of a snout
 _FROM_RIMS = 1.0, 0.5  # over the skin, which keeps the motion however far out it is
-_BELOW_CHIN = 0.9, 0.2
+_BELOW_CHIN, _BELOW_NECK = (0.9, 0.2), (0.5, 0.0)
 _PAST_CHIN, _ABOVE_MOUTH = (1.1, 0.45), (0.4, 0.0)  # over the skin, and the height at which that counts
 _BEHIND_EYES, _ABOVE_EYES = (1.4, 1.0), (0.2, -0.2)  # the back of the skull is both
 _USUAL_CHIN = -0.7  # its height on a face where none is found
@@ -43,6 +43,8 @@ def extent(fit: Correspondence, target: Anatomy) -> Floats:
     to_chin = -_USUAL_CHIN if chin is None else skin.depth[skin.nearest_outer(chin)[1]]
     is_low = smoothstep(*_ABOVE_MOUTH, skin.points[:, UP]) * ~skin.inside
     share *= 1 - is_low * (1 - smoothstep(*_PAST_CHIN, skin.depth - to_chin))
+    if chin is not None and (neck := target.landmarks.get("neck")) is not None:
+        share *= np.maximum(smoothstep(*_BELOW_NECK, min(chin[UP], neck[UP]) - skin.points[:, UP]), skin.inside)
     certain = smoothstep(*_CERTAIN, fit.certainty)[proxy.cell]
     return np.asarray(np.maximum(share, certain), np.float32)
 

@@ -16,6 +16,7 @@ from expression_transfer.solver.geometry.vectors import smoothstep
 from expression_transfer.solver.model.names import LIPS, lids
 from tools import heads
 from tools.heads.head import joined, piece
+from tools.heads.modelled.anime import SKULL
 
 UPPER, LOWER = lids("L")
 
@@ -181,3 +182,20 @@ def test_the_lining_of_thin_lips_stays_behind_their_skin(keys_on, seed):
     puff = keys_on(head, "cheekPuff")["cheekPuff"]
     at_rest, puffed = (in_view(painted, offsets, [Role.MOUTH], LIPS[0]).sum() for offsets in (0, puff))
     assert puffed < at_rest
+
+
+def test_the_chest_of_a_creature_with_no_chin_does_not_stand_in_for_one(keys_on):
+    body = [(-190, 60, -85, 58), (-125, 55, -90, 52), (-98, 40, -80, 46), (-80, 32, -58, 46), (-70, 48, -70, 56)]
+    head = heads.anime_head(1, replace(SKULL, sections=np.r_[body, SKULL.sections[5:]]))
+    keys = keys_on(head, "jawOpen", "mouthSmileLeft")
+    assert norms(keys["jawOpen"][head.vertices[:, 2] < -0.125]).max() < 0.001
+    assert norms(keys["mouthSmileLeft"][head.vertices[:, 2] < -0.1]).max() < 0.0005
+
+
+def test_round_eyes_that_face_aside_get_level_corners_over_a_receding_mouth():
+    head = heads.anime_head(1, replace(SKULL, eye_height=20, eye_box=(29, 28), flatness=0, eye_x=52)).without("hair")
+    _, y, z = head.vertices.T
+    receding = smoothstep(-0.025, -0.09, z) * smoothstep(0.03, -0.05, y)
+    head = replace(head, vertices=head.vertices + np.outer(receding, (0, 0.045, 0)))
+    marks = complete_marks(head.face(marked=False)).marks
+    assert np.ptp(z[np.intersect1d(marks[UPPER], marks[LOWER])]) < 0.05 * width(head, UPPER)
