@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
 from ..geometry import mesh
-from ..geometry.fields import along, times
+from ..geometry.fields import along, times, travel
 from ..geometry.vectors import smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.proxy import Proxy
@@ -25,6 +25,8 @@ _LOWEST_BROW = 0.1
 _EDGE = 0.015, 0.045  # the edge keeps its thickness, and the lid proper begins
 _STRETCH_FADES, _HOLD_BEGINS = (1.0, 0.5), (0.7, 1.0)  # of the lid's length: neither ends in a step
 _SHELL_BORDER = 1.0, 0.5  # of the way across a loose lid: it is still, and it moves freely
+_UNLIKE = 0.5  # of 1 - `likeness`: a shell that is more like the source's own moves as that does
+_STRETCHED_OUT = 0.5, 0.0  # cosines to the way from the eye: skin that moves so takes a shell along, and leaves it
 _EVENING_ROUNDS = 4  # each goes half an edge, and the jags are an edge or two wide
 _ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
 
@@ -33,7 +35,8 @@ class Lid:
     """Per node, on lids unlike the source's: `edge` is 1 on their margins, which move as one piece, `stretching` on
     the upper lid, and `beyond` on the skin where that has ended.
 
-    A lid that is a loose shell ends at its own far border, above the eye and below, and drags no other skin.
+    A lid that is a loose shell ends at its own far border, above the eye and below. A brow that rises stretches it,
+    or the socket would show, but no brow or cheek presses it into the eyeball. It drags no other skin.
     `free` is 0 at that border, which stays behind the skin in every key. The nodes `aside` are that other skin.
 
     Over the rim's zone, `following` falls evenly from 1 at the edge of either lid to 0 at its end.
@@ -59,6 +62,8 @@ class Lid:
             middle = np.eye(len(rim.nodes), dtype=np.float32)[np.where(is_above, top, bottom)]
             self._edges = np.where(is_lid[:, None], rim.spread, middle)
             depth = np.where(is_shell, _across_shell(proxy, rim, is_shell), np.where(is_lid, depth, np.inf))
+            is_ours = proxy.skin.nearest_to(side)[proxy.nodes]  # both eyes' shells may be one piece
+            self.free[is_ours & np.isin(proxy.island, proxy.island[rim.zone[is_shell]]), 0] = 0
             self.free[rim.zone[is_shell], 0] = smoothstep(*_SHELL_BORDER, depth[is_shell])
             upper = upper * (is_lid & ~is_shell)  # a shell is round already, and has no folds to lose
             bounded = unlike * np.maximum(
@@ -72,6 +77,10 @@ class Lid:
         self.following = is_lid * _evened(proxy, rim, np.maximum(self.edge[rim.zone], 1 - depth).clip(0, 1))
         self._bounded = bounded.astype(np.float32)[:, None]
         self._most = smoothstep(1, 0, depth).astype(np.float32)[:, None]
+        self._shell, self._held = np.flatnonzero(is_shell & (unlike > _UNLIKE)), np.flatnonzero(self.free < 1)
+        self._outwards = np.outer(
+            np.sign((proxy.points[rim.zone[self._shell]] - eye.centre) @ eye.axes[UP]), eye.axes[UP]
+        )
 
     def confine(self, guess: Floats) -> None:
         """Take from the `guess` what the source's lid drags along beyond the end of this one. A brow keeps its own."""
@@ -80,7 +89,10 @@ class Lid:
         rise = along(up, edge)
         dragged = (along(up, guess[rim.zone]) * rise / (rise * rise + np.float32(1e-12))).clip(0, 1)
         guess[rim.zone] -= (self._bounded * (dragged - self._most).clip(0))[:, None] * edge
-        guess[rim.zone] *= self.free[rim.zone, None]
+        besides = guess[rim.zone[self._shell]] - self._most[self._shell, None] * edge[self._shell]
+        outwards = along(self._outwards, besides) / (travel(besides) + np.float32(1e-12))
+        guess[rim.zone[self._shell]] -= smoothstep(*_STRETCHED_OUT, outwards)[:, None] * besides
+        guess[self._held] *= self.free[self._held, None]
         guess[rim.zone] += self.edge[rim.zone, None, None] * (edge - guess[rim.zone])
 
 

@@ -96,6 +96,13 @@ def test_loose_lids_whose_marks_end_short_of_each_other_shut_up_to_their_corners
     assert eye_showing(head, shut - head.vertices) < 0.02
 
 
+def test_loose_lids_are_not_pressed_in_by_a_brow_or_a_cheek(keys_on):
+    head = heads.cartoon_head(1)
+    for offsets in keys_on(head, "browDownLeft", "cheekSquintLeft").values():
+        edges = norms(offsets[np.r_[head.marks[UPPER], head.marks[LOWER]]]).max()
+        assert norms(offsets[head.objects == "lids"]).max() < 1.2 * edges + 0.01 * width(head, UPPER)
+
+
 def test_a_loose_upper_lid_shuts_on_a_lower_one_of_skin(keys_on):
     head = heads.cartoon_head(2)
     bare = head.only_faces(head.face_means(island_of(head, LOWER) | island_of(head, lids("R")[1])) == 0)
