@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.sparse import csgraph
+from scipy.spatial.distance import cdist
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.frame import UP
+from ..anatomy.frame import FORWARD, UP
+from ..anatomy.openings import Opening
 from ..geometry import mesh
-from ..geometry.fields import along, times, travel
+from ..geometry.fields import along, times
 from ..geometry.vectors import smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.proxy import Proxy
@@ -18,6 +20,7 @@ from .rim import Rim
 # In eye widths.
 THICKNESS = 0.025
 SURFACING = 0.2  # a lid that is sunk in the eyeball at rest is out of it after travelling this far
+_HUGS_SHELL = 0.08, 0.5  # from a loose lid's edge: skin stays, or it would lift off and leave a gap, and is free
 _LENGTH = 0.25, 0.6  # of an upper lid, in its eye's widths plus its heights, unless the brow is nearer
 _SHORTEST = 0.5  # in eye heights: a ridge that is nearer is the lid's own, whose skin it needs to cover the eye
 # In face sizes from the rim.
@@ -26,7 +29,6 @@ _EDGE = 0.015, 0.045  # the edge keeps its thickness, and the lid proper begins
 _STRETCH_FADES, _HOLD_BEGINS = (1.0, 0.5), (0.7, 1.0)  # of the lid's length: neither ends in a step
 _SHELL_BORDER = 1.0, 0.5  # of the way across a loose lid: it is still, and it moves freely
 _UNLIKE = 0.5  # of 1 - `likeness`: a shell that is more like the source's own moves as that does
-_STRETCHED_OUT = 0.5, 0.0  # cosines to the way from the eye: skin that moves so takes a shell along, and leaves it
 _EVENING_ROUNDS = 4  # each goes half an edge, and the jags are an edge or two wide
 _ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
 
@@ -35,9 +37,9 @@ class Lid:
     """Per node, on lids unlike the source's: `edge` is 1 on their margins, which move as one piece, `stretching` on
     the upper lid, and `beyond` on the skin where that has ended.
 
-    A lid that is a loose shell ends at its own far border, above the eye and below. A brow that rises stretches it,
-    or the socket would show, but no brow or cheek presses it into the eyeball. It drags no other skin.
-    `free` is 0 at that border, which stays behind the skin in every key. The nodes `aside` are that other skin.
+    A lid that is a loose shell ends at its own far border, above the eye and below. It moves with its edge alone,
+    not with a brow or a cheek, and drags no other skin: the nodes `aside`. `free` is 0 at that border, which stays
+    behind the skin in every key, and on the skin that hugs the shell.
 
     Over the rim's zone, `following` falls evenly from 1 at the edge of either lid to 0 at its end.
     """
@@ -65,6 +67,8 @@ class Lid:
             is_ours = proxy.skin.nearest_to(side)[proxy.nodes]  # both eyes' shells may be one piece
             self.free[is_ours & np.isin(proxy.island, proxy.island[rim.zone[is_shell]]), 0] = 0
             self.free[rim.zone[is_shell], 0] = smoothstep(*_SHELL_BORDER, depth[is_shell])
+            around = rim.zone[~is_lid]
+            self.free[around, 0] = smoothstep(*_HUGS_SHELL, _from_outline(eye, proxy.points[around]))
             upper = upper * (is_lid & ~is_shell)  # a shell is round already, and has no folds to lose
             bounded = unlike * np.maximum(
                 smoothstep(*_ABOVE_CORNERS, np.where(is_shell, np.abs(height), height)), ~is_lid
@@ -78,9 +82,6 @@ class Lid:
         self._bounded = bounded.astype(np.float32)[:, None]
         self._most = smoothstep(1, 0, depth).astype(np.float32)[:, None]
         self._shell, self._held = np.flatnonzero(is_shell & (unlike > _UNLIKE)), np.flatnonzero(self.free < 1)
-        self._outwards = np.outer(
-            np.sign((proxy.points[rim.zone[self._shell]] - eye.centre) @ eye.axes[UP]), eye.axes[UP]
-        )
 
     def confine(self, guess: Floats) -> None:
         """Take from the `guess` what the source's lid drags along beyond the end of this one. A brow keeps its own."""
@@ -89,11 +90,15 @@ class Lid:
         rise = along(up, edge)
         dragged = (along(up, guess[rim.zone]) * rise / (rise * rise + np.float32(1e-12))).clip(0, 1)
         guess[rim.zone] -= (self._bounded * (dragged - self._most).clip(0))[:, None] * edge
-        besides = guess[rim.zone[self._shell]] - self._most[self._shell, None] * edge[self._shell]
-        outwards = along(self._outwards, besides) / (travel(besides) + np.float32(1e-12))
-        guess[rim.zone[self._shell]] -= smoothstep(*_STRETCHED_OUT, outwards)[:, None] * besides
+        guess[rim.zone[self._shell]] = self._most[self._shell, None] * edge[self._shell]
         guess[self._held] *= self.free[self._held, None]
         guess[rim.zone] += self.edge[rim.zone, None, None] * (edge - guess[rim.zone])
+
+
+def _from_outline(eye: Opening, points: Floats) -> Floats:
+    """In eye widths, as seen from in front, where a brow that juts out is close above the eye."""
+    flat = eye.axes[:FORWARD].T / eye.width
+    return np.asarray(cdist(points @ flat, eye.points @ flat).min(axis=1))
 
 
 def _evened(proxy: Proxy, rim: Rim, shares: Floats) -> Floats:

@@ -96,11 +96,18 @@ def test_loose_lids_whose_marks_end_short_of_each_other_shut_up_to_their_corners
     assert eye_showing(head, shut - head.vertices) < 0.02
 
 
-def test_loose_lids_are_not_pressed_in_by_a_brow_or_a_cheek(keys_on):
+def test_loose_lids_keep_their_shape_under_a_brow_or_a_cheek(keys_on):
     head = heads.cartoon_head(1)
-    for offsets in keys_on(head, "browDownLeft", "cheekSquintLeft").values():
+    for offsets in keys_on(head, "browInnerUp", "browDownLeft", "cheekSquintLeft").values():
         edges = norms(offsets[np.r_[head.marks[UPPER], head.marks[LOWER]]]).max()
         assert norms(offsets[head.objects == "lids"]).max() < 1.2 * edges + 0.01 * width(head, UPPER)
+
+
+def test_a_brow_that_rises_does_not_lift_the_socket_off_a_loose_lid(keys_on):
+    head = heads.cartoon_head(1)
+    rise, is_face = keys_on(head, "browInnerUp")["browInnerUp"][:, 2], head.objects == "head"
+    from_lid = norms(head.vertices[is_face, None] - head.vertices[island_of(head, UPPER)]).min(axis=1)
+    assert rise[is_face][from_lid < 0.05 * width(head, UPPER)].max() < 0.5 * rise.max()
 
 
 def test_a_loose_upper_lid_shuts_on_a_lower_one_of_skin(keys_on):
