@@ -132,7 +132,7 @@ class Tracer:
         """Up, for the corners of a round eye. If it faces aside, any error in the face's pitch shuts it askew."""
         if self.standing is None or self.standing @ layout.up < _STANDS_UPRIGHT:
             return layout.up
-        return unit(sum(axis * (axis @ self.standing) for axis in (layout.up, layout.forward)))
+        return unit(layout.up * (layout.up @ self.standing) + layout.forward * (layout.forward @ self.standing))
 
     def _level(self, chain: Ints, frame: Floats) -> Floats:
         return np.asarray(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))

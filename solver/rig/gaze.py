@@ -75,8 +75,8 @@ class Gaze:
             return Rigid(Rotation.from_rotvec(turn).as_matrix(), pivot, shift)
 
         if ours.is_round:
-            turn = spin if self._theirs.is_round else travel / ours.radius
-            return about(ours.radius, turn * self._share_in_view(turn[UP]))
+            spin = spin if self._theirs.is_round else travel / ours.radius
+            return about(ours.radius, spin * self._share_in_view(spin[UP]))
         if ours.is_iris or not ours.turning.all():  # slides over its white
             return about(radius := max(ours.radius, _IRIS_RADIUS * ours.eye.width), _IRIS_TRAVEL * travel / radius)
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.

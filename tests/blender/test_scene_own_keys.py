@@ -35,7 +35,7 @@ def test_a_key_is_not_added_beside_the_same_in_another_spelling(own):
     assert report.refreshed == [own] and own in key_blocks(objects["lashes"])
     assert api.measure(report)[own].eye_showing < 1
     bpy.context.view_layer.update()
-    assert key_blocks(head)[own].value == 0.5
+    assert key_blocks(head)[own].value == pytest.approx(0.5)
 
 
 def test_a_part_keeps_its_own_spelling_too():

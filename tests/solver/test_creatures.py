@@ -107,7 +107,7 @@ def test_a_brow_that_rises_does_not_lift_the_socket_off_a_loose_lid(keys_on):
     head = heads.cartoon_head(1)
     rise, is_face = keys_on(head, "browInnerUp")["browInnerUp"][:, 2], head.objects == "head"
     from_lid = norms(head.vertices[is_face, None] - head.vertices[island_of(head, UPPER)]).min(axis=1)
-    assert rise[is_face][from_lid < 0.05 * width(head, UPPER)].max() < 0.5 * rise.max()
+    assert rise[is_face][from_lid < 0.05 * width(head, UPPER)].max() < 0.25 * rise.max()
 
 
 def test_a_loose_upper_lid_shuts_on_a_lower_one_of_skin(keys_on):
