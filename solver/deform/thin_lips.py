@@ -17,6 +17,7 @@ from ..model.arrays import Floats
 _THIN = 0.1, 0.05  # a person's lip is thicker than the first, and a wall of the second is one piece
 _LIPS_APART = 0.15  # as which the upper lip and the lower count, though they touch
 _FOLDED_BACK = 0.9, 0.6  # the same two, per the lining's way from the lip's edge. A thick lip is thin at its edge too
+_UNLIKE = 0.5, 0.0  # of `likeness`, on either side: a wall that is the source's own is left to it, and one is not
 
 
 class ThinLips:
@@ -25,7 +26,7 @@ class ThinLips:
     def __init__(self, fit: Correspondence, hardness: Floats) -> None:
         """`hardness` is per node. What is hard rides the skull or the jaw instead."""
         proxy = fit.proxy
-        free = proxy.skin.lining[proxy.nodes] * (1 - hardness) * (1 - fit.likeness)
+        free = proxy.skin.lining[proxy.nodes] * (1 - hardness)
         outer = proxy.triangles[mesh.within(~proxy.inside & proxy.skin.nearest_to(MOUTH)[proxy.nodes], proxy.triangles)]
         nodes, count = np.flatnonzero(free * len(outer)), len(proxy.nodes)
         self._nodes, self._to_skin = nodes, sparse.csr_matrix((0, count), dtype=np.float32)
@@ -36,6 +37,7 @@ class ThinLips:
         to_skin = mesh.weighted_rows(outer[over], weights, count) - sparse.identity(count, format="csr")[nodes]
         thickness = length(to_skin @ proxy.points)
         shares = free[nodes] * smoothstep(*_THIN, thickness) * smoothstep(*_FOLDED_BACK, thickness / proxy.depth[nodes])
+        shares *= smoothstep(*_UNLIKE, np.maximum(fit.likeness[nodes], fit.likeness[outer[over]].max(axis=1)))
         self._nodes = nodes[shares > 0]
         self._to_skin = sparse.csr_matrix(sparse.diags(shares) @ to_skin, dtype=np.float32)[shares > 0]
 
