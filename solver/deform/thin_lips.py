@@ -14,9 +14,9 @@ from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 
 # In face sizes.
-_THIN = 0.07, 0.04  # a person's lip is thicker than the first, and a wall of the second is one piece
+_THIN = 0.1, 0.05  # a person's lip is thicker than the first, and a wall of the second is one piece
 _LIPS_APART = 0.15  # as which the upper lip and the lower count, though they touch
-_FOLDED_BACK = 0.9, 0.6  # the same two, per the lining's way from the lip's edge. A thick lip is thin at its edge too
+_FOLDED_BACK = 0.5, 0.35  # the same two, per the lining's way from the lip's edge. A thick lip is thin at its edge too
 _UNLIKE = 0.5, 0.0  # of `likeness`, on either side: a wall that is the source's own is left to it, and one is not
 
 
