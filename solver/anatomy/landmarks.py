@@ -16,6 +16,7 @@ from .skin import Skin
 _DEPTH, _OVER_MOUTH, _SPAN = 3, 4, 5  # further columns of a profile
 _CREST = 0.85  # the share of a ridge's height from which it counts as its top
 _OUT_OF_CHIN = np.array([0, -1, 1])
+_HANGING = 0.5  # of `Skin.over_mouth`: from there, skin below the lips is a nose and no chin
 _CHINLESS = 0.7  # of the way from the lips to the neck: the skin that stands for a chin where there is none
 _OVER_THE_PUPIL = 0.25  # in eye widths, to either side
 
@@ -89,7 +90,7 @@ def _chin_and_neck(skin: Skin, midline: Floats) -> tuple[Floats | None, Floats |
     """The neck is only found where a chest stands out close under the jaw."""
     lips = skin.mouth.centre
     below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < _THROAT + max(lips[FORWARD], 0))]
-    below = below[below[:, _OVER_MOUTH] < 0.5]
+    below = below[below[:, _OVER_MOUTH] < _HANGING]
     neck = None
     while len(below):
         throat = below[below[:, _DEPTH].argmax()]

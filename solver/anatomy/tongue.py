@@ -24,7 +24,7 @@ _USUAL_LEVEL, _HIGHEST_LEVEL = 0.5, 0.88
 # What each cue is worth, in that same measure.
 _NAMED_TONGUE, _NAMED_TEETH, _RED, _WHITE = 0.6, -0.2, 0.15, -0.5
 _LATER_STATION = 0.1
-_SLOPING = 2  # from the slope of its tip, the core would run up and out of the tongue
+_SLOPING = 2  # for an upright triangle. From a sloping tip, the core would run up and out of the tongue
 _MOST_TRIES = 8
 # In mouth widths: the plumb line misses the edges on the midline, and the mouth is at least this high and this low.
 _OFF_MIDLINE, _LEAST_ROOM = 0.02, 0.1

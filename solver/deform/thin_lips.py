@@ -16,7 +16,8 @@ from ..model.arrays import Floats
 # In face sizes.
 _THIN = 0.1, 0.05  # a person's lip is thicker than the first, and a wall of the second is one piece
 _LIPS_APART = 0.15  # as which the upper lip and the lower count, though they touch
-_FOLDED_BACK = 0.5, 0.35  # the same two, per the lining's way from the lip's edge. A thick lip is thin at its edge too
+# Thickness per the lining's way from the lip's edge: too much, as at the edge of any lip, and little enough.
+_FOLDED_BACK = 0.5, 0.35
 _UNLIKE = 0.5, 0.0  # of `likeness`, on either side: a wall that is the source's own is left to it, and one is not
 
 
@@ -28,9 +29,9 @@ class ThinLips:
         proxy = fit.proxy
         free = proxy.skin.lining[proxy.nodes] * (1 - hardness)
         outer = proxy.triangles[mesh.within(~proxy.inside & proxy.skin.nearest_to(MOUTH)[proxy.nodes], proxy.triangles)]
-        nodes, count = np.flatnonzero(free * len(outer)), len(proxy.nodes)
-        self._nodes, self._to_skin = nodes, sparse.csr_matrix((0, count), dtype=np.float32)
-        if not len(nodes):
+        nodes, count = np.flatnonzero(free), len(proxy.nodes)
+        if not len(nodes) or not len(outer):
+            self._nodes, self._to_skin = nodes[:0], sparse.csr_matrix((0, count), dtype=np.float32)
             return
         places = np.c_[proxy.points, _LIPS_APART * proxy.skin.side[proxy.nodes]]
         over, weights, _ = closest_points(places, outer, places[nodes])
