@@ -23,7 +23,7 @@ from .region import Demands, Energy, Region
 # In eye widths.
 _IN_FRONT = 0.004  # how far one shut lid may be in front of the other, in the middle
 _PROBE_SPACING = 0.07
-_GRAZING = 0.035  # a turning lid may lose this much room on its way, since each bit that it keeps puffs a shut eye out
+_GRAZING = 0.018  # a turning lid may lose this much room on its way, since each bit that it keeps puffs a shut eye out
 # Linear keys cannot both shut the eye and add a squint to it without some overlap. It is at most this
 # share of the eye's height, counting no more of that than a human eye has, in eye widths.
 _MOST_OVERLAP, _HUMAN_HEIGHT = 0.18, 0.35
@@ -78,12 +78,15 @@ class EyeContact:
         return Demands(poses, softened(constraints, self._weight), taut @ poses.weights)
 
     def _thickness(self, shut: Floats, probes: Ints, poses: Ints, at_rest: Floats, moved: Floats) -> Floats:
-        """The edges of shut lids are outside the eyeball, however short their way was."""
+        """Only a blink brings a sunk lid out of the eyeball: if each key did, their sum would stand far off it.
+
+        The edges of shut lids are outside, however short their way was.
+        """
         thickness = THICKNESS * self._eye.width
         least = np.minimum(at_rest, thickness)
         surfaced = smoothstep(0, SURFACING * self._eye.width, moved)
         is_shut = shut[poses] > _CLOSED
-        least += (thickness - least) * np.maximum(surfaced, self._by_edge[probes] * is_shut)
+        least += (thickness - least) * np.maximum(surfaced * (shut[poses] > 0), self._by_edge[probes] * is_shut)
         return np.asarray(least - self._grazing * ~is_shut * surfaced)
 
     def _meeting(self, shut: Bools) -> Limits:

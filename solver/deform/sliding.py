@@ -2,7 +2,7 @@
 
 A person's lid goes a short, nearly straight way. Scaled up, that motion would cut through such an eye, and the lid's
 margin would not roll. So there the guess is a turn: a place is given by how far it is across the eye, and by its angle
-and radius about that line.
+and radius about that line. An oval eyeball is first stretched in depth until it is round.
 """
 
 from __future__ import annotations
@@ -13,8 +13,10 @@ import numpy as np
 
 from ..anatomy.eyeballs import Eyeball
 from ..anatomy.frame import FORWARD, LEFT, UP
+from ..anatomy.openings import Opening
 from ..geometry.fields import along, times
 from ..geometry.obstacle import Obstacle
+from ..geometry.spheres import fit_ellipsoid
 from ..geometry.vectors import smoothstep
 from ..matching.proxy import Proxy
 from ..model.arrays import Floats
@@ -39,17 +41,19 @@ class Sliding:
         rim, eye = lids.rim, lids.rim.opening
         spots = (eye.points + (_SPOTS - eye.is_upper[:, None]) * eye.gaps).reshape(-1, 3)
         spots -= surface.clearance(spots)[:, None] * surface.outward(spots)
-        centre, profile = _revolved(lids, spots, ball.centre if ball and ball.is_round else None)
+        axes, of_ball = _rounding(eye, ball)
+        self._to_face = np.linalg.inv(axes)
+        centre, profile = _revolved(lids, axes, spots, of_ball)
         self._edge, self._zone = (
-            (eye.axes @ (points - centre).T)[..., None] for points in (eye.points, proxy.points[rim.zone])
+            (axes @ (points - centre).T)[..., None] for points in (eye.points, proxy.points[rim.zone])
         )
         self._ball = np.sqrt(np.polyval(profile, self._edge[LEFT]).clip(0))
         self._is_hidden = proxy.inside[rim.zone, None]
         angles = eye.gap_rows @ np.arctan2(*self._edge[UP:, :, 0])
         in_middle = 1e-9 + (np.abs(eye.along - 0.5) < _MIDDLE)
-        # A flat eye is fitted as well by a line in its own plane, about which a lid would swing far out.
+        # A flat white is fitted as well by a line in its own plane, about which a lid would swing far out.
         bottom, *_, top = depths = np.average((spots @ eye.axes[FORWARD]).reshape(len(_SPOTS), -1), 1, in_middle)
-        bulges = depths[len(depths) // 2] - (bottom + top) / 2 > _LEAST_BULGE * eye.height
+        bulges = of_ball is not None or depths[len(depths) // 2] - (bottom + top) / 2 > _LEAST_BULGE * eye.height
         angle = np.average(angles, weights=in_middle) * (bulges and ball is not None and not ball.is_iris)
         self.share = float(smoothstep(*_LARGE, angle) * (1 - rim.mean(rim.likeness)))
 
@@ -65,7 +69,7 @@ class Sliding:
             return closure
         edges = self._lids.edges(closure.wanted[..., keys])
         ways = self._way_of_edges(along(axes[LEFT], edges), along(axes[UP], edges), closure.shut[keys])
-        turned = axes.T @ self._turned(*(rim.spread @ way for way in ways))
+        turned = self._to_face @ self._turned(*(rim.spread @ way for way in ways))
         # What the source's skin does besides following its lid, such as a brow's frown, fades in where the lid ends.
         own, following = guess[rim.zone][..., keys], self._following[:, None]
         besides = own - following * times(rim.spread, guess[rim.nodes][..., keys])
@@ -105,22 +109,36 @@ class Sliding:
         # Skin that stands off the ball goes no farther than the edge does, and is drawn in.
         angle = np.arctan2(height, depth) + following * np.minimum(edge / radius, 1) * turn
         lying = np.where(self._is_hidden, rim.spread @ self._ball - swell, edge + _MARGIN * rim.opening.width)
-        radius = radius + following * (swell - np.minimum(np.abs(turn) / _DRAWN_IN, 1) * (radius - lying).clip(0))
+        drawn_in = np.minimum(np.abs(turn) / _DRAWN_IN, 1) * (radius - lying).clip(0)
+        # A lid swells forwards. At its top and bottom that would only make the eye taller.
+        swell = swell * (following + (1 - following) * np.cos(angle).clip(0))
+        radius = radius + following * (swell - drawn_in)
         return np.stack([following * aside, radius * np.sin(angle) - height, radius * np.cos(angle) - depth], axis=1)
 
 
-def _revolved(lids: Eyelids, spots: Floats, centre: Floats | None) -> tuple[Floats, Floats]:
+def _rounding(eye: Opening, ball: Eyeball | None) -> tuple[Floats, Floats | None]:
+    """The eye's axes, with a depth in which the ball's upright sections are circles, and its centre if it has one."""
+    if ball is None or ball.is_round:
+        return eye.axes, ball.centre if ball else None
+    if (oval := fit_ellipsoid(ball.points @ eye.axes.T)) is None:
+        return eye.axes, None
+    centre, form = oval
+    depth = form[FORWARD] / np.sqrt(np.linalg.det(form[UP:, UP:]))
+    return np.vstack([eye.axes[:FORWARD], depth @ eye.axes]), centre @ eye.axes
+
+
+def _revolved(lids: Eyelids, axes: Floats, spots: Floats, centre: Floats | None) -> tuple[Floats, Floats]:
     """The surface of revolution y^2 + z^2 = a x^2 + b x + c that best fits `spots` on the eye: a point and (a, b, c).
 
     Its axis runs across the eye, through the `centre` if that is known.
     """
     eye = lids.rim.opening
-    x, y, z = eye.axes @ (spots - eye.centre).T
+    x, y, z = axes @ (spots - eye.centre).T
     weights = np.tile(np.sqrt(eye.shares * lids.heights), len(_SPOTS))
     rows = (np.array([2 * y, 2 * z, x * x, x, np.ones(len(x))]) * weights).T
     if centre is None:
         height, depth = np.linalg.lstsq(rows, (y * y + z * z) * weights, rcond=None)[0][:2]
     else:
-        height, depth = eye.axes[UP:] @ (centre - eye.centre)
+        height, depth = axes[UP:] @ (centre - eye.centre)
     profile = np.linalg.lstsq(rows[:, 2:], ((y - height) ** 2 + (z - depth) ** 2) * weights, rcond=None)[0]
-    return eye.centre + np.array([0, height, depth]) @ eye.axes, profile
+    return eye.centre + np.linalg.solve(axes, (0, height, depth)), profile

@@ -1,4 +1,4 @@
-"""The sphere through some points."""
+"""The sphere or the ellipsoid through some points."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import numpy as np
 
 from ..model.arrays import Floats
 from .vectors import length
+
+_FLATTEST = 6  # an ellipsoid's longest axis per its shortest: a flatter one is a card
+_OFF_ELLIPSOID = 0.2  # the median error in a point's squared radius, as a share of it
 
 
 def fit_sphere(points: Floats) -> tuple[Floats, float]:
@@ -19,3 +22,17 @@ def fit_sphere(points: Floats) -> tuple[Floats, float]:
         radius = float(np.median(reach))
         weights = 1 / (np.abs(reach - radius) + 0.01 * radius + 1e-12)
     return middle + centre, radius
+
+
+def fit_ellipsoid(points: Floats) -> tuple[Floats, Floats] | None:
+    """Its centre c and the matrix Q of `(p - c)' Q (p - c) = 1`, or None if the points lie on no ellipsoid."""
+    middle = points.mean(axis=0)
+    local = points - middle
+    rows = np.c_[(local[:, :, None] * local[:, None]).reshape(-1, 9), -2 * local]
+    fit = np.linalg.lstsq(rows, np.ones(len(rows)), rcond=None)[0]
+    form = fit[:9].reshape(3, 3)
+    least, _, most = np.linalg.eigvalsh(form)
+    if least * _FLATTEST**2 <= abs(most) or np.median(np.abs(rows @ fit - 1)) > _OFF_ELLIPSOID:
+        return None
+    centre = np.linalg.solve(form, fit[9:])
+    return middle + centre, form / (1 + centre @ fit[9:])

@@ -13,6 +13,7 @@ from .patch import Patch
 _OFF_VERTICAL = 0.2, 0.5  # sines between the way a loop faces and up: its horizontal begins to count, and counts fully
 _ROUND = 0.45, 0.75  # the same for its roundness
 _SIDEWAYS_WORTH = 3  # on a round loop, against 1 for a fold
+_SLANT_COST = 0.5  # on a circle: the width between the corners that is worth one unit less between their heights
 # The perimeter is divided by these.
 _BROAD_FOLD, _TIGHT_FOLD = 6, 16  # the two reaches over which sharpness is measured
 _OFF_OPPOSITE = 5  # how far the second corner may be from opposite the first
@@ -40,13 +41,22 @@ def _corners(points: Floats, up: Floats) -> tuple[int, int]:
     facing = np.cross(centred, np.roll(centred, -1, 0)).sum(0) / 2
     # 1 for a circle. Being round says nothing about corners, so the horizontal decides.
     roundness = 4 * np.pi * length(facing) / perimeter**2
-    level = unit(np.cross(unit(facing), up)) * smoothstep(*_OFF_VERTICAL, length(np.cross(unit(facing), unit(up))))
-    sideways = np.abs(unit(centred) @ level)
-    score += _SIDEWAYS_WORTH * smoothstep(*_ROUND, roundness) * sideways
+    level = np.cross(unit(facing), unit(up))
+    worth = _SIDEWAYS_WORTH * smoothstep(*_ROUND, roundness) * smoothstep(*_OFF_VERTICAL, length(level))
+    pairs = np.add.outer(score, score) / 2 + worth * _levelness(centred @ unit(level), centred @ unit(up))
+    apart = np.abs(np.abs(along[:, None] - along) - perimeter / 2)
+    pairs[apart > max(perimeter / _OFF_OPPOSITE, apart.min())] = -np.inf
+    return divmod(int(pairs.argmax()), len(points))
 
-    first = int(score.argmax())
-    apart = np.abs((along - along[first]) % perimeter - perimeter / 2)
-    return first, int(np.where(apart <= max(perimeter / _OFF_OPPOSITE, apart.min()), score, -1).argmax())
+
+def _levelness(across: Floats, heights: Floats) -> Floats:
+    """Per pair of points, up to 1 if lids would shut well on the line between them: wide, level and not high.
+
+    The slant between a wide eye's ends is its design, but a tall eye has no ends.
+    """
+    width = np.ptp(across) + 1e-6 * np.ptp(heights) + 1e-30
+    askew = np.abs(heights[:, None] - heights) + (heights[:, None] + heights).clip(0)
+    return np.asarray((np.abs(across[:, None] - across) - _SLANT_COST * (np.ptp(heights) / width) ** 2 * askew) / width)
 
 
 def _lead(patch: Patch, one: Ints, other: Ints) -> Floats:

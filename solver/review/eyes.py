@@ -71,7 +71,12 @@ class Eye:
         camera = Camera(opening.centre, opening.axes, _VIEW * span, _PIXELS)
         local = (stage.centres - opening.centre) @ opening.axes.T
         near = (local[:, FORWARD] > -_DEEPEST * span) & (length(local) < _NEAR * span)
-        self.triangles = near & self._between_lids(camera, near)
+        # Of two large eyes that are set close, each is in the other's picture.
+        is_ours = np.all(
+            [length(local) <= length(stage.centres - eye.centre) + 1e-6 for eye in stage.head.skin.eyes.values()],
+            axis=0,
+        )
+        self.triangles = near & is_ours & self._between_lids(camera, near)
         self.is_separate = bool((self.triangles & ~stage.is_skin).any())
         shown = self.triangles | (near & stage.is_skin)
         self._views = [

@@ -8,7 +8,7 @@ from face_checks import in_view, lip_shift, norms, width
 from scipy.spatial.transform import Rotation
 
 from expression_transfer.pipeline.typical_mixes import typical_mixes
-from expression_transfer.solver import Role, check_marks, transfer
+from expression_transfer.solver import Role, Solver, check_marks, transfer
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.spheres import fit_sphere
@@ -85,6 +85,50 @@ def test_a_squint_does_not_push_the_upper_lid_off_a_bulging_eye(built_in):
     squint = squint.keys["eyeSquintLeft"].dense(len(head.vertices)) / width(head, UPPER)
     assert squint[head.marks[LOWER], 2].max() > 0.06
     assert -squint[head.marks[UPPER], 1].min() < 0.07
+
+
+def test_a_lid_follows_an_oval_eye_and_is_not_cut_by_it_halfway(keys_on):
+    head = heads.cartoon_head(1)
+    ball = head.having(Role.EYEBALL) & (head.vertices[:, 0] > 0)
+    (centre, radius), squash = fit_sphere(head.vertices[ball]), (1, 0.45, 1.5)
+    oval = replace(head, vertices=head.vertices * squash)
+    lid = island_of(head, UPPER) & (np.abs(head.vertices[:, 0] - centre[0]) < 0.3 * radius)
+    offsets = blink(keys_on, oval) / squash
+    half, shut = (head.vertices[lid] + weight * offsets[lid] - centre for weight in (0.5, 1))
+    assert shut[:, 2].max() < 1.25 * radius
+    assert eye_showing(oval, offsets * squash) < 0.01
+    assert norms(half[(half[:, 1] < 0) & (norms(head.vertices[lid] - centre) > 1.03 * radius)]).min() > radius
+
+
+@pytest.fixture(scope="module")
+def close_set(make_head, built_in):
+    """Tall eyes beside a narrow nose, whose lids' edges are sunk in the eyeballs. With its keys and their solver."""
+    head = make_head(2, "huge_eyes", without=("lashes", "brows"))
+    vertices, size = head.vertices.copy(), width(head, UPPER)
+    x, _, z = vertices[np.r_[head.marks[UPPER], head.marks[LOWER]]].mean(axis=0)
+    for sign in (1, -1):
+        ball = head.having(Role.EYEBALL) & (sign * vertices[:, 0] > 0)
+        vertices[ball] += 0.15 * (vertices[ball] - vertices[ball].mean(axis=0))
+    vertices[:, 2] += 1.2 * size * np.tanh((vertices[:, 2] - z) / (0.6 * size))
+    vertices[:, 0] -= 0.7 * (x - size / 2) * np.tanh(vertices[:, 0] / (x - size / 2))
+    head, source, solver = replace(head, vertices=vertices), built_in.face(), Solver()
+    return head, solver.transfer(source, head.face(), mixes=typical_mixes(source.keys)).keys, solver
+
+
+@pytest.mark.parametrize("name", ["eyeSquintLeft", "eyeLookDownLeft"])
+def test_only_a_blink_brings_a_sunk_lid_out_of_its_eyeball(close_set, name):
+    head, keys, _ = close_set
+    forward = -keys[name].dense(len(head.vertices))[head.marks[UPPER], 1]
+    assert forward.max() < 0.07 * width(head, UPPER)
+    assert (
+        eye_showing(head, sum(keys[f"eyeBlink{side}"].dense(len(head.vertices)) for side in ("Left", "Right"))) < 0.02
+    )
+
+
+def test_a_wink_is_not_faulted_for_the_open_eye_beside_it(close_set, built_in):
+    head, keys, solver = close_set
+    (wink,) = solver.measure(built_in.face(), head.face(), {"eyeBlinkLeft": keys["eyeBlinkLeft"]}).values()
+    assert wink.eye_showing < 1
 
 
 def test_loose_lids_whose_marks_end_short_of_each_other_shut_up_to_their_corners(keys_on):

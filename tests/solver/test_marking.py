@@ -121,6 +121,13 @@ def test_an_eye_that_is_taller_than_wide_has_its_corners_at_the_sides():
     assert mark_opening(face, here, LEFT, UP)[LEFT[0]].tolist() == list(range(13))
 
 
+def test_a_tall_eye_with_few_vertices_has_level_corners():
+    across, heights = np.array([(10, -5), (8, 6), (2, 12), (-6, 11), (-10, 0), (-9, -5), (-4, -11), (5, -11)]).T
+    ring, here, ahead = np.c_[across, 0 * across, heights], np.arange(8), np.roll(np.arange(8), -1)
+    face = Face(np.r_[ring, 1.2 * ring], np.r_[np.c_[here, ahead, ahead + 8], np.c_[here, ahead + 8, here + 8]])
+    assert np.intersect1d(*mark_opening(face, here, LEFT, UP).values()).tolist() == [0, 5]
+
+
 @pytest.mark.parametrize("gap", [0.5, 0.01, 0.0, -0.3], ids=["open", "touching", "coincident", "crossed"])
 def test_lips_are_told_apart_by_their_skin(gap):
     face, upper, lower = slit(gap)

@@ -11,6 +11,7 @@ from expression_transfer.solver.geometry.mesh import area_normals, edge_uses, ha
 from expression_transfer.solver.geometry.raster import depth_image
 from expression_transfer.solver.model.names import LIPS, Role, lids
 from tools import heads
+from tools.heads.people import MOUTH
 
 
 def assert_marks_are_loops(head):
@@ -47,6 +48,12 @@ def test_hard_parts_are_closed_face_outwards_and_stay_rigid(built_in, role):
     for offsets in part.keys.values():
         posed = part.vertices + offsets
         assert np.linalg.norm(posed[start] - posed[end], axis=1) == pytest.approx(rest, abs=1e-7)
+
+
+def test_eye_keys_leave_the_inside_of_the_mouth_still(built_in):
+    is_lining = built_in.having(Role.SKIN) & np.isclose(built_in.colours, MOUTH).all(axis=1)
+    assert is_lining.sum() > 100
+    assert not any(offsets[is_lining].any() for name, offsets in built_in.keys.items() if name.startswith("eye"))
 
 
 def test_parts_move_with_their_keys(built_in):

@@ -67,11 +67,11 @@ def _body() -> Head:
 @cache
 def _keys(style: str) -> dict[str, Floats]:
     body = _body()
+    in_mouth = ~region(body, edge_loop(makehuman.base_mesh()[1]["body"], *LIP_EDGE), NOSE_TIP)
     if style != REALISTIC:
-        lips = edge_loop(makehuman.base_mesh()[1]["body"], *LIP_EDGE)
-        return styles.styled(style, body, _keys(REALISTIC), ~region(body, lips, NOSE_TIP))
+        return styles.styled(style, body, _keys(REALISTIC), in_mouth)
     loops = [edge_loop(makehuman.base_mesh()[1]["body"], *body.marks[lids(side)[0]][:2]) for side in "LR"]
-    return tuning.tuned(body, 1.0 * (region(body, loops[0], NOSE_TIP) & region(body, loops[1], NOSE_TIP)))
+    return tuning.tuned(body, 1.0 * (region(body, loops[0], NOSE_TIP) & region(body, loops[1], NOSE_TIP)), in_mouth)
 
 
 @cache

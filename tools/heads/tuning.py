@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.vectors import mask_of, smoothstep
-from expression_transfer.solver.model.arrays import Floats
+from expression_transfer.solver.model.arrays import Bools, Floats
 from expression_transfer.solver.model.names import LIPS, lids
 
 from . import makehuman
@@ -46,7 +46,7 @@ TUCKS = {"eyeBlink": 0.14, "eyeLookDown": 0.35, "eyeSquint": 0.35, "cheekSquint"
 LIP_REACH = 16
 
 
-def tuned(body: Head, outside: Floats) -> dict[str, Floats]:
+def tuned(body: Head, outside: Floats, in_mouth: Bools) -> dict[str, Floats]:
     """The 52 keys of the base mesh, whose marked skin is `body`. `outside` is 1 on its skin but for the sockets."""
     points = body.vertices * 1000
     keys = {name: offsets * 1000.0 for name, offsets in makehuman.face_units().items()}
@@ -54,6 +54,8 @@ def tuned(body: Head, outside: Floats) -> dict[str, Floats]:
     for name, offsets in keys.items():
         offsets[~mask_of(eyeballs, len(points))] *= GAINS.get(name.removesuffix("Left").removesuffix("Right"), 1)
         offsets *= smoothstep(*NECK, points[:, 2:])
+        if name.startswith("eye"):  # the face units' blink lifts the roof of the mouth
+            offsets[in_mouth & mask_of(body.triangles, len(points))] = 0
     keys |= _brows(points, outside)
     by_eye = smoothstep(712, 722, points[:, 2]) * ~mask_of(eyeballs, len(points))
     for side in SIDES:
