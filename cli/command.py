@@ -1,4 +1,8 @@
-"""The command from its options to its exit status. What is heavy is imported only once the options are sound."""
+"""The command from its options to its exit status.
+
+numpy is imported only once the options are sound, and scipy only by a process that opens a face. So workers start
+early, and a batch that is done already ends at once.
+"""
 
 from __future__ import annotations
 

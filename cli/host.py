@@ -11,7 +11,6 @@ from ..formats.kinds import GLTF, check_readable, is_gltf
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .arguments import BLENDER_COMMAND
-from .in_file import OpenedFile
 from .opened import Opened, Source
 
 
@@ -43,6 +42,8 @@ class Host:
 
     def open_target(self, file: Path | None, output: Path | None, join_parts: bool = False) -> Opened[Any]:
         """`file` is None for the open scene, and `output` where nothing will be written."""
+        from .in_file import OpenedFile  # loads scipy
+
         self.check_can_do(file, output)
         assert file is not None
         check_readable(file)

@@ -18,7 +18,6 @@ from .outputs import OutputGuard
 from .plan import Task
 from .receipts import Receipt, digest
 from .showing import Outcome
-from .target import check_only, save_marks_only, transfer_to
 
 
 def _receipt(task: Task, host: Host) -> Receipt | None:
@@ -90,6 +89,8 @@ def _is_complete(earlier: Outcome, batch: Batch, task: Task) -> bool:
 
 def _work(batch: Batch, task: Task, host: Host, receipt: Receipt | None) -> tuple[Outcome, list[Path]]:
     """The task's outcome, and the further files that its input reads."""
+    from .target import check_only, save_marks_only, transfer_to  # loads scipy
+
     opened = host.open_target(task.file or batch.scene_copy, task.output, batch.options.join_parts)
     if task.output is None:
         outcome = check_only(batch, task, opened, host) if batch.options.check else save_marks_only(batch, opened)

@@ -16,7 +16,6 @@ from ..pipeline.topology import MeshMarks
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, OUTLINE_PREFIX, POINT_PREFIX, PROTECT, Role
-from ..solver.surgery.outlines import checked_outlines
 from .atomic import write_text
 
 VERSION = 1
@@ -72,6 +71,8 @@ def read_marks_and_outlines(path: Path) -> tuple[list[MeshMarks], SavedOutlines 
 
 
 def _outlines_from(data: dict[str, Any]) -> SavedOutlines | None:
+    from ..solver.surgery.outlines import checked_outlines  # loads scipy
+
     given = _table(data.get("outlines", {}), '"outlines"')
     points = checked_outlines({name.removeprefix(OUTLINE_PREFIX): value for name, value in given.items()})
     bounds = data.get("bounds")

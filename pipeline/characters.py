@@ -8,7 +8,6 @@ from itertools import product
 from typing import Generic
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from ..solver.model.errors import MarkError
 from .faces import AnyPiece, LoadedFace
@@ -79,6 +78,8 @@ def _without_character(head: Placed[Mesh], placed: Sequence[Placed[Mesh]]) -> li
 
 def _heaps(placed: Sequence[Placed[Mesh]]) -> list[list[Placed[Mesh]]]:
     """Meshes that share a skeleton, or whose bounds touch unless their skeletons differ. The largest come first."""
+    from scipy.sparse.csgraph import connected_components  # slow to load
+
     placed = sorted(placed, key=lambda one: -len(one.points))
     if len(placed) < 2:
         return [placed] if placed else []

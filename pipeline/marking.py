@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Generic
 
-from ..solver.detection import complete_marks
 from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
 from .faces import AnyPiece, LoadedFace, Piece
@@ -53,6 +52,8 @@ def tracing_marks(**faces: LoadedFace[Piece]) -> Iterator[None]:
 
 def with_all_marks(loaded: LoadedFace[AnyPiece], role: str) -> MarkedFace[AnyPiece]:
     """The face with its missing marks detected. Nothing is written."""
+    from ..solver.detection import complete_marks  # loads scipy
+
     try:
         with tracing_marks(**{role: loaded}):
             detection = complete_marks(loaded.face)

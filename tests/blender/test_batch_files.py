@@ -10,6 +10,7 @@ from batch_helpers import clear, keys_in, outcomes, run, save
 from scene_helpers import add_pair, target_head
 
 from expression_transfer.cli import running
+from expression_transfer.cli import target as cli_target
 from expression_transfer.scene import characters, exporting, files
 from expression_transfer.solver.model import limits
 from tools.heads.objects import add_object, add_objects
@@ -102,7 +103,7 @@ def test_a_redo_that_is_killed_still_knows_later_edits(folder, head_file, monkey
     line, output = "--target-file head.blend --output out/ --keys", folder / "out/head.blend"
     assert run(f"{line} jawOpen") == 0
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(running.Receipt if moment == "finish" else running, moment, killed)
+        patch.setattr(running.Receipt if moment == "finish" else cli_target, moment, killed)
         run(f"{line} jawLeft")
     if is_edited:
         shutil.copy(folder / "head.blend", output)

@@ -150,6 +150,16 @@ def test_a_terminal_shows_progress_and_help_loads_no_numpy(folder):
     assert b"expression-transfer --target-file" in imports.stdout and b"numpy" not in imports.stderr
 
 
+def test_a_process_that_only_hands_out_files_or_finds_them_done_loads_no_scipy(folder):
+    shutil.copy("in/a.glb", "in/b.glb")
+    for jobs, told in (("2", b"2 done"), ("1", b"2 skipped")):
+        options = f"--target-file in {KEYS} --output out/ --jobs {jobs}".split()
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", *Host().command()[1:], *options], capture_output=True
+        )
+        assert told in done.stdout and b"numpy" in done.stderr and b"scipy" not in done.stderr
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
