@@ -52,6 +52,7 @@ from .lid import Lid
 from .lining import hardness
 from .mouth import MouthContact
 from .region import Energy
+from .remembered import RememberedByKeys
 from .rim import Rim
 from .sliding import Sliding
 from .socket import Socket, eye_surface
@@ -135,14 +136,16 @@ class Problem:
         links.data = links.data * np.where(hidden[mesh.row_indices(links)] | hidden[links.indices], _SOCKET_LINKS, 1)
         self._gradients, self._smoothness = Gradients(fit, scales, links), Smoothness(fit, links, self.lids, smoothing)
         brows = [source.landmarks[name] for side in fit.sides if (name := f"brow.{side}") in source.landmarks]
-        squares = [self._smoothness.squares, self._lips.squares, *(term.squares for term in self._eyelids.values())]
+        self._at_openings = [self._lips.squares, *(term.squares for term in self._eyelids.values())]
         hessian = self._gradients.hessian + sparse.diags(
             anchor_weights(fit, brows, sum(lid.beyond for lid in self._lids))
         )
         edge = sparse.diags(sum(lid.edge for lid in self._lids))
         hessian += mesh.laplacian(_LID_EDGE_LINKS * smoothing * (edge @ links @ edge))
-        hessian = sparse.csr_matrix(sum((term.hessian for term in squares), hessian))
-        self._solve = factorised(hessian)
+        hessian = sparse.csr_matrix(
+            sum((term.hessian for term in (self._smoothness.squares, *self._at_openings)), hessian)
+        )
+        self._solve, self._last = factorised(hessian), RememberedByKeys()
 
         energy = Energy(hessian, smoothing)
         self._mouth, self._eyes = MouthContact(fit, target, self._lips, self.hardness, energy, settings), {}
@@ -164,12 +167,8 @@ class Problem:
         parting = self._lips.parting(sampled, guess)
         taut = np.array([closure.closed for closure in closures.values()], np.float32).clip(0, 1)
 
-        load = self._gradients.load(around) * (1 - turning[:, None]) + self._smoothness.load(guess, taut, turning)
-        load += self._lips.squares.load(parting.wanted, guess)
-        for side, term in self._eyelids.items():
-            load += term.squares.load(closures[side].wanted, guess)
-        mobility, largest = self._mobility(guess)
-        motion = guess + mobility[:, None] * self._solve(load.reshape(len(load), -1)).reshape(load.shape)
+        wanted = parting.wanted, *(closure.wanted for closure in closures.values())
+        motion, mobility, largest = self._last.of(self._unconstrained, around, guess, taut, turning, *wanted)
 
         jaw = self._jaw.bone(keys.source_jaws, sampled, motion)
         motion[self._hard] = self._soft * motion[self._hard] + times(self._rides, jaw)
@@ -201,6 +200,8 @@ class Problem:
                 if is_reshaped[term.rim.nodes].any():
                     closure = self._closure(side, sampled, keys)
                     taut = np.outer(self.lids.sum(axis=1), closure.closed.clip(0, 1))
+                    if is_pinned[closure.shut == 1].any():  # the artist has shown how these lids meet
+                        mobility[np.ix_(term.rim.nodes, closure.shut == 1)] = 0
                     self._eyes[side].constrain(motion, mobility, keys.mixes, closure, keys.gazes[side], taut)
             pushes.append(motion - start)
         anyway, push = pushes
@@ -208,6 +209,17 @@ class Problem:
         for socket in self._sockets:
             socket.follow(push, np.zeros_like(push), np.zeros_like(push[:, 0]))
         return np.asarray(push)
+
+    def _unconstrained(
+        self, around: Floats, guess: Floats, taut: Floats, turning: Floats, *wanted: Floats
+    ) -> tuple[Floats, ...]:
+        """The motion that minimises the energy, then `_mobility`. `wanted` is for the lips and for each eye."""
+        load = self._gradients.load(around) * (1 - turning[:, None]) + self._smoothness.load(guess, taut, turning)
+        for squares, rows in zip(self._at_openings, wanted, strict=True):
+            load += squares.load(rows, guess)
+        mobility, largest = self._mobility(guess)
+        correction = self._solve(load.reshape(len(load), -1)).reshape(load.shape)
+        return guess + mobility[:, None] * correction, mobility, largest
 
     def _closure(self, side: str, sampled: Floats, keys: Keys) -> Closure:
         term = self._eyelids[side]
@@ -223,7 +235,7 @@ class Problem:
         moved /= _FULLY_MOVING * largest + np.float32(1e-20)
         # Where one lid or lip moves, the other and the skin around both must be free to answer.
         for rim in (self._lips.rim, *(term.rim for term in self._eyelids.values())):
-            around = (rim.spread @ np.minimum(rim.evened(rim.sums @ moved), 1)) * rim.near[:, None]
+            around = times(rim.spread, np.minimum(rim.evened(rim.sums @ moved), 1)) * rim.near[:, None]
             moved[rim.zone] = np.maximum(moved[rim.zone], around)
         moved = np.minimum(moved, 1) * np.prod([lid.free for lid in self._lids], axis=0)
         return moved * (2 - moved), largest

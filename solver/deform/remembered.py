@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 from ..model.arrays import Floats
 
 T = TypeVar("T")
+_KEYS_IN_BLOCK = 12  # fewer would slow a first run, by more calls of numpy
 
 
 class Remembered(Generic[T]):
@@ -22,3 +24,20 @@ class Remembered(Generic[T]):
         if self._last is None or not all(map(np.array_equal, given, self._last[0])):
             self._last = given, solve(*given)
         return self._last[1]
+
+
+class RememberedByKeys:
+    """The same for a function that treats each key on its own. The keys are the last axis of all arrays.
+
+    They go in fixed blocks, because rounding depends on a matrix's width and a second run must equal a fresh one.
+    """
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, Remembered[tuple[Floats, ...]]] = defaultdict(Remembered)
+
+    def of(self, solve: Callable[..., tuple[Floats, ...]], *given: Floats) -> list[Floats]:
+        found = [
+            self._blocks[start].of(solve, *(values[..., start : start + _KEYS_IN_BLOCK].copy() for values in given))
+            for start in range(0, given[0].shape[-1], _KEYS_IN_BLOCK)
+        ]
+        return [np.concatenate(blocks, axis=-1) for blocks in zip(*found, strict=True)]

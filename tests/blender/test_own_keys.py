@@ -60,7 +60,7 @@ def test_a_fixed_blink_spreads_to_the_other_eye_the_lashes_and_the_platforms(add
     assert np.allclose(keys["ウィンク２"], keys["eyeBlinkLeft"], atol=1e-6)
     for name in ("blink", "vrc.blink", "まばたき"):
         assert np.allclose(keys[name], keys["eyeBlinkLeft"] + keys["eyeBlinkRight"], atol=1e-6), name
-    assert change["ウィンク右"][:, 1].min() < -0.001 and not change["jawOpen"].any()
+    assert change["ウィンク右"][right[:, 1].argmin(), 1] < -0.0018 and not change["jawOpen"].any()
     assert (motions(lashes)["eyeBlinkLeft"] - lashes_before["eyeBlinkLeft"])[:, 1].min() < -0.001
     assert report.shaped_by["vrc.blink"] == ["eyeBlinkLeft"]
     assert any(note.startswith("Your fix of eyeBlinkLeft also changed") for note in report.notes)

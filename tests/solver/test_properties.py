@@ -130,6 +130,17 @@ def test_a_second_run_solves_only_what_changed_and_equals_a_fresh_one(built_in, 
         assert np.array_equal(again.keys["jawOpen"].offsets, fresh.keys["jawOpen"].offsets)
 
 
+def test_a_second_run_equals_a_fresh_one_when_keys_are_edited_or_removed_among_many(built_in, make_head):
+    target, solver = make_head(3, mesh="decimated").face(), Solver()
+    keys = {name: offsets.copy() for name, offsets in built_in.keys.items()}
+    source = replace(built_in.face(), keys=keys)
+    solver.transfer(source, target, mixes=typical_mixes(keys))
+    for edit in (lambda: keys.update(mouthPucker=keys["mouthPucker"] / 2), lambda: keys.pop("eyeSquintLeft")):
+        edit()
+        again, fresh = (run(source, target, mixes=typical_mixes(keys)).keys for run in (solver.transfer, transfer))
+        assert all(np.array_equal(again[name].offsets, fresh[name].offsets) for name in keys)
+
+
 def test_the_report_finds_what_is_wrong_with_a_key(built_in, make_head):
     head, solver, source = make_head(3, "huge_eyes", "decimated"), Solver(), built_in.face()
     keys = solver.transfer(source, head.face(), keys=["eyeBlinkLeft", "jawOpen"]).keys
