@@ -6,6 +6,7 @@ Everything here needs Object Mode: in Edit Mode a mesh's own data is stale.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 import bpy
 import numpy as np
@@ -31,9 +32,8 @@ def read_groups(obj: bpy.types.Object, names: Iterable[str]) -> dict[str, Group]
     if not wanted:
         return {}
     entries = [
-        (entry.group, index, entry.weight)
-        for index, vertex in enumerate(mesh_of(obj).vertices)
-        if vertex.groups
+        (entry.group, vertex.index, entry.weight)
+        for vertex in filter(attrgetter("groups"), mesh_of(obj).vertices)
         for entry in vertex.groups
         if entry.group in wanted
     ]

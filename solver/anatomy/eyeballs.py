@@ -16,6 +16,7 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .anatomy import Anatomy
 from .frame import FORWARD, LEFT, UP
+from .head import Head
 from .openings import Opening
 
 # In eye widths.
@@ -42,9 +43,9 @@ _PUPIL_INSET = 0.25  # of the opening: a ball looks ahead, unless its pupil woul
 class Eyeball:
     """The islands of one eye. Its sphere is that of the part in view, so a flat eye's is large."""
 
+    head: Head
     vertices: Ints
     points: Floats
-    triangles: Ints
     eye: Opening
     centre: Floats
     radius: float
@@ -81,13 +82,16 @@ class Eyeball:
             radius = float(min(half**2 / (extent[FORWARD] / 2 + 1e-9), _LARGEST_RADIUS * eye.width))
             centre = (local.min(axis=0) + local.max(axis=0)) / 2
             centre[FORWARD] = local[:, FORWARD].max() - radius
-        triangles = mesh.submesh(anatomy.head.triangles, mask_of(vertices, len(anatomy.head.points)))[1]
         across, _, deep = extent / eye.width
         is_card = across < _WIDEST_IRIS and deep < _DISH * across and anatomy.head.skin.socket_floor(side) < _DISH
         is_iris = is_painted or bool(not is_round and (across < _NARROW or is_card))
         weights = turning * smoothstep(0, _SLACK * eye.width, from_lids[vertices]).astype(np.float32)
         centre = eye.centre + centre @ eye.axes
-        return cls(vertices, points, triangles, eye, centre, radius, is_round, is_iris, weights)
+        return cls(anatomy.head, vertices, points, eye, centre, radius, is_round, is_iris, weights)
+
+    @cached_property
+    def triangles(self) -> Ints:
+        return mesh.submesh(self.head.triangles, mask_of(self.vertices, len(self.head.points)))[1]
 
     @cached_property
     def corner_angles(self) -> tuple[float, float]:

@@ -55,7 +55,7 @@ class Cutout:
         edges = mesh.edge_uses(triangles, len(points))
         twins = find_twins(points, triangles, edges)
         twins = np.delete(twins, false_twins(face, vertices, vertices[twins], size), axis=0)
-        sources = np.flatnonzero(within[face.triangles].all(axis=1))
+        sources = np.flatnonzero(mesh.within(within, face.triangles))
         up, bare = unit(middle - mouth), replace(face, keys={})
         return cls(vertices, points, triangles.copy(), edges, marks, twins, up, size, bare, sources)
 

@@ -234,7 +234,7 @@ def _joined_teeth(head: Head, lining: Bools) -> Bools:
     skin = head.skin
     depth = np.zeros(len(lining))
     depth[skin.vertices] = skin.depth
-    among = np.flatnonzero((lining & (depth > _PAST_THE_LIPS))[head.triangles].all(axis=1))
+    among = np.flatnonzero(mesh.within(lining & (depth > _PAST_THE_LIPS), head.triangles))
     if not len(among):
         return np.zeros(len(lining), bool)
     triangles = head.triangles[among]

@@ -101,7 +101,7 @@ def _blocked(points: Floats, own: Ints, vertices: Floats, corners: Ints, axis: F
     ux, uy, vx, vy = bx - ax, by - ay, cx - ax, cy - ay
     area = ux * vy - uy * vx
     area[np.abs(area) < 1e-20] = np.inf
-    ax, ay, ux, uy, vx, vy = np.array([ax, ay, ux / area, uy / area, vx / area, vy / area]).take(triangle, axis=1)
+    ax, ay, ux, uy, vx, vy = np.c_[ax, ay, ux / area, uy / area, vx / area, vy / area].take(triangle, axis=0).T
     dx, dy = px.take(point) - ax, py.take(point) - ay
     s, t = dx * vy - dy * vx, dy * ux - dx * uy
     # The margin keeps out the triangles that a point is a corner of.
@@ -135,7 +135,7 @@ def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: In
     starts = np.r_[0, np.cumsum(np.bincount(cell, minlength=rows * columns))]
     triangle, strip = _ranges(top, bottom)
     run, place = _ranges(starts[strip * columns + left[triangle]], starts[strip * columns + right[triangle]])
-    return triangle.take(run), np.argsort(cell).take(place)
+    return triangle.take(run), np.argsort(cell.astype(np.min_scalar_type(rows * columns)), kind="stable").take(place)
 
 
 def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:

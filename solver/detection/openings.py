@@ -72,7 +72,7 @@ def describe(shell: Shell, triangles: Ints, hole: Ints, rim: Ints) -> Opening:
     low, high = (flat @ axes.T).min(0), (flat @ axes.T).max(0)
     width, height = high - low
     room = np.inf if len(hole) else shell.areas[triangles].sum() / max(width**2, 1e-30)
-    inside = np.union1d(shell.triangles[triangles], np.r_[hole, rim])
+    inside = np.flatnonzero(mask_of(np.r_[shell.triangles[triangles].ravel(), hole, rim], len(shell.vertices)))
     centre = middle + (low + high) / 2 @ axes
     return Opening(triangles, inside, rim, centre, outward, float(length(facing)), axes[0], width, height, room)
 

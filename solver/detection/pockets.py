@@ -114,7 +114,7 @@ class _Graph:
             if counts[rim] >= SHORTEST_LOOP:
                 own = rims == rim
                 inside = regions == region[own][0]
-                hole = self._start[self._sides[inside[beyond] & (beyond >= self._count)]]
+                hole = self._start[self._sides[self._hinge_count :][inside[beyond[self._hinge_count :]]]]
                 yield np.flatnonzero(inside[: self._count]), hole, np.unique(ends[:, own])
 
 

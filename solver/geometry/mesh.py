@@ -134,7 +134,8 @@ def submesh(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
     """The chosen vertices' indices, and the triangles that have no others, renumbered."""
     if chosen.all():
         return np.arange(len(chosen)), triangles
-    own = triangles.compress(within(chosen, triangles), axis=0)
+    own = triangles.compress(chosen.take(triangles[:, 0]), axis=0)  # which for a small part leaves few to test
+    own = own.compress(within(chosen, own), axis=0)
     return np.flatnonzero(chosen), (np.cumsum(chosen, dtype=np.int32) - 1).take(own)
 
 

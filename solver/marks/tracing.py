@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
-from ..geometry.vectors import farthest_pair, length
+from ..geometry.vectors import farthest_pair, length, mask_of
 from ..model.arrays import Floats, Ints
 from ..model.errors import MarkError
 from ..model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
@@ -91,7 +91,7 @@ class LoopTracer:
         if not all(name in self._marks for name in names):
             return self._through_pairs(pairs, up)
         upper, lower = self._without_strays(*names), self._without_strays(*names[::-1])
-        paths = _Paths(self._points, self._edges, np.r_[upper, lower], names[0])
+        paths = _Paths(self._points, self._edges, self._island, np.r_[upper, lower], names[0])
         own, opposite = np.setdiff1d(upper, lower), np.setdiff1d(lower, upper)
         if not len(own) or not len(opposite):
             message = f"{GROUP_PREFIX}{names[0]} and {GROUP_PREFIX}{names[1]} must hold opposite halves of the loop"
@@ -161,8 +161,8 @@ class LoopTracer:
         middles = self._points[pairs].mean(axis=1)
         first, last = farthest_pair(middles)
         across = middles[last] - middles[first]
-        pairs = pairs[np.argsort(middles @ across)]
-        paths = _Paths(self._points, self._edges, pairs.ravel(), lip_pair_names(self._marks)[0], reach=_AROUND_PAIRS)
+        pairs, name = pairs[np.argsort(middles @ across)], lip_pair_names(self._marks)[0]
+        paths = _Paths(self._points, self._edges, self._island, pairs.ravel(), name, _AROUND_PAIRS)
         for i in range(1, len(pairs)):
             apart = paths.distances(pairs[i - 1], pairs[i])
             if apart.trace() > apart[::-1].trace():
@@ -178,10 +178,18 @@ class _Paths:
     """Shortest paths along the edges around some marked vertices."""
 
     def __init__(
-        self, points: Floats, edges: sparse.csr_matrix, marked: Ints, name: str, reach: float = _AROUND_MARKS
+        self,
+        points: Floats,
+        edges: sparse.csr_matrix,
+        island: Ints,
+        marked: Ints,
+        name: str,
+        reach: float = _AROUND_MARKS,
     ) -> None:
         centre = (points[marked].min(axis=0) + points[marked].max(axis=0)) / 2
-        self._near = np.flatnonzero(length(points - centre) <= reach * length(points[marked] - centre).max())
+        joined = np.flatnonzero(mask_of(island[marked], len(points)).take(island))
+        radius = reach * length(points[marked] - centre).max()
+        self._near = joined[length(points.take(joined, axis=0) - centre) <= radius]
         self._points = points[self._near]
         self._graph = mesh.edge_lengths(self._points, edges[self._near][:, self._near])
         self._name = name

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from scipy import optimize, sparse
+from scipy.spatial import Delaunay
 
 from expression_transfer.solver.deform.active_set import Compliance, constrained
 from expression_transfer.solver.deform.constraints.limits import Limits
 from expression_transfer.solver.deform.poses import Poses
+from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.factor import inverse
 
 UP = np.array([[0, 1.0, 0]])
 
@@ -53,3 +56,12 @@ def test_the_result_is_the_constrained_minimum(seed):
     )
     assert np.abs(motion(best.x) - free).max() > 0.1
     assert solved(free, hessian, mobility, poses, least) == pytest.approx(motion(best.x), abs=5e-3)
+
+
+@pytest.mark.parametrize("counts", [(3,), (48,), (49,), (400,), (150, 3, 90)])
+def test_the_inverse_of_a_mesh_in_any_number_of_pieces_is_its_inverse(counts):
+    random = np.random.default_rng(sum(counts))
+    links = sparse.block_diag([mesh.edge_uses(Delaunay(random.random((n, 2))).simplices, n) for n in counts], "csr")
+    bending = mesh.bending(links)
+    matrix = sparse.csr_matrix(mesh.laplacian(links) + bending.T @ bending + sparse.diags(random.random(sum(counts))))
+    assert matrix @ inverse(matrix) == pytest.approx(np.eye(sum(counts)), abs=1e-4)
