@@ -10,7 +10,7 @@ from ..solver.anatomy.frame import FORWARD, UP
 from ..solver.anatomy.openings import Opening
 from ..solver.geometry import mesh
 from ..solver.geometry.raster import Fragments, rasterize
-from ..solver.geometry.vectors import length, smoothstep, unit
+from ..solver.geometry.vectors import length, mask_of, smoothstep, unit
 from ..solver.marks.tracing import MOUTH
 from ..solver.model.arrays import Bools, Floats, Ints
 from ..solver.model.names import Role
@@ -67,8 +67,8 @@ class Portrait:
     def posed(self, motion: Floats) -> Floats:
         """`motion` is that of the head's points. Only the part of the picture that it touches is drawn again."""
         picture, points = self.at_rest.copy(), self._rest + motion @ self._to_pixels
-        touched = self._stage.triangles[self._stage.touching(length(points - self._rest) > UNSEEN)].ravel()
-        if len(touched):
+        triangles = self._stage.triangles[self._stage.touching(length(points - self._rest) > UNSEEN)]
+        if len(touched := np.flatnonzero(mask_of(triangles, len(points)))):
             swept = np.r_[points[touched, :2], self._rest[touched, :2]]
             low, high = np.clip([swept.min(axis=0) - 4, swept.max(axis=0) + 4], 0, len(picture) - 1).astype(int)
             self._draw(picture, points, low, high)

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import cKDTree
 
+from ...solver.geometry import mesh
 from ...solver.geometry.vectors import cross, dot, length, mask_of, unit
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.result import Motion
@@ -37,46 +38,38 @@ def _smooth_groups(positions: Floats, normals: Floats, triangles: Ints) -> Ints:
     return np.asarray(csgraph.connected_components(links, directed=False)[1][place.ravel()])
 
 
-def _area_normals(corners: Floats) -> Floats:
-    return cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-
-
 class Shading:
     """A surface at rest with its unit `normals`, of which only the vertices `moving` will ever move."""
 
     def __init__(self, positions: Floats, normals: Floats, triangles: Ints, moving: Ints) -> None:
         # What lies outside the bounds of the motion cannot matter, and is often most of a body.
         reached = mask_of(moving, len(positions))
-        touched = positions[triangles[reached[triangles].any(axis=1)].ravel()]
+        touched = positions[mask_of(triangles[mesh.touching(reached, triangles)], len(positions))]
         if len(touched):
             margin = 0.01 * np.ptp(touched, axis=0).max()
             reached |= ((positions >= touched.min(0) - margin) & (positions <= touched.max(0) + margin)).all(axis=1)
-        self._triangles = triangles[reached[triangles].any(axis=1)]
-        self._vertices = np.flatnonzero(mask_of(self._triangles.ravel(), len(positions)))
+        self._triangles = triangles[mesh.touching(reached, triangles)].astype(np.intp)
+        self._vertices, own = mesh.submesh(self._triangles, mask_of(self._triangles, len(positions)))
         self._positions, self._normals = positions, normals[self._vertices]
-        own = np.searchsorted(self._vertices, self._triangles)
         self._group = _smooth_groups(positions[self._vertices], self._normals, own) if len(own) else own[:, 0]
-        faces = np.repeat(np.arange(len(own)), 3)
-        shape = (len(self._vertices), len(own))
-        self._around = sparse.csc_matrix((np.ones(len(faces)), (self._group[own].ravel(), faces)), shape)
-        self._areas = _area_normals(positions[self._triangles])
+        self._around = mesh.corner_sums(self._group[own], len(self._vertices))
+        self._areas = mesh.area_normals(positions, self._triangles)
         self._rest = self._around @ self._areas
         self._least_gain = dot(self._rest, self._rest) * (_LEAST_TURN / 2) ** 2
 
     def turned(self, motion: Motion) -> tuple[Ints, Floats]:
         """The vertices whose normals a morph changes, and their new normals."""
-        offsets = motion.dense(len(self._positions))
-        moves = mask_of(motion.vertices, len(offsets))[self._triangles]
-        changed = np.flatnonzero(moves[:, 0] | moves[:, 1] | moves[:, 2])
-        corners = self._triangles[changed]
-        areas = _area_normals(self._positions.take(corners, axis=0) + offsets.take(corners, axis=0))
-        gain = self._around[:, changed] @ (areas - self._areas[changed])
+        posed = self._positions + motion.dense(len(self._positions))
+        changed = np.flatnonzero(mesh.touching(mask_of(motion.vertices, len(posed)), self._triangles))
+        areas = mesh.area_normals(posed, self._triangles.take(changed, axis=0))
+        gain = self._around[:, changed] @ (areas - self._areas.take(changed, axis=0))
         rows = np.flatnonzero((dot(gain, gain) > self._least_gain)[self._group])
-        group, normals = self._group[rows], self._normals[rows]
-        before, after = unit(self._rest[group]), unit(self._rest[group] + gain[group])
+        group, normals = self._group[rows], self._normals.take(rows, axis=0)
+        rest = self._rest.take(group, axis=0)
+        before, after = unit(rest), unit(rest + gain.take(group, axis=0))
         # Rodrigues' formula. A surface that flips right over has no nearest turn, and keeps its normal.
         axis, cosine = cross(before, after), dot(before, after)
         swing = cross(axis, normals)
         change = (swing + cross(axis, swing) / np.maximum(1 + cosine, 1e-6)[:, None]) * (cosine > -0.999)[:, None]
         shows = length(change) > _LEAST_TURN
-        return self._vertices[rows[shows]], (normals + change)[shows]
+        return self._vertices[rows[shows]], (normals + change).compress(shows, axis=0)

@@ -98,13 +98,13 @@ def surround_origin(corners: Floats) -> Bools:
 
 def touching(chosen: Bools, triangles: Ints) -> Bools:
     """The triangles that have a chosen corner. As with `dot`, numpy's own reduction takes several times as long."""
-    a, b, c = chosen.take(triangles).T
+    a, b, c = chosen[triangles].T
     return np.asarray(a | b | c)
 
 
 def within(chosen: Bools, triangles: Ints) -> Bools:
     """The triangles that have only chosen corners."""
-    a, b, c = chosen.take(triangles).T
+    a, b, c = chosen[triangles].T
     return np.asarray(a & b & c)
 
 
