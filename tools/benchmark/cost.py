@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import gc
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -19,6 +19,9 @@ class Cost:
 
     seconds: float
     peak_bytes: float
+
+
+Costs = Iterator[tuple[str, Cost]]  # each with the title of its column
 
 
 def _resident(field: str) -> float:

@@ -37,6 +37,7 @@ def rows(case: str) -> list[Row]:
     peer = typical(surface_deform.cost(source, target) for _ in range(subjects.ROUNDS)).seconds
     return [
         {
+            "Target": case,
             "Vertices": f"{len(target.vertices):,}",
             "Surface Deform": duration(peer),
             "First click": f"{duration(click)} ({click / peer:.2f}×)",

@@ -15,8 +15,9 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 # Each table's cases. The module of its name makes its rows.
 TABLES = {
     "transfer": ["small", "medium", "large", "million", "face", "body"],
-    "first_click": ["small", "medium", "large"],
+    "first_click": ["small", "medium", "large", "body"],
     "tasks": ["small", "medium", "large"],
+    "features": ["small", "medium", "large"],
     "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],
     "enabling": ["once"],

@@ -1,7 +1,8 @@
-"""The heads that are timed."""
+"""The heads that are timed, and the rounds that are run on them."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -9,6 +10,8 @@ import bpy
 from expression_transfer.pipeline.transfer import forget
 
 from ..heads import Head, built_in, joined, make_head, remeshed, subdivided
+from .cost import Cost, Costs, duration, megabytes, typical
+from .report import Row
 
 ROUNDS = 3
 # Times that a remeshed head is subdivided. Each gives about four times the vertices.
@@ -41,3 +44,16 @@ def start_afresh() -> None:
     """An empty file, and a solver that is loaded but remembers nothing."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     forget()
+
+
+def timed(head: Head, *tasks: Callable[[Head], Costs]) -> list[Row]:
+    """The head's row, with a column for each thing that the tasks time. Each round of a task starts afresh."""
+    costs: dict[str, list[Cost]] = {}
+    for task in tasks:
+        for _ in range(ROUNDS):
+            start_afresh()
+            for name, cost in task(head):
+                costs.setdefault(name, []).append(cost)
+    summary = {name: typical(found) for name, found in costs.items()}
+    cells = {name: f"{duration(cost.seconds)}, {megabytes(cost.peak_bytes)}" for name, cost in summary.items()}
+    return [{"Vertices": f"{len(head.vertices):,}", **cells}]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,11 +19,9 @@ from expression_transfer.solver.model.names import LIPS, lids
 from ..heads import Head
 from ..heads.objects import add_objects
 from . import subjects
-from .cost import Cost, cost_of, duration, megabytes, typical
+from .cost import Costs, cost_of
 from .report import Row
 from .subjects import operators
-
-Costs = Iterator[tuple[str, Cost]]
 
 
 def _edit_with_selection(obj: Any, vertices: Ints) -> None:
@@ -81,13 +78,4 @@ def _arrays(target: Head) -> Costs:
 
 
 def rows(case: str) -> list[Row]:
-    target = subjects.target(case)
-    costs: dict[str, list[Cost]] = {}
-    for task in (_marking, _detection, _review, _arrays):
-        for _ in range(subjects.ROUNDS):
-            subjects.start_afresh()
-            for name, cost in task(target):
-                costs.setdefault(name, []).append(cost)
-    summary = {name: typical(found) for name, found in costs.items()}
-    cells = {name: f"{duration(cost.seconds)}, {megabytes(cost.peak_bytes)}" for name, cost in summary.items()}
-    return [{"Vertices": f"{len(target.vertices):,}", **cells}]
+    return subjects.timed(subjects.target(case), _marking, _detection, _review, _arrays)
