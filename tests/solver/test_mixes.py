@@ -8,7 +8,7 @@ import pytest
 from face_checks import dense, in_view, lid_gap, norms, width
 
 from expression_transfer.pipeline.typical_mixes import typical_mixes
-from expression_transfer.solver import Role, Settings, TransferError, transfer
+from expression_transfer.solver import Role, Settings, Solver, TransferError, transfer
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.raster import depth_image
 from tools import heads
@@ -170,3 +170,10 @@ def test_a_lining_that_the_source_pushes_through_its_cheek_stays_inside_the_targ
         for on in (True, False)
     )
     assert held.sum() < 0.15 * free.sum()
+
+
+@pytest.mark.parametrize(("seed", "shape"), [(6, "narrow_eyes"), (30, "human"), (58, "muzzle")])
+def test_a_nostril_does_not_draw_the_palate_out_of_the_face(built_in, make_head, seed, shape):
+    solver, source, target = Solver(), built_in.face(), make_head(seed, shape, "remeshed").face()
+    keys = solver.transfer(source, target, mixes=typical_mixes(source.keys)).keys
+    assert not [name for name, quality in solver.measure(source, target, keys).items() if quality.problems]

@@ -6,14 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from ...geometry.fields import product
-from ...geometry.vectors import dot, length
+from ...geometry.vectors import dot
 from ...model.arrays import Floats, Ints
 from ..active_set import TOLERANCE, Violations
 
 # In face sizes.
 _WALL = 0.02  # that is kept between the lining and the skin, or half of what there is at rest
 _NEAR = 0.05  # lining that is deeper inside than this in a pose is not watched
-_SQUARELY = 0.4  # a node must lie this much along the normal of the skin nearest to it, or that says nothing
 _GIVE = 2e-3  # softer than the teeth, as the normals are only those at rest
 
 
@@ -23,10 +22,13 @@ class Lining:
     def __init__(self, points: Floats, inner: Ints, outer: Ints, normals: Floats) -> None:
         self.points, self.inner, self.outer, self.normals = points.astype(np.float32), inner, outer, normals[outer]
         self.rows = sparse.identity(len(points), np.float32, "csr")[inner]
+        # Only skin that faces away from a node can enclose it. The wall of a nostril faces the palate.
+        encloses = dot(points[outer], self.normals) > points[inner] @ self.normals.T
+        self._barred = np.where(encloses, 0, np.inf).astype(np.float32)
         self.at_rest = self.sunk(np.zeros((len(points), 3, 1), np.float32))[0]
 
     def sunk(self, posed: Floats) -> tuple[Floats, Ints]:
-        """(inner, poses): how far each is under the nearest of the outer nodes, and which of them that is."""
+        """(inner, poses): how far each is under the nearest outer node that encloses it, and which that is."""
         places = (self.points[..., None] + posed).transpose(2, 0, 1)
         inner, outer = places[:, self.inner], places[:, self.outer]
         if not len(self.outer):
@@ -34,10 +36,9 @@ class Lining:
         # The nearest has the largest `inner . outer - |outer|^2 / 2`.
         ours = np.dstack([inner, np.ones(inner.shape[:2], np.float32)])
         theirs = np.dstack([outer, -dot(outer, outer) / 2])
-        nearest = np.array([product(a, b.T).argmax(axis=1) for a, b in zip(ours, theirs, strict=True)])
+        nearest = np.array([(product(a, b.T) - self._barred).argmax(axis=1) for a, b in zip(ours, theirs, strict=True)])
         to_skin = np.take_along_axis(outer, nearest[..., None], axis=1) - inner
-        depth = dot(to_skin, self.normals[nearest])
-        return np.where(depth > -_SQUARELY * length(to_skin), np.abs(depth), depth).T, nearest.T
+        return dot(to_skin, self.normals[nearest]).T, nearest.T
 
 
 class Contained:
