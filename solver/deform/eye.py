@@ -58,11 +58,11 @@ class EyeContact:
         self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, taut: Floats
     ) -> None:
         """Change the keys' `motion`. `gaze` is the eyeball's bone, and `taut` is per node."""
-        facts = closure.closed, closure.shut, gaze, taut[self.region.nodes]
+        facts = closure.closed, closure.shut, closure.apart, gaze, taut[self.region.nodes]
         self.region.constrain(motion, mobility, mixes, self._demands, *facts)
 
     def _demands(
-        self, keys: Floats, mixes: Floats, closed: Floats, shut: Floats, gaze: Floats, taut: Floats
+        self, keys: Floats, mixes: Floats, closed: Floats, shut: Floats, apart: Floats, gaze: Floats, taut: Floats
     ) -> Demands:
         # Keys blend in straight lines, so a lid that clears the eyeball at each end can cut through it halfway.
         poses = Poses.of(mixes, np.ones(len(closed)), (np.abs(closed) > _HALFWAY) / 2)
@@ -70,7 +70,7 @@ class EyeContact:
         # Where the faces are alike the source's own contacts stand, but for a blink's, which is made exact.
         excused = np.outer(probes.rows @ self.region.likeness, poses.is_mix | (shut == 0))
         constraints: list[Constraint] = [
-            self._meeting(poses.is_whole_key & (shut == 1)),
+            self._meeting(poses.is_whole_key & (shut == 1), mixed(apart, poses.weights)),
             self._keeping(free, poses.is_whole_key & (shut == 0)),
             self._overlapping(free, poses.is_mix & (closed @ poses.weights > _CLOSED)),
             Clearance(probes, self._eyeball, mixed(gaze, poses.weights), free, partial(self._thickness, shut), excused),
@@ -89,10 +89,11 @@ class EyeContact:
         least += (thickness - least) * np.maximum(surfaced * (shut[poses] > 0), self._by_edge[probes] * is_shut)
         return np.asarray(least - self._grazing * ~is_shut * surfaced)
 
-    def _meeting(self, shut: Bools) -> Limits:
+    def _meeting(self, shut: Bools, apart: Floats) -> Limits:
         """Under a key that shuts the eye, the lids' edges lie on each other."""
         axes = self._eye.axes[UP:]
         wanted = (np.outer((1, 0), self._lids.shut_gaps) - axes @ self._eye.gaps.T)[..., None]
+        wanted = wanted + [along(axis, apart) for axis in axes]
         # Towards the corners the lids wrap round the eyeball, and lie one behind the other.
         leeway = np.outer((0, _IN_FRONT * self._eye.width), self._lids.rim.off_corners**-2.0)[..., None]
         low, high = np.where(shut, wanted - leeway, -np.inf), np.where(shut, wanted + leeway, np.inf)

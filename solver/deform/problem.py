@@ -198,10 +198,8 @@ class Problem:
                 self._mouth.constrain(motion, mobility, keys.mixes, reshaped, jaw, keys.is_added)
             for side, term in self._eyelids.items():
                 if is_reshaped[term.rim.nodes].any():
-                    closure = self._closure(side, sampled, keys)
+                    closure = term.reshaped(self._closure(side, sampled, keys), start - before, is_pinned)
                     taut = np.outer(self.lids.sum(axis=1), closure.closed.clip(0, 1))
-                    if is_pinned[closure.shut == 1].any():  # the artist has shown how these lids meet
-                        mobility[np.ix_(term.rim.nodes, closure.shut == 1)] = 0
                     self._eyes[side].constrain(motion, mobility, keys.mixes, closure, keys.gazes[side], taut)
             pushes.append(motion - start)
         anyway, push = pushes

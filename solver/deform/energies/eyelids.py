@@ -12,7 +12,7 @@ A second row for each triangle says which lid makes up the difference between th
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Closure:
     closed: Floats  # (keys,) the share of the eye that it covers, which is negative where it widens it
     shut: Floats  # (keys,) 1 where the lids are to meet
     wanted: Floats  # the field of the term's rows
+    apart: Floats  # the field of what is added to the gaps of lids that meet
 
 
 class Eyelids:
@@ -107,7 +108,13 @@ class Eyelids:
         raised = np.where(is_set, (_LOWER_LID_SHARE - lid_lines) * along(up, gaps) - along(up, line), 0)
         raised -= self._arc.off(along(up, line) + raised, is_set) * (1 - rim.likeness[:, None])
         wanted = np.concatenate([gaps, line + (shut * raised)[:, None] * up[:, None]])
-        return Closure(closed + shut * (1 - closed), shut, wanted.astype(np.float32))
+        return Closure(closed + shut * (1 - closed), shut, wanted.astype(np.float32), np.zeros_like(change))
+
+    def reshaped(self, closure: Closure, change: Floats, is_pinned: Bools) -> Closure:
+        """After a change to the nodes. If a blink is the artist's own, lids meet in every key as they do in that."""
+        if not len(blinks := np.flatnonzero(is_pinned & (closure.shut == 1))):
+            return closure
+        return replace(closure, apart=self.rim.change(change[..., blinks[:1]]) * closure.shut)
 
 
 class _Arc:
