@@ -78,7 +78,7 @@ def _without_character(head: Placed[Mesh], placed: Sequence[Placed[Mesh]]) -> li
 
 def _heaps(placed: Sequence[Placed[Mesh]]) -> list[list[Placed[Mesh]]]:
     """Meshes that share a skeleton, or whose bounds touch unless their skeletons differ. The largest come first."""
-    from scipy.sparse.csgraph import connected_components  # slow to load
+    from ..solver.geometry.mesh import components  # loads scipy
 
     placed = sorted(placed, key=lambda one: -len(one.points))
     if len(placed) < 2:
@@ -91,8 +91,9 @@ def _heaps(placed: Sequence[Placed[Mesh]]) -> list[list[Placed[Mesh]]]:
     numbers: dict[Hashable, int] = {None: 0}
     skeleton = np.array([numbers.setdefault(one.skeleton, len(numbers)) for one in placed])
     both_skinned = np.outer(skeleton, skeleton) > 0
-    count, heap_of = connected_components(np.where(both_skinned, skeleton[:, None] == skeleton, reaches & reaches.T))
-    return [[placed[index] for index in np.flatnonzero(heap_of == heap)] for heap in range(count)]
+    one, other = np.nonzero(np.where(both_skinned, skeleton[:, None] == skeleton, reaches & reaches.T))
+    heap_of = components(one, other, len(placed))
+    return [[placed[index] for index in np.flatnonzero(heap_of == heap)] for heap in np.unique(heap_of)]
 
 
 def left_out_notes(names: Iterable[str]) -> list[str]:
