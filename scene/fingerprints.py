@@ -36,7 +36,7 @@ def sparse_motion(offsets: Floats) -> Motion:
 
 
 def _sketch(motion: Motion) -> Floats:
-    buckets = (motion.vertices % BUCKETS).astype(np.intp)
+    buckets = (motion.vertices % BUCKETS).astype(np.intp)  # or each bincount converts them
     # Unequal weights keep a mirrored edit of two vertices from cancelling out.
     weights = 0.5 + (motion.vertices * 40503 & 0xFFFF) / 0x10000
     return np.stack([np.bincount(buckets, weights * motion.offsets[:, axis], BUCKETS) for axis in range(3)], axis=1)

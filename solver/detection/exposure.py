@@ -135,7 +135,8 @@ def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: In
     starts = np.r_[0, np.cumsum(np.bincount(cell, minlength=rows * columns))]
     triangle, strip = _ranges(top, bottom)
     run, place = _ranges(starts[strip * columns + left[triangle]], starts[strip * columns + right[triangle]])
-    return triangle.take(run), np.argsort(cell.astype(np.min_scalar_type(rows * columns)), kind="stable").take(place)
+    by_cell = np.argsort(cell.astype(np.min_scalar_type(rows * columns)), kind="stable")  # 16 bits sort by radix
+    return triangle.take(run), by_cell.take(place)
 
 
 def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:

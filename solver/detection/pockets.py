@@ -110,12 +110,12 @@ class _Graph:
         start, end = ends_in_region.reshape(2, -1)
         rims = mesh.components(start, end, len(places))[start] if len(start) else start
         counts = np.bincount(rims)
+        on_holes, holes = self._start[self._sides[self._hinge_count :]], beyond[self._hinge_count :]
         for rim in np.argsort(-counts, kind="stable")[:_MOST_PER_CUT]:
             if counts[rim] >= SHORTEST_LOOP:
                 own = rims == rim
                 inside = regions == region[own][0]
-                hole = self._start[self._sides[self._hinge_count :][inside[beyond[self._hinge_count :]]]]
-                yield np.flatnonzero(inside[: self._count]), hole, np.unique(ends[:, own])
+                yield np.flatnonzero(inside[: self._count]), on_holes[inside[holes]], np.unique(ends[:, own])
 
 
 def _in_balls(pieces: Pieces, skin: int, shell: Shell) -> Bools:

@@ -28,8 +28,8 @@ def factorised(matrix: sparse.spmatrix) -> Callable[[Floats], Floats]:
 def inverse(matrix: sparse.csr_matrix) -> Floats:
     """Dense, and in single precision.
 
-    A mesh's matrix can be ordered into a narrow band. Eliminating by blocks within that band takes a third of the
-    time of LAPACK's inverse, which cannot use it.
+    A mesh's matrix can be ordered into a narrow band. Eliminating by blocks within that band is quicker than
+    LAPACK's inverse, which cannot use it: nearly three times at a thousand rows.
     """
     order = csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True)
     banded = matrix[order][:, order].astype(np.float32)
