@@ -11,6 +11,7 @@ from .raster import depth_image
 from .vectors import mask_of, unit
 
 _PIXELS, _MARGIN = 48, 4
+_STANDS_OUT = 0.03  # in face sizes: a vertex that is farther outside the image is a tip that it lacks
 
 
 class Obstacle:
@@ -32,9 +33,11 @@ class Obstacle:
         self._low = used.min(axis=1, keepdims=True) - _MARGIN * self._step
         chart[:2] = (chart[:2] - self._low) / self._step
         radii = np.maximum(depth_image(chart.T, triangles, _PIXELS), 0).astype(np.float32)
-        for axis in (0, 1) * blunting:
-            radii = np.maximum(radii, np.maximum(np.roll(radii, 1, axis), np.roll(radii, -1, axis)))
-        self._radii = radii.ravel()
+        if blunting:  # the tip of a fang can lie between the pixels' centres
+            *place, distance = chart[:, mask_of(triangles, len(points))]
+            pixel = tuple(np.rint(place).astype(np.intp))
+            np.maximum.at(radii, pixel, distance * (distance > _widened(radii, blunting)[pixel] + _STANDS_OUT))
+        self._radii = _widened(radii, blunting).ravel()
 
     def _chart(self, points: Floats) -> Floats:
         """Rows of azimuth, elevation and distance."""
@@ -55,3 +58,9 @@ class Obstacle:
     def outward(self, points: Floats) -> Floats:
         """The gradient of the distance from the centre, along which clearance grows."""
         return np.asarray(unit((points - self.centre) @ self.axes.T) @ self.axes)
+
+
+def _widened(radii: Floats, pixels: int) -> Floats:
+    for axis in (0, 1) * pixels:
+        radii = np.maximum(radii, np.maximum(np.roll(radii, 1, axis), np.roll(radii, -1, axis)))
+    return radii

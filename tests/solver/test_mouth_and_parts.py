@@ -97,6 +97,19 @@ def test_teeth_do_not_come_through_lips_that_are_drawn_back(built_in, make_head)
     assert not guarded.any()
 
 
+def test_a_thin_fang_does_not_pierce_the_lip_when_the_jaw_comes_forward(make_head, keys_on):
+    head = make_head(25, "human", "triangles")
+    teeth, mouth = np.flatnonzero(head.having(Role.LOWER_TEETH)), width(head, "lip_upper")
+    vertices, skin = head.vertices.copy(), head.vertices[head.having(Role.SKIN)]
+    tip = vertices[head.marks["lip_upper"]].mean(axis=0) + mouth * np.array([0.25, 0, 0.25])
+    tip[1] = skin[norms((skin - tip)[:, ::2]) < 0.05 * mouth, 1].min() + 0.05 * mouth
+    vertices[teeth[norms(vertices[teeth] - tip).argmin()]] = tip
+    head = replace(head, vertices=vertices)
+    thrust = keys_on(head, "jawForward")["jawForward"]
+    assert not in_view(head, 0, TEETH, "lip_upper").any()
+    assert not in_view(head, thrust, TEETH, "lip_upper")[:, 54:].any()
+
+
 def test_a_beard_follows_the_chin_and_hair_stays(make_head, keys_on):
     head = make_head(20, "human", "quads", "seams", hair=True, beard=True)
     keys = keys_on(head)
