@@ -16,6 +16,7 @@ from ..matching.correspondence import Correspondence
 from ..matching.scaling import mouth_scale
 from ..model.arrays import Bools, Floats
 from ..model.names import Role
+from .lining import hard_parts
 
 # In face sizes.
 _CHIN_SIZE, _CHIN_REACH = 0.35, 1.0  # to either side of the mouth's middle and behind it, and the farthest from it
@@ -25,6 +26,8 @@ _HINGE_WEIGHT = 0.05  # of the chin's: enough to settle the turn that a small ch
 _FEWEST_TEETH = 8  # vertices
 # The share of the motion that a rigid one may leave unexplained, on teeth and on a chin, which lips move too.
 _RIGID_TEETH, _RIGID_CHIN = 0.5, 0.25
+_GAPING = 0.08, 0.16  # in mouth widths: lips shut a gap of the first themselves, and one of the second is an open jaw
+_FRONT_TEETH = 0.15  # in face sizes: this near to the midline, and to the front of their row
 
 
 class SourceJaw:
@@ -51,8 +54,9 @@ class SourceJaw:
 class TargetJaw:
     """The bone under the target's solved chin, so that teeth keep their place behind the lip."""
 
-    def __init__(self, fit: Correspondence, scales: Floats) -> None:
-        proxy = fit.proxy
+    def __init__(self, fit: Correspondence, target: Anatomy, scales: Floats, hard: Floats) -> None:
+        """`hard` is the hardness of each skin vertex."""
+        proxy, self._ajar = fit.proxy, _ajar(target, hard)
         self._chin = np.flatnonzero(_over_jaw(fit.places, fit.source_depth, _UNDER_LIP) & ~proxy.inside)
         weights = proxy.areas[self._chin] * smoothstep(_CHIN_REACH, 2 * _UNDER_LIP, fit.source_depth[self._chin])
         self._weights = np.r_[weights / max(weights.sum(), 1e-12), _HINGE_WEIGHT, _HINGE_WEIGHT]
@@ -60,16 +64,32 @@ class TargetJaw:
         self._places = np.vstack([fit.places[self._chin], _hinges(fit.source)])
         self._points = np.vstack([proxy.points[self._chin], _hinges(proxy.skin)])
 
-    def bone(self, theirs: Sequence[Rigid | None], sampled: Floats, motion: Floats) -> Floats:
-        """(4, 3, keys): fitted to the chin's `motion`, less what the source's lips add to its jaw's."""
+    def bone(self, theirs: Sequence[Rigid | None], sampled: Floats, motion: Floats, pressure: Floats) -> Floats:
+        """(4, 3, keys): fitted to the chin's `motion`, less what the source's lips add to its jaw's.
+
+        A jaw that is open at rest, such as a beak, also goes with the chin in a key with `pressure`.
+        """
         bone = np.zeros((4, 3, len(theirs)), np.float32)
         for key, rigid in enumerate(theirs):
-            if rigid:
-                offsets = rigid.offsets(self._places)
+            if share := 1 if rigid else self._ajar * (pressure[key] > 0):
+                offsets = rigid.offsets(self._places) if rigid else np.zeros_like(self._places)
                 chin = motion[self._chin, :, key] - apply(self._scales, sampled[self._chin, :, key] - offsets[:-2])
                 hinges = offsets[-2:] * self._mouth_scale
-                bone[..., key] = Rigid.fit(self._points, np.vstack([chin, hinges]), self._weights).affine
+                bone[..., key] = Rigid.fit(self._points, share * np.vstack([chin, hinges]), self._weights).affine
         return bone
+
+
+def _ajar(target: Anatomy, hard: Floats) -> float:
+    """The share of the lips' gap at rest that the jaw can close. A grin over clenched teeth has none."""
+    head, mouth = target.head, target.head.skin.mouth
+    if not (gaping := float(smoothstep(*_GAPING, mouth.height / mouth.width))):
+        return 0
+    in_middle = np.abs(head.points[:, LEFT]) < _FRONT_TEETH
+    upper, lower = (head.points[in_middle & chosen] for chosen in hard_parts(target, hard))
+    if not len(upper) or not len(lower):
+        return gaping
+    above, below = (row[row[:, FORWARD] > row[:, FORWARD].max() - _FRONT_TEETH, UP] for row in (upper, lower))
+    return gaping * float(np.clip((above.min() - below.max()) / mouth.height, 0, 1))
 
 
 def _over_jaw(points: Floats, depth: Floats, below_lips: float) -> Bools:

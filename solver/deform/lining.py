@@ -9,7 +9,7 @@ from ..geometry import mesh
 from ..geometry.vectors import smoothstep
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
-from ..model.arrays import Floats
+from ..model.arrays import Bools, Floats
 from ..model.names import Role
 
 # In face sizes behind the lips: the lining is soft up to the first, and may be hard past the second.
@@ -17,6 +17,7 @@ _SOFT_TO_HARD = 0.1, 0.28
 _USUAL_LINING = 0.6  # in a shallower one, those depths are less in proportion
 _USUAL_MOUTH = 0.8  # in a wider one they are more
 _DEEP_LINING = 0.4  # a source's lining that is shallower cannot show how a whole mouth bends
+_HALF = 0.5  # of hardness and of the jaw's weight: a vertex counts as what it mostly is
 
 
 def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
@@ -31,3 +32,12 @@ def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
     size *= max(skin.mouth.width / _USUAL_MOUTH, 1)
     hard = smoothstep(*_SOFT_TO_HARD, skin.depth / size) * (skin.insides[MOUTH] & (not is_soft))
     return np.asarray(hard * (1 - fit.certainty[fit.proxy.cell]), np.float32)
+
+
+def hard_parts(target: Anatomy, hard: Floats) -> tuple[Bools, Bools]:
+    """The head's vertices that are hard in the mouth, given the skin's `hardness`: the skull's, and the jaw's."""
+    head, parts = target.head, target.parts
+    is_hard = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
+    is_hard[head.skin.vertices[hard > _HALF]] = True
+    on_jaw = (parts.mouth.jaw if hard.any() else parts.mouth.of_parts) > _HALF
+    return is_hard & ~on_jaw, is_hard & on_jaw

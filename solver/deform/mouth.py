@@ -14,13 +14,13 @@ from ..geometry.obstacle import Obstacle
 from ..geometry.vectors import dot, smoothstep, unit
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Bools, Floats, Ints
-from ..model.names import Role
 from ..model.settings import Settings
 from .active_set import Constraint, softened
 from .constraints.clearance import Clearance
 from .constraints.containment import Contained
 from .constraints.limits import Limits
 from .energies.lips import Lips, Parting
+from .lining import hard_parts
 from .poses import Poses
 from .region import Demands, Energy, Region
 
@@ -35,7 +35,6 @@ _BEHIND_TEETH = 0.1  # teeth are seen from this far behind their middle, which i
 _LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # the lower jaw is seen towards the chin
 _ROLLING = 1.5  # a rolled lip may sink in this many times as far as its edge has gone back
 _MIDDLE = 0.8  # of `Skin.side`: the part of a lip that rolls
-_HALF = 0.5  # of hardness and of the jaw's weight: a vertex counts as what it mostly is
 _ALL_ROUND = 2.7  # radians: on a narrow muzzle, the back of the mouth is near the skin too
 _PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
 _TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
@@ -96,27 +95,28 @@ class MouthContact:
         low, high = wanted - tolerance, wanted + tolerance
         at_rest, excess = rim.opening.gaps[:, UP, None], self._lips.excess
         theirs = self._lips.source_gaps + wanted[UP] + closing
-        low[UP] = np.minimum(theirs.clip(max=0) + excess.clip(max=0), at_rest) - at_rest - tolerance
+        # The source's soft lips sink into each other. A gap at rest is used up first, so a beak only shuts.
+        low[UP] = np.minimum(theirs.clip(max=0) + excess, at_rest.clip(max=0)) - at_rest - tolerance
         is_pressed = (pressure > _PRESSED) & (parted < _TOGETHER)
-        sealed = wanted[UP] + self._tolerance - (at_rest + wanted[UP]).clip(0) * (1 - rim.likeness[:, None])
-        high[UP] = np.maximum(np.where(is_pressed, sealed, high[UP]), low[UP] + self._tolerance)
+        # Keys that press together share the gap. If each had to shut it alone, their sum would cross.
+        is_sharing = weights[:, is_pressed & poses.is_mix].any(axis=1)
+        is_pressed &= poses.is_mix | ~weights[is_sharing].any(axis=0)
+        sealed = (at_rest + wanted[UP]) * rim.likeness[:, None] - at_rest + self._tolerance
+        high[UP] = np.maximum(np.where(is_pressed, sealed, high[UP] + closing.clip(0)), low[UP] + self._tolerance)
         return Limits(self.region.gaps, np.eye(3), low, high, _LIP_GIVE)
 
 
 def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     """All that is hard in the mouth, by whether it rides the jaw."""
-    head, parts = target.head, target.parts
-    is_hard = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
-    is_hard[head.skin.vertices[hard > _HALF]] = True
-    if not is_hard.any():
+    head, (upper, lower) = target.head, hard_parts(target, hard)
+    if not len(points := head.points[upper | lower]):
         return {}
-    points = head.points[is_hard]
     centre, extent = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) + _BEHIND_TEETH
     centre[FORWARD] -= _BEHIND_TEETH
     axes = np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
-    jaws, on_jaw = {}, (parts.mouth.jaw if hard.any() else parts.mouth.of_parts) > _HALF
-    for rides in (False, True):
-        vertices, triangles = mesh.submesh(head.triangles, is_hard & (on_jaw == rides))
+    jaws = {}
+    for rides, chosen in ((False, upper), (True, lower)):
+        vertices, triangles = mesh.submesh(head.triangles, chosen)
         if len(triangles):
             jaws[rides] = Obstacle(
                 head.points[vertices],

@@ -104,7 +104,7 @@ class Problem:
         self.scales = (scales * matched(fit)[:, None, None]).astype(np.float32)
         self.hardness = hardness(fit, source, target)
         self._blur = sparse.csr_matrix(sparse.identity(len(scales)) + proxy.neighbour_mean, dtype=np.float32) / 2
-        self._jaw = TargetJaw(fit, scales)
+        self._jaw = TargetJaw(fit, target, scales, self.hardness)
         self._hard = np.flatnonzero(self.hardness[proxy.nodes])
         hard = proxy.nodes[self._hard]
         self._soft = 1 - self.hardness[hard, None, None]
@@ -170,7 +170,7 @@ class Problem:
         wanted = parting.wanted, *(closure.wanted for closure in closures.values())
         motion, mobility, largest = self._last.of(self._unconstrained, around, guess, taut, turning, *wanted)
 
-        jaw = self._jaw.bone(keys.source_jaws, sampled, motion)
+        jaw = self._jaw.bone(keys.source_jaws, sampled, motion, parting.pressure)
         motion[self._hard] = self._soft * motion[self._hard] + times(self._rides, jaw)
         self._thin_lips.follow(motion)
         self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)

@@ -106,14 +106,28 @@ def test_liners_and_brow_cards_stay_whole_and_keep_their_thickness(mix):
 
 def test_lips_that_rest_apart_meet_for_a_p_and_do_not_cross_when_pressed_harder():
     head, keys = rigged(gaping, 2)
-    tight = {"mouthShrugLower": 0.7, "mouthPress": 0.4, "mouthRollLower": 0.35, "mouthShrugUpper": 0.3}
+    tight = {"mouthShrugLower": 0.7, "mouthPress": 0.4, "mouthRollLower": 0.42, "mouthShrugUpper": 0.3}
     rest, for_p, pressed = (
         middle_gap(head, offsets, "lip_upper", "lip_lower")[:, 2] / width(head, "lip_upper")
         for offsets in (0, summed(keys, P), summed(keys, tight))
     )
     assert rest.mean() > 0.1
     assert for_p.max() < 0.01
-    assert pressed.min() > -0.07  # the source's own cross nearly so far
+    assert min(for_p.min(), pressed.min()) > -0.035
+
+
+def ajar(seed, teeth_too):
+    head = heads.make_head(seed, "human", "triangles", keys=True)
+    opened = 0.6 * head.keys["jawOpen"] * (head.having(Role.SKIN) | teeth_too)[:, None]
+    return replace(head, vertices=head.vertices + opened, keys={})
+
+
+@pytest.mark.parametrize("teeth_too", [True, False])
+def test_teeth_that_rest_apart_rise_with_the_chin_for_a_p_and_clenched_ones_stay(teeth_too):
+    head, keys = rigged(ajar, 2, teeth_too)
+    gap = middle_gap(head, 0, "lip_upper", "lip_lower")[:, 2].max()
+    rise = summed(keys, P)[head.having(Role.LOWER_TEETH), 2].max() / gap
+    assert 0.03 < rise < 0.5 if teeth_too else rise == 0
 
 
 @pytest.mark.parametrize("shape", ["muzzle", "anime"])
