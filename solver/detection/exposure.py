@@ -7,15 +7,14 @@ from scipy.sparse import csgraph
 
 from ..geometry import mesh
 from ..geometry.fields import product
+from ..geometry.rays import hits
 from ..geometry.vectors import cross, dot, unit
 from ..model.arrays import Bools, Floats, Ints
 
 _AXES = 12  # each is looked along both ways
-_STEPS = 2048  # across a picture, which are finer than its grid
-_MARGIN = 1e-4  # of a triangle
+_MARGIN = 1e-4  # of a triangle: it keeps out those that a point is a corner of
 _MOST_VERTICES = 4_000  # a denser surface is measured on a coarse copy
 _OBLIQUE = (0.3, 0.5, 0.8)  # any direction that no axis of view lies along
-_COLUMNS_PER_ROW = 4  # of the grid
 
 
 def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
@@ -94,53 +93,8 @@ def _blocked(points: Floats, own: Ints, vertices: Floats, corners: Ints, axis: F
     """
     side = unit(cross(axis, np.array(_OBLIQUE)))
     view = np.array([side, cross(axis, side), axis])
-    (x, y, z), (px, py, pz) = (product(view, each.T) for each in (vertices, points))
-    triangle, point = _in_bounding_boxes(px, py, x, y, corners)
-
-    (ax, bx, cx), (ay, by, cy) = x.take(corners), y.take(corners)
-    ux, uy, vx, vy = bx - ax, by - ay, cx - ax, cy - ay
-    area = ux * vy - uy * vx
-    area[np.abs(area) < 1e-20] = np.inf
-    ax, ay, ux, uy, vx, vy = np.c_[ax, ay, ux / area, uy / area, vx / area, vy / area].take(triangle, axis=0).T
-    dx, dy = px.take(point) - ax, py.take(point) - ay
-    s, t = dx * vy - dy * vx, dy * ux - dx * uy
-    # The margin keeps out the triangles that a point is a corner of.
-    hit = np.flatnonzero((s > _MARGIN) & (t > _MARGIN) & (s + t < 1 - _MARGIN))
-    hit = hit[triangle[hit] != own[point[hit]]]
-    (a, b, c), point = z.take(corners.take(triangle[hit], axis=1)), point[hit]
-    lead = a + s[hit] * (b - a) + t[hit] * (c - a) - pz[point]
+    point, triangle, lead = hits(product(view, points.T), product(view, vertices.T), corners, _MARGIN)
+    lead *= triangle != own[point]
     ahead, behind = np.zeros((2, len(points)), bool)
     ahead[point[lead > 0]] = behind[point[lead < 0]] = True
     return ahead, behind
-
-
-def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: Ints) -> tuple[Ints, Ints]:
-    """Pairs of a triangle and a point that may lie in it.
-
-    The grid is spaced by rank, so it is as fine on the face of a whole body as on a lone head.
-    """
-    rows = int(np.sqrt(len(px))) + 1
-    columns = _COLUMNS_PER_ROW * rows
-
-    def ranked(of_points: Floats, of_vertices: Floats, count: int) -> tuple[Ints, Ints, Ints]:
-        # A table over even steps is several times as quick as sorting.
-        values = np.concatenate([of_points, of_vertices])
-        steps = ((values - values.min()) * ((_STEPS - 1) / (np.ptp(values) + 1e-30))).astype(np.intp)
-        rank = ((np.cumsum(np.bincount(steps)) - 1) * count // len(values)).take(steps)
-        at_corners = rank[len(of_points) :].take(corners)
-        return rank[: len(of_points)], at_corners.min(0), at_corners.max(0) + 1
-
-    (row, top, bottom), (column, left, right) = ranked(py, y, rows), ranked(px, x, columns)
-    cell = row * columns + column
-    starts = np.r_[0, np.cumsum(np.bincount(cell, minlength=rows * columns))]
-    triangle, strip = _ranges(top, bottom)
-    run, place = _ranges(starts[strip * columns + left[triangle]], starts[strip * columns + right[triangle]])
-    by_cell = np.argsort(cell.astype(np.min_scalar_type(rows * columns)), kind="stable")  # 16 bits sort by radix
-    return triangle.take(run), by_cell.take(place)
-
-
-def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """Every number of every range, after which range it is from."""
-    counts = stops - starts
-    which = np.repeat(np.arange(len(starts)), counts)
-    return which, np.arange(len(which)) + (stops - np.cumsum(counts)).take(which)

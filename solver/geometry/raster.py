@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.arrays import Floats, Ints
+from .vectors import ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +32,7 @@ class Fragments:
 def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]:
     """Every whole number from each `first` to its `last`, within `low` and `high`: whose it is, and the number."""
     start = np.clip(np.ceil(first), low, high + 1).astype(np.intp)
-    counts = np.maximum(np.clip(np.floor(last), low - 1, high).astype(np.intp) - start + 1, 0)
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + np.repeat(start - np.cumsum(counts) + counts, counts)
+    return ranges(start, np.maximum(np.clip(np.floor(last), low - 1, high).astype(np.intp) + 1, start))
 
 
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:

@@ -65,3 +65,10 @@ def put_rows(array: Floats, rows: Ints, values: Floats) -> None:
     """`array[rows] = values` for a contiguous (n, 3) array, several times as fast."""
     whole_row = f"V{array.strides[0]}"
     array.view(whole_row).ravel()[rows] = np.ascontiguousarray(values, array.dtype).view(whole_row).ravel()
+
+
+def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Every number of every range, after which range it is from."""
+    counts = stops - starts
+    which = np.repeat(np.arange(len(starts)), counts)
+    return which, np.arange(len(which)) + (stops - np.cumsum(counts)).take(which)
