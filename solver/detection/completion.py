@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..geometry import mesh
 from ..geometry.vectors import farthest_pair, unit
 from ..geometry.welding import weld
 from ..model.arrays import Ints
@@ -16,6 +17,7 @@ from ..model.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from ..model.validation import checked
 from .pieces import Pieces, split_pieces
 from .search import Finding, Hint, Search
+from .standing import within_bust
 
 _MOST_CLICKS = 2  # places in a mark that only point at a feature
 _CERTAIN = 0.5  # the doubt below which no other piece is looked at
@@ -65,7 +67,9 @@ def complete_marks(face: Face) -> Detection:
             marks.update(zip((name for name in names if name in missing), chains, strict=False))
         return marks
 
-    finding, searches = _best_finding(face, eyes, mouth)
+    if finding := _on_head_of_body(face, eyes, mouth):
+        return Detection(marks_of(finding), _warnings(finding, len(eyes[0].vertices) > 0))
+    finding, searches = _best_finding(face, _readings(face, np.arange(len(face.triangles))), eyes, mouth)
     if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > _SURE):
         return Detection()
     if finding is None:
@@ -83,20 +87,35 @@ def _is_central(face: Face, eye: Ints, mouth: Ints) -> bool:
     return bool(abs(along.min() + along.max()) < np.ptp(along) / 2)
 
 
-def _readings(face: Face) -> Iterator[Pieces]:
-    """The face with its seams welded, and then as it came: lips that touch exactly look like a seam."""
+def _on_head_of_body(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:
+    """A plain face at the top of a standing figure. Where there is none, the whole of it must be searched."""
+    if any(len(hint.vertices) for hint in (*eyes, mouth)) or (inside := within_bust(face)) is None:
+        return None
+    bust = np.flatnonzero(mesh.within(inside > 0, face.triangles))
+    found, _ = _best_finding(face, _readings(face, bust), eyes, mouth)
+    if found is None or len(found.eyes) < len(SIDES) or found.doubt > _SURE:
+        return None
+    # A face near the cut may have lost its mouth to it, and been given its nostrils instead.
+    marked = np.concatenate(sum(found.eyes, found.mouth))
+    return found if inside[marked].min() > np.ptp(face.vertices[marked], axis=0).max() else None
+
+
+def _readings(face: Face, chosen: Ints) -> Iterator[Pieces]:
+    """The `chosen` triangles with their seams welded, and then as they came: lips that touch look like a seam."""
     vertices = face.vertices.astype(float)
-    welded, triangles, index = weld(vertices, face.triangles)
+    welded, triangles, index = weld(vertices, face.triangles[chosen])
     if len(triangles):
-        yield split_pieces(face, welded, index)
+        yield split_pieces(face, chosen, welded, index)
         if len(welded) < len(vertices):
-            yield split_pieces(face, vertices, np.arange(len(vertices)))
+            yield split_pieces(face, chosen, vertices, np.arange(len(vertices)))
 
 
-def _best_finding(face: Face, eyes: list[Hint], mouth: Hint) -> tuple[Finding | None, list[Search]]:
+def _best_finding(
+    face: Face, readings: Iterator[Pieces], eyes: list[Hint], mouth: Hint
+) -> tuple[Finding | None, list[Search]]:
     """The least doubtful face on any piece, and the searches that were made."""
     best, searches = None, []
-    for pieces in _readings(face):
+    for pieces in readings:
         for skin in pieces.likely_skins(face):
             searches.append(Search(face, pieces, skin, eyes, mouth))
             finding = searches[-1].whole_face()

@@ -58,11 +58,10 @@ class Pieces:
         return [int(piece) for piece in np.argsort(-merit)[:_MOST_SKINS] if merit[piece] > 0]
 
 
-def split_pieces(face: Face, vertices: Floats, index: Ints) -> Pieces:
+def split_pieces(face: Face, chosen: Ints, vertices: Floats, index: Ints) -> Pieces:
     """Pieces end where more than two triangles share an edge, so lashes that grow from the skin are their own."""
-    triangles = index[face.triangles]
-    sources = mesh.distinct_triangles(triangles)
-    triangles = triangles[sources]
+    sources = chosen[mesh.distinct_triangles(index[face.triangles[chosen]])]
+    triangles = index[face.triangles[sources]]
     one, other = mesh.hinges(triangles)
     labels = mesh.components(one // 3, other // 3, len(triangles))
     areas = length(mesh.area_normals(vertices, triangles))

@@ -11,6 +11,7 @@ from expression_transfer.solver.detection.exposure import exposures
 from expression_transfer.solver.detection.roughness import is_rough
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.model.errors import MarkError, TransferError
+from expression_transfer.solver.model.evidence import Evidence
 from expression_transfer.solver.model.face import Face
 from expression_transfer.solver.model.names import LIPS, Role, lids
 from tools import heads
@@ -62,6 +63,17 @@ def test_finds_every_shape_in_any_orientation_and_unit(make_head, shape):
 )
 def test_finds_every_kind_of_mesh(make_head, options):
     assert_found(make_head(3, turned=True, **options).face())
+
+
+@pytest.mark.parametrize(("antenna", "whole"), [(0, False), (0.58, True), (0.9, True)])
+def test_a_body_is_searched_only_if_no_face_is_well_within_its_top(make_head, monkeypatch, antenna, whole):
+    face = make_head(3, body=True).face()
+    vertices = face.vertices.copy()
+    vertices[vertices[:, 2].argmax(), 2] += antenna
+    sizes, split = [], completion.split_pieces
+    monkeypatch.setattr(completion, "split_pieces", lambda *given: sizes.append(len(given[1])) or split(*given))
+    assert_found(replace(face, vertices=vertices, evidence=Evidence(up=np.array([0, 0, 1]))))
+    assert (len(face.triangles) in sizes) == whole
 
 
 @pytest.mark.parametrize(
