@@ -22,13 +22,13 @@ def heights(points: Floats, surface: Floats, triangles: Ints) -> tuple[Floats, I
     a, b, c = np.packbits(sides, axis=1)[triangles.T, 0]
     drawn, pose = np.nonzero(a & b & c == 0)
     corners = triangles.T.take(drawn, axis=1) * count + pose
-    # The poses are laid out in a square, apart from each other.
-    pitch = np.ptp(np.concatenate([points, surface])[:, :2]) * 1.01
-    shifts = pitch * np.array([*np.divmod(np.arange(count), int(np.sqrt(count))), np.zeros(count)], np.float32)
+    # The poses are laid out in a square. Whole steps in double precision round nothing, so no pose affects another.
+    pitch = int(np.ptp(np.concatenate([points, surface])[:, :2])) + 1
+    shifts = pitch * np.array([*np.divmod(np.arange(count), int(np.sqrt(count))), np.zeros(count)])
     rays, vertices = ((some + shifts).transpose(1, 0, 2).reshape(3, -1) for some in (points, surface))
     point, triangle, lead = hits(rays, vertices, corners, -_OVERLAP)
 
-    frontmost = np.full(rays.shape[1], -np.inf, lead.dtype)
+    frontmost = np.full(rays.shape[1], -np.inf)
     np.maximum.at(frontmost, point, lead)
     is_seen = lead == frontmost[point]
     point, corners = point[is_seen], corners[:, triangle[is_seen]]
