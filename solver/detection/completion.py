@@ -67,9 +67,9 @@ def complete_marks(face: Face) -> Detection:
             marks.update(zip((name for name in names if name in missing), chains, strict=False))
         return marks
 
-    if finding := _on_head_of_body(face, eyes, mouth):
-        return Detection(marks_of(finding), _warnings(finding, len(eyes[0].vertices) > 0))
-    finding, searches = _best_finding(face, _readings(face, np.arange(len(face.triangles))), eyes, mouth)
+    searches: list[Search] = []
+    if (finding := _on_head_of_body(face, eyes, mouth)) is None:
+        finding, searches = _best_finding(face, np.arange(len(face.triangles)), eyes, mouth)
     if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > _SURE):
         return Detection()
     if finding is None:
@@ -92,7 +92,7 @@ def _on_head_of_body(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | Non
     if any(len(hint.vertices) for hint in (*eyes, mouth)) or (inside := within_bust(face)) is None:
         return None
     bust = np.flatnonzero(mesh.within(inside > 0, face.triangles))
-    found, _ = _best_finding(face, _readings(face, bust), eyes, mouth)
+    found, _ = _best_finding(face, bust, eyes, mouth)
     if found is None or len(found.eyes) < len(SIDES) or found.doubt > _SURE:
         return None
     # A face near the cut may have lost its mouth to it, and been given its nostrils instead.
@@ -110,12 +110,10 @@ def _readings(face: Face, chosen: Ints) -> Iterator[Pieces]:
             yield split_pieces(face, chosen, vertices, np.arange(len(vertices)))
 
 
-def _best_finding(
-    face: Face, readings: Iterator[Pieces], eyes: list[Hint], mouth: Hint
-) -> tuple[Finding | None, list[Search]]:
-    """The least doubtful face on any piece, and the searches that were made."""
+def _best_finding(face: Face, chosen: Ints, eyes: list[Hint], mouth: Hint) -> tuple[Finding | None, list[Search]]:
+    """The least doubtful face on any piece of the `chosen` triangles, and the searches that were made."""
     best, searches = None, []
-    for pieces in readings:
+    for pieces in _readings(face, chosen):
         for skin in pieces.likely_skins(face):
             searches.append(Search(face, pieces, skin, eyes, mouth))
             finding = searches[-1].whole_face()

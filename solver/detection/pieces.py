@@ -60,8 +60,9 @@ class Pieces:
 
 def split_pieces(face: Face, chosen: Ints, vertices: Floats, index: Ints) -> Pieces:
     """Pieces end where more than two triangles share an edge, so lashes that grow from the skin are their own."""
-    sources = chosen[mesh.distinct_triangles(index[face.triangles[chosen]])]
-    triangles = index[face.triangles[sources]]
+    triangles = index[face.triangles[chosen]]
+    distinct = mesh.distinct_triangles(triangles)
+    triangles, sources = triangles[distinct], chosen[distinct]
     one, other = mesh.hinges(triangles)
     labels = mesh.components(one // 3, other // 3, len(triangles))
     areas = length(mesh.area_normals(vertices, triangles))

@@ -18,6 +18,7 @@ def heights(points: Floats, surface: Floats, triangles: Ints) -> tuple[Floats, I
     Beside the surface the height is infinite. `points` and the `surface`'s vertices are (n, 3, poses) positions.
     """
     count = points.shape[2]
+    # A triangle whose corners are all off to the same side of the points is left out.
     sides = np.concatenate([surface[:, :2] < points[:, :2].min(axis=0), surface[:, :2] > points[:, :2].max(axis=0)], 1)
     a, b, c = np.packbits(sides, axis=1)[triangles.T, 0]
     drawn, pose = np.nonzero(a & b & c == 0)

@@ -38,8 +38,8 @@ def middle_gap(head, offsets, upper="lid_upper.L", lower="lid_lower.L"):
     ).T
 
 
-def gaping(seed):
-    return heads.warps.part_lips(heads.make_head(seed, "human", "triangles", keys=True))
+def gaping(seed, *how):
+    return heads.warps.part_lips(heads.make_head(seed, "human", "triangles", keys=True), *how)
 
 
 @pytest.mark.parametrize("head", [(heads.anime_head, 1), (heads.make_head, 3, "huge_eyes", "remeshed")])
@@ -116,15 +116,9 @@ def test_lips_that_rest_apart_meet_for_a_p_and_do_not_cross_when_pressed_harder(
     assert min(for_p.min(), pressed.min()) > -0.035
 
 
-def ajar(seed, teeth_too):
-    head = heads.make_head(seed, "human", "triangles", keys=True)
-    opened = 0.6 * head.keys["jawOpen"] * (head.having(Role.SKIN) | teeth_too)[:, None]
-    return replace(head, vertices=head.vertices + opened, keys={})
-
-
 @pytest.mark.parametrize("teeth_too", [True, False])
 def test_teeth_that_rest_apart_rise_with_the_chin_for_a_p_and_clenched_ones_stay(teeth_too):
-    head, keys = rigged(ajar, 2, teeth_too)
+    head, keys = rigged(gaping, 2, 0.6, teeth_too)
     gap = middle_gap(head, 0, "lip_upper", "lip_lower")[:, 2].max()
     rise = summed(keys, P)[head.having(Role.LOWER_TEETH), 2].max() / gap
     assert 0.03 < rise < 0.5 if teeth_too else rise == 0

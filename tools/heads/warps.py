@@ -152,7 +152,7 @@ def turned(head: Head, seed: int) -> Head:
     return head.moved(lambda points: points @ matrix.T + shift)
 
 
-def part_lips(head: Head, amount: float = 0.25) -> Head:
+def part_lips(head: Head, amount: float = 0.25, teeth_too: bool = False) -> Head:
     """Lips that rest apart, by a share of an open jaw. Needs that key, and leaves none."""
-    lowered = amount * head.keys["jawOpen"] * head.having(Role.SKIN)[:, None]
+    lowered = amount * head.keys["jawOpen"] * (head.having(Role.SKIN) | teeth_too)[:, None]
     return replace(head, vertices=head.vertices + lowered, keys={})
