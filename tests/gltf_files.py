@@ -242,7 +242,7 @@ def _morph_count(root, mesh):
     return len(root["meshes"][mesh]["primitives"][0].get("targets", []))
 
 
-def _take_back_morphs(old, new):
+def _take_back_morphs(after, old, new):
     for index, (before, mesh) in enumerate(zip(old["meshes"], new["meshes"], strict=True)):
         count, grown = _morph_count(old, index), _morph_count(new, index)
         if grown == count:
@@ -252,6 +252,9 @@ def _take_back_morphs(old, new):
             if entry is not mesh:
                 assert len(entry["targets"]) == grown
                 entry["targets"] = entry["targets"][:count]
+                for target, own in zip(entry["targets"], original.get("targets", []), strict=True):
+                    for attribute in set(target) - set(own):
+                        assert not after.values(target.pop(attribute)).any(), "only zeros may be added to a morph"
             names, own = entry.get("extras", {}).pop("targetNames", []), original.get("extras", {}).get("targetNames")
             if own is not None:
                 entry["extras"]["targetNames"] = names[:count]
@@ -300,7 +303,7 @@ def assert_only_morphs_added(original, patched):
     before, after = Opened(original), Opened(patched)
     old, new = deepcopy(before.json), deepcopy(after.json)
     replaced = _take_back_widening(before, after, old, new)
-    _take_back_morphs(old, new)
+    _take_back_morphs(after, old, new)
     _take_back_clips(old, new)
     freed = {old["accessors"][index].get("bufferView") for index in replaced}
     for kind, changed in (("accessors", replaced), ("bufferViews", freed)):

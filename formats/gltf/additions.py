@@ -93,17 +93,17 @@ class Additions:
         return self._place("accessors", entry | {"bufferView": self.view(values.tobytes(), target=target)})
 
     def sparse_vectors(self, count: int, rows: Ints, values: Floats, *, bounded: bool) -> int:
-        """`count` vectors that are zero but for the ascending `rows`."""
+        """An accessor of `count` vectors, which are zero except for the (n, k) `values` in the ascending `rows`."""
         if not len(rows):  # an accessor with no data at all is valid, but some importers trip over it
-            rows, values = np.zeros(1, int), np.zeros((1, 3))
+            rows, values = np.zeros(1, int), np.zeros((1, values.shape[1]))
         rows, values = rows.astype("<u2" if count <= 0xFFFF else "<u4"), values.astype("<f4")
         sparse = {
             "count": len(rows),
             "indices": {"bufferView": self.view(rows.tobytes()), "componentType": _KINDS[rows.dtype]},
             "values": {"bufferView": self.view(values.tobytes())},
         }
-        entry: Json = {"componentType": FLOAT, "type": "VEC3", "count": count, "sparse": sparse}
+        entry: Json = {"componentType": FLOAT, "type": f"VEC{values.shape[1]}", "count": count, "sparse": sparse}
         if bounded:
-            every = values if len(rows) == count else np.vstack([values, np.zeros(3, np.float32)])
+            every = values if len(rows) == count else np.vstack([values, np.zeros_like(values[0])])
             entry |= {"min": every.min(axis=0).tolist(), "max": every.max(axis=0).tolist()}
         return self._place("accessors", entry)

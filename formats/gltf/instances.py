@@ -6,8 +6,9 @@ the command line, means the same with Blender and without.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -62,8 +63,26 @@ class Nodes:
         return str(self.entries[index].get("name") or f"Node_{index}")
 
 
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Number the repeats of a name as Blender does: `shape`, `shape.001`, `shape.002`."""
+    found: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for name in names:
+        stem = re.sub(r"\.\d+$", "", name)
+        while name in found:
+            copies[stem] += 1
+            name = f"{stem}.{copies[stem]:03}"
+        found[name] = None
+    return list(found)
+
+
 def target_names(root: Json, mesh: Json) -> list[str]:
-    """A name for each of a mesh's morph targets. glTF has no field for them, so exporters use several places."""
+    """A distinct name for each of a mesh's morph targets, even where the file gives several the same one."""
+    return distinct_names(stored_target_names(root, mesh))
+
+
+def stored_target_names(root: Json, mesh: Json) -> list[str]:
+    """The morph targets' names as the file has them. glTF has no field for them, so exporters use several places."""
     primitives = mesh["primitives"]
     targets = max((array(primitive, "targets") for primitive in primitives), key=len, default=[])
     lists = [names for entry in (mesh, *primitives) if (names := listed_names(entry))]
@@ -260,13 +279,9 @@ def read_instances(document: Document) -> list[Instance]:
     }
     _check_counts(document, list(meshes.values()))
     check_extents(document)
-    instances: dict[str, Instance] = {}
-    copies: dict[str, int] = {}
-    for index, mesh in meshes.items():
-        node = nodes.entries[index]
-        name = stem = str(node.get("name") or mesh.get("name") or f"Mesh_{node['mesh']}")
-        while name in instances:
-            copies[stem] = copies.get(stem, 0) + 1
-            name = f"{stem}.{copies[stem]:03}"
-        instances[name] = Instance(document, nodes, index, name)
-    return [instance for instance in instances.values() if len(instance.stored)]
+    names = distinct_names(
+        str(nodes.entries[index].get("name") or mesh.get("name") or f"Mesh_{nodes.entries[index]['mesh']}")
+        for index, mesh in meshes.items()
+    )
+    instances = (Instance(document, nodes, index, name) for index, name in zip(meshes, names, strict=True))
+    return [instance for instance in instances if len(instance.stored)]

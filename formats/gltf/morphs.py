@@ -14,7 +14,7 @@ from ...solver.model.result import Motion
 from .additions import Additions
 from .animations import widen_animations
 from .document import Document
-from .instances import Instance, listed_names
+from .instances import Instance, listed_names, stored_target_names
 from .normals import Shading
 from .structure import Json, array, field
 from .vrm import copy_mesh_settings, is_vrm0
@@ -22,6 +22,7 @@ from .vrm import copy_mesh_settings, is_vrm0
 # For each mesh, its keys in order, with their motion as it is seen.
 Morphs = Mapping[Instance, Mapping[str, Motion]]
 _STILL = Motion(np.zeros(0, int), np.zeros((0, 3), np.float32))
+_VECTOR_WIDTHS = {"VEC2": 2, "VEC3": 3, "VEC4": 4}
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ def add_morphs(document: Document, morphs: Morphs) -> None:
         names = list(instance.key_names)
         before = len(names)
         names += [name for name in morphs[instance] if name not in instance.key_names]
+        own_names = stored_target_names(document.json, instance.mesh)
         _write_targets(instance, additions, {names.index(name): one for name, one in targets[instance].items()}, names)
-        _write_names(document, instance.mesh, names)
+        _write_names(document, instance.mesh, own_names + names[len(own_names) :])
         if len(names) > before:
             widths[instance.mesh_index] = before, len(names)
     _widen_weights(document.json, widths)
@@ -128,6 +130,8 @@ def _write_targets(instance: Instance, additions: Additions, targets: Mapping[in
             written = writer.write(targets.get(number, _Target())) if lacking else {}
             for entry in lacking:
                 entry["targets"][number : number + 1] = [dict(written)]
+        for member in members:
+            writer.match_attributes(entries[member]["targets"])
 
 
 class _TargetWriter:
@@ -139,7 +143,8 @@ class _TargetWriter:
         self._row_of = np.full(len(instance.stored), -1)
         for member in members:
             self._row_of[instance.starts[member] : instance.starts[member + 1]] = instance.primitives[member].used
-        self._zeros: int | None = None
+        self._zeros_by_width: dict[int, int] = {}
+        self._root = instance.document.json
 
     def write(self, target: _Target) -> Json:
         return {"POSITION": self._accessor(target.positions, bounded=True)} | self.normals(target)
@@ -147,15 +152,31 @@ class _TargetWriter:
     def normals(self, target: _Target) -> Json:
         return {"NORMAL": self._accessor(target.normals, bounded=False)} if self._has_normals else {}
 
+    def match_attributes(self, targets: list[Json]) -> None:
+        """Give all targets of a primitive the same attributes, by adding offsets of zero.
+
+        glTF reads a missing attribute as zero, but three.js takes the base attribute for the offset.
+        """
+        examples = {name: index for one in targets for name in one if (index := field(one, name)) is not None}
+        for name, index in examples.items():
+            width = _VECTOR_WIDTHS.get(self._root["accessors"][index]["type"])
+            for target in targets:
+                if width and field(target, name) is None:
+                    target[name] = self._zeros(width)
+
     def _accessor(self, motion: Motion, bounded: bool) -> int:
         rows = self._row_of[motion.vertices]
         chosen = np.flatnonzero((rows >= 0) & motion.offsets.any(axis=1))
         rows, first = np.unique(rows[chosen], return_index=True)
         if len(rows):
             return self._additions.sparse_vectors(self._count, rows, motion.offsets[chosen[first]], bounded=bounded)
-        if self._zeros is None:
-            self._zeros = self._additions.sparse_vectors(self._count, rows, _STILL.offsets, bounded=True)
-        return self._zeros
+        return self._zeros(3)
+
+    def _zeros(self, width: int) -> int:
+        if width not in self._zeros_by_width:
+            rows, values = np.zeros(0, int), np.zeros((0, width))
+            self._zeros_by_width[width] = self._additions.sparse_vectors(self._count, rows, values, bounded=True)
+        return self._zeros_by_width[width]
 
 
 def _write_names(document: Document, mesh: Json, names: list[str]) -> None:
