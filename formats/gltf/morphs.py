@@ -19,7 +19,7 @@ from .normals import Shading
 from .structure import Json, array, field
 from .vrm import copy_mesh_settings, is_vrm0
 
-# For each mesh, its keys in order, with their motion as it is seen.
+# Each mesh's keys, in order, with their offsets in world space.
 Morphs = Mapping[Instance, Mapping[str, Motion]]
 _STILL = Motion(np.zeros(0, int), np.zeros((0, 3), np.float32))
 _VECTOR_WIDTHS = {"VEC2": 2, "VEC3": 3, "VEC4": 4}
@@ -34,7 +34,7 @@ class _Target:
 
 
 def add_morphs(document: Document, morphs: Morphs) -> None:
-    """New keys go after a mesh's own, which keep their indices. One of the same name is replaced in its place."""
+    """Append the keys to each mesh's morphs, which keep their indices. A key replaces a morph of the same name."""
     morphs = {instance: keys for instance, keys in morphs.items() if keys}
     if not morphs:
         return
@@ -68,7 +68,10 @@ def add_missing_normals(document: Document, instances: Sequence[Instance]) -> No
 
 
 def _stored_targets(morphs: Morphs) -> dict[Instance, dict[str, _Target]]:
-    """Normals are found on all the meshes as one surface, since a seam may also run between two of them."""
+    """Convert world-space keys to the offsets of positions and normals that the file stores.
+
+    Normals are computed on all the meshes as one surface, because a seam may run between two meshes.
+    """
     bounds = np.cumsum([0, *(len(instance.stored) for instance in morphs)])
     starts = dict(zip(morphs, bounds, strict=False))
     whole: dict[str, Motion] = {}
@@ -89,18 +92,20 @@ def _stored_targets(morphs: Morphs) -> dict[Instance, dict[str, _Target]]:
             if own := morphs[instance].get(name):
                 span = slice(*np.searchsorted(turning, (start, start + len(instance.stored))))
                 positions = Motion(own.vertices, apply(instance.inverse[own.vertices], own.offsets))
-                targets[instance][name] = _Target(positions, _turns(instance, turning[span] - start, normals[span]))
+                normal_offsets = _normal_offsets(instance, turning[span] - start, normals[span])
+                targets[instance][name] = _Target(positions, normal_offsets)
     return targets
 
 
-def _turns(instance: Instance, vertices: Ints, seen: Floats) -> Motion:
+def _normal_offsets(instance: Instance, vertices: Ints, world_normals: Floats) -> Motion:
+    """Return what to add to the stored normals of (n,) `vertices` so that they become the (n, 3) `world_normals`."""
     before = instance.stored_normals[vertices]
-    after = unit(apply(instance.linear[vertices].transpose(0, 2, 1), seen))
+    after = unit(apply(instance.linear[vertices].transpose(0, 2, 1), world_normals))
     return Motion(vertices, after * length(before)[:, None] - before)
 
 
 def _separate_instances(document: Document, instances: list[Instance]) -> None:
-    """Two eyeballs made from one mesh need different keys. The copy shares the mesh's data."""
+    """Give each instance its own mesh entry, since two eyeballs need different keys. The copies share accessors."""
     taken = set()
     for instance in instances:
         original = instance.mesh_index
@@ -112,7 +117,7 @@ def _separate_instances(document: Document, instances: list[Instance]) -> None:
 
 
 def _write_targets(instance: Instance, additions: Additions, targets: Mapping[int, _Target], names: list[str]) -> None:
-    """Primitives that share their vertices share their targets too. UniVRM reads those of the first alone."""
+    """Write the targets by index. Primitives that share vertices share targets, as UniVRM reads only the first's."""
     entries = [entry for entry in instance.mesh["primitives"] if field(entry["attributes"], "POSITION") is not None]
     sharing: dict[tuple[int, int | None], list[int]] = {}
     for number, entry in enumerate(entries):
@@ -135,7 +140,7 @@ def _write_targets(instance: Instance, additions: Additions, targets: Mapping[in
 
 
 class _TargetWriter:
-    """Writes the accessors of targets for those `members` of an instance's primitives that share their rows."""
+    """Writes morph target accessors for `members`, the indices of primitives that share one vertex buffer."""
 
     def __init__(self, instance: Instance, additions: Additions, members: list[int], has_normals: bool) -> None:
         self._additions, self._has_normals = additions, has_normals
@@ -180,7 +185,7 @@ class _TargetWriter:
 
 
 def _write_names(document: Document, mesh: Json, names: list[str]) -> None:
-    """On the mesh, and on its primitives where VRM 0.x or this file looks for them."""
+    """Write `targetNames` on the mesh, and on its primitives if the file is VRM 0.x or already has them there."""
     primitives = [one for one in mesh["primitives"] if is_vrm0(document.json) or listed_names(one) is not None]
     for entry in (mesh, *primitives):
         extras = field(entry, "extras", default={})

@@ -16,19 +16,21 @@ from ...solver.geometry.vectors import cross, dot, length, mask_of, unit
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.result import Motion
 
-# Of the typical edge. Quantised meshes round each primitive on a grid of its own.
+# Vertices this close, in median edge lengths, are twins: copies of one split vertex. The distance is not zero
+# because a quantised mesh rounds each primitive on a different grid.
 _TWIN_DISTANCE = 0.02
 # Twins whose normals differ by less than 20 degrees are on a seam, not on a hard edge.
 _SMOOTH_COSINE = 0.94
 _MOST_TWINS = 8
-# In radians. Less changes no 8-bit pixel, and would only fill the file.
+# A normal that turns by fewer radians than this changes no 8-bit pixel, so the turn is not stored.
 _LEAST_TURN = 2e-3
 
 
 def _smooth_groups(positions: Floats, normals: Floats, triangles: Ints) -> Ints:
+    """Return (n,) labels that are equal for vertices with nearly the same (n, 3) position and normal."""
     count = len(positions)
     edge = np.median(length(positions[triangles[:, 0]] - positions[triangles[:, 1]])) if len(triangles) else 0
-    # One search over both: a normal 20 degrees off counts as far as the greatest distance.
+    # Positions and normals are scaled so that each one's limit is 1, which lets one search test both.
     reach = max(_TWIN_DISTANCE * float(edge), 1e-15)
     points = np.c_[positions / reach, normals / np.sqrt(2 - 2 * _SMOOTH_COSINE)]
     points, place = np.unique(points, axis=0, return_inverse=True)
@@ -39,10 +41,10 @@ def _smooth_groups(positions: Floats, normals: Floats, triangles: Ints) -> Ints:
 
 
 class Shading:
-    """A surface at rest with its unit `normals`, of which only the vertices `moving` will ever move."""
+    """A surface at rest: (n, 3) positions and unit normals, and (m, 3) triangles. Only the `moving` vertices move."""
 
     def __init__(self, positions: Floats, normals: Floats, triangles: Ints, moving: Ints) -> None:
-        # What lies outside the bounds of the motion cannot matter, and is often most of a body.
+        # Triangles outside the bounding box of the motion are dropped. They are often most of a body.
         reached = mask_of(moving, len(positions))
         touched = positions[mask_of(triangles[mesh.touching(reached, triangles)], len(positions))]
         if len(touched):
@@ -58,7 +60,7 @@ class Shading:
         self._least_gain = dot(self._rest, self._rest) * (_LEAST_TURN / 2) ** 2
 
     def turned(self, motion: Motion) -> tuple[Ints, Floats]:
-        """The vertices whose normals a morph changes, and their new normals."""
+        """Return the (k,) vertices whose normals a morph changes, and their (k, 3) new normals."""
         posed = self._positions + motion.dense(len(self._positions))
         changed = np.flatnonzero(mesh.touching(mask_of(motion.vertices, len(posed)), self._triangles))
         areas = mesh.area_normals(posed, self._triangles.take(changed, axis=0))
@@ -67,7 +69,7 @@ class Shading:
         group, normals = self._group[rows], self._normals.take(rows, axis=0)
         rest = self._rest.take(group, axis=0)
         before, after = unit(rest), unit(rest + gain.take(group, axis=0))
-        # Rodrigues' formula. A surface that flips right over has no nearest turn, and keeps its normal.
+        # This is Rodrigues' formula. A surface that flips by 180 degrees has no unique axis, so it keeps its normal.
         axis, cosine = cross(before, after), dot(before, after)
         swing = cross(axis, normals)
         change = (swing + cross(axis, swing) / np.maximum(1 + cosine, 1e-6)[:, None]) * (cosine > -0.999)[:, None]
