@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from ..solver.anatomy.frame import FORWARD, UP
 from ..solver.anatomy.openings import Opening
 from ..solver.geometry import mesh
+from ..solver.geometry.camera import Camera
 from ..solver.geometry.raster import Fragments, rasterize
 from ..solver.geometry.vectors import length, mask_of, smoothstep, unit
 from ..solver.marks.tracing import MOUTH
@@ -31,11 +33,8 @@ COLOURS = {
     Role.STILL: (0.5, 0.52, 0.56),
 }
 LIGHT = unit(np.array([-0.35, 0.5, 0.8], np.float32))
-# Seen a little from the side, so that a jaw's or a lip's push forward shows.
-TURN = np.radians(15)
-VIEW = np.array([[np.cos(TURN), 0, np.sin(TURN)], [0, 1, 0], [-np.sin(TURN), 0, np.cos(TURN)]])
-# Room around the eyes and lips, as a multiple of their extent.
-MARGIN = 2.3
+YAW = 15  # degrees to the side, so that a jaw or a lip that pushes forward shows
+MARGINS = (1.5, 2.3)  # the picture covers at least these multiples of the width and height of the eyes and lips
 UNSEEN = 0.05  # pixels
 HAIRLINE = 0.45  # in face sizes over the eyes: a still part that reaches higher is hair or a hat
 CLEAR_PASSES = 5
@@ -53,11 +52,12 @@ class Portrait:
         self._clay[stage.inside[MOUTH] & (head.skin.mouth.centre[FORWARD] - stage.centres[:, FORWARD] > 0.2)] = LINING
         self._is_eyeball, self._is_painted = stage.taken_for(Role.EYEBALL), _is_painted(stage)
 
-        seen = np.concatenate([opening.points for opening in head.skin.openings.values()]) @ VIEW
-        low, high = seen.min(axis=0), seen.max(axis=0)
-        scale = size / max(MARGIN * (high - low)[1], 1.5 * (high - low)[0])
-        self._to_pixels = (VIEW * scale).astype(np.float32)
-        self._rest = ((stage.points @ VIEW - (low + high) / 2) * scale + size / 2).astype(np.float32)
+        camera = Camera(np.zeros(3), np.eye(3), 1, size).orbited(YAW)
+        rims = camera.to_view(np.concatenate([opening.points for opening in head.skin.openings.values()]))
+        low, high = rims.min(axis=0), rims.max(axis=0)
+        half = float((MARGINS * (high - low)[:2]).max()) / 2
+        self._camera = replace(camera, centre=camera.from_view((low + high) / 2), half=half)
+        self._rest = self._camera.project(stage.points)
         self._off_gaze = _off_gaze(stage.points, head.skin.eyes.values()).astype(np.float32)
         self._sums = mesh.corner_sums(stage.triangles, len(stage.points))
         self._layers = _layers(stage, self._is_painted)
@@ -66,7 +66,7 @@ class Portrait:
 
     def posed(self, motion: Floats) -> Floats:
         """`motion` is that of the head's points. Only the part of the picture that it touches is drawn again."""
-        picture, points = self.at_rest.copy(), self._rest + motion @ self._to_pixels
+        picture, points = self.at_rest.copy(), self._rest + self._camera.project_offsets(motion)
         triangles = self._stage.triangles[self._stage.touching(length(points - self._rest) > UNSEEN)]
         if len(touched := np.flatnonzero(mask_of(triangles, len(points)))):
             swept = np.r_[points[touched, :2], self._rest[touched, :2]]

@@ -7,11 +7,12 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
+from ..geometry.camera import Camera
 from ..geometry.spheres import fit_sphere
 from ..geometry.vectors import dot, length, mask_of, unit
 from ..model.arrays import Floats, Ints
 from .pieces import Pieces
-from .trial import PIXELS, View
+from .trial import PIXELS, depth_buffer
 
 _LEAST_THICKNESS = 0.2  # per its width. Half a ball has 0.5, and a sphere that is fitted to an iris card means nothing
 # In radii of the eyeball.
@@ -45,10 +46,10 @@ def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Fl
     shells = {piece: corners for piece in np.flatnonzero(near) if _cups(corners := placed(pieces.corners(piece)))}
     if not shells:
         return {}
-    view = View(np.zeros(3), np.eye(3), _IN_VIEW)
-    of_ball, of_skin = view.nearness(placed(pieces.corners(ball))), view.nearness(placed(skin_corners))
+    camera = Camera(np.zeros(3), np.eye(3), _IN_VIEW, PIXELS)
+    of_ball, of_skin = depth_buffer(camera, placed(pieces.corners(ball))), depth_buffer(camera, placed(skin_corners))
     seen = of_ball > of_skin
-    layers = {piece: view.nearness(corners) for piece, corners in shells.items()}
+    layers = {piece: depth_buffer(camera, corners) for piece, corners in shells.items()}
     layers = {piece: layer for piece, layer in layers.items() if (layer > of_ball)[seen].sum() < _CORNEA * seen.sum()}
     for layer in layers.values():
         seen &= of_ball > layer
@@ -56,7 +57,7 @@ def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Fl
         return {}
 
     column, row = np.median(np.nonzero(seen), axis=1).astype(int)
-    x, y = (np.array([column, row]) - PIXELS / 2) * view.pixel
+    x, y = (np.array([column, row]) - PIXELS / 2) * camera.pixel
     middle = unit(np.array([x, y, np.sqrt(max(1 - x * x - y * y, _LEAST_AHEAD))]))
     rows, edges, ways = np.flatnonzero(seen[column]), {}, (1, -1)
     ends = np.array([[rows.max(initial=row)], [rows.min(initial=row)]])
@@ -96,8 +97,8 @@ def _wholeness(corners: Floats, frame: Floats) -> float:
     """The share of its bounds that a piece's near side fills: most for a ball, since lids are halves or rings."""
     local = corners @ frame.T
     low, high = local.min((0, 1)), local.max((0, 1))
-    view = View(np.array([0.5, 0.5, 1]), np.eye(3), 0.5)
-    return float((view.nearness((local - low) / (high - low + 1e-30)) > -_NEAR_SIDE * PIXELS).mean())
+    camera = Camera(np.array([0.5, 0.5, 1]), np.eye(3), 0.5, PIXELS)
+    return float((depth_buffer(camera, (local - low) / (high - low + 1e-30)) > -_NEAR_SIDE * PIXELS).mean())
 
 
 def _cups(corners: Floats) -> bool:

@@ -16,6 +16,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
+from ..geometry.camera import Camera
 from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from .cut import longest_cycle, minimum_cut
@@ -23,7 +24,7 @@ from .exposure import exposure_towards, hidden_from
 from .openings import Opening
 from .rings import nearest_ring
 from .shell import Shell
-from .trial import View, eye_in_view
+from .trial import PIXELS, eye_in_view
 
 _RIDGE_DISCOUNT = 0.3
 _REACH = 0.35  # how far along the skin the loop may lie from the opening's rim
@@ -155,13 +156,13 @@ def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Opening
     """How far the viewer sees each point from the part of the eyeball that the (k, 3, 3) skin leaves in view."""
     if not len(eyeball) or np.ptp(eyeball @ frame[0]) < _FILLS * opening.width:
         return np.zeros(len(points))
-    view = View(opening.centre, frame, _EYE_VIEW * opening.width)
-    if not (seen := eye_in_view(view, eyeball, skin)).any():
+    camera = Camera(opening.centre, frame, _EYE_VIEW * opening.width, PIXELS)
+    if not (seen := eye_in_view(camera, eyeball, skin)).any():
         return np.zeros(len(points))
     apart = ndimage.map_coordinates(
-        ndimage.distance_transform_edt(~seen), view.project(points).T[:2], order=1, mode="nearest"
+        ndimage.distance_transform_edt(~seen), camera.project(points).T[:2], order=1, mode="nearest"
     )
-    return np.asarray(np.maximum(apart - 1, 0) * view.pixel / opening.width)
+    return np.asarray(np.maximum(apart - 1, 0) * camera.pixel / opening.width)
 
 
 def _off_contact(points: Floats, skin: Floats, upward: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.sparse import csgraph
 
 from ..geometry import mesh
-from ..geometry.fields import product
+from ..geometry.camera import Camera
 from ..geometry.raster import depth_image
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
@@ -22,42 +22,35 @@ _LEAST_IN_VIEW = 0.02  # the share of the picture that an eyeball counts as fill
 _CLEAR_OF_LIPS = 2  # in pixels
 
 
-class View:
-    """An orthographic picture along the last of the `frame`'s rows, that reaches `half` to each side of `centre`."""
+def depth_buffer(camera: Camera, corners: Floats) -> Floats:
+    """Return the nearness of (k, 3, 3) triangles by column and row, or -inf.
 
-    def __init__(self, centre: Floats, frame: Floats, half: float) -> None:
-        self.pixel = 2 * half / PIXELS
-        self._centre, self._axes = centre, frame / self.pixel
-
-    def project(self, points: Floats) -> Floats:
-        """Column, row and nearness, in pixels."""
-        turned = product((points - self._centre).reshape(-1, 3), self._axes.T)
-        return np.asarray(turned.reshape(points.shape) + np.array([PIXELS / 2, PIXELS / 2, 0], np.float32))
-
-    def nearness(self, corners: Floats) -> Floats:
-        """By column and row, for (k, 3, 3) triangles. What lies far behind or before the centre is left out."""
-        corners = self.project(corners)
-        depths = corners[..., 2].T.copy()
-        corners = corners[(depths.max(0) > -PIXELS) & (depths.min(0) < PIXELS)]
-        return depth_image(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), PIXELS)
-
-    def within(self, loop: Floats) -> Floats:
-        """The nearness of a film that spans the loop."""
-        return self.nearness(np.stack([loop, np.roll(loop, 1, 0), np.broadcast_to(loop.mean(0), loop.shape)], 1))
+    Triangles that lie more than the picture's side before or behind the camera's centre are left out.
+    """
+    corners = camera.project(corners)
+    depths = corners[..., 2].T.copy()
+    corners = corners[(depths.max(0) > -camera.size) & (depths.min(0) < camera.size)]
+    return depth_image(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), camera.size)
 
 
-def eye_in_view(view: View, eyeball: Floats, others: Floats) -> Bools:
-    return np.asarray(view.nearness(eyeball) > view.nearness(others))
+def _fan(loop: Floats) -> Floats:
+    """Return (k, 3, 3) triangles that close the (k, 3) loop."""
+    return np.stack([loop, np.roll(loop, 1, 0), np.broadcast_to(loop.mean(0), loop.shape)], 1)
+
+
+def eye_in_view(camera: Camera, eyeball: Floats, others: Floats) -> Bools:
+    """Return the pixels where the (k, 3, 3) triangles of the eyeball are in front of the others."""
+    return depth_buffer(camera, eyeball) > depth_buffer(camera, others)
 
 
 def eye_left_showing(shell: Shell, loop: Ints, eyeball: Floats, frame: Floats) -> float:
     """The share of the eyeball in view that stays so when lids close all of the loop."""
     points = shell.vertices[loop]
     width = float(np.ptp(points @ frame.T, axis=0).max())
-    view = View(points.mean(0), frame, _EYE_VIEW * width)
+    camera = Camera(points.mean(0), frame, _EYE_VIEW * width, PIXELS)
     near = length(shell.middles - points.mean(0)) < _AROUND_EYE * width
-    seen = eye_in_view(view, eyeball, shell.vertices[shell.triangles[near]])
-    covered = ndimage.binary_dilation(np.isfinite(view.within(points)))
+    seen = eye_in_view(camera, eyeball, shell.vertices[shell.triangles[near]])
+    covered = ndimage.binary_dilation(np.isfinite(depth_buffer(camera, _fan(points))))
     return float((seen & ~covered).sum() / max(seen.sum(), _LEAST_IN_VIEW * PIXELS**2))
 
 
@@ -73,8 +66,8 @@ def mouth_opened(shell: Shell, upper: Ints, lower: Ints, frame: Floats) -> float
     drop = mask_of(lower, len(nearest) + 1)[nearest.clip(-1)] * (1 - off_middle**2).clip(0)
     posed = shell.vertices - np.outer(_JAW_DROP * width * drop, frame[1])
     loop = posed[np.r_[upper, lower[::-1] if lower[0] == upper[0] else lower]]
-    view = View(loop.mean(0), frame, _MOUTH_VIEW * width)
-    film = view.within(loop)
+    camera = Camera(loop.mean(0), frame, _MOUTH_VIEW * width, PIXELS)
+    film = depth_buffer(camera, _fan(loop))
     between = ndimage.binary_erosion(np.isfinite(film), iterations=_CLEAR_OF_LIPS)
-    seen = view.nearness(posed[shell.triangles[mesh.touching((nearest >= 0), shell.triangles)]])
-    return float((seen[between] < film[between] - _WAY_IN * width / view.pixel).mean()) if between.any() else 0.0
+    seen = depth_buffer(camera, posed[shell.triangles[mesh.touching((nearest >= 0), shell.triangles)]])
+    return float((seen[between] < film[between] - _WAY_IN * width / camera.pixel).mean()) if between.any() else 0.0

@@ -23,3 +23,13 @@ def blend(knots: Floats, at: Floats) -> Floats:
 def resample(line: Floats, count: int) -> Floats:
     """`count` points at even steps from one end of the line to the other."""
     return np.asarray(blend(fractions(line), np.arange(count) / (count - 1)) @ line)
+
+
+def signed_distance(polygon: Floats, points: Floats) -> Floats:
+    """Return how far each of (k, 2) points lies outside the closed (n, 2) polygon. It is negative inside."""
+    step = np.roll(polygon, -1, axis=0) - polygon
+    x, y = (at[:, None] - corners for at, corners in zip(points.T, polygon.T, strict=True))
+    crosses = ((y < 0) != (y < step[:, 1])) & ((x * step[:, 1] < y * step[:, 0]) == (step[:, 1] > 0))
+    along = ((x * step[:, 0] + y * step[:, 1]) / (length(step) ** 2 + 1e-9)).clip(0, 1)
+    distance = np.sqrt(((x - along * step[:, 0]) ** 2 + (y - along * step[:, 1]) ** 2).min(axis=1))
+    return np.where(crosses.sum(axis=1) % 2, -distance, distance)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Floats, Ints, Scalar
 from .vectors import ranges
 
 
@@ -27,6 +28,12 @@ class Fragments:
     def blend(self, values: Floats) -> Floats:
         """(n, c) values of the vertices, at each pixel."""
         return np.asarray(np.einsum("pk,pkc->pc", self.weights, values.take(self.corners, axis=0)))
+
+    def image(self, values: NDArray[Scalar], size: int, background: float) -> NDArray[Scalar]:
+        """Lay one value per fragment, (k, ...), into a (size, size, ...) image, indexed by column and then row."""
+        image = np.full((size, size, *values.shape[1:]), background, values.dtype)
+        image[self.columns, self.rows] = values
+        return image
 
 
 def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]:
@@ -75,6 +82,4 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragmen
 def depth_image(points: Floats, triangles: Ints, size: int) -> Floats:
     """(size, size), by column and then row: the nearness at each pixel, or -inf."""
     pixels = rasterize(points, triangles, np.zeros(2, int), np.full(2, size - 1))
-    image = np.full((size, size), -np.inf)
-    image[pixels.columns, pixels.rows] = pixels.nearness
-    return image
+    return pixels.image(pixels.nearness, size, -np.inf)

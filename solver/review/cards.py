@@ -7,11 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy.frame import FORWARD, UP
+from ..geometry.camera import Camera
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 from .poses import Finding, Pose
-from .stage import Camera, Stage, View
+from .stage import Stage, View
 
 _MOST_BURIED = 50.0  # in % of what is in view at rest
 _LEAST_ALPHA = 0.25  # of a card's triangle

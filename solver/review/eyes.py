@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..anatomy.frame import FORWARD, LEFT
+from ..geometry.camera import Camera
 from ..geometry.curves import resample
 from ..geometry.spheres import fit_sphere
 from ..geometry.vectors import evenly, length, mask_of
@@ -15,7 +16,7 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .faults import Fault
 from .poses import Finding, Pose
-from .stage import Camera, Picture, Stage, View
+from .stage import IdBuffer, Stage, View, outside_opening
 
 # Limits, each in percent.
 _MOST_SHOWING = 6.0  # of the open eye, in a blink: a chink at the corners is not noticed
@@ -27,7 +28,7 @@ _LEAST_GAZE = 6.0  # of the eye's width, travelled by its middle in a look aside
 
 _SLIDING_OVER = 0.5  # what an overlap counts for when the upper lid is in front
 _PIXELS = 56
-_SIDE_VIEWS = ((0.35, 0.0), (-0.35, 0.0))
+_SIDE_VIEWS = ((19.3, 0), (-19.3, 0))  # degrees of yaw and pitch
 _LEAST_PIXELS = 40  # an eye with fewer in view is shut at rest
 _LEAST_HEIGHT = 0.25  # in eye widths: what a slit's height counts as
 _LEAST_GAP = 0.05  # in eye widths: what the mean gap between the lids at rest counts as
@@ -80,7 +81,8 @@ class Eye:
         self.is_separate = bool((self.triangles & ~stage.is_skin).any())
         shown = self.triangles | (near & stage.is_skin)
         self._views = [
-            View(stage, at, shown, _TRAVEL * span) for at in (camera, *(camera.turned(*to) for to in _SIDE_VIEWS))
+            View(stage, at, shown, _TRAVEL * span)
+            for at in (camera, *(camera.orbited(*angles) for angles in _SIDE_VIEWS))
         ]
         at_rest = self._views[0].picture()
         self._open = int(at_rest.showing(self.triangles).sum())
@@ -98,7 +100,7 @@ class Eye:
         """Eyeballs, irises and the socket, but not the lashes, hair or glasses that also cross the opening."""
         stage, count = self._stage, self._stage.island.max() + 1
         skin = View(stage, camera, near & stage.is_outer).picture()
-        outside = camera.outside(stage.lines(self._opening, None), np.ones(skin.triangle.shape, bool)).reshape(
+        outside = outside_opening(camera, stage.lines(self._opening, None), np.ones(skin.triangle.shape, bool)).reshape(
             skin.triangle.shape
         )
         middle = outside < _MIDDLE * min(outside.min(), -_LEAST_INSET)
@@ -123,10 +125,10 @@ class Eye:
             found |= mask_of(socket.triangle[is_white & (outside < _OFF_RIM * outside.min())], len(found))
         return found
 
-    def _through(self, picture: Picture, motion: Floats | None) -> Ints:
+    def _through(self, picture: IdBuffer, motion: Floats | None) -> Ints:
         """Per pixel of the eye that is well outside the lids' edges, its triangle."""
         seen = picture.showing(self.triangles)
-        outside = self._views[0].camera.outside(self._stage.lines(self._opening, motion), seen)
+        outside = outside_opening(self._views[0].camera, self._stage.lines(self._opening, motion), seen)
         return np.asarray(picture.triangle[seen][outside > _WELL_OUTSIDE * _PIXELS])
 
     def lid_gap(self, motion: Floats) -> float:
@@ -140,7 +142,7 @@ class Eye:
         gaps = (self._stage.gaps(self._opening, at).clip(0) @ self._opening.shares for at in (motion, 0 * motion))
         return float(next(gaps) / max(next(gaps), _LEAST_GAP * self._opening.width))
 
-    def overlap(self, motion: Floats, front: Picture | None = None) -> float:
+    def overlap(self, motion: Floats, front: IdBuffer | None = None) -> float:
         """How far the lower lid is seen above the upper's edge, in % of the eye's height.
 
         An upper lid that slides down over the lower looks right for longer, so that counts for less.

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..anatomy.frame import FORWARD
 from ..geometry import mesh
+from ..geometry.camera import Camera
 from ..geometry.vectors import length, unit
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 from .poses import Finding, Pose
-from .stage import Camera, Stage, View
+from .stage import Stage, View, outside_opening
 
 _MOST_LOST = 70.0  # in % of its area at rest
 _DARK = 0.35  # of the brightness of the skin around the eye
@@ -58,7 +59,7 @@ class Liner:
     def _line(self, brightness: Floats, motion: Floats | None) -> Bools:
         """The dark pixels along the lids."""
         camera, line = self._views[0].camera, brightness < self._dark
-        outside = camera.outside(self._stage.lines(self._eye, motion), line)
+        outside = outside_opening(camera, self._stage.lines(self._eye, motion), line)
         line[line] = outside * camera.pixel < _LINE_HEIGHT * self._eye.width
         return np.asarray(line)
 

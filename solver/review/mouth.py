@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..anatomy.frame import FORWARD, LEFT, UP
+from ..geometry.camera import Camera
 from ..geometry.vectors import mask_of
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
@@ -15,7 +16,7 @@ from ..model.names import Role
 from .clearance import Clearance
 from .faults import Fault
 from .poses import Finding, Pose
-from .stage import Camera, Picture, Stage, View
+from .stage import IdBuffer, Stage, View, outside_opening
 
 # Limits on areas, in % of the mouth's width squared. On a person, 1 is a patch of 5 by 5 mm.
 _MOST_THROUGH = 0.4
@@ -44,7 +45,7 @@ _ROOM_BEHIND, _ROOM_BESIDE, _ROOM_HEIGHT, _ROOM_DEPTH = 0.4, 0.3, 0.6, 1.0
 
 _MOSTLY = 0.4  # a share of pixels
 _PIXELS = 80
-_SIDE_VIEWS = ((0.8, -0.25), (-0.8, -0.25))
+_SIDE_VIEWS = ((38.7, -11), (-38.7, -11))  # degrees of yaw and pitch
 _VIEW_DROP = 0.3  # in halves of the picture: how far below the lips the cameras aim
 _LEAST_IN_ROOM, _MOST_SEEN = 0.9, 0.5  # of a hidden part: its triangles in that box, and its pixels before the skin
 _TUSK_ALLOWANCE = 1.5  # times the pixels that are through at rest
@@ -61,7 +62,7 @@ class Mouth:
         self._rim, half = stage.rim(opening), max(_VIEW * opening.width, _LEAST_VIEW)
         front = Camera(opening.centre - (0, _VIEW_DROP * half, _VIEW_DEPTH * opening.width), np.eye(3), half, _PIXELS)
         self._percent = 100 * (front.pixel / opening.width) ** 2  # of one pixel
-        cameras = [front, *(front.turned(*to) for to in _SIDE_VIEWS)]
+        cameras = [front, *(front.orbited(*angles) for angles in _SIDE_VIEWS)]
         # Without the back of the head, so that a mouth with no lining shows nothing.
         self._skin = stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > -_SKIN_DEPTH)
         self.contents = stage.inside[MOUTH] | self._hidden_parts(front)
@@ -121,7 +122,7 @@ class Mouth:
         if not seen.any():
             return np.empty(0, int)
         triangles, camera = inner.triangle[seen], contents.camera
-        outside = camera.outside(self._stage.lines(self._opening, motion), seen)
+        outside = outside_opening(camera, self._stage.lines(self._opening, motion), seen)
         patch = ndimage.label(seen, np.ones((3, 3)))[0][seen]
         from_opening = mask_of(patch[outside < _AT_OPENING], patch.max() + 1)[patch]
         pushed = motion[self._stage.triangles[triangles, 0], FORWARD] - min(motion[self._rim, FORWARD].mean(), 0)
@@ -129,24 +130,24 @@ class Mouth:
         over_lip = (outside * camera.pixel > _OVERBITE * self._opening.width) & ~may_hang_out
         return np.asarray(triangles[~from_opening | over_lip])
 
-    def _front(self, motion: Floats) -> Picture:
+    def _front(self, motion: Floats) -> IdBuffer:
         inner, skin = (view.picture(motion) for view in self._views[0])
-        return Picture(
+        return IdBuffer(
             np.where(inner.nearness > skin.nearness, inner.triangle, skin.triangle),
             np.maximum(inner.nearness, skin.nearness),
         )
 
-    def _behind_lips(self, picture: Picture, motion: Floats) -> Floats:
+    def _behind_lips(self, picture: IdBuffer, motion: Floats) -> Floats:
         """Per pixel, how far it is behind the lips above and below it, in mouth widths."""
         camera = self._views[0][0].camera
         column, _, nearness = camera.project(np.mean(self._stage.lines(self._opening, motion), axis=0)).T
         lips = np.interp(np.arange(_PIXELS), np.sort(column), nearness[np.argsort(column)])
         return np.asarray((lips[:, None] - picture.nearness) * camera.pixel / min(self._opening.width, _WIDE_MOUTH))
 
-    def _open(self, picture: Picture, motion: Floats) -> Bools:
+    def _open(self, picture: IdBuffer, motion: Floats) -> Bools:
         """The pixels between the lips that show something other than the face."""
         chosen = ~picture.showing(self._skin) | (self._behind_lips(picture, motion) > _WALL_DEPTH)
-        chosen[chosen] = self._views[0][0].camera.outside(self._stage.lines(self._opening, motion), chosen) < 0
+        chosen[chosen] = outside_opening(self._views[0][0].camera, self._stage.lines(self._opening, motion), chosen) < 0
         return np.asarray(chosen)
 
     def _opened(self, motion: Floats) -> Iterator[Finding]:

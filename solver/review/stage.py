@@ -13,9 +13,10 @@ from ..anatomy.frame import UP
 from ..anatomy.head import Head
 from ..anatomy.openings import Opening
 from ..geometry import mesh
-from ..geometry.curves import resample
+from ..geometry.camera import Camera
+from ..geometry.curves import resample, signed_distance
 from ..geometry.raster import Fragments, rasterize
-from ..geometry.vectors import length, mask_of, unit
+from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import Role
@@ -107,8 +108,8 @@ class Stage:
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
-    """By column and then row: the nearest of the stage's triangles or -1, and its nearness in pixels or -inf."""
+class IdBuffer:
+    """Two images by column and then row: the stage's triangle in view or -1, and its nearness in pixels or -inf."""
 
     triangle: Ints
     nearness: Floats
@@ -118,52 +119,19 @@ class Picture:
         return np.asarray(chosen[self.triangle] & (self.triangle >= 0))
 
 
-@dataclass(frozen=True, eq=False)
-class Camera:
-    """Looks at `centre` against the last of its `axes`, and sees `half` to each side in `size` pixels."""
-
-    centre: Floats
-    axes: Floats
-    half: float
-    size: int
-
-    @property
-    def pixel(self) -> float:
-        """Its side, in face sizes."""
-        return 2 * self.half / self.size
-
-    def turned(self, sideways: float, up: float) -> Camera:
-        """From a place that is this far to the side and up, for each step forward."""
-        forward = unit(np.array([sideways, up, 1.0]) @ self.axes)
-        across = unit(np.cross(self.axes[UP], forward))
-        return Camera(self.centre, np.array([across, np.cross(forward, across), forward]), self.half, self.size)
-
-    def project(self, points: Floats) -> Floats:
-        """Column, row and nearness."""
-        return np.asarray(
-            (points - self.centre) @ self.axes.T / self.pixel + (self.size / 2, self.size / 2, 0), np.float32
-        )
-
-    def outside(self, lines: list[Floats], pixels: Bools) -> Floats:
-        """For each of the `pixels`, how many pixels it lies outside the outline of an opening. Negative within."""
-        start = self.project(np.vstack([lines[0], lines[1][::-1]]))[:, :2]
-        step = np.roll(start, -1, axis=0) - start
-        x, y = (at[:, None].astype(np.float32) - ends for at, ends in zip(np.nonzero(pixels), start.T, strict=True))
-        crosses = ((y < 0) != (y < step[:, 1])) & ((x * step[:, 1] < y * step[:, 0]) == (step[:, 1] > 0))
-        along = ((x * step[:, 0] + y * step[:, 1]) / (length(step) ** 2 + 1e-9)).clip(0, 1)
-        distance = np.sqrt(((x - along * step[:, 0]) ** 2 + (y - along * step[:, 1]) ** 2).min(axis=1))
-        return np.where(crosses.sum(axis=1) % 2, -distance, distance)
+def outside_opening(camera: Camera, lines: list[Floats], pixels: Bools) -> Floats:
+    """Return how many pixels each chosen pixel lies outside an opening's two (k, 3) edges. It is negative inside."""
+    outline = camera.project(np.vstack([lines[0], lines[1][::-1]]))[:, :2]
+    return signed_distance(outline, np.argwhere(pixels).astype(np.float32))
 
 
 class View:
     """Those of the `chosen` triangles that a camera can see if they move by up to `travel`, in any pose."""
 
     def __init__(self, stage: Stage, camera: Camera, chosen: Bools, travel: float = 0.0) -> None:
-        self.camera, reach = camera, camera.half + travel
+        self.camera, reach = camera, (camera.half + travel) / camera.pixel
         among = np.flatnonzero(chosen)
-        across = (stage.corners.take(among, axis=1) - camera.centre.astype(np.float32)) @ camera.axes[:2].T.astype(
-            np.float32
-        )
+        across = camera.project_offsets(stage.corners.take(among, axis=1) - camera.centre.astype(np.float32))[..., :2]
         self.triangles = among[((across.min(axis=0) < reach) & (across.max(axis=0) > -reach)).all(axis=1)]
         self.points = stage.points_of(self.triangles)
         place = np.empty(len(stage.points), np.intp)
@@ -172,12 +140,11 @@ class View:
             place.take(stage.triangles[self.triangles].T),
             camera.project(stage.points[self.points]),
         )
-        self._to_pixels = (camera.axes.T / camera.pixel).astype(np.float32)
 
-    def picture(self, motion: Floats | None = None, within: Bools | None = None) -> Picture:
+    def picture(self, motion: Floats | None = None, within: Bools | None = None) -> IdBuffer:
         """With `within`, only the rectangle around those pixels is drawn."""
         size = self.camera.size
-        picture = Picture(np.full((size, size), -1, np.int32), np.full((size, size), -np.inf, np.float32))
+        picture = IdBuffer(np.full((size, size), -1, np.int32), np.full((size, size), -np.inf, np.float32))
         box = None
         if within is not None:
             if not len(pixels := np.argwhere(within)):
@@ -189,6 +156,8 @@ class View:
 
     def fragments(self, motion: Floats | None, box: tuple[Ints, Ints] | None = None) -> tuple[Fragments, Ints, Floats]:
         """The covered pixels, each with its triangle and nearness."""
-        points = self._rest if motion is None else self._rest + motion.take(self.points, axis=0) @ self._to_pixels
+        points = self._rest
+        if motion is not None:
+            points = points + self.camera.project_offsets(motion.take(self.points, axis=0))
         seen = rasterize(points, self._corners.T, *(box or (np.zeros(2, int), np.full(2, self.camera.size - 1))))
         return seen, self.triangles[seen.triangles], seen.nearness

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy.frame import FORWARD, LEFT, UP
+from ..geometry.camera import Camera
 from ..geometry.vectors import evenly, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 from .poses import Finding
-from .stage import Camera, Stage, View
+from .stage import Stage, View
 
 _PIXELS = 32
 _PUT_OUT = 0.15  # in mouth widths, forward
@@ -40,7 +41,5 @@ def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Fi
 
 def _seen(stage: Stage, triangles: Ints, axes: list[int]) -> Ints:
     """A picture of these triangles alone, along the last of the face's `axes`."""
-    points = stage.points[stage.points_of(triangles)]
-    low, high = points.min(axis=0), points.max(axis=0)
-    camera = Camera((low + high) / 2, np.eye(3)[axes], float((high - low).max()) / 2 + 1e-6, _PIXELS)
+    camera = Camera.framing(stage.points[stage.points_of(triangles)], np.eye(3)[axes], _PIXELS)
     return View(stage, camera, mask_of(triangles, len(stage.triangles))).picture().triangle

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from ..geometry import mesh
+from ..geometry.camera import Camera
 from ..geometry.raster import rasterize
 from ..model.arrays import Floats, Ints
 from .paint import CLAY, Paint, Spot
@@ -21,18 +22,18 @@ class Picture:
 
     def __init__(self, points: Floats, triangles: Ints, half: float, size: int) -> None:
         self.points, self.triangles, self.half, self.size = points, triangles, half, size
-        self.pixel = 2 * half / (size - 1)
-        places = np.c_[self.in_pixels(points), points[:, 2]]
-        found = rasterize(places, triangles, np.zeros(2, int), np.full(2, size - 1))
-        self.triangle, self.nearness = np.full((size, size), -1), np.full((size, size), -np.inf)
-        self.weights = np.zeros((size, size, 3))
-        self.triangle[found.columns, found.rows] = found.triangles
-        self.weights[found.columns, found.rows] = found.weights
-        self.nearness[found.columns, found.rows] = found.nearness
+        # The outermost pixels lie on the view's edges, so `size` pixels span `size - 1` steps.
+        camera = Camera(np.zeros(3), np.eye(3), half, size - 1)
+        self.pixel, self.in_pixels = camera.pixel, camera.view_to_pixels
+        found = rasterize(
+            np.c_[self.in_pixels(points), points[:, 2]], triangles, np.zeros(2, int), np.full(2, size - 1)
+        )
+        self.triangle, self.nearness = (
+            found.image(found.triangles, size, -1),
+            found.image(found.nearness, size, -np.inf),
+        )
+        self.weights = found.image(found.weights.astype(float), size, 0)
         self.is_covered = self.triangle >= 0
-
-    def in_pixels(self, places: Floats) -> Floats:
-        return np.asarray((places[..., :2] + self.half) / self.pixel)
 
     def pixels_at(self, places: Floats) -> tuple[Ints, Ints]:
         """The nearest pixels, as an index into an image."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from ..geometry import mesh
+from ..geometry.camera import Camera
 from ..geometry.vectors import length, mask_of, unit
 from ..model.arrays import Floats
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
@@ -28,6 +28,7 @@ _SEARCH_VIEW = 0.6  # half of the detector's picture before zooming, in sizes of
 _SEARCH_HEIGHT = 1.7  # in halves of that picture, from the top: the part of the character that it is centred on
 _ALONG_X = 0.7  # the cosine from which up is too near to the x axis to take that for right
 _FIRST_FRAMING = 1.5  # half of the face mesh's first picture, in halves of the detected face
+_MESH_PIXELS = 2 * landmarks.MESH_SIDE  # the picture is drawn at twice the network's size, and then halved
 _SQUARING_ROUNDS = 2
 _FRAMING = 0.78  # half of the face mesh's picture, in heights of the face
 _DETECTOR_FRAMING = 1.3  # half of the detector's last picture, in halves of the face mesh's
@@ -44,21 +45,6 @@ _BACKGROUND = 0.3
 _LEAST_PAINT = 0.06  # the spread of colour over a painted face, from 0 to 1
 
 
-@dataclass(frozen=True, eq=False)
-class _Camera:
-    """`axes` are its right, its up and the way to it. It sees `half` to each side of `centre`."""
-
-    centre: Floats
-    axes: Floats
-    half: float
-
-    def turned(self, yaw: float, pitch: float) -> _Camera:
-        return replace(self, axes=Rotation.from_euler("yx", (-yaw, pitch), degrees=True).as_matrix() @ self.axes)
-
-    def outward(self, places: Floats) -> Floats:
-        return np.asarray(self.centre + self.half * places @ self.axes)
-
-
 class _Studio:
     """Takes pictures of a face as the networks know them: lit from the front, and dark in its hollows."""
 
@@ -66,9 +52,9 @@ class _Studio:
         self.points, self._welded, self._paint = sheets.points, sheets.welded, paint
         self._normals = mesh.vertex_normals(self.points, self._welded)
 
-    def in_front(self, camera: _Camera) -> _Studio:
+    def in_front(self, camera: Camera) -> _Studio:
         """With only the triangles of the face that the camera is on, which are quicker to draw."""
-        local = (self.points - camera.centre) @ camera.axes.T / camera.half
+        local = camera.to_view(self.points) / camera.half
         is_near = (np.abs(local[:, :2]) < _KEPT_ASIDE).all(axis=1) & (local[:, 2] > -_KEPT_BEHIND)
         kept = np.flatnonzero(mesh.touching(is_near, self._welded))
         studio = copy(self)
@@ -81,8 +67,9 @@ class _Studio:
         middle = slice(picture.size // 4, -picture.size // 4)
         return bool(picture.colours(self._paint)[middle, middle].std(axis=(0, 1)).max() > _LEAST_PAINT)
 
-    def shoot(self, camera: _Camera, size: int) -> tuple[Picture, Floats]:
-        picture = Picture((self.points - camera.centre) @ camera.axes.T / camera.half, self._welded, 1, size)
+    def shoot(self, camera: Camera) -> tuple[Picture, Floats]:
+        size = camera.size
+        picture = Picture(camera.to_view(self.points) / camera.half, self._welded, 1, size)
         if not picture.is_covered.any():
             return picture, np.full((size, size, 3), _BACKGROUND)
         shape = picture.blend(np.c_[self._normals @ camera.axes.T, picture.points[:, 2]])
@@ -109,13 +96,14 @@ def propose_outlines(sheets: Sheets, paint: Paint, model: LandmarkModel) -> dict
     return {}
 
 
-def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iterator[_Camera]:
+def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iterator[Camera]:
     """Cameras on what the detector takes for a face, looking first from where characters usually face."""
     for upright in np.eye(3)[[2, 1]] if up is None else [unit(np.asarray(up, float))]:
         right = np.eye(3)[int(abs(upright[0]) > _ALONG_X)]
         right = unit(right - upright * (right @ upright))
+        front = Camera(np.zeros(3), np.array([right, upright, np.cross(right, upright)]), 1, landmarks.DETECTOR_SIDE)
         for yaw in (0, 180, 90, -90):
-            axes = _Camera(upright, np.array([right, upright, np.cross(right, upright)]), 1).turned(yaw, 0).axes
+            axes = front.orbited(yaw).axes
             local = studio.points @ axes.T
             top, whole = local[:, 1].max(), np.ptp(local[:, :2], axis=0).max()
             seen = []
@@ -123,17 +111,17 @@ def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iter
                 half = _SEARCH_VIEW * whole / zoom
                 within = local[local[:, 1] > top - _SEARCH_HEIGHT * half]
                 middle = (within.min(axis=0) + within.max(axis=0)) / 2
-                camera = _Camera(np.array([np.median(within[:, 0]), *middle[1:]]) @ axes, axes, half)
-                picture, image = studio.shoot(camera, landmarks.DETECTOR_SIDE)
+                camera = Camera(np.array([np.median(within[:, 0]), *middle[1:]]) @ axes, axes, half, front.size)
+                picture, image = studio.shoot(camera)
                 score, place, size = model.detect(image)
                 if score > _LEAST_DETECTION and np.isfinite(nearness := picture.nearness[picture.pixels_at(place)]):
-                    centre = camera.outward(np.r_[place, nearness])
-                    seen.append((score, _Camera(centre, axes, _FIRST_FRAMING * size * half)))
+                    centre = camera.from_view(half * np.r_[place, nearness])
+                    seen.append((score, Camera(centre, axes, _FIRST_FRAMING * size * half, _MESH_PIXELS)))
             if seen:
                 yield max(seen, key=lambda sighting: sighting[0])[1]
 
 
-def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> dict[str, Floats]:
+def _outlines_from(studio: _Studio, model: LandmarkModel, camera: Camera) -> dict[str, Floats]:
     for _ in range(_SQUARING_ROUNDS):  # face the head squarely
         presence, points, _ = _look(studio, model, camera)
         if presence < _LEAST_PRESENCE:
@@ -142,10 +130,13 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> di
         rise = points[landmarks.FOREHEAD] - points[landmarks.CHIN]
         up = unit(rise - right * (rise @ right))
         middle = (points[landmarks.FOREHEAD] + points[landmarks.CHIN]) / 2
-        camera = _Camera(middle, np.array([right, up, np.cross(right, up)]), _FRAMING * float(length(rise)))
+        axes = np.array([right, up, np.cross(right, up)])
+        camera = Camera(middle, axes, _FRAMING * float(length(rise)), _MESH_PIXELS)
 
     # What is really there is found in the same place from any side. What is guessed slides about.
-    presences, places, pictures = zip(*(_look(studio, model, camera.turned(*angles)) for angles in _VIEWS), strict=True)
+    presences, places, pictures = zip(
+        *(_look(studio, model, camera.orbited(*angles)) for angles in _VIEWS), strict=True
+    )
     if min(presences) < _LEAST_PRESENCE:
         return {}
     views, picture = [_features(points) for points in places], pictures[0]
@@ -154,21 +145,21 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: _Camera) -> di
     between = length(found[EYE_OUTLINES[0]].mean(axis=0) - found[EYE_OUTLINES[1]].mean(axis=0))
     scatter = max(length((lines[name] - found[name]) @ camera.axes[:2].T).mean() for name in found) / between
     # The face mesh finds a face in anything that has two eyes. The detector is less sure of what is not human.
-    wider = replace(camera, half=_DETECTOR_FRAMING * camera.half)
-    likeness = model.detect(studio.shoot(wider, landmarks.DETECTOR_SIDE)[1])[0]
+    wider = replace(camera, half=_DETECTOR_FRAMING * camera.half, size=landmarks.DETECTOR_SIDE)
+    likeness = model.detect(studio.shoot(wider)[1])[0]
     if likeness - scatter < (_LEAST_IF_PAINTED if studio.is_painted(picture) else _LEAST_LIKENESS):
         return {}
     return {name: _on_surface(picture, camera, line) for name, line in found.items()}
 
 
-def _look(studio: _Studio, model: LandmarkModel, camera: _Camera) -> tuple[float, Floats, Picture]:
+def _look(studio: _Studio, model: LandmarkModel, camera: Camera) -> tuple[float, Floats, Picture]:
     """How likely a face is, the model's points in space, and what it was shown."""
-    picture, image = studio.shoot(camera, 2 * landmarks.MESH_SIDE)
+    picture, image = studio.shoot(camera)
     if not picture.is_covered.any():
         return 0.0, np.empty((0, 3)), picture
     presence, places = model.landmarks(_halved(image))
     places[:, 2] += np.median(picture.surface_at(places[:, :2])[:, 2] - places[:, 2])
-    return presence, camera.outward(places), picture
+    return presence, camera.from_view(camera.half * places), picture
 
 
 def _features(points: Floats) -> dict[str, Floats]:
@@ -176,6 +167,6 @@ def _features(points: Floats) -> dict[str, Floats]:
     return {**{name: points[numbers] for name, numbers in landmarks.EYES.items()}, MOUTH_OUTLINE: mouth}
 
 
-def _on_surface(picture: Picture, camera: _Camera, points: Floats) -> Floats:
-    places = (points - camera.centre) @ camera.axes[:2].T / camera.half
-    return camera.outward(picture.surface_at(places))
+def _on_surface(picture: Picture, camera: Camera, points: Floats) -> Floats:
+    places = camera.to_view(points)[:, :2] / camera.half
+    return camera.from_view(camera.half * picture.surface_at(places))
