@@ -43,14 +43,14 @@ def with_gaze(
     by_bones = set(keys) if options.gaze == "BONES" else set(target.moving_bones).intersection(keys)
     looks = {name: look for name in keys if name not in by_bones and (look := _look_of(name, plan))}
     still = {name: look for name, look in looks.items() if not on_eyeball[keys[name].vertices].any()}
-    if eyeballs and still and plan.source.pieces and (turns := _built_in_turns(still, face, solver)):
-        keys |= {name: _joined(keys[name], turn) for name, turn in turns.items()}
+    if eyeballs and still and plan.source.style is None and (turns := _built_in_turns(still, face, solver)):
+        keys |= {name: Motion.sum([keys[name], turn]) for name, turn in turns.items()}
         report.notes.append(f"The source's eyeballs do not turn, so the built-in face's gave {listed(list(turns))}")
     held = [name for name in keys if name in by_bones and _turns_eyes(keys[name], face, on_eyeball)]
     keys |= {name: _only(keys[name], ~on_eyeball) for name in held}
     if held:
         report.notes.append(f"Bones turn the eyes, so these keys move only the lids: {listed(held)}")
-    if looks and (bones := _eye_bones(face, on_eyeball)):
+    if any(on_eyeball[keys[name].vertices].any() for name in looks) and (bones := _eye_bones(face, on_eyeball)):
         report.notes.append(f"The gaze keys turn the eyes. To do that with {quoted(bones)} instead, set Gaze to Bones")
     if doubled := [
         name for name in target.moving_bones if name in keys and name not in held and not _look_of(name, plan)
@@ -60,8 +60,9 @@ def with_gaze(
 
 
 def _look_of(name: str, plan: KeyPlan[Piece]) -> dict[str, float]:
-    """The weights of ARKit's gaze keys in a key."""
-    weights = {arkit_name(key) or "": weight for key, weight in plan.recipes.get(name, {name: 1.0}).items()}
+    """Return the weights of ARKit's gaze keys in a key, at the strengths that the source's keys were scaled to."""
+    recipe = plan.at_strength(name) if name in plan.recipes else {name: 1.0}
+    weights = {arkit_name(key) or "": weight * plan.regional.get(key, 1) for key, weight in recipe.items()}
     return {arkit: weight for arkit, weight in weights.items() if arkit.startswith("eyeLook")}
 
 
@@ -77,14 +78,6 @@ def _built_in_turns(looks: Mapping[str, Mapping[str, float]], target: Face, solv
 def _only(motion: Motion, chosen: Floats) -> Motion:
     rows = chosen[motion.vertices]
     return Motion(motion.vertices[rows], motion.offsets[rows])
-
-
-def _joined(one: Motion, other: Motion) -> Motion:
-    vertices, place = np.unique(np.concatenate([one.vertices, other.vertices]), return_inverse=True)
-    offsets = np.zeros((len(vertices), 3), np.float32)
-    offsets[place[: len(one.vertices)]] = one.offsets
-    offsets[place[len(one.vertices) :]] += other.offsets
-    return Motion(vertices, offsets)
 
 
 def _turns_eyes(motion: Motion, face: Face, on_eyeball: Floats) -> bool:

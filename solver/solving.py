@@ -33,7 +33,7 @@ from .model.stepping import finished
 from .model.validation import check_key_shape, checked, checked_key
 from .review.quality import Reviewer
 from .review.reference import Reference
-from .review.verdict import HIDES_A_PART, MOVES_NOTHING, empty_keys_note, fit_warnings, loss
+from .review.verdict import HIDES_A_PART, MOVES_NOTHING, contact_warnings, empty_keys_note, fit_warnings, loss
 from .rig.batches import batches
 from .rig.binding import Binding
 from .rig.gaze import eye_turns
@@ -62,6 +62,7 @@ class _Made:
     state: object
     motion: Motion
     loss: str
+    unresolved: tuple[str, ...] = ()
 
 
 class Solver:
@@ -114,7 +115,7 @@ class Solver:
             parts=self._keep("parts", ours, lambda: listed_parts(ours.head, ours.parts, ours.count)),
             same_topology=binding.fit.same_topology,
             fit_error=binding.fit.error,
-            warnings=fit_warnings(binding.fit),
+            warnings=fit_warnings(binding.fit) + contact_warnings({name: made[name].unresolved for name in names}),
             notes=mended + empty_keys_note([name for name in names if made[name].loss == MOVES_NOTHING]),
             skipped={name: HIDES_A_PART for name in names if made[name].loss == HIDES_A_PART},
         )
@@ -246,12 +247,16 @@ def _solve(
                 [checksum(part) for part in rig.state(key)],
             )
             if name in made and made[name].state == state:
-                made[name] = replace(made[name], batch=content)
+                made[name] = replace(made[name], batch=content, unresolved=rig.unresolved(key))
             else:
                 states[key] = state
     for key, motion in binding.motions(rig, np.array(list(states))) if states else ():
         made[batch[key]] = _Made(
-            content, states[key], motion, loss(binding.source, binding.target, rig.given[key], motion)
+            content,
+            states[key],
+            motion,
+            loss(binding.source, binding.target, rig.given[key], motion),
+            rig.unresolved(key),
         )
         yield batch[key]
 

@@ -31,6 +31,7 @@ from scipy.optimize import nnls
 from ..geometry import mesh
 from ..geometry.fields import mixed, product, times
 from ..model.arrays import Bools, Floats, Ints
+from ..model.errors import TransferError
 from .poses import Poses
 
 TOLERANCE = 5e-4  # in face sizes, about a thirtieth of a millimetre: a smaller violation is let be
@@ -116,6 +117,15 @@ def constrained(
     return motion
 
 
+def shortfalls(motion: Floats, poses: Poses, constraints: Sequence[Constraint]) -> Floats:
+    """Return the (keys,) largest violation that `motion` leaves in each key alone at full weight."""
+    posed, worst = mixed(motion, poses.weights), np.zeros(len(poses))
+    for constraint in constraints:
+        found = constraint.violations(posed)
+        np.maximum.at(worst, found.poses, found.shortfall)
+    return np.asarray(poses.weights @ (worst * poses.is_whole_key))
+
+
 # A linearised constraint. Its bound is what the correction must add to the free pose.
 _ROW = np.dtype(
     [
@@ -184,16 +194,22 @@ def _multipliers(matrix: Floats, bounds: Floats, allowed: Bools) -> Floats:
         found[:] = 0
         if len(active):
             block = matrix.take(active, axis=0).take(active, axis=1).T
-            found[active] = lapack.dposv(block, bounds[active], overwrite_a=True)[1]
+            _, found[active], failed = lapack.dposv(block, bounds[active], overwrite_a=True)
+            if failed:
+                break
         entering = allowed & (matrix @ found < bounds - TOLERANCE / 2) & (found == 0)
         if not entering.any() and found.min() >= 0:
             return found
         active = np.flatnonzero((found > 0) | entering)
-    # It can cycle among rows that are nearly the same. Lawson and Hanson's method cannot, but takes 30 times as long.
-    values, vectors = np.linalg.eigh(matrix[allowed][:, allowed])
-    roots = np.sqrt(values.clip(1e-9))
-    found[:], found[allowed] = (
-        0,
-        nnls((vectors * roots).T, bounds[allowed] @ vectors / roots, maxiter=50 * len(roots))[0],
-    )
+    # Rows that are nearly the same can make the pivoting cycle, or the matrix indefinite by rounding. Lawson and
+    # Hanson's method on the clipped eigenvalues survives both, but takes 30 times as long.
+    found[:] = 0
+    try:
+        values, vectors = np.linalg.eigh(matrix[allowed][:, allowed])
+        roots = np.sqrt(values.clip(1e-9))
+        found[allowed] = nnls((vectors * roots).T, bounds[allowed] @ vectors / roots, maxiter=50 * len(roots))[0]
+    except (np.linalg.LinAlgError, RuntimeError) as error:
+        raise TransferError(
+            "The lids or lips cannot be solved. Check their marks, or lower Eyelid Weight and Lip Weight"
+        ) from error
     return found

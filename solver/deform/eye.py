@@ -56,10 +56,10 @@ class EyeContact:
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, taut: Floats
-    ) -> None:
+    ) -> Bools:
         """Change the keys' `motion`. `gaze` is the eyeball's bone, and `taut` is per node."""
         facts = closure.closed, closure.shut, closure.apart, gaze, taut[self.region.nodes]
-        self.region.constrain(motion, mobility, mixes, self._demands, *facts)
+        return self.region.constrain(motion, mobility, mixes, self._demands, *facts)
 
     def _demands(
         self, keys: Floats, mixes: Floats, closed: Floats, shut: Floats, apart: Floats, gaze: Floats, taut: Floats

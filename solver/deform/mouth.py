@@ -64,10 +64,11 @@ class MouthContact:
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, parting: Parting, jaw: Floats, is_added: Bools
-    ) -> None:
+    ) -> Bools:
         """Change the keys' `motion`. A key that `is_added` is only ever seen in its mixes."""
         facts = jaw, is_added, parting.gaps, parting.closing, parting.pressure, parting.parted
-        self.region.constrain(motion, mobility, mixes, self._demands, *facts)
+        is_ever_seen = ~is_added | mixes.any(axis=1)
+        return self.region.constrain(motion, mobility * is_ever_seen, mixes, self._demands, *facts)
 
     def _demands(self, keys: Floats, mixes: Floats, jaw: Floats, is_added: Bools, *parting: Floats) -> Demands:
         poses, probes = Poses.of(mixes, ~is_added), self.region.probes

@@ -86,6 +86,7 @@ class Solution:
     sampled: Floats  # that of the source under them
     jaw: Floats  # a (4, 3, keys) bone
     taut: Floats  # (eyes, keys): how far each upper lid is drawn smooth
+    unresolved: dict[str, Bools]  # for the mouth and each eye, the (keys,) that visibly break a contact there
 
 
 class Problem:
@@ -173,14 +174,16 @@ class Problem:
         jaw = self._jaw.bone(keys.source_jaws, sampled, motion, parting.pressure)
         motion[self._hard] = self._soft * motion[self._hard] + times(self._rides, jaw)
         self._thin_lips.follow(motion)
-        self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
+        unresolved = {MOUTH: self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)}
         for side, eye in self._eyes.items():
-            eye.constrain(motion, mobility, keys.mixes, closures[side], keys.gazes[side], self.lids @ taut)
+            unresolved[side] = eye.constrain(
+                motion, mobility, keys.mixes, closures[side], keys.gazes[side], self.lids @ taut
+            )
         for socket in self._sockets:
             socket.follow(motion, guess, turning)
         noise = np.minimum(3 * STILL, _NOISE * largest) + np.float32(1e-20)
         motion *= smoothstep(noise, 3 * noise, travel(motion))[:, None]
-        return Solution(motion, sampled, jaw, taut)
+        return Solution(motion, sampled, jaw, taut, unresolved)
 
     def settle(self, keys: Keys, before: Floats, after: Floats, jaws: Sequence[Floats], is_pinned: Bools) -> Floats:
         """The correction that restores the contacts of solved keys, which were reshaped from `before` to `after`.

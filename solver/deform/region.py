@@ -14,7 +14,7 @@ from ..geometry.fields import travel
 from ..geometry.vectors import mask_of
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Bools, Floats
-from .active_set import Compliance, Constraint, constrained, softened
+from .active_set import Compliance, Constraint, constrained, shortfalls, softened
 from .constraints.containment import Lining
 from .constraints.folds import Hinges, Unfolded
 from .constraints.probes import Probes
@@ -30,6 +30,8 @@ _INNER_LIP = 0.25  # in face sizes: this much of the mouth's lining comes into v
 # In face sizes, and no more than this in mouth widths: a lip rolls, so nearer to its edge the normals at rest cannot
 # tell inside from out.
 _LIP_EDGE = 0.13, 0.17
+# In face sizes, about 2.5 mm on a person. Soft contacts leave up to 0.025 on faces that look right.
+_VISIBLE_VIOLATION = 0.04
 _ALIKE = 0.9  # of `likeness`: on such skin a fold is the source's own
 
 
@@ -83,30 +85,34 @@ class Region:
         self._blur = mesh.row_normalised(links.sign() + sparse.identity(len(nodes))).astype(np.float32)
         self._yields_in_full = max(_YIELDS_IN_FULL, rim.opening.height / 2)
         self._noticeable = np.interp(self.depth, (0, rim.reach / 2), _TAKES_PART)[:, None]
-        self._last: Remembered[Floats] = Remembered()
+        self._last: Remembered[tuple[Floats, Floats]] = Remembered()
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, demands: Callable[..., Demands], *facts: Floats
-    ) -> None:
-        """Change the `motion` of all nodes. The `facts` are arrays whose last axis is the keys.
+    ) -> Bools:
+        """Change the `motion` of all nodes, and return which keys still visibly break a contact.
+
+        The `facts` are arrays whose last axis is the keys.
 
         `demands` is given the region's field, the mixes and the facts, for the keys that take part. If those are
         as they were the last time, so is the result: a jaw's edit costs nothing at the eyes.
         """
         free = motion.take(self.nodes, axis=0)
-        mobility = mobility.take(self.nodes, axis=0)
+        mobility, is_unresolved = mobility.take(self.nodes, axis=0), np.zeros(len(mixes), bool)
         if not len(keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _OWN_SKIN)).any(axis=0))):
-            return
+            return is_unresolved
 
-        def solve(mixes: Floats, mobility: Floats, free: Floats, *facts: Floats) -> Floats:
+        def solve(mixes: Floats, mobility: Floats, free: Floats, *facts: Floats) -> tuple[Floats, Floats]:
             asked = demands(free, mixes, *facts)
             folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.taut)], self._smoothing)
             mobility = mobility * self._yielding(free) * asked.readiness
-            return constrained(free, self._compliance, mobility, asked.poses, asked.constraints + folds)
+            solved = constrained(free, self._compliance, mobility, asked.poses, asked.constraints + folds)
+            return solved, shortfalls(solved, asked.poses, asked.constraints)
 
         given = (values.take(keys, axis=-1) for values in (mobility, free, *facts))
-        free[..., keys] = self._last.of(solve, mixes[keys][:, mixes[keys].any(axis=0)], *given)
-        motion[self.nodes] = free
+        free[..., keys], shortfall = self._last.of(solve, mixes[keys][:, mixes[keys].any(axis=0)], *given)
+        motion[self.nodes], is_unresolved[keys] = free, shortfall > _VISIBLE_VIOLATION
+        return is_unresolved
 
     def _yielding(self, free: Floats) -> Floats:
         """How readily each key gives way at each node, from 0 to 1.

@@ -46,7 +46,9 @@ class Settling:
 
     def corrected(self, keys: Floats, corrections: Floats) -> Floats:
         after = keys.copy()
-        after[self._head.skin.vertices] += self._binding.carrier.between(corrections)
+        after[self._head.skin.vertices] += (
+            self._binding.carrier.between(corrections) * self._binding.skin_freedom[:, None, None]
+        )
         return np.asarray(after + self.carried_along(keys, after))
 
     def carried_along(self, before: Floats, after: Floats, *, jaw: bool = False) -> Floats:

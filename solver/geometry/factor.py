@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import lapack, pinvh
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import splu
 
@@ -38,7 +38,9 @@ def inverse(matrix: sparse.csr_matrix) -> Floats:
     for start in range(0, len(dense), _BLOCK):
         own = slice(start, min(start + _BLOCK, len(dense)))
         linked = slice(own.stop, band_ends[own.stop - 1])
-        pivot = lapack.sposv(dense[own, own], np.eye(own.stop - start, dtype=np.float32))[1]
+        _, pivot, failed = lapack.sposv(dense[own, own], np.eye(own.stop - start, dtype=np.float32))
+        if failed:  # Rounding to single precision has made an ill-conditioned block indefinite.
+            return np.asarray(pinvh(matrix.toarray().astype(np.float64)), np.float32)
         coupling = product(pivot, dense[own, linked])
         dense[linked, linked] -= product(dense[own, linked].T, coupling)
         steps.append((own, linked, pivot, coupling))

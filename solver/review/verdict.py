@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
+
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..geometry.vectors import length
+from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 from ..model.names import GROUP_PREFIX, POINT_PREFIX, Role
@@ -16,6 +19,10 @@ _NOTICEABLE = 0.02  # in face sizes
 _LEAST_CARRIED = 0.05  # of the source's largest offset: a key with less on the target is lost
 _COLLAPSED = 0.3  # the share of their length that is left of a hidden part's edges
 _SIDE_NAMES = {"L": "left", "R": "right"}
+_BROKEN_CONTACTS = {MOUTH: "The lips could not both keep their bite and stay clear of the teeth"} | {
+    side: f"The {name} eye's lids could not both meet and stay clear of the eyeball"
+    for side, name in _SIDE_NAMES.items()
+}
 HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to other parts"
 MOVES_NOTHING = "moves nothing"
 
@@ -30,6 +37,15 @@ def fit_warnings(fit: Correspondence) -> tuple[str, ...]:
     for side in fit.proxy.skin.eyes.keys() - set(fit.sides):
         warnings.append(f"The source has no {_SIDE_NAMES[side]} eye marked, so the target's will not blink")
     return tuple(warnings)
+
+
+def contact_warnings(unresolved: Mapping[str, Collection[str]]) -> tuple[str, ...]:
+    """Word a warning for each opening at which some keys break a contact. `unresolved` has each key's openings."""
+    return tuple(
+        f"{what} in {', '.join(names)}. Look at {'those keys' if names[1:] else 'that key'}, and check the marks there"
+        for opening, what in _BROKEN_CONTACTS.items()
+        if (names := [name for name, openings in unresolved.items() if opening in openings])
+    )
 
 
 def loss(source: Anatomy, target: Anatomy, offsets: Floats, motion: Motion) -> str:

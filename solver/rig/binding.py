@@ -14,7 +14,7 @@ from ..anatomy.probe import STILL
 from ..deform.jaw import SourceJaw
 from ..deform.problem import Keys, Problem, Solution
 from ..geometry.fields import homogeneous, product, times
-from ..geometry.vectors import dot, mask_of, put_rows
+from ..geometry.vectors import dot, put_rows
 from ..matching.correspondence import Correspondence
 from ..matching.extent import extent
 from ..matching.source_keys import SourceKeys
@@ -50,6 +50,10 @@ class Rig:
         both = [key, self.images[key]] if self.images[key] >= 0 else [key]
         return [self.solution.motion[..., both], self.solution.jaw[..., both], self.followers[..., key]]
 
+    def unresolved(self, key: int) -> tuple[str, ...]:
+        """Return the openings, the mouth or an eye's side, at which the key visibly breaks a contact."""
+        return tuple(name for name, is_broken in self.solution.unresolved.items() if is_broken[key])
+
 
 class Binding:
     """Depends on the faces' rest shapes and the settings, never on a key."""
@@ -78,14 +82,18 @@ class Binding:
         )
 
         self._protect = target.protect
-        free = np.ones(len(head.points), np.float32) if target.protect is None else freedom(head, target.protect)
-        self._held = np.flatnonzero((free < 1) & ~mask_of(head.skin.vertices, len(free)))
-        self.freedom, self._freedom = free.copy(), free[self._held, None]
-        # What is joined to the skin but is no skin moves as its role has it.
-        free[parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)] = 0
+        self.freedom = (
+            np.ones(len(head.points), np.float32) if target.protect is None else freedom(head, target.protect)
+        )
+        self._protected = np.flatnonzero(self.freedom < 1)
+        # Eyeballs, upper teeth and still parts that are joined to the skin do not take the skin's motion.
+        as_skin = np.float32(1) * ~parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)
         for eyeball in filter(None, eyeballs.values()):
-            free[eyeball.vertices] *= 1 - eyeball.turning
-        self.carrier = Carrier(fit, theirs, self.problem, free[head.skin.vertices] * extent(fit, ours))
+            as_skin[eyeball.vertices] *= 1 - eyeball.turning
+        self._as_skin = as_skin[head.skin.vertices]
+        self._not_skin = np.flatnonzero(self._as_skin < 1)
+        self.carrier = Carrier(fit, theirs, self.problem, extent(fit, ours))
+        self.skin_freedom = self._as_skin * self.freedom[head.skin.vertices]
         ground = self.followers.ground if len(self.followers.vertices) else self.followers.vertices
         self._onto_ground = self.carrier.onto(np.r_[ground, self.symmetry.target[ground]] if self.symmetry else ground)
 
@@ -139,13 +147,15 @@ class Binding:
             ground, across = np.split(ground, 2)
             paired, strays = images >= 0, np.flatnonzero(self.symmetry.target[self.followers.ground] < 0)
             ground[..., paired] = mirror_mean(ground[..., paired], across[..., images[paired]], strays)
-        return self.followers.field(ground, keys.mixes)
+        return self.followers.field(ground * self.skin_freedom[self.followers.ground, None, None], keys.mixes)
 
     def _on_head(self, rig: Rig, key: int, skin: Floats) -> Floats:
         """(points, 3) on the welded head and its parts."""
         head, keys, jaw = self.target.head, rig.keys, rig.solution.jaw[..., key]
         moves, offsets = np.zeros((len(head.points), 3), np.float32), keys.source.offsets[key]
         put_rows(moves, head.skin.vertices, skin)
+        # Vertices are held only after the two sides are averaged, since one side may be held alone.
+        moves[head.skin.vertices[self._not_skin]] *= self._as_skin[self._not_skin, None]
         put_rows(moves, self.followers.vertices, rig.followers[..., key])
         if rig.images[key] >= 0:
             jaw = mirror_mean(
@@ -160,7 +170,7 @@ class Binding:
                 moves[gaze.ours.vertices] += gaze.field(bone)
             elif (own := gaze.reshaping(offsets, skin)) is not None:
                 moves[gaze.ours.vertices] = own
-        moves[self._held] *= self._freedom
+        moves[self._protected] *= self.freedom[self._protected, None]
         if len((parts := self.target.parts).tied):
             moves[parts.tied] = parts.ties @ moves
         return moves

@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, sparse
 from scipy.spatial import Delaunay
 
-from expression_transfer.solver.deform.active_set import Compliance, constrained
+from expression_transfer.solver.deform.active_set import Compliance, _multipliers, constrained
 from expression_transfer.solver.deform.constraints.limits import Limits
 from expression_transfer.solver.deform.poses import Poses
 from expression_transfer.solver.geometry import mesh
@@ -56,6 +56,18 @@ def test_the_result_is_the_constrained_minimum(seed):
     )
     assert np.abs(motion(best.x) - free).max() > 0.1
     assert solved(free, hessian, mobility, poses, least) == pytest.approx(motion(best.x), abs=5e-3)
+
+
+def test_two_identical_rows_that_have_no_cholesky_factor_share_one_force():
+    matrix = np.array([[2.0, 2], [2, 2 - 1e-12]])
+    forces = _multipliers(matrix, np.ones(2), np.ones(2, bool))
+    assert forces.min() >= 0
+    assert matrix @ forces == pytest.approx(1, abs=1e-4)
+
+
+def test_a_matrix_that_is_singular_in_single_precision_still_gets_its_inverse():
+    matrix = sparse.csr_matrix(np.array([[1 + 1e-8, -1], [-1, 1 + 1e-8]]))
+    assert inverse(matrix) == pytest.approx(np.full((2, 2), 0.5e8), rel=1e-3)
 
 
 @pytest.mark.parametrize("counts", [(3,), (48,), (49,), (400,), (150, 3, 90)])

@@ -102,6 +102,22 @@ def test_a_protected_region_stays_with_no_step_at_its_edge(make_head, keys_on):
     assert norms(kept[beside]).max() < 0.5 * norms(free[beside]).max()
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_protecting_one_side_of_a_symmetric_head_holds_it_and_leaves_the_other(built_in, make_head, side):
+    head, source = make_head(None, "anime", "triangles"), built_in.only_object("head")
+    image = cKDTree(source.vertices).query(source.vertices * (-1, 1, 1))[1]
+    brows = (source.keys["browInnerUp"] + source.keys["browInnerUp"][image] * (-1, 1, 1)) / 2
+    source, (x, _, z) = replace(source.face(), keys={"brows": brows}), head.vertices.T
+    forehead = head.having(Role.SKIN) & (z > z[head.marks["lid_upper.L"]].max() + 0.007)
+    held, other = forehead & (side * x > 0.004), forehead & (side * x < -0.025)
+    free, kept = (
+        dense(transfer(source, replace(head.face(), protect=protect)), head)["brows"] for protect in (None, 1.0 * held)
+    )
+    assert norms(free[held]).max() > 0.002 and norms(free[other]).max() > 0.001
+    assert not kept[held].any()
+    assert kept[other] == pytest.approx(free[other], abs=1e-5)
+
+
 def test_a_key_that_moves_every_vertex_moves_the_target_whole(built_in, make_head):
     head = make_head(1, "human", "remeshed")
     source = replace(built_in.face(), keys={"nod": np.broadcast_to((0, 0, 0.01), built_in.vertices.shape)})
@@ -165,6 +181,23 @@ def test_a_poor_fit_is_reported(built_in, make_head):
     )
     result = transfer(built_in.face(), replace(head.face(), vertices=crumpled), keys=SOME[:1])
     assert result.warnings[0].startswith("Poor fit")
+
+
+def test_a_key_whose_lids_cannot_clear_the_eyeball_is_named_in_every_run(built_in, make_head):
+    blink, target, solver = built_in.keys["eyeBlinkLeft"], make_head(3, "huge_eyes", "decimated").face(), Solver()
+    popping = blink - np.outer((built_in.objects == "eyes") & (built_in.vertices[:, 0] > 0), (0, 0.015, 0))
+    source = replace(built_in.face(), keys={"wink": blink, "pop": popping})
+    result = solver.transfer(source, target)
+    assert [bool(one.problems) for one in solver.measure(source, target, result.keys).values()] == [False, True]
+    (warning,) = result.warnings
+    assert "left eye's lids" in warning and " in pop." in warning
+    assert solver.transfer(source, target).warnings == result.warnings
+    assert not solver.transfer(source, target, keys=["wink"]).warnings
+
+
+def test_a_key_that_crosses_the_lips_transfers_without_any_jaw_key(built_in, make_head):
+    source = replace(built_in.face(), keys={"mouthClose": built_in.keys["mouthClose"]})
+    assert transfer(source, make_head(3, mesh="decimated").face()).keys["mouthClose"].offsets.any()
 
 
 def test_landmarks_move_the_match(built_in, make_head):

@@ -1,0 +1,36 @@
+"""Gaze keys from a source whose own eyeballs never turn."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from array_transfers import rigged
+
+from expression_transfer.pipeline.faces import LoadedFace
+from expression_transfer.solver import Role
+from tools.heads import game_head
+
+
+@pytest.fixture(scope="module")
+def staring(built_in):
+    """A source with no objects of its own, as the command hands over one from another file."""
+    look = built_in.keys["eyeLookUpLeft"] * (built_in.objects != "eyes")[:, None]
+    return LoadedFace("Staring", replace(built_in.face(), keys={"eyeLookUpLeft": look}))
+
+
+def test_the_built_in_face_turns_the_eyes_instead(staring, make_head):
+    head = make_head(3, mesh="decimated")
+    keys, report = rigged(head, source=staring)
+    assert keys["eyeLookUpLeft"][head.objects == "eyes", 2].max() > 0.002
+    assert any("eyeballs do not turn" in note for note in report.notes)
+
+
+@pytest.mark.parametrize("is_protected", [False, True])
+def test_the_note_says_that_keys_turn_the_eyes_only_if_they_do(staring, monkeypatch, is_protected):
+    head = game_head(1)
+    on_eyeball = head.having(Role.EYEBALL)
+    face = replace(head.face(), protect=np.float32(is_protected) * on_eyeball)
+    monkeypatch.setattr(type(head), "face", lambda _: face)
+    keys, report = rigged(head, source=staring)
+    assert keys["eyeLookUpLeft"][on_eyeball].any() != is_protected
+    assert any("gaze keys turn the eyes" in note for note in report.notes) != is_protected
