@@ -1,4 +1,4 @@
-"""Which marks a face lacks, and what is done about them."""
+"""Detects the lid and lip marks that a face lacks, and warns or refuses when the result is doubtful."""
 
 from __future__ import annotations
 
@@ -19,21 +19,24 @@ from .pieces import Pieces, split_pieces
 from .search import Finding, Hint, Search
 from .standing import within_bust
 
-_MOST_CLICKS = 2  # places in a mark that only point at a feature
-_CERTAIN = 0.5  # the doubt below which no other piece is looked at
-_SURE = 1.4  # the doubt above which the artist is warned
+# A mark with at most this many distinct positions only points at its feature, which must still be traced.
+_MOST_CLICKS = 2
+# The search stops at the first face whose doubt (see `layout`) is below this.
+_CERTAIN_DOUBT = 0.5
+# The artist is warned about a face whose doubt is above this.
+_WARNING_DOUBT = 1.4
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """The missing marks that were found, as indices into the face, and what to check about them."""
+    """The detected marks, as vertex indices of the face, and warnings for the artist."""
 
     marks: dict[str, Ints] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
 
 def missing_marks(face: Face) -> list[str]:
-    """The lid and lip marks that the face has not got, or only has a click or two in. Lip pairs can stand in."""
+    """Return the lid and lip marks that are absent or hold only a click or two. Enough lip pairs count as lip marks."""
     present = {name for name, mark in face.marks.items() if len(np.unique(face.vertices[mark], axis=0)) > _MOST_CLICKS}
     if sum(name.startswith(LIP_PAIR_PREFIX) and len(mark) > 0 for name, mark in face.marks.items()) >= ENOUGH_LIP_PAIRS:
         present.update(LIPS)
@@ -70,7 +73,7 @@ def complete_marks(face: Face) -> Detection:
     searches: list[Search] = []
     if (finding := _on_head_of_body(face, eyes, mouth)) is None:
         finding, searches = _best_finding(face, np.arange(len(face.triangles)), eyes, mouth)
-    if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > _SURE):
+    if usable and (finding is None or len(finding.eyes) == 1 or finding.doubt > _WARNING_DOUBT):
         return Detection()
     if finding is None:
         partial = next(filter(None, (search.lone_feature() for search in searches)), None)
@@ -80,28 +83,34 @@ def complete_marks(face: Face) -> Detection:
 
 
 def _is_central(face: Face, eye: Ints, mouth: Ints) -> bool:
-    """Whether the eye is straight above the mouth, where it can have no twin."""
-    lids_at, lips_at = face.vertices[eye], face.vertices[mouth]
-    one, other = lips_at[list(farthest_pair(lips_at))]
-    along = (lids_at - (one + other) / 2) @ unit(one - other)
+    """Return whether the only marked eye is centred above the mouth, so that the face has no second eye."""
+    lid_points, lip_points = face.vertices[eye], face.vertices[mouth]
+    one, other = lip_points[list(farthest_pair(lip_points))]
+    along = (lid_points - (one + other) / 2) @ unit(one - other)
     return bool(abs(along.min() + along.max()) < np.ptp(along) / 2)
 
 
 def _on_head_of_body(face: Face, eyes: list[Hint], mouth: Hint) -> Finding | None:
-    """A plain face at the top of a standing figure. Where there is none, the whole of it must be searched."""
+    """Search only the head and shoulders of a standing figure.
+
+    Return None unless they clearly hold a two-eyed face. The caller then searches the whole mesh.
+    """
     if any(len(hint.vertices) for hint in (*eyes, mouth)) or (inside := within_bust(face)) is None:
         return None
     bust = np.flatnonzero(mesh.within(inside > 0, face.triangles))
     found, _ = _best_finding(face, bust, eyes, mouth)
-    if found is None or len(found.eyes) < len(SIDES) or found.doubt > _SURE:
+    if found is None or len(found.eyes) < len(SIDES) or found.doubt > _WARNING_DOUBT:
         return None
-    # A face near the cut may have lost its mouth to it, and been given its nostrils instead.
+    # If the face is near the edge of the bust, its mouth may be cut off and its nostrils mistaken for it.
     marked = np.concatenate(sum(found.eyes, found.mouth))
     return found if inside[marked].min() > np.ptp(face.vertices[marked], axis=0).max() else None
 
 
-def _readings(face: Face, chosen: Ints) -> Iterator[Pieces]:
-    """The `chosen` triangles with their seams welded, and then as they came: lips that touch look like a seam."""
+def _welded_then_unwelded(face: Face, chosen: Ints) -> Iterator[Pieces]:
+    """Yield the pieces of the `chosen` triangles, first with seams welded and then unwelded.
+
+    The second try is needed because welding also joins lips that touch.
+    """
     vertices = face.vertices.astype(float)
     welded, triangles, index = weld(vertices, face.triangles[chosen])
     if len(triangles):
@@ -111,17 +120,17 @@ def _readings(face: Face, chosen: Ints) -> Iterator[Pieces]:
 
 
 def _best_finding(face: Face, chosen: Ints, eyes: list[Hint], mouth: Hint) -> tuple[Finding | None, list[Search]]:
-    """The least doubtful face on any piece of the `chosen` triangles, and the searches that were made."""
+    """Return the least doubtful face on any piece of the `chosen` triangles, and the searches that were run."""
     best, searches = None, []
-    for pieces in _readings(face, chosen):
+    for pieces in _welded_then_unwelded(face, chosen):
         for skin in pieces.likely_skins(face):
             searches.append(Search(face, pieces, skin, eyes, mouth))
             finding = searches[-1].whole_face()
             if finding is not None and (best is None or finding.doubt < best.doubt):
                 best = finding
-                if best.doubt < _CERTAIN:
+                if best.doubt < _CERTAIN_DOUBT:
                     return best, searches
-        if best is not None and best.doubt <= _SURE:
+        if best is not None and best.doubt <= _WARNING_DOUBT:
             break
     return best, searches
 
@@ -129,13 +138,13 @@ def _best_finding(face: Face, chosen: Ints, eyes: list[Hint], mouth: Hint) -> tu
 def _warnings(finding: Finding, eye_marked: bool) -> tuple[str, ...]:
     if len(finding.eyes) == 1 and not eye_marked:
         return ("Only one eye was found. Check the detected marks, and mark the other eye by hand if there is one",)
-    if finding.doubt > _SURE or finding.rough:
+    if finding.doubt > _WARNING_DOUBT or finding.rough:
         return ("The eyelids and lips were hard to make out on this head. Check the detected marks",)
     return ()
 
 
 def _refusal(missing: list[str], found: dict[str, Ints]) -> MarkError:
-    """Says which features are still needed, and carries the marks that were `found` of the others."""
+    """Build the error that names the missing features. It carries the marks that were `found`."""
     needed = [name for name in missing if name not in found] or missing
     if found:
         reason = f"Found {_features(list(found))}, but no opening that is clearly {_features(needed)}"

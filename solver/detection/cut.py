@@ -1,4 +1,4 @@
-"""Minimum cuts of a graph, and the loop that a cut through a surface leaves."""
+"""Minimum cuts of a graph, and the edge loop that such a cut leaves on a surface."""
 
 from __future__ import annotations
 
@@ -9,29 +9,30 @@ from scipy.sparse import csgraph
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 
-_WHOLE_UNITS = 2**29  # scipy's flow is in 32-bit integers
+# Capacities are scaled to sum to about this, because scipy's maximum flow works in 32-bit integers.
+_TOTAL_CAPACITY = 2**29
 
 
-def minimum_cut(start: Ints, end: Ints, costs: Floats, leaning: Floats) -> Bools:
-    """Which nodes are outside, at the least cost.
+def minimum_cut(start: Ints, end: Ints, costs: Floats, bias: Floats) -> Bools:
+    """Label each node as outside (True) or inside, at the least total cost.
 
-    A link costs its `costs` if its `start` is outside and its `end` is not. A node costs the size
-    of its `leaning` unless it is outside for a positive one, or inside for a negative one. An
-    infinite leaning is always followed.
+    `start`, `end` and `costs` are (links,). A link's cost is paid if its start is outside and its end inside. `bias` is
+    (nodes,): positive for outside and negative for inside. A node pays abs(bias) for taking the other label, so an
+    infinite bias fixes its label.
     """
-    count, nodes = len(leaning), np.arange(len(leaning))
+    count, nodes = len(bias), np.arange(len(bias))
     source, sink = count, count + 1
-    rows, columns = np.r_[start, np.where(leaning > 0, source, nodes)], np.r_[end, np.where(leaning > 0, nodes, sink)]
-    capacity = np.r_[costs, np.abs(leaning)]
+    rows, columns = np.r_[start, np.where(bias > 0, source, nodes)], np.r_[end, np.where(bias > 0, nodes, sink)]
+    capacity = np.r_[costs, np.abs(bias)]
     total = capacity[np.isfinite(capacity)].sum() + 1e-30
-    capacity = np.ceil(np.minimum(capacity / total, 1) * _WHOLE_UNITS).astype(np.int32)
+    capacity = np.ceil(np.minimum(capacity / total, 1) * _TOTAL_CAPACITY).astype(np.int32)
     graph = sparse.csr_matrix((capacity, (rows, columns)), (count + 2, count + 2))
-    spare = (graph - csgraph.maximum_flow(graph, source, sink).flow) > 0
-    return mask_of(csgraph.breadth_first_order(spare, source, return_predecessors=False), count + 2)[:count]
+    residual = (graph - csgraph.maximum_flow(graph, source, sink).flow) > 0
+    return mask_of(csgraph.breadth_first_order(residual, source, return_predecessors=False), count + 2)[:count]
 
 
 def longest_cycle(vertices: Floats, start: Ints, end: Ints) -> Ints:
-    """The vertices, in order, of the longest simple loop that the directed edges form. Empty if there is none."""
+    """Return the ordered vertices of the longest simple loop of the directed edges, or none if there is no loop."""
     leaving: dict[int, list[int]] = {}
     for a, b in zip(start.tolist(), end.tolist(), strict=True):
         leaving.setdefault(a, []).append(b)
@@ -48,4 +49,5 @@ def longest_cycle(vertices: Floats, start: Ints, end: Ints) -> Ints:
 
 
 def perimeter(points: Floats) -> float:
+    """Return the length of the closed polyline through the (n, 3) points."""
     return float(length(points - np.roll(points, 1, 0)).sum())

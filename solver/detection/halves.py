@@ -1,4 +1,4 @@
-"""The missing half of a loop whose other half the artist has marked."""
+"""Traces the second lid or lip of an opening whose first one the artist has marked."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ from ..geometry.vectors import mask_of
 from ..marks.patch import Patch
 from ..model.arrays import Ints
 
-_ALONG_THE_CHAIN = 0.05  # cost per length, against 1 elsewhere
-_ALONG_THE_MARK = 20.0
-_LEAST_MARKED = 0.7  # of the way from corner to corner. Less does not show the corners
+# An edge's length is multiplied by these on the traced chain and on the artist's mark, and by 1 elsewhere.
+_CHAIN_COST = 0.05
+_MARK_COST = 20.0
+# A mark that spans less than this fraction of the opening's width does not show where the corners are.
+_LEAST_MARKED = 0.7
 
 
 def other_half(patch: Patch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
-    """Whichever of a traced loop's `chains` is not the `marked` one, led to the corners that the artist chose."""
+    """Return the one of the two `chains` that is not `marked`, rerouted to end at the marked corners."""
     distance = csgraph.dijkstra(patch.spans, indices=marked, min_only=True)
     chain = max(chains, key=lambda each: distance[each].mean())
     chord = patch.vertices[chain[-1]] - patch.vertices[chain[0]]
@@ -28,7 +30,7 @@ def other_half(patch: Patch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
 
     start, end = mesh.row_indices(patch.spans), patch.spans.indices
     on_chain, on_mark = (mask_of(each, len(distance)) for each in (chain, marked))
-    factor = np.where(on_chain[start] & on_chain[end], _ALONG_THE_CHAIN, 1.0)
-    factor[on_mark[start] & on_mark[end]] = _ALONG_THE_MARK
+    factor = np.where(on_chain[start] & on_chain[end], _CHAIN_COST, 1.0)
+    factor[on_mark[start] & on_mark[end]] = _MARK_COST
     costs = sparse.csr_matrix((patch.spans.data * factor, end, patch.spans.indptr), patch.spans.shape)
     return mesh.path_to(csgraph.dijkstra(costs, indices=first, return_predecessors=True)[1], last)

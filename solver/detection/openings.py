@@ -1,4 +1,4 @@
-"""The place, size and shape of a hole or pocket, which may be an eye or the mouth."""
+"""Measures the position, size and shape of a hole or pocket, which may be an eye or the mouth."""
 
 from __future__ import annotations
 
@@ -13,19 +13,24 @@ from ..model.arrays import Floats, Ints
 from .pockets import Pocket
 from .shell import Shell
 
-_LEAST_ROOM = 0.18  # in squared widths
-_IN_VIEW = 0.2  # exposure
-_SHUT = 0.15  # in widths
-_SURROUNDINGS = 1.5  # in radii of the rim
+# A pocket with less area than this, in squared widths of its rim, is only a crease.
+_LEAST_ROOM = 0.18
+# Some triangle on the rim must have more exposure than this.
+_LEAST_RIM_EXPOSURE = 0.2
+# An opening is shut if the gap in its middle is less than this fraction of its width.
+_SHUT_GAP = 0.15
+# The skin within this many rim radii of the centre gives the opening's normal.
+_SURROUNDINGS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Opening:
-    """A pocket's triangles and vertices, those on its rim, and the rim's shape.
+    """A pocket's triangles, its vertices (`inside`), the vertices of its `rim`, and the rim's shape.
 
-    outward: the way that the skin around it faces, and `flatness` how much of it agrees: 0 at the end of a tube.
-    along:   the direction in which it is widest, with `width`; `height` is across that and `outward`.
-    room:    the pocket's area in squared widths, or infinity for a hole. A mere crease has next to none.
+    outward:  the unit mean normal of the skin around the rim.
+    flatness: that mean's length before normalising: 1 on a plane, and 0 at the end of a tube.
+    along:    the unit direction of the rim's `width`. `height` is perpendicular to it and to `outward`.
+    room:     the pocket's area in squared widths, or infinity for a hole. A crease has almost none.
     """
 
     triangles: Ints
@@ -41,23 +46,24 @@ class Opening:
 
     @cached_property
     def axes(self) -> Floats:
-        """Rows: along it, across it and into it."""
+        """The (3, 3) local axes, whose rows point along the opening, across it and into it."""
         return np.array([self.along, cross(self.outward, self.along), -self.outward])
 
     def local(self, points: Floats) -> Floats:
-        """On its `axes`, in widths from its centre."""
+        """Return (n, 3) points in local coordinates: on `axes`, from the centre, in widths of the opening."""
         return np.asarray((points - self.centre) @ self.axes.T / self.width)
 
 
 def find_openings(shell: Shell, pockets: Iterable[Pocket]) -> list[Opening]:
     distinct = {rim.tobytes(): (triangles, hole, rim) for triangles, hole, rim in pockets}
-    # What a tooth or a seam cuts out of the mouth's lining opens on nothing.
-    in_view = [rim for rim, pocket in distinct.items() if shell.best_view[pocket[2]].max() > _IN_VIEW]
+    # A tooth or a seam can cut a pocket out of the mouth's lining. Its rim is hidden, so it is dropped here.
+    in_view = [rim for rim, pocket in distinct.items() if shell.vertex_exposure[pocket[2]].max() > _LEAST_RIM_EXPOSURE]
     openings = (describe(shell, *distinct[rim]) for rim in in_view)
     return [opening for opening in openings if opening.width > 0 and opening.room >= _LEAST_ROOM]
 
 
 def describe(shell: Shell, triangles: Ints, hole: Ints, rim: Ints) -> Opening:
+    """Measure a pocket, given as indices of its triangles, its hole's vertices and its rim's vertices."""
     points = shell.vertices[rim]
     middle = points.mean(0)
     reach = _SURROUNDINGS * length(points - middle).max()
@@ -78,7 +84,7 @@ def describe(shell: Shell, triangles: Ints, hole: Ints, rim: Ints) -> Opening:
 
 
 def is_shut(shell: Shell, opening: Opening) -> bool:
-    """Whether the opening's sides meet in its middle. Its `height` would not tell, since a slit may be curved."""
+    """Return whether the opening's sides meet in its middle. `height` cannot tell, since a shut slit may be curved."""
     offsets = (shell.vertices[opening.rim] - opening.centre) / opening.width
     middle = offsets[np.argsort(np.abs(offsets @ opening.along))[: max(len(offsets) // 4, 4)]]
-    return bool(np.ptp(middle @ opening.axes[1]) < _SHUT)
+    return bool(np.ptp(middle @ opening.axes[1]) < _SHUT_GAP)

@@ -1,4 +1,4 @@
-"""Signs that traced loops are in the right place, but not just where an artist would put them."""
+"""Detects traced loops that are on the right feature, but too irregular to trust without a look."""
 
 from __future__ import annotations
 
@@ -8,33 +8,40 @@ from ..geometry.curves import resample
 from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
 
-_RAGGED = 1.22  # a chain's length, per that of five straight strides along it
-_COARSE = 0.45  # its longest edge, per its length
-_UNLIKE = 0.14  # the farthest that one eye's lids are from the other's mirror image, per their length
-_STRIDE_ENDS, _COMPARED_POINTS = 6, 5  # along a chain
+# A chain is ragged if it is this many times as long as its resampling to five straight segments.
+_MOST_DETOUR = 1.22
+# A chain is too coarse if one edge is more than this fraction of its length.
+_LONGEST_EDGE = 0.45
+# Eyes are asymmetric if one is farther from the other's mirror image than this fraction of a lid's length.
+_MOST_ASYMMETRY = 0.14
+# A chain is resampled to this many points for the test of raggedness, and for the test of symmetry.
+_SMOOTHED_POINTS, _COMPARED_POINTS = 6, 5
 
 
 def is_rough(eyes: list[list[Floats]], lips: list[Floats]) -> bool:
-    """Each of `eyes`, and `lips`, holds the points of its upper and its lower chain, or nothing if it was marked."""
+    """Return whether any chain is ragged, or the eyes are asymmetric.
+
+    Each of `eyes`, and `lips`, holds the (n, 3) points of its upper and lower chain, or is empty if it was marked.
+    """
     if any(_is_ragged(chain) for chains in (*eyes, lips) for chain in chains):
         return True
-    return len(eyes) == 2 and all(eyes) and _are_unlike(eyes[0], eyes[1])
+    return len(eyes) == 2 and all(eyes) and _are_asymmetric(eyes[0], eyes[1])
 
 
 def _is_ragged(chain: Floats) -> bool:
-    edges, strides = _steps(chain), _steps(resample(chain, _STRIDE_ENDS))
-    return bool(edges.sum() > _RAGGED * strides.sum() or edges.max() > _COARSE * edges.sum())
+    edges, smoothed = _segment_lengths(chain), _segment_lengths(resample(chain, _SMOOTHED_POINTS))
+    return bool(edges.sum() > _MOST_DETOUR * smoothed.sum() or edges.max() > _LONGEST_EDGE * edges.sum())
 
 
-def _are_unlike(one: list[Floats], other: list[Floats]) -> bool:
+def _are_asymmetric(one: list[Floats], other: list[Floats]) -> bool:
     first, second = (np.array([resample(chain, _COMPARED_POINTS) for chain in eye]) for eye in (one, other))
     side = unit(first.mean((0, 1)) - second.mean((0, 1)))
     first, second = first - first.mean((0, 1)), second - second.mean((0, 1))
     second -= 2 * (second @ side)[..., None] * side
-    # Chains run either way.
+    # A chain may run in either direction.
     apart = np.minimum(length(first - second).max(1), length(first - second[:, ::-1]).max(1))
-    return bool(apart.max() > _UNLIKE * _steps(one[0]).sum())
+    return bool(apart.max() > _MOST_ASYMMETRY * _segment_lengths(one[0]).sum())
 
 
-def _steps(points: Floats) -> Floats:
+def _segment_lengths(points: Floats) -> Floats:
     return length(np.diff(points, axis=0))

@@ -1,4 +1,4 @@
-"""The search of one piece for a face: its openings, the best way to arrange them, and their loops."""
+"""Searches one piece for a face: finds its openings, ranks their layouts, and traces the best."""
 
 from __future__ import annotations
 
@@ -21,24 +21,37 @@ from .roughness import is_rough
 from .shell import make_shell
 from .tracing import Trace, Tracer
 
-# Doubts.
-HOPELESS = 2.6  # from which a face is refused
-_CONVINCING_ALONE = 1.0  # below which a feature is kept although the rest of the face was not found
-_CLICKED = 2.0  # how much more is accepted of a face for each feature that the artist has pointed at
-_NOT_THE_SKIN = 0.5  # so that the skin wins over a copy of it that faces inwards, or lacks the marks
-_WORTH_ANOTHER_TRY = 0.1
-_SHARED_RIM = 0.3  # share of its vertices that an opening has in common with another, above which it is a part of it
+# The next five are amounts of doubt, which `layout` defines.
+# A face with this much doubt is refused.
+_REFUSAL_DOUBT = 2.6
+# Eyes or a mouth with less doubt than this are kept even if the rest of the face was not found.
+_LONE_FEATURE_DOUBT = 1.0
+# The limit rises by this for each feature that the artist has pointed at.
+_ALLOWANCE_PER_CLICK = 2.0
+# This is added for a piece that is inside out or lacks the artist's marks, so that the skin beats a copy of it.
+_NOT_THE_SKIN = 0.5
+# Another layout is traced only if it could beat the best so far by this much.
+_LEAST_IMPROVEMENT = 0.1
+# An opening that shares more than this fraction of its rim with another is a part of that one.
+_SHARED_RIM = 0.3
 
+# Eyes without a mouth, or a mouth without eyes, need at least this support.
 _WELL_SUPPORTED = 0.6
 _MOST_TRACES = 18
-_NEAR_A_MARK = 0.7  # in widths of the opening, from its centre
+# A mark belongs to an opening if it is within this many of the opening's widths from its centre.
+_NEAR_A_MARK = 0.7
 
 Chains = tuple[Ints, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Hint:
-    """What is marked on one opening: any `vertices`, whether that is all it needs, and a lone upper or lower `half`."""
+    """What the artist has marked on one opening.
+
+    vertices: all marked vertices, including mere clicks.
+    complete: whether both the upper and the lower chain are marked.
+    half:     the vertices of the chains that are marked in full.
+    """
 
     vertices: Ints
     complete: bool
@@ -47,9 +60,10 @@ class Hint:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """The chains that each eye and the mouth lack, upper before lower, as the face's vertices.
+    """A detected face: the missing chains of each eye and the mouth, upper first, as vertex indices of the face.
 
-    `eyes` follow the order of their hints, and `first_is_left` tells how they lie. `rough` chains need a look.
+    `eyes` are in the order of their hints, and `first_is_left` says which is which. `rough` means that the artist
+    should check the chains.
     """
 
     eyes: list[Chains]
@@ -60,7 +74,7 @@ class Finding:
 
 
 class Search:
-    """Of the two `eyes`, one that has marks comes first."""
+    """The search of the piece `skin`. If only one of the two `eyes` has marks, it must come first."""
 
     def __init__(self, face: Face, pieces: Pieces, skin: int, eyes: list[Hint], mouth: Hint) -> None:
         self._face, self._eyes, self._mouth = face, eyes, mouth
@@ -68,35 +82,39 @@ class Search:
         cues = Cues(face, pieces, skin, shell)
         openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
         self._candidates = [Candidate(opening, *cues.supports(opening)) for opening in openings]
-        self._standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
-        self._tracer = Tracer(pieces, skin, shell, cues, self._standing)
+        self._character_up = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
+        self._tracer = Tracer(pieces, skin, shell, cues, self._character_up)
         elsewhere = any((shell.index[hint.vertices] < 0).mean() > 0.5 for hint in (*eyes, mouth) if len(hint.vertices))
-        self._handicap = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
+        self._piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
 
     def whole_face(self) -> Finding | None:
         hints = (*self._eyes, self._mouth)
-        limit = HOPELESS + _CLICKED * sum(len(hint.vertices) > 0 and not hint.complete for hint in hints)
-        first, second, mouths = map(self._fitting, hints)
-        best = self._best_of(two_eyed(first, second, mouths, self._standing), limit)
+        limit = _REFUSAL_DOUBT + _ALLOWANCE_PER_CLICK * sum(
+            len(hint.vertices) > 0 and not hint.complete for hint in hints
+        )
+        first, second, mouths = map(self._candidates_for, hints)
+        best = self._best_of(two_eyed(first, second, mouths, self._character_up), limit)
         if len(self._eyes[1].vertices) or (best and len(self._eyes[0].vertices)):
             return best
-        return self._best_of(one_eyed(first, mouths, self._standing), best.doubt if best else limit) or best
+        return self._best_of(one_eyed(first, mouths, self._character_up), best.doubt if best else limit) or best
 
     def lone_feature(self) -> Finding | None:
-        """The eyes, or else the mouth, of a face whose other features are not there or cannot be made out."""
-        if self._standing is None:
+        """Return only the eyes, or else only the mouth, for a face whose other features cannot be found."""
+        if self._character_up is None:
             return None
         layouts = []
         if not any(len(hint.vertices) for hint in self._eyes):
-            layouts += eyes_alone([each for each in self._candidates if each.as_eye >= _WELL_SUPPORTED], self._standing)
-        found = self._best_of(layouts, _CONVINCING_ALONE)
+            layouts += eyes_alone(
+                [each for each in self._candidates if each.as_eye >= _WELL_SUPPORTED], self._character_up
+            )
+        found = self._best_of(layouts, _LONE_FEATURE_DOUBT)
         if found or len(self._mouth.vertices):
             return found
         mouths = [each for each in self._candidates if each.as_mouth >= _WELL_SUPPORTED > each.as_eye]
-        return self._best_of(mouths_alone(mouths, self._standing), _CONVINCING_ALONE)
+        return self._best_of(mouths_alone(mouths, self._character_up), _LONE_FEATURE_DOUBT)
 
-    def _fitting(self, hint: Hint) -> list[Candidate]:
-        """The candidates that agree with what is marked."""
+    def _candidates_for(self, hint: Hint) -> list[Candidate]:
+        """Return the candidates that agree with what the artist has marked."""
         if not len(hint.vertices):
             return self._candidates
         points = self._face.vertices[hint.vertices]
@@ -111,14 +129,17 @@ class Search:
         ]
 
     def _nearest_on_shell(self, vertices: Ints) -> Ints:
-        """Marks on lids that are pieces of their own stand for the skin beside them."""
+        """Return the shell's vertices for a mark. A mark on a separate lid piece maps to the nearest skin."""
         own = self._shell.index[vertices]
         if (own >= 0).mean() > 0.5:
             return np.unique(own[own >= 0])
         return np.unique(cKDTree(self._shell.vertices).query(self._face.vertices[vertices])[1])
 
     def _best_of(self, layouts: list[Layout], limit: float) -> Finding | None:
-        """Tracing a layout's loops and trying them may add to its doubt, and then the next layout gets a try."""
+        """Return the best face with less doubt than `limit`, from layouts that are sorted by doubt.
+
+        Tracing a layout's loops can add doubt, so later layouts are traced for as long as they could still win.
+        """
         best = None
         traces: dict[tuple[Candidate, bool], Trace] = {}
         for layout in layouts:
@@ -134,21 +155,22 @@ class Search:
                 traces[each, is_mouth] = image or (self._tracer.mouth if is_mouth else self._tracer.eye)(each, layout)
             doubt = layout.doubt + max(traces[key].doubt for key in wanted)
             if doubt < limit:
-                best, limit = self._finding(layout, [traces[key] for key in wanted], doubt), doubt - _WORTH_ANOTHER_TRY
+                best, limit = self._finding(layout, [traces[key] for key in wanted], doubt), doubt - _LEAST_IMPROVEMENT
         return best
 
     def _finding(self, layout: Layout, traces: list[Trace], doubt: float) -> Finding:
         eyes, mouth = traces[: len(layout.eyes)], traces[-1] if layout.mouth else Trace()
         centres: list[Floats] = [each.opening.centre for each in layout.eyes]
         return Finding(
-            [self._lacking(trace, hint) for trace, hint in zip(eyes, self._eyes, strict=False)],
-            self._lacking(mouth, self._mouth),
+            [self._missing_chains(trace, hint) for trace, hint in zip(eyes, self._eyes, strict=False)],
+            self._missing_chains(mouth, self._mouth),
             not centres or bool((centres[0] - centres[-1]) @ np.cross(layout.up, layout.forward) >= 0),
-            doubt + self._handicap,
+            doubt + self._piece_doubt,
             is_rough([trace.lines for trace in eyes], mouth.lines),
         )
 
-    def _lacking(self, trace: Trace, hint: Hint) -> Chains:
+    def _missing_chains(self, trace: Trace, hint: Hint) -> Chains:
+        """Return the traced chains that the artist has not marked already."""
         if not len(hint.half) or not trace.marks:
             return trace.marks
         if trace.on_shell and len(half := np.setdiff1d(self._shell.index[hint.half], -1)):
@@ -157,6 +179,6 @@ class Search:
 
 
 def _overlap(layout: Layout) -> bool:
-    """Whether an eye is a mere corner of the mouth, or of the other eye."""
+    """Return whether one of the layout's openings is only a part of another, such as a corner of the mouth."""
     openings = [each.opening for each in (*layout.eyes, layout.mouth) if each]
     return any(np.isin(one.rim, other.rim).mean() > _SHARED_RIM for one, other in permutations(openings, 2))

@@ -1,4 +1,4 @@
-"""One piece of a face, looked at as if it were the skin."""
+"""One piece of a face, prepared to be searched as the skin."""
 
 from __future__ import annotations
 
@@ -15,18 +15,19 @@ from ..model.arrays import Bools, Floats, Ints
 from .exposure import exposures
 from .pieces import Pieces
 
-# How much more of its back than of its front a shell must show to count as inside out.
+# A piece is inside out if its back is this many times as exposed as its front.
 _INSIDE_OUT = 1.25
-_SAMPLE = 12_000  # triangles
+# Averages over the shell use at most this many triangles.
+_MOST_SAMPLES = 12_000
 
 
 @dataclass(frozen=True, eq=False)
 class Shell(Patch):
     """One piece with its triangles facing outwards.
 
-    exposure:   per triangle, how much of the sky it sees, from 0 to 1.
-    sources:    per triangle, its number in the face.
-    inside_out: whether it came facing inwards.
+    exposure:   (triangles,) one minus ambient occlusion, from 0 to 1.
+    sources:    (triangles,) each triangle's index in the original face.
+    inside_out: whether the piece faced inwards and had to be flipped.
     """
 
     exposure: Floats
@@ -51,8 +52,8 @@ class Shell(Patch):
 
     @cached_property
     def sample(self) -> Ints:
-        """Enough of the triangles to average over."""
-        return evenly(np.arange(len(self.triangles)), _SAMPLE)
+        """The indices of an evenly spread subset of the triangles."""
+        return evenly(np.arange(len(self.triangles)), _MOST_SAMPLES)
 
     @cached_property
     def sample_middles(self) -> Floats:
@@ -60,17 +61,17 @@ class Shell(Patch):
 
     @cached_property
     def at_vertices(self) -> sparse.csr_matrix:
-        """Each vertex's row lists its triangles."""
+        """A (vertices, triangles) matrix in which each row lists the triangles at that vertex."""
         return mesh.corner_sums(self.triangles, len(self.vertices)).tocsr()
 
     @cached_property
-    def best_view(self) -> Floats:
-        """Per vertex, the highest exposure of its triangles."""
+    def vertex_exposure(self) -> Floats:
+        """The highest exposure among each vertex's triangles."""
         return np.maximum.reduceat(self.exposure[self.at_vertices.indices], self.at_vertices.indptr[:-1])
 
     @cached_property
     def border(self) -> Bools:
-        """The vertices of edges that are not between just two triangles."""
+        """A mask of the vertices on boundary or non-manifold edges."""
         return mask_of(self.edges.indices[self.edges.data != 2], len(self.vertices))
 
 
@@ -78,7 +79,7 @@ def make_shell(pieces: Pieces, piece: int) -> Shell:
     own = pieces.labels == piece
     chosen = mask_of(pieces.triangles[own], len(pieces.vertices))
     renumbered = np.where(chosen, np.cumsum(chosen) - 1, -1)
-    vertices, triangles = pieces.vertices[chosen], _wound_alike(renumbered[pieces.triangles[own]])
+    vertices, triangles = pieces.vertices[chosen], _consistently_wound(renumbered[pieces.triangles[own]])
     front, back = exposures(vertices, triangles)
     areas = length(mesh.area_normals(vertices, triangles))
     inside_out = bool(back @ areas > _INSIDE_OUT * (front @ areas))
@@ -87,8 +88,8 @@ def make_shell(pieces: Pieces, piece: int) -> Shell:
     return Shell(vertices, triangles, renumbered[pieces.index], front, pieces.sources[own], inside_out)
 
 
-def _wound_alike(triangles: Ints) -> Ints:
-    """`triangles`, with those flipped that face the other way than most."""
+def _consistently_wound(triangles: Ints) -> Ints:
+    """Return the (m, 3) triangles with consistent winding, by flipping those that disagree with the majority."""
     one, other = mesh.hinges(triangles)
     clash = triangles.ravel()[one] == triangles.ravel()[other]
     if not clash.any():

@@ -1,4 +1,4 @@
-"""From a candidate to the chains of its lids or lips, and the doubt that they are no more than a dent or a crease."""
+"""Traces a candidate's lids or lips, and scores the doubt that it is only a dent or a crease."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..geometry.vectors import length, smoothstep, unit
 from ..marks.corners import split_loop
 from ..model.arrays import Floats, Ints
 from .cues import Cues
-from .layout import EXCUSED, Candidate, Layout, Range
+from .layout import SUPPORT_DISCOUNT, Candidate, Layout, Range
 from .lid_shells import shell_edges
 from .margin import LID_STYLE, LIP_STYLE, SHUT_LID_STYLE, trace_margin
 from .openings import is_shut
@@ -19,26 +19,36 @@ from .pieces import Pieces
 from .shell import Shell
 from .trial import eye_left_showing, mouth_opened
 
+# These three ranges judge a `Margin`'s blur and room.
 BLUR = Range(0, 0.3, 0.12)
 SOCKET_ROOM = Range(0.8, np.inf, 1.26, (0.3, np.inf), is_ratio=True)
 LINING_ROOM = Range(0.4, np.inf, 1.26, is_ratio=True)
-CHIN = Range(0.06, np.inf, 0.02)  # how far the skin goes on below the lips, in their widths. It ends at a neck
-# The cosine between the line through the corners and the face's sideways axis.
+# The skin continues at least this many mouth widths below the lips. This rules out the hole of a neck.
+CHIN = Range(0.06, np.inf, 0.02)
+# These judge the cosine between the line through the corners and the face's sideways axis.
 EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
-# What the trials show.
+# These judge the results of the trial blink and the trial jaw opening in `trial`.
 EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
-_SNOUT = 0.45, 0.8  # how far the middle of the lips is from between their corners, in their width
-_STANDS_UPRIGHT = np.cos(np.radians(70))  # a face that leans farther from the way that its character stands is lying
-_EXACT = 0.003  # in eye widths
-_AROUND_EYE, _IMAGE_REACH = 3, 1.5  # in eye widths: the skin that may hide lids, and that may be their mirror image
-_BEHIND_THE_LIDS = 0.1  # in eye widths. Lashes and tear films lie further forward than eyeballs
+# A mouth counts as a snout as its middle juts out from its corners by this range of mouth widths.
+_SNOUT = 0.45, 0.8
+# A face that tilts by more than this from the character's up axis is lying down.
+_STANDS_UPRIGHT = np.cos(np.radians(70))
+# A vertex within this many eye widths of a mirrored point is its mirror image.
+_MIRROR_TOLERANCE = 0.003
+# Skin within the first radius may hide the lids. Mirror images are looked for within the second. Both are in eye
+# widths.
+_AROUND_EYE, _MIRROR_REACH = 3, 1.5
+# An eyeball's centre is this many eye widths behind the rim. Lashes and tear films lie farther forward.
+_BEHIND_THE_LIDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """The upper and the lower chain, or none for an opening that is marked already or has no loop.
+    """The upper and lower chain of an opening. There are none if it is already marked or has no loop.
 
-    marks: as the face's vertices. `lines`: their points, in order. `on_shell`: the shell's vertices, if both are on it.
+    marks:    each chain as vertex indices of the face.
+    lines:    each chain as ordered (n, 3) points.
+    on_shell: each chain as vertex indices of the shell, if both lie on it.
     """
 
     doubt: float = 0.0
@@ -53,20 +63,21 @@ class Tracer:
     skin: int
     shell: Shell
     cues: Cues
-    standing: Floats | None
+    character_up: Floats | None
 
     def eye(self, candidate: Candidate, layout: Layout) -> Trace:
         if candidate.marked:
             return Trace()
         opening, pieces, shell = candidate.opening, self.pieces, self.shell
-        # The skin round a human eye slopes away to the side, though the eye looks ahead.
+        # The skin around a human eye slopes away to the side although the eye looks ahead, so the view is turned
+        # forward.
         frame = _frame(
             unit(opening.outward + max(float(opening.outward @ layout.forward), 0) / 2 * layout.forward), layout
         )
         edges = {}
         if balls := self.cues.eyeballs(opening):
             around = shell.triangles[length(shell.middles - opening.centre) < _AROUND_EYE * opening.width]
-            # The skin under loose lids says little about where the eye looks.
+            # The skin under separate lid pieces says little about where the eye looks, so this view is mostly forward.
             ahead = _frame(unit(opening.outward + 2 * layout.forward), layout)
             edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], ahead)
         marks = {half: np.flatnonzero(np.isin(pieces.index, edge)) for half, edge in edges.items()}
@@ -81,7 +92,7 @@ class Tracer:
             return Trace(np.inf)
         chains = split_loop(shell, margin.loop, self._upright(layout))
         doubt = max(
-            BLUR.doubt(np.array(margin.blur)) * (1 - EXCUSED * candidate.as_eye),
+            BLUR.doubt(np.array(margin.blur)) * (1 - SUPPORT_DISCOUNT * candidate.as_eye),
             SOCKET_ROOM.doubt(np.array(margin.room), candidate.as_eye),
             EYE_LEVEL.doubt(self._level(chains[0], frame)),
         )
@@ -96,17 +107,17 @@ class Tracer:
         return Trace(on_skin.doubt, (marks[0], marks[1]), [lines[0], lines[1]])
 
     def mirrored(self, trace: Trace, one: Candidate, other: Candidate) -> Trace | None:
-        """The trace of the `other` eye, where its eyeball and its lids are the very images of the `one`'s."""
+        """Return the `trace` of the eye `one` mirrored onto `other`, or None unless the two are exact mirror images."""
         balls = [self.cues.eyeballs(each.opening) for each in (one, other)]
         if not trace.on_shell or other.marked or not all(balls) or set(balls[0]) & set(balls[1]):
             return None
         here, there = (self.pieces.centres[max(pieces, key=self.pieces.areas.__getitem__)] for pieces in balls)
         side, shell = unit(here - there), self.shell
-        near = np.flatnonzero(length(shell.vertices - other.opening.centre) < _IMAGE_REACH * other.opening.width)
+        near = np.flatnonzero(length(shell.vertices - other.opening.centre) < _MIRROR_REACH * other.opening.width)
         chains = []
         for line in trace.lines:
             apart = cdist(line - 2 * np.outer((line - (here + there) / 2) @ side, side), shell.vertices[near])
-            if ((apart < _EXACT * other.opening.width).sum(1) != 1).any():
+            if ((apart < _MIRROR_TOLERANCE * other.opening.width).sum(1) != 1).any():
                 return None
             chains.append(near[apart.argmin(1)])
         return self._on_skin(trace.doubt, (chains[0], chains[1]))
@@ -121,7 +132,7 @@ class Tracer:
         chains = split_loop(shell, margin.loop, layout.up)
         heights = shell.vertices @ frame[1]
         doubt = max(
-            BLUR.doubt(np.array(margin.blur)) * (1 - EXCUSED * candidate.as_mouth),
+            BLUR.doubt(np.array(margin.blur)) * (1 - SUPPORT_DISCOUNT * candidate.as_mouth),
             LINING_ROOM.doubt(np.array(margin.room)),
             MOUTH_LEVEL.doubt(self._level(chains[0], frame)),
             CHIN.doubt(np.asarray((heights[margin.loop].min() - heights.min()) / opening.width)),
@@ -129,10 +140,14 @@ class Tracer:
         return self._on_skin(float(doubt + MOUTH_OPENED.doubt(np.array(mouth_opened(shell, *chains, frame)))), chains)
 
     def _upright(self, layout: Layout) -> Floats:
-        """Up, for the corners of a round eye. If it faces aside, any error in the face's pitch shuts it askew."""
-        if self.standing is None or self.standing @ layout.up < _STANDS_UPRIGHT:
+        """Return the up axis by which a round eye's corners are chosen.
+
+        The character's up axis is used where it can be, because any error in the face's pitch would make a side-facing
+        eye close at a slant.
+        """
+        if self.character_up is None or self.character_up @ layout.up < _STANDS_UPRIGHT:
             return layout.up
-        return unit(layout.up * (layout.up @ self.standing) + layout.forward * (layout.forward @ self.standing))
+        return unit(layout.up * (layout.up @ self.character_up) + layout.forward * (layout.forward @ self.character_up))
 
     def _level(self, chain: Ints, frame: Floats) -> Floats:
         return np.asarray(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
@@ -142,7 +157,10 @@ class Tracer:
 
 
 def _along_snout(rim: Floats, layout: Layout) -> Floats:
-    """The way that the mouth faces. From where the rest of the face looks, a long snout would hide it."""
+    """Return the direction from which to view the mouth with this (n, 3) `rim`.
+
+    It turns from the face's forward axis to the snout's, since a long snout would otherwise hide the mouth.
+    """
     side = unit(np.cross(layout.up, layout.forward))
     across = rim @ side
     corners, width = rim[[across.argmin(), across.argmax()]].mean(0), np.ptp(across) + 1e-30
@@ -153,6 +171,6 @@ def _along_snout(rim: Floats, layout: Layout) -> Floats:
 
 
 def _frame(view: Floats, layout: Layout) -> Floats:
-    """Sideways, up, and towards the viewer."""
+    """Return a (3, 3) frame whose rows are sideways, up, and `view`, which points towards the viewer."""
     side = unit(np.cross(layout.up, view))
     return np.array([side, np.cross(view, side), view])
