@@ -82,8 +82,8 @@ def steps(
     motions = result.keys
     if examples:
         yield Progress(SOLVING_ENDS, "Matching the character's keys")
-        motions = examples.shape(shared_solver().reshaping(source.face, motions, mixes), report)
-    motions = with_gaze(options, plan, target, motions, result.parts, report, shared_solver())
+        motions = examples.shape(result.reshaping(), report)
+    motions = with_gaze(options, plan, target, motions, result, report)
     motions = {name: as_platform_plays(options.platforms, name, one, result.parts) for name, one in motions.items()}
     keys = {
         name: NewKey(name, motion, plan.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))

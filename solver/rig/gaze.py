@@ -125,14 +125,14 @@ class Gaze:
         return np.asarray(unit(from_ours + slide) * length(from_ours)[:, None] - from_ours)
 
 
-def eye_turns(source: Anatomy, target: Anatomy, keys: Mapping[str, Floats]) -> dict[str, Motion]:
-    """Each key's motion of the target's eyeballs, with no solve."""
+def eye_turns(source: Anatomy, target: Anatomy, keys: Mapping[str, Floats], freedom: Floats) -> dict[str, Motion]:
+    """Return each key's motion of the target's eyeballs, with no solve. `freedom` is as in `Binding`."""
     head = target.head
     moves = np.zeros((len(head.points), 3, len(keys)), np.float32)
     for side in head.skin.eyes.keys() & source.head.skin.eyes.keys():
         if (ours := Eyeball.of(target, side)) and (theirs := Eyeball.of(source, side)):
             gaze = Gaze(source, theirs, ours)
-            moves[ours.vertices] = gaze.field(gaze.bone(list(keys.values())))
+            moves[ours.vertices] = gaze.field(gaze.bone(list(keys.values()))) * freedom[ours.vertices, None, None]
     moves[target.parts.tied] = times(target.parts.ties, moves)
     moved = np.flatnonzero(np.take(moves.any(axis=(1, 2)), head.welded))
     turns = [Motion.of(moves[head.welded[moved], :, key] @ head.frame.outward) for key in range(len(keys))]

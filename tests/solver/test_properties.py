@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from expression_transfer.pipeline.typical_mixes import typical_mixes
 from expression_transfer.solver import Face, Motion, Role, Settings, Solver, TransferError, transfer
+from expression_transfer.solver.model.stepping import finished
 from tools.heads import flat_split, seam_split, shuffled, subdivided
 
 SOME = ("jawOpen", "mouthSmileLeft", "browInnerUp", "eyeSquintRight", "mouthFunnel")
@@ -155,6 +156,24 @@ def test_a_second_run_equals_a_fresh_one_when_keys_are_edited_or_removed_among_m
         edit()
         again, fresh = (run(source, target, mixes=typical_mixes(keys)).keys for run in (solver.transfer, transfer))
         assert all(np.array_equal(again[name].offsets, fresh[name].offsets) for name in keys)
+
+
+def test_a_result_is_the_same_whatever_its_solver_does_meanwhile(built_in, make_head):
+    source, target = built_in.face(), make_head(3, mesh="decimated").face()
+    halved = replace(source, keys={name: offsets / 2 for name, offsets in source.keys.items()})
+    donor = replace(source, keys={"up": source.keys["eyeLookUpLeft"]})
+    solver, fresh = Solver(), transfer(source, target, keys=SOME)
+    steps = solver.steps(source, target, keys=SOME)
+    while next(steps).stage not in SOME:
+        pass
+    solver.transfer(halved, target, keys=SOME)
+    result = finished(steps)
+    solver.transfer(source, make_head(3, "huge_eyes", "decimated").face(), keys=SOME[:1]).eye_turns(donor)
+
+    assert all(np.array_equal(result.keys[name].offsets, fresh.keys[name].offsets) for name in SOME)
+    assert np.array_equal(result.reshaping()["jawOpen"], fresh.reshaping()["jawOpen"])
+    turned, expected = (one.eye_turns(donor)["up"].offsets for one in (result, fresh))
+    assert len(turned) and np.array_equal(turned, expected)
 
 
 def test_the_report_finds_what_is_wrong_with_a_key(built_in, make_head):
