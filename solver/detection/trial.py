@@ -1,4 +1,4 @@
-"""Poses a crude blink and jaw on traced loops, and looks at them from outside. Lengths are in widths of the loop."""
+"""Tests traced loops by rendering a crude blink or jaw opening. Lengths are in widths of the loop."""
 
 from __future__ import annotations
 
@@ -13,13 +13,20 @@ from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .shell import Shell
 
+# Each view is this many pixels wide and high.
 PIXELS = 48
+# The middle of the lower lip is moved down by this much.
 _JAW_DROP = 0.4
-_WAY_IN = 0.16  # how far behind the lips something must lie to be inside the mouth
-_EYE_VIEW, _MOUTH_VIEW = 0.9, 0.7  # how far each picture reaches to each side
-_AROUND_EYE, _JAW_REACH = 3, 4  # the skin that may hide the eye, and that the jaw may move
-_LEAST_IN_VIEW = 0.02  # the share of the picture that an eyeball counts as filling at least
-_CLEAR_OF_LIPS = 2  # in pixels
+# A surface at least this far behind the lips is inside the mouth.
+_LEAST_MOUTH_DEPTH = 0.16
+# These are the half widths of the views.
+_EYE_VIEW, _MOUTH_VIEW = 0.9, 0.7
+# Skin within the first distance may hide the eye, and skin within the second moves with the jaw.
+_AROUND_EYE, _JAW_REACH = 3, 4
+# The visible eyeball counts as at least this fraction of the view, so that a few pixels cannot decide.
+_LEAST_IN_VIEW = 0.02
+# This many pixels next to the lips are ignored.
+_CLEAR_OF_LIPS = 2
 
 
 def depth_buffer(camera: Camera, corners: Floats) -> Floats:
@@ -44,7 +51,7 @@ def eye_in_view(camera: Camera, eyeball: Floats, others: Floats) -> Bools:
 
 
 def eye_left_showing(shell: Shell, loop: Ints, eyeball: Floats, frame: Floats) -> float:
-    """The share of the eyeball in view that stays so when lids close all of the loop."""
+    """Return the fraction of the visible (k, 3, 3) eyeball that would still show if lids covered the whole loop."""
     points = shell.vertices[loop]
     width = float(np.ptp(points @ frame.T, axis=0).max())
     camera = Camera(points.mean(0), frame, _EYE_VIEW * width, PIXELS)
@@ -55,7 +62,10 @@ def eye_left_showing(shell: Shell, loop: Ints, eyeball: Floats, frame: Floats) -
 
 
 def mouth_opened(shell: Shell, upper: Ints, lower: Ints, frame: Floats) -> float:
-    """The share of what shows between parted lips that lies well behind them. A mere crease only stretches."""
+    """Part the lips, and return the fraction of the gap that shows something well behind them.
+
+    A crease scores low, because it only stretches.
+    """
     lips = shell.vertices[np.r_[upper, lower]]
     across = lips @ frame[0]
     width = float(np.ptp(across)) + 1e-30
@@ -67,7 +77,11 @@ def mouth_opened(shell: Shell, upper: Ints, lower: Ints, frame: Floats) -> float
     posed = shell.vertices - np.outer(_JAW_DROP * width * drop, frame[1])
     loop = posed[np.r_[upper, lower[::-1] if lower[0] == upper[0] else lower]]
     camera = Camera(loop.mean(0), frame, _MOUTH_VIEW * width, PIXELS)
-    film = depth_buffer(camera, _fan(loop))
-    between = ndimage.binary_erosion(np.isfinite(film), iterations=_CLEAR_OF_LIPS)
+    fan = depth_buffer(camera, _fan(loop))
+    between = ndimage.binary_erosion(np.isfinite(fan), iterations=_CLEAR_OF_LIPS)
     seen = depth_buffer(camera, posed[shell.triangles[mesh.touching((nearest >= 0), shell.triangles)]])
-    return float((seen[between] < film[between] - _WAY_IN * width / camera.pixel).mean()) if between.any() else 0.0
+    return (
+        float((seen[between] < fan[between] - _LEAST_MOUTH_DEPTH * width / camera.pixel).mean())
+        if between.any()
+        else 0.0
+    )
