@@ -1,1 +1,1 @@
-"""Opens sealed heads: cuts lids and lips along outlines, and makes what lies behind them."""
+"""Opens sealed heads: cuts lids and lips along outlines, and builds the eyeballs and mouth behind them."""

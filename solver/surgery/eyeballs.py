@@ -1,7 +1,7 @@
-"""An eyeball behind new lids, which shows the eye that was painted there.
+"""Builds an eyeball behind new lids, textured with the eye that was painted there.
 
-It uses the head's own material. What the lids hid was never painted, so each ring round the iris goes on in the
-colour that it has where it is in view, and the iris stays round when the eye turns.
+It uses the head's own material. The part that the lids hid was never painted, so each ring around the pupil continues
+in the colour of its visible part. The iris thus stays round when the eye turns.
 """
 
 from __future__ import annotations
@@ -22,43 +22,51 @@ from .paint import Paint
 from .picture import Picture
 from .pieces import OWN_PAINT, Piece, cap, halved, tube
 
-# In widths of the eye.
+# These lengths are in eye widths.
 _LID_THICKNESS = 0.025
-_RADII = (0.56, 0.95)  # it has to fill the corners, and yet be round enough to turn
+# The radius is in this range, so that the ball fills the corners and is still round enough to turn.
+_RADII = (0.56, 0.95)
 _USUAL_RADIUS = 0.62
-_SKIN_REACH = 2.5  # skin further from the eye is left out of the fit
-_MOST_ASIDE, _MOST_RISE = 0.25, 0.3  # of the ball's centre from the eye's, either way
-_DEEPEST, _SHALLOWEST = 3, 0.2  # of the ball's centre: behind the eye's, and behind the rim
-_FIRST_DEPTH = 0.6  # behind the rim's deepest point, where the fit starts
+_SKIN_REACH = 2.5  # Skin farther than this from the eye is left out of the fit.
+# The ball's centre is at most this far sideways and vertically from the eye's.
+_MOST_ASIDE, _MOST_RISE = 0.25, 0.3
+# The ball's centre is at most the first behind the eye's centre, and at least the second behind the rim.
+_DEEPEST, _SHALLOWEST = 3, 0.2
+_FIRST_DEPTH = 0.6  # The fit starts with the centre this far behind the rim's deepest point.
 
-# Weights in the ball's fit, in which a gap behind the rim has 1.
+# These weight the fit's residuals. The gap between the ball and the rim has weight 1.
 _THROUGH_RIM_WEIGHT, _PAINT_WEIGHT, _RADIUS_WEIGHT, _CENTRING = 4, 0.7, 0.05, 0.12
 _SKIN_SAMPLES = 1500
 
-# In radii of the ball, from the front.
+# These are distances from the view axis, in radii of the ball: the most that `Ball.under` uses, and the last ring's.
 _FRONT_REACH, _OUTERMOST_RING = 0.97, 0.93
 
+# The ball is shifted to keep the pupil in place only if the eye faces within this angle of forward.
 _MOSTLY_FRONTAL = np.cos(np.radians(50))
 _SEGMENTS = 32
-_IRIS_RINGS = np.array([0.2, 0.4, 0.55, 0.7, 0.85, 1])  # in radii of the iris
+_IRIS_RINGS = np.array([0.2, 0.4, 0.55, 0.7, 0.85, 1])  # These are in radii of the iris.
 _WHITE_RINGS = 6
-_WHITE_SPACING = 1.4  # the power that draws those rings towards the iris
+_WHITE_SPACING = 1.4  # This exponent packs the rings of the white more densely near the iris.
+# The rings on the back of the ball are at these angles from its front.
 _HIDDEN_RINGS = np.radians([90, 120, 150])
 
 
 @dataclass(frozen=True, eq=False)
 class Ball:
-    """A sphere in an eye's space."""
+    """A sphere in the local coordinates of an `Eye`."""
 
     centre: Floats
     radius: float
 
     @classmethod
     def behind(cls, rim: Floats, painted: Floats, skin: Floats, centring: float = _CENTRING) -> Ball:
-        """The one that lies closest behind the `rim` and the `painted` eye, without coming through the `skin`."""
+        """Fit a sphere that lies just behind the `rim` and the `painted` eye, without poking through the `skin`.
+
+        All three are (n, 3) points.
+        """
         skin = skin[evenly(np.flatnonzero(length(skin) < _SKIN_REACH), _SKIN_SAMPLES)]
 
-        def misfit(values: Floats) -> Floats:
+        def residuals(values: Floats) -> Floats:
             centre, radius = values[:3], values[3]
             gaps, off, under = (length(points - centre) - radius - _LID_THICKNESS for points in (rim, painted, skin))
             misses = np.where(gaps < 0, _THROUGH_RIM_WEIGHT * gaps, gaps) / np.sqrt(len(rim))
@@ -75,35 +83,35 @@ class Ball:
         least = [-_MOST_ASIDE, -_MOST_RISE, -_DEEPEST, _RADII[0]]
         most = [_MOST_ASIDE, _MOST_RISE, rim[:, 2].mean() - _SHALLOWEST, _RADII[1]]
         start = [0, 0, rim[:, 2].min() - _FIRST_DEPTH, _USUAL_RADIUS]
-        *centre, radius = optimize.least_squares(misfit, start, bounds=(least, most)).x
+        *centre, radius = optimize.least_squares(residuals, start, bounds=(least, most)).x
         ball = cls(np.array(centre), radius)
         over = rim[length(rim[:, :2] - ball.centre[:2]) < radius]
         sunk = (ball.under(over)[:, 2] - over[:, 2]).max(initial=-1) + _LID_THICKNESS / 2
         return cls(ball.centre - (0, 0, max(sunk, 0)), radius)
 
     def under(self, places: Floats) -> Floats:
-        """The points of its front behind `places`, or as near to that as it reaches."""
+        """Project (n, 2 or 3) positions onto the front of the ball, clamping those that miss it. Return (n, 3)."""
         offsets = places[:, :2] - self.centre[:2]
         offsets = unit(offsets) * np.minimum(length(offsets), _FRONT_REACH * self.radius)[:, None]
         return np.asarray(self.centre + np.c_[offsets, np.sqrt(self.radius**2 - length(offsets) ** 2)])
 
 
 def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
-    """`picture` shows the triangles of `paint`, from before the eye was cut out."""
+    """Return the textured eyeball. `picture` and `paint` are of the skin before the eye was cut out."""
     painted = PaintedEye(eye, picture, paint)
     pupil, iris = painted.iris.pupil, painted.iris.radius
 
-    # The ball lies deeper than the paint did. Its paint is moved so that, from the front, the pupil stays in place.
+    # The ball lies deeper than the painted skin did, so it is shifted to keep the pupil in place from the front.
     view, depth = eye.axes[:, FORWARD], picture.surface_at(pupil[None])[0, 2] - ball.under(pupil[None])[0, 2]
     shift = -depth * view * (1, 1, 0) / view[2] if view[2] > _MOSTLY_FRONTAL else np.zeros(3)
     ball = replace(ball, centre=ball.centre - shift)
 
-    # Rings about the pupil: circles from the front, which become the ball's own further out.
+    # The inner rings are centred on the pupil, and the outer ones move over to the ball's own axis.
     outermost = _OUTERMOST_RING * ball.radius
     across_white = np.linspace(0, 1, _WHITE_RINGS + 1)[1:] ** _WHITE_SPACING
     radii = np.r_[iris * _IRIS_RINGS, iris + (outermost - iris) * across_white]
-    turns = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
-    circle = np.c_[np.cos(turns), np.sin(turns)]
+    angles = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
+    circle = np.c_[np.cos(angles), np.sin(angles)]
     middles = pupil + (ball.centre[:2] - pupil) * np.clip((radii - iris) / (outermost - iris), 0, 1)[:, None] ** 2
     front = ball.under(np.r_[(middles[:, None] + radii[:, None, None] * circle).reshape(-1, 2), [pupil]])
     back = [np.c_[np.sin(angle) * circle, np.full(_SEGMENTS, np.cos(angle))] for angle in _HIDDEN_RINGS]
@@ -116,7 +124,7 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
         points[:, 2:] > ball.centre[2], points[:, :2], ball.centre[:2] + unit(points[:, :2] - ball.centre[:2] + 1e-9)
     )
     flat = painted.sources(spread, polygons)
-    homes, sources, weights = _sources(picture, paint, flat)
+    centre_triangles, sources, weights = _sources(picture, paint, flat)
 
     count = quads[..., 0].size
     order = np.r_[
@@ -124,26 +132,27 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     ]
     columns = 3 * sources.ravel()[order.ravel(), None] + np.arange(3)
     assert paint.corners is not None
-    mixes = mesh.weighted_rows(columns, weights.reshape(-1, 3)[order.ravel()], paint.corners.shape[0])
+    interpolation = mesh.weighted_rows(columns, weights.reshape(-1, 3)[order.ravel()], paint.corners.shape[0])
     return Piece(
         Role.EYEBALL,
         eye.outward(points + shift),
         polygons.ravel()[order],
         np.full(len(order), OWN_PAINT),
-        sparse.csr_matrix(mixes @ paint.corners),
-        paint.parents[homes[order[:, 0] // 4]],
+        sparse.csr_matrix(interpolation @ paint.corners),
+        paint.parents[centre_triangles[order[:, 0] // 4]],
     )
 
 
 def _sources(picture: Picture, paint: Paint, flat: Floats) -> tuple[Ints, Ints, Floats]:
-    """For polygons with (k, 4, 2) corners: the triangle under each, and the triangle and weights of each corner.
+    """Find where polygons, with (k, 4, 2) corners in the picture, take their texture from.
 
-    A polygon over a seam of the texture stays on the side that its middle is on.
+    Return the (k,) triangle under each polygon, and each corner's (k, 4) triangle and (k, 4, 3) barycentric weights. A
+    polygon that spans a UV seam stays on the side of its centre.
     """
-    homes = picture.triangles_at(flat.mean(axis=1))
-    own, extended = picture.triangles_at(flat), np.repeat(homes[:, None], 4, axis=1)
+    centre_triangles = picture.triangles_at(flat.mean(axis=1))
+    own, extended = picture.triangles_at(flat), np.repeat(centre_triangles[:, None], 4, axis=1)
     weights = [picture.weights_in(triangles, flat) for triangles in (own, extended)]
     uvs = [np.einsum("kqc,kqci->kqi", mix, paint.uvs[at]) for mix, at in zip(weights, (own, extended), strict=True)]
     size = length(np.ptp(uvs[1], axis=1))[:, None]
     across = (paint.materials[own] != paint.materials[extended]) | (length(uvs[0] - uvs[1]) > size)
-    return homes, np.where(across, extended, own), np.where(across[..., None], weights[1], weights[0])
+    return centre_triangles, np.where(across, extended, own), np.where(across[..., None], weights[1], weights[0])

@@ -1,4 +1,4 @@
-"""Reads a painted eye: where its iris is, and what colour it would have where the lids hid it."""
+"""Finds the iris of a painted eye, and chooses colours for the parts that the lids hid."""
 
 from __future__ import annotations
 
@@ -16,27 +16,34 @@ from .lids import Eye, blur_of
 from .paint import Paint
 from .picture import Picture
 
-# In widths of the eye.
-_INSET = 0.02  # paint this near to a lid is the lid's shadow or its lashes
-_DEEPEST_STAIN = 0.15  # what reaches further in from the lids is part of the eye
+# These lengths are in eye widths.
+_INSET = 0.02  # Paint this close to a lid is its shadow or its lashes.
+# A patch of colour that reaches farther in from the lids than this is part of the eye, not a stain.
+_DEEPEST_STAIN = 0.15
+# A polygon whose corners sample paint farther apart than this is given one flat colour.
 _LARGEST_TEAR = 0.15
-_PUPIL_PLACES = np.linspace(-0.3, 0.3, 25)  # those that are tried, across and up
-_RADII, _USUAL_RADIUS = np.linspace(0.1, 0.42, 22), 0.22  # of an iris: those that are tried, and if none fits
+_PUPIL_COORDINATES = np.linspace(-0.3, 0.3, 25)  # These pupil coordinates are tried on both axes.
+# These iris radii are tried, and the second value is the fallback.
+_RADII, _USUAL_RADIUS = np.linspace(0.1, 0.42, 22), 0.22
+# An oval iris is tried only in an eye taller than this.
 _TALL_EYE = 0.5
-# In colour, from 0 to 1: between an iris and its white, and between the white and what does not belong to it.
+# These are colour differences, with channels from 0 to 1: the least between iris and white, and the least between the
+# white and a stain on it.
 _LEAST_CONTRAST, _STAIN = 0.08, 0.25
-_RING_WEIGHT = 8  # how much further a colour is fetched round the pupil than across its rings
-_TALLNESSES = (1, 1.3, 1.6)  # of an iris, in its own widths
-_OFF_CENTRE_COST, _SIZE_COST = 0.1, 0.1  # shares of an iris's contrast, for each width of the eye
-_SAMPLES = 500  # of the paint
-_WHITE_QUANTILE = 0.65  # of the colours round the iris
-_STAIN_MARGIN = 2  # in pixels
-_MOST_STRETCH = 1.5  # of a polygon's paint, over its own size
+# In the search for the nearest paint, leaving a ring around the pupil costs this many times as much as following it.
+_RING_WEIGHT = 8
+_ASPECTS = (1, 1.3, 1.6)  # These ratios of iris height to width are tried.
+# An iris's score falls by these fractions per eye width of offset and of radius.
+_OFF_CENTRE_COST, _SIZE_COST = 0.1, 0.1
+_SAMPLES = 500  # The iris is fitted to at most this many pixels.
+_WHITE_QUANTILE = 0.65  # The colour of the white is this quantile of the colours around the iris.
+_STAIN_MARGIN = 2  # Stains are grown by this many pixels.
+_MOST_STRETCH = 1.5  # A polygon is also given one flat colour if it samples an area this many times its own size.
 
 
 @dataclass(frozen=True, eq=False)
 class Iris:
-    """An upright ellipse in an eye's space, `radius` to each side of the `pupil` and `tallness` times that above."""
+    """An upright ellipse around `pupil`, with half width `radius` and half height `tallness * radius`."""
 
     pupil: Floats
     radius: float
@@ -44,38 +51,39 @@ class Iris:
 
     @classmethod
     def among(cls, spots: Floats, colours: Floats) -> Iris:
-        """The one whose colour differs most from that of the rest of the eye."""
+        """Return the ellipse whose mean colour differs most from the rest, given (n, 2) pixels and (n, 3) colours."""
         chosen = evenly(np.arange(len(spots)), _SAMPLES)
         spots, colours = spots[chosen], colours[chosen] - colours[chosen].mean(axis=0)
-        centres = np.stack(np.meshgrid(_PUPIL_PLACES, _PUPIL_PLACES), axis=-1).reshape(-1, 2)
+        centres = np.stack(np.meshgrid(_PUPIL_COORDINATES, _PUPIL_COORDINATES), axis=-1).reshape(-1, 2)
         best, best_score = cls(np.zeros(2), _USUAL_RADIUS), _LEAST_CONTRAST / 2
         is_tall = np.ptp(spots[:, 1]) > _TALL_EYE
-        for tallness in _TALLNESSES if is_tall else (1,):  # only a tall eye shows enough to tell
+        # Only a tall eye shows enough of its iris to tell an oval from a circle.
+        for tallness in _ASPECTS if is_tall else (1,):
             apart = cdist(centres / (1, tallness), spots / (1, tallness))
             for radius in _RADII:
                 covers = (apart < radius).astype(np.float32)
                 counts, sums = covers.sum(axis=1), product(covers, colours)
                 contrast = length(sums) / np.sqrt(3 * np.maximum(counts * (len(spots) - counts), 1))
-                # Lids hide so much that many fit, and the smallest and roundest near the middle is the likeliest.
+                # The lids hide so much that many ellipses fit. Prefer a small, round one near the middle.
                 scores = contrast * (1 - _OFF_CENTRE_COST * length(centres) - _SIZE_COST * radius * tallness)
                 if scores.max() > best_score:
                     best, best_score = cls(centres[scores.argmax()], float(radius), tallness), scores.max()
         return best
 
     def rings_of(self, places: Floats) -> Floats:
-        """The radius of the ellipse of its shape that each place lies on."""
+        """Return the radius of the concentric ellipse through each of the (..., 2) positions."""
         return length((places - self.pupil) / (1, self.tallness))
 
 
 class PaintedEye:
-    """The paint within an eye's line, from a `picture` of the triangles of `paint`."""
+    """The paint inside an eye's outline, read from a `picture` of the triangles of `paint`."""
 
     def __init__(self, eye: Eye, picture: Picture, paint: Paint) -> None:
         places, image = picture.places(), picture.colours(paint)
         depth = ndimage.distance_transform_edt(eye.holds(places)) * picture.pixel
         is_painted = depth > min(_INSET + blur_of(eye, picture, paint), depth.max() / 3)
         self.iris = Iris.among(places[is_painted], image[is_painted])
-        # Lashes, shadows and the pink of a corner lie on the white by the lids, and must not turn with it.
+        # Lashes, shadows and the pink corner are painted on the white near the lids, and must not turn with the eye.
         on_white = is_painted & (self.iris.rings_of(places) > self.iris.radius + _INSET)
         white = np.quantile(image[on_white | (depth == depth.max())], _WHITE_QUANTILE, axis=0)
         is_odd = on_white & (length(image - white) > _STAIN)
@@ -86,14 +94,14 @@ class PaintedEye:
         self._spots, self._picture = places[self._is_painted & ~is_odd], picture
 
     def sources(self, places: Floats, polygons: Ints) -> Floats:
-        """(k, 4, 2): where the corners of polygons take their colour from.
+        """Return the (k, 4, 2) positions that the corners of (k, 4) `polygons` take their colour from.
 
-        A place that has no paint goes round the pupil to the nearest that has.
+        Each of the (n, 2) `places` that has no paint takes the nearest paint on its ring around the pupil.
         """
         tree, own = cKDTree(self._by_ring(self._spots)), places[polygons]
         is_painted = self._is_painted[self._picture.pixels_at(places)]
         found = np.where(is_painted[:, None], places, self._spots[tree.query(self._by_ring(places))[1]])[polygons]
-        # Corners that went opposite ways would have the iris between them.
+        # If a polygon's corners moved opposite ways around the pupil, it would show the iris between them.
         is_torn = length(np.ptp(found, axis=1)) > np.minimum(_MOST_STRETCH * length(np.ptp(own, axis=1)), _LARGEST_TEAR)
         is_torn &= ~is_painted[polygons].all(axis=1)
         return np.where(

@@ -1,4 +1,4 @@
-"""Cuts an eye out of the skin, and gives its lids a thickness."""
+"""Traces an eye's outline on the skin, and cuts the eye out."""
 
 from __future__ import annotations
 
@@ -19,29 +19,34 @@ from .picture import Picture
 from .rims import Rim, distance_to_line, facing, refine_along
 from .tracing import Tracer, eye_edge
 
-# All in widths of the eye.
-_VIEW = 0.8  # half of its picture
-_MARGINS = (0.012, 0.04)  # the cut lies about a texel outside the painted eye, so that none stays on a lid
+# These lengths are in eye widths.
+_VIEW_HALF_WIDTH = 0.8  # This is the half width of an eye's picture.
+# The cut lies about a texel outside the painted eye, so that no eye colour stays on a lid. This range clamps that.
+_MARGINS = (0.012, 0.04)
+# The tracer compares colours this far to each side of the line.
 _BLUR = 0.02
 _LEAST_HEIGHT = 0.08
-_DEEPEST = 0.9  # skin further than this behind or before the outline is another sheet of it
-_CUT_REACH = 0.2  # beyond its picture
-_FACING_REACH = 0.4  # skin this near to the outline tells which way the eye faces
-_NARROW, _TALL = 0.4, 0.8  # the heights between which an eye loses its corners
+_DEEPEST = 0.9  # Skin farther than this behind or in front of the outline belongs to another layer.
+_CUT_REACH = 0.2  # The skin may be cut this far beyond the picture.
+_FACING_REACH = 0.4  # The skin this close to the outline gives the eye's normal.
+_NARROW, _TALL = 0.4, 0.8  # An eye goes from pointed to round as its height rises over this range.
 
-_STEPS = 48  # along each lid
-_PIXELS, _SHEET_PIXELS = 160, 48  # the side of its picture, and of the one that tells which sheet is in view
+_STEPS = 48  # Each lid has this many samples.
+# These are the sizes of an eye's picture, and of the one that finds the visible layer of skin.
+_PIXELS, _SHEET_PIXELS = 160, 48
 _MARGIN_TEXELS = 0.7
-_SMOOTHING = 1.5  # in steps along a lid
-_BY_CORNER = 0.98  # of the way from the middle to a corner: the furthest that a point on a lid counts as
-_POINTED, _ROUNDING = 0.85, 0.35  # the power of a narrow eye's arch, and how much less that of a tall one is
-_BEAD_SAMPLES = 120  # along each ray from the eye's middle
-_LEAST_BEAD_REACH = 0.5  # of the way from there to the eye's line
+_SMOOTHING = 1.5  # This is the Gaussian's sigma, in samples along a lid.
+_CORNER_LIMIT = 0.98  # A point on a lid is clamped to this fraction of the way from the middle to a corner.
+# A lid's arch is (1 - x^2)^p. p is the first value on a narrow eye, and less by the second on a tall one.
+_POINTED, _ROUNDING = 0.85, 0.35
+# A bead eye's silhouette is searched with this many samples on each ray from the eye's centre.
+_BEAD_SAMPLES = 120
+_LEAST_BEAD_REACH = 0.5  # The outline shrinks onto a bead by no more than this factor.
 
 
 @dataclass(frozen=True, eq=False)
 class Eye:
-    """An eye's own space, in which it is one wide, and its closed (k, 2) `line` there, over the top first."""
+    """An eye's local frame, scaled so that the eye is 1 wide, and its closed (k, 2) `line`, upper lid first."""
 
     name: str
     centre: Floats
@@ -56,13 +61,13 @@ class Eye:
         return np.asarray(points * self.width @ self.axes + self.centre)
 
     def picture(self, points: Floats, triangles: Ints, size: int = _PIXELS) -> Picture:
-        return Picture(self.inward(points), triangles, _VIEW, size)
+        return Picture(self.inward(points), triangles, _VIEW_HALF_WIDTH, size)
 
     def with_line(self, line: Floats) -> Eye:
         return Eye(self.name, self.centre, self.axes, self.width, line)
 
     def holds(self, places: Floats) -> Bools:
-        """Which of (..., 2) places lie within the line."""
+        """Return which of the (..., 2) positions lie inside the line."""
         held = ((places >= self.line.min(axis=0)) & (places <= self.line.max(axis=0))).all(axis=-1)
         x, y = places[held].T.copy()
         found = np.zeros(len(x), bool)
@@ -73,7 +78,7 @@ class Eye:
         return np.asarray(held)
 
     def outside(self, places: Floats) -> Floats:
-        """The distance of (k, 2) places from the line: negative within it."""
+        """Return the signed distance of (k, 2) positions from the line, negative inside."""
         return np.asarray(np.where(self.holds(places), -1, 1) * distance_to_line(places, self.line))
 
 
@@ -86,13 +91,16 @@ def _crosses_itself(places: Floats) -> bool:
 
 
 def trace_eye(patch: Patch, name: str, outline: Floats, slack: float = 0) -> Eye:
-    """The eye of an outline, with a line that follows its paint and creases to within `slack` of the points."""
+    """Return the eye for a (k, 3) outline.
+
+    Its line follows colour edges and creases, and passes within `slack` eye widths of the outline's points.
+    """
     curve, width = smooth_curve(name, outline), width_of(outline)
     refine_along(patch, curve, width)
     far = int(length((outline - outline[0]) * (1, 0, 1)).argmax()) if len(outline) > 4 else 2
     across = outline[far] - outline[0]
     across = unit(across * np.copysign(1, across[LEFT]))
-    # An eye is drawn and seen from the front, though the skin round it may slope, or a brow overhang it.
+    # An eye is painted to be seen from the front, even if the skin slopes or a brow overhangs it.
     out = facing(patch, curve, _FACING_REACH * width) + np.eye(3)[FORWARD]
     out[UP] = max(out[UP], 0)
     out = unit(out - across * (out @ across))
@@ -113,7 +121,10 @@ def trace_eye(patch: Patch, name: str, outline: Floats, slack: float = 0) -> Eye
 
 
 def _lid_curves(places: Floats, far: int) -> list[tuple[Floats, Floats]]:
-    """Per lid, a curve through the places, and where on it they lie. A narrow eye has corners, and a tall one none."""
+    """Return for each lid a smooth curve through the (k, 2) points, and each point's index along that curve.
+
+    The eye's corners are points 0 and `far`.
+    """
     first, last = sorted(places[[0, far]], key=lambda corner: corner[LEFT])
     lids = sorted((places[1:far], places[far + 1 :]), key=lambda lid: -lid[:, UP].sum())
     roundness = smoothstep(_NARROW, _TALL, np.ptp(places[:, UP]))
@@ -121,45 +132,45 @@ def _lid_curves(places: Floats, far: int) -> list[tuple[Floats, Floats]]:
     curves = []
     for lid in lids:
         half = (last[LEFT] - first[LEFT]) / 2
-        shares = np.clip((lid[:, LEFT] - first[LEFT]) / half - 1, -_BY_CORNER, _BY_CORNER)
-        order = np.argsort(shares)
-        shares, heights = shares[order], lid[order, UP] - (first[UP] + last[UP]) / 2
+        positions = np.clip((lid[:, LEFT] - first[LEFT]) / half - 1, -_CORNER_LIMIT, _CORNER_LIMIT)
+        order = np.argsort(positions)
+        positions, heights = positions[order], lid[order, UP] - (first[UP] + last[UP]) / 2
         power = _POINTED - _ROUNDING * roundness
-        bulge = np.interp(along, shares, heights / (1 - shares**2) ** power) if len(lid) else 0 * along
+        bulge = np.interp(along, positions, heights / (1 - positions**2) ** power) if len(lid) else 0 * along
         rise = ndimage.gaussian_filter1d(bulge, _SMOOTHING, mode="nearest") * (1 - along**2) ** power
         curve = (first + last) / 2 + along[:, None] * (last - first) / 2 + rise[:, None] * (0, 1)
-        curves.append((curve, np.interp(shares, along, np.arange(_STEPS))))
+        curves.append((curve, np.interp(positions, along, np.arange(_STEPS))))
     return curves
 
 
 def round_bead(eye: Eye, picture: Picture, in_view: Bools) -> Eye:
-    """The eye with its line round the pixels `in_view`, which show an eyeball that is a separate piece."""
-    directions, radii = unit(eye.line), np.linspace(0, _VIEW, _BEAD_SAMPLES)
+    """Return the eye with its line fitted around the pixels `in_view`, which show a separate eyeball."""
+    directions, radii = unit(eye.line), np.linspace(0, _VIEW_HALF_WIDTH, _BEAD_SAMPLES)
     shown = in_view[picture.pixels_at(directions[:, None] * radii[:, None])]
     reach = ndimage.gaussian_filter1d((shown * radii).max(axis=1), _SMOOTHING, mode="wrap")
     return eye.with_line(directions * np.maximum(reach, _LEAST_BEAD_REACH * length(eye.line))[:, None])
 
 
 def lifted(eye: Eye, picture: Picture) -> Floats:
-    """The eye's line on the surface, in face space."""
+    """Return the eye's line projected onto the surface, as (k, 3) points in face space."""
     return eye.outward(picture.surface_at(eye.line).clip(-_DEEPEST, _DEEPEST))
 
 
 def blur_of(eye: Eye, picture: Picture, paint: Paint) -> float:
-    """How far to either side of the eye's line the paint of eye and skin mix."""
+    """Return the distance, in eye widths, over which texture filtering blends the eye with the skin."""
     shown = np.unique(picture.triangles_at(eye.line))
     return float(np.clip(_MARGIN_TEXELS * paint.texel(picture.points[picture.triangles[shown]], shown), *_MARGINS))
 
 
 def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
-    """Remove the skin up to `margin` outside the eye's line, which is `curve` on the surface."""
+    """Remove the skin up to `margin` eye widths outside the eye's line. `curve` is that line on the surface."""
     refine_along(patch, curve, eye.width)
     local, field = eye.inward(patch.points), np.full(len(patch.points), np.nan)
-    near = (np.abs(local) < (_VIEW + _CUT_REACH, _VIEW + _CUT_REACH, _DEEPEST)).all(axis=1)
+    near = (np.abs(local) < (_VIEW_HALF_WIDTH + _CUT_REACH, _VIEW_HALF_WIDTH + _CUT_REACH, _DEEPEST)).all(axis=1)
     field[near] = eye.outside(local[near, :2]) - margin
     field = patch.cut(field)
 
-    # Of what lies within the line, only the sheet in view goes: a scan may have another behind it.
+    # Remove only the visible layer inside the line. A scan may have another layer behind it.
     welded = patch.welded
     within = np.flatnonzero(field[welded].sum(axis=1) < 0)
     one, other = mesh.hinges(welded[within])
@@ -167,15 +178,15 @@ def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
     shown = eye.picture(patch.points, welded[within], _SHEET_PIXELS).triangle
     if not (shown >= 0).any():
         raise refusal(eye.name, "has no skin within it. If the lids are modelled, mark them instead")
-    gone = mask_of(within[sheet == np.bincount(sheet[shown[shown >= 0]]).argmax()], len(welded))
+    removed = mask_of(within[sheet == np.bincount(sheet[shown[shown >= 0]]).argmax()], len(welded))
 
     count = len(patch.points)
-    one, other = mesh.edge_uses(welded[gone], count).multiply(mesh.edge_uses(welded[~gone], count)).nonzero()
+    one, other = mesh.edge_uses(welded[removed], count).multiply(mesh.edge_uses(welded[~removed], count)).nonzero()
     corners = [one[length(patch.points[one] - curve[end]).argmin()] for end in (0, _STEPS - 1) if len(one)]
     chain = patch.path(one, other, *corners) if corners else np.empty(0, int)
     free = ~np.isin(one, chain[1:-1]) & ~np.isin(other, chain[1:-1])
     second = patch.path(one[free], other[free], *corners) if len(chain) > 2 else chain[:0]
     if len(second) < 3:
         raise refusal(eye.name, "runs over a hole or an edge of the mesh. Move it, or mend the surface there")
-    patch.remove(gone)
+    patch.remove(removed)
     return Rim(*sorted((chain, second), key=lambda lid: -eye.inward(patch.points[lid])[:, UP].mean()))

@@ -1,6 +1,6 @@
-"""Lifts a thick painted lash line off its lid as a card, as anime heads have it.
+"""Lifts a thick painted lash line off its lid and makes it a card, as on modelled anime heads.
 
-Left on the skin, it would stretch with the lid and shut the eye in black.
+If it stayed on the skin, it would stretch with the lid and turn the shut eye black.
 """
 
 from __future__ import annotations
@@ -20,27 +20,29 @@ from .picture import Picture
 from .pieces import OWN_PAINT, Piece
 from .rims import Rim
 
-# In widths of the eye.
-_THICK = 0.09  # a thinner line keeps its look when the lid stretches
-_TALLEST = 0.45  # more than this is a patch of fur or a mask, not a line
+# These lengths are in eye widths.
+_LEAST_THICKNESS = 0.09  # A thinner line still looks right when the lid stretches.
+_TALLEST = 0.45  # A taller patch is fur or a mask, not a line.
+# The card floats this far in front of the skin.
 _LIFT = 0.012
-_SEARCH_HEIGHT = 0.6  # above the lid
+_SEARCH_HEIGHT = 0.6  # The line is measured up to this far above the lid.
 
-# In pixels.
-_CUT_MARGIN, _CUT_REACH = 2, 15  # how far outside the line the cut passes, and how far from it anything is cut
-_TOUCHING = 3  # a triangle whose middle is this near to the line may be on the card
-_EVEN_SKIN = 5  # the side of the square in which the usual colour is looked for
+# These lengths are in pixels.
+# The cut passes the first distance outside the line, and nothing beyond the second is cut.
+_CUT_MARGIN, _CUT_REACH = 2, 15
+_TOUCHING = 3  # A triangle whose centroid is this close to the line may join the card.
+_SKIN_WINDOW = 5  # The skin's colour is sampled in the most uniform square of this size.
 
-_DARK = 0.45  # of the skin's brightness
-_SKIN_QUANTILE = 0.6  # of the brightness round the eye: that of the skin
+_DARK = 0.45  # A lash line is darker than this fraction of the skin's brightness.
+_SKIN_QUANTILE = 0.6  # The skin's brightness is this quantile of the pixels around the eye.
 
 
 def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint) -> Piece | None:
-    """The card, if there is such a line. The skin under it is given the colour of that round the eye."""
+    """Return the card, or None if there is no thick lash line. The skin under it is repainted in the skin's colour."""
     liner = _thick_liner(eye, picture, paint)
     if not liner.any():
         return None
-    # The cut passes a little outside it, and the opening counts as within, or a sliver would be left on the rim.
+    # The cut passes just outside the line. The eye counts as inside too, or a sliver would be left on the rim.
     within = liner | eye.holds(picture.places())
     outside = ndimage.distance_transform_edt(~within) - ndimage.distance_transform_edt(within)
     distance = (outside - _CUT_MARGIN) * picture.pixel
@@ -80,14 +82,14 @@ def _thick_liner(eye: Eye, picture: Picture, paint: Paint) -> Bools:
     lid = eye.line[len(eye.line) // 6 : len(eye.line) // 3]
     heights = np.arange(0, _SEARCH_HEIGHT, picture.pixel)
     columns = patches[picture.pixels_at(lid[:, None] + np.outer(heights, np.eye(2)[UP]))]
-    number = np.bincount(columns[:, : round(_THICK / picture.pixel)].ravel()).argmax()
+    number = np.bincount(columns[:, : round(_LEAST_THICKNESS / picture.pixel)].ravel()).argmax()
     thickness = np.median((columns == number).sum(axis=1)) * picture.pixel
-    return np.asarray((patches == number) & (number > 0) & (_THICK < thickness < _TALLEST))
+    return np.asarray((patches == number) & (number > 0) & (_LEAST_THICKNESS < thickness < _TALLEST))
 
 
 def skin_spot(eye: Eye, picture: Picture, paint: Paint) -> Spot:
-    """One that has the usual colour round the eye."""
+    """Return a spot that has the typical colour of the skin around the eye."""
     image = picture.colours(paint)
     is_skin = picture.is_covered & ~eye.holds(picture.places())
-    unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), _EVEN_SKIN)
+    unlike = ndimage.uniform_filter(length(image - np.median(image[is_skin], axis=0)), _SKIN_WINDOW)
     return picture.spot(paint, np.unravel_index(np.where(is_skin, unlike, np.inf).argmin(), unlike.shape))

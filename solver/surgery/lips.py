@@ -1,4 +1,4 @@
-"""Parts the lips along their line."""
+"""Traces the line between the lips, and slits the skin along it."""
 
 from __future__ import annotations
 
@@ -19,28 +19,31 @@ from .picture import Picture
 from .rims import EDGE, Rim, facing, refine_along
 from .tracing import Tracer, dark_line
 
-# All in widths of the mouth.
-_GAP = 0.002  # between the lips, so that no exporter welds them together again
+# These lengths are in mouth widths.
+_GAP = 0.002  # The lips are left this far apart, so that no exporter welds them again.
+# The tracer compares colours this far to each side of the line.
 _BLUR = 0.02
-_DEEPEST = 0.45  # skin further than this from the outline is another sheet of it
-_FACING_REACH = 0.2  # skin this near to the outline tells which way the mouth faces
-_RADIUS, _LEAST_BEHIND = 0.7, 0.1  # the axis lies this far behind the lips' front, and at least this behind the corners
-_VIEW_MARGIN = 0.1  # of its picture, beyond the corners
+_DEEPEST = 0.45  # Skin farther than this from the outline in depth belongs to another layer.
+_FACING_REACH = 0.2  # The skin this close to the outline gives the mouth's normal.
+# The cylinder's axis lies the first distance behind the front of the lips, and at least the second behind the corners.
+_RADIUS, _LEAST_BEHIND = 0.7, 0.1
+_VIEW_MARGIN = 0.1  # The picture extends this far beyond the corners.
 
 _STEPS = 64
-_MOST_DETOUR = 2.2  # of the cut, over the length of its outline
-_KNOT_STRIDE = 9  # in steps: that length is taken along a spline through points this far apart
+_MOST_DETOUR = 2.2  # The cut may be at most this many times as long as its outline.
+_KNOT_STRIDE = 9  # The outline's length is measured on a spline through samples this many steps apart.
 _PIXELS = 224
-_MOST_ROUND = 0.8  # in half turns about the axis: skin further round is not drawn
-_PAST_CORNERS = 1.5  # in longest edges: how far the cut may run on
+_MOST_HALF_TURNS = 0.8  # Skin more than this many half turns around the axis is not drawn.
+_PAST_CORNERS = 1.5  # The cut may run past the corners by this many times `EDGE`.
 _LEAST_CUT_POINTS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Lips:
-    """The mouth unrolled from an upright axis behind it, so that a muzzle is seen squarely all the way round.
+    """Cylindrical coordinates about an upright axis behind the mouth, which unroll even a muzzle flat.
 
-    Its space is (along the lips, up, away from the axis), in widths. `line` is (k, 2) there, from right to left.
+    The coordinates are (along the lips, up, away from the axis), in mouth widths. `line` is the (k, 2) line between the
+    lips, from right to left.
     """
 
     centre: Floats
@@ -59,7 +62,7 @@ class Lips:
 
 
 def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, Floats]:
-    """The lips of an outline, with a line that follows their crease, and that line on the surface in face space."""
+    """Return the lips for a (k, 3) outline, with a line that follows their crease, and that line in face space."""
     outline = outline[:: 1 if outline[0, LEFT] < outline[-1, LEFT] else -1]
     curve, width = smooth_curve(MOUTH_OUTLINE, outline), width_of(outline)
     refine_along(patch, curve, width)
@@ -77,7 +80,7 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
     along = np.linspace(places[0, 0], places[-1, 0], _STEPS)
     heights = (CubicSpline if len(places) == 3 else PchipInterpolator)(places[:, 0], places[:, 1])(along)
     local = lips.inward(patch.points)
-    in_front = (np.abs(local[patch.welded, 0]) < _MOST_ROUND * np.pi * lips.radius).all(axis=1)
+    in_front = (np.abs(local[patch.welded, 0]) < _MOST_HALF_TURNS * np.pi * lips.radius).all(axis=1)
     in_front &= _is_near(local, lips.inward(curve))[patch.welded].any(axis=1)
     if not in_front.any():
         raise refusal(MOUTH_OUTLINE, "does not lie on the skin")
@@ -93,7 +96,7 @@ def _is_near(local: Floats, curve: Floats) -> Floats:
 
 
 def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
-    """Slit the skin along the lips' line, which is `curve` on the surface."""
+    """Slit the skin along the lips' line. `curve` is that line on the surface, as (k, 3) points."""
     refine_along(patch, curve, lips.width)
     local, line = lips.inward(patch.points), lips.line
     near = (local[:, 0] > line[0, 0] - _PAST_CORNERS * EDGE) & (local[:, 0] < line[-1, 0] + _PAST_CORNERS * EDGE)
@@ -106,7 +109,7 @@ def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
     upper = patch.path(one, other, *corners) if corners else cut
     knots = curve[::_KNOT_STRIDE]
     is_short = len(upper) < _LEAST_CUT_POINTS
-    if is_short or _walked(patch.points[upper]) > _MOST_DETOUR * _walked(smooth_curve(MOUTH_OUTLINE, knots)):
+    if is_short or _arc_length(patch.points[upper]) > _MOST_DETOUR * _arc_length(smooth_curve(MOUTH_OUTLINE, knots)):
         raise refusal(MOUTH_OUTLINE, "runs over a hole in the mesh. If the lips are modelled, mark them instead")
     lower = np.r_[upper[0], patch.detach(upper[1:-1], _below(patch.welded, upper, field)), upper[-1]]
     gaps = np.outer(
@@ -117,7 +120,7 @@ def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
 
 
 def _below(triangles: Ints, chain: Ints, height: Floats) -> Bools:
-    """Of the triangles at the inner points of a chain, those on the side where `height` is less."""
+    """Return a mask of the triangles that touch the chain's inner points from the side where `height` is negative."""
     is_inner, on_chain = mask_of(chain[1:-1], len(height)), np.full(len(height), -2)
     on_chain[chain] = np.arange(len(chain))
     beside = np.flatnonzero(is_inner[triangles].any(axis=1))
@@ -128,5 +131,5 @@ def _below(triangles: Ints, chain: Ints, height: Floats) -> Bools:
     return mask_of(beside[np.bincount(side, np.nansum(height[triangles[beside]], axis=1))[side] < 0], len(triangles))
 
 
-def _walked(line: Floats) -> float:
+def _arc_length(line: Floats) -> float:
     return float(length(np.diff(line, axis=0)).sum())

@@ -1,4 +1,4 @@
-"""Open Face, from outlines to an `OpenedFace` face."""
+"""Carries out Open Face: cuts along a plan's outlines, and returns an `OpenedFace`."""
 
 from __future__ import annotations
 
@@ -30,32 +30,34 @@ from .rims import Rim, add_loops
 from .surface import Surface
 from .walls import walls_on_ball, walls_on_bead
 
-_LEAST_BEAD = 0.3  # the share of an eye that another piece has to fill to be its eyeball
-_LARGEST_BEAD, _BEAD_MARGIN = 3.5, 0.01  # in widths of the eye
-_EYE_MIDDLE = 0.7  # of the eye's size: the part in which a bead is looked for
-_PAINT_RING = 0.5  # of the eye's size: the ring of paint that a ball is fitted to
-_PAINT_STRIDE = 6  # in steps of the eye's line, between the points of that ring
-_HOODED_CENTRING = 1  # the weight that centres the ball under a jutting brow
+# A bead is an eyeball that is a separate piece. It must fill at least this fraction of the eye.
+_LEAST_BEAD = 0.3
+# A bead lies within the first distance, and the cut passes the second outside it. Both are in eye widths.
+_LARGEST_BEAD, _BEAD_MARGIN = 3.5, 0.01
+_EYE_MIDDLE = 0.7  # A bead is looked for inside the eye's outline scaled by this.
+_PAINT_RING = 0.5  # The ball is fitted to the painted surface along the outline scaled by this.
+_PAINT_STRIDE = 6  # That fit uses one in this many of the outline's samples.
+_HOODED_CENTRING = 1  # Under a jutting brow, this weight keeps the ball centred.
 _MOUTH_PIXELS = 160
 _MOUTHPARTS = [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
 
 
 def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> OpenedFace:
-    """Cut along the plan's outlines, and furnish the mouth. Raises `NothingSealed` if neither is needed."""
+    """Cut along the plan's outlines and add what the mouth lacks. Raises `NothingSealed` if there is nothing to do."""
     face, paint, modelled = plan.face, plan.paint, plan.modelled
     face = replace(face, marks={**face.marks, **{k: v for each in modelled.values() for k, v in each.marks.items()}})
     outlines, surface = plan.features, plan.surface
     surface.check(outlines, list(plan.outlines))
     local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()}
-    chosen, hollow = surface.near(local), modelled.get(MOUTH_OUTLINE)
-    if hollow and hollow.loop:
-        lips = surface.point_of[np.r_[hollow.loop.upper, hollow.loop.lower]]
+    chosen, modelled_mouth = surface.near(local), modelled.get(MOUTH_OUTLINE)
+    if modelled_mouth and modelled_mouth.loop:
+        lips = surface.point_of[np.r_[modelled_mouth.loop.upper, modelled_mouth.loop.lower]]
         chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
     patch = surface.patch(face, paint, chosen)
 
     work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])
-    if hollow:
-        work.furnish(hollow)
+    if modelled_mouth:
+        work.complete_mouth(modelled_mouth)
     for name, outline in local.items():
         if name == MOUTH_OUTLINE:
             work.open_mouth(outline)
@@ -63,7 +65,7 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
             work.open_eye(name, outline)
     if not work.pieces:
         raise NothingSealed("Nothing on this head is sealed: it has lids, lips and what belongs behind them")
-    # Between the eyes the skin goes with the skull alone, whatever bones and keys the head has.
+    # New parts inherit from the skin between the eyes, which moves only with the skull on any rig.
     on_skin = np.flatnonzero(mask_of(face.triangles[surface.is_skin], len(face.vertices)))
     if (object_of := face.evidence.object_of) is not None:
         on_skin = on_skin[object_of[on_skin] == object_of[face.triangles[patch.parents[0], 0]]]
@@ -78,7 +80,7 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
 
 
 class _Operation:
-    """The steps on one patch. They gather the new `pieces`, the `rims` to mark, and what was `made` in words."""
+    """The edits to one patch. They collect the new `pieces`, the `rims` to mark, and phrases for what was `made`."""
 
     def __init__(self, surface: Surface, paint: Paint, patch: Patch, donor: mouth.Donor, wanted: list[Role]) -> None:
         self.surface, self.paint, self.patch, self.donor, self.wanted = surface, paint, patch, donor, wanted
@@ -117,7 +119,7 @@ class _Operation:
         self.made += ["lids"] if len(bead) else ["lids", "eyeballs"]
 
     def _with_bead(self, eye: Eye) -> tuple[Eye, Ints]:
-        """An eye that is a piece of its own, set into the skin or stuck on it, is kept. Returns its points too."""
+        """Return the eye fitted around its bead, and the bead's points. With no bead, the eye is unchanged."""
         surface = self.surface
         too_far = length(eye.inward(surface.points))[surface.welded].max(axis=1) > _LARGEST_BEAD
         is_small = (np.bincount(surface.island, too_far) == 0)[surface.island] & ~surface.is_skin
@@ -154,16 +156,16 @@ class _Operation:
         self.made += ["lips", "a mouth"]
         self._add_mouthparts(cavity, [Role.TONGUE] if painted and painted.has_teeth else self.wanted)
 
-    def furnish(self, hollow: Modelled) -> None:
-        """Give modelled lips what they lack behind them."""
+    def complete_mouth(self, modelled_mouth: Modelled) -> None:
+        """Add the lining, teeth and tongue that modelled lips lack."""
         surface, points = self.surface, self.surface.points
-        missing = [role for role in missing_mouthparts(surface, self.paint, hollow) if role in self.wanted]
-        if not missing or hollow.loop is None:
+        missing = [role for role in missing_mouthparts(surface, self.paint, modelled_mouth) if role in self.wanted]
+        if not missing or modelled_mouth.loop is None:
             return
-        rim = Rim(*(surface.point_of[chain] for chain in (hollow.loop.upper, hollow.loop.lower)))
+        rim = Rim(*(surface.point_of[chain] for chain in (modelled_mouth.loop.upper, modelled_mouth.loop.lower)))
         if points[rim.upper[0], LEFT] > points[rim.upper[-1], LEFT]:
             rim = Rim(rim.upper[::-1], rim.lower[::-1])
-        lining = surface.point_of[hollow.lining]
+        lining = surface.point_of[modelled_mouth.lining]
         outer = surface.welded[surface.is_skin & ~mask_of(lining, len(points))[surface.welded].any(axis=1)]
         ring, line = rim.ring, (resample(points[rim.upper], 21) + resample(points[rim.lower], 21)) / 2
         shut = np.c_[ring, np.roll(ring, 1), np.full(len(ring), len(points))]

@@ -1,4 +1,4 @@
-"""Outlines: a few points on the surface that say where a sealed head's eyes and lips are."""
+"""An outline is a few points on the surface that say where a sealed head's eye or lips are."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from ..model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE, OUT
 Outlines = Mapping[str, Floats]
 
 MOST_POINTS = 500
-_MOST_LEAN = np.radians(35)  # of a face from upright. Beyond it the character is lying down, not looking up
-# In face sizes.
-_LEAST_RISE = 0.1  # from the mouth to the eyes
-_HEAD_REACH = 2  # the surface this near to the face's middle tells its front from its back
+_MOST_LEAN = np.radians(35)  # A face that leans more than this from upright is lying down, not looking up.
+# These lengths are in face sizes.
+_LEAST_RISE = 0.1  # The eyes are at least this far above the mouth.
+_HEAD_REACH = 2  # The surface within this radius of the face's centre tells front from back.
 
 
 def checked_outlines(outlines: Mapping[str, Any]) -> dict[str, Floats]:
-    """The outlines as (k, 3) arrays, without points that repeat the one before."""
+    """Validate the outlines, and return them as (k, 3) arrays without consecutive duplicates."""
     found = {}
     for name, given in outlines.items():
         if name not in LEAST_OUTLINE_POINTS:
@@ -50,12 +50,12 @@ def refusal(name: str, complaint: str) -> OutlineError:
 
 
 def width_of(points: Floats) -> float:
-    """The greatest distance between two of the points."""
+    """Return the greatest distance between any two of the (k, 3) points."""
     return float(length(points[:, None] - points).max())
 
 
 def smooth_curve(name: str, points: Floats, count: int = 64) -> Floats:
-    """`count` points of a spline through an outline. Between its own points it may leave the surface."""
+    """Return (count, 3) samples of a spline through an outline. They may leave the surface between its points."""
     closed = name != MOUTH_OUTLINE
     points = np.r_[points, points[:1]] if closed else points
     spline = CubicSpline(fractions(points), points, bc_type="periodic" if closed else "not-a-knot")
@@ -63,7 +63,7 @@ def smooth_curve(name: str, points: Floats, count: int = 64) -> Floats:
 
 
 def frame_of(outlines: Outlines, points: Floats, areas: Floats, upright: Floats | None) -> Frame:
-    """The axes and size of a face, from the outlines of its mouth and eyes and the `points` of its surface."""
+    """Return the face's frame, from its outlines and the (n, 3) `points` of its surface, weighted by (n,) `areas`."""
     corners = outlines[MOUTH_OUTLINE][[0, -1]]
     eyes = np.array([outlines[name].mean(axis=0) for name in EYE_OUTLINES if name in outlines])
     origin, across, between = corners.mean(axis=0), corners[1] - corners[0], eyes[0] - eyes[-1]
@@ -77,12 +77,12 @@ def frame_of(outlines: Outlines, points: Floats, areas: Floats, upright: Floats 
     forward = np.cross(left, up)
     if forward @ (weights @ (middle - points)) < 0:
         left, forward = -left, -forward
-    # On a muzzle the line from mouth to eyes leans back, and a mouth square to it would run down the throat.
+    # On a muzzle the line from mouth to eyes leans back, and a mouth built square to it would run down the throat.
     axes = np.array([left, up, forward])
     arch = axes @ (smooth_curve(MOUTH_OUTLINE, outlines[MOUTH_OUTLINE], 3)[1] - origin)
     axes = levelling(arch, float(length(across)), None).T @ axes
     if upright is not None and abs(lean := np.arctan2(upright @ axes[FORWARD], upright @ axes[UP])) < _MOST_LEAN:
-        # A face that leans forward may be bowed, or only have a heavy brow.
+        # A face that leans forward may be bowed or only have a heavy brow, so the two up axes are averaged.
         up = unit(unit(upright - left * (upright @ left)) + (lean < 0) * axes[UP])
         axes = np.array([left, up, np.cross(left, up)])
     return Frame(origin, axes, size)

@@ -1,4 +1,4 @@
-"""The colour of a face's surface, and of triangles that are cut from it."""
+"""Looks up the surface colour of a face, and of triangles that were cut from it."""
 
 from __future__ import annotations
 
@@ -12,18 +12,20 @@ from ..geometry.vectors import cross, length
 from ..model.arrays import Floats, Ints
 from ..model.evidence import Evidence
 
-CLAY = 0.75  # the grey of whatever has no known colour
+CLAY = 0.75  # This grey stands in for an unknown colour.
 
 
-# One place on a face, to take paint from: its mix of the face's corners, and its triangle.
+# A spot is one surface point to take colour from: a (1, 3M) row of weights on the face's corners, and its triangle.
 Spot = tuple[sparse.csr_matrix, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Paint:
-    """For triangles that are pieces of a face's `parents`, and whose `corners` are mixes of the face's.
+    """The colours of m triangles that were cut from a face of M triangles.
 
-    tints: (M, 3, 3) the face's vertex colours in sRGB, which tint a material that has no texture.
+    tints:   (M, 3, 3) the face's vertex colours in sRGB, which multiply a material that has no texture.
+    parents: (m,) the face's triangle that each was cut from.
+    corners: (3m, 3M) interpolates their corners from the face's. It is None if the triangles are uncut.
     """
 
     evidence: Evidence
@@ -42,7 +44,7 @@ class Paint:
         return np.zeros((len(self.parents), 3, 2)) if known is None else self._carried(known)
 
     def at(self, triangles: Ints, weights: Floats) -> Floats:
-        """(k, 3) sRGB from 0 to 1."""
+        """Return (k, 3) sRGB from 0 to 1, at (k, 3) barycentric `weights` in (k,) `triangles`."""
         evidence = self.evidence
         if evidence.material_of is not None:
             evidence = replace(evidence, material_of=self.materials, uvs=None if evidence.uvs is None else self.uvs)
@@ -54,7 +56,7 @@ class Paint:
         return np.asarray(colours)
 
     def texel(self, corners: Floats, triangles: Ints) -> float:
-        """The usual size of a pixel of the texture on some triangles, whose `corners` are (k, 3, 3). 0 without one."""
+        """Return the mean size of a texel on the triangles, in the units of their (k, 3, 3) `corners`, or 0 if none."""
         pixels = np.array(
             [0 if each.image is None else each.image.size // 4 - 1 for each in self.evidence.materials] or [0]
         )
@@ -63,7 +65,7 @@ class Paint:
         areas = length(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
         return float(np.sqrt(areas[counts > 0].sum() / counts.sum())) if counts.any() else 0.0
 
-    def _carried(self, values: Floats) -> Floats:
+    def _interpolated(self, values: Floats) -> Floats:
         if self.corners is None:
             return np.asarray(values[self.parents])
         return np.asarray(self.corners @ values.reshape(-1, values.shape[-1])).reshape(-1, 3, values.shape[-1])

@@ -1,4 +1,4 @@
-"""A mouth that is painted open. It has its teeth already, and what opens behind them goes on in its own darkness."""
+"""Recognises a mouth that is painted open, so that it gets no second set of teeth and a lining of its own colour."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from ..model.colours import is_red, is_white
 from .paint import Paint, Spot
 from .picture import Picture
 
-# In colour, from 0 to 1.
+# With channels from 0 to 1, these are the least difference from the skin's colour, and the brightest that is dark.
 _UNLIKE_SKIN, _DARK = 0.25, 0.18
-# In widths of the mouth.
-VIEW = 0.8  # half of its picture
-_LEAST_HEIGHT = 0.1  # less is the line between shut lips
-_FARTHEST = 0.7, 0.45  # from its middle, to the side and up or down. What goes on is a beard or a patch of fur
-_ALONG_LINE = 0.7  # the share of the lips' line that lies in the paint
-_SOME = 0.06  # the share of the paint from which it has teeth, a tongue or darkness. Black lipstick has only the last
-_BORDER = 2  # in pixels: how far a patch is closed over the border between two colours
+# These lengths are in mouth widths.
+VIEW = 0.8  # This is the half width of the mouth's picture.
+_LEAST_HEIGHT = 0.1  # A thinner patch is only the line between shut lips.
+_FARTHEST = 0.7, 0.45  # A patch that extends farther than this sideways or vertically is a beard or fur.
+_ALONG_LINE = 0.7  # More than this fraction of the lips' line must lie in the patch.
+# Teeth, tongue or darkness count if they fill this fraction of the patch. Black lipstick has only darkness.
+_LEAST_FRACTION = 0.06
+_BORDER = 2  # Gaps of this many pixels between two colours are closed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class PaintedMouth:
 
 
 def painted_mouth(picture: Picture, paint: Paint, line: Floats) -> PaintedMouth | None:
-    """What is painted round the lips' `line` in a picture from the front. None for lips that are shut."""
+    """Return what is painted around the lips' `line` in a front view, or None if the lips are painted shut."""
     image = picture.colours(paint)
     is_unlike = picture.is_covered & (length(image - np.median(image[picture.is_covered], axis=0)) > _UNLIKE_SKIN)
     dark = is_unlike & (image.max(axis=2) < _DARK)
@@ -39,16 +40,16 @@ def painted_mouth(picture: Picture, paint: Paint, line: Floats) -> PaintedMouth 
     inside = _patch_on(picture, dark | white, line)
     if not inside.any() or inside.sum() / inside.any(axis=1).sum() * picture.pixel < _LEAST_HEIGHT:
         return None
-    if (white | red)[inside].mean() < _SOME:
+    if (white | red)[inside].mean() < _LEAST_FRACTION:
         return None
     deepest = np.unravel_index(ndimage.distance_transform_edt(dark & inside).argmax(), dark.shape)
-    darkness = picture.spot(paint, deepest) if dark[inside].mean() > _SOME else None
-    return PaintedMouth(bool(white[inside].mean() > _SOME), darkness)
+    darkness = picture.spot(paint, deepest) if dark[inside].mean() > _LEAST_FRACTION else None
+    return PaintedMouth(bool(white[inside].mean() > _LEAST_FRACTION), darkness)
 
 
 def _patch_on(picture: Picture, pixels: Bools, line: Floats) -> Bools:
-    """The patch of those pixels that the line runs through, if it is no larger than a mouth."""
-    # Two colours blend into a third along their border, and a tongue lies between teeth and darkness.
+    """Return the connected patch of `pixels` that the line runs through. It is empty if it is too large for a mouth."""
+    # Close the blended border between two colours, and fill the hole that a tongue leaves between teeth and darkness.
     patches = ndimage.label(ndimage.binary_fill_holes(ndimage.binary_closing(pixels, iterations=_BORDER)))[0]
     on_line = patches[picture.pixels_at(line)]
     number = np.bincount(on_line).argmax()

@@ -1,4 +1,4 @@
-"""A square picture of some triangles that knows which point of them each pixel shows."""
+"""A square orthographic render that records which triangle, and where in it, each pixel shows."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from .paint import CLAY, Paint, Spot
 
 
 class Picture:
-    """Of `points` that are (across, up, nearness), from `-half` to `half`. Images are by column, then row upwards.
+    """A render of (n, 3) `points` given as (right, up, nearness), from `-half` to `half` on the first two axes.
 
-    triangle: per pixel, the one in view, or -1. `nearness` is -inf there.
+    Images are indexed by column, then by row from the bottom. `triangle` is each pixel's visible triangle, or -1, and
+    `weights` its barycentric weights. `nearness` is -inf on empty pixels.
     """
 
     def __init__(self, points: Floats, triangles: Ints, half: float, size: int) -> None:
@@ -36,12 +37,12 @@ class Picture:
         self.is_covered = self.triangle >= 0
 
     def pixels_at(self, places: Floats) -> tuple[Ints, Ints]:
-        """The nearest pixels, as an index into an image."""
+        """Return the pixels nearest to (..., 2) positions, as an index into an image."""
         pixels = np.clip(np.rint(self.in_pixels(places)), 0, self.size - 1).astype(int)
         return pixels[..., 0], pixels[..., 1]
 
     def places(self) -> Floats:
-        """(size, size, 2) where each pixel is."""
+        """Return the (size, size, 2) position of each pixel."""
         steps = np.linspace(-self.half, self.half, self.size)
         return np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1)
 
@@ -51,13 +52,14 @@ class Picture:
         return image
 
     def spot(self, paint: Paint, pixel: tuple[np.intp, ...]) -> Spot:
+        """Return the surface point that a pixel shows."""
         assert paint.corners is not None
         triangle = self.triangle[pixel]
         corners = paint.corners[3 * triangle + np.arange(3)]
         return sparse.csr_matrix(self.weights[pixel][None]) @ corners, paint.parents[triangle]
 
     def blend(self, values: Floats) -> Floats:
-        """An image of the points' (p, c) values. Where nothing is in view it has those of the nearest that is."""
+        """Interpolate (n, c) point values to a (size, size, c) image. Empty pixels copy the nearest covered one."""
         nearest = self.nearest_covered
         corners = self.triangles[self.triangle[nearest]].reshape(-1, 3)
         mixes = mesh.weighted_rows(corners, self.weights[nearest], len(values))
@@ -68,20 +70,20 @@ class Picture:
         return tuple(ndimage.distance_transform_edt(~self.is_covered, return_distances=False, return_indices=True))
 
     def read(self, image: Floats, places: Floats) -> Floats:
-        """A (size, size, c) image at (..., 2) places, between its pixels."""
+        """Sample a (size, size, c) image bilinearly at (..., 2) positions."""
         pixels = np.moveaxis(self.in_pixels(places), -1, 0)
         layers = [ndimage.map_coordinates(layer, pixels, order=1, mode="nearest") for layer in np.moveaxis(image, 2, 0)]
         return np.stack(layers, axis=-1)
 
     def surface_at(self, places: Floats) -> Floats:
-        """(k, 2) places with their nearness."""
+        """Return the (k, 3) points of the visible surface at (k, 2) positions."""
         return np.asarray(np.c_[places, self.read(self.nearness[self.nearest_covered][..., None], places)])
 
     def triangles_at(self, places: Floats) -> Ints:
         return np.asarray(self.triangle[self.nearest_covered][self.pixels_at(places)])
 
     def weights_in(self, triangles: Ints, places: Floats) -> Floats:
-        """The corner weights of `places` in `triangles`, which they may lie outside."""
+        """Return the (..., 3) barycentric weights of (..., 2) positions in `triangles`, extrapolated if outside."""
         flat = self.points[self.triangles[triangles], :2] - places[..., None, :]
         after, before = np.roll(flat, -1, axis=-2), np.roll(flat, 1, axis=-2)
         areas = after[..., 0] * before[..., 1] - after[..., 1] * before[..., 0]

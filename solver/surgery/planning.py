@@ -1,4 +1,4 @@
-"""Which features of a head are sealed, and where their outlines are."""
+"""Decides which features of a head are sealed, and where their outlines are."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Plan:
 
     @property
     def features(self) -> dict[str, Floats]:
-        """The outlines of all features, sealed or not."""
+        """The outlines of all features, both sealed and modelled."""
         return {**self.outlines, **{name: each.outline for name, each in self.modelled.items()}}
 
     @cached_property
@@ -49,12 +49,12 @@ class Plan:
 def plan_opening(
     face: Face, outlines: Outlines, model: Callable[[], LandmarkModel], tints: Floats | None = None
 ) -> Plan:
-    """Tell what is sealed, and propose its outline where none is given. Raises `OutlineError` if that fails."""
+    """Find the sealed features, and propose the outlines that are not given. Raises `OutlineError` if that fails."""
     face, given = checked(face, "head"), checked_outlines(outlines)
     paint = Paint(face.evidence, tints, np.arange(len(face.triangles)))
     sheets = cache(lambda: Sheets(face))
     proposal = cache(lambda: propose_outlines(sheets(), paint, model()))
-    # A character of one mesh is most likely sealed all over, and then the search for its openings can be spared.
+    # A character of one mesh is usually sealed everywhere. Checking that first avoids the search for openings.
     if not face.marks and (len(given) == len(LEAST_OUTLINE_POINTS) or (not given and len(face.evidence.objects) < 2)):
         whole = given or proposal()
         if whole and is_solid_behind(surface := Surface.of(sheets(), whole), whole):
@@ -64,9 +64,9 @@ def plan_opening(
     known = {**given, **{name: each.outline for name, each in modelled.items()}}
     missing = [] if _has_one_eye(known) else [name for name in LEAST_OUTLINE_POINTS if name not in known]
     if missing and not proposal():
-        raise OutlineError(_asking_for(missing), missing[0])
+        raise OutlineError(_request_message(missing), missing[0])
     for name in missing:
-        known[name] = proposal()[name if name == MOUTH_OUTLINE else _free_eye(name, known, proposal())]
+        known[name] = proposal()[name if name == MOUTH_OUTLINE else _other_eye(name, known, proposal())]
     modelled |= modelled_at(face, known, [name for name in known if name not in modelled])
     return Plan(face, paint, _in_order({name: known[name] for name in known if name not in modelled}), modelled)
 
@@ -75,14 +75,14 @@ def _in_order(outlines: Outlines) -> dict[str, Floats]:
     return {name: outlines[name] for name in LEAST_OUTLINE_POINTS if name in outlines}
 
 
-def _free_eye(name: str, known: Outlines, proposed: Outlines) -> str:
-    """The proposed eye that is further from the known one, which may have been given under the other's name."""
+def _other_eye(name: str, known: Outlines, proposed: Outlines) -> str:
+    """Return the proposed eye that is farther from the known eye, which may have been given the wrong side's name."""
     taken = next((known[eye].mean(axis=0) for eye in EYE_OUTLINES if eye in known), None)
     return name if taken is None else max(EYE_OUTLINES, key=lambda eye: float(length(proposed[eye].mean(0) - taken)))
 
 
 def _has_one_eye(known: Outlines) -> bool:
-    """Whether there is a mouth, and an eye straight above it, where it can have no twin."""
+    """Return whether the only known eye is centred above the mouth, so that the face has no second eye."""
     eyes = [known[name] for name in EYE_OUTLINES if name in known]
     if MOUTH_OUTLINE not in known or len(eyes) != 1:
         return False
@@ -90,7 +90,7 @@ def _has_one_eye(known: Outlines) -> bool:
     return bool(abs((eyes[0].mean(axis=0) - (first + last) / 2) @ unit(last - first)) < width_of(eyes[0]) / 4)
 
 
-def _asking_for(missing: list[str]) -> str:
+def _request_message(missing: list[str]) -> str:
     words = {EYE_OUTLINES[0]: "the left eye", EYE_OUTLINES[1]: "the right eye", MOUTH_OUTLINE: "the lips"}
     *others, last = (words[name] for name in missing)
     listed = f"{', '.join(others)} and {last}" if others else last

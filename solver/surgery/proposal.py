@@ -1,4 +1,4 @@
-"""Proposes the outlines of a human-like head from pictures of it, or says that it cannot."""
+"""Proposes the outlines of a human-like head by running a landmark model on renders of it."""
 
 from __future__ import annotations
 
@@ -21,53 +21,60 @@ from .picture import Picture
 from .refinement import refined
 from .sheets import Sheets
 
-_LEAST_DETECTION, _LEAST_PRESENCE = 0.5, 0.9  # the networks' own estimates that they see a face
+# The detector and the face mesh must report at least these probabilities of a face.
+_LEAST_DETECTION, _LEAST_PRESENCE = 0.5, 0.9
 _MOST_TRIES = 4
-_ZOOMS = (1, 2, 4, 6)  # on the top of a character, whose head may be all of it or an eighth
-_SEARCH_VIEW = 0.6  # half of the detector's picture before zooming, in sizes of the character
-_SEARCH_HEIGHT = 1.7  # in halves of that picture, from the top: the part of the character that it is centred on
-_ALONG_X = 0.7  # the cosine from which up is too near to the x axis to take that for right
-_FIRST_FRAMING = 1.5  # half of the face mesh's first picture, in halves of the detected face
+# The search zooms in on the character's top by these factors, since the head may be all of it or an eighth.
+_ZOOMS = (1, 2, 4, 6)
+_SEARCH_VIEW = 0.6  # The detector's view has this half width before zooming, in sizes of the character.
+_SEARCH_HEIGHT = 1.7  # The view is centred on the vertices within this many half widths of the top.
+_ALONG_X = 0.7  # If the up axis has a larger cosine than this to x, then y is used as right.
+_FIRST_FRAMING = 1.5  # The face mesh's first view is this many times as wide as the detected face.
 _MESH_PIXELS = 2 * landmarks.MESH_SIDE  # the picture is drawn at twice the network's size, and then halved
-_SQUARING_ROUNDS = 2
-_FRAMING = 0.78  # half of the face mesh's picture, in heights of the face
-_DETECTOR_FRAMING = 1.3  # half of the detector's last picture, in halves of the face mesh's
-_KEPT_ASIDE, _KEPT_BEHIND = 2, 1  # in halves of a picture: the triangles round its centre that are drawn
-_VIEWS = [(0, 0), (12, 0), (-12, 0), (0, 10), (0, -10)]  # degrees round and up, from where the answer is checked
-# The detector's estimate from straight in front, less the scatter between those views in distances between the eyes.
-# The networks learnt from photographs, so they are surer of a painted person than of one in clay.
+# The camera is realigned to the landmarks this many times.
+_ALIGNMENT_ROUNDS = 2
+_FRAMING = 0.78  # Later views have this half width, in heights of the face.
+_DETECTOR_FRAMING = 1.3  # The detector's final view is this many times as wide as the face mesh's.
+# Only triangles within this many half widths beside and behind the view's centre are drawn.
+_KEPT_ASIDE, _KEPT_BEHIND = 2, 1
+# The landmarks are compared from these yaws and pitches, in degrees.
+_VIEWS = [(0, 0), (12, 0), (-12, 0), (0, 10), (0, -10)]
+# Likeness is the detector's probability from the front, minus the landmarks' scatter between views in eye spacings. The
+# networks were trained on photographs, so a textured head must score higher than an untextured one.
 _LEAST_LIKENESS, _LEAST_IF_PAINTED = 0.75, 0.85
 _LIGHT = unit(np.array([-0.2, 0.5, 0.85]))
-_AMBIENT, _DIFFUSE = 0.3, 0.75  # shares of a surface's colour
-_HOLLOW_DEPTH, _HOLLOW_SHADE = 0.04, 0.5  # a hollow this deep, in halves of the picture, loses this share of its light
-_HOLLOW_PARTS = 40  # its depth is from the surface as blurred over one of this many parts of the picture's side
+_AMBIENT, _DIFFUSE = 0.3, 0.75  # These are the strengths of the ambient and the diffuse light.
+# A hollow that is this many half widths deep loses this fraction of its light.
+_HOLLOW_DEPTH, _HOLLOW_SHADE = 0.04, 0.5
+# Its depth is measured from the surface blurred with a sigma of the image's width divided by this.
+_HOLLOW_PARTS = 40
 _BACKGROUND = 0.3
-_LEAST_PAINT = 0.06  # the spread of colour over a painted face, from 0 to 1
+_LEAST_PAINT = 0.06  # A face is textured if its colour, from 0 to 1, has a larger standard deviation than this.
 
 
-class _Studio:
-    """Takes pictures of a face as the networks know them: lit from the front, and dark in its hollows."""
+class _Renderer:
+    """Renders a face to look like a photograph: lit from the front, with darkened hollows."""
 
     def __init__(self, sheets: Sheets, paint: Paint) -> None:
         self.points, self._welded, self._paint = sheets.points, sheets.welded, paint
         self._normals = mesh.vertex_normals(self.points, self._welded)
 
-    def in_front(self, camera: Camera) -> _Studio:
-        """With only the triangles of the face that the camera is on, which are quicker to draw."""
+    def in_front(self, camera: Camera) -> _Renderer:
+        """Return a copy with only the triangles near the camera's centre, which renders faster."""
         local = camera.to_view(self.points) / camera.half
         is_near = (np.abs(local[:, :2]) < _KEPT_ASIDE).all(axis=1) & (local[:, 2] > -_KEPT_BEHIND)
         kept = np.flatnonzero(mesh.touching(is_near, self._welded))
-        studio = copy(self)
-        used, studio._welded = mesh.submesh(self._welded[kept], mask_of(self._welded[kept], len(local)))
-        studio.points, studio._normals = self.points[used], self._normals[used]
-        studio._paint = replace(self._paint, parents=kept)
-        return studio
+        renderer = copy(self)
+        used, renderer._welded = mesh.submesh(self._welded[kept], mask_of(self._welded[kept], len(local)))
+        renderer.points, renderer._normals = self.points[used], self._normals[used]
+        renderer._paint = replace(self._paint, parents=kept)
+        return renderer
 
     def is_painted(self, picture: Picture) -> bool:
         middle = slice(picture.size // 4, -picture.size // 4)
         return bool(picture.colours(self._paint)[middle, middle].std(axis=(0, 1)).max() > _LEAST_PAINT)
 
-    def shoot(self, camera: Camera) -> tuple[Picture, Floats]:
+    def render(self, camera: Camera) -> tuple[Picture, Floats]:
         size = camera.size
         picture = Picture(camera.to_view(self.points) / camera.half, self._welded, 1, size)
         if not picture.is_covered.any():
@@ -86,25 +93,25 @@ def _halved(image: Floats) -> Floats:
 
 
 def propose_outlines(sheets: Sheets, paint: Paint, model: LandmarkModel) -> dict[str, Floats]:
-    """The outlines of both eyes and the mouth, or none if the model's answer does not hold up."""
-    studio = _Studio(sheets, paint)
-    for tries, camera in enumerate(_sightings(studio, model, sheets.face.evidence.up)):
-        if found := _outlines_from(studio.in_front(camera), model, camera):
+    """Return the outlines of both eyes and the mouth, or none if the model's landmarks fail the checks."""
+    renderer = _Renderer(sheets, paint)
+    for tries, camera in enumerate(_detected_faces(renderer, model, sheets.face.evidence.up)):
+        if found := _outlines_from(renderer.in_front(camera), model, camera):
             return refined(sheets, paint, found)
         if tries + 1 == _MOST_TRIES:
             break
     return {}
 
 
-def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iterator[Camera]:
-    """Cameras on what the detector takes for a face, looking first from where characters usually face."""
+def _detected_faces(renderer: _Renderer, model: LandmarkModel, up: Floats | None) -> Iterator[Camera]:
+    """Yield cameras aimed at what the detector takes for a face, trying the usual front direction first."""
     for upright in np.eye(3)[[2, 1]] if up is None else [unit(np.asarray(up, float))]:
         right = np.eye(3)[int(abs(upright[0]) > _ALONG_X)]
         right = unit(right - upright * (right @ upright))
         front = Camera(np.zeros(3), np.array([right, upright, np.cross(right, upright)]), 1, landmarks.DETECTOR_SIDE)
         for yaw in (0, 180, 90, -90):
             axes = front.orbited(yaw).axes
-            local = studio.points @ axes.T
+            local = renderer.points @ axes.T
             top, whole = local[:, 1].max(), np.ptp(local[:, :2], axis=0).max()
             seen = []
             for zoom in _ZOOMS:
@@ -112,7 +119,7 @@ def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iter
                 within = local[local[:, 1] > top - _SEARCH_HEIGHT * half]
                 middle = (within.min(axis=0) + within.max(axis=0)) / 2
                 camera = Camera(np.array([np.median(within[:, 0]), *middle[1:]]) @ axes, axes, half, front.size)
-                picture, image = studio.shoot(camera)
+                picture, image = renderer.render(camera)
                 score, place, size = model.detect(image)
                 if score > _LEAST_DETECTION and np.isfinite(nearness := picture.nearness[picture.pixels_at(place)]):
                     centre = camera.from_view(half * np.r_[place, nearness])
@@ -121,9 +128,9 @@ def _sightings(studio: _Studio, model: LandmarkModel, up: Floats | None) -> Iter
                 yield max(seen, key=lambda sighting: sighting[0])[1]
 
 
-def _outlines_from(studio: _Studio, model: LandmarkModel, camera: Camera) -> dict[str, Floats]:
-    for _ in range(_SQUARING_ROUNDS):  # face the head squarely
-        presence, points, _ = _look(studio, model, camera)
+def _outlines_from(renderer: _Renderer, model: LandmarkModel, camera: Camera) -> dict[str, Floats]:
+    for _ in range(_ALIGNMENT_ROUNDS):  # Align the camera with the face.
+        presence, points, _ = _find_landmarks(renderer, model, camera)
         if presence < _LEAST_PRESENCE:
             return {}
         right = unit(points[landmarks.EYES["eye.L"]].mean(axis=0) - points[landmarks.EYES["eye.R"]].mean(axis=0))
@@ -133,9 +140,9 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: Camera) -> dic
         axes = np.array([right, up, np.cross(right, up)])
         camera = Camera(middle, axes, _FRAMING * float(length(rise)), _MESH_PIXELS)
 
-    # What is really there is found in the same place from any side. What is guessed slides about.
+    # Real features are found at the same position in every view, while guessed ones drift.
     presences, places, pictures = zip(
-        *(_look(studio, model, camera.orbited(*angles)) for angles in _VIEWS), strict=True
+        *(_find_landmarks(renderer, model, camera.orbited(*angles)) for angles in _VIEWS), strict=True
     )
     if min(presences) < _LEAST_PRESENCE:
         return {}
@@ -144,17 +151,17 @@ def _outlines_from(studio: _Studio, model: LandmarkModel, camera: Camera) -> dic
     found = {name: np.median(line, axis=0) for name, line in lines.items()}
     between = length(found[EYE_OUTLINES[0]].mean(axis=0) - found[EYE_OUTLINES[1]].mean(axis=0))
     scatter = max(length((lines[name] - found[name]) @ camera.axes[:2].T).mean() for name in found) / between
-    # The face mesh finds a face in anything that has two eyes. The detector is less sure of what is not human.
+    # The face mesh finds a face in anything with two eyes. The detector is better at rejecting non-human heads.
     wider = replace(camera, half=_DETECTOR_FRAMING * camera.half, size=landmarks.DETECTOR_SIDE)
-    likeness = model.detect(studio.shoot(wider)[1])[0]
-    if likeness - scatter < (_LEAST_IF_PAINTED if studio.is_painted(picture) else _LEAST_LIKENESS):
+    likeness = model.detect(renderer.render(wider)[1])[0]
+    if likeness - scatter < (_LEAST_IF_PAINTED if renderer.is_painted(picture) else _LEAST_LIKENESS):
         return {}
     return {name: _on_surface(picture, camera, line) for name, line in found.items()}
 
 
-def _look(studio: _Studio, model: LandmarkModel, camera: Camera) -> tuple[float, Floats, Picture]:
-    """How likely a face is, the model's points in space, and what it was shown."""
-    picture, image = studio.shoot(camera)
+def _find_landmarks(renderer: _Renderer, model: LandmarkModel, camera: Camera) -> tuple[float, Floats, Picture]:
+    """Return the probability of a face, the (468, 3) landmarks in the mesh's space, and the render."""
+    picture, image = renderer.render(camera)
     if not picture.is_covered.any():
         return 0.0, np.empty((0, 3)), picture
     presence, places = model.landmarks(_halved(image))

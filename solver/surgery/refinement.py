@@ -1,4 +1,4 @@
-"""Moves proposed outlines onto the colour edges and creases beside them, and checks them against the paint."""
+"""Snaps proposed outlines to nearby colour edges and creases, and checks them against the texture."""
 
 from __future__ import annotations
 
@@ -19,23 +19,27 @@ from .picture import Picture
 from .sheets import Sheets
 from .surface import Surface
 
-_EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # how far the model may be off, in widths of the feature
-_EYE_POINTS = [0, 16, 24, 31, 47, 63, 70, 78]  # of a traced eye's line: both corners, and three on each lid
+_EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # The proposal may be moved by this many widths of the feature.
+# These samples of a traced eye's line become its outline: both corners, and three on each lid.
+_EYE_POINTS = [0, 16, 24, 31, 47, 63, 70, 78]
 _LIP_POINTS = np.linspace(0, 63, 7).round().astype(int)
-_LEAST_WHITE = 0.15  # how much an eye's white differs from the skin, from 0 to 1, where the eye is painted
-_BLANK_EYE_HEIGHT = 0.4  # the least, in its widths
-_MOST_SPILLED = 0.15  # the share of that white that may be left outside the outline
-_BLANK_QUANTILE = 0.8  # this share of a blank eye is like the skin
-_WHITE_QUANTILE = 0.8  # of an eye's pixels, by their lowest channel: the rest give the colour of its white
-_LIKE_WHITE = 0.4  # of the way from that colour to the skin's
-_MOST_GOING_ON = 0.5  # the share of the lower lid that may have more eye under it
-# In widths of the eye.
-_SPILL_MARGIN = 0.03  # white that is further outside the outline has spilled
-_ACROSS_LID = (0.08, -0.15)  # the heights over the lower lid at which the eye and what is under it are read
+# The white of a painted eye differs from the skin's colour by at least this, with channels from 0 to 1.
+_LEAST_WHITE = 0.15
+_BLANK_EYE_HEIGHT = 0.4  # An unpainted eye is made at least this many eye widths tall.
+_MOST_SPILLED = 0.15  # At most this fraction of the white may lie outside the outline.
+_BLANK_QUANTILE = 0.8  # An eye is unpainted if this fraction of it has the skin's colour.
+# The white's colour is taken from the eye's pixels above this quantile of their lowest channel.
+_WHITE_QUANTILE = 0.8
+# A pixel is white if it is within this fraction of the way from the white's colour to the skin's.
+_LIKE_WHITE = 0.4
+_MOST_CONTINUING = 0.5  # The eye's colour may continue below at most this fraction of the lower lid.
+# These lengths are in eye widths.
+_SPILL_MARGIN = 0.03  # White counts as outside the outline beyond this distance.
+_ACROSS_LID = (0.08, -0.15)  # Colours are compared at these heights above and below the lower lid.
 
 
 def refined(sheets: Sheets, paint: Paint, rough: Outlines) -> dict[str, Floats]:
-    """The outlines, or none if a painted eye does not fit within its own."""
+    """Return the refined outlines, or none if a painted eye does not fit inside its outline."""
     try:
         surface = Surface.of(sheets, rough)
         local = {name: surface.frame.points_in(outline) for name, outline in rough.items()}
@@ -44,8 +48,8 @@ def refined(sheets: Sheets, paint: Paint, rough: Outlines) -> dict[str, Floats]:
         if all(_is_blank(*eye, patch.paint) for eye in eyes):
             eyes = _by_proportion(patch, local)
         else:
-            eyes = [_out_to_the_white(patch, *eye) for eye in eyes]
-            if any(_spills(*eye, patch.paint) or _goes_on_below(*eye, patch.paint) for eye in eyes):
+            eyes = [_widened_to_white(patch, *eye) for eye in eyes]
+            if any(_spills(*eye, patch.paint) or _continues_below(*eye, patch.paint) for eye in eyes):
                 return {}
         found = {eye.name: _from_inner_corner(lifted(eye, picture)[_EYE_POINTS]) for eye, picture in eyes}
         found[MOUTH_OUTLINE] = trace_lips(patch, local[MOUTH_OUTLINE], _LIP_SLACK)[1][_LIP_POINTS]
@@ -70,9 +74,9 @@ def _is_blank(eye: Eye, picture: Picture, paint: Paint) -> bool:
 
 
 def _by_proportion(patch: Patch, outlines: Outlines) -> list[tuple[Eye, Picture]]:
-    """With no paint to go by, the model draws eyes unlike each other, short and half shut.
+    """Correct the outlines of unpainted eyes, which the model makes unequal, too short and half shut.
 
-    They are made mirror images, one eye's width apart and open, and then follow whatever creases there are.
+    They are made symmetric, open and at most one eye width apart, and are then snapped to any creases.
     """
     left = (outlines[EYE_OUTLINES[0]] + outlines[EYE_OUTLINES[1]] * (-1, 1, 1)) / 2
     inner, outer = left[[0, 4], LEFT]
@@ -87,8 +91,8 @@ def _by_proportion(patch: Patch, outlines: Outlines) -> list[tuple[Eye, Picture]
     return found
 
 
-def _out_to_the_white(patch: Patch, eye: Eye, picture: Picture) -> tuple[Eye, Picture]:
-    """The model draws large eyes too short, so their corners go out as far as the white does."""
+def _widened_to_white(patch: Patch, eye: Eye, picture: Picture) -> tuple[Eye, Picture]:
+    """Extend the eye's corners to the ends of its white, since the model makes large eyes too short."""
     spots, line = picture.places()[_white(eye, picture, patch.paint)], eye.line.copy()
     for corner, side in ((_EYE_POINTS[0], -1), (_EYE_POINTS[4], 1)):
         places = np.r_[spots, line[[corner]]]
@@ -101,17 +105,20 @@ def _spills(eye: Eye, picture: Picture, paint: Paint) -> bool:
     return bool(len(spots) and np.mean(eye.outside(spots) > _SPILL_MARGIN) > _MOST_SPILLED)
 
 
-def _goes_on_below(eye: Eye, picture: Picture, paint: Paint) -> bool:
-    """Whether what lies under the lower lid is more eye, as on a cartoon whose brow was taken for its eye."""
+def _continues_below(eye: Eye, picture: Picture, paint: Paint) -> bool:
+    """Return whether the eye continues below the lower lid, as when a cartoon's brow was mistaken for its eye."""
     image, lid = picture.colours(paint), eye.line[_EYE_POINTS[5] : _EYE_POINTS[7]]
     within, below = (picture.read(image, lid + (0, rise)) for rise in _ACROSS_LID)
     skin = np.median(image[picture.is_covered], axis=0)
     is_eye = (length(below - skin) > 2 * _LEAST_WHITE) & (length(below - within) < _LEAST_WHITE)
-    return bool(np.mean(is_eye) > _MOST_GOING_ON)
+    return bool(np.mean(is_eye) > _MOST_CONTINUING)
 
 
 def _white(eye: Eye, picture: Picture, paint: Paint) -> Bools:
-    """The pixels of the eye's white, wherever it leads. None unless it stands out from the skin round it."""
+    """Return a mask of the eye's white, including any outside the outline.
+
+    It is empty if the white is like the skin.
+    """
     places, image = picture.places(), picture.colours(paint)
     within = eye.holds(places)
     inner = image[within]

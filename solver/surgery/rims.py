@@ -1,4 +1,4 @@
-"""What lids and lips share: the rim of an opening, the loops round it, and the wall that runs in from it."""
+"""Operations that lids and lips share: refining the skin along a cut, and adding edge loops around its rim."""
 
 from __future__ import annotations
 
@@ -13,31 +13,32 @@ from ..geometry.vectors import dot, length, unit
 from ..model.arrays import Floats, Ints
 from .patch import Patch
 
-EDGE = 1 / 10  # the longest edge by a cut, in widths of its opening
-BEVEL = 0.012  # how far in a first ring runs, which keeps a rim crisp when it is shaded or subdivided
-_GROWTH = 0.8  # of that length, with the distance from the cut
-_LOOPS = (0.07, 0.17)  # how far from the rim further edge loops run, in widths
-_RIM_SAMPLES = 150  # along each chain
-_MOSTLY_INTACT = 0.5  # the share of the triangles by a rim
-_SEARCH_SLACK = 0.1  # the share by which a distance from the cut may be too long
-_HEAD_MIDDLE = (0, 0, -1)  # roughly, in face space
+EDGE = 1 / 10  # This is the longest edge allowed next to a cut, in widths of the opening.
+# A support loop this many widths inside the rim keeps it crisp under smooth shading or subdivision.
+BEVEL = 0.012
+_GROWTH = 0.8  # The allowed edge length grows by this much per unit of distance from the cut.
+_LOOPS = (0.07, 0.17)  # Edge loops are added at these distances from the rim, in widths.
+_RIM_SAMPLES = 150  # Each chain is resampled to this many points.
+_MOSTLY_INTACT = 0.5  # No loops are added if more than this fraction of the triangles near the rim are uncut.
+_SEARCH_SLACK = 0.1  # The nearest-neighbour search may overestimate a distance by this fraction.
+_HEAD_MIDDLE = (0, 0, -1)  # This is roughly the head's centre, in face space.
 
 
 @dataclass(frozen=True, eq=False)
 class Rim:
-    """Two chains of a patch's points between the same corners, from the character's right to its left."""
+    """Two chains of a patch's points that share their corners, and run from the character's right to its left."""
 
     upper: Ints
     lower: Ints
 
     @property
     def ring(self) -> Ints:
-        """Once round, by the upper chain first."""
+        """The closed loop of points, with the upper chain first."""
         return np.asarray(np.r_[self.upper, self.lower[-2:0:-1]])
 
 
 def longest_edge(distance: Floats, width: float) -> Floats:
-    """How long an edge may be at a distance from the cut of an opening."""
+    """Return the longest edge allowed at each `distance` from the cut of an opening of this `width`."""
     return np.asarray(EDGE * width + _GROWTH * np.maximum(distance - _LOOPS[0] * width, 0))
 
 
@@ -47,11 +48,11 @@ def refine_along(patch: Patch, curve: Floats, width: float) -> None:
 
 
 def add_loops(patch: Patch, rim: Rim, width: float) -> None:
-    """Cut closed edge loops at even distances from the rim, so that it can move as one with the skin beside it."""
+    """Cut closed edge loops at fixed distances from the rim, so that the skin beside it deforms evenly."""
     tree = cKDTree(np.vstack([resample(patch.points[chain], _RIM_SAMPLES) for chain in (rim.upper, rim.lower)]))
     middles = mesh.middles(patch.points, patch.welded)
     beside = np.isfinite(tree.query(middles, distance_upper_bound=_LOOPS[-1] * width)[0])
-    # A mesh that was fine enough as it came would only gain slivers.
+    # A mesh that was already fine enough would only gain slivers.
     if patch.is_intact[beside].mean() > _MOSTLY_INTACT:
         return
     for distance in _LOOPS:
@@ -60,7 +61,7 @@ def add_loops(patch: Patch, rim: Rim, width: float) -> None:
 
 
 def facing(patch: Patch, curve: Floats, reach: float) -> Floats:
-    """The way that the skin within `reach` of a curve faces, in face space."""
+    """Return the mean outward normal of the skin within `reach` of the (k, 3) curve, in face space."""
     welded = patch.welded
     apart = cKDTree(curve).query(mesh.middles(patch.points, welded), distance_upper_bound=reach)[0]
     normal = unit(mesh.area_normals(patch.points, welded[np.isfinite(apart)]).sum(axis=0))
@@ -69,7 +70,7 @@ def facing(patch: Patch, curve: Floats, reach: float) -> Floats:
 
 
 def distance_to_line(places: Floats, line: Floats) -> Floats:
-    """From each of (k, d) places to the nearest point of a polyline of short steps."""
+    """Return the distance from each of the (k, d) points to a densely sampled polyline."""
     nearest = cKDTree(line).query(places)[1]
     starts = np.clip(np.c_[nearest - 1, nearest], 0, len(line) - 2)
     offsets, spans = places[:, None] - line[starts], line[starts + 1] - line[starts]

@@ -1,4 +1,4 @@
-"""A sealed face, welded and measured once for all that looks at it before the first cut."""
+"""A sealed face, welded and measured once for all the steps that come before the first cut."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from ..model.names import LIPS, SIDES, lids
 
 
 class Sheets:
-    """The `points` that the face's vertices are `point_of`. All else goes with its triangles.
+    """The face's welded (p, 3) `points`, with `point_of` mapping each vertex to its point.
 
-    Those are `welded`, and each has an `island`, an area, a middle, a radius about that, and its longest side's span.
+    The other arrays are per triangle: `welded` is its (m, 3) points, `island` its connected piece, `middles` its
+    centroid, `radii` its bounding radius about that, and `spans` its longest edge.
     """
 
     def __init__(self, face: Face) -> None:

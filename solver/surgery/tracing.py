@@ -1,4 +1,4 @@
-"""Between an outline's points, the cut follows the colour edge or the crease that it finds there."""
+"""Snaps a line to the colour edge or crease between an outline's points, by dynamic programming."""
 
 from __future__ import annotations
 
@@ -12,21 +12,24 @@ from ..model.arrays import Floats
 from .paint import Paint
 from .picture import Picture
 
-_LANES = np.linspace(-1, 1, 33)  # across the band that is searched
-_REACH = 0.22  # how far the cut may stray, in lengths of the stretch between two points
-# In units of colour, from 0 to 1: the cost of running along the band's very edge, and of crossing it at 45 degrees.
-_STRAYING, _SWERVING = 0.1, 0.12
-_CREASE = 0.35  # the change in colour that a right-angled crease counts as
-_CLEARLY_LIGHTER = 0.05  # the change in colour over which one side of an edge comes to count as the lighter
-_ANY_EDGE, _LIGHTER_WITHIN = 0.65, 0.35  # the share of an edge that counts, and what it gains or loses by that side
-_SMOOTHING = 1.2  # in steps along the line
+_BAND_OFFSETS = np.linspace(
+    -1, 1, 33
+)  # These offsets are tried across the search band, as fractions of its half width.
+_REACH = 0.22  # The band's half width is this fraction of the distance between two outline points.
+# These are the costs, as colour differences from 0 to 1, of running along the band's edge and of crossing it at 45°.
+_OFFSET_COST, _SLOPE_COST = 0.1, 0.12
+_CREASE = 0.35  # A right-angled crease counts as much as this colour difference.
+_CLEARLY_LIGHTER = 0.05  # One side of an edge counts as lighter from about this colour difference.
+# An edge has the first weight, plus the second if its inside is lighter, or minus it if darker.
+_ANY_EDGE, _LIGHTER_WITHIN = 0.65, 0.35
+_SMOOTHING = 1.2  # This is the Gaussian's sigma, in samples along the line.
 
-# (colours below, on and above a line, each (..., 3)) to how well the line fits there
+# A fit scores a line from the (..., 3) colours below it, on it and above it. Higher is better.
 Fit = Callable[[Floats, Floats, Floats], Floats]
 
 
 def eye_edge(within: Floats, _: Floats, beyond: Floats) -> Floats:
-    """Any edge, but less one that is darker within: that is the far side of a lash line, which belongs on the lid."""
+    """Score a colour edge. One that is darker inside scores less, since it is the outer side of a lash line."""
     lighter = np.tanh((within - beyond).mean(axis=-1) / _CLEARLY_LIGHTER)
     return np.asarray(length(beyond - within) / np.sqrt(3) * (_ANY_EDGE + _LIGHTER_WITHIN * lighter))
 
@@ -36,7 +39,7 @@ def dark_line(below: Floats, on: Floats, above: Floats) -> Floats:
 
 
 class Tracer:
-    """Finds lines in a picture that `fit` its colours, read `blur` to either side, or that lie in a crease."""
+    """Traces lines that lie in a crease or score well by `fit`, which gets colours from `blur` to each side."""
 
     def __init__(self, picture: Picture, paint: Paint, fit: Fit, blur: float) -> None:
         image = np.dstack([picture.colours(paint), picture.nearness[picture.nearest_covered]])
@@ -44,14 +47,17 @@ class Tracer:
         self._picture, self._fit, self._blur = picture, fit, blur
 
     def follow(self, line: Floats, stops: Floats, slack: float = 0) -> Floats:
-        """The best line near the (k, 2) `line`. It passes within `slack` of that at the `stops`, indices into it."""
+        """Return the best line near the (k, 2) `line`.
+
+        At the fractional indices `stops`, where the outline's points are, it moves by no more than `slack`.
+        """
         steps = np.gradient(line, axis=0)
         normals = unit(steps[:, ::-1] * (-1, 1))
-        walked = np.r_[0, np.cumsum(length(np.diff(line, axis=0)))]
-        knots = np.unique(np.r_[0, np.interp(stops, np.arange(len(line)), walked), walked[-1]])
-        stretch, share = np.divmod(np.interp(walked, knots, np.arange(len(knots))) * (1 - 1e-9), 1)
-        reach = _REACH * np.diff(knots)[stretch.astype(int)] * np.sin(np.pi * share)
-        offsets = (reach + slack * np.sin(np.pi * walked / walked[-1]).clip(0) ** 0.5)[:, None] * _LANES
+        arc_length = np.r_[0, np.cumsum(length(np.diff(line, axis=0)))]
+        knots = np.unique(np.r_[0, np.interp(stops, np.arange(len(line)), arc_length), arc_length[-1]])
+        stretch, fraction = np.divmod(np.interp(arc_length, knots, np.arange(len(knots))) * (1 - 1e-9), 1)
+        reach = _REACH * np.diff(knots)[stretch.astype(int)] * np.sin(np.pi * fraction)
+        offsets = (reach + slack * np.sin(np.pi * arc_length / arc_length[-1]).clip(0) ** 0.5)[:, None] * _BAND_OFFSETS
 
         below, on, above = (
             self._picture.read(self._image, line[:, None] + (offsets + side)[..., None] * normals[:, None])
@@ -59,17 +65,19 @@ class Tracer:
         )
         slopes = [np.arctan((side[..., 3] - on[..., 3]) / self._blur) for side in (below, above)]
         crease = np.maximum(slopes[0] + slopes[1], 0) / (np.pi / 2)
-        costs = _STRAYING * _LANES**2 - self._fit(below[..., :3], on[..., :3], above[..., :3]) - _CREASE * crease
+        costs = (
+            _OFFSET_COST * _BAND_OFFSETS**2 - self._fit(below[..., :3], on[..., :3], above[..., :3]) - _CREASE * crease
+        )
 
-        spans = np.maximum(np.diff(walked), 1e-9)
+        spans = np.maximum(np.diff(arc_length), 1e-9)
         total, choices = costs[0] * spans[0], []
         for step, span in enumerate(spans):
-            ways = total + _SWERVING * (offsets[step + 1, :, None] - offsets[step]) ** 2 / span
+            ways = total + _SLOPE_COST * (offsets[step + 1, :, None] - offsets[step]) ** 2 / span
             choices.append(ways.argmin(axis=1))
             total = ways.min(axis=1) + costs[step + 1] * span
-        lanes = [int(total.argmin())]
+        chosen = [int(total.argmin())]
         for choice in choices[::-1]:
-            lanes.append(choice[lanes[-1]])
-        found = ndimage.gaussian_filter1d(offsets[np.arange(len(line)), lanes[::-1]], _SMOOTHING, mode="constant")
+            chosen.append(choice[chosen[-1]])
+        found = ndimage.gaussian_filter1d(offsets[np.arange(len(line)), chosen[::-1]], _SMOOTHING, mode="constant")
         found[[0, -1]] = 0
         return np.asarray(line + found[:, None] * normals)
