@@ -1,1 +1,1 @@
-"""The panel's properties, and what reacts to them."""
+"""The panel's properties, and the code that runs when they change."""

@@ -1,4 +1,4 @@
-"""The button for each cure but editing the key, and what the artist is told on pressing it."""
+"""The label and the advice of the button for each `Cure`. Editing the key has a button of its own."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the artist should do next, and what stands in the way. Cheap enough for every redraw."""
+"""Tells the artist what to do next, and what blocks a transfer. It is fast enough to run on every redraw."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from . import mark_cache
 from .labels import OPENINGS, place_of
 from .properties import State, is_in_scene, mesh_data, state_of
 
-_SMALLEST_HEAD = 50  # vertices
+_SMALLEST_HEAD = 50  # A mesh with fewer vertices than this is never proposed as the head.
 
 
 def present_marks(obj: bpy.types.Object) -> list[str]:
-    """The object's marks, without those that are known to be empty."""
+    """Return the names of the object's marks, except those that are known to be empty."""
     names = [
         group.name.removeprefix(GROUP_PREFIX) for group in obj.vertex_groups if group.name.startswith(GROUP_PREFIX)
     ]
@@ -39,11 +39,11 @@ def unmarked(head: bpy.types.Object) -> list[str]:
 
 
 def likely_head(context: bpy.types.Context) -> bpy.types.Object | None:
-    """The selected mesh that the artist probably means as the target."""
+    """Return the selected mesh that the artist most likely means as the target."""
     source = state_of(context).source
     meshes = [obj for obj in context.selected_objects or () if obj.type == "MESH" and obj != source]
     meshes = [obj for obj in meshes if len(mesh_data(obj).vertices) >= _SMALLEST_HEAD]
-    # An import selects all of a character's objects and makes any one of them active, be it an eyeball.
+    # An import selects all of a character's objects, and the active one may be a mere eyeball.
     size = {obj: obj.dimensions.length for obj in meshes}
     largest = max(size.values(), default=0)
 
@@ -59,7 +59,7 @@ def likely_head(context: bpy.types.Context) -> bpy.types.Object | None:
 
 
 def obstacle(state: State, *, needs_ticks: bool = True) -> str:
-    """Why nothing can be transferred, or "" if something can."""
+    """Return the reason why no transfer can run, or "" if one can."""
     if not is_in_scene(state.target):
         return "Choose a target: the head that gets the expressions"
     if state.source == state.target:
@@ -72,7 +72,7 @@ def obstacle(state: State, *, needs_ticks: bool = True) -> str:
 
 
 def next_step(state: State) -> tuple[str, bool]:
-    """What to do now, and whether something is wrong."""
+    """Return the text for the next step, and whether it reports a problem."""
     if not is_in_scene(state.target):
         if likely_head(bpy.context):
             return "Choose the head that is to get the expressions.", False
@@ -105,5 +105,6 @@ def next_step(state: State) -> tuple[str, bool]:
 
 
 def needs_keys(state: State) -> str:
+    """Return the reason to disable a button that needs transferred keys, or "" if the target has them."""
     target = state.character(state.target)
     return "" if target and target.review_order() else "Transfer the expressions first"

@@ -1,4 +1,4 @@
-"""What the interface calls marks and roles, and their colours."""
+"""The labels and colours that the interface uses for marks and roles."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ Color = tuple[float, float, float, float]
 
 TAB = "Expressions"
 
-# Identifier to label and upper and lower mark.
+# Each opening's identifier maps to its label and the names of its upper and lower mark.
 OPENINGS = {"L": ("Left Eye", lids("L")), "R": ("Right Eye", lids("R")), "LIPS": ("Lips", LIPS)}
 
-# Yellow against blue stays distinct with red-green colour blindness, and from the orange of a selection.
+# Yellow and blue stay distinct with red-green colour blindness, and differ from the orange of a selection.
 UPPER: Color = (1.0, 0.92, 0.05, 1.0)
 LOWER: Color = (0.1, 0.65, 1.0, 1.0)
 PAIR: Color = (1.0, 0.2, 0.95, 1.0)
 LANDMARK: Color = (0.2, 1.0, 0.55, 1.0)
 TROUBLE: Color = (1.0, 0.05, 0.2, 1.0)
 
+# Each role has a label, a tooltip and an overlay colour.
 ROLES: dict[Role, tuple[str, str, Color]] = {
     Role.SKIN: ("Skin", "Deforms with the face", (0.9, 0.7, 0.55, 1.0)),
     Role.EYEBALL: ("Eyeball", "Keeps its shape and turns about its centre; lids slide over it", (0.2, 0.9, 0.3, 1.0)),
@@ -31,7 +32,7 @@ ROLES: dict[Role, tuple[str, str, Color]] = {
     Role.STILL: ("Stays Still", "Hair and clothes get no keys", (0.5, 0.5, 0.5, 1.0)),
 }
 
-# What an object is, in a list. Where a role is missing here, its label serves.
+# These short names describe an object with several roles. A role that is not listed uses its label.
 _NOUNS = {
     Role.SKIN: "Face",
     Role.EYEBALL: "Eyes",
@@ -43,7 +44,7 @@ _NOUNS = {
 
 
 def contents_of(roles: Collection[Role]) -> str:
-    """A word or two for an object that holds these roles. What stays still counts only if all of it does."""
+    """Return a word or two for an object with these roles. "Stays Still" is used only if nothing in it moves."""
     moving = [role for role in ROLES if role in roles and role is not Role.STILL]
     if len(moving) < 2 and Role.SKIN not in moving:
         return ROLES[moving[0] if moving else Role.STILL][0]
@@ -52,5 +53,5 @@ def contents_of(roles: Collection[Role]) -> str:
 
 
 def place_of(opening: str) -> str:
-    """Where an opening is, for a sentence."""
+    """Return the opening's name as it reads in a sentence, such as "character's left eye"."""
     return "mouth" if opening == "LIPS" else f"character's {OPENINGS[opening][0].lower()}"

@@ -1,7 +1,7 @@
-"""Which vertices the marks hold, for the panel and the overlay.
+"""Caches the vertices of each mark, for the panel and the overlay.
 
-Finding that out means visiting every vertex in Python. So it is never done while drawing, but
-from a timer, in slices too short to notice, once the mesh has been left alone for a moment.
+Reading vertex groups visits every vertex in Python, which is too slow for a redraw. So a timer reads them in short time
+slices, once the mesh has stopped changing.
 """
 
 from __future__ import annotations
@@ -20,7 +20,8 @@ _QUIET_SECONDS = 0.25
 _SLICE_SECONDS = 0.008
 _PAUSE_SECONDS = 0.012
 _VERTICES_AT_ONCE = 1000
-_MOST_MEMBERS = 2000  # more is a region, which is not drawn, or a wrong mark
+# A mark is cut off at this many vertices. A larger one is a region, which is not drawn, or a mistake.
+_MOST_MEMBERS = 2000
 
 
 @dataclass(frozen=True)
@@ -32,37 +33,37 @@ class Marks:
     edges: list[tuple[int, int]]
 
 
-# All by object name, since objects do not outlive an undo.
+# These are keyed by object name, since an undo invalidates references to objects.
 _known: dict[str, Marks] = {}
-_current: set[str] = set()
+_up_to_date: set[str] = set()
 _readers: dict[str, Iterator[None]] = {}
 _changed_at: dict[str, float] = {}
 
 
 def marks_of(obj: bpy.types.Object) -> Marks | None:
-    """The marks as last read, if ever. Asks for them to be read again if they may have changed."""
-    if not bpy.app.background:  # where timers never run
+    """Return the cached marks, or None before the first read. If they may be stale, a new read is scheduled."""
+    if not bpy.app.background:  # Timers never run in background mode.
         request(obj.name)
     return _known.get(obj.name)
 
 
 def request(name: str) -> None:
-    if name not in _current and name not in _readers:
+    if name not in _up_to_date and name not in _readers:
         _readers[name] = _read(name)
         if not bpy.app.timers.is_registered(work):
             bpy.app.timers.register(work)
 
 
 def changed(name: str) -> None:
-    """The object of this name is being changed, and may go on changing."""
-    _current.discard(name)
+    """Note that the named object has changed, and postpone reading it until it stops changing."""
+    _up_to_date.discard(name)
     _readers.pop(name, None)
     _changed_at[name] = time.monotonic()
 
 
 def read_again() -> None:
-    """Marks may have changed anywhere. The old ones are shown until the new are read."""
-    for store in (_current, _readers, _changed_at):
+    """Treat all cached marks as stale. They are still shown until the new ones have been read."""
+    for store in (_up_to_date, _readers, _changed_at):
         store.clear()
 
 
@@ -74,7 +75,7 @@ def clear() -> None:
 
 
 def work() -> float | None:
-    """Read on for one slice."""
+    """Continue reading for one time slice. Return the seconds until the timer's next call, or None when done."""
     now = time.monotonic()
     for name in list(_readers):
         if name in _known and now - _changed_at.get(name, 0) < _QUIET_SECONDS:
@@ -104,11 +105,11 @@ def _read(name: str) -> Iterator[None]:
                 members[marks[group]].append(vertex)
         yield
         if layout() != (count, marks):
-            redraw()  # which asks again
+            redraw()  # The mesh changed during the read. The redraw requests a new one.
             return
     known = _known.get(name)
     if known is None or (known.vertex_count, known.members) != (count, members):
         loops = [vertex for _, halves in OPENINGS.values() for mark in halves for vertex in members.get(mark, ())]
         _known[name] = Marks(count, members, display.marked_edges(bpy.data.objects[name], loops) if loops else [])
         redraw()
-    _current.add(name)
+    _up_to_date.add(name)

@@ -1,6 +1,6 @@
-"""Showing one key or mix at a time, and giving the artist's own slider values back afterwards.
+"""Poses one key or mix at a time, and restores the artist's own slider values afterwards.
 
-The saved values are kept in the file, so they survive undo, saving and a crash.
+The saved values are stored in the .blend file, so they survive undo, saving and a crash.
 """
 
 from __future__ import annotations
@@ -18,13 +18,16 @@ from .properties import State
 
 
 def pose(state: State, weights: Mapping[str, float], amount: float = 1.0) -> None:
-    """Show only these keys, at `amount` of their weights, on both faces and their parts. The target keeps its shape."""
+    """Set these keys to `amount` times their weights, on both faces and their parts, and zero the others.
+
+    The target's standing keys, which are part of its rest shape, keep their values.
+    """
     saved = {(slider.object, slider.name) for slider in state.saved_sliders}
     for head in state.heads():
         character = state.character(head)
         objects = [obj for obj in (character.objects() if character else [head]) if not is_linked(obj)]
         expressions = character.key_rows.keys() if character else ()
-        mix = _on_keys(state, weights, [key for obj in objects for key in key_blocks(obj)])
+        mix = _weights_for_face(state, weights, [key for obj in objects for key in key_blocks(obj)])
         for obj in objects:
             if obj.show_only_shape_key:
                 _save(state, obj, None, saved)
@@ -38,13 +41,13 @@ def pose(state: State, weights: Mapping[str, float], amount: float = 1.0) -> Non
                     block.value, block.mute = value, block.mute and not value
 
 
-def _on_keys(state: State, weights: Mapping[str, float], names: list[str]) -> dict[str, float]:
-    """The weights in a face's own spelling. The source has no platform keys of its own, so it shows their mix."""
+def _weights_for_face(state: State, weights: Mapping[str, float], names: list[str]) -> dict[str, float]:
+    """Translate weights to the key `names` that a face has. A platform key that it lacks becomes that key's recipe."""
     recipes, spelled = mix_recipes(state.platforms.chosen(), names)[0], own_spellings(weights, names)
     mix: dict[str, float] = {}
     for name, weight in weights.items():
-        for key, share in recipes.get(name, {spelled.get(name, name): 1.0}).items():
-            mix[key] = mix.get(key, 0.0) + weight * share
+        for key, weight_in_recipe in recipes.get(name, {spelled.get(name, name): 1.0}).items():
+            mix[key] = mix.get(key, 0.0) + weight * weight_in_recipe
     return mix
 
 
@@ -60,7 +63,7 @@ def _save(
 
 
 def restore(state: State) -> None:
-    """End the pose."""
+    """End the pose, and put the saved slider values back."""
     for saved in reversed(state.saved_sliders):
         if saved.object is None:
             continue

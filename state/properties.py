@@ -1,9 +1,9 @@
-"""What the panel keeps in the .blend file, as `scene.expression_transfer`.
+"""The panel's state, which is stored in the .blend file as `scene.expression_transfer`.
 
-Files outlive releases: add properties freely, but never rename one or change its meaning.
+Files outlive releases, so properties may be added but must never be renamed or change their meaning.
 """
 
-# Blender declares properties as annotations that are calls, whose results its stubs leave out.
+# Blender declares properties as annotations that are calls, and its stubs omit their return types.
 # mypy: disable-error-code="valid-type, func-returns-value"
 
 import json
@@ -26,15 +26,16 @@ from ..pipeline.platforms import platform_sets
 from ..scene.editing.context import current
 from .settings import SettingsProperties
 
+# At most this many vertices of each object are stored for one highlight in the overlay.
 _MAX_SPOTS = 800
 
 
-# Each is called with the name of a reaction, the property's owner and the context.
+# Each listener is called with a reaction's name, the changed property's owner, and the context.
 listeners: list[Callable[[str, Any, bpy.types.Context], None]] = []
 
 
 def _reaction(name: str) -> Callable[[Any, bpy.types.Context], None]:
-    """An update callback that asks for the function of this name in `reactions`."""
+    """Return an update callback that has the listeners run the function of this name in `reactions`."""
 
     def update(self: Any, context: bpy.types.Context) -> None:
         for listener in listeners:
@@ -52,24 +53,25 @@ def _has_keys(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
 
 
 def is_in_scene(obj: bpy.types.Object | None) -> bool:
-    """A deleted object lives on for as long as a property points at it."""
+    """Return whether the object is in the scene. A deleted object still exists while a property points at it."""
     return obj is not None and current().scene.objects.get(obj.name) == obj
 
 
 def mesh_data(obj: bpy.types.Object) -> Any:
-    """As `scene.meshes.mesh_of`, which would import numpy."""
+    """Return the object's mesh, like `scene.meshes.mesh_of` but without importing numpy."""
     return obj.data
 
 
 def pack_spots(vertices: Mapping[str, Any]) -> str:
-    """Vertices by object name as text, thinned out to what the overlay needs."""
+    """Encode vertex indices by object name as JSON, subsampled to what the overlay needs."""
     return json.dumps({name: [int(i) for i in own[:: len(own) // _MAX_SPOTS + 1]] for name, own in vertices.items()})
 
 
 class KeyRow(bpy.types.PropertyGroup):
-    """One key of the source, under its name. A negative figure does not apply to it.
+    """The settings and review results of one source key, or of a mix that has a problem.
 
-    A mix that needs a look has a row too. `weights` is the pose that was checked, as JSON.
+    A measurement is negative if it does not apply to the key. `weights` is the pose that was checked, as JSON, and
+    `spots` are its problem vertices, from `pack_spots`.
     """
 
     use: BoolProperty(name="Transfer", description="Transfer this key", default=True, options=set())
@@ -101,7 +103,10 @@ class KeyRow(bpy.types.PropertyGroup):
 
 
 class OwnKeyRow(bpy.types.PropertyGroup):
-    """A key that the artist made or fixed. `choice` is what they say it is, and the rest is from the last transfer."""
+    """A key that the artist made or edited.
+
+    `choice` is the expression that the artist says it is. The other fields come from the last transfer.
+    """
 
     choice: StringProperty()
     is_listed: BoolProperty()
@@ -110,7 +115,7 @@ class OwnKeyRow(bpy.types.PropertyGroup):
 
 
 class RoleRow(bpy.types.PropertyGroup):
-    """The vertices of one object that were taken for the role of this name."""
+    """The vertices of one object that were given the role of this row's name."""
 
     count: IntProperty()
     spots: StringProperty()
@@ -128,7 +133,7 @@ class Message(bpy.types.PropertyGroup):
 
 
 class Character(bpy.types.PropertyGroup):
-    """All that is remembered about one head. Its `parts` start with the head itself."""
+    """The stored state of one head. The first of its `parts` is the head itself."""
 
     head: PointerProperty(type=bpy.types.Object)
     parts: CollectionProperty(type=PartRow)
@@ -138,10 +143,10 @@ class Character(bpy.types.PropertyGroup):
     review_index: IntProperty(name="Click to pose this key", default=-1, update=_reaction("review_key_changed"))
     own_rows: CollectionProperty(type=OwnKeyRow)
     own_index: IntProperty(name="Key")
-    style: StringProperty()  # that of the last transfer
+    style: StringProperty()  # This is the style that the last transfer used.
     messages: CollectionProperty(type=Message)
     take_name: StringProperty()
-    take_mixes: StringProperty()  # the last take's extremes, as JSON
+    take_mixes: StringProperty()  # These are the most extreme frames of the last take, as JSON.
     use_take: BoolProperty(
         name="Check in Take",
         description="Check the keys in the most extreme frames of the imported take, instead of in typical mixes",
@@ -156,12 +161,12 @@ class Character(bpy.types.PropertyGroup):
         return [self.head, *self.part_objects()]
 
     def blocks(self) -> Any:
-        """The head's shape keys, which can be looked up by name."""
+        """Return the head's shape keys, as a collection that is indexed by name."""
         keys = self.head.data.shape_keys
         return keys.key_blocks if keys else {}
 
     def review_order(self) -> list[int]:
-        """Indices of the mixes and of the rows whose keys the head has, those that need a look first."""
+        """Return the row indices of the mixes and of the keys that the head has, those with problems first."""
         present = set(self.blocks().keys())
         rows = [
             (not row.problems, i)
@@ -176,7 +181,7 @@ class Character(bpy.types.PropertyGroup):
 
 
 class SavedSlider(bpy.types.PropertyGroup):
-    """The artist's own value of the key of this name. Without a name, the object's Shape Key Lock was on."""
+    """The artist's own value of the key of this name. An empty name records that Shape Key Lock was on."""
 
     object: PointerProperty(type=bpy.types.Object)
     value: FloatProperty()
@@ -274,14 +279,14 @@ class State(bpy.types.PropertyGroup):
         return fnmatchcase(name.casefold(), f"*{self.key_filter.strip().casefold().replace('[', '[[]')}*")
 
     def character(self, head: bpy.types.Object | None) -> Character | None:
-        """The record of a head that has been chosen and is still in the scene."""
+        """Return the head's record, or None if it has none or is no longer in the scene."""
         return next((one for one in self.characters if one.head == head), None) if is_in_scene(head) else None
 
     def holds_deleted(self) -> bool:
         return not all(is_in_scene(part.object) for character in self.characters for part in character.parts)
 
     def forget_deleted(self) -> None:
-        """Let go of deleted objects, so that they are not saved with the file."""
+        """Drop references to deleted objects, so that they are not saved with the file."""
         for index in reversed(range(len(self.characters))):
             parts = self.characters[index].parts
             for part in reversed(range(len(parts))):
@@ -297,11 +302,11 @@ class State(bpy.types.PropertyGroup):
                 self.property_unset(name)
 
     def heads(self) -> list[bpy.types.Object]:
-        """The target and the source, as far as they are chosen and in the scene."""
+        """Return the target and then the source, leaving out any that is unset or not in the scene."""
         return list(dict.fromkeys(head for head in (self.target, self.source) if is_in_scene(head)))
 
     def shown_head(self) -> bpy.types.Object | None:
-        """The head that the Marks and Parts panels are about: the one being edited, or else the one picked."""
+        """Return the head that the Marks and Parts panels show: the one being edited, or else the one in `side`."""
         heads, edited = self.heads(), bpy.context.edit_object
         for head in heads:
             character = self.character(head)
@@ -311,7 +316,7 @@ class State(bpy.types.PropertyGroup):
 
 
 def state_of(context: bpy.types.Context) -> State:
-    state: State = context.scene.expression_transfer  # type: ignore[union-attr]  # added on registration
+    state: State = context.scene.expression_transfer  # type: ignore[union-attr]  # Registration adds it.
     return state
 
 

@@ -1,4 +1,4 @@
-"""What happens when the artist changes a property in the panel."""
+"""The callbacks that run when the artist changes a property in the panel."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .session import session
 
 
 def react(reaction: Callable[[Any, State], None], owner: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    """A property has no way to report, so its errors go to the panel."""
+    """Run a reaction. An update callback cannot report errors, so they are shown in the panel."""
     if owner.id_data != context.scene:
         return
     try:
@@ -48,7 +48,7 @@ def review_key_changed(character: Character, state: State) -> None:
         if state.amount:
             posing.pose(state, row.pose(), state.amount)
         else:
-            state.amount = 1.0  # or the click would seem to do nothing
+            state.amount = 1.0  # At 0, clicking a key would seem to do nothing.
 
 
 def amount_changed(_: State, state: State) -> None:
@@ -58,6 +58,7 @@ def amount_changed(_: State, state: State) -> None:
 
 
 def strength_changed(row: KeyRow, state: State) -> None:
+    """Transfer the key again at its new strength, together with the keys that depend on it."""
     name, target = row.name, state.character(state.target)
     if target is None or name not in target.blocks() or target.key_rows.get(name) != row:
         return

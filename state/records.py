@@ -1,4 +1,4 @@
-"""Between the panel's state and the pipeline: jobs go out, and reports come back."""
+"""Builds transfer jobs from the panel's state, and stores their reports in it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .properties import Character, OwnKeyRow, State, is_in_scene, mesh_data, pac
 
 
 def character_for(state: State, head: bpy.types.Object) -> Character:
-    """The head's record, which is started if there is none. That makes other records in hand invalid."""
+    """Return the head's record, adding one if needed. Adding invalidates references to the other records."""
     character = state.character(head)
     if character is None:
         character = state.characters.add()
@@ -29,21 +29,21 @@ def character_for(state: State, head: bpy.types.Object) -> Character:
 
 
 def target_of(state: State, head: bpy.types.Object | None = None) -> Character:
-    """The record of the panel's target, or of a head that takes its place."""
+    """Return the record of `head`, or by default of the panel's target."""
     if not is_in_scene(state.target):
         raise TransferError("Choose a target first")
     return character_for(state, head or state.target)
 
 
 def add_parts(character: Character, objects: Iterable[bpy.types.Object]) -> None:
-    """List these objects too. One that the artist has switched off stays off."""
+    """Add objects to the parts list. One that is already listed keeps its tick."""
     for obj in objects:
         if all(row.object != obj for row in character.parts):
             character.parts.add().object = obj
 
 
 def propose_parts(state: State, more_heads: Iterable[bpy.types.Object] = ()) -> None:
-    """List the visible meshes that sit in or on each head. Needs Object Mode."""
+    """Add the visible meshes that sit in or on each head to its parts list. This needs Object Mode."""
     state.forget_deleted()
     current().view_layer.update()
     heads = [
@@ -55,7 +55,7 @@ def propose_parts(state: State, more_heads: Iterable[bpy.types.Object] = ()) -> 
     for head, parts in zip(heads, found, strict=True):
         known = [row.object for row in character_for(state, head).parts]
         add_parts(character_for(state, head), parts)
-        # Until this head was chosen, it and its parts may have been taken for parts of the other.
+        # Before this head was chosen, it and its parts may have been listed as parts of another head.
         for other in (character_for(state, other) for other in heads if other != head):
             for index in reversed(range(1, len(other.parts))):
                 obj = other.parts[index].object
@@ -64,14 +64,14 @@ def propose_parts(state: State, more_heads: Iterable[bpy.types.Object] = ()) -> 
 
 
 def source_keys(state: State, head: bpy.types.Object | None = None) -> list[str]:
-    """Under the names that they get on this head, or else on the target."""
+    """Return the source's keys, under the names that they get on `head`, or by default on the target."""
     source, head = state.character(state.source), head or state.target
     own = list(key_blocks(head)) if is_in_scene(head) and head.type == "MESH" else []
     return available_keys(source_key_names(source.objects() if source else []), own, state.platforms.chosen())
 
 
 def list_keys(state: State, head: bpy.types.Object | None = None) -> None:
-    """Bring a target's rows in line with the source. Rows of keys that went stay, in case they return."""
+    """Update a target's key rows to match the source. Rows of removed keys are kept, in case those keys return."""
     rows, names = target_of(state, head).key_rows, source_keys(state, head)
     for place, name in enumerate(names):
         if name not in rows:
@@ -87,9 +87,10 @@ def panel_job(
     selected: Sequence[bpy.types.Object] = (),
     head: bpy.types.Object | None = None,
 ) -> Job:
-    """The transfer that the panel describes, of the ticked keys or else of `keys`, to the target or else to `head`.
+    """Return the transfer that the panel describes. `keys` overrides the ticks, and `head` the target.
 
-    Those of `selected` that no parts list mentions become parts too. Rows stay in place, as one may be being dragged.
+    Objects in `selected` that are in no parts list become parts too. No rows are reordered, since the artist may be
+    dragging a slider in one.
     """
     if reason := obstacle(state, needs_ticks=keys is None):
         raise TransferError(reason)
@@ -129,7 +130,7 @@ def store_roles(character: Character, parts: Sequence[ObjectPart]) -> None:
 
 
 def own_row(character: Character, name: str) -> OwnKeyRow:
-    """That of one of the artist's keys, which is started if there is none."""
+    """Return the row of one of the artist's own keys, adding it if needed, and show it in the list."""
     if name not in character.own_rows:
         character.own_rows.add().name = name
     row: OwnKeyRow = character.own_rows[name]
@@ -146,7 +147,7 @@ def _store_own_keys(target: Character, report: Report) -> None:
 
 
 def store_report(state: State, job: Job, report: Report) -> None:
-    """Remember a transfer's outcome. Figures of the keys that it covered no longer hold."""
+    """Store a transfer's results, and mark the measurements of the keys that it covered as out of date."""
     if isinstance(job.source, bpy.types.Object):
         add_parts(character_for(state, job.source), (bpy.data.objects[name] for name in report.source_parts))
     target = character_for(state, job.target)

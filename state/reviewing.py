@@ -1,4 +1,4 @@
-"""Fills the review list: each key's figures, and a row for each mix that needs a look."""
+"""Fills the review list with each key's measurements, and with a row for each mix that has a problem."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .records import character_for, panel_job
 
 
 def remember_take(target: Character, action: str, take: Take) -> None:
-    """Keep the take's extremes, so that the review does not need its file."""
+    """Store the take's most extreme frames, so that the review does not need its file."""
     target.use_take = True
     target.take_name, target.take_mixes = action, json.dumps([asdict(mix) for mix in take.mixes()])
 
@@ -26,7 +26,7 @@ def mixes_of(target: Character) -> Sequence[Mix]:
 
 
 def measuring(state: State, names: Sequence[str], *, with_mixes: bool = True) -> Generator[Progress, None, None]:
-    """Check these keys as they are now. The list changes only at the end."""
+    """Measure these keys as they are now, yielding progress. The list is updated only at the end."""
     if not names:
         return
     job = panel_job(state, names)
@@ -40,7 +40,10 @@ def measuring(state: State, names: Sequence[str], *, with_mixes: bool = True) ->
 
 
 def _list_mixes(target: Character, quality: Mapping[str, Quality], found: set[str]) -> None:
-    """A mix is left out where a key that was not checked just now is already listed for the same fault."""
+    """Update the rows of mixes to those `found`.
+
+    A mix is left out if its problems are all listed already, under keys of it that were not measured in this run.
+    """
     rows, posed = target.key_rows, target.review_row()
     posed_name = posed.name if posed else ""
     for name in sorted(found):
@@ -63,5 +66,5 @@ def _store(row: KeyRow, quality: Quality) -> None:
         value = getattr(quality, figure)
         setattr(row, figure, -1 if value is None else value)
     row.problems, row.spots, row.is_measured = "\n".join(quality.problems), pack_spots(quality.trouble), True
-    # A key is posed alone, unless its problems are seen together with another.
+    # A key is posed alone, unless its problems appear only in combination with other keys.
     row.weights = json.dumps(quality.weights) if quality.problems else ""

@@ -1,4 +1,4 @@
-"""What lasts only until the next action, and so is not saved with the file."""
+"""Temporary interface state, which is not saved with the file."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Task:
-    """Work that is under way behind the progress bar."""
+    """The running job that the progress bar shows."""
 
     fraction: float = 0.0
     stage: str = "Starting"
@@ -22,10 +22,13 @@ class Task:
 
 @dataclass
 class Session:
-    """`notice` is what the last action has to say, and `culprits` are the vertices it is about, by object name.
+    """The running task, and what the last action left for the panel to show.
 
-    `wanted` is the name of a head and the opening that was not found on it, which the artist can point at.
-    `offers_opening` says that the head may be sealed, and `outlining` holds the outlines that are being placed.
+    notice:         the last action's message.
+    culprits:       the vertices that the message is about, by object name.
+    wanted:         a head's name and an opening that was not detected on it, which the artist can point at.
+    offers_opening: whether the head may be sealed, so that the panel offers Open Face.
+    outlining:      the outlines that are being placed.
     """
 
     task: Task | None = None
@@ -37,6 +40,7 @@ class Session:
     outlining: Outlining | None = None
 
     def tell(self, notice: str = "", *, is_error: bool = False) -> None:
+        """Replace the notice, and clear everything that belonged to the previous one."""
         self.notice, self.is_error, self.culprits, self.wanted = notice, is_error, {}, None
         self.offers_opening = False
 
@@ -45,7 +49,7 @@ session = Session()
 
 
 def redraw(*, only_sidebar: bool = False) -> None:
-    """Have the 3D viewports drawn again. A heavy scene takes long to draw, and a progress bar does not need it."""
+    """Tag the 3D viewports for a redraw. `only_sidebar` spares a progress bar the cost of drawing a heavy scene."""
     areas = (area for window in current().window_manager.windows for area in window.screen.areas)
     for region in (region for area in areas if area.type == "VIEW_3D" for region in area.regions):
         if region.type == "UI" or not only_sidebar:

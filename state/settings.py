@@ -1,6 +1,6 @@
 """The solver's settings as Blender properties. They are generated, so a new setting needs no change here."""
 
-# The stubs leave out what property functions return.
+# The stubs omit the return types of the property functions.
 # mypy: disable-error-code="func-returns-value"
 
 from __future__ import annotations
@@ -13,9 +13,10 @@ import bpy
 from ..pipeline.settings import Settings
 
 NAMES = tuple(setting.name for setting in fields(Settings))
-OPTIONS = ("overwrite", "animation", "link_parts", "correctives")  # of the scene, so not part of a preset
+# These belong to the scene, so presets leave them out.
+OPTIONS = ("overwrite", "animation", "link_parts", "correctives")
 PRESET_FOLDER = "expression_transfer"
-_USUAL_MAX = 10.0  # dragging stops here, typing does not
+_SOFT_MAX = 10.0  # A slider can be dragged up to this value. A larger one can be typed.
 
 
 def _property(setting: Field[Any]) -> object:
@@ -32,7 +33,7 @@ def _property(setting: Field[Any]) -> object:
         return bpy.props.FloatProperty(
             min=about["min"],
             max=about["max"],
-            soft_max=about.get("usual_max", min(about["max"], _USUAL_MAX)),
+            soft_max=about.get("usual_max", min(about["max"], _SOFT_MAX)),
             step=10,
             **common,
         )

@@ -1,1 +1,1 @@
-"""Panels, their properties and the viewport overlay."""
+"""The sidebar's panels, the viewport overlays, and the handlers that keep them current."""

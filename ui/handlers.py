@@ -1,4 +1,4 @@
-"""Keeps caches and running work in step with changes to the file."""
+"""Blender handlers that invalidate caches and cancel running work when the file changes."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ def _forget_deleted(*_: object) -> None:
 
 def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if depsgraph.id_type_updated("COLLECTION") and not bpy.app.timers.is_registered(_forget_deleted):
-        bpy.app.timers.register(_forget_deleted)  # later, since a script may be moving an object between collections
+        # This waits for a timer, since a script may be halfway through moving an object between collections.
+        bpy.app.timers.register(_forget_deleted)
     for update in depsgraph.updates:
         if update.is_updated_geometry and isinstance(update.id, bpy.types.Object):
             mark_cache.changed(update.id.name)
@@ -35,7 +36,7 @@ def _on_frame(*_: object) -> None:
 
 
 def _before_undo(*_: object) -> None:
-    """All data is about to be replaced, so nothing that refers to it may be used again."""
+    """Drop every reference to Blender's data, which an undo is about to replace."""
     if session.task:
         session.task.is_cancelled = True
     session.tell()
@@ -74,7 +75,8 @@ def register() -> None:
 
 def unregister() -> None:
     _before_load()
-    session.task = None  # its operator is removed without a word, and would grey every button after re-enabling
+    # Blender removes a running operator without telling it. Its task would disable every button after re-enabling.
+    session.task = None
     if bpy.app.timers.is_registered(_forget_deleted):
         bpy.app.timers.unregister(_forget_deleted)
     for event, handler in _HANDLERS:

@@ -1,4 +1,4 @@
-"""Draws the target's outlines and, while they are being placed, their points and what to click next."""
+"""Draws the target's outlines. While they are being placed, it also draws their points and the next prompt."""
 
 from __future__ import annotations
 
@@ -20,16 +20,19 @@ from ..state.properties import is_in_scene, state_of
 from ..state.session import session
 from .panels.widgets import text_width
 
-# Their stubs leave out what functions return.
+# The type stubs of these omit their return types.
 _gpu: Any = gpu
 _bezier: Any = interpolate_bezier
 
-_LINE, _POINT, _EDGE = (0.1, 0.9, 0.4, 1), (1, 1, 1, 1), (0, 0, 0, 1)
+_LINE_COLOR, _POINT_COLOR, _BORDER_COLOR = (0.1, 0.9, 0.4, 1), (1, 1, 1, 1), (0, 0, 0, 1)
 _handlers: list[object] = []
 
 
-def _at_rest(head: bpy.types.Object) -> Iterator[tuple[list[Vector], list[Vector]]]:
-    """The curves in view, in the head's space, with no points. Blender's own thin wire is lost on a painted face."""
+def _stored_outlines(head: bpy.types.Object) -> Iterator[tuple[list[Vector], list[Vector]]]:
+    """Yield each visible outline as a polyline in the head's space, with an empty list of handles.
+
+    They are drawn here because Blender's own thin wire is hard to see on a textured face.
+    """
     curves: Any = [curve for found in outline_objects(head).values() for curve in found if curve.visible_get()]
     for curve in curves:
         matrix = head.matrix_world.inverted_safe() @ curve.matrix_world
@@ -38,8 +41,8 @@ def _at_rest(head: bpy.types.Object) -> Iterator[tuple[list[Vector], list[Vector
             points += points[:1] * spline.use_cyclic_u
             line = [point.co.xyz for point in points]
             if spline.bezier_points:
-                stretches = (_bezier(a.co, a.handle_right, b.handle_left, b.co, 8) for a, b in pairwise(points))
-                line = [place for stretch in stretches for place in stretch]
+                segments = (_bezier(a.co, a.handle_right, b.handle_left, b.co, 8) for a, b in pairwise(points))
+                line = [place for stretch in segments for place in stretch]
             yield [matrix @ place for place in line], []
 
 
@@ -48,7 +51,7 @@ def _draw() -> None:
     if work:
         head, outlines = work.head, [(work.line(name), points) for name, points in work.points.items()]
     elif is_in_scene(head := state_of(context).target) and context.space_data.overlay.show_overlays:
-        outlines = list(_at_rest(head))
+        outlines = list(_stored_outlines(head))
     else:
         return
     region, scale = context.region, context.preferences.system.ui_scale
@@ -72,8 +75,8 @@ def _draw() -> None:
             batch.draw(shader)
 
     for line, points in outlines:
-        stroke("LINE_STRIP", on_screen(line), 1.5, _LINE)
-        for size, color in ((7, _EDGE), (5, _POINT)):
+        stroke("LINE_STRIP", on_screen(line), 1.5, _LINE_COLOR)
+        for size, color in ((7, _BORDER_COLOR), (5, _POINT_COLOR)):
             ends = [(x + side * size * scale / 2, y, 0) for x, y, _ in on_screen(points) for side in (-1, 1)]
             stroke("LINES", ends, size, color)
     _gpu.state.blend_set("NONE")

@@ -1,7 +1,7 @@
-"""Marks, parts and problem areas, drawn over the viewport while the sidebar shows our tab.
+"""Draws marks, parts and problem areas over the viewport while the sidebar shows the extension's tab.
 
-What is drawn is kept on the GPU until its object changes, and never holds more than a few
-thousand points, so the size of the mesh does not matter.
+An object's batches stay on the GPU until it changes. They hold at most a few thousand points, so drawing costs the same
+on any size of mesh.
 """
 
 from __future__ import annotations
@@ -26,8 +26,9 @@ from ..state.properties import State, is_in_scene, state_of
 from ..state.session import session
 from .panels.widgets import text_width
 
-_gpu: Any = gpu  # its stubs leave out what functions return
+_gpu: Any = gpu  # The type stubs of `gpu` omit return types.
 
+# Points and lines behind the surface are drawn with this alpha.
 _HIDDEN_ALPHA = 0.4
 _POINT_SHADER = "POINT_UNIFORM_COLOR" if bpy.app.version >= (4, 5, 0) else "UNIFORM_COLOR"
 _LINE_SHADER = "POLYLINE_UNIFORM_COLOR"
@@ -35,7 +36,7 @@ _LINE_SHADER = "POLYLINE_UNIFORM_COLOR"
 
 @dataclass(frozen=True)
 class Layer:
-    """Vertices of one object in one colour."""
+    """Vertices of one object that are drawn in one colour, as points of `size` pixels."""
 
     color: Color
     size: float
@@ -46,7 +47,7 @@ class Layer:
 
 @dataclass
 class Drawing:
-    """One object's layers on the GPU, and what they were made from."""
+    """One object's GPU batches. They are rebuilt when the marks and highlights in `made_from` change."""
 
     made_from: tuple[object, ...]
     batches: list[tuple[Layer, Any, Any]] = field(default_factory=list)
@@ -58,7 +59,7 @@ _handlers: list[object] = []
 
 
 def changed(name: str | None = None) -> None:
-    """The object of this name has moved its vertices, or without a name any may have."""
+    """Discard the drawing of the named object, whose vertices have moved, or all drawings if there is no name."""
     for stale in list(_drawings) if name is None else [name]:
         _drawings.pop(stale, None)
 
@@ -76,8 +77,8 @@ def mark_layers(marks: mark_cache.Marks) -> Iterator[Layer]:
             yield Layer(labels.LANDMARK, 8, vertices, label=mark.removeprefix(POINT_PREFIX))
 
 
-def _spots(state: State) -> Iterator[tuple[Color, float, str]]:
-    """Colour, size and packed vertices of all that is shown besides marks."""
+def _highlights(state: State) -> Iterator[tuple[Color, float, str]]:
+    """Yield the colour, point size and JSON-packed vertices of each highlight: parts, problems and faulty marks."""
     target, shown = state.character(state.target), state.character(state.shown_head())
     if shown and state.show_parts:
         for role in (role for part in shown.parts if part.use for role in part.roles if role.name != Role.SKIN.value):
@@ -94,8 +95,8 @@ def _visible(context: Any) -> list[tuple[bpy.types.Object, Drawing]]:
     if not (space.show_region_ui and sidebar.active_panel_category == labels.TAB and space.overlay.show_overlays):
         return []
     state = state_of(context)
-    spots = tuple(_spots(state))
-    # Marks would hide the very lids and lips that are being reviewed.
+    spots = tuple(_highlights(state))
+    # Marks are hidden while a key is posed, since they would cover the lids and lips under review.
     marked = state.heads() if state.show_marks and (not state.saved_sliders or context.edit_object) else []
     parts = [row.object for one in state.characters if spots and one.head in state.heads() for row in one.parts]
     visible = []
@@ -134,14 +135,14 @@ def _draw_shapes() -> None:
         return
     view, scale = context.region_data, context.preferences.system.ui_scale
     point_shader, line_shader = _gpu.shader.from_builtin(_POINT_SHADER), _gpu.shader.from_builtin(_LINE_SHADER)
-    # A little towards the viewer, or the surface that the marks lie on would hide half of them.
+    # Shift the marks slightly towards the viewer, so that they do not z-fight with the surface.
     nearer = Matrix.Scale(0.997, 4) if view.is_perspective else Matrix.Translation((0, 0, 0.003 * view.view_distance))
     _gpu.state.blend_set("ALPHA")
     _gpu.state.depth_mask_set(False)
     for obj, drawing in visible:
         with _gpu.matrix.push_pop():
             _gpu.matrix.load_matrix(nearer @ view.view_matrix @ obj.matrix_world)
-            # Shut lips hide their own loop, so what is hidden still shows faintly.
+            # Draw the occluded marks faintly first, since shut lips hide their own loop.
             for depth_test, alpha in (("NONE", _HIDDEN_ALPHA), ("LESS_EQUAL", 1.0)):
                 _gpu.state.depth_test_set(depth_test)
                 for layer, dots, lines in drawing.batches:

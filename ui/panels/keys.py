@@ -1,4 +1,4 @@
-"""Which keys are transferred."""
+"""The Keys panel, where the artist ticks the keys to transfer."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class EXPRESSION_TRANSFER_UL_keys(RowList):
 
 
 def list_keys_again() -> None:
-    """For a timer: a panel may not change data while it is drawn."""
+    """Refresh the list of keys. This runs from a timer, because a panel may not change data while it is drawn."""
     from ...state.reactions import keys_changed, react
 
     react(keys_changed, state_of(bpy.context), bpy.context)

@@ -1,4 +1,4 @@
-"""The top panel: both faces, the platforms, the next step, the button, and what the last transfer had to say."""
+"""The top panel: source and target, platforms, the Transfer button, the next step, and the last warnings."""
 
 from __future__ import annotations
 

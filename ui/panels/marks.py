@@ -1,4 +1,4 @@
-"""The state of each mark, and the tools that set them."""
+"""The Marks and Landmarks panels, which show what is marked and hold the marking tools."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
             exists = any(half in marks for half in halves)
             row = column.row(align=True)
             icon = "CHECKMARK" if is_marked(opening, marks) else "ERROR" if exists else "RADIOBUT_OFF"
-            row.label(text=label, icon=icon)  # type: ignore[arg-type]  # one of the icons' names
+            row.label(text=label, icon=icon)  # type: ignore[arg-type]  # The stubs want a literal.
             if opening in SIDES and not exists and any(is_marked(side, marks) for side in SIDES):
                 button(row, "mirror_eye", "" if is_editing else "Mirror", "MOD_MIRROR", to=opening)
             if not is_editing and not is_marked(opening, marks):
@@ -80,7 +80,7 @@ class EXPRESSION_TRANSFER_MT_marks(bpy.types.Menu):
     bl_label = "More Marking Tools"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout: Any = self.layout  # optional in the stubs
+        layout: Any = self.layout  # The stubs make the layout optional.
         button(layout, "mirror_eye", "Mirror Left Eye to Right", "MOD_MIRROR", to="R")
         button(layout, "mirror_eye", "Mirror Right Eye to Left", to="L")
         button(layout, "swap_eyes", icon="ARROW_LEFTRIGHT")

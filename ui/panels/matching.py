@@ -1,4 +1,4 @@
-"""How the face acts, and what the character's own keys were taken for."""
+"""The Style panel, and the panel that shows which expression each of the character's own keys was matched to."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Open Face: the outlines of a sealed head, and the cut."""
+"""The Sealed Head panel, with the buttons for outlines and Open Face."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class EXPRESSION_TRANSFER_PT_opening(SidebarPanel):
 
 
 def is_opening(state: State) -> bool:
-    """Whether Open Face is the next step, whose buttons are then in the top panel."""
+    """Return whether Open Face is the next step. If so, its buttons move to the top panel."""
     if not is_in_scene(state.target) or sealed_mesh(state.target):
         return False
     return bool(session.offers_opening or session.outlining or outline_objects(state.target))

@@ -1,4 +1,4 @@
-"""A face's objects, what their pieces were taken for, and the protected region."""
+"""The Parts panel, which lists a face's objects and their roles, and the Protected Region panel."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The keys and mixes with what the review found, and the way out of Blender."""
+"""The Review panel, which lists keys and mixes with their problems, and the Export panel."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ...state.properties import KeyRow, State, state_of
 from ...state.session import session
 from .widgets import RowList, SidebarPanel, button, paragraph
 
-_KEYS_SHOWN = 4  # of a mix
+_KEYS_SHOWN = 4  # A mix shows this many of its strongest keys.
 _FIGURES = {"eye_showing": "Eye showing", "lid_gap": "Lid gap", "lip_error": "Lip error", "folds": "Folds"}
 
 
@@ -71,7 +71,7 @@ def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:
 
 
 class ResultPanel(SidebarPanel):
-    """A panel that is shown once the target has keys. In Edit Mode it makes room for the marks."""
+    """A panel that appears once the target has keys. It hides in Edit Mode, to make room for the Marks panel."""
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -103,7 +103,7 @@ class EXPRESSION_TRANSFER_PT_review(ResultPanel):
         row.prop(state, "show_trouble", text="", icon="OVERLAY")
         if key := target.review_row():
             _draw_key(layout, state, key)
-        folding: Any = layout  # the stubs leave out what `panel` returns
+        folding: Any = layout  # The stubs omit the return type of `panel`.
         header, notes = folding.panel("notes", default_closed=True)
         header.label(text=f"Notes ({len(target.messages)})" if target.messages else "Notes")
         if notes:

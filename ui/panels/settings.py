@@ -1,4 +1,4 @@
-"""The solver's settings, folded away, with their presets."""
+"""The Settings panel, with the solver's settings and their presets."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class EXPRESSION_TRANSFER_PT_settings(SidebarPanel):
         row = layout.split(factor=0.3)
         row.label(text="Gaze")
         row.row().prop(state, "gaze", expand=True)
-        # Each switch is followed by the numbers that belong to it.
+        # The numbers that follow a switch belong to it, and are greyed out while it is off.
         numbers = layout
         for name in SOLVER_NAMES:
             value = getattr(state.settings, name)

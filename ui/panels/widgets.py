@@ -1,4 +1,4 @@
-"""Pieces that all panels use."""
+"""Base classes and widgets that the panels share."""
 
 from __future__ import annotations
 
@@ -11,18 +11,19 @@ from ...scene.editing.context import current
 from ...state.labels import TAB
 from ...state.properties import State, state_of
 
-_MARGINS = 92  # the tabs, the panel's and a box's borders, and an icon
+# The sidebar's tabs, the borders of a panel and a box, and an icon take this many pixels at a UI scale of 1.
+_MARGINS = 92
 
 
 class SidebarPanel(bpy.types.Panel):
-    """A panel of our tab, shown once there is a target."""
+    """A panel in the extension's tab, which appears once there is a target."""
 
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = TAB
 
     if TYPE_CHECKING:
-        layout: bpy.types.UILayout  # optional in the stubs
+        layout: bpy.types.UILayout  # The stubs make the layout optional.
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -31,13 +32,13 @@ class SidebarPanel(bpy.types.Panel):
 
 
 class RowList(bpy.types.UIList):
-    """A list of a character's rows."""
+    """A list of one of a character's collections. Subclasses draw a row, and choose the rows and their order."""
 
     def draw_row(self, layout: bpy.types.UILayout, character: Any, row: Any, /) -> None:
         raise NotImplementedError
 
     def arrange(self, state: State, character: Any) -> list[int]:
-        """Indices of the rows to show, in order."""
+        """Return the indices of the rows to show, in order."""
         raise NotImplementedError
 
     def filter_items(self, context: Any, data: Any, name: str) -> Any:
@@ -51,7 +52,7 @@ class RowList(bpy.types.UIList):
     def draw_filter(self, context: Any, layout: Any) -> None:
         layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
 
-    def draw_item(  # type: ignore[override]  # Blender leaves out the arguments that are not asked for
+    def draw_item(  # type: ignore[override]  # Blender passes only the arguments that are declared.
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active_data: Any, active_property: Any
     ) -> None:
         self.draw_row(layout, data, item)
@@ -60,7 +61,7 @@ class RowList(bpy.types.UIList):
 def button(
     layout: bpy.types.UILayout, name: str, text: str | None = None, icon: Any = "NONE", **properties: object
 ) -> None:
-    """One of our operators, with these values for its properties."""
+    """Draw a button for the operator `expression_transfer.<name>`, with these values for its properties."""
     label: dict[str, Any] = {} if text is None else {"text": text}
     operator = layout.operator(f"expression_transfer.{name}", icon=icon, **label)
     for key, value in properties.items():
@@ -68,22 +69,22 @@ def button(
 
 
 def text_width(text: str) -> float:
-    """In pixels, at the size that the default font was last given."""
-    measure: Any = blf.dimensions  # its stub leaves out the result
+    """Return the text's width in pixels, at the size last set for the default font."""
+    measure: Any = blf.dimensions  # The stub omits the return type.
     return float(measure(0, text)[0])
 
 
 def paragraph(layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, alert: bool = False) -> None:
-    """Text that wraps at the sidebar's width, which Blender's labels do not."""
+    """Draw text wrapped to the sidebar's width, since Blender's labels do not wrap."""
     context = current()
     scale = context.preferences.system.ui_scale
-    room = context.region.width - (_MARGINS - 20 * (icon == "NONE")) * scale
+    line_width = context.region.width - (_MARGINS - 20 * (icon == "NONE")) * scale
     blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
     lines: list[str] = []
     for sentence in text.splitlines():
         lines.append("")
         for word in sentence.split():
-            if lines[-1] and text_width(f"{lines[-1]} {word}") > room:
+            if lines[-1] and text_width(f"{lines[-1]} {word}") > line_width:
                 lines.append("")
             lines[-1] = f"{lines[-1]} {word}".lstrip()
     column = layout.column(align=True)
@@ -93,7 +94,7 @@ def paragraph(layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, aler
 
 
 def face_switch(layout: bpy.types.UILayout, state: State) -> None:
-    """Which face the panel is about, where there are two."""
+    """Draw the switch between target and source, if both are chosen."""
     if len(state.heads()) < 2:
         return
     if bpy.context.edit_object:
