@@ -1,1 +1,1 @@
-"""Operators: each reads the context, calls down and reports."""
+"""The operators. Each reads the context, calls the layers below, and reports the result."""

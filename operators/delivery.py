@@ -1,4 +1,4 @@
-"""The finished character on its way out: back into its own file, or exported."""
+"""Operators that deliver the finished character: into a copy of its original file, or as an export."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -24,7 +24,7 @@ _IMPORTERS = ("import_scene.vrm", "import_scene.gltf", "import_scene.fbx", "wm.f
 
 
 def _last_import() -> str:
-    """The file that an importer was last used on, which is the likeliest original."""
+    """Return the path last given to an importer, which is probably the character's original file, or ""."""
     used: list[Any] = [current().window_manager.operator_properties_last(name) for name in _IMPORTERS]
     return next((last.filepath for last in used if last and Path(last.filepath).is_file()), "")
 
@@ -61,7 +61,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
         return {"RUNNING_MODAL"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout: Any = self.layout  # optional in the stubs
+        layout: Any = self.layout  # The stubs make the layout optional.
         column = layout.column()
         column.label(text="Pick the file that you imported.")
         column.label(text="It is only read. The keys go into:")
@@ -90,7 +90,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
         copy = self._copy(original)
         with object_mode():
             face, take = face_objects(state, state.target), target_of(state).take_name
-            # The file has its other clips already.
+            # Only the take is added, since the file already has its other clips.
             clips = [clip for clip in sampled_clips(face) if clip.name == take] if take else []
             keys = save_keys_back(face, original, copy, clips)
         self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")
@@ -126,7 +126,7 @@ class EXPRESSION_TRANSFER_OT_export(Action):
         return (".glb", ".gltf") if self.format == "GLTF" else (".fbx",)
 
     def check(self, context: bpy.types.Context) -> bool:
-        """Give the file's name its suffix, so that the dialog warns of the very file that would be replaced."""
+        """Add the suffix to the file's name, so that the dialog's overwrite warning checks the right file."""
         if not Path(self.filepath).name or self.filepath.lower().endswith(self._suffixes()):
             return False
         self.filepath += self._suffixes()[0]

@@ -1,4 +1,4 @@
-"""What leaves or enters the scene: copied and saved marks, and the contact sheet."""
+"""Operators that copy, save, load and remove marks, and that save the contact sheet."""
 
 # Blender declares properties as annotations that are calls, and the stubs of its file mixins clash with Operator.
 # mypy: disable-error-code="valid-type, misc"

@@ -1,4 +1,4 @@
-"""Extra landmarks, which pair a vertex of the source with one of the target."""
+"""Operators for landmarks, each of which pairs a vertex of the source with one of the target."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -34,7 +34,7 @@ class EXPRESSION_TRANSFER_OT_edit_landmarks(Action):
         if not is_in_scene(state.source):
             source = add_built_in_face(current().scene.collection)
             (low, high), (own_low, own_high) = bounds([state.target]), bounds([source])
-            # Life size, unless that would be lost beside the target or dwarf it.
+            # Keep the built-in face at life size, unless it would be tiny or huge beside the target.
             ratio = (high - low).z / (own_high - own_low).z
             scale = 1.0 if 0.7 < ratio < 8 else ratio
             corner = Vector((low.x - 0.1 * scale * (own_high - own_low).x, low.y, high.z))

@@ -1,4 +1,4 @@
-"""Setting, finding, showing and removing the marks of lids and lips."""
+"""Operators that set, detect, select and remove the marks of lids and lips."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -18,7 +18,7 @@ OPENING_ITEMS = [(opening, label, "") for opening, (label, _) in OPENINGS.items(
 
 
 def marked_head(context: bpy.types.Context, state: State) -> bpy.types.Object | None:
-    """The mesh that marks are set on and taken from."""
+    """Return the mesh whose marks the operators work on: the edited one, the panel's head, or the active object."""
     obj = (context.edit_object if context.mode == "EDIT_MESH" else None) or state.shown_head() or context.active_object
     return obj if obj is not None and obj.type == "MESH" else None
 
@@ -26,7 +26,8 @@ def marked_head(context: bpy.types.Context, state: State) -> bpy.types.Object | 
 class MarkAction(Action):
     """An operator that works on one head, in Object Mode, and then returns to the artist's mode."""
 
-    removes_groups = False  # which Edit Mode could not undo, so that mode is left for good
+    # Edit Mode cannot undo the removal of a vertex group, so an operator that sets this stays in Object Mode.
+    removes_groups = False
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
@@ -51,7 +52,7 @@ class MarkAction(Action):
         return True
 
     def detect(self, head: bpy.types.Object, state: State) -> None:
-        """Find and store the marks that the head lacks, and say which."""
+        """Detect and store the marks that the head lacks, and report which were found."""
         from ..scene.editing.marking import detect_marks
 
         character = state.character(head)
@@ -113,7 +114,7 @@ class EXPRESSION_TRANSFER_OT_mark_loop(SelectionAction):
             point_at(head, marks, selected_vertices(head))
             self.detect(head, state)
             return
-        # Heads mostly stand upright, and one that does not is mostly looked at upright.
+        # Guess the head's up axis from the world's and the view's, since an artist usually views a tilted head upright.
         up, space = Vector((0, 0, 1)), bpy.context.space_data
         if isinstance(space, bpy.types.SpaceView3D) and space.region_3d:
             up += 2 * (space.region_3d.view_rotation @ Vector((0, 1, 0)))
@@ -204,11 +205,12 @@ class EXPRESSION_TRANSFER_OT_detect_marks(MarkAction):
     bl_label = "Detect Marks"
 
     def change(self, head: bpy.types.Object, state: State) -> None:
-        self.detect(state.shown_head() or head, state)  # also while one of its parts is being edited
+        # Use the head even while one of its parts is being edited.
+        self.detect(state.shown_head() or head, state)
 
 
 def _named(head: bpy.types.Object, names: str) -> list[str]:
-    """The head's marks that a button means: an opening, one mark, or all that start with what is before a `*`."""
+    """Return the marks that `names` stands for: an opening's two, a single mark, or all that match `prefix*`."""
     from ..scene.marks import mark_names
 
     if names.endswith("*"):

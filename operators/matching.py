@@ -1,4 +1,4 @@
-"""Saying what the character's own keys are, and mirroring or taking back a fix."""
+"""Operators that assign a meaning to the character's own keys, and that mirror or reset an edited key."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -36,7 +36,7 @@ class EXPRESSION_TRANSFER_OT_take_key_for(Action):
     )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
-        context.window_manager.invoke_search_popup(self)  # type: ignore[union-attr]  # there is one in a window
+        context.window_manager.invoke_search_popup(self)  # type: ignore[union-attr]
         return {"INTERFACE"}
 
     def run(self, context: bpy.types.Context, state: State) -> None:
@@ -46,7 +46,7 @@ class EXPRESSION_TRANSFER_OT_take_key_for(Action):
 
 
 class Resetting(LongAction):
-    """Transfers again with one key given up, so that all that followed it is brought up to date too."""
+    """Discards the artist's edits to one key and transfers again, which also updates the keys that followed it."""
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
@@ -54,7 +54,8 @@ class Resetting(LongAction):
         row = target and target.review_row()
         return "" if row and not row.is_mix else "Click a key in the list first"
 
-    def given_up(self, target: Character, posed: str) -> str:
+    def key_to_reset(self, target: Character, posed: str) -> str:
+        """Return the name of the key whose edits are discarded, given the `posed` key."""
         raise NotImplementedError
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
@@ -64,7 +65,7 @@ class Resetting(LongAction):
         from ..state import records, reviewing
 
         target = records.target_of(state)
-        name = self.given_up(target, target.key_rows[target.review_index].name)
+        name = self.key_to_reset(target, target.key_rows[target.review_index].name)
         job = records.panel_job(state)
         job = replace(job, keys=job.keys and [*job.keys, name], reset=[name], overwrite=False)
         report = yield from transfer_steps(job)
@@ -89,7 +90,7 @@ class EXPRESSION_TRANSFER_OT_mirror_key(Resetting):
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
         return super().why_not(context, state) or ("" if state.settings.match_own_keys else "Match Own Keys is off")
 
-    def given_up(self, target: Character, posed: str) -> str:
+    def key_to_reset(self, target: Character, posed: str) -> str:
         from ..scene.fingerprints import Ledger
         from ..scene.meshes import key_blocks, rest_positions
 
@@ -109,7 +110,7 @@ class EXPRESSION_TRANSFER_OT_reset_key(Resetting):
     bl_idname = "expression_transfer.reset_key"
     bl_label = "Reset to Transferred"
 
-    def given_up(self, target: Character, posed: str) -> str:
+    def key_to_reset(self, target: Character, posed: str) -> str:
         return posed
 
 

@@ -1,4 +1,4 @@
-"""Opening a sealed head: its outlines, the cut, and the way back."""
+"""Operators that propose or remove a sealed head's outlines, open it, and restore it."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -15,7 +15,7 @@ from .base import Action, Status, needs_target
 
 
 def parts_of(head: bpy.types.Object, state: State) -> list[bpy.types.Object]:
-    """Those of its parts list, or else the meshes in view that sit in or on it."""
+    """Return the objects in the head's parts list or, if it has none, the visible meshes that sit in or on it."""
     from ..scene.checks import check_mesh
     from ..scene.meshes import ensure_object_mode
     from ..scene.placement import assign_parts
@@ -105,7 +105,7 @@ class EXPRESSION_TRANSFER_OT_restore_mesh(Action):
         from ..state.records import target_of
 
         restore_mesh(head := find_object(self.target) if self.target else target_of(state).head)
-        if character := state.character(head):  # its review was of keys that are gone
+        if character := state.character(head):  # The review results describe keys that no longer exist.
             for row in character.key_rows:
                 row.is_measured = False
             character.messages.clear()

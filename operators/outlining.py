@@ -1,4 +1,4 @@
-"""Places a sealed head's outlines with clicks, and lets their points be dragged over its surface."""
+"""The modal operator in which the artist clicks a sealed head's outlines and drags their points."""
 
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
@@ -49,10 +49,10 @@ class EXPRESSION_TRANSFER_OT_place_outlines(Action):
             return self.fail(error)
         self._area: Any = context.area
         self._dragged: Handle | None = None
-        self._ending = ExitStack()
-        self._ending.enter_context(rest_pose())  # outlines lie on the shape at rest
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(rest_pose())  # Outlines are placed on the rest shape.
         show_outlines(state.target, False)
-        self._ending.callback(show_outlines, state.target, True)
+        self._cleanup.callback(show_outlines, state.target, True)
         session.outlining = self._work
         current().window.cursor_modal_set("CROSSHAIR")
         current().window_manager.modal_handler_add(self)
@@ -73,7 +73,7 @@ class EXPRESSION_TRANSFER_OT_place_outlines(Action):
             return {"PASS_THROUGH"}
         if event.type == "LEFTMOUSE":
             self._dragged = self._grab(event) if is_press else None
-        elif event.type == "MOUSEMOVE" and self._dragged and (point := self._under(event)) is not None:
+        elif event.type == "MOUSEMOVE" and self._dragged and (point := self._surface_under_pointer(event)) is not None:
             self._work.move(self._dragged, point)
         elif is_press and event.type in ("BACK_SPACE", "TAB") and self._dragged is None:
             (self._work.skip if event.type == "TAB" else self._work.take_back)()
@@ -83,8 +83,8 @@ class EXPRESSION_TRANSFER_OT_place_outlines(Action):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: bpy.types.Context) -> None:
-        if session.outlining:  # or the file has been replaced, with all that there was to put back
-            self._ending.close()
+        if session.outlining:  # This is None after an undo or a load, which leaves nothing to restore.
+            self._cleanup.close()
         session.outlining = None
         if context.window:
             current().window.cursor_modal_restore()
@@ -107,16 +107,16 @@ class EXPRESSION_TRANSFER_OT_place_outlines(Action):
         region = next(region for region in self._area.regions if region.type == "WINDOW")
         return region, region.data, Vector((event.mouse_x - region.x, event.mouse_y - region.y))
 
-    def _under(self, event: bpy.types.Event) -> Vector | None:
+    def _surface_under_pointer(self, event: bpy.types.Event) -> Vector | None:
         view, to_head = self._view(event), self._work.head.matrix_world.inverted_safe()
         origin, direction = view3d_utils.region_2d_to_origin_3d(*view), view3d_utils.region_2d_to_vector_3d(*view)
         return self._work.hit(to_head @ origin, (to_head.to_3x3() @ direction).normalized())
 
     def _grab(self, event: bpy.types.Event) -> "Handle | None":
-        """The point under the pointer, which is a new one while clicks are wanted or Ctrl is down."""
+        """Return the handle under the pointer. A new point is added while an outline is unfinished or Ctrl is held."""
         work, (region, view, pointer) = self._work, self._view(event)
         if work.unfinished or (event.ctrl and any(work.points.values())):
-            return None if (point := self._under(event)) is None else work.add(point)
+            return None if (point := self._surface_under_pointer(event)) is None else work.add(point)
         found = [
             ((spot - pointer).length, (name, number))
             for name, points in work.points.items()

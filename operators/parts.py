@@ -1,4 +1,4 @@
-"""Which objects belong to a face, what each piece is taken for, and the region that stays still."""
+"""Operators that choose a face's parts, correct their roles, and edit the protected region."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -27,7 +27,7 @@ ROLE_ITEMS = [
 
 
 def _classify(state: State, head: bpy.types.Object | None) -> list["ObjectPart"]:
-    """Work out and remember what the parts of a head are. Needs Object Mode."""
+    """Classify a head's parts, and store their roles in its record. This needs Object Mode."""
     from ..scene.editing.roles import find_roles
     from ..state.records import character_for, store_roles
 
@@ -40,7 +40,7 @@ def _classify(state: State, head: bpy.types.Object | None) -> list["ObjectPart"]
 
 
 def _piece(state: State, head: bpy.types.Object | None, name: str, role: str) -> tuple[bpy.types.Object, "Ints"]:
-    """The object of this name, and its vertices that are taken for `role` now."""
+    """Return the named object, and those of its vertices that are now classified as `role`."""
     for part in _classify(state, head):
         if part.object_name == name and part.role.value == role:
             return bpy.data.objects[name], part.vertices
@@ -120,7 +120,7 @@ class EXPRESSION_TRANSFER_OT_set_role(PartAction):
             for obj, own in pieces:
                 check_mesh(obj)
                 set_role(obj, own, None if self.role == AUTOMATIC else Role(self.role))
-            with suppress(TransferError):  # the correction stands, also on a face that cannot be read yet
+            with suppress(TransferError):  # The correction is kept even if the face cannot be classified yet.
                 _classify(state, head)
 
 

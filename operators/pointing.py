@@ -1,4 +1,4 @@
-"""Showing detection where an eye or the mouth is, with one click in the viewport."""
+"""The operator that shows detection where an eye or the mouth is, with one click in the viewport."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -15,7 +15,7 @@ from ..state.properties import State
 from .base import Status, is_stop_key
 from .marks import OPENING_ITEMS, MarkAction
 
-_LOOKING_AROUND = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF", "MOUSEROTATE")
+_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF", "MOUSEROTATE")
 
 
 class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
@@ -51,14 +51,14 @@ class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
         if is_stop_key(event) or (event.type == "RIGHTMOUSE" and event.value == "PRESS"):
             self.cancel(context)
             return {"CANCELLED"}
-        if event.type.startswith(_LOOKING_AROUND) or event.alt:
+        if event.type.startswith(_NAVIGATION) or event.alt:
             return {"PASS_THROUGH"}
         if event.type != "LEFTMOUSE" or event.value != "PRESS" or (hit := _under_pointer(context, event)) is None:
             return {"RUNNING_MODAL"}
         self.cancel(context)
         self.location = hit
         self.execute(context)
-        return {"FINISHED"}  # the click is stored even if it is not yet enough
+        return {"FINISHED"}  # The click is stored even if detection still fails.
 
     def cancel(self, context: bpy.types.Context) -> None:
         current().window.cursor_modal_restore()
@@ -67,7 +67,7 @@ class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
 
 
 def _under_pointer(context: Any, event: bpy.types.Event) -> Any:
-    """The point of the scene that the pointer is over, or None."""
+    """Return the world-space point of the scene under the pointer, or None."""
     for region in (region for region in context.area.regions if region.type == "WINDOW"):
         place = (event.mouse_x - region.x, event.mouse_y - region.y)
         if 0 <= place[0] < region.width and 0 <= place[1] < region.height:

@@ -1,4 +1,4 @@
-"""Stepping through the keys and mixes, checking them, and going to what is wrong with one."""
+"""Operators that step through keys and mixes, measure them, and jump to their problems."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -80,7 +80,7 @@ class EXPRESSION_TRANSFER_OT_measure(LongAction):
 
 
 class RowAction(Action):
-    """An action on the key or mix that is posed."""
+    """An operator that works on the posed key or mix."""
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
@@ -101,7 +101,7 @@ class RowAction(Action):
             self.work_on(state, row, obj, found[obj])
 
     def work_on(self, state: State, row: KeyRow, obj: bpy.types.Object, spots: list[int]) -> None:
-        """`obj` is the object with most of the row's problem areas, and `spots` are its vertices in them."""
+        """Act on the row. `obj` is the object with the most problem vertices, and `spots` are their indices."""
         raise NotImplementedError
 
 

@@ -1,4 +1,4 @@
-"""Taking the artist to a place on the mesh."""
+"""Selects and frames places on the mesh, to show them to the artist."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ def show_vertices(obj: bpy.types.Object, vertices: Sequence[int] | Ints) -> None
 
 
 def show_culprits(error: MarkError, *, edit: bool) -> None:
-    """Select and highlight what is wrong with a mark. Only `edit` changes the mode, which a script would not expect."""
+    """Select and highlight the vertices that a mark error is about.
+
+    Edit Mode is entered only with `edit`, since a script would not expect its mode to change.
+    """
     obj = bpy.data.objects.get(error.object_name) if isinstance(error, SceneMarkError) else None
     if obj is None or is_linked(obj):
         return
@@ -46,12 +49,15 @@ def show_culprits(error: MarkError, *, edit: bool) -> None:
         select_vertices(obj, vertices)
     session.culprits = {obj.name: vertices[:_MAX_CULPRITS]}
     if edit:
-        with suppress(TransferError):  # a hidden object; the mark's error is the one to tell
+        with suppress(TransferError):  # The object may be hidden. The mark's error is still the one to report.
             edit_vertices([obj])
 
 
 def keep_found_marks(error: MarkError) -> bool:
-    """Store what detection did find, and note what the artist is to point at. Returns whether any was stored."""
+    """Store the marks that a failed detection did find, and note which opening the artist should point at.
+
+    Return whether any mark was stored.
+    """
     if not isinstance(error, SceneMarkError) or error.vertices or error.object_name not in bpy.data.objects:
         return False
     owners = [obj for name in error.found_on if not is_linked(obj := bpy.data.objects[name])]
@@ -66,7 +72,7 @@ def keep_found_marks(error: MarkError) -> bool:
 
 
 def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:
-    """The lowest and the highest corner of the box round these objects, in the world."""
+    """Return the minimum and maximum corners of the objects' world-space bounding box."""
     current().view_layer.update()
     corners = [obj.matrix_world @ Vector(corner) for obj in objects for corner in obj.bound_box]
     low, high = (Vector([pick(axis) for axis in zip(*corners, strict=True)]) for pick in (min, max))
@@ -74,7 +80,7 @@ def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:
 
 
 def frame_vertices(obj: bpy.types.Object, vertices: Sequence[int], head: bpy.types.Object) -> None:
-    """Look at these vertices as they are posed, from in front of the face and with some of it around them."""
+    """Frame these vertices as they are posed, from the front of the face and with some of the face around them."""
     space = bpy.context.space_data
     if not vertices or not isinstance(space, bpy.types.SpaceView3D) or space.region_3d is None:
         return
@@ -91,12 +97,13 @@ def frame_vertices(obj: bpy.types.Object, vertices: Sequence[int], head: bpy.typ
     if view.view_perspective == "CAMERA":
         view.view_perspective = "PERSP"
     view.view_distance = 2.5 * size or view.view_distance
-    beside = view.view_rotation @ Vector((0.25 * size, 0, 0))  # clear of the sidebar
+    # Shift the view so that the sidebar does not cover them.
+    beside = view.view_rotation @ Vector((0.25 * size, 0, 0))
     view.view_location = Vector((points.min(axis=0) + points.max(axis=0)) / 2) + beside
 
 
 def show_through_skin() -> None:
-    """Turn on X-Ray in the viewport that the button is in, as teeth and eyeballs are hidden otherwise."""
+    """Turn on X-Ray in the current viewport, so that teeth and eyeballs can be seen."""
     if isinstance(space := bpy.context.space_data, bpy.types.SpaceView3D):
         space.shading.show_xray = True
 
@@ -106,7 +113,7 @@ def _in_world(obj: bpy.types.Object, vertices: Sequence[int]) -> Floats:
 
 
 def frame(objects: Sequence[bpy.types.Object]) -> None:
-    """Look at these objects from the front, in the viewport that the button is in."""
+    """Frame these objects from the front, in the current viewport."""
     space = bpy.context.space_data
     if not isinstance(space, bpy.types.SpaceView3D) or space.region_3d is None:
         return
@@ -115,4 +122,5 @@ def frame(objects: Sequence[bpy.types.Object]) -> None:
     view.view_perspective = "ORTHO"
     view.view_rotation = Euler((1.5708, 0, 0)).to_quaternion()
     view.view_distance = 1.05 * size
-    view.view_location = (low + high) / 2 + Vector((0.15 * size, 0, 0))  # clear of the sidebar
+    # The offset keeps the objects clear of the sidebar.
+    view.view_location = (low + high) / 2 + Vector((0.15 * size, 0, 0))

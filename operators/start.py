@@ -1,4 +1,4 @@
-"""Getting started: choosing the target, the sample scene, and the settings' presets."""
+"""Operators that choose the target, add the sample scene, and save or reset the settings."""
 
 import bpy
 from bl_operators.presets import AddPresetBase
@@ -37,7 +37,8 @@ class EXPRESSION_TRANSFER_OT_add_sample(Action):
         set_mode("OBJECT")
         present = [obj for obj in context.visible_objects if obj.type == "MESH"]
         source, target = add_sample_scene()
-        if present:  # or it would be inside the default cube, and take what it touches for parts
+        # Move the sample aside, or it would be inside the default cube and take nearby meshes for parts.
+        if present:
             low, high = bounds([source, target])
             shift = bounds(present)[1].x - low.x + (high - low).x
             for obj in (source, target):
@@ -46,7 +47,8 @@ class EXPRESSION_TRANSFER_OT_add_sample(Action):
         state.source, state.target = source, target
         frame([source, target])
         if len(present) < 2 and isinstance(context.space_data, bpy.types.SpaceView3D):
-            context.space_data.shading.color_type = "VERTEX"  # in a new file, where nobody has set it otherwise
+            # Change the shading only in a new file, where the artist has not chosen one.
+            context.space_data.shading.color_type = "VERTEX"
 
 
 class EXPRESSION_TRANSFER_OT_add_preset(AddPresetBase, bpy.types.Operator):  # type: ignore[misc]  # mixin stubs
@@ -57,7 +59,7 @@ class EXPRESSION_TRANSFER_OT_add_preset(AddPresetBase, bpy.types.Operator):  # t
 
     preset_menu = "EXPRESSION_TRANSFER_PT_presets"
     preset_subdir = settings.PRESET_FOLDER
-    # In full, since Blender's `preset_defines` are lost on Python 3.13.
+    # The paths are written in full, because Blender's `preset_defines` do not work on Python 3.13.
     preset_values = tuple(f"bpy.context.scene.expression_transfer.settings.{name}" for name in settings.NAMES)
 
 

@@ -1,1 +1,1 @@
-"""What the artist does by hand: modes, selections, marks from a selection, and sliders."""
+"""Supports editing by hand: modes, selections, marks, roles and outlines."""

@@ -6,5 +6,5 @@ import bpy
 
 
 def current() -> Any:
-    """`bpy.context`. Its type stubs make every member optional, which would need a check at each use."""
+    """Return `bpy.context` untyped. Its stubs make every member optional, which would need a check at each use."""
     return bpy.context

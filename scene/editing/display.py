@@ -1,4 +1,7 @@
-"""A mesh as the viewport shows it, in any mode. Only `marked_edges` and `nearest_shown_vertex` visit all of it."""
+"""Reads a mesh as the viewport shows it, in any mode.
+
+Only `marked_edges` and `nearest_shown_vertex` visit the whole mesh.
+"""
 
 from __future__ import annotations
 
@@ -15,17 +18,29 @@ from .context import current
 
 Point = tuple[float, ...]
 
-# Other modifiers that add vertices put them after the mesh's own.
-_LOSE_INDICES = {"MASK", "DECIMATE", "REMESH", "WELD", "BOOLEAN", "BEVEL", "NODES", "SKIN", "WIREFRAME", "BUILD"}
+# These modifiers may renumber vertices. Others that add vertices put them after the mesh's own.
+_RENUMBERING_MODIFIERS = {
+    "MASK",
+    "DECIMATE",
+    "REMESH",
+    "WELD",
+    "BOOLEAN",
+    "BEVEL",
+    "NODES",
+    "SKIN",
+    "WIREFRAME",
+    "BUILD",
+}
 
-# Blender rebuilds every vertex's data when Python takes hold of a BMesh, and again when it lets go.
-_held: dict[str, bmesh.types.BMesh] = {}
+# Blender rebuilds all vertex data when Python first references a BMesh and again when it releases it, so the references
+# are kept.
+_bmesh_references: dict[str, bmesh.types.BMesh] = {}
 
 
 def _edited(obj: bpy.types.Object) -> bmesh.types.BMesh | None:
     if not mesh_of(obj).is_editmode:
         return None
-    edited = _held[obj.name] = bmesh.from_edit_mesh(mesh_of(obj))
+    edited = _bmesh_references[obj.name] = bmesh.from_edit_mesh(mesh_of(obj))
     edited.verts.ensure_lookup_table()
     return edited
 
@@ -36,7 +51,7 @@ def vertex_count(obj: bpy.types.Object) -> int:
 
 
 def memberships(obj: bpy.types.Object, start: int, stop: int) -> list[tuple[int, int]]:
-    """(group, vertex) for each group that a vertex in this range has weight in."""
+    """Return (group index, vertex index) for each nonzero weight of the vertices from `start` to `stop`."""
     edited = _edited(obj)
     if edited is None:
         vertices = enumerate(mesh_of(obj).vertices[start:stop], start)
@@ -47,7 +62,7 @@ def memberships(obj: bpy.types.Object, start: int, stop: int) -> list[tuple[int,
 
 
 def marked_edges(obj: bpy.types.Object, vertices: Iterable[int]) -> list[tuple[int, int]]:
-    """The mesh's edges between any two of these vertices."""
+    """Return the edges that have both ends among these vertices."""
     edited = _edited(obj)
     if edited is not None:
         index_of = {edited.verts[index]: index for index in vertices}
@@ -56,26 +71,26 @@ def marked_edges(obj: bpy.types.Object, vertices: Iterable[int]) -> list[tuple[i
     mesh = mesh_of(obj)
     edges = np.empty((len(mesh.edges), 2), np.int32)
     if len(edges):
-        mesh.attributes[".edge_verts"].data.foreach_get("value", edges.ravel())  # type: ignore[attr-defined]  # any kind
+        mesh.attributes[".edge_verts"].data.foreach_get("value", edges.ravel())  # type: ignore[attr-defined]
     marked = mask_of(np.fromiter(vertices, int), len(mesh.vertices))
     return [(a, b) for a, b in edges[marked[edges[:, 0]] & marked[edges[:, 1]]].tolist()]
 
 
 def shown_positions(obj: bpy.types.Object, vertices: Sequence[int]) -> list[Point]:
-    """Where these vertices are drawn now, in the object's space."""
+    """Return these vertices' positions in object space, with keys and modifiers applied where indices survive."""
     edited = _edited(obj)
     if edited is not None:
         return [edited.verts[index].co[:] for index in vertices]
     mesh = mesh_of(obj)
     posed = mesh_of(obj.evaluated_get(current().view_layer.depsgraph))
     kinds = {modifier.type for modifier in obj.modifiers if modifier.show_viewport}
-    grown = len(posed.vertices) > len(mesh.vertices) and not kinds & _LOSE_INDICES
+    grown = len(posed.vertices) > len(mesh.vertices) and not kinds & _RENUMBERING_MODIFIERS
     shown = (posed if grown or len(posed.vertices) == len(mesh.vertices) else mesh).vertices
     return [shown[index].co[:] for index in vertices]
 
 
 def nearest_shown_vertex(obj: bpy.types.Object, location: Sequence[float]) -> int:
-    """The vertex that is drawn nearest to a point of the world."""
+    """Return the index of the vertex that is drawn nearest to a world-space location."""
     current().view_layer.update()
     shown = np.reshape(shown_positions(obj, range(vertex_count(obj))), (-1, 3))
     return int(length(transformed(shown, np.array(obj.matrix_world)) - np.array(location)).argmin())

@@ -1,4 +1,4 @@
-"""Marks from an object's selected vertices, in Object Mode."""
+"""Creates and edits marks from an object's selected vertices. Everything here needs Object Mode."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from .selection import select_vertices, selected_vertices
 
 
 def write_marks(obj: bpy.types.Object, marks: Mapping[str, Ints]) -> None:
-    """Set these marks. One without vertices is removed."""
+    """Store these marks, and remove any that has no vertices."""
     check_editable(obj)
     for mark, vertices in marks.items():
         if len(vertices):
@@ -36,7 +36,7 @@ def write_marks(obj: bpy.types.Object, marks: Mapping[str, Ints]) -> None:
 
 
 def drop_marks(obj: bpy.types.Object, marks: Iterable[str]) -> None:
-    """Remove these marks. For Edit Mode they are only emptied: see `undo`."""
+    """Remove these marks. If Blender will return to Edit Mode, they are only emptied, for the reason in `undo`."""
     check_editable(obj)
     for mark in set(marks).intersection(mark_names(obj)):
         if returns_to_edit_mode():
@@ -52,12 +52,13 @@ def mark_loop(obj: bpy.types.Object, marks: tuple[str, str], world_up: Vector) -
     with tracing_marks(target=scene):
         halves = mark_opening(scene.face, selected_vertices(obj), marks, up)
     write_marks(obj, halves)
-    select_vertices(obj, ())  # the mark shows in its own colours, and the next clicks start afresh
+    # Deselect, so that the mark's own colours show and the next clicks start a new selection.
+    select_vertices(obj, ())
     return halves
 
 
 def mirror_marks(obj: bpy.types.Object, side: str) -> None:
-    """Mark the other eye like the one on `side`."""
+    """Mirror the marks of the eye on `side` onto the other eye."""
     scene = read_face(obj)
     with tracing_marks(target=scene):
         write_marks(obj, mirror_eye(scene.face, side))
@@ -70,7 +71,7 @@ def swap_marks(obj: bpy.types.Object, pairs: Iterable[tuple[str, str]]) -> None:
 
 
 def detect_marks(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> tuple[list[str], tuple[str, ...]]:
-    """Find and store the marks that the face lacks. Returns their names, and any doubts about them."""
+    """Detect and store the marks that the face lacks. Return their names and any warnings."""
     check_editable(head)
     marked = with_all_marks(read_face(head, parts, keys=True), "target")
     for piece in marked.loaded.pieces:
@@ -81,53 +82,53 @@ def detect_marks(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> t
 
 
 def point_at(head: bpy.types.Object, marks: tuple[str, str], vertices: Ints) -> None:
-    """Replace an opening's marks by a vertex or two near it, which detection takes as the place to look."""
+    """Replace an opening's marks with a vertex or two near it, which tell detection where to look."""
     write_marks(head, {marks[0]: vertices, marks[1]: vertices[:0]})
 
 
 def is_pointing(obj: bpy.types.Object) -> bool:
-    """Whether what is selected is too little for detection to take as a mark."""
+    """Return whether the selection is so small that it only points at a feature, rather than marking it."""
     selected = selected_vertices(obj)
     face = Face(rest_positions(obj), read_triangles(obj), {LIPS[0]: selected})
     return len(selected) > 0 and LIPS[0] in missing_marks(face)
 
 
-def _places(obj: bpy.types.Object, vertices: Ints) -> int:
-    """How many vertices these look like. Twins along a seam look like one."""
+def _distinct_positions(obj: bpy.types.Object, vertices: Ints) -> int:
+    """Return the number of distinct positions among the vertices, so that duplicates along a seam count once."""
     return len(np.unique(rest_positions(obj)[vertices], axis=0))
 
 
-def _unused(prefix: str, taken: Iterable[str]) -> str:
+def _unused_name(prefix: str, taken: Iterable[str]) -> str:
     names = set(taken)
     return next(name for number in count(1) if (name := f"{prefix}{number}") not in names)
 
 
 def add_lip_pair(obj: bpy.types.Object) -> str:
-    """Pair the two selected vertices. Pairs that held either of them are replaced."""
+    """Store the two selected vertices as a lip pair, replacing any pair that holds either. Return its name."""
     pair = selected_vertices(obj)
-    if len(pair) != 2 and _places(obj, pair) != 2:
+    if len(pair) != 2 and _distinct_positions(obj, pair) != 2:
         raise TransferError(f"Select one vertex on the upper lip and one on the lower, not {len(pair)}")
     pairs = {mark: vertices for mark, vertices in read_marks(obj).items() if mark.startswith(LIP_PAIR_PREFIX)}
     replaced = {mark for mark, vertices in pairs.items() if np.isin(pair, vertices).any()}
     drop_marks(obj, replaced)
-    mark = _unused(LIP_PAIR_PREFIX, pairs.keys() - replaced)
+    mark = _unused_name(LIP_PAIR_PREFIX, pairs.keys() - replaced)
     write_mark(obj, mark, pair)
     select_vertices(obj, ())
     return mark
 
 
 def place_landmark(edited: Sequence[bpy.types.Object], heads: Sequence[bpy.types.Object], name: str) -> str:
-    """Put a landmark on the one vertex that is selected on each of the `edited` heads.
+    """Put a landmark on the one selected vertex of each of the `edited` heads, and return its name.
 
-    Without a name, it is the first landmark that only the other head has, or else a new one.
+    With no `name`, it completes the first landmark that only the other head has, or else starts a new one.
     """
     picks = {obj: vertices for obj in edited if len(vertices := selected_vertices(obj))}
-    if not picks or any(_places(obj, vertices) > 1 for obj, vertices in picks.items()):
+    if not picks or any(_distinct_positions(obj, vertices) > 1 for obj, vertices in picks.items()):
         raise TransferError("Select one vertex on each face, or on one of them")
     marks = {obj: read_marks(obj) for obj in heads}
     everywhere = [mark for obj in heads for mark in marks[obj] if mark.startswith(POINT_PREFIX)]
     waiting = [mark for mark in everywhere if all(mark not in marks[obj] for obj in picks)]
-    mark = POINT_PREFIX + name if name else waiting[0] if waiting else _unused(POINT_PREFIX, everywhere)
+    mark = POINT_PREFIX + name if name else waiting[0] if waiting else _unused_name(POINT_PREFIX, everywhere)
     group_name(mark)
     for obj in picks:
         check_editable(obj)

@@ -1,4 +1,4 @@
-"""Moving between Blender's modes."""
+"""Switches between Blender's modes."""
 
 from __future__ import annotations
 
@@ -12,40 +12,41 @@ from ...solver.model.errors import TransferError
 from .context import current
 from .undo import remember_groups
 
-_interrupted: list[str] = []
+_modes_to_restore: list[str] = []
 
 
 def current_mode() -> Any:
-    """The active object's mode, as `set_mode` takes it."""
+    """Return the active object's mode, in the spelling that `set_mode` takes."""
     active = current().view_layer.objects.active
     return active.mode if active else "OBJECT"
 
 
 def set_mode(mode: Any) -> None:
-    if current_mode() != mode and bpy.ops.object.mode_set.poll():  # type: ignore[call-arg]  # wrong in the stubs
+    # type: ignore[call-arg]  # The stubs are wrong.
+    if current_mode() != mode and bpy.ops.object.mode_set.poll():
         bpy.ops.object.mode_set(mode=mode)
 
 
 @contextmanager
 def object_mode() -> Iterator[None]:
-    """A spell in Object Mode, where a mesh's data is current."""
+    """Switch to Object Mode, where a mesh's data is up to date, and restore the previous mode afterwards."""
     mode = current_mode()
     set_mode("OBJECT")
-    _interrupted.append(mode)
+    _modes_to_restore.append(mode)
     try:
         yield
     finally:
-        set_mode(_interrupted.pop())
+        set_mode(_modes_to_restore.pop())
         remember_groups()
 
 
 def returns_to_edit_mode() -> bool:
-    """Whether this is a spell out of Edit Mode, which ends in one of its undo steps."""
-    return "EDIT" in _interrupted
+    """Return whether an `object_mode` block will return to Edit Mode, whose undo will then record the change."""
+    return "EDIT" in _modes_to_restore
 
 
 def select_objects(objects: Sequence[bpy.types.Object]) -> None:
-    """Select only these objects, in Object Mode, with the first active. Hidden ones are shown."""
+    """Select only these objects, in Object Mode, and make the first active. Hidden ones are unhidden."""
     layer = current().view_layer
     layer.update()
     for obj in objects:
@@ -60,7 +61,7 @@ def select_objects(objects: Sequence[bpy.types.Object]) -> None:
 
 
 def edit_vertices(objects: Sequence[bpy.types.Object]) -> None:
-    """Enter Edit Mode on these objects, selecting by vertex."""
+    """Enter Edit Mode on these objects, in vertex select mode."""
     select_objects(objects)
     current().scene.tool_settings.mesh_select_mode = (True, False, False)
     set_mode("EDIT")

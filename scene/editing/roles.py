@@ -1,4 +1,4 @@
-"""What a face's parts are taken for, the artist's corrections, and the protected region. All in Object Mode."""
+"""Finds and corrects the roles of a face's parts, and edits the protected region. This needs Object Mode."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def find_roles(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> lis
 
 
 def set_role(obj: bpy.types.Object, vertices: Ints | None, role: Role | None) -> None:
-    """Say what these vertices, or else all, are. A role of None leaves that to the solver again."""
+    """Assign a role to the vertices, or to all if `vertices` is None. A role of None lets the solver decide again."""
     vertices = np.arange(len(mesh_of(obj).vertices)) if vertices is None else vertices
     marks = read_marks(obj)
     changed = {other.mark: np.setdiff1d(marks[other.mark], vertices) for other in Role if other.mark in marks}
@@ -37,7 +37,7 @@ def set_role(obj: bpy.types.Object, vertices: Ints | None, role: Role | None) ->
 
 
 def protected_group(obj: bpy.types.Object) -> bpy.types.VertexGroup:
-    """The group of the protected region, which is added if need be."""
+    """Return the protected region's vertex group, adding it if needed."""
     check_editable(obj)
     if PROTECT not in mark_names(obj):
         write_mark(obj, PROTECT, ())
@@ -45,7 +45,7 @@ def protected_group(obj: bpy.types.Object) -> bpy.types.VertexGroup:
 
 
 def protect(obj: bpy.types.Object, vertices: Ints, held: bool) -> None:
-    """Add vertices to the protected region, or take them out. Painted weights elsewhere stay."""
+    """Add vertices to the protected region if `held`, or else remove them. Other vertices keep their weights."""
     group = protected_group(obj)
     if held:
         group.add(vertices.tolist(), 1.0, "REPLACE")

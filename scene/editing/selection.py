@@ -1,4 +1,4 @@
-"""The selected vertices of a mesh, in Object Mode."""
+"""Reads and sets a mesh's vertex selection. This needs Object Mode."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def selected_vertices(obj: bpy.types.Object) -> Ints:
 
 
 def select_vertices(obj: bpy.types.Object, vertices: Sequence[int] | Ints) -> None:
-    """Select only these. Edges and faces follow on entering Edit Mode."""
+    """Select and unhide only these vertices. Blender derives the edge and face selection on entering Edit Mode."""
     mesh = mesh_of(obj)
     for elements in (mesh.edges, mesh.polygons):
         elements.foreach_set("select", np.zeros(len(elements), bool))

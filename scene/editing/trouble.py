@@ -1,4 +1,4 @@
-"""Where on an object a problem is, and which key puts it there."""
+"""Finds which key of a mix is most responsible for a problem area."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from ..meshes import key_blocks, read_key
 
 
 def strongest_key(obj: bpy.types.Object, weights: Mapping[str, float], vertices: Sequence[int]) -> str:
-    """The key of a mix that moves these vertices most, or all of them if there are none."""
+    """Return the key of a mix that moves these vertices most. With no vertices, the whole mesh is measured."""
 
-    def travel(name: str) -> float:
+    def displacement(name: str) -> float:
         block = key_blocks(obj)[name]
         offsets = read_key(block) - read_key(block.relative_key)
         return weights[name] * float(length(offsets[np.array(vertices)] if vertices else offsets).sum())
 
-    return max((name for name in weights if name in key_blocks(obj)), key=travel, default="")
+    return max((name for name in weights if name in key_blocks(obj)), key=displacement, default="")

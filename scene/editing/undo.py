@@ -1,8 +1,8 @@
-"""Keeps marks that were made in Edit Mode safe from its undo.
+"""Keeps marks that were made in Edit Mode safe from that mode's undo.
 
-Edit Mode's undo steps hold the weights by group number, but not the list of groups. Undoing back
-into Edit Mode therefore loses the groups that were added there, and undoing the removal of a
-group gives its weights to the next. So the list is remembered here, and is only ever added to.
+An Edit Mode undo step stores weights by group index, but not the list of groups. So undoing back into Edit Mode loses
+the groups that were added there, and undoing a group's removal gives its weights to the next group. The list is
+therefore remembered here, and groups are never removed in Edit Mode.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ _group_names: dict[str, list[str]] = {}
 
 
 def remember_groups() -> None:
-    """Note the groups of the objects that are in Edit Mode."""
+    """Record the vertex group names of the objects that are in Edit Mode."""
     for obj in _edited():
         _group_names[obj.name] = [group.name for group in obj.vertex_groups]
 
 
 def restore_groups() -> None:
-    """After an undo, give weights that have lost their groups those groups back."""
+    """Recreate the groups that an undo has dropped, so that their weights have names again."""
     for obj in _edited():
         groups, names = obj.vertex_groups, _group_names.get(obj.name, [])
         if len(groups) < len(names) and [group.name for group in groups] == names[: len(groups)]:
