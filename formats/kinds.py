@@ -1,4 +1,4 @@
-"""The kinds of file that hold a face, by their names. Needs no numpy."""
+"""Tells the supported file formats apart by suffix. This module does not import numpy."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ def is_gltf(path: Path) -> bool:
 
 
 def can_patch(original: Path, copy: Path) -> bool:
-    """Whether keys can be added to the one to give the other. .glb, .gltf and .vrm are containers of the same thing."""
+    """Return whether `copy` can be made by adding keys to `original`. .glb, .gltf and .vrm count as one format."""
     return (is_gltf(original) and is_gltf(copy)) or original.suffix.lower() == copy.suffix.lower() == ".fbx"
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """The folder's files of these kinds by name, without hidden ones such as macOS's `._*`."""
+    """Return the folder's files with these suffixes, sorted, without hidden ones such as macOS's `._*`."""
     return sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
 
 
 def check_content(path: Path) -> None:
-    """Refuse what a reader would take for a damaged model."""
+    """Refuse a missing file, an empty one or a Git LFS pointer, which a reader would report as a damaged model."""
     if not path.is_file():
         raise TransferError(f"There is no file {path}")
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""What a file loses when it goes through Blender's importer into another format."""
+"""Lists what a file loses when it is converted to another format through Blender's importer."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .gltf.structure import array, field
 from .gltf.vrm import is_vrm
 from .kinds import is_gltf
 
-# Only ways of storing, or read by Blender's importer.
+# Extensions with these prefixes lose nothing in a .blend: they only compress data, or Blender imports them.
 _READ_BY_BLENDER = (
     "KHR_materials_",
     "KHR_texture_",
@@ -22,7 +22,7 @@ _READ_BY_BLENDER = (
 
 
 def conversion_losses(original: Path, output: Path) -> list[str]:
-    """Empty for a .blend or an OBJ, of which an output holds what its format can."""
+    """Return a phrase for each thing that the conversion loses. None are listed for a .blend or OBJ original."""
     is_exported = output.suffix.lower() != ".blend"
     if original.suffix.lower() == ".fbx":
         kept_in_blend = ["its units and axes", "its clips' own keyframes, which are sampled anew"]

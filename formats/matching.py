@@ -1,7 +1,7 @@
-"""Finds an imported mesh again in its file, and carries its keys back there.
+"""Matches an imported mesh to the mesh in its original file, and maps its keys back into that file's space.
 
-An importer turns, scales and skins what it reads, may merge vertices, and leaves no record of any of it; and the artist
-may have applied transforms since. So the way back is measured: an affine map is fitted between the two sets of points.
+An importer rotates, scales and skins what it reads, may merge vertices, and records none of this. The artist may also
+have applied transforms since. So the inverse is found by fitting an affine map between the two sets of points.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion
 
-# Of the size of what is compared: more than this is an edit, and less is rounding.
+# A difference above this fraction of the compared size is an edit. A smaller one is rounding.
 _TOLERANCE = 1e-3
 _FLOAT_ROUNDING = 16 * float(np.finfo(np.float32).eps)
 
@@ -35,12 +35,13 @@ class EditedMesh:
 
 @dataclass(frozen=True, eq=False)
 class StoredMesh:
-    """A mesh as its file has it.
+    """A mesh as it is stored in its file.
 
-    positions: (n, 3), in the space in which its format's writer takes keys.
-    own_key:   gives the (n, 3) offsets of the key that a name and a place in the list stand for, if it has that.
-    triangles: where an importer keeps their order while it merges vertices.
-    unskinned: its positions before the skin, where an importer may have kept those, and `linear` from there.
+    positions: (n, 3), in the space in which the format's writer takes keys.
+    own_key:   returns the (n, 3) offsets of the file's key for a Blender key's name and index, or None.
+    triangles: (m, 3), given if the importer keeps their order while it merges vertices.
+    unskinned: (n, 3) positions before skinning, given if the importer may have kept those.
+    linear:    the matrices that take offsets from the space of `unskinned` to that of `positions`.
     """
 
     name: str
@@ -51,22 +52,29 @@ class StoredMesh:
     linear: Floats | None = None
 
 
-def _affine(points: Floats, goals: Floats) -> Floats | None:
-    """The (3, 3) matrix that, with a shift, takes rows of `points` to `goals`. None if there is none."""
-    rounding = _FLOAT_ROUNDING * np.abs(goals).max()
-    points, centred = points - points.mean(axis=0, dtype=float), goals - goals.mean(axis=0, dtype=float)
-    # A flat card says nothing about its third axis, which a rotation and a scale then fill in.
+def _affine(points: Floats, targets: Floats) -> Floats | None:
+    """Return the (3, 3) linear part of the affine map from (n, 3) `points` to `targets`, or None if none fits.
+
+    The matrix multiplies row vectors.
+    """
+    rounding = _FLOAT_ROUNDING * np.abs(targets).max()
+    points, centred = points - points.mean(axis=0, dtype=float), targets - targets.mean(axis=0, dtype=float)
+    # A flat card leaves the third axis undetermined, so fit a similarity first and only then a general correction.
     u, spread, vt = np.linalg.svd(points.T @ centred)
     u[:, 2] *= np.linalg.det(u @ vt)
     matrix = u @ vt * spread.sum() / max(np.square(points).sum(), 1e-300)
     matrix += np.linalg.lstsq(points, centred - points @ matrix, rcond=_TOLERANCE)[0]
-    fits = np.abs(points @ matrix - centred).max() <= _TOLERANCE * np.ptp(goals, axis=0).max() + rounding
+    fits = np.abs(points @ matrix - centred).max() <= _TOLERANCE * np.ptp(targets, axis=0).max() + rounding
     return matrix if fits and np.linalg.matrix_rank(matrix) == 3 else None
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """`origins` has the edited mesh's vertex for each stored one, and `linear` (n, 3, 3) carries its offsets there."""
+    """An edited mesh and its stored counterpart of n vertices.
+
+    origins: (n,) the edited mesh's vertex for each stored vertex.
+    linear:  (n, 3, 3) maps the edited mesh's offsets into the file's space.
+    """
 
     edited: EditedMesh
     stored: StoredMesh
@@ -74,7 +82,7 @@ class Match:
     linear: Floats
 
     def changed_keys(self) -> dict[str, Motion]:
-        """The keys that the file lacks, or has otherwise."""
+        """Return the keys that the file lacks or that differ from its own, in the file's space."""
         changed, count = {}, len(self.edited.rest)
         rounding = _FLOAT_ROUNDING * np.abs(self.edited.rest).max() * np.abs(self.linear).max()
         for number, (name, motion) in enumerate(self.edited.keys.items()):
@@ -87,11 +95,12 @@ class Match:
 
 
 def _origins(edited: EditedMesh, stored: StoredMesh) -> list[Ints]:
-    ways = [np.arange(len(edited.rest))] if len(edited.rest) == len(stored.positions) else []
+    """Return the possible maps from stored to edited vertices: by equal index, and by equal triangle corners."""
+    candidates = [np.arange(len(edited.rest))] if len(edited.rest) == len(stored.positions) else []
     if stored.triangles is not None and stored.triangles.shape == edited.triangles.shape:
-        ways.append(np.zeros(len(stored.positions), int))
-        ways[-1][stored.triangles] = edited.triangles
-    return ways
+        candidates.append(np.zeros(len(stored.positions), int))
+        candidates[-1][stored.triangles] = edited.triangles
+    return candidates
 
 
 def _match(edited: EditedMesh, stored: StoredMesh) -> Match | None:
@@ -99,23 +108,26 @@ def _match(edited: EditedMesh, stored: StoredMesh) -> Match | None:
     for motion in edited.keys.values():
         moving[motion.vertices] = True
     for origins in _origins(edited, stored):
-        # A body that was imported in another pose than a viewer's fits only where its head is.
+        # If the body was imported in a different pose, only the head fits, so also try just the vertices that keys
+        # move.
         for rows in (np.arange(len(origins)), np.flatnonzero(moving[origins])):
-            for points, onwards in ((stored.positions, np.eye(3)), (stored.unskinned, stored.linear)):
-                if points is None or onwards is None or not len(rows):
+            for points, to_file_space in ((stored.positions, np.eye(3)), (stored.unskinned, stored.linear)):
+                if points is None or to_file_space is None or not len(rows):
                     continue
                 if (matrix := _affine(edited.rest[origins[rows]], points[rows])) is not None:
-                    return Match(edited, stored, origins, np.broadcast_to(onwards @ matrix.T, (len(origins), 3, 3)))
+                    return Match(
+                        edited, stored, origins, np.broadcast_to(to_file_space @ matrix.T, (len(origins), 3, 3))
+                    )
     return None
 
 
 def _stem(name: str) -> bytes:
-    """What is left of a name after Blender has shortened it, or numbered it to keep it unique."""
+    """Return the part of a name that survives Blender's truncation and its numeric suffix, such as ".001"."""
     return re.sub(r"\.\d{3}$", "", name).encode(errors="replace")[: MAX_NAME_BYTES - 8]
 
 
 def match_meshes(edited: Sequence[EditedMesh], stored: Sequence[StoredMesh], file_name: str) -> list[Match]:
-    """The place in the file of each edited mesh. One that was renamed is found by its shape."""
+    """Return the stored mesh that matches each edited mesh. A renamed mesh is found by its shape."""
     matches: list[Match] = []
     for mesh in edited:
         free = [one for one in stored if all(match.stored is not one for match in matches)]

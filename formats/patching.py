@@ -27,7 +27,7 @@ def save_back(
     clips: Sequence[WeightsClip] = (),
     approve: Approval | None = None,
 ) -> list[str]:
-    """Returns the names of the keys that were added or changed."""
+    """Write `copy` as `original` plus the meshes' keys. Return the names of the keys that were added or changed."""
     if not can_patch(original, copy):
         raise TransferError(
             f"Keys are saved back only into .glb, .gltf, .vrm or .fbx, in the format of {original.name}"

@@ -1,4 +1,4 @@
-"""A file's arrays as numpy's."""
+"""Reads glTF accessors as numpy arrays."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from .document import Document
 from .structure import COMPONENT_TYPES, WIDTHS, Json, array, field
 
 
-def _rows(document: Document, place: Json, kind: int, count: int, width: int, index: int) -> Floats:
-    content, dtype = document.view(place["bufferView"]), np.dtype(COMPONENT_TYPES[kind])
+def _rows(document: Document, place: Json, component_type: int, count: int, width: int, index: int) -> Floats:
+    """Return a (count, width) view of the buffer view that `place` refers to. `index` names the accessor in errors."""
+    content, dtype = document.view(place["bufferView"]), np.dtype(COMPONENT_TYPES[component_type])
     start, size = field(place, "byteOffset", default=0), width * dtype.itemsize
     stride = field(document.json["bufferViews"][place["bufferView"]], "byteStride") or size
     if stride < size:
@@ -24,25 +25,25 @@ def _rows(document: Document, place: Json, kind: int, count: int, width: int, in
 
 
 def read_stored(document: Document, index: int) -> Floats:
-    """(count, width) numbers in the type that they are stored in. They may be a view of the file's bytes."""
+    """Return an accessor as (count, width) in its stored type. The result may be a view of the file's bytes."""
     accessor = document.json["accessors"][index]
-    kind, count, width = accessor["componentType"], accessor["count"], WIDTHS[accessor["type"]]
+    component_type, count, width = accessor["componentType"], accessor["count"], WIDTHS[accessor["type"]]
     check_limit(document.path, count * width, MAX_NUMBERS, f"numbers in accessors[{index}]")
     if field(accessor, "bufferView") is None:
-        values = np.zeros((count, width), COMPONENT_TYPES[kind])
+        values = np.zeros((count, width), COMPONENT_TYPES[component_type])
     else:
-        values = _rows(document, accessor, kind, count, width, index)
+        values = _rows(document, accessor, component_type, count, width, index)
     if sparse := field(accessor, "sparse"):
-        places = _rows(document, sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1, index)
-        if len(places) and places.max() >= count:
+        indices = _rows(document, sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1, index)
+        if len(indices) and indices.max() >= count:
             raise document.error(f"a sparse index of accessors[{index}] is past its {count:,} elements")
         values = values.copy()
-        values[places[:, 0]] = _rows(document, sparse["values"], kind, sparse["count"], width, index)
+        values[indices[:, 0]] = _rows(document, sparse["values"], component_type, sparse["count"], width, index)
     return values
 
 
 def as_floats(document: Document, index: int, stored: Floats, widths: tuple[int, ...]) -> Floats:
-    """What an accessor's `stored` numbers stand for."""
+    """Convert (count, width) `stored` values to float32, scaling normalized integers. The width must be in `widths`."""
     if stored.shape[1] not in widths:
         raise document.error(f"accessors[{index}] has elements of {stored.shape[1]} numbers, not of {widths[0]}")
     if document.json["accessors"][index].get("normalized") is True and stored.dtype.kind != "f":
@@ -58,6 +59,7 @@ def read_floats(document: Document, index: int, *widths: int) -> Floats:
 
 
 def as_indices(document: Document, index: int, stored: Ints, below: int, what: str) -> Ints:
+    """Convert `stored` values to int32 indices, which must be less than `below`, the number of `what`."""
     if stored.dtype.kind != "u":
         raise document.error(f"accessors[{index}] must hold unsigned whole numbers")
     if stored.size and stored.max() >= below:
@@ -66,7 +68,7 @@ def as_indices(document: Document, index: int, stored: Ints, below: int, what: s
 
 
 def check_extents(document: Document) -> None:
-    """Refuse a file whose data is not all there, also where no face needs it: its copy would be as broken."""
+    """Refuse a file with truncated data anywhere, even outside the face, since its copy would be broken too."""
     for index, accessor in enumerate(array(document.json, "accessors")):
         if field(accessor, "bufferView") is not None and not accessor["type"].startswith("MAT"):
             _rows(document, accessor, accessor["componentType"], accessor["count"], WIDTHS[accessor["type"]], index)

@@ -1,4 +1,4 @@
-"""All that keys bring to a file: their morphs, a VRM's clips, and animations."""
+"""Saves a glTF document with new keys: their morph targets, a VRM's expression clips, and animations."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ def save_with_keys(
     path: Path,
     approve: Approval | None,
 ) -> list[str]:
-    """`morphs` has all meshes of the face, also those that gain none. Returns the VRM's clips that were bound."""
+    """Add the morphs and clips, save the file, and return the names of the VRM clips that were bound.
+
+    `morphs` must list every mesh of the face, including those that gain no key.
+    """
     add_morphs(document, morphs)
     bound = bind_clips(list(morphs)) if morphs else []
     for instances, clip in clips:

@@ -1,8 +1,8 @@
-"""Checks the parts of a file's JSON that are read or changed, so that no other module has to doubt them.
+"""Validates the parts of a glTF's JSON that are read or changed, so that other modules can trust them.
 
-In a shape, a dict is an object whose fields are optional unless they end in "!", and "*" stands for any field. A list
-is an array of its one element, a text is an index into the top-level array of that name, and a set holds the values
-that are allowed.
+The schema is written as Python values. A dict is an object, whose fields are optional unless their names end in "!",
+and "*" matches any field. A list is an array of its one element. A string is an index into the top-level array of that
+name. A set holds the allowed values.
 """
 
 from __future__ import annotations
@@ -34,12 +34,12 @@ def _numbers(count: int) -> _Value:
     return _Value(f"{count} numbers", lambda v: isinstance(v, list) and len(v) == count and all(map(_is_number, v)))
 
 
-_WHOLE = _Value("a whole number", lambda value: type(value) is int and value >= 0)
+_UNSIGNED = _Value("a whole number", lambda value: type(value) is int and value >= 0)
 _COUNT = _Value("a whole number above 0", lambda value: type(value) is int and value > 0)
 _NUMBER = _Value("a finite number", _is_number)
 _TEXT = _Value("a text", lambda value: isinstance(value, str))
-_IN_VIEW = {"bufferView!": "bufferViews", "byteOffset": _WHOLE}
-_IN_BUFFER = {"buffer!": "buffers", "byteOffset": _WHOLE, "byteLength!": _WHOLE, "byteStride": _WHOLE}
+_IN_VIEW = {"bufferView!": "bufferViews", "byteOffset": _UNSIGNED}
+_IN_BUFFER = {"buffer!": "buffers", "byteOffset": _UNSIGNED, "byteLength!": _UNSIGNED, "byteStride": _UNSIGNED}
 _MESHOPT = {
     **_IN_BUFFER,
     "byteStride!": _COUNT,
@@ -49,9 +49,14 @@ _MESHOPT = {
 }
 _TEXTURE = {
     "index!": "textures",
-    "texCoord": _WHOLE,
+    "texCoord": _UNSIGNED,
     "extensions": {
-        "KHR_texture_transform": {"offset": _numbers(2), "rotation": _NUMBER, "scale": _numbers(2), "texCoord": _WHOLE}
+        "KHR_texture_transform": {
+            "offset": _numbers(2),
+            "rotation": _NUMBER,
+            "scale": _numbers(2),
+            "texCoord": _UNSIGNED,
+        }
     },
 }
 _PRIMITIVE = {
@@ -60,23 +65,23 @@ _PRIMITIVE = {
     "material": "materials",
     "mode": set(range(7)),
     "targets": [{"*": "accessors"}],
-    "extensions": {DRACO: {"bufferView!": "bufferViews", "attributes!": {"*": _WHOLE}}},
+    "extensions": {DRACO: {"bufferView!": "bufferViews", "attributes!": {"*": _UNSIGNED}}},
 }
-# A bind's indices are checked where it is used: avatars with a stale one play in every app.
+# A bind's indices are checked only where it is used, because avatars with a stale bind still play in every app.
 _EXPRESSIONS = {"*": {"morphTargetBinds": [{"weight": _NUMBER}]}}
-_SHAPE = {
+_SCHEMA = {
     "asset!": {"version!": _TEXT},
-    "buffers": [{"uri": _TEXT, "byteLength!": _WHOLE, "extensions": {}}],
+    "buffers": [{"uri": _TEXT, "byteLength!": _UNSIGNED, "extensions": {}}],
     "bufferViews": [{**_IN_BUFFER, "extensions": dict.fromkeys(MESHOPT, _MESHOPT)}],
     "accessors": [
         {
             "bufferView": "bufferViews",
-            "byteOffset": _WHOLE,
+            "byteOffset": _UNSIGNED,
             "componentType!": set(COMPONENT_TYPES),
             "type!": set(WIDTHS),
-            "count!": _WHOLE,
+            "count!": _UNSIGNED,
             "sparse": {
-                "count!": _WHOLE,
+                "count!": _UNSIGNED,
                 "indices!": {**_IN_VIEW, "componentType!": {5121, 5123, 5125}},
                 "values!": _IN_VIEW,
             },
@@ -114,7 +119,7 @@ _SHAPE = {
         {
             "channels!": [
                 {
-                    "sampler!": _WHOLE,
+                    "sampler!": _UNSIGNED,
                     "target!": {"node": "nodes", "extensions": {"KHR_animation_pointer": {"pointer!": _TEXT}}},
                 }
             ],
@@ -139,69 +144,69 @@ _SHAPE = {
 
 
 class StructureError(ValueError):
-    """Says which field is wrong, and what belongs there."""
+    """An error whose message names the wrong field and what was expected there."""
 
 
 def _is_absent(value: Any) -> bool:
-    """Older exporters for Unity write null or -1 in place of leaving a field out."""
+    """Return whether a field counts as missing. Older Unity exporters write null or -1 instead of omitting it."""
     return value is None or (type(value) is int and value == -1)
 
 
 def field(entry: Json, *names: str, default: Any = None) -> Any:
-    """An optional field, through any number of optional objects."""
+    """Return the field at the path `names`, or `default` if it or any object on the way is missing."""
     for name in names:
-        if _is_absent(entry := entry.get(name)):  # type: ignore[assignment]  # the last need not be an object
+        if _is_absent(entry := entry.get(name)):  # type: ignore[assignment]  # The last may be any value.
             return default
     return entry
 
 
 def array(entry: Json, *names: str) -> list[Any]:
-    """An optional array."""
+    """Return the array at the path `names`, or an empty list if it is missing."""
     return field(entry, *names) or []
 
 
-def _as_whole(value: Any, shape: Any) -> Any:
-    """glTF allows 3.0 where 3 belongs."""
+def _as_integer(value: Any, schema: Any) -> Any:
+    """Convert a float such as 3.0 to an int where the schema wants an integer, since glTF allows both."""
     is_whole = type(value) is float and value.is_integer() and value >= 0
-    return int(value) if is_whole and (isinstance(shape, str | set) or shape in (_WHOLE, _COUNT)) else value
+    return int(value) if is_whole and (isinstance(schema, str | set) or schema in (_UNSIGNED, _COUNT)) else value
 
 
 def _wrong(where: str, value: Any, expected: str) -> StructureError:
     return StructureError(f"{where or 'its JSON'} is {ascii(value)[:60]}, where {expected} belongs")
 
 
-def _check(value: Any, shape: Any, where: str, root: Any) -> None:
-    if isinstance(shape, dict):
+def _check(value: Any, schema: Any, where: str, root: Any) -> None:
+    if isinstance(schema, dict):
         if not isinstance(value, dict):
             raise _wrong(where, value, "an object")
-        fields = dict.fromkeys(value, shape["*"]) if "*" in shape else shape
+        fields = dict.fromkeys(value, schema["*"]) if "*" in schema else schema
         for name, inner in fields.items():
-            is_required = name.endswith("!") and fields is shape
+            is_required = name.endswith("!") and fields is schema
             name = name[:-1] if is_required else name
             if not _is_absent(value.get(name)):
-                value[name] = _as_whole(value[name], inner)
+                value[name] = _as_integer(value[name], inner)
                 _check(value[name], inner, f"{where}.{name}" if where else name, root)
             elif is_required:
                 raise StructureError(f'{where or "its JSON"} has no "{name}"')
-    elif isinstance(shape, list):
+    elif isinstance(schema, list):
         if not isinstance(value, list):
             raise _wrong(where, value, "an array")
-        value[:] = (_as_whole(element, shape[0]) for element in value)
+        value[:] = (_as_integer(element, schema[0]) for element in value)
         for index, element in enumerate(value):
-            _check(element, shape[0], f"{where}[{index}]", root)
-    elif isinstance(shape, str):
-        count = len(root[shape]) if isinstance(root.get(shape), list) else 0
+            _check(element, schema[0], f"{where}[{index}]", root)
+    elif isinstance(schema, str):
+        count = len(root[schema]) if isinstance(root.get(schema), list) else 0
         if type(value) is not int or not 0 <= value < count:
-            raise _wrong(where, value, f"the index of one of its {count} {shape}")
-    elif isinstance(shape, set):
-        if type(value) not in (int, str) or value not in shape:
-            raise _wrong(where, value, f"one of {', '.join(map(str, sorted(shape)))}")
-    elif not shape.accepts(value):
-        raise _wrong(where, value, shape.expected)
+            raise _wrong(where, value, f"the index of one of its {count} {schema}")
+    elif isinstance(schema, set):
+        if type(value) not in (int, str) or value not in schema:
+            raise _wrong(where, value, f"one of {', '.join(map(str, sorted(schema)))}")
+    elif not schema.accepts(value):
+        raise _wrong(where, value, schema.expected)
 
 
 def parents_first(root: Json) -> dict[int, int | None]:
-    """Each node's parent, in an order that has parents before their children."""
+    """Return each node's parent, or None for a root, ordered with parents before their children."""
     nodes = array(root, "nodes")
     parents: dict[int, int] = {}
     for parent, node in enumerate(nodes):
@@ -217,11 +222,11 @@ def parents_first(root: Json) -> dict[int, int | None]:
 
 
 def check_structure(root: Any) -> None:
-    """Raises `StructureError`."""
-    _check(root, {"asset!": _SHAPE["asset!"]}, "", root)
+    """Raise `StructureError` unless the JSON is valid glTF 2. Whole floats are converted to ints in place."""
+    _check(root, {"asset!": _SCHEMA["asset!"]}, "", root)
     if not root["asset"]["version"].startswith("2"):
         raise StructureError(f"it is glTF {root['asset']['version'][:20]}, and only version 2 can be read")
-    _check(root, _SHAPE, "", root)
+    _check(root, _SCHEMA, "", root)
     parents_first(root)
     for number, animation in enumerate(array(root, "animations")):
         _check(animation, {"channels!": [{"sampler!": "samplers"}]}, f"animations[{number}]", animation)
