@@ -41,7 +41,7 @@ class Paint:
     @cached_property
     def uvs(self) -> Floats:
         known = self.evidence.uvs
-        return np.zeros((len(self.parents), 3, 2)) if known is None else self._carried(known)
+        return np.zeros((len(self.parents), 3, 2)) if known is None else self._interpolated(known)
 
     def at(self, triangles: Ints, weights: Floats) -> Floats:
         """Return (k, 3) sRGB from 0 to 1, at (k, 3) barycentric `weights` in (k,) `triangles`."""
@@ -52,7 +52,7 @@ class Paint:
         if self.tints is not None:
             is_plain = np.array([each.image is None or each.image.size <= 4 for each in evidence.materials] or [True])
             plain = is_plain[self.materials[triangles]]
-            colours[plain] *= np.einsum("kc,kci->ki", weights[plain], self._carried(self.tints)[triangles[plain]])
+            colours[plain] *= np.einsum("kc,kci->ki", weights[plain], self._interpolated(self.tints)[triangles[plain]])
         return np.asarray(colours)
 
     def texel(self, corners: Floats, triangles: Ints) -> float:
