@@ -107,7 +107,7 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
     )
     swap_sides: BoolProperty(
         name="Mend Jaw and Mouth Sides",
-        description="Live Link Face has jawLeft and mouthLeft on the other side from its other keys. Off, they stay so",
+        description="Swap the jaw's and mouth's left and right if the take has them mirrored, as Live Link Face does",
         default=True,
     )
 

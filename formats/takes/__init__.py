@@ -9,6 +9,7 @@ from ...solver.model.errors import TransferError
 from . import live_link, rhubarb
 
 MAX_BYTES = 200_000_000  # over an hour of Live Link Face
+_SOUND_SUFFIXES = (".wav", ".ogg", ".mp3", ".flac", ".m4a", ".aac", ".aif", ".aiff", ".opus")
 
 
 def read_take(
@@ -17,6 +18,10 @@ def read_take(
     """The take in a file, whose kind is told by what it holds. The options are those of docs/takes.md."""
     path = Path(path)
     try:
+        if path.suffix.lower() in _SOUND_SUFFIXES:
+            raise TransferError(
+                "it is a sound, not a take. Run Rhubarb Lip Sync on it, and use the file that it writes"
+            )
         if (size := path.stat().st_size) > MAX_BYTES:
             raise TransferError(
                 f"it has {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES // 10**6} MB. Split the take"

@@ -13,18 +13,16 @@ from ...pipeline.spellings import arkit_name
 from ...pipeline.takes import MAX_SECONDS, Take
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
+from .sides import with_sides_matched
 
 _HEADER = re.compile(r'(?im)^(?=.*time ?code[" ]*(?:[,;\t|]|$))[^,;\t|\n]*([,;\t|])')
 _HEADER_WITHIN = 20_000  # characters: room for a title above it
-_TIMECODE = re.compile(r"'?(\d{1,2}):(\d\d?):(\d\d?)[:;](\d\d?(?:\.\d+)?)")
+_TIMECODE = re.compile(r"'?(\d{1,2}):(\d\d?):(\d\d?)[:;](\d{1,3}(?:\.\d+)?)")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DAY = 24 * 3600
-_RATE = 60  # timecode frames a second, also in a take recorded at 30
-_SLOWER_RATES = (24, 25, 30)  # of a timecode from elsewhere, whose frames never count past these
+_APP_RATE = 60  # The app's timecode counts 60 frames a second, even in a take recorded at 30.
 _LEAST, _MOST = -0.5, 1.5  # a tracker overshoots a little; more is in other units
 _LONG_GAP = 1.0  # seconds
-# The app has these on the other side from every other pair of keys.
-_SWAPPED = {"mouthLeft": "mouthRight", "mouthRight": "mouthLeft", "jawLeft": "jawRight", "jawRight": "jawLeft"}
 
 
 def has_header(text: str) -> bool:
@@ -54,14 +52,14 @@ def parse(name: str, text: str, swap_sides: bool) -> Take:
             cut += count > min(columns.values())
     if not rows:
         raise TransferError("it has no rows with a weight under each key's name")
-    times = _times([row.split("\t", clock + 1)[clock] for row in rows.values()], list(rows))
+    times, rate_notes = _times([row.split("\t", clock + 1)[clock] for row in rows.values()], list(rows))
     weights = _weights(rows, columns)
     kept = np.r_[True, np.diff(times) > 0]
-    names = [_SWAPPED.get(key, key) if swap_sides else key for key in columns]
+    curves = dict(zip(columns, weights[kept].T, strict=True))
     notes = [f"Left out {counted(cut, 'row')} that had too few values"] if cut else []
     if gaps := int((np.diff(times) > _LONG_GAP).sum()):
         notes.append(f"Blended across {counted(gaps, 'gap')} of over a second without a face")
-    return Take(name, times[kept], dict(zip(names, weights[kept].T, strict=True)), tuple(notes))
+    return Take(name, times[kept], with_sides_matched(curves) if swap_sides else curves, (*notes, *rate_notes))
 
 
 def _with_tabs(text: str, delimiter: str) -> list[str]:
@@ -86,8 +84,8 @@ def _key_columns(titles: list[str]) -> dict[str, int]:
     return columns
 
 
-def _times(cells: list[str], lines: list[int]) -> Floats:
-    """Seconds from the first row."""
+def _times(cells: list[str], lines: list[int]) -> tuple[Floats, list[str]]:
+    """Return each row's time in seconds from the first row, and a note if the frame rate had to be assumed."""
     matches = [_TIMECODE.fullmatch(cell.strip()) for cell in cells]
     if None in matches:
         row = matches.index(None)
@@ -98,14 +96,31 @@ def _times(cells: list[str], lines: list[int]) -> Floats:
     hours, minutes, seconds, frames = np.array([match.groups() for match in matches if match], float).T
     whole = 3600 * hours + 60 * minutes + seconds
     whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) < -_DAY / 2)  # past midnight
-    has_whole_second = len(np.unique(whole)) > 2 and len(whole) > 10 * np.ptp(whole)
-    rate = next((rate for rate in _SLOWER_RATES if has_whole_second and frames.max() < rate), _RATE)
+    counted_rate = _frame_rate(whole, frames)
+    rate = counted_rate or max(_APP_RATE, int(frames.max()) + 1)
     times = whole + frames / rate
     if len(back := np.flatnonzero(np.diff(times) < -1 / rate)):
         raise TransferError(f"its timecode goes back at line {lines[back[0] + 1]}. Sort the rows by Timecode")
     if times[-1] - times[0] > MAX_SECONDS:
         raise TransferError(f"its timecodes span more than {MAX_SECONDS // 3600} hours. Split the take")
-    return np.asarray(np.maximum.accumulate(times) - times[0])
+    # Only the app writes fractions of a frame, and its rate is known.
+    is_assumed = not counted_rate and np.ptp(frames) > 0 and not (frames % 1).any()
+    notes = [f"The timecodes do not show their rate. They were read at {rate} frames a second"] if is_assumed else []
+    return np.maximum.accumulate(times) - times[0], notes
+
+
+def _frame_rate(seconds: Floats, frames: Floats) -> int | None:
+    """Return the number at which the frame count wraps to 0, from each row's whole `seconds` and `frames`, both (n,).
+
+    Rows are evenly spaced, so the step into a new second is as long as the usual step within one. Returns None if no
+    second ends without dropped rows.
+    """
+    ticks, steps = np.diff(seconds), np.diff(frames)
+    within = steps[(ticks == 0) & (steps > 0)]
+    if not len(within):
+        return None
+    estimates, least = np.median(within) - steps[ticks == 1], int(frames.max()) + 1
+    return max(round(float(np.median(estimates))), least) if (estimates.round() >= least).any() else None
 
 
 def _weights(rows: dict[int, str], columns: dict[str, int]) -> Floats:

@@ -25,7 +25,9 @@ _SHAPES: dict[str, Mapping[str, float]] = {
 }
 _PRESTON_BLAIR = {"MBP": "A", "ETC": "B", "E": "C", "AI": "D", "O": "E", "U": "F", "FV": "G", "L": "H", "REST": "X"}
 _DAT_HEADER, _DAT_RATE = "MohoSwitch1", 24
-_EASING = 0.08  # seconds: a mouth reaches each shape as its sound starts, so it sets out this much earlier
+_EASING = 0.08  # seconds that the mouth takes to move into a shape
+# Rhubarb's cues already lead the sound, and the easing adds to that lead. This many seconds bring the lips in sync.
+_DELAY = 0.045
 _CUE = re.compile(r'(?m)^["\t ,;]*(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)["\t ,;]+([A-Za-z]+)["\t ,;]*$')
 _UNKNOWN = "it is neither a Live Link Face CSV, whose header has Timecode, nor a file from Rhubarb Lip Sync"
 
@@ -90,7 +92,8 @@ def _take(name: str, cues: list[Cue]) -> Take:
                 f"the cue at {seconds:g} s is before the one above it, or past {MAX_SECONDS // 3600} hours"
             )
     poses: list[tuple[float, Mapping[str, float]]] = [(0.0, {})]
-    for seconds, shape in cues:
+    for start, shape in cues:
+        seconds = start + _DELAY
         last, held = poses[-1]
         if seconds == last:
             poses.pop()

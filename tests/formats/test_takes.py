@@ -2,6 +2,7 @@
 
 import json
 import re
+import wave
 
 import numpy as np
 import pytest
@@ -43,9 +44,47 @@ def test_rows_are_timed_by_their_timecodes_across_a_gap_and_midnight(read):
     assert len(frames.times) == 49 and frames.weights["jawOpen"][42] == pytest.approx(0.75)
 
 
-def test_a_timecode_that_counts_to_thirty_is_not_read_as_stutter(read):
-    rows = [f"10:00:0{frame // 30}:{frame % 30:02}.000,0.5" for frame in range(100)]
-    np.testing.assert_allclose(read("\n".join(["Timecode,JawOpen", *rows])).times, np.arange(100) / 30, atol=1e-9)
+def counted_take(frames, rate):
+    return "\n".join(["Timecode,JawOpen", *(f"10:00:{n // rate:02}:{n % rate:02}.000,0.5" for n in frames)])
+
+
+@pytest.mark.parametrize("rate", [15, 24, 25, 30, 48, 50, 60, 120])
+@pytest.mark.parametrize("seconds", [1.3, 6])
+def test_a_timecode_keeps_time_at_any_rate(read, rate, seconds):
+    frames = np.delete(np.arange(round(rate * seconds)), [3, 4, 9])
+    np.testing.assert_allclose(read(counted_take(frames, rate)).times, frames / rate, atol=1e-9)
+
+
+def test_a_timecode_that_steps_by_two_or_never_wraps_is_read_at_sixty(read):
+    frames = np.arange(0, 200, 2)
+    np.testing.assert_allclose(read(counted_take(frames, 60)).times, frames / 60, atol=1e-9)
+    assert "read at 60 frames" in read(counted_take(range(20), 60)).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("columns", "moved"),
+    [
+        ("EyeBlinkLeft,EyeBlinkRight,JawRight,JawLeft", "jawLeft"),
+        ("eyeBlinkRight,eyeBlinkLeft,jawRight,jawLeft", "jawRight"),
+        ("EyeBlinkLeft,EyeBlinkRight,JawLeft,JawRight", "jawLeft"),
+    ],
+)
+def test_only_the_apps_own_header_has_its_sides_swapped(read, columns, moved):
+    weights = read(f"Timecode,{columns}\n10:00:00:00,0,0,1,0").at(0)
+    assert [name for name, value in weights.items() if value] == [moved]
+
+
+def test_a_smirk_that_is_already_on_its_own_side_stays_there_under_the_apps_header(read):
+    take = read("Timecode,MouthRight,MouthLeft,MouthSmileLeft,MouthSmileRight\n10:00:00:00,0,0.6,0.8,0")
+    assert take.at(0)["mouthLeft"] == 0.6
+
+
+def test_a_sound_is_sent_to_rhubarb(tmp_path):
+    with wave.open(str(tmp_path / "line.WAV"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(800))
+    with pytest.raises(TransferError, match="is a sound.*Rhubarb"):
+        read_take(tmp_path / "line.WAV")
 
 
 def test_a_smirk_pulls_the_mouth_and_jaw_to_the_side_of_its_smile(read):
@@ -127,12 +166,14 @@ def test_a_file_that_is_missing_too_large_or_not_utf8_is_refused(read, clean, tm
         read(clean)
 
 
-def test_rhubarb_reaches_each_shape_as_its_sound_starts_and_eases_into_it(read):
+def test_rhubarb_reaches_each_shape_45_ms_after_its_cue_and_eases_into_it(read):
     take = read(RHUBARB)
-    for seconds, viseme in ((0.3, "aa"), (0.5, "aa"), (0.6, "pp"), (0.65, "ou")):
-        assert {name: value for name, value in take.at(seconds).items() if value} == {f"vrc.v_{viseme}": 1}
-    assert not any(take.at(0.2).values()) and not any(take.at(1).values()) and take.seconds == 1
-    assert 0.2 < take.at(0.26)["vrc.v_aa"] < 0.8
+    for seconds, viseme in ((0.345, "aa"), (0.545, "aa"), (0.645, "pp"), (0.695, "ou")):
+        assert {name: value for name, value in take.at(seconds).items() if value > 1e-9} == pytest.approx(
+            {f"vrc.v_{viseme}": 1}
+        )
+    assert not any(take.at(0.245).values()) and max(take.at(1.045).values()) < 1e-9 and take.seconds == 1.045
+    assert 0.2 < take.at(0.305)["vrc.v_aa"] < 0.8
 
 
 def test_rhubarbs_formats_agree(read):
