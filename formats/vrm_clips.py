@@ -35,6 +35,9 @@ PRESETS = (*OLD_PRESETS, "surprised")
 OVERRIDES = {"happy": ("Blink",), "surprised": ("Blink", "Mouth")}
 # VSeeFace uses these beside the five vowels, if an avatar has all ten.
 CONSONANTS = ("SIL", "CH", "DD", "FF", "KK", "NN", "PP", "RR", "SS", "TH")
+# VSeeFace's webcam tracking moves the brows through these clips. Each plays what the MMD key beside it plays.
+_BROWS = {"Brows up": "上", "Brows down": "下"}
+LOOKS = ("lookUp", "lookDown", "lookLeft", "lookRight")
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,27 @@ class Clip(Generic[Mesh]):
         return self.name in PRESETS
 
     @property
+    def custom_name(self) -> str:
+        """Its name as a custom clip. Players such as VMagicMirror look for a capital first letter."""
+        return self.name[0].upper() + self.name[1:]
+
+    @property
     def old_names(self) -> tuple[str, str]:
-        """Its `presetName` and `name` in VRM 0.x, whose players want a capital first."""
-        return OLD_PRESETS.get(self.name, ("unknown", self.name[0].upper() + self.name[1:]))
+        """Its `presetName` and `name` in VRM 0.x."""
+        return OLD_PRESETS.get(self.name, ("unknown", self.custom_name))
 
     def is_called(self, name: str) -> bool:
-        return plain_spelling(name) in map(plain_spelling, (self.name, self.old_names[1]))
+        """Whether a clip of this name is this one. Players find a custom clip by name, so only its case may differ."""
+        if self.is_preset:
+            return plain_spelling(name) in map(plain_spelling, (self.name, self.old_names[1]))
+        return name.lower() == self.name.lower()
 
 
-def plan_clips(keys: Mapping[Mesh, Sequence[str]]) -> list[Clip[Mesh]]:
+def plan_clips(keys: Mapping[Mesh, Sequence[str]], looks_by_bones: bool = False) -> list[Clip[Mesh]]:
     """The presets and the 52 perfect-sync clips, from the keys that each mesh of a face has.
 
     A preset plays the key of its name, or else its mix of ARKit keys. Perfect sync needs all of its clips, even empty.
+    A model that `looks_by_bones` gets no look presets, because no player would play them.
     """
     names = list(dict.fromkeys(name for own in keys.values() for name in own))
     by_spelling = by_plain_spelling(names)
@@ -68,12 +80,13 @@ def plan_clips(keys: Mapping[Mesh, Sequence[str]]) -> list[Clip[Mesh]]:
     def clip(name: str, recipe: Mapping[str, float]) -> Clip[Mesh]:
         return Clip(name, [(mesh, key, recipe[key]) for mesh, own in keys.items() for key in recipe if key in own])
 
-    mixes = mix_recipes(["vrm"], names)[0]
-    presets = [clip(name, {name: 1.0} if name in names else mixes.get(name, {})) for name in PRESETS]
+    mixes = mix_recipes(["vrm", "mmd"], names)[0] | {name: {name: 1.0} for name in names}
+    presets = [clip(name, mixes.get(name, {})) for name in PRESETS if not (looks_by_bones and name in LOOKS)]
+    brows = [clip(name, mixes.get(key, {})) for name, key in _BROWS.items()]
     perfect_sync = [clip(name, dict.fromkeys(ingredients(name, by_spelling), 1.0)) for name in ARKIT_NAMES]
     consonants = [clip(name, {f"vrc.v_{name.lower()}": 1.0}) for name in CONSONANTS]
     return [
-        *(preset for preset in presets if preset.binds),
+        *(one for one in (*presets, *brows) if one.binds),
         *(perfect_sync if any(one.binds for one in perfect_sync) else ()),
         *(consonants if all(one.binds for one in consonants) else ()),
     ]

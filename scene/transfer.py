@@ -15,7 +15,7 @@ from .faces import key_names
 from .inputs import face_objects, read_faces
 from .job import Job
 from .meshes import mesh_of
-from .vrm_addon import fill_expressions
+from .vrm_addon import fill_expressions, licence_warnings
 
 
 def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
@@ -34,6 +34,7 @@ def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
         report = commit(job, solved)
     if clips := fill_expressions(targets):
         report.notes.append(f"Bound {counted(len(clips), 'expression')} of the VRM add-on, which now move the parts")
+    report.warnings += licence_warnings(job.target)
     return report
 
 

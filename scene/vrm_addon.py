@@ -7,13 +7,15 @@ from typing import Any
 
 import bpy
 
-from ..formats.vrm_clips import OVERRIDES, Clip, plan_clips
+from ..formats.vrm_clips import LOOKS, OVERRIDES, Clip, plan_clips
+from ..formats.vrm_licence import new_licence_warnings, old_licence_warnings
 from .animation import unlink_from_head
 from .checks import is_linked
 from .meshes import key_blocks
 from .vrm_clips import new_preset, vrm_armature
 
 ObjectClip = Clip[bpy.types.Object]
+_LOOK_DIRECTIONS = ("horizontal_inner", "horizontal_outer", "vertical_down", "vertical_up")
 
 
 def _vrm_settings(head: bpy.types.Object) -> Any:
@@ -34,7 +36,49 @@ def fill_expressions(objects: Sequence[bpy.types.Object]) -> list[str]:
         for name in key_blocks(part):
             unlink_from_head(part, name)
     fill = _fill_new if vrm.spec_version == "1.0" else _fill_old
-    return [clip.name for clip in plan_clips({obj: list(key_blocks(obj)) for obj in objects}) if fill(vrm, clip)]
+    looks_by_bones = _has_eye_bones(vrm) and not _looks_by_clips(vrm)
+    clips = plan_clips({obj: list(key_blocks(obj)) for obj in objects}, looks_by_bones)
+    bound = [clip.name for clip in clips if fill(vrm, clip)]
+    if any(name in LOOKS for name in bound) and not _looks_by_clips(vrm):
+        _look_by_clips(vrm)
+    return bound
+
+
+def licence_warnings(head: bpy.types.Object) -> list[str]:
+    """Return a warning if the head belongs to a VRM whose licence forbids changes."""
+    if (armature := vrm_armature(head)) is None:
+        return []
+    vrm = armature.data.vrm_addon_extension
+    if vrm.spec_version != "1.0":
+        return old_licence_warnings(vrm.vrm0.meta.license_name)
+    # The add-on gives every armature the default licence, which forbids changes. Only a real VRM has authors.
+    return new_licence_warnings(vrm.vrm1.meta.modification) if vrm.vrm1.meta.authors else []
+
+
+def _has_eye_bones(vrm: Any) -> bool:
+    if vrm.spec_version == "1.0":
+        eyes = [vrm.vrm1.humanoid.human_bones.left_eye, vrm.vrm1.humanoid.human_bones.right_eye]
+    else:
+        eyes = [one for one in vrm.vrm0.humanoid.human_bones if one.bone in ("leftEye", "rightEye")]
+    return any(eye.node.bone_name for eye in eyes)
+
+
+def _looks_by_clips(vrm: Any) -> bool:
+    if vrm.spec_version == "1.0":
+        return bool(vrm.vrm1.look_at.type == "expression")
+    return bool(vrm.vrm0.first_person.look_at_type_name == "BlendShape")
+
+
+def _look_by_clips(vrm: Any) -> None:
+    """Make players look around with the look clips. The ranges' outputs change from degrees to weights."""
+    if vrm.spec_version == "1.0":
+        vrm.vrm1.look_at.type = "expression"
+        for direction in _LOOK_DIRECTIONS:
+            getattr(vrm.vrm1.look_at, f"range_map_{direction}").output_scale = 1
+    else:
+        vrm.vrm0.first_person.look_at_type_name = "BlendShape"
+        for direction in _LOOK_DIRECTIONS:
+            getattr(vrm.vrm0.first_person, f"look_at_{direction}").y_range = 1
 
 
 def _bind(binds: Any, owner: str, clip: ObjectClip, plays_more: bool) -> bool:
@@ -61,12 +105,16 @@ def _fill_old(vrm: Any, clip: ObjectClip) -> bool:
 
 
 def _fill_new(vrm: Any, clip: ObjectClip) -> bool:
-    expressions = vrm.vrm1.expressions
     if clip.is_preset:
-        own = new_preset(vrm, clip.name)
-    elif (own := next((one for one in expressions.custom if clip.is_called(one.custom_name)), None)) is None:
-        own = expressions.custom.add()
-        own.custom_name = clip.name
+        return _fill_expression(new_preset(vrm, clip.name), clip)
+    custom = vrm.vrm1.expressions.custom
+    if not any(one.custom_name == clip.custom_name for one in custom):
+        custom.add().custom_name = clip.custom_name
+    changed = [_fill_expression(one, clip) for one in custom if clip.is_called(one.custom_name)]
+    return any(changed)
+
+
+def _fill_expression(own: Any, clip: ObjectClip) -> bool:
     plays_more = bool(own.material_color_binds or own.texture_transform_binds)
     if clip.binds and not own.morph_target_binds and not plays_more:
         for setting in (f"override_{kind.lower()}" for kind in OVERRIDES.get(clip.name, ())):

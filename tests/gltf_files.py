@@ -137,6 +137,7 @@ class File:
         else:
             humanoid = {"humanBones": {bone: {"node": node} for bone, node in self.bones.items()}}
             meta = {"name": "Test", "authors": ["Nobody"], "licenseUrl": "https://vrm.dev/licenses/1.0/"}
+            meta["modification"] = "allowModification"
             name, entry = "VRMC_vrm", {"specVersion": "1.0", "expressions": own}
         self.json.setdefault("extensions", {})[name] = entry | {"meta": meta, "humanoid": humanoid}
         self.json.setdefault("extensionsUsed", []).append(name)
@@ -287,7 +288,10 @@ def _take_back_widening(before, after, old, new):
 
 
 def _take_back_clips(old, new):
-    """A VRM's clips that played anything must be as they were."""
+    """A VRM's clips that played anything must be as they were. One with no settings for gaze may gain them."""
+    for extension, gaze in (("VRM", "firstPerson"), ("VRMC_vrm", "lookAt")):
+        if extension in old.get("extensions", {}) and gaze not in old["extensions"][extension]:
+            new["extensions"][extension].pop(gaze, None)
     if "VRM" in old.get("extensions", {}):
         before, after = (root["extensions"]["VRM"].pop("blendShapeMaster", {}) for root in (old, new))
         for own, group in zip(before.get("blendShapeGroups", []), after["blendShapeGroups"], strict=False):

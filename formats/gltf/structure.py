@@ -128,6 +128,7 @@ _SCHEMA = {
     ],
     "extensions": {
         "VRM": {
+            "meta": {},
             "humanoid": {"humanBones": [{"bone": _TEXT, "node": "nodes"}]},
             "firstPerson": {"meshAnnotations": [{}]},
             "blendShapeMaster": {
@@ -137,6 +138,7 @@ _SCHEMA = {
         "VRMC_vrm": {
             "humanoid": {"humanBones": {"*": {"node": "nodes"}}},
             "lookAt": {},
+            "meta": {},
             "expressions": {"preset": _EXPRESSIONS, "custom": _EXPRESSIONS},
         },
     },

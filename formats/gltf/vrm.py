@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...pipeline.own_keys import Bind
-from ..vrm_clips import OLD_PRESETS, OVERRIDES, Clip, plan_clips
+from ..vrm_clips import LOOKS, OLD_PRESETS, OVERRIDES, Clip, plan_clips
+from ..vrm_licence import new_licence_warnings, old_licence_warnings
 from .instances import Instance, target_names
 from .structure import Json, array, field
 
@@ -16,6 +17,9 @@ OLD, NEW = ("extensions", "VRM"), ("extensions", "VRMC_vrm")
 _GROUPS = (*OLD, "blendShapeMaster", "blendShapeGroups")
 # In 0.x, a weight is in percent.
 _FULL = 100
+_LOOK_DIRECTIONS = ("HorizontalInner", "HorizontalOuter", "VerticalDown", "VerticalUp")
+_LOOK_RANGE = 90  # degrees of gaze at which a look clip is at full weight, which is VRM's default
+_EYE_OFFSET = (0, 0.06, 0)  # metres from the head bone, which is what players assume
 
 
 def is_vrm0(root: Json) -> bool:
@@ -38,12 +42,27 @@ def humanoid_names(root: Json) -> dict[int, str]:
     return {node: name for name, bone in bones if name and (node := field(bone, "node")) is not None}
 
 
+def licence_warnings(root: Json) -> list[str]:
+    """Return a warning if the file is a VRM whose licence forbids changes."""
+    if is_vrm1(root):
+        return new_licence_warnings(field(root, *NEW, "meta", "modification"))
+    return old_licence_warnings(field(root, *OLD, "meta", "licenseName"))
+
+
+def _looks_by_clips(root: Json) -> bool:
+    old, new = field(root, *OLD, "firstPerson", "lookAtTypeName"), field(root, *NEW, "lookAt", "type")
+    return bool(old == "BlendShape" or new == "expression")
+
+
+def _look_bones(root: Json) -> set[int]:
+    """Return the nodes that players turn to look around. They use the eye bones unless the file asks for clips."""
+    eyes = {node for node, name in humanoid_names(root).items() if name in ("leftEye", "rightEye")}
+    return set() if _looks_by_clips(root) else eyes
+
+
 def turns_eyes_by_bones(instances: Sequence[Instance]) -> bool:
     """Whether a player looks around with the humanoid's eye bones, which it does also while it plays perfect sync."""
-    root = instances[0].document.json if instances else {}
-    kinds = field(root, *OLD, "firstPerson", "lookAtTypeName"), field(root, *NEW, "lookAt", "type")
-    eyes = {node for node, name in humanoid_names(root).items() if name in ("leftEye", "rightEye")}
-    if not eyes or ("Bone" not in kinds and "bone" not in kinds):
+    if not instances or not (eyes := _look_bones(instances[0].document.json)):
         return False
     movers = (np.unique(one.joints[one.weights > 0.5]).tolist() or [one.node] for one in instances)
     return any(not eyes.isdisjoint(instances[0].nodes.lineage(node)) for nodes in movers for node in nodes)
@@ -91,9 +110,26 @@ def bind_clips(instances: Sequence[Instance]) -> list[str]:
     """Add or fill the clips that a face's keys can play, and return their names. One that plays anything stays."""
     root = instances[0].document.json
     names = {instance: target_names(root, instance.mesh) for instance in instances}
-    clips = plan_clips(names)
+    clips = plan_clips(names, looks_by_bones=bool(_look_bones(root)))
     bound = [*_bind_old(root, clips, names)] if is_vrm0(root) else []
-    return bound + [*_bind_new(root, clips, names)] if is_vrm1(root) else bound
+    bound += _bind_new(root, clips, names) if is_vrm1(root) else ()
+    if any(name in LOOKS for name in bound) and not _looks_by_clips(root):
+        _look_by_clips(root)
+    return bound
+
+
+def _look_by_clips(root: Json) -> None:
+    """Make players look around with the look clips. The ranges' outputs change from degrees to weights."""
+    if is_vrm0(root):
+        settings = _made(root, (*OLD, "firstPerson"), {})
+        settings["lookAtTypeName"] = "BlendShape"
+        for direction in _LOOK_DIRECTIONS:
+            settings[f"lookAt{direction}"] = {"curve": [0, 0, 0, 1, 1, 1, 1, 0], "xRange": _LOOK_RANGE, "yRange": 1}
+    if is_vrm1(root):
+        settings = _made(root, (*NEW, "lookAt"), {"offsetFromHeadBone": list(_EYE_OFFSET)})
+        settings["type"] = "expression"
+        for direction in _LOOK_DIRECTIONS:
+            settings[f"rangeMap{direction}"] = {"inputMaxValue": _LOOK_RANGE, "outputScale": 1}
 
 
 def _bind_old(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
@@ -112,22 +148,24 @@ def _bind_old(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance,
                 {"mesh": mesh, "index": index, "weight": round(_FULL * weight, 4)}
                 for (mesh, index), weight in weights.items()
             ]
-            yield name
+            yield clip.name
 
 
 def _bind_new(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
     for clip in clips:
         table = _made(root, (*NEW, "expressions", "preset" if clip.is_preset else "custom"), {})
-        name = clip.name if clip.is_preset else next(filter(clip.is_called, table), clip.name)
-        own = _made(table, [name], {})
-        if not clip.binds or any(
-            own.get(f"{kind}Binds") for kind in ("morphTarget", "materialColor", "textureTransform")
-        ):
-            continue
-        own["morphTargetBinds"] = [
-            {"node": mesh.node, "index": names[mesh].index(key), "weight": weight} for mesh, key, weight in clip.binds
-        ]
-        for kind in OVERRIDES.get(clip.name, ()):
-            if own.get(f"override{kind}", "none") == "none":
-                own[f"override{kind}"] = "blend"
-        yield name
+        # Case counts in 1.0, so a clip that the file spells otherwise is filled too, beside the players' spelling.
+        spellings = [clip.name] if clip.is_preset else [clip.custom_name, *filter(clip.is_called, table)]
+        entries = [_made(table, [name], {}) for name in spellings]
+        kinds = ("morphTargetBinds", "materialColorBinds", "textureTransformBinds")
+        empty = [entry for entry in entries if clip.binds and not any(map(entry.get, kinds))]
+        for entry in empty:
+            entry["morphTargetBinds"] = [
+                {"node": mesh.node, "index": names[mesh].index(key), "weight": weight}
+                for mesh, key, weight in clip.binds
+            ]
+            for kind in OVERRIDES.get(clip.name, ()):
+                if entry.get(f"override{kind}", "none") == "none":
+                    entry[f"override{kind}"] = "blend"
+        if empty:
+            yield clip.name

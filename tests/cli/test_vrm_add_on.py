@@ -19,9 +19,12 @@ for version in (0, 1):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.import_scene.vrm(filepath=f"in{version}.vrm")
     meshes = [obj for obj in bpy.data.objects if obj.type == "MESH"]
-    keys = ["eyeBlink" + side for side in ("Left", "Right")] + ["jawOpen"]
+    keys = ["eyeBlink" + side for side in ("Left", "Right")] + ["jawOpen", "eyeLookOutLeft", "eyeLookInRight"]
+    vrm = bpy.data.objects["head"].find_armature().data.vrm_addon_extension
+    vrm.vrm0.meta.license_name, vrm.vrm1.meta.modification = "CC_BY_ND", "prohibited"
     first, second = (api.transfer(None, "head", candidates=meshes, keys=keys) for _ in range(2))
-    assert "Bound 6 expressions of the VRM add-on" in str(first.notes), first.notes
+    assert "licence forbids" in str(first.warnings), first.warnings
+    assert "Bound 9 expressions of the VRM add-on" in str(first.notes), first.notes
     assert not any("VRM" in note for note in second.notes), second.notes
     save_keys_back(meshes, Path(f"in{version}.vrm"), Path(f"back{version}.vrm").absolute())
     assert bpy.ops.export_scene.vrm(filepath=f"out{version}.vrm", ignore_warning=True) == {"FINISHED"}
@@ -37,12 +40,21 @@ def test_a_transfer_fills_the_add_ons_expressions(tmp_path, run_blender, make_he
         file.save(tmp_path / f"in{version}.vrm")
     done = run_blender("-b", "--python-exit-code", "1", "--python-expr", SCRIPT, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    for version, jaw in enumerate(("JawOpen", "jawOpen")):
+    for version in (0, 1):
         assert_only_morphs_added(tmp_path / f"in{version}.vrm", tmp_path / f"back{version}.vrm")
         for name in (f"out{version}.vrm", f"back{version}.vrm"):
-            rest, blink, opened = json.loads(
-                javascript.run("play.mjs", tmp_path / name, "{}", '{"blink": 1}', f'{{"{jaw}": 1}}')
+            rest, blink, opened, left, aside = json.loads(
+                javascript.run(
+                    "play.mjs",
+                    tmp_path / name,
+                    "{}",
+                    '{"blink": 1}',
+                    '{"JawOpen": 1}',
+                    '{"lookLeft": 0.5}',
+                    '{"yaw": 45}',
+                )
             )
+            assert aside == left != rest, "with no eye bones, the look clips turn the eyes"
             for pose, mesh in ((blink, "head"), (blink, "lashes"), (opened, "teeth")):
                 assert (np.array(pose[mesh]) - rest[mesh])[:, 1].min() < -0.004, (name, mesh)
             assert json.dumps(Opened(tmp_path / name).json).count("ongueOut") == 1, "an empty clip, and no key"

@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from gltf_files import File, Opened, assert_only_morphs_added, new_findings, tube
+from gltf_files import File, Opened, assert_only_morphs_added, character_file, new_findings, tube
 
+from expression_transfer.files import transfer_file
 from expression_transfer.formats.gltf.model import Model
 from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import save_document
@@ -32,7 +33,7 @@ OWN_CLIPS = {
 }
 
 
-def rigged(folder, version):
+def rigged(folder, version, eye_bones=False, **settings):
     """A head whose own key lifts its last vertex, and whose new keys each lift the vertex of their number."""
     file, (positions, triangles) = File(), tube()
     file.skeleton()
@@ -40,7 +41,10 @@ def rigged(folder, version):
     own[-1, 1] = 1
     file.node(name="Head", mesh=file.mesh(positions, triangles, {"own": own}))
     file.node(name="Lashes", mesh=file.mesh(positions, triangles))
+    if eye_bones:
+        file.bones |= {eye: file.node(file.bones["head"], name=eye) for eye in ("leftEye", "rightEye")}
     file.make_vrm(version, **OWN_CLIPS[version])
+    file.json["extensions"]["VRMC_vrm" if version else "VRM"] |= settings
     model = Model(file.save(folder / "a.vrm"))
     keys = {name: Motion(np.array([number]), np.array([(0, 0, 1.0)])) for number, name in enumerate(ARKIT_NAMES)}
     head, lashes = model.instances
@@ -65,9 +69,8 @@ def test_new_clips_play_on_every_part_and_its_own_stay(tmp_path, version):
     original, output = rigged(tmp_path, version)
     assert_only_morphs_added(original, output)
     assert new_findings((original, output)) == [{}]
-    wink = "eyeBlinkLeft" if version else "EyeBlinkLeft"
     blink, left, jaw, aa, puff, oh = played(
-        output, *({name: 1} for name in ("blink", wink, "jawopen", "aa", "CheekPuff", "oh"))
+        output, *({name: 1} for name in ("blink", "EyeBlinkLeft", "jawopen", "aa", "CheekPuff", "oh"))
     )
     assert blink == {"Head": {"eyeBlinkLeft": 1, "eyeBlinkRight": 1}, "Lashes": {"eyeBlinkLeft": 1}}
     assert left == {"Head": {"eyeBlinkLeft": 1}, "Lashes": {"eyeBlinkLeft": 1}}
@@ -79,9 +82,50 @@ def test_new_clips_play_on_every_part_and_its_own_stay(tmp_path, version):
         if version
         else [group["name"] for group in vrm["VRM"]["blendShapeMaster"]["blendShapeGroups"]]
     )
-    assert sorted(name.lower() for name in groups if name.lower() in map(str.lower, ARKIT_NAMES)) == sorted(
-        map(str.lower, ARKIT_NAMES)
-    )
+    wanted = {name[0].upper() + name[1:] for name in ARKIT_NAMES} - (set() if version else {"JawOpen"}) | {"jawopen"}
+    assert sorted(name for name in groups if name.lower() in map(str.lower, ARKIT_NAMES)) == sorted(wanted)
+
+
+def test_a_webcam_can_move_the_brows(tmp_path):
+    up, down = played(rigged(tmp_path, 0)[1], {"Brows up": 1}, {"Brows down": 1})
+    assert up["Head"].keys() == {"browInnerUp", "browOuterUpLeft", "browOuterUpRight"}
+    assert down["Head"].keys() == {"browDownLeft", "browDownRight"}
+
+
+LOOKS_BY_BONES = {
+    0: {"firstPerson": {"lookAtTypeName": "Bone", "lookAtHorizontalOuter": {"xRange": 90, "yRange": 10}}},
+    1: {"lookAt": {"type": "bone", "rangeMapHorizontalOuter": {"inputMaxValue": 90, "outputScale": 10}}},
+}
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_model_without_eye_bones_looks_around_with_its_new_clips(tmp_path, version):
+    (aside,) = played(rigged(tmp_path, version, **LOOKS_BY_BONES[version])[1], {"yaw": 45})
+    assert aside["Head"] == {"eyeLookOutLeft": 0.5, "eyeLookInRight": 0.5}
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_model_that_looks_around_with_eye_bones_gets_no_look_clips(tmp_path, version):
+    original, output = rigged(tmp_path, version, eye_bones=True, **LOOKS_BY_BONES[version])
+    assert_only_morphs_added(original, output)
+    assert played(output, {"lookLeft": 1}) == [{"Head": {}, "Lashes": {}}]
+
+
+@pytest.mark.parametrize(
+    ("version", "meta", "is_warned"),
+    [
+        (0, {"licenseName": "CC_BY_NC_ND"}, True),
+        (0, {"licenseName": "CC_BY"}, False),
+        (1, {"name": "The default prohibits changes"}, True),
+        (1, {"modification": "allowModification"}, False),
+    ],
+)
+def test_a_licence_that_forbids_changes_gets_a_warning(tmp_path, make_head, version, meta, is_warned):
+    file = character_file(make_head(3, mesh="decimated"))
+    file.make_vrm(version)
+    file.json["extensions"]["VRMC_vrm" if version else "VRM"]["meta"] = meta
+    entry = transfer_file(file.save(tmp_path / "a.vrm"), tmp_path / "b.vrm", keys=["jawOpen"])
+    assert any("licence forbids" in warning for warning in entry["warnings"]) == is_warned
 
 
 def test_a_blink_gives_way_to_a_smile(tmp_path):

@@ -1,4 +1,5 @@
 // Plays a VRM with no textures in three-vrm: play.mjs FILE POSE..., each pose a JSON table of expressions' weights.
+// A pose's `yaw` is no expression: it makes the model look that many degrees to its left.
 // Prints the positions of all vertices, by mesh, in each pose.
 import fs from "node:fs";
 import { VRMLoaderPlugin } from "@pixiv/three-vrm";
@@ -10,6 +11,10 @@ const { vrm } = (await loader.parseAsync(new Uint8Array(fs.readFileSync(process.
 const poses = process.argv.slice(3).map((pose) => {
   vrm.expressionManager.resetValues();
   for (const [name, weight] of Object.entries(JSON.parse(pose))) vrm.expressionManager.setValue(name, weight);
+  if ("yaw" in JSON.parse(pose) && vrm.lookAt) {
+    vrm.lookAt.yaw = JSON.parse(pose).yaw;
+    vrm.lookAt.update(0);
+  }
   vrm.expressionManager.update();
   const meshes = {};
   vrm.scene.traverse((mesh) => {
