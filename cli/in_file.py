@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Generator, Sequence
-from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..formats.atomic import Approval
-from ..formats.gltf.animations import read_clips
+from ..formats.gltf.animations import clip_name, read_clips
 from ..formats.gltf.instances import Instance
 from ..formats.gltf.model import InstanceTopology, Model
 from ..formats.gltf.saving import missing_textures
-from ..formats.gltf.structure import array
-from ..formats.gltf.vrm import turns_eyes_by_bones
+from ..formats.gltf.vrm import licence_warnings, turns_eyes_by_bones
 from ..pipeline import transfer
 from ..pipeline.characters import Cast, find_heads, left_out_notes
 from ..pipeline.clips import WeightsClip
@@ -119,16 +116,13 @@ class OpenedFile(Opened[Instance]):
         self.keep_found_marks(solved.target)
         for clip in source.clips:
             self._model.add_clip(work.targets, clip.on_keys(solved.report.keys))
+        solved.report.warnings += licence_warnings(self._model.document.json)
         return solved.report
 
     def add_take(self, meshes: Sequence[Instance], take: Take) -> ImportedTake:
         clip, notes = take.as_clip([self.key_names([mesh]) for mesh in meshes], meshes[0].name, _TAKE_RATE)
-        # Players find an animation by its name.
-        taken = {str(animation.get("name")) for animation in array(self._model.document.json, "animations")}
-        names = (f"{clip.name}.{number:03}" if number else clip.name for number in count())
-        clip = replace(clip, name=next(name for name in names if name not in taken))
         self._model.add_clip(meshes, clip)
-        return ImportedTake(clip.name, (0, len(clip.times) - 1), list(clip.values), [], notes)
+        return ImportedTake(clip_name(meshes, clip), (0, len(clip.times) - 1), list(clip.values), [], notes)
 
     def save(self, targets: Sequence[Instance], path: Path, approve: Approval) -> list[str]:
         bound = self._model.save(path, approve)

@@ -34,7 +34,7 @@ class EditedMesh:
 
 
 @dataclass(frozen=True, eq=False)
-class StoredMesh:
+class FileMesh:
     """A mesh as it is stored in its file.
 
     positions: (n, 3), in the space in which the format's writer takes keys.
@@ -77,7 +77,7 @@ class Match:
     """
 
     edited: EditedMesh
-    stored: StoredMesh
+    stored: FileMesh
     origins: Ints
     linear: Floats
 
@@ -94,7 +94,7 @@ class Match:
         return changed
 
 
-def _origins(edited: EditedMesh, stored: StoredMesh) -> list[Ints]:
+def _origins(edited: EditedMesh, stored: FileMesh) -> list[Ints]:
     """Return the possible maps from stored to edited vertices: by equal index, and by equal triangle corners."""
     candidates = [np.arange(len(edited.rest))] if len(edited.rest) == len(stored.positions) else []
     if stored.triangles is not None and stored.triangles.shape == edited.triangles.shape:
@@ -103,7 +103,7 @@ def _origins(edited: EditedMesh, stored: StoredMesh) -> list[Ints]:
     return candidates
 
 
-def _match(edited: EditedMesh, stored: StoredMesh) -> Match | None:
+def _match(edited: EditedMesh, stored: FileMesh) -> Match | None:
     moving = np.zeros(len(edited.rest), bool)
     for motion in edited.keys.values():
         moving[motion.vertices] = True
@@ -126,7 +126,7 @@ def _stem(name: str) -> bytes:
     return re.sub(r"\.\d{3}$", "", name).encode(errors="replace")[: MAX_NAME_BYTES - 8]
 
 
-def match_meshes(edited: Sequence[EditedMesh], stored: Sequence[StoredMesh], file_name: str) -> list[Match]:
+def match_meshes(edited: Sequence[EditedMesh], stored: Sequence[FileMesh], file_name: str) -> list[Match]:
     """Return the stored mesh that matches each edited mesh. A renamed mesh is found by its shape."""
     matches: list[Match] = []
     for mesh in edited:

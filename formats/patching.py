@@ -11,13 +11,13 @@ from ..solver.model.errors import TransferError
 from .atomic import Approval
 from .fbx.animations import add_weights_clip
 from .fbx.objects import Objects
-from .fbx.shapes import Mesh
+from .fbx.shapes import FbxMesh
 from .fbx.tree import Tree
 from .gltf.document import Document
 from .gltf.instances import Instance, read_instances
 from .gltf.patching import save_with_keys
 from .kinds import can_patch, is_gltf
-from .matching import EditedMesh, StoredMesh, match_meshes
+from .matching import EditedMesh, FileMesh, match_meshes
 
 
 def save_back(
@@ -36,17 +36,17 @@ def save_back(
     return list(dict.fromkeys(patch([mesh for mesh in meshes if mesh.keys], original, copy, clips, approve)))
 
 
-def _stored(instance: Instance, edited_names: set[str]) -> StoredMesh:
+def _stored(instance: Instance, edited_names: set[str]) -> FileMesh:
     names = instance.key_names
 
     def own_key(name: str, number: int) -> Floats | None:
         if name in names:
             return instance.offsets(names.index(name))
-        # Blender renames a key whose name is too long or used twice.
-        is_renamed = number < len(names) and (names[number] not in edited_names or names[number] in names[:number])
+        # Blender renames a key whose name is too long.
+        is_renamed = number < len(names) and names[number] not in edited_names
         return instance.offsets(number) if is_renamed else None
 
-    return StoredMesh(instance.name, instance.positions, own_key, instance.triangles, instance.stored, instance.linear)
+    return FileMesh(instance.name, instance.positions, own_key, instance.triangles, instance.stored, instance.linear)
 
 
 def _patch_gltf(
@@ -65,10 +65,10 @@ def _patch_fbx(
 ) -> list[str]:
     objects = Objects(Tree(original))
 
-    def stored(mesh: Mesh) -> StoredMesh:
-        return StoredMesh(mesh.name, mesh.stored, lambda name, _: mesh.offsets(name))
+    def stored(mesh: FbxMesh) -> FileMesh:
+        return FileMesh(mesh.name, mesh.stored, lambda name, _: mesh.offsets(name))
 
-    in_file = {stored(mesh): mesh for mesh in (Mesh(objects, *pair) for pair in objects.geometries())}
+    in_file = {stored(mesh): mesh for mesh in (FbxMesh(objects, *pair) for pair in objects.geometries())}
     shapes = {
         in_file[match.stored]: match.changed_keys() for match in match_meshes(meshes, list(in_file), original.name)
     }

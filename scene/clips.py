@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 
 from ..pipeline.clips import WeightsClip
+from ..pipeline.standing import can_stand
 from ..solver.model.arrays import Floats
 from .animation import key_animation, key_driver, keyframes_in, linked_head, unlink_from_head
 from .meshes import active_scene, key_blocks, keys_of, mesh_of
@@ -58,6 +59,29 @@ def sampled_clips(objects: Sequence[bpy.types.Object]) -> list[WeightsClip]:
     return [WeightsClip.of_curves(name, curves) for name, curves in found.items()]
 
 
+def rest_keys(obj: bpy.types.Object, players: Sequence[Any], undo: ExitStack) -> None:
+    """Set to 0 the sliders that these actions animate. Blender leaves a slider where an action last put it.
+
+    `players` each have an action and its slot. A key that shapes the character and is held at one value keeps it.
+    """
+    for name, block in key_blocks(obj).items():
+        curves = [curve for player in players if (curve := keyframes_in(player, name))] if block.value else []
+        values = (point.co[1] for curve in curves for point in curve.keyframe_points)
+        if curves and not (can_stand(name) and all(value == block.value for value in values)):
+            set_for_now(block, "value", 0.0, undo)
+
+
+def _rest_stashed_clips(obj: bpy.types.Object, undo: ExitStack) -> None:
+    """Stop the active action if a muted track has it too, so that the exported rest weights hold no frame of a clip."""
+    animation: Any = key_animation(obj)
+    stashed = [strip for track in animation.nla_tracks if track.mute for strip in track.strips] if animation else []
+    if any(strip.action and strip.action == animation.action for strip in stashed):
+        if slot := getattr(animation, "action_slot", None):
+            undo.callback(setattr, animation, "action_slot", slot)
+        set_for_now(animation, "action", None, undo)
+        rest_keys(obj, stashed, undo)
+
+
 def _animation_for_now(owner: Any, undo: ExitStack) -> Any:
     if owner.animation_data is None:
         undo.callback(owner.animation_data_clear)
@@ -78,6 +102,8 @@ def _add_track(owner: Any, clip: _Clip, start: int, undo: ExitStack) -> Any:
 
 def share_clips(meshes: Collection[bpy.types.Object], undo: ExitStack) -> None:
     """For glTF, whose exporter follows no driver between keys but merges tracks of one name: parts play the head's."""
+    for obj in meshes:
+        _rest_stashed_clips(obj, undo)
     for part in meshes:
         links = {name: head for name in key_blocks(part) if (head := linked_head(part, name))}
         head = next(iter(links.values()), None)

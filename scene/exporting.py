@@ -15,6 +15,7 @@ from typing import Any
 import bpy
 
 from ..formats.atomic import Approval, atomic_files
+from ..formats.fbx.shapes import protect_key_names
 from ..formats.gltf.document import Document
 from ..formats.gltf.instances import read_instances
 from ..formats.gltf.morphs import add_missing_normals
@@ -128,6 +129,7 @@ def _export_fbx(
         path_mode="COPY",
         embed_textures=True,
     )
+    protect_key_names(path)
 
 
 def _export_gltf(

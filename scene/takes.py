@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ..pipeline.clips import is_numbered_copy
 from ..pipeline.report import listed
 from ..pipeline.takes import ImportedTake, Take
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
-from .animation import LINK_VARIABLE
+from .animation import LINK_VARIABLE, key_animation, keyframes_in
 from .checks import is_linked
+from .clips import rest_keys
 from .editing.context import current
 from .meshes import key_blocks, keys_of
 
@@ -35,18 +37,25 @@ def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
     clip, notes = take.as_clip([list(key_blocks(obj)) for obj in objects], head.name, frame_rate())
     curves = clip.values
     moved = list({keys_of(obj): obj for obj in objects if key_blocks(obj).keys() & curves.keys()}.values())
-    for obj in moved:
+    # A part that this take does not move must still stop playing the action that the take replaces.
+    replaced = {_active_action(obj) for obj in moved} - {None}
+    stopped = [obj for obj in objects if _active_action(obj) in replaced and keys_of(obj) not in map(keys_of, moved)]
+    for obj in (*moved, *stopped):
         if is_linked(obj):
             raise TransferError(f'"{obj.name}" is linked from another file. Make it local to animate it')
         if (animation := keys_of(obj).animation_data) and animation.use_tweak_mode:
             raise TransferError(f'A strip of "{obj.name}" is being tweaked. Leave Tweak Mode in the NLA editor first')
     paths = {name: block.path_from_id("value") for obj in moved for name, block in key_blocks(obj).items()}
     frames = scene.frame_start + np.arange(len(clip.times))
+    keyframes = {name: _keyframes(frames, values) for name, values in curves.items()}
     with ExitStack() as undo:
-        action, slot, new_curves = _new_action(take.name, undo)
-        for name, values in curves.items():
-            _fill(new_curves.new(paths[name]), frames, values)
-        stashed = [_play(obj, action, slot, undo) for obj in moved]
+        if strip := _strip_with(moved[0], take.name, keyframes):
+            action, slot = strip.action, getattr(strip, "action_slot", None)
+        else:
+            action, slot, new_curves = _new_action(take.name, undo)
+            for name, points in keyframes.items():
+                _fill(new_curves.new(paths[name]), points)
+        stashed = [_play(obj, action, slot, undo) for obj in moved] + [_play(obj, None, None, undo) for obj in stopped]
         undo.pop_all()
     notes += [f'"{name}" was stashed in the NLA editor' for name in dict.fromkeys(stashed) if name]
     scene.frame_end = max(scene.frame_end, int(frames[-1]))
@@ -66,13 +75,39 @@ def _new_action(name: str, undo: ExitStack) -> tuple[bpy.types.Action, Any, Any]
     return action, slot, action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True).fcurves
 
 
-def _fill(curve: bpy.types.FCurve, frames: Floats, values: Floats) -> None:
-    """A value that holds needs keyframes only at its two ends."""
+def _active_action(obj: bpy.types.Object) -> bpy.types.Action | None:
+    animation = key_animation(obj)
+    return animation.action if animation else None
+
+
+def _keyframes(frames: Floats, values: Floats) -> Floats:
+    """Return (k, 2) frames and values. A value that holds keeps only the keyframes at its two ends."""
     changes = np.diff(values) != 0
     kept = np.r_[True, changes] | np.r_[changes, True]
+    return np.column_stack([frames[kept], values[kept]]).astype(np.float32)
+
+
+def _strip_with(obj: bpy.types.Object, name: str, keyframes: Mapping[str, Floats]) -> Any:
+    """Return the NLA strip of an earlier import of the same take, if its keyframes have not been edited since."""
+
+    def is_same(strip: Any, key: str) -> bool:
+        curve: Any = keyframes_in(strip, key)
+        if curve is None or key not in keyframes:
+            return curve is None and key not in keyframes
+        points = np.empty((len(curve.keyframe_points), 2), np.float32)
+        curve.keyframe_points.foreach_get("co", points.ravel())
+        return np.array_equal(points, keyframes[key])
+
+    animation = key_animation(obj)
+    strips = [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
+    named = (strip for strip in strips if strip.action and is_numbered_copy(strip.action.name, name))
+    return next((strip for strip in named if all(is_same(strip, key) for key in {*key_blocks(obj), *keyframes})), None)
+
+
+def _fill(curve: bpy.types.FCurve, keyframes: Floats) -> None:
     points: Any = curve.keyframe_points
-    points.add(int(kept.sum()))
-    points.foreach_set("co", np.column_stack([frames[kept], values[kept]]).astype(np.float32).ravel())
+    points.add(len(keyframes))
+    points.foreach_set("co", keyframes.ravel())
     points.foreach_set("interpolation", np.full(len(points), _LINEAR, np.int32))
     curve.update()
 
@@ -83,22 +118,27 @@ def _has_own_driver(obj: bpy.types.Object, path: str) -> bool:
     return bool(curve and [variable.name for variable in curve.driver.variables] != [LINK_VARIABLE])
 
 
-def _play(obj: bpy.types.Object, action: bpy.types.Action, slot: Any, undo: ExitStack) -> str:
-    """Returns the name of the action that had to make way, which is stashed."""
+def _play(obj: bpy.types.Object, action: bpy.types.Action | None, slot: Any, undo: ExitStack) -> str:
+    """Make `action` the active one. The action that it replaces is stashed, and its name is returned."""
     if keys_of(obj).animation_data is None:
         undo.callback(keys_of(obj).animation_data_clear)
     animation: Any = keys_of(obj).animation_data_create()
     before, before_slot = animation.action, getattr(animation, "action_slot", None)
-    if before and not any(strip.action == before for track in animation.nla_tracks for strip in track.strips):
+    if before == action:
+        return ""
+    if before:
         _stash(animation, before, before_slot, undo)
-    # The glTF exporter makes one clip of the objects' tracks that share a name.
-    _stash(animation, action, slot, undo)
+        rest_keys(obj, [animation], undo)
+    if action:  # The glTF exporter makes one clip of the objects' tracks that share a name.
+        _stash(animation, action, slot, undo)
     undo.callback(_assign, animation, before, before_slot)
     _assign(animation, action, slot)
     return before.name if before else ""
 
 
 def _stash(animation: Any, action: bpy.types.Action, slot: Any, undo: ExitStack) -> None:
+    if any(strip.action == action for track in animation.nla_tracks for strip in track.strips):
+        return
     track = animation.nla_tracks.new()
     undo.callback(animation.nla_tracks.remove, track)
     strip = track.strips.new(action.name, int(action.frame_range[0]), action)

@@ -2,29 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...pipeline.clips import WeightsClip
 from ...solver.model.arrays import Floats
-from .objects import Objects
-from .shapes import Mesh
-from .tree import Long, Node
+from .objects import Objects, name_of
+from .shapes import FbxMesh
+from .tree import Long, Node, Tree
 
-_TICKS_PER_SECOND = 46_186_158_000
+_OLD_TICKS_PER_SECOND, _NEW_TICKS_PER_SECOND = 46_186_158_000, 141_120_000
+_OLD_TIME_CODE = 127  # the `TCDefinition` that asks for the old ticks
+_TIME_CODE_HEADER_VERSION = 1004  # the first header version in which `TCDefinition` counts
+_NEW_TICKS_VERSION = 8000  # the first FBX version that has the new ticks by default
 _LINEAR = 0x104
 # A key's slopes, and its two tangent weights of a third, which FBX packs into the bits of one float.
 _PLAIN_TANGENTS = np.array([0, 0, 0x0D050D05, 0], "<u4").view("<f4")
 
 
-def add_weights_clip(objects: Objects, meshes: Sequence[Mesh], clip: WeightsClip) -> bool:
-    """Returns whether any mesh has one of its keys."""
-    name, times, values = clip.name, clip.times, clip.values
-    curves = {channel: values[key] for mesh in meshes for key in values if (channel := mesh.channel(key))}
-    if not curves:
-        return False
-    ticks = np.round(np.asarray(times, float) * _TICKS_PER_SECOND).astype("<i8")
+def _ticks_per_second(tree: Tree) -> int:
+    for header in tree.root.all(b"FBXHeaderExtension"):
+        versions = [node.value(0) for node in header.all(b"FBXHeaderVersion") if isinstance(node.value(0), int)]
+        codes = [node.value(0) for flags in header.all(b"OtherFlags") for node in flags.all(b"TCDefinition")]
+        if codes and max(versions, default=0) >= _TIME_CODE_HEADER_VERSION:
+            return _OLD_TICKS_PER_SECOND if codes[0] == _OLD_TIME_CODE else _NEW_TICKS_PER_SECOND
+    return _NEW_TICKS_PER_SECOND if tree.version >= _NEW_TICKS_VERSION else _OLD_TICKS_PER_SECOND
+
+
+def _read_clips(objects: Objects, keys: Mapping[Node, str]) -> Iterator[WeightsClip]:
+    """Yield each take that animates these channels, which `keys` maps to their names. Curves are read as linear."""
+    tree = objects.tree
+    key_of = {node: key for channel, key in keys.items() for node in objects.inputs(channel, b"AnimationCurveNode")}
+    for stack in objects.all(b"AnimationStack"):
+        layers = objects.inputs(stack, b"AnimationLayer")
+        nodes = (node for layer in layers for node in objects.inputs(layer, b"AnimationCurveNode") if node in key_of)
+        curves = {}
+        for node in nodes:
+            for curve in objects.inputs(node, b"AnimationCurve"):
+                ticks, percents = tree.array(curve, b"KeyTime"), tree.array(curve, b"KeyValueFloat")
+                if len(ticks) == len(percents) > 0:
+                    curves[key_of[node]] = ticks / _ticks_per_second(tree), percents / 100
+        if curves:
+            yield WeightsClip.of_curves(name_of(stack), curves)
+
+
+def add_weights_clip(objects: Objects, meshes: Sequence[FbxMesh], clip: WeightsClip) -> None:
+    """Add a take that plays the clip on each mesh that has its keys, unless the file has that very take already."""
+    keys = {channel: key for mesh in meshes for key in clip.values if (channel := mesh.channel(key))}
+    clip = replace(clip, values={key: clip.values[key] for key in keys.values()})
+    taken = {name_of(stack) for stack in objects.all(b"AnimationStack")}
+    if not keys or (name := clip.name_in_file(taken, _read_clips(objects, keys))) in taken:
+        return
+    ticks = np.round(np.asarray(clip.times, float) * _ticks_per_second(objects.tree)).astype("<i8")
     span = Long(ticks[0]), Long(ticks[-1])
     stack = objects.add(b"AnimationStack", name, b"AnimStack")
     settings = stack.add(b"Properties70")
@@ -32,14 +63,13 @@ def add_weights_clip(objects: Objects, meshes: Sequence[Mesh], clip: WeightsClip
         settings.add(b"P", label, b"KTime", b"Time", b"", moment)
     layer = objects.add(b"AnimationLayer", name, b"AnimLayer", owner=stack)
     layer.is_closed = True  # the FBX SDK expects that of a layer, even an empty one
-    for channel, curve in curves.items():
-        _add_curve(objects, layer, channel, ticks, 100 * np.asarray(curve, "<f4"))
+    for channel, key in keys.items():
+        _add_curve(objects, layer, channel, ticks, 100 * np.asarray(clip.values[key], "<f4"))
     for takes in objects.tree.root.all(b"Takes"):
         take = takes.add(b"Take", name.encode(errors="replace"))
         take.add(b"FileName", name.encode(errors="replace") + b".tak")
         take.add(b"LocalTime", *span)
         take.add(b"ReferenceTime", *span)
-    return True
 
 
 def _add_curve(objects: Objects, layer: Node, channel: Node, ticks: Floats, percents: Floats) -> None:

@@ -13,6 +13,10 @@ def name_of(node: Node) -> str:
     return stored.partition(_SEPARATOR)[0].decode(errors="replace") if isinstance(stored, bytes) else ""
 
 
+def rename(node: Node, name: str) -> None:
+    node.properties[1] = encoded(name.encode(errors="replace") + _SEPARATOR + node.value(1).partition(_SEPARATOR)[2])
+
+
 class Objects:
     """A tree's objects and how they are connected."""
 
@@ -25,15 +29,25 @@ class Objects:
         self._by_id = {node.value(0): node for node in self._objects.children if isinstance(node.value(0), int)}
         self._members: dict[Node, list[Node]] = {}
         self._owners: dict[Node, list[Node]] = {}
+        self._inputs: dict[Node, list[Node]] = {}
         self._next_id = 1_000_000
         for link in self._connections.children:
             member, owner = self._by_id.get(link.value(1)), self._by_id.get(link.value(2))
+            if link.value(0) in (b"OO", b"OP") and member and owner:
+                self._inputs.setdefault(owner, []).append(member)
             if link.value(0) == b"OO" and member and owner:
                 self._members.setdefault(owner, []).append(member)
                 self._owners.setdefault(member, []).append(owner)
 
     def members(self, owner: Node, kind: bytes) -> list[Node]:
         return [node for node in self._members.get(owner, ()) if node.value(2) == kind]
+
+    def all(self, kind: bytes) -> list[Node]:
+        return self._objects.all(kind)
+
+    def inputs(self, owner: Node, kind: bytes) -> list[Node]:
+        """Return the objects of one kind that the file connects to `owner` or to one of its properties."""
+        return [node for node in self._inputs.get(owner, ()) if node.name == kind]
 
     def geometries(self) -> list[tuple[Node, Node]]:
         """Each mesh's geometry, once with each model that shows it."""

@@ -5,19 +5,45 @@ A mesh's geometry has a BlendShape deformer, which has a channel for each key, w
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
 from ...solver.model.result import Motion
-from .objects import Objects, name_of
-from .tree import Node
+from .objects import Objects, name_of, rename
+from .tree import Node, Tree
 
 
-class Mesh:
+def _cuts_names(deformer: str, keys: Collection[str]) -> bool:
+    """Whether Unreal would shorten one of the keys' names under a deformer of this name.
+
+    Maya writes `deformer.key`, so Unreal removes the deformer's name and one more letter from each channel that starts
+    with it, ignoring case and namespaces. Under `tongue`, `tongueOut` becomes `ut`.
+    """
+    return any(key.lower().startswith(deformer.rpartition(":")[2].lower()) for key in keys)
+
+
+def _safe_deformer_name(name: str, keys: Collection[str]) -> str:
+    while _cuts_names(name, keys):
+        name += "_shapes"
+    return name
+
+
+def protect_key_names(path: Path) -> None:
+    """Rename the deformers under which Unreal would shorten a key's name. Blender names each for its mesh."""
+    objects = Objects(Tree(path))
+    for deformer in objects.all(b"Deformer"):
+        keys = [name_of(channel) for channel in objects.members(deformer, b"BlendShapeChannel")]
+        if _cuts_names(name_of(deformer), keys):
+            rename(deformer, _safe_deformer_name(name_of(deformer), keys))
+    objects.tree.save(path)
+
+
+class FbxMesh:
     """A model's geometry. Its vertices are in the order that Blender's importer gives."""
 
     def __init__(self, objects: Objects, geometry: Node, model: Node) -> None:
@@ -75,11 +101,12 @@ class Mesh:
 
     def add_shapes(self, keys: Mapping[str, Motion]) -> None:
         """New keys go after its own. One of the same name gets the new motion, and keeps its animation."""
-        objects = self._objects
+        objects, deformer = self._objects, None
         for name, motion in keys.items():
             shape = self._shapes.get(name)
             if shape is None:
-                channel = objects.add(b"Deformer", name, b"SubDeformer", b"BlendShapeChannel", self._deformer)
+                deformer = deformer or self._deformer_for(keys.keys() - self._shapes.keys())
+                channel = objects.add(b"Deformer", name, b"SubDeformer", b"BlendShapeChannel", deformer)
                 self._added[name] = channel
                 channel.add(b"Version", 100)
                 channel.add(b"DeformPercent", 0.0)
@@ -97,10 +124,12 @@ class Mesh:
             for label, values in arrays.items():
                 shape.add(label, values)
 
-    @cached_property
-    def _deformer(self) -> Node:
-        if own := self._objects.members(self.geometry, b"BlendShape"):
+    def _deformer_for(self, keys: Collection[str]) -> Node:
+        """Return the mesh's last deformer, or a new one if it has none under which these keys keep their names."""
+        own = self._objects.members(self.geometry, b"BlendShape")
+        if own and not _cuts_names(name_of(own[-1]), keys):
             return own[-1]
-        deformer = self._objects.add(b"Deformer", self.name, b"Deformer", b"BlendShape", self.geometry)
+        name = _safe_deformer_name(self.name, keys)
+        deformer = self._objects.add(b"Deformer", name, b"Deformer", b"BlendShape", self.geometry)
         deformer.add(b"Version", 100)
         return deformer

@@ -98,6 +98,15 @@ def _as_lines(document: Document, sampler: Json, width: int) -> tuple[Floats, Fl
     return np.r_[moments, times[-1]], np.vstack([between.transpose(1, 0, 2).reshape(-1, width), values[-1]])
 
 
+def clip_name(instances: Sequence[Instance], clip: WeightsClip) -> str:
+    """Return the name under which the file has this clip, or else a free one. Call it before morphs are added."""
+    return clip.name_in_file(animation_names(instances[0].document), read_clips(instances))
+
+
+def animation_names(document: Document) -> set[str]:
+    return {str(animation.get("name")) for animation in array(document.json, "animations")}
+
+
 def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> bool:
     """One animation that plays each key on every mesh that has it.
 

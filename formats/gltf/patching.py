@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...pipeline.clips import WeightsClip
 from ..atomic import Approval
-from .animations import add_weights_clip
+from .animations import add_weights_clip, animation_names, clip_name
 from .document import Document
 from .instances import Instance
 from .morphs import Morphs, add_morphs
@@ -26,10 +27,12 @@ def save_with_keys(
 
     `morphs` must list every mesh of the face, including those that gain no key.
     """
+    taken = animation_names(document)
+    named = [(meshes, replace(clip, name=clip_name(meshes, clip))) for meshes, clip in clips if meshes]
     add_morphs(document, morphs)
     bound = bind_clips(list(morphs)) if morphs else []
-    for instances, clip in clips:
-        if instances:
+    for instances, clip in named:
+        if clip.name not in taken:
             add_weights_clip(instances, clip)
     save_document(document, path, approve)
     return bound

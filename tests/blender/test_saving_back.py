@@ -25,7 +25,7 @@ from scene_helpers import (
 
 from expression_transfer import api
 from expression_transfer.formats.fbx.objects import Objects
-from expression_transfer.formats.fbx.shapes import Mesh
+from expression_transfer.formats.fbx.shapes import FbxMesh
 from expression_transfer.formats.fbx.tree import Tree
 from expression_transfer.formats.gltf.model import Model
 from expression_transfer.scene.files import open_file
@@ -204,7 +204,7 @@ def test_an_fbx_that_gains_nothing_is_the_same_bytes_and_a_fuzzed_one_is_patched
         path.write_bytes(damaged[: chance.randrange(len(damaged))] if seed % 10 == 0 else damaged)
         try:
             objects = Objects(Tree(path))
-            for mesh in (Mesh(objects, *pair) for pair in objects.geometries()):
+            for mesh in (FbxMesh(objects, *pair) for pair in objects.geometries()):
                 mesh.offsets("own")
                 mesh.add_shapes({"own": motion, "new": motion})
             objects.tree.save(folder / "copy.fbx")

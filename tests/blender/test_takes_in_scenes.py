@@ -3,11 +3,14 @@
 import bpy
 import pytest
 from batch_helpers import outcomes, run, save
+from gltf_files import Opened
 from scene_helpers import parts_of, source_head
 from take_files import RHUBARB, jaw_take
 from ui_steps import ops, raised_sliders, state, target
 
 from expression_transfer import api
+from expression_transfer.formats.fbx.tree import Tree
+from expression_transfer.formats.takes import read_take
 from expression_transfer.scene import takes
 from expression_transfer.scene.files import open_file
 from expression_transfer.scene.meshes import key_blocks
@@ -50,7 +53,7 @@ def test_keys_in_other_spellings_are_animated(face, csv):
 def test_an_earlier_action_is_kept_whole_in_the_saved_file(face, csv, tmp_path):
     key_blocks(face[0])["browInnerUp"].keyframe_insert("value", frame=7)
     face[0].data.shape_keys.animation_data.action.name = "Jaw"
-    first, second = (api.import_take(*face, csv) for _ in range(2))
+    first, second = api.import_take(*face, csv), api.import_take(*face, read_take(csv, neutral=1))
     assert '"Jaw" was stashed' in first.notes[-1] and len({"Jaw", first.action, second.action}) == 3
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "face.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "face.blend"))
@@ -59,6 +62,32 @@ def test_an_earlier_action_is_kept_whole_in_the_saved_file(face, csv, tmp_path):
         (True, name) for name in ("Jaw", first.action, second.action)
     ]
     assert bpy.data.actions["Jaw"].curve_frame_range[0] == 7
+
+
+def test_the_same_take_again_reuses_its_action_unless_that_was_edited(face, csv):
+    assert [api.import_take(*face, csv).action for _ in range(2)] == ["Jaw", "Jaw"] and len(bpy.data.actions) == 1
+    key_blocks(face[0])["jawOpen"].keyframe_insert("value", frame=500)
+    assert api.import_take(*face, csv).action == "Jaw.001"
+
+
+def test_a_second_take_keeps_nothing_of_the_first_in_the_scene_or_in_an_export(face, csv, tmp_path):
+    state().target = face[0]
+    ops.import_take(filepath=str(csv))
+    assert value("Head", "eyeBlinkLeft", 25) == value("Head.lashes", "eyeBlinkLeft", 25) == 1
+    (tmp_path / "speech.tsv").write_text(RHUBARB)
+    ops.import_take(filepath=str(tmp_path / "speech.tsv"))
+    assert value("Head", "eyeBlinkLeft", 25) == value("Head.lashes", "eyeBlinkLeft", 25) == 0
+    assert value("Head", "jawOpen", 11) > 0.4
+    ops.export(format="GLTF", filepath=str(tmp_path / "head.glb"))
+    file = Opened(tmp_path / "head.glb")
+    names, moved = file.keys("Head"), {}
+    for clip in file.json["animations"]:
+        (channel,) = (one for one in clip["channels"] if file.json["nodes"][one["target"]["node"]]["name"] == "Head")
+        weights = file.values(clip["samplers"][channel["sampler"]]["output"]).reshape(-1, len(names))
+        moved[clip["name"]] = {name for name, column in zip(names, weights.T, strict=True) if column.any()}
+    assert moved["Jaw"] == {"jawOpen", "eyeBlinkLeft"} and moved["speech"] & moved["Jaw"] == {"jawOpen"}
+    assert not any(file.mesh("Head")["weights"])
+    assert value("Head", "jawOpen", 11) > 0.4, "the take still plays after the export"
 
 
 def test_a_driver_that_overrides_the_take_is_named(face, csv):
@@ -135,6 +164,30 @@ def test_the_batch_adds_a_take_in_every_format(face, csv, tmp_path, given, writt
     output, report = tmp_path / f"out.{written}", tmp_path / "r.json"
     assert run(f"--check --target-file {tmp_path}/head.{given} --take {csv} --output {output} --report {report}") == 0
     assert outcomes(report)[0]["take"] == "Jaw" and jaw_halfway(output) == (48, 0.5)
+
+
+@pytest.mark.parametrize("suffix", ["blend", "fbx"])
+def test_the_batch_does_not_add_a_take_that_the_file_has(face, csv, tmp_path, suffix):
+    save(tmp_path / f"0.{suffix}")
+    counts = []
+    for number in (1, 2):
+        output = tmp_path / f"{number}.{suffix}"
+        assert run(f"--check --target-file {tmp_path}/{number - 1}.{suffix} --take {csv} --output {output}") == 0
+        open_file(output)
+        counts.append(len(bpy.data.actions))
+    assert counts[0] == counts[1] > 0
+
+
+def test_a_take_keeps_time_in_an_fbx_with_the_new_ticks(face, csv, tmp_path):
+    save(path := tmp_path / "head.fbx")
+    tree = Tree(path)
+    (header,) = tree.root.all(b"FBXHeaderExtension")
+    header.children.remove(*header.all(b"FBXHeaderVersion"))
+    header.add(b"FBXHeaderVersion", 1004)
+    header.add(b"OtherFlags").add(b"TCDefinition", 0)
+    tree.save(path)
+    assert run(f"--check --target-file {path} --take {csv} --output {tmp_path}/out.fbx") == 0
+    assert jaw_halfway(tmp_path / "out.fbx") == (48, 0.5)
 
 
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])

@@ -70,6 +70,15 @@ def test_a_take_goes_into_a_patched_file_beside_its_other_clips(folder, make_hea
     assert jaws == {"Jaw": [0.5, 1], "Jaw.001": [0, 1]}
 
 
+def test_the_same_take_twice_in_place_is_one_clip(folder):
+    for _ in range(2):
+        assert run("--check --target-file in/good.glb --take Jaw.csv --in-place --report r.json") == 0
+        assert entries(folder)[0].get("take") == "Jaw"
+        for receipt in set((folder / "in").iterdir()) - {folder / "in" / "good.glb"}:
+            receipt.unlink()
+    assert [clip.name for clip in read_clips(Model(folder / "in" / "good.glb").instances)] == ["Jaw"]
+
+
 def test_another_take_is_not_skipped_as_done(folder):
     def status(more=""):
         assert run(f"--check --target-file in/good.glb --take Jaw.csv --output out.glb --report r.json {more}") == 0

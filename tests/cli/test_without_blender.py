@@ -17,7 +17,7 @@ from expression_transfer.cli import command
 from expression_transfer.cli.host import Host
 from expression_transfer.files import TransferError, transfer_file
 from expression_transfer.formats.fbx.objects import Objects
-from expression_transfer.formats.fbx.shapes import Mesh
+from expression_transfer.formats.fbx.shapes import FbxMesh
 from expression_transfer.formats.fbx.tree import Tree
 from expression_transfer.formats.gltf.model import Model
 
@@ -228,7 +228,7 @@ def test_blender_converts_packed_files(folder, head, run_blender):
     assert done.returncode == 0, done.stdout + done.stderr
     for path in packed:
         objects = Objects(Tree(folder / "out" / path.with_suffix(".fbx").name))
-        skin = max((Mesh(objects, *pair) for pair in objects.geometries()), key=lambda mesh: len(mesh.stored))
+        skin = max((FbxMesh(objects, *pair) for pair in objects.geometries()), key=lambda mesh: len(mesh.stored))
         assert np.ptp(skin.stored[:, 2]) == pytest.approx(np.ptp(head.only_object("head").vertices[:, 2]), rel=0.01)
         assert skin.offsets("jawOpen")[:, 2].min() < -0.015
 
