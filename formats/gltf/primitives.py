@@ -34,8 +34,13 @@ class Primitive:
         self.triangles = _triangles(places[corners], TRIANGLES if self._draco else mode)
 
     def _decode(self, view: int) -> Any:
-        import DracoPy
-
+        try:
+            import DracoPy
+        except ImportError as error:
+            raise self.document.error(
+                "it is compressed with Draco, which needs DracoPy, and the extension for Windows does not have that. "
+                "Export the file without Draco, or use the command `expression-transfer`, which pip installs with it"
+            ) from error
         try:
             decoded = DracoPy.decode(bytes(self.document.view(view)))
         except (DracoPy.FileTypeException, ValueError, TypeError, MemoryError) as error:

@@ -70,7 +70,9 @@ def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
     assert manifest["id"] == "expression_transfer" and manifest["platforms"] == [platform] and manifest["copyright"]
     bundled = [name for name in names if name.endswith(".whl")]
-    for package in ("scipy", "pillow", "dracopy", "meshopt"):
+    has_draco = platform != "windows-x64"
+    assert any("dracopy" in name for name in bundled) == has_draco
+    for package in ("scipy", "pillow", "meshopt", *["dracopy"] * has_draco):
         pythons = sorted(name.split("-")[2] for name in bundled if package in name)
         assert pythons in (["cp311", "cp313"], ["cp311", "cp312"]), "the stable ABI of 3.12 serves 3.13 too"
     assert sum("opencv" in name for name in bundled) == 1, "its stable ABI serves both"
