@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ..solver.geometry.vectors import mask_of
 from ..solver.model.arrays import Bools, Floats, Ints
-from ..solver.surgery.opened import OpenedFace, main_sources, picks
+from ..solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
 from ..solver.surgery.pieces import MATERIALS
 from .meshes import keys_of, mesh_of, read_key, read_triangles, vertex_positions, write_key
 
@@ -131,7 +131,7 @@ def _carried_attributes(
             continue
         field, width, kind = _FIELDS[layer.data_type]
         values, mixes = _array(layer.data, field, width, kind), maps[layer.domain]
-        if kind is not np.float32:
+        if kind is not np.float32 or holds_ids(layer.name, values):
             values = values[main_sources(mixes)]
         elif field == "color" and layer.domain == "POINT":
             values = opened.vertex_colours(values, triangles)

@@ -90,7 +90,11 @@ class Additions:
         entry: Json = {"componentType": _KINDS[values.dtype], "type": kind, "count": len(values)}
         if bounded:
             entry |= {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
-        return self._place("accessors", entry | {"bufferView": self.view(values.tobytes(), target=target)})
+        layout = {"target": target}
+        if target == VERTEX_DATA and (spare := -values.shape[1] * values.itemsize % 4):  # rows start on 4-byte bounds
+            values = np.pad(values, ((0, 0), (0, spare // values.itemsize)))
+            layout["byteStride"] = values.shape[1] * values.itemsize
+        return self._place("accessors", entry | {"bufferView": self.view(values.tobytes(), **layout)})
 
     def sparse_vectors(self, count: int, rows: Ints, values: Floats, *, bounded: bool) -> int:
         """An accessor of `count` vectors, which are zero except for the (n, k) `values` in the ascending `rows`."""

@@ -10,13 +10,13 @@ from scipy import sparse
 
 from ...solver.geometry.vectors import apply, dot, unit
 from ...solver.model.arrays import Floats, Ints
-from ...solver.surgery.opened import OpenedFace, picks
+from ...solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
 from ...solver.surgery.pieces import MATERIALS, OWN_PAINT
 from .accessors import as_floats, read_stored
 from .additions import INDEX_DATA, Additions
 from .instances import Instance
 from .primitives import TRIANGLES, Primitive
-from .structure import DRACO, Json, array, field
+from .structure import COMPONENT_TYPES, DRACO, Json, array, field
 from .vrm import OLD, copy_mesh_settings, is_vrm0
 
 _SKINNING = ("JOINTS_", "WEIGHTS_")
@@ -78,6 +78,11 @@ class _Writer:
                 for name in names:
                     if (name, target) not in self._old and not name.startswith(_SKINNING):
                         self._old[name, target] = self._gathered(name, target)
+        self._id_types = {
+            name: self._stored_type(name)
+            for (name, target), values in self._old.items()
+            if target is None and holds_ids(name, values)
+        }
         mixes, triangles = opened.vertex_map, instance.outward_triangles
         inverse = (mixes @ instance.inverse.reshape(-1, 9)).reshape(-1, 3, 3)
         self._stored = mixes @ instance.stored + apply(inverse, opened.face.vertices - mixes @ seen)
@@ -105,6 +110,13 @@ class _Writer:
         return np.concatenate(
             [np.pad(rows, ((0, 0), (0, width - rows.shape[1])), constant_values=fill) for rows in found]
         )
+
+    def _stored_type(self, name: str) -> str:
+        """Return the numpy type that all primitives store an attribute in unscaled, or else that of a float."""
+        accessors = self._instance.document.json["accessors"]
+        used = [accessors[one.entry["attributes"][name]] for one in self._instance.primitives if one.has(name)]
+        types = {"<f4" if one.get("normalized") else COMPONENT_TYPES[one["componentType"]] for one in used}
+        return types.pop() if len(types) == 1 else "<f4"
 
     def _skin_weights(self) -> sparse.csr_matrix:
         """(n, joints of the skin) for the opened vertices."""
@@ -143,7 +155,7 @@ class _Writer:
         attributes = {"POSITION": add.vectors(self._stored[vertices].astype("<f4"), bounded=True)}
         for name in names:
             if name != "POSITION" and not name.startswith(_SKINNING):
-                attributes[name] = add.vectors(self._values(name, corners).astype("<f4"))
+                attributes[name] = add.vectors(self._values(name, corners).astype(self._id_types.get(name, "<f4")))
         if self._instance.joints.size:
             attributes |= self._influences(vertices)
         targets = [
@@ -163,6 +175,8 @@ class _Writer:
         normals = self._normals[corners]
         if name == "NORMAL":
             return normals
+        if name in self._id_types:
+            return np.asarray(self._old[name, None][main_sources(self._paint[corners])])
         values = self._paint[corners] @ self._old[name, None]
         if name == "TANGENT" and values.shape[1] == 4:
             along = (

@@ -224,3 +224,11 @@ def main_sources(mixes: sparse.csr_matrix) -> Ints:
     order = np.argsort(mixes.data, kind="stable")
     found[rows[order]] = mixes.indices[order]
     return found
+
+
+def holds_ids(name: str, values: Floats) -> bool:
+    """Whether an attribute's (n, k) values are ids, which must not be blended.
+
+    glTF starts a custom attribute's name with an underscore, and its exporters store whole numbers as floats.
+    """
+    return name.startswith("_") and bool((values == np.rint(values)).all())

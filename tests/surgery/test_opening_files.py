@@ -118,3 +118,23 @@ def test_wrong_outlines_and_idle_options_write_nothing(tmp_path, person):
         with pytest.raises(TransferError, match=message):
             transfer_file(original, output, **options)
         assert not output.exists()
+
+
+@pytest.mark.parametrize("kind", [5121, 5126])
+def test_whole_number_attributes_are_not_blended(tmp_path, person, kind):
+    file = generated_file(sealed(person))
+    primitives = file.json["meshes"][0]["primitives"]
+    count = file.json["accessors"][primitives[0]["attributes"]["POSITION"]]["count"]
+    ids = file.accessor(np.arange(count)[:, None] % 2 * np.full(4, 7), kind, 34962)
+    if kind == 5121:  # a single byte for each vertex, padded to four
+        file.json["accessors"][ids]["type"] = "SCALAR"
+        file.json["bufferViews"][file.json["accessors"][ids]["bufferView"]]["byteStride"] = 4
+    for primitive in primitives:
+        primitive["attributes"]["_ID"] = ids
+    original, marks = file.save(tmp_path / "a.glb"), write_outlines(tmp_path / "m.json", true_outlines(person))
+    transfer_file(original, tmp_path / "b.glb", open_face=True, keys="jawOpen", marks=marks)
+    assert new_findings((original, tmp_path / "b.glb")) == [{}]
+    output = Opened(tmp_path / "b.glb")
+    for primitive in output.mesh("Scan")["primitives"][:2]:
+        index = primitive["attributes"]["_ID"]
+        assert set(output.values(index).ravel()) == {0, 7} and output.json["accessors"][index]["componentType"] == kind
