@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry import mesh
+from ..geometry.curves import signed_distance
 from ..geometry.fields import product
 from ..geometry.vectors import length, mask_of, unit
 from ..geometry.welding import find_twins, weld
@@ -97,6 +98,7 @@ class Head:
             tracer = LoopTracer(points, edges, island, marks)
             loops = {name: tracer.trace(name, cutout.up) for name in openings}
             _refuse_overlap(loops)
+            _refuse_eye_round_mouth(loops, points)
             on_rims = [chain[0] for loop in loops.values() for chain in (loop.upper, loop.lower)]
             seeds = np.r_[on_rims, marks.get(Role.SKIN.mark, [])].astype(int)
             is_skin = mask_of(island[seeds], island.max() + 1)[island]
@@ -159,6 +161,20 @@ def _refuse_overlap(loops: Mapping[str, Loop]) -> None:
             name = mark_names(opening)[0]
             raise MarkError(f"{GROUP_PREFIX}{name} lies on a loop that another mark has", name, shared)
         taken = np.r_[taken, rim]
+
+
+def _refuse_eye_round_mouth(loops: Mapping[str, Loop], points: Floats) -> None:
+    """Refuse lids that surround the lips, as a loop round the whole face does. `points` are (n, 3)."""
+    lips = points[np.r_[loops[MOUTH].upper, loops[MOUTH].lower]]
+    for side in (side for side in SIDES if side in loops):
+        ring = np.r_[loops[side].upper, loops[side].lower[::-1]]
+        centre = points[ring].mean(axis=0)
+        axes = np.linalg.svd(points[ring] - centre, full_matrices=False)[2]  # the last is its plane's normal
+        rim, mouth = (points[ring] - centre) @ axes.T, (lips - centre) @ axes.T
+        is_near = length(mouth).max() < np.ptp(rim[:, 0])
+        if is_near and (signed_distance(rim[:, :2], mouth[:, :2]) < 0).all():
+            name = mark_names(side)[0]
+            raise MarkError(f"{GROUP_PREFIX}{name} runs round the mouth too: mark the rim of one eye", name, ring)
 
 
 def _sided(loops: dict[str, Loop], points: Floats, notes: list[str]) -> dict[str, Loop]:

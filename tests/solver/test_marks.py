@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from face_checks import norms, relative_error
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from expression_transfer.solver import MarkError, check_marks, transfer
 from expression_transfer.solver.anatomy.head import Cutout, Head
@@ -83,3 +85,23 @@ def test_marks_with_no_reading_are_named(built_in, change, mark):
     with pytest.raises(MarkError) as raised:
         transfer(built_in.face(), replace(built_in.face(), marks=change(built_in.marks)))
     assert (raised.value.mark, raised.value.face) == (mark, "target")
+
+
+def test_a_loop_round_the_whole_face_is_no_eye(make_head):
+    face = make_head(2).only_object("head").face()
+    points, marks = face.vertices, face.marks
+    centre = np.mean(
+        [points[marks[name]].mean(axis=0) for name in ("lid_upper.L", "lid_upper.R", *["lip_upper"] * 2)], 0
+    )
+    front, angles = np.flatnonzero(points[:, 1] < centre[1] + 0.07), np.arange(8) * np.pi / 4
+    ellipse = centre[::2] + np.c_[0.06 * np.cos(angles), 0.07 * np.sin(angles)]
+    clicks = front[np.linalg.norm(points[front, ::2] - ellipse[:, None], axis=2).argmin(axis=1)]
+    ends = face.triangles.ravel(), np.roll(face.triangles, 1, axis=1).ravel()
+    edges = sparse.csr_matrix((norms(points[ends[0]] - points[ends[1]]), ends), (len(points),) * 2)
+    legs = [[end] for end in np.roll(clicks, -1)]
+    for leg, before in zip(legs, dijkstra(edges, False, clicks, True)[1], strict=True):
+        while before[leg[-1]] >= 0:
+            leg.append(before[leg[-1]])
+    loop = {"lid_upper.L": np.unique(np.concatenate(legs[:4])), "lid_lower.L": np.unique(np.concatenate(legs[4:]))}
+    with pytest.raises(MarkError, match="lid_upper.L runs round the mouth"):
+        check_marks(replace(face, marks=marks | loop))
