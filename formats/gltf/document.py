@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+import re
 import struct
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
@@ -14,6 +15,8 @@ from .structure import MESHOPT, Json, StructureError, array, check_structure, fi
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 HEADER, CHUNK_HEADER = struct.Struct("<4sII"), struct.Struct("<I4s")
+# The first bytes of PNG, JPEG, WebP, KTX2, AVIF and DDS files.
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|\xabKTX 20|....ftypavif|DDS ", re.DOTALL)
 
 
 class Document:
@@ -76,17 +79,28 @@ class Document:
         return root
 
     def side_file(self, uri: str) -> Path | None:
-        """Where a link leads, if that is in the file's folder: a stranger's avatar must not pull in other files."""
+        """Return a link's file if it is in the model's folder. An untrusted model must not pull in other files."""
+        return self._file_within(uri, self.path.parent.resolve())
+
+    def image_file(self, uri: str) -> Path | None:
+        """Like `side_file`, but a real image may also be under the next folder up, as in `../textures/skin.png`."""
+        if path := self.side_file(uri):
+            return path
+        path = self._file_within(uri, self.path.parent.resolve().parent)
+        return path if path and _is_image(path) else None
+
+    def _file_within(self, uri: str, folder: Path) -> Path | None:
         path = linked_path(self.path, uri)
         try:
-            return path if path and path.resolve().is_relative_to(self.path.parent.resolve()) else None
+            return path if path and path.resolve().is_relative_to(folder) else None
         except (OSError, ValueError, RuntimeError):  # no file can have that name
             return None
 
     def side_files(self) -> list[Path]:
-        """All that it may read besides itself."""
-        entries = (*array(self.json, "buffers"), *array(self.json, "images"))
-        return [path for entry in entries if (uri := field(entry, "uri")) and (path := self.side_file(uri))]
+        """Return the buffers and images that may be read besides the file itself."""
+        buffers = [self.side_file(uri) for entry in array(self.json, "buffers") if (uri := field(entry, "uri"))]
+        images = [self.image_file(uri) for entry in array(self.json, "images") if (uri := field(entry, "uri"))]
+        return [path for path in (*buffers, *images) if path]
 
     def linked(self, uri: str, what: str) -> bytes:
         """The bytes behind a link. Nothing is ever downloaded."""
@@ -147,6 +161,13 @@ class Document:
         except (ValueError, RuntimeError) as error:
             raise self.error(f"the meshopt data of bufferViews[{index}] is damaged: {error}") from error
         return memoryview(rows.reshape(-1).view("u1"))
+
+
+def _is_image(path: Path) -> bool:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return bool(_IMAGE_START.match(file.read(16)))
 
 
 def meshopt_of(view: Json) -> Json | None:

@@ -13,14 +13,14 @@ import json
 import mimetypes
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import deepcopy
 from pathlib import Path
 from urllib.parse import quote
 
 from ...solver.model.errors import TransferError
 from ..atomic import Approval, atomic_file, create_file, writing
-from ..limits import MAX_BYTES
+from ..limits import MAX_BYTES, read_whole
 from ..references import linked_path
 from .document import BINARY_CHUNK, CHUNK_HEADER, HEADER, JSON_CHUNK, MAGIC, Document, meshopt_of
 from .structure import MESHOPT, Json, array, field
@@ -130,10 +130,7 @@ class _Writer:
     def _gather_images(self, binary: list[Bytes]) -> None:
         for image in array(self._root, "images") if binary else ():
             uri = field(image, "uri", default="")
-            try:
-                content = self._document.linked(uri, "an image") if uri else None
-            except TransferError:
-                continue  # it stays a link
+            content = self._image_content(uri) if uri else None
             kind = image.get("mimeType") or mimetypes.guess_type(uri)[0] or f"image/{Path(uri).suffix[1:].lower()}"
             if content:
                 view = {"buffer": 0, "byteOffset": sum(map(len, binary)), "byteLength": len(content)}
@@ -141,6 +138,22 @@ class _Writer:
                 del image["uri"]
                 self._root["bufferViews"].append(view)
                 binary += [content, bytes(-len(content) % 4)]
+
+    def _image_content(self, uri: str) -> bytes | None:
+        """Return the bytes to embed. None leaves the image as it is: a URL, a missing file or damaged inline data."""
+        document = self._document
+        linked = linked_path(document.path, uri)
+        if linked is None:
+            with suppress(TransferError):
+                return document.linked(uri, "an image")
+        if linked is None or not os.path.isfile(linked):
+            return None
+        if not document.image_file(uri):
+            raise TransferError(
+                f"{self._path.name} cannot hold the texture {uri}, which is outside the folder of {document.path.name} "
+                "and is not an image under the next folder up. Put the textures beside the file, or write a .gltf"
+            )
+        return read_whole(linked)
 
     def _carry(self, entry: Json) -> None:
         """Make a link work from the new place. Only what is in the input's folder is copied."""

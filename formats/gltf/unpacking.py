@@ -37,7 +37,9 @@ def unpacked(path: Path) -> Iterator[Path]:
         if isinstance(root.get(name), list):
             root[name] = [extension for extension in root[name] if extension not in (DRACO, *MESHOPT)]
     with tempfile.TemporaryDirectory(prefix="expression_transfer_") as folder:
-        save_document(document, copy := Path(folder, "unpacked.glb"))
+        # The container stays the same, so that a .gltf can go on linking to textures wherever they are.
+        copy = Path(folder, "unpacked.gltf" if document.binary is None else "unpacked.glb")
+        save_document(document, copy)
         yield copy
 
 

@@ -186,17 +186,32 @@ def test_a_gltf_can_be_patched_in_place_twice(tmp_path):
     assert_only_morphs_added(tmp_path / "original.gltf", path)
 
 
-def test_a_texture_outside_the_folder_is_linked_and_never_copied(tmp_path):
+def test_a_file_outside_the_folder_that_is_no_image_is_never_copied(tmp_path):
     path = linked_texture(tmp_path / "in")
     root = json.loads(path.read_text())
     root["images"] = [{"uri": "../private.png"}, {"uri": "gone.png"}, {"uri": "https://example.invalid/a.png"}]
     path.write_text(json.dumps(root))
     (tmp_path / "private.png").write_bytes(b"secret")
     assert missing_textures(Model(path).document) == ["gone.png"]
-    for name in ("b.gltf", "b.glb"):
-        images = Opened(patched(path, tmp_path / "out" / "deep" / name)).json["images"]
-        assert images == [{"uri": "../../private.png"}, *root["images"][1:]]
+    images = Opened(patched(path, tmp_path / "out" / "deep" / "b.gltf")).json["images"]
+    assert images == [{"uri": "../../private.png"}, *root["images"][1:]]
+    with pytest.raises(TransferError, match="cannot hold the texture ../private.png"):
+        patched(path, tmp_path / "out" / "b.glb")
     assert not any(b"secret" in content for content in files_in(tmp_path / "out").values())
+
+
+def test_a_glb_holds_the_images_of_a_neighbouring_folder_but_of_none_further_off(tmp_path):
+    path, image = linked_texture(tmp_path / "project" / "models"), b"\x89PNG skin"
+    text = path.read_text()
+    for folder in (tmp_path, tmp_path / "project"):
+        (folder / "textures").mkdir()
+        (folder / "textures" / "skin.png").write_bytes(image)
+    path.write_text(text.replace('"textures/', '"../textures/'))
+    binary = Opened(patched(path, tmp_path / "out" / "a.glb"))
+    assert binary.view(binary.json["images"][0]["bufferView"]) == image
+    path.write_text(text.replace('"textures/', '"../../textures/'))
+    with pytest.raises(TransferError, match="Put the textures beside the file"):
+        patched(path, tmp_path / "out" / "b.glb")
 
 
 def test_the_container_can_change_and_nothing_is_lost(tmp_path):
