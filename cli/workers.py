@@ -16,6 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..formats.atomic import write_json
+from ..formats.locks import holding, is_released
 from .arguments import WORKER_FLAG
 from .batch import Batch
 from .host import Host
@@ -24,15 +25,16 @@ from .running import attempt, entry_for
 from .showing import Outcome
 
 _BATCH = "batch.pickle"
+# The batch holds this lock while it lives. A parent's process id would not tell, since Windows keeps a dead one's.
+_LOCK = "lock"
 _POLL_SECONDS = 0.02
 
 
 def work(folder: Path, name: str, host: Host) -> None:
     """Be one worker."""
     batch, tasks = pickle.loads((folder / _BATCH).read_bytes())
-    parent = os.getppid()
     for number, task in enumerate(tasks):
-        if os.getppid() != parent:  # the batch was killed
+        if is_released(folder / _LOCK, _BATCH):  # the batch was killed
             return
         try:
             with (folder / f"{number}.taken").open("x") as file:
@@ -57,6 +59,7 @@ def spread(
     waiting, started = dict(enumerate(tasks)), 0
     workers: dict[str, subprocess.Popen[bytes]] = {}
     with ExitStack() as cleanup:
+        cleanup.enter_context(holding(folder / _LOCK, _BATCH))
         cleanup.callback(_stop, workers)
         while waiting:
             ended = {name: workers.pop(name).returncode for name in list(workers) if workers[name].poll() is not None}

@@ -31,7 +31,21 @@ def holding(lock_file: Path, name: str) -> Iterator[bool]:
     """Wait until no other process holds `name`. Yields False on a file system that has no locks."""
     lock_file.parent.mkdir(parents=True, exist_ok=True)
     with lock_file.open("ab") as file:
-        yield _acquire(file, zlib.crc32(name.casefold().encode(errors="backslashreplace")) >> 1)
+        yield _acquire(file, _byte_of(name))
+
+
+def is_released(lock_file: Path, name: str) -> bool:
+    """Whether no other process holds `name`. This is False on a file system that has no locks."""
+    try:
+        with lock_file.open("ab") as file:
+            _lock_byte(file, _byte_of(name))
+    except OSError:
+        return False
+    return True
+
+
+def _byte_of(name: str) -> int:
+    return zlib.crc32(name.casefold().encode(errors="backslashreplace")) >> 1
 
 
 def _acquire(file: BinaryIO, place: int) -> bool:
