@@ -25,7 +25,7 @@ from .scene.measuring import check_rig, measure_keys
 from .scene.placement import assign_parts
 from .scene.takes import add_take
 from .scene.transfer import run_transfer
-from .solver.model.errors import OutlineError, TransferError
+from .solver.model.errors import OutlineError, TransferError, explaining_memory_errors
 from .solver.surgery.outlines import checked_outlines
 
 __all__ = [
@@ -72,6 +72,7 @@ def _names(given: Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
+@explaining_memory_errors()
 def transfer(
     source: ObjectOrName | None,
     target: ObjectOrName,
@@ -116,6 +117,7 @@ def transfer(
     return run_transfer(job)
 
 
+@explaining_memory_errors()
 def open_face(
     head: ObjectOrName,
     outlines: Mapping[str, Sequence[Sequence[float]]] | None = None,
@@ -138,6 +140,7 @@ def restore_mesh(head: ObjectOrName) -> None:
     opening.restore_mesh(_object(head))
 
 
+@explaining_memory_errors()
 def find_characters(objects: Iterable[ObjectOrName]) -> dict[bpy.types.Object, list[bpy.types.Object]]:
     """Each head among these objects, marked or not, with its parts. Nothing is changed."""
     given = _objects(objects)
@@ -145,6 +148,7 @@ def find_characters(objects: Iterable[ObjectOrName]) -> dict[bpy.types.Object, l
     return dict(zip(heads, assign_parts(heads, given), strict=True))
 
 
+@explaining_memory_errors()
 def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | None = None) -> dict[str, Quality]:
     """The quality of a transfer's keys as they are on the target now, and of the mixes that need a look.
 
@@ -155,6 +159,7 @@ def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | N
     return measure_keys(report.job, None if keys is None else _names(keys), review_mixes(take))
 
 
+@explaining_memory_errors()
 def check(
     head: ObjectOrName,
     parts: Iterable[ObjectOrName] = (),
@@ -167,6 +172,7 @@ def check(
     return check_rig(job, review_mixes(take))
 
 
+@explaining_memory_errors()
 def save_contact_sheet(
     head: bpy.types.Object,
     parts: Sequence[bpy.types.Object],
@@ -179,6 +185,7 @@ def save_contact_sheet(
     contact_sheet.save_contact_sheet(head, parts, path, keys, review_mixes(take))
 
 
+@explaining_memory_errors()
 def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:
     """Animate a head and its parts with a new action. `read_take` has the options, if a file needs any."""
     objects = face_objects(Job(target=_object(head), target_parts=_objects(parts)))[1]

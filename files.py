@@ -16,11 +16,12 @@ from .cli.plan import plan_tasks
 from .cli.presets import SETTING_NAMES
 from .cli.running import do, entry_for
 from .pipeline.meanings import LEFT_OUT
-from .solver.model.errors import TransferError
+from .solver.model.errors import TransferError, explaining_memory_errors
 
 __all__ = ["TransferError", "transfer_file"]
 
 
+@explaining_memory_errors()
 def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
     """Write a copy of a .glb, .gltf or .vrm with expressions added, and return its entry of the batch's report.
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..scene.editing.context import current
-from ..solver.model.errors import MarkError, OutlineError, TransferError
+from ..solver.model.errors import MarkError, OutlineError, TransferError, explaining_memory_errors
 from ..state import mark_cache
 from ..state.properties import State, state_of
 from ..state.session import Task, redraw, session
@@ -47,7 +47,8 @@ class Action(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> Status:
         session.tell()
         try:
-            self.run(context, state_of(context))
+            with explaining_memory_errors():
+                self.run(context, state_of(context))
         except TransferError as error:
             return self.fail(error)
         finally:
@@ -93,7 +94,8 @@ class LongAction(Action):
         remember_groups()
         mode, active = current_mode(), current().view_layer.objects.active
         try:
-            yield from self.steps(context, state_of(context))
+            with explaining_memory_errors():
+                yield from self.steps(context, state_of(context))
         except (TransferError, GeneratorExit):
             if mode != "OBJECT" and not self.has_changed_file and current().view_layer.objects.active == active:
                 set_mode(mode)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class TransferError(ValueError):
@@ -35,3 +36,18 @@ class OutlineError(TransferError):
 
 class NothingSealed(TransferError):
     """A head that was to be opened lacks nothing."""
+
+
+class OutOfMemoryError(TransferError, MemoryError):
+    """The machine has too little free memory for the input."""
+
+
+@contextmanager
+def explaining_memory_errors() -> Iterator[None]:
+    """Turn a `MemoryError` into a message for the artist. This also works as a decorator."""
+    try:
+        yield
+    except MemoryError as error:
+        raise OutOfMemoryError(
+            "Ran out of memory. Close other programs, or use a lighter mesh, fewer keys or fewer jobs at a time"
+        ) from error
