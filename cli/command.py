@@ -15,9 +15,9 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..formats.atomic import write_json
-from ..solver.model.errors import TransferError
+from ..solver.model.errors import TransferError, explaining_memory_errors
 from .arguments import make_parser
+from .report_file import STATUSES, write_report
 
 if TYPE_CHECKING:
     from .batch import Batch
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from .showing import Outcome
 
 SUCCESS, FAILURE, WRONG_OPTIONS, NEEDS_A_LOOK = range(4)
-REPORT_VERSION = 1
+# With --strict, anything in these fields of a character's outcome gives the status NEEDS_A_LOOK.
+_DOUBTS = ("needs_a_look", "warnings", "skipped", "missing")
 
 
 def run(arguments: Sequence[str], blender: Callable[[], Host] | None = None) -> int:
@@ -50,6 +51,7 @@ def run(arguments: Sequence[str], blender: Callable[[], Host] | None = None) -> 
 def _run(options: Namespace, host: Host) -> int:
     from .batch import prepare
     from .plan import plan_tasks
+    from .showing import show_error
     from .workers import work
 
     if options.worker:
@@ -57,10 +59,11 @@ def _run(options: Namespace, host: Host) -> int:
         return SUCCESS
     with tempfile.TemporaryDirectory(prefix="expression_transfer_") as scratch:
         try:
-            tasks, inputs = plan_tasks(options, host)
-            batch = prepare(options, inputs, host, Path(scratch))
+            with explaining_memory_errors():
+                tasks, inputs = plan_tasks(options, host)
+                batch = prepare(options, inputs, host, Path(scratch))
         except (TransferError, OSError) as error:
-            print(f"error: {error}", file=sys.stderr, flush=True)
+            show_error(error)
             return WRONG_OPTIONS
         outcomes = dict(_do_all(batch, tasks, host, Path(scratch)))
     return _conclude(options, [outcomes[task] for task in tasks])
@@ -85,19 +88,24 @@ def _do_all(batch: Batch, tasks: Sequence[Task], host: Host, scratch: Path) -> I
         yield task, outcome
 
 
+def _is_doubtful(outcome: Outcome) -> bool:
+    return any(one.get(field) for one in (outcome, *outcome.get("other_characters", ())) for field in _DOUBTS)
+
+
 def _conclude(options: Namespace, outcomes: Sequence[Outcome]) -> int:
     from ..pipeline.report import counted
+    from .showing import show_error
 
     counts = Counter(outcome["status"] for outcome in outcomes)
-    doubtful = sum(any(outcome.get(sign) for sign in ("needs_a_look", "warnings", "skipped")) for outcome in outcomes)
+    doubtful = sum(map(_is_doubtful, outcomes))
     status = FAILURE if counts["failed"] else NEEDS_A_LOOK if options.strict and doubtful else SUCCESS
-    totals = {name: counts[name] for name in ("done", "skipped", "failed")}
+    totals = {name: counts[name] for name in STATUSES}
     text = ", ".join(f"{count} {name}" for name, count in totals.items() if count)
     print(f"{counted(len(outcomes), 'target')}: {text}" + (f"; {doubtful} to look at" if doubtful else ""), flush=True)
     if options.report:
         try:
-            write_json(options.report, {"version": REPORT_VERSION, **totals, "targets": outcomes})
-        except OSError as error:
-            print(f"error: Cannot write the report {options.report}: {error.strerror}", file=sys.stderr, flush=True)
+            write_report(options.report, totals, outcomes, options.force)
+        except (TransferError, OSError) as error:
+            show_error(error)
             return FAILURE
     return status

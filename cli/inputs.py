@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..formats.references import gltf_files
 from ..solver.model.errors import TransferError
+from .receipts import digest
 
 
 def identity(path: Path) -> object:
@@ -17,8 +20,18 @@ def identity(path: Path) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
+def revision(file: Path) -> object:
+    """Return a value that changes whenever the file, or one of its buffers, is saved or removed."""
+    files = [path for path in (file, *gltf_files(file, "buffers")) if path.is_file()]
+    # The digest covers file systems with coarse clocks. The status is read last, to catch a save during the digest.
+    return digest(files), [(status.st_ino, status.st_size, status.st_mtime_ns) for status in map(os.stat, files)]
+
+
 class Inputs:
-    def __init__(self) -> None:
+    """`scene_revision` is the `revision` of the open scene's file when the command started, if it may be replaced."""
+
+    def __init__(self, scene_revision: object = None) -> None:
+        self.scene_revision = scene_revision
         self._readers: dict[object, set[Path | None]] = {}
 
     def add(self, file: Path | None, reads: Iterable[Path] = ()) -> None:

@@ -2,37 +2,37 @@
 
 from __future__ import annotations
 
-import filecmp
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..formats.references import side_files
+from ..formats.references import changed_files, check_side_files
 from ..solver.model.errors import TransferError
-from .inputs import Inputs, identity
+from .inputs import Inputs, revision
 from .receipts import Receipt
 
 
 @dataclass(frozen=True)
 class OutputGuard:
-    """For one output. One that is written `in_place_of` its input has no receipt."""
+    """The `formats.atomic.Approval` of one output.
+
+    An output that replaces its own input has no receipt. `in_place_of` is then that input, and `read_revision` is its
+    `revision` from before it was read.
+    """
 
     output: Path
     inputs: Inputs
-    receipt: Receipt | None
-    in_place_of: Path | None
     force: bool
+    receipt: Receipt | None = None
+    in_place_of: Path | None = None
+    read_revision: object = None
 
     def __call__(self, files: Mapping[Path, Path]) -> None:
-        """A `formats.atomic.Approval`. A side file may replace only its like, or one of the output's earlier ones."""
-        earlier = {identity(path) for path in side_files(self.output)}
-        for path, written in files.items():
-            if path.is_file() and not filecmp.cmp(path, written, shallow=False):
-                self.inputs.check_writable(path, self.in_place_of)
-                if path != self.output and identity(path) not in earlier and not self.force:
-                    raise TransferError(
-                        f"{path} is there already, and is no part of {self.output.name}. "
-                        "Move it away, or replace it with --force"
-                    )
+        for path in changed_files(files):
+            self.inputs.check_writable(path, self.in_place_of)
+        if not self.force:
+            check_side_files(self.output, files)
         if self.receipt:
             self.receipt.expect(files[self.output], self.force)
+        if self.in_place_of and revision(self.in_place_of) != self.read_revision:
+            raise TransferError(f"{self.in_place_of} was changed during the run, and is left as it is. Run it again")

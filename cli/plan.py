@@ -12,10 +12,12 @@ from glob import glob
 from pathlib import Path
 
 from ..formats.kinds import READABLE, WRITABLE, can_patch, files_in, is_gltf
+from ..formats.mark_files import check_mark_file_path
 from ..formats.references import side_files
 from ..solver.model.errors import TransferError
 from .host import Host
-from .inputs import Inputs, identity
+from .inputs import Inputs, identity, revision
+from .report_file import check_report_path
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,15 @@ def _tasks(options: Namespace, open_file: Path | None) -> list[Task]:
     return [Task(file if files else None, path) for file, path in zip(named, outputs, strict=True)]
 
 
+def _through_link(task: Task) -> Task:
+    """Rig a link in place under the real file's path, since that is where its buffers and textures are linked from."""
+    if task.file and task.output and task.file.is_symlink() and identity(task.file) == identity(task.output):
+        real = task.file.resolve()
+        if real.suffix.lower() == task.file.suffix.lower() in (".gltf", ".blend"):
+            return Task(real, real)
+    return task
+
+
 def _single_output(output: Path, count: int, chosen_format: str | None) -> Path:
     if count > 1:
         raise TransferError(f"--output must be a folder for {count} targets, not the file {output.name}")
@@ -127,7 +138,7 @@ def _inputs(options: Namespace, host: Host, tasks: Sequence[Task]) -> Inputs:
     source_files = [options.source_file]
     if options.source_file and options.source_file.is_dir():
         source_files = files_in(options.source_file, (".obj",))
-    inputs = Inputs()
+    inputs = Inputs(revision(host.scene_file) if host.scene_file and options.in_place else None)
     inputs.add(host.scene_file, host.scene_reads())
     for path in (
         *source_files,
@@ -163,7 +174,7 @@ def plan_tasks(options: Namespace, host: Host) -> tuple[list[Task], Inputs]:
     open_file = host.scene_file
     if not options.target_file:
         host.check_can_do(None, None)
-    tasks = _tasks(options, open_file)
+    tasks = [_through_link(task) for task in _tasks(options, open_file)]
     if len(tasks) == 1:  # of several, one that cannot be done fails alone
         host.check_can_do(tasks[0].file, tasks[0].output)
     for task in tasks:
@@ -184,4 +195,8 @@ def plan_tasks(options: Namespace, host: Host) -> tuple[list[Task], Inputs]:
         if path.is_dir():
             raise TransferError(f"{path} is a folder, where a file is to be written")
         written.add(_spelling(path))
+    if options.report:
+        check_report_path(options.report, options.force)
+    if options.save_marks:
+        check_mark_file_path(options.save_marks, options.force)
     return tasks, inputs

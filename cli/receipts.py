@@ -10,13 +10,14 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..formats.atomic import remove_leftovers, write_json
 from ..formats.locks import holding
+from ..formats.references import side_files
 from ..solver.model.errors import TransferError
 
 FOLDER = ".expression_transfer"
@@ -38,6 +39,16 @@ def _relative(path: Path, folder: Path) -> str:
         return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
     except ValueError:  # on another drive
         return path.as_posix()
+
+
+def _with_sheet_paths(outcome: dict[str, Any], convert: Callable[[Path], object]) -> dict[str, Any]:
+    """Return a copy of an outcome in which the path of each character's contact sheet is converted."""
+    outcome = dict(outcome)
+    if "contact_sheet" in outcome:
+        outcome["contact_sheet"] = str(convert(Path(outcome["contact_sheet"])))
+    if "other_characters" in outcome:
+        outcome["other_characters"] = [_with_sheet_paths(other, convert) for other in outcome["other_characters"]]
+    return outcome
 
 
 class Receipt:
@@ -82,6 +93,18 @@ class Receipt:
         known = (self._stored.get("output"), self._stored.get("next_output"))
         return self._output.is_file() and digest([self._output]) not in known
 
+    @property
+    def lacks_side_file(self) -> bool:
+        return not all((self._output.parent / name).is_file() for name in self._stored.get("side_files", ()))
+
+    def changed_files(self) -> list[str]:
+        """Return the names of the output and its side files, where they exist but are no longer as written."""
+        changed = [self._output.name] if self.output_was_edited else []
+        for name, known in self._stored.get("side_files", {}).items():
+            if (path := self._output.parent / name).is_file() and digest([path]) != known:
+                changed.append(name)
+        return changed
+
     def _check_unedited(self) -> None:
         if self.output_was_edited:
             why = "was changed after it was written" if self._stored else "is there already, and no batch made it"
@@ -94,7 +117,9 @@ class Receipt:
             return None
         reads: dict[str, str] = self._stored.get("reads", {})
         is_current = all(digest([self._output.parent / name]) == known for name, known in reads.items())
-        return self._stored.get("outcome") if is_current else None
+        if not is_current or "outcome" not in self._stored:
+            return None
+        return _with_sheet_paths(self._stored["outcome"], lambda sheet: self._output.parent / sheet.name)
 
     def start(self, force: bool) -> None:
         """Claim the output, unless it holds another input's result or somebody's work."""
@@ -116,8 +141,19 @@ class Receipt:
 
     def finish(self, recipe: str, reads: Iterable[Path], outcome: dict[str, Any]) -> None:
         """`reads` are the further files that the input turned out to read, such as its textures."""
-        digests = {_relative(path, self._output.parent): digest([path]) for path in reads}
-        made = {"recipe": recipe, "reads": digests, "output": digest([self._output]), "outcome": outcome}
+        folder = self._output.parent
+        beside = [path for path in side_files(self._output) if os.path.isfile(path)]
+        made = {
+            "recipe": recipe,
+            "reads": {_relative(path, folder): digest([path]) for path in reads},
+            "output": digest([self._output]),
+            "side_files": {
+                _relative(path, folder): digest([path])
+                for path in beside
+                if path.resolve().is_relative_to(folder.resolve())
+            },
+            "outcome": _with_sheet_paths(outcome, lambda sheet: sheet.name),
+        }
         write_json(self._path, self._claim | made)
 
     def give_up(self) -> None:

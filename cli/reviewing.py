@@ -56,4 +56,6 @@ def save_sheet(batch: Batch, opened: Opened[Mesh], meshes: Sequence[Mesh], host:
 
     face, names = opened.read_face(meshes), opened.key_names(meshes)
     read = partial(opened.read_motion, face)
-    save_png(contact_sheet(face, names, read, host.lettering, mixes=review_mixes(batch.take)), path)
+    batch.inputs.check_writable(path)
+    sheet = contact_sheet(face, names, read, host.lettering, mixes=review_mixes(batch.take))
+    save_png(sheet, path, batch.options.force)

@@ -5,15 +5,18 @@ from __future__ import annotations
 import time
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ..formats.atomic import check_replaceable
 from ..formats.kinds import check_readable
+from ..formats.pictures import check_sheet_path
 from ..formats.references import gltf_files, side_files
 from ..pipeline.report import listed
-from ..solver.model.errors import TransferError
+from ..solver.model.errors import TransferError, explaining_memory_errors
 from .batch import Batch
 from .host import Host
-from .inputs import identity
+from .inputs import identity, revision
 from .outputs import OutputGuard
 from .plan import Task
 from .receipts import Receipt, digest
@@ -52,6 +55,7 @@ def attempt(batch: Batch, task: Task, host: Host) -> Outcome:
     return entry_for(task, host, outcome, time.perf_counter() - start)
 
 
+@explaining_memory_errors()
 def do(batch: Batch, task: Task, host: Host) -> Outcome:
     if task.file:
         check_readable(task.file)
@@ -63,9 +67,10 @@ def do(batch: Batch, task: Task, host: Host) -> Outcome:
     with receipt.held():
         # The open scene need not be as its file is, so it is never taken for done.
         earlier = receipt.finished_outcome(recipe) if task.file and not force else None
-        if earlier and receipt.output_was_edited:
-            return earlier | {"status": "skipped", "notes": ["The output was changed since, and is left as it is"]}
-        if earlier and _is_complete(earlier, batch, task):
+        if earlier and (changed := receipt.changed_files()):
+            warning = f"Changed or damaged after the earlier run, and left unchecked: {listed(changed)}"
+            return earlier | {"status": "skipped", "notes": [], "warnings": [*earlier["warnings"], warning]}
+        if earlier and not receipt.lacks_side_file and _is_complete(earlier, batch, task):
             return earlier | {"status": "skipped"}
         receipt.start(force)
         try:
@@ -91,17 +96,24 @@ def _work(batch: Batch, task: Task, host: Host, receipt: Receipt | None) -> tupl
     """The task's outcome, and the further files that its input reads."""
     from .target import check_only, save_marks_only, transfer_to  # loads scipy
 
+    file, guard = task.file or host.scene_file, None
+    if task.output:
+        check_replaceable(task.output)
+        guard = OutputGuard(task.output, batch.inputs, batch.options.force, receipt)
+        if file and not receipt:
+            read_revision = revision(file) if task.file else batch.inputs.scene_revision
+            guard = replace(guard, in_place_of=file, read_revision=read_revision)
     opened = host.open_target(task.file or batch.scene_copy, task.output, batch.options.join_parts)
-    if task.output is None:
+    if guard is None:
         outcome = check_only(batch, task, opened, host) if batch.options.check else save_marks_only(batch, opened)
         return {"status": "done"} | outcome, []
-    file, missing, reads = task.file or host.scene_file, opened.missing_textures(), opened.reads()
+    missing, reads = opened.missing_textures(), opened.reads()
     if task.file and task.file.suffix.lower() == ".obj":
         reads += side_files(task.file)
     batch.inputs.add(file, reads)
     if batch.options.contact_sheet and task.sheet:
         batch.inputs.check_writable(task.sheet)
-    guard = OutputGuard(task.output, batch.inputs, receipt, None if receipt else file, batch.options.force)
+        check_sheet_path(task.sheet, batch.options.force)
     outcome = {"status": "done"} | transfer_to(batch, task, opened, host, guard)
     if missing:
         outcome["warnings"] = [*outcome["warnings"], f"Textures are missing: {listed(missing)}"]

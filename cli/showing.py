@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Generator
 from contextvars import ContextVar
@@ -18,6 +19,12 @@ Outcome = dict[str, Any]
 # On only where one process has a terminal to itself. A log gets one line for each target instead.
 shows_bar = ContextVar("shows_bar", default=False)
 _BAR, _LINE = 20, 72
+# Control codes, line breaks and changes of writing direction, with which a name could forge or hide a line.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def _escaped(line: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
 
 
 def with_progress(steps: Generator[Progress, None, T]) -> T:
@@ -35,16 +42,20 @@ def with_progress(steps: Generator[Progress, None, T]) -> T:
 
 def _draw(line: str) -> None:
     if shows_bar.get():
-        print(f"{line:{_LINE}.{_LINE}}\r", end="", file=sys.stderr, flush=True)
+        print(f"{_escaped(line):{_LINE}.{_LINE}}\r", end="", file=sys.stderr, flush=True)
+
+
+def show_error(error: Exception) -> None:
+    print(_escaped(f"error: {error}"), file=sys.stderr, flush=True)
 
 
 def show_heading(number: int, count: int, file: Path | None) -> None:
-    print(f"[{number}/{count}] {file or 'the open scene'}", flush=True)
+    print(_escaped(f"[{number}/{count}] {file or 'the open scene'}"), flush=True)
 
 
 def show_outcome(outcome: Outcome) -> None:
     if outcome["status"] == "failed":
-        print(f"  failed: {outcome['error']}", file=sys.stderr, flush=True)
+        print(f"  failed: {_escaped(outcome['error'])}", file=sys.stderr, flush=True)
         return
     is_new = outcome["status"] == "done"
     lines = [f"{outcome['summary']} in {outcome['seconds']:.1f} s" if is_new else "done by an earlier run"]
@@ -53,6 +64,9 @@ def show_outcome(outcome: Outcome) -> None:
     lines += [f"note: {note}" for note in outcome["notes"]]
     lines += [f"warning: {warning}" for warning in outcome["warnings"]]
     lines += [f"not transferred: {name}: {why}" for name, why in outcome.get("skipped", {}).items()]
+    for character in (outcome, *outcome.get("other_characters", ())):
+        if character.get("missing"):
+            lines.append(f'"{character["target"]}" lacks: {listed(character["missing"])}')
     if outcome.get("needs_a_look"):
         lines.append(f"needs a look: {listed(outcome['needs_a_look'])}")
         problems: dict[str, list[str]] = {}
@@ -60,4 +74,4 @@ def show_outcome(outcome: Outcome) -> None:
             for problem in quality["problems"]:
                 problems.setdefault(problem, []).append(name)
         lines += [f"  {listed(names)}: {problem}" for problem, names in problems.items()]
-    print("\n".join(f"  {line}" for line in lines), flush=True)
+    print("\n".join(f"  {_escaped(line)}" for line in lines), flush=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Generic
 
 from ..formats.atomic import Approval
@@ -76,9 +75,10 @@ def _find_characters(batch: Batch, opened: Opened[Mesh]) -> tuple[list[_Characte
     return characters, cast.warnings
 
 
-def _save_marks(opened: Opened[Mesh], meshes: Sequence[Mesh], path: Path) -> None:
+def _save_marks(batch: Batch, opened: Opened[Mesh], meshes: Sequence[Mesh]) -> None:
     marked = [(opened.topology(mesh), marks) for mesh in meshes if (marks := opened.marks(mesh))]
-    write_mark_file(path, [describe_marks(*pair) for pair in marked], opened.outlines(meshes[0]))
+    saved = [describe_marks(*pair) for pair in marked]
+    write_mark_file(batch.options.save_marks, saved, opened.outlines(meshes[0]), batch.options.force)
 
 
 def save_marks_only(batch: Batch, opened: Opened[Mesh]) -> Outcome:
@@ -88,7 +88,7 @@ def save_marks_only(batch: Batch, opened: Opened[Mesh]) -> Outcome:
     work, found = character.work, character.found
     marked = found["target"] or with_all_marks(opened.read_face(work.targets), "target")
     opened.keep_found_marks(marked)
-    _save_marks(opened, work.targets, batch.options.save_marks)
+    _save_marks(batch, opened, work.targets)
     summary = f'Saved the marks of "{opened.topology(work.targets[0]).name}" to {batch.options.save_marks}'
     detected = {"target": list(marked.found)} if marked.found else {}
     return {"summary": summary, "detected": detected, "warnings": list(marked.warnings), "notes": notes}
@@ -133,7 +133,7 @@ def _do(
         else _transfer(batch, opened, character)
     )
     if options.save_marks:
-        _save_marks(opened, targets, options.save_marks)
+        _save_marks(batch, opened, targets)
     if options.contact_sheet and (sheet := task.sheet_of(number)):
         save_sheet(batch, opened, targets, host, sheet)
         outcome["contact_sheet"] = str(sheet)

@@ -5,15 +5,20 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import stat
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from glob import escape
 from pathlib import Path
 
 from ..solver.model.errors import TransferError
 
 SUFFIX = ".partial"
+# Windows cannot replace a file while any program has it open, as virus scanners and indexers briefly do.
+_FILE_IN_USE = (5, 32, 33)  # its error codes for denied access, a sharing violation and a lock violation
+_IN_USE_WAIT_SECONDS, _RETRY_SECONDS = 5.0, 0.1
 
 # Is shown each destination with its finished scratch file, before any is put in place. It raises to stop them all.
 Approval = Callable[[Mapping[Path, Path]], None]
@@ -51,15 +56,75 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
         _remove(scratch)
 
 
+def check_replaceable(path: Path) -> None:
+    """Refuse a read-only file or a device. A rename would replace either, since it needs only a writable folder."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise TransferError(f"{path} is not a regular file. Write elsewhere")
+    if not (path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) and os.access(path, os.W_OK)):
+        raise TransferError(f"{path} is read-only. Make it writable, or write elsewhere")
+
+
+def check_same_kind(path: Path, kind: str, is_of_kind: Callable[[Path], bool], force: bool = False) -> None:
+    """Refuse to replace a file unless it is empty or of the `kind` that is being written, such as "report"."""
+    check_replaceable(path)
+    if not force and path.is_file() and path.stat().st_size and not is_of_kind(path):
+        raise TransferError(f"{path} is there already, and is not a {kind}. Move it away, or write elsewhere")
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Copy the group, owner, mode and access lists, as far as this user and this file system can."""
+    if hasattr(os, "chown"):
+        status = old.stat()
+        with suppress(OSError):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+    with suppress(OSError):
+        shutil.copystat(old, new)
+    os.utime(new)  # copystat also copied the old modification time
+
+
+def _replace(path: Path, written: Path) -> None:
+    if path.is_symlink():
+        real = Path(os.path.realpath(path))
+        if real.is_symlink():
+            raise TransferError(f"{path} is a link that leads in a circle")
+        with _scratch_beside(real) as scratch:  # the link may lead to another disk, where a rename cannot go
+            shutil.copyfile(written, scratch)
+            _flush(scratch)
+            _replace(real, scratch)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_file():
+        _copy_permissions(path, written)
+    written.replace(path)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 def _publish(files: Mapping[Path, Path], approve: Approval | None) -> None:
-    for written in files.values():
-        with written.open("rb+") as file:
-            os.fsync(file.fileno())
-    if approve:
-        approve(files)
+    """Move each scratch file to its destination, in order."""
     for path, written in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        written.replace(path)
+        check_replaceable(path)
+        _flush(written)
+    waiting, deadline = dict(files), time.monotonic() + _IN_USE_WAIT_SECONDS
+    while waiting:
+        if approve:  # after a wait too, since the program that had the file open may have saved it
+            approve(waiting)
+        try:
+            for path in list(waiting):
+                _replace(path, waiting[path])
+                del waiting[path]
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _FILE_IN_USE:
+                raise
+            if time.monotonic() > deadline:
+                raise TransferError(f"Cannot replace {path}. Close the program that has it open") from error
+            time.sleep(_RETRY_SECONDS)
 
 
 @contextmanager
@@ -82,7 +147,7 @@ def atomic_files(path: Path, approve: Approval | None = None) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic_file(path) as scratch:
+    with writing(path), atomic_file(path) as scratch:
         scratch.write_text(text, "utf-8", errors="backslashreplace")
 
 

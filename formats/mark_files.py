@@ -16,7 +16,7 @@ from ..pipeline.topology import MeshMarks
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
 from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, OUTLINE_PREFIX, POINT_PREFIX, PROTECT, Role
-from .atomic import write_text
+from .atomic import check_same_kind, write_text
 
 VERSION = 1
 FIXED_MARKS = (*LOOP_MARKS, PROTECT, *(role.mark for role in Role))
@@ -26,7 +26,23 @@ def _is_known(mark: str) -> bool:
     return mark in FIXED_MARKS or mark.startswith((LIP_PAIR_PREFIX, POINT_PREFIX))
 
 
-def write_mark_file(path: Path, saved: Sequence[MeshMarks], outlines: SavedOutlines | None = None) -> None:
+def check_mark_file_path(path: Path, force: bool = False) -> None:
+    """Refuse to write a mark file over a file of another kind."""
+    check_same_kind(path, "mark file", _is_mark_file, force)
+
+
+def _is_mark_file(path: Path) -> bool:
+    try:
+        read_marks_and_outlines(path)
+    except TransferError:
+        return False
+    return True
+
+
+def write_mark_file(
+    path: Path, saved: Sequence[MeshMarks], outlines: SavedOutlines | None = None, force: bool = False
+) -> None:
+    check_mark_file_path(path, force)
     data: dict[str, Any] = {"version": VERSION, "meshes": list(map(_to_data, saved))}
     if outlines:
         data["outlines"] = {name: points.tolist() for name, points in outlines.points.items()}

@@ -9,18 +9,49 @@ from typing import Any
 import numpy as np
 
 from ..solver.model.arrays import Floats, Ints
-from .atomic import atomic_file, writing
+from .atomic import atomic_file, check_same_kind, writing
 
 # Pillow's own font has only Latin letters. These have Japanese too, and come with Windows, macOS and most Linuxes.
 _FONTS = ("YuGothM.ttc", "msgothic.ttc", "Hiragino Sans GB.ttc", "NotoSansCJK-Regular.ttc", "DroidSansFallbackFull.ttf")
+_SIGNATURE = ("Software", "Expression Transfer")  # a PNG text chunk
+# Sheets of earlier releases have no signature, so their layout identifies them. The sizes are in pixels.
+_OLD_TILE, _OLD_LABEL, _OLD_WIDEST, _OLD_BACKGROUND = 240, 30, 8000, (20, 20, 20)
 
 
-def save_png(pixels: Ints, path: Path) -> None:
-    """From RGB bytes, bottom row first."""
+def check_sheet_path(path: Path, force: bool = False) -> None:
+    """Refuse to write a contact sheet over any other file."""
+    check_same_kind(path, "contact sheet", _is_sheet, force)
+
+
+def _is_sheet(path: Path) -> bool:
+    from PIL.PngImagePlugin import PngImageFile
+
+    try:
+        with PngImageFile(path) as picture:
+            return _SIGNATURE in picture.info.items() or _is_unsigned_sheet(picture)
+    except (OSError, SyntaxError, ValueError):  # Pillow raises SyntaxError for a file that is not a PNG
+        return False
+
+
+def _is_unsigned_sheet(picture: Any) -> bool:
+    """Whether it is a grid of labelled tiles, without metadata, whose first tile has the background at both sides."""
+    width, height = picture.size
+    if picture.mode != "RGB" or picture.info or max(width, height) > _OLD_WIDEST:
+        return False
+    sides = (side for side in range(_OLD_TILE, 0, -1) if width % side == height % (side + _OLD_LABEL) == 0)
+    side = next((side for side in sides if side == min(_OLD_TILE, _OLD_WIDEST // (width // side))), 0)
+    return side > 0 and bool((np.asarray(picture)[:side, [0, side - 1]] == _OLD_BACKGROUND).all())
+
+
+def save_png(pixels: Ints, path: Path, force: bool = False) -> None:
+    """Save a contact sheet from (height, width, 3) RGB bytes, bottom row first."""
     from PIL import Image
+    from PIL.PngImagePlugin import PngInfo
 
+    check_sheet_path(path, force)
+    (metadata := PngInfo()).add_text(*_SIGNATURE)
     with writing(path), atomic_file(path) as scratch:
-        Image.fromarray(pixels[::-1]).save(scratch, "PNG", compress_level=3)
+        Image.fromarray(pixels[::-1]).save(scratch, "PNG", compress_level=3, pnginfo=metadata)
 
 
 @cache

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..solver.model.errors import TransferError
 from .kinds import is_gltf
 from .limits import MAX_BYTES, parse_json
 
@@ -42,3 +45,18 @@ def side_files(path: Path) -> list[Path]:
         names = re.findall(rb"\nmtllib +([^\r\n]+)", b"\n" + path.read_bytes())
         return [path.parent / os.fsdecode(name.strip()) for name in names]
     return [*gltf_files(path, "buffers"), *gltf_files(path, "images")]
+
+
+def changed_files(files: Mapping[Path, Path]) -> list[Path]:
+    """Return the destinations that exist, and whose content differs from that of their scratch file."""
+    return [path for path, new in files.items() if path.is_file() and not filecmp.cmp(path, new, shallow=False)]
+
+
+def check_side_files(output: Path, files: Mapping[Path, Path]) -> None:
+    """Refuse to change any file but `output` and those it links to. `files` maps destinations to scratch files."""
+    own = {path.resolve() for path in side_files(output)}
+    for path in changed_files({path: new for path, new in files.items() if path != output}):
+        if path.resolve() not in own:
+            raise TransferError(
+                f"{path} is there already, and is no part of {output.name}. Move it away, or write elsewhere"
+            )

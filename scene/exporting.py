@@ -9,17 +9,20 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..formats.atomic import Approval, atomic_files
+from ..formats.fbx.paths import remove_absolute_paths
 from ..formats.fbx.shapes import protect_key_names
 from ..formats.gltf.document import Document
 from ..formats.gltf.instances import read_instances
 from ..formats.gltf.morphs import add_missing_normals
 from ..formats.gltf.saving import save_document
+from ..formats.references import check_side_files
 from ..pipeline.report import quoted
 from ..solver.model.errors import TransferError
 from .clips import add_fbx_takes, pin_actions, share_clips
@@ -61,6 +64,7 @@ def export_objects(
     outlines = {curve for obj in meshes for curves in outline_objects(obj).values() for curve in curves}
     objects = [obj for obj in objects if obj not in outlines]
     unapplied = [obj.name for obj in meshes if key_blocks(obj) and _shaping_modifiers(obj)]
+    approve = approve or partial(check_side_files, path)  # a file dialog warns only of the main file
     with explaining(f"Cannot write {path}"), atomic_files(path, approve) as scratch, ExitStack() as undo:
         for obj in meshes:
             if before := sealed_mesh(obj):  # or its name would be among the exported custom properties
@@ -129,6 +133,7 @@ def _export_fbx(
         path_mode="COPY",
         embed_textures=True,
     )
+    remove_absolute_paths(path)
     protect_key_names(path)
 
 
