@@ -10,6 +10,7 @@ import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
+from ...solver.geometry.mirror import Mirror
 from ...solver.model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ..opening import read_sealed
 from ..outlines import read_outlines, show_outlines, write_outlines
@@ -115,8 +116,6 @@ class Outlining:
         given, mirrored = EYE_OUTLINES[:: -1 if changed == EYE_OUTLINES[1] else 1]
         if changed == MOUTH_OUTLINE and self.points[mirrored] and MOUTH_OUTLINE not in self._clicked:
             return
-        middle, across = (mouth[0] + mouth[-1]) / 2, (mouth[-1] - mouth[0]).normalized()
         if len(self.points[given]) >= LEAST_OUTLINE_POINTS[given] and mirrored not in self._skipped:
-            self.points[mirrored] = [
-                self.on_surface(point - 2 * (point - middle).dot(across) * across) for point in self.points[given]
-            ]
+            images = Mirror.between(np.array(mouth[0]), np.array(mouth[-1])).points(np.array(self.points[given]))
+            self.points[mirrored] = [self.on_surface(Vector(point)) for point in images.tolist()]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.mirror import Mirror
 from ..geometry.vectors import dot, length, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from .openings import Opening
@@ -253,9 +254,7 @@ def _best_pairs(first: Sequence[Candidate], second: Sequence[Candidate]) -> tupl
     one, other = _Measures(first, i), _Measures(second, j)
     side, spacing = unit(one.centre - other.centre), length(one.centre - other.centre) + 1e-30
     eyeball_support = np.minimum(one.eyeball_support, other.eyeball_support)
-
-    def mirrored(direction: Floats) -> Floats:
-        return np.asarray(direction - 2 * dot(direction, side)[..., None] * side)
+    mirrored = Mirror(side).vectors
 
     doubt = (one.eye_doubt() + other.eye_doubt()) / 2 + EYE_TO_EYE_WIDTH.doubt(one.width / other.width)
     doubt += MIRRORED_GAZE.doubt(length(one.outward - mirrored(other.outward)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..geometry.curves import resample
+from ..geometry.mirror import Mirror
 from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
 
@@ -37,7 +38,7 @@ def _are_asymmetric(one: list[Floats], other: list[Floats]) -> bool:
     first, second = (np.array([resample(chain, _COMPARED_POINTS) for chain in eye]) for eye in (one, other))
     side = unit(first.mean((0, 1)) - second.mean((0, 1)))
     first, second = first - first.mean((0, 1)), second - second.mean((0, 1))
-    second -= 2 * (second @ side)[..., None] * side
+    second = Mirror(side).vectors(second)
     # A chain may run in either direction.
     apart = np.minimum(length(first - second).max(1), length(first - second[:, ::-1]).max(1))
     return bool(apart.max() > _MOST_ASYMMETRY * _segment_lengths(one[0]).sum())

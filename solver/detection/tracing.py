@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from ..geometry.mirror import Mirror
 from ..geometry.vectors import length, smoothstep, unit
 from ..marks.corners import split_loop
 from ..model.arrays import Floats, Ints
@@ -112,11 +113,11 @@ class Tracer:
         if not trace.on_shell or other.marked or not all(balls) or set(balls[0]) & set(balls[1]):
             return None
         here, there = (self.pieces.centres[max(pieces, key=self.pieces.areas.__getitem__)] for pieces in balls)
-        side, shell = unit(here - there), self.shell
+        mirror, shell = Mirror.between(here, there), self.shell
         near = np.flatnonzero(length(shell.vertices - other.opening.centre) < _MIRROR_REACH * other.opening.width)
         chains = []
         for line in trace.lines:
-            apart = cdist(line - 2 * np.outer((line - (here + there) / 2) @ side, side), shell.vertices[near])
+            apart = cdist(mirror.points(line), shell.vertices[near])
             if ((apart < _MIRROR_TOLERANCE * other.opening.width).sum(1) != 1).any():
                 return None
             chains.append(near[apart.argmin(1)])

@@ -7,9 +7,9 @@ from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import LEFT
-from ..anatomy.skin import Skin
 from ..geometry import mesh
-from ..geometry.vectors import evenly, smoothstep, unit
+from ..geometry.mirror import Mirror
+from ..geometry.vectors import evenly, smoothstep
 from ..model.arrays import Floats
 
 # In face sizes. Lips that touch count as this far apart up to this far from their edges, and two rows of teeth too.
@@ -22,8 +22,11 @@ _NEAREST, _ROUNDS, _SAMPLES = 4, 4, 300
 class Reflection:
     def __init__(self, anatomy: Anatomy) -> None:
         head, parts, skin = anatomy.head, anatomy.parts, anatomy.head.skin
-        self._normal, middle = _plane(skin)
-        self._aside = head.points @ self._normal - middle
+        # The frame's own midplane comes from the marks, which may be uneven on a mesh that is symmetric.
+        face = skin.points[skin.depth < 1]
+        tree = cKDTree(face, balanced_tree=False)
+        self._mirror = Mirror(np.eye(3)[LEFT]).refined(evenly(face, _SAMPLES), tree, _ROUNDS)[0]
+        self._aside = self._mirror.distance(head.points)
         sides = _APART * parts.mouth.jaw.astype(float)
         sides[skin.vertices] = _APART * skin.side * smoothstep(_BY_RIM, 0, skin.depth)
         self._places = np.c_[head.points, sides, parts.codes]
@@ -38,7 +41,7 @@ class Reflection:
     def of(self, offsets: Floats) -> Floats:
         """The mirror image of the head's (points, 3) offsets."""
         images = self._places.copy()
-        images[:, :3] -= 2 * np.outer(self._aside, self._normal)
+        images[:, :3] = self._mirror.points(images[:, :3])
         moved, result = self._places[offsets.any(axis=1), :3], np.zeros_like(offsets)
         if len(moved):
             inside = (images[:, :3] > moved.min(axis=0) - _BY_RIM) & (images[:, :3] < moved.max(axis=0) + _BY_RIM)
@@ -46,19 +49,4 @@ class Reflection:
             apart, near = cKDTree(self._places, balanced_tree=False).query(images[rows], _NEAREST)
             weights = np.where(apart[:, :1] < _EXACT, apart == apart[:, :1], (apart + _EXACT) ** -2.0)
             result[rows] = mesh.row_normalised(mesh.weighted_rows(near, weights, len(offsets))) @ offsets
-        return np.asarray(result - 2 * np.outer(result @ self._normal, self._normal), np.float32)
-
-
-def _plane(skin: Skin) -> tuple[Floats, float]:
-    """Its normal and offset. The frame comes from marks, which may be uneven on a mesh that is not."""
-    points = skin.points[skin.depth < 1]
-    tree, some = cKDTree(points, balanced_tree=False), points[evenly(np.arange(len(points)), _SAMPLES)]
-    normal, middle = np.eye(3)[LEFT], 0.0
-    for _ in range(_ROUNDS):
-        aside = some @ normal - middle
-        apart, near = tree.query(some - 2 * np.outer(aside, normal))
-        good = apart <= np.median(apart)
-        ours, theirs = some[good], points[near[good]]
-        normal = unit(aside[good] @ (ours - theirs) + 1e-9 * normal)
-        middle = float(np.median((ours + theirs) @ normal) / 2)
-    return normal, middle
+        return self._mirror.vectors(result).astype(np.float32)

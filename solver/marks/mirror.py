@@ -8,7 +8,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry import mesh
-from ..geometry.vectors import length, mask_of, unit
+from ..geometry.mirror import Mirror
+from ..geometry.vectors import length, mask_of
 from ..model.arrays import Floats, Ints
 from ..model.errors import MarkError
 from ..model.face import Face
@@ -28,8 +29,6 @@ _START_SHIFTS = (0, -0.07, 0.07)  # along each axis
 _SAMPLES = 400
 _FIT_ROUNDS, _SHIFT_ROUNDS = 16, 6  # the first few only shift the eye
 _PLANE_ROUNDS = 20
-_INLIERS = 0.8  # the share of the pairs, closest first, that the plane is fitted to
-_MIDDLES_WEIGHT = 4  # against 1 for the pairs' directions
 _SEARCH_SLACK = 0.5  # the share by which a found vertex may be farther than the nearest
 _LINKS_PER_MISSING = 10  # the image is the same loop if it lacks at most one link in so many
 
@@ -43,8 +42,8 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
     vertices = face.vertices.astype(float)
     eye = vertices[np.r_[upper, lower]]
     width = float(length(np.ptp(eye, axis=0)))
-    normal, offset = _mirror_plane(vertices, eye.mean(0), width)
-    centre = _reflect(eye.mean(0), normal, offset)
+    mirror = _mirror_plane(vertices, eye.mean(0), width)
+    centre = mirror.points(eye.mean(0))
     refusal = MarkError("No eye was found opposite this one. Mark the other eye by hand", mirrored_marks[0])
     near = np.flatnonzero(length(vertices - centre) < _AROUND_IMAGE * width)
     if length(centre - eye.mean(0)) < width / 2 or len(near) < 3:
@@ -58,7 +57,7 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
     points, facing = here.vertices[around], mesh.vertex_normals(here.vertices, here.triangles)[around]
     skin, normals = _skin(there), mesh.vertex_normals(there.vertices, there.triangles)
     tree = cKDTree(np.c_[there.vertices[skin], _FACING * width * normals[skin]])
-    image, facing = _reflect(points, normal, offset), _FACING * width * _reflect(facing, normal, 0)
+    image, facing = mirror.points(points), _FACING * width * mirror.vectors(facing)
     image = _fitted(image, facing, tree, width)[np.searchsorted(around, rim)]
     nearest = skin[tree.query(np.c_[image, facing[np.searchsorted(around, rim)]])[1]]
     distances = length(image - there.vertices[nearest])
@@ -73,7 +72,7 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
         return {mark: there.originals(half) for mark, half in zip(mirrored_marks, halves, strict=True)}
 
     # The two sides differ, so the image only says where to click.
-    up = _reflect(_skin_centre(face, upper) - _skin_centre(face, lower), normal, 0)
+    up = mirror.vectors(_skin_centre(face, upper) - _skin_centre(face, lower))
     clicks = nearest if is_same_loop else nearest[_four_clicks(image, len(upper))]
     try:
         return mark_opening(face, there.originals(clicks), mirrored_marks, up)
@@ -108,12 +107,8 @@ def _skin(patch: Patch) -> Ints:
     return np.flatnonzero(island == np.bincount(island[patch.triangles[:, 0]], areas).argmax())
 
 
-def _reflect(points: Floats, normal: Floats, offset: float) -> Floats:
-    return np.asarray(points - 2 * (points @ normal - offset)[..., None] * normal)
-
-
-def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> tuple[Floats, float]:
-    """The plane `x . normal = offset` that best mirrors the eye's surroundings onto the mesh."""
+def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> Mirror:
+    """Return the plane that best reflects the eye's surroundings onto the mesh."""
     distances = length(vertices - eye)
     random = np.random.default_rng(0)
     head = vertices[distances < _HEAD * width]
@@ -122,20 +117,10 @@ def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> tuple[Floats, 
     tree = cKDTree(head)
     fits = []
     for normal in (*np.eye(3), *np.linalg.eigh(np.cov(head.T))[1].T, *np.linalg.eigh(np.cov(vertices.T))[1].T):
-        offset = float(np.median(head @ normal))
-        for _ in range(_PLANE_ROUNDS):
-            errors, nearest = tree.query(_reflect(sample, normal, offset), eps=_SEARCH_SLACK)
-            close = errors <= np.quantile(errors, _INLIERS)
-            across, middles = sample[close] - head[nearest[close]], (sample[close] + head[nearest[close]]) / 2
-            # Pairs are to lie along the normal, and their middles in the plane.
-            spread = np.cov(across.T, bias=True) + np.outer(across.mean(0), across.mean(0))
-            spread -= _MIDDLES_WEIGHT * np.cov(middles.T)
-            normal = unit(np.linalg.eigh(spread)[1][:, -1])
-            offset = float(np.mean(middles @ normal))
-        fits.append((errors.mean(), normal, offset))
-        if errors.mean() < _EXACT * width:
+        fits.append(Mirror(normal, float(np.median(head @ normal))).refined(sample, tree, _PLANE_ROUNDS, _SEARCH_SLACK))
+        if fits[-1][1] < _EXACT * width:
             break
-    return min(fits, key=lambda fit: fit[0])[1:]
+    return min(fits, key=lambda fit: fit[1])[0]
 
 
 def _skin_centre(face: Face, lid: Ints) -> Floats:
