@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
+from ..anatomy.closure import closed_fraction, gap_change
 from ..anatomy.frame import LEFT, UP
-from ..anatomy.skin import Skin
 from ..geometry import mesh
 from ..geometry.vectors import dot, length
 from ..model.arrays import Bools, Floats
@@ -60,8 +60,8 @@ class Reader:
             float(np.sqrt(squares[self._on_face].max())),
             float(1 - squares[length(self._head.points) < _FACE_REACH].sum() / total),
             float(squares[self._by_eyes].sum() / total),
-            _closing(skin, on_skin),
-            float(skin.mouth.shares @ skin.mouth.gap_rows @ on_skin[skin.mouth.rim, UP]),
+            {side: float(closed_fraction(eye, on_skin[eye.rim])) for side, eye in skin.eyes.items()},
+            float(gap_change(skin.mouth, on_skin[skin.mouth.rim])),
             float(corners[1] - corners[0]),
         )
 
@@ -85,11 +85,3 @@ class Reader:
         is_swapped = (np.abs(np.log(areas[1] / areas[0])) > np.log(_SHRINKING)) | (jumps > _JUMP)
         is_swapped[head.island[head.skin.vertices]] = False
         return np.asarray(is_swapped[head.island] & self._is_loose)
-
-
-def _closing(skin: Skin, offsets: Floats) -> dict[str, float]:
-    closing = {}
-    for side, eye in skin.eyes.items():
-        before, change = (eye.shares @ eye.gap_rows @ one @ eye.axes[UP] for one in (eye.points, offsets[eye.rim]))
-        closing[side] = float(-change / max(before, 1e-6))
-    return closing

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..anatomy.closure import uncovered_fraction
 from ..anatomy.frame import FORWARD, LEFT
 from ..geometry.camera import Camera
 from ..geometry.curves import resample
@@ -31,7 +32,6 @@ _PIXELS = 56
 _SIDE_VIEWS = ((19.3, 0), (-19.3, 0))  # degrees of yaw and pitch
 _LEAST_PIXELS = 40  # an eye with fewer in view is shut at rest
 _LEAST_HEIGHT = 0.25  # in eye widths: what a slit's height counts as
-_LEAST_GAP = 0.05  # in eye widths: what the mean gap between the lids at rest counts as
 _LEAST_OVERLAP = 0.1  # in eye heights: less counts as none
 _WELL_OUTSIDE = 0.08  # of the picture's side, from the lids' edges
 _TAPER = 1.5  # an even gap shows this many times its share of the eye's height
@@ -138,9 +138,7 @@ class Eye:
         return float(100 * cKDTree(lower).query(upper)[0].mean() / self._opening.width)
 
     def left_open(self, motion: Floats) -> float:
-        """The share of the gap between the lids that remains."""
-        gaps = (self._stage.gaps(self._opening, at).clip(0) @ self._opening.shares for at in (motion, 0 * motion))
-        return float(next(gaps) / max(next(gaps), _LEAST_GAP * self._opening.width))
+        return uncovered_fraction(self._opening, motion[self._rim])
 
     def overlap(self, motion: Floats, front: IdBuffer | None = None) -> float:
         """How far the lower lid is seen above the upper's edge, in % of the eye's height.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy.frame import UP
+from ..anatomy.closure import BLINK, closed_fraction, crosses_lips, is_open
 from ..anatomy.head import Head
 from ..anatomy.openings import Opening
 from ..geometry.curves import blend
@@ -17,10 +17,7 @@ from .body import allowed_drift
 from .creases import Creases
 from .stage import distance_from_rims
 
-_SHUTS = 0.88  # the share of an eye's height past which a key is a blink and no squint
-_OPEN_EYE = 0.05  # mean height in eye widths, below which lids are shut at rest
 _WHOLE_HEAD, _NOISE = 0.9, 0.2  # a key that moves this share of the skin by this % of the face's size moves the skull
-_CROSSED = 0.2  # in mouth widths: lips that cross by more are meant for an open jaw, as in ARKit's mouthClose
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +40,13 @@ class Reference:
     def intent(self, name: str) -> Intent:
         head, skin = self._head, self._head.skin
         motion = (self._offsets(name).take(head.originals, axis=0) @ head.frame.inward).astype(np.float32)
-        shuts = []
-        for side, eye in skin.eyes.items():
-            height, rise = (eye.shares @ gaps @ eye.axes[UP] for gaps in (eye.gaps, self._parting(eye, motion)))
-            if height > _OPEN_EYE * eye.width and -rise > _SHUTS * height:
-                shuts.append(side)
-        mouth = skin.mouth
-        gap = mouth.shares @ (mouth.gaps + self._parting(mouth, motion))[:, UP]
+        on_skin = motion[skin.vertices]
+        shuts = [
+            side for side, eye in skin.eyes.items() if is_open(eye) and closed_fraction(eye, on_skin[eye.rim]) > BLINK
+        ]
         travel = 100 * length(motion)
         reaches_far = (travel > self._allowed).any() or (travel[skin.vertices] > _NOISE).mean() > _WHOLE_HEAD
-        return Intent(tuple(shuts), bool(gap < -_CROSSED * mouth.width), bool(reaches_far), motion)
+        return Intent(tuple(shuts), bool(crosses_lips(skin.mouth, on_skin[skin.mouth.rim])), bool(reaches_far), motion)
 
     def lip_error(self, intent: Intent, mouth: Opening, parting: Floats) -> float:
         """How far the `parting` of another mouth's lips is from the source's, in % of that mouth's width.
@@ -60,7 +54,7 @@ class Reference:
         Along each axis the source's may be scaled by the sizes of the two mouths, of the two faces, or in between.
         """
         theirs = self._head.skin.mouth
-        wanted = np.split(self._parting(theirs, intent.motion), [len(theirs.upper)])
+        wanted = np.split(theirs.gap_rows @ intent.motion[self._head.skin.vertices[theirs.rim]], [len(theirs.upper)])
         places = (np.split(opening.along, [len(opening.upper)]) for opening in (theirs, mouth))
         across = np.vstack([blend(knots, at) @ chain for knots, at, chain in zip(*places, wanted, strict=True)])
         gains = mouth.shares @ (parting * across) / (mouth.shares @ across**2 + 1e-30)
@@ -69,6 +63,3 @@ class Reference:
 
     def folds(self, intent: Intent) -> float:
         return self._creases.folded(intent.motion)[0]
-
-    def _parting(self, opening: Opening, motion: Floats) -> Floats:
-        return np.asarray(opening.gap_rows @ motion[self._head.skin.vertices[opening.rim]])

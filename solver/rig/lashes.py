@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
+from ..anatomy.closure import closed_fraction
 from ..anatomy.frame import FORWARD, UP
 from ..geometry import mesh
 from ..geometry.fields import along, times
@@ -49,7 +50,6 @@ class Lashes:
         self._on_rim = sparse.hstack([lids[0].multiply(upper), lids[1].multiply(1 - upper)], format="csr")
         self._levers = (points - self._on_rim @ eye.points) @ eye.axes.T
         self._height = max(eye.height, _HUMAN_HEIGHT * eye.width)
-        self._closing = -eye.shares @ eye.gap_rows / max(eye.shares @ eye.gaps @ eye.axes[UP], _LEAST_GAP * eye.width)
         # Roots stay on the lid's edge, a liner painted flat on the lid stays flat, and no tip swings into the skin.
         elevation = np.arctan2(self._levers[:, UP], self._levers[:, FORWARD].clip(0))
         self._freedom = smoothstep(_ROOT * eye.width, _TIP * eye.width, length(self._levers))
@@ -64,7 +64,7 @@ class Lashes:
         axes = self._eye.axes
         # Lashes only sweep right down as the eye shuts, or they would curtain a lowered gaze.
         rise = along(axes[UP], edge)
-        sweep = _OPEN_SWEEP + smoothstep(*_SHUTTING, np.einsum("i,ik->k", self._closing, rise))
+        sweep = _OPEN_SWEEP + smoothstep(*_SHUTTING, closed_fraction(self._eye, edge, _LEAST_GAP))
         angle = self._on_rim @ (sweep * rise / self._height).clip(*_TILTS)
         angle = (np.maximum(angle, self._lowest[:, None]) * self._freedom[:, None]).astype(np.float32)
         shrink, sine = np.cos(angle) - 1, np.sin(angle)
