@@ -9,7 +9,7 @@ where n_i is a direction, and the row s_i reads a point of the skin or a gap. Al
 made once. The multipliers f >= 0 of the few constraints that bind then solve a small dense problem, whose
 matrix is a product of three, entry by entry:
 
-    (A + give) f = b - n . s free,        A_ij = (s_i H^-1 s_j') (n_i . n_j) (w_i m_i . w_j m_j).
+    (A + softness) f = b - n . s free,        A_ij = (s_i H^-1 s_j') (n_i . n_j) (w_i m_i . w_j m_j).
 
 Each round looks for the worst violations in all poses, linearises them where the skin is now, and adds
 them to the working set. That also makes up for taking m as even over the few nodes of a row. Keys that no pose
@@ -57,7 +57,7 @@ KINDS = 8
 
 class Constraint(Protocol):
     rows: sparse.csr_matrix  # over the nodes
-    give: float  # the slack that a unit of force opens; a node of free skin yields about 0.2 to it
+    softness: float  # the slack that a unit of force opens; a node of free skin yields about 0.2 to it
     patches: Ints  # per row: rows of one patch are so alike that a round adds only the worst in each pose
 
     def violations(self, posed: Floats) -> Violations:
@@ -92,7 +92,7 @@ class Compliance:
 def softened(constraints: list[Constraint], weight: float) -> list[Constraint]:
     """Constraints give more under a setting's weight below 1, and are off at 0."""
     for constraint in constraints if 0 < weight < 1 else ():
-        constraint.give /= weight
+        constraint.softness /= weight
     return constraints if weight else []
 
 
@@ -130,7 +130,7 @@ def shortfalls(motion: Floats, poses: Poses, constraints: Sequence[Constraint]) 
 _ROW = np.dtype(
     [
         *((field, np.int64) for field in ("name", "patch", "row", "pose")),
-        *((field, np.float64) for field in ("bound", "give", "force")),
+        *((field, np.float64) for field in ("bound", "softness", "force")),
         ("direction", np.float32, 3),
     ]
 )
@@ -143,7 +143,7 @@ def _rows(number: int, constraint: Constraint, posed: Floats, compliance: Compli
     place = ((number * posed.shape[2] + found.poses) * KINDS + found.kinds).astype(np.int64) << 32
     rows["name"], rows["patch"] = place + found.rows, place + constraint.patches[found.rows]
     rows["row"], rows["pose"] = compliance.first_of(constraint.rows) + found.rows, found.poses
-    rows["bound"], rows["give"], rows["direction"] = found.shortfall, constraint.give, found.directions
+    rows["bound"], rows["softness"], rows["direction"] = found.shortfall, constraint.softness, found.directions
     return rows
 
 
@@ -173,7 +173,7 @@ class _WorkingSet:
         matrix *= product(shares, shares.T)
         rows["bound"][old:] += matrix[old:, :old] @ self._rows["force"]
         is_current = np.r_[~np.isin(self._rows["name"], found["name"]), np.ones(len(found), bool)]
-        rows["force"] = _multipliers(matrix + np.diag(rows["give"]), rows["bound"], is_current)
+        rows["force"] = _multipliers(matrix + np.diag(rows["softness"]), rows["bound"], is_current)
         pulls = (rows["force"][:, None] * directions).astype(np.float32)
         self.correction = times(of_nodes.T, pulls[..., None] * shares[:, None])
         rows = rows[rows["force"] > 0]
@@ -184,7 +184,7 @@ class _WorkingSet:
         if not len(self._rows):
             return np.zeros(len(names))
         rows = self._rows[np.searchsorted(self._rows["name"], names).clip(max=len(self._rows) - 1)]
-        return np.asarray(rows["give"] * rows["force"] * (rows["name"] == names))
+        return np.asarray(rows["softness"] * rows["force"] * (rows["name"] == names))
 
 
 def _multipliers(matrix: Floats, bounds: Floats, allowed: Bools) -> Floats:

@@ -18,7 +18,7 @@ from .constraints.limits import Limits
 from .energies.eyelids import Closure, Eyelids
 from .lid import SURFACING, THICKNESS
 from .poses import Poses
-from .region import Demands, Energy, Region
+from .region import Contacts, Energy, Region
 
 # In eye widths.
 _IN_FRONT = 0.004  # how far one shut lid may be in front of the other, in the middle
@@ -29,7 +29,7 @@ _GRAZING = 0.018  # a turning lid may lose this much room on its way, since each
 _MOST_OVERLAP, _HUMAN_HEIGHT = 0.18, 0.35
 _LOWER_LID_SLOPE = 0.4  # how far the upper lid's edge must be in front, for each unit by which it overlaps
 _LEAST_KEPT, _KEPT_WITHIN = 0.5, 0.003  # of a key's own narrowing of the eye, and in eye widths
-_MEET_GIVE, _OVERLAP_GIVE = 5e-5, 2e-4
+_MEET_SOFTNESS, _OVERLAP_SOFTNESS = 5e-5, 2e-4
 _CLOSED = 0.95  # a mix that closes this share of the source's eye is meant to shut it
 _HALFWAY = 0.3  # keys that close or widen the eye by this share are tested at half their weight too
 
@@ -39,31 +39,31 @@ class EyeContact:
         self,
         fit: Correspondence,
         lids: Eyelids,
-        aside: Ints,
+        excluded: Ints,
         eyeball: Obstacle,
         energy: Energy,
         weight: float,
         turning: float,
     ) -> None:
-        """The nodes `aside` are no part of the lids. `turning` is the `share` of its `Sliding`."""
+        """The nodes `excluded` are no part of the lids. `turning` is the `share` of its `Sliding`."""
         self._grazing = turning * _GRAZING * lids.rim.opening.width
         # On turning lids a key has given way already, in the guess.
         self._kept = min(_LEAST_KEPT / (1 - turning + turning / max(lids.taller, 1)), 1)
         self._lids, self._eyeball, self._weight, self._eye = lids, eyeball, weight, lids.rim.opening
-        chosen = ~fit.proxy.inside & ~mask_of(aside, len(fit.proxy.nodes))
+        chosen = ~fit.proxy.inside & ~mask_of(excluded, len(fit.proxy.nodes))
         self.region = Region(fit, lids.rim, chosen, energy, _PROBE_SPACING * self._eye.width)
         self._by_edge = smoothstep(SURFACING * self._eye.width, 0, self.region.probes.rows @ self.region.depth)
 
     def constrain(
-        self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, taut: Floats
+        self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, flattening: Floats
     ) -> Bools:
-        """Change the keys' `motion`. `gaze` is the eyeball's bone, and `taut` is per node."""
-        facts = closure.closed, closure.shut, closure.apart, gaze, taut[self.region.nodes]
-        return self.region.constrain(motion, mobility, mixes, self._demands, *facts)
+        """Change the keys' `motion`. `gaze` is the eyeball's bone, and `flattening` is per node."""
+        per_key = closure.closed, closure.shut, closure.apart, gaze, flattening[self.region.nodes]
+        return self.region.constrain(motion, mobility, mixes, self._contacts, *per_key)
 
-    def _demands(
-        self, keys: Floats, mixes: Floats, closed: Floats, shut: Floats, apart: Floats, gaze: Floats, taut: Floats
-    ) -> Demands:
+    def _contacts(
+        self, keys: Floats, mixes: Floats, closed: Floats, shut: Floats, apart: Floats, gaze: Floats, flattening: Floats
+    ) -> Contacts:
         # Keys blend in straight lines, so a lid that clears the eyeball at each end can cut through it halfway.
         poses = Poses.of(mixes, np.ones(len(closed)), (np.abs(closed) > _HALFWAY) / 2)
         free, shut, probes = mixed(keys, poses.weights), shut @ poses.weights, self.region.probes
@@ -75,7 +75,7 @@ class EyeContact:
             self._overlapping(free, poses.is_mix & (closed @ poses.weights > _CLOSED)),
             Clearance(probes, self._eyeball, mixed(gaze, poses.weights), free, partial(self._thickness, shut), excused),
         ]
-        return Demands(poses, softened(constraints, self._weight), taut @ poses.weights)
+        return Contacts(poses, softened(constraints, self._weight), flattening @ poses.weights)
 
     def _thickness(self, shut: Floats, probes: Ints, poses: Ints, at_rest: Floats, moved: Floats) -> Floats:
         """Only a blink brings a sunk lid out of the eyeball: if each key did, their sum would stand far off it.
@@ -92,19 +92,19 @@ class EyeContact:
     def _meeting(self, shut: Bools, apart: Floats) -> Limits:
         """Under a key that shuts the eye, the lids' edges lie on each other."""
         axes = self._eye.axes[UP:]
-        wanted = (np.outer((1, 0), self._lids.shut_gaps) - axes @ self._eye.gaps.T)[..., None]
-        wanted = wanted + [along(axis, apart) for axis in axes]
+        goal = (np.outer((1, 0), self._lids.shut_gaps) - axes @ self._eye.gaps.T)[..., None]
+        goal = goal + [along(axis, apart) for axis in axes]
         # Towards the corners the lids wrap round the eyeball, and lie one behind the other.
         leeway = np.outer((0, _IN_FRONT * self._eye.width), self._lids.rim.off_corners**-2.0)[..., None]
-        low, high = np.where(shut, wanted - leeway, -np.inf), np.where(shut, wanted + leeway, np.inf)
-        return Limits(self.region.gaps, axes, low, high, _MEET_GIVE)
+        low, high = np.where(shut, goal - leeway, -np.inf), np.where(shut, goal + leeway, np.inf)
+        return Limits(self.region.gaps, axes, low, high, _MEET_SOFTNESS)
 
     def _keeping(self, free: Floats, tested: Bools) -> Limits:
         """A key that gives way in a mix still narrows the eye, so that a squint stays a squint."""
         rows, up = self.region.mean_gaps, self._eye.axes[UP]
         change = along(up, times(rows, free))[None]
         high = np.where(tested, np.maximum(change, self._kept * change) + _KEPT_WITHIN * self._eye.width, np.inf)
-        return Limits(rows, up[None], np.full(high.shape, -np.inf), high, _MEET_GIVE)
+        return Limits(rows, up[None], np.full(high.shape, -np.inf), high, _MEET_SOFTNESS)
 
     def _overlapping(self, free: Floats, closed: Bools) -> Limits:
         """In a mix that closes the eye, the upper lid covers the edge of the lower, and goes no farther."""
@@ -116,6 +116,6 @@ class EyeContact:
         most = np.array([lids.shut_gaps, lids.shut_gaps + eye.width])
         low, high = (((limit - directions @ eye.gaps.T) @ means.T)[..., None] for limit in (least, most))
         low, high = np.where(closed, low, -np.inf), np.where(closed, high, np.inf)
-        limits = Limits(self.region.mean_gaps, directions, low, high, _OVERLAP_GIVE)
+        limits = Limits(self.region.mean_gaps, directions, low, high, _OVERLAP_SOFTNESS)
         limits.excuse(free, means @ lids.rim.likeness)
         return limits

@@ -15,7 +15,7 @@ from ..geometry.vectors import smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.proxy import Proxy
 from ..model.arrays import Bools, Floats
-from .rim import Rim
+from .rim import ProxyRim
 
 # In eye widths.
 THICKNESS = 0.025
@@ -44,7 +44,7 @@ class Lid:
     Over the rim's zone, `following` falls evenly from 1 at the edge of either lid to 0 at its end.
     """
 
-    def __init__(self, fit: Correspondence, target: Anatomy, side: str, rim: Rim) -> None:
+    def __init__(self, fit: Correspondence, target: Anatomy, side: str, rim: ProxyRim) -> None:
         proxy, eye, self._rim = fit.proxy, rim.opening, rim
         self.below_brow, end = _brow(target, side, rim)
         end = float(np.clip(end, _SHORTEST * eye.height, np.dot(_LENGTH, (eye.width, eye.height))))
@@ -73,7 +73,7 @@ class Lid:
             bounded = unlike * np.maximum(
                 smoothstep(*_ABOVE_CORNERS, np.where(is_shell, np.abs(height), height)), ~is_lid
             )
-        self.aside = rim.zone[~is_lid]
+        self.excluded = rim.zone[~is_lid]
         self.edge, self.stretching, self.beyond = np.zeros((3, len(proxy.nodes)), np.float32)
         self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(*_STRETCH_FADES, depth)
         self.edge[rim.zone] = unlike * is_lid * smoothstep(*_EDGE[::-1], rim.depth)
@@ -101,7 +101,7 @@ def _from_outline(eye: Opening, points: Floats) -> Floats:
     return np.asarray(cdist(points @ flat, eye.points @ flat).min(axis=1))
 
 
-def _evened(proxy: Proxy, rim: Rim, shares: Floats) -> Floats:
+def _evened(proxy: Proxy, rim: ProxyRim, shares: Floats) -> Floats:
     """Over the rim's zone. Distances along coarse edges are jagged, which would show as lumps on a lid."""
     mean, is_free = proxy.neighbour_mean[rim.zone][:, rim.zone], (shares < 1) & ~proxy.inside[rim.zone]
     for _ in range(_EVENING_ROUNDS):
@@ -109,7 +109,7 @@ def _evened(proxy: Proxy, rim: Rim, shares: Floats) -> Floats:
     return shares
 
 
-def _across_shell(proxy: Proxy, rim: Rim, is_lid: Bools) -> Floats:
+def _across_shell(proxy: Proxy, rim: ProxyRim, is_lid: Bools) -> Floats:
     """Over the rim's zone: from 0 at the edge of a loose lid to 1 at its far border, or else its far side."""
     is_far = mesh.border_vertices(proxy.skin.edges)[proxy.nodes[rim.zone]] & (rim.depth > _EDGE[1])
     is_far &= is_lid & ~proxy.inside[rim.zone]
@@ -120,7 +120,7 @@ def _across_shell(proxy: Proxy, rim: Rim, is_lid: Bools) -> Floats:
     return np.asarray(rim.depth / (rim.depth + to_far))
 
 
-def _brow(target: Anatomy, side: str, rim: Rim) -> tuple[float, float]:
+def _brow(target: Anatomy, side: str, rim: ProxyRim) -> tuple[float, float]:
     """How far the brow is from the upper lid's edge: upwards, and over the skin."""
     if (brow := target.landmarks.get(f"brow.{side}")) is None:
         return rim.reach, rim.reach

@@ -19,10 +19,10 @@ from .active_set import Constraint, softened
 from .constraints.clearance import Clearance
 from .constraints.containment import Contained
 from .constraints.limits import Limits
-from .energies.lips import Lips, Parting
+from .energies.lips import LipTerm, Parting
 from .lining import hard_parts
 from .poses import Poses
-from .region import Demands, Energy, Region
+from .region import Contacts, Energy, Region
 
 # In face sizes.
 _ROOM = 0.03  # between skin and teeth, or half of what there is at rest
@@ -38,13 +38,13 @@ _MIDDLE = 0.8  # of `Skin.side`: the part of a lip that rolls
 _ALL_ROUND = 2.7  # radians: on a narrow muzzle, the back of the mouth is near the skin too
 _PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
 _TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
-_LIP_GIVE = 1e-3  # a tenth of what a gap itself yields under the lip term
+_LIP_SOFTNESS = 1e-3  # a tenth of what a gap itself yields under the lip term
 _ADDED_KEY_READINESS = 3  # times that of other keys: what is never seen alone is the first to give way
 
 
 class MouthContact:
     def __init__(
-        self, fit: Correspondence, target: Anatomy, lips: Lips, hard: Floats, energy: Energy, settings: Settings
+        self, fit: Correspondence, target: Anatomy, lips: LipTerm, hard: Floats, energy: Energy, settings: Settings
     ) -> None:
         """`hard` is the hardness of each skin vertex."""
         proxy, self._lips, self._weight = fit.proxy, lips, settings.lip_weight * settings.lips
@@ -60,17 +60,17 @@ class MouthContact:
         middles = np.outer((1, -1), side) > _MIDDLE
         edge, beside = (middles * band + 1e-12 for band in (edge, beside))
         self._beyond = edge / edge.sum(axis=1, keepdims=True) - beside / beside.sum(axis=1, keepdims=True)
-        self._jaws = _jaws(target, hard)
+        self._teeth_obstacles = _teeth_obstacles(target, hard)
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, parting: Parting, jaw: Floats, is_added: Bools
     ) -> Bools:
         """Change the keys' `motion`. A key that `is_added` is only ever seen in its mixes."""
-        facts = jaw, is_added, parting.gaps, parting.closing, parting.pressure, parting.parted
+        per_key = jaw, is_added, parting.gaps, parting.closing, parting.pressure, parting.parted
         is_ever_seen = ~is_added | mixes.any(axis=1)
-        return self.region.constrain(motion, mobility * is_ever_seen, mixes, self._demands, *facts)
+        return self.region.constrain(motion, mobility * is_ever_seen, mixes, self._contacts, *per_key)
 
-    def _demands(self, keys: Floats, mixes: Floats, jaw: Floats, is_added: Bools, *parting: Floats) -> Demands:
+    def _contacts(self, keys: Floats, mixes: Floats, jaw: Floats, is_added: Bools, *parting: Floats) -> Contacts:
         poses, probes = Poses.of(mixes, ~is_added), self.region.probes
         free, jaw = mixed(keys, poses.weights), mixed(jaw, poses.weights)
         excused = np.outer(probes.rows @ self.region.likeness, np.ones(len(poses)))
@@ -78,10 +78,13 @@ class MouthContact:
         constraints: list[Constraint] = [
             self._lip_limits(poses, *(values @ poses.weights for values in parting)),
             Contained(self.region.lining, free),
-            *(Clearance(probes, teeth, rides * jaw, free, room, excused) for rides, teeth in self._jaws.items()),
+            *(
+                Clearance(probes, teeth, on_jaw * jaw, free, room, excused)
+                for on_jaw, teeth in self._teeth_obstacles.items()
+            ),
         ]
         readiness = np.where(is_added, _ADDED_KEY_READINESS, 1).astype(np.float32)
-        return Demands(poses, softened(constraints, self._weight), np.zeros(free[:, 0].shape), readiness)
+        return Contacts(poses, softened(constraints, self._weight), np.zeros(free[:, 0].shape), readiness)
 
     def _room(self, rolled: Floats, probes: Ints, poses: Ints, at_rest: Floats, _: Floats) -> Floats:
         """A lip that is `rolled` in goes between the teeth, and the rest of it covers them."""
@@ -91,40 +94,40 @@ class MouthContact:
     def _lip_limits(self, poses: Poses, gaps: Floats, closing: Floats, pressure: Floats, parted: Floats) -> Limits:
         """Each gap is within the tolerance of the lip term's, but that lips do not cross, and meet when pressed."""
         rim, weights = self._lips.rim, poses.weights
-        wanted = gaps.transpose(1, 0, 2)
+        goal = gaps.transpose(1, 0, 2)
         tolerance = self._tolerance * np.maximum(weights.sum(axis=0), 1) / rim.off_corners[:, None] ** 2
-        low, high = wanted - tolerance, wanted + tolerance
+        low, high = goal - tolerance, goal + tolerance
         at_rest, excess = rim.opening.gaps[:, UP, None], self._lips.excess
-        theirs = self._lips.source_gaps + wanted[UP] + closing
+        theirs = self._lips.source_gaps + goal[UP] + closing
         # The source's soft lips sink into each other. A gap at rest is used up first, so a beak only shuts.
         low[UP] = np.minimum(theirs.clip(max=0) + excess, at_rest.clip(max=0)) - at_rest - tolerance
         is_pressed = (pressure > _PRESSED) & (parted < _TOGETHER)
         # Keys that press together share the gap. If each had to shut it alone, their sum would cross.
         is_sharing = weights[:, is_pressed & poses.is_mix].any(axis=1)
         is_pressed &= poses.is_mix | ~weights[is_sharing].any(axis=0)
-        sealed = (at_rest + wanted[UP]) * rim.likeness[:, None] - at_rest + self._tolerance
+        sealed = (at_rest + goal[UP]) * rim.likeness[:, None] - at_rest + self._tolerance
         high[UP] = np.maximum(np.where(is_pressed, sealed, high[UP] + closing.clip(0)), low[UP] + self._tolerance)
-        return Limits(self.region.gaps, np.eye(3), low, high, _LIP_GIVE)
+        return Limits(self.region.gaps, np.eye(3), low, high, _LIP_SOFTNESS)
 
 
-def _jaws(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
-    """All that is hard in the mouth, by whether it rides the jaw."""
+def _teeth_obstacles(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
+    """All that is hard in the mouth, by whether it on_jaw the jaw."""
     head, (upper, lower) = target.head, hard_parts(target, hard)
     if not len(points := head.points[upper | lower]):
         return {}
     centre, extent = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) + _BEHIND_TEETH
     centre[FORWARD] -= _BEHIND_TEETH
     axes = np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
-    jaws = {}
-    for rides, chosen in ((False, upper), (True, lower)):
+    obstacles = {}
+    for on_jaw, chosen in ((False, upper), (True, lower)):
         vertices, triangles = mesh.submesh(head.triangles, chosen)
         if len(triangles):
-            jaws[rides] = Obstacle(
+            obstacles[on_jaw] = Obstacle(
                 head.points[vertices],
                 triangles,
                 centre,
-                _LOOKING_DOWN @ axes if rides else axes,
+                _LOOKING_DOWN @ axes if on_jaw else axes,
                 blunting=1,
                 widest=_ALL_ROUND,
             )
-    return jaws
+    return obstacles

@@ -9,7 +9,7 @@ from ..geometry.fields import travel
 from ..geometry.vectors import smoothstep
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
-from .rim import Rim
+from .rim import ProxyRim
 
 # All in the source's mouth widths. A pair is where an effect begins, and where it is whole.
 _OPEN_AT_REST = 0.04
@@ -23,7 +23,7 @@ _ONE_SIDED = 0.5  # the share by which one half of the lips is squeezed more, in
 
 
 class Pressing:
-    def __init__(self, fit: Correspondence, rim: Rim) -> None:
+    def __init__(self, fit: Correspondence, rim: ProxyRim) -> None:
         proxy, self._rim, self._width = fit.proxy, rim, fit.source.mouth.width
         self._body = body = rim.zone[~proxy.inside[rim.zone] & (fit.source_depth[rim.zone] < self._width / 2)]
         from_edge = (fit.source_depth[body] / self._width - _LIP_BODY[0]) / _LIP_BODY[1]

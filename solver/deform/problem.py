@@ -1,21 +1,30 @@
-"""The one problem that decides the motion of the target's skin, for all keys at once.
+"""The optimisation that decides the motion of the target's skin, for all keys at once.
 
-The guess u0 is the source's motion, sampled at the nodes and scaled. With c_k a correction to it in key k,
+The unknown u_k is the motion of the proxy's nodes in key k. It is found in three steps.
 
-    minimise    sum over keys of  E(u0_k + c_k),
-                E = gradients + anchor + eyelids + lips + smoothness                 (`energies`)
-    subject to  in each pose w, which is a key alone or a mix, at x + sum_k w_k u_k, (`eye`, `mouth`)
-                    lids meet, and overlap only a little     lips keep their bite, seal and do not cross
-                    lids stay outside the eyeball            skin stays outside the teeth, the lining inside the skin
-                    no edge folds
-    where       u_k = u0_k + m_k (c*_k + y_k (c_k - c*_k)),  and c*_k is the minimum without constraints.
+1. The guess g_k is the source's motion, sampled at the nodes and scaled to the target. On the lids, `lid` limits how
+   much skin it drags along, and `sliding` makes it a rotation if the eye is large.
 
-The mobility m_k is 1 on the nodes that the key moves, and fades to 0 on the others. So the terms act on
-moving nodes alone, and what the source leaves still is exactly still, with no step. The yield y_k goes with
-the key's own motion there (`region`), so that each key in a mix gives up a share of what it does.
+2. The free motion is f_k = L (g_k + m_k c_k), where the correction c_k minimises
 
-E has one Hessian for all keys and axes. One sparse factor gives its minimum for all keys, and `active_set` the
-least costly way from there into the constraints.
+       E(g_k + c_k) = gradients + anchor + eyelids + lips + smoothness                       (see `energies`).
+
+   The mobility m_k is 1 on the nodes that the key moves and fades to 0 on the others, so what the source leaves still
+   is exactly still. L changes only the mouth's lining: it skins the hard lining to the skull and to the jaw bone, which
+   is fitted to the chin (`lining`, `jaw_fit`), and gives the inside of a thin lip the motion of the outside.
+
+3. The result is u_k = f_k + m_k y_k d_k. With H the Hessian of E, and x the nodes at rest, the d_k
+
+       minimise    sum_k d_k' H d_k
+       subject to  the contacts holding at x + sum_k w_k u_k, for each pose w: a key alone, or a mix of keys.
+
+   At an eye (`eye`), the lids meet, overlap only a little, and stay outside the eyeball. At the mouth (`mouth`), the
+   lips keep their bite, seal and do not cross, the skin stays outside the teeth, and the lining stays inside the skin.
+   At both, no edge folds. The yield y_k grows with the key's own motion (`region`), so each key in a mix gives up a
+   part of what it does. The contacts are soft, and the solution says which keys still visibly break one.
+
+All keys and axes share H, so step 2 needs one sparse factorisation, and `active_set` solves step 3. Nothing changes
+u_k afterwards. The skin inside the eye sockets takes no part in the contacts, and `rig` moves it with the lids.
 """
 
 from __future__ import annotations
@@ -28,12 +37,10 @@ from scipy import sparse
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.eyeballs import Eyeball
-from ..anatomy.probe import STILL
 from ..geometry import mesh
 from ..geometry.factor import factorised
 from ..geometry.fields import homogeneous, times, travel
 from ..geometry.rigid import Rigid
-from ..geometry.vectors import mask_of, smoothstep
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..matching.extent import matched
@@ -44,28 +51,27 @@ from ..model.settings import Settings
 from .energies.anchor import anchor_weights
 from .energies.eyelids import Closure, Eyelids
 from .energies.gradients import Gradients
-from .energies.lips import Lips
+from .energies.lips import LipTerm
 from .energies.smoothness import Smoothness
 from .eye import EyeContact
-from .jaw import TargetJaw
+from .jaw_fit import JawFit
 from .lid import Lid
 from .lining import hardness
 from .mouth import MouthContact
 from .region import Energy
 from .remembered import RememberedByKeys
-from .rim import Rim
+from .rim import ProxyRim
 from .sliding import Sliding
-from .socket import Socket, eye_surface
+from .socket import eye_surface, socket_weights
 from .thin_lips import ThinLips
 
-# How far contact reaches over the skin, in widths of the opening. In face sizes, that counts as at least the smallest.
-_LIP_REACH, _SMALLEST_MOUTH = 1.1, 0.8
-_LID_REACH, _SMALLEST_EYE = 0.7, 0.4
-_FULLY_MOVING = 0.15  # of a key's largest motion: a node that moves less takes less of the correction
-_SOCKET_LINKS = 1e-3  # of an edge's usual weight: hidden skin follows the lids, and does not hold them back
-_LID_EDGE_LINKS = 10  # the same: a lid's margin keeps its thickness
-_NOISE = 0.01  # of a key's largest motion: less than this, and than three times `STILL`, is a scan's noise
-_RESHAPED = 0.01  # in face sizes: a smaller change to a lid or a lip breaks no contact
+# Contacts move the skin up to this many widths of the opening from its rim.
+_LIP_REACH, _LID_REACH = 1.1, 0.7
+_SMALLEST_MOUTH, _SMALLEST_EYE = 0.8, 0.4  # In face sizes. A narrower opening counts as this wide for its reach.
+_FULLY_MOVING = 0.15  # A node has full mobility from this fraction of its key's largest motion.
+_SOCKET_STIFFNESS = 1e-3  # Edges in an eye socket have this much of their weight, so they do not hold the lids back.
+_LID_EDGE_STIFFNESS = 10  # Edges on a lid's margin gain this many times their weight, so it keeps its thickness.
+_RESHAPED = 0.01  # In face sizes. A smaller change to a lid or a lip breaks no contact.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,24 +79,50 @@ class Keys:
     """The keys that are solved together."""
 
     source: SourceKeys
-    mixes: Floats  # (keys, mixes) weights
-    is_added: Bools  # per key, whether it is only ever seen in a mix
+    mixes: Floats  # (keys, mixes) weights.
+    is_added: Bools  # (keys,) true for a key that is never seen alone, such as mouthClose.
     source_jaws: Sequence[Rigid | None]
-    gazes: Mapping[str, Floats]  # per side, the (4, 3, keys) bone of the target's eyeball
-    lid_lines: Floats  # per key, as in `Face`, or NaN
+    gazes: Mapping[str, Floats]  # The (4, 3, keys) bone of each of the target's eyeballs.
+    lid_lines: Floats  # (keys,) as in `Face`, or NaN.
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    motion: Floats  # the field of the nodes
-    sampled: Floats  # that of the source under them
-    jaw: Floats  # a (4, 3, keys) bone
-    taut: Floats  # (eyes, keys): how far each upper lid is drawn smooth
-    unresolved: dict[str, Bools]  # for the mouth and each eye, the (keys,) that visibly break a contact there
+    motion: Floats  # (nodes, 3, keys): u.
+    guess: Floats  # (nodes, 3, keys): g.
+    sampled: Floats  # (nodes, 3, keys): the source's motion at the matched points, before scaling.
+    largest: Floats  # (keys,) the largest motion in the guess.
+    turning: Floats  # (nodes, keys) from 0 to 1: how far the guess is a lid's rotation.
+    jaw: Floats  # The (4, 3, keys) jaw bone.
+    flattening: Floats  # (eyes, keys) from 0 to 1: how far each upper lid loses its folds.
+    unresolved: dict[str, Bools]  # For the mouth and each eye, the (keys,) that visibly break a contact there.
+
+
+class EyeTerms:
+    """What one eye adds to the guess and to the energy."""
+
+    def __init__(self, fit: Correspondence, target: Anatomy, side: str, ball: Eyeball | None, settings: Settings):
+        proxy, self.side, self.weight = fit.proxy, side, settings.eyelid_weight_of(side)
+        rim = ProxyRim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
+        self.lid, self.surface = Lid(fit, target, side, rim), eye_surface(target.head, side, ball)
+        self.eyelids = Eyelids(rim, fit.source.eyes[side], self.lid.below_brow, self.weight, settings.lid_gap)
+        self.socket_weights = socket_weights(rim, ball)
+        following = np.where(proxy.inside[rim.zone], self.socket_weights.sum(axis=1), self.lid.following)
+        self.sliding = Sliding(proxy, self.eyelids, ball, self.surface, following)
+
+    def closure(self, sampled: Floats, keys: Keys) -> Closure:
+        on_rim = keys.source.on_skin(self.eyelids.source_eye.rim)
+        return self.eyelids.closure(sampled, on_rim, keys.lid_lines, keys.mixes, self.sliding.amount)
 
 
 class Problem:
-    """Depends on the two rest shapes and the settings, never on a key."""
+    """Holds all that depends on the two rest shapes and the settings, but not on a key.
+
+    scales:      (nodes, 3, 3) matrices that take the source's motion to the target's size.
+    hardness:    per skin vertex, 1 where the mouth's lining is rigid.
+    jaw_weights: per skin vertex, its skinning weight on the jaw bone.
+    upper_lids:  (nodes, eyes), 1 on the skin that stretches over each eye.
+    """
 
     def __init__(
         self,
@@ -101,142 +133,120 @@ class Problem:
         settings: Settings,
     ) -> None:
         proxy, scales = fit.proxy, node_scales(fit)
-        self._around, self._sampler = sampler(fit.matches, len(fit.source.points))
+        self._sampled_vertices, self._sampler = sampler(fit.matches, len(fit.source.points))
         self.scales = (scales * matched(fit)[:, None, None]).astype(np.float32)
-        self.hardness = hardness(fit, source, target)
         self._blur = sparse.csr_matrix(sparse.identity(len(scales)) + proxy.neighbour_mean, dtype=np.float32) / 2
-        self._jaw = TargetJaw(fit, target, scales, self.hardness)
+
+        self.hardness = hardness(fit, source, target)
+        self.jaw_weights = self.hardness * (target.parts.mouth.jaw[proxy.skin.vertices] if self.hardness.any() else 0)
+        self._jaw_fit = JawFit(fit, source, target, scales, self.hardness)
         self._hard = np.flatnonzero(self.hardness[proxy.nodes])
         hard = proxy.nodes[self._hard]
-        self._soft = 1 - self.hardness[hard, None, None]
-        # Per skin vertex, the share of the jaw's motion that it takes as bone.
-        self.riding = self.hardness * (target.parts.mouth.jaw[proxy.skin.vertices] if self.hardness.any() else 0)
-        self._rides = self.riding[hard, None] * homogeneous(proxy.skin.points[hard])
-
+        self._softness = 1 - self.hardness[hard, None, None]
+        self._on_jaw = self.jaw_weights[hard, None] * homogeneous(proxy.skin.points[hard])
         self._thin_lips = ThinLips(fit, self.hardness[proxy.nodes])
-        self._lips = Lips(
-            fit,
-            Rim(fit, MOUTH, _LIP_REACH * max(proxy.skin.mouth.width, _SMALLEST_MOUTH)),
-            settings.lip_weight * settings.lips,
-        )
-        self._eyelids, self._sockets, self._lids, self._slidings = {}, [], [], {}
-        surfaces = {side: eye_surface(target.head, side, eyeballs[side]) for side in fit.sides}
-        for side in fit.sides:
-            rim = Rim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
-            self._lids.append(lid := Lid(fit, target, side, rim))
-            weight = settings.eyelid_weight_of(side)
-            self._eyelids[side] = Eyelids(rim, fit.source.eyes[side], lid.below_brow, weight, settings.lid_gap)
-            self._sockets.append(socket := Socket(fit, side, rim, eyeballs[side]))
-            following = np.where(proxy.inside[rim.zone], socket.following, lid.following)
-            self._slidings[side] = Sliding(proxy, self._eyelids[side], eyeballs[side], surfaces[side], following)
-        smoothing = settings.smoothing_weight * settings.smoothing
-        self.lids = np.stack([lid.stretching for lid in self._lids], axis=1) * min(smoothing, 1)
 
-        hidden = mask_of(np.concatenate([socket.nodes for socket in self._sockets]), len(scales))
-        links = proxy.weights.copy()
-        links.data = links.data * np.where(hidden[mesh.row_indices(links)] | hidden[links.indices], _SOCKET_LINKS, 1)
-        self._gradients, self._smoothness = Gradients(fit, scales, links), Smoothness(fit, links, self.lids, smoothing)
+        lip_rim = ProxyRim(fit, MOUTH, _LIP_REACH * max(proxy.skin.mouth.width, _SMALLEST_MOUTH))
+        self._lips = LipTerm(fit, lip_rim, settings.lip_weight * settings.lips)
+        self.eyes = eyes = [EyeTerms(fit, target, side, eyeballs[side], settings) for side in fit.sides]
+        self._rim_terms = [self._lips.squares, *(eye.eyelids.squares for eye in eyes)]
+        smoothing = settings.smoothing_weight * settings.smoothing
+        self.upper_lids = np.stack([eye.lid.stretching for eye in eyes], axis=1) * min(smoothing, 1)
+
+        hidden = np.any([proxy.skin.insides[side][proxy.nodes] for side in fit.sides], axis=0)
+        edges = proxy.weights.copy()
+        edges.data = edges.data * np.where(
+            hidden[mesh.row_indices(edges)] | hidden[edges.indices], _SOCKET_STIFFNESS, 1
+        )
+        self._gradients = Gradients(fit, scales, edges)
+        self._smoothness = Smoothness(fit, edges, self.upper_lids, smoothing)
         brows = [source.landmarks[name] for side in fit.sides if (name := f"brow.{side}") in source.landmarks]
-        self._at_openings = [self._lips.squares, *(term.squares for term in self._eyelids.values())]
-        hessian = self._gradients.hessian + sparse.diags(
-            anchor_weights(fit, brows, sum(lid.beyond for lid in self._lids))
-        )
-        edge = sparse.diags(sum(lid.edge for lid in self._lids))
-        hessian += mesh.laplacian(_LID_EDGE_LINKS * smoothing * (edge @ links @ edge))
-        hessian = sparse.csr_matrix(
-            sum((term.hessian for term in (self._smoothness.squares, *self._at_openings)), hessian)
-        )
+        anchor = sparse.diags(anchor_weights(fit, brows, sum(eye.lid.beyond for eye in eyes)))
+        margin = sparse.diags(sum(eye.lid.edge for eye in eyes))
+        hessian = self._gradients.hessian + anchor
+        hessian += mesh.laplacian(_LID_EDGE_STIFFNESS * smoothing * (margin @ edges @ margin))
+        hessian = sparse.csr_matrix(sum((one.hessian for one in (self._smoothness.squares, *self._rim_terms)), hessian))
         self._solve, self._last = factorised(hessian), RememberedByKeys()
 
         energy = Energy(hessian, smoothing)
-        self._mouth, self._eyes = MouthContact(fit, target, self._lips, self.hardness, energy, settings), {}
-        for (side, term), lid in zip(self._eyelids.items(), self._lids, strict=True):
-            weight, turning = settings.eyelid_weight_of(side), self._slidings[side].share
-            self._eyes[side] = EyeContact(fit, term, lid.aside, surfaces[side], energy, weight, turning)
+        self._mouth_contact = MouthContact(fit, target, self._lips, self.hardness, energy, settings)
+        self._eye_contacts = [
+            EyeContact(fit, eye.eyelids, eye.lid.excluded, eye.surface, energy, eye.weight, eye.sliding.amount)
+            for eye in eyes
+        ]
 
     def solve(self, keys: Keys) -> Solution:
-        around = keys.source.on_skin(self._around)
-        sampled = times(self._sampler, around)
+        # 1. The guess.
+        on_source = keys.source.on_skin(self._sampled_vertices)
+        sampled = times(self._sampler, on_source)
         guess = self.scales @ sampled
-        for lid in self._lids:
-            lid.confine(guess)
-        closures = {side: self._closure(side, sampled, keys) for side in self._eyelids}
-        turning = np.zeros(guess[:, 0].shape, np.float32)
-        for side, sliding in self._slidings.items():
-            closures[side] = sliding.steer(guess, closures[side])
-            turning[self._eyelids[side].rim.zone] = sliding.shares(closures[side])
+        for eye in self.eyes:
+            eye.lid.confine(guess)
+        closures, turning = [], np.zeros(guess[:, 0].shape, np.float32)
+        for eye in self.eyes:
+            closures.append(closure := eye.sliding.rotate_lids(guess, eye.closure(sampled, keys)))
+            turning[eye.eyelids.rim.zone] = eye.sliding.weights(closure)
+
+        # 2. The free motion.
         parting = self._lips.parting(sampled, guess)
-        taut = np.array([closure.closed for closure in closures.values()], np.float32).clip(0, 1)
-
-        wanted = parting.wanted, *(closure.wanted for closure in closures.values())
-        motion, mobility, largest = self._last.of(self._unconstrained, around, guess, taut, turning, *wanted)
-
-        jaw = self._jaw.bone(keys.source_jaws, sampled, motion, parting.pressure)
-        motion[self._hard] = self._soft * motion[self._hard] + times(self._rides, jaw)
+        flattening = np.array([closure.closed for closure in closures], np.float32).clip(0, 1)
+        goals = parting.goal, *(closure.goal for closure in closures)
+        motion, mobility, largest = self._last.of(self._minimum, on_source, guess, flattening, turning, *goals)
+        jaw = self._jaw_fit.bone(keys.source_jaws, sampled, motion, parting.pressure)
+        motion[self._hard] = self._softness * motion[self._hard] + times(self._on_jaw, jaw)
         self._thin_lips.follow(motion)
-        unresolved = {MOUTH: self._mouth.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)}
-        for side, eye in self._eyes.items():
-            unresolved[side] = eye.constrain(
-                motion, mobility, keys.mixes, closures[side], keys.gazes[side], self.lids @ taut
-            )
-        for socket in self._sockets:
-            socket.follow(motion, guess, turning)
-        noise = np.minimum(3 * STILL, _NOISE * largest) + np.float32(1e-20)
-        motion *= smoothstep(noise, 3 * noise, travel(motion))[:, None]
-        return Solution(motion, sampled, jaw, taut, unresolved)
+
+        # 3. The contacts.
+        unresolved = {MOUTH: self._mouth_contact.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)}
+        for eye, contact, closure in zip(self.eyes, self._eye_contacts, closures, strict=True):
+            gaze, flattened = keys.gazes[eye.side], self.upper_lids @ flattening
+            unresolved[eye.side] = contact.constrain(motion, mobility, keys.mixes, closure, gaze, flattened)
+        return Solution(motion, guess, sampled, largest, turning, jaw, flattening, unresolved)
 
     def settle(self, keys: Keys, before: Floats, after: Floats, jaws: Sequence[Floats], is_pinned: Bools) -> Floats:
-        """The correction that restores the contacts of solved keys, which were reshaped from `before` to `after`.
+        """Return the correction that restores the contacts of solved keys that were reshaped from `before` to `after`.
 
-        `jaws` has the bone of each. The constraints are soft, so they would push the solved keys further too if they
-        ran again. Only what they ask beyond that is due to the reshaping.
+        All three are (nodes, 3, keys). `jaws` has the jaw bone before and after, and keys that are pinned do not move.
+        Soft contacts push a little further each time that they run, so what they would add to `before` is left out.
         """
-        sampled = times(self._sampler, keys.source.on_skin(self._around))
+        sampled = times(self._sampler, keys.source.on_skin(self._sampled_vertices))
         parting = self._lips.parting(sampled, self.scales @ sampled)
         is_reshaped, pushes = travel(after - before).max(axis=1) > _RESHAPED, []
         for start, jaw in zip((before, after), jaws, strict=True):
             motion, mobility = start.copy(), self._mobility(start)[0] * ~is_pinned
             if is_reshaped[self._lips.rim.nodes].any():
                 reshaped = self._lips.reshaped(parting, start - before, is_pinned | keys.is_added)
-                self._mouth.constrain(motion, mobility, keys.mixes, reshaped, jaw, keys.is_added)
-            for side, term in self._eyelids.items():
-                if is_reshaped[term.rim.nodes].any():
-                    closure = term.reshaped(self._closure(side, sampled, keys), start - before, is_pinned)
-                    taut = np.outer(self.lids.sum(axis=1), closure.closed.clip(0, 1))
-                    self._eyes[side].constrain(motion, mobility, keys.mixes, closure, keys.gazes[side], taut)
+                self._mouth_contact.constrain(motion, mobility, keys.mixes, reshaped, jaw, keys.is_added)
+            for eye, contact in zip(self.eyes, self._eye_contacts, strict=True):
+                if is_reshaped[eye.eyelids.rim.nodes].any():
+                    closure = eye.eyelids.reshaped(eye.closure(sampled, keys), start - before, is_pinned)
+                    flattened = np.outer(self.upper_lids.sum(axis=1), closure.closed.clip(0, 1))
+                    contact.constrain(motion, mobility, keys.mixes, closure, keys.gazes[eye.side], flattened)
             pushes.append(motion - start)
         anyway, push = pushes
         push *= 1 - ((anyway * push).sum(axis=1) / (np.square(push).sum(axis=1) + 1e-12)).clip(0, 1)[:, None]
-        for socket in self._sockets:
-            socket.follow(push, np.zeros_like(push), np.zeros_like(push[:, 0]))
         return np.asarray(push)
 
-    def _unconstrained(
-        self, around: Floats, guess: Floats, taut: Floats, turning: Floats, *wanted: Floats
+    def _minimum(
+        self, on_source: Floats, guess: Floats, flattening: Floats, turning: Floats, *goals: Floats
     ) -> tuple[Floats, ...]:
-        """The motion that minimises the energy, then `_mobility`. `wanted` is for the lips and for each eye."""
-        load = self._gradients.load(around) * (1 - turning[:, None]) + self._smoothness.load(guess, taut, turning)
-        for squares, rows in zip(self._at_openings, wanted, strict=True):
-            load += squares.load(rows, guess)
+        """Return g + m c, and then what `_mobility` returns. The `goals` are those of the lips and of each eye."""
+        rhs = self._gradients.rhs(on_source) * (1 - turning[:, None]) + self._smoothness.rhs(guess, flattening, turning)
+        for term, goal in zip(self._rim_terms, goals, strict=True):
+            rhs += term.rhs(goal, guess)
         mobility, largest = self._mobility(guess)
-        correction = self._solve(load.reshape(len(load), -1)).reshape(load.shape)
+        correction = self._solve(rhs.reshape(len(rhs), -1)).reshape(rhs.shape)
         return guess + mobility[:, None] * correction, mobility, largest
 
-    def _closure(self, side: str, sampled: Floats, keys: Keys) -> Closure:
-        term = self._eyelids[side]
-        return term.closure(
-            sampled, keys.source.on_skin(term.source_rim), keys.lid_lines, keys.mixes, self._slidings[side].share
-        )
-
     def _mobility(self, guess: Floats) -> tuple[Floats, Floats]:
-        """(nodes, keys), and each key's largest motion."""
+        """Return the (nodes, keys) mobility m, and the (keys,) largest motions."""
         moved = travel(guess)
         largest = moved.max(axis=0)
         moved = self._blur @ moved
         moved /= _FULLY_MOVING * largest + np.float32(1e-20)
-        # Where one lid or lip moves, the other and the skin around both must be free to answer.
-        for rim in (self._lips.rim, *(term.rim for term in self._eyelids.values())):
+        # Where one lid or lip moves, the other one and the skin around both must be able to move too.
+        for rim in (self._lips.rim, *(eye.eyelids.rim for eye in self.eyes)):
             around = times(rim.spread, np.minimum(rim.evened(rim.sums @ moved), 1)) * rim.near[:, None]
             moved[rim.zone] = np.maximum(moved[rim.zone], around)
-        moved = np.minimum(moved, 1) * np.prod([lid.free for lid in self._lids], axis=0)
+        moved = np.minimum(moved, 1) * np.prod([eye.lid.free for eye in self.eyes], axis=0)
         return moved * (2 - moved), largest

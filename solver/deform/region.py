@@ -20,7 +20,7 @@ from .constraints.folds import Hinges, Unfolded
 from .constraints.probes import Probes
 from .poses import Poses
 from .remembered import Remembered
-from .rim import Rim
+from .rim import ProxyRim
 
 # In face sizes: a key takes part in a region's contacts if it moves the rim by the first, or other skin by the second.
 _TAKES_PART = 0.008, 0.04
@@ -44,19 +44,19 @@ class Energy:
 
 
 @dataclass(frozen=True, eq=False)
-class Demands:
+class Contacts:
     """What an eye or the mouth asks of the keys that move it."""
 
     poses: Poses
     constraints: list[Constraint]
-    taut: Floats  # (nodes, poses), as in the Laplacian term
+    flattening: Floats  # (nodes, poses), as in the Laplacian term
     readiness: Floats | float = 1.0  # per key, a factor on how readily it gives way
 
 
 class Region:
     """Its constraints number the nodes by their place in `nodes`."""
 
-    def __init__(self, fit: Correspondence, rim: Rim, chosen: Bools, energy: Energy, spacing: float) -> None:
+    def __init__(self, fit: Correspondence, rim: ProxyRim, chosen: Bools, energy: Energy, spacing: float) -> None:
         """It has the `chosen` nodes of the rim's zone. Its probes are about `spacing` apart."""
         proxy = fit.proxy
         self.nodes = nodes = rim.zone[chosen[rim.zone]]
@@ -88,13 +88,13 @@ class Region:
         self._last: Remembered[tuple[Floats, Floats]] = Remembered()
 
     def constrain(
-        self, motion: Floats, mobility: Floats, mixes: Floats, demands: Callable[..., Demands], *facts: Floats
+        self, motion: Floats, mobility: Floats, mixes: Floats, contacts: Callable[..., Contacts], *per_key: Floats
     ) -> Bools:
         """Change the `motion` of all nodes, and return which keys still visibly break a contact.
 
-        The `facts` are arrays whose last axis is the keys.
+        The `per_key` are arrays whose last axis is the keys.
 
-        `demands` is given the region's field, the mixes and the facts, for the keys that take part. If those are
+        `contacts` is given the region's field, the mixes and the per_key, for the keys that take part. If those are
         as they were the last time, so is the result: a jaw's edit costs nothing at the eyes.
         """
         free = motion.take(self.nodes, axis=0)
@@ -102,14 +102,14 @@ class Region:
         if not len(keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _OWN_SKIN)).any(axis=0))):
             return is_unresolved
 
-        def solve(mixes: Floats, mobility: Floats, free: Floats, *facts: Floats) -> tuple[Floats, Floats]:
-            asked = demands(free, mixes, *facts)
-            folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.taut)], self._smoothing)
+        def solve(mixes: Floats, mobility: Floats, free: Floats, *per_key: Floats) -> tuple[Floats, Floats]:
+            asked = contacts(free, mixes, *per_key)
+            folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.flattening)], self._smoothing)
             mobility = mobility * self._yielding(free) * asked.readiness
             solved = constrained(free, self._compliance, mobility, asked.poses, asked.constraints + folds)
             return solved, shortfalls(solved, asked.poses, asked.constraints)
 
-        given = (values.take(keys, axis=-1) for values in (mobility, free, *facts))
+        given = (values.take(keys, axis=-1) for values in (mobility, free, *per_key))
         free[..., keys], shortfall = self._last.of(solve, mixes[keys][:, mixes[keys].any(axis=0)], *given)
         motion[self.nodes], is_unresolved[keys] = free, shortfall > _VISIBLE_VIOLATION
         return is_unresolved

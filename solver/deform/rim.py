@@ -20,7 +20,7 @@ _STRETCHES = 5
 _AT_CORNER = 0.02  # of the weight in the middle: a corner that is held as firmly tears at the skin around it
 
 
-class Rim:
+class ProxyRim:
     """Each node on the rim is the apex of a *virtual triangle*, whose base is the edge that faces it.
 
     `gaps` (rim, nodes) takes positions to those triangles' altitudes, pointing from lower to upper, and

@@ -55,35 +55,33 @@ class Sliding:
         bottom, *_, top = depths = np.average((spots @ eye.axes[FORWARD]).reshape(len(_SPOTS), -1), 1, in_middle)
         bulges = of_ball is not None or depths[len(depths) // 2] - (bottom + top) / 2 > _LEAST_BULGE * eye.height
         angle = np.average(angles, weights=in_middle) * (bulges and ball is not None and not ball.is_iris)
-        self.share = float(smoothstep(*_LARGE, angle) * (1 - rim.mean(rim.likeness)))
+        self.amount = float(smoothstep(*_LARGE, angle) * (1 - rim.mean(rim.likeness)))
 
-    def shares(self, closure: Closure) -> Floats:
+    def weights(self, closure: Closure) -> Floats:
         """(zone, keys): how far the guess is that of a turning lid."""
-        of_keys = self.share * smoothstep(*_ABOUT_LIDS, closure.closed)
+        of_keys = self.amount * smoothstep(*_ABOUT_LIDS, closure.closed)
         return np.asarray(of_keys * (self._following > 0), np.float32)
 
-    def steer(self, guess: Floats, closure: Closure) -> Closure:
+    def rotate_lids(self, guess: Floats, closure: Closure) -> Closure:
         """Turn the lids of the `guess` to where the `closure` has their edges, and bring those out over the eyeball."""
-        rim, axes, shares = self._lids.rim, self._lids.rim.opening.axes, self.shares(closure)
-        if not len(keys := np.flatnonzero(shares.any(axis=0))):
+        rim, axes, weights = self._lids.rim, self._lids.rim.opening.axes, self.weights(closure)
+        if not len(keys := np.flatnonzero(weights.any(axis=0))):
             return closure
-        edges = self._lids.edges(closure.wanted[..., keys])
+        edges = self._lids.edges(closure.goal[..., keys])
         ways = self._way_of_edges(along(axes[LEFT], edges), along(axes[UP], edges), closure.shut[keys])
         turned = self._to_face @ self._turned(*(rim.spread @ way for way in ways))
         # What the source's skin does besides following its lid, such as a brow's frown, fades in where the lid ends.
         own, following = guess[rim.zone][..., keys], self._following[:, None]
         besides = own - following * times(rim.spread, guess[rim.nodes][..., keys])
         besides *= (1 - following) * ~self._is_hidden[:, None]
-        guess[np.ix_(rim.zone, np.arange(3), keys)] += shares[:, None, keys] * (turned + besides - own)
+        guess[np.ix_(rim.zone, np.arange(3), keys)] += weights[:, None, keys] * (turned + besides - own)
 
         # Each edge comes out as far as its own turn takes it. Only lids that meet are level with each other.
-        short = along(axes[FORWARD], times(self._lids.squares.rows, guess) - closure.wanted)
+        short = along(axes[FORWARD], times(self._lids.squares.rows, guess) - closure.goal)
         short[: len(rim.nodes)] *= 1 - closure.shut
         return replace(
             closure,
-            wanted=np.asarray(
-                closure.wanted + (short * shares.max(axis=0))[:, None] * axes[FORWARD, :, None], np.float32
-            ),
+            goal=np.asarray(closure.goal + (short * weights.max(axis=0))[:, None] * axes[FORWARD, :, None], np.float32),
         )
 
     def _way_of_edges(self, aside: Floats, rise: Floats, shut: Floats) -> tuple[Floats, Floats, Floats]:

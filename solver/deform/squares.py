@@ -17,6 +17,6 @@ class Squares:
         self._pull = sparse.csr_matrix(self.rows.T @ sparse.diags(weights), dtype=np.float32)
         self.hessian = self._pull @ self.rows
 
-    def load(self, wanted: Floats, guess: Floats) -> Floats:
-        """Its share of the right-hand side for the correction to a `guess`, where t is `wanted`."""
-        return times(self._pull, wanted - times(self.rows, guess))
+    def rhs(self, goal: Floats, guess: Floats) -> Floats:
+        """Its share of the right-hand side for the correction to a `guess`, where t is `goal`."""
+        return times(self._pull, goal - times(self.rows, guess))

@@ -10,12 +10,10 @@ from ..geometry.fields import times
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import evenly, length
 from ..model.arrays import Bools, Floats
-from ..model.names import Role
 from ..rig.binding import Binding
 
 _BONE_POINTS = 60
 _CHIN, _UNDER_LIP = 0.6, 0.2  # in face sizes: from the front of the mouth, and over the skin from the lips
-_ALL_JAW, _NO_TONGUE = 0.99, 0.01  # the weights of the lower teeth
 
 
 class Settling:
@@ -23,9 +21,9 @@ class Settling:
 
     def __init__(self, binding: Binding) -> None:
         self._binding, self._head, self._parts = binding, binding.target.head, binding.target.parts
-        skin, mouth = self._head.skin, self._parts.mouth
+        skin = self._head.skin
         self._nodes = skin.vertices[binding.fit.proxy.nodes]
-        self._teeth = evenly(np.flatnonzero((mouth.jaw > _ALL_JAW) & (mouth.tongue < _NO_TONGUE)), _BONE_POINTS)
+        self._teeth = evenly(binding.jaw.rigid, _BONE_POINTS)
         by_chin = length(skin.points - skin.mouth.centre) < _CHIN
         below = (skin.points[:, UP] < skin.mouth.centre[UP]) & (skin.depth > _UNDER_LIP) & ~skin.inside
         by_chin &= np.abs(skin.points[:, LEFT]) < skin.mouth.width / 3
@@ -36,7 +34,10 @@ class Settling:
         """The field of the nodes that keys need which were `before` and are now `after`."""
         count = len(self._nodes)
         jaws = [self._jaw(field[count:]) for field in (before, after)]
-        return self._binding.problem.settle(keys, before[:count], after[:count], jaws, is_pinned)
+        corrections = self._binding.problem.settle(keys, before[:count], after[:count], jaws, is_pinned)
+        for socket in self._binding.sockets:
+            socket.follow(corrections, np.zeros_like(corrections), np.zeros_like(corrections[:, 0]))
+        return corrections
 
     def _jaw(self, teeth: Floats) -> Floats:
         bone = np.zeros((4, 3, teeth.shape[2]), np.float32)
@@ -58,12 +59,12 @@ class Settling:
         change = np.zeros_like(before)
         change[skin] = after[skin] - before[skin]
         change[followers.vertices] = followers.field(after[ground], alone) - followers.field(before[ground], alone)
-        if jaw and len(self._chin) and len(riders := np.flatnonzero((parts.mouth.jaw > 0) & ~parts.having(Role.SKIN))):
+        if jaw and len(self._chin) and len(carried := self._binding.jaw.carried):
             # Teeth go on along their path as far as the chin does along its own, and then shift with it.
             chin, more = before[self._chin], change[self._chin]
             gain = (chin * more).sum(axis=(0, 1)) / (np.square(chin).sum(axis=(0, 1)) + 1e-12)
             shift = (more - gain * chin).mean(axis=0) * before[self._teeth].any(axis=(0, 1))
-            change[riders] = gain * before[riders] + parts.mouth.jaw[riders, None, None] * shift
+            change[carried] = gain * before[carried] + self._binding.jaw.weights[:, None, None] * shift
         change[parts.tied] = times(parts.ties, change)
         change[skin] = 0
         return np.asarray(change * self._binding.freedom[:, None, None])

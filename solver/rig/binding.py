@@ -10,11 +10,11 @@ import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.eyeballs import Eyeball
+from ..anatomy.jaw import Jaw
 from ..anatomy.probe import STILL
-from ..deform.jaw import SourceJaw
 from ..deform.problem import Keys, Problem, Solution
-from ..geometry.fields import homogeneous, product, times
-from ..geometry.vectors import dot, put_rows
+from ..geometry.fields import homogeneous, product, times, travel
+from ..geometry.vectors import dot, put_rows, smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.extent import extent
 from ..matching.source_keys import SourceKeys
@@ -30,12 +30,16 @@ from .followers import Followers
 from .gaze import Gaze
 from .missing_eye import MissingEye
 from .protection import freedom
+from .socket import Socket
 from .tongue import Tongue
 from .whole_head import WholeHead
 
+# Motion below this fraction of a key's largest, and below three times `STILL`, is a scan's noise and is faded out.
+_NOISE = 0.01
+
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class SolvedBatch:
     """Keys that were solved together, before they are carried to the whole mesh."""
 
     given: Sequence[Floats]  # the source's offsets
@@ -74,12 +78,10 @@ class Binding:
             for side, our_ball in eyeballs.items()
             if our_ball and (their_ball := Eyeball.of(theirs, side))
         }
-        self._source_jaw, self._tongue = SourceJaw(theirs), Tongue(theirs, ours)
+        self.sockets = [Socket(fit, eye) for eye in self.problem.eyes]
+        self._source_jaw, self.jaw, self._tongue = Jaw(theirs), Jaw(ours), Tongue(theirs, ours)
+        self._on_jaw = self.jaw.weights[:, None] * homogeneous(head.points[self.jaw.carried])
         self.followers = Followers(ours, fit.proxy)
-        self._on_jaw = np.flatnonzero((parts.mouth.of_parts > 0) & ~parts.having(Role.SKIN))
-        self._rides = parts.mouth.of_parts[self._on_jaw, None].astype(np.float32) * homogeneous(
-            head.points[self._on_jaw]
-        )
 
         self._protect = target.protect
         self.freedom = (
@@ -108,27 +110,35 @@ class Binding:
         source_jaws = [self._source_jaw.read(offsets) for offsets in expressions]
         return skulls, Keys(SourceKeys(self.source.head, expressions), mixes, is_added, source_jaws, gazes, lid_lines)
 
-    def solve(self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats, images: Ints) -> Rig:
-        """See `Keys` and `Rig` for the arguments."""
+    def solve(
+        self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats, images: Ints
+    ) -> SolvedBatch:
+        """See `Keys` and `SolvedBatch` for the arguments."""
         skulls, keys = self.read_keys(given, mixes, is_added, lid_lines)
         solution = self.problem.solve(keys)
-        return Rig(given, skulls, keys, images, solution, self._followers_field(solution, keys, images))
+        for socket in self.sockets:
+            socket.follow(solution.motion, solution.guess, solution.turning)
+        noise = np.minimum(3 * STILL, _NOISE * solution.largest) + np.float32(1e-20)
+        solution.motion[:] *= smoothstep(noise, 3 * noise, travel(solution.motion))[:, None]
+        return SolvedBatch(given, skulls, keys, images, solution, self._followers_field(solution, keys, images))
 
-    def motions(self, rig: Rig, wanted: Ints) -> Iterator[tuple[int, Motion]]:
+    def motions(self, batch: SolvedBatch, wanted: Ints) -> Iterator[tuple[int, Motion]]:
         """The `wanted` keys, in any order."""
-        head, skin_of = self.target.head, lru_cache(2)(self.carrier.keys(rig.solution, rig.keys.source))
+        head, skin_of = self.target.head, lru_cache(2)(self.carrier.keys(batch.solution, batch.keys.source))
         outward, vertices = head.frame.outward.astype(np.float32), head.vertices.astype(np.int32)
-        for key in wanted[np.argsort(np.maximum(wanted, rig.images[wanted]), kind="stable")]:  # mirror images together
+        for key in wanted[
+            np.argsort(np.maximum(wanted, batch.images[wanted]), kind="stable")
+        ]:  # mirror images together
             skin = skin_of(key)
-            if self.symmetry and rig.images[key] >= 0:
+            if self.symmetry and batch.images[key] >= 0:
                 skin = mirror_mean(
-                    skin, skin_of(rig.images[key]).take(self.symmetry.target, axis=0), self.symmetry.strays
+                    skin, skin_of(batch.images[key]).take(self.symmetry.target, axis=0), self.symmetry.strays
                 )
-            moves = self._on_head(rig, key, skin)
+            moves = self._on_head(batch, key, skin)
             rows = np.flatnonzero((dot(moves, moves) > STILL**2).take(head.welded))
             motion = Motion(vertices.take(rows), product(moves.take(head.welded.take(rows), axis=0), outward))
-            if (skull := rig.skulls[key]) is not None:
-                whole = self._whole_head.on_target(rig.given[key], skull)
+            if (skull := batch.skulls[key]) is not None:
+                whole = self._whole_head.on_target(batch.given[key], skull)
                 whole = whole if self._protect is None else whole * (1 - self._protect[:, None])
                 whole[motion.vertices] += motion.offsets
                 motion = Motion.of(whole)
@@ -149,20 +159,20 @@ class Binding:
             ground[..., paired] = mirror_mean(ground[..., paired], across[..., images[paired]], strays)
         return self.followers.field(ground * self.skin_freedom[self.followers.ground, None, None], keys.mixes)
 
-    def _on_head(self, rig: Rig, key: int, skin: Floats) -> Floats:
+    def _on_head(self, batch: SolvedBatch, key: int, skin: Floats) -> Floats:
         """(points, 3) on the welded head and its parts."""
-        head, keys, jaw = self.target.head, rig.keys, rig.solution.jaw[..., key]
+        head, keys, jaw = self.target.head, batch.keys, batch.solution.jaw[..., key]
         moves, offsets = np.zeros((len(head.points), 3), np.float32), keys.source.offsets[key]
         put_rows(moves, head.skin.vertices, skin)
         # Vertices are held only after the two sides are averaged, since one side may be held alone.
         moves[head.skin.vertices[self._not_skin]] *= self._as_skin[self._not_skin, None]
-        put_rows(moves, self.followers.vertices, rig.followers[..., key])
-        if rig.images[key] >= 0:
+        put_rows(moves, self.followers.vertices, batch.followers[..., key])
+        if batch.images[key] >= 0:
             jaw = mirror_mean(
-                jaw, rig.solution.jaw[..., rig.images[key]] * np.r_[REFLECTION, 1][:, None], np.zeros(0, int)
+                jaw, batch.solution.jaw[..., batch.images[key]] * np.r_[REFLECTION, 1][:, None], np.zeros(0, int)
             )
         if jaw.any():
-            put_rows(moves, self._on_jaw, times(self._rides, jaw))
+            put_rows(moves, self.jaw.carried, times(self._on_jaw, jaw))
         if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:
             moves[self._tongue.vertices] += gesture
         for side, gaze in self._gazes.items():

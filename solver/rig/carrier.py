@@ -30,25 +30,25 @@ _NEGLIGIBLE = STILL / 4
 
 
 class Carrier:
-    """A vertex takes from the nodes around it, from the source's wrinkles, from the jaw, and from a taut lid."""
+    """A vertex takes from the nodes around it, from the source's wrinkles, from the jaw, and from a flattening lid."""
 
-    def __init__(self, fit: Correspondence, source: Anatomy, problem: Problem, shares: Floats) -> None:
+    def __init__(self, fit: Correspondence, source: Anatomy, problem: Problem, extent: Floats) -> None:
         """Each vertex keeps its share of all that."""
         proxy, skin = fit.proxy, fit.proxy.skin
-        between = _between_nodes(proxy, 1.0 * ((problem.hardness < 1) & (shares > 0)))
+        between = _between_nodes(proxy, 1.0 * ((problem.hardness < 1) & (extent > 0)))
         # The nodes of a lining ride the jaw in part already. Only the rest of their motion is carried, as far as the
         # vertex is soft too.
-        soft, rides = 1 - problem.hardness, problem.riding
+        soft, jaw_weights = 1 - problem.hardness, problem.jaw_weights
         between.data *= np.minimum(soft / np.maximum(between @ soft[proxy.nodes], 1e-6), 1)[mesh.row_indices(between)]
         self._detail = Detail(fit, source.surface, between, problem.scales, problem.hardness)
-        on_jaw = _dense_rows(rides, homogeneous(skin.points[rides != 0]))
+        on_jaw = _dense_rows(jaw_weights, homogeneous(skin.points[jaw_weights != 0]))
         blocks = [between, on_jaw - between @ on_jaw[proxy.nodes]]
-        for lid in problem.lids.T:
+        for lid in problem.upper_lids.T:
             # Folds finer than the proxy are what interpolating its nodes leaves out.
             on_lid = (between @ lid).clip(0, 1)
             blocks.append(_dense_rows(on_lid, between[on_lid != 0] @ proxy.points - skin.points[on_lid != 0]))
         matrix = sparse.hstack([*blocks, self._detail.sampler], format="csr", dtype=np.float32)
-        matrix.data *= np.repeat(shares.astype(np.float32), np.diff(matrix.indptr))
+        matrix.data *= np.repeat(extent.astype(np.float32), np.diff(matrix.indptr))
         matrix.eliminate_zeros()
         self._matrix, self._solved = matrix, sum(block.shape[1] for block in blocks)
 
@@ -81,8 +81,8 @@ class Carrier:
 
     def _of(self, solution: Solution) -> Floats:
         """What the matrix's first columns take."""
-        taut = (np.eye(3, dtype=np.float32)[..., None] * share for share in solution.taut)
-        return np.concatenate([solution.motion - self._detail.gain * solution.sampled, solution.jaw, *taut])
+        flattening = (np.eye(3, dtype=np.float32)[..., None] * share for share in solution.flattening)
+        return np.concatenate([solution.motion - self._detail.gain * solution.sampled, solution.jaw, *flattening])
 
 
 def _between_nodes(proxy: Proxy, shares: Floats) -> sparse.csr_matrix:

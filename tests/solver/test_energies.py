@@ -11,9 +11,9 @@ from expression_transfer.solver.anatomy.skin import Skin
 from expression_transfer.solver.deform.energies.anchor import anchor_weights
 from expression_transfer.solver.deform.energies.eyelids import Eyelids
 from expression_transfer.solver.deform.energies.gradients import Gradients
-from expression_transfer.solver.deform.energies.lips import Lips
+from expression_transfer.solver.deform.energies.lips import LipTerm
 from expression_transfer.solver.deform.energies.smoothness import Smoothness
-from expression_transfer.solver.deform.rim import Rim
+from expression_transfer.solver.deform.rim import ProxyRim
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.fields import product
 from expression_transfer.solver.marks.tracing import MOUTH
@@ -48,14 +48,14 @@ def one_key(moves):
     return field
 
 
-def minimum(squares, wanted):
+def minimum(squares, goal):
     """The smallest motion that has no energy."""
-    return np.linalg.pinv(squares.rows.toarray()) @ wanted[..., 0]
+    return np.linalg.pinv(squares.rows.toarray()) @ goal[..., 0]
 
 
 def closing(lids, drop):
     key = one_key({TOP: (0, -drop, 0)})
-    return lids.closure(key, key[lids.source_rim], np.full(1, np.nan), np.zeros((1, 0)), 0).wanted
+    return lids.closure(key, key[lids.source_eye.rim], np.full(1, np.nan), np.zeros((1, 0)), 0).goal
 
 
 def test_gradients_turn_a_taller_target_as_the_source_turns():
@@ -64,7 +64,7 @@ def test_gradients_turn_a_taller_target_as_the_source_turns():
     turn = np.array([[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]]) - np.eye(3)
     guess = (source.points @ turn.T).astype(np.float32)
     term = Gradients(fit, np.tile(np.eye(3), (8, 1, 1)), fit.proxy.weights)
-    motion = guess + np.linalg.pinv(term.hessian.toarray()) @ term.load(guess[..., None])[..., 0]
+    motion = guess + np.linalg.pinv(term.hessian.toarray()) @ term.rhs(guess[..., None])[..., 0]
     # The top is 1.5 above the axis, where the source's is 0.2, and so swings 0.6 x 1.5 forwards.
     assert guess[TOP] == pytest.approx((0, -0.04, 0.12))
     assert motion[TOP] == pytest.approx((0, -0.3, 0.9), abs=1e-4)
@@ -87,14 +87,14 @@ def test_the_anchor_goes_by_area_and_holds_a_brow_firmly():
 )
 def test_virtual_triangles_lose_the_same_share_of_their_altitude(drop, gap_change):
     source, target = diamond("L", 2, 0.4), diamond("L", 2, 0.8)
-    lids = Eyelids(Rim(matched(source, target), "L", 5), source.eyes["L"], 1, 1, 0)
+    lids = Eyelids(ProxyRim(matched(source, target), "L", 5), source.eyes["L"], 1, 1, 0)
     motion = minimum(lids.squares, closing(lids, drop))
     assert motion[TOP, 1] - motion[BOTTOM, 1] == pytest.approx(gap_change, rel=0.01)
 
 
 def test_the_upper_lid_makes_up_most_of_what_a_taller_eye_needs():
     source, target = diamond("L", 2, 0.4), diamond("L", 2, 0.8)
-    lids = Eyelids(Rim(matched(source, target), "L", 5), source.eyes["L"], 1, 1, 0)
+    lids = Eyelids(ProxyRim(matched(source, target), "L", 5), source.eyes["L"], 1, 1, 0)
     motion = minimum(lids.squares, closing(lids, 0.1))
     # The source's own 0.1, and a further 0.1 that is shared 82 to 18.
     assert motion[[TOP, BOTTOM], 1] == pytest.approx((-0.182, 0.018), abs=1e-5)
@@ -104,22 +104,22 @@ def test_lip_pairs_keep_the_targets_bite_and_take_the_sources_change():
     source, target = diamond(MOUTH, 2, 0.4), diamond(MOUTH, 4, 0.4)
     target.points[TOP, 2] = 0.3  # an overbite
     fit = matched(source, target)
-    lips, thrust = Lips(fit, Rim(fit, MOUTH, 5), 1), one_key({BOTTOM: (0, 0, 0.1)})
-    motion = minimum(lips.squares, lips.parting(thrust, 0 * thrust).wanted)
+    lips, thrust = LipTerm(fit, ProxyRim(fit, MOUTH, 5), 1), one_key({BOTTOM: (0, 0, 0.1)})
+    motion = minimum(lips.squares, lips.parting(thrust, 0 * thrust).goal)
     # Twice as wide a mouth moves 0.85 x 2 times as far in depth.
     assert motion[TOP] - motion[BOTTOM] == pytest.approx((0, 0, -0.17), abs=1e-5)
-    assert not lips.parting(0 * thrust, 0 * thrust).wanted.any()
+    assert not lips.parting(0 * thrust, 0 * thrust).goal.any()
 
 
 @pytest.mark.parametrize(
-    ("certainty", "lid", "wanted"),
+    ("certainty", "lid", "goal"),
     [
         (0, 0, (0, 0, 0)),  # the guess's spike goes
         (1, 0, (0, 0, 0.5)),  # or stays, where the match is certain
-        (0, 1, (0, -1, 0)),  # a taut lid also loses its fold at rest
+        (0, 1, (0, -1, 0)),  # a flattening lid also loses its fold at rest
     ],
 )
-def test_the_laplacian_on_three_nodes_in_a_row(certainty, lid, wanted):
+def test_the_laplacian_on_three_nodes_in_a_row(certainty, lid, goal):
     links = sparse.csr_matrix(np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0.0]]))
     proxy = SimpleNamespace(weights=links, points=np.array([(-1, 0, 0), (0, 1, 0), (1, 0, 0.0)]))
     fit = SimpleNamespace(proxy=proxy, certainty=np.full(3, certainty))
@@ -129,8 +129,8 @@ def test_the_laplacian_on_three_nodes_in_a_row(certainty, lid, wanted):
     hessian = term.squares.hessian.toarray()
     # A unit spike is 1 off its neighbours' mean, and puts each of them 1 off theirs.
     assert hessian[1, 1] == pytest.approx(3 * (4 + 15 * lid))
-    middle = guess[1, :, 0] + term.load(guess, np.ones((1, 1), np.float32), np.zeros((3, 1)))[1, :, 0] / hessian[1, 1]
-    assert middle == pytest.approx(wanted, abs=1e-6)
+    middle = guess[1, :, 0] + term.rhs(guess, np.ones((1, 1), np.float32), np.zeros((3, 1)))[1, :, 0] / hessian[1, 1]
+    assert middle == pytest.approx(goal, abs=1e-6)
 
 
 @pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])

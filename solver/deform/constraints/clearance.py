@@ -13,7 +13,7 @@ from ...model.arrays import Floats, Ints
 from ..active_set import TOLERANCE, Violations
 from .probes import Probes
 
-_GIVE = 5e-4  # nearly hard, but a lid that cannot both clear the eye and meet the other does the latter
+_SOFTNESS = 5e-4  # nearly hard, but a lid that cannot both clear the eye and meet the other does the latter
 # Skin reaches an obstacle only by moving at least this share of its clearance, or else this far in face sizes.
 _SHORTEST_WAY, _FAR = 0.4, 0.06
 _WATCHED = 0.02  # in face sizes: skin with more room to spare, beyond half the worst violation, is not tested again
@@ -28,7 +28,7 @@ class Clearance:
     `excused`, (probes, poses), is the share of a violation in the `free` poses that the source has too, and may stay.
     """
 
-    give = _GIVE
+    softness = _SOFTNESS
 
     def __init__(
         self, probes: Probes, obstacle: Obstacle, bone: Floats, free: Floats, needed: Least, excused: Floats

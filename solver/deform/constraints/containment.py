@@ -13,7 +13,7 @@ from ..active_set import TOLERANCE, Violations
 # In face sizes.
 _WALL = 0.02  # that is kept between the lining and the skin, or half of what there is at rest
 _NEAR = 0.05  # lining that is deeper inside than this in a pose is not watched
-_GIVE = 2e-3  # softer than the teeth, as the normals are only those at rest
+_SOFTNESS = 2e-3  # softer than the teeth, as the normals are only those at rest
 
 
 class Lining:
@@ -45,7 +45,7 @@ class Contained:
     """Each node of the lining is paired with the skin that is nearest to it in each of the `free` poses."""
 
     def __init__(self, lining: Lining, free: Floats) -> None:
-        self.rows, self.give, self.patches = lining.rows, _GIVE, np.arange(len(lining.inner))
+        self.rows, self.softness, self.patches = lining.rows, _SOFTNESS, np.arange(len(lining.inner))
         depth, nearest = lining.sunk(free)
         least = np.minimum(lining.at_rest / 2, _WALL)
         self._rows, self._poses = np.nonzero((depth < _NEAR) & (lining.at_rest > 0))

@@ -13,7 +13,7 @@ from ..active_set import Violations
 
 _FOLDING = np.radians(60), np.radians(85)  # further bend at which an edge begins to count as folded, and does in full
 _EVENING = 0.6  # of the way to its neighbours' mean motion: what a round asks of a node at a fold
-_GIVE = 2e-3  # softer than contact: a fold is the lesser fault
+_SOFTNESS = 2e-3  # softer than contact: a fold is the lesser fault
 
 
 class Hinges:
@@ -57,11 +57,11 @@ class Unfolded:
     corners move more like their neighbours, which is convex, and in the end restores the rest shape.
     """
 
-    def __init__(self, hinges: Hinges, tested: Bools, taut: Floats) -> None:
-        """`taut`, (nodes, poses), is how far skin is meant to lose the bends of its rest shape."""
-        self._taut = taut[:, tested]
-        self.give, self._hinges, self._poses = _GIVE, hinges, np.flatnonzero(tested)
-        self.rows, self.patches = hinges.bending, np.arange(len(taut))
+    def __init__(self, hinges: Hinges, tested: Bools, flattening: Floats) -> None:
+        """`flattening`, (nodes, poses), is how far skin is meant to lose the bends of its rest shape."""
+        self._flattening = flattening[:, tested]
+        self.softness, self._hinges, self._poses = _SOFTNESS, hinges, np.flatnonzero(tested)
+        self.rows, self.patches = hinges.bending, np.arange(len(flattening))
 
     def violations(self, posed: Floats) -> Violations:
         posed = posed.take(self._poses, axis=2)
@@ -69,7 +69,8 @@ class Unfolded:
         rows, poses = np.nonzero(folded)
         some, place = np.unique(rows, return_inverse=True)
         bends = (
-            times(self.rows[some], posed)[place, :, poses] + self._taut[rows, poses, None] * self._hinges.bends[rows]
+            times(self.rows[some], posed)[place, :, poses]
+            + self._flattening[rows, poses, None] * self._hinges.bends[rows]
         )
         shortfall = _EVENING * folded[rows, poses] * length(bends)
         # A node has a row for each octant, so that evening it one way does not undo another.

@@ -22,10 +22,10 @@ class Limits:
         directions: Floats,
         low: Floats,
         high: Floats,
-        give: float,
+        softness: float,
         patches: Ints | None = None,
     ) -> None:
-        self.give, self.rows, self._directions, self._low, self._high = give, rows, directions, low, high
+        self.softness, self.rows, self._directions, self._low, self._high = softness, rows, directions, low, high
         self.patches = np.arange(rows.shape[0]) if patches is None else patches
 
     def _values(self, posed: Floats) -> Floats:

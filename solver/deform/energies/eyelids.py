@@ -16,25 +16,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...anatomy.closure import BLINK, closed_fraction, is_open, mean_gap
 from ...anatomy.frame import LEFT, UP
 from ...anatomy.openings import Opening
 from ...geometry.fields import along, times
 from ...geometry.vectors import smoothstep
 from ...matching.scaling import eye_scale
 from ...model.arrays import Bools, Floats
-from ..rim import Rim
+from ..rim import ProxyRim
 
 # Weights of the whole rim, where an edge of the skin has about 1: for the gap, and for the meeting line.
 _GAP_WEIGHT, _LINE_WEIGHT = 1000.0, 600.0
 _LOWER_LID_SHARE = 0.18  # of the travel that a taller eye needs beyond the source's
 # A key that closes this share of the source's eye is on its way from a squint to a blink.
-_NEARLY_SHUT = 0.72, 0.88
+_NEARLY_SHUT = 0.72, BLINK
 # Shut lids overlap by the larger of these, in eye widths and of their gap at rest: a tracker's blink stops short of 1.
 _OVERLAP = 0.008, 0.035
 # Powers of a hump between the corners: a gap holds nearly up to them, and the arc is a little fuller than a parabola.
 _TAPER, _ROUNDNESS = 0.25, 0.8
 _MOST_SAG = 0.15  # of a shut eye's line, in eye widths
-_SHUT_AT_REST = 0.05  # in eye widths: a source's eye that is lower than this has no share to close
 _CORNER_HEIGHT = 0.3  # of the eye's mean height: below it a triangle's own share gives way to the whole eye's
 _WIDENING = 0.6, 1.3  # times the source's: shut lids still open, and tall eyes do not gape
 _HEADROOM = 0.5  # of the way to the brow: the most that a lid rises
@@ -46,12 +46,12 @@ class Closure:
 
     closed: Floats  # (keys,) the share of the eye that it covers, which is negative where it widens it
     shut: Floats  # (keys,) 1 where the lids are to meet
-    wanted: Floats  # the field of the term's rows
+    goal: Floats  # the field of the term's rows
     apart: Floats  # the field of what is added to the gaps of lids that meet
 
 
 class Eyelids:
-    def __init__(self, rim: Rim, theirs: Opening, below_brow: float, weight: float, lid_gap: float) -> None:
+    def __init__(self, rim: ProxyRim, theirs: Opening, below_brow: float, weight: float, lid_gap: float) -> None:
         """`below_brow` is the upper lid's distance from it. `lid_gap` is in percent of the eye's width."""
         self.rim, eye = rim, rim.opening
         self.squares = rim.squares(weight * _GAP_WEIGHT, weight * _LINE_WEIGHT, _LOWER_LID_SHARE)
@@ -60,13 +60,9 @@ class Eyelids:
 
         self.heights = np.maximum(eye.gaps @ eye.axes[UP], 0)
         self._source_heights = np.maximum(rim.source_gaps @ self._source_up, 0)
-        # On the source's own rim, since a coarse target samples it too badly to tell a blink from a squint.
-        self.source_rim, self._source_gap = theirs.rim, (theirs.shares @ theirs.gap_rows).astype(np.float32)
-        self._source_height = float(self._source_gap @ theirs.points @ self._source_up)
-        if self._source_height < _SHUT_AT_REST * theirs.width:
-            self._source_height = np.inf
-        ratio = eye.width / theirs.width
-        self.taller = float(eye.shares @ self.heights) / (ratio * self._source_height)  # for its width
+        self.source_eye, ratio = theirs, eye.width / theirs.width
+        # This is the eye's height over the source's, if both had one width.
+        self.taller = float(eye.shares @ self.heights) / (ratio * mean_gap(theirs)) if is_open(theirs) else 0.0
         self._most_rise = _HEADROOM * below_brow / ratio
 
         taper = np.sin(np.pi * eye.along).clip(0) ** _TAPER
@@ -77,9 +73,9 @@ class Eyelids:
         line = np.abs(eye.gap_rows) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
         self._arc = _Arc(eye, line)
 
-    def edges(self, wanted: Floats) -> Floats:
-        """The field of the rim that gives the `wanted` field of the term's rows."""
-        gaps, line = np.split(wanted, 2)
+    def edges(self, goal: Floats) -> Floats:
+        """The field of the rim that gives the `goal` field of the term's rows."""
+        gaps, line = np.split(goal, 2)
         return np.asarray(line + (self.rim.opening.is_upper - _LOWER_LID_SHARE)[:, None, None] * gaps)
 
     def closure(
@@ -92,7 +88,8 @@ class Eyelids:
         rim = self.rim
         change, line = np.split(times(self.squares.rows, sampled), 2)
         drop = -along(self._source_up, change)
-        closed = -np.einsum("i,ik->k", self._source_gap, along(self._source_up, on_source_rim)) / self._source_height
+        # The source's own rim is read, since a coarse target samples it too badly to tell a blink from a squint.
+        closed = closed_fraction(self.source_eye, on_source_rim) * np.float32(is_open(self.source_eye))
         corner = _CORNER_HEIGHT * rim.mean(self._source_heights) + 1e-9
         shares = (drop + corner * closed) / (self._source_heights[:, None] + corner)
         rise = along(self._source_up, sampled[rim.nodes]).max(axis=0).clip(1e-9)
@@ -107,8 +104,8 @@ class Eyelids:
         line, up, is_set = self._scale @ line / np.maximum(closed, 1), rim.opening.axes[UP], ~np.isnan(lid_lines)
         raised = np.where(is_set, (_LOWER_LID_SHARE - lid_lines) * along(up, gaps) - along(up, line), 0)
         raised -= self._arc.off(along(up, line) + raised, is_set) * (1 - rim.likeness[:, None])
-        wanted = np.concatenate([gaps, line + (shut * raised)[:, None] * up[:, None]])
-        return Closure(closed + shut * (1 - closed), shut, wanted.astype(np.float32), np.zeros_like(change))
+        goal = np.concatenate([gaps, line + (shut * raised)[:, None] * up[:, None]])
+        return Closure(closed + shut * (1 - closed), shut, goal.astype(np.float32), np.zeros_like(change))
 
     def reshaped(self, closure: Closure, change: Floats, is_pinned: Bools) -> Closure:
         """After a change to the nodes. If a blink is the artist's own, lids meet in every key as they do in that."""

@@ -57,7 +57,7 @@ class Gradients:
         self._divergence = sparse.csr_matrix((np.r_[values, -values], (rows, np.tile(columns, 2))), (count, 3 * count))
         self._divergence.eliminate_zeros()
 
-    def load(self, around: Floats) -> Floats:
+    def rhs(self, around: Floats) -> Floats:
         """The right-hand side, from the field of the source's vertices `around` the matched points."""
         change = np.empty((3, len(self._scales), *around.shape[1:]), np.float32)  # (F - I) times each axis
         change[:2] = times(self._rates, around).reshape(change[:2].shape)

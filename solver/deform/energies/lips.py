@@ -19,7 +19,7 @@ from ...matching.correspondence import Correspondence
 from ...matching.scaling import mouth_scale
 from ...model.arrays import Bools, Floats
 from ..pressing import Pressing
-from ..rim import Rim
+from ..rim import ProxyRim
 
 # Weights of all the pairs, where an edge of the skin has about 1: the gap is kept, the line of the lips preferred.
 _GAP_WEIGHT, _LINE_WEIGHT = 3000.0, 100.0
@@ -36,11 +36,11 @@ class Parting:
     parted: Floats  # (keys,) how far the source's lips part, in its mouth's widths
     pressure: Floats  # (keys,) the share of a gap at rest that is shut
     closing: Floats  # (pairs, keys): how much of the gaps' change is due to that
-    wanted: Floats  # the field of the term's rows
+    goal: Floats  # the field of the term's rows
 
 
-class Lips:
-    def __init__(self, fit: Correspondence, rim: Rim, weight: float) -> None:
+class LipTerm:
+    def __init__(self, fit: Correspondence, rim: ProxyRim, weight: float) -> None:
         self.rim, self._pressing = rim, Pressing(fit, rim)
         self.squares = rim.squares(weight * _GAP_WEIGHT, weight * _LINE_WEIGHT, _LOWER_LIP_SHARE)
         self._scale = mouth_scale(rim.opening, fit.source.mouth).astype(np.float32)[:, None]
@@ -58,9 +58,9 @@ class Lips:
         # What the source's lips cross by already counts towards shutting the gap.
         closing = pressure * np.maximum(self.excess + theirs.clip(max=0), self.excess.clip(max=0))
         gaps[:, UP] -= closing
-        wanted = times(self.squares.rows, guess)
-        wanted[: len(gaps)] = gaps
-        return Parting(gaps, self._pressing.parted(sampled), self.rim.mean(pressure), closing, wanted)
+        goal = times(self.squares.rows, guess)
+        goal[: len(gaps)] = gaps
+        return Parting(gaps, self._pressing.parted(sampled), self.rim.mean(pressure), closing, goal)
 
     def reshaped(self, parting: Parting, change: Floats, is_free: Bools) -> Parting:
         """After a change to the nodes. But for keys that are free, sealed lips stay sealed and none cross further."""

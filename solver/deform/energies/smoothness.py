@@ -2,10 +2,10 @@
 
 It acts on motion, so the face does not shrink. With B u a node's motion less its neighbours' mean, it asks for
 
-    B u = certainty B u0 - taut B x.
+    B u = certainty B u0 - flattening B x.
 
 So the source's own creases are kept where the match is certain. And a closing upper lid is drawn
-taut: it loses the bends B x of its rest shape, which opens a double fold. A lid that turns over a large eye
+flattening: it loses the bends B x of its rest shape, which opens a double fold. A lid that turns over a large eye
 (`sliding`) becomes a dome instead: its bends are those of the guess, evened out.
 """
 
@@ -36,13 +36,13 @@ class Smoothness:
         self._kept = (fit.certainty * (1 - on_lid)).astype(np.float32)[:, None, None]
         self._lids, self._at_rest = lids, (bending @ fit.proxy.points).astype(np.float32)[..., None]
 
-    def load(self, guess: Floats, taut: Floats, turning: Floats) -> Floats:
-        """`taut` is (eyes, keys) and `turning` (nodes, keys), both from 0 to 1."""
+    def rhs(self, guess: Floats, flattening: Floats, turning: Floats) -> Floats:
+        """`flattening` is (eyes, keys) and `turning` (nodes, keys), both from 0 to 1."""
         bends = times(self.squares.rows, guess)
-        wanted = self._kept * bends - (self._lids @ taut)[:, None] * self._at_rest
+        goal = self._kept * bends - (self._lids @ flattening)[:, None] * self._at_rest
         if len(keys := np.flatnonzero(turning.any(axis=0))):
             own = bends[..., keys] + self._at_rest
             dome = times(self._over_lid, times(self._over_lid, times(self._over_lid, own)))
-            rounded = bends[..., keys] + (self._lids @ taut[:, keys])[:, None] * (dome - own)
-            wanted[..., keys] += turning[:, None, keys] * (rounded - wanted[..., keys])
-        return self.squares.load(wanted, guess)
+            rounded = bends[..., keys] + (self._lids @ flattening[:, keys])[:, None] * (dome - own)
+            goal[..., keys] += turning[:, None, keys] * (rounded - goal[..., keys])
+        return self.squares.rhs(goal, guess)
