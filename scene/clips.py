@@ -59,6 +59,11 @@ def sampled_clips(objects: Sequence[bpy.types.Object]) -> list[WeightsClip]:
     return [WeightsClip.of_curves(name, curves) for name, curves in found.items()]
 
 
+def active_action(obj: bpy.types.Object) -> bpy.types.Action | None:
+    animation = key_animation(obj)
+    return animation.action if animation else None
+
+
 def rest_keys(obj: bpy.types.Object, players: Sequence[Any], undo: ExitStack) -> None:
     """Set to 0 the sliders that these actions animate. Blender leaves a slider where an action last put it.
 
@@ -150,6 +155,8 @@ def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.
         start += 2
         length = max(clip.action.frame_range[1] - clip.action.frame_range[0] for _, clip in players)
         for obj, clip in players:
+            if clip.action == active_action(obj):
+                _rest_stashed_clips(obj, undo)
             set_for_now(key_animation(obj), "action_extrapolation", "NOTHING", undo)
             _add_track(keys_of(obj), clip, start, undo)
         if name in bodies and (strip := _strip_of(*bodies[name])):  # one clip of body and face, as glTF imports it

@@ -16,7 +16,7 @@ from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .animation import LINK_VARIABLE, key_animation, keyframes_in
 from .checks import is_linked
-from .clips import rest_keys
+from .clips import active_action, rest_keys
 from .editing.context import current
 from .meshes import key_blocks, keys_of
 
@@ -38,8 +38,8 @@ def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
     curves = clip.values
     moved = list({keys_of(obj): obj for obj in objects if key_blocks(obj).keys() & curves.keys()}.values())
     # A part that this take does not move must still stop playing the action that the take replaces.
-    replaced = {_active_action(obj) for obj in moved} - {None}
-    stopped = [obj for obj in objects if _active_action(obj) in replaced and keys_of(obj) not in map(keys_of, moved)]
+    replaced = {active_action(obj) for obj in moved} - {None}
+    stopped = [obj for obj in objects if active_action(obj) in replaced and keys_of(obj) not in map(keys_of, moved)]
     for obj in (*moved, *stopped):
         if is_linked(obj):
             raise TransferError(f'"{obj.name}" is linked from another file. Make it local to animate it')
@@ -73,11 +73,6 @@ def _new_action(name: str, undo: ExitStack) -> tuple[bpy.types.Action, Any, Any]
         return action, None, action.fcurves
     slot = action.slots.new("KEY", name)
     return action, slot, action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True).fcurves
-
-
-def _active_action(obj: bpy.types.Object) -> bpy.types.Action | None:
-    animation = key_animation(obj)
-    return animation.action if animation else None
 
 
 def _keyframes(frames: Floats, values: Floats) -> Floats:

@@ -9,6 +9,7 @@ from take_files import RHUBARB, jaw_take
 from ui_steps import ops, raised_sliders, state, target
 
 from expression_transfer import api
+from expression_transfer.formats.fbx.objects import Objects
 from expression_transfer.formats.fbx.tree import Tree
 from expression_transfer.formats.takes import read_take
 from expression_transfer.scene import takes
@@ -88,6 +89,25 @@ def test_a_second_take_keeps_nothing_of_the_first_in_the_scene_or_in_an_export(f
     assert moved["Jaw"] == {"jawOpen", "eyeBlinkLeft"} and moved["speech"] & moved["Jaw"] == {"jawOpen"}
     assert not any(file.mesh("Head")["weights"])
     assert value("Head", "jawOpen", 11) > 0.4, "the take still plays after the export"
+
+
+def test_an_fbx_with_two_takes_rests_at_zero_and_keeps_them_apart(face, csv, tmp_path):
+    state().target = face[0]
+    ops.import_take(filepath=str(csv))
+    bpy.context.scene.frame_set(25)
+    (tmp_path / "speech.tsv").write_text(RHUBARB)
+    ops.import_take(filepath=str(tmp_path / "speech.tsv"))
+    bpy.context.scene.frame_set(11)
+    ops.export(format="FBX", filepath=str(tmp_path / "head.fbx"))
+    assert value("Head", "jawOpen", 11) > 0.4, "the take still plays after the export"
+    channels = Objects(Tree(tmp_path / "head.fbx")).all(b"Deformer")
+    assert {weight.value(0) for channel in channels for weight in channel.all(b"DeformPercent")} == {0}
+    open_file(tmp_path / "head.fbx")
+    keys, moved = bpy.data.objects["Head"].data.shape_keys, {}
+    for take in ("Jaw", "speech"):
+        keys.animation_data.action = bpy.data.actions[f"{keys.name}|{take}"]
+        moved[take] = {key for key in ("jawOpen", "eyeBlinkLeft") if any(value("Head", key, n) for n in range(50))}
+    assert moved == {"Jaw": {"jawOpen", "eyeBlinkLeft"}, "speech": {"jawOpen"}}
 
 
 def test_a_driver_that_overrides_the_take_is_named(face, csv):
