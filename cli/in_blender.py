@@ -11,6 +11,7 @@ import bpy
 
 from ..formats.atomic import Approval
 from ..formats.fbx.tree import Tree
+from ..formats.gltf.vrm import file_licence_warnings
 from ..formats.kinds import can_patch, check_readable, is_gltf
 from ..formats.losses import conversion_losses
 from ..pipeline.characters import Cast
@@ -136,6 +137,7 @@ class OpenedScene(Opened[Object]):
                 report = yield from transfer_steps(replace(job, source=work.source.face, animation_from=guests))
             clips = work.source.clips
         self._clips += [clip.on_keys(report.keys) for clip in clips]
+        report.warnings += file_licence_warnings(self._file) if self._file else []
         return report
 
     def add_take(self, meshes: Sequence[Object], take: Take) -> ImportedTake:

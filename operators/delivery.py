@@ -78,8 +78,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
         return copy
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..formats.gltf.document import Document
-        from ..formats.gltf.vrm import licence_warnings
+        from ..formats.gltf.vrm import file_licence_warnings
         from ..pipeline.report import counted
         from ..scene.clips import sampled_clips
         from ..scene.editing.modes import object_mode
@@ -96,7 +95,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
             clips = [clip for clip in sampled_clips(face) if clip.name == take] if take else []
             keys = save_keys_back(face, original, copy, clips)
         self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")
-        for warning in licence_warnings(Document(original).json) if original.suffix.lower() == ".vrm" else ():
+        for warning in file_licence_warnings(original):
             self.warn(warning)
 
 

@@ -38,10 +38,9 @@ def fill_expressions(objects: Sequence[bpy.types.Object]) -> list[str]:
     fill = _fill_new if vrm.spec_version == "1.0" else _fill_old
     looks_by_bones = _has_eye_bones(vrm) and not _looks_by_clips(vrm)
     clips = plan_clips({obj: list(key_blocks(obj)) for obj in objects}, looks_by_bones)
-    bound = [clip.name for clip in clips if fill(vrm, clip)]
-    if any(name in LOOKS for name in bound) and not _looks_by_clips(vrm):
+    if any(clip.name in LOOKS for clip in clips) and not _looks_by_clips(vrm):
         _look_by_clips(vrm)
-    return bound
+    return [clip.name for clip in clips if fill(vrm, clip)]
 
 
 def licence_warnings(head: bpy.types.Object) -> list[str]:

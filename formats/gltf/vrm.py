@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...pipeline.own_keys import Bind
+from ..kinds import is_gltf
 from ..vrm_clips import LOOKS, OLD_PRESETS, OVERRIDES, Clip, plan_clips
 from ..vrm_licence import new_licence_warnings, old_licence_warnings
+from .document import Document
 from .instances import Instance, target_names
 from .structure import Json, array, field
 
@@ -47,6 +50,11 @@ def licence_warnings(root: Json) -> list[str]:
     if is_vrm1(root):
         return new_licence_warnings(field(root, *NEW, "meta", "modification"))
     return old_licence_warnings(field(root, *OLD, "meta", "licenseName"))
+
+
+def file_licence_warnings(path: Path) -> list[str]:
+    """Check the licence of a file that Blender's importer has read, since the importer drops it."""
+    return licence_warnings(Document(path).json) if is_gltf(path) else []
 
 
 def _looks_by_clips(root: Json) -> bool:
@@ -113,7 +121,7 @@ def bind_clips(instances: Sequence[Instance]) -> list[str]:
     clips = plan_clips(names, looks_by_bones=bool(_look_bones(root)))
     bound = [*_bind_old(root, clips, names)] if is_vrm0(root) else []
     bound += _bind_new(root, clips, names) if is_vrm1(root) else ()
-    if any(name in LOOKS for name in bound) and not _looks_by_clips(root):
+    if any(clip.name in LOOKS for clip in clips) and not _looks_by_clips(root):
         _look_by_clips(root)
     return bound
 

@@ -104,6 +104,14 @@ def test_a_model_without_eye_bones_looks_around_with_its_new_clips(tmp_path, ver
     assert aside["Head"] == {"eyeLookOutLeft": 0.5, "eyeLookInRight": 0.5}
 
 
+def test_look_clips_that_an_earlier_release_bound_are_made_to_play(tmp_path):
+    model = Model(rigged(tmp_path, 1)[1])
+    model.document.json["extensions"]["VRMC_vrm"] |= LOOKS_BY_BONES[1]
+    bind_clips(model.instances)
+    save_document(model.document, tmp_path / "again.vrm")
+    assert played(tmp_path / "again.vrm", {"yaw": 45})[0]["Head"] == {"eyeLookOutLeft": 0.5, "eyeLookInRight": 0.5}
+
+
 @pytest.mark.parametrize("version", [0, 1])
 def test_a_model_that_looks_around_with_eye_bones_gets_no_look_clips(tmp_path, version):
     original, output = rigged(tmp_path, version, eye_bones=True, **LOOKS_BY_BONES[version])
