@@ -1,4 +1,4 @@
-"""What the colours of a texture hint at. An unknown colour, NaN, hints at nothing."""
+"""Tests of a texture's colours. They take (k, 3 or 4) sRGB from 0 to 1, and an unknown colour (NaN) passes none."""
 
 from __future__ import annotations
 
@@ -6,18 +6,24 @@ import numpy as np
 
 from .arrays import Bools, Floats
 
-# Shares of the brightest channel, since textures have shadows painted in.
-_GREYEST_WHITE, _PALEST_RED = 0.68, 0.62
-_DARKEST_WHITE, _DARKEST_RED = 0.45, 0.12  # sRGB, from 0 to 1
+# Textures have shadows painted in, so a hue is judged by the ratios between the channels.
+_DARKEST_WHITE, _DARKEST_RED = 0.45, 0.12  # the brightest channel must exceed these
+_WHITE_BALANCE = 0.68  # white has at least this ratio of its darkest channel to its brightest
+_WHITE_GREEN = 0.85  # white has at least this ratio of green to red; pink gums and pale skin have less
+_RED_GREEN = 0.62  # red has at most this ratio of green to red
+_RED_YELLOWNESS = 0.1  # red has at most this much more green than blue, over its red; skin has more
 
 
 def is_white(colours: Floats) -> Bools:
-    """As teeth and the whites of eyes are."""
-    brightest = colours[:, :3].max(axis=1)
-    return np.asarray((brightest > _DARKEST_WHITE) & (colours[:, :3].min(axis=1) > _GREYEST_WHITE * brightest))
+    """Return which colours could be teeth or the white of an eye."""
+    brightest, darkest = colours[:, :3].max(axis=1), colours[:, :3].min(axis=1)
+    is_pale = (brightest > _DARKEST_WHITE) & (darkest > _WHITE_BALANCE * brightest)
+    return np.asarray(is_pale & (colours[:, 1] > _WHITE_GREEN * colours[:, 0]))
 
 
 def is_red(colours: Floats) -> Bools:
-    """As tongues and gums are. Skin has more green in it than blue."""
+    """Return which colours could be a tongue or gums."""
     red, green, blue = colours[:, :3].T
-    return np.asarray((red > _DARKEST_RED) & (green < _PALEST_RED * red) & (blue < red) & (green < blue + 0.1 * red))
+    return np.asarray(
+        (red > _DARKEST_RED) & (green < _RED_GREEN * red) & (blue < red) & (green < blue + _RED_YELLOWNESS * red)
+    )

@@ -13,8 +13,8 @@ from ..geometry.vectors import mask_of
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
-from .clearance import Clearance
 from .faults import Fault
+from .poke_through import PokeThroughFilter
 from .poses import Finding, Pose
 from .stage import IdBuffer, Stage, View, outside_opening
 
@@ -71,7 +71,7 @@ class Mouth:
         ]
         around = np.union1d(*(view.points for view in self._views[0]))
         self._around = around[stage.points[around, UP] < opening.centre[UP] + _ABOVE_LIPS]
-        self._clearance = Clearance(stage, self.contents)
+        self._filter = PokeThroughFilter(stage, self.contents)
         self._still = np.zeros_like(stage.points)
         self._through_at_rest = [len(self._through(*views, self._still)) for views in self._views]
         self._open_at_rest = self._open(self._front(self._still), self._still).sum()
@@ -102,7 +102,7 @@ class Mouth:
             yield Finding(Fault.LIPS_APART, gap * self._percent, _MOST_UNSEALED, self._rim)
         before, after = ((-self._stage.gaps(opening, at)).clip(0) @ opening.shares for at in (self._still, motion))
         yield Finding(Fault.LIPS_CROSS, 100 * (after - before) / opening.width, _MOST_CROSSING, self._rim)
-        if not len(suspects := self._clearance.suspects(motion)):
+        if not len(suspects := self._filter.suspects(motion)):
             return
         views = [number for number, side in enumerate((0, 1, -1)) if (side * suspects[:, LEFT] > -_PAST_MIDDLE).any()]
         found = [self._through(*self._views[number], motion) for number in views]

@@ -15,9 +15,11 @@ from ..anatomy.openings import Opening
 from ..geometry import mesh
 from ..geometry.camera import Camera
 from ..geometry.curves import resample, signed_distance
+from ..geometry.depth_map import DepthMap
 from ..geometry.raster import Fragments, rasterize
 from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Floats, Ints
+from ..model.colours import is_white
 from ..model.face import Face
 from ..model.names import Role
 
@@ -26,8 +28,6 @@ _WHOLE_FACE, _WHOLE_FACE_PIXELS = 2.0, 160  # face sizes to each side of the mou
 _SURFACE_DEPTH = 0.08  # in face sizes: a point this far behind what is seen is in a crease of it, not hidden
 _OUTLINE_POINTS = 15  # along each lid or lip
 _SEARCH_SLACK = 0.05  # the share by which a distance to the nearest rim may be too long
-# Enamel: its least green from 0 to 1, and its least green and blue over its red.
-_LEAST_GREEN, _GREEN_TO_RED, _BLUE_TO_RED = 0.5, 0.85, 0.65
 
 
 def distance_from_rims(head: Head) -> Floats:
@@ -79,17 +79,14 @@ class Stage:
         return self.touching(self._parts.having(*roles))
 
     def is_white(self, triangles: Ints) -> Bools:
-        """Pale and not pink, as enamel is. An unknown colour is not."""
-        red, green, blue = self.evidence.colours_of(self.numbers[triangles])[:, :3].T
-        return np.asarray((green > _LEAST_GREEN) & (green > _GREEN_TO_RED * red) & (blue > _BLUE_TO_RED * red))
+        """Return which of the triangles are painted white."""
+        return is_white(self.evidence.colours_of(self.numbers[triangles]))
 
     def seen_from_front(self, motion: Floats) -> Bools:
         """The points of the outer skin that none of it hides."""
         camera = Camera(np.zeros(3), np.eye(3), _WHOLE_FACE, _WHOLE_FACE_PIXELS)
         picture = View(self, camera, self.is_outer, _WHOLE_FACE).picture(motion)
-        column, row, nearness = camera.project(self.points + motion).T
-        column, row = np.rint([column, row]).clip(0, camera.size - 1).astype(int)
-        return np.asarray(nearness > picture.nearness[column, row] - _SURFACE_DEPTH / camera.pixel)
+        return DepthMap(camera, picture.nearness).heights(self.points + motion) > -_SURFACE_DEPTH
 
     def points_of(self, triangles: Ints | Bools) -> Ints:
         return np.flatnonzero(mask_of(self.triangles[triangles], len(self.points)))

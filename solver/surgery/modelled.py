@@ -15,6 +15,7 @@ from ..geometry.vectors import farthest_pair, length, mask_of, unit
 from ..geometry.welding import weld
 from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names
 from ..model.arrays import Bools, Floats, Ints
+from ..model.colours import is_white
 from ..model.errors import MarkError
 from ..model.face import Face
 from ..model.names import ENOUGH_LIP_PAIRS, EYE_OUTLINES, MOUTH_OUTLINE, SIDES, Role
@@ -29,7 +30,6 @@ _LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
 _MOST_FOLDED = 1.25  # the area of a bare lining over that of its convex hull. Teeth that are joined to it add more
 _LEAST_ENAMEL = 0.05  # the share of a lining that is painted white, if it has teeth
 _MOST_ENAMEL = 0.8  # a lining with more is white itself
-_LEAST_WHITE, _MOST_TINT = 0.6, 0.2  # of enamel, from 0 to 1: its lowest channel, and the spread of its channels
 _LEAST_IN_MOUTH = 0.2  # the share of a piece's triangles from which it is in the mouth
 _MIDDLE = 0.15  # of a piece's width and depth, to each side of its centre
 
@@ -191,8 +191,7 @@ def missing_mouthparts(surface: Surface, paint: Paint, mouth: Modelled) -> list[
         own = np.flatnonzero(mask_of(lining, len(points))[surface.welded].all(axis=1))
         areas = length(mesh.area_normals(points, surface.welded[own]))
         colours = paint.at(own, np.full((len(own), 3), 1 / 3))
-        is_white = (colours.min(axis=1) > _LEAST_WHITE) & (np.ptp(colours, axis=1) < _MOST_TINT)
-        is_painted = _LEAST_ENAMEL * areas.sum() < areas @ is_white < _MOST_ENAMEL * areas.sum()
+        is_painted = _LEAST_ENAMEL * areas.sum() < areas @ is_white(colours) < _MOST_ENAMEL * areas.sum()
         if is_painted or areas.sum() > _MOST_FOLDED * ConvexHull(points[lining], qhull_options="QJ").area:
             return []
     if not others.any():

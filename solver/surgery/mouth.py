@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
-from scipy.spatial.transform import Rotation
 
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..geometry import mesh
+from ..geometry.camera import Camera
 from ..geometry.curves import fractions, resample
+from ..geometry.depth_map import DepthMap
 from ..geometry.vectors import evenly, length, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .patch import Patch
-from .picture import Picture
 from .pieces import GUMS, LINING, OWN_PAINT, TEETH, TONGUE, Piece, pouch
 from .rims import BEVEL, Rim
 
@@ -40,8 +40,8 @@ _SMOOTHING_PARTS = 60  # the rim is smoothed over one of this many parts of its 
 _THROAT = np.array([0, 0, -0.6])
 _SMALLEST_MOUTH = 0.5  # in face sizes. A jaw is no smaller for its lips being drawn small
 _TALLEST_MOUTH = 0.7  # in face sizes. A wider mouth is no taller
-_VIEWS = [(0, 0), (65, 0), (-65, 0), (0, 70), (0, -50)]  # degrees round and down
-_PIXELS = 96
+_VIEWS = [(0, 0), (65, 0), (-65, 0), (0, -70), (0, 50)]  # degrees of yaw and pitch
+_PIXELS = 95
 _GAP_PIXELS = 3  # the side of the square that closes gaps in a picture
 _VIEW = 1.4  # half of a picture, in the cavity's largest scale
 _FLOOR_DROP = 0.05  # in halves of a picture: skin this far below its centre is seen from within
@@ -78,30 +78,23 @@ class Donor:
 
 
 class Flesh:
-    """How deep points lie in a head, by what is seen of it from round the mouth. Needs no closed surface."""
+    """Tells how deep points lie in a head, from depth maps taken round the mouth, so it needs no closed surface."""
 
     def __init__(self, points: Floats, triangles: Ints, centre: Floats, reach: float) -> None:
-        self._centre, self._views = centre, []
-        seen = []
-        for angles in _VIEWS:
-            axes = Rotation.from_euler("yx", angles, degrees=True).as_matrix().T
-            picture = Picture((points - centre) @ axes.T, triangles, reach, _PIXELS)
-            seen.append(np.dstack([picture.places(), picture.nearness])[picture.is_covered] @ axes)
-            self._views.append((axes, picture, ndimage.grey_closing(picture.nearness, _GAP_PIXELS)))
-        # A chest can hide the underside of a chin from every side, so that is also looked at from within.
-        from_above = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
-        below = triangles[(points[:, UP] < centre[UP] - _FLOOR_DROP * reach)[triangles].all(axis=1)]
-        self._floor = Picture((points - centre) @ from_above.T, below, reach, _PIXELS)
-        seen.append(np.dstack([self._floor.places(), self._floor.nearness])[self._floor.is_covered] @ from_above)
-        self._tree = cKDTree(np.vstack(seen) + centre, balanced_tree=False, compact_nodes=False)
+        front = Camera(centre, np.eye(3), reach, _PIXELS)
+        views = [DepthMap.of(front.orbited(*angles), points, triangles) for angles in _VIEWS]
+        self._views = [replace(view, nearness=ndimage.grey_closing(view.nearness, _GAP_PIXELS)) for view in views]
+        # A chest can hide the underside of a chin from every side, so that is also looked at from inside the head.
+        below = triangles[mesh.within(points[:, UP] < centre[UP] - _FLOOR_DROP * reach, triangles)]
+        self._floor = DepthMap.of(front.orbited(0, 90), points, below)
+        seen = np.vstack([view.surface_points() for view in (*views, self._floor)])
+        self._tree = cKDTree(seen, balanced_tree=False, compact_nodes=False)
 
     def bareness(self, points: Floats, cover: Floats | float) -> Floats:
-        """How much deeper each point would have to lie to be `cover` under the skin."""
-        left, up, forward = (points - self._centre).T
-        is_hidden = up > self._floor.nearness[self._floor.pixels_at(np.c_[left, -forward])]
-        for axes, picture, nearness in self._views:
-            local = (points - self._centre) @ axes.T
-            is_hidden &= local[:, 2] < nearness[picture.pixels_at(local)]
+        """Return how much deeper each of (k, 3) points would have to lie to be `cover` under the skin."""
+        is_hidden = self._floor.heights(points) > 0
+        for view in self._views:
+            is_hidden &= view.heights(points) < 0
         distance = np.minimum(self._tree.query(points, distance_upper_bound=np.max(cover))[0], cover)
         return np.where(is_hidden, cover - distance, cover + distance)
 

@@ -20,7 +20,7 @@ _INNER_LIP = 0.1  # lining this near the lips' edge is meant to be seen
 _CLOSE, _CLOSER = 0.015, 0.015
 
 
-class Clearance:
+class PokeThroughFilter:
     """Seen from the throat, samples of the mouth's contents must be nearer than the skin in their direction."""
 
     def __init__(self, stage: Stage, contents: Bools) -> None:
