@@ -23,7 +23,7 @@ _MOSTLY = 0.5  # of an island's samples. The rest may be a mouth's lining
 _SAMPLES = 60
 _COARSE_SKIN = 1.5  # in spacings of the skin's vertices: how much farther the nearest one may be
 _FACING_IN = -0.5  # the mean cosine between an outline's normals and the skin's
-_ISLAND_SAMPLES, _CANDIDATE_TRIANGLES = 200, 12
+_ISLAND_SAMPLES = 200
 
 
 def find_copies(head: Head, islands: Islands) -> Bools:
@@ -70,9 +70,7 @@ def copy_rows(head: Head, copies: Ints, kinds: Ints) -> sparse.csr_matrix:
     for known in (places[:, :-1], places):
         for each in np.unique(kind):
             triangles = originals[(kinds[originals] == each).any(axis=1)]
-            found, weights[kind == each], _ = closest_points(
-                known, triangles, known[copies[kind == each]], _CANDIDATE_TRIANGLES
-            )
+            found, weights[kind == each], _ = closest_points(known, triangles, known[copies[kind == each]])
             columns[kind == each] = triangles[found]
         rows = mesh.weighted_rows(columns, weights, len(head.points))
         places[copies, -1] = rows @ places[:, -1]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import mesh
-from ..geometry.closest import closest_points
+from ..geometry.closest import signed_distances
 from ..geometry.vectors import dot, length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from ..model.vocabulary import Term
@@ -20,6 +20,7 @@ from .head import Head
 from .islands import Islands
 from .mouth_islands import UNDER_THE_SKIN, islands_in_mouth
 from .openings import Opening
+from .skin import Skin
 
 # The face ends this far above the eyes' tops, behind the eyes, and below the lips.
 _HAIRLINE, _EARS, _THROAT = 0.75, 1.35, 1.1
@@ -32,7 +33,7 @@ _STILL_OBJECT = 0.7  # of an object's area
 _MASK = (0.15, -0.2)  # heights from the lips that a mask covers and a moustache does not
 _TALLEST_BROW, _LEAST_EYE_WIDTH = 0.5, 0.5  # a brow is looked for over a narrower eye as over one of this width
 _COARSE_SKIN = 2  # in spacings of the skin's vertices
-_NEAREST_VERTICES, _CANDIDATE_TRIANGLES = 3, 6
+_NEAREST_VERTICES = 3
 # In eye widths.
 _BEHIND_THE_WHITE = 0.03
 _BROW_OFF_CENTRE = 0.6
@@ -51,7 +52,8 @@ class Places:
 
 def place_islands(head: Head, islands: Islands) -> Places:
     skin, points = head.skin, islands.samples
-    distance, is_under = _over_skin(head, islands)
+    signed = _distances_from_skin(skin, islands)
+    distance, is_under = np.abs(signed), signed < 0
     low, high = islands.bounds(points)
     has_faces = islands.areas > 0
     in_mouth = islands_in_mouth(head, islands, distance, is_under) & has_faces
@@ -90,23 +92,17 @@ def place_islands(head: Head, islands: Islands) -> Places:
     return Places(eyeball, in_mouth & ~eyeball & ~lash, (follows | lash) & ~eyeball & ~spare, rigid, eye_of)
 
 
-def _over_skin(head: Head, islands: Islands) -> tuple[Floats, Bools]:
-    """Each sample's distance from the outer skin, and whether it is under it."""
-    skin, points, (distance, nearest) = head.skin, islands.samples, islands.nearest_skin
-    distance = distance.copy()
-    under = dot(points - skin.points[nearest], skin.normals[nearest]) < 0
-    # On coarse skin the nearest vertex is far even from a part that lies on it.
+def _distances_from_skin(skin: Skin, islands: Islands) -> Floats:
+    """Return each sample's distance from the outer skin, which is negative under it."""
+    points, (distance, nearest) = islands.samples, islands.nearest_skin
+    signed = np.where(dot(points - skin.points[nearest], skin.normals[nearest]) < 0, -distance, distance)
+    # The nearest vertex is enough for far samples. On coarse skin it is far even from a part that lies on the skin.
     if len(near := np.flatnonzero(distance < 2 * _FLOATING + _COARSE_SKIN * np.sqrt(skin.areas[nearest]))):
         around = skin.nearest_outer(points[near], _NEAREST_VERTICES)[1].ravel()
         triangles = skin.triangles[mesh.touching(mask_of(around, len(skin.points)), skin.triangles)]
-        triangles = triangles[~mesh.touching(skin.inside, triangles)]
-        if len(triangles):
-            found, weights, distance[near] = closest_points(skin.points, triangles, points[near], _CANDIDATE_TRIANGLES)
-            foot, normal = (
-                np.einsum("kj,kji->ki", weights, of[triangles[found]]) for of in (skin.points, skin.normals)
-            )
-            under[near] = dot(points[near] - foot, normal) < 0
-    return distance, under
+        if len(triangles := triangles[~mesh.touching(skin.inside, triangles)]):
+            signed[near] = signed_distances(skin.points, skin.normals, triangles, points[near])
+    return signed
 
 
 def _over_eye(eye: Opening, low: Floats, high: Floats) -> Bools:

@@ -32,7 +32,6 @@ _NEAR = 1.2  # from its middle, within which a small triangle may be in the patc
 _SMOOTH = np.cos(np.radians(35))  # between a vertex's normal and those of its faces
 _SILHOUETTE = (0.3, 0.8)  # the cosines to forward between which a normal comes to count
 _BY_SHELL = 0.3  # in radii of a triangle: how near another piece is, if skin could come through it
-_SHELL_CANDIDATES = 3  # triangles of other pieces that are tried for the closest
 _OUTLINE_SAMPLES = 16  # the most points of an outline at which the skin is looked for
 _MOUTH_WEIGHT = 3  # of a miss at the mouth, over one at an eye
 _CURVE_SAMPLES = 24
@@ -116,7 +115,7 @@ class Surface:
         others = others[((self.points > low) & (self.points < high)).all(axis=1)[others].any(axis=1)]
         if len(others):
             middles = corners.mean(axis=1)
-            apart = closest_points(self.points, others, middles, _SHELL_CANDIDATES)[2]
+            apart = closest_points(self.points, others, middles)[2]
             normals[around[apart < _BY_SHELL * length(corners - middles[:, None]).max(axis=1)]] = 0
         return normals
 
@@ -144,5 +143,5 @@ def _check_apart(outlines: Outlines, to_cut: list[str]) -> None:
 
 
 def _distance_to_triangles(point: Floats, corners: Floats) -> Floats:
-    weights = closest_weights(corners, np.broadcast_to(point, (len(corners), 3)))
+    weights = closest_weights(corners, point)
     return length(np.einsum("kc,kci->ki", weights, corners) - point)
