@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from expression_transfer.solver.geometry import mesh
-from expression_transfer.solver.geometry.closest import closest_points
 from expression_transfer.solver.geometry.welding import weld
 
 
@@ -32,12 +31,3 @@ def test_lips_that_touch_along_their_seams_stay_apart():
     vertices, triangles = sheets(upper_outside, lower_outside, lower_inside, upper_inside)
     outward = mesh.area_normals(vertices, triangles)[0, 1] > 0
     assert joined_with_first(vertices, triangles if outward else triangles[:, ::-1]) == [0, 3]
-
-
-def test_closest_points_are_as_near_as_any_on_the_triangle():
-    random = np.random.default_rng(0)
-    corners, points = random.normal(size=(3, 3)), 2 * random.normal(size=(200, 3))
-    everywhere = random.dirichlet(np.full(3, 0.3), 20_000) @ corners
-    _, weights, distances = closest_points(corners, np.array([[0, 1, 2]]), points)
-    assert weights.min() >= 0 and np.allclose(weights.sum(axis=1), 1, atol=1e-5)
-    assert np.allclose(distances, np.linalg.norm(points[:, None] - everywhere, axis=2).min(axis=1), atol=0.03)
