@@ -22,8 +22,7 @@ def current_mode() -> Any:
 
 
 def set_mode(mode: Any) -> None:
-    # type: ignore[call-arg]  # The stubs are wrong.
-    if current_mode() != mode and bpy.ops.object.mode_set.poll():
+    if current_mode() != mode and bpy.ops.object.mode_set.poll():  # type: ignore[call-arg]  # The stubs are wrong.
         bpy.ops.object.mode_set(mode=mode)
 
 
