@@ -1,6 +1,7 @@
 """A VRM's clips, as three-vrm plays them."""
 
 import json
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -106,7 +107,7 @@ def test_a_model_without_eye_bones_looks_around_with_its_new_clips(tmp_path, ver
 
 def test_look_clips_that_an_earlier_release_bound_are_made_to_play(tmp_path):
     model = Model(rigged(tmp_path, 1)[1])
-    model.document.json["extensions"]["VRMC_vrm"] |= LOOKS_BY_BONES[1]
+    model.document.json["extensions"]["VRMC_vrm"] |= deepcopy(LOOKS_BY_BONES[1])
     bind_clips(model.instances)
     save_document(model.document, tmp_path / "again.vrm")
     assert played(tmp_path / "again.vrm", {"yaw": 45})[0]["Head"] == {"eyeLookOutLeft": 0.5, "eyeLookInRight": 0.5}
