@@ -1,4 +1,4 @@
-"""Which keys each of a VRM's clips plays. Players ignore the names of keys, and go by these binds alone."""
+"""Plans which keys each expression clip of a VRM plays. Players use only these binds, and ignore key names."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from ..pipeline.spellings import ARKIT_NAMES, plain_spelling
 
 Mesh = TypeVar("Mesh")
 
-# VRM 1.0's presets in 0.x, as `presetName` and the usual `name`. It has no preset for surprise.
-OLD_PRESETS = {
+# Each preset of VRM 1.0 has this `presetName` and usual `name` in VRM 0.x, which has no preset for surprise.
+VRM0_PRESETS = {
     "happy": ("joy", "Joy"),
     "angry": ("angry", "Angry"),
     "sad": ("sorrow", "Sorrow"),
@@ -30,8 +30,8 @@ OLD_PRESETS = {
     "lookLeft": ("lookleft", "LookLeft"),
     "lookRight": ("lookright", "LookRight"),
 }
-PRESETS = (*OLD_PRESETS, "surprised")
-# What fades out while an emotion plays, since the two would add up on the same lids or jaw.
+PRESETS = (*VRM0_PRESETS, "surprised")
+# These emotions fade out blinking or lip sync, which would otherwise add to them on the same lids or jaw.
 OVERRIDES = {"happy": ("Blink",), "surprised": ("Blink", "Mouth")}
 # VSeeFace uses these beside the five vowels, if an avatar has all ten.
 CONSONANTS = ("SIL", "CH", "DD", "FF", "KK", "NN", "PP", "RR", "SS", "TH")
@@ -41,8 +41,8 @@ LOOKS = ("lookUp", "lookDown", "lookLeft", "lookRight")
 
 
 @dataclass(frozen=True)
-class Clip(Generic[Mesh]):
-    """`name` is as in VRM 1.0. Each bind is a mesh, one of its keys, and a weight from 0 to 1."""
+class VrmClip(Generic[Mesh]):
+    """An expression clip, under its VRM 1.0 `name`. Each bind is a mesh, one of its keys, and a weight from 0 to 1."""
 
     name: str
     binds: Sequence[tuple[Mesh, str, float]] = field(default_factory=list)
@@ -57,28 +57,28 @@ class Clip(Generic[Mesh]):
         return self.name[0].upper() + self.name[1:]
 
     @property
-    def old_names(self) -> tuple[str, str]:
+    def vrm0_names(self) -> tuple[str, str]:
         """Its `presetName` and `name` in VRM 0.x."""
-        return OLD_PRESETS.get(self.name, ("unknown", self.custom_name))
+        return VRM0_PRESETS.get(self.name, ("unknown", self.custom_name))
 
     def is_called(self, name: str) -> bool:
         """Whether a clip of this name is this one. Players find a custom clip by name, so only its case may differ."""
         if self.is_preset:
-            return plain_spelling(name) in map(plain_spelling, (self.name, self.old_names[1]))
+            return plain_spelling(name) in map(plain_spelling, (self.name, self.vrm0_names[1]))
         return name.lower() == self.name.lower()
 
 
-def plan_clips(keys: Mapping[Mesh, Sequence[str]], looks_by_bones: bool = False) -> list[Clip[Mesh]]:
-    """The presets and the 52 perfect-sync clips, from the keys that each mesh of a face has.
+def plan_clips(keys: Mapping[Mesh, Sequence[str]], looks_by_bones: bool = False) -> list[VrmClip[Mesh]]:
+    """Return the presets and custom clips that a face can play, given the key names of each of its meshes.
 
-    A preset plays the key of its name, or else its mix of ARKit keys. Perfect sync needs all of its clips, even empty.
+    A preset plays the key of its name, or else its mix of ARKit keys. Perfect sync needs all 52 clips, even if empty.
     A model that `looks_by_bones` gets no look presets, because no player would play them.
     """
     names = list(dict.fromkeys(name for own in keys.values() for name in own))
     by_spelling = by_plain_spelling(names)
 
-    def clip(name: str, recipe: Mapping[str, float]) -> Clip[Mesh]:
-        return Clip(name, [(mesh, key, recipe[key]) for mesh, own in keys.items() for key in recipe if key in own])
+    def clip(name: str, recipe: Mapping[str, float]) -> VrmClip[Mesh]:
+        return VrmClip(name, [(mesh, key, recipe[key]) for mesh, own in keys.items() for key in recipe if key in own])
 
     mixes = mix_recipes(["vrm", "mmd"], names)[0] | {name: {name: 1.0} for name in names}
     presets = [clip(name, mixes.get(name, {})) for name in PRESETS if not (looks_by_bones and name in LOOKS)]

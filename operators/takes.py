@@ -1,4 +1,4 @@
-"""Watching the face move: the built-in test, and a recorded take."""
+"""Operators that animate the face: they play the built-in test, or import a recorded take."""
 
 # Blender declares properties as annotations that are calls, and the stubs of its file mixins clash with Operator.
 # mypy: disable-error-code="valid-type, misc"
@@ -39,7 +39,7 @@ class EXPRESSION_TRANSFER_OT_play_test(Action):
         from ..state import posing
 
         if context.screen and context.screen.is_animation_playing:
-            bpy.ops.screen.animation_cancel(restore_frame=False)  # its keyframes would fight the test
+            bpy.ops.screen.animation_cancel(restore_frame=False)  # Playback would overwrite the test's sliders.
         session.tell()
         posing.restore(state_of(context))
         self._take, self._starts = built_in_performance()
@@ -77,14 +77,14 @@ class EXPRESSION_TRANSFER_OT_play_test(Action):
 
 
 def _before_saving(*_: object) -> None:
-    """A file that is saved during the test gets the artist's own sliders."""
+    """Restore the artist's slider values, so that a file saved during the test does not keep the test's pose."""
     from ..state import posing
 
     posing.restore(state_of(bpy.context))
 
 
 class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
-    """Animate the face from a Live Link Face CSV or a Rhubarb Lip Sync file. An action that it has is stashed"""
+    """Animate the face from a Live Link Face CSV or a Rhubarb Lip Sync file. Its current action is stashed"""
 
     bl_idname = "expression_transfer.import_take"
     bl_label = "Import Take"
@@ -92,7 +92,7 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
     filter_glob: StringProperty(default="*.csv;*.tsv;*.txt;*.json;*.xml;*.dat", options={"HIDDEN"})
     use_neutral: BoolProperty(
         name="Set a Neutral Frame",
-        description="Take one frame for the face at rest. An uncalibrated take needs this",
+        description="Use one frame as the face at rest. An uncalibrated take needs this",
         options={"SKIP_SAVE"},
     )
     neutral_frame: IntProperty(

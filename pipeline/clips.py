@@ -1,4 +1,4 @@
-"""An animation of keys, as a file's writer takes it."""
+"""An animation of key weights, in the form that the file readers return and the writers take."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _ROUNDING = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class WeightsClip:
-    """Each key's `values` at rising `times`, in seconds, joined by straight lines."""
+    """Each key's (k,) `values` at (k,) ascending `times` in seconds. They are interpolated linearly."""
 
     name: str
     times: Floats
@@ -25,12 +25,12 @@ class WeightsClip:
 
     @classmethod
     def of_curves(cls, name: str, curves: Mapping[str, tuple[Floats, Floats]]) -> WeightsClip:
-        """From keys that each have times of their own."""
+        """Build a clip from a (times, values) curve for each key, by sampling every curve at all the times."""
         times = np.unique(np.concatenate([own for own, _ in curves.values()]).astype(np.float32))
         return cls(name, times, {key: np.interp(times, *curve) for key, curve in curves.items()})
 
     def on_keys(self, names: Sequence[str]) -> WeightsClip:
-        """For those keys alone, as they are spelled there."""
+        """Return the clip with only the keys in `names`, renamed to the spelling that they have there."""
         spelled = own_spellings(self.values, names)
         renamed = {spelled.get(key, key): values for key, values in self.values.items()}
         return replace(self, values={key: values for key, values in renamed.items() if key in names})
@@ -49,7 +49,7 @@ class WeightsClip:
     def name_in_file(self, taken: Collection[str], clips: Iterable[WeightsClip]) -> str:
         """Return the name for this clip in a file whose animations have the `taken` names and include `clips`.
 
-        That is a taken name only if the file has this very clip already. Another clip of its name is never replaced.
+        If the file already has an identical clip, that clip's name is returned. Otherwise the name is a free one.
         """
         copies = (clip.name for clip in clips if is_numbered_copy(clip.name, self.name) and self.plays_like(clip))
         names = (f"{self.name}.{number:03}" if number else self.name for number in count())

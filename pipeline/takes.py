@@ -1,4 +1,4 @@
-"""A performance as weights over time, and what it comes to on the keys of one rig."""
+"""A take is a performance as weights over time. This module filters takes and maps them to a rig's keys."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from .spellings import ARKIT_NAMES, by_arkit_name
 
 MAX_SECONDS = 4 * 3600
 MAX_SMOOTHING = 1.0  # seconds
-RATE = 60  # samples a second, where a performance has none of its own
-_NEUTRAL_SECONDS = 0.1  # to each side of a neutral frame, to even out the tracker's jitter
+RATE = 60  # A performance that has no rate of its own gets this many samples a second.
+_NEUTRAL_SECONDS = 0.1  # The neutral pose is the median over this long to each side, which removes jitter.
 _VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # as in vrc.v_aa and viseme_PP
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """`weights` from 0 to 1 at ascending `times`, in seconds from 0. They are of ARKit keys or of VRChat's visemes."""
+    """(k,) `weights` from 0 to 1 for ARKit keys or VRChat's visemes, at (k,) ascending `times` in seconds from 0."""
 
     name: str
     times: Floats
@@ -40,7 +40,7 @@ class Take:
         return {name: float(np.interp(seconds, self.times, values)) for name, values in self.weights.items()}
 
     def at_rate(self, rate: float) -> Take:
-        """One sample for each frame. A frame in a gap is blended from both its ends."""
+        """Resample the take at `rate` frames a second. Gaps are interpolated linearly."""
         times = np.arange(round(self.seconds * rate) + 1) / rate
         return replace(
             self,
@@ -49,7 +49,7 @@ class Take:
         )
 
     def from_neutral(self, seconds: float) -> Take:
-        """The face at that time becomes the face at rest, and a full weight stays full."""
+        """Rescale the weights so that the pose at this time becomes the rest pose, while a weight of 1 stays 1."""
         if not 0 <= seconds <= self.seconds + _NEUTRAL_SECONDS:
             raise TransferError(
                 f'The neutral frame is {seconds:g} s into "{self.name}", which lasts {self.seconds:.1f} s'
@@ -65,31 +65,34 @@ class Take:
         )
 
     def smoothed(self, seconds: float) -> Take:
-        """Blurred over about this long, without delay. Blinks are left, as a blurred one never shuts."""
+        """Smooth with a centred window of about this length. Blinks are skipped, as a smoothed one would not shut."""
         if not 0 <= seconds <= MAX_SMOOTHING:
             raise TransferError(f"Smoothing must be from 0 to {MAX_SMOOTHING:g} seconds, not {seconds:g}")
-        if not (reach := round(seconds * RATE / 2)):
+        if not (radius := round(seconds * RATE / 2)):
             return self
-        even, window = self.at_rate(RATE), np.hanning(2 * reach + 3)[1:-1]
+        even, window = self.at_rate(RATE), np.hanning(2 * radius + 3)[1:-1]
         weights = {
             name: values
             if name.startswith("eyeBlink")
-            else np.convolve(np.pad(values, reach, "edge"), window / window.sum(), "valid")
+            else np.convolve(np.pad(values, radius, "edge"), window / window.sum(), "valid")
             for name, values in even.weights.items()
         }
         return replace(even, weights=weights)
 
     def in_arkit_keys(self) -> dict[str, Floats]:
-        """The weights, with each viseme as its mix of ARKit keys."""
+        """Return the weights with each viseme replaced by its mix of ARKit keys."""
         recipes = platform_sets()["vrchat"].keys
         found: dict[str, Floats] = {}
         for name, values in self.weights.items():
-            for key, share in ({name: 1.0} if name in ARKIT_NAMES else recipes[name]).items():
-                found[key] = found.get(key, 0) + share * values
+            for key, weight in ({name: 1.0} if name in ARKIT_NAMES else recipes[name]).items():
+                found[key] = found.get(key, 0) + weight * values
         return found
 
     def as_clip(self, key_names: Sequence[Sequence[str]], head: str, rate: float) -> tuple[WeightsClip, list[str]]:
-        """On the keys of a head and of each of its parts, however those spell them. Also what there is to note."""
+        """Return the take as a clip at `rate` frames a second, and notes for the user.
+
+        `key_names` has the keys of a head and then of each of its parts. The clip uses their spellings.
+        """
         take = self.at_rate(rate)
         spelled = [_visemes(self.weights, names) for names in key_names]
         weights = take.weights
@@ -105,7 +108,7 @@ class Take:
         return WeightsClip(self.name, take.times, curves), notes
 
     def mixes(self) -> list[Mix]:
-        """For a review: the take's most extreme frames, and the review's own tests of gaze and of sealed lips."""
+        """Return the mixes to review: the take's most extreme frames, and the standard tests of gaze and lip seal."""
         weights = self.in_arkit_keys()
         frames = extremes(list(weights), np.column_stack(list(weights.values())), self.times)
         return [*frames, *(mix for mix in MIXES if mix.seals or mix.looks_aside)]
@@ -128,7 +131,7 @@ class ImportedTake:
 
 
 def _visemes(wanted: Iterable[str], key_names: Iterable[str]) -> dict[str, str]:
-    """Those of VRChat's `wanted` visemes that are among the keys, each with its name there."""
+    """Map each of the `wanted` VRChat visemes that the keys include to that key's name."""
     own = {f"vrc.v_{found[1].lower()}": name for name in key_names if (found := _VISEME.search(name))}
     return {name: own[name] for name in wanted if name in own}
 
@@ -138,15 +141,15 @@ def review_mixes(take: Take | None) -> Sequence[Mix]:
 
 
 def eased(name: str, poses: Sequence[tuple[float, Mapping[str, float]]]) -> Take:
-    """A take that eases from each pose to the next. Each is reached at its time, in seconds."""
+    """Return a take that reaches each pose at its time in seconds, with a smoothstep from one pose to the next."""
     reached = np.array([seconds for seconds, _ in poses])
     times = np.union1d(np.arange(0, reached[-1], 1 / RATE).round(4), reached.round(4))
-    place = np.interp(times, reached, np.arange(len(poses)))
-    part = place % 1
-    place += part * part * (3 - 2 * part) - part
+    index = np.interp(times, reached, np.arange(len(poses)))
+    t = index % 1
+    index += t * t * (3 - 2 * t) - t
     keys = dict.fromkeys(key for _, pose in poses for key in pose)
     return Take(
         name,
         times,
-        {key: np.interp(place, np.arange(len(poses)), [pose.get(key, 0.0) for _, pose in poses]) for key in keys},
+        {key: np.interp(index, np.arange(len(poses)), [pose.get(key, 0.0) for _, pose in poses]) for key in keys},
     )

@@ -22,33 +22,33 @@ _UNNAMED_TRACKS = ("NlaTrack", "[Action Stash]")
 
 
 @dataclass(frozen=True)
-class _Clip:
-    """An action as something plays it. Actions have slots from Blender 4.4."""
+class _ActionClip:
+    """An action, its slot (None before Blender 4.4), and the name that its exported clip gets."""
 
     name: str
     action: bpy.types.Action
     action_slot: Any
 
 
-def _clips(animation: Any) -> list[_Clip]:
-    """The actions in NLA strips, named for their tracks where those have a name of their own, and the active one."""
+def _clips(animation: Any) -> list[_ActionClip]:
+    """Return the actions of the NLA strips, and the active action. One that is alone on a named track gets its name."""
     if animation is None:
         return []
     users = [(track, strip) for track in animation.nla_tracks for strip in track.strips if not strip.mute]
-    clips: dict[bpy.types.Action, _Clip] = {}
+    clips: dict[bpy.types.Action, _ActionClip] = {}
     for track, user in (*users, (None, animation)):
         if user.action:
             is_named = track and len(track.strips) == 1 and not track.name.startswith(_UNNAMED_TRACKS)
             name = track.name if track and is_named else user.action.name
-            clips.setdefault(user.action, _Clip(name, user.action, getattr(user, "action_slot", None)))
+            clips.setdefault(user.action, _ActionClip(name, user.action, getattr(user, "action_slot", None)))
     return list(clips.values())
 
 
 def sampled_clips(objects: Sequence[bpy.types.Object]) -> list[WeightsClip]:
-    """The keyframes on a face's keys, frame by frame, for a file that is patched."""
+    """Sample the actions on a face's keys at every frame, so that they can be added to the original file."""
     render = active_scene().render
     found: dict[str, dict[str, tuple[Floats, Floats]]] = {}
-    for obj in reversed(objects):  # so that the head's count
+    for obj in reversed(objects):  # The head comes last, so that its curves replace those of its parts.
         for clip in _clips(key_animation(obj)):
             first, last = clip.action.frame_range[0], clip.action.frame_range[1]
             frames = np.arange(max(floor(first), 0), max(ceil(last), 0) + 1)
@@ -67,7 +67,7 @@ def active_action(obj: bpy.types.Object) -> bpy.types.Action | None:
 def rest_keys(obj: bpy.types.Object, players: Sequence[Any], undo: ExitStack) -> None:
     """Set to 0 the sliders that these actions animate. Blender leaves a slider where an action last put it.
 
-    `players` each have an action and its slot. A key that shapes the character and is held at one value keeps it.
+    `players` are NLA strips or animation data. A key that shapes the character and is held at one value is kept.
     """
     for name, block in key_blocks(obj).items():
         curves = [curve for player in players if (curve := keyframes_in(player, name))] if block.value else []
@@ -87,14 +87,14 @@ def _rest_stashed_clips(obj: bpy.types.Object, undo: ExitStack) -> None:
         rest_keys(obj, stashed, undo)
 
 
-def _animation_for_now(owner: Any, undo: ExitStack) -> Any:
+def _ensure_animation(owner: Any, undo: ExitStack) -> Any:
     if owner.animation_data is None:
         undo.callback(owner.animation_data_clear)
     return owner.animation_data_create()
 
 
-def _add_track(owner: Any, clip: _Clip, start: int, undo: ExitStack) -> Any:
-    tracks = _animation_for_now(owner, undo).nla_tracks
+def _add_track(owner: Any, clip: _ActionClip, start: int, undo: ExitStack) -> Any:
+    tracks = _ensure_animation(owner, undo).nla_tracks
     track = tracks.new()
     undo.callback(tracks.remove, track)
     track.name = clip.name
@@ -106,7 +106,10 @@ def _add_track(owner: Any, clip: _Clip, start: int, undo: ExitStack) -> Any:
 
 
 def share_clips(meshes: Collection[bpy.types.Object], undo: ExitStack) -> None:
-    """For glTF, whose exporter follows no driver between keys but merges tracks of one name: parts play the head's."""
+    """Give each part the head's clips for a glTF export.
+
+    The exporter does not follow drivers between keys, but it merges NLA tracks of the same name into one clip.
+    """
     for obj in meshes:
         _rest_stashed_clips(obj, undo)
     for part in meshes:
@@ -116,13 +119,13 @@ def share_clips(meshes: Collection[bpy.types.Object], undo: ExitStack) -> None:
             continue
         swap_mesh(part, mesh_of(part).copy(), undo)
         for name, block in key_blocks(part).items():
-            if name in links and not key_driver(head, name):  # what bones drive is baked into their clips
+            if name in links and not key_driver(head, name):  # Keys that bones drive are baked into the bones' clips.
                 unlink_from_head(part, name)
                 block.value = key_blocks(head)[name].value if name in key_blocks(head) else 0
         clips, animation = _clips(key_animation(head)), keys_of(part).animation_data_create()
         if not clips:
             continue
-        # Keyframes that were carried over to the part repeat the head's.
+        # The part's own keyframes are copies of the head's, so they are dropped.
         animation.action = None
         for track in [track for track in animation.nla_tracks if track.name in {clip.name for clip in clips}]:
             animation.nla_tracks.remove(track)
@@ -133,13 +136,13 @@ def share_clips(meshes: Collection[bpy.types.Object], undo: ExitStack) -> None:
 
 
 def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.types.Object], undo: ExitStack) -> None:
-    """The FBX exporter makes takes only of objects' animation. Give each clip of keys a strip on its object.
+    """Give each shape key clip an NLA strip on its object, since the FBX exporter makes takes only from objects.
 
     The strips are laid out after all other animation, so that each take holds one clip. Keys that play along with an
     object's active action are in that action's take already.
     """
     playing = [data.action.frame_range[:] for obj in objects if (data := obj.animation_data) and data.action]
-    takes: dict[str, list[tuple[bpy.types.Object, _Clip]]] = {}
+    takes: dict[str, list[tuple[bpy.types.Object, _ActionClip]]] = {}
     start = ceil(max((action.frame_range[1] for action in bpy.data.actions), default=0))
     for obj in meshes:
         animation = key_animation(obj)
@@ -159,18 +162,19 @@ def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.
                 _rest_stashed_clips(obj, undo)
             set_for_now(key_animation(obj), "action_extrapolation", "NOTHING", undo)
             _add_track(keys_of(obj), clip, start, undo)
-        if name in bodies and (strip := _strip_of(*bodies[name])):  # one clip of body and face, as glTF imports it
+        if name in bodies and (strip := _strip_of(*bodies[name])):  # The body has a clip of this name, so they join.
             set_for_now(strip, "mute", True, undo)
             _add_track(*bodies[name], start, undo)
         else:
-            _add_track(players[0][0], _Clip(name, _idle_action(length, undo), None), start, undo)
+            _add_track(players[0][0], _ActionClip(name, _placeholder_action(length, undo), None), start, undo)
         start += ceil(max(length, bodies[name][1].action.frame_range[1] if name in bodies else 0))
 
 
 def pin_actions(undo: ExitStack) -> None:
-    """The FBX exporter makes a take of each action on each object that it fits, and an object's transform fits all.
+    """Keep the FBX exporter from playing one object's action on other objects.
 
-    So a helper's scale would land on the character. A keyframe on an idle constraint makes an action fit its own alone.
+    The exporter makes a take of each action on every object where its data paths resolve, and transform paths resolve
+    everywhere. So each action gets a keyframe on an inactive constraint that only its own object has.
     """
     objects: Any = bpy.data.objects
     for obj in objects:
@@ -184,13 +188,13 @@ def pin_actions(undo: ExitStack) -> None:
         undo.callback(constraint.keyframe_delete, "influence", frame=frame)
 
 
-def _strip_of(obj: Any, clip: _Clip) -> Any:
+def _strip_of(obj: Any, clip: _ActionClip) -> Any:
     strips = (strip for track in obj.animation_data.nla_tracks for strip in track.strips)
     return next((strip for strip in strips if strip.action == clip.action), None)
 
 
-def _idle_action(frames: float, undo: ExitStack) -> bpy.types.Action:
-    """An action of this length that moves nothing, and that the exporter finds to fit no object."""
+def _placeholder_action(frames: float, undo: ExitStack) -> bpy.types.Action:
+    """Return a placeholder action of this length. It moves nothing, and its data path resolves on no object."""
     holder: Any = bpy.data.objects.new("Take", None)
     holder["take"] = 0.0
     for frame in (0, frames):

@@ -1,4 +1,4 @@
-"""Makes an action of a take, on a head and its parts."""
+"""Turns a take into an action on a head and its parts."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .clips import active_action, rest_keys
 from .editing.context import current
 from .meshes import key_blocks, keys_of
 
-_LINEAR = 1  # a keyframe's interpolation, as Blender stores it
+_LINEAR = 1  # This is how Blender stores a keyframe's linear interpolation.
 
 
 def frame_rate() -> float:
@@ -29,9 +29,9 @@ def frame_rate() -> float:
 
 
 def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
-    """One new action for a head, which comes first, and its parts, since exporters do not follow drivers.
+    """Play the take as one action from the scene's first frame. `objects` are a head and then its parts.
 
-    It starts at the scene's first frame. All of it is done, or nothing.
+    The parts get the action too, because exporters do not follow drivers. After an error nothing has changed.
     """
     scene, head = current().scene, objects[0]
     clip, notes = take.as_clip([list(key_blocks(obj)) for obj in objects], head.name, frame_rate())
@@ -65,7 +65,7 @@ def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
 
 
 def _new_action(name: str, undo: ExitStack) -> tuple[bpy.types.Action, Any, Any]:
-    """An action for shape keys, its slot from Blender 4.4, and its curves."""
+    """Return a new action for shape keys, its slot (None before Blender 4.4), and its collection of F-curves."""
     action: Any = bpy.data.actions.new(name)
     undo.callback(bpy.data.actions.remove, action)
     if bpy.app.version < (4, 4):

@@ -1,4 +1,4 @@
-"""Fills the expressions of the VRM add-on for Blender, where that is enabled. It is never imported."""
+"""Fills the expressions of the VRM add-on for Blender, if it is enabled, through its properties alone."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from typing import Any
 
 import bpy
 
-from ..formats.vrm_clips import LOOKS, OVERRIDES, Clip, plan_clips
-from ..formats.vrm_licence import new_licence_warnings, old_licence_warnings
+from ..formats.vrm_clips import LOOKS, OVERRIDES, VrmClip, plan_clips
+from ..formats.vrm_licence import vrm0_licence_warnings, vrm1_licence_warnings
 from .animation import unlink_from_head
 from .checks import is_linked
 from .meshes import key_blocks
-from .vrm_clips import new_preset, vrm_armature
+from .vrm_clips import vrm1_preset, vrm_armature
 
-ObjectClip = Clip[bpy.types.Object]
+ObjectClip = VrmClip[bpy.types.Object]
 _LOOK_DIRECTIONS = ("horizontal_inner", "horizontal_outer", "vertical_down", "vertical_up")
 
 
 def _vrm_settings(head: bpy.types.Object) -> Any:
-    """Those of the head's armature, or None without the add-on or an armature that can be changed."""
+    """Return the add-on's settings on the head's armature, or None if there are none or they cannot be edited."""
     armature = vrm_armature(head)
     return armature.data.vrm_addon_extension if armature and not is_linked(armature) else None
 
@@ -27,7 +27,7 @@ def _vrm_settings(head: bpy.types.Object) -> Any:
 def fill_expressions(objects: Sequence[bpy.types.Object]) -> list[str]:
     """Bind the keys of a head and its parts, and return the clips that changed. What the artist bound stays.
 
-    The add-on exports a key by setting its slider, which a driver overrules. So the parts are freed from the head.
+    The add-on exports a key by setting its slider, which a driver overrules. So the parts' drivers are removed.
     """
     vrm = _vrm_settings(objects[0])
     if vrm is None:
@@ -35,7 +35,7 @@ def fill_expressions(objects: Sequence[bpy.types.Object]) -> list[str]:
     for part in (part for part in objects[1:] if not is_linked(part)):
         for name in key_blocks(part):
             unlink_from_head(part, name)
-    fill = _fill_new if vrm.spec_version == "1.0" else _fill_old
+    fill = _fill_vrm1 if vrm.spec_version == "1.0" else _fill_vrm0
     looks_by_bones = _has_eye_bones(vrm) and not _looks_by_clips(vrm)
     clips = plan_clips({obj: list(key_blocks(obj)) for obj in objects}, looks_by_bones)
     if any(clip.name in LOOKS for clip in clips) and not _looks_by_clips(vrm):
@@ -49,9 +49,9 @@ def licence_warnings(head: bpy.types.Object) -> list[str]:
         return []
     vrm = armature.data.vrm_addon_extension
     if vrm.spec_version != "1.0":
-        return old_licence_warnings(vrm.vrm0.meta.license_name)
+        return vrm0_licence_warnings(vrm.vrm0.meta.license_name)
     # The add-on gives every armature the default licence, which forbids changes. Only a real VRM has authors.
-    return new_licence_warnings(vrm.vrm1.meta.modification) if vrm.vrm1.meta.authors else []
+    return vrm1_licence_warnings(vrm.vrm1.meta.modification) if vrm.vrm1.meta.authors else []
 
 
 def _has_eye_bones(vrm: Any) -> bool:
@@ -80,11 +80,15 @@ def _look_by_clips(vrm: Any) -> None:
             getattr(vrm.vrm0.first_person, f"look_at_{direction}").y_range = 1
 
 
-def _bind(binds: Any, owner: str, clip: ObjectClip, plays_more: bool) -> bool:
-    """An empty clip gets all its binds. One that plays some of the same keys gets them only on parts that are new."""
+def _bind(binds: Any, owner: str, clip: ObjectClip, has_material_binds: bool) -> bool:
+    """Add the clip's binds to the add-on's `binds`, and return whether any were added.
+
+    An empty expression gets them all. Any other only has the keys that it already plays bound on further parts.
+    `owner` is the name of a bind's mesh property.
+    """
     bound = [(getattr(bind, owner).mesh_object_name, bind.index) for bind in binds]
     meshes, keys = {mesh for mesh, _ in bound}, {key for _, key in bound}
-    is_empty = not bound and not plays_more
+    is_empty = not bound and not has_material_binds
     for obj, key, weight in clip.binds:
         if is_empty or (obj.name not in meshes and key in keys):
             bind = binds.add()
@@ -93,8 +97,8 @@ def _bind(binds: Any, owner: str, clip: ObjectClip, plays_more: bool) -> bool:
     return len(binds) > len(bound)
 
 
-def _fill_old(vrm: Any, clip: ObjectClip) -> bool:
-    groups, (preset, name) = vrm.vrm0.blend_shape_master.blend_shape_groups, clip.old_names
+def _fill_vrm0(vrm: Any, clip: ObjectClip) -> bool:
+    groups, (preset, name) = vrm.vrm0.blend_shape_master.blend_shape_groups, clip.vrm0_names
     own = [group for group in groups if preset != "unknown" and group.preset_name == preset]
     own = own or [group for group in groups if clip.is_called(group.name)]
     if not own:
@@ -103,9 +107,9 @@ def _fill_old(vrm: Any, clip: ObjectClip) -> bool:
     return _bind(own[0].binds, "mesh", clip, bool(own[0].material_values))
 
 
-def _fill_new(vrm: Any, clip: ObjectClip) -> bool:
+def _fill_vrm1(vrm: Any, clip: ObjectClip) -> bool:
     if clip.is_preset:
-        return _fill_expression(new_preset(vrm, clip.name), clip)
+        return _fill_expression(vrm1_preset(vrm, clip.name), clip)
     custom = vrm.vrm1.expressions.custom
     if not any(one.custom_name == clip.custom_name for one in custom):
         custom.add().custom_name = clip.custom_name
@@ -114,9 +118,9 @@ def _fill_new(vrm: Any, clip: ObjectClip) -> bool:
 
 
 def _fill_expression(own: Any, clip: ObjectClip) -> bool:
-    plays_more = bool(own.material_color_binds or own.texture_transform_binds)
-    if clip.binds and not own.morph_target_binds and not plays_more:
+    has_material_binds = bool(own.material_color_binds or own.texture_transform_binds)
+    if clip.binds and not own.morph_target_binds and not has_material_binds:
         for setting in (f"override_{kind.lower()}" for kind in OVERRIDES.get(clip.name, ())):
             if getattr(own, setting) == "none":
                 setattr(own, setting, "blend")
-    return _bind(own.morph_target_binds, "node", clip, plays_more)
+    return _bind(own.morph_target_binds, "node", clip, has_material_binds)

@@ -1,1 +1,1 @@
-"""Binary FBX: its tree of nodes, and the blend shapes that are added to it. Blender's importer reads the faces."""
+"""Adds blend shapes and takes to a binary FBX file. The faces themselves are read by Blender's importer."""

@@ -14,11 +14,11 @@ from .shapes import FbxMesh
 from .tree import Long, Node, Tree
 
 _OLD_TICKS_PER_SECOND, _NEW_TICKS_PER_SECOND = 46_186_158_000, 141_120_000
-_OLD_TIME_CODE = 127  # the `TCDefinition` that asks for the old ticks
-_TIME_CODE_HEADER_VERSION = 1004  # the first header version in which `TCDefinition` counts
-_NEW_TICKS_VERSION = 8000  # the first FBX version that has the new ticks by default
+_OLD_TIME_CODE = 127  # This `TCDefinition` asks for the old tick rate.
+_TIME_CODE_HEADER_VERSION = 1004  # `TCDefinition` is ignored in older headers.
+_NEW_TICKS_VERSION = 8000  # From this FBX version on, the new tick rate is the default.
 _LINEAR = 0x104
-# A key's slopes, and its two tangent weights of a third, which FBX packs into the bits of one float.
+# A keyframe has two slopes, and two tangent weights of 1/3 each, which FBX packs into the bits of one float.
 _PLAIN_TANGENTS = np.array([0, 0, 0x0D050D05, 0], "<u4").view("<f4")
 
 
@@ -62,7 +62,7 @@ def add_weights_clip(objects: Objects, meshes: Sequence[FbxMesh], clip: WeightsC
     for label, moment in zip((b"LocalStart", b"LocalStop", b"ReferenceStart", b"ReferenceStop"), span * 2, strict=True):
         settings.add(b"P", label, b"KTime", b"Time", b"", moment)
     layer = objects.add(b"AnimationLayer", name, b"AnimLayer", owner=stack)
-    layer.is_closed = True  # the FBX SDK expects that of a layer, even an empty one
+    layer.is_closed = True  # The FBX SDK expects a null record after a layer, even an empty one.
     for channel, key in keys.items():
         _add_curve(objects, layer, channel, ticks, 100 * np.asarray(clip.values[key], "<f4"))
     for takes in objects.tree.root.all(b"Takes"):

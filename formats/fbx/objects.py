@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .tree import Long, Node, Tree, encoded
 
-# Between an object's name and its class.
+# These bytes separate an object's name from its class.
 _SEPARATOR = b"\0\1"
 
 
@@ -39,8 +39,9 @@ class Objects:
                 self._members.setdefault(owner, []).append(member)
                 self._owners.setdefault(member, []).append(owner)
 
-    def members(self, owner: Node, kind: bytes) -> list[Node]:
-        return [node for node in self._members.get(owner, ()) if node.value(2) == kind]
+    def members(self, owner: Node, subtype: bytes) -> list[Node]:
+        """Return the objects of one subtype, such as BlendShape, that the file connects to `owner`."""
+        return [node for node in self._members.get(owner, ()) if node.value(2) == subtype]
 
     def all(self, kind: bytes) -> list[Node]:
         return self._objects.all(kind)
@@ -50,17 +51,17 @@ class Objects:
         return [node for node in self._inputs.get(owner, ()) if node.name == kind]
 
     def geometries(self) -> list[tuple[Node, Node]]:
-        """Each mesh's geometry, once with each model that shows it."""
+        """Return a (geometry, model) pair for each model that shows a mesh. Models may share a geometry."""
         meshes = [node for node in self._objects.all(b"Geometry") if node.value(2) == b"Mesh"]
         return [(node, model) for node in meshes for model in self._owners.get(node, ())]
 
     def owner(self, member: Node) -> Node:
         return self._owners[member][0]
 
-    def connect(self, member: Node, owner: Node, setting: bytes | None = None) -> None:
-        """To the owner as a whole, or to one of its settings."""
+    def connect(self, member: Node, owner: Node, property_name: bytes | None = None) -> None:
+        """Connect `member` to `owner`, or to the property of `owner` that is named."""
         ids = Long(member.value(0)), Long(owner.value(0))
-        self._connections.add(b"C", *((b"OP", *ids, setting) if setting else (b"OO", *ids)))
+        self._connections.add(b"C", *((b"OP", *ids, property_name) if property_name else (b"OO", *ids)))
 
     def reconnect(self, member: Node, replacement: Node, owner: Node) -> None:
         for link in self._connections.children:
@@ -78,7 +79,7 @@ class Objects:
         return node
 
     def _count(self, kind: bytes) -> None:
-        """The FBX SDK reserves room by these totals."""
+        """Count one more object of this kind in the Definitions section, from which the FBX SDK allocates memory."""
         for definitions in self.tree.root.all(b"Definitions"):
             types = [node for node in definitions.all(b"ObjectType") if node.value(0) == kind]
             for node in (definitions, types[0] if types else definitions.add(b"ObjectType", kind)):

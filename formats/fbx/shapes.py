@@ -44,14 +44,14 @@ def protect_key_names(path: Path) -> None:
 
 
 class FbxMesh:
-    """A model's geometry. Its vertices are in the order that Blender's importer gives."""
+    """One model and its geometry. Blender's importer keeps the order of its vertices."""
 
     def __init__(self, objects: Objects, geometry: Node, model: Node) -> None:
         self._objects, self.geometry, self._model, self.name = objects, geometry, model, name_of(model)
         self._added: dict[str, Node] = {}
 
     def separate(self) -> None:
-        """Give the model a geometry of its own: two eyeballs made from one need different keys."""
+        """Give the model its own copy of a shared geometry, since two instanced eyeballs need different keys."""
         objects, shared = self._objects, self.geometry
         if objects.members(shared, b"Skin") or self._shapes:
             raise TransferError(f'"{self.name}" shares a rigged mesh with another model, and needs keys of its own')
@@ -60,7 +60,7 @@ class FbxMesh:
         objects.reconnect(shared, self.geometry, self._model)
 
     def channel(self, key: str) -> Node | None:
-        """What animates its key of that name."""
+        """Return the blend shape channel of this key, to which animation curves connect, or None."""
         shape = self._shapes.get(key)
         return self._objects.owner(shape) if shape else self._added.get(key)
 
@@ -76,7 +76,10 @@ class FbxMesh:
 
     @cached_property
     def _shapes(self) -> dict[str, Node]:
-        """Each channel's full shape, under the names that Blender's two importers give its key."""
+        """Map key names to shapes. Blender's two FBX importers name keys differently, so both names are listed.
+
+        A channel with in-between shapes maps to its last shape, which is the one at full weight.
+        """
         deformers = self._objects.members(self.geometry, b"BlendShape")
         channels = [one for deformer in deformers for one in self._objects.members(deformer, b"BlendShapeChannel")]
         full = {channel: shapes[-1] for channel in channels if (shapes := self._objects.members(channel, b"Shape"))}
@@ -85,7 +88,7 @@ class FbxMesh:
         return names | {name_of(channel): shape for channel, shape in full.items()}
 
     def offsets(self, key: str) -> Floats | None:
-        """(n, 3) stored motion of its key of that name, if it has one."""
+        """Return the (n, 3) offsets that the file stores for this key, or None if the mesh lacks it."""
         if key not in self._shapes:
             return None
         vertices, moves = self._objects.tree.array(self._shapes[key], b"Indexes"), self._vectors(self._shapes[key])
@@ -100,7 +103,7 @@ class FbxMesh:
         return offsets
 
     def add_shapes(self, keys: Mapping[str, Motion]) -> None:
-        """New keys go after its own. One of the same name gets the new motion, and keeps its animation."""
+        """Append the keys to the mesh's own. An existing key gets the new offsets and keeps its animation."""
         objects, deformer = self._objects, None
         for name, motion in keys.items():
             shape = self._shapes.get(name)

@@ -1,6 +1,6 @@
-"""A binary FBX file as a tree whose properties stay the bytes that they were.
+"""Reads and writes a binary FBX file as a tree of nodes. Properties that are not edited keep their exact bytes.
 
-Blender's own writer cannot be used for this: it replaces the file's id and date, and packs every array anew.
+Blender's own writer cannot be used for this: it replaces the file's id and date, and compresses every array again.
 """
 
 from __future__ import annotations
@@ -20,20 +20,20 @@ from ..limits import MAX_NUMBERS, UnreadableError, check_limit, read_whole
 
 MAGIC = b"Kaydara FBX Binary  \0\x1a\0"
 _START = len(MAGIC) + 4
-_WIDE_VERSION = 7500  # offsets have 64 bits from here on
+_64_BIT_VERSION = 7500  # Offsets have 64 bits from this version on.
 _SCALARS = {b"Y": "<h", b"Z": "<b", b"B": "<?", b"C": "<B", b"I": "<i", b"F": "<f", b"D": "<d", b"L": "<q"}
 _ARRAYS = {b"f": "<f4", b"d": "<f8", b"l": "<i8", b"i": "<i4", b"b": "u1", b"c": "u1"}
-_DEEPEST = 100
+_MAX_DEPTH = 100
 # The footer is an id, zeros up to a multiple of 16 bytes, and then this many bytes that start with the version.
 _FOOTER_ID, _FOOTER_END = 16, 140
 
 
 class Long(int):
-    """An object's number or a time, which is stored in 64 bits."""
+    """An integer that is stored in 64 bits, such as an object's id or a time."""
 
 
 def encoded(value: Any) -> bytes:
-    """One property."""
+    """Return the bytes of one property: its type code, then its value."""
     if isinstance(value, np.ndarray):
         code = next(code for code, kind in _ARRAYS.items() if value.dtype == kind)
         content = zlib.compress(value.tobytes(), 1)
@@ -46,7 +46,7 @@ def encoded(value: Any) -> bytes:
 
 @dataclass(eq=False)
 class Node:
-    """`properties` are encoded. `is_closed` says whether an empty record follows its children."""
+    """One record of the file. `properties` are encoded, and `is_closed` says whether a null record ends `children`."""
 
     name: bytes
     properties: list[bytes | memoryview] = field(default_factory=list)
@@ -62,7 +62,7 @@ class Node:
         return child
 
     def value(self, number: int) -> Any:
-        """A property that is a number or a text. None if there is none."""
+        """Return the property at this index if it is a number or a string, and otherwise None."""
         stored = self.properties[number] if number < len(self.properties) else b""
         code = bytes(stored[:1])
         if code in _SCALARS:
@@ -79,7 +79,7 @@ class Tree:
         self.version: int = struct.unpack_from("<I", self._content, len(MAGIC))[0]
         if self.version < 7100:
             raise self.error(f"it is FBX version {self.version}, and the oldest that can be read is 7100")
-        self._record = struct.Struct("<QQQB" if self.version >= _WIDE_VERSION else "<IIIB")
+        self._record = struct.Struct("<QQQB" if self.version >= _64_BIT_VERSION else "<IIIB")
         self.root = Node(b"")
         try:
             self._footer_start = self._read_children(self.root, _START, len(self._content), 0)
@@ -93,14 +93,14 @@ class Tree:
 
     def _read_children(self, parent: Node, at: int, stop: int, depth: int) -> int:
         while at < stop and not parent.is_closed:
-            end, count, _, letters = self._record.unpack_from(self._content, at)
-            start, at = at, at + self._record.size + letters
+            end, count, _, name_length = self._record.unpack_from(self._content, at)
+            start, at = at, at + self._record.size + name_length
             parent.is_closed = not end
             if parent.is_closed:
                 break
-            if not at <= end <= stop or depth > _DEEPEST:
+            if not at <= end <= stop or depth > _MAX_DEPTH:
                 raise self.error(f"it is cut short or damaged at byte {start:,}")
-            node = Node(bytes(self._content[at - letters : at]))
+            node = Node(bytes(self._content[at - name_length : at]))
             for _ in range(count):
                 after = at + self._property_size(at)
                 if after > end:
@@ -126,25 +126,28 @@ class Tree:
         return 13 + int(size)
 
     def array(self, parent: Node, name: bytes) -> Any:
-        """The numbers of the child of that name. Empty if there is none."""
+        """Return the (n,) array that the child of this name holds, or an empty one if there is no such child."""
         stored = next((child.properties[0] for child in parent.all(name) if child.properties), b"")
         if bytes(stored[:1]) not in _ARRAYS:
             return np.zeros(0, int)
         dtype = np.dtype(_ARRAYS[bytes(stored[:1])])
-        count, is_packed, _ = struct.unpack_from("<III", stored, 1)
+        count, is_compressed, _ = struct.unpack_from("<III", stored, 1)
         try:
             content = (
-                zlib.decompressobj().decompress(stored[13:], count * dtype.itemsize + 1) if is_packed else stored[13:]
+                zlib.decompressobj().decompress(stored[13:], count * dtype.itemsize + 1)
+                if is_compressed
+                else stored[13:]
             )
             return np.frombuffer(content, dtype, count)
         except (zlib.error, ValueError) as error:
             raise self.error(f"an array of {name.decode()} is damaged") from error
 
-    def _pieces(self, parent: Node, at: int, written: list[bytes | memoryview]) -> int:
+    def _serialise(self, parent: Node, at: int, written: list[bytes | memoryview]) -> int:
+        """Append the bytes of the children, which start at offset `at`, to `written`. Return the offset of the end."""
         for node in parent.children:
             place, size = len(written), sum(map(len, node.properties))
             written += [b"", node.name, *node.properties]
-            at = self._pieces(node, at + self._record.size + len(node.name) + size, written)
+            at = self._serialise(node, at + self._record.size + len(node.name) + size, written)
             written[place] = self._record.pack(at, len(node.properties), size, len(node.name))
         written.append(bytes(self._record.size * parent.is_closed))
         return at + len(written[-1])
@@ -157,10 +160,10 @@ class Tree:
             yield from (footer[:_FOOTER_ID], bytes(4 + 16 - (at + _FOOTER_ID + 4) % 16), footer[-_FOOTER_END:])
 
     def save(self, path: Path, approve: Approval | None = None) -> None:
-        """Whole or not at all."""
+        """Write the file atomically."""
         written: list[bytes | memoryview] = [self._content[:_START]]
         try:
-            end = self._pieces(self.root, _START, written)
+            end = self._serialise(self.root, _START, written)
         except struct.error as error:
             raise TransferError(f"{path.name} would be larger than FBX {self.version} can be") from error
         with writing(path), atomic_file(path, approve) as scratch, scratch.open("wb") as file:

@@ -1,4 +1,4 @@
-"""Animations of morph weights: keeping a file's own in step with new morphs, reading them, and adding one."""
+"""Animations of morph weights: reads them, adds one, and pads a file's own when its meshes gain morphs."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _POINTER = re.compile(r"/(nodes|meshes)/(\d{1,9})/weights")
 
 
 def _animated_mesh(root: Json, target: Json) -> int | None:
-    """The mesh all of whose weights a channel sets, if it does."""
+    """Return the mesh whose morph weights this channel target animates, or None if it animates something else."""
     kind, index = "nodes", field(target, "node") if target.get("path") == "weights" else None
     if found := _POINTER.fullmatch(field(target, "extensions", "KHR_animation_pointer", "pointer", default="")):
         kind, index = found[1], int(found[2])
@@ -36,7 +36,7 @@ def _frames(document: Document, index: int, values: Floats, width: int) -> Float
 
 
 def widen_animations(document: Document, additions: Additions, widths: Mapping[int, tuple[int, int]]) -> None:
-    """`widths` has each grown mesh's number of morphs, before and after. The new morphs stay at zero."""
+    """Pad weight animations with zeros for new morphs. `widths` maps a mesh to its morph count before and after."""
     root = document.json
     for animation in array(root, "animations"):
         users: dict[int, dict[tuple[int, int] | None, list[Json]]] = {}
@@ -59,27 +59,28 @@ def widen_animations(document: Document, additions: Additions, widths: Mapping[i
                 if place == 0 and None not in by_growth:
                     sampler["output"] = output
                     continue
-                # Meshes that shared a sampler no longer have the same morphs.
+                # Meshes that shared a sampler now differ in their morph counts, so each count needs its own.
                 for channel in by_growth[before, after]:
                     channel["sampler"] = len(animation["samplers"])
                 animation["samplers"].append(sampler | {"output": output})
 
 
 def read_clips(instances: Sequence[Instance]) -> Iterator[WeightsClip]:
-    """Each animation of these meshes' morphs."""
+    """Yield each animation of these meshes' morph weights."""
     document = instances[0].document
     names = {instance.mesh_index: instance.key_names for instance in instances if instance.key_names}
     for number, animation in enumerate(array(document.json, "animations")):
         curves: dict[str, tuple[Floats, Floats]] = {}
         for channel in animation["channels"]:
             if (mesh := _animated_mesh(document.json, channel["target"])) in names:
-                times, frames = _as_lines(document, animation["samplers"][channel["sampler"]], len(names[mesh]))
+                times, frames = _linear_keyframes(document, animation["samplers"][channel["sampler"]], len(names[mesh]))
                 curves = {name: (times, row) for name, row in zip(names[mesh], frames.T, strict=True)} | curves
         if curves:
             yield WeightsClip.of_curves(str(animation.get("name") or f"Anim_{number}"), curves)
 
 
-def _as_lines(document: Document, sampler: Json, width: int) -> tuple[Floats, Floats]:
+def _linear_keyframes(document: Document, sampler: Json, width: int) -> tuple[Floats, Floats]:
+    """Return (k,) times and (k, width) weights that follow the sampler when they are interpolated linearly."""
     times = read_floats(document, sampler["input"], 1).ravel()
     frames = _frames(document, sampler["output"], read_floats(document, sampler["output"], 1), width)
     kind = sampler.get("interpolation")
@@ -89,11 +90,11 @@ def _as_lines(document: Document, sampler: Json, width: int) -> tuple[Floats, Fl
         return np.c_[np.nextafter(times, np.float32(-np.inf)), times].ravel()[1:], frames.repeat(2, axis=0)[:-1]
     if kind != "CUBICSPLINE":
         return times, frames
-    # Eight lines for each span of a spline.
+    # Each span of a cubic spline is sampled at eight points.
     t, spans = np.arange(8)[:, None, None] / 8, np.diff(times)[:, None]
-    arriving, values, leaving = frames[0::3], frames[1::3], frames[2::3]
+    in_tangents, values, out_tangents = frames[0::3], frames[1::3], frames[2::3]
     between = values[:-1] + t * t * (3 - 2 * t) * np.diff(values, axis=0)
-    between += spans * t * (1 - t) * ((1 - t) * leaving[:-1] - t * arriving[1:])
+    between += spans * t * (1 - t) * ((1 - t) * out_tangents[:-1] - t * in_tangents[1:])
     moments = (times[:-1, None] + spans * t.ravel()).ravel()
     return np.r_[moments, times[-1]], np.vstack([between.transpose(1, 0, 2).reshape(-1, width), values[-1]])
 
@@ -108,9 +109,9 @@ def animation_names(document: Document) -> set[str]:
 
 
 def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> bool:
-    """One animation that plays each key on every mesh that has it.
+    """Add one animation that plays each key on every mesh that has it.
 
-    Other morphs keep the weights at which they stand. Returns whether any mesh has one of the keys.
+    Other morphs keep their default weights. Returns whether any mesh has one of the keys.
     """
     document, times, values = instances[0].document, clip.times, clip.values
     additions, channels, samplers = Additions(document), [], list[Json]()
@@ -122,9 +123,9 @@ def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> bool:
         frames[:, : len(instance.key_values)] = instance.key_values
         for column, key in enumerate(names):
             frames[:, column] = values.get(key, frames[:, column])
-        clock = samplers[0]["input"] if samplers else additions.scalars(np.asarray(times, "<f4"))
+        time_accessor = samplers[0]["input"] if samplers else additions.scalars(np.asarray(times, "<f4"))
         channels.append({"sampler": len(samplers), "target": {"node": instance.node, "path": "weights"}})
-        samplers.append({"input": clock, "output": additions.scalars(frames, {})})
+        samplers.append({"input": time_accessor, "output": additions.scalars(frames, {})})
     if channels:
         entry = {"name": clip.name, "channels": channels, "samplers": samplers}
         document.json["animations"] = [*array(document.json, "animations"), entry]

@@ -17,7 +17,7 @@ from .additions import INDEX_DATA, Additions
 from .instances import Instance
 from .primitives import TRIANGLES, Primitive
 from .structure import COMPONENT_TYPES, DRACO, Json, array, field
-from .vrm import OLD, copy_mesh_settings, is_vrm0
+from .vrm import VRM0, copy_mesh_settings, is_vrm0
 
 _SKINNING = ("JOINTS_", "WEIGHTS_")
 _ANY_WIDTH = (1, 2, 3, 4)
@@ -220,7 +220,7 @@ def _add_material(root: Json, number: int) -> int:
     materials = root["materials"] = array(root, "materials")
     factors = {"baseColorFactor": [*colour, 1], "metallicFactor": 0, "roughnessFactor": roughness}
     materials.append({"name": name, "pbrMetallicRoughness": factors})
-    if is_vrm0(root) and (listed := array(root, *OLD, "materialProperties")):  # which has to run in step
+    if is_vrm0(root) and (listed := array(root, *VRM0, "materialProperties")):  # which has to run in step
         tables = ("floatProperties", "vectorProperties", "textureProperties", "keywordMap", "tagMap")
         listed.append(
             {"name": name, "shader": "VRM_USE_GLTFSHADER", "renderQueue": 2000} | {table: {} for table in tables}

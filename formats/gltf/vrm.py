@@ -1,4 +1,4 @@
-"""What VRM 0.x and 1.0 add to glTF: the humanoid's bones, and the clips that play its morphs."""
+"""Reads and edits what VRM 0.x and 1.0 add to glTF: the humanoid, gaze, the licence and expression clips."""
 
 from __future__ import annotations
 
@@ -10,27 +10,26 @@ import numpy as np
 
 from ...pipeline.own_keys import Bind
 from ..kinds import is_gltf
-from ..vrm_clips import LOOKS, OLD_PRESETS, OVERRIDES, Clip, plan_clips
-from ..vrm_licence import new_licence_warnings, old_licence_warnings
+from ..vrm_clips import LOOKS, OVERRIDES, VRM0_PRESETS, VrmClip, plan_clips
+from ..vrm_licence import vrm0_licence_warnings, vrm1_licence_warnings
 from .document import Document
 from .instances import Instance, target_names
 from .structure import Json, array, field
 
-OLD, NEW = ("extensions", "VRM"), ("extensions", "VRMC_vrm")
-_GROUPS = (*OLD, "blendShapeMaster", "blendShapeGroups")
-# In 0.x, a weight is in percent.
-_FULL = 100
+VRM0, VRM1 = ("extensions", "VRM"), ("extensions", "VRMC_vrm")
+_GROUPS = (*VRM0, "blendShapeMaster", "blendShapeGroups")
+_PERCENT = 100  # VRM 0.x gives weights in percent.
 _LOOK_DIRECTIONS = ("HorizontalInner", "HorizontalOuter", "VerticalDown", "VerticalUp")
 _LOOK_RANGE = 90  # degrees of gaze at which a look clip is at full weight, which is VRM's default
 _EYE_OFFSET = (0, 0.06, 0)  # metres from the head bone, which is what players assume
 
 
 def is_vrm0(root: Json) -> bool:
-    return field(root, *OLD) is not None
+    return field(root, *VRM0) is not None
 
 
 def is_vrm1(root: Json) -> bool:
-    return field(root, *NEW) is not None
+    return field(root, *VRM1) is not None
 
 
 def is_vrm(root: Json) -> bool:
@@ -38,9 +37,9 @@ def is_vrm(root: Json) -> bool:
 
 
 def humanoid_names(root: Json) -> dict[int, str]:
-    """Node to its name as a bone of the humanoid."""
-    bones = [(field(bone, "bone"), bone) for bone in array(root, *OLD, "humanoid", "humanBones")]
-    table = field(root, *NEW, "humanoid", "humanBones", default={})
+    """Map each node of the humanoid to its bone name, such as `leftEye`."""
+    bones = [(field(bone, "bone"), bone) for bone in array(root, *VRM0, "humanoid", "humanBones")]
+    table = field(root, *VRM1, "humanoid", "humanBones", default={})
     bones += [(name, field(table, name, default={})) for name in table]
     return {node: name for name, bone in bones if name and (node := field(bone, "node")) is not None}
 
@@ -48,8 +47,8 @@ def humanoid_names(root: Json) -> dict[int, str]:
 def licence_warnings(root: Json) -> list[str]:
     """Return a warning if the file is a VRM whose licence forbids changes."""
     if is_vrm1(root):
-        return new_licence_warnings(field(root, *NEW, "meta", "modification"))
-    return old_licence_warnings(field(root, *OLD, "meta", "licenseName"))
+        return vrm1_licence_warnings(field(root, *VRM1, "meta", "modification"))
+    return vrm0_licence_warnings(field(root, *VRM0, "meta", "licenseName"))
 
 
 def file_licence_warnings(path: Path) -> list[str]:
@@ -58,7 +57,7 @@ def file_licence_warnings(path: Path) -> list[str]:
 
 
 def _looks_by_clips(root: Json) -> bool:
-    old, new = field(root, *OLD, "firstPerson", "lookAtTypeName"), field(root, *NEW, "lookAt", "type")
+    old, new = field(root, *VRM0, "firstPerson", "lookAtTypeName"), field(root, *VRM1, "lookAt", "type")
     return bool(old == "BlendShape" or new == "expression")
 
 
@@ -69,7 +68,7 @@ def _look_bones(root: Json) -> set[int]:
 
 
 def turns_eyes_by_bones(instances: Sequence[Instance]) -> bool:
-    """Whether a player looks around with the humanoid's eye bones, which it does also while it plays perfect sync."""
+    """Whether players turn any of these meshes with the humanoid's eye bones. They do so even during perfect sync."""
     if not instances or not (eyes := _look_bones(instances[0].document.json)):
         return False
     movers = (np.unique(one.joints[one.weights > 0.5]).tolist() or [one.node] for one in instances)
@@ -77,10 +76,10 @@ def turns_eyes_by_bones(instances: Sequence[Instance]) -> bool:
 
 
 def read_vrm_clips(instances: Sequence[Instance]) -> dict[str, list[Bind]]:
-    """Each clip's binds on the meshes of a face. A preset has its name of 1.0."""
-    root, new_names = instances[0].document.json, {old: name for name, (old, _) in OLD_PRESETS.items()}
+    """Return each clip's binds on the meshes of a face. Presets are listed under their VRM 1.0 names."""
+    root, vrm1_names = instances[0].document.json, {old: name for name, (old, _) in VRM0_PRESETS.items()}
 
-    def played(binds: Sequence[Json], owner: str, numbers: Sequence[int], full: float) -> list[Bind]:
+    def read_binds(binds: Sequence[Json], owner: str, numbers: Sequence[int], full: float) -> list[Bind]:
         return [
             Bind(place, instance.key_names[bind["index"]], min(max(field(bind, "weight", default=0) / full, 0), 1))
             for bind in binds
@@ -91,23 +90,23 @@ def read_vrm_clips(instances: Sequence[Instance]) -> dict[str, list[Bind]]:
 
     clips = {}
     for group in array(root, *_GROUPS):
-        name = new_names.get(field(group, "presetName"), field(group, "name", default=""))
-        clips[name] = played(array(group, "binds"), "mesh", [one.mesh_index for one in instances], _FULL)
+        name = vrm1_names.get(field(group, "presetName"), field(group, "name", default=""))
+        clips[name] = read_binds(array(group, "binds"), "mesh", [one.mesh_index for one in instances], _PERCENT)
     for kind in ("custom", "preset"):
-        for name in (table := field(root, *NEW, "expressions", kind, default={})):
-            clips[name] = played(array(table, name, "morphTargetBinds"), "node", [one.node for one in instances], 1)
+        for name in (table := field(root, *VRM1, "expressions", kind, default={})):
+            clips[name] = read_binds(array(table, name, "morphTargetBinds"), "node", [one.node for one in instances], 1)
     return clips
 
 
 def copy_mesh_settings(root: Json, original: int, copy: int) -> None:
-    """0.x names meshes where 1.0 names nodes, so a mesh's copy needs its binds and its visibility too."""
+    """Give a copied mesh the original's binds and first-person visibility, which VRM 0.x stores by mesh index."""
     lists = [array(group, "binds") for group in array(root, *_GROUPS)]
-    for entries in (*lists, array(root, *OLD, "firstPerson", "meshAnnotations")):
+    for entries in (*lists, array(root, *VRM0, "firstPerson", "meshAnnotations")):
         entries += [entry | {"mesh": copy} for entry in entries if entry.get("mesh") == original]
 
 
-def _made(entry: Json, names: Sequence[str], empty: Any) -> Any:
-    """A field, which is added if it is not there."""
+def _ensure_field(entry: Json, names: Sequence[str], empty: Any) -> Any:
+    """Return the field at the path `names`. If it is missing, it is first created with the value `empty`."""
     for name in names:
         entry[name] = field(entry, name, default=empty if name is names[-1] else {})
         entry = entry[name]
@@ -115,12 +114,12 @@ def _made(entry: Json, names: Sequence[str], empty: Any) -> Any:
 
 
 def bind_clips(instances: Sequence[Instance]) -> list[str]:
-    """Add or fill the clips that a face's keys can play, and return their names. One that plays anything stays."""
+    """Add or fill the clips that a face's keys can play, and return their names. Clips with binds are kept."""
     root = instances[0].document.json
     names = {instance: target_names(root, instance.mesh) for instance in instances}
     clips = plan_clips(names, looks_by_bones=bool(_look_bones(root)))
-    bound = [*_bind_old(root, clips, names)] if is_vrm0(root) else []
-    bound += _bind_new(root, clips, names) if is_vrm1(root) else ()
+    bound = [*_bind_vrm0(root, clips, names)] if is_vrm0(root) else []
+    bound += _bind_vrm1(root, clips, names) if is_vrm1(root) else ()
     if any(clip.name in LOOKS for clip in clips) and not _looks_by_clips(root):
         _look_by_clips(root)
     return bound
@@ -129,20 +128,20 @@ def bind_clips(instances: Sequence[Instance]) -> list[str]:
 def _look_by_clips(root: Json) -> None:
     """Make players look around with the look clips. The ranges' outputs change from degrees to weights."""
     if is_vrm0(root):
-        settings = _made(root, (*OLD, "firstPerson"), {})
+        settings = _ensure_field(root, (*VRM0, "firstPerson"), {})
         settings["lookAtTypeName"] = "BlendShape"
         for direction in _LOOK_DIRECTIONS:
             settings[f"lookAt{direction}"] = {"curve": [0, 0, 0, 1, 1, 1, 1, 0], "xRange": _LOOK_RANGE, "yRange": 1}
     if is_vrm1(root):
-        settings = _made(root, (*NEW, "lookAt"), {"offsetFromHeadBone": list(_EYE_OFFSET)})
+        settings = _ensure_field(root, (*VRM1, "lookAt"), {"offsetFromHeadBone": list(_EYE_OFFSET)})
         settings["type"] = "expression"
         for direction in _LOOK_DIRECTIONS:
             settings[f"rangeMap{direction}"] = {"inputMaxValue": _LOOK_RANGE, "outputScale": 1}
 
 
-def _bind_old(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
+def _bind_vrm0(root: Json, clips: Sequence[VrmClip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
     for clip in clips:
-        groups, (preset, name) = _made(root, _GROUPS, []), clip.old_names
+        groups, (preset, name) = _ensure_field(root, _GROUPS, []), clip.vrm0_names
         own = [group for group in groups if preset != "unknown" and field(group, "presetName") == preset]
         own = own or [group for group in groups if clip.is_called(field(group, "name", default=""))]
         if any(group.get("binds") or group.get("materialValues") for group in own):
@@ -153,18 +152,18 @@ def _bind_old(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance,
         weights = {(mesh.mesh_index, names[mesh].index(key)): weight for mesh, key, weight in clip.binds}
         if weights:
             own[0]["binds"] = [
-                {"mesh": mesh, "index": index, "weight": round(_FULL * weight, 4)}
+                {"mesh": mesh, "index": index, "weight": round(_PERCENT * weight, 4)}
                 for (mesh, index), weight in weights.items()
             ]
             yield clip.name
 
 
-def _bind_new(root: Json, clips: Sequence[Clip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
+def _bind_vrm1(root: Json, clips: Sequence[VrmClip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
     for clip in clips:
-        table = _made(root, (*NEW, "expressions", "preset" if clip.is_preset else "custom"), {})
-        # Case counts in 1.0, so a clip that the file spells otherwise is filled too, beside the players' spelling.
+        table = _ensure_field(root, (*VRM1, "expressions", "preset" if clip.is_preset else "custom"), {})
+        # VRM 1.0 compares names with case, so both the players' spelling and the file's own are filled.
         spellings = [clip.name] if clip.is_preset else [clip.custom_name, *filter(clip.is_called, table)]
-        entries = [_made(table, [name], {}) for name in spellings]
+        entries = [_ensure_field(table, [name], {}) for name in spellings]
         kinds = ("morphTargetBinds", "materialColorBinds", "textureTransformBinds")
         empty = [entry for entry in entries if clip.binds and not any(map(entry.get, kinds))]
         for entry in empty:

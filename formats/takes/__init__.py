@@ -8,14 +8,14 @@ from ...pipeline.takes import Take
 from ...solver.model.errors import TransferError
 from . import live_link, rhubarb
 
-MAX_BYTES = 200_000_000  # over an hour of Live Link Face
+MAX_BYTES = 200_000_000  # That is over an hour of Live Link Face.
 _SOUND_SUFFIXES = (".wav", ".ogg", ".mp3", ".flac", ".m4a", ".aac", ".aif", ".aiff", ".opus")
 
 
 def read_take(
     path: Path | str, *, neutral: float | None = None, smoothing: float = 0.0, swap_sides: bool = True
 ) -> Take:
-    """The take in a file, whose kind is told by what it holds. The options are those of docs/takes.md."""
+    """Read a take, and tell its format from its content. The options are described in the manual's page on takes."""
     path = Path(path)
     try:
         if path.suffix.lower() in _SOUND_SUFFIXES:

@@ -1,4 +1,4 @@
-"""Live Link Face's CSV: a timecode and 52 weights to a row, as the app or a spreadsheet saved it."""
+"""Reads Live Link Face's CSV, also after a spreadsheet has saved it. Each row has a timecode and 52 weights."""
 
 from __future__ import annotations
 
@@ -16,12 +16,13 @@ from ...solver.model.errors import TransferError
 from .sides import with_sides_matched
 
 _HEADER = re.compile(r'(?im)^(?=.*time ?code[" ]*(?:[,;\t|]|$))[^,;\t|\n]*([,;\t|])')
-_HEADER_WITHIN = 20_000  # characters: room for a title above it
+_HEADER_WITHIN = 20_000  # The header must lie within this many characters, which leaves room for a title.
 _TIMECODE = re.compile(r"'?(\d{1,2}):(\d\d?):(\d\d?)[:;](\d{1,3}(?:\.\d+)?)")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DAY = 24 * 3600
 _APP_RATE = 60  # The app's timecode counts 60 frames a second, even in a take recorded at 30.
-_LEAST, _MOST = -0.5, 1.5  # a tracker overshoots a little; more is in other units
+# A tracker overshoots 0 and 1 a little. Values beyond these limits are in other units, such as percent.
+_MIN_WEIGHT, _MAX_WEIGHT = -0.5, 1.5
 _LONG_GAP = 1.0  # seconds
 
 
@@ -33,14 +34,14 @@ def parse(name: str, text: str, swap_sides: bool) -> Take:
     header = _HEADER.search(text, 0, _HEADER_WITHIN)
     assert header
     first_line = text.count("\n", 0, header.start()) + 1
-    top, *below = _with_tabs(text[header.start() :], header[1])
+    top, *below = _tab_separated_lines(text[header.start() :], header[1])
     titles = top.split("\t")
-    clock = next(
+    time_column = next(
         (column for column, title in enumerate(titles) if title.replace(" ", "").lower().endswith("timecode")), 0
     )
     columns = _key_columns(titles)
     rows: dict[int, str] = {}
-    cut, last = 0, max(clock, *columns.values())
+    short_rows, last = 0, max(time_column, *columns.values())
     for line, row in enumerate(below, first_line + 1):
         if (count := row.count("\t") + 1) > len(titles):
             raise TransferError(
@@ -48,22 +49,22 @@ def parse(name: str, text: str, swap_sides: bool) -> Take:
             )
         if count > last and row != top:
             rows[line] = row
-        elif row != top:  # with no weights at all, it is a frame in which the app saw no face
-            cut += count > min(columns.values())
+        elif row != top:  # A row with no weights at all is not damaged: the app saw no face in that frame.
+            short_rows += count > min(columns.values())
     if not rows:
         raise TransferError("it has no rows with a weight under each key's name")
-    times, rate_notes = _times([row.split("\t", clock + 1)[clock] for row in rows.values()], list(rows))
+    times, rate_notes = _times([row.split("\t", time_column + 1)[time_column] for row in rows.values()], list(rows))
     weights = _weights(rows, columns)
     kept = np.r_[True, np.diff(times) > 0]
     curves = dict(zip(columns, weights[kept].T, strict=True))
-    notes = [f"Left out {counted(cut, 'row')} that had too few values"] if cut else []
+    notes = [f"Left out {counted(short_rows, 'row')} that had too few values"] if short_rows else []
     if gaps := int((np.diff(times) > _LONG_GAP).sum()):
         notes.append(f"Blended across {counted(gaps, 'gap')} of over a second without a face")
     return Take(name, times[kept], with_sides_matched(curves) if swap_sides else curves, (*notes, *rate_notes))
 
 
-def _with_tabs(text: str, delimiter: str) -> list[str]:
-    """The lines with tabs between their cells, decimal points, no quotes and no empty cells at their ends."""
+def _tab_separated_lines(text: str, delimiter: str) -> list[str]:
+    """Return the lines as tab-separated cells, with decimal points, and without quotes or trailing empty cells."""
     if '"' not in text:
         text = text.replace(delimiter, "\t")
     else:
@@ -95,16 +96,16 @@ def _times(cells: list[str], lines: list[int]) -> tuple[Floats, list[str]]:
         )
     hours, minutes, seconds, frames = np.array([match.groups() for match in matches if match], float).T
     whole = 3600 * hours + 60 * minutes + seconds
-    whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) < -_DAY / 2)  # past midnight
-    counted_rate = _frame_rate(whole, frames)
-    rate = counted_rate or max(_APP_RATE, int(frames.max()) + 1)
+    whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) < -_DAY / 2)  # The clock wraps at midnight.
+    measured_rate = _frame_rate(whole, frames)
+    rate = measured_rate or max(_APP_RATE, int(frames.max()) + 1)
     times = whole + frames / rate
     if len(back := np.flatnonzero(np.diff(times) < -1 / rate)):
         raise TransferError(f"its timecode goes back at line {lines[back[0] + 1]}. Sort the rows by Timecode")
     if times[-1] - times[0] > MAX_SECONDS:
         raise TransferError(f"its timecodes span more than {MAX_SECONDS // 3600} hours. Split the take")
     # Only the app writes fractions of a frame, and its rate is known.
-    is_assumed = not counted_rate and np.ptp(frames) > 0 and not (frames % 1).any()
+    is_assumed = not measured_rate and np.ptp(frames) > 0 and not (frames % 1).any()
     notes = [f"The timecodes do not show their rate. They were read at {rate} frames a second"] if is_assumed else []
     return np.maximum.accumulate(times) - times[0], notes
 
@@ -112,8 +113,8 @@ def _times(cells: list[str], lines: list[int]) -> tuple[Floats, list[str]]:
 def _frame_rate(seconds: Floats, frames: Floats) -> int | None:
     """Return the number at which the frame count wraps to 0, from each row's whole `seconds` and `frames`, both (n,).
 
-    Rows are evenly spaced, so the step into a new second is as long as the usual step within one. Returns None if no
-    second ends without dropped rows.
+    Rows are evenly spaced, so the step into a new second is as long as the usual step within one. Returns None if rows
+    were dropped at the end of every second.
     """
     ticks, steps = np.diff(seconds), np.diff(frames)
     within = steps[(ticks == 0) & (steps > 0)]
@@ -124,15 +125,16 @@ def _frame_rate(seconds: Floats, frames: Floats) -> int | None:
 
 
 def _weights(rows: dict[int, str], columns: dict[str, int]) -> Floats:
+    """Return (rows, keys) weights, clamped to 0..1. If parsing fails, the rows are searched for the cell to blame."""
     with suppress(ValueError):
         weights = np.loadtxt(
             list(rows.values()), delimiter="\t", usecols=list(columns.values()), comments=None, ndmin=2
         )
-        if weights.min() >= _LEAST and weights.max() <= _MOST:
+        if weights.min() >= _MIN_WEIGHT and weights.max() <= _MAX_WEIGHT:
             return weights.clip(0, 1)
     for line, row in rows.items():
         cells = row.split("\t")
         for key, column in columns.items():
-            if not _NUMBER.fullmatch(cell := cells[column].strip()) or not _LEAST <= float(cell) <= _MOST:
+            if not _NUMBER.fullmatch(cell := cells[column].strip()) or not _MIN_WEIGHT <= float(cell) <= _MAX_WEIGHT:
                 raise TransferError(f'line {line} has "{cell[:30]}" for {key}, which is not a weight from 0 to 1')
     raise TransferError("its weights are not plain numbers")

@@ -1,4 +1,4 @@
-"""Rhubarb Lip Sync's mouth cues, which are steps from shape to shape, as eased visemes."""
+"""Reads Rhubarb Lip Sync's mouth cues. They jump from shape to shape, so the take eases between their visemes."""
 
 from __future__ import annotations
 
@@ -31,20 +31,20 @@ _DELAY = 0.045
 _CUE = re.compile(r'(?m)^["\t ,;]*(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)["\t ,;]+([A-Za-z]+)["\t ,;]*$')
 _UNKNOWN = "it is neither a Live Link Face CSV, whose header has Timecode, nor a file from Rhubarb Lip Sync"
 
-# When a shape starts, in seconds, and its name.
+# A cue is a mouth shape's start time in seconds, and its name.
 Cue = tuple[float, str]
 
 
 def parse(name: str, text: str) -> Take:
     start = text.lstrip()
     if start.startswith(_DAT_HEADER):
-        cues = [((frame - 1) / _DAT_RATE, shape) for frame, shape in _lines(text.replace(_DAT_HEADER, "", 1))]
+        cues = [((frame - 1) / _DAT_RATE, shape) for frame, shape in _text_cues(text.replace(_DAT_HEADER, "", 1))]
         note = f"A DAT file does not say its rate. It was read at Rhubarb's default of {_DAT_RATE} frames a second"
         return replace(_take(name, cues), notes=(note,))
-    return _take(name, _tree(start) if start.startswith(("{", "<")) else _lines(text))
+    return _take(name, _json_or_xml_cues(start) if start.startswith(("{", "<")) else _text_cues(text))
 
 
-def _lines(text: str) -> list[Cue]:
+def _text_cues(text: str) -> list[Cue]:
     cues = []
     for number, line in enumerate(text.split("\n"), 1):
         if match := _CUE.fullmatch(line):
@@ -56,8 +56,8 @@ def _lines(text: str) -> list[Cue]:
     return cues
 
 
-def _tree(text: str) -> list[Cue]:
-    """JSON or XML, whose cues also have an end."""
+def _json_or_xml_cues(text: str) -> list[Cue]:
+    """Read the cues of a JSON or XML file. A rest is added where the last cue ends."""
     try:
         if text.startswith("{"):
             spans = [(cue["start"], cue["end"], cue["value"]) for cue in json.loads(text)["mouthCues"]]
@@ -79,7 +79,7 @@ def _tree(text: str) -> list[Cue]:
 def _take(name: str, cues: list[Cue]) -> Take:
     if not any(shape.upper() not in ("X", "REST") for _, shape in cues):
         raise TransferError("it has no mouth cues but rest" if cues else _UNKNOWN)
-    # E is a name in both sets, so the other names decide.
+    # Rhubarb's letters and Preston Blair's names both include E, so the other names tell which set is used.
     is_preston_blair = any(shape.upper() in _PRESTON_BLAIR.keys() - _SHAPES.keys() for _, shape in cues)
     shapes = (
         {name: _SHAPES[letter] for name, letter in _PRESTON_BLAIR.items()} | {"X": {}} if is_preston_blair else _SHAPES
@@ -97,7 +97,7 @@ def _take(name: str, cues: list[Cue]) -> Take:
         last, held = poses[-1]
         if seconds == last:
             poses.pop()
-        else:
+        else:  # Hold the previous shape until the easing starts, and for at least a third of its time.
             poses.append((max(seconds - _EASING, (2 * last + seconds) / 3), held))
         poses.append((seconds, shapes[shape.upper()]))
     return eased(name, poses)

@@ -9,9 +9,9 @@ import numpy as np
 from ...solver.model.arrays import Floats
 
 _SWAPPED = {"mouthLeft": "mouthRight", "mouthRight": "mouthLeft", "jawLeft": "jawRight", "jawRight": "jawLeft"}
-# A row shows a side if the mouth shifts and its corners differ by at least these weights. Less is tracker noise.
+# A row counts as evidence if the mouth shifts, and its corners differ, by at least these weights. Less is noise.
 _LEAST_SHIFT, _LEAST_CORNER_DIFFERENCE = 0.15, 0.05
-# The rows decide if they agree this well, on a scale from 0 (evenly split) to 1 (all agree).
+# The rows overrule the header's order if they agree this well, from 0 (evenly split) to 1 (unanimous).
 _LEAST_AGREEMENT = 0.6
 
 
