@@ -12,7 +12,7 @@ from .receipts import digest
 
 
 def identity(path: Path) -> object:
-    """Equal for two paths to one file, through links too."""
+    """Return a key that is equal for two paths to one file, also through hard and symbolic links."""
     try:
         status = path.stat()
     except OSError:
@@ -35,13 +35,13 @@ class Inputs:
         self._readers: dict[object, set[Path | None]] = {}
 
     def add(self, file: Path | None, reads: Iterable[Path] = ()) -> None:
-        """Enter an input, or with None the unsaved open scene, and the further files that it reads."""
+        """Register an input and the files that it links to. `file` is None for a scene that was never saved."""
         for path in (file, *reads):
             if path:
                 self._readers.setdefault(identity(path), set()).add(file)
 
     def check_writable(self, path: Path, in_place_of: Path | None = None) -> None:
-        """Refuse a path that is read, unless only by the input that is being replaced."""
+        """Refuse to write a file that an input needs, unless that input is `in_place_of` and so is being replaced."""
         for reader in self._readers.get(identity(path), ()):
             if reader is None or in_place_of is None or identity(reader) != identity(in_place_of):
                 whose = "" if reader and identity(reader) == identity(path) else f", read by {reader or 'the scene'}"

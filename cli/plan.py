@@ -1,4 +1,4 @@
-"""Which file each target is written to. All of it is settled, and checked, before any work starts."""
+"""Decides and checks every target's output path, before any work starts."""
 
 from __future__ import annotations
 
@@ -36,17 +36,17 @@ class Task:
         return self.output and self.output.with_name(self.output.name + ".png")
 
     def sheet_of(self, number: int) -> Path | None:
-        """The contact sheet of the file's first character, its second, and so on."""
+        """Return the path of the contact sheet for a file's character, counted from 1."""
         return self.sheet and (self.sheet if number == 1 else self.sheet.with_suffix(f".{number}.png"))
 
 
-def _spelling(path: Path) -> str:
-    """Equal for two paths that would be one file on Windows or macOS."""
+def _path_key(path: Path) -> str:
+    """Return a key that is equal for two paths that Windows or macOS would take for one file."""
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def _expand(paths: Iterable[Path]) -> list[Path]:
-    """Folders and patterns as their files, each once. Windows' shells leave patterns to the program."""
+    """Expand folders and glob patterns to files, without duplicates. Windows' shells do not expand patterns."""
     files: list[Path] = []
     for path in paths:
         if path.is_dir():
@@ -59,7 +59,7 @@ def _expand(paths: Iterable[Path]) -> list[Path]:
 
 
 def _output_names(files: Sequence[Path], chosen_format: str | None) -> list[Path]:
-    """Inputs that share a name keep the folders that tell them apart, and failing that their old suffix."""
+    """Return each output's relative path. Where names clash, the input's folders and then its suffix are added."""
 
     def suffix(file: Path) -> str:
         return f".{chosen_format}" if chosen_format else file.suffix if file.suffix.lower() in WRITABLE else ".glb"
@@ -67,16 +67,16 @@ def _output_names(files: Sequence[Path], chosen_format: str | None) -> list[Path
     names = [Path(file.stem + suffix(file)) for file in files]
     groups: dict[str, list[int]] = {}
     for index, name in enumerate(names):
-        groups.setdefault(_spelling(name), []).append(index)
+        groups.setdefault(_path_key(name), []).append(index)
     for group in (group for group in groups.values() if len(group) > 1):
         parents = [files[index].parent for index in group]
         same_drive = len({parent.anchor for parent in parents}) == 1
         shared = len(Path(os.path.commonpath(parents)).parts) if same_drive else 1
         for index, parent in zip(group, parents, strict=True):
             names[index] = Path(*parent.parts[shared:], names[index])
-    uses = Counter(map(_spelling, names))
+    uses = Counter(map(_path_key, names))
     return [
-        name if uses[_spelling(name)] == 1 or name.name == file.name else name.with_name(file.name + name.suffix)
+        name if uses[_path_key(name)] == 1 or name.name == file.name else name.with_name(file.name + name.suffix)
         for file, name in zip(files, names, strict=True)
     ]
 
@@ -152,7 +152,7 @@ def _inputs(options: Namespace, host: Host, tasks: Sequence[Task]) -> Inputs:
 
 
 def _check_formats(options: Namespace, file: Path | None, output: Path) -> None:
-    """`file` is None for an open scene that has none."""
+    """Refuse options that the output's format cannot hold. `file` is None for a scene that was never saved."""
     suffix = output.suffix.lower()
     if suffix == ".vrm" and not (file and is_gltf(file)):
         raise TransferError(f"{output.name} can be made only from a VRM. Export one with Blender's VRM add-on first")
@@ -170,12 +170,12 @@ def _check_formats(options: Namespace, file: Path | None, output: Path) -> None:
 
 
 def plan_tasks(options: Namespace, host: Host) -> tuple[list[Task], Inputs]:
-    """The targets in order, and all that is read. Refuses a plan that writes one file twice, or over an input."""
+    """Return the tasks and the files that they read. Refuse a plan that writes a file twice, or over an input."""
     open_file = host.scene_file
     if not options.target_file:
         host.check_can_do(None, None)
     tasks = [_through_link(task) for task in _tasks(options, open_file)]
-    if len(tasks) == 1:  # of several, one that cannot be done fails alone
+    if len(tasks) == 1:  # In a larger batch, an impossible task fails without stopping the others.
         host.check_can_do(tasks[0].file, tasks[0].output)
     for task in tasks:
         if task.output:
@@ -190,11 +190,11 @@ def plan_tasks(options: Namespace, host: Host) -> tuple[list[Task], Inputs]:
         if is_own and not options.in_place:
             raise TransferError(f"{path} is an input. Write elsewhere, or pass --in-place")
         inputs.check_writable(path, own_input if is_own else None)
-        if _spelling(path) in written:
+        if _path_key(path) in written:
             raise TransferError(f"Two results would be written to {path}. Rename one of them")
         if path.is_dir():
             raise TransferError(f"{path} is a folder, where a file is to be written")
-        written.add(_spelling(path))
+        written.add(_path_key(path))
     if options.report:
         check_report_path(options.report, options.force)
     if options.save_marks:

@@ -1,8 +1,8 @@
-"""What an output was made from, so that a batch can resume, and jobs can share a folder.
+"""Records what each output was made from, so that a batch can resume and jobs can share a folder.
 
 Each output has a receipt of its own, in a hidden folder beside it. It names the input, and holds the digest of the
-output as it was written, by which later edits are known. A running job says so, and adds the new output's digest
-just before it replaces the old. So whenever a job is killed, the receipt knows the file that is there.
+output as it was written, which reveals later edits. A job marks the receipt as running, and adds the new output's
+digest just before it replaces the old output. So the receipt matches the file on disk whenever the job is killed.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ VERSION = 1
 
 
 def digest(files: Iterable[Path], *values: object) -> str:
-    """Changes with the content of any file, or with any value. A missing file counts as empty."""
+    """Return one SHA-256 of the files' contents and the values. Missing files are skipped."""
     total = hashlib.sha256(repr(values).encode(errors="backslashreplace"))
     for path in (path for path in files if path.is_file()):
         with path.open("rb") as file:
@@ -35,9 +35,9 @@ def digest(files: Iterable[Path], *values: object) -> str:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    try:  # since a farm's machines may mount the folders in different places
+    try:  # Paths are relative, since a farm's machines may mount the folders in different places.
         return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-    except ValueError:  # on another drive
+    except ValueError:  # The path is on another Windows drive.
         return path.as_posix()
 
 
@@ -52,7 +52,7 @@ def _with_sheet_paths(outcome: dict[str, Any], convert: Callable[[Path], object]
 
 
 class Receipt:
-    """Of `output`, made from `file`, or with None from an open scene that has none."""
+    """The receipt of `output`. `file` is its input, or None for a scene that was never saved."""
 
     def __init__(self, file: Path | None, output: Path) -> None:
         self._file, self._output = file, output
@@ -69,7 +69,7 @@ class Receipt:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Be the only job at work on the output. Another that is, is waited for."""
+        """Lock the output, waiting for any other job that is writing it."""
         with holding(self._path.parent / LOCK, self._output.name) as is_alone:
             self._stored = self._read()
             if is_alone:
@@ -111,7 +111,7 @@ class Receipt:
             raise TransferError(f"{self._output} {why}. Move it away, or replace it with --force")
 
     def finished_outcome(self, recipe: str) -> dict[str, Any] | None:
-        """The outcome of an earlier run, if its output is there and was made from the same files and options."""
+        """Return an earlier run's outcome, if its output exists and was made from the same files and options."""
         self._check_owner()
         if self._stored.get("recipe") != recipe or not self._output.is_file() or self.was_interrupted:
             return None
@@ -129,9 +129,9 @@ class Receipt:
         self._write_running()
 
     def expect(self, written: Path, force: bool) -> None:
-        """The output is about to be replaced by this file."""
+        """Record the digest of the scratch file that is about to replace the output."""
         if not force:
-            self._check_unedited()  # while the job ran
+            self._check_unedited()  # Somebody may have saved it while the job ran.
         self._write_running(next_output=digest([written]))
 
     def _write_running(self, **more: str) -> None:
@@ -140,7 +140,7 @@ class Receipt:
         write_json(self._path, self._claim | {"running": True, "output": known, **more})
 
     def finish(self, recipe: str, reads: Iterable[Path], outcome: dict[str, Any]) -> None:
-        """`reads` are the further files that the input turned out to read, such as its textures."""
+        """Record the finished output. `reads` are the files that the input links to, such as its textures."""
         folder = self._output.parent
         beside = [path for path in side_files(self._output) if os.path.isfile(path)]
         made = {

@@ -1,4 +1,4 @@
-"""Does one task from its receipt to its output. Nothing that goes wrong in it stops the next."""
+"""Runs one task: checks its receipt, does the work and records the result. A failure does not stop other tasks."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from .showing import Outcome
 
 
 def _receipt(task: Task, host: Host) -> Receipt | None:
-    """None where nothing is written, or the input itself is."""
+    """Return the output's receipt, or None if the task writes nothing or writes in place."""
     file = task.file or host.scene_file
     if task.output is None or (file and identity(file) == identity(task.output)):
         return None
@@ -32,7 +32,7 @@ def _receipt(task: Task, host: Host) -> Receipt | None:
 
 
 def in_working_order(tasks: Sequence[Task], host: Host) -> list[Task]:
-    """A target that was cut short comes last, in case it was what brought the process down."""
+    """Put interrupted tasks last, in case they crash the process again."""
     return sorted(tasks, key=lambda task: bool((receipt := _receipt(task, host)) and receipt.was_interrupted))
 
 
@@ -43,7 +43,7 @@ def entry_for(task: Task, host: Host, outcome: Outcome, seconds: float) -> Outco
 
 
 def attempt(batch: Batch, task: Task, host: Host) -> Outcome:
-    """The task's entry for the report, also if it fails."""
+    """Run a task, and return its entry for the report even if it fails."""
     start = time.perf_counter()
     try:
         outcome = do(batch, task, host)
@@ -65,7 +65,7 @@ def do(batch: Batch, task: Task, host: Host) -> Outcome:
         return _work(batch, task, host, None)[0]
     recipe = digest([task.file, *gltf_files(task.file, "buffers")], batch.recipe) if task.file else ""
     with receipt.held():
-        # The open scene need not be as its file is, so it is never taken for done.
+        # The open scene may have unsaved changes, so it is never skipped.
         earlier = receipt.finished_outcome(recipe) if task.file and not force else None
         if earlier and (changed := receipt.changed_files()):
             warning = f"Changed or damaged after the earlier run, and left unchecked: {listed(changed)}"
@@ -93,7 +93,7 @@ def _is_complete(earlier: Outcome, batch: Batch, task: Task) -> bool:
 
 
 def _work(batch: Batch, task: Task, host: Host, receipt: Receipt | None) -> tuple[Outcome, list[Path]]:
-    """The task's outcome, and the further files that its input reads."""
+    """Return the task's outcome, and the files that its input links to."""
     from .target import check_only, save_marks_only, transfer_to  # loads scipy
 
     file, guard = task.file or host.scene_file, None

@@ -16,7 +16,7 @@ T = TypeVar("T")
 # A target's entry in the report.
 Outcome = dict[str, Any]
 
-# On only where one process has a terminal to itself. A log gets one line for each target instead.
+# The progress bar is drawn only when one process has a terminal to itself. A log gets one line for each target.
 shows_bar = ContextVar("shows_bar", default=False)
 _BAR, _LINE = 20, 72
 # Control codes, line breaks and changes of writing direction, with which a name could forge or hide a line.
@@ -28,7 +28,7 @@ def _escaped(line: str) -> str:
 
 
 def with_progress(steps: Generator[Progress, None, T]) -> T:
-    """Take all the steps, and give their result."""
+    """Run a generator to its end behind a progress bar, and return its result."""
     try:
         while True:
             progress = next(steps)

@@ -1,7 +1,7 @@
-"""Spreads a batch over processes. Blender cannot fork, so each is the command itself, started anew.
+"""Spreads a batch over processes. Blender cannot fork, so each worker is a new run of the command.
 
-They meet in a private folder, which holds the batch. A worker takes the next task by making the file `N.taken`, and
-leaves its outcome in `N.json`. So quick and slow files even out, and a file that crashes a worker fails alone.
+The processes share a private folder that holds the pickled batch. A worker claims task N by creating `N.taken`, and
+writes its outcome to `N.json`. This balances the load, and a file that crashes a worker fails no other.
 """
 
 from __future__ import annotations
@@ -25,16 +25,16 @@ from .running import attempt, entry_for
 from .showing import Outcome
 
 _BATCH = "batch.pickle"
-# The batch holds this lock while it lives. A parent's process id would not tell, since Windows keeps a dead one's.
+# The parent holds this lock while it lives. Workers cannot watch `os.getppid()`, which never changes on Windows.
 _LOCK = "lock"
 _POLL_SECONDS = 0.02
 
 
 def work(folder: Path, name: str, host: Host) -> None:
-    """Be one worker."""
+    """Claim and run tasks until none is left."""
     batch, tasks = pickle.loads((folder / _BATCH).read_bytes())
     for number, task in enumerate(tasks):
-        if is_released(folder / _LOCK, _BATCH):  # the batch was killed
+        if is_released(folder / _LOCK, _BATCH):  # The parent was killed.
             return
         try:
             with (folder / f"{number}.taken").open("x") as file:
@@ -53,7 +53,7 @@ def _stop(workers: dict[str, subprocess.Popen[bytes]]) -> None:
 def spread(
     batch: Batch, tasks: Sequence[Task], host: Host, command: list[str], folder: Path
 ) -> Iterator[tuple[Task, Outcome]]:
-    """Each task with its outcome, as they finish."""
+    """Run the tasks in workers, and yield each with its outcome as it finishes."""
     (folder / _BATCH).write_bytes(pickle.dumps((batch, tasks)))
     environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
     waiting, started = dict(enumerate(tasks)), 0
@@ -68,7 +68,7 @@ def spread(
             for number, outcome in _finished(folder, files, list(waiting), ended):
                 task = waiting.pop(number)
                 yield task, outcome if "input" in outcome else entry_for(task, host, outcome, 0)
-            # Each task may crash one worker. Past that, they cannot even start.
+            # A task can crash one worker at most, so any more deaths mean that workers fail to start.
             if started < batch.options.jobs + len(tasks):
                 for _ in range(min(batch.options.jobs, len(untaken)) - len(workers)):
                     started += 1

@@ -1,4 +1,4 @@
-"""Files that are either whole or not there, however the process ends."""
+"""Writes files through a scratch file and a rename, so that a crash never leaves one half written."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ from ..solver.model.errors import TransferError
 
 SUFFIX = ".partial"
 # Windows cannot replace a file while any program has it open, as virus scanners and indexers briefly do.
-_FILE_IN_USE = (5, 32, 33)  # its error codes for denied access, a sharing violation and a lock violation
+_FILE_IN_USE = (5, 32, 33)  # These are its codes for denied access, a sharing violation and a lock violation.
 _IN_USE_WAIT_SECONDS, _RETRY_SECONDS = 5.0, 0.1
 
-# Is shown each destination with its finished scratch file, before any is put in place. It raises to stop them all.
+# This callback gets each destination with its finished scratch file, before any is moved. It raises to cancel them all.
 Approval = Callable[[Mapping[Path, Path]], None]
 
 
@@ -32,14 +32,14 @@ def _remove(path: Path) -> None:
 
 
 def remove_leftovers(path: Path) -> None:
-    """Remove what a killed process had written towards this path. No other may be writing to it now."""
+    """Remove the scratch files that a killed process left for this path. The caller must be its only writer."""
     for leftover in path.parent.glob(f".{escape(path.name)}.{'?' * 8}{SUFFIX}*"):
         _remove(leftover)
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Puts the system's reason why a file cannot be written into words."""
+    """Turn an `OSError` into a message that names the file and the cause."""
     try:
         yield
     except OSError as error:
@@ -90,7 +90,7 @@ def _replace(path: Path, written: Path) -> None:
         real = Path(os.path.realpath(path))
         if real.is_symlink():
             raise TransferError(f"{path} is a link that leads in a circle")
-        with _scratch_beside(real) as scratch:  # the link may lead to another disk, where a rename cannot go
+        with _scratch_beside(real) as scratch:  # The link may lead to another disk, and a rename cannot cross disks.
             shutil.copyfile(written, scratch)
             _flush(scratch)
             _replace(real, scratch)
@@ -113,7 +113,7 @@ def _publish(files: Mapping[Path, Path], approve: Approval | None) -> None:
         _flush(written)
     waiting, deadline = dict(files), time.monotonic() + _IN_USE_WAIT_SECONDS
     while waiting:
-        if approve:  # after a wait too, since the program that had the file open may have saved it
+        if approve:  # Every retry asks again, since the program that had the file open may have saved it.
             approve(waiting)
         try:
             for path in list(waiting):
@@ -129,7 +129,7 @@ def _publish(files: Mapping[Path, Path], approve: Approval | None) -> None:
 
 @contextmanager
 def atomic_file(path: Path, approve: Approval | None = None) -> Iterator[Path]:
-    """A path in the same folder to write to, which becomes `path` if the block ends well."""
+    """Yield a scratch path in the same folder, and rename it to `path` unless the block raises."""
     with _scratch_beside(path) as scratch:
         yield scratch
         _publish({path: scratch}, approve)
@@ -137,7 +137,7 @@ def atomic_file(path: Path, approve: Approval | None = None) -> Iterator[Path]:
 
 @contextmanager
 def atomic_files(path: Path, approve: Approval | None = None) -> Iterator[Path]:
-    """For a writer that needs the true file name, and may put more files beside it. `path` appears last."""
+    """Like `atomic_file`, for a writer that needs the final name and may write side files. `path` is moved last."""
     with _scratch_beside(path) as folder:
         folder.mkdir()
         main = folder / path.name
@@ -156,7 +156,7 @@ def write_json(path: Path, data: object) -> None:
 
 
 def create_file(path: Path, content: bytes | bytearray | memoryview) -> bool:
-    """Write a file unless its name is taken, even by another job in the same moment. Returns whether it was free."""
+    """Create a file and return True, or return False if it exists. This is safe against concurrent jobs."""
     with _scratch_beside(path) as scratch:
         with scratch.open("wb") as file:
             file.write(content)
@@ -164,7 +164,7 @@ def create_file(path: Path, content: bytes | bytearray | memoryview) -> bool:
             os.fsync(file.fileno())
         try:
             os.link(scratch, path)
-        except OSError:  # taken, or on a disk that has no hard links
+        except OSError:  # The name is taken, or the file system has no hard links.
             if os.path.lexists(path):
                 return False
             scratch.replace(path)

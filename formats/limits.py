@@ -1,4 +1,4 @@
-"""The largest file that is read, so that more is refused before memory is taken. Faces have limits of their own."""
+"""Size limits that refuse a huge file before memory is allocated for it. The solver has its own limits on faces."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from ..solver.model.errors import TransferError
 from ..solver.model.limits import MAX_VERTICES
 from .kinds import check_content
 
-# Of one file, and of all that its compressed data unpacks to. A .glb cannot be larger.
+# This limits a file, and also its data once decompressed. It is the largest size that a .glb can have.
 MAX_BYTES = 2**32 - 1
-# In a glTF file. Its bytes say little, since most of them may be an embedded buffer.
+# glTF's JSON is limited by values and not by bytes, since most of its bytes may be one embedded buffer.
 MAX_JSON_VALUES = 10_000_000
 MAX_NODES, MAX_MESHES = 200_000, 10_000
 MAX_TRIANGLES = 2 * MAX_VERTICES
-# Of all primitives together, which counts vertices that they share once for each.
+# This limits the vertices of all primitives together. A shared vertex counts once for each primitive.
 MAX_ROWS = 20 * MAX_VERTICES
-# Of one glTF accessor or FBX array: the corners of all those triangles.
+# This limits one glTF accessor or FBX array. It is enough for the indices of MAX_TRIANGLES.
 MAX_NUMBERS = 3 * MAX_TRIANGLES
 
 
@@ -35,7 +35,7 @@ def check_limit(path: Path, count: int, limit: int, what: str) -> None:
 
 
 def read_whole(path: Path) -> bytes:
-    """The content of a model's file, or of one that it links to."""
+    """Read a model or a file that it links to, unless it is too large or not what its name says."""
     try:
         check_content(path)
         check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")

@@ -1,4 +1,4 @@
-"""Keeps two processes from working on one name at once. The system frees the lock of one that is killed."""
+"""Named locks between processes. Each name locks one byte of a shared file, which the system frees on exit."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Marks in a JSON file, for formats that carry no vertex groups. docs/batch.md describes the file."""
+"""Reads and writes mark files, which hold marks as JSON for formats that have no vertex groups."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _to_data(saved: MeshMarks) -> dict[str, Any]:
 
 
 def read_mark_file(path: Path) -> list[MeshMarks]:
-    """The meshes of a mark file, checked."""
+    """Read and validate a mark file, and return its meshes."""
     return read_marks_and_outlines(path)[0]
 
 

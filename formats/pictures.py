@@ -1,4 +1,4 @@
-"""PNG files, and lettering for them where there is no Blender."""
+"""Saves contact sheets as PNG, and draws their labels when Blender is not there to do it."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def _font(size: int, is_latin: bool) -> Any:
 
 
 def lettering(text: str, width: int, height: int) -> Floats:
-    """A `pipeline.contact_sheet.Lettering`."""
+    """Draw centred text, shrunk to fit. Return its (height, width) coverage from 0 to 1, bottom row first."""
     from PIL import Image, ImageDraw
 
     size = int(0.6 * height)

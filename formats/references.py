@@ -1,4 +1,4 @@
-"""The further files that a model's file names. Whole batches are asked, so this reads little and checks nothing."""
+"""Finds the files that a model links to. It runs on every file of a batch, so it reads little and validates nothing."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from ..solver.model.errors import TransferError
 from .kinds import is_gltf
 from .limits import MAX_BYTES, parse_json
 
-_GLB_HEADER = 20  # bytes before the JSON, of which the four from 12 on are its length
+_GLB_HEADER = 20  # The JSON starts at this byte. Bytes 12 to 15 hold its length.
 
 
 def linked_path(file: Path, uri: str) -> Path | None:
-    """Where a link in a glTF file leads, whether or not anything is there. None for a URL and for embedded data."""
+    """Return the path that a glTF URI names, which need not exist. Return None for a URL or embedded data."""
     if ":" in uri.partition("/")[0]:
         return None
     text = unquote(uri, errors="surrogateescape").replace("\\", "/")
@@ -25,7 +25,7 @@ def linked_path(file: Path, uri: str) -> Path | None:
 
 
 def gltf_files(path: Path, kind: str) -> list[Path]:
-    """The "buffers" or "images" that a glTF file keeps outside itself. None for any other file."""
+    """Return a glTF file's external "buffers" or "images". The list is empty for any other format."""
     if not is_gltf(path) or not path.is_file() or path.stat().st_size > MAX_BYTES:
         return []
     try:
@@ -36,11 +36,11 @@ def gltf_files(path: Path, kind: str) -> list[Path]:
         uris = [uri for entry in parse_json(path, text).get(kind, ()) if (uri := entry.get("uri"))]
         return [linked for uri in uris if (linked := linked_path(path, uri))]
     except (OSError, ValueError, TypeError, AttributeError):
-        return []  # its reader will say what is wrong with it
+        return []  # The reader reports the damage later.
 
 
 def side_files(path: Path) -> list[Path]:
-    """A glTF file's buffers and images, or an OBJ's material libraries. Only Blender knows those of other files."""
+    """Return a glTF's buffers and images, or an OBJ's material libraries. Other formats need Blender to tell."""
     if path.suffix.lower() == ".obj" and path.is_file():
         names = re.findall(rb"\nmtllib +([^\r\n]+)", b"\n" + path.read_bytes())
         return [path.parent / os.fsdecode(name.strip()) for name in names]

@@ -60,7 +60,7 @@ class Action(bpy.types.Operator):
         self.report({"WARNING"}, text)
 
     def keeps_found_marks(self) -> bool:
-        """Whether the marks that were detected are stored, though others could not be."""
+        """Whether to store the marks that were detected when detection of another mark fails."""
         return False
 
     def fail(self, error: TransferError) -> Status:
@@ -126,7 +126,7 @@ class LongAction(Action):
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
         try:
-            # Where drawing is slow, longer spells keep it from taking most of the time.
+            # A work slice lasts as long as the last redraw did, so that a slow viewport cannot starve the work.
             now = time.monotonic()
             pause_at = now + min(max(now - self._paused_at, _WORK_SECONDS), _LONGEST_WORK_SECONDS)
             for progress in self._work:
@@ -147,7 +147,7 @@ class LongAction(Action):
         return {"FINISHED"}
 
     def cancel(self, context: bpy.types.Context) -> None:
-        """Stop, whether the work is done or not."""
+        """Remove the timer and the progress display. This runs after finished work too."""
         session.task = None
         current().window_manager.event_timer_remove(self._timer)
         if context.workspace:

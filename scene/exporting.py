@@ -1,7 +1,7 @@
-"""Objects to glTF and FBX, through Blender's exporters.
+"""Exports objects to glTF and FBX, through Blender's exporters.
 
 Those either apply all modifiers and drop shape keys, or keep the keys and drop all modifiers. So each mesh without keys
-has a finished stand-in for the time of the export. Every such change is taken back.
+is swapped for a copy with its modifiers applied. Every change to the scene is undone after the export.
 """
 
 from __future__ import annotations
@@ -33,12 +33,12 @@ from .meshes import active_scene, key_blocks, mesh_of
 from .outline_objects import SEALED_MESH, outline_objects, sealed_mesh
 from .temporary import rest_pose, set_for_now, swap_mesh
 
-# These leave the mesh as it is, or are exported as its skin.
+# These modifiers do not change the mesh, or are exported as skinning.
 _UNAPPLIED = ("ARMATURE", "PARTICLE_SYSTEM", "COLLISION")
 
 
 def objects_in_use() -> list[bpy.types.Object]:
-    """The scene's objects, less those in excluded collections, where backups live, unless others hang on them."""
+    """Return the objects that are not in excluded collections, with their parents and armatures wherever those are."""
     for layer in active_scene().view_layers:
         layer.update()
     needed = {obj for layer in active_scene().view_layers for obj in layer.objects}
@@ -64,10 +64,10 @@ def export_objects(
     outlines = {curve for obj in meshes for curves in outline_objects(obj).values() for curve in curves}
     objects = [obj for obj in objects if obj not in outlines]
     unapplied = [obj.name for obj in meshes if key_blocks(obj) and _shaping_modifiers(obj)]
-    approve = approve or partial(check_side_files, path)  # a file dialog warns only of the main file
+    approve = approve or partial(check_side_files, path)  # A file dialog warns only of the main file.
     with explaining(f"Cannot write {path}"), atomic_files(path, approve) as scratch, ExitStack() as undo:
         for obj in meshes:
-            if before := sealed_mesh(obj):  # or its name would be among the exported custom properties
+            if before := sealed_mesh(obj):  # The exporters would write its name as a custom property.
                 undo.callback(mesh_of(obj).__setitem__, SEALED_MESH, before)
                 del mesh_of(obj)[SEALED_MESH]
         _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
@@ -102,13 +102,13 @@ def _apply_modifiers(objects: Iterable[bpy.types.Object], undo: ExitStack) -> No
         return
     with ExitStack() as shown, rest_pose():
         for obj in modified:
-            set_for_now(obj, "hide_viewport", False, shown)  # or it is not evaluated
+            set_for_now(obj, "hide_viewport", False, shown)  # Blender does not evaluate hidden objects.
         graph = bpy.context.evaluated_depsgraph_get()
-        finished = [
+        evaluated = [
             bpy.data.meshes.new_from_object(obj.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph)
             for obj in modified
         ]
-    for obj, mesh in zip(modified, finished, strict=True):
+    for obj, mesh in zip(modified, evaluated, strict=True):
         swap_mesh(obj, mesh, undo)
         for modifier in _shaping_modifiers(obj):
             set_for_now(modifier, "show_viewport", False, undo)
@@ -127,7 +127,7 @@ def _export_fbx(
         collection=collection.name,
         use_mesh_modifiers=False,
         add_leaf_bones=False,
-        apply_scale_options="FBX_SCALE_ALL",  # or a game engine shows every object at a scale of 100
+        apply_scale_options="FBX_SCALE_ALL",  # Otherwise game engines show every object at a scale of 100.
         use_custom_props=True,
         bake_anim=has_animation,
         path_mode="COPY",
@@ -147,8 +147,8 @@ def _export_gltf(
         collection=collection.name,
         use_active_scene=True,
         export_format="GLB" if path.suffix == ".glb" else "GLTF_SEPARATE",
-        export_texture_dir=f"{path.stem}_textures",  # a crowd's textures tend to share their names
-        export_morph_normal=False,  # the exporter's are rounding noise on every vertex that a key leaves alone
+        export_texture_dir=f"{path.stem}_textures",  # Different models often have textures of the same name.
+        export_morph_normal=False,  # The exporter's morph normals put rounding noise on every still vertex.
         export_merge_animation="NLA_TRACK",
         export_all_influences=True,
         export_attributes=True,

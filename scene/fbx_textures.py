@@ -1,4 +1,4 @@
-"""Makes textures plain to the FBX exporter, which sees only an image file wired straight into a Principled BSDF."""
+"""Prepares materials for the FBX exporter, which finds only image files wired straight into a Principled BSDF."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ _SUFFIXES = {"JPEG": ".jpg", "TARGA": ".tga", "TIFF": ".tif", "WEBP": ".webp", "
 
 
 def show_textures_to_fbx(meshes: Iterable[bpy.types.Object], undo: ExitStack) -> None:
-    """Toon and unlit materials get a stand-in with their texture, and an image that came inside a file gets a name."""
+    """Until `undo` closes, swap toon and unlit materials for Principled ones, and give packed images file names."""
     slots: list[Any] = [slot for obj in meshes for slot in obj.material_slots if slot.material]
     stand_ins = {material: _stand_in(material, undo) for material in {slot.material for slot in slots}}
     for slot in slots:
-        if slot.material in stand_ins:  # objects that share a mesh share its slots
+        if slot.material in stand_ins:  # Objects that share a mesh share its slots, so this one may be done already.
             set_for_now(slot, "material", stand_ins[slot.material], undo)
     images: Any = bpy.data.images
     for image in images:

@@ -1,4 +1,4 @@
-"""Whole scenes from and to files, through Blender's own importers and exporters."""
+"""Opens and saves whole scenes, through Blender's own importers and exporters."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def external_files() -> list[Path]:
 
 
 def missing_textures() -> list[str]:
-    """The files of images in use that are neither packed nor there."""
+    """Return the file names of used images that are neither packed nor on disk."""
     images = (image for image in bpy.data.images if image.source == "FILE" and image.users > image.use_fake_user)
     paths = (Path(bpy.path.abspath(i.filepath, library=i.library)) for i in images if i.filepath and not i.packed_file)
     return sorted({path.name for path in paths if not path.is_file()})
@@ -54,7 +54,7 @@ def open_file(path: Path) -> None:
             _import_fbx(path)
         else:
             with unpacked(path) as plain:
-                # Packers fold their quantisation into the bind matrices, which misleads the importer's guess.
+                # Compressors fold their quantisation into the bind matrices, which misleads the importer's guess.
                 call(bpy.ops.import_scene.gltf, plain, disable_bone_shape=True, guess_original_bind_pose=plain == path)
 
 
@@ -68,15 +68,15 @@ def _import_fbx(path: Path) -> None:
 
 
 def save_file(path: Path, approve: Approval | None = None) -> list[str]:
-    """Write the open scene in the format that the name ends in, whole or not at all. Returns what was left out."""
+    """Save the open scene atomically, in the format of the path's suffix. Return notes on what was left out."""
     if path.suffix.lower() != ".blend":
         return export_objects(path, objects_in_use(), approve)
     with explaining(f"Cannot write {path}"), atomic_file(path, approve) as scratch:
-        scratch.touch()  # the system gives the true reason why a file cannot be made
+        scratch.touch()  # If the file cannot be created, this gives a better reason than Blender does.
         scratch.unlink()
         try:
             call(bpy.ops.wm.save_as_mainfile, scratch, copy=True, relative_remap=True)
-        except RuntimeError as error:  # when a write fails, Blender gives the reason of some later call
+        except RuntimeError as error:  # After a failed write, Blender reports the errno of some later call.
             free = shutil.disk_usage(path.parent).free / 1e6
             raise TransferError(f"Cannot write {path}. No space left? The disk has {free:,.1f} MB free") from error
     return []

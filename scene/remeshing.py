@@ -1,4 +1,4 @@
-"""Writes an opened head into its mesh, with all that the mesh carried. Polygons away from the cuts stay as they are."""
+"""Writes an opened head into its mesh, keeping attributes, groups and keys. Uncut polygons stay as they are."""
 
 from __future__ import annotations
 
@@ -30,14 +30,16 @@ _FIELDS: dict[str, tuple[str, int, Any]] = {
     "INT32_2D": ("value", 2, np.int32),
     "BOOLEAN": ("value", 1, bool),
 }
-_SET_APART = ("position", "custom_normal", "material_index")
+_WRITTEN_SEPARATELY = ("position", "custom_normal", "material_index")
 
 
 @dataclass(frozen=True, eq=False)
 class _Polygons:
-    """The mesh's polygons after the change: those of the old that are `kept`, and then new ones.
+    """The polygons of the opened mesh: first the old ones that were not cut, then the new ones.
 
-    corners: of the new polygons in a row, among the opened triangles' corners. `sizes` says how many each has.
+    kept:    (old polygons,) whether each is kept.
+    sizes:   (new polygons,) 3, or 4 where two added triangles are joined into a quad.
+    corners: (sizes.sum(),) the new polygons' corners, as indices into the opened triangles' 3m corners.
     """
 
     kept: Bools
@@ -57,7 +59,7 @@ class _Polygons:
 
     @property
     def triangles(self) -> Ints:
-        """For each new polygon, one of its opened triangles."""
+        """Return the index of each new polygon's first opened triangle."""
         return np.asarray(self.corners[np.cumsum(self.sizes) - self.sizes] // 3)
 
 
@@ -68,7 +70,7 @@ def _array(items: Any, field: str, width: int, kind: Any) -> Floats:
 
 
 def corner_colours(obj: bpy.types.Object) -> Floats:
-    """(m, 3, 3) the sRGB of the object's vertex colours at its triangles' corners, or white."""
+    """Return (m, 3, 3) sRGB vertex colours at the triangles' corners. A mesh without any is white."""
     mesh: Any = mesh_of(obj)
     layer = mesh.color_attributes.get(mesh.color_attributes.default_color_name)
     if layer is None:
@@ -78,7 +80,10 @@ def corner_colours(obj: bpy.types.Object) -> Floats:
 
 
 def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> None:
-    """`opened` was made from the mesh with its vertices at `seen`, where its standing keys put them."""
+    """Replace the object's mesh by `opened`, which was cut from it with its vertices at the (N, 3) positions `seen`.
+
+    `seen` differs from the Basis where keys that are always on are part of the rest shape.
+    """
     mesh: Any = mesh_of(obj)
     loops = _array(mesh.loop_triangles, "loops", 3, np.uint32).astype(np.intp)
     polygon_of = _array(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
@@ -91,7 +96,7 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
         "CORNER": sparse.vstack([picks(kept_loops, len(mesh.loops)), new_loops], "csr"),
         "FACE": picks(faces, len(mesh.polygons)),
     }
-    attributes = list(_carried_attributes(mesh, maps, opened, read_triangles(obj)))
+    attributes = list(_interpolated_attributes(mesh, maps, opened, read_triangles(obj)))
     normals = _array(mesh.corner_normals, "vector", 3, np.float32)
     normals = np.r_[normals[kept_loops], opened.corner_normals(normals[loops]).reshape(-1, 3)[polygons.corners]]
     slots = _array(mesh.polygons, "material_index", 1, np.int32).ravel()[faces]
@@ -109,7 +114,7 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
     for name, field, values in attributes:
         if name in mesh.attributes:
             mesh.attributes[name].data.foreach_set(field, values.ravel())
-    _paint_new_parts(mesh, slots, opened.materials[polygons.triangles])
+    _assign_materials(mesh, slots, opened.materials[polygons.triangles])
     is_smooth = _array(mesh.polygons, "use_smooth", 1, bool).ravel()
     is_smooth[polygons.kept.sum() :] |= opened.is_added[polygons.triangles]
     mesh.polygons.foreach_set("use_smooth", is_smooth)
@@ -118,45 +123,45 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
     mesh.normals_split_custom_set(normals.tolist())
 
 
-def _carried_attributes(
+def _interpolated_attributes(
     mesh: Any, maps: dict[str, sparse.csr_matrix], opened: OpenedFace, triangles: Ints
 ) -> Iterator[tuple[str, str, Floats]]:
     for layer in mesh.attributes:
         if (
             layer.name.startswith(".")
-            or layer.name in _SET_APART
+            or layer.name in _WRITTEN_SEPARATELY
             or layer.domain not in maps
             or layer.data_type not in _FIELDS
         ):
             continue
         field, width, kind = _FIELDS[layer.data_type]
-        values, mixes = _array(layer.data, field, width, kind), maps[layer.domain]
+        values, mapping = _array(layer.data, field, width, kind), maps[layer.domain]
         if kind is not np.float32 or holds_ids(layer.name, values):
-            values = values[main_sources(mixes)]
+            values = values[main_sources(mapping)]
         elif field == "color" and layer.domain == "POINT":
             values = opened.vertex_colours(values, triangles)
         else:
-            values = mixes @ values + (field == "color") * (mixes.getnnz(axis=1) == 0)[:, None]
+            values = mapping @ values + (field == "color") * (mapping.getnnz(axis=1) == 0)[:, None]
         yield layer.name, field, np.ascontiguousarray(values, kind)
 
 
 def _rebuild(mesh: Any, opened: OpenedFace, polygons: _Polygons) -> None:
-    """Change the topology, and the vertex groups. Through BMesh the shape keys stay the same data, drivers and all."""
+    """Rewrite the topology and the vertex groups. BMesh keeps the shape key datablock, and so its drivers."""
     edited: Any = bmesh.new()
     try:
         edited.from_mesh(mesh)
         old, layer = list(edited.verts), edited.verts.layers.deform.active
-        mixes, count = opened.vertex_map, len(old)
-        is_mixed = (opened.originals < 0) | (mixes.getnnz(axis=1) > 1)
-        sources = np.unique(mixes[is_mixed].indices).tolist() if layer else []
+        mapping, count = opened.vertex_map, len(old)
+        is_blended = (opened.originals < 0) | (mapping.getnnz(axis=1) > 1)
+        sources = np.unique(mapping[is_blended].indices).tolist() if layer else []
         weights = {source: old[source][layer].items() for source in sources}
         vertices = [old[source] if source >= 0 else edited.verts.new() for source in opened.originals.tolist()]
-        for row in np.flatnonzero(is_mixed).tolist() if layer else ():
-            own, entries = vertices[row][layer], slice(mixes.indptr[row], mixes.indptr[row + 1])
+        for row in np.flatnonzero(is_blended).tolist() if layer else ():
+            own, entries = vertices[row][layer], slice(mapping.indptr[row], mapping.indptr[row + 1])
             own.clear()
-            for source, share in zip(mixes.indices[entries].tolist(), mixes.data[entries].tolist(), strict=True):
+            for source, factor in zip(mapping.indices[entries].tolist(), mapping.data[entries].tolist(), strict=True):
                 for group, weight in weights[source]:
-                    own[group] = own.get(group, 0) + share * weight
+                    own[group] = own.get(group, 0) + factor * weight
 
         faces = list(edited.faces)
         gone = [faces[number] for number in np.flatnonzero(~polygons.kept)]
@@ -167,7 +172,7 @@ def _rebuild(mesh: Any, opened: OpenedFace, polygons: _Polygons) -> None:
             zip(np.cumsum(polygons.sizes).tolist(), polygons.sizes.tolist(), strict=True)
         ):
             edited.faces.new([vertices[vertex] for vertex in corners[end - size : end]]).index = len(faces) + number
-        _carry_edges(edited, opened, vertices, old, np.flatnonzero(is_mixed))
+        _copy_edge_data(edited, opened, vertices, old, np.flatnonzero(is_blended))
         for edge in loosened:
             if edge.is_wire:
                 edited.edges.remove(edge)
@@ -182,13 +187,13 @@ def _rebuild(mesh: Any, opened: OpenedFace, polygons: _Polygons) -> None:
         edited.free()
 
 
-def _carry_edges(edited: Any, opened: OpenedFace, vertices: list[Any], old: list[Any], mixed: Ints) -> None:
-    """The pieces of an edge that was split keep its seam, sharpness and crease."""
-    mixes = opened.vertex_map
+def _copy_edge_data(edited: Any, opened: OpenedFace, vertices: list[Any], old: list[Any], blended: Ints) -> None:
+    """Give the pieces of each split edge its seam, sharpness and crease."""
+    mapping = opened.vertex_map
     on_skin = mask_of(opened.face.triangles[~opened.is_added], len(vertices))
     along: dict[tuple[int, ...], set[Any]] = {}
-    for row in mixed[on_skin[mixed] & (mixes.getnnz(axis=1)[mixed] == 2)].tolist():
-        ends = sorted(mixes.indices[mixes.indptr[row] : mixes.indptr[row + 1]].tolist())
+    for row in blended[on_skin[blended] & (mapping.getnnz(axis=1)[blended] == 2)].tolist():
+        ends = sorted(mapping.indices[mapping.indptr[row] : mapping.indptr[row + 1]].tolist())
         along.setdefault(tuple(ends), {old[end] for end in ends}).add(vertices[row])
     for (one, other), members in along.items():
         if whole := edited.edges.get((old[one], old[other])):
@@ -197,8 +202,8 @@ def _carry_edges(edited: Any, opened: OpenedFace, vertices: list[Any], old: list
                     edge.copy_from(whole)
 
 
-def _paint_new_parts(mesh: Any, slots: Ints, materials: Ints) -> None:
-    """`slots` are those of all polygons, and `materials` the plain ones of the last."""
+def _assign_materials(mesh: Any, slots: Ints, materials: Ints) -> None:
+    """Write all polygons' `slots`. For the new ones, `materials` indexes MATERIALS, or is -1 to keep the slot."""
     if not mesh.materials:
         mesh.materials.append(None)
     slots = np.minimum(slots, len(mesh.materials) - 1)

@@ -1,4 +1,4 @@
-"""An imported character's keys, as they are now, into a copy of its file."""
+"""Saves an imported character's current keys into a copy of its original file."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def save_keys_back(
     clips: Sequence[WeightsClip] = (),
     approve: Approval | None = None,
 ) -> list[str]:
-    """Returns the names of the keys that were added to the file's own, or that replace one. The scene is only read."""
+    """Write the copy, and return the names of the keys that were added or replaced. The scene is not changed."""
     for obj in objects:
         checks.check_mesh(obj)
         checks.check_relative(obj)

@@ -20,11 +20,11 @@ _IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|\xabKTX 20|....ft
 
 
 class Document:
-    """One file, checked.
+    """One validated file.
 
-    json:         its own, which is changed in place.
-    binary:       a .glb's own buffer.
-    other_chunks: those of a .glb that glTF does not define, with their types.
+    json:         the parsed JSON, which writers edit in place.
+    binary:       a .glb's binary chunk.
+    other_chunks: the type and content of each .glb chunk that glTF does not define.
     added:        the bytes of the buffer that `Additions` fills, which is then the last in `json`.
     """
 
@@ -93,7 +93,7 @@ class Document:
         path = linked_path(self.path, uri)
         try:
             return path if path and path.resolve().is_relative_to(folder) else None
-        except (OSError, ValueError, RuntimeError):  # no file can have that name
+        except (OSError, ValueError, RuntimeError):  # The URI is not a valid path.
             return None
 
     def side_files(self) -> list[Path]:
@@ -103,7 +103,7 @@ class Document:
         return [path for path in (*buffers, *images) if path]
 
     def linked(self, uri: str, what: str) -> bytes:
-        """The bytes behind a link. Nothing is ever downloaded."""
+        """Return the bytes of a data URI or a side file. Nothing is ever downloaded. Errors call it `what`."""
         if uri.startswith("data:"):
             kind, _, data = uri.partition(",")
             try:
@@ -137,7 +137,7 @@ class Document:
         return self._buffers[index]
 
     def view(self, index: int) -> memoryview:
-        """The bytes of a buffer view, unpacked."""
+        """Return the bytes of a buffer view, decompressed."""
         entry = self.json["bufferViews"][index]
         packed = meshopt_of(entry)
         stored = packed or entry
@@ -171,5 +171,5 @@ def _is_image(path: Path) -> bool:
 
 
 def meshopt_of(view: Json) -> Json | None:
-    """Where a buffer view's bytes really are, if meshopt has packed them."""
+    """Return a buffer view's meshopt extension, which locates its compressed bytes, or None."""
     return next(filter(None, (field(view, "extensions", name) for name in MESHOPT)), None)

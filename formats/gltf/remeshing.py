@@ -24,7 +24,7 @@ _ANY_WIDTH = (1, 2, 3, 4)
 
 
 def corner_colours(instance: Instance) -> Floats:
-    """(m, 3, 3) the sRGB of its vertex colours at its triangles' corners as they are seen, or white."""
+    """Return (m, 3, 3) sRGB vertex colours at the corners of `outward_triangles`. A mesh without any is white."""
     colours = [
         one.floats("COLOR_0", 3, 4)[:, :3] if one.has("COLOR_0") else np.ones((len(one.used), 3), np.float32)
         for one in instance.primitives
@@ -33,13 +33,13 @@ def corner_colours(instance: Instance) -> Floats:
 
 
 def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
-    """`opened` was made from the instance with its vertices at `seen`.
+    """Replace the instance's mesh by `opened`, which was cut from it with its vertices at the (N, 3) positions `seen`.
 
-    Returns the opened vertex that each vertex of the mesh is, when it is read again.
+    Return the index in `opened` of each vertex of the new mesh, in the order in which the file will be read.
     """
     root, original = instance.document.json, instance.mesh_index
     places = [[entry is one.entry for entry in instance.mesh["primitives"]].index(True) for one in instance.primitives]
-    if sum(node.get("mesh") == original for node in root["nodes"]) > 1:  # the others stay sealed
+    if sum(node.get("mesh") == original for node in root["nodes"]) > 1:  # Other instances keep the sealed mesh.
         root["meshes"].append(deepcopy(instance.mesh))
         root["nodes"][instance.node]["mesh"] = len(root["meshes"]) - 1
         copy_mesh_settings(root, original, instance.mesh_index)
@@ -68,12 +68,12 @@ def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
 
 
 class _Writer:
-    """Makes primitives of some of an opened head's triangles."""
+    """Builds glTF primitives from subsets of an opened head's triangles."""
 
     def __init__(self, instance: Instance, opened: OpenedFace, seen: Floats) -> None:
         self._instance, self._opened, self._additions = instance, opened, Additions(instance.document)
         self._old: dict[tuple[str, int | None], Floats] = {}
-        for one in instance.primitives:  # all of it now, before its accessors' places are given to new ones
+        for one in instance.primitives:  # Everything is read first, since new accessors reuse the old ones' indices.
             for target, names in [(None, one.entry["attributes"]), *enumerate(array(one.entry, "targets"))]:
                 for name in names:
                     if (name, target) not in self._old and not name.startswith(_SKINNING):
@@ -83,10 +83,10 @@ class _Writer:
             for (name, target), values in self._old.items()
             if target is None and holds_ids(name, values)
         }
-        mixes, triangles = opened.vertex_map, instance.outward_triangles
-        inverse = (mixes @ instance.inverse.reshape(-1, 9)).reshape(-1, 3, 3)
-        self._stored = mixes @ instance.stored + apply(inverse, opened.face.vertices - mixes @ seen)
-        self._paint = opened.corner_map @ picks(triangles.ravel(), len(seen))
+        vertex_map, triangles = opened.vertex_map, instance.outward_triangles
+        inverse = (vertex_map @ instance.inverse.reshape(-1, 9)).reshape(-1, 3, 3)
+        self._stored = vertex_map @ instance.stored + apply(inverse, opened.face.vertices - vertex_map @ seen)
+        self._corner_map = opened.corner_map @ picks(triangles.ravel(), len(seen))
         as_stored = replace(opened, face=replace(opened.face, vertices=self._stored))
         normals = as_stored.corner_normals(instance.stored_normals[triangles])
         normals[opened.is_added] *= -1 if instance.is_mirrored else 1
@@ -94,7 +94,7 @@ class _Writer:
         self._weights = self._skin_weights()
 
     def _gathered(self, name: str, target: int | None) -> Floats:
-        """An attribute of the mesh or of one of its morphs, over all primitives. It is zero on those that lack it."""
+        """Return (N, k) values of a mesh's or morph's attribute. Primitives that lack it give zero, or white."""
         document = self._instance.document
 
         def read(one: Primitive) -> Floats:
@@ -112,14 +112,14 @@ class _Writer:
         )
 
     def _stored_type(self, name: str) -> str:
-        """Return the numpy type that all primitives store an attribute in unscaled, or else that of a float."""
+        """Return an attribute's stored dtype, or float32 if it is normalised or differs between primitives."""
         accessors = self._instance.document.json["accessors"]
         used = [accessors[one.entry["attributes"][name]] for one in self._instance.primitives if one.has(name)]
         types = {"<f4" if one.get("normalized") else COMPONENT_TYPES[one["componentType"]] for one in used}
         return types.pop() if len(types) == 1 else "<f4"
 
     def _skin_weights(self) -> sparse.csr_matrix:
-        """(n, joints of the skin) for the opened vertices."""
+        """Return the (n, joints) skin weights of the opened vertices."""
         instance, root = self._instance, self._instance.document.json
         if not instance.joints.size:
             return sparse.csr_matrix((0, 0))
@@ -139,15 +139,18 @@ class _Writer:
                     self._additions.release(index)
 
     def primitive(self, rows: Ints, like: Json, names: list[str]) -> tuple[Json, Ints]:
-        """The entry for these triangles, with the attributes `names` and all else as in `like`, and its vertices."""
+        """Return a primitive for the triangles `rows`, and the opened vertices that it uses.
+
+        It has the attributes `names`, and copies its material and other fields from `like`.
+        """
         if not len(rows):
             return {}, rows
         opened, add = self._opened, self._additions
         corners = (3 * rows[:, None] + np.arange(3)[:: -1 if self._instance.is_mirrored else 1]).ravel()
         vertices, is_added = opened.face.triangles.ravel()[corners], opened.is_added[corners // 3]
-        # On an eyeball or a lid's wall, the corners at one vertex may have their paint from different places.
+        # On added surfaces, the corners of one vertex may sample different points of the texture, so it is split.
         source = np.zeros(len(corners), np.int64)
-        places = (self._paint[corners[is_added]] @ self._instance.stored).astype(np.float32)
+        places = (self._corner_map[corners[is_added]] @ self._instance.stored).astype(np.float32)
         source[is_added] = 1 + np.unique(places, axis=0, return_inverse=True)[1].ravel()
         _, first, indices = np.unique(source << 32 | vertices, return_index=True, return_inverse=True)
         corners, vertices = corners[first], vertices[first]
@@ -176,34 +179,34 @@ class _Writer:
         if name == "NORMAL":
             return normals
         if name in self._id_types:
-            return np.asarray(self._old[name, None][main_sources(self._paint[corners])])
-        values = self._paint[corners] @ self._old[name, None]
+            return np.asarray(self._old[name, None][main_sources(self._corner_map[corners])])
+        values = self._corner_map[corners] @ self._old[name, None]
         if name == "TANGENT" and values.shape[1] == 4:
-            along = (
+            tangents = (
                 values[:, :3]
                 - normals * dot(values[:, :3], normals)[:, None]
                 + 1e-6 * np.cross(normals, (0.3, 0.5, 0.8))
             )
-            return np.asarray(np.c_[unit(along), np.where(values[:, 3] < 0, -1, 1)])
+            return np.asarray(np.c_[unit(tangents), np.where(values[:, 3] < 0, -1, 1)])
         return np.asarray(values.clip(0, 1) if name.startswith("COLOR_") else values)
 
     def _influences(self, vertices: Ints) -> Json:
-        """As many of each vertex's strongest joints as the mesh had room for."""
+        """Write each vertex's strongest joints, as many as the mesh had per vertex, and renormalise their weights."""
         room, weights = self._instance.joints.shape[1], self._weights[vertices]
         rows = np.repeat(np.arange(len(vertices)), np.diff(weights.indptr))
         order = np.lexsort((-weights.data, rows))
         rank = np.arange(len(rows)) - weights.indptr[rows]
         kept = (rank < room) & (weights.data[order] > 0)
-        joints, shares = np.zeros((len(vertices), room), "<u2"), np.zeros((len(vertices), room), "<f4")
-        joints[rows[kept], rank[kept]], shares[rows[kept], rank[kept]] = (
+        joints, kept_weights = np.zeros((len(vertices), room), "<u2"), np.zeros((len(vertices), room), "<f4")
+        joints[rows[kept], rank[kept]], kept_weights[rows[kept], rank[kept]] = (
             weights.indices[order][kept],
             weights.data[order][kept],
         )
-        shares /= shares.sum(axis=1, keepdims=True)
+        kept_weights /= kept_weights.sum(axis=1, keepdims=True)
         return {
             f"{stem}{start // 4}": self._additions.vectors(values[:, start : start + 4])
             for start in range(0, room, 4)
-            for stem, values in zip(_SKINNING, (joints, shares), strict=True)
+            for stem, values in zip(_SKINNING, (joints, kept_weights), strict=True)
         }
 
     def _target(self, name: str, number: int, vertices: Ints) -> int:

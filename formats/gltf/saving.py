@@ -1,8 +1,8 @@
 """Writes a document as .glb, .vrm or .gltf, whole or not at all.
 
-A side file never replaces anything. It keeps its name where that is free or holds the same bytes, and otherwise gets
-its checksum into its name. So no input is harmed, a crowd's `scene.bin`s can share a folder, and an earlier output
-stays whole until the new one takes its place.
+A side file never replaces an existing file. If its name is taken by a file with other content, a checksum is added to
+the name. So no input is harmed, many models that each have a `scene.bin` can share a folder, and an earlier output
+stays whole until the new one replaces it.
 """
 
 from __future__ import annotations
@@ -31,13 +31,13 @@ _RELINKED = ("buffers", "bufferViews", "images")
 
 
 def missing_textures(document: Document) -> list[str]:
-    """The links to images that lead nowhere."""
+    """Return the URIs of linked images that do not exist."""
     uris = [uri for image in array(document.json, "images") if (uri := field(image, "uri"))]
     return [uri for uri in uris if (path := linked_path(document.path, uri)) and not os.path.isfile(path)]
 
 
 def save_document(document: Document, path: Path, approve: Approval | None = None) -> None:
-    """The name's suffix picks the container. A .gltf that becomes a .glb takes its buffers and images inside."""
+    """Save in the container that the suffix names. A .gltf that becomes a .glb has its buffers and images embedded."""
     if path.suffix.lower() == ".vrm" and not is_vrm(document.json):
         raise TransferError(f"{document.path.name} is not a VRM, so it cannot be saved as one. Write a .glb")
     root = {name: deepcopy(value) if name in _RELINKED else value for name, value in document.json.items()}
@@ -55,11 +55,11 @@ def _encoded(root: Json, indent: int | None) -> bytes:
 
 
 def _holds_data(document: Document, index: int) -> bool:
-    """meshopt's stand-in for the unpacked bytes has none."""
+    """Whether a buffer has bytes to write. meshopt's fallback buffer is only a placeholder."""
     entry = document.json["buffers"][index]
-    is_stand_in = any(field(entry, "extensions", name) is not None for name in MESHOPT)
+    is_fallback = any(field(entry, "extensions", name) is not None for name in MESHOPT)
     is_own = index == 0 and document.binary is not None
-    return index == document.own_buffers or is_own or (bool(field(entry, "uri")) and not is_stand_in)
+    return index == document.own_buffers or is_own or (bool(field(entry, "uri")) and not is_fallback)
 
 
 class _Writer:
@@ -71,7 +71,7 @@ class _Writer:
         is_one_file = document.binary is None and not document.side_files()
         for index, entry in enumerate(buffers):
             if field(entry, "uri"):
-                self._carry(entry)
+                self._relink(entry)
             elif _holds_data(document, index) and is_one_file:
                 content = base64.b64encode(document.buffer(index)).decode()
                 entry["uri"] = f"data:application/octet-stream;base64,{content}"
@@ -81,15 +81,15 @@ class _Writer:
                 )
                 entry["uri"] = quote(os.fsencode(self._put_beside(Path(name), document.buffer(index))))
         for image in array(self._root, "images"):
-            self._carry(image)
+            self._relink(image)
         return [_encoded(self._root, indent=2), b"\n"]
 
     def as_binary(self) -> list[Bytes]:
-        binary = list(self._gather_buffers())
+        binary = list(self._merge_buffers())
         if self._document.binary is None:
-            self._gather_images(binary)
+            self._embed_images(binary)
         for entry in (*array(self._root, "buffers"), *array(self._root, "images")):
-            self._carry(entry)
+            self._relink(entry)
         if binary:
             self._root["buffers"][0]["byteLength"] = sum(map(len, binary))
         text = _encoded(self._root, indent=None)
@@ -104,8 +104,8 @@ class _Writer:
             written += [CHUNK_HEADER.pack(sum(map(len, pieces)), kind), *pieces]
         return written
 
-    def _gather_buffers(self) -> Iterator[Bytes]:
-        """All data becomes the first buffer, in its order."""
+    def _merge_buffers(self) -> Iterator[Bytes]:
+        """Merge all buffers that hold data into buffer 0, in order, and yield its pieces."""
         document, buffers = self._document, array(self._root, "buffers")
         joined = [index for index in range(len(buffers)) if _holds_data(document, index)]
         if not joined:
@@ -127,7 +127,7 @@ class _Writer:
         buffers[joined[0]].pop("uri", None)
         self._root["buffers"] = [buffers[index] for index in (joined[0], *others)]
 
-    def _gather_images(self, binary: list[Bytes]) -> None:
+    def _embed_images(self, binary: list[Bytes]) -> None:
         for image in array(self._root, "images") if binary else ():
             uri = field(image, "uri", default="")
             content = self._image_content(uri) if uri else None
@@ -155,8 +155,8 @@ class _Writer:
             )
         return read_whole(linked)
 
-    def _carry(self, entry: Json) -> None:
-        """Make a link work from the new place. Only what is in the input's folder is copied."""
+    def _relink(self, entry: Json) -> None:
+        """Make a URI work from the output's folder. Files in the input's folder are copied, and others stay linked."""
         document, uri = self._document, field(entry, "uri")
         linked = linked_path(document.path, uri) if uri else None
         if linked is None or not os.path.isfile(linked):

@@ -1,4 +1,4 @@
-"""A copy of a file without meshopt or Draco, for Blender's importer, which in many builds reads neither."""
+"""Decompresses meshopt and Draco files for Blender's importer, which in many builds reads neither."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .structure import COMPONENT_TYPES, DRACO, MESHOPT, Json, array, field
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
-    """The file itself if nothing in it is packed. A bad one is refused here, with its cause."""
+    """Yield a temporary decompressed copy, or `path` itself if it is not compressed. A damaged file raises."""
     document = Document(path)
     check_extents(document)
     root, additions = document.json, Additions(document)
