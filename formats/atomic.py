@@ -155,13 +155,18 @@ def write_json(path: Path, data: object) -> None:
     write_text(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
 
 
-def create_file(path: Path, content: bytes | bytearray | memoryview) -> bool:
-    """Create a file and return True, or return False if it exists. This is safe against concurrent jobs."""
+def create_file(path: Path, content: bytes | bytearray | memoryview, like: Path) -> bool:
+    """Create a file and return True, or return False if it exists. This is safe against concurrent jobs.
+
+    The file gets the permissions of `like` if that exists, so that a private model's new side file is private too.
+    """
     with _scratch_beside(path) as scratch:
         with scratch.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if like.is_file():
+            _copy_permissions(like, scratch)
         try:
             os.link(scratch, path)
         except OSError:  # The name is taken, or the file system has no hard links.

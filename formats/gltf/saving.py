@@ -19,7 +19,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ...solver.model.errors import TransferError
-from ..atomic import Approval, atomic_file, create_file, writing
+from ..atomic import Approval, atomic_file, check_replaceable, create_file, writing
 from ..limits import MAX_BYTES, read_whole
 from ..references import linked_path
 from .document import BINARY_CHUNK, CHUNK_HEADER, HEADER, JSON_CHUNK, MAGIC, Document, meshopt_of
@@ -42,6 +42,7 @@ def save_document(document: Document, path: Path, approve: Approval | None = Non
         raise TransferError(f"{document.path.name} is not a VRM, so it cannot be saved as one. Write a .glb")
     root = {name: deepcopy(value) if name in _RELINKED else value for name, value in document.json.items()}
     with writing(path), ExitStack() as undo:
+        check_replaceable(path)
         writer = _Writer(document, root, path, undo)
         pieces = writer.as_text() if path.suffix.lower() == ".gltf" else writer.as_binary()
         with atomic_file(path, approve) as scratch, scratch.open("wb") as file:
@@ -176,7 +177,7 @@ class _Writer:
             checksum = f".{hashlib.sha256(content).hexdigest()[:digits]}" if digits else ""
             placed = name.with_name(name.stem + checksum + name.suffix)
             file = self._path.parent / placed
-            if file != self._path and not file.exists() and create_file(file, content):
+            if file != self._path and not file.exists() and create_file(file, content, like=self._path):
                 self._undo.callback(file.unlink, missing_ok=True)
                 return placed.as_posix()
             if file != self._path and file.is_file() and file.read_bytes() == content:

@@ -67,6 +67,12 @@ def test_in_place_refuses_a_read_only_file_and_keeps_the_mode_of_another(folder,
     assert path.stat().st_mode & 0o777 == 0o600 and path.stat().st_mtime > 0
 
 
+def test_the_new_buffer_of_a_private_gltf_is_private(folder, head):
+    character_file(head).save(folder / "b.gltf").chmod(0o600)
+    assert run("--target-file b.gltf --keys jawOpen --in-place") == 0
+    assert (folder / "b.keys.bin").stat().st_mode & 0o777 == 0o600
+
+
 @pytest.mark.parametrize("name", ["b.glb", "b.gltf"])
 def test_in_place_writes_through_a_link(folder, head, name):
     real = character_file(head).save(folder / "library" / name)
