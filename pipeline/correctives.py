@@ -20,22 +20,22 @@ SUFFIX = " (eye shut)"
 _MOVE_LIDS = ("eyeLookDown", "eyeLookUp", "eyeSquint", "eyeWide", "cheekSquint", "browDown")
 _SIDES = {"L": "Left", "R": "Right"}
 # In eye widths.
-_ON_LIDS = 0.45, 0.12  # from their edges: a key keeps all of its motion, and none
-_NOTICEABLE = 0.005  # a key that moves their edges less needs no corrective
+_ON_LIDS = 0.45, 0.12  # A key's motion is undone as the distance from the lids' edges falls through this range.
+_NOTICEABLE = 0.005  # A key that moves the edges less than this needs no corrective.
 
 
 @dataclass(frozen=True)
 class Corrective:
-    """A key whose value is to be the product of two `sliders`."""
+    """A key whose value should be the product of two `sliders`."""
 
     key: NewKey
     sliders: tuple[str, str]
 
 
 def correctives(face: Face, keys: Mapping[str, NewKey], others: Iterable[str], eyeballs: Ints) -> list[Corrective]:
-    """For each of the new `keys` that moves a lid, one that takes that motion back as the eye shuts.
+    """Return a corrective for each of the new `keys` that moves a lid. It undoes that motion as the eye shuts.
 
-    The marked face has the keys named `others` too. Cheeks, brows and the `eyeballs` keep their motion.
+    `others` names the face's other keys. Cheeks, brows and the `eyeballs` vertices keep their motion.
     """
     found, named = [], by_arkit_name([*keys, *others])
     for side, word in _SIDES.items():
@@ -48,10 +48,9 @@ def correctives(face: Face, keys: Mapping[str, NewKey], others: Iterable[str], e
             vertices, offsets = key.motion.vertices, key.motion.offsets
             if key.strength * length(offsets[np.isin(vertices, rim)]).max(initial=0) < _NOTICEABLE * width:
                 continue
-            share = smoothstep(*_ON_LIDS, edges.query(face.vertices[vertices])[0] / width) * ~np.isin(
-                vertices, eyeballs
-            )
-            undone = Motion(vertices[share > 0], (-share[:, None] * offsets)[share > 0].astype(np.float32))
+            weights = smoothstep(*_ON_LIDS, edges.query(face.vertices[vertices])[0] / width)
+            rows = (weights > 0) & ~np.isin(vertices, eyeballs)
+            undone = Motion(vertices[rows], (-weights[:, None] * offsets)[rows].astype(np.float32))
             made = replace(key, name=key.name + SUFFIX, motion=undone, sliders=DEFAULT_SLIDERS)
             found.append(Corrective(made, (blink, key.name)))
     return found

@@ -34,7 +34,7 @@ __all__ = [
     "find_parts",
     "transfer",
 ]
-# The lightest first.
+# The modules that are quickest to import come first.
 _MODULES = (
     "model.errors",
     "model.names",

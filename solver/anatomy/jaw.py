@@ -61,6 +61,11 @@ class Jaw:
         """All that moves with the bone alone: the `teeth`, teeth that are joined to the skin, and the mouth's floor."""
         return np.flatnonzero((self._mouth.jaw > _WHOLE_WEIGHT) & (self._mouth.tongue < 1 - _WHOLE_WEIGHT))
 
+    def chin(self, from_lips: float) -> Ints:
+        """Return the outer skin of the chin that is at least this many face sizes from the lips."""
+        skin = self._head.skin
+        return np.asarray(skin.vertices[on_chin(skin.points, skin.depth, from_lips) & ~skin.inside])
+
     def read(self, offsets: Floats) -> Rigid | None:
         """Return the jaw's motion in a key with these (n, 3) offsets of the face, or None if the jaw is still."""
         probe, most = (self._teeth, _MOST_NON_RIGID_TEETH) if self._teeth else (self._chin, _MOST_NON_RIGID_CHIN)
@@ -77,5 +82,4 @@ class Jaw:
 
     @cached_property
     def _chin(self) -> Probe:
-        skin = self._head.skin
-        return Probe(self._head, skin.vertices[on_chin(skin.points, skin.depth, _BARE_CHIN) & ~skin.inside])
+        return Probe(self._head, self.chin(_BARE_CHIN))

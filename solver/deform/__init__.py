@@ -1,1 +1,1 @@
-"""The motion of the target's skin."""
+"""Solves for the motion of the target's skin. `problem` states what is solved."""

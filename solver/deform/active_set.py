@@ -1,19 +1,18 @@
-"""Brings keys that each minimise an energy within constraints on their sums, by a dual active-set method.
+"""A dual active-set method for keys that each minimise an energy, under constraints on their weighted sums.
 
-With u_k the motion of key k, w_p the weights of pose p, and m_k how readily each node gives way in that key,
+With u_k the motion of key k, w_p the weights of pose p, and m_k the mobility of each node in that key,
 
-    minimise    sum_k  c_k' H c_k  +  sum_i  slack_i^2 / give_i,          u_k = free_k + m_k c_k,
+    minimise    sum_k  c_k' H c_k  +  sum_i  slack_i^2 / softness_i,      u_k = free_k + m_k c_k,
     subject to  n_i . s_i (sum_k w_pk u_k) + slack_i >= b_i               for each constraint i, in its pose p,
 
-where n_i is a direction, and the row s_i reads a point of the skin or a gap. All keys share H, so its inverse is
-made once. The multipliers f >= 0 of the few constraints that bind then solve a small dense problem, whose
-matrix is a product of three, entry by entry:
+where n_i is a direction, and the row s_i samples a point of the skin or a gap. All keys share H, so it is inverted
+once. The multipliers f >= 0 of the few active constraints then solve a small dense problem:
 
     (A + softness) f = b - n . s free,        A_ij = (s_i H^-1 s_j') (n_i . n_j) (w_i m_i . w_j m_j).
 
-Each round looks for the worst violations in all poses, linearises them where the skin is now, and adds
-them to the working set. That also makes up for taking m as even over the few nodes of a row. Keys that no pose
-couples have working sets of their own, so that neither their result nor their cost depends on other keys.
+Each round finds the worst violations in all poses, linearises them at the current motion, and adds them to the working
+set. That also corrects the error of treating m as constant over the nodes of a row. Keys that share no pose have
+separate working sets, so a key's result and cost do not depend on unrelated keys.
 """
 
 from __future__ import annotations
@@ -34,39 +33,39 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import TransferError
 from .poses import Poses
 
-TOLERANCE = 5e-4  # in face sizes, about a thirtieth of a millimetre: a smaller violation is let be
-_GOOD_ENOUGH = 4e-3  # the same, a quarter of a millimetre: nothing smaller is worth a further round
-_ROUNDS = 6  # what is still violated after as many is a conflict, which more rounds would only shift about
-_NEW_ROWS = 160  # for each group and round, whose cost grows with their cube
-_PIVOTS = 20  # exchanges of active rows in a round
+TOLERANCE = 5e-4  # In face sizes, about 0.03 mm. A smaller violation is ignored.
+_GOOD_ENOUGH = 4e-3  # In face sizes, about 0.25 mm. A smaller violation does not start another round.
+_ROUNDS = 6  # Constraints that are still violated after this many rounds conflict with each other.
+_NEW_ROWS = 160  # A round adds at most this many rows to a working set, since its cost is cubic in them.
+_PIVOTS = 20  # A round exchanges its active rows at most this many times.
 
 
 @dataclass(frozen=True, eq=False)
 class Violations:
-    """Each needs what its row reads to move by `shortfall` along its direction, in its pose."""
+    """For each of k violations, the point of a row must move by `shortfall` along a direction, in one pose."""
 
     rows: Ints
     poses: Ints
     shortfall: Floats
     directions: Floats  # (k, 3)
-    kinds: Ints | int = 0  # below `KINDS`: tells apart the violations of one row in one pose
+    kinds: Ints | int = 0  # Values below `KINDS`, which tell apart several violations of one row in one pose.
 
 
 KINDS = 8
 
 
 class Constraint(Protocol):
-    rows: sparse.csr_matrix  # over the nodes
-    softness: float  # the slack that a unit of force opens; a node of free skin yields about 0.2 to it
-    patches: Ints  # per row: rows of one patch are so alike that a round adds only the worst in each pose
+    rows: sparse.csr_matrix  # (rows, nodes): samples the constrained points or gaps.
+    softness: float  # The slack per unit of force. A free node of skin moves about 0.2 under that force.
+    patches: Ints  # (rows,) labels of nearly equal rows. A round adds only the worst row of each patch and pose.
 
     def violations(self, posed: Floats) -> Violations:
-        """All that fall short, under the (nodes, 3, poses) field."""
+        """Return the violations under the (nodes, 3, poses) motion."""
         ...
 
 
 class Compliance:
-    """How the nodes, and the `rows` of all constraints on them, answer a unit force on each row."""
+    """The displacement of the nodes, and of the constraints' `rows`, under a unit force on each row."""
 
     def __init__(self, rows: Sequence[sparse.csr_matrix], inverse_hessian: Callable[[], Floats]) -> None:
         self._blocks, self._inverse_hessian = rows, inverse_hessian
@@ -82,7 +81,7 @@ class Compliance:
         return self._inverse_hessian()
 
     def of(self, rows: Ints) -> tuple[Floats, Floats]:
-        """(rows, nodes) and (rows, rows): the answer of the nodes, and of those rows themselves."""
+        """Return the (k, nodes) response of the nodes to a force on each of k rows, and the rows' own (k, k)."""
         distinct, place = np.unique(rows, return_inverse=True)
         chosen = self._rows[distinct]
         of_nodes = chosen @ self._inverse
@@ -90,7 +89,7 @@ class Compliance:
 
 
 def softened(constraints: list[Constraint], weight: float) -> list[Constraint]:
-    """Constraints give more under a setting's weight below 1, and are off at 0."""
+    """Soften the constraints if the user's `weight` is below 1, and drop them if it is 0."""
     for constraint in constraints if 0 < weight < 1 else ():
         constraint.softness /= weight
     return constraints if weight else []
@@ -99,7 +98,7 @@ def softened(constraints: list[Constraint], weight: float) -> list[Constraint]:
 def constrained(
     free: Floats, compliance: Compliance, mobility: Floats, poses: Poses, constraints: Sequence[Constraint]
 ) -> Floats:
-    """The field of the keys. `mobility` is m, (nodes, keys)."""
+    """Return the constrained (nodes, 3, keys) motion, given the `free` one and the (nodes, keys) mobility m."""
     motion, row_mobility = free.copy(), compliance.means @ mobility
     sets: dict[int, _WorkingSet] = {}
     for _ in range(_ROUNDS if constraints else 0):
@@ -126,7 +125,7 @@ def shortfalls(motion: Floats, poses: Poses, constraints: Sequence[Constraint]) 
     return np.asarray(poses.weights @ (worst * poses.is_whole_key))
 
 
-# A linearised constraint. Its bound is what the correction must add to the free pose.
+# A linearised constraint. Its bound is how far the correction must move it from the free pose.
 _ROW = np.dtype(
     [
         *((field, np.int64) for field in ("name", "patch", "row", "pose")),
@@ -137,7 +136,7 @@ _ROW = np.dtype(
 
 
 def _rows(number: int, constraint: Constraint, posed: Floats, compliance: Compliance) -> Floats:
-    """Its violations, with their shortfall as their bound so far."""
+    """Return the constraint's violations as `_ROW`s. For now, each bound is the shortfall."""
     found = constraint.violations(posed)
     rows = np.zeros(len(found.rows), _ROW)
     place = ((number * posed.shape[2] + found.poses) * KINDS + found.kinds).astype(np.int64) << 32
@@ -148,7 +147,7 @@ def _rows(number: int, constraint: Constraint, posed: Floats, compliance: Compli
 
 
 class _WorkingSet:
-    """The rows that carry a force, in one group of coupled keys, and the field c of their `correction`."""
+    """The active rows of one group of coupled keys, and the (nodes, 3, keys) `correction` c that they give."""
 
     def __init__(self, compliance: Compliance, mobility: Floats, poses: Poses, group: int) -> None:
         self.keys = np.flatnonzero(poses.weights[:, poses.groups == group].any(axis=1))
@@ -156,7 +155,7 @@ class _WorkingSet:
         self._rows = np.empty(0, _ROW)
 
     def add(self, found: Floats) -> bool:
-        """Take in the worst of the violations that are new, or that exceed their slack. False if there are none."""
+        """Add the worst violations that are new or exceed their slack, and solve again. Return False if none do."""
         excess = found["bound"] - self._slack(found["name"])
         if len(self._rows) and excess.max() < _GOOD_ENOUGH:
             return False
@@ -166,16 +165,16 @@ class _WorkingSet:
         if not len(found):
             return False
         old, rows = len(self._rows), np.concatenate([self._rows, found])
-        shares = np.asarray(self._weights[rows["pose"]] * self._mobility[rows["row"]], np.float32)
+        scales = np.asarray(self._weights[rows["pose"]] * self._mobility[rows["row"]], np.float32)
         directions = np.ascontiguousarray(rows["direction"])
         of_nodes, matrix = self._compliance.of(rows["row"])
         matrix *= product(directions, directions.T)
-        matrix *= product(shares, shares.T)
+        matrix *= product(scales, scales.T)
         rows["bound"][old:] += matrix[old:, :old] @ self._rows["force"]
         is_current = np.r_[~np.isin(self._rows["name"], found["name"]), np.ones(len(found), bool)]
         rows["force"] = _multipliers(matrix + np.diag(rows["softness"]), rows["bound"], is_current)
-        pulls = (rows["force"][:, None] * directions).astype(np.float32)
-        self.correction = times(of_nodes.T, pulls[..., None] * shares[:, None])
+        forces = (rows["force"][:, None] * directions).astype(np.float32)
+        self.correction = times(of_nodes.T, forces[..., None] * scales[:, None])
         rows = rows[rows["force"] > 0]
         self._rows = rows[np.argsort(rows["name"])]
         return True
@@ -188,7 +187,7 @@ class _WorkingSet:
 
 
 def _multipliers(matrix: Floats, bounds: Floats, allowed: Bools) -> Floats:
-    """The f >= 0 that minimises f' matrix f / 2 - bounds' f over the `allowed` rows, by block pivoting."""
+    """Find the (k,) f >= 0 that minimises f' matrix f / 2 - bounds' f over the `allowed` rows, by block pivoting."""
     active, found = np.flatnonzero(allowed), np.zeros(len(bounds))
     for _ in range(_PIVOTS):
         found[:] = 0

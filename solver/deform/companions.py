@@ -11,12 +11,12 @@ from ..anatomy.head import Head
 from ..geometry.vectors import length
 from ..model.arrays import Floats
 
-COMPANION_WEIGHTS = 1.0, 0.7  # at which the two are mixed: a chin that is clear at the end can be cut on the way
-_UNDONE = 0.35  # the share of that crossing which a companion may leave
+COMPANION_WEIGHTS = 1.0, 0.7  # The pair is tested at both weights, since the chin can be cut on the way.
+_UNDONE = 0.35  # A companion leaves less than this fraction of the lips' crossing.
 
 
 def find_companions(source: Head, keys: Mapping[str, Floats]) -> dict[str, str | None]:
-    """Each key that crosses the source's lips, with the key that best undoes that, if one does."""
+    """Map each key that crosses the source's lips to the key that best undoes the crossing, or to None."""
     mouth, names = source.skin.mouth, list(keys)
     rim = source.originals[source.skin.vertices[mouth.rim]]
     on_rim = np.array([np.asarray(offsets)[rim] for offsets in keys.values()]) @ source.frame.inward

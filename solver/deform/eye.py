@@ -21,17 +21,17 @@ from .poses import Poses
 from .region import Contacts, Energy, Region
 
 # In eye widths.
-_IN_FRONT = 0.004  # how far one shut lid may be in front of the other, in the middle
+_IN_FRONT = 0.004  # In its middle, one shut lid is at most this far in front of the other.
 _PROBE_SPACING = 0.07
-_GRAZING = 0.018  # a turning lid may lose this much room on its way, since each bit that it keeps puffs a shut eye out
-# Linear keys cannot both shut the eye and add a squint to it without some overlap. It is at most this
-# share of the eye's height, counting no more of that than a human eye has, in eye widths.
+_GRAZING = 0.018  # A rotating lid may lose this much clearance halfway. Keeping it would make the shut eye bulge.
+# Linear keys cannot both shut an eye and add a squint without overlap. The overlap is at most this fraction of the
+# eye's height, and a height above that of a human eye, in eye widths, does not count.
 _MOST_OVERLAP, _HUMAN_HEIGHT = 0.18, 0.35
-_LOWER_LID_SLOPE = 0.4  # how far the upper lid's edge must be in front, for each unit by which it overlaps
-_LEAST_KEPT, _KEPT_WITHIN = 0.5, 0.003  # of a key's own narrowing of the eye, and in eye widths
+_LOWER_LID_SLOPE = 0.4  # The upper lid's edge must be this far in front for each unit of overlap.
+_LEAST_KEPT, _KEPT_WITHIN = 0.5, 0.003  # A key keeps this fraction of its narrowing, within so many eye widths.
 _MEET_SOFTNESS, _OVERLAP_SOFTNESS = 5e-5, 2e-4
-_CLOSED = 0.95  # a mix that closes this share of the source's eye is meant to shut it
-_HALFWAY = 0.3  # keys that close or widen the eye by this share are tested at half their weight too
+_CLOSED = 0.95  # A mix that closes this fraction of the source's eye is meant to shut it.
+_HALFWAY = 0.3  # A key that closes or widens the eye by this fraction is also tested at half weight.
 
 
 class EyeContact:
@@ -45,9 +45,9 @@ class EyeContact:
         weight: float,
         turning: float,
     ) -> None:
-        """The nodes `excluded` are no part of the lids. `turning` is the `share` of its `Sliding`."""
+        """The `excluded` nodes are not part of the lids. `turning` is `Sliding.amount`."""
         self._grazing = turning * _GRAZING * lids.rim.opening.width
-        # On turning lids a key has given way already, in the guess.
+        # On rotating lids the guess has already reduced a key's narrowing, so more of the rest is kept.
         self._kept = min(_LEAST_KEPT / (1 - turning + turning / max(lids.taller, 1)), 1)
         self._lids, self._eyeball, self._weight, self._eye = lids, eyeball, weight, lids.rim.opening
         chosen = ~fit.proxy.inside & ~mask_of(excluded, len(fit.proxy.nodes))
@@ -57,7 +57,7 @@ class EyeContact:
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, flattening: Floats
     ) -> Bools:
-        """Change the keys' `motion`. `gaze` is the eyeball's bone, and `flattening` is per node."""
+        """Correct `motion` as in `Region.constrain`. `gaze` is the eyeball's bone, `flattening` (nodes, keys)."""
         per_key = closure.closed, closure.shut, closure.apart, gaze, flattening[self.region.nodes]
         return self.region.constrain(motion, mobility, mixes, self._contacts, *per_key)
 
@@ -67,20 +67,23 @@ class EyeContact:
         # Keys blend in straight lines, so a lid that clears the eyeball at each end can cut through it halfway.
         poses = Poses.of(mixes, np.ones(len(closed)), (np.abs(closed) > _HALFWAY) / 2)
         free, shut, probes = mixed(keys, poses.weights), shut @ poses.weights, self.region.probes
-        # Where the faces are alike the source's own contacts stand, but for a blink's, which is made exact.
-        excused = np.outer(probes.rows @ self.region.likeness, poses.is_mix | (shut == 0))
+        # Where the faces are alike, the source's own violations are allowed, except in a blink.
+        tolerated = np.outer(probes.rows @ self.region.likeness, poses.is_mix | (shut == 0))
         constraints: list[Constraint] = [
             self._meeting(poses.is_whole_key & (shut == 1), mixed(apart, poses.weights)),
             self._keeping(free, poses.is_whole_key & (shut == 0)),
             self._overlapping(free, poses.is_mix & (closed @ poses.weights > _CLOSED)),
-            Clearance(probes, self._eyeball, mixed(gaze, poses.weights), free, partial(self._thickness, shut), excused),
+            Clearance(
+                probes, self._eyeball, mixed(gaze, poses.weights), free, partial(self._thickness, shut), tolerated
+            ),
         ]
         return Contacts(poses, softened(constraints, self._weight), flattening @ poses.weights)
 
     def _thickness(self, shut: Floats, probes: Ints, poses: Ints, at_rest: Floats, moved: Floats) -> Floats:
-        """Only a blink brings a sunk lid out of the eyeball: if each key did, their sum would stand far off it.
+        """Return the clearance that the lid keeps from the eyeball, as a `Least`.
 
-        The edges of shut lids are outside, however short their way was.
+        Only a blink lifts a sunk lid out of the eyeball, or a sum of keys would stand far off it. The edges of shut
+        lids are always outside.
         """
         thickness = THICKNESS * self._eye.width
         least = np.minimum(at_rest, thickness)
@@ -90,17 +93,17 @@ class EyeContact:
         return np.asarray(least - self._grazing * ~is_shut * surfaced)
 
     def _meeting(self, shut: Bools, apart: Floats) -> Limits:
-        """Under a key that shuts the eye, the lids' edges lie on each other."""
+        """In the `shut` poses, the lids' edges lie on each other."""
         axes = self._eye.axes[UP:]
         goal = (np.outer((1, 0), self._lids.shut_gaps) - axes @ self._eye.gaps.T)[..., None]
         goal = goal + [along(axis, apart) for axis in axes]
         # Towards the corners the lids wrap round the eyeball, and lie one behind the other.
-        leeway = np.outer((0, _IN_FRONT * self._eye.width), self._lids.rim.off_corners**-2.0)[..., None]
-        low, high = np.where(shut, goal - leeway, -np.inf), np.where(shut, goal + leeway, np.inf)
+        tolerance = np.outer((0, _IN_FRONT * self._eye.width), self._lids.rim.off_corners**-2.0)[..., None]
+        low, high = np.where(shut, goal - tolerance, -np.inf), np.where(shut, goal + tolerance, np.inf)
         return Limits(self.region.gaps, axes, low, high, _MEET_SOFTNESS)
 
     def _keeping(self, free: Floats, tested: Bools) -> Limits:
-        """A key that gives way in a mix still narrows the eye, so that a squint stays a squint."""
+        """A key that is corrected for a mix still narrows the eye, so that a squint stays a squint."""
         rows, up = self.region.mean_gaps, self._eye.axes[UP]
         change = along(up, times(rows, free))[None]
         high = np.where(tested, np.maximum(change, self._kept * change) + _KEPT_WITHIN * self._eye.width, np.inf)
@@ -108,7 +111,7 @@ class EyeContact:
 
     def _overlapping(self, free: Floats, closed: Bools) -> Limits:
         """In a mix that closes the eye, the upper lid covers the edge of the lower, and goes no farther."""
-        eye, lids, means = self._eye, self._lids, self._lids.rim.stretches
+        eye, lids, means = self._eye, self._lids, self._lids.rim.segments
         up, out = eye.axes[UP], eye.axes[FORWARD]
         directions = np.array([up, out + _LOWER_LID_SLOPE * up])
         overlap = _MOST_OVERLAP * lids.heights * min(_HUMAN_HEIGHT * eye.width / (eye.height + 1e-9), 1)
@@ -117,5 +120,5 @@ class EyeContact:
         low, high = (((limit - directions @ eye.gaps.T) @ means.T)[..., None] for limit in (least, most))
         low, high = np.where(closed, low, -np.inf), np.where(closed, high, np.inf)
         limits = Limits(self.region.mean_gaps, directions, low, high, _OVERLAP_SOFTNESS)
-        limits.excuse(free, means @ lids.rim.likeness)
+        limits.tolerate(free, means @ lids.rim.likeness)
         return limits

@@ -25,7 +25,7 @@ _FRONT_TEETH = 0.15  # In face sizes. Front teeth are this near to the midline a
 class JawFit:
     def __init__(self, fit: Correspondence, source: Anatomy, target: Anatomy, scales: Floats, hardness: Floats) -> None:
         """`scales` is (nodes, 3, 3), and `hardness` has a value for each vertex of the skin."""
-        proxy, self._ajar = fit.proxy, _ajar(target, hardness)
+        proxy, self._open_at_rest = fit.proxy, _open_at_rest(target, hardness)
         self._chin = np.flatnonzero(on_chin(fit.places, fit.source_depth, _UNDER_LIP) & ~proxy.inside)
         weights = proxy.areas[self._chin] * smoothstep(CHIN_REACH, 2 * _UNDER_LIP, fit.source_depth[self._chin])
         self._weights = np.r_[weights / max(weights.sum(), 1e-12), _HINGE_WEIGHT, _HINGE_WEIGHT]
@@ -41,7 +41,7 @@ class JawFit:
         """
         bone = np.zeros((4, 3, len(theirs)), np.float32)
         for key, rigid in enumerate(theirs):
-            if amount := 1 if rigid else self._ajar * (pressure[key] > 0):
+            if amount := 1 if rigid else self._open_at_rest * (pressure[key] > 0):
                 offsets = rigid.offsets(self._places) if rigid else np.zeros_like(self._places)
                 chin = motion[self._chin, :, key] - apply(self._scales, sampled[self._chin, :, key] - offsets[:-2])
                 hinges = offsets[-2:] * self._mouth_scale
@@ -49,7 +49,7 @@ class JawFit:
         return bone
 
 
-def _ajar(target: Anatomy, hardness: Floats) -> float:
+def _open_at_rest(target: Anatomy, hardness: Floats) -> float:
     """Return the fraction of the lips' gap at rest that the jaw can close. It is 0 for a grin over clenched teeth."""
     head, mouth = target.head, target.head.skin.mouth
     if not (gaping := float(smoothstep(*_GAPING, mouth.height / mouth.width))):

@@ -19,29 +19,32 @@ from .rim import ProxyRim
 
 # In eye widths.
 THICKNESS = 0.025
-SURFACING = 0.2  # a lid that is sunk in the eyeball at rest is out of it after travelling this far
-_HUGS_SHELL = 0.08, 0.5  # from a loose lid's edge: skin stays, or it would lift off and leave a gap, and is free
-_LENGTH = 0.25, 0.6  # of an upper lid, in its eye's widths plus its heights, unless the brow is nearer
-_SHORTEST = 0.5  # in eye heights: a ridge that is nearer is the lid's own, whose skin it needs to cover the eye
-# In face sizes from the rim.
-_LOWEST_BROW = 0.1
-_EDGE = 0.015, 0.045  # the edge keeps its thickness, and the lid proper begins
-_STRETCH_FADES, _HOLD_BEGINS = (1.0, 0.5), (0.7, 1.0)  # of the lid's length: neither ends in a step
-_SHELL_BORDER = 1.0, 0.5  # of the way across a loose lid: it is still, and it moves freely
-_UNLIKE = 0.5  # of 1 - `likeness`: a shell that is more like the source's own moves as that does
-_EVENING_ROUNDS = 4  # each goes half an edge, and the jags are an edge or two wide
-_ABOVE_CORNERS = 0.1, 0.7  # of `Skin.side`: an upper lid begins, and is whole
+SURFACING = 0.2  # A lid that is sunk in the eyeball at rest comes out of it over this much travel.
+_BESIDE_SHELL = (
+    0.08,
+    0.5,
+)  # Skin this near a loose lid is fixed, so that no gap opens. Beyond the second it moves freely.
+
+_LENGTH = 0.25, 0.6  # An upper lid is at most this many eye widths plus this many eye heights long.
+_SHORTEST = 0.5  # In eye heights. A nearer ridge is not the brow, since the lid needs that skin to cover the eye.
+_LOWEST_BROW = 0.1  # In face sizes. The brow counts as at least this far from the rim.
+_EDGE = 0.015, 0.045  # In face sizes from the rim. The lid's margin fades into the lid over this range.
+_STRETCH_FADES, _HOLD_BEGINS = (1.0, 0.5), (0.7, 1.0)  # In lid lengths: the ramps of `stretching` and `beyond`.
+_SHELL_BORDER = 1.0, 0.5  # A loose lid is fixed at its far border, and is free from halfway to its edge.
+_UNLIKE = 0.5  # A loose lid whose `likeness` is above 1 minus this moves as the source's does.
+_SMOOTHING_ROUNDS = 4  # Each round smooths over half an edge, and the jags are one or two edges wide.
+_ABOVE_CORNERS = 0.1, 0.7  # The upper lid fades in over this range of `Skin.side`.
 
 
 class Lid:
-    """Per node, on lids unlike the source's: `edge` is 1 on their margins, which move as one piece, `stretching` on
-    the upper lid, and `beyond` on the skin where that has ended.
+    """Weights that describe one eye's lids. The first three fade out where the lids are shaped like the source's.
 
-    A lid that is a loose shell ends at its own far border, above the eye and below. It moves with its edge alone,
-    not with a brow or a cheek, and drags no other skin: the nodes `aside`. `free` is 0 at that border, which stays
-    behind the skin in every key, and on the skin that hugs the shell.
-
-    Over the rim's zone, `following` falls evenly from 1 at the edge of either lid to 0 at its end.
+    edge:       (nodes,) 1 on the lids' margins, which move as one piece.
+    stretching: (nodes,) 1 on the upper lid.
+    beyond:     (nodes,) 1 on the skin past the end of the lid.
+    following:  (zone,) falls evenly from 1 at the edge of either lid to 0 at its end.
+    free:       (nodes, 1), 0 at the far border of a lid that is a loose shell, and on the skin next to the shell.
+    excluded:   the nodes that a loose shell does not drag. The shell follows only its edge, not a brow or a cheek.
     """
 
     def __init__(self, fit: Correspondence, target: Anatomy, side: str, rim: ProxyRim) -> None:
@@ -54,7 +57,7 @@ class Lid:
 
         is_lid = np.isin(proxy.island[rim.zone], proxy.island[rim.nodes])
         depth, self.free = rim.depth / end, np.ones((len(proxy.nodes), 1), np.float32)
-        self._edges = rim.spread  # per node, the stretch of the rim that may drag it. Beside a shell, its middle
+        self._edges = rim.spread  # (zone, rim): the edge that may drag each node. Beside a shell, it is the middle.
         if (is_shell := is_lid & ~proxy.on_face[rim.zone]).any():
             # Skin beyond a corner is matched to the source's upper lid.
             is_above = (height > -_ABOVE_CORNERS[0]) & (rim.depth > 0)
@@ -64,12 +67,12 @@ class Lid:
             middle = np.eye(len(rim.nodes), dtype=np.float32)[np.where(is_above, top, bottom)]
             self._edges = np.where(is_lid[:, None], rim.spread, middle)
             depth = np.where(is_shell, _across_shell(proxy, rim, is_shell), np.where(is_lid, depth, np.inf))
-            is_ours = proxy.skin.nearest_to(side)[proxy.nodes]  # both eyes' shells may be one piece
+            is_ours = proxy.skin.nearest_to(side)[proxy.nodes]  # Both eyes' shells may be one piece.
             self.free[is_ours & np.isin(proxy.island, proxy.island[rim.zone[is_shell]]), 0] = 0
             self.free[rim.zone[is_shell], 0] = smoothstep(*_SHELL_BORDER, depth[is_shell])
             around = rim.zone[~is_lid]
-            self.free[around, 0] = smoothstep(*_HUGS_SHELL, _from_outline(eye, proxy.points[around]))
-            upper = upper * (is_lid & ~is_shell)  # a shell is round already, and has no folds to lose
+            self.free[around, 0] = smoothstep(*_BESIDE_SHELL, _from_outline(eye, proxy.points[around]))
+            upper = upper * (is_lid & ~is_shell)  # A shell is already round, and has no folds to lose.
             bounded = unlike * np.maximum(
                 smoothstep(*_ABOVE_CORNERS, np.where(is_shell, np.abs(height), height)), ~is_lid
             )
@@ -78,13 +81,13 @@ class Lid:
         self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(*_STRETCH_FADES, depth)
         self.edge[rim.zone] = unlike * is_lid * smoothstep(*_EDGE[::-1], rim.depth)
         self.beyond[rim.zone] = bounded * smoothstep(*_HOLD_BEGINS, depth)
-        self.following = is_lid * _evened(proxy, rim, np.maximum(self.edge[rim.zone], 1 - depth).clip(0, 1))
+        self.following = is_lid * _smoothed(proxy, rim, np.maximum(self.edge[rim.zone], 1 - depth).clip(0, 1))
         self._bounded = bounded.astype(np.float32)[:, None]
         self._most = smoothstep(1, 0, depth).astype(np.float32)[:, None]
         self._shell, self._held = np.flatnonzero(is_shell & (unlike > _UNLIKE)), np.flatnonzero(self.free < 1)
 
     def confine(self, guess: Floats) -> None:
-        """Take from the `guess` what the source's lid drags along beyond the end of this one. A brow keeps its own."""
+        """Remove from the (nodes, 3, keys) `guess` what the source's longer lid drags along past this one's end."""
         rim, up = self._rim, self._rim.opening.axes[UP]
         edge = times(self._edges, guess[rim.nodes])
         rise = along(up, edge)
@@ -96,21 +99,21 @@ class Lid:
 
 
 def _from_outline(eye: Opening, points: Floats) -> Floats:
-    """In eye widths, as seen from in front, where a brow that juts out is close above the eye."""
+    """Return how many eye widths (k, 3) points are from the rim, seen from the front, since a brow may jut out."""
     flat = eye.axes[:FORWARD].T / eye.width
     return np.asarray(cdist(points @ flat, eye.points @ flat).min(axis=1))
 
 
-def _evened(proxy: Proxy, rim: ProxyRim, shares: Floats) -> Floats:
-    """Over the rim's zone. Distances along coarse edges are jagged, which would show as lumps on a lid."""
-    mean, is_free = proxy.neighbour_mean[rim.zone][:, rim.zone], (shares < 1) & ~proxy.inside[rim.zone]
-    for _ in range(_EVENING_ROUNDS):
-        shares = np.where(is_free, (shares + mean @ shares) / 2, shares)
-    return shares
+def _smoothed(proxy: Proxy, rim: ProxyRim, weights: Floats) -> Floats:
+    """Smooth the (zone,) weights. Distances along coarse edges are jagged, which would show as lumps on a lid."""
+    mean, is_free = proxy.neighbour_mean[rim.zone][:, rim.zone], (weights < 1) & ~proxy.inside[rim.zone]
+    for _ in range(_SMOOTHING_ROUNDS):
+        weights = np.where(is_free, (weights + mean @ weights) / 2, weights)
+    return weights
 
 
 def _across_shell(proxy: Proxy, rim: ProxyRim, is_lid: Bools) -> Floats:
-    """Over the rim's zone: from 0 at the edge of a loose lid to 1 at its far border, or else its far side."""
+    """Return (zone,) values from 0 at a loose lid's edge to 1 at its far border, or else at its farthest node."""
     is_far = mesh.border_vertices(proxy.skin.edges)[proxy.nodes[rim.zone]] & (rim.depth > _EDGE[1])
     is_far &= is_lid & ~proxy.inside[rim.zone]
     height = proxy.skin.side[proxy.nodes[rim.zone]]
@@ -121,7 +124,7 @@ def _across_shell(proxy: Proxy, rim: ProxyRim, is_lid: Bools) -> Floats:
 
 
 def _brow(target: Anatomy, side: str, rim: ProxyRim) -> tuple[float, float]:
-    """How far the brow is from the upper lid's edge: upwards, and over the skin."""
+    """Return the distance from the upper lid's edge to the brow: straight up, and over the skin."""
     if (brow := target.landmarks.get(f"brow.{side}")) is None:
         return rim.reach, rim.reach
     skin, up = target.head.skin, rim.opening.axes[UP]

@@ -1,4 +1,4 @@
-"""The inside of a mouth whose teeth are joined to the skin, or that the source has nothing to match."""
+"""Decides where the mouth's lining is rigid: where teeth are joined to it, or the source has none to match it."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from ..matching.correspondence import Correspondence
 from ..model.arrays import Bools, Floats
 from ..model.names import Role
 
-# In face sizes behind the lips: the lining is soft up to the first, and may be hard past the second.
+# In face sizes behind the lips. The lining goes from soft to hard over this range.
 _SOFT_TO_HARD = 0.1, 0.28
-_USUAL_LINING = 0.6  # in a shallower one, those depths are less in proportion
-_USUAL_MOUTH = 0.8  # in a wider one they are more
-_DEEP_LINING = 0.4  # a source's lining that is shallower cannot show how a whole mouth bends
-_HALF = 0.5  # of hardness and of the jaw's weight: a vertex counts as what it mostly is
+_USUAL_LINING = 0.6  # The range shrinks in proportion in a lining that is shallower than this.
+_USUAL_MOUTH = 0.8  # It grows in proportion in a mouth that is wider than this.
+_DEEP_LINING = 0.4  # A source's lining that is shallower than this cannot show how a whole mouth bends.
+_HALF = 0.5  # Above this weight, a vertex counts as hard, or as on the jaw.
 
 
 def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
-    """Per skin vertex, 1 where the lining rides the skull or the jaw, instead of bending as the source's does."""
+    """Return (skin,) weights, which are 1 where the lining is skinned to the skull and the jaw."""
     skin, theirs = fit.proxy.skin, fit.source
     is_soft = theirs.depth[theirs.insides[MOUTH]].max(initial=0) > _DEEP_LINING
     is_soft = is_soft and source.parts.mouth.has_teeth and target.parts.mouth.has_teeth
@@ -35,7 +35,7 @@ def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
 
 
 def hard_parts(target: Anatomy, hard: Floats) -> tuple[Bools, Bools]:
-    """The head's vertices that are hard in the mouth, given the skin's `hardness`: the skull's, and the jaw's."""
+    """Return two (points,) masks of what is hard in the mouth: on the skull, and on the jaw. `hard` is `hardness`."""
     head, parts = target.head, target.parts
     is_hard = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
     is_hard[head.skin.vertices[hard > _HALF]] = True

@@ -25,21 +25,21 @@ from .poses import Poses
 from .region import Contacts, Energy, Region
 
 # In face sizes.
-_ROOM = 0.03  # between skin and teeth, or half of what there is at rest
-# The lips' edges lie on the teeth already, and their thickness hides this much overlap, up to this far from them.
-_LIP_OVERLAP, _LIP_DEPTH = 0.04, 0.16
-_THROAT, _FACING_OUT = (0, 0, -0.6), (0.8, 0.3)  # skin whose normal points so straight away from there is in full view
-_BESIDE_LIP, _BAND = 0.24, 0.05  # a lip's roll is read against skin this far from its edge, in bands this wide
+_ROOM = 0.03  # Skin stays this far from the teeth, or half as far as at rest if that is less.
+_LIP_OVERLAP, _LIP_DEPTH = 0.04, 0.16  # A lip hides this much overlap with the teeth, up to this far from its edge.
+_THROAT, _FACING_OUT = (0, 0, -0.6), (0.8, 0.3)  # Skin that faces away from this point, by this cosine, hides none.
+_BESIDE_LIP, _BAND = 0.24, 0.05  # A lip's roll is measured against skin this far from its edge, in bands this wide.
 _PROBE_SPACING = 0.08
-_BEHIND_TEETH = 0.1  # teeth are seen from this far behind their middle, which is inside even a short row
-_LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # the lower jaw is seen towards the chin
-_ROLLING = 1.5  # a rolled lip may sink in this many times as far as its edge has gone back
-_MIDDLE = 0.8  # of `Skin.side`: the part of a lip that rolls
-_ALL_ROUND = 2.7  # radians: on a narrow muzzle, the back of the mouth is near the skin too
-_PRESSED = 0.7  # a pose that shuts this share of a gap at rest shuts all of it,
-_TOGETHER = 0.01  # if it parts the source's lips by less than this, in mouth widths
-_LIP_SOFTNESS = 1e-3  # a tenth of what a gap itself yields under the lip term
-_ADDED_KEY_READINESS = 3  # times that of other keys: what is never seen alone is the first to give way
+_BEHIND_TEETH = 0.1  # The teeth's depth map is taken from this far behind their middle, inside even a short row.
+
+_LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # The lower teeth's map looks towards the chin.
+_ROLLING = 1.5  # A rolled lip may sink into the teeth this many times as far as its edge has moved back.
+_MIDDLE = 0.8  # The part of a lip that rolls has a `Skin.side` above this.
+_ALL_ROUND = 2.7  # In radians. The map is this wide because on a narrow muzzle the back teeth are near the skin too.
+_PRESSED = 0.7  # A pose that shuts this fraction of a gap at rest must seal the lips.
+_TOGETHER = 0.01  # In mouth widths. That only holds if it parts the source's lips by less than this.
+_LIP_SOFTNESS = 1e-3  # This is a tenth of a gap's own compliance under the lip term.
+_ADDED_KEY_YIELD = 3  # A key that is never seen alone has this many times the mobility of others.
 
 
 class MouthContact:
@@ -55,7 +55,7 @@ class MouthContact:
         side = proxy.skin.side[proxy.nodes[region.nodes]] * ~proxy.inside[region.nodes]
         self._covered = _LIP_OVERLAP * smoothstep(*_FACING_OUT, facing * np.abs(region.probes.rows @ side))
         self._is_lower = (region.probes.rows @ side < 0).astype(int)
-        # (upper and lower, nodes): how far the edge of each lip moves beyond the skin beside it.
+        # (2, nodes): measures how much farther the edge of each lip moves than the skin beside it.
         edge, beside = (np.exp(-(((region.depth - depth) / _BAND) ** 2)) for depth in (0, _BESIDE_LIP))
         middles = np.outer((1, -1), side) > _MIDDLE
         edge, beside = (middles * band + 1e-12 for band in (edge, beside))
@@ -65,7 +65,7 @@ class MouthContact:
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, parting: Parting, jaw: Floats, is_added: Bools
     ) -> Bools:
-        """Change the keys' `motion`. A key that `is_added` is only ever seen in its mixes."""
+        """Correct `motion` as in `Region.constrain`. A key that `is_added` is only tested in its mixes."""
         per_key = jaw, is_added, parting.gaps, parting.closing, parting.pressure, parting.parted
         is_ever_seen = ~is_added | mixes.any(axis=1)
         return self.region.constrain(motion, mobility * is_ever_seen, mixes, self._contacts, *per_key)
@@ -73,26 +73,26 @@ class MouthContact:
     def _contacts(self, keys: Floats, mixes: Floats, jaw: Floats, is_added: Bools, *parting: Floats) -> Contacts:
         poses, probes = Poses.of(mixes, ~is_added), self.region.probes
         free, jaw = mixed(keys, poses.weights), mixed(jaw, poses.weights)
-        excused = np.outer(probes.rows @ self.region.likeness, np.ones(len(poses)))
+        tolerated = np.outer(probes.rows @ self.region.likeness, np.ones(len(poses)))
         room = partial(self._room, (-self._beyond @ free[:, FORWARD]).clip(0))
         constraints: list[Constraint] = [
             self._lip_limits(poses, *(values @ poses.weights for values in parting)),
             Contained(self.region.lining, free),
             *(
-                Clearance(probes, teeth, on_jaw * jaw, free, room, excused)
+                Clearance(probes, teeth, on_jaw * jaw, free, room, tolerated)
                 for on_jaw, teeth in self._teeth_obstacles.items()
             ),
         ]
-        readiness = np.where(is_added, _ADDED_KEY_READINESS, 1).astype(np.float32)
-        return Contacts(poses, softened(constraints, self._weight), np.zeros(free[:, 0].shape), readiness)
+        yield_scale = np.where(is_added, _ADDED_KEY_YIELD, 1).astype(np.float32)
+        return Contacts(poses, softened(constraints, self._weight), np.zeros(free[:, 0].shape), yield_scale)
 
     def _room(self, rolled: Floats, probes: Ints, poses: Ints, at_rest: Floats, _: Floats) -> Floats:
-        """A lip that is `rolled` in goes between the teeth, and the rest of it covers them."""
+        """Return the clearance to keep, as a `Least`. Lips that are `rolled` in, (2, poses), go between the teeth."""
         hidden = self._on_lip[probes] * (self._covered[probes] + _ROLLING * rolled[self._is_lower[probes], poses])
         return np.asarray(np.minimum(np.minimum(at_rest, at_rest / 2), _ROOM) - hidden)
 
     def _lip_limits(self, poses: Poses, gaps: Floats, closing: Floats, pressure: Floats, parted: Floats) -> Limits:
-        """Each gap is within the tolerance of the lip term's, but that lips do not cross, and meet when pressed."""
+        """Keep each gap near the lip term's goal, except that lips never cross and must meet when pressed."""
         rim, weights = self._lips.rim, poses.weights
         goal = gaps.transpose(1, 0, 2)
         tolerance = self._tolerance * np.maximum(weights.sum(axis=0), 1) / rim.off_corners[:, None] ** 2
@@ -111,7 +111,7 @@ class MouthContact:
 
 
 def _teeth_obstacles(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
-    """All that is hard in the mouth, by whether it on_jaw the jaw."""
+    """Return an obstacle for the hard parts on the skull, under False, and for those on the jaw, under True."""
     head, (upper, lower) = target.head, hard_parts(target, hard)
     if not len(points := head.points[upper | lower]):
         return {}
@@ -122,12 +122,6 @@ def _teeth_obstacles(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     for on_jaw, chosen in ((False, upper), (True, lower)):
         vertices, triangles = mesh.submesh(head.triangles, chosen)
         if len(triangles):
-            obstacles[on_jaw] = Obstacle(
-                head.points[vertices],
-                triangles,
-                centre,
-                _LOOKING_DOWN @ axes if on_jaw else axes,
-                blunting=1,
-                widest=_ALL_ROUND,
-            )
+            view = _LOOKING_DOWN @ axes if on_jaw else axes
+            obstacles[on_jaw] = Obstacle(head.points[vertices], triangles, centre, view, blunting=1, widest=_ALL_ROUND)
     return obstacles

@@ -17,7 +17,7 @@ class Poses:
 
     @classmethod
     def of(cls, mixes: Floats, *alone: Floats) -> Poses:
-        """The (keys, any) `mixes`, and each key alone at its weight in each of `alone`, without repeats."""
+        """Collect the (keys, mixes) `mixes`, and each key alone at each of the (keys,) weights, without repeats."""
         weights = np.hstack([*map(np.diag, alone), mixes]).astype(np.float32)
         distinct = {pose.tobytes(): pose for pose in weights.T[weights.any(axis=0)]}
         return cls(np.ascontiguousarray(np.reshape(list(distinct.values()), (-1, len(weights))).T, np.float32))
@@ -35,6 +35,6 @@ class Poses:
 
     @cached_property
     def groups(self) -> Ints:
-        """Per pose, a number that it shares with all poses that its keys couple it to."""
+        """(poses,) labels of the groups of poses that are connected through shared keys."""
         keys, poses = np.nonzero(self.weights)
         return mesh.components(keys + len(self), poses, len(self) + len(self.weights))[: len(self)]

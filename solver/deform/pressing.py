@@ -11,15 +11,15 @@ from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 from .rim import ProxyRim
 
-# All in the source's mouth widths. A pair is where an effect begins, and where it is whole.
+# All are in the source's mouth widths. A pair is a ramp: the effect is 0 at the first value and 1 at the second.
 _OPEN_AT_REST = 0.04
-_LIP_BODY = 0.2, 0.1  # how far the outside of a lip is from its edge, and how far to either side of that
-_ALONG_LIP = 0.15  # a pair is squeezed by the lips this far to either side of it
-_SQUEEZED = 0.022, 0.06  # the outsides of the lips have come together by this much
+_LIP_BODY = 0.2, 0.1  # The outside of a lip is this far from its edge, in a band this wide.
+_ALONG_LIP = 0.15  # The squeeze of a pair is averaged this far along the lips.
+_SQUEEZED = 0.022, 0.06  # The outsides of the lips come together by this much.
 _PARTED = 0.03, 0.01
-_CROSSED = 0.2, 0.1  # lips that pass through each other so far are reaching across an open jaw
-_PULLED = 0.25, 0.15  # a smile squeezes the lips too, but moves their corners
-_ONE_SIDED = 0.5  # the share by which one half of the lips is squeezed more, in a key of that side alone
+_CROSSED = 0.2, 0.1  # Lips that cross this far are meant for an open jaw, and are not pressed.
+_PULLED = 0.25, 0.15  # A smile also squeezes the lips, but it moves their corners this far.
+_ONE_SIDED = 0.5  # This is a fraction. A key is one-sided if its squeeze is this unbalanced between left and right.
 
 
 class Pressing:
@@ -35,20 +35,20 @@ class Pressing:
         self._at_rest = float(rim.mean(rim.source_gaps[:, UP])) / self._width
 
     def parted(self, sampled: Floats) -> Floats:
-        """Per key, how far it parts the source's lips."""
+        """Return how far each key parts the source's lips, given their (nodes, 3, keys) motion."""
         return np.asarray(self._rim.mean(self._rim.change(sampled)[:, UP]) / self._width)
 
     def pressure(self, sampled: Floats) -> Floats:
-        """(pairs, keys): the share of a gap at rest that each key shuts."""
+        """Return the (rim, keys) fraction of a gap at rest that each key shuts."""
         parted = self.parted(sampled)
         in_reach = smoothstep(*_CROSSED, -parted - self._at_rest)
         if self._at_rest > _OPEN_AT_REST:
             return np.tile((-parted / self._at_rest).clip(0, 1) * in_reach, (len(self._squeeze), 1))
         squeezed = (self._squeeze @ sampled[self._body, UP]).clip(0)
-        # A key of one side shuts that side, and the two add up to the whole.
+        # A one-sided key shuts its own side, so that the left and the right key add up to the whole.
         aside = self._rim.opening.along[:, None] - 0.5
         lean = self._rim.mean(np.sign(aside) * squeezed) / (self._rim.mean(squeezed) + 1e-9)
-        shares = 1 - smoothstep(0, _ONE_SIDED, np.abs(lean)) * smoothstep(0.5, -0.5, aside * np.sign(lean))
-        pressed = smoothstep(*_SQUEEZED, self._rim.mean(squeezed) / self._rim.mean(shares))
+        fractions = 1 - smoothstep(0, _ONE_SIDED, np.abs(lean)) * smoothstep(0.5, -0.5, aside * np.sign(lean))
+        pressed = smoothstep(*_SQUEEZED, self._rim.mean(squeezed) / self._rim.mean(fractions))
         pulled = travel(sampled[self._rim.nodes[[0, -1]]]).max(axis=0) / self._width
-        return np.asarray(shares * pressed * in_reach * smoothstep(*_PARTED, parted) * smoothstep(*_PULLED, pulled))
+        return np.asarray(fractions * pressed * in_reach * smoothstep(*_PARTED, parted) * smoothstep(*_PULLED, pulled))

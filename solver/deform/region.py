@@ -22,55 +22,51 @@ from .poses import Poses
 from .remembered import Remembered
 from .rim import ProxyRim
 
-# In face sizes: a key takes part in a region's contacts if it moves the rim by the first, or other skin by the second.
+# In face sizes. A key takes part in the contacts if it moves the rim by the first, or farther skin by the second.
 _TAKES_PART = 0.008, 0.04
-_OWN_SKIN = 0.6  # of mobility, which it must have there too: an open jaw tugs at the lids, but is not about them
-_YIELDS_IN_FULL = 0.15  # in face sizes: where a key moves the skin less, it gives way less
-_INNER_LIP = 0.25  # in face sizes: this much of the mouth's lining comes into view
-# In face sizes, and no more than this in mouth widths: a lip rolls, so nearer to its edge the normals at rest cannot
-# tell inside from out.
+_LEAST_MOBILITY = 0.6  # It also needs this mobility there. That leaves out an open jaw, which only tugs at the lids.
+_YIELDS_IN_FULL = 0.15  # In face sizes. Where a key moves the skin less than this, it is corrected less.
+_INNER_LIP = 0.25  # In face sizes. The mouth's lining can be seen up to this depth.
+# A lip rolls, so its normals at rest are useless within the lesser of these face sizes and mouth widths of its edge.
 _LIP_EDGE = 0.13, 0.17
 # In face sizes, about 2.5 mm on a person. Soft contacts leave up to 0.025 on faces that look right.
 _VISIBLE_VIOLATION = 0.04
-_ALIKE = 0.9  # of `likeness`: on such skin a fold is the source's own
+_ALIKE = 0.9  # Above this `likeness`, a fold is the source's own and is kept.
 
 
 @dataclass(frozen=True, eq=False)
 class Energy:
-    """What the regions need to know of it."""
-
     hessian: sparse.csr_matrix
-    smoothing: float  # the setting's weight
+    smoothing: float  # The user's smoothing weight.
 
 
 @dataclass(frozen=True, eq=False)
 class Contacts:
-    """What an eye or the mouth asks of the keys that move it."""
+    """The constraints of an eye or the mouth, and the poses in which they hold."""
 
     poses: Poses
     constraints: list[Constraint]
-    flattening: Floats  # (nodes, poses), as in the Laplacian term
-    readiness: Floats | float = 1.0  # per key, a factor on how readily it gives way
+    flattening: Floats  # (nodes, poses), as in `smoothness`.
+    yield_scale: Floats | float = 1.0  # (keys,) factors on the mobility.
 
 
 class Region:
-    """Its constraints number the nodes by their place in `nodes`."""
+    """The `chosen` nodes of a rim's zone, with probes `spacing` apart. Its constraints index into `nodes`."""
 
     def __init__(self, fit: Correspondence, rim: ProxyRim, chosen: Bools, energy: Energy, spacing: float) -> None:
-        """It has the `chosen` nodes of the rim's zone. Its probes are about `spacing` apart."""
         proxy = fit.proxy
         self.nodes = nodes = rim.zone[chosen[rim.zone]]
         self.depth, self.likeness, self.gaps = proxy.depth[nodes], fit.likeness[nodes], rim.gaps[:, nodes]
-        self.mean_gaps = sparse.csr_matrix(rim.stretches @ self.gaps, dtype=np.float32)
-        points, links = proxy.points[nodes], proxy.weights[nodes][:, nodes]
+        self.mean_gaps = sparse.csr_matrix(rim.segments @ self.gaps, dtype=np.float32)
+        points, edges = proxy.points[nodes], proxy.weights[nodes][:, nodes]
         is_ours = mask_of(nodes, len(chosen))
         self.probes = Probes(points, mesh.submesh(proxy.triangles, is_ours)[1], ~proxy.inside[nodes], spacing)
 
         in_view = ((~proxy.inside | (proxy.depth < _INNER_LIP)) & (fit.likeness < _ALIKE))[nodes]
         triangles = mesh.submesh(proxy.well_shaped, is_ours)[1]
         # A node on the region's border lacks some of its neighbours here.
-        is_whole = np.diff(links.indptr) == np.diff(proxy.weights.indptr)[nodes]
-        self._hinges = Hinges(points, triangles[mesh.within(in_view, triangles)], links, is_whole)
+        is_whole = np.diff(edges.indptr) == np.diff(proxy.weights.indptr)[nodes]
+        self._hinges = Hinges(points, triangles[mesh.within(in_view, triangles)], edges, is_whole)
         self._rim, self._smoothing = rim, energy.smoothing
         self.normals = proxy.skin.normals[proxy.nodes[nodes]]
         lip_edge = min(_LIP_EDGE[0], _LIP_EDGE[1] * rim.opening.width)
@@ -82,7 +78,7 @@ class Region:
 
         self._on_rim, self._ends = np.searchsorted(nodes, rim.nodes), np.abs(rim.opening.gap_rows).astype(np.float32)
         self._from_rim, self._by_rim = rim.spread[chosen[rim.zone]], rim.near[chosen[rim.zone], None]
-        self._blur = mesh.row_normalised(links.sign() + sparse.identity(len(nodes))).astype(np.float32)
+        self._blur = mesh.row_normalised(edges.sign() + sparse.identity(len(nodes))).astype(np.float32)
         self._yields_in_full = max(_YIELDS_IN_FULL, rim.opening.height / 2)
         self._noticeable = np.interp(self.depth, (0, rim.reach / 2), _TAKES_PART)[:, None]
         self._last: Remembered[tuple[Floats, Floats]] = Remembered()
@@ -90,22 +86,22 @@ class Region:
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, contacts: Callable[..., Contacts], *per_key: Floats
     ) -> Bools:
-        """Change the `motion` of all nodes, and return which keys still visibly break a contact.
+        """Correct the (nodes, 3, keys) `motion` in place, and return the (keys,) that still visibly break a contact.
 
-        The `per_key` are arrays whose last axis is the keys.
-
-        `contacts` is given the region's field, the mixes and the per_key, for the keys that take part. If those are
-        as they were the last time, so is the result: a jaw's edit costs nothing at the eyes.
+        `contacts` gets the region's motion, the mixes and the `per_key` arrays (keys last) of the keys that take part.
+        If those have not changed, the last result is reused, so editing a jaw key costs nothing at the eyes.
         """
         free = motion.take(self.nodes, axis=0)
         mobility, is_unresolved = mobility.take(self.nodes, axis=0), np.zeros(len(mixes), bool)
-        if not len(keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _OWN_SKIN)).any(axis=0))):
+        if not len(
+            keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _LEAST_MOBILITY)).any(axis=0))
+        ):
             return is_unresolved
 
         def solve(mixes: Floats, mobility: Floats, free: Floats, *per_key: Floats) -> tuple[Floats, Floats]:
             asked = contacts(free, mixes, *per_key)
             folds = softened([Unfolded(self._hinges, asked.poses.is_whole_key, asked.flattening)], self._smoothing)
-            mobility = mobility * self._yielding(free) * asked.readiness
+            mobility = mobility * self._yielding(free) * asked.yield_scale
             solved = constrained(free, self._compliance, mobility, asked.poses, asked.constraints + folds)
             return solved, shortfalls(solved, asked.poses, asked.constraints)
 
@@ -115,10 +111,7 @@ class Region:
         return is_unresolved
 
     def _yielding(self, free: Floats) -> Floats:
-        """How readily each key gives way at each node, from 0 to 1.
-
-        A key gives up a share of its own motion, and gains none where it had none: a sneer does not lift a lid.
-        """
+        """Return the (nodes, keys) yield y. A key gains no motion where it had none, so a sneer lifts no lid."""
         moved = self._blur @ (self._blur @ travel(free))
         # The two sides of the opening yield alike, or moving both would be a cheap way to change the gap.
         at_rim = self._from_rim @ self._rim.evened(self._ends @ moved[self._on_rim])

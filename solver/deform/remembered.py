@@ -1,4 +1,4 @@
-"""Spares a second run the problems that its edit has not touched."""
+"""Caches that let a second run skip the sub-problems whose inputs have not changed."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ import numpy as np
 from ..model.arrays import Floats
 
 T = TypeVar("T")
-_KEYS_IN_BLOCK = 12  # fewer would slow a first run, by more calls of numpy
+_KEYS_IN_BLOCK = 12  # Smaller blocks would slow a first run down with more calls to numpy.
 
 
 class Remembered(Generic[T]):
-    """The last result of a function of some arrays."""
+    """Caches the last result of a function of arrays."""
 
     def __init__(self) -> None:
         self._last: tuple[tuple[Floats, ...], T] | None = None
@@ -27,9 +27,9 @@ class Remembered(Generic[T]):
 
 
 class RememberedByKeys:
-    """The same for a function that treats each key on its own. The keys are the last axis of all arrays.
+    """Caches a function that treats each key on its own. The keys are the last axis of all arrays.
 
-    They go in fixed blocks, because rounding depends on a matrix's width and a second run must equal a fresh one.
+    The blocks of keys are fixed, because rounding depends on a matrix's width and a second run must equal a fresh one.
     """
 
     def __init__(self) -> None:

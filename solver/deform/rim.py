@@ -15,16 +15,16 @@ from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 from .squares import Squares
 
-_NEAR = 0.45  # in face sizes: a lid or a lip takes no skin along from farther away
-_STRETCHES = 5
-_AT_CORNER = 0.02  # of the weight in the middle: a corner that is held as firmly tears at the skin around it
+_NEAR = 0.45  # In face sizes. A lid or a lip drags no skin that is farther away.
+_SEGMENTS = 5
+_AT_CORNER = 0.02  # A corner has this fraction of the middle's weight. Holding it as firmly would tear the skin.
 
 
 class ProxyRim:
     """Each node on the rim is the apex of a *virtual triangle*, whose base is the edge that faces it.
 
-    `gaps` (rim, nodes) takes positions to those triangles' altitudes, pointing from lower to upper, and
-    `sums` to the sum of the two ends. The `zone` is the nodes within `reach` of the rim, over the skin.
+    gaps, sums: (rim, nodes) matrices that give the altitudes, from lower to upper, and the sums of their two ends.
+    zone:       the nodes within `reach` of the rim, over the skin.
     """
 
     def __init__(self, fit: Correspondence, name: str, reach: float) -> None:
@@ -36,9 +36,9 @@ class ProxyRim:
         self.gaps = sparse.csr_matrix(sparse.csr_matrix(opening.gap_rows) @ apexes, dtype=np.float32)
         self.gaps.eliminate_zeros()
         self.sums = sparse.csr_matrix(sparse.csr_matrix(np.abs(opening.gap_rows)) @ apexes, dtype=np.float32)
-        # (stretches, rim): means over a few overlapping stretches. A force on one is smooth, and leaves no waves.
-        hats = blend(np.linspace(0, 1, _STRETCHES + 2), opening.along).T[1:-1] * opening.shares
-        self.stretches = hats[hats.any(axis=1)] / hats[hats.any(axis=1)].sum(axis=1, keepdims=True)
+        # (segments, rim): means over overlapping parts of the rim. A force on a mean is smooth and leaves no ripples.
+        hats = blend(np.linspace(0, 1, _SEGMENTS + 2), opening.along).T[1:-1] * opening.shares
+        self.segments = hats[hats.any(axis=1)] / hats[hats.any(axis=1)].sum(axis=1, keepdims=True)
         self.source_gaps: Floats = self.gaps @ fit.places
         self.off_corners = np.sin(np.pi * opening.along).clip(_AT_CORNER)
         self.likeness = fit.likeness[self.nodes]
@@ -47,7 +47,7 @@ class ProxyRim:
         self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & (proxy.depth < reach))
         self.depth = proxy.depth[self.zone]
         self.near = smoothstep(min(reach, _NEAR), 0, self.depth).astype(np.float32)
-        # The way from a node to a rim vertex is taken as to the nearest place on the rim, and then round it.
+        # The distance from a node to a rim vertex is measured to the nearest point of the rim, and then along the rim.
         whole = proxy.skin.openings[name]
         lengths = np.array([length(np.diff(line, axis=0)).sum() for line in whole.lines])
         corners = length(whole.lines[0][[0, -1]] - whole.lines[1][[0, -1]])
@@ -58,24 +58,20 @@ class ProxyRim:
 
         place = np.zeros(len(proxy.skin.points), np.float32)
         place[whole.rim] = round_rim(whole)
-        aside = np.abs(
-            place[proxy.skin.nearest_rim[proxy.nodes[self.zone]], None] - round_rim(opening).astype(np.float32)
-        )
-        apart = np.square(np.minimum(aside, float(perimeter) - aside)) + np.square(
-            self.depth[:, None].astype(np.float32)
-        )
-        # A lid that is a piece of its own takes nothing from the other.
+        nearest = place[proxy.skin.nearest_rim[proxy.nodes[self.zone]], None]
+        arc, depth = np.abs(nearest - round_rim(opening).astype(np.float32)), self.depth[:, None].astype(np.float32)
+        apart = np.square(np.minimum(arc, float(perimeter) - arc)) + np.square(depth)
+        # A lid that is a separate island does not follow the other lid.
         island, own = proxy.island[self.zone, None], proxy.island[self.nodes]
         is_linked = (island == own) | proxy.on_face[self.zone, None] | ~np.isin(island, own)
         nearness = opening.shares * is_linked / np.square(apart + 1e-12, dtype=float)
-        # (zone, rim): hands values on the rim to the skin behind it.
+        # (zone, rim): interpolates values on the rim over the skin around it.
         self.spread = (nearness / nearness.sum(axis=1, keepdims=True)).astype(np.float32)
 
     def squares(self, gap_weight: float, line_weight: float, lower_share: float) -> Squares:
-        """Rows for the gaps, and then for the line along which the two sides would meet.
+        """Return the energy of the gaps, and then of the line along which the two sides would meet.
 
-        While that line is held, the lower side makes `lower_share` of any change of the gap. The corners
-        of a mouth are left to the skin around them.
+        If that line stays, the lower side makes `lower_share` of a gap's change. A mouth's corners are held weakly.
         """
         line = self.sums / 2 + (lower_share - 0.5) * self.gaps
         taper = np.ones(len(self.nodes)) if self._is_eye else self.off_corners
@@ -83,13 +79,13 @@ class ProxyRim:
         return Squares(sparse.vstack([self.gaps, line]), weights)
 
     def evened(self, motion: Floats) -> Floats:
-        """(rim, keys) amounts of motion. A lid moves as one up to its corners, where one side of a mouth can stay."""
+        """Raise an eye's (rim, keys) amounts to their mean, since a lid moves as one. Half a mouth may stay still."""
         return np.maximum(motion, self.mean(motion)) if self._is_eye else motion
 
     def change(self, field: Floats) -> Floats:
-        """What the motion of the nodes adds to each gap."""
+        """Return what the (nodes, 3, keys) motion adds to each gap, as (rim, 3, keys)."""
         return times(self.gaps, field)
 
     def mean(self, values: Floats) -> Floats:
-        """Of (rim, ...) values, along the rim."""
+        """Average (rim, ...) values along the rim."""
         return np.asarray(np.einsum("i,i...->...", self.opening.shares, values), np.float32)

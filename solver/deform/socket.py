@@ -14,14 +14,14 @@ from ..model.arrays import Floats
 from .rim import ProxyRim
 
 # In eye widths over the skin from the rim.
-_LID_MARGIN = 0.03  # moves as one with the lid's edge
-_BEHIND_BALL, _BEFORE_WHITE = 0.5, 0.15  # the lid's back ends, in a socket with a ball, and in one that is the white
+_LID_MARGIN = 0.03  # Skin up to this depth moves as one with the lid's edge.
+_BEHIND_BALL, _BEFORE_WHITE = 0.5, 0.15  # The back of the lid ends here: with an eyeball, and with a sculpted white.
 _WHITE_BEGINS = 0.1
-_BEHIND_CENTRE = 0.5  # in radii: from there a ball is seen up to its top and bottom, which loose lids cover
+_BEHIND_CENTRE = 0.5  # In radii. The depth map is taken from this far back, to cover the ball's top and bottom.
 
 
 def eye_surface(head: Head, side: str, eyeball: Eyeball | None) -> Obstacle:
-    """What the lids slide over: the eyeball, or else the white that is sculpted into the skin, with its iris."""
+    """Return what the lids slide over: the eyeball, or else the white that is sculpted into the skin, and its iris."""
     if eyeball and eyeball.is_round:
         centre = eyeball.centre - _BEHIND_CENTRE * eyeball.radius * eyeball.eye.axes[FORWARD]
         return Obstacle(eyeball.points, eyeball.triangles, centre, eyeball.eye.axes)

@@ -1,4 +1,4 @@
-"""The form that the energies share."""
+"""A weighted least-squares term, which is the form that the energies share."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ class Squares:
 
     def __init__(self, rows: sparse.spmatrix, weights: Floats) -> None:
         self.rows = sparse.csr_matrix(rows, dtype=np.float32)
-        self._pull = sparse.csr_matrix(self.rows.T @ sparse.diags(weights), dtype=np.float32)
-        self.hessian = self._pull @ self.rows
+        self._weighted = sparse.csr_matrix(self.rows.T @ sparse.diags(weights), dtype=np.float32)
+        self.hessian = self._weighted @ self.rows
 
     def rhs(self, goal: Floats, guess: Floats) -> Floats:
-        """Its share of the right-hand side for the correction to a `guess`, where t is `goal`."""
-        return times(self._pull, goal - times(self.rows, guess))
+        """Return the right-hand side for the correction to a (nodes, 3, keys) `guess`. `goal` is t."""
+        return times(self._weighted, goal - times(self.rows, guess))

@@ -14,18 +14,18 @@ from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
 
 # In face sizes.
-_THIN = 0.1, 0.05  # a person's lip is thicker than the first, and a wall of the second is one piece
-_LIPS_APART = 0.15  # as which the upper lip and the lower count, though they touch
-# Thickness per the lining's way from the lip's edge: too much, as at the edge of any lip, and little enough.
+_THIN = 0.1, 0.05  # The correction fades in as a lip's thickness falls through this. A person's lip is thicker.
+_LIPS_APART = 0.15  # This is added to the search distance between the lips, so that neither matches the other.
+# The correction also fades in as thickness over depth falls through this range, which leaves out the lip's edge.
 _FOLDED_BACK = 0.5, 0.35
-_UNLIKE = 0.5, 0.0  # of `likeness`, on either side: a wall that is the source's own is left to it, and one is not
+_UNLIKE = 0.5, 0.0  # It fades in as `likeness` falls through this range, so a lip like the source's is left alone.
 
 
 class ThinLips:
-    """The lining of such a wall takes the motion of the skin over it, and not that of the source's lining."""
+    """Gives the lining of a thin wall the motion of the skin over it, in place of that of the source's lining."""
 
     def __init__(self, fit: Correspondence, hardness: Floats) -> None:
-        """`hardness` is per node. What is hard rides the skull or the jaw instead."""
+        """`hardness` is (nodes,). Hard lining is left to the skull and the jaw."""
         proxy = fit.proxy
         free = proxy.skin.lining[proxy.nodes] * (1 - hardness)
         outer = proxy.triangles[mesh.within(~proxy.inside & proxy.skin.nearest_to(MOUTH)[proxy.nodes], proxy.triangles)]
@@ -37,10 +37,10 @@ class ThinLips:
         over, weights, _ = closest_points(places, outer, places[nodes])
         to_skin = mesh.weighted_rows(outer[over], weights, count) - sparse.identity(count, format="csr")[nodes]
         thickness = length(to_skin @ proxy.points)
-        shares = free[nodes] * smoothstep(*_THIN, thickness) * smoothstep(*_FOLDED_BACK, thickness / proxy.depth[nodes])
-        shares *= smoothstep(*_UNLIKE, np.maximum(fit.likeness[nodes], fit.likeness[outer[over]].max(axis=1)))
-        self._nodes = nodes[shares > 0]
-        self._to_skin = sparse.csr_matrix(sparse.diags(shares) @ to_skin, dtype=np.float32)[shares > 0]
+        blend = free[nodes] * smoothstep(*_THIN, thickness) * smoothstep(*_FOLDED_BACK, thickness / proxy.depth[nodes])
+        blend *= smoothstep(*_UNLIKE, np.maximum(fit.likeness[nodes], fit.likeness[outer[over]].max(axis=1)))
+        self._nodes = nodes[blend > 0]
+        self._to_skin = sparse.csr_matrix(sparse.diags(blend) @ to_skin, dtype=np.float32)[blend > 0]
 
     def follow(self, motion: Floats) -> None:
         motion[self._nodes] += times(self._to_skin, motion)

@@ -1,4 +1,4 @@
-"""What a key of the artist's really moves, whatever it is called."""
+"""Measures what an artist's key really moves, whatever it is called."""
 
 from __future__ import annotations
 
@@ -14,22 +14,22 @@ from ..geometry.vectors import dot, length
 from ..model.arrays import Bools, Floats
 from ..model.names import Role
 
-_FACE_REACH = 2.2  # in face sizes from the mouth: the throat and the forehead are nearer
-_UPPER_FACE = 0.4  # of the way from the mouth up to the eyes
-_ELSEWHERE = 0.05  # how much the usual motion counts where a key has none, so that the two must overlap at all
-_COUNTS_FULLY = 0.1  # of a key's largest motion: a point that moves less counts less
-# A part is hidden or brought out if it leaves the skin's motion by this many face sizes, or its area changes so much.
+_FACE_REACH = 2.2  # In face sizes from the mouth. This includes the throat and the forehead.
+_UPPER_FACE = 0.4  # The upper face begins at this fraction of the way from the mouth to the eyes.
+_ELSEWHERE = 0.05  # The usual motion has this weight where a key has none, so that the two must overlap.
+_COUNTS_FULLY = 0.1  # A point that moves less than this fraction of a key's largest motion counts less.
+# A part is hidden or revealed if it jumps this many face sizes from its usual motion, or its area changes this much.
 _JUMP, _SHRINKING = 0.35, 5.0
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Lengths are in face sizes, and shares are of the squared motion.
+    """Lengths are in face sizes.
 
-    largest:  its largest motion on the face.
-    off_face: the share that is on the body or the back of the head.
-    by_eyes:  the share that is on the upper face.
-    closing:  per side, the share of the eye that its lids cover.
+    largest:  the key's largest motion on the face.
+    off_face: the fraction of its squared motion that is on the body or the back of the head.
+    by_eyes:  the fraction of its squared motion that is on the upper face.
+    closing:  the `closed_fraction` of each eye.
     parting, widening: what it adds to the mouth's mean height and to its width.
     """
 
@@ -48,11 +48,11 @@ class Reader:
         self._on_face = (length(head.points) < _FACE_REACH) & ~anatomy.parts.having(Role.STILL)
         self._is_loose = anatomy.parts.having(Role.FOLLOWER, Role.EYEBALL, Role.STILL)
         self._by_eyes = head.points[:, UP] > _UPPER_FACE * min(eye.centre[UP] for eye in head.skin.eyes.values())
-        self.areas = self._surface * self._on_face  # how much each point counts
+        self.areas = self._surface * self._on_face  # (points,) weights for comparing motions.
         self.areas[head.skin.vertices[head.skin.inside]] = 0
 
     def read(self, offsets: Floats, beyond: float) -> Reading:
-        """`beyond` is the sum of the squared motion of the vertices that are out of the head's reach."""
+        """Measure (points, 3) offsets. `beyond` is the summed squared motion of the vertices outside the head."""
         skin, squares = self._head.skin, dot(offsets, offsets)
         on_skin, total = offsets[skin.vertices], squares.sum() + beyond + 1e-30
         corners = on_skin[skin.mouth.upper[[0, -1]], LEFT]
@@ -66,18 +66,18 @@ class Reader:
         )
 
     def likeness(self, offsets: Floats, usual: Floats) -> float:
-        """The cosine between two motions where the first is, since an artist may move a brow and not its skin."""
+        """Return the cosine between two (points, 3) motions, where the first moves. A brow may move without skin."""
         moved = length(offsets)
         counts = self.areas * np.minimum(moved / (_COUNTS_FULLY * moved.max() + 1e-30), 1)
         sizes = (counts @ np.square(moved)) * ((counts + _ELSEWHERE * self.areas) @ dot(usual, usual))
         return float(counts @ dot(offsets, usual) / np.sqrt(sizes + 1e-30))
 
     def overlap(self, offsets: Floats, usual: Floats) -> float:
-        """The same between their lengths: whether they move the same places, in whatever directions."""
+        """Return the cosine between the motions' lengths, which says whether they move the same places."""
         return self.likeness(length(offsets)[:, None], length(usual)[:, None])
 
     def swapped(self, offsets: Floats, usual: Floats) -> Bools:
-        """The points of parts that a key hides or brings out, such as tears, a blush or a highlight."""
+        """Return the (points,) mask of parts that a key hides or reveals, such as tears, a blush or a highlight."""
         head = self._head
         after = mesh.vertex_areas(head.points + offsets, head.triangles)
         areas = [np.bincount(head.island, one) + 1e-12 for one in (self._surface, after)]

@@ -1,4 +1,4 @@
-"""Solved keys, as an artist's examples change them step by step."""
+"""Holds the solved keys while an artist's examples change them step by step."""
 
 from __future__ import annotations
 
@@ -23,17 +23,17 @@ from .settling import Settling
 
 # In face sizes.
 _NOTHING = 1e-6
-_LIPS, _AROUND_LIPS = 0.1, 0.45  # from their edges, over the skin
-_WORTH_SETTLING = 0.004  # a smaller correction would rewrite a key for nothing that shows
-# The weight over all examples at which a key begins to learn, and learns in full: an "oo" alone is no example of a jaw.
+_LIPS, _AROUND_LIPS = 0.1, 0.45  # The lips, and the skin around them, reach this far from their edges.
+_WORTH_SETTLING = 0.004  # A smaller correction would not be visible, so the key is left as it is.
+# A key learns as its weight over all examples rises through this range. So an "oo" alone does not reshape the jaw.
 _SHOWN = 0.15, 0.45
 
 
 class Reshaping:
     """Offsets are (points, 3) on the welded head, in face space.
 
-    pinned:  the keys that are the artist's very shapes. Only another such shape replaces them.
-    changed: the keys that differ from what they were at the last `settle`, each with its offsets then.
+    pinned:  the keys that are exactly the artist's shapes. Only another such shape replaces them.
+    changed: the keys that have changed since the last `settle`, each with its offsets at that time.
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class Reshaping:
         mixes: Sequence[Mix],
         companions: Mapping[str, str | None],
     ) -> None:
-        """`companions` are as from `find_companions`."""
+        """`companions` comes from `find_companions`."""
         self._binding, self._head, self._parts = binding, binding.target.head, binding.target.parts
         self._solved, self._source, self._companions = solved, source, companions
         self._mixes = [mix for mix in mixes if mix.keys() <= solved.keys()]
@@ -98,14 +98,14 @@ class Reshaping:
         return sum((np.float32(weight) * self[name] for name, weight in mix.items()), self._still())
 
     def completed(self, offsets: Floats, like: Floats, silent: Iterable[slice]) -> Floats:
-        """An example, with what it says nothing about moving as in the key that it is `like`, but along with its skin.
+        """Fill in what an example leaves out with the motion of the key that it is `like`, adapted to its skin.
 
-        That is the `silent` stretches of the face's vertices, and eyeballs that it leaves to their bones.
+        It leaves out the `silent` ranges of the face's vertices, and any eyeballs that it does not move.
         """
         is_silent = np.zeros(len(offsets) + 1, bool)
         for vertices in silent:
             is_silent[self._point_of[vertices]] = True
-        is_silent = is_silent[:-1] & ~offsets.any(axis=1)  # a seam may join two objects
+        is_silent = is_silent[:-1] & ~offsets.any(axis=1)  # A seam may join two objects.
         if is_silent.any():
             offsets = np.where(is_silent[:, None], like, offsets)
             along = self._settling.carried_along(like[..., None], offsets[..., None], jaw=True)[..., 0]
@@ -121,7 +121,7 @@ class Reshaping:
         self.pinned = self.pinned | {name} if pinned else self.pinned - {name}
 
     def change(self, name: str) -> Floats:
-        """Since the last `settle`."""
+        """Return the change of a key since the last `settle`."""
         return self[name] - self.changed[name] if name in self.changed else self._still()
 
     def mixed_change(self, mix: Mix) -> Floats:
@@ -132,11 +132,11 @@ class Reshaping:
         return np.asarray(self._reflection.of(offsets) * is_free[:, None])
 
     def halves(self, offsets: Floats, one: str, other: str) -> dict[str, Floats]:
-        """A two-sided example as two keys that add up to it. A single eye takes all."""
+        """Split a two-sided example into two keys that add up to it. On a face with one eye, that side takes all."""
         if not self[one].any() or not self[other].any():
             return {one if self[one].any() else other: offsets}
         right, left = sorted((one, other), key=lambda name: self._reflection.leaning(self[name]))
-        half = offsets * self._reflection.left_share()[:, None]
+        half = offsets * self._reflection.left_weight()[:, None]
         return {left: half, right: offsets - half}
 
     def learn(
@@ -144,8 +144,8 @@ class Reshaping:
     ) -> list[dict[str, float]]:
         """Change the keys of each example's mix so that they add up to it, and return the weights that were used.
 
-        With `estimate` the mixes are only the usual ones. A key of no weight there may explain an example, as a jaw
-        does in a smile, but learns nothing from it. Keys that are `held` do not change.
+        With `estimate`, the mixes are only priors. A key with weight 0 in a mix may then explain part of the example,
+        as a jaw does in a smile, but it learns nothing from it. Keys that are `held` do not change.
         """
         names = list(dict.fromkeys(name for mix in mixes for name in mix))
         usual = np.array([[mix.get(name, 0) for name in names] for mix in mixes])
@@ -167,7 +167,7 @@ class Reshaping:
             residuals[self.reader.swapped(example, self._scattered(rows, fitted[..., number]))[rows], :, number] = 0
         is_soft = self._parts.having(Role.SKIN, Role.FOLLOWER)[rows]
         found, others = (usual > 0) * (found + _NOTHING) / gains, (usual == 0) * found
-        changes = sharing.shared_out(residuals, found, sharing.shares(keys, self.points[rows], is_soft), others)
+        changes = sharing.distributed(residuals, found, sharing.key_variances(keys, self.points[rows], is_soft), others)
         changes *= self._binding.freedom[rows, None, None]
         changes += keys * (gains - 1).astype(np.float32)
         changes *= shown.astype(np.float32)
@@ -178,7 +178,7 @@ class Reshaping:
         return [{name: float(w) for name, w in zip(names, row, strict=True) if w} for row in found]
 
     def reseal(self) -> dict[str, str]:
-        """Let a key such as mouthClose undo its jaw as that is now. Returns each that changed, with its jaw."""
+        """Update keys such as mouthClose to undo their reshaped jaw key. Map each that changed to its jaw key."""
         skin, resealed = self._head.skin, {}
         depth = np.full(len(self._head.points), np.inf)
         depth[skin.vertices] = np.where(skin.nearest_to(MOUTH), skin.depth, np.inf)
@@ -194,7 +194,7 @@ class Reshaping:
         return resealed
 
     def settle(self) -> list[str]:
-        """Bring the keys back within the contacts of lids, lips and teeth. Returns those that gave way."""
+        """Restore the contacts of lids, lips and teeth, and return the keys that had to change."""
         names = [name for name in self._solved if name in self.changed or any(name in mix for mix in self._mixes)]
         before, self.changed = self.changed, {}
         if not before or self.pinned.issuperset(names):
@@ -222,14 +222,13 @@ class Reshaping:
         return [names[key] for key in gave_way]
 
     def motions(self) -> dict[str, Motion]:
-        """Every key. One that was not reshaped is the very `Motion` that was solved."""
+        """Return every key. One that was not reshaped is the same `Motion` object that was solved."""
         motions = dict(self._solved)
         for name in self._reshaped:
             solved = motions[name]
             beyond = self._point_of[solved.vertices] < 0
-            motions[name] = Motion.sum(
-                [Motion(solved.vertices[beyond], solved.offsets[beyond]), self.on_face(self[name])]
-            )
+            outside = Motion(solved.vertices[beyond], solved.offsets[beyond])
+            motions[name] = Motion.sum([outside, self.on_face(self[name])])
         return motions
 
     def _still(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The marks of one eye, carried over to the other."""
+"""Finds the marks of one eye by mirroring those of the other."""
 
 from __future__ import annotations
 
@@ -17,24 +17,23 @@ from ..model.names import SIDES, lids
 from .opening import mark_opening
 from .patch import DENSE, Patch, cut_patch, triangles_at
 
-# All in widths of the eye.
-_EXACT = 0.002
-_FACING = 0.05
-_TOLERANCE = 0.08
-_SURROUNDINGS = 4.0
-_HEAD = 3 * _SURROUNDINGS
-_AROUND_EYE, _AROUND_IMAGE = 0.6, 0.7  # from the centre: the skin that is fitted, and that it is fitted to
-_START_SHIFTS = (0, -0.07, 0.07)  # along each axis
+# All are in eye widths.
+_EXACT = 0.002  # A fit with a smaller error ends the search.
+_FACING = 0.05  # Unit normals count as this long in the search for the nearest vertex.
+_TOLERANCE = 0.08  # The mirrored rim must lie this near to the mesh, on average.
+_SURROUNDINGS, _HEAD = 4.0, 12.0  # The plane reflects the mesh within the first radius onto that within the second.
+_AROUND_EYE, _AROUND_IMAGE = 0.6, 0.7  # The skin within these radii of the eye and of its image is fitted.
+_START_SHIFTS = (0, -0.07, 0.07)  # The fit starts from these shifts along each axis.
 
 _SAMPLES = 400
-_FIT_ROUNDS, _SHIFT_ROUNDS = 16, 6  # the first few only shift the eye
+_FIT_ROUNDS, _SHIFT_ROUNDS = 16, 6  # The first 6 rounds only translate the eye.
 _PLANE_ROUNDS = 20
-_SEARCH_SLACK = 0.5  # the share by which a found vertex may be farther than the nearest
-_LINKS_PER_MISSING = 10  # the image is the same loop if it lacks at most one link in so many
+_SEARCH_SLACK = 0.5  # A search may miss the nearest vertex by this fraction of the distance.
+_LINKS_PER_MISSING = 10  # The image is the same loop if it lacks at most one edge in this many.
 
 
 def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
-    """The other eye's marks, from those of the eye on `side`. The head need not be exactly symmetric."""
+    """Return the other eye's marks, given those on `side`. The head need not be exactly symmetric."""
     marks, mirrored_marks = lids(side), lids(SIDES[side == SIDES[0]])
     if not all(len(face.marks.get(mark, ())) for mark in marks):
         raise MarkError("Mark one eye first", marks[0])
@@ -81,9 +80,9 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
 
 
 def _fitted(points: Floats, facing: Floats, tree: cKDTree, width: float) -> Floats:
-    """The points, moved by the affine map that lays them best on the tree's.
+    """Return the (k, 3) points after an affine ICP fit to the tree's points. `facing` has their scaled normals.
 
-    A rim has many loops side by side and a fit settles on the nearest, so it is started from several places.
+    A rim has many parallel loops and the fit settles on the nearest, so it starts from several places.
     """
     affine = np.c_[(points - points.mean(0)) / width, np.ones(len(points))]
     few = slice(None, None, len(points) // _SAMPLES + 1)
@@ -101,7 +100,7 @@ def _fitted(points: Floats, facing: Floats, tree: cKDTree, width: float) -> Floa
 
 
 def _skin(patch: Patch) -> Ints:
-    """The vertices of the largest piece. Lashes and the eyeball come as close to the rim as the lids do."""
+    """Return the vertices of the largest island. Lashes and the eyeball are as close to the rim as the lids are."""
     island = mesh.islands(patch.edges)
     areas = length(mesh.area_normals(patch.vertices, patch.triangles))
     return np.flatnonzero(island == np.bincount(island[patch.triangles[:, 0]], areas).argmax())
@@ -113,7 +112,7 @@ def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> Mirror:
     random = np.random.default_rng(0)
     head = vertices[distances < _HEAD * width]
     sample = random.permutation(vertices[distances < _SURROUNDINGS * width])[:_SAMPLES]
-    head = random.permutation(head)[: 2 * DENSE]  # the plane need not be exact, since the eye is fitted afterwards
+    head = random.permutation(head)[: 2 * DENSE]  # The plane need not be exact, since the eye is fitted afterwards.
     tree = cKDTree(head)
     fits = []
     for normal in (*np.eye(3), *np.linalg.eigh(np.cov(head.T))[1].T, *np.linalg.eigh(np.cov(vertices.T))[1].T):
@@ -124,12 +123,12 @@ def _mirror_plane(vertices: Floats, eye: Floats, width: float) -> Mirror:
 
 
 def _skin_centre(face: Face, lid: Ints) -> Floats:
-    """The middle of the triangles at a lid, which tells the lids apart also when they are shut."""
+    """Return the centre of the triangles at a lid, which tells the lids apart even when they are shut."""
     return np.asarray(face.vertices[triangles_at(face, mask_of(lid, len(face.vertices)))].mean((0, 1)))
 
 
 def _four_clicks(points: Floats, upper_count: int) -> list[int]:
-    """Both corners and the middle of each lid, out of the upper lid's points followed by the lower's."""
+    """Pick both corners and the middle of each lid from (k, 3) points, of which the upper lid's come first."""
     first = int(length(points - points.mean(0)).argmax())
     second = int(length(points - points[first]).argmax())
     off_middle = np.abs(length(points - points[first]) - length(points - points[second]))

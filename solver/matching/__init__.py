@@ -1,1 +1,1 @@
-"""Finds the place on the source's skin that each place on the target's stands for."""
+"""Matches each point of the target's skin to a point of the source's."""

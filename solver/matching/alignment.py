@@ -6,13 +6,13 @@ from ..anatomy.anatomy import Anatomy
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import length
 
-_SAME_OUTLINE = 0.01  # in face sizes: the mean distance between the lids and lips of one head, meshed twice
+_SAME_OUTLINE = 0.01  # In face sizes. Two meshes are the same head if their rims are this close, on average.
 
 
 def aligned_copy(source: Anatomy, target: Anatomy) -> Anatomy | None:
-    """The target in the source's frame, or None unless it is the same head, perhaps in other polygons.
+    """Return the target in the source's frame if it is the same head, even remeshed, or else None.
 
-    Each frame is levelled by its own mesh, and a degree between them would tilt every key.
+    Each frame is levelled by its own mesh, and a degree of difference would tilt every key.
     """
     names = [name for name in target.head.skin.openings if name in source.head.skin.openings]
     ours, theirs = target.head.skin.outline(names), source.head.skin.outline(names)

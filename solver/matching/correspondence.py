@@ -14,20 +14,20 @@ from ..geometry.vectors import length, smoothstep
 from ..model.arrays import Floats
 from .proxy import Proxy
 
-# Mean strain between matched edges: above the first two skins differ, below the second they are the same.
+# `likeness` goes from 0 to 1 as the mean strain between matched edges falls through this range.
 _UNLIKE_TO_ALIKE = 0.08, 0.02
 _BLUR_ROUNDS = 4
-_FACE_DEPTH = 0.7  # in face sizes from the lids and lips: the fit's error is taken over this much skin
+_FACE_DEPTH = 0.7  # In face sizes. The fit's error is measured up to this far from the lids and lips.
 
 
 @dataclass(frozen=True, eq=False)
 class Correspondence:
-    """Its arrays have one row for each node."""
+    """Each of its arrays has one row for each node of the proxy."""
 
     source: Skin
     proxy: Proxy
     matches: Matches
-    misfit: Floats  # how far the fitted skin stayed from the source's
+    misfit: Floats  # The distance left between the fitted skin and the source's, in face sizes.
     same_topology: bool
 
     @cached_property
@@ -37,7 +37,7 @@ class Correspondence:
 
     @cached_property
     def places(self) -> Floats:
-        """The matched points, in the source's face space."""
+        """The (nodes, 3) matched points, in the source's face space."""
         return self.matches.sample(self.source.points)
 
     @cached_property
@@ -46,7 +46,7 @@ class Correspondence:
 
     @cached_property
     def likeness(self) -> Floats:
-        """1 where the target has the very shape of the source, so that there is nothing to adapt."""
+        """(nodes,) 1 where the target has the same shape as the source, so that there is nothing to adapt."""
         edges = self.proxy.graph
         start, end = mesh.row_indices(edges), edges.indices
         apart = self.proxy.points - self.places
@@ -56,11 +56,11 @@ class Correspondence:
 
     @cached_property
     def certainty(self) -> Floats:
-        """1 where the match is beyond doubt: the skins are alike, or share their vertex order."""
+        """(nodes,) 1 where the match is certain, because the skins are alike or share their vertex order."""
         return np.ones(len(self.misfit)) if self.same_topology else self.likeness
 
     @cached_property
     def error(self) -> float:
-        """RMS distance left between the skins over the face, in percent of its size."""
+        """The RMS distance left between the skins over the face, in percent of its size."""
         weights = self.proxy.areas * (self.proxy.depth < _FACE_DEPTH) * ~self.proxy.inside
         return float(100 * np.sqrt(weights @ self.misfit**2 / weights.sum()))

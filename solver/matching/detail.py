@@ -12,28 +12,27 @@ from .correspondence import Correspondence
 from .fitting import by_index
 from .source_keys import sampler
 
-# Each pair is where detail begins, and where it is whole.
-_SOURCE_COARSENESS = 1.5, 1.0  # the area of a vertex of the source, per that of the target's
+# Each pair is a ramp: there is no detail at the first value, and full detail at the second.
+_SOURCE_COARSENESS = 1.5, 1.0  # The area per vertex on the source, over that on the target.
 _VERTICES_PER_NODE = 3, 6
-_FROM_RIMS, _MISFIT = (0.1, 0.25), (0.05, 0.02)  # in face sizes
-_WANTED = 0.25, 0.95  # the product of those, or the match's certainty, once blurred
+_FROM_RIMS, _MISFIT = (0.1, 0.25), (0.05, 0.02)  # In face sizes.
+_WANTED = 0.25, 0.95  # This applies to the blurred product of the ramps above, or to the match's certainty.
 
 _BLUR_ROUNDS = 3
-_LEAST_WEIGHT = 1e-4  # in the sampler
+_LEAST_WEIGHT = 1e-4  # Smaller weights are dropped from the sampler.
 
 
 class Detail:
-    """The skin moves by `between (u - gain d) + sampler d`: the nodes' motion, plus what they miss of the source's.
+    """The skin moves by `between (u - gain d) + sampler d`, where u is the nodes' motion and d is the source's.
 
-    The sampler reads the source's skin at `vertices`.
+    That adds what the nodes miss of d. The (skin, vertices) `sampler` reads the source's skin at `vertices`.
     """
 
     def __init__(
         self, fit: Correspondence, source: Surface, between: sparse.csr_matrix, scales: Floats, hardness: Floats
     ) -> None:
         proxy, skin = fit.proxy, fit.proxy.skin
-        # Only a source as dense as the target has more than facets to offer it, and unlike lids and
-        # lips have no detail in common.
+        # A source that is coarser than the target would only add facets. Lids and lips that differ share no detail.
         vertex_areas = skin.areas[proxy.nodes] + 1e-12
         finer = smoothstep(*_SOURCE_COARSENESS, fit.matches.sample(fit.source.areas) / vertex_areas)
         finer *= smoothstep(*_VERTICES_PER_NODE, proxy.areas / vertex_areas)

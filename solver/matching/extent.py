@@ -10,16 +10,16 @@ from ..geometry.vectors import length, smoothstep
 from ..model.arrays import Floats
 from .correspondence import Correspondence
 
-# All in face sizes. Each pair is where the motion is gone, and where it is whole.
-_MISFIT = 0.5, 0.15  # of skin that the source lacks
-_FROM_FACE = 2.8, 2.0  # from between the eyes and the mouth, beyond the length of a snout
-_FROM_RIMS = 1.0, 0.5  # over the skin, which keeps the motion however far out it is
+# All are in face sizes. Each pair is a ramp: there is no motion at the first value, and full motion at the second.
+_MISFIT = 0.5, 0.15  # Skin with a large misfit is skin that the source lacks.
+_FROM_FACE = 2.8, 2.0  # The distance from the middle of the face, which leaves room for a snout.
+_FROM_RIMS = 1.0, 0.5  # Skin this near a rim, over the skin, moves however far it is from the middle.
 _BELOW_CHIN, _BELOW_NECK = (0.9, 0.2), (0.5, 0.0)
-_PAST_CHIN, _ABOVE_MOUTH = (1.1, 0.45), (0.4, 0.0)  # over the skin, and the height at which that counts
-_BEHIND_EYES, _ABOVE_EYES = (1.4, 1.0), (0.2, -0.2)  # the back of the skull is both
-_USUAL_CHIN = -0.7  # its height on a face where none is found
+_PAST_CHIN, _ABOVE_MOUTH = (1.1, 0.45), (0.4, 0.0)  # The distance past the chin over the skin, and where it applies.
+_BEHIND_EYES, _ABOVE_EYES = (1.4, 1.0), (0.2, -0.2)  # The back of the skull is both behind and above the eyes.
+_USUAL_CHIN = -0.7  # This is the chin's height if none is found.
 
-_CERTAIN = 0.5, 0.9  # the same pair for a match's certainty, from 0 to 1
+_CERTAIN = 0.5, 0.9  # The limits above fade out over this range of the match's certainty.
 
 
 def chin_height(anatomy: Anatomy) -> float:
@@ -28,27 +28,27 @@ def chin_height(anatomy: Anatomy) -> float:
 
 
 def extent(fit: Correspondence, target: Anatomy) -> Floats:
-    """Per skin vertex, the share of the matched motion that it takes. A certain match takes all of it."""
+    """Return the (skin,) fraction of the matched motion that each vertex takes. A certain match takes all of it."""
     proxy, skin = fit.proxy, fit.proxy.skin
     eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0)
     _, above, ahead = (skin.points - eyes).T
     # A loose match on the back of the skull would only pick up a scan's noise.
-    share = 1 - (1 - smoothstep(*_BEHIND_EYES, -ahead)) * (1 - smoothstep(*_ABOVE_EYES, above))
+    weight = 1 - (1 - smoothstep(*_BEHIND_EYES, -ahead)) * (1 - smoothstep(*_ABOVE_EYES, above))
     # A body is matched to the end of the source's neck, which an open jaw drags along.
-    share *= smoothstep(*_BELOW_CHIN, chin_height(target) - skin.points[:, UP])
+    weight *= smoothstep(*_BELOW_CHIN, chin_height(target) - skin.points[:, UP])
     beyond = length(skin.points - (0, eyes[UP] / 2, 0))
-    share *= np.maximum(smoothstep(*_FROM_FACE, beyond), smoothstep(*_FROM_RIMS, skin.depth))
+    weight *= np.maximum(smoothstep(*_FROM_FACE, beyond), smoothstep(*_FROM_RIMS, skin.depth))
     # Arms and belly can be near in space, behind a thin neck, but are far over the skin.
     chin = target.landmarks.get("chin")
     to_chin = -_USUAL_CHIN if chin is None else skin.depth[skin.nearest_outer(chin)[1]]
     is_low = smoothstep(*_ABOVE_MOUTH, skin.points[:, UP]) * ~skin.inside
-    share *= 1 - is_low * (1 - smoothstep(*_PAST_CHIN, skin.depth - to_chin))
+    weight *= 1 - is_low * (1 - smoothstep(*_PAST_CHIN, skin.depth - to_chin))
     if chin is not None and (neck := target.landmarks.get("neck")) is not None:
-        share *= np.maximum(smoothstep(*_BELOW_NECK, min(chin[UP], neck[UP]) - skin.points[:, UP]), skin.inside)
+        weight *= np.maximum(smoothstep(*_BELOW_NECK, min(chin[UP], neck[UP]) - skin.points[:, UP]), skin.inside)
     certain = smoothstep(*_CERTAIN, fit.certainty)[proxy.cell]
-    return np.asarray(np.maximum(share, certain), np.float32)
+    return np.asarray(np.maximum(weight, certain), np.float32)
 
 
 def matched(fit: Correspondence) -> Floats:
-    """Per node, 1 where the source has such skin at all."""
+    """Return (nodes,) weights, which are 0 on skin that the source lacks."""
     return np.asarray(np.maximum(smoothstep(*_MISFIT, fit.misfit), fit.proxy.inside))

@@ -1,4 +1,4 @@
-"""Lays the target's skin over the source's: a warp through the marks, then a surface fit."""
+"""Registers the target's skin to the source's: first a warp through the marks, then a non-rigid ICP."""
 
 from __future__ import annotations
 
@@ -22,20 +22,19 @@ from .correspondence import Correspondence
 from .proxy import Proxy
 
 _FIT_ROUNDS = 3
-# In face sizes: the fit smooths over bumps that are smaller than about this.
-_STIFFNESS = 0.12
 # In face sizes.
-_CLEAR_OF_RIMS = 0.3  # a border farther from the rims is where the source's skin ends
-_COMPARED_FROM, _COMPARED_TO = 0.1, 1  # from the rims: the skin by which two shapes are compared
+_STIFFNESS = 0.12  # The fit smooths over bumps that are smaller than about this.
+_CLEAR_OF_RIMS = 0.3  # A border that is farther than this from the rims is where the source's skin ends.
+_COMPARED_FROM, _COMPARED_TO = 0.1, 1  # Two shapes are compared between these distances from the rims.
 _SAME_PLACE = 0.01
-_REPLACED_WITHIN = 0.25  # from a landmark of the artist's
+_REPLACED_WITHIN = 0.25  # An artist's landmark replaces the detected ones within this distance.
 _WARP_SMOOTHING = 0.01
-_LEAST_RISE = (0, 0.6), (-0.15, 0.3)  # skin so far from the upper lip is at least so high above it, on any human face
+_LEAST_RISE = (0, 0.6), (-0.15, 0.3)  # Skin at these distances from the upper lip is at least these heights above it.
 
-_SHARED_EDGES, _SAME_NODES = 0.6, 0.9  # the shares from which the topology is the same, and the shape
+_SHARED_EDGES, _SAME_NODES = 0.6, 0.9  # Heads share a topology, or a shape, if these fractions of them agree.
 _COMPARED_NODES = 100
-_LANDMARK_PIN, _RIM_PIN = 3, 100  # weights, against the Laplacian's
-_ROUGH_CANDIDATES, _FINAL_CANDIDATES = 2, 6  # triangles tried for each node
+_LANDMARK_PIN, _RIM_PIN = 3, 100  # These weights are relative to the Laplacian's.
+_ROUGH_CANDIDATES, _FINAL_CANDIDATES = 2, 6  # This many triangles are tested for each node.
 
 
 def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
@@ -46,36 +45,34 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
     names = _shared_landmarks(donor.landmarks, target.landmarks)
     if _same_shape(donor, proxy):
         names = [name for name in names if name.startswith(POINT_PREFIX)]
-    theirs, ours = (
-        np.reshape([found[name] for name in names], (-1, 3)) for found in (donor.landmarks, target.landmarks)
-    )
+    theirs, ours = (np.reshape([one.landmarks[name] for name in names], (-1, 3)) for one in (donor, target))
     warp = _warp(source, proxy.skin, ours, theirs)
     warped = _nose_lifted(warp(proxy.points), proxy, source)
 
     rim_nodes, rim_matches = _rim_matches(source, proxy)
     pins = np.zeros(len(proxy.nodes))
-    pulls = np.zeros(warped.shape)
+    shifts = np.zeros(warped.shape)
     pinned = (cdist(ours, proxy.points) + proxy.inside).argmin(axis=1)
-    pins[pinned], pulls[pinned] = _LANDMARK_PIN, theirs - warp(ours)
-    pins[rim_nodes], pulls[rim_nodes] = _RIM_PIN, rim_matches.sample(source.points) - warped[rim_nodes]
-    grip = proxy.areas / _STIFFNESS**2
-    solve = factorised(proxy.laplacian + sparse.diags(pins + grip))
+    pins[pinned], shifts[pinned] = _LANDMARK_PIN, theirs - warp(ours)
+    pins[rim_nodes], shifts[rim_nodes] = _RIM_PIN, rim_matches.sample(source.points) - warped[rim_nodes]
+    attraction = proxy.areas / _STIFFNESS**2
+    solve = factorised(proxy.laplacian + sparse.diags(pins + attraction))
 
     node_rim_coordinates = rim_coordinates(proxy.skin)[proxy.nodes]
     border = mesh.border_vertices(source.edges) & (source.depth > _CLEAR_OF_RIMS)
-    fitted = warped + solve(pins[:, None] * pulls)
+    fitted = warped + solve(pins[:, None] * shifts)
     for _ in range(_FIT_ROUNDS):
         matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=_ROUGH_CANDIDATES)
         # Skin that the source does not have, such as the skull behind a mask, is not dragged to its edge.
         goal = np.where(border[matches.corners].any(axis=1, keepdims=True), fitted, matches.sample(source.points))
-        fitted = warped + solve(pins[:, None] * pulls + grip[:, None] * (goal - warped))
+        fitted = warped + solve(pins[:, None] * shifts + attraction[:, None] * (goal - warped))
     matches = donor.surface.nearest(fitted, node_rim_coordinates, candidates=_FINAL_CANDIDATES)
     matches.corners[rim_nodes], matches.weights[rim_nodes] = rim_matches.corners, rim_matches.weights
     return Correspondence(source, proxy, matches, length(matches.sample(source.points) - fitted), False)
 
 
 def by_index(source: Skin, vertices: Ints) -> Matches:
-    """Each of `vertices` itself, as a corner of one of its triangles."""
+    """Match each of the (k,) `vertices` to itself, as a corner of one of its triangles."""
     side = np.zeros(len(source.points), int)
     side[source.triangles.ravel()] = np.arange(source.triangles.size)
     triangle, corner = np.divmod(side[vertices], 3)
@@ -83,7 +80,7 @@ def by_index(source: Skin, vertices: Ints) -> Matches:
 
 
 def _same_topology(source: Skin, target: Skin) -> bool:
-    """Whether the skins share their vertex order. Quads may be split along either diagonal."""
+    """Tell whether the skins share their vertex order. Quads may be split along either diagonal."""
     if source.edges.shape != target.edges.shape or source.openings.keys() != target.openings.keys():
         return False
     if source.edges.multiply(target.edges).nnz < _SHARED_EDGES * source.edges.nnz:
@@ -93,19 +90,18 @@ def _same_topology(source: Skin, target: Skin) -> bool:
 
 
 def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
-    """Whether the target is the source's head in other polygons, which landmarks could only pull askew."""
+    """Tell whether the target is the source's head remeshed. Detected landmarks could only make that fit worse."""
     on_face = ~proxy.inside & (proxy.depth > _COMPARED_FROM) & (proxy.depth < _COMPARED_TO)
     nodes = evenly(np.flatnonzero(on_face), _COMPARED_NODES)
     source = donor.head.skin
     points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
-    apart = length(
-        donor.surface.nearest(points, rim_coordinates(proxy.skin)[proxy.nodes[nodes]]).sample(source.points) - points
-    )
+    matches = donor.surface.nearest(points, rim_coordinates(proxy.skin)[proxy.nodes[nodes]])
+    apart = length(matches.sample(source.points) - points)
     return bool((apart < _SAME_PLACE).mean() > _SAME_NODES) if len(nodes) else False
 
 
 def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> list[str]:
-    """Landmarks on both faces. One that the artist placed replaces those found near it."""
+    """Return the names of the landmarks on both faces. One that the artist placed replaces those found near it."""
     shared = [name for name in ours if name in theirs]
     placed = [name for name in shared if name.startswith(POINT_PREFIX)]
     return placed + [
@@ -114,7 +110,7 @@ def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> lis
 
 
 def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[[Floats], Floats]:
-    """The least bent map that takes the target's rims and landmarks to the source's."""
+    """Return an RBF warp that takes the target's rims and (k, 3) landmarks, `ours`, to the source's."""
     shared = [name for name in target.openings if name in source.openings]
     starts, ends = np.vstack([ours, target.outline(shared)]), np.vstack([theirs, source.outline(shared)])
     # The smoothing lets lids or lips that touch go to different places.
@@ -123,14 +119,14 @@ def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[
 
 
 def _nose_lifted(warped: Floats, proxy: Proxy, source: Skin) -> Floats:
-    """A trunk or a hooked nose that hangs before the mouth would be matched to the chin, and ride the jaw."""
+    """Lift a trunk or a hooked nose that hangs in front of the mouth, which would otherwise be matched to the chin."""
     lowest = source.mouth.lines[0][:, UP].min() + np.interp(proxy.depth, *_LEAST_RISE)
     warped[:, UP] += proxy.skin.over_mouth[proxy.nodes] * np.maximum(lowest - warped[:, UP], 0)
     return warped
 
 
 def _rim_matches(source: Skin, proxy: Proxy) -> tuple[Ints, Matches]:
-    """The nodes on the rims, each matched to the same fraction of the source's chain."""
+    """Return the nodes on the rims, and match each to the point at the same fraction of the source's chain."""
     nodes, corners, weights = [], [], []
     for name, ours in proxy.openings.items():
         if (theirs := source.openings.get(name)) is None:

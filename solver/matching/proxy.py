@@ -20,17 +20,17 @@ from ..geometry.vectors import cross, dot, length
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
 
-# Distance between nodes, in face sizes: at the lids and at the lips. It grows away from them.
+# In face sizes. Nodes are this far apart at the lids and at the lips, and farther apart away from them.
 _AT_LIDS, _AT_LIPS = 0.014, 0.03
-# A dense skin shows finer faults, and its own size leaves time for more nodes.
+# The spacing grows more slowly on a skin with more vertices, which shows finer faults.
 _GROWTH_BY_VERTICES = (15_000, 80_000), (0.26, 0.15)
-_CROWDED = 25  # vertices to a node: cells so large are as well found by counting edges, in a fifth of the time
-_ON_RIMS = 0.6  # the distance between nodes along a rim, per that beside it
-_GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET = 2, 6  # further growth there, per that on the outer skin
-_SLIVER = 0.12  # twice a triangle's area, per the sum of its squared sides
+_CROWDED = 25  # Above this many vertices per node, cells are found by counting edges, which is five times as fast.
+_ON_RIMS = 0.6  # The spacing along a rim is this fraction of the spacing beside it.
+_GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET = 2, 6  # The spacing there grows faster, by these multiples of the outer skin's.
+_SLIVER = 0.12  # A triangle is a sliver if twice its area, over the sum of its squared sides, is less than this.
 _LEAST_WEIGHT, _MOST_HALF_COTANGENT = 0.05, 3
-_GRID_CELLS = 4096  # along each axis
-_TIE_BREAK, _GOLDEN_STEP = 1e-4, 0.618  # in face sizes, and the step that varies it from vertex to vertex
+_GRID_CELLS = 4096  # The grid has this many cells along each axis.
+_TIE_BREAK, _GOLDEN_STEP = 1e-4, 0.618  # Ties are broken by a jitter of this many face sizes, with this step.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +38,20 @@ class Proxy:
     """Nodes, and the cell of skin around each."""
 
     skin: Skin
-    nodes: Ints  # ascending indices into the skin
-    cell: Ints  # per skin vertex, its node
-    openings: dict[str, Opening]  # the skin's, with only those of their vertices that are nodes
+    nodes: Ints  # (nodes,) ascending indices into the skin.
+    cell: Ints  # (skin,) the node that each vertex belongs to.
+    openings: dict[str, Opening]  # The skin's openings, reduced to the vertices that are nodes.
 
     @classmethod
     def of(cls, skin: Skin, is_copy: bool = False) -> Proxy:
-        """A skin that `is_copy` of the source takes its detail from there, so it needs few nodes."""
+        """Choose the nodes. A skin that `is_copy` of the source takes its detail from there, so it needs few."""
         openings = {
             name: opening.thinned(_ON_RIMS * (_AT_LIPS if name == MOUTH else _AT_LIDS))
             for name, opening in skin.openings.items()
         }
         scattered = _scattered(skin, np.interp(0 if is_copy else len(skin.points), *_GROWTH_BY_VERTICES))
-        nodes = np.unique(
-            np.concatenate([scattered[skin.depth[scattered] > 0], *(one.rim for one in openings.values())])
-        )
+        rims = [opening.rim for opening in openings.values()]
+        nodes = np.unique(np.concatenate([scattered[skin.depth[scattered] > 0], *rims]))
         if len(skin.points) > _CROWDED * len(nodes):
             nearest = mesh.nearest_by_steps(skin.edges, nodes)
         else:
@@ -77,20 +76,19 @@ class Proxy:
 
     @cached_property
     def triangles(self) -> Ints:
-        """The skin's triangles that touch three cells."""
+        """The (m, 3) triangles of nodes: one for each triangle of the skin that touches three cells."""
         a, b, c = corners = self.cell[self.skin.triangles.T]
         return np.ascontiguousarray(corners.T[(a != b) & (b != c) & (c != a)])
 
     @cached_property
     def well_shaped(self) -> Ints:
-        """The triangles that fold only where the skin does: its own, and others that are no slivers."""
+        """The triangles that can be tested for folds: the skin's own, and any others that are not slivers."""
         a, b, c = self.points[self.triangles.T]
-        plump = length(cross(b - a, c - a)) > _SLIVER * (dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c))
+        is_wide = length(cross(b - a, c - a)) > _SLIVER * (dot(b - a, b - a) + dot(c - b, c - b) + dot(a - c, a - c))
         alone = np.bincount(self.cell) == 1
-        own = np.asarray(
-            self.skin.edges[self.nodes[self.triangles], self.nodes[self.triangles[:, [1, 2, 0]]]].todense()
-        )
-        return np.asarray(self.triangles[plump | alone[self.triangles].any(axis=1) | own.all(axis=1)])
+        corners = self.nodes[self.triangles]
+        own = np.asarray(self.skin.edges[corners, corners[:, [1, 2, 0]]].todense())
+        return np.asarray(self.triangles[is_wide | alone[self.triangles].any(axis=1) | own.all(axis=1)])
 
     @cached_property
     def weights(self) -> sparse.csr_matrix:
@@ -114,7 +112,7 @@ class Proxy:
 
     @cached_property
     def on_face(self) -> Bools:
-        """The nodes on the largest piece. The others are loose lids, and what the artist has said is skin."""
+        """The (nodes,) mask of the largest island. The others are loose lids, and what the artist marked as skin."""
         return np.asarray(self.island == np.bincount(self.island, self.areas).argmax())
 
     @cached_property
@@ -136,19 +134,19 @@ class Proxy:
 
 
 def _scattered(skin: Skin, growth: float) -> Ints:
-    """The middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
+    """Return the middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
     at_lips = skin.nearest_to(MOUTH)
-    at_rim = _AT_LIDS + (_AT_LIPS - _AT_LIDS) * at_lips * skin.side**2  # the mouth's corners are as fine as lids
+    at_rim = _AT_LIDS + (_AT_LIPS - _AT_LIDS) * at_lips * skin.side**2  # The mouth's corners are as fine as lids.
     spacing = at_rim + growth * skin.depth * (1 + skin.inside * np.where(at_lips, _GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET))
     level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
     x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
     box = ((level * _GRID_CELLS + x) * _GRID_CELLS + y) * _GRID_CELLS + z
-    links = skin.edges.copy()
-    links.data = links.data * (box[mesh.row_indices(links)] == box[links.indices])
-    links.eliminate_zeros()
-    patch = mesh.islands(links)
+    edges = skin.edges.copy()
+    edges.data = edges.data * (box[mesh.row_indices(edges)] == box[edges.indices])
+    edges.eliminate_zeros()
+    patch = mesh.islands(edges)
     middles = np.stack([np.bincount(patch, axis) for axis in skin.points.T], axis=1) / np.bincount(patch)[:, None]
-    # A patch of two has both in its middle, and rounding must not be what chooses.
+    # Both vertices of a patch of two are equally near its middle, and rounding must not decide between them.
     order = np.argsort(_TIE_BREAK * (np.arange(len(patch)) * _GOLDEN_STEP % 1) - length(skin.points - middles[patch]))
     chosen = np.empty(len(middles), int)
     chosen[patch[order]] = order

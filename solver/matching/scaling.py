@@ -11,22 +11,22 @@ from ..geometry.vectors import smoothstep
 from ..model.arrays import Floats
 from .correspondence import Correspondence
 
-# Per axis, the least and most that the lower face moves, relative to the ratio of the mouths' widths.
+# These bound the lower face's scale along each axis, relative to the ratio of the mouths' widths.
 _MOUTH_GAINS = (0.75, 0.75, 0.85), (1, 1.3, 1.15)
-# To be read at all, a tiny mouth moves up and down by this share of the source's way, though by no more than that gain.
+# To stay readable, a tiny mouth opens by this fraction of the source's travel, but by at most this gain on its width.
 _LEAST_OPENING, _TINY_MOUTH_GAIN = 0.47, 1.7
-_LOWER_FACE = 0.85, 0.35  # in face sizes above the mouth: the mouth's scale begins, and holds in full
-_ALONG_TEETH = 1.0, 0.3  # the same from the lips, for skin that slides round the teeth
-_AROUND_EYE = 0.4, 0.1  # the same from the lids, for the eye's scale
-_ABOVE_LIDS = 0.0, 0.1  # the same above the source's eyes, for the brows' scale
-_MIDLINE = 0.3  # in face sizes to either side
-_SPARE_FOREHEAD, _LEAST_BROW = 0.6, 0.5  # brows move in full on that share of the source's forehead, and by no less
-_ARCH_SLOPE = 2.4  # of the lips at their corners, per depth of their arch in mouth widths
+_LOWER_FACE = 0.85, 0.35  # The mouth's scale fades in over this height above the mouth, in face sizes.
+_ALONG_TEETH = 1.0, 0.3  # Sliding round the teeth fades in over this distance from the lips, in face sizes.
+_AROUND_EYE = 0.4, 0.1  # The eye's scale fades in over this distance from the lids, in face sizes.
+_ABOVE_LIDS = 0.0, 0.1  # The brows' scale fades in over this height above the source's eyes, in face sizes.
+_MIDLINE = 0.3  # In face sizes. The forehead is measured this far to either side of the middle.
+_SPARE_FOREHEAD, _LEAST_BROW = 0.6, 0.5  # Brows move less below this ratio of foreheads, down to this scale.
+_ARCH_SLOPE = 2.4  # The lips' slope at their corners is this many times the depth of their arch in mouth widths.
 _BLUR_ROUNDS = 2
 
 
 def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
-    """(3,) along each axis. A small mouth in a full-sized jaw needs a size between the mouth's and the face's."""
+    """Return the (3,) scale along each axis. For a small mouth, it lies between the mouth's ratio and the face's."""
     ratio = ours.width / theirs.width
     scale = ratio * np.clip(ratio**-0.5, *_MOUTH_GAINS)
     scale[UP] = max(scale[UP], min(_TINY_MOUTH_GAIN * ratio, _LEAST_OPENING))
@@ -34,12 +34,12 @@ def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
 
 
 def eye_scale(ours: Opening, theirs: Opening) -> Floats:
-    """(3, 3), since the target's eye may face another way."""
+    """Return the (3, 3) scale and rotation, since the target's eye may face another way."""
     return np.asarray(ours.axes.T @ theirs.axes * (ours.width / theirs.width))
 
 
 def node_scales(fit: Correspondence) -> Floats:
-    """(nodes, 3, 3)."""
+    """Return the (nodes, 3, 3) matrices that take the source's motion to the target."""
     proxy, ours, theirs = fit.proxy, fit.proxy.skin.mouth, fit.source.mouth
     lower_face = smoothstep(*_LOWER_FACE, fit.places[:, UP])
     scales = np.eye(3) + lower_face[:, None, None] * np.diag(mouth_scale(ours, theirs) - 1)
@@ -53,7 +53,7 @@ def node_scales(fit: Correspondence) -> Floats:
     room = np.clip(_forehead(proxy.skin) / _forehead(fit.source) / _SPARE_FOREHEAD, _LEAST_BROW, 1)
     lid_top = max(eye.points[:, UP].max() for eye in fit.source.eyes.values())
     on_brow = smoothstep(*_ABOVE_LIDS, fit.places[:, UP] - lid_top)
-    nearer_brow = 1 + proxy.skin.side[proxy.nodes].clip(0)  # a large eye does not have a brow that moves farther
+    nearer_brow = 1 + proxy.skin.side[proxy.nodes].clip(0)  # A large eye does not make its brow move farther.
     for side in fit.sides:
         near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth * nearer_brow)
         at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
@@ -62,6 +62,6 @@ def node_scales(fit: Correspondence) -> Floats:
 
 
 def _forehead(skin: Skin) -> float:
-    """From the top of the eyes to that of the head between them."""
+    """Return the height from the top of the eyes to the top of the head."""
     middle = skin.points[np.abs(skin.points[:, LEFT]) < _MIDLINE, UP]
     return float(max(middle.max() - max(eye.points[:, UP].max() for eye in skin.eyes.values()), 1e-3))

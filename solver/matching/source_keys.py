@@ -18,7 +18,7 @@ from ..model.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class SourceKeys:
-    """`offsets` are those of the face, in its own space."""
+    """`offsets` has each key's (n, 3) offsets, in the source's own space."""
 
     head: Head
     offsets: Sequence[Floats]
@@ -30,7 +30,7 @@ class SourceKeys:
         return SourceKeys(self.head, [self.offsets[key] for key in keys])
 
     def on_skin(self, vertices: Ints) -> Floats:
-        """(vertices, 3, keys) in face space."""
+        """Return the (vertices, 3, keys) motion of some vertices of the skin, in face space."""
         rows = self.head.originals[self.head.skin.vertices[vertices]]
         taken = np.empty((len(self), len(rows), 3), np.float32)
         for offsets, out in zip(self.offsets, taken, strict=True):
@@ -40,7 +40,7 @@ class SourceKeys:
 
 
 def sampler(matches: Matches, count: int) -> tuple[Ints, sparse.csr_matrix]:
-    """The vertices around the matched points, out of `count`, and the matrix that takes values on them there."""
+    """Return which of `count` vertices the matches use, and the (matches, used) matrix that interpolates them."""
     used = mask_of(matches.corners.ravel(), count)
     columns = (np.cumsum(used, dtype=np.int32) - 1)[matches.corners]
     return np.flatnonzero(used), mesh.weighted_rows(columns, matches.weights.astype(np.float32), int(used.sum()))

@@ -21,20 +21,20 @@ class Motion:
 
     @classmethod
     def of(cls, offsets: Floats) -> Motion:
-        """From (n, 3) offsets of all vertices."""
+        """Keep the rows of (n, 3) offsets that are not zero."""
         vertices = np.flatnonzero(offsets.any(axis=1))
         return cls(vertices, offsets[vertices].astype(np.float32))
 
     @classmethod
     def sum(cls, motions: Iterable[Motion], weights: Iterable[float] = ()) -> Motion:
-        """Each at its weight, or at 1. The sum of none moves nothing."""
+        """Add motions, each at its weight or else at 1. An empty sum moves nothing."""
         terms = [(cls.of(np.zeros((0, 3))), 1.0), *zip(motions, chain(weights, repeat(1.0)), strict=False)]
         vertices, rows = np.unique(np.concatenate([motion.vertices for motion, _ in terms]), return_inverse=True)
         offsets = np.concatenate([weight * motion.offsets for motion, weight in terms])
         return cls(vertices, np.stack([np.bincount(rows, axis) for axis in offsets.T], axis=1).astype(np.float32))
 
     def dense(self, count: int) -> Floats:
-        """(count, 3) offsets, exactly zero where the key moves nothing."""
+        """Return (count, 3) offsets, which are exactly zero where the key moves nothing."""
         offsets = np.zeros((count, 3), np.float32)
         offsets[self.vertices] = self.offsets
         return offsets
@@ -84,7 +84,7 @@ class Result:
 
     keys:          every transferred key, in the source's order. A `Solver` returns the very same
                    `Motion` object for as long as nothing that it depends on has changed.
-    parts:         what the target's parts were taken for.
+    parts:         the role that each of the target's parts was given.
     same_topology: whether vertices were matched by index.
     fit_error:     RMS distance between the fitted faces, in % of the face's height.
     warnings:      what may have gone wrong, such as a poor fit. Never to be shown as success.

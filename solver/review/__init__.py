@@ -1,1 +1,1 @@
-"""Measures of a finished rig."""
+"""Measures a finished rig."""

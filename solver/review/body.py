@@ -1,4 +1,4 @@
-"""Whether a key keeps to the face, and keeps its seams shut. A mix of keys that do, does too."""
+"""Checks that a key moves only the face and tears no seam. If no key does, no mix does either."""
 
 from __future__ import annotations
 
@@ -13,24 +13,24 @@ from .faults import Fault
 from .poses import Finding
 from .stage import Stage
 
-# In % of the face's size, of which 1 is about 0.7 mm on a person.
+# In % of the face's size. On a person, 1% is about 0.7 mm.
 _MOST_DRIFT, _MOST_AT_THROAT = 0.6, 10.0
 _MOST_TEAR = 0.6
-# In face sizes from the nearest lid or lip: from the throat and the ears, to the chest and the back of the skull.
+# In face sizes from the nearest lid or lip. The throat and ears are near, and the chest and back of the skull far.
 _NEAR, _FAR = 1.7, 2.6
-_MOSTLY_FAR = 0.5  # the share of a piece's points beyond `_NEAR` from which it is worn
+_MOSTLY_FAR = 0.5  # A piece is clothing or hair if this fraction of its points is beyond `_NEAR`.
 
 
 def allowed_drift(from_rims: Floats) -> Floats:
-    """Per point, in % of the face's size. A wide jaw pulls on the neck, less and less further down."""
+    """Return how far points may move, in % of the face's size, given their (k,) distances from the rims."""
     return np.where(from_rims < _NEAR, np.inf, _MOST_DRIFT + _MOST_AT_THROAT * smoothstep(_FAR, _NEAR, from_rims))
 
 
-class Body:
-    """Its findings are at the face's own vertices, as a body reaches beyond the head and twins are one point in it."""
+class BodyCheck:
+    """Its findings index the face's vertices, because the welded head lacks the body and the two sides of a seam."""
 
     def __init__(self, stage: Stage, hidden: Bools) -> None:
-        """`hidden` are the triangles of the eyes and in the mouth."""
+        """`hidden` is the mask of the triangles of the eyes and in the mouth."""
         head, count, from_rims = stage.head, len(stage.points), stage.from_rims
         self._head, self._count = head, len(stage.point_of)
         is_skin = mask_of(head.skin.vertices, count)
@@ -40,10 +40,8 @@ class Body:
         worn = is_far[head.island] & ~is_skin
         allowed[worn], allowed[stage.points_of(hidden)] = _MOST_DRIFT, np.inf
         # The last entry is for the vertices that the head does not have.
-        self._allowed, self._is_part = (
-            np.r_[allowed, _MOST_DRIFT][stage.point_of],
-            np.r_[~is_skin, False][stage.point_of],
-        )
+        self._allowed = np.r_[allowed, _MOST_DRIFT][stage.point_of]
+        self._is_part = np.r_[~is_skin, False][stage.point_of]
         on_seam = mask_of(head.skin.vertices[~head.skin.inside & (head.skin.depth > 0)], count)[head.welded]
         twins = np.array([head.vertices, head.originals[head.welded]])
         self._twins = twins[:, on_seam & (twins[0] != twins[1])]

@@ -1,4 +1,4 @@
-"""Whether lashes, liner, brows and beards stay above the skin."""
+"""Checks that lashes, liner, brows and beards stay above the skin."""
 
 from __future__ import annotations
 
@@ -14,27 +14,27 @@ from .faults import Fault
 from .poses import Finding, Pose
 from .stage import Stage, View
 
-_MOST_BURIED = 50.0  # in % of what is in view at rest
-_LEAST_ALPHA = 0.25  # of a card's triangle
+_MOST_BURIED = 50.0  # In % of what is visible at rest.
+_LEAST_ALPHA = 0.25  # A more transparent triangle is not part of a card.
 _LEAST_PIXELS = 12
 _PIXELS = 144
 
 # In face sizes.
-_ON_SKIN = 0.12  # how far in front of the skin a card lies at most
-_SIDE_MARGIN, _HEIGHT_MARGIN = 0.6, 0.7  # of the picture: beside the eyes, and beyond the eyes and the mouth
-_SKIN_DEPTH = 1  # behind the eyes: skin further back is not drawn
-_TRAVEL = 0.3  # how far outside the picture a triangle may start
-_BESIDE = 0.05  # a group is looked at when a point this near to its box moves
+_ON_SKIN = 0.12  # A card lies at most this far in front of the skin.
+_SIDE_MARGIN, _HEIGHT_MARGIN = 0.6, 0.7  # The picture extends this far beside the eyes, and above and below them.
+_SKIN_DEPTH = 1  # Skin that is farther behind the eyes than this is not drawn.
+_TRAVEL = 0.3  # A triangle that starts this far outside the picture may move into it.
+_BESIDE = 0.05  # A group is checked when a point this near to its bounding box moves.
 
-_UPPER_LASHES = 0.2  # in eye heights above its centre: where they begin
-_BROW_RISE = 0.35  # in eye widths above the eye's top: where the brow begins
+_UPPER_LASHES = 0.2  # In eye heights. Upper lashes begin this far above the eye's centre.
+_BROW_RISE = 0.35  # In eye widths. The brow begins this far above the eye's top.
 
 
-class Cards:
+class CardCheck:
     """The pieces that lie on the face at rest, in groups: over each eye's lid, its brow, and around the mouth."""
 
     def __init__(self, stage: Stage, others: Bools) -> None:
-        """`others` are the triangles of the eyes and in the mouth."""
+        """`others` is the mask of the triangles of the eyes and in the mouth."""
         self._stage, skin = stage, stage.head.skin
         cards = ~stage.is_skin & ~others & stage.on_face
         cards[cards] = stage.evidence.colours_of(stage.numbers[cards])[:, 3] > _LEAST_ALPHA
@@ -58,7 +58,7 @@ class Cards:
                 self._views.append((view, beside, over))
 
     def _groups(self, cards: Bools) -> Ints:
-        """Per triangle, its group or -1. Lower lashes and tear lines have none, as a shut lid hides them."""
+        """Return each triangle's group, or -1. Lower lashes and tear lines have none, since a shut lid hides them."""
         openings = list(self._stage.head.skin.openings.values())
         centres = self._stage.centres[cards]
         nearest = np.argmin([length(centres - opening.centre) for opening in openings], axis=0)
@@ -74,7 +74,7 @@ class Cards:
         return group
 
     def _over_skin(self, view: View, motion: Floats | None) -> tuple[Floats, Ints]:
-        """Per pixel of the cards, how far they are in front of the skin, and the triangle."""
+        """Return, for each pixel of the cards, its distance in front of the skin and its triangle."""
         cards = view.picture(motion)
         drawn = cards.triangle >= 0
         over = cards.nearness[drawn] - self._skin.picture(motion, drawn).nearness[drawn]
@@ -84,6 +84,6 @@ class Cards:
         for view, beside, at_rest in self._views:
             if pose.moved[beside].any():
                 over, triangles = self._over_skin(view, pose.motion)
-                # Lashes that are seen edge-on have few pixels, of which any share may be hidden.
+                # Lashes that are seen edge-on have few pixels, so their count at rest is the least that is divided by.
                 buried = (over <= 0).sum() / max(len(over), len(at_rest)) - (at_rest <= 0).mean()
                 yield Finding(Fault.CARD_CUT, 100 * buried, _MOST_BURIED, self._stage.points_of(triangles[over <= 0]))

@@ -1,4 +1,4 @@
-"""What a viewer sees of one eye: whether it shuts, stays behind its lids, and turns."""
+"""Checks in pictures of one eye that it shuts, stays behind its lids, and turns."""
 
 from __future__ import annotations
 
@@ -19,50 +19,49 @@ from .faults import Fault
 from .poses import Finding, Pose
 from .stage import IdBuffer, Stage, View, outside_opening
 
-# Limits, each in percent.
-_MOST_SHOWING = 6.0  # of the open eye, in a blink: a chink at the corners is not noticed
-_UNDER_RAISED_BROWS = 18.0  # more of it
-_MOST_THROUGH = 12.0  # of the open eye, outside the lids' edges
-_MOST_OVERLAP = 70.0  # of the eye's height, in a plain blink: the upper lid may well lie over the lower
-_MOST_CROSSING = 25.0  # of the eye's height, beyond a plain blink's overlap
-_LEAST_GAZE = 6.0  # of the eye's width, travelled by its middle in a look aside
+# These limits are in percent.
+_MOST_SHOWING = 6.0  # A blink may leave this much of the eye visible, since a chink at the corners is not noticed.
+_UNDER_RAISED_BROWS = 18.0  # Raised brows may uncover this much more.
+_MOST_THROUGH = 12.0  # This much of the open eye's area may show outside the lids' edges.
+_MOST_OVERLAP = 70.0  # In a plain blink, the lids may overlap by this much of the eye's height.
+_MOST_CROSSING = 25.0  # In a mix, they may overlap by this much more than in the plain blink.
+_LEAST_GAZE = 6.0  # In a look to the side, the pupil travels at least this much of the eye's width.
 
-_SLIDING_OVER = 0.5  # what an overlap counts for when the upper lid is in front
+_SLIDING_OVER = 0.5  # An overlap counts this much if the upper lid is in front.
 _PIXELS = 56
-_SIDE_VIEWS = ((19.3, 0), (-19.3, 0))  # degrees of yaw and pitch
-_LEAST_PIXELS = 40  # an eye with fewer in view is shut at rest
-_LEAST_HEIGHT = 0.25  # in eye widths: what a slit's height counts as
-_LEAST_OVERLAP = 0.1  # in eye heights: less counts as none
-_WELL_OUTSIDE = 0.08  # of the picture's side, from the lids' edges
-_TAPER = 1.5  # an even gap shows this many times its share of the eye's height
-_LEAST_TRAVEL = 0.1  # of `_LEAST_GAZE`: what a still eye's travel counts as
-_LOWER_LID = -0.3  # of `Skin.side`
-_LID_SAMPLES = 200  # along each lid
+_SIDE_VIEWS = ((19.3, 0), (-19.3, 0))  # In degrees of yaw and pitch.
+_LEAST_PIXELS = 40  # An eye with fewer visible pixels is shut at rest.
+_LEAST_HEIGHT = 0.25  # In eye widths. A slit counts as this high.
+_LEAST_OVERLAP = 0.1  # In eye heights. A smaller overlap is ignored.
+_WELL_OUTSIDE = 0.08  # A pixel is outside the lids beyond this fraction of the picture's side from their edges.
+_TAPER = 1.5  # An even gap uncovers this many times its fraction of the eye's height, since the eye tapers.
+_LEAST_TRAVEL = 0.1  # A still eye counts as travelling this fraction of `_LEAST_GAZE`.
+_LOWER_LID = -0.3  # The lower lid has a `Skin.side` below this.
+_LID_SAMPLES = 200
 
-# In spans of the eye: its width, or its height where that is more.
-_VIEW = 0.75  # half of its picture
-_NEAR, _DEEPEST = 4, 1.2  # triangles further from its centre, or further behind it, are not drawn
-_TRAVEL = 0.5  # how far outside the picture a triangle may start
-_LID_REACH = 0.75  # the eye is looked at when a point this near to its centre moves
+# In spans of the eye. The span is the larger of its width and its height.
+_VIEW = 0.75  # This is half of the picture's side.
+_NEAR, _DEEPEST = 4, 1.2  # Triangles that are farther from the eye's centre, or farther behind it, are not drawn.
+_TRAVEL = 0.5  # A triangle that starts this far outside the picture may move into it.
+_LID_REACH = 0.75  # The eye is checked when a point this near to its centre moves.
 
-# What is taken for the eye.
-_MOST_LAYERS = 4  # of pieces, one behind another
-_MIDDLE, _OFF_RIM = 0.5, 0.25  # how far within the lids' edges, in shares of the furthest that any pixel is
-_LEAST_INSET = 1e-3  # in pixels: what that furthest counts as
-_LEAST_WITHIN, _LEAST_CENTRAL = 0.8, 0.1  # of a piece's pixels in view: between the lids, and in the middle
-_LEAST_SOCKET = 0.2  # the share of the middle from which the socket is the eye's white
+# These decide which triangles are the eye. A pixel's inset is its distance inside the lids' edges.
+_MOST_LAYERS = 4  # This many layers of pieces are peeled.
+_MIDDLE, _OFF_RIM = 0.5, 0.25  # Above these fractions of the largest inset, a pixel is central, and is off the rim.
+_LEAST_INSET = 1e-3  # In pixels. The largest inset counts as at least this.
+_LEAST_WITHIN, _LEAST_CENTRAL = 0.8, 0.1  # These fractions of a piece's pixels are between the lids, and central.
+_LEAST_SOCKET = 0.2  # The socket is the eye's white if it fills this fraction of the central pixels.
 
-# Stray eyeballs.
-_FACE_CENTRE, _FACE_VIEW, _FACE_PIXELS = (0, 0.6, 0), 2.0, 128  # their picture: middle and half in face sizes, and side
-_LEAST_BALL_PIXELS = 8  # in view
-_LEAST_SUNK = 0.1  # the share of a ball's pixels that are behind the skin
-_LEAST_BALL_POINTS, _BALL_SAMPLES = 12, 300
-_OUT_OF_ROUND = 0.12  # the most that a ball's radii deviate, over their mean
-_LARGEST_RADIUS = 0.8  # in face sizes
+# These find eyeballs away from the marked lids.
+_FACE_CENTRE, _FACE_VIEW, _FACE_PIXELS = (0, 0.6, 0), 2.0, 128  # The picture's centre and half side are in face sizes.
+_LEAST_BALL_PIXELS, _LEAST_BALL_POINTS, _BALL_SAMPLES = 8, 12, 300
+_LEAST_SUNK = 0.1  # At least this fraction of a ball's pixels is behind the skin.
+_OUT_OF_ROUND = 0.12  # A ball's radii deviate by at most this fraction of their mean.
+_LARGEST_RADIUS = 0.8  # In face sizes.
 
 
-class Eye:
-    """The eye is whatever is seen between the lids at rest, whichever part that was taken for."""
+class EyeCheck:
+    """The eye is whatever is seen between the lids at rest, whichever role that part was given."""
 
     def __init__(self, stage: Stage, side: str) -> None:
         self._stage, self.side = stage, side
@@ -72,18 +71,14 @@ class Eye:
         camera = Camera(opening.centre, opening.axes, _VIEW * span, _PIXELS)
         local = (stage.centres - opening.centre) @ opening.axes.T
         near = (local[:, FORWARD] > -_DEEPEST * span) & (length(local) < _NEAR * span)
-        # Of two large eyes that are set close, each is in the other's picture.
-        is_ours = np.all(
-            [length(local) <= length(stage.centres - eye.centre) + 1e-6 for eye in stage.head.skin.eyes.values()],
-            axis=0,
-        )
+        # Two large eyes that are close together appear in each other's pictures.
+        to_eyes = [length(stage.centres - eye.centre) for eye in stage.head.skin.eyes.values()]
+        is_ours = length(local) <= np.min(to_eyes, axis=0) + 1e-6
         self.triangles = near & is_ours & self._between_lids(camera, near)
         self.is_separate = bool((self.triangles & ~stage.is_skin).any())
         shown = self.triangles | (near & stage.is_skin)
-        self._views = [
-            View(stage, at, shown, _TRAVEL * span)
-            for at in (camera, *(camera.orbited(*angles) for angles in _SIDE_VIEWS))
-        ]
+        cameras = camera, *(camera.orbited(*angles) for angles in _SIDE_VIEWS)
+        self._views = [View(stage, at, shown, _TRAVEL * span) for at in cameras]
         at_rest = self._views[0].picture()
         self._open = int(at_rest.showing(self.triangles).sum())
         self._through_at_rest = len(self._through(at_rest, None))
@@ -97,12 +92,11 @@ class Eye:
         self._lids = drawn[length(stage.points[drawn] - opening.centre) < _LID_REACH * span]
 
     def _between_lids(self, camera: Camera, near: Bools) -> Bools:
-        """Eyeballs, irises and the socket, but not the lashes, hair or glasses that also cross the opening."""
+        """Return the triangles of eyeballs, irises and the socket, but not of lashes, hair or glasses over them."""
         stage, count = self._stage, self._stage.island.max() + 1
         skin = View(stage, camera, near & stage.is_outer).picture()
-        outside = outside_opening(camera, stage.lines(self._opening, None), np.ones(skin.triangle.shape, bool)).reshape(
-            skin.triangle.shape
-        )
+        pixels = np.ones(skin.triangle.shape, bool)
+        outside = outside_opening(camera, stage.lines(self._opening, None), pixels).reshape(pixels.shape)
         middle = outside < _MIDDLE * min(outside.min(), -_LEAST_INSET)
         found = stage.taken_for(Role.EYEBALL)
         left = near & ~stage.is_skin
@@ -126,13 +120,13 @@ class Eye:
         return found
 
     def _through(self, picture: IdBuffer, motion: Floats | None) -> Ints:
-        """Per pixel of the eye that is well outside the lids' edges, its triangle."""
+        """Return the triangle of each pixel of the eye that is well outside the lids' edges."""
         seen = picture.showing(self.triangles)
         outside = outside_opening(self._views[0].camera, self._stage.lines(self._opening, motion), seen)
         return np.asarray(picture.triangle[seen][outside > _WELL_OUTSIDE * _PIXELS])
 
     def lid_gap(self, motion: Floats) -> float:
-        """Mean distance between the lids, in % of the eye's width."""
+        """Return the mean distance between the lids under (points, 3) `motion`, in % of the eye's width."""
         posed = self._opening.points + motion[self._rim]
         upper, lower = (resample(line, _LID_SAMPLES) for line in np.split(posed, [len(self._opening.upper)]))
         return float(100 * cKDTree(lower).query(upper)[0].mean() / self._opening.width)
@@ -141,9 +135,9 @@ class Eye:
         return uncovered_fraction(self._opening, motion[self._rim])
 
     def overlap(self, motion: Floats, front: IdBuffer | None = None) -> float:
-        """How far the lower lid is seen above the upper's edge, in % of the eye's height.
+        """Return how far the lower lid shows above the upper lid's edge, in % of the eye's height.
 
-        An upper lid that slides down over the lower looks right for longer, so that counts for less.
+        An upper lid that slides down over the lower one looks right for longer, so that counts for less.
         """
         passed = -self._stage.gaps(self._opening, motion).min()
         if passed < _LEAST_OVERLAP * self._height:
@@ -152,13 +146,12 @@ class Eye:
         column, row, _ = view.camera.project(self._stage.lines(self._opening, motion)[0]).T
         middle = np.arange(int(column[len(column) // 5]), int(column[-len(column) // 5]) + 1).clip(0, _PIXELS - 1)
         above = np.arange(_PIXELS) > np.interp(middle, column, row)[:, None]
-        pixels = ((front or view.picture(motion)).showing(self._is_lower_lid)[middle] & above).sum() / max(
-            len(middle), 1
-        )
+        lower_lid = (front or view.picture(motion)).showing(self._is_lower_lid)
+        pixels = (lower_lid[middle] & above).sum() / max(len(middle), 1)
         return float(100 * max(pixels * view.camera.pixel, _SLIDING_OVER * passed) / self._height)
 
     def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Finding]:
-        """`plain_overlap` is that of the blink key alone, and `lid_gap` what shut lids are meant to keep, in %."""
+        """`plain_overlap` is the `overlap` of the blink alone. `lid_gap` is the gap that the user asked for, in %."""
         motion, is_open = pose.motion, self._open >= _LEAST_PIXELS
         if pose.looks_aside and not is_open and self._opening.height > _LEAST_HEIGHT * self._opening.width:
             yield Finding(Fault.NO_EYE, 100, 1, self._rim)
@@ -175,7 +168,7 @@ class Eye:
             # A plain blink is looked at from the sides too.
             sides = [view.picture(motion) for view in self._views[1:] if plain_overlap is None]
             showing = max(picture.showing(self.triangles).sum() for picture in (front, *sides))
-            # A gap that is kept on purpose is as high all along, where the open eye tapers.
+            # A gap that the user asked for has the same height all along, while the open eye tapers.
             limit = _MOST_SHOWING + _TAPER * lid_gap * self._opening.width / self._height
             fault = Fault.EYE_OPEN if 100 * self.left_open(motion) > limit else Fault.EYE_SHOWS
             yield Finding(fault, 100 * showing / self._open, limit + _UNDER_RAISED_BROWS * pose.raises_brows, self._rim)
@@ -186,7 +179,7 @@ class Eye:
 
 
 def stray_eyeballs(stage: Stage) -> Ints:
-    """The points of balls that are set into the face and look out of it, away from the marked lids."""
+    """Return the points of balls that are set into the face and look out of it, away from the marked lids."""
     camera = Camera(np.array(_FACE_CENTRE), np.eye(3), _FACE_VIEW, _FACE_PIXELS)
     skin, parts = (View(stage, camera, chosen).picture() for chosen in (stage.is_skin, ~stage.is_skin))
     drawn, count = parts.triangle >= 0, stage.island.max() + 1
@@ -200,14 +193,9 @@ def stray_eyeballs(stage: Stage) -> Ints:
         points = stage.points[evenly(members, _BALL_SAMPLES)].astype(float)
         centre = fit_sphere(points)[0]
         radii = length(points - centre)
-        is_ball = (
-            len(points) >= _LEAST_BALL_POINTS
-            and radii.std() < _OUT_OF_ROUND * radii.mean()
-            and np.ptp(points, axis=0)[:2].min() > radii.mean()
-        )
-        marked = min(
-            length(opening.centre - centre) - opening.width / 2 for opening in stage.head.skin.openings.values()
-        )
-        if is_ball and radii.mean() < min(_LARGEST_RADIUS, marked):
+        is_round = len(points) >= _LEAST_BALL_POINTS and radii.std() < _OUT_OF_ROUND * radii.mean()
+        is_ball = is_round and np.ptp(points, axis=0)[:2].min() > radii.mean()
+        to_marks = min(length(one.centre - centre) - one.width / 2 for one in stage.head.skin.openings.values())
+        if is_ball and radii.mean() < min(_LARGEST_RADIUS, to_marks):
             found.append(members)
     return np.concatenate(found)

@@ -6,7 +6,7 @@ from enum import Enum
 
 
 class Cure(Enum):
-    """Where an artist starts on a fault."""
+    """The first thing that an artist should try on a fault."""
 
     LID_MARKS = "lid_marks"
     LIP_MARKS = "lip_marks"
@@ -71,5 +71,5 @@ class Fault(Enum):
 
 
 def cure_for(problem: str) -> Cure:
-    """The cure for one of a quality's `problems`, which a file may have stored in other words."""
+    """Return the cure for one of a quality's `problems`. An older file may have stored other words for it."""
     return next((fault.cure for fault in Fault if fault.text == problem), Cure.SCULPT)

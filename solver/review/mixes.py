@@ -10,9 +10,9 @@ import numpy as np
 from ..model.arrays import Floats
 
 BLINKS = {"L": "eyeBlinkLeft", "R": "eyeBlinkRight"}
-_TAKE_BLINKS, _TAKE_OTHERS = 6, 18  # frames that are picked from a take
-_BLINKING = 0.8  # the weight from which a frame counts as a blink
-_UNSEEN = 0.01  # a weight
+_TAKE_BLINKS, _TAKE_OTHERS = 6, 18  # This many frames are picked from a take.
+_BLINKING = 0.8  # A frame is a blink above this weight.
+_UNSEEN = 0.01  # A smaller weight is ignored.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Mix:
 
 
 def both(**stems: float) -> dict[str, float]:
-    """Weights for the left and the right key of each stem."""
+    """Return weights for the left and the right key of each stem."""
     return {stem + side: weight for stem, weight in stems.items() for side in ("Left", "Right")}
 
 
@@ -69,35 +69,26 @@ MIXES = (
         {"mouthRight": 0.8, "jawRight": 0.5, "mouthSmileRight": 0.5, "mouthPucker": 0.3, "jawOpen": 0.15},
     ),
 )
-# Keys that are meant to look broken alone, and what each is shown with.
+# These keys are meant to look broken alone, so each is shown with other keys.
 SHOWN_WITH = {"mouthClose": {"jawOpen": 1.0}, "tongueOut": {"jawOpen": 0.4}}
 
 
 def extremes(names: Sequence[str], weights: Floats, times: Floats) -> list[Mix]:
-    """The frames of (times, names) `weights` that are least like each other, blinks among them."""
-    lids = [
-        column
-        for column, name in enumerate(names)
-        if name.startswith(("eyeBlink", "eyeSquint", "eyeLookDown", "cheekSquint", "browDown"))
-    ]
+    """Pick the frames of the (times, names) `weights` that are least like each other, including some blinks."""
+    moves_lids = "eyeBlink", "eyeSquint", "eyeLookDown", "cheekSquint", "browDown"
+    lids = [column for column, name in enumerate(names) if name.startswith(moves_lids)]
     blinks = [column for column, name in enumerate(names) if name in BLINKS.values()]
     blinking = weights[:, blinks].max(axis=1, initial=0) > _BLINKING
     frames = _far_apart(weights[:, lids] * blinking[:, None], _TAKE_BLINKS) | _far_apart(weights, _TAKE_OTHERS)
-    return [
-        Mix(
-            f"Take at {times[frame]:.2f} s",
-            {
-                name: round(float(weight), 3)
-                for name, weight in zip(names, weights[frame], strict=True)
-                if weight > _UNSEEN
-            },
-        )
-        for frame in sorted(frames)
-    ]
+    mixes = []
+    for frame in sorted(frames):
+        seen = {name: round(float(w), 3) for name, w in zip(names, weights[frame], strict=True) if w > _UNSEEN}
+        mixes.append(Mix(f"Take at {times[frame]:.2f} s", seen))
+    return mixes
 
 
 def _far_apart(rows: Floats, count: int) -> set[int]:
-    """Farthest-point sampling, starting from the face at rest."""
+    """Pick up to `count` rows by farthest-point sampling, starting from the face at rest."""
     chosen: set[int] = set()
     distance = np.linalg.norm(rows, axis=1)
     while len(chosen) < count and distance.max(initial=0) > _UNSEEN:

@@ -9,16 +9,16 @@ from ..geometry.vectors import dot
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
 
-_VISIBLE_MOTION = 0.015  # in face sizes, about a millimetre
+_VISIBLE_MOTION = 0.015  # In face sizes, about 1 mm.
 
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """The `motion` of a head's points in face space. The rest is what a viewer expects, however it was made."""
+    """The (points, 3) `motion` of a head in face space, and what a viewer expects of it."""
 
     motion: Floats
-    shuts: tuple[str, ...] = ()  # sides
-    raises_brows: float = 0.0  # the weight, which lifts shut lids a little on any rig
+    shuts: tuple[str, ...] = ()  # The sides of the eyes that should be shut.
+    raises_brows: float = 0.0  # The weight of raised brows, which lift shut lids a little on any rig.
     opens_jaw: bool = False
     seals: bool = False
     looks_aside: bool = False
@@ -39,5 +39,5 @@ class Finding:
 
     @property
     def severity(self) -> float:
-        """Over 1 for a fault."""
+        """This is above 1 for a fault."""
         return self.figure / self.limit

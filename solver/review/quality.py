@@ -17,12 +17,12 @@ from ..model.result import KeyQuality, Motion, Progress
 from ..model.settings import Settings
 from ..model.stepping import finished
 from ..model.validation import checked
-from .body import Body
-from .cards import Cards
+from .body import BodyCheck
+from .cards import CardCheck
 from .creases import Creases
-from .eyes import Eye, stray_eyeballs
+from .eyes import EyeCheck, stray_eyeballs
 from .faults import Fault
-from .liner import Liner
+from .liner import LinerCheck
 from .mixes import BLINKS, MIXES, SHOWN_WITH, Mix
 from .mouth import Mouth
 from .poses import Finding, Pose
@@ -32,8 +32,8 @@ from .stage import Stage
 from .tongue import inspect_tongue
 
 MIX_PREFIX = "Mix: "
-_MOST_FOLDS = 100.0  # in % of the mouth's width
-_NEARLY_SHUT = 0.3  # the share of the gap between an eye's lids that remains
+_MOST_FOLDS = 100.0  # In % of the mouth's width.
+_NEARLY_SHUT = 0.3  # An eye is nearly shut if less than this fraction of it is uncovered.
 
 
 class Reviewer:
@@ -44,8 +44,8 @@ class Reviewer:
         self._settings, self._reference = settings, reference
 
     @cached_property
-    def _eyes(self) -> list[Eye]:
-        return [Eye(self.stage, side) for side in self.stage.head.skin.eyes]
+    def _eyes(self) -> list[EyeCheck]:
+        return [EyeCheck(self.stage, side) for side in self.stage.head.skin.eyes]
 
     @cached_property
     def _mouth(self) -> Mouth:
@@ -56,16 +56,16 @@ class Reviewer:
         return np.asarray(np.logical_or.reduce([self._mouth.contents, *(eye.triangles for eye in self._eyes)]))
 
     @cached_property
-    def _cards(self) -> Cards:
-        return Cards(self.stage, self._hidden)
+    def _cards(self) -> CardCheck:
+        return CardCheck(self.stage, self._hidden)
 
     @cached_property
-    def _liners(self) -> list[Liner]:
-        return [Liner(self.stage, eye.side, self._hidden) for eye in self._eyes]
+    def _liners(self) -> list[LinerCheck]:
+        return [LinerCheck(self.stage, eye.side, self._hidden) for eye in self._eyes]
 
     @cached_property
-    def _body(self) -> Body:
-        return Body(self.stage, self._hidden)
+    def _body(self) -> BodyCheck:
+        return BodyCheck(self.stage, self._hidden)
 
     @cached_property
     def _creases(self) -> Creases:
@@ -77,13 +77,13 @@ class Reviewer:
 
     @classmethod
     def of(cls, face: Face) -> Reviewer:
-        """For a marked face that has no source. Raises `MarkError`."""
+        """Return a reviewer for a marked face that has no source. It raises `MarkError` if the marks are wrong."""
         face = checked(face, "face")
         cutout = Cutout.of(face)
         return cls(face, Anatomy(Head.of(cutout, cutout.twins), len(face.vertices)), Settings())
 
     def measure(self, keys: Mapping[str, Motion]) -> dict[str, KeyQuality]:
-        """Each key on its own, going by ARKit's own spelling."""
+        """Review each key on its own. Only ARKit's own spelling of a name is recognised."""
         return finished(self.steps(keys.__getitem__, list(keys), {name: name for name in keys}, ()))[0]
 
     def steps(
@@ -93,17 +93,13 @@ class Reviewer:
         arkit: Mapping[str, str],
         mixes: Sequence[Mix] = MIXES,
     ) -> Generator[Progress, None, tuple[dict[str, KeyQuality], dict[str, dict[str, float]]]]:
-        """The quality of the named keys, and of the worst mix for each fault that no key explains. Also all the
-        mixes' weights, worst first. `arkit` takes ARKit's names to the rig's own."""
+        """Review the named keys and the `mixes`. `arkit` maps ARKit's names to the rig's own.
+
+        It returns the quality of each key and of the worst mix for each new fault, and all mixes' weights, worst first.
+        """
         rig, total = Rig(self.stage, read, arkit), len(names) + len(mixes)
-        for part in (
-            "_eyes",
-            "_mouth",
-            "_cards",
-            "_liners",
-            "_body",
-            "_creases",
-        ):  # a step each, as a dense head takes a while
+        # Each check is set up in a step of its own, since that takes a while on a dense head.
+        for part in "_eyes", "_mouth", "_cards", "_liners", "_body", "_creases":
             yield Progress(0, "Looking at the face")
             getattr(self, part)
         quality: dict[str, KeyQuality] = {}
@@ -146,7 +142,7 @@ class Reviewer:
         folds, creased = (0.0, np.empty(0, int)) if lacks_its_jaw else self._creases.folded(pose.motion)
         if folds and self._reference and intent and len(weights) == 1:
             folds = max(folds - self._reference.folds(intent), 0)
-        if folds > _MOST_FOLDS:  # a throat that folds behind the chin is not seen
+        if folds > _MOST_FOLDS:  # A fold that is hidden, such as on the throat behind the chin, does not count.
             seen = self.stage.seen_from_front(pose.motion)[creased]
             findings.append(Finding(Fault.FOLDS, folds * seen.mean(), _MOST_FOLDS, creased[seen]))
         if len(weights) > 1:
@@ -169,7 +165,7 @@ class Reviewer:
         yield from self._cards.inspect(pose)
 
     def _on_face(self, found: Finding) -> Finding:
-        """The finding at the face's own vertices, if it is a fault."""
+        """If the finding is a fault, convert its points from the welded head's to the face's vertices."""
         head = self.stage.head
         if found.severity <= 1:
             return found
@@ -182,12 +178,9 @@ class Reviewer:
         return self._reference.lip_error(intent, mouth, mouth.gap_rows @ motion[self.stage.rim(mouth)])
 
     def _quality(self, pose: Pose, findings: Sequence[Finding], weights: dict[str, float]) -> KeyQuality:
-        faults = sorted(
-            (found for found in findings if found.severity > 1), key=lambda found: list(Fault).index(found.fault)
-        )
-        showing = (
-            found.figure for found in findings if found.fault in (Fault.EYE_OPEN, Fault.EYE_SHOWS, Fault.OTHER_EYE)
-        )
+        faults = [found for fault in Fault for found in findings if found.fault is fault and found.severity > 1]
+        of_open_eyes = Fault.EYE_OPEN, Fault.EYE_SHOWS, Fault.OTHER_EYE
+        showing = (found.figure for found in findings if found.fault in of_open_eyes)
         return KeyQuality(
             lid_gap=max((eye.lid_gap(pose.motion) for eye in self._eyes if eye.side in pose.shuts), default=None),
             eye_showing=max(showing, default=None),

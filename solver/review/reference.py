@@ -1,4 +1,4 @@
-"""What a source's key of the same name shows a key to be meant for. Differing from it is no fault."""
+"""Reads what a key is meant to do from the source's key of the same name. Differing from that is not a fault."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ from .body import allowed_drift
 from .creases import Creases
 from .stage import distance_from_rims
 
-_WHOLE_HEAD, _NOISE = 0.9, 0.2  # a key that moves this share of the skin by this % of the face's size moves the skull
+_WHOLE_HEAD, _NOISE = 0.9, 0.2  # A key moves the skull if it moves this fraction of the skin by this % of a face size.
 
 
 @dataclass(frozen=True, eq=False)
 class Intent:
     """What one key does on the source."""
 
-    shuts: tuple[str, ...]  # sides
+    shuts: tuple[str, ...]  # The sides of the eyes that it shuts.
     crosses_lips: bool
     reaches_far: bool
-    motion: Floats  # of the source's head, in its face space
+    motion: Floats  # (points, 3) on the source's head, in its face space.
 
 
 class Reference:
@@ -49,9 +49,9 @@ class Reference:
         return Intent(tuple(shuts), bool(crosses_lips(skin.mouth, on_skin[skin.mouth.rim])), bool(reaches_far), motion)
 
     def lip_error(self, intent: Intent, mouth: Opening, parting: Floats) -> float:
-        """How far the `parting` of another mouth's lips is from the source's, in % of that mouth's width.
+        """Return how far another mouth's (rim, 3) `parting` is from the source's, in % of that mouth's width.
 
-        Along each axis the source's may be scaled by the sizes of the two mouths, of the two faces, or in between.
+        Along each axis, the source's parting may have any scale between the ratios of the mouths and of the faces.
         """
         theirs = self._head.skin.mouth
         wanted = np.split(theirs.gap_rows @ intent.motion[self._head.skin.vertices[theirs.rim]], [len(theirs.upper)])

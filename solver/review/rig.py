@@ -15,12 +15,12 @@ from .mixes import BLINKS, Mix
 from .poses import Finding, Pose
 from .stage import Stage
 
-_SHUT = 0.99  # the weight of a blink from which the eye should be hidden
-_IN_THE_MIX = 0.2  # the weight from which a key's own fault explains a mix's
+_SHUT = 0.99  # From this weight of a blink, the eye should be hidden.
+_IN_THE_MIX = 0.2  # From this weight, a key's own fault explains the same fault in a mix.
 
 
 class Rig:
-    """`arkit` takes ARKit's names to the rig's own, and `meanings` back. `faults` are those of each key so far."""
+    """`arkit` maps ARKit's names to the rig's own, and `meanings` maps them back. `faults` has each key's so far."""
 
     def __init__(self, stage: Stage, read: Callable[[str], Motion], arkit: Mapping[str, str]) -> None:
         self.key, self._arkit, self._stage = cache(read), arkit, stage
@@ -30,11 +30,11 @@ class Rig:
         self._on_head: dict[str, tuple[Ints, Floats]] = {}
 
     def own(self, weights: Mapping[str, float]) -> dict[str, float]:
-        """Weights of ARKit keys under the rig's own names, without those that it lacks."""
+        """Rename weights of ARKit keys to the rig's own names, and drop the keys that it lacks."""
         return {self._arkit[name]: float(weight) for name, weight in weights.items() if name in self._arkit}
 
     def motion(self, weights: Mapping[str, float]) -> Floats:
-        """Keys add up in straight lines, as in a game engine."""
+        """Return the (points, 3) weighted sum of the keys, as a game engine computes it."""
         total = np.zeros_like(self._stage.points)
         for name, weight in weights.items():
             if name not in self._on_head:
@@ -46,7 +46,7 @@ class Rig:
         return total
 
     def pose(self, mix: Mix) -> Pose | None:
-        """None if the rig lacks the keys for what is expected of the mix."""
+        """Return the mix as a pose, or None if the rig lacks the keys for what is expected of it."""
         weights = self.own(mix.weights)
         if len(weights) < (len(mix.weights) if mix.seals or mix.looks_aside else 1):
             return None
@@ -55,8 +55,7 @@ class Rig:
         return Pose(self.motion(weights), shuts, brows, seals=mix.seals, looks_aside=mix.looks_aside)
 
     def unexplained(self, findings: Iterable[Finding], weights: Mapping[str, float]) -> list[Finding]:
-        """The faults of a mix that none of its keys has alone."""
-        known = {
-            fault for name, weight in weights.items() if weight >= _IN_THE_MIX for fault in self.faults.get(name, ())
-        }
+        """Return the faults of a mix that none of its keys has alone."""
+        strong = [name for name, weight in weights.items() if weight >= _IN_THE_MIX]
+        known = {fault for name in strong for fault in self.faults.get(name, ())}
         return [found for found in findings if found.severity > 1 and found.fault not in known]

@@ -1,4 +1,4 @@
-"""Whether what `tongueOut` puts out is a tongue."""
+"""Checks that what `tongueOut` puts out is a tongue, and not teeth."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ from .poses import Finding
 from .stage import Stage, View
 
 _PIXELS = 32
-_PUT_OUT = 0.15  # in mouth widths, forward
-_CARRIED = 0.4  # of the furthest push: what goes forward by more is put out
-_MOST_HOLLOW = 45.0  # in % of its middle, seen from above: a row of teeth is an arch, and a tongue is filled
-_MOST_WHITE = 15.0  # in % of it, seen from the front
-_WHITE_CLAY, _SAMPLES = 0.95, 200  # the share of white skin on a head of clay, among this many triangles
+_PUT_OUT = 0.15  # In mouth widths. A key that pushes nothing this far forwards is not checked.
+_CARRIED = 0.4  # A triangle is put out if it moves forwards by this fraction of the farthest one's travel.
+_MOST_HOLLOW = 45.0  # In % of its outline from above. A row of teeth is a hollow arch, and a tongue is filled.
+_MOST_WHITE = 15.0  # In % of its area from the front.
+_WHITE_CLAY, _SAMPLES = 0.95, 200  # A head is white clay if this fraction of so many triangles of its skin is white.
 
 
 def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Finding]:
-    """`motion` is that of the key alone, and `contents` are the triangles in the mouth."""
+    """`motion` is the (points, 3) motion of the key alone, and `contents` masks the triangles in the mouth."""
     inner = np.flatnonzero(contents)
     pushed = motion[stage.triangles[inner], FORWARD].min(axis=1)
     if pushed.max(initial=0) < _PUT_OUT * stage.head.skin.mouth.width:
@@ -40,6 +40,6 @@ def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Fi
 
 
 def _seen(stage: Stage, triangles: Ints, axes: list[int]) -> Ints:
-    """A picture of these triangles alone, along the last of the face's `axes`."""
+    """Render the IDs of these triangles alone, looking along the last of the face's `axes`."""
     camera = Camera.framing(stage.points[stage.points_of(triangles)], np.eye(3)[axes], _PIXELS)
     return View(stage, camera, mask_of(triangles, len(stage.triangles))).picture().triangle

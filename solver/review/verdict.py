@@ -1,4 +1,4 @@
-"""What must be said about a transfer that did not go as asked."""
+"""Words the warnings and notes about a transfer that did not go as asked."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from ..model.arrays import Floats
 from ..model.names import GROUP_PREFIX, POINT_PREFIX, Role
 from ..model.result import Motion
 
-_POOR_FIT = 4.0  # in percent of the face's size
-_NOTICEABLE = 0.02  # in face sizes
-_LEAST_CARRIED = 0.05  # of the source's largest offset: a key with less on the target is lost
-_COLLAPSED = 0.3  # the share of their length that is left of a hidden part's edges
+_POOR_FIT = 4.0  # In % of the face's size.
+_NOTICEABLE = 0.02  # In face sizes.
+_LEAST_CARRIED = 0.05  # A key is lost if the target moves by less than this fraction of the source's largest offset.
+_COLLAPSED = 0.3  # A part is hidden if its edges shrink to this fraction of their length.
 _SIDE_NAMES = {"L": "left", "R": "right"}
 _BROKEN_CONTACTS = {MOUTH: "The lips could not both keep their bite and stay clear of the teeth"} | {
     side: f"The {name} eye's lids could not both meet and stay clear of the eyeball"
@@ -49,7 +49,7 @@ def contact_warnings(unresolved: Mapping[str, Collection[str]]) -> tuple[str, ..
 
 
 def loss(source: Anatomy, target: Anatomy, offsets: Floats, motion: Motion) -> str:
-    """`HIDES_A_PART` or `MOVES_NOTHING` for a key that does much on the source and little on the target."""
+    """Return `HIDES_A_PART` or `MOVES_NOTHING` if a key moves the source much and the target little, or else ""."""
     theirs = max(offsets.max(), -offsets.min()) / source.head.frame.size
     ours = np.abs(motion.offsets).max(initial=0) / target.head.frame.size
     if theirs < _NOTICEABLE or ours > _LEAST_CARRIED * theirs:

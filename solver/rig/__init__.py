@@ -1,1 +1,1 @@
-"""From the solved skin to every vertex: eyeballs, teeth, tongue and what follows the skin."""
+"""Takes the solved nodes to every vertex: the skin, eyeballs, teeth, tongue, and the parts that follow the skin."""

@@ -1,4 +1,4 @@
-"""Which keys must be solved together."""
+"""Groups the keys that must be solved together."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ import numpy as np
 
 from ..geometry import mesh
 
-# Keys that nothing couples are solved this many at a time, which bounds the memory that thousands take.
+# Independent keys are solved this many at a time, which bounds the memory.
 _MOST_KEYS = 96
 
 
 def batches(names: Sequence[str], wanted: Iterable[str], coupled: Iterable[Iterable[str]]) -> list[list[str]]:
-    """The `wanted` among `names`, with all that `coupled` sets tie them to, so that a key comes out the same
-    whichever others are asked for."""
+    """Return batches of the `wanted` keys and of all that are `coupled` to them, so no key depends on the choice."""
     place: Mapping[str, int] = {name: index for index, name in enumerate(names)}
     sets = [[place[name] for name in keys] for keys in coupled]
     links = np.array([(keys[0], key) for keys in sets for key in keys], int).reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""A source bound to a target: takes keys of the one to all the vertices of the other."""
+"""Binds a source to a target, and takes the source's keys to all of the target's vertices."""
 
 from __future__ import annotations
 
@@ -42,15 +42,15 @@ _NOISE = 0.01
 class SolvedBatch:
     """Keys that were solved together, before they are carried to the whole mesh."""
 
-    given: Sequence[Floats]  # the source's offsets
-    skulls: Sequence[Floats | None]  # each key's motion of the head as a whole
+    given: Sequence[Floats]  # The source's (n, 3) offsets.
+    skulls: Sequence[Floats | None]  # Each key's (4, 3) affine motion of the whole head.
     keys: Keys
-    images: Ints  # per key, the one that is its mirror image, or -1
+    images: Ints  # (keys,) the index of each key's mirror image, or -1.
     solution: Solution
-    followers: Floats
+    followers: Floats  # The (k, 3, keys) motion of `Followers.vertices`.
 
     def state(self, key: int) -> list[Floats]:
-        """All that decides a key's motion, besides its own offsets and those of its mirror image."""
+        """Return all that decides a key's motion, apart from its own offsets and those of its mirror image."""
         both = [key, self.images[key]] if self.images[key] >= 0 else [key]
         return [self.solution.motion[..., both], self.solution.jaw[..., both], self.followers[..., key]]
 
@@ -60,7 +60,7 @@ class SolvedBatch:
 
 
 class Binding:
-    """Depends on the faces' rest shapes and the settings, never on a key."""
+    """Holds all that depends on the two rest shapes and the settings, but not on a key."""
 
     def __init__(
         self, source: Face, theirs: Anatomy, target: Face, ours: Anatomy, fit: Correspondence, settings: Settings
@@ -84,9 +84,7 @@ class Binding:
         self.followers = Followers(ours, fit.proxy)
 
         self._protect = target.protect
-        self.freedom = (
-            np.ones(len(head.points), np.float32) if target.protect is None else freedom(head, target.protect)
-        )
+        self.freedom = freedom(head, target.protect)
         self._protected = np.flatnonzero(self.freedom < 1)
         # Eyeballs, upper teeth and still parts that are joined to the skin do not take the skin's motion.
         as_skin = np.float32(1) * ~parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)
@@ -96,13 +94,15 @@ class Binding:
         self._not_skin = np.flatnonzero(self._as_skin < 1)
         self.carrier = Carrier(fit, theirs, self.problem, extent(fit, ours))
         self.skin_freedom = self._as_skin * self.freedom[head.skin.vertices]
-        ground = self.followers.ground if len(self.followers.vertices) else self.followers.vertices
-        self._onto_ground = self.carrier.onto(np.r_[ground, self.symmetry.target[ground]] if self.symmetry else ground)
+        drivers = self.followers.drivers if len(self.followers.vertices) else self.followers.vertices
+        self._onto_drivers = self.carrier.onto(
+            np.r_[drivers, self.symmetry.target[drivers]] if self.symmetry else drivers
+        )
 
     def read_keys(
         self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats
     ) -> tuple[list[Floats | None], Keys]:
-        """The source's offsets as motions of the whole head, and as the problem takes them."""
+        """Split the source's (n, 3) offsets into motions of the whole head, and the expressions to solve for."""
         skulls = [self._whole_head.affine(offsets) for offsets in given]
         expressions = [self._expression(*key) for key in zip(given, skulls, strict=True)]
         gazes = {side: np.zeros((4, 3, len(given)), np.float32) for side in self.fit.sides}
@@ -113,7 +113,7 @@ class Binding:
     def solve(
         self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats, images: Ints
     ) -> SolvedBatch:
-        """See `Keys` and `SolvedBatch` for the arguments."""
+        """Solve the keys and finish their nodes. `Keys` and `SolvedBatch` describe the arguments."""
         skulls, keys = self.read_keys(given, mixes, is_added, lid_lines)
         solution = self.problem.solve(keys)
         for socket in self.sockets:
@@ -123,17 +123,14 @@ class Binding:
         return SolvedBatch(given, skulls, keys, images, solution, self._followers_field(solution, keys, images))
 
     def motions(self, batch: SolvedBatch, wanted: Ints) -> Iterator[tuple[int, Motion]]:
-        """The `wanted` keys, in any order."""
+        """Yield the index and the motion of each `wanted` key, in any order."""
         head, skin_of = self.target.head, lru_cache(2)(self.carrier.keys(batch.solution, batch.keys.source))
         outward, vertices = head.frame.outward.astype(np.float32), head.vertices.astype(np.int32)
-        for key in wanted[
-            np.argsort(np.maximum(wanted, batch.images[wanted]), kind="stable")
-        ]:  # mirror images together
-            skin = skin_of(key)
-            if self.symmetry and batch.images[key] >= 0:
-                skin = mirror_mean(
-                    skin, skin_of(batch.images[key]).take(self.symmetry.target, axis=0), self.symmetry.strays
-                )
+        pairs = np.maximum(wanted, batch.images[wanted])  # Mirror images come one after the other, to hit the cache.
+        for key in wanted[np.argsort(pairs, kind="stable")]:
+            skin, image = skin_of(key), batch.images[key]
+            if self.symmetry and image >= 0:
+                skin = mirror_mean(skin, skin_of(image).take(self.symmetry.target, axis=0), self.symmetry.unpaired)
             moves = self._on_head(batch, key, skin)
             rows = np.flatnonzero((dot(moves, moves) > STILL**2).take(head.welded))
             motion = Motion(vertices.take(rows), product(moves.take(head.welded.take(rows), axis=0), outward))
@@ -145,32 +142,31 @@ class Binding:
             yield key, motion
 
     def _expression(self, offsets: Floats, skull: Floats | None) -> Floats:
-        """What the target's face is to repeat of a key."""
+        """Return the part of a key's (n, 3) offsets that the target's face should repeat."""
         offsets = offsets if skull is None else self._whole_head.expression(offsets, skull)
-        return self._brow_cards.pressed_in(self._missing_eye.without(offsets))
+        return self._brow_cards.onto_skin(self._missing_eye.without(offsets))
 
     def _followers_field(self, solution: Solution, keys: Keys, images: Ints) -> Floats:
         if not len(self.followers.vertices):
             return np.zeros((0, 3, len(images)), np.float32)
-        ground = self._onto_ground(solution, keys.source)
+        drivers = self._onto_drivers(solution, keys.source)
         if self.symmetry:
-            ground, across = np.split(ground, 2)
-            paired, strays = images >= 0, np.flatnonzero(self.symmetry.target[self.followers.ground] < 0)
-            ground[..., paired] = mirror_mean(ground[..., paired], across[..., images[paired]], strays)
-        return self.followers.field(ground * self.skin_freedom[self.followers.ground, None, None], keys.mixes)
+            drivers, across = np.split(drivers, 2)
+            paired, unpaired = images >= 0, np.flatnonzero(self.symmetry.target[self.followers.drivers] < 0)
+            drivers[..., paired] = mirror_mean(drivers[..., paired], across[..., images[paired]], unpaired)
+        return self.followers.field(drivers * self.skin_freedom[self.followers.drivers, None, None], keys.mixes)
 
     def _on_head(self, batch: SolvedBatch, key: int, skin: Floats) -> Floats:
-        """(points, 3) on the welded head and its parts."""
+        """Return one key's (points, 3) motion of the welded head and its parts, given that of the `skin`."""
         head, keys, jaw = self.target.head, batch.keys, batch.solution.jaw[..., key]
         moves, offsets = np.zeros((len(head.points), 3), np.float32), keys.source.offsets[key]
         put_rows(moves, head.skin.vertices, skin)
         # Vertices are held only after the two sides are averaged, since one side may be held alone.
         moves[head.skin.vertices[self._not_skin]] *= self._as_skin[self._not_skin, None]
         put_rows(moves, self.followers.vertices, batch.followers[..., key])
-        if batch.images[key] >= 0:
-            jaw = mirror_mean(
-                jaw, batch.solution.jaw[..., batch.images[key]] * np.r_[REFLECTION, 1][:, None], np.zeros(0, int)
-            )
+        if (image := batch.images[key]) >= 0:
+            across = batch.solution.jaw[..., image] * np.r_[REFLECTION, 1][:, None]
+            jaw = mirror_mean(jaw, across, np.zeros(0, int))
         if jaw.any():
             put_rows(moves, self.jaw.carried, times(self._on_jaw, jaw))
         if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:

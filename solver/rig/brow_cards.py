@@ -12,16 +12,17 @@ from ..geometry import mesh
 from ..geometry.vectors import length, smoothstep
 from ..model.arrays import Floats
 
-_REACH = 0.35  # in face sizes
-_UNDER_CARD = 0.05  # in face sizes: skin this near takes all of a card's motion
-_SOFTENING = 0.02  # in face sizes, added to the distances that weight the cards' points
-_ABOVE_LIDS, _FOREHEAD = 0.15, 1  # in face sizes over the skin: the motion is whole, and it ends
-_SLIDING = 0.7  # the share of the cards' motion that the skin under them must lack
+# In face sizes.
+_REACH, _UNDER_CARD = 0.35, 0.05  # Skin takes a card's motion as its distance from the card falls through this range.
+_SOFTENING = 0.02  # This is added to the distances in the inverse-distance weights.
+_ABOVE_LIDS, _FOREHEAD = 0.15, 1  # The skin between these distances from the lids is moved fully.
+
+_SLIDING = 0.7  # The cards slide if the skin under them lacks this fraction of their motion.
 _SAMPLES, _NEAREST = 200, 4
 
 
 class BrowCards:
-    """Hands the cards' motion to the skin under them, from where it reaches any kind of brow."""
+    """Copies the cards' motion to the skin under them, from where it transfers to any kind of brow."""
 
     def __init__(self, source: Anatomy) -> None:
         head, skin, cards = source.head, source.head.skin, source.parts.on_skin
@@ -34,12 +35,12 @@ class BrowCards:
         forehead = skin.outer[(skin.points[skin.outer, UP] > eye_level) & (skin.depth[skin.outer] < _FOREHEAD)]
         apart, near = cKDTree(self._probe.points).query(skin.points[forehead], _NEAREST)
         weights = 1 / (apart + _SOFTENING) ** 2
-        share = smoothstep(_REACH, _UNDER_CARD, apart[:, 0]) * smoothstep(0, _ABOVE_LIDS, skin.depth[forehead])
+        fade = smoothstep(_REACH, _UNDER_CARD, apart[:, 0]) * smoothstep(0, _ABOVE_LIDS, skin.depth[forehead])
         self._forehead = head.originals[skin.vertices[forehead]]
-        self._spread = mesh.weighted_rows(near, weights * (share / weights.sum(axis=1))[:, None], len(self._under))
+        self._spread = mesh.weighted_rows(near, weights * (fade / weights.sum(axis=1))[:, None], len(self._under))
 
-    def pressed_in(self, offsets: Floats) -> Floats:
-        """`offsets`, with the skin moved too in a key whose cards slide over still skin."""
+    def onto_skin(self, offsets: Floats) -> Floats:
+        """Return the (n, 3) `offsets`, with the skin moved too if the cards slide over still skin."""
         if len(self._probe.points) < _NEAREST or (cards := self._probe.read(offsets)) is None:
             return offsets
         own = cards - offsets[self._under] @ self._frame.inward

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
-from ..deform.cards import BROW, LOWER_LASH, UPPER_LASH, Cards
+from ..deform.cards import BROW, LOWER_LASH, UPPER_LASH, CardContact
 from ..geometry import mesh
 from ..geometry.fields import times
 from ..geometry.interpolation import fading_weights
@@ -19,15 +19,15 @@ from ..model.arrays import Bools, Floats, Ints
 from .lashes import Lashes
 
 _NEAREST, _ACROSS = 4, 12
-_BROW_REACH = 0.05, 0.3, 0.3  # in face sizes, along each axis
-# In face sizes: a vertex this little farther from the skin than its island's nearest is a root too.
+_BROW_REACH = 0.05, 0.3, 0.3  # In face sizes along each axis. A brow's motion is smoothed over this distance.
+# In face sizes. A vertex is a root if it is at most this much farther from the skin than its island's nearest vertex.
 _ROOT_DEPTH = 0.04
-_COARSE_SKIN = 0.6  # in spacings of the skin's vertices, on top of that
-_ISLANDS_APART = 1e3  # in brow reaches, so that no card is evened out with another
+_COARSE_SKIN = 0.6  # This many spacings of the skin's vertices are added to that.
+_ISLANDS_APART = 1e3  # In brow reaches. Islands count as this far apart, so that no card is smoothed with another.
 
 
 class Followers:
-    """Their `vertices` in the head, and the vertices of the skin, their `ground`, that decide how they move."""
+    """`vertices` are the followers' points of the head. `drivers` are the vertices of the skin that move them."""
 
     def __init__(self, anatomy: Anatomy, proxy: Proxy) -> None:
         head, eyes, rooted = anatomy.head, anatomy.head.skin.eyes, anatomy.parts.on_skin
@@ -37,7 +37,7 @@ class Followers:
         centres = np.array([eye.centre for eye in eyes.values()])
         nearest_eye = length(head.points[rooted, None] - centres).argmin(axis=1)
         is_brow = head.points[rooted, UP] > centres[:, UP].min()
-        self._cards: list[tuple[Ints, Cards]] = []
+        self._cards: list[tuple[Ints, CardContact]] = []
         start = len(rooted)
         for number, (eye, lashes) in enumerate(zip(eyes.values(), self._lashes, strict=True)):
             brow = np.flatnonzero(is_brow & (nearest_eye == number))
@@ -45,26 +45,25 @@ class Followers:
             kind = np.r_[np.full(len(brow), BROW), np.where(lashes.is_upper, UPPER_LASH, LOWER_LASH)]
             start += len(lashes.vertices)
             if len(rows):
-                self._cards.append(
-                    (rows, Cards(head, proxy, eye, self.vertices[rows], kind, np.r_[np.ones(len(brow)), lashes.facing]))
-                )
+                facing = np.r_[np.ones(len(brow)), lashes.facing]
+                self._cards.append((rows, CardContact(head, proxy, eye, self.vertices[rows], kind, facing)))
 
         roots, rims = _rooted_rows(anatomy), [eye.rim for eye in eyes.values()]
         roots = _across_brows(head.points[rooted], head.island[rooted], is_brow) @ roots
-        self.ground = np.unique(np.concatenate([roots.indices, *rims, *(cards.ground for _, cards in self._cards)]))
-        self._roots, self._rims = roots[:, self.ground], [np.searchsorted(self.ground, rim) for rim in rims]
+        self.drivers = np.unique(np.concatenate([roots.indices, *rims, *(cards.drivers for _, cards in self._cards)]))
+        self._roots, self._rims = roots[:, self.drivers], [np.searchsorted(self.drivers, rim) for rim in rims]
 
-    def field(self, ground: Floats, mixes: Floats) -> Floats:
-        """From that of the ground. Cards stay above the skin in the (keys, mixes) sums too."""
-        on_lids = [lashes.field(ground[rim]) for lashes, rim in zip(self._lashes, self._rims, strict=True)]
-        moves = np.concatenate([times(self._roots, ground), *on_lids])
+    def field(self, drivers: Floats, mixes: Floats) -> Floats:
+        """Take (drivers, 3, keys) motion to (vertices, 3, keys). Cards also stay above the skin in the `mixes`."""
+        on_lids = [lashes.field(drivers[rim]) for lashes, rim in zip(self._lashes, self._rims, strict=True)]
+        moves = np.concatenate([times(self._roots, drivers), *on_lids])
         for rows, cards in self._cards:
-            moves[rows] = cards.lifted(moves[rows], ground[np.searchsorted(self.ground, cards.ground)], mixes)
+            moves[rows] = cards.lifted(moves[rows], drivers[np.searchsorted(self.drivers, cards.drivers)], mixes)
         return np.asarray(moves)
 
 
 def _across_brows(points: Floats, island: Ints, is_brow: Bools) -> sparse.csr_matrix:
-    """Evens out motion from the top of a brow card to its bottom, so that it keeps its thickness."""
+    """Return a matrix that averages motion from the top of a brow card to its bottom, to keep its thickness."""
     places = np.c_[points / _BROW_REACH, _ISLANDS_APART * island]
     near, weights = np.tile(np.arange(len(points))[:, None], _ACROSS), np.ones((len(points), _ACROSS), np.float32)
     if len(brow := np.flatnonzero(is_brow)):
@@ -74,7 +73,7 @@ def _across_brows(points: Floats, island: Ints, is_brow: Bools) -> sparse.csr_ma
 
 
 def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
-    """(parts.on_skin, skin vertices): each vertex takes the motion of the skin under its root."""
+    """Return the (parts.on_skin, skin) matrix that gives each vertex the motion of the skin under its root."""
     head, skin, vertices = anatomy.head, anatomy.head.skin, anatomy.parts.on_skin
     if not len(vertices):
         return sparse.csr_matrix((0, len(skin.points)), dtype=np.float32)
@@ -84,10 +83,10 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     least = np.full(island.max() + 1, np.inf)
     np.minimum.at(least, island, apart[:, 0])
     # On coarse skin the nearest vertex is far even from a part that lies on it.
-    leeway = _COARSE_SKIN * np.sqrt(skin.areas[near[:, 0]])
-    roots = np.flatnonzero(apart[:, 0] <= least[island] + _ROOT_DEPTH + leeway)
+    tolerance = _COARSE_SKIN * np.sqrt(skin.areas[near[:, 0]])
+    roots = np.flatnonzero(apart[:, 0] <= least[island] + _ROOT_DEPTH + tolerance)
     graph = mesh.edge_lengths(points, edges)
     root = csgraph.dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
     rows = mesh.weighted_rows(near[root, :-1], fading_weights(apart[root]), len(skin.points))
-    evened = mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9))
-    return sparse.csr_matrix(evened @ (evened @ (evened @ rows)), dtype=np.float32)
+    smoothing = mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9))
+    return sparse.csr_matrix(smoothing @ (smoothing @ (smoothing @ rows)), dtype=np.float32)

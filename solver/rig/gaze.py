@@ -19,19 +19,19 @@ from ..model.arrays import Floats
 from ..model.result import Motion
 
 _SURFACE_SAMPLES, _NEAREST = 1500, 8
-_MOST_UNEXPLAINED = 0.7  # the share of a ball's motion that is not rigid, beyond which it is no turn
-_LEAST_SHIFT = 0.5  # of a ball's centre, per the travel of its surface. Less is dropped
-# Shares of the pupil's travel: of an iris that slides, those tried for a flat eye, and where none of them fits.
+_MOST_UNEXPLAINED = 0.7  # A ball does not turn if more than this fraction of its motion is not rigid.
+_LEAST_SHIFT = 0.5  # A ball's translation is dropped if it is less than this fraction of its surface's travel.
+# An iris slides by this fraction of the pupil's travel. A flat eye tries the next ones, and falls back to the last.
 _IRIS_TRAVEL, _FLAT_TRAVELS, _FALLBACK_TRAVEL = 0.8, (1, 0.8, 0.6), 0.5
-_PIVOTS = 4  # tried for each of those
-_LEAST_TURN = 0.6  # of the source's: the pupil of a ball that has no room for more still visibly follows
-_STILL_WEIGHT = 1e-3  # of a point that does not slide, per the largest motion
+_PIVOTS = 4  # A flat eye tries this many pivots for each travel.
+_LEAST_TURN = 0.6  # A ball turns by at least this fraction of the source's angle, even if the pupil gets hidden.
+_STILL_WEIGHT = 1e-3  # A still point weighs this fraction of the one that slides farthest.
 # In eye widths.
-_IRIS_RADIUS, _FALLBACK_RADIUS = 3, 0.5  # the least about which each turns
-_DENTING = 0.05  # lids that move this far are what deforms the eyeball
+_IRIS_RADIUS, _FALLBACK_RADIUS = 3, 0.5  # An iris, and a flat eye's fallback, turn about at least these radii.
+_DENTING = 0.05  # If the lids move this far, they are what deforms the eyeball.
 # In radii of the source's eyeball.
-_HIDING = 0.5  # a key that moves the eye this far hides it
-_SOFTENING = 0.05  # added to the distances that weight its points
+_HIDING = 0.5  # A key that moves the eye this far hides it.
+_SOFTENING = 0.05  # This is added to the distances in the inverse-distance weights.
 
 
 class Gaze:
@@ -45,7 +45,7 @@ class Gaze:
         self._to_ours = ours.sight.T @ theirs.sight
 
     def bone(self, keys: Sequence[Floats]) -> Floats:
-        """(4, 3, keys), from the source's offsets."""
+        """Return the target eyeball's (4, 3, keys) bone, given each key's (n, 3) offsets on the source."""
         bone = np.zeros((4, 3, len(keys)), np.float32)
         for key, offsets in enumerate(keys):
             if turn := self._turn(offsets):
@@ -59,15 +59,15 @@ class Gaze:
         if theirs.is_round and rigid.unexplained(self._probe.points, motion) > _MOST_UNEXPLAINED:
             return None
         spin, shift = Rotation.from_matrix(rigid.rotation).as_rotvec(), rigid.offsets(theirs.centre)
-        if not theirs.is_round:  # an iris card slides where a ball would turn
+        if not theirs.is_round:  # An iris card slides where a ball would turn.
             out = theirs.eye.axes[FORWARD]
             spin, shift = spin + np.cross(out, shift) / theirs.radius, out * (shift @ out)
         elif length(shift) < _LEAST_SHIFT * theirs.radius * length(spin):
             shift = np.zeros(3)
-        return self._suited(self._to_ours @ spin, self._ratio * self._to_ours @ shift)
+        return self._adapted(self._to_ours @ spin, self._ratio * self._to_ours @ shift)
 
-    def _suited(self, spin: Floats, shift: Floats) -> Rigid:
-        """The pupil crosses the same share of the opening, as far as the eye still fills it."""
+    def _adapted(self, spin: Floats, shift: Floats) -> Rigid:
+        """Adapt a turn so that the pupil crosses the same fraction of the opening, while the eye still fills it."""
         ours, travel = self.ours, spin * self._ratio * self._theirs.radius
 
         def about(radius: float, turn: Floats) -> Rigid:
@@ -76,31 +76,31 @@ class Gaze:
 
         if ours.is_round:
             spin = spin if self._theirs.is_round else travel / ours.radius
-            return about(ours.radius, spin * self._share_in_view(spin[UP]))
-        if ours.is_iris or not ours.turning.all():  # slides over its white
+            return about(ours.radius, spin * self._fraction_in_view(spin[UP]))
+        if ours.is_iris or not ours.turning.all():  # The iris slides over its white.
             return about(radius := max(ours.radius, _IRIS_RADIUS * ours.eye.width), _IRIS_TRAVEL * travel / radius)
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
         half_depth = np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2
         radii = np.linspace(ours.radius, min(half_depth, ours.radius), _PIVOTS) + 1e-3
-        for share in _FLAT_TRAVELS:
+        for fraction in _FLAT_TRAVELS:
             for radius in radii:
-                if ours.fills_opening(turn := about(radius, share * travel / radius)):
+                if ours.fills_opening(turn := about(radius, fraction * travel / radius)):
                     return turn
         return about(radius := max(radii[-1], _FALLBACK_RADIUS * ours.eye.width), _FALLBACK_TRAVEL * travel / radius)
 
-    def _share_in_view(self, leftwards: float) -> float:
-        """Of a ball's turn. On a snout the eyes open to the sides, and a pupil that looks ahead is by the nose."""
+    def _fraction_in_view(self, leftwards: float) -> float:
+        """Return the fraction of a turn that keeps the pupil in view. On a snout it starts out near a corner."""
         ours, theirs = (
             ball.corner_angles[int(leftwards > 0)] * np.sign(leftwards) for ball in (self.ours, self._theirs)
         )
-        needed = min(abs(leftwards), theirs)  # what the source's own lids hide may be hidden
+        needed = min(abs(leftwards), theirs)  # The target may hide as much of the turn as the source does.
         return max(ours / needed, _LEAST_TURN) if needed > max(ours, 0) else 1.0
 
     def field(self, bone: Floats) -> Floats:
         return times(homogeneous(self.ours.points) * self.ours.turning[:, None], bone)
 
     def reshaping(self, offsets: Floats, skin_motion: Floats) -> Floats | None:
-        """The motion of a key that deforms the eyeball on purpose, such as a pupil's dilation."""
+        """Return the eyeball's (k, 3) motion if the key deforms it on purpose, as in a pupil's dilation."""
         if self._probe.read(offsets) is None or (motion := self._surface.read(offsets)) is None:
             return None
         theirs, ours = self._theirs, self.ours
@@ -108,7 +108,7 @@ class Gaze:
         dented_by_lids = length(skin_motion[ours.eye.rim]).max() > _DENTING * ours.eye.width
         if hides_eye or dented_by_lids:
             return None
-        # By place in the front view alone, so that the shells of a layered eye slide together.
+        # Points are matched in the front view, so that the shells of a layered eye slide together.
         from_theirs, from_ours = self._surface.points - theirs.centre, ours.points - ours.centre
         their_flat, our_flat = from_theirs @ theirs.eye.axes[:FORWARD].T, from_ours @ ours.eye.axes[:FORWARD].T
         scale = np.ptp(our_flat[:, 0]) / np.ptp(their_flat[:, 0])
@@ -118,10 +118,8 @@ class Gaze:
         travel = length(sideways) + _STILL_WEIGHT * length(motion).max()
         weights = travel / (apart + _SOFTENING * theirs.radius) ** 2
         slide = np.zeros(from_ours.shape)
-        slide[front] = (
-            np.einsum("kj,kji->ki", weights / weights.sum(axis=1)[:, None], sideways) @ ours.eye.axes[:FORWARD]
-        )
-        slide *= scale
+        weights = weights / weights.sum(axis=1)[:, None]
+        slide[front] = scale * np.einsum("kj,kji->ki", weights, sideways) @ ours.eye.axes[:FORWARD]
         return np.asarray(unit(from_ours + slide) * length(from_ours)[:, None] - from_ours)
 
 

@@ -1,4 +1,4 @@
-"""Lashes, liners and tear lines ride the edge of their lid."""
+"""Lashes, liners and tear lines follow the edge of their lid."""
 
 from __future__ import annotations
 
@@ -15,18 +15,18 @@ from ..geometry.vectors import length, mask_of, smoothstep
 from ..model.arrays import Floats, Ints
 from ..model.names import Role
 
-_STEEPEST = 1.0  # radians below straight ahead
-_UPRIGHT = 1.45, 1.2  # radians up or down from straight ahead: a lash begins to tilt, and tilts in full
-_TILTS = -1.25, 0.3  # in radians: the most down, and up
-_OPEN_SWEEP = 0.6  # radians of tilt per eye height that the edge moves. A shut eye adds 1
-_SHUTTING = 0.6, 0.95  # shares of the eye that are closed, between which that is added
-_HUMAN_HEIGHT = 0.3  # of an eye, in its widths
-_LEAST_GAP = 0.1  # in eye widths: the mean gap that closing is measured against
-_ROOT, _TIP = 0.04, 0.16  # in eye widths from the lid's edge: a vertex begins to tilt, and tilts in full
-_SQUASH_POWER = 1.5  # of a human eye's height per a tall one's
-_FACING = 0.88, 0.72  # of an island's normals, out of the eye: a liner lies flat on the lid, and lashes stand out
-_NEARER_UPPER = 0.5, 1  # from midway between the lids to on the upper one
-_MAJORITY = 0.2, 0.3  # shares of an island's vertices beyond half, between which one lid takes all of it
+_STEEPEST = 1.0  # In radians. No lash tilts to more than this below straight ahead.
+_UPRIGHT = 1.45, 1.2  # In radians. Tilting fades in as a lash's elevation falls through this range.
+_TILTS = -1.25, 0.3  # In radians. These are the largest tilts down and up.
+_OPEN_SWEEP = 0.6  # Lashes tilt by this many radians per eye height that the edge moves. A shut eye adds 1.
+_SHUTTING = 0.6, 0.95  # That 1 fades in over this range of the eye's closed fraction.
+_HUMAN_HEIGHT = 0.3  # In eye widths. This is the height of a human eye.
+_LEAST_GAP = 0.1  # In eye widths. A narrower eye counts as this high.
+_ROOT, _TIP = 0.04, 0.16  # In eye widths. Tilting fades in over this distance from the lid's edge.
+_SQUASH_POWER = 1.5  # Heights over a tall eye are scaled by this power of a human eye's height over its own.
+_FACING = 0.88, 0.72  # Tilting fades in as an island faces less out of the eye, so a flat liner does not tilt.
+_NEARER_UPPER = 0.5, 1  # This ramp runs from midway between the lids to the upper lid.
+_MAJORITY = 0.2, 0.3  # One lid takes a whole island as its fraction of the vertices exceeds a half by this much.
 
 
 class Lashes:
@@ -41,8 +41,8 @@ class Lashes:
         lids = [_on_line(line, points) for line in eye.lines]
         above, below = (length(lid @ line - points) for lid, line in zip(lids, eye.lines, strict=True))
         nearer = below**2 / (above**2 + below**2 + 1e-18)
-        upper = _upper_share(nearer, island)[:, None]
-        # Over a tall eye a card goes with the edge straight under it, and so keeps its height as the arch flattens.
+        upper = _upper_weight(nearer, island)[:, None]
+        # Over a tall eye a card follows the edge straight under it, so it keeps its height as the arch flattens.
         squashed = eye.axes.T * (1, min(_HUMAN_HEIGHT * eye.width / (eye.height + 1e-9), 1) ** _SQUASH_POWER, 1)
         under = _on_line(eye.lines[0] @ squashed, points @ squashed)
         lids[0] = lids[0] + sparse.diags(smoothstep(*_NEARER_UPPER, nearer)) @ (under - lids[0])
@@ -60,9 +60,9 @@ class Lashes:
         self._lowest = np.minimum(-_STEEPEST - elevation, 0)
 
     def field(self, edge: Floats) -> Floats:
-        """Their motion, from that of the eye's rim."""
+        """Return the (vertices, 3, keys) motion, given the (rim, 3, keys) motion of the lids' edges."""
         axes = self._eye.axes
-        # Lashes only sweep right down as the eye shuts, or they would curtain a lowered gaze.
+        # Lashes only sweep fully down as the eye shuts. Otherwise they would hide a lowered gaze.
         rise = along(axes[UP], edge)
         sweep = _OPEN_SWEEP + smoothstep(*_SHUTTING, closed_fraction(self._eye, edge, _LEAST_GAP))
         angle = self._on_rim @ (sweep * rise / self._height).clip(*_TILTS)
@@ -74,7 +74,7 @@ class Lashes:
 
 
 def _on_line(line: Floats, points: Floats) -> sparse.csr_matrix:
-    """(points, line): weights of the line's vertices around the place nearest to each point."""
+    """Return the (points, line) weights that interpolate the (k, 3) `line` where it is nearest to each point."""
     steps = np.linspace(0, len(line) - 1, 4 * len(line))
     dense = np.stack([np.interp(steps, np.arange(len(line)), axis) for axis in line.T], axis=1)
     place = steps[cKDTree(dense).query(points)[1]]
@@ -82,7 +82,7 @@ def _on_line(line: Floats, points: Floats) -> sparse.csr_matrix:
     return mesh.weighted_rows(np.c_[before, before + 1], np.c_[1 - place + before, place - before], len(line))
 
 
-def _upper_share(share: Floats, island: Ints) -> Floats:
-    """From each vertex's own `share`: a lash belongs to one lid whole, and a film that spans the eye to both."""
-    vote = (np.bincount(island, share > 0.5) / np.bincount(island))[island]
-    return np.asarray(share + smoothstep(*_MAJORITY, np.abs(vote - 0.5)) * ((vote > 0.5) - share))
+def _upper_weight(weight: Floats, island: Ints) -> Floats:
+    """Return the (k,) weights of the upper lid. A lash goes wholly to one lid, and a film across the eye to both."""
+    vote = (np.bincount(island, weight > 0.5) / np.bincount(island))[island]
+    return np.asarray(weight + smoothstep(*_MAJORITY, np.abs(vote - 0.5)) * ((vote > 0.5) - weight))

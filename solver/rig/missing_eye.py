@@ -10,9 +10,9 @@ from ..anatomy.anatomy import Anatomy
 from ..geometry.vectors import length, smoothstep
 from ..model.arrays import Floats
 
-_BLANKED, _KEPT = 0.3, 0.8  # in eye widths from the lids: the motion is gone, and it is whole
-_BY_THE_RIM = 0.13  # in face sizes: the lids or lips themselves
-# A key is all about one eye's lids by their motion per that around them, and by that of the other rims per theirs.
+_BLANKED, _KEPT = 0.3, 0.8  # In eye widths. The motion fades back in over this distance from the lids.
+_BY_THE_RIM = 0.13  # In face sizes. Skin this near a rim is the lid or the lip itself.
+# A key is only about one eye if its lids move this fraction of the skin around them, and other rims this of the lids.
 _LEAST_ON_LIDS, _MOST_ELSEWHERE = 0.8, 0.4
 
 
@@ -38,7 +38,7 @@ class MissingEye:
         self._elsewhere = skin[~lacking & by_rim]
 
     def without(self, offsets: Floats) -> Floats:
-        """`offsets` less that motion. A key that is all about that eye's lids comes back empty."""
+        """Return the (n, 3) `offsets` without that motion. A key that only moves that eye's lids becomes empty."""
         if not len(self._lids):
             return offsets
         lids, around, elsewhere = (length(offsets[some]).max() for some in (self._lids, self._around, self._elsewhere))

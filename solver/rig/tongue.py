@@ -13,14 +13,14 @@ from ..geometry.vectors import evenly
 from ..matching.scaling import mouth_scale
 from ..model.arrays import Floats
 
-_BLUR = 0.12  # of the tongue's extent
-_AXIS_WEIGHTS = (0.7, 0.3, 1)  # how much a place across, up and along the tongue counts in a match
-_SURELY_TONGUE, _BODY = 0.9, 0.5  # the tongue's weights from which the source is read, and the target is boxed
+_BLUR = 0.12  # Matching is blurred over this fraction of the tongue's bounding box.
+_AXIS_WEIGHTS = (0.7, 0.3, 1)  # These weigh distances across, up and along the tongue in a match.
+_SURELY_TONGUE, _BODY = 0.9, 0.5  # Above these weights, the source's tongue is read and the target's is bounded.
 _SOURCE_SAMPLES, _BODY_SAMPLES = 250, 2000
-_BY_LIPS = 0.25  # of its length: the stretch of a tongue that says how it passes the lips
-_LEAST_REACH = 0.3  # of the tip's travel: a part that comes less far is the root, and is never lifted in full
-_THICKEST = 1.15  # between the lips, times the source's
-_LAG = 0.35  # of the jaw's motion
+_BY_LIPS = 0.25  # A tongue's height at the lips is measured over this fraction of its length.
+_LEAST_REACH = 0.3  # A part that moves less than this fraction of the tip's travel is the root, and is lifted less.
+_THICKEST = 1.15  # Between the lips, a tongue is at most this many times as thick as the source's.
+_LAG = 0.35  # A tongue that follows the jaw to within this fraction has no motion of its own.
 
 
 class Tongue:
@@ -36,6 +36,7 @@ class Tongue:
         self._lips = source.head.skin.mouth.centre, target.head.skin.mouth.centre
 
     def own_motion(self, offsets: Floats, jaw: Rigid | None) -> Floats | None:
+        """Return the (vertices, 3) motion that a key's (n, 3) offsets add to the jaw's, or None."""
         if not len(self._body) or (motion := self._probe.read(offsets)) is None:
             return None
         theirs = self._probe.points
@@ -51,9 +52,9 @@ class Tongue:
         return np.asarray((carried + self._aim(motion, carried)) * self._weights)
 
     def _aim(self, motion: Floats, carried: Floats) -> Floats:
-        """What to add so that a tongue which passes the source's lips passes between the target's, and as far.
+        """Return the (vertices, 3) correction that sends the tongue between the lips, as far out as the source's.
 
-        The tip's height would not do: where a thick tongue droops over the lower lip, a thin one would go through it.
+        Matching the tip's height fails: where a thick tongue droops over the lower lip, a thin one would go through it.
         """
         theirs = self._probe.points + motion - self._lips[0]
         if (beyond := theirs[:, FORWARD].max()) <= 0:
@@ -77,7 +78,7 @@ class Tongue:
 
 
 def _at_lips(points: Floats, values: Floats) -> tuple[float, float]:
-    """The mean and the spread of a tongue's `values` where its `points` pass the lips, which are at the origin."""
+    """Return the mean and the deviation of (k,) `values` where the (k, 3) `points` pass the lips, at the origin."""
     ahead = points[:, FORWARD]
     weights = np.exp(-np.square(ahead / (_BY_LIPS * np.ptp(ahead) + 1e-9))) + 1e-9
     line = np.c_[np.ones(len(ahead)), ahead]

@@ -16,13 +16,13 @@ from ..model.arrays import Floats
 from ..model.face import Face
 
 # In face sizes below the chin.
-_NECK = 1.0, 0.1  # the body stays, and the head moves whole
-_BODY = 2.0  # what reaches farther down is a body, and no mere neck
+_NECK = 1.0, 0.1  # The head's motion fades in over this range.
+_BODY = 2.0  # A mesh that reaches farther down has a body, and not only a neck.
 
-_UPPER_HEAD = 0.5  # in face sizes above the mouth
-_SKULL_QUANTILE = 0.8  # of the upper head's distances from the rims, from which it is the skull
-_RANK_CUTOFF = 1e-3  # of the largest singular value, in the fit to the skull
-_MOVING, _NEARLY_ALL = 10 * STILL, 0.9  # in face sizes, and the share of a probe that moves so far
+_UPPER_HEAD = 0.5  # In face sizes. The upper head begins this far above the mouth.
+_SKULL_QUANTILE = 0.8  # The skull is the part of the upper head beyond this quantile of distance from the rims.
+_RANK_CUTOFF = 1e-3  # The fit to the skull ignores singular values below this fraction of the largest.
+_MOVING, _NEARLY_ALL = 10 * STILL, 0.9  # A probe moves as a whole if this fraction moves by so many face sizes.
 
 
 class WholeHead:
@@ -42,22 +42,22 @@ class WholeHead:
         self._face = Probe(head, skin.vertices[skin.points[:, UP] > chin_height(theirs)])
 
     def affine(self, offsets: Floats) -> Floats | None:
-        """(4, 3) in face space, or None for a key that leaves the skull still."""
+        """Return the skull's (4, 3) motion in face space, or None if the (n, 3) offsets leave it still."""
         if _all_moving(self._face, offsets) is None or (motion := _all_moving(self._skull, offsets)) is None:
             return None
         return np.asarray(np.linalg.lstsq(homogeneous(self._skull.points), motion, rcond=_RANK_CUTOFF)[0])
 
     def expression(self, offsets: Floats, affine: Floats) -> Floats:
-        """The source's offsets without the skull's motion."""
+        """Return the source's (n, 3) offsets without the skull's motion."""
         return np.asarray(offsets - self._source.offsets(affine, self._moves_whole(offsets, affine)))
 
     def on_target(self, offsets: Floats, affine: Floats) -> Floats:
-        """The skull's motion, on all vertices of the target."""
+        """Return the skull's motion as (n, 3) offsets of the target."""
         takes_body_along = self._source.has_body or not self._target.has_body
         return self._target.offsets(affine, takes_body_along and self._moves_whole(offsets, affine))
 
     def _moves_whole(self, offsets: Floats, affine: Floats) -> bool:
-        """Whether the lowest tenth of the source goes with its skull."""
+        """Tell whether the lowest tenth of the source moves with its skull."""
         heights = self._source.points[:, UP]
         lowest = heights <= heights.min() + np.ptp(heights) / 10
         with_skull = self._source.offsets(affine, whole=True)[lowest]
@@ -65,7 +65,7 @@ class WholeHead:
 
 
 def _all_moving(probe: Probe, offsets: Floats) -> Floats | None:
-    """Its motion, or None unless nearly all of it moves."""
+    """Return the probe's (k, 3) motion, or None unless nearly all of it moves."""
     motion = probe.read(offsets)
     return motion if motion is not None and (length(motion) > _MOVING).mean() >= _NEARLY_ALL else None
 

@@ -10,7 +10,7 @@ from expression_transfer.pipeline.built_in import built_in_face
 from expression_transfer.pipeline.meanings import VOWELS, usual_mixes
 from expression_transfer.pipeline.platforms import platform_sets
 from expression_transfer.solver import TransferError
-from expression_transfer.solver.examples.sharing import shared_out
+from expression_transfer.solver.examples.sharing import distributed
 
 EMOTIONS = ("happy", "angry", "sad", "surprised")
 
@@ -44,7 +44,7 @@ def own_keys(artist, meanings, seed=0):
 
 def test_a_difference_goes_to_the_key_that_moves_there():
     residuals, variances = np.ones((2, 3, 1), np.float32), np.array([[1.0, 0.0], [0.0, 1.0]])
-    changes = shared_out(residuals, np.array([[1.0, 0.5]]), variances, np.zeros((1, 2)))[:, 0]
+    changes = distributed(residuals, np.array([[1.0, 0.5]]), variances, np.zeros((1, 2)))[:, 0]
     assert changes == pytest.approx(np.array([[1 / 1.09, 0], [0, 0.5 / 0.28]]), abs=1e-4)
 
 

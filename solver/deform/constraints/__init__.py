@@ -1,1 +1,1 @@
-"""What must hold in every pose."""
+"""The constraints that must hold in every pose."""

@@ -1,4 +1,4 @@
-"""Skin does not fold over, which would shade as a dark spot."""
+"""Keeps the skin from folding over, which would shade as a dark spot."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from ...geometry.vectors import length, smoothstep, unit
 from ...model.arrays import Bools, Floats, Ints
 from ..active_set import Violations
 
-_FOLDING = np.radians(60), np.radians(85)  # further bend at which an edge begins to count as folded, and does in full
-_EVENING = 0.6  # of the way to its neighbours' mean motion: what a round asks of a node at a fold
-_SOFTNESS = 2e-3  # softer than contact: a fold is the lesser fault
+_FOLDING = np.radians(60), np.radians(85)  # An edge counts as folded as its added bend goes from 60 to 85 degrees.
+_RELAXATION = 0.6  # A round moves a node at a fold this fraction of the way to its neighbours' mean motion.
+_SOFTNESS = 2e-3  # This is softer than the contacts, because a fold is the lesser fault.
 
 
 class Hinges:
-    """The edges between two of the `triangles`, and the nodes that may move to open them."""
+    """The edges between two of the (m, 3) `triangles`. Only the (nodes,) `free` nodes may move to unfold them."""
 
-    def __init__(self, points: Floats, triangles: Ints, links: sparse.csr_matrix, free: Bools) -> None:
+    def __init__(self, points: Floats, triangles: Ints, edges: sparse.csr_matrix, free: Bools) -> None:
         self.points, self._triangles = points.astype(np.float32)[..., None], triangles
-        self.bending = mesh.bending(links)
+        self.bending = mesh.bending(edges)
         self.bends = self.bending @ points
         first, second = mesh.hinges(triangles)
         (start, end), tip = mesh.half_edges(triangles), triangles[:, [2, 0, 1]].ravel()
@@ -41,7 +41,7 @@ class Hinges:
         )
 
     def folded(self, posed: Floats) -> Floats:
-        """(nodes, poses): 1 at the corners of a hinge that is folded in full."""
+        """Return (nodes, poses) weights, which are 1 at the corners of a hinge that `posed` folds fully."""
         cosines = self._cosines(self.points + posed)
         hinge, pose = np.nonzero(cosines < self._least_cosine)
         further = np.arccos(cosines[hinge, pose].clip(-1, 1)) - self._at_rest[hinge, 0]
@@ -51,14 +51,14 @@ class Hinges:
 
 
 class Unfolded:
-    """In the `tested` poses, no hinge folds.
+    """Keeps the hinges from folding in the `tested` poses.
 
-    A hinge's own angle is useless as a guide once a triangle has turned over. So the rows ask that its
-    corners move more like their neighbours, which is convex, and in the end restores the rest shape.
+    A hinge's angle gives no useful gradient once a triangle has flipped. So the rows ask its corners to move more like
+    their neighbours, which is convex, and in the limit restores the rest shape.
     """
 
     def __init__(self, hinges: Hinges, tested: Bools, flattening: Floats) -> None:
-        """`flattening`, (nodes, poses), is how far skin is meant to lose the bends of its rest shape."""
+        """`flattening` has the (nodes, poses) fractions of its curvature at rest that the skin is meant to lose."""
         self._flattening = flattening[:, tested]
         self.softness, self._hinges, self._poses = _SOFTNESS, hinges, np.flatnonzero(tested)
         self.rows, self.patches = hinges.bending, np.arange(len(flattening))
@@ -68,10 +68,8 @@ class Unfolded:
         folded = self._hinges.folded(posed)
         rows, poses = np.nonzero(folded)
         some, place = np.unique(rows, return_inverse=True)
-        bends = (
-            times(self.rows[some], posed)[place, :, poses]
-            + self._flattening[rows, poses, None] * self._hinges.bends[rows]
-        )
-        shortfall = _EVENING * folded[rows, poses] * length(bends)
-        # A node has a row for each octant, so that evening it one way does not undo another.
+        bends = times(self.rows[some], posed)[place, :, poses]
+        bends = bends + self._flattening[rows, poses, None] * self._hinges.bends[rows]
+        shortfall = _RELAXATION * folded[rows, poses] * length(bends)
+        # A node has one row for each octant, so that smoothing it in one direction does not undo another.
         return Violations(rows, self._poses[poses], shortfall, -unit(bends), (bends > 0) @ (1, 2, 4))

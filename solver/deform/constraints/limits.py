@@ -1,4 +1,4 @@
-"""Linear limits, such as those on the gap between lids or lips that meet and do not cross."""
+"""Linear limits, such as those on the gap between two lids or lips."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..active_set import TOLERANCE, Violations
 class Limits:
     """`low <= direction . (rows u) <= high`, for each of the `rows` over the nodes, in each pose.
 
-    `directions` is (d, 3), and the limits are (d, rows, poses). An infinite one does not apply.
+    `directions` is (d, 3), and the limits are (d, rows, poses). An infinite limit does not apply.
     """
 
     def __init__(
@@ -32,11 +32,11 @@ class Limits:
         change = times(self.rows, posed)
         return np.stack([along(direction, change) for direction in self._directions])
 
-    def excuse(self, free: Floats, shares: Floats) -> None:
-        """Let a share of each row's violation in the `free` poses be."""
+    def tolerate(self, free: Floats, fractions: Floats) -> None:
+        """Widen the limits to allow the (rows,) fractions of the violations in the (nodes, 3, poses) `free`."""
         values = self._values(free)
-        self._low = self._low - shares[:, None] * np.maximum(self._low - values, 0)
-        self._high = self._high + shares[:, None] * np.maximum(values - self._high, 0)
+        self._low = self._low - fractions[:, None] * np.maximum(self._low - values, 0)
+        self._high = self._high + fractions[:, None] * np.maximum(values - self._high, 0)
 
     def violations(self, posed: Floats) -> Violations:
         values = self._values(posed)

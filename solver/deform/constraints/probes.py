@@ -9,17 +9,14 @@ from ...geometry import mesh
 from ...geometry.vectors import length
 from ...model.arrays import Bools, Floats, Ints
 
-_PATCH = 2.0  # in spacings
-# Weights of the corners: a triangle gets these probes if its longest side is longer than so many spacings.
+_PATCH = 2.0  # Probes in one grid cell of this many spacings form a patch.
+# An edge or a triangle that is longer than so many spacings gets probes at these barycentric weights.
 _ON_EDGES = {1: [(2, 2, 0)], 3: [(3, 1, 0), (1, 3, 0)]}
 _IN_TRIANGLES = {2.5: [(1, 1, 1)], 4: [(4, 1, 1), (1, 4, 1), (1, 1, 4), (1, 2, 2), (2, 1, 2), (2, 2, 1)]}
 
 
 class Probes:
-    """The `chosen` points, and more on their `triangles` where those are larger than `spacing`.
-
-    A coarse surface cuts through a ball between its vertices.
-    """
+    """The `chosen` points, and more on large `triangles`, since a coarse surface cuts a ball between its vertices."""
 
     def __init__(self, points: Floats, triangles: Ints, chosen: Bools, spacing: float) -> None:
         triangles = triangles[mesh.within(chosen, triangles)]
@@ -30,8 +27,10 @@ class Probes:
             for least, pattern in patterns.items():
                 nodes.append(np.repeat(corners[longest > least], len(pattern), axis=0))
                 weights.append(np.tile(pattern, ((longest > least).sum(), 1)))
-        self.nodes, shares = np.concatenate(nodes), np.concatenate(weights).astype(np.float32)
-        self.rows = mesh.weighted_rows(self.nodes.copy(), shares / shares.sum(axis=1, keepdims=True), len(points))
+        self.nodes, barycentric = np.concatenate(nodes), np.concatenate(weights).astype(np.float32)
+        self.rows = mesh.weighted_rows(
+            self.nodes.copy(), barycentric / barycentric.sum(axis=1, keepdims=True), len(points)
+        )
         self.rows.eliminate_zeros()
         self.points = (self.rows @ points).astype(np.float32)
         self.patches = np.unique(np.floor(self.points / (_PATCH * spacing)) @ (1, 1e3, 1e6), return_inverse=True)[1]

@@ -1,1 +1,1 @@
-"""The sums of squares that every key minimises."""
+"""The quadratic terms of the energy that every key minimises."""

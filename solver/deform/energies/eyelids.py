@@ -2,7 +2,7 @@
 
 A triangle's deformation gradient is given by its base, which is an edge of the mesh and so already
 transferred, and by its altitude h. The term acts on h, which needs no normal once the triangle has
-collapsed and no inverse where the lids are shut at rest. If the source's triangle loses a share s
+collapsed and no inverse where the lids are shut at rest. If the source's triangle loses a fraction s
 of its altitude h', so does the target's:
 
     change of h = A (change of h') - s (h - A h').
@@ -25,34 +25,34 @@ from ...matching.scaling import eye_scale
 from ...model.arrays import Bools, Floats
 from ..rim import ProxyRim
 
-# Weights of the whole rim, where an edge of the skin has about 1: for the gap, and for the meeting line.
+# These weigh the gap and the line where the lids meet, over the whole rim. An edge of the skin weighs about 1.
 _GAP_WEIGHT, _LINE_WEIGHT = 1000.0, 600.0
-_LOWER_LID_SHARE = 0.18  # of the travel that a taller eye needs beyond the source's
-# A key that closes this share of the source's eye is on its way from a squint to a blink.
+_LOWER_LID_SHARE = 0.18  # The lower lid makes this fraction of the extra travel that a taller eye needs.
+# A key turns from a squint into a blink as the closed fraction of the source's eye goes through this range.
 _NEARLY_SHUT = 0.72, BLINK
-# Shut lids overlap by the larger of these, in eye widths and of their gap at rest: a tracker's blink stops short of 1.
+# A tracker's blink stops short of 1, so shut lids overlap. They do by the larger of these eye widths and rest gaps.
 _OVERLAP = 0.008, 0.035
-# Powers of a hump between the corners: a gap holds nearly up to them, and the arc is a little fuller than a parabola.
+# These exponents shape two curves from corner to corner: the gap of shut lids, and their arc.
 _TAPER, _ROUNDNESS = 0.25, 0.8
-_MOST_SAG = 0.15  # of a shut eye's line, in eye widths
-_CORNER_HEIGHT = 0.3  # of the eye's mean height: below it a triangle's own share gives way to the whole eye's
-_WIDENING = 0.6, 1.3  # times the source's: shut lids still open, and tall eyes do not gape
-_HEADROOM = 0.5  # of the way to the brow: the most that a lid rises
+_MOST_SAG = 0.15  # In eye widths. The line of a shut eye sags at most this far.
+_CORNER_HEIGHT = 0.3  # Triangles lower than this fraction of the eye's mean height close as the whole eye does.
+_WIDENING = 0.6, 1.3  # An eye widens between these multiples of the source's, so slits open and tall eyes do not gape.
+_HEADROOM = 0.5  # A lid rises at most this fraction of the way to the brow.
 
 
 @dataclass(frozen=True, eq=False)
 class Closure:
     """What each key does to an eye."""
 
-    closed: Floats  # (keys,) the share of the eye that it covers, which is negative where it widens it
-    shut: Floats  # (keys,) 1 where the lids are to meet
-    goal: Floats  # the field of the term's rows
-    apart: Floats  # the field of what is added to the gaps of lids that meet
+    closed: Floats  # (keys,) the fraction of the eye that is covered, which is negative if the eye widens.
+    shut: Floats  # (keys,) 1 where the lids must meet.
+    goal: Floats  # (2 rim, 3, keys): the goal of the term's rows, first the gaps and then the line.
+    apart: Floats  # (rim, 3, keys): an offset that lids keep between them when they meet.
 
 
 class Eyelids:
     def __init__(self, rim: ProxyRim, theirs: Opening, below_brow: float, weight: float, lid_gap: float) -> None:
-        """`below_brow` is the upper lid's distance from it. `lid_gap` is in percent of the eye's width."""
+        """`below_brow` is the distance from the upper lid to the brow. `lid_gap` is in % of the eye's width."""
         self.rim, eye = rim, rim.opening
         self.squares = rim.squares(weight * _GAP_WEIGHT, weight * _LINE_WEIGHT, _LOWER_LID_SHARE)
         self._scale, self._source_up = eye_scale(eye, theirs).astype(np.float32), theirs.axes[UP]
@@ -74,16 +74,16 @@ class Eyelids:
         self._arc = _Arc(eye, line)
 
     def edges(self, goal: Floats) -> Floats:
-        """The field of the rim that gives the `goal` field of the term's rows."""
+        """Return the (rim, 3, keys) motion of the rim that meets a `Closure.goal`."""
         gaps, line = np.split(goal, 2)
         return np.asarray(line + (self.rim.opening.is_upper - _LOWER_LID_SHARE)[:, None, None] * gaps)
 
     def closure(
         self, sampled: Floats, on_source_rim: Floats, lid_lines: Floats, mixes: Floats, turning: float
     ) -> Closure:
-        """From the source's motion at the nodes and on its own rim, and where each key's lids are to meet, or NaN.
+        """Read the keys from the source's motion at the (nodes, 3, keys) and on its own (rim, 3, keys).
 
-        `turning` is the `share` of the eye's `Sliding`.
+        `lid_lines` and `mixes` are as in `Keys`, and `turning` is `Sliding.amount`.
         """
         rim = self.rim
         change, line = np.split(times(self.squares.rows, sampled), 2)
@@ -91,15 +91,15 @@ class Eyelids:
         # The source's own rim is read, since a coarse target samples it too badly to tell a blink from a squint.
         closed = closed_fraction(self.source_eye, on_source_rim) * np.float32(is_open(self.source_eye))
         corner = _CORNER_HEIGHT * rim.mean(self._source_heights) + 1e-9
-        shares = (drop + corner * closed) / (self._source_heights[:, None] + corner)
+        lost = (drop + corner * closed) / (self._source_heights[:, None] + corner)
         rise = along(self._source_up, sampled[rim.nodes]).max(axis=0).clip(1e-9)
         widening = np.maximum(np.minimum(min(self.taller, _WIDENING[1]), self._most_rise / rise), _WIDENING[0])
         widening += rim.mean(rim.likeness) * (1 - widening)
         gaps = self._scale @ change * np.where(closed < 0, widening, 1)
         shut = smoothstep(*_NEARLY_SHUT, closed)
-        # A turning lid comes far out as it goes, so a key on top of a blink makes up none of a taller eye's height.
+        # A rotating lid moves far forwards, so a key that is mixed with a blink covers none of the extra height.
         spared = turning * mixes[:, shut @ mixes > _NEARLY_SHUT[1]].any(axis=1)
-        gaps -= (shares.clip(max=1) * (closed > 0) * (1 - spared))[:, None] * self._excess
+        gaps -= (lost.clip(max=1) * (closed > 0) * (1 - spared))[:, None] * self._excess
         gaps += shut * (self._shutting - gaps)
         line, up, is_set = self._scale @ line / np.maximum(closed, 1), rim.opening.axes[UP], ~np.isnan(lid_lines)
         raised = np.where(is_set, (_LOWER_LID_SHARE - lid_lines) * along(up, gaps) - along(up, line), 0)
@@ -108,7 +108,7 @@ class Eyelids:
         return Closure(closed + shut * (1 - closed), shut, goal.astype(np.float32), np.zeros_like(change))
 
     def reshaped(self, closure: Closure, change: Floats, is_pinned: Bools) -> Closure:
-        """After a change to the nodes. If a blink is the artist's own, lids meet in every key as they do in that."""
+        """Adapt to a (nodes, 3, keys) `change`. If a blink is the artist's own, all lids meet as they do in it."""
         if not len(blinks := np.flatnonzero(is_pinned & (closure.shut == 1))):
             return closure
         return replace(closure, apart=self.rim.change(change[..., blinks[:1]]) * closure.shut)
@@ -126,7 +126,7 @@ class _Arc:
         self._fit = np.linalg.pinv(self._shapes * np.sqrt(eye.shares)[:, None]) * np.sqrt(eye.shares)
 
     def off(self, rise: Floats, may_sag: Bools) -> Floats:
-        """(rim, keys): how far the line is above the arc, once it has risen by so much."""
+        """Return the (rim, keys) height above the arc of the lids' line, after that has moved up by `rise`."""
         heights = self._at_rest + rise
         heights -= self._chord @ heights[self._corners]
         sag, lean = self._fit @ heights

@@ -23,18 +23,18 @@ from ...matching.correspondence import Correspondence
 from ...matching.source_keys import sampler
 from ...model.arrays import Floats
 
-# In face sizes of misfit: the matched triangle says nothing about an edge, and says all.
+# In face sizes of misfit. A matched triangle is ignored above the first, and is fully trusted below the second.
 _LOOSE_TO_CLOSE = 0.1, 0.03
 # A sliver at a mouth corner can stretch tenfold. An edge beside it copies at most this strain.
 _MOST_STRAIN = 1.0
 
 
 class Gradients:
-    """The sum of squared edge errors, weighted by the symmetric (nodes, nodes) `links`."""
+    """The sum of squared edge errors, weighted by the symmetric (nodes, nodes) `edges`."""
 
-    def __init__(self, fit: Correspondence, scales: Floats, links: sparse.csr_matrix) -> None:
+    def __init__(self, fit: Correspondence, scales: Floats, edges: sparse.csr_matrix) -> None:
         proxy, count = fit.proxy, len(scales)
-        self.hessian = mesh.laplacian(links)
+        self.hessian = mesh.laplacian(edges)
         self._scales = scales.astype(np.float32)
 
         corners = fit.source.points[fit.matches.corners]
@@ -45,20 +45,20 @@ class Gradients:
         rates = np.einsum("nji,ani->anj", slopes(corners), axes[:2]).reshape(-1, 3)
         self._rates = sampler(Matches(np.vstack([fit.matches.corners] * 2), rates), len(fit.source.points))[1]
 
-        start, end = mesh.row_indices(links), links.indices
+        start, end = mesh.row_indices(edges), edges.indices
         ours, theirs = proxy.points[end] - proxy.points[start], fit.places[end] - fit.places[start]
         scaled, unscaled = apply(np.linalg.inv(scales)[start], ours) - theirs, ours - theirs
         # Full-sized cheeks beside a tiny mouth are not stretched ones, which should move farther.
         mismatch = np.where((length(scaled) <= length(unscaled))[:, None], scaled, unscaled)
         reliable = smoothstep(*_LOOSE_TO_CLOSE, fit.misfit) * ~proxy.inside * (length(normal) > 0)
-        values = (dot(axes[:, start], mismatch) * (links.data * reliable[start] / 2)).ravel().astype(np.float32)
+        values = (dot(axes[:, start], mismatch) * (edges.data * reliable[start] / 2)).ravel().astype(np.float32)
         columns = (start + count * np.arange(3)[:, None]).ravel()
         rows = np.r_[np.tile(end, 3), np.tile(start, 3)]
         self._divergence = sparse.csr_matrix((np.r_[values, -values], (rows, np.tile(columns, 2))), (count, 3 * count))
         self._divergence.eliminate_zeros()
 
     def rhs(self, around: Floats) -> Floats:
-        """The right-hand side, from the field of the source's vertices `around` the matched points."""
+        """Return the (nodes, 3, keys) right-hand side, given the motion of the source's sampled vertices."""
         change = np.empty((3, len(self._scales), *around.shape[1:]), np.float32)  # (F - I) times each axis
         change[:2] = times(self._rates, around).reshape(change[:2].shape)
         first, second = self._axes[:2] + change[:2]

@@ -21,22 +21,22 @@ from ...model.arrays import Bools, Floats
 from ..pressing import Pressing
 from ..rim import ProxyRim
 
-# Weights of all the pairs, where an edge of the skin has about 1: the gap is kept, the line of the lips preferred.
+# These weigh the gap and the line between the lips, over the whole rim. An edge of the skin weighs about 1.
 _GAP_WEIGHT, _LINE_WEIGHT = 3000.0, 100.0
-_SLIDING = 0.3, 0.15  # parting for each unit of shift in depth: the lips open, and they only slide
-_LOWER_LIP_SHARE = 0.7  # of the travel that shuts a gap
-_SEALED = 0.015  # in mouth widths: a key that parts the source's lips by less keeps them together
+_SLIDING = 0.3, 0.15  # Lips slide rather than open as their parting per unit of shift in depth falls through this.
+_LOWER_LIP_SHARE = 0.7  # The lower lip makes this fraction of the travel that shuts a gap.
+_SEALED = 0.015  # In mouth widths. A key that parts the source's lips by less than this keeps them sealed.
 
 
 @dataclass(frozen=True, eq=False)
 class Parting:
     """What each key does to the lips."""
 
-    gaps: Floats  # the field of the change of each pair's gap
-    parted: Floats  # (keys,) how far the source's lips part, in its mouth's widths
-    pressure: Floats  # (keys,) the share of a gap at rest that is shut
-    closing: Floats  # (pairs, keys): how much of the gaps' change is due to that
-    goal: Floats  # the field of the term's rows
+    gaps: Floats  # (rim, 3, keys): the change of each pair's gap.
+    parted: Floats  # (keys,) how far the source's lips part, in its mouth widths.
+    pressure: Floats  # (keys,) the fraction of a gap at rest that is shut.
+    closing: Floats  # (rim, keys): the part of the gaps' change that is due to the pressure.
+    goal: Floats  # (2 rim, 3, keys): the goal of the term's rows, first the gaps and then the line.
 
 
 class LipTerm:
@@ -49,13 +49,13 @@ class LipTerm:
         self.excess = (rim.opening.gaps[:, UP, None] - self.source_gaps) * self._unlike
 
     def parting(self, sampled: Floats, guess: Floats) -> Parting:
-        """From the source's motion at the nodes, and that motion scaled."""
+        """Read the keys from the source's (nodes, 3, keys) motion, before and after it is scaled."""
         gaps, pressure = self.rim.change(sampled) * self._scale, self._pressing.pressure(sampled)
-        # Lips that slide past each other, as under a thrust jaw, stay sealed on lips of another shape.
+        # Lips that slide past each other, as under a thrust jaw, stay sealed even if they differ from the source's.
         _, parted, slid = np.abs(self.rim.mean(gaps))
         gaps[:, UP] -= gaps[:, UP].clip(0) * self._unlike * smoothstep(*_SLIDING, parted / (slid + 1e-9))
         theirs = self.source_gaps + gaps[:, UP]
-        # What the source's lips cross by already counts towards shutting the gap.
+        # The overlap of the source's lips already counts towards shutting the gap.
         closing = pressure * np.maximum(self.excess + theirs.clip(max=0), self.excess.clip(max=0))
         gaps[:, UP] -= closing
         goal = times(self.squares.rows, guess)
@@ -63,7 +63,7 @@ class LipTerm:
         return Parting(gaps, self._pressing.parted(sampled), self.rim.mean(pressure), closing, goal)
 
     def reshaped(self, parting: Parting, change: Floats, is_free: Bools) -> Parting:
-        """After a change to the nodes. But for keys that are free, sealed lips stay sealed and none cross further."""
+        """Adapt to a (nodes, 3, keys) `change`. Unless a key `is_free`, its lips stay sealed and cross no more."""
         gaps = parting.gaps + self.rim.change(change)
         before, is_sealed = parting.gaps[:, UP], parting.parted < _SEALED
         held = np.where(is_sealed, before, np.maximum(gaps[:, UP], before.clip(max=0)))

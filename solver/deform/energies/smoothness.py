@@ -1,12 +1,11 @@
-"""The Laplacian term: each moving node is tied to the mean of its neighbours.
+"""The Laplacian term ties each moving node to the mean of its neighbours.
 
-It acts on motion, so the face does not shrink. With B u a node's motion less its neighbours' mean, it asks for
+It acts on motion, so the face does not shrink. With B the Laplacian, g the guess and x the rest shape, it asks for
 
-    B u = certainty B u0 - flattening B x.
+    B u = certainty B g - flattening B x.
 
-So the source's own creases are kept where the match is certain. And a closing upper lid is drawn
-flattening: it loses the bends B x of its rest shape, which opens a double fold. A lid that turns over a large eye
-(`sliding`) becomes a dome instead: its bends are those of the guess, evened out.
+So the source's creases are kept where the match is certain, and a closing upper lid loses its curvature at rest, which
+opens a double fold. A lid that rotates over a large eye (`sliding`) takes the smoothed curvature of the guess instead.
 """
 
 from __future__ import annotations
@@ -20,19 +19,19 @@ from ...matching.correspondence import Correspondence
 from ...model.arrays import Floats
 from ..squares import Squares
 
-_WEIGHT = 4.0  # of a node, where an edge has about 1
-_LID_WEIGHT = 15.0  # the same on an upper lid, which stretches to several times its size
+_WEIGHT = 4.0  # This weighs a node. An edge of the skin weighs about 1.
+_LID_WEIGHT = 15.0  # This is added on an upper lid, which stretches to several times its size.
 
 
 class Smoothness:
-    def __init__(self, fit: Correspondence, links: sparse.csr_matrix, lids: Floats, weight: float) -> None:
+    def __init__(self, fit: Correspondence, edges: sparse.csr_matrix, lids: Floats, weight: float) -> None:
         """`lids` is (nodes, eyes), 1 where the lid stretches."""
-        bending = mesh.bending(links)
+        bending = mesh.bending(edges)
         on_lid = lids.sum(axis=1)
-        # A node counts as little here as its edges do in the transfer.
-        counts = (links @ np.ones(len(lids))) / (fit.proxy.weights @ np.ones(len(lids)) + 1e-12)
+        # A node whose edges were weakened, as in an eye socket, is weakened here too.
+        counts = (edges @ np.ones(len(lids))) / (fit.proxy.weights @ np.ones(len(lids)) + 1e-12)
         self.squares = Squares(bending, weight * counts**2 * (_WEIGHT + _LID_WEIGHT * on_lid))
-        self._over_lid = mesh.row_normalised((links.sign() + sparse.identity(len(lids))) @ sparse.diags(on_lid))
+        self._over_lid = mesh.row_normalised((edges.sign() + sparse.identity(len(lids))) @ sparse.diags(on_lid))
         self._kept = (fit.certainty * (1 - on_lid)).astype(np.float32)[:, None, None]
         self._lids, self._at_rest = lids, (bending @ fit.proxy.points).astype(np.float32)[..., None]
 
