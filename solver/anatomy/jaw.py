@@ -17,7 +17,7 @@ from .probe import Probe
 # In face sizes.
 _CHIN_SIZE = 0.35  # The chin reaches this far to either side, and this far behind the mouth's corners.
 CHIN_REACH = 1.0  # It ends this far from the point between those corners.
-_BARE_CHIN = 0.45  # Skin this far from the lips moves with the bone alone.
+UNDER_LIP, _BARE_CHIN = 0.1, 0.45  # Skin this far from the lips lies on the bone, and this far moves with it alone.
 _HINGE = 0.7, -0.5, -1.1  # The left hinge lies here, from the point between the eyes.
 
 _WHOLE_WEIGHT = 0.99  # A vertex with more weight than this belongs to one bone.
@@ -61,7 +61,7 @@ class Jaw:
         """All that moves with the bone alone: the `teeth`, teeth that are joined to the skin, and the mouth's floor."""
         return np.flatnonzero((self._mouth.jaw > _WHOLE_WEIGHT) & (self._mouth.tongue < 1 - _WHOLE_WEIGHT))
 
-    def chin(self, from_lips: float) -> Ints:
+    def chin(self, from_lips: float = UNDER_LIP) -> Ints:
         """Return the outer skin of the chin that is at least this many face sizes from the lips."""
         skin = self._head.skin
         return np.asarray(skin.vertices[on_chin(skin.points, skin.depth, from_lips) & ~skin.inside])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import FORWARD, LEFT, UP
-from ..anatomy.jaw import CHIN_REACH, Jaw, on_chin
+from ..anatomy.jaw import CHIN_REACH, UNDER_LIP, Jaw, on_chin
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import apply, smoothstep
 from ..matching.correspondence import Correspondence
@@ -16,7 +16,6 @@ from ..matching.scaling import mouth_scale
 from ..model.arrays import Floats
 from .lining import hard_parts
 
-_UNDER_LIP = 0.1  # In face sizes. Skin this far below the lips lies on the bone.
 _HINGE_WEIGHT = 0.05  # Each hinge counts this much against the chin, which alone would leave the rotation loose.
 _GAPING = 0.08, 0.16  # In mouth widths. The lips shut a smaller gap at rest by themselves, and the jaw a larger one.
 _FRONT_TEETH = 0.15  # In face sizes. Front teeth are this near to the midline and to the front of their row.
@@ -26,8 +25,8 @@ class JawFit:
     def __init__(self, fit: Correspondence, source: Anatomy, target: Anatomy, scales: Floats, hardness: Floats) -> None:
         """`scales` is (nodes, 3, 3), and `hardness` has a value for each vertex of the skin."""
         proxy, self._open_at_rest = fit.proxy, _open_at_rest(target, hardness)
-        self._chin = np.flatnonzero(on_chin(fit.places, fit.source_depth, _UNDER_LIP) & ~proxy.inside)
-        weights = proxy.areas[self._chin] * smoothstep(CHIN_REACH, 2 * _UNDER_LIP, fit.source_depth[self._chin])
+        self._chin = np.flatnonzero(on_chin(fit.places, fit.source_depth, UNDER_LIP) & ~proxy.inside)
+        weights = proxy.areas[self._chin] * smoothstep(CHIN_REACH, 2 * UNDER_LIP, fit.source_depth[self._chin])
         self._weights = np.r_[weights / max(weights.sum(), 1e-12), _HINGE_WEIGHT, _HINGE_WEIGHT]
         self._scales, self._mouth_scale = scales[self._chin], mouth_scale(proxy.skin.mouth, fit.source.mouth)
         self._places = np.vstack([fit.places[self._chin], Jaw(source).hinges])

@@ -12,7 +12,6 @@ from ..model.arrays import Bools, Floats
 from ..rig.binding import Binding
 
 _BONE_POINTS = 60
-_UNDER_LIP = 0.2  # In face sizes. The chin begins this far from the lips.
 
 
 class Settling:
@@ -22,7 +21,7 @@ class Settling:
         self._binding, self._head, self._parts = binding, binding.target.head, binding.target.parts
         self._nodes = self._head.skin.vertices[binding.fit.proxy.nodes]
         self._teeth = evenly(binding.jaw.rigid, _BONE_POINTS)
-        self._chin = evenly(binding.jaw.chin(_UNDER_LIP), _BONE_POINTS)
+        self._chin = evenly(binding.jaw.chin(), _BONE_POINTS)
         self.read = np.r_[self._nodes, self._teeth]
 
     def corrections(self, keys: Keys, before: Floats, after: Floats, is_pinned: Bools) -> Floats:

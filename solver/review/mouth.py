@@ -1,4 +1,4 @@
-"""What a viewer sees of the mouth: whether it opens and seals, and whether what is in it stays in."""
+"""Checks in pictures of the mouth that it opens and seals, and that its contents stay inside."""
 
 from __future__ import annotations
 
@@ -18,52 +18,52 @@ from .poke_through import PokeThroughFilter
 from .poses import Finding, Pose
 from .stage import IdBuffer, Stage, View, outside_opening
 
-# Limits on areas, in % of the mouth's width squared. On a person, 1 is a patch of 5 by 5 mm.
+# These limit areas, in % of the mouth's width squared. On a person, 1% is a patch of 5 by 5 mm.
 _MOST_THROUGH = 0.4
 _LEAST_OPENING = 6.0
 _MOST_HOLLOW = 1.0
 _MOST_UNSEALED = 4.0
-_MOST_CROSSING = 20.0  # in % of the mouth's width
+_MOST_CROSSING = 20.0  # In % of the mouth's width.
 # In % of the middle of the open mouth. Long teeth fill much of it even when they part.
 _MOST_WALL = {Fault.MOUTH_WALLED: 70.0, Fault.CLENCHED: 88.0}
 
 # In mouth widths.
-_WALL_THICKNESS, _WALL_DEPTH = 0.2, 0.55  # a wall is all at one depth, and not far behind the lips
-_OVERBITE = 0.12  # teeth may stand this far over a lip
-_STUCK_OUT = 0.15  # forward motion, beyond the lips' own, of a tongue that is put out
-_VIEW, _VIEW_DEPTH = 1.1, 0.3  # half of its picture, and how far behind the lips the cameras aim
+_WALL_THICKNESS, _WALL_DEPTH = 0.2, 0.55  # A wall is at most this thick, and this far behind the lips.
+_OVERBITE = 0.12  # Teeth may stand this far over a lip.
+_STUCK_OUT = 0.15  # A tongue is put out if it moves this much farther forwards than the lips.
+_VIEW, _VIEW_DEPTH = 1.1, 0.3  # These are half of the picture's side, and how far behind the lips the cameras aim.
 
 # In face sizes.
-_WIDE_MOUTH = 0.7  # a mouth that is wider than a person's need not be deeper
-_LEAST_VIEW = 0.7  # half of its picture
-_TRAVEL = 0.4  # how far outside the picture a triangle may start
-_SKIN_DEPTH = 1.1  # behind the lips' corners
-_ABOVE_LIPS = 0.4  # the mouth is looked at when a point below this moves
-_PAST_MIDDLE = 0.1  # a side view also sees what is this far over on the other side
-# The box for its contents: its middle behind the lips' corners, and its reach beside those, up or down, and in depth.
+_WIDE_MOUTH = 0.7  # Depths are measured in mouth widths, but a wider mouth counts as this wide.
+_LEAST_VIEW = 0.7  # Half of the picture's side is at least this.
+_TRAVEL = 0.4  # A triangle that starts this far outside the picture may move into it.
+_SKIN_DEPTH = 1.1  # Skin that is farther behind the lips' corners than this is not drawn.
+_ABOVE_LIPS = 0.4  # The mouth is checked when a point below this height over the lips moves.
+_PAST_MIDDLE = 0.1  # A side view also covers this much of the other side.
+# The contents lie in a box. These are its centre behind the lips' corners, and its reach along the three axes.
 _ROOM_BEHIND, _ROOM_BESIDE, _ROOM_HEIGHT, _ROOM_DEPTH = 0.4, 0.3, 0.6, 1.0
 
-_MOSTLY = 0.4  # a share of pixels
+_MOSTLY = 0.4  # A tongue with this fraction of white pixels is really teeth.
 _PIXELS = 80
-_SIDE_VIEWS = ((38.7, -11), (-38.7, -11))  # degrees of yaw and pitch
-_VIEW_DROP = 0.3  # in halves of the picture: how far below the lips the cameras aim
-_LEAST_IN_ROOM, _MOST_SEEN = 0.9, 0.5  # of a hidden part: its triangles in that box, and its pixels before the skin
-_TUSK_ALLOWANCE = 1.5  # times the pixels that are through at rest
-_AT_OPENING = 1.5  # in pixels: a patch that comes this near to the lips' edges comes out between them
-_LEAST_AREA = 0.1  # of `_LEAST_OPENING`: what a glued mouth's opening counts as
-_MIDDLE_WIDTH, _MIDDLE_HEIGHT = 0.15, 0.3  # of the open mouth's width and height, to each side of its centre
+_SIDE_VIEWS = ((38.7, -11), (-38.7, -11))  # In degrees of yaw and pitch.
+_VIEW_DROP = 0.3  # The cameras aim this far below the lips, in halves of the picture.
+_LEAST_IN_ROOM, _MOST_SEEN = 0.9, 0.5  # A part is inside if so much is in the box, and at most so much is seen.
+_TUSK_ALLOWANCE = 1.5  # A pose may show this many times the pixels that poke through at rest.
+_AT_OPENING = 1.5  # In pixels. A patch this near to the lips' edges comes out between them.
+_LEAST_AREA = 0.1  # A glued mouth's opening counts as this fraction of `_LEAST_OPENING`.
+_MIDDLE_WIDTH, _MIDDLE_HEIGHT = 0.15, 0.3  # The middle of the open mouth reaches these fractions from its centre.
 
 
-class Mouth:
-    """Its contents are the lining and whatever the skin hides behind the lips, whichever part that was taken for."""
+class MouthCheck:
+    """The mouth's contents are the lining and whatever is hidden behind the lips, whichever role it was given."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage, self._opening = stage, (opening := stage.head.skin.mouth)
         self._rim, half = stage.rim(opening), max(_VIEW * opening.width, _LEAST_VIEW)
         front = Camera(opening.centre - (0, _VIEW_DROP * half, _VIEW_DEPTH * opening.width), np.eye(3), half, _PIXELS)
-        self._percent = 100 * (front.pixel / opening.width) ** 2  # of one pixel
+        self._percent = 100 * (front.pixel / opening.width) ** 2  # This is the area of one pixel.
         cameras = [front, *(front.orbited(*angles) for angles in _SIDE_VIEWS)]
-        # Without the back of the head, so that a mouth with no lining shows nothing.
+        # The back of the head is left out, so that a mouth with no lining shows nothing.
         self._skin = stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > -_SKIN_DEPTH)
         self.contents = stage.inside[MOUTH] | self._hidden_parts(front)
         self._views = [
@@ -116,7 +116,7 @@ class Mouth:
         yield Finding(fault, max(excess) * self._percent, _MOST_THROUGH, self._stage.points_of(through))
 
     def _through(self, contents: View, skin: View, motion: Floats) -> Ints:
-        """Per pixel where the contents are seen other than through the open lips, its triangle."""
+        """Return the triangle of each pixel where the contents show other than through the open lips."""
         inner = contents.picture(motion)
         seen = inner.nearness > skin.picture(motion, inner.triangle >= 0).nearness
         if not seen.any():
@@ -138,14 +138,14 @@ class Mouth:
         )
 
     def _behind_lips(self, picture: IdBuffer, motion: Floats) -> Floats:
-        """Per pixel, how far it is behind the lips above and below it, in mouth widths."""
+        """Return how far each pixel is behind the lips above and below it, in mouth widths."""
         camera = self._views[0][0].camera
         column, _, nearness = camera.project(np.mean(self._stage.lines(self._opening, motion), axis=0)).T
         lips = np.interp(np.arange(_PIXELS), np.sort(column), nearness[np.argsort(column)])
         return np.asarray((lips[:, None] - picture.nearness) * camera.pixel / min(self._opening.width, _WIDE_MOUTH))
 
     def _open(self, picture: IdBuffer, motion: Floats) -> Bools:
-        """The pixels between the lips that show something other than the face."""
+        """Return the mask of the pixels between the lips that show something other than the face."""
         chosen = ~picture.showing(self._skin) | (self._behind_lips(picture, motion) > _WALL_DEPTH)
         chosen[chosen] = outside_opening(self._views[0][0].camera, self._stage.lines(self._opening, motion), chosen) < 0
         return np.asarray(chosen)
@@ -166,7 +166,7 @@ class Mouth:
         depth, triangles = self._behind_lips(picture, motion)[between][middle], picture.triangle[between][middle]
         if len(depth):
             wall = triangles[depth < min(depth.min() + _WALL_THICKNESS, _WALL_DEPTH)]
-            # A tongue's tip may well fill the gap between parted teeth, unless it is teeth itself.
+            # A tongue's tip may fill the gap between parted teeth, unless that tongue is really teeth.
             on_tongue = stage.taken_for(Role.TONGUE)[wall]
             if on_tongue.any() and stage.is_white(wall[on_tongue]).mean() < _MOSTLY:
                 wall = wall[~on_tongue]

@@ -24,7 +24,7 @@ from .eyes import EyeCheck, stray_eyeballs
 from .faults import Fault
 from .liner import LinerCheck
 from .mixes import BLINKS, MIXES, SHOWN_WITH, Mix
-from .mouth import Mouth
+from .mouth import MouthCheck
 from .poses import Finding, Pose
 from .reference import Intent, Reference
 from .rig import Rig
@@ -48,8 +48,8 @@ class Reviewer:
         return [EyeCheck(self.stage, side) for side in self.stage.head.skin.eyes]
 
     @cached_property
-    def _mouth(self) -> Mouth:
-        return Mouth(self.stage)
+    def _mouth(self) -> MouthCheck:
+        return MouthCheck(self.stage)
 
     @cached_property
     def _hidden(self) -> Bools:

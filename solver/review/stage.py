@@ -1,4 +1,4 @@
-"""A head set up to be looked at: what each triangle is, and small pictures of which of them are in view."""
+"""Prepares a head for review: it classifies the triangles, and renders small ID buffers of them."""
 
 from __future__ import annotations
 
@@ -23,20 +23,20 @@ from ..model.colours import is_white
 from ..model.face import Face
 from ..model.names import Role
 
-_FACE_REACH = 1.1  # in face sizes from a lid or lip
-_WHOLE_FACE, _WHOLE_FACE_PIXELS = 2.0, 160  # face sizes to each side of the mouth, and the picture's side
-_SURFACE_DEPTH = 0.08  # in face sizes: a point this far behind what is seen is in a crease of it, not hidden
-_OUTLINE_POINTS = 15  # along each lid or lip
-_SEARCH_SLACK = 0.05  # the share by which a distance to the nearest rim may be too long
+_FACE_REACH = 1.1  # In face sizes. The face reaches this far from a lid or a lip.
+_WHOLE_FACE, _WHOLE_FACE_PIXELS = 2.0, 160  # These are half of the picture's side in face sizes, and its side.
+_SURFACE_DEPTH = 0.08  # In face sizes. A point this far behind the visible skin is in a crease, and counts as seen.
+_OUTLINE_POINTS = 15  # Each lid or lip is resampled to this many points.
+_SEARCH_SLACK = 0.05  # A distance to the nearest rim may be too long by this fraction.
 
 
 def distance_from_rims(head: Head) -> Floats:
-    """Per point, through the air to the nearest lid or lip."""
+    """Return the (points,) straight distances to the nearest lid or lip."""
     return np.asarray(cKDTree(head.skin.points[head.skin.rims]).query(head.points, eps=_SEARCH_SLACK)[0])
 
 
 class Stage:
-    """Arrays over `triangles`, which are the face's own `numbers`, with the welded head's points as corners."""
+    """`triangles` is (m, 3) into the welded head's points, and `numbers` has their indices in the face."""
 
     def __init__(self, face: Face, anatomy: Anatomy) -> None:
         self.head, self.evidence, self._parts = anatomy.head, face.evidence, anatomy.parts
@@ -72,7 +72,7 @@ class Stage:
         return np.asarray(self.is_skin & ~self.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE))
 
     def touching(self, points: Bools) -> Bools:
-        """The triangles that have one of the chosen points."""
+        """Return the (m,) mask of the triangles that have one of the chosen points."""
         return mesh.touching(points, self.triangles)
 
     def taken_for(self, *roles: Role) -> Bools:
@@ -83,7 +83,7 @@ class Stage:
         return is_white(self.evidence.colours_of(self.numbers[triangles]))
 
     def seen_from_front(self, motion: Floats) -> Bools:
-        """The points of the outer skin that none of it hides."""
+        """Return the (points,) mask of what the outer skin does not hide under the (points, 3) `motion`."""
         camera = Camera(np.zeros(3), np.eye(3), _WHOLE_FACE, _WHOLE_FACE_PIXELS)
         picture = View(self, camera, self.is_outer, _WHOLE_FACE).picture(motion)
         return DepthMap(camera, picture.nearness).heights(self.points + motion) > -_SURFACE_DEPTH
@@ -95,24 +95,24 @@ class Stage:
         return np.asarray(self.head.skin.vertices[opening.rim])
 
     def gaps(self, opening: Opening, motion: Floats) -> Floats:
-        """Along the rim, how far the upper lid or lip is above the lower."""
+        """Return the (rim,) heights of the upper lid or lip over the lower one."""
         return np.asarray(opening.gap_rows @ (opening.points + motion[self.rim(opening)]) @ opening.axes[UP])
 
     def lines(self, opening: Opening, motion: Floats | None) -> list[Floats]:
-        """The upper and the lower edge, at even steps."""
+        """Return the upper and the lower edge, each as (k, 3) evenly spaced points."""
         posed = opening.points if motion is None else opening.points + motion[self.rim(opening)]
         return [resample(line, _OUTLINE_POINTS) for line in np.split(posed, [len(opening.upper)])]
 
 
 @dataclass(frozen=True, eq=False)
 class IdBuffer:
-    """Two images by column and then row: the stage's triangle in view or -1, and its nearness in pixels or -inf."""
+    """Two images, by column and then row: each pixel's triangle or -1, and its nearness in pixels or -inf."""
 
     triangle: Ints
     nearness: Floats
 
     def showing(self, chosen: Bools) -> Bools:
-        """The pixels that show one of the chosen triangles."""
+        """Return the mask of the pixels that show one of the chosen triangles."""
         return np.asarray(chosen[self.triangle] & (self.triangle >= 0))
 
 
@@ -123,7 +123,7 @@ def outside_opening(camera: Camera, lines: list[Floats], pixels: Bools) -> Float
 
 
 class View:
-    """Those of the `chosen` triangles that a camera can see if they move by up to `travel`, in any pose."""
+    """Renders those of the `chosen` triangles that a camera can see if they move by up to `travel`."""
 
     def __init__(self, stage: Stage, camera: Camera, chosen: Bools, travel: float = 0.0) -> None:
         self.camera, reach = camera, (camera.half + travel) / camera.pixel
@@ -133,13 +133,11 @@ class View:
         self.points = stage.points_of(self.triangles)
         place = np.empty(len(stage.points), np.intp)
         place[self.points] = np.arange(len(self.points))
-        self._corners, self._rest = (
-            place.take(stage.triangles[self.triangles].T),
-            camera.project(stage.points[self.points]),
-        )
+        self._corners = place.take(stage.triangles[self.triangles].T)
+        self._rest = camera.project(stage.points[self.points])
 
     def picture(self, motion: Floats | None = None, within: Bools | None = None) -> IdBuffer:
-        """With `within`, only the rectangle around those pixels is drawn."""
+        """Render under a (points, 3) `motion`. With `within`, only the rectangle around those pixels is drawn."""
         size = self.camera.size
         picture = IdBuffer(np.full((size, size), -1, np.int32), np.full((size, size), -np.inf, np.float32))
         box = None
@@ -152,7 +150,7 @@ class View:
         return picture
 
     def fragments(self, motion: Floats | None, box: tuple[Ints, Ints] | None = None) -> tuple[Fragments, Ints, Floats]:
-        """The covered pixels, each with its triangle and nearness."""
+        """Return the covered pixels, and the triangle and nearness of each."""
         points = self._rest
         if motion is not None:
             points = points + self.camera.project_offsets(motion.take(self.points, axis=0))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from expression_transfer.solver.anatomy.closure import closed_fraction, crosses_lips, uncovered_fraction
 from expression_transfer.solver.anatomy.openings import Opening
 from expression_transfer.solver.anatomy.skin import Skin
 from expression_transfer.solver.deform.energies.anchor import anchor_weights
@@ -56,6 +57,20 @@ def minimum(squares, goal):
 def closing(lids, drop):
     key = one_key({TOP: (0, -drop, 0)})
     return lids.closure(key, key[lids.source_eye.rim], np.full(1, np.nan), np.zeros((1, 0)), 0).goal
+
+
+@pytest.mark.parametrize(("drop", "closed", "uncovered"), [(0.1, 0.25, 0.75), (0.6, 1.5, 0), (-0.2, -0.5, 1.5)])
+def test_closure_is_the_fraction_of_the_gap_that_a_lid_covers(drop, closed, uncovered):
+    eye = diamond("L", 2, 0.4).eyes["L"]
+    key = one_key({TOP: (0, -drop, 0)})[eye.rim]
+    assert closed_fraction(eye, key) == pytest.approx([closed], abs=1e-5)
+    assert uncovered_fraction(eye, key[..., 0]) == pytest.approx(uncovered, abs=1e-5)
+
+
+def test_lips_that_only_sink_into_each_other_do_not_count_as_crossed():
+    mouth = diamond(MOUTH, 2, 0.4).mouth
+    keys = np.dstack([one_key({BOTTOM: (0, rise, 0)}) for rise in (0.6, 3)])
+    assert crosses_lips(mouth, keys[mouth.rim]).tolist() == [False, True]
 
 
 def test_gradients_turn_a_taller_target_as_the_source_turns():
