@@ -1,4 +1,4 @@
-"""Pictures of a face in any pose, with its textures. What has none is clay, coloured by what it was taken for."""
+"""Renders a face in any pose with its textures. Untextured parts are drawn as clay, coloured by their role."""
 
 from __future__ import annotations
 
@@ -35,10 +35,10 @@ COLOURS = {
 LIGHT = unit(np.array([-0.35, 0.5, 0.8], np.float32))
 YAW = 15  # degrees to the side, so that a jaw or a lip that pushes forward shows
 MARGINS = (1.5, 2.3)  # the picture covers at least these multiples of the width and height of the eyes and lips
-UNSEEN = 0.05  # pixels
+LEAST_MOTION = 0.05  # in pixels: a vertex that moves less needs no redrawing
 HAIRLINE = 0.45  # in face sizes over the eyes: a still part that reaches higher is hair or a hat
-CLEAR_PASSES = 5
-PAINTED_SHADING = 0.5  # an exponent on the light, as textures have their own shadows
+TRANSPARENT_PASSES = 5
+PAINTED_SHADING = 0.5  # an exponent that softens the light on textures, which have their own shadows
 
 
 class Portrait:
@@ -65,9 +65,9 @@ class Portrait:
         self._draw(self.at_rest, self._rest, np.zeros(2, int), np.full(2, size - 1))
 
     def posed(self, motion: Floats) -> Floats:
-        """`motion` is that of the head's points. Only the part of the picture that it touches is drawn again."""
+        """Return the (size, size, 3) picture for the head's (n, 3) `motion`. Only the part that moves is redrawn."""
         picture, points = self.at_rest.copy(), self._rest + self._camera.project_offsets(motion)
-        triangles = self._stage.triangles[self._stage.touching(length(points - self._rest) > UNSEEN)]
+        triangles = self._stage.triangles[self._stage.touching(length(points - self._rest) > LEAST_MOTION)]
         if len(touched := np.flatnonzero(mask_of(triangles, len(points)))):
             swept = np.r_[points[touched, :2], self._rest[touched, :2]]
             low, high = np.clip([swept.min(axis=0) - 4, swept.max(axis=0) + 4], 0, len(picture) - 1).astype(int)
@@ -104,7 +104,7 @@ class Portrait:
 
 
 def _is_painted(stage: Stage) -> Bools:
-    """Per triangle, whether it has a colour of its own. One plain colour on everything is no paint."""
+    """Return which triangles have a colour of their own. One plain colour on the whole face does not count."""
     evidence = stage.evidence
     images = [material.image for material in evidence.materials]
     looks = {image.tobytes() if image.size == 4 else id(image) for image in images if image is not None}
@@ -115,7 +115,7 @@ def _is_painted(stage: Stage) -> Bools:
 
 
 def _layers(stage: Stage, is_painted: Bools) -> list[Ints]:
-    """The solid triangles, and then the see-through ones in several passes, so that one card shows behind another."""
+    """Return the triangles of each pass: opaque ones, then transparent ones, so that cards show through each other."""
     top = np.full(stage.island.max() + 1, -np.inf)
     np.maximum.at(top, stage.island, stage.centres[:, UP])
     hairline = max(eye.centre[UP] + eye.height / 2 for eye in stage.head.skin.eyes.values()) + HAIRLINE
@@ -123,13 +123,13 @@ def _layers(stage: Stage, is_painted: Bools) -> list[Ints]:
     is_clear = shown & is_painted
     is_clear[is_clear] = stage.evidence.colours_of(stage.numbers[is_clear])[:, 3] < 1
     is_clear = shown & is_painted & np.isin(stage.island, stage.island[is_clear & ~stage.is_skin]) | is_clear
-    turn = np.unique(stage.island * is_clear, return_inverse=True)[1] % CLEAR_PASSES
-    layers = [shown & ~is_clear, *(is_clear & (turn == number) for number in range(CLEAR_PASSES))]
+    turn = np.unique(stage.island * is_clear, return_inverse=True)[1] % TRANSPARENT_PASSES
+    layers = [shown & ~is_clear, *(is_clear & (turn == number) for number in range(TRANSPARENT_PASSES))]
     return [np.flatnonzero(layer) for layer in layers if layer.any()]
 
 
 def _off_gaze(points: Floats, eyes: Iterable[Opening]) -> Floats:
-    """Each point's offset from the axis of the nearest eye, in iris radii. An iris shows where an eyeball turns."""
+    """Return each point's (n, 3) offset from the nearest eye's axis, in iris radii, to draw an iris on clay."""
     offsets = np.zeros_like(points)
     nearest = np.full(len(points), np.inf)
     for eye in eyes:

@@ -1,4 +1,4 @@
-"""All that is read from one face on its own, whichever face it is then paired with."""
+"""Everything that is read from one face alone, so that it can be reused with any other face."""
 
 from __future__ import annotations
 

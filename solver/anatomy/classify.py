@@ -1,4 +1,4 @@
-"""What each vertex of a head is, which decides how it moves."""
+"""Gives each vertex of a head a role, which decides how it moves."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .joined_eyes import joined_eye
 from .placing import place_islands
 from .teeth import Mouthparts, sort_mouthparts
 
-_SNAPPED = 1e-4  # in face sizes
+_SNAPPED = 1e-4  # in face sizes: a vertex this near to one of the skin was snapped to it
 ROLES = list(Role)
 MOUTH_ROLES = (Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
 
@@ -28,12 +28,12 @@ MOUTH_ROLES = (Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
 class Parts:
     """The role of each of a head's vertices."""
 
-    codes: Ints  # index into ROLES
-    eye_of: Ints  # for an eyeball or a lash, the position of its eye among the skin's eyes; else -1
+    codes: Ints  # (n,) indices into ROLES
+    eye_of: Ints  # (n,) for an eyeball or a lash, the index of its eye in `Skin.eyes`; else -1
     mouth: Mouthparts
-    copies: Ints  # levels of detail and outline shells. They count as skin, but are no part of `Skin`
-    tied: Ints  # those, the roots of hair, and studs and the like, which move as one with the mean of what they follow
-    ties: sparse.csr_matrix  # takes the motion of all vertices to that of the `tied`
+    copies: Ints  # the vertices of levels of detail and outline shells. Their role is skin, but `Skin` lacks them
+    tied: Ints  # vertices whose motion is a fixed mix of others': copies, roots of hair, and rigid studs
+    ties: sparse.csr_matrix  # (tied, n): gives the motion of the `tied` from that of all vertices
 
     def having(self, *roles: Role) -> Bools:
         return np.asarray(mask_of(np.array([ROLES.index(role) for role in roles]), len(ROLES))[self.codes])
@@ -43,12 +43,12 @@ class Parts:
 
     @property
     def on_skin(self) -> Ints:
-        """Brows, beards and whatever else follows the skin but not a lid's edge."""
+        """The vertices of brows, beards and whatever else follows the skin, but not those of lashes."""
         return self.of_eye(-1, Role.FOLLOWER)
 
 
 def classify(head: Head) -> Parts:
-    """The artist's own corrections, the marks `part_<role>`, override what is found."""
+    """Return the roles. The artist's `part_<role>` marks override what is found."""
     count = len(head.points)
     given = np.full(count, -1)
     for code, role in enumerate(ROLES):
@@ -93,10 +93,10 @@ def classify(head: Head) -> Parts:
 
 
 def _roots(head: Head, vertices: Ints) -> tuple[Ints, Ints]:
-    """Those that the modeller has snapped to a vertex of the skin in their own object, and those vertices."""
+    """Return the `vertices` that are snapped to the skin of their own object, and the skin's vertices there."""
     apart, nearest = head.skin.nearest_outer(head.points[vertices], 2, _SNAPPED)
     under = head.skin.vertices[nearest[:, 0]]
-    # Where lips or lids touch, two are as near.
+    # Where lips or lids touch, two vertices are equally near, and neither is taken.
     is_root = (
         np.isfinite(apart[:, 0]) & np.isinf(apart[:, 1]) & (head.hints.objects[vertices] == head.hints.objects[under])
     )

@@ -1,4 +1,4 @@
-"""Further layers of a head: levels of detail and outline shells. They repeat its motion, and have no say in it."""
+"""Finds copies of a head's surface: levels of detail and outline shells. They only follow the solved motion."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ from .head import Head
 from .islands import Islands
 
 # In face sizes.
-_FACE = 0.6  # from the lids and lips
+_FACE = 0.6  # the face is the skin within this distance of the lids and lips
 _ON_THE_SKIN = 0.05
-_FACING, _SIDE = 0.02, 0.04  # what a normal and a side count for, so that one lip is not matched to the other
-_COVERED = 0.7  # the share of the face that a copy covers
-_LARGE = 0.2  # the area of its largest piece, per the face's
-_MOSTLY = 0.5  # of an island's samples. The rest may be a mouth's lining
+_FACING, _SIDE = 0.02, 0.04  # search weights of the normal and of `Skin.side`, which keep the two lips apart
+_COVERED = 0.7  # a copy covers at least this fraction of the face
+_LARGE = 0.2  # its largest piece has at least this fraction of the face's area
+_MOSTLY = 0.5  # this fraction of an island's samples must lie on the skin. The rest may line the mouth
 _SAMPLES = 60
-_COARSE_SKIN = 1.5  # in spacings of the skin's vertices: how much farther the nearest one may be
-_FACING_IN = -0.5  # the mean cosine between an outline's normals and the skin's
+_COARSE_SKIN = 1.5  # the extra distance allowed to the nearest vertex, in vertex spacings of the skin
+_FACING_IN = -0.5  # an outline shell's normals have at most this mean cosine to the skin's
 _ISLAND_SAMPLES = 200
 
 
 def find_copies(head: Head, islands: Islands) -> Bools:
-    """The islands that together repeat the skin of the face, and all else in their objects but for the head's own."""
+    """Return which islands copy the face's skin. If a copy is a separate object, that whole object counts."""
     skin, copies = head.skin, np.zeros(len(islands.sizes), bool)
     face = np.flatnonzero(~skin.inside & (skin.depth < _FACE))
     area = skin.areas[face].sum()
@@ -53,7 +53,7 @@ def find_copies(head: Head, islands: Islands) -> Bools:
 
 
 def copy_rows(head: Head, copies: Ints, kinds: Ints) -> sparse.csr_matrix:
-    """(copies, vertices of the head): each moves with the nearest surface of the kind that its island repeats."""
+    """Return (copies, n) weights that bind each copy to the nearest surface with its island's role in `kinds` (n,)."""
     is_copy = mask_of(copies, len(head.points))
     originals = head.triangles[~is_copy[head.triangles[:, 0]]]
     normals = mesh.vertex_normals(head.points, head.triangles)

@@ -14,28 +14,29 @@ from .openings import Opening
 
 _LID_SAMPLES = 33
 _FARTHEST = 4  # distances from the rim are measured up to this
-_LARGEST, _BEHIND, _AHEAD = 4, 2, 0.7  # an island of the eye: its extent, and its middle from the eye's centre
+_LARGEST, _BEHIND, _AHEAD = 4, 2, 0.7  # an eye's island: its largest extent, and its middle's range in depth
 _LARGE = 0.7  # the width and height from which an island can be the whole eye
 _LEAST_HALF_HEIGHT = 0.3  # a narrower opening counts as this high
-# How far an island's middle may be off centre, where 1 is the edge of the opening.
+# How far an island's middle may be off the eye's centre, where 1 is the edge of the opening.
 _CORNEA_OFF_CENTRE, _HIGHLIGHT_OFF_CENTRE, _SMALL_OFF_CENTRE, _LARGE_OFF_CENTRE = 0.35, 0.8, 0.9, 1.5
 
 _BY_THE_RIM, _ALONG_THE_RIM = 0.1, 0.7  # an island that hugs the rim is this close to it, and this wide
-_ON_THE_RIM, _LASH_REACH = 0.12, 0.5  # from the rim: a lash's roots, and its samples on average
-_VIEWPOINT = 0.35  # behind the rim's rearmost point. Outward is away from there
+_ON_THE_RIM, _LASH_REACH = 0.12, 0.5  # the farthest from the rim that a lash's roots, and its mean sample, may be
+_VIEWPOINT = 0.35  # "outward" points away from a spot this far behind the rim's rearmost point
 _BEHIND_THE_RIM = 0.02  # a sample this little behind the rim still counts as in front
 _LENS, _NARROWEST_CORNEA, _WIDEST_HIGHLIGHT = 1.0, 0.1, 0.8
-_CORNEA_ASPECT = 0.6  # its least height, per its width
+_CORNEA_ASPECT = 0.6  # a cornea's least ratio of height to width
 
-# Shares of an island's samples.
+# Fractions of an island's samples.
 _HUGGING, _MOSTLY_IN_FRONT, _LEAST_ON_RIM = 0.7, 0.55, 0.2
 _BARELY_HIDDEN, _PARTLY_HIDDEN = 0.1, 0.3
 
 
 def islands_at_eye(eye: Opening, islands: Islands, lying: Bools, hidden: Floats) -> tuple[Bools, Bools]:
-    """Which islands are this eye's ball, and which are lashes, liners or tear lines on its lids.
+    """Return which islands are this eye's ball, and which are lashes, liners or tear lines on its lids.
 
-    Per island, `lying` is whether it lies on the skin, and `hidden` is the share of it that is under the skin.
+    For each island, `lying` says whether it lies on the skin, and `hidden` is the fraction of it that is under the
+    skin.
     """
     rim = np.vstack([resample(line, _LID_SAMPLES) for line in eye.lines])
     rim, points = ((found - eye.centre) @ eye.axes.T / eye.width for found in (rim, islands.samples))
@@ -58,7 +59,7 @@ def islands_at_eye(eye: Opening, islands: Islands, lying: Bools, hidden: Floats)
     cornea = (off_centre < _CORNEA_OFF_CENTRE) & (height > _CORNEA_ASPECT * width) & (width > _NARROWEST_CORNEA)
     cornea &= ~outside
     cornea |= (hidden > _PARTLY_HIDDEN) & large  # a flat eye, tucked behind the lids
-    cornea &= islands.cover(eye.centre, eye.axes[:FORWARD])
+    cornea &= islands.hit_by_line(eye.centre, eye.axes[:FORWARD])
     # A highlight floats on the eye, clear of the lids.
     afloat = (from_rim > _BY_THE_RIM) & (off_centre < _HIGHLIGHT_OFF_CENTRE) & (width < _WIDEST_HIGHLIGHT)
     centred = off_centre < np.where(large, _LARGE_OFF_CENTRE, _SMALL_OFF_CENTRE)

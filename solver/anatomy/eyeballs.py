@@ -21,27 +21,27 @@ from .openings import Opening
 
 # In eye widths.
 _SLACK = 0.25  # an eye that is joined to the lids stretches over this length as it turns
-_NARROW, _WIDEST_IRIS = 0.7, 1.1  # cards that are surely an iris, and that may be one over a white
-_DISH = 0.45  # the deepest white
-_FLAT = 1.5  # the radius from which it is no ball
+_NARROW, _WIDEST_IRIS = 0.7, 1.1  # a narrower card is surely an iris; up to the second width, it may be one
+_DISH = 0.45  # a white that is a shallow dish is at most this deep
+_FLAT = 1.5  # a surface with a larger radius is flat, not a ball
 _LARGEST_RADIUS = 4
 _NARROWEST_WHITE = 0.8
-_DRAWING_BACK, _DIGGING_IN = 0.03, 0.15  # how far a turned eye may leave a lid, and sink into one
+_MOST_GAP, _MOST_PENETRATION = 0.03, 0.15  # how far a turned eye may pull away from a lid, and sink into one
 
-_SPARE_USED = 0.3  # the share of what lies behind a lid by which a turned eye may draw back further
-_VIEWPOINT = 1.2  # behind the opening, in its width or height, whichever is more
-_SHALLOW = 0.6  # a white's depth, per its width
-# A ball, in its radii: its median distance from the sphere, and how far out all but its innermost points lie.
+_HIDDEN_ALLOWANCE = 0.3  # a turned eye may also pull away by this fraction of what is hidden behind the lid
+_VIEWPOINT = 1.2  # the obstacle's centre is this far behind the opening, in the larger of its width and height
+_SHALLOW = 0.6  # a white's largest ratio of depth to width
+# In radii: a ball's median distance from its sphere is under the first, and few points are inside the second.
 _OFF_SPHERE, _HOLLOW = 0.06, 0.7
-_INNERMOST = 0.1  # the share of those points
-_RADIUS_PER_EXTENT = 0.6  # at most, for a ball
+_INNERMOST = 0.1  # the fraction of its points that may be inside
+_RADIUS_PER_EXTENT = 0.6  # a ball's largest ratio of radius to extent
 _SAMPLES = 600
-_PUPIL_INSET = 0.25  # of the opening: a ball looks ahead, unless its pupil would then be nearer to a corner
+_PUPIL_INSET = 0.25  # a ball looks straight ahead, but keeps its pupil this fraction of the opening from a corner
 
 
 @dataclass(frozen=True, eq=False)
 class Eyeball:
-    """The islands of one eye. Its sphere is that of the part in view, so a flat eye's is large."""
+    """The islands of one eye. The sphere is fitted to the part in view, so a flat eye has a large one."""
 
     head: Head
     vertices: Ints
@@ -50,8 +50,8 @@ class Eyeball:
     centre: Floats
     radius: float
     is_round: bool
-    is_iris: bool  # it only slides over a white that belongs to the skin: cards, or paint on a dish
-    turning: Floats  # 0 on a white that is a flat card, and less than 1 where it joins the lids
+    is_iris: bool  # only an iris moves, over a white that is part of the skin. It is cards, or paint on a dish
+    turning: Floats  # how much each vertex turns: 0 on a flat white card, and under 1 where the eye joins the lids
 
     @classmethod
     def of(cls, anatomy: Anatomy, side: str) -> Eyeball | None:
@@ -68,7 +68,7 @@ class Eyeball:
         is_round = bool(fits_sphere and radius < _RADIUS_PER_EXTENT * extent.max())
         # A sphere also fits the front of an ellipsoid, whose back then gives it away.
         is_round &= bool(np.quantile(from_centre, _INNERMOST) > _HOLLOW * radius)
-        is_round &= bool(centre[FORWARD] < local[:, FORWARD].max())  # a hollow card has it in front
+        is_round &= bool(centre[FORWARD] < local[:, FORWARD].max())  # a concave card's centre is in front of it
         from_lids = np.full(len(anatomy.head.points), np.inf)
         from_lids[anatomy.head.skin.vertices] = anatomy.head.skin.depth
         is_dish = centre[FORWARD] > local[:, FORWARD].mean() or radius > _FLAT * eye.width
@@ -95,14 +95,14 @@ class Eyeball:
 
     @cached_property
     def corner_angles(self) -> tuple[float, float]:
-        """Of the opening's right and left end, seen from the centre, in radians to the left of straight ahead."""
+        """The angles of the opening's right and left ends from the centre, in radians left of straight ahead."""
         rim = self.eye.points - self.centre
         angles = np.arctan2(rim[:, LEFT], rim[:, FORWARD])
         return float(angles.min()), float(angles.max())
 
     @cached_property
     def sight(self) -> Floats:
-        """Rows: left, up, and the way that the eye looks. It is level, however the opening slants."""
+        """(3, 3) rows: left, up, and the direction of gaze at rest. They are level even if the opening slants."""
         out, up = self.eye.axes[FORWARD], np.eye(3)[UP]
         if self.is_round:
             angle = np.clip(0, *np.interp((_PUPIL_INSET, 1 - _PUPIL_INSET), (0, 1), self.corner_angles))
@@ -110,17 +110,17 @@ class Eyeball:
         return np.array([np.cross(up, out), up, out])
 
     def fills_opening(self, turn: Rigid) -> bool:
-        """Whether the turned eye neither draws back from a lid nor digs far into one."""
+        """Return whether the turned eye neither pulls away from a lid nor sinks far into one."""
         eye, sides = self.eye, np.vstack([self.eye.axes[:FORWARD], np.eye(3)[LEFT]])
         sides = np.vstack([sides, -sides]).T
         before, after = (
             (points @ sides).max(axis=0) for points in (self.points, self.points + turn.offsets(self.points))
         )
         spare = before - (eye.points @ sides).max(axis=0)
-        if (before - after > _SPARE_USED * np.maximum(spare, 0) + _DRAWING_BACK * eye.width).any():
+        if (before - after > _HIDDEN_ALLOWANCE * np.maximum(spare, 0) + _MOST_GAP * eye.width).any():
             return False
         sunk = np.minimum(self.obstacle.clearance(eye.points), 0) - self.obstacle.clearance(turn.undo(eye.points))
-        return bool(sunk.max() < _DIGGING_IN * eye.width)
+        return bool(sunk.max() < _MOST_PENETRATION * eye.width)
 
     @cached_property
     def obstacle(self) -> Obstacle:
@@ -128,13 +128,13 @@ class Eyeball:
 
 
 def eye_obstacle(eye: Opening, points: Floats, triangles: Ints) -> Obstacle:
-    """Seen from well behind the opening, which suits a flat eye as well as a ball."""
+    """Return the eye as an obstacle whose centre is well behind the opening, which suits flat eyes and balls alike."""
     viewpoint = eye.centre - _VIEWPOINT * max(eye.width, eye.height) * eye.axes[FORWARD]
     return Obstacle(points, triangles, viewpoint, eye.axes)
 
 
 def _in_front_of_white(local: Floats, island: Ints, width: float) -> Bools:
-    """The small islands of an eye that also has a shallow one as wide as its opening; else all."""
+    """Return which (k, 3) points turn: only the small islands if the eye has a wide, shallow white, or else all."""
     is_white = np.zeros(len(local), bool)
     for number in np.unique(island):
         across, _, deep = np.ptp(local[island == number], axis=0)

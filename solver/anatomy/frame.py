@@ -17,13 +17,13 @@ from ..model.names import LIPS
 
 # The columns of every array in face space. Left is the character's.
 LEFT, UP, FORWARD = 0, 1, 2
-# On a level human head: the lean of the line from mouth to eyes, and how much the lining rises behind the lips.
+# Measured on a level human head: the pitch of the mouth-to-eyes line, and the rise of the lining behind the lips.
 _BY_EYES, _LINING_RISES = np.radians(-6), np.radians(4)
-# In mouth widths: how far the lips' middle is above their corners, and the depths between which an arch begins to tell.
+# In mouth widths: how far the lips' middle is above their corners, and the depths over which their arch gains trust.
 _BOW, _ARCHED = 0.02, (0.05, 0.2)
-_SNOUT = np.radians(4), np.radians(9)  # the other two agree that the line to the eyes leans by so much more
-_LEEWAY = np.radians(5)  # how far a face without a smile or a frown may lean beyond the two cues that neither bends
-_LEAST_RISE = 0.1  # from the mouth to the eyes, in mouth widths
+_SNOUT = np.radians(4), np.radians(9)  # a head has a snout if both other cues differ this much from the eyes'
+_LEEWAY = np.radians(5)  # how far the pitch may go beyond the two cues that no expression at rest affects
+_LEAST_RISE = 0.1  # the least height of the eyes above the mouth, in mouth widths
 _LIP_SAMPLES = 9
 
 
@@ -39,7 +39,7 @@ class Frame:
         return product(points - self.origin, self.inward)
 
     def turned(self, rotation: Floats) -> Frame:
-        """The frame in which points are those of this one times `rotation`."""
+        """Return the frame in which coordinates are this frame's times the (3, 3) `rotation`."""
         return Frame(self.origin, rotation.T @ self.axes, self.size)
 
     @property
@@ -54,12 +54,12 @@ class Frame:
 
 
 def face_size(mouth: Floats, eyes: Floats) -> float:
-    """Mouth to eyes, or eye to eye where that is more, from the centres of the openings."""
+    """Return the larger of mouth to eyes and eye to eye, from the (3,) mouth's and the (eyes, 3) eyes' centres."""
     return float(max(length(eyes.mean(axis=0) - mouth), length(eyes[0] - eyes[-1])))
 
 
-def find_frame(points: Floats, loops: Mapping[str, Loop], bulk: Floats) -> Frame:
-    """The frame of a head whose skin has its centre of area at `bulk`, before `levelling`."""
+def find_frame(points: Floats, loops: Mapping[str, Loop], centroid: Floats) -> Frame:
+    """Return a head's frame before `levelling`. `centroid` is that of the skin, and tells front from back."""
     mouth = loops[MOUTH]
     lips = (resample(points[mouth.upper], _LIP_SAMPLES) + resample(points[mouth.lower], _LIP_SAMPLES)) / 2
     origin = lips[[0, -1]].mean(axis=0)
@@ -72,17 +72,17 @@ def find_frame(points: Floats, loops: Mapping[str, Loop], bulk: Floats) -> Frame
         raise MarkError("The lips are marked level with the eyes: mark each on its own loop", LIPS[0], mouth.upper)
     up = unit(rise)
     forward = np.cross(left, up)
-    if forward @ (origin + rise / 2 - bulk) < 0:
+    if forward @ (origin + rise / 2 - centroid) < 0:
         left, forward = -left, -forward
     return Frame(origin, np.array([left, up, forward]), face_size(origin, eyes))
 
 
 def levelling(arch: Floats, width: float, lining: Floats | None) -> Floats:
-    """The rotation, for row vectors, that levels a frame whose up still runs from mouth to eyes.
+    """Return the (3, 3) rotation, for row vectors, that levels a frame whose up runs from the mouth to the eyes.
 
-    That line leans far back on a snout. The `arch` of the lips, from their corners to their middle, and the way out
-    from the `lining` behind them point forward too, but a smile or a frown at rest bends both. The second way out,
-    along the whole midline, is coarser and stays as it is.
+    That line leans far back on a snout, so two more cues estimate the pitch: the (3,) `arch` from the lips' corners to
+    their middle, and the first of the (2, 3) `lining` directions of `Skin.mouth_directions`. A smile or a frown at rest
+    biases both. The second `lining` direction is coarser but unbiased, so it bounds the result.
     """
     by_arch, arched = np.arctan2(arch[UP] - _BOW * width, arch[FORWARD]), smoothstep(*_ARCHED, arch[FORWARD] / width)
     by_lining, bounds = _BY_EYES + arched * (by_arch - _BY_EYES) / 2, np.array([-np.pi, np.pi])

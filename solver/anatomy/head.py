@@ -30,7 +30,7 @@ REACH = 4.0
 
 @dataclass(frozen=True, eq=False)
 class Cutout:
-    """The vertices of a face within reach of its marks, and the pairs of them that are twins."""
+    """The part of a face within `REACH` of its marks. `twins` are the (k, 2) vertices that its seams have split."""
 
     vertices: Ints  # ascending indices into the face
     points: Floats
@@ -41,7 +41,7 @@ class Cutout:
     up: Floats
     size: float
     face: Face  # without its keys
-    sources: Ints  # each triangle's number there
+    sources: Ints  # each triangle's index in `face`
 
     @classmethod
     def of(cls, face: Face) -> Cutout:
@@ -67,7 +67,7 @@ class Head:
 
     frame: Frame
     vertices: Ints  # the face's vertices that are within reach
-    welded: Ints  # their indices in `points`
+    welded: Ints  # the index of each of those in `points`
     originals: Ints  # for each of `points`, one vertex of the face
     points: Floats
     triangles: Ints
@@ -80,7 +80,7 @@ class Head:
 
     @classmethod
     def of(cls, cutout: Cutout, twins: Ints) -> Head:
-        """Raises `MarkError`, with the culprits as indices into the face."""
+        """Weld the (k, 2) `twins` and trace the marks. A `MarkError` gives its vertices as indices into the face."""
         openings = marked_openings(cutout.marks)
         points, triangles, welded = weld(cutout.points, cutout.triangles, _kept_apart(cutout, openings), twins)
         edges = cutout.edges if triangles is cutout.triangles else mesh.edge_uses(triangles, len(points))
@@ -112,8 +112,8 @@ class Head:
         loops = _sided(loops, points, notes)
         measures = edges[on_skin][:, on_skin], areas / frame.size**2, island[on_skin]
         skin = Skin(on_skin, points[on_skin], skin_triangles, *measures, _openings(loops, points, on_skin))
-        # Levelled first, since on a snout the line from mouth to eyes runs more back than up.
-        rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.ways_out_of_mouth())
+        # Level the head before testing for upside-down marks, since on a snout "up" would otherwise point backwards.
+        rotation = levelling(skin.mouth.centre, skin.mouth.width, skin.mouth_directions())
         frame, points, skin = frame.turned(rotation), product(points, rotation), skin.turned(rotation)
         for name in [name for name in loops if skin.is_upside_down(name)]:
             loops[name] = loops[name].swapped()
@@ -127,20 +127,24 @@ class Head:
             frame, cutout.vertices, welded, originals, points, triangles, edges, island, marks, skin, hints, (*notes,)
         )
 
+    def area_normals(self, triangles: Ints) -> Floats:
+        """Return the normals of (m, 3) triangles, as long as their areas, and flipped if the head is inside out."""
+        return self.skin.winding * mesh.area_normals(self.points, triangles)
+
     def turned(self, rotation: Floats) -> Head:
-        """The same head in a frame where its points are these times `rotation`."""
+        """Return the same head in the frame where its points are these times the (3, 3) `rotation`."""
         frame, skin = self.frame.turned(rotation), self.skin.turned(rotation)
         return replace(self, frame=frame, points=product(self.points, rotation), skin=skin)
 
 
 def _doubles(triangles: Ints, edges: sparse.csr_matrix) -> Ints:
-    """The triangles that are there a second time, to show from both sides."""
+    """Return the indices of the triangles that repeat others to make the mesh double-sided."""
     crowded = np.flatnonzero(mesh.touching(mask_of(edges.indices[edges.data > 2], edges.shape[0]), triangles))
     return np.delete(crowded, mesh.distinct_triangles(triangles[crowded]))
 
 
 def _opening_marks(marks: Mapping[str, Ints]) -> list[Ints]:
-    """All marked vertices of the mouth, then of each eye."""
+    """Return all marked vertices of the mouth, and then of each eye."""
     found = []
     for opening in marked_openings(marks):
         names = [*mark_names(opening), *(lip_pair_names(marks) if opening == MOUTH else [])]
@@ -178,7 +182,7 @@ def _refuse_eye_round_mouth(loops: Mapping[str, Loop], points: Floats) -> None:
 
 
 def _sided(loops: dict[str, Loop], points: Floats, notes: list[str]) -> dict[str, Loop]:
-    """Loops that run right to left, with each of two eyes named for the side that it is on."""
+    """Return the loops running from right to left, with each of two eyes named for the side that it is on."""
     if all(side in loops for side in SIDES):
         left, right = (loops[side] for side in SIDES)
         if points[left.upper, LEFT].mean() < points[right.upper, LEFT].mean():
@@ -187,7 +191,7 @@ def _sided(loops: dict[str, Loop], points: Floats, notes: list[str]) -> dict[str
     sided = {}
     for name, loop in loops.items():
         first, last = points[loop.upper[[0, -1]]]
-        # An eye on the side of the head runs front to back, so go by the way round the head.
+        # An eye on the side of the head runs front to back, so compare directions round the head's vertical axis.
         outward = (first + last) / 2 + (0, 0, 2)
         sided[name] = loop if np.cross(outward, last - first)[UP] > 0 else loop.reversed()
     return sided

@@ -1,4 +1,4 @@
-"""What a face's evidence says of each vertex of its welded head. Shape can overrule all of it."""
+"""A face's names, colours and keys, looked up for the vertices of its welded head. Geometry can overrule them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ..model.vocabulary import Term
 
 @dataclass(frozen=True, eq=False)
 class Hints:
-    """`originals` and `sources` are the face's vertex for each of the head's, and its triangle for each triangle."""
+    """`originals` maps the head's vertices to the face's, and `sources` maps its triangles to the face's."""
 
     face: Face
     originals: Ints
@@ -32,12 +32,12 @@ class Hints:
 
     @cached_property
     def objects(self) -> Ints:
-        """The head's own object is 0."""
+        """The (n,) index of each vertex's object. The head's own object is 0."""
         object_of = self.face.evidence.object_of
         return np.zeros(len(self.originals), int) if object_of is None else object_of[self.originals]
 
     def on_jaw(self, vertices: Ints) -> Floats:
-        """For some of the mouth's contents: 1 where they are said to go with the jaw, 0 with the skull, else NaN."""
+        """Return for vertices in the mouth 1 if the evidence ties them to the jaw, 0 if to the skull, and else NaN."""
         if (key := self.face.evidence.own_keys.get(OPENS_JAW)) is not None:
             travel = length(np.asarray(key)[self.originals[vertices]])
             if travel.max(initial=0) > 0:
@@ -47,5 +47,5 @@ class Hints:
         if (upper != lower).any():
             return np.where(upper != lower, lower, np.nan)
         weights = np.maximum(self.named(Term.JAW), self.named(Term.TONGUE))[vertices]
-        # Lips and teeth may have bones of their own, so the lack of the jaw's weight says nothing.
+        # Lips and teeth may have bones of their own, so having no weight on the jaw proves nothing.
         return np.where(weights > 0.5, 1, np.nan)

@@ -13,18 +13,18 @@ from .head import Cutout, Head
 
 
 def check_marks(face: Face) -> tuple[str, ...]:
-    """What a transfer would mend in the face's marks. Raises `MarkError` for what it cannot."""
+    """Return notes on what a transfer would repair in the marks. Raises `MarkError` for what it cannot repair."""
     return _head(face).notes
 
 
 def find_parts(face: Face) -> tuple[Part, ...]:
-    """What the parts of a marked face are taken for."""
+    """Return the role that each part of a marked face would be given."""
     head = _head(face)
     return listed_parts(head, classify(head), len(face.vertices))
 
 
 def listed_parts(head: Head, parts: Parts, count: int) -> tuple[Part, ...]:
-    """The roles of all `count` vertices of the head's face. Those far from the head are still."""
+    """Group all `count` vertices of the head's face by role. Those far from the head are still."""
     codes = np.full(count, ROLES.index(Role.STILL))
     codes[head.vertices] = parts.codes[head.welded]
     return tuple(Part(ROLES[code], np.flatnonzero(codes == code)) for code in np.flatnonzero(np.bincount(codes)))

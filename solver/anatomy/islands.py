@@ -1,4 +1,4 @@
-"""Figures per island, for all of a head's islands at once: hair can have thousands."""
+"""Measures all of a head's islands (connected components) at once, since hair can have thousands."""
 
 from __future__ import annotations
 
@@ -24,15 +24,15 @@ class Islands:
         self.sizes = np.bincount(self.number)
         order = np.argsort(self.number, kind="stable")
         rank = np.arange(len(order)) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
-        # Steps of the golden ratio do not fall in with the rows of a regular mesh.
+        # Golden-ratio steps do not alias with the rows of a regular mesh.
         chosen = order[rank * _GOLDEN_STEP % 1 * self.sizes[self.number[order]] < most_samples]
         self.sampled, self.owners = vertices[chosen], self.number[chosen]
         self.samples = head.points[self.sampled]
         self._counts = np.bincount(self.owners)
         self._starts = np.cumsum(self._counts) - self._counts
 
-    def mean(self, values: Floats) -> Floats:
-        """Per island, the mean of `values`, which go with `samples`."""
+    def mean(self, values: Floats | Bools) -> Floats:
+        """Return each island's mean of (samples, ...) `values`."""
         return np.asarray((np.add.reduceat(values.astype(float), self._starts).T / self._counts).T)
 
     def bounds(self, values: Floats) -> tuple[Floats, Floats]:
@@ -46,7 +46,7 @@ class Islands:
 
     @cached_property
     def triangles(self) -> tuple[Ints, Ints]:
-        """Those of the head's triangles that are on these islands, and each one's island."""
+        """The indices of the head's triangles that are on these islands, and each one's island."""
         island = np.full(len(self._head.points), -1)
         island[self.vertices] = self.number
         chosen = np.flatnonzero(mesh.within(island >= 0, self._head.triangles))
@@ -54,12 +54,12 @@ class Islands:
 
     @cached_property
     def vertex_areas(self) -> Floats:
-        """Per vertex of the head, and 0 off these islands."""
+        """The (n,) area of each of the head's vertices, which is 0 off these islands."""
         return mesh.vertex_areas(self._head.points, self._corners.T)
 
     @cached_property
     def areas(self) -> Floats:
-        return np.bincount(self.number, self.vertex_areas[self.vertices])
+        return np.asarray(np.bincount(self.number, self.vertex_areas[self.vertices]), float)
 
     @cached_property
     def objects(self) -> Ints:
@@ -67,10 +67,10 @@ class Islands:
         objects[self.number] = self._head.hints.objects[self.vertices]
         return objects
 
-    def cover(self, place: Floats, axes: Floats) -> Bools:
-        """The islands that a line through the place meets. The line is at right angles to both `axes`."""
+    def hit_by_line(self, place: Floats, axes: Floats) -> Bools:
+        """Return which islands a line hits. It goes through the (3,) `place`, at right angles to both (2, 3) `axes`."""
         flat = product(self._head.points - place.astype(np.float32), axes.T).view(np.complex64)[:, 0]
-        # Only a triangle with corners to both sides, along both axes, can be met.
+        # Only a triangle with corners on both sides of the line, along both axes, can be hit.
         a, b, c = ((flat.real > 0).view(np.uint8) + 2 * (flat.imag > 0).view(np.uint8)).take(self._corners)
         near = np.flatnonzero((a ^ b) | (b ^ c) == 3)
         is_met = mesh.surround_origin(flat[self._corners[:, near].T])
@@ -82,5 +82,5 @@ class Islands:
 
     @cached_property
     def nearest_skin(self) -> tuple[Floats, Ints]:
-        """Per sample, as `Skin.nearest_outer` has it."""
+        """Each sample's distance to the nearest vertex of the outer skin, and that vertex."""
         return self._head.skin.nearest_outer(self.samples)

@@ -16,20 +16,20 @@ from .head import Head
 # In eye widths.
 _MIDDLE, _DEEPEST = 0.42, 0.4  # how far from the axis, and behind the lids, the eye in view is looked for
 _NEAR_THE_AXIS = 0.2  # what is in view comes this close to the axis, or covers it
-_ROUND = (0.3, 1.5)  # radii of a bulge
-_OUTWARD = 0.3  # the cosine between a ball's normal and its radius. The socket's wall faces the other way
-_SOME_WHITE = 0.1
-_FACING_AHEAD = 0.7  # the cosine to the eye's axis of what is in view
-_MOSTLY_NAMED = 0.5  # of the vertices in view
+_ROUND = (0.3, 1.5)  # the range of radii of a bulge that counts as a ball
+_OUTWARD = 0.3  # the least cosine between a ball's normal and its radius. The socket's wall faces inwards
+_SOME_WHITE = 0.1  # a flat surface is an eye if this fraction of it in view is white
+_MOSTLY_NAMED = 0.5  # or if this fraction of it in view is named as an eye
+_FACING_AHEAD = 0.7  # a triangle in view has at least this cosine to the eye's axis
 
 
 def joined_eye(head: Head, side: str) -> Ints:
-    """The head's vertices that are this eye, or none if the socket is empty."""
+    """Return the head's vertices that are this eye, or none if the socket is empty."""
     skin, eye = head.skin, head.skin.eyes[side]
     inside = mask_of(skin.vertices[skin.insides[side]], len(head.points))
     among = np.flatnonzero(mesh.touching(inside, head.triangles))
     triangles = head.triangles[among]
-    middles, normals = mesh.middles(head.points, triangles), skin.winding * mesh.area_normals(head.points, triangles)
+    middles, normals = mesh.middles(head.points, triangles), head.area_normals(triangles)
     local = (middles - eye.centre) @ eye.axes.T / eye.width
     in_view = (length(local[:, :FORWARD]) < _MIDDLE) & (local[:, FORWARD] > -_DEEPEST)
     in_view &= unit(normals) @ eye.axes[FORWARD] > _FACING_AHEAD

@@ -13,19 +13,19 @@ from .head import Head
 from .openings import Opening
 from .skin import Skin
 
-_DEPTH, _OVER_MOUTH, _SPAN = 3, 4, 5  # further columns of a profile
-_CREST = 0.85  # the share of a ridge's height from which it counts as its top
+_DEPTH, _OVER_MOUTH, _SPAN = 3, 4, 5  # a profile's columns after the position
+_CREST = 0.85  # a ridge's top is the part above this fraction of its height
 _OUT_OF_CHIN = np.array([0, -1, 1])
-_HANGING = 0.5  # of `Skin.over_mouth`: from there, skin below the lips is a nose and no chin
-_CHINLESS = 0.7  # of the way from the lips to the neck: the skin that stands for a chin where there is none
-_OVER_THE_PUPIL = 0.25  # in eye widths, to either side
+_HANGING = 0.5  # skin below the lips is a hanging nose, not a chin, if `Skin.over_mouth` exceeds this
+_CHINLESS = 0.7  # on a chinless head, the chin is put this fraction of the way from the lips to the neck
+_OVER_THE_PUPIL = 0.25  # a brow card is measured this far to either side of the pupil, in eye widths
 
 # In face sizes.
 _OFF_PLANE = 1e-4  # keeps a profile clear of the vertices on a midline
 _LEAST_NOSE, _LEAST_CHIN, _LEAST_BROW = 0.06, 0.1, 0.02  # how far each must stand out
-_LEAST_NECK = 0.2  # how far one is sunk between the lips and the chest. The groove under a lip is shallower
+_LEAST_NECK = 0.2  # a neck is at least this far behind the line from lips to chest. A lip's groove is less
 _NOSE_ABOVE_LIPS, _NOSE_BEHIND_LIPS = 0.15, 1  # at least, and at most
-_UNDER_LIP, _THROAT, _TOP_OF_FOREHEAD = 0.25, 1.2, 1.2  # over the skin, from the nearest rim
+_UNDER_LIP, _THROAT, _TOP_OF_FOREHEAD = 0.25, 1.2, 1.2  # distances over the skin from the nearest rim
 _SKULL_BEHIND_EYES, _BROW_LEVEL, _SKULL_BAND = 1.5, 0.3, 0.3  # the band is to either side of that level
 # Heights above the top of the eye.
 _ABOVE_LID, _HIGHEST_CARD, _HIGHEST_FOREHEAD = 0.03, 0.6, 0.7
@@ -33,9 +33,9 @@ _LOWEST_RIDGE, _HIGHEST_RIDGE = 0.08, 0.45
 
 
 def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
-    """Name to point on the skin. `on_skin` are the points of parts that may be brow cards.
+    """Return each landmark's (3,) point by name. `on_skin` are (k, 3) points of parts that may be brow cards.
 
-    What a head does not clearly have is left out.
+    A landmark that the head does not clearly have is left out.
     """
     skin = head.skin
     midline = _profile(skin, skin.mouth.centre, np.eye(3)[LEFT])
@@ -50,7 +50,7 @@ def find_landmarks(head: Head, on_skin: Floats) -> dict[str, Floats]:
 
 
 def _profile(skin: Skin, through: Floats, normal: Floats) -> Floats:
-    """(k, 6): where a plane cuts the outer skin's edges, `depth` and `over_mouth` there, and the edge's length."""
+    """Cut the outer skin's edges with a plane. Return (k, 6): position, `depth`, `over_mouth` and edge length."""
     side = (skin.points - through) @ normal - _OFF_PLANE
     start, end = mesh.row_indices(skin.edges), skin.edges.indices
     above = side > 0
@@ -67,7 +67,7 @@ def _over_chord(profile: Floats, start: Floats, end: Floats, out: Floats) -> Flo
 
 
 def _most_prominent(profile: Floats, start: Floats, end: Floats, out: Floats, least: float) -> Floats | None:
-    """The middle of what stands out farthest from the chord, on its `out` side."""
+    """Return the middle of the ridge that is farthest on the `out` side of the chord, or None if under `least`."""
     height = _over_chord(profile, start, end, out)
     if height.max(initial=0) < least:
         return None
@@ -87,7 +87,7 @@ def _nose(skin: Skin, midline: Floats) -> Floats | None:
 
 
 def _chin_and_neck(skin: Skin, midline: Floats) -> tuple[Floats | None, Floats | None]:
-    """The neck is only found where a chest stands out close under the jaw."""
+    """Return the chin and the neck. A neck is only found where a chest stands out close under the jaw."""
     lips = skin.mouth.centre
     below = midline[(midline[:, UP] < lips[UP]) & (midline[:, _DEPTH] < _THROAT + max(lips[FORWARD], 0))]
     below = below[below[:, _OVER_MOUTH] < _HANGING]
@@ -96,11 +96,11 @@ def _chin_and_neck(skin: Skin, midline: Floats) -> tuple[Floats | None, Floats |
         throat = below[below[:, _DEPTH].argmax()]
         chin = _most_prominent(below[below[:, _DEPTH] > _UNDER_LIP], lips, throat, _OUT_OF_CHIN, _LEAST_CHIN)
         end = throat[:3] if chin is None else chin
-        # What lies beyond a neck is the chest, and the chin is looked for again before that neck.
+        # If the profile dips deeply before this point, the point is on the chest, so search again above the dip.
         before = below[below[:, _DEPTH] < below[length(below[:, :3] - end).argmin(), _DEPTH]]
         sunk = -_over_chord(before, lips, end, _OUT_OF_CHIN)
         if sunk.max(initial=0) < _LEAST_NECK:
-            if chin is None and neck is not None:  # or the chest would be matched to the source's chin, and smile
+            if chin is None and neck is not None:  # otherwise the chest would be matched to the source's chin
                 chin = below[np.abs(below[:, _DEPTH] - _CHINLESS * throat[_DEPTH]).argmin(), :3]
             return chin, neck
         below, neck = before[before[:, _DEPTH] <= before[sunk.argmax(), _DEPTH]], before[sunk.argmax(), :3]
@@ -108,7 +108,7 @@ def _chin_and_neck(skin: Skin, midline: Floats) -> tuple[Floats | None, Floats |
 
 
 def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:
-    """Level with the brows. A mask has none."""
+    """Return the back of the skull, level with the brows, or None for a mask."""
     eyes = np.mean([eye.centre for eye in skin.eyes.values()], axis=0)
     is_level = np.abs(midline[:, UP] - eyes[UP] - _BROW_LEVEL) < _SKULL_BAND
     behind = midline[(midline[:, FORWARD] < eyes[FORWARD] - _SKULL_BEHIND_EYES) & is_level]
@@ -120,7 +120,7 @@ def _back_of_skull(skin: Skin, midline: Floats) -> Floats | None:
 
 
 def _brow(skin: Skin, eye: Opening, cards: Floats) -> Floats | None:
-    """Under the middle of a brow card, or else on the ridge above the eye."""
+    """Return the skin under the middle of a brow card, or else the ridge above the eye."""
     across, up, out = eye.axes
     top = eye.points[(eye.points @ up).argmax()]
     profile = _profile(skin, eye.centre, across)

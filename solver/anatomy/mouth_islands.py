@@ -13,21 +13,21 @@ from .frame import FORWARD, LEFT, UP
 from .head import Head
 from .islands import Islands
 
-# The box round the lips that holds the middles of teeth: beyond the corners, above or below, and behind.
+# A tooth's middle is at most this far beyond the mouth's corners, above or below the lips, and behind them.
 _BESIDE_LIPS, _OFF_LIPS, _BEHIND_LIPS = 0.3, 0.55, 1.5
 _LOWEST = 1.5  # no part of an island in the mouth is farther below the lips
 UNDER_THE_SKIN = 0.1
-_THROAT = (0, 0, -0.6)  # what is nearer to this point than the lips are is behind them
-# The root of a tusk: from the lips, above or below them, and nearer to the throat than they are.
+_THROAT = (0, 0, -0.6)  # anything nearer to this point than the lips are is behind them
+# A tusk's root is this near the lips, this near their level, and at least this much nearer to the throat.
 _ROOT_REACH, _ROOT_OFF_LEVEL, _ROOT_DEPTH = 0.2, 0.1, 0.04
-_NEARER_THE_SKIN = 2  # a tucked sample is this many times as far from the mouth as from the skin
-# Shares of an island's samples.
+_NEARER_THE_SKIN = 2  # a sample under the cheek is this many times as far from the mouth as from the skin
+# Fractions of an island's samples.
 _MOSTLY_WITHIN, _MOSTLY_TUCKED, _MOSTLY_NAMED, _LEAST_ROOT = 0.6, 0.8, 0.5, 0.1
 _LIP_SAMPLES, _LINING_SAMPLES = 33, 2000
 
 
 def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: Bools) -> Bools:
-    """Per sample, `distance` is that from the outer skin, and `is_under` whether it is under that skin."""
+    """Return which islands are in the mouth, given each sample's distance from the outer skin and its side of it."""
     skin, points = head.skin, islands.samples
     low, high = islands.bounds(points)
     middle = (low + high) / 2
@@ -39,7 +39,7 @@ def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: B
     lip_distance, lip = cKDTree(lips).query(points)
     lining = skin.points[evenly(np.flatnonzero(skin.lining), _LINING_SAMPLES)]
     from_cavity = np.minimum(lip_distance, cKDTree(lining).query(points)[0] if len(lining) else np.inf)
-    # A blush or a tear that waits under the cheek is much nearer to the skin than to the mouth.
+    # A blush or a tear that is stored under the cheek is much nearer to the skin than to the mouth.
     under_cheek = (distance < UNDER_THE_SKIN) & (_NEARER_THE_SKIN * distance < from_cavity)
     tucked = islands.mean(under_cheek) > _MOSTLY_TUCKED
 

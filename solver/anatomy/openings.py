@@ -1,4 +1,4 @@
-"""An eye or the mouth in face space: its size, its own axes, and what faces what across it."""
+"""An eye or the mouth in face space: its size, its axes, and which points face each other across it."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from scipy.spatial.distance import cdist
 
 from ..geometry.curves import blend, fractions, resample
 from ..geometry.vectors import length, unit
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 from .frame import UP
 
-_DENSE = 1.5  # steps to a spacing, from which a rim is thinned
-_FLATTENING = 0.8  # the share of an opening's height that is left out in matching its chains
+_DENSE = 1.5  # a rim is thinned if it has more than this many edges per spacing
+_FLATTENING = 0.8  # this fraction of an opening's height is removed before its two chains are matched
 # Without pairs, knots on the lower chain are matched to the nearest of these steps on the upper.
 _KNOTS, _STEPS = (0.1, 0.9, 9), 201  # the knots' first and last fraction of the chain, and their number
-_BY_NEAREST, _BY_LENGTH = 0.9, 0.1  # weights of that match, and of the same fraction of the chain
+_BY_NEAREST, _BY_LENGTH = 0.9, 0.1  # the match blends the nearest point with the same fraction of the length
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class Opening:
 
     upper: Ints
     lower: Ints
-    points: Floats  # of the rim
-    along: Floats  # per rim vertex, the fraction of its chain's length; two faces correspond by it
+    points: Floats  # (rim, 3)
+    along: Floats  # (rim,) fractions of the chain's length. Two faces correspond where these are equal
     pairs: Floats  # (k, 2, 3): upper and lower points that the artist paired
 
     @classmethod
@@ -39,7 +39,7 @@ class Opening:
         return cls(upper, lower, points, along, pairs)
 
     def thinned(self, spacing: float) -> Opening:
-        """Without the vertices of a dense rim that are closer together than about `spacing`."""
+        """Return the opening with a dense rim thinned to about one vertex per `spacing`."""
         kept = []
         for line in self.lines:
             steps = length(np.diff(line, axis=0))
@@ -54,7 +54,7 @@ class Opening:
         return np.concatenate([self.upper, self.lower])
 
     @cached_property
-    def is_upper(self) -> Floats:
+    def is_upper(self) -> Bools:
         return np.arange(len(self.rim)) < len(self.upper)
 
     @cached_property
@@ -63,7 +63,7 @@ class Opening:
 
     @cached_property
     def axes(self) -> Floats:
-        """Rows: corner to corner, up, and out of the opening."""
+        """(3, 3) rows: from corner to corner, up, and out of the opening."""
         across = unit(self.lines[0][-1] - self.lines[0][0])
         up = unit(np.eye(3)[UP] - across * across[UP])
         return np.array([across, up, np.cross(across, up)])
@@ -83,24 +83,24 @@ class Opening:
 
     @cached_property
     def gap_rows(self) -> Floats:
-        """(rim, rim): takes values on the rim to upper minus lower, at each vertex and opposite it."""
+        """The (rim, rim) matrix that gives, at each vertex, the upper chain's value less the lower's opposite it."""
         count = len(self.upper)
-        top, bottom = self._places
+        top, bottom = self._parameters
         return np.block([[np.eye(count), -blend(bottom, top)], [blend(top, bottom), -np.eye(len(bottom))]])
 
     @cached_property
     def gaps(self) -> Floats:
-        """Per rim vertex, the vector from the lower chain to the upper."""
+        """The (rim, 3) vectors from the lower chain to the upper."""
         return np.asarray(self.gap_rows @ self.points)
 
     @cached_property
     def shares(self) -> Floats:
-        """Per rim vertex, its share of the rim's length."""
+        """The (rim,) fraction of the rim's length that each vertex stands for."""
         spans = np.concatenate([np.gradient(along) for along in np.split(self.along, [len(self.upper)])])
         return np.asarray(spans / spans.sum())
 
     @property
-    def _places(self) -> tuple[Floats, Floats]:
+    def _parameters(self) -> tuple[Floats, Floats]:
         """A parameter along each chain that is equal where the two face each other."""
         up = self.axes[UP]
         flat = [line - _FLATTENING * np.outer(line @ up, up) for line in self.lines]

@@ -24,15 +24,15 @@ from .skin import Skin
 
 # The face ends this far above the eyes' tops, behind the eyes, and below the lips.
 _HAIRLINE, _EARS, _THROAT = 0.75, 1.35, 1.1
-_TOUCHING, _LYING, _FLOATING = 0.035, 0.06, 0.2  # distances from the skin: of a root, a card, a cartoon's brow
-_MOSTLY, _MOSTLY_NAMED = 0.6, 0.5  # of an island's samples
-_STRAND = 0.7  # the size up to which a piece that stands off the skin grows from it
-_WHISKER = 0.02  # its area, per its squared size: whiskers are long, but thin
-_STUD, _SOLID = 0.3, 0.25  # the size up to which a piece that is this thick, per its length, is jewellery
-_STILL_OBJECT = 0.7  # of an object's area
-_MASK = (0.15, -0.2)  # heights from the lips that a mask covers and a moustache does not
-_TALLEST_BROW, _LEAST_EYE_WIDTH = 0.5, 0.5  # a brow is looked for over a narrower eye as over one of this width
-_COARSE_SKIN = 2  # in spacings of the skin's vertices
+_TOUCHING, _LYING, _FLOATING = 0.035, 0.06, 0.2  # the farthest from the skin: a root, a card, a cartoon's brow
+_MOSTLY, _MOSTLY_NAMED = 0.6, 0.5  # fractions of an island's samples
+_STRAND = 0.7  # a piece up to this size that touches the skin grows from it
+_WHISKER = 0.02  # so does a longer one with less than this ratio of area to squared size, such as a whisker
+_STUD, _SOLID = 0.3, 0.25  # jewellery is at most this size, and at least this thick relative to its size
+_STILL_OBJECT = 0.7  # an object is still as a whole if this fraction of its area is
+_MASK = (0.15, -0.2)  # a mask covers both these heights from the lips, and a moustache does not
+_TALLEST_BROW, _LEAST_EYE_WIDTH = 0.5, 0.5  # narrower eyes count as this wide when their brow is looked for
+_COARSE_SKIN = 2  # the extra distance allowed to the nearest vertex, in vertex spacings of the skin
 _NEAREST_VERTICES = 3
 # In eye widths.
 _BEHIND_THE_WHITE = 0.03
@@ -41,12 +41,12 @@ _BROW_OFF_CENTRE = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """Per island. `eye` is the position among the skin's eyes for an eyeball or a lash, and else -1."""
+    """Arrays with an entry for each island. `eye` is an eyeball's or a lash's index in `Skin.eyes`, and else -1."""
 
     eyeball: Bools
     in_mouth: Bools
     follows: Bools
-    rigid: Bools  # of those that follow
+    rigid: Bools  # follows the skin without bending
     eye: Ints
 
 
@@ -78,10 +78,11 @@ def place_islands(head: Head, islands: Islands) -> Places:
     on_face = (high[:, UP] < hairline) & (low[:, FORWARD] > ears) & (high[:, UP] > -_THROAT)
     hairy = islands.mean(head.hints.named(Term.LASH_OR_BROW, by_bones=False)[islands.sampled]) > _MOSTLY_NAMED
     worn = (islands.mean(head.hints.named(Term.WORN)[islands.sampled]) > _MOSTLY_NAMED) & ~(brow & lying)
-    worn |= np.logical_and.reduce([islands.cover(skin.mouth.centre + (0, up, 0), np.eye(3)[:FORWARD]) for up in _MASK])
+    over_lips, under_lips = (islands.hit_by_line(skin.mouth.centre + (0, up, 0), np.eye(3)[:FORWARD]) for up in _MASK)
+    worn |= over_lips & under_lips
     grows = touching & ((size < _STRAND) | (islands.areas < _WHISKER * size**2))
     follows = on_face & (lying | tucked | grows | brow | (hairy & touching)) & (hairy | ~worn) & ~in_mouth
-    # The pads of a pair of glasses touch the nose, and are no more hair than the rest of them.
+    # The pads of a pair of glasses touch the nose, but must stay still with the rest of their object.
     objects = islands.objects
     still = ~(follows | eyeball | lash | in_mouth)
     still_object = np.bincount(objects, islands.areas * still) > _STILL_OBJECT * np.bincount(objects, islands.areas)
@@ -106,7 +107,7 @@ def _distances_from_skin(skin: Skin, islands: Islands) -> Floats:
 
 
 def _over_eye(eye: Opening, low: Floats, high: Floats) -> Bools:
-    """The islands whose bounds are those of this eye's brow."""
+    """Return which islands, by their (islands, 3) bounds, have the place and shape of this eye's brow."""
     middle, extent = (low + high) / 2, high - low
     rise = middle[:, UP] - eye.points[:, UP].max()
     beside = np.abs(middle[:, LEFT] - eye.centre[LEFT]) < _BROW_OFF_CENTRE * max(eye.width, _LEAST_EYE_WIDTH)

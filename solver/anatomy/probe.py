@@ -8,7 +8,7 @@ from ..geometry.vectors import evenly
 from ..model.arrays import Floats, Ints
 from .head import Head
 
-# In face sizes, about a hundredth of a millimetre: less is a scan's noise, not motion.
+# In face sizes, and about a hundredth of a millimetre. Smaller offsets are a scan's noise, not motion.
 STILL = 2e-4
 _LEAST_MOTION = 5 * STILL
 
@@ -22,6 +22,6 @@ class Probe:
         self._originals, self._inward = head.originals[self.vertices], head.frame.inward
 
     def read(self, offsets: Floats) -> Floats | None:
-        """Their motion in face space, or None when they are still. `offsets` are the face's own."""
+        """Return the sample's (k, 3) motion in face space from the face's (n, 3) `offsets`, or None if it is still."""
         motion = offsets.take(self._originals, axis=0) @ self._inward
         return np.asarray(motion) if np.abs(motion).max(initial=0) > _LEAST_MOTION else None

@@ -10,9 +10,9 @@ from ..geometry.vectors import length
 from .frame import FORWARD, LEFT, UP
 from .skin import Skin
 
-_BAND = 0.08  # in face sizes, to either side of the middle
+_BAND = 0.08  # the profile is read this far to either side of the midline, in face sizes
 _FACE_REACH = 2  # in face sizes from the mouth
-_BRIDGE = 0.2  # of the way from the lips to the eyes, above and below the eyes' level
+_BRIDGE = 0.2  # the nose's bridge is this near the eyes' level, as a fraction of their height above the lips
 
 
 @dataclass(frozen=True)

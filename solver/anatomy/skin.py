@@ -1,4 +1,7 @@
-"""The skin of a head, and where each of its vertices lies from the eyes and the mouth."""
+"""The skin of a head, and where each of its vertices lies relative to the eyes and the mouth.
+
+A *rim* is the marked loop round an eye or the mouth. Unless stated, arrays have one row for each vertex of the skin.
+"""
 
 from __future__ import annotations
 
@@ -20,17 +23,17 @@ from ..model.arrays import Bools, Floats, Ints
 from .frame import FORWARD, LEFT, UP
 from .openings import Opening
 
-_BRIDGE = 0.01  # in face sizes, so that a loose piece is never taken for a rim
-_BESIDE_RIM = 0.4  # in widths of the opening: the lid or the lip itself
-_OFF_AXIS = 0.01  # in eye widths: where a viewer looks into the socket
-_OVER_LIP = 0.2, 0.7  # of `side`: skin begins to be above the mouth and not beside it, and wholly is
-# In face sizes, over the skin from the rims.
+_BRIDGE = 0.01  # extra length of a link to loose skin, in face sizes, so that its `depth` is never 0
+_BESIDE_RIM = 0.4  # the lid or the lip itself reaches this far from the rim, in widths of the opening
+_OFF_AXIS = 0.01  # the ray into a socket is this far off its axis, in eye widths, to miss a central vertex
+_OVER_LIP = 0.2, 0.7  # skin goes from beside the mouth to above it as `side` rises over this range
+# Distances over the skin from the rims, in face sizes.
 _FACE = 0.6
-_BEHIND_LIPS, _BEFORE_THROAT = (0.35, 0.15), (2.0, 1.5)  # the lining begins to count, and counts in full
-_LEAST_LINING = 0.15  # its area, per the mouth's width
-_MIDLINE = 0.2  # in mouth widths, to either side. Farther out, a lining rises or falls with a smile or a frown
+_BEHIND_LIPS, _BEFORE_THROAT = (0.35, 0.15), (2.0, 1.5)  # the lining's weight rises from 0 to 1 over these
+_LEAST_LINING = 0.15  # a lining with less area than this, per mouth width, gives no direction
+_MIDLINE = 0.2  # the midline's half-width in mouth widths. Farther out, a smile or a frown tilts the lining
 
-_SEARCH_SLACK, _LONE_SEARCH_SLACK = 0.1, 0.3  # the share by which found vertices may be farther than the nearest
+_SEARCH_SLACK, _LONE_SEARCH_SLACK = 0.1, 0.3  # a found vertex may be this fraction farther than the nearest
 _WINDING_SAMPLES, _OUTLINE_SAMPLES = 5000, 7
 
 
@@ -71,7 +74,7 @@ class Skin:
         return distance, nearest.astype(np.intp)
 
     def _bridges(self, island: Ints) -> sparse.csr_matrix:
-        """Links through the air from loose lids and other loose skin to the piece that has the mouth."""
+        """Return graph edges that link loose lids and other loose skin to the piece that has the mouth."""
         is_main = island == island[self.mouth.rim[0]]
         main, loose = np.flatnonzero(is_main), np.flatnonzero(~is_main)
         apart, nearest = cKDTree(self.points[main]).query(self.points[loose])
@@ -80,21 +83,21 @@ class Skin:
 
     @property
     def depth(self) -> Floats:
-        """Distance over the skin to the nearest rim."""
+        """The distance along edges to the nearest rim."""
         return self._from_rims[0]
 
     @property
     def nearest_rim(self) -> Ints:
-        """Per vertex, the one on a rim that its `depth` is measured from."""
+        """The rim vertex that each vertex's `depth` is measured from."""
         return self._from_rims[1]
 
     def nearest_to(self, name: str) -> Bools:
-        """The vertices that are nearer to this opening than to the others."""
+        """Return which vertices are nearer to this opening than to the others."""
         return np.asarray(mask_of(self.openings[name].rim, len(self.points)).take(self.nearest_rim))
 
     @cached_property
     def side(self) -> Floats:
-        """From 1 by the middle of an upper chain, through 0 beyond the corners, to -1 by a lower."""
+        """1 near the middle of an upper lid or lip, 0 beyond the corners, and -1 near the middle of a lower one."""
         on_rims = np.zeros(len(self.points))
         for opening in self.openings.values():
             on_rims[opening.rim] = np.where(opening.is_upper, 1, -1) * np.sqrt(np.abs(np.sin(np.pi * opening.along)))
@@ -102,19 +105,19 @@ class Skin:
 
     @cached_property
     def over_mouth(self) -> Floats:
-        """1 on the front of the face above the mouth, going by the skin: also on a nose that hangs below the lips."""
+        """1 on the front of the face above the mouth. It follows the surface, so it includes a nose that hangs low."""
         share = np.where(self.nearest_to(MOUTH), smoothstep(*_OVER_LIP, self.side), 1)
         return np.asarray(share * ~self.inside * (self.points[:, FORWARD] > 0))
 
     @cached_property
     def insides(self) -> dict[str, Bools]:
-        """Per opening, the skin that its loop cuts off: a socket, or the lining of the mouth."""
+        """For each opening, a mask of the skin that its rim cuts off: a socket, or the lining of the mouth."""
         on_rims = mask_of(self.rims, len(self.points))
         piece = mesh.islands(mesh.without_vertices(self.edges, on_rims))
         area = np.bincount(piece, self.areas)
         found = {}
         for name, opening in self.openings.items():
-            # Each side has one largest piece beside it. They are the same, unless a lid is a piece of its own.
+            # The largest piece beside each chain is the outer skin. It is one piece, unless a lid is loose.
             beside = [self.edges[chain[1:-1]].indices for chain in (opening.upper, opening.lower)]
             pieces = [np.unique(piece[vertices[~on_rims[vertices]]]) for vertices in beside]
             outer = [among[area[among].argmax()] for among in pieces if len(among)]
@@ -149,16 +152,16 @@ class Skin:
         return cKDTree(self.points[self.outer], balanced_tree=False, compact_nodes=False)
 
     def nearest_outer(self, points: Floats, count: int = 1, reach: float = np.inf) -> tuple[Floats, Ints]:
-        """Distance to, and index of, the `count` nearest vertices that are not inside an opening.
+        """Return the distances and indices of the `count` outer vertices nearest to each of (k, 3) points.
 
-        For those out of `reach`, the distance is infinite and the index means nothing.
+        Outer vertices are those not inside an opening. Beyond `reach`, the distance is infinite and the index invalid.
         """
         slack = _SEARCH_SLACK if count > 1 else _LONE_SEARCH_SLACK
         distance, nearest = self._outer_tree.query(points, count, slack, distance_upper_bound=reach)
         return distance, self.outer.take(nearest, mode="clip")
 
     def with_openings(self, openings: dict[str, Opening], points: Floats | None = None) -> Skin:
-        """The same skin and rims, without measuring over it again."""
+        """Return the skin with other `openings` on the same rims, keeping the distances that were already computed."""
         skin = replace(self, points=self.points if points is None else points, openings=openings)
         vars(skin).update(graph=self.graph, _from_rims=self._from_rims, insides=self.insides)
         return skin
@@ -171,11 +174,11 @@ class Skin:
         return self.with_openings(openings, product(self.points, rotation))
 
     def outline(self, names: Iterable[str]) -> Floats:
-        """Points at even steps along the chains of the named openings, in the same order on any skin."""
+        """Return (k, 3) points at even steps along the named openings' chains, in the same order on any skin."""
         return np.vstack([resample(line, _OUTLINE_SAMPLES) for name in names for line in self.openings[name].lines])
 
-    def ways_out_of_mouth(self) -> Floats | None:
-        """Two ways to the middle of the lips: from the lining just behind them, and from all of its midline."""
+    def mouth_directions(self) -> Floats | None:
+        """Return (2, 3) vectors to the lips' middle: from the lining just behind them, and from its whole midline."""
         inside, mouth = self.lining, self.mouth
         points, areas, depth = self.points[inside], self.areas[inside], self.depth[inside]
         near = areas * smoothstep(*_BEHIND_LIPS, depth)
@@ -186,7 +189,7 @@ class Skin:
         return np.asarray(mouth.centre - weights @ points / weights.sum(axis=1, keepdims=True))
 
     def socket_floor(self, side: str) -> float:
-        """How far behind the lids a viewer meets the socket, in eye widths. Infinite for a hole."""
+        """Return how far behind the lids the eye's axis hits the socket, in eye widths, or infinity for a hole."""
         eye = self.eyes[side]
         corners = (
             self.points[self.triangles[mesh.touching(self.insides[side], self.triangles)]] - eye.centre
@@ -195,9 +198,9 @@ class Skin:
         return float((-corners[met, :, FORWARD].mean(axis=1) / eye.width).min(initial=np.inf))
 
     def is_upside_down(self, name: str) -> bool:
-        """Whether the skin leaves the upper chain lower down than it leaves the lower.
+        """Return whether the skin beside the upper chain is lower than the skin beside the lower chain.
 
-        The chains' own heights would not tell: they may touch, and an overbite hangs below the lower lip.
+        The chains' own heights cannot tell, as they may touch, and an overbite hangs below the lower lip.
         """
         around = self.nearest_to(name) & (self.depth < _BESIDE_RIM * self.openings[name].width) & ~self.inside
         rise, weight = self.points[around, UP] - self.points[self.nearest_rim[around], UP], self.areas[around]

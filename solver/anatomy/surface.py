@@ -1,4 +1,4 @@
-"""Nearest points on the source's skin, which never cross from one lip or lid to the other."""
+"""Matches points to nearby points on the source's skin, without crossing from one lip or lid to the other."""
 
 from __future__ import annotations
 
@@ -13,36 +13,37 @@ from ..model.arrays import Floats, Ints
 from .skin import Skin
 
 _CANDIDATES = 4
-_SEARCH_SLACK = 0.5  # the share by which candidates may be farther than the nearest
+_SEARCH_SLACK = 0.5  # a candidate may be this fraction farther than the nearest
 # In face sizes.
-_SIDES_APART, _SIDES_FADE = 0.15, (0.6, 0.2)  # at the rim, and over this distance inside and outside
-_WAY_IN = 0.3  # from a rim, up to which that distance counts
+_SIDES_APART = 0.15  # extra search distance between an upper and a lower lip or lid, so that neither matches the other
+_SIDES_FADE = 0.6, 0.2  # it decays over these distances from the rim, inside and outside the opening
+_RIM_REACH = 0.3  # distance from a rim is a search coordinate up to this value
 _FREE_MISMATCH = 0.1  # rim coordinates may differ by this much at no cost
-_OVER_LIDS = 0.7  # of that, outside an eye: lids differ in length from face to face
+_LID_WEIGHT = 0.7  # the weight of that coordinate outside an eye, where lids differ in length from face to face
 
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """Points on the source's skin: the (k, 3) vertices around each, and their weights."""
+    """Points on the source's skin, as the (k, 3) corners of their triangles and (k, 3) barycentric weights."""
 
     corners: Ints
     weights: Floats
 
     def sample(self, values: Floats) -> Floats:
-        """Per-vertex `values` at these points."""
+        """Interpolate (n, ...) vertex `values` to the (k, ...) points."""
         return np.asarray(np.einsum("kj,kj...->k...", self.weights, values.take(self.corners, axis=0)))
 
 
 def rim_coordinates(skin: Skin) -> Floats:
-    """(n, 2) further coordinates that set upper apart from lower, inside from outside, and a brow from its lid."""
+    """Return (n, 2) extra search coordinates that part upper from lower, inside from outside, and brow from lid."""
     near = np.exp(-skin.depth / np.where(skin.inside, *_SIDES_FADE))
-    from_rim = np.minimum(skin.depth, _WAY_IN)
-    way_in = from_rim * skin.inside + _OVER_LIDS * (_WAY_IN - from_rim * ~skin.inside) * ~skin.nearest_to(MOUTH)
-    return np.stack([_SIDES_APART * skin.side * near, way_in], axis=1)
+    from_rim = np.minimum(skin.depth, _RIM_REACH)
+    inward = from_rim * skin.inside + _LID_WEIGHT * (_RIM_REACH - from_rim * ~skin.inside) * ~skin.nearest_to(MOUTH)
+    return np.stack([_SIDES_APART * skin.side * near, inward], axis=1)
 
 
 class Surface:
-    """A skin, searched in its three coordinates and its two `rim_coordinates`."""
+    """An approximate search of a skin in five dimensions: position and `rim_coordinates`."""
 
     def __init__(self, skin: Skin) -> None:
         self._triangles = skin.triangles
@@ -70,7 +71,7 @@ class Surface:
 
 
 def slopes(corners: Floats) -> Floats:
-    """(m, 3, 3): the gradient of each corner's weight over its triangle. Zero where there is no area."""
+    """Return the (m, 3, 3) gradients of the barycentric weights of (m, 3, 3) triangles, or zero with no area."""
     a, b, c = corners[:, 0], corners[:, 1], corners[:, 2]
     normal = cross(b - a, c - a)
     sides = [c - b, a - c, b - a]

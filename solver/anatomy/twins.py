@@ -1,4 +1,4 @@
-"""Vertices that look like the two sides of a seam, and that the evidence says are none."""
+"""Finds coincident vertices that look like the two sides of a seam, but that keys or objects show to be separate."""
 
 from __future__ import annotations
 
@@ -11,24 +11,24 @@ from ..model.face import Face
 
 # In face sizes.
 _PARTED, _ON_EACH_OTHER = 0.01, 0.04
-_MOSTLY = 0.7  # of an object's vertices
+_MOSTLY = 0.7  # the fraction of an object's vertices that must lie on the other object
 _SAMPLES = 100
-_MOST_DENSER = 10  # the ratio of vertices between two levels of detail
+_MOST_DENSER = 10  # the largest ratio of vertex counts between two levels of detail
 
 
 def parted_twins(offsets: Floats, twins: Ints, size: float) -> Ints:
-    """Twins that a key moves apart are touching lips, lids or teeth."""
+    """Return the rows of (k, 2) `twins` that a key's (n, 3) `offsets` move apart: touching lips, lids or teeth."""
     first, second = np.asarray(offsets).take(twins.T, axis=0)
     return np.flatnonzero(length(first - second) > _PARTED * size)
 
 
 def false_twins(face: Face, among: Ints, twins: Ints, size: float) -> Ints:
-    """Positions in the (k, 2) `twins`, which like `among` are vertices of the face."""
+    """Return the rows of (k, 2) `twins` that are no seam. They and `among` are indices of the face's vertices."""
     found = [np.zeros(0, int), *(parted_twins(offsets, twins, size) for offsets in face.evidence.own_keys.values())]
     if (object_of := face.evidence.object_of) is not None:
         objects = np.sort(object_of[twins])
         for pair in np.unique(objects[objects[:, 0] != objects[:, 1]], axis=0):
-            # Two levels of detail touch all over, where a head and a body meet along one line.
+            # Two levels of detail touch all over, whereas a head and a body meet along one line.
             fewer, more = sorted((face.vertices[among[object_of[among] == number]] for number in pair), key=len)
             apart = cKDTree(more, balanced_tree=False).query(fewer[evenly(np.arange(len(fewer)), _SAMPLES)])[0]
             if (apart < _ON_EACH_OTHER * size).mean() > _MOSTLY and _MOST_DENSER * len(fewer) > len(more):

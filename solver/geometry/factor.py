@@ -17,7 +17,7 @@ _BLOCK = 48  # rows
 
 
 def factorised(matrix: sparse.spmatrix) -> Callable[[Floats], Floats]:
-    """A function that solves `matrix @ x = b` for each column of `b`."""
+    """Return a function that solves `matrix @ x = b` for (n, k) columns `b`, in single precision."""
     options = {"SymmetricMode": True}
     factor = splu(
         sparse.csc_matrix(matrix, dtype=np.float32), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options
@@ -26,10 +26,10 @@ def factorised(matrix: sparse.spmatrix) -> Callable[[Floats], Floats]:
 
 
 def inverse(matrix: sparse.csr_matrix) -> Floats:
-    """Dense, and in single precision.
+    """Return the dense inverse of a sparse (n, n) matrix, in single precision.
 
-    A mesh's matrix can be ordered into a narrow band. Eliminating by blocks within that band is quicker than
-    LAPACK's inverse, which cannot use it: nearly three times at a thousand rows.
+    A mesh's matrix can be reordered into a narrow band. Block elimination within that band is nearly three times as
+    quick as LAPACK's dense inverse at a thousand rows.
     """
     order = csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True)
     banded = matrix[order][:, order].astype(np.float32)

@@ -11,19 +11,20 @@ from . import mesh
 from .vectors import dot
 
 _CANDIDATES, _NEIGHBOURS = 18, 9
-_CHUNK = 2048  # points, whose arrays fit in the cache
-_PADDING = 1e3  # where the node lies that pads short rows
-_FLAT = np.float32(0.002)  # in squared radii of a neighbourhood
+_CHUNK = 2048  # points that are handled together, so that their arrays fit in the cache
+_PADDING = 1e3  # the coordinate of a dummy node, far away, that pads short lists of neighbours
+_DAMPING = np.float32(0.002)  # damping of the linear fit, in squared radii of a neighbourhood
 
 
 def interpolation(
-    points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_matrix, shares: Floats, blur: Floats
+    points: Floats, nodes: Ints, cell: Ints, links: sparse.csr_matrix, totals: Floats, blur: Floats
 ) -> sparse.csr_matrix:
-    """(points, nodes) weights that are exact at the nodes and for linear motion, and have no steps.
+    """Return (n, k) weights that carry values from k of the (n, d) `points`, the `nodes`, to all of them.
 
-    A point takes from the nearest of the nodes within two `links` of its `cell`'s, so never from
-    across the lips. `points` may have further coordinates, which only count towards distance.
-    Each row adds up to its `shares`. With a `blur`, up to 1, it passes near the nodes, with no dimple at each.
+    Each point fits a linear function to nearby nodes, so linear motion is kept to a few percent of an edge. It only
+    uses nodes within two (k, k) `links` of the node in its `cell` (n,), so never one across the lips. Coordinates after
+    the third only add to distances. The rows add up to `totals` (n,). Where `blur` (n,) is 0 a node keeps its own
+    value. Towards 1 the fit only passes near the nodes, which avoids a dimple at each.
     """
     points = points.astype(np.float32)
     places = np.vstack([points[nodes], np.full(points.shape[1], _PADDING, np.float32)])
@@ -32,7 +33,7 @@ def interpolation(
     weights = np.zeros(columns.shape, np.float32)
     columns[nodes, 0], weights[nodes, 0] = np.arange(len(nodes)), 1
 
-    between = np.flatnonzero(((weights[:, 0] == 0) | (blur > 0)) & (shares > 0))
+    between = np.flatnonzero(((weights[:, 0] == 0) | (blur > 0)) & (totals > 0))
     places = np.ascontiguousarray(places.T)
     for chunk in np.array_split(between, len(between) // _CHUNK + 1):
         candidates = around.take(cell[chunk], axis=0)
@@ -43,25 +44,25 @@ def interpolation(
         columns[chunk] = np.minimum(candidates.take(nearest[:-1]), len(nodes) - 1).T
         offsets = reach[:3].reshape(3, -1).take(nearest[:-1], axis=1)
         weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)), blur[chunk]).T
-    matrix = mesh.weighted_rows(columns, weights * shares[:, None].astype(np.float32), len(nodes))
+    matrix = mesh.weighted_rows(columns, weights * totals[:, None].astype(np.float32), len(nodes))
     matrix.eliminate_zeros()
     return matrix
 
 
 def nearest_weights(nodes: Floats, points: Floats) -> sparse.csr_matrix:
-    """(points, nodes) weights of the few nearest through the air, where no links join the nodes."""
+    """Return (points, nodes) weights of each point's four nearest nodes, for nodes that no links join."""
     apart, near = cKDTree(nodes).query(points, range(1, 6))
     return mesh.weighted_rows(near[:, :-1].clip(max=len(nodes) - 1), fading_weights(apart), len(nodes))
 
 
 def fading_weights(apart: Floats) -> Floats:
-    """From sorted distances, weights of all but the farthest neighbour. They are zero where the neighbours change."""
+    """Return (k, j - 1) weights from (k, j) sorted distances. They fade to zero at the last, so they never jump."""
     weights = (1 / (apart[:, :-1] + 1e-6) - 1 / (apart[:, -1:] + 2e-6)) ** 2
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def _candidates(places: Floats, links: sparse.csr_matrix) -> Ints:
-    """Per node, itself and the nearest of the nodes within two links."""
+    """Return (k, _CANDIDATES) indices: each node itself and the nearest nodes within two links, padded with k."""
     count = links.shape[0]
     step = links + sparse.identity(count, format="csr")
     near = sparse.csr_matrix(step @ step)
@@ -76,7 +77,7 @@ def _candidates(places: Floats, links: sparse.csr_matrix) -> Ints:
 
 
 def _weights(offsets: Floats, distances: Floats, blur: Floats) -> Floats:
-    """(j, k) weights of nodes at (3, j, k) `offsets`. They vanish at the last of (j + 1, k) `distances`."""
+    """Return (j, k) weights of nodes at (3, j, k) `offsets`. They vanish at the last of (j + 1, k) `distances`."""
     is_real = distances < _PADDING / 10
     radius = np.minimum(distances[-1], 1.5 * (distances * is_real).max(axis=0)) * 1.001 + 1e-9
     relative = distances[:-1] / radius
@@ -85,9 +86,9 @@ def _weights(offsets: Floats, distances: Floats, blur: Floats) -> Floats:
     offsets = offsets * (is_real[:-1] / radius)
     mean = np.einsum("jk,ijk->ik", weights, offsets)
     spread = offsets - mean[:, None]
-    # The nodes lie nearly in a plane, and say little about the direction out of it.
-    moments = np.einsum("ijk,hjk->ihk", spread * weights, spread) + _FLAT * np.eye(3, dtype=np.float32)[..., None]
-    # Cramer's rule, since numpy solves many small systems one by one.
+    # The nodes lie nearly in a plane, so the slope out of that plane needs damping.
+    moments = np.einsum("ijk,hjk->ihk", spread * weights, spread) + _DAMPING * np.eye(3, dtype=np.float32)[..., None]
+    # Cramer's rule is vectorised, whereas numpy would solve the small systems one by one.
     adjugate = np.cross(moments[[1, 2, 0]], moments[[2, 0, 1]], axis=1)
     slope = np.einsum("ihk,hk->ik", adjugate, mean) / np.einsum("hk,hk->k", adjugate[0], moments[0])
     return np.asarray(weights * (1 - np.einsum("ijk,ik->jk", spread, slope)))

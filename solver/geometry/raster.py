@@ -13,7 +13,7 @@ from .vectors import ranges
 
 @dataclass(frozen=True, eq=False)
 class Fragments:
-    """For each covered pixel: where it is, the nearest triangle and its corners, and the weights and nearness there."""
+    """The k covered pixels. Each has its nearest triangle, that one's (k, 3) corners and weights, and a depth."""
 
     rows: Ints
     columns: Ints
@@ -26,7 +26,7 @@ class Fragments:
         return Fragments(*(values[chosen] for values in vars(self).values()))
 
     def blend(self, values: Floats) -> Floats:
-        """(n, c) values of the vertices, at each pixel."""
+        """Interpolate (n, c) vertex values to the (k, c) fragments."""
         return np.asarray(np.einsum("pk,pkc->pc", self.weights, values.take(self.corners, axis=0)))
 
     def image(self, values: NDArray[Scalar], size: int, background: float) -> NDArray[Scalar]:
@@ -37,13 +37,13 @@ class Fragments:
 
 
 def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]:
-    """Every whole number from each `first` to its `last`, within `low` and `high`: whose it is, and the number."""
+    """List the integers from each `first` to its `last`, clipped to `low` and `high`, as `ranges` does."""
     start = np.clip(np.ceil(first), low, high + 1).astype(np.intp)
     return ranges(start, np.maximum(np.clip(np.floor(last), low - 1, high).astype(np.intp) + 1, start))
 
 
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:
-    """The pixels from `low` to `high`, both (column, row) and included. Points are (column, row, nearness)."""
+    """Draw (n, 3) points of (column, row, nearness) into the pixels from `low` to `high` (column, row), inclusive."""
     # On a dense mesh most triangles lie between the pixels' centres.
     corners, drawn, places = np.ascontiguousarray(triangles.T, np.intp), np.arange(len(triangles)), points.T.copy()
     for axis in (0, 1):
@@ -53,7 +53,7 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragmen
         )
         corners, drawn = corners.take(covers, axis=1), drawn.take(covers)
     x, y, z = places.take(corners, axis=1).astype(float)
-    # A corner's weight is linear in the column and the row, with the opposite side as its zero line.
+    # Edge functions: a corner's barycentric weight is linear in column and row, and zero on the opposite side.
     after, before = [1, 2, 0], [2, 0, 1]
     at_origin = x[after] * y[before] - x[before] * y[after]
     area = at_origin.sum(axis=0)
@@ -80,6 +80,6 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragmen
 
 
 def depth_image(points: Floats, triangles: Ints, size: int) -> Floats:
-    """(size, size), by column and then row: the nearness at each pixel, or -inf."""
+    """Return the (size, size) nearness of (n, 3) pixel-space points' triangles, by column and row; -inf if empty."""
     pixels = rasterize(points, triangles, np.zeros(2, int), np.full(2, size - 1))
     return pixels.image(pixels.nearness, size, -np.inf)

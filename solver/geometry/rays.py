@@ -1,4 +1,4 @@
-"""Which triangles parallel rays meet. Where the rays are few, this is quicker than drawing a picture."""
+"""Casts parallel rays at triangles. For a few rays, this is quicker than drawing a picture."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ import numpy as np
 from ..model.arrays import Floats, Ints
 from .vectors import ranges
 
-_STEPS = 2048  # across the view, which are finer than its grid
-_COLUMNS_PER_ROW = 4  # of the grid
+_STEPS = 2048  # bins of the histogram that ranks coordinates along each axis
+_COLUMNS_PER_ROW = 4  # the grid has this many times as many columns as rows
 
 
 def hits(points: Floats, vertices: Floats, corners: Ints, margin: float) -> tuple[Ints, Ints, Floats]:
-    """Pairs of a point and a triangle on its line along the third axis, and how far that triangle is ahead of it.
+    """Intersect the line through each point, along the third axis, with all triangles.
 
-    `points` and `vertices` are (3, n), and `corners` the (3, m) triangles. Each is shrunk by the share `margin`.
+    `points` are (3, k), `vertices` (3, n) and `corners` (3, m). Return each hit's point, its triangle, and how far it
+    is ahead of the point (negative behind it). A hit needs all three barycentric weights above `margin`.
     """
     (px, py, pz), (x, y, z) = points, vertices
     triangle, point = _in_bounding_boxes(px, py, x, y, corners)
@@ -22,7 +23,7 @@ def hits(points: Floats, vertices: Floats, corners: Ints, margin: float) -> tupl
     (ax, bx, cx), (ay, by, cy) = x.take(corners), y.take(corners)
     ux, uy, vx, vy = bx - ax, by - ay, cx - ax, cy - ay
     area = ux * vy - uy * vx
-    area[np.abs(area) < 1e-20] = np.nan  # which no ray meets
+    area[np.abs(area) < 1e-20] = np.nan  # NaN fails every test below, so no ray hits an edge-on triangle
     ax, ay, ux, uy, vx, vy = np.c_[ax, ay, ux / area, uy / area, vx / area, vy / area].take(triangle, axis=0).T
     dx, dy = px.take(point) - ax, py.take(point) - ay
     s, t = dx * vy - dy * vx, dy * ux - dx * uy
@@ -33,15 +34,15 @@ def hits(points: Floats, vertices: Floats, corners: Ints, margin: float) -> tupl
 
 
 def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: Ints) -> tuple[Ints, Ints]:
-    """Pairs of a triangle and a point that may lie in it.
+    """Return candidate pairs of a triangle and a point that is in a grid cell under the triangle's bounds.
 
-    The grid is spaced by rank, so it is as fine on the face of a whole body as on a lone head.
+    Grid lines are at quantiles of the coordinates, so the grid is as fine on the face of a whole body as on a head.
     """
     rows = int(np.sqrt(len(px))) + 1
     columns = _COLUMNS_PER_ROW * rows
 
     def ranked(of_points: Floats, of_vertices: Floats, count: int) -> tuple[Ints, Ints, Ints]:
-        # A table over even steps is several times as quick as sorting.
+        # A cumulative histogram gives approximate ranks several times as quickly as sorting.
         values = np.concatenate([of_points, of_vertices])
         steps = ((values - values.min()) * ((_STEPS - 1) / (np.ptp(values) + 1e-30))).astype(np.intp)
         rank = ((np.cumsum(np.bincount(steps)) - 1) * count // len(values)).take(steps)
@@ -53,5 +54,5 @@ def _in_bounding_boxes(px: Floats, py: Floats, x: Floats, y: Floats, corners: In
     starts = np.r_[0, np.cumsum(np.bincount(cell, minlength=rows * columns))]
     triangle, strip = ranges(top, bottom)
     run, place = ranges(starts[strip * columns + left[triangle]], starts[strip * columns + right[triangle]])
-    by_cell = np.argsort(cell.astype(np.min_scalar_type(rows * columns)), kind="stable")  # 16 bits sort by radix
+    by_cell = np.argsort(cell.astype(np.min_scalar_type(rows * columns)), kind="stable")  # numpy radix-sorts 16 bits
     return triangle.take(run), by_cell.take(place)

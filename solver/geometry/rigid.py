@@ -1,4 +1,4 @@
-"""Rigid motions, and the one that best explains some offsets."""
+"""Rigid motions of (n, 3) points, and the least-squares fit of one."""
 
 from __future__ import annotations
 
@@ -21,17 +21,17 @@ class Rigid:
         return np.asarray((points - self.pivot) @ (self.rotation.T - np.eye(3)) + self.shift)
 
     def undo(self, points: Floats) -> Floats:
-        """Where the points that end up at `points` come from."""
+        """Apply the inverse motion to the points."""
         return np.asarray((points - self.shift - self.pivot) @ self.rotation + self.pivot)
 
     @property
     def affine(self) -> Floats:
-        """(4, 3): takes points, with a fourth coordinate of 1, to their offsets."""
+        """The (4, 3) matrix that takes homogeneous points to their offsets."""
         return np.vstack([self.rotation.T - np.eye(3), self.offsets(np.zeros(3))])
 
     @classmethod
     def fit(cls, points: Floats, offsets: Floats, weights: Floats | None = None) -> Rigid:
-        """Least squares, by Kabsch's method."""
+        """Fit a motion to the (n, 3) `offsets` of the points by Kabsch's method, with optional (n,) `weights`."""
         weights = np.full(len(points), 1 / len(points)) if weights is None else weights / weights.sum()
         pivot, shift = weights @ points, weights @ offsets
         before = points - pivot
@@ -40,5 +40,5 @@ class Rigid:
         return cls(u @ vt, pivot, shift)
 
     def unexplained(self, points: Floats, offsets: Floats) -> float:
-        """The share of `offsets` that is not this motion."""
+        """Return the norm of what this motion leaves of the (n, 3) `offsets`, relative to their own."""
         return float(np.linalg.norm(offsets - self.offsets(points)) / (np.linalg.norm(offsets) + 1e-30))

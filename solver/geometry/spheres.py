@@ -1,4 +1,4 @@
-"""The sphere or the ellipsoid through some points."""
+"""Fits a sphere or an ellipsoid to (n, 3) points."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import numpy as np
 from ..model.arrays import Floats
 from .vectors import length
 
-_FLATTEST = 6  # an ellipsoid's longest axis per its shortest: a flatter one is a card
-_OFF_ELLIPSOID = 0.2  # the median error in a point's squared radius, as a share of it
+_FLATTEST = 6  # the largest ratio of an ellipsoid's longest axis to its shortest. A flatter shape is a card
+_OFF_ELLIPSOID = 0.2  # the largest median residual of the ellipsoid's equation
 
 
 def fit_sphere(points: Floats) -> tuple[Floats, float]:
-    """Centre and radius by least squares, fitted again with less heed to points that lie off it."""
+    """Return the centre and the radius. The least squares are reweighted, so that outliers count for little."""
     middle = points.mean(axis=0)
     points, weights = points - middle, np.ones(len(points))
     for _ in range(3):
@@ -25,7 +25,7 @@ def fit_sphere(points: Floats) -> tuple[Floats, float]:
 
 
 def fit_ellipsoid(points: Floats) -> tuple[Floats, Floats] | None:
-    """Its centre c and the matrix Q of `(p - c)' Q (p - c) = 1`, or None if the points lie on no ellipsoid."""
+    """Return the centre c and the matrix Q of `(p - c)' Q (p - c) = 1`, or None if no ellipsoid fits."""
     middle = points.mean(axis=0)
     local = points - middle
     rows = np.c_[(local[:, :, None] * local[:, None]).reshape(-1, 9), -2 * local]

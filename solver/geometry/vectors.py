@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..model.arrays import Bools, Floats, Ints
+from ..model.arrays import Bools, Floats, Ints, Scalar
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -27,20 +28,20 @@ def unit(vectors: Floats) -> Floats:
 
 
 def smoothstep(start: float | Floats, end: float | Floats, x: float | Floats) -> Floats:
-    """0 at `start`, easing to 1 at `end`, which may be the smaller of the two."""
+    """Ease from 0 at `start` to 1 at `end`, which may be the smaller of the two."""
     t = np.clip((x - start) / (end - start), 0, 1)
     return np.asarray(t * t * (3 - 2 * t))
 
 
 def mask_of(indices: Ints, count: int) -> Bools:
-    """True at `indices`, out of `count`."""
+    """Return a (count,) mask that is true at `indices`."""
     mask = np.zeros(count, bool)
     mask[indices] = True
     return mask
 
 
 def farthest_pair(points: Floats) -> tuple[int, int]:
-    """Indices of two points that are about as far apart as any."""
+    """Return the indices of two of the (n, d) points that are about as far apart as any."""
     first = int(length(points - points.mean(axis=0)).argmax())
     return first, int(length(points - points[first]).argmax())
 
@@ -52,13 +53,13 @@ def cross(a: Floats, b: Floats) -> Floats:
 
 
 def apply(matrices: Floats, vectors: Floats) -> Floats:
-    """Each of the (k, 3, 3) matrices times its own row of `vectors`."""
+    """Multiply each of (k, 3, 3) matrices by its own row of (k, 3) `vectors`."""
     return np.asarray(np.einsum("kij,kj->ki", matrices, vectors))
 
 
-def evenly(indices: Ints, most: int) -> Ints:
-    """At most `most` of `indices`, spread over all of them."""
-    return indices[:: max(1, -(-len(indices) // most))]
+def evenly(rows: NDArray[Scalar], most: int) -> NDArray[Scalar]:
+    """Return at most `most` of the rows, at even steps."""
+    return rows[:: max(1, -(-len(rows) // most))]
 
 
 def put_rows(array: Floats, rows: Ints, values: Floats) -> None:
@@ -68,7 +69,7 @@ def put_rows(array: Floats, rows: Ints, values: Floats) -> None:
 
 
 def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """Every number of every range, after which range it is from."""
+    """Concatenate the ranges from `starts` to `stops`. Return which range each number is from, and the numbers."""
     counts = stops - starts
     which = np.repeat(np.arange(len(starts)), counts)
     return which, np.arange(len(which)) + (stops - np.cumsum(counts)).take(which)

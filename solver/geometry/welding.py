@@ -1,4 +1,4 @@
-"""Welding of the seams that glTF, VRM and FBX files split, so that twins move as one."""
+"""Welds the seams that glTF, VRM and FBX files split. *Twins* are the coincident vertices on either side of one."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ from ..model.arrays import Floats, Ints
 from . import mesh
 from .vectors import cross, dot, farthest_pair, mask_of, unit
 
-# Of the typical edge: far below any modelled detail, above the rounding of a transform.
+# In median edge lengths. This is far below any modelled detail, and above the rounding error of a transform.
 _TWIN_DISTANCE = 2e-3
-_LAYERED = 0.95  # the cosine from which two triangles at one edge lie on each other, and do not continue each other
-_DOUBLED = 0.1  # the share of the triangles that are copies, from which that is no accident
-_MOST_SHEETS = 8  # at one edge
+_LAYERED = 0.95  # two triangles at one edge lie on top of each other if the cosine between them exceeds this
+_DOUBLED = 0.1  # a mesh is double-sided on purpose if at least this fraction of its triangles are copies
+_MOST_SHEETS = 8  # border edges that are compared at one place
 
 
 def weld(
     vertices: Floats, triangles: Ints, apart: Iterable[tuple[Ints, Ints]] = (), twins: Ints | None = None
 ) -> tuple[Floats, Ints, Ints]:
-    """Welded vertices, welded triangles, and each input vertex's welded index.
+    """Return the welded vertices and triangles, and the welded index of each of the (n, 3) input vertices.
 
-    `apart` lists (upper, lower) marks, which may touch without being a seam. `twins` are the
-    pairs to join, by default those of `find_twins`. Vertices keep their order.
+    `apart` lists (upper, lower) marks, which may touch without being a seam. `twins` are the (k, 2) pairs to join, by
+    default those of `find_twins`. Vertices keep their order.
     """
     count = len(vertices)
     if twins is None:
@@ -45,10 +45,10 @@ def weld(
 
 
 def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
-    """(k, 2) vertices that a seam has split, or that an edge of no length joins. `edges` is from `edge_uses`.
+    """Return the (k, 2) vertices that a seam has split, or that an edge of no length joins.
 
-    A seam is where one sheet goes on from another. Sheets that only touch, as lips, an eyeball or a second level of
-    detail may, stay apart.
+    At a seam, one sheet continues another. Sheets that only touch, such as lips, an eyeball or a second level of
+    detail, stay apart. `edges` must be from `edge_uses`.
     """
     if len(doubles := _doubled_faces(vertices, triangles)):
         same = np.arange(len(vertices))
@@ -61,7 +61,7 @@ def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> I
 
 
 def _doubled_faces(vertices: Floats, triangles: Ints) -> Ints:
-    """(k, 2) corners of a triangle and of its copy, on a mesh that has its faces twice to show from both sides."""
+    """Return (k, 2) pairs of a corner and its copy, if the mesh repeats its faces to be double-sided."""
     place = vertices @ np.array([1, np.pi, np.e])
     if len(np.unique(place)) > (1 - _DOUBLED) * len(place):
         return np.empty((0, 2), int)
@@ -90,7 +90,7 @@ def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix)
     if not len(near):
         return np.asarray(collapsed)
 
-    # Border sides, each as its two ends and the corner opposite.
+    # Each border edge is a row of its two ends and the opposite corner.
     has_twin = mask_of(near, len(vertices))
     sides = triangles[mesh.touching(has_twin, triangles)][:, [0, 1, 2, 1, 2, 0, 2, 0, 1]].reshape(-1, 3)
     sides = sides[has_twin[sides[:, :2]].any(axis=1)]
@@ -102,7 +102,7 @@ def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix)
     one, other = _seams(sides, place, inward, cross(along, inward))
     ends = np.where((place[sides[one, 0]] == place[sides[other, 0]])[:, None], sides[other, :2], sides[other, 1::-1])
 
-    # Sheets that are cut differently share no edges, only some of their vertices.
+    # Sheets that are tessellated differently share no edges, only some vertices.
     left = ~mask_of(np.r_[one, other], len(sides))
     heading = np.zeros(vertices.shape, np.float32)
     np.add.at(heading, sides[left, :2], inward[left, None])
@@ -111,7 +111,7 @@ def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix)
 
 
 def _seams(sides: Ints, place: Ints, inward: Floats, normals: Floats) -> tuple[Ints, Ints]:
-    """Pairs of border sides in one place that continue each other. Where more than two meet, each takes its best."""
+    """Return pairs of coincident border edges that continue each other. Where more meet, each takes its best match."""
     first, second = place[sides[:, :2].T].astype(np.int64)
     key = np.minimum(first, second) << 32 | np.maximum(first, second)
     order = np.argsort(key, kind="stable")
@@ -120,31 +120,31 @@ def _seams(sides: Ints, place: Ints, inward: Floats, normals: Floats) -> tuple[I
     other = order[np.concatenate([order[:0], *(found + step for step, found in enumerate(steps, 1))])]
     is_crowded = (np.bincount(np.r_[one, other], minlength=len(sides)) > 1)[one]
     runs_back = first[one] != first[other]
-    # The two faces of a blade also lie on each other, but they face apart.
+    # The two faces of a thin blade also lie on top of each other, but their shared edge runs in opposite directions.
     fits = (first[one] != second[one]) & ((dot(inward[one], inward[other]) < _LAYERED) | (runs_back & ~is_crowded))
     one, other, runs_back = one[fits], other[fits], runs_back[fits]
     shares_end = (sides[one, :2, None] == sides[other, None, :2]).any(axis=(1, 2))
     is_convex = dot(normals[one], inward[other]) < -0.5
-    nearness = 1 / (2.0 + np.abs(sides[one, 0] - sides[other, 0]))  # a sheet's vertices are numbered together
-    merit = 4 * runs_back + 2 * shares_end + is_convex + nearness
+    nearness = 1 / (2.0 + np.abs(sides[one, 0] - sides[other, 0]))  # a tie-break: one sheet's indices are close
+    score = 4 * runs_back + 2 * shares_end + is_convex + nearness
     best = np.zeros(len(sides))
-    np.maximum.at(best, np.r_[one, other], np.r_[merit, merit])
-    chosen = (merit == best[one]) | (merit == best[other])
+    np.maximum.at(best, np.r_[one, other], np.r_[score, score])
+    chosen = (score == best[one]) | (score == best[other])
     return one[chosen], other[chosen]
 
 
 def _part_touching(group: Ints, upper: Ints, lower: Ints, vertices: Floats, triangles: Ints) -> Ints:
-    """Split the groups of twins where two marks touch, by the side that each twin's faces are on."""
+    """Split the groups of twins where two marks touch. Each twin goes to the side that its triangles are on."""
     touching = np.intersect1d(group[upper], group[lower])
     if len(touching) <= 2:
         return group
     place = np.empty((group.max() + 1, 3))
     place[group] = vertices
-    touching = np.delete(touching, farthest_pair(place[touching]))  # the corners do join
+    touching = np.delete(touching, farthest_pair(place[touching]))  # the two corners stay welded
     members = np.isin(group, touching)
     around = triangles[mesh.touching(members, triangles)]
     corners = vertices[around]
-    pull = np.zeros(vertices.shape)
+    pull: Floats = np.zeros(vertices.shape)
     np.add.at(pull, around, corners.mean(axis=1, keepdims=True) - corners)
     pull = unit(pull)
     above, below = (np.setdiff1d(a[members[a]], b) for a, b in ((upper, lower), (lower, upper)))

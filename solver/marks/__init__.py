@@ -1,4 +1,4 @@
-"""From what the artist selects to marks: complete a loop, split it at its corners, mirror an eye."""
+"""Turns what the artist selects into marks: completes a loop, splits it at its corners, and mirrors an eye."""
 
 from .mirror import mirror_eye
 from .opening import mark_opening

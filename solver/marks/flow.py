@@ -16,16 +16,15 @@ from ..geometry.vectors import dot, smoothstep, unit
 from ..model.arrays import Bools, Floats, Ints
 from .patch import Patch
 
-_MAX_VALENCE = 10  # further edges of a pole are not walked on from
-_QUAD_WORTH = 10.0
-_BEND = 2.0
-_ORDER = 5.0
-_ROUNDS = 60
-_RELAXATION = 0.7  # the share of the way to its new value that a message goes in a round
-_GRID = 0.5, 0.75  # shares of vertices with four edges: a mesh begins to count as a grid, and counts fully
-_DIAGONAL_COST = 1.0  # in lengths of the diagonal
-_TURN_COST = 0.12  # of a right angle, in widths of the selection
-_FLAT_COST = 0.3  # of an edge that is neither a border nor a crease, in its lengths
+_MAX_VALENCE = 10  # a walk ignores a pole's edges beyond this many
+# Two triangles score this as a quad, less its skew in radians, less this per radian of bend, plus this if consecutive.
+_QUAD_SCORE, _BEND_COST, _CONSECUTIVE_BONUS = 10.0, 2.0, 5.0
+_ROUNDS = 60  # of message passing
+_RELAXATION = 0.7  # each round moves a message this fraction of the way to its new value
+_GRID = 0.5, 0.75  # a mesh counts as a quad grid as the fraction of its vertices with four edges rises over this
+_DIAGONAL_COST = 1.0  # the extra cost of a quad's diagonal, per unit of length
+_TURN_COST = 0.12  # the cost of turning a right angle, in widths of the selection
+_FLAT_COST = 0.3  # the extra cost of an edge that is neither a border nor a crease, per unit of length
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +37,17 @@ class Flow:
 
 
 def quad_diagonals(patch: Patch) -> tuple[Ints, Ints]:
-    """The two ends of each edge that only splits a quad."""
+    """Return the two ends of each edge that is only the diagonal of a quad."""
     here, ahead = mesh.half_edges(patch.triangles)
     first, second, (a, b, c, d), bend = _hinges(patch)
     # Blender and most exporters list a quad's two triangles one after the other.
-    worth = _QUAD_WORTH - _skew(a, c, b, d) - _BEND * bend + _ORDER * (second // 3 - first // 3 == 1)
-    chosen = first[_pair_triangles(first, second, worth, len(patch.triangles))]
+    score = _QUAD_SCORE - _skew(a, c, b, d) - _BEND_COST * bend + _CONSECUTIVE_BONUS * (second // 3 - first // 3 == 1)
+    chosen = first[_pair_triangles(first, second, score, len(patch.triangles))]
     return here[chosen], ahead[chosen]
 
 
 def _hinges(patch: Patch) -> tuple[Ints, Ints, Floats, Floats]:
-    """The two sides at each hinge, its (4, k, 3) ends and wing tips, and its bend in radians."""
+    """Return each inner edge's two half-edges, its (4, k, 3) ends and opposite corners, and its bend in radians."""
     first, second = mesh.hinges(patch.triangles)
     here, ahead = mesh.half_edges(patch.triangles)
     behind = patch.triangles[:, [2, 0, 1]].ravel()
@@ -57,7 +56,7 @@ def _hinges(patch: Patch) -> tuple[Ints, Ints, Floats, Floats]:
 
 
 def edge_flow(patch: Patch, width: float) -> Flow:
-    """The flow of `patch`, for a loop about `width` across."""
+    """Return the flow of `patch`, for a loop that is about `width` across."""
     start, end = mesh.row_indices(patch.edges), patch.edges.indices
     # Edges are numbered from 1 here, since a sparse matrix does not store 0.
     numbers = sparse.csr_matrix((np.arange(1, len(end) + 1), end, patch.edges.indptr), patch.edges.shape)
@@ -98,32 +97,32 @@ def _angle(a: Floats, b: Floats) -> Floats:
 
 
 def _skew(*corners: Floats) -> Floats:
-    """How far each quad's angles are from right angles, summed."""
+    """Return for each quad the sum of its angles' differences from a right angle."""
     quads = np.stack(corners)
     sides = np.roll(quads, -1, 0) - quads
     return np.asarray(np.abs(_angle(sides, np.roll(sides, 1, 0)) - np.pi / 2).sum(0))
 
 
-def _pair_triangles(first: Ints, second: Ints, worth: Floats, count: int) -> Bools:
-    """Which pairs of sides, out of `count` triangles' sides, to join for the greatest total `worth`.
+def _pair_triangles(first: Ints, second: Ints, score: Floats, count: int) -> Bools:
+    """Return which pairs of half-edges to join, so that `count` triangles form quads of the best total `score`.
 
-    This is a weighted matching, found by passing messages: each triangle tells each neighbour
+    This is a weighted matching, found by belief propagation: each triangle tells each neighbour
     what it would gain with its best other partner. Unlike a greedy choice, it carries a grid on
     through skewed quads.
     """
     gains, elsewhere = np.zeros(3 * count), np.zeros((count, 3))
     for _ in range(_ROUNDS):
-        gains[first] = np.maximum(worth - elsewhere.ravel()[second], 0)
-        gains[second] = np.maximum(worth - elsewhere.ravel()[first], 0)
+        gains[first] = np.maximum(score - elsewhere.ravel()[second], 0)
+        gains[second] = np.maximum(score - elsewhere.ravel()[first], 0)
         sides = gains.reshape(-1, 3)
         elsewhere += _RELAXATION * (np.maximum(sides[:, [1, 2, 0]], sides[:, [2, 0, 1]]) - elsewhere)
-    return np.asarray(worth > elsewhere.ravel()[first] + elsewhere.ravel()[second])
+    return np.asarray(score > elsewhere.ravel()[first] + elsewhere.ravel()[second])
 
 
 def _angles_between_edges(
     edges: sparse.csr_matrix, start: Ints, leaving: Ints, returning: Ints, corners: Floats
 ) -> tuple[Ints, Ints, Floats]:
-    """Every two edges that leave one vertex, and the smaller angle between them along the surface."""
+    """Return all pairs of edges that leave one vertex, and the smaller angle between them along the surface."""
     slot = np.arange(len(start)) - edges.indptr[start]
     size = min(int(slot.max()) + 1, _MAX_VALENCE)
     fits = (slot[leaving] < size) & (slot[returning] < size)

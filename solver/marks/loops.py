@@ -1,4 +1,4 @@
-"""One closed loop through selected vertices: a whole loop, pieces of one, or a few clicks."""
+"""Completes a selection to one closed loop. The selection may be the whole loop, pieces of it, or a few clicks."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _SHORTEST_LOOP = 6
 
 
 class LoopError(ValueError):
-    """A selection that gives no loop, with the patch's vertices that are to blame."""
+    """A selection that gives no loop. `vertices` are the patch's vertices that are at fault."""
 
     def __init__(self, message: str, vertices: Ints | None = None) -> None:
         super().__init__(message)
@@ -29,7 +29,7 @@ class LoopError(ValueError):
 
 
 def trace_loop(patch: Patch, picked: Ints) -> Ints:
-    """The patch's vertices in order around the loop through `picked`.
+    """Return the patch's vertices in order round the loop through `picked`.
 
     Where `picked` holds a closed loop already, stray vertices beside it are left out.
     """
@@ -60,10 +60,10 @@ def trace_loop(patch: Patch, picked: Ints) -> Ints:
 
 
 def _runs(patch: Patch, picked: Ints) -> tuple[list[Ints], list[Ints]]:
-    """`picked` as open runs of neighbouring vertices and as closed loops, the longest first."""
+    """Split `picked` into runs of adjacent vertices. Return them longest first, and those that close into loops."""
     links = sparse.triu(patch.spans[picked][:, picked]).tocoo()
     degree = np.bincount(np.r_[links.row, links.col], minlength=len(picked))
-    # Triangles add chords where the loop turns. Vertices without a choice go first and so use up their ends.
+    # Triangulation adds chords where the loop turns. Linking low-degree vertices first leaves no ends free for those.
     low, high = np.sort([degree[links.row], degree[links.col]], axis=0)
     order = np.lexsort((links.data, high, np.maximum(low, 2)))
     run_of = {vertex: [vertex] for vertex in range(len(picked))}  # by end vertex
@@ -77,9 +77,9 @@ def _runs(patch: Patch, picked: Ints) -> tuple[list[Ints], list[Ints]]:
 
 
 def _in_order(patch: Patch, runs: list[Ints]) -> list[Ints]:
-    """The runs, ordered and turned so that the gaps between them are short and even."""
+    """Order and orient the runs by 2-opt, so that the gaps between them are short and even."""
     ends = np.array([run[[0, -1]] for run in runs]).ravel()
-    # Squared, so that the tour goes round lids that touch instead of hopping across them.
+    # The gaps are squared, so that the tour goes round lids that touch and does not hop across them.
     gaps = csgraph.dijkstra(patch.spans, indices=ends)[:, ends] ** 2
     tour = np.arange(len(ends))
     improved = True
@@ -94,7 +94,7 @@ def _in_order(patch: Patch, runs: list[Ints]) -> list[Ints]:
 
 
 def _join(flow: Flow, runs: list[Ints]) -> Iterator[Ints]:
-    """Closed walks along all runs, the cheapest first. Each carries its direction on through every run."""
+    """Yield closed walks through all the runs, cheapest first. A walk pays for turning where it meets a run."""
 
     def arrivals(vertex: int, origin: int | None = None) -> Ints:
         edges = np.flatnonzero(flow.end == vertex)
@@ -108,27 +108,27 @@ def _join(flow: Flow, runs: list[Ints]) -> Iterator[Ints]:
     steps = flow.steps @ sparse.diags((~blocked).astype(float))
     steps.eliminate_zeros()
 
-    # On a dense mesh, trying every way through every click takes too long. Each is passed the way it is best reached.
-    is_hurried = len(inside) > DENSE / 2 and len(runs) > 1
-    if is_hurried:
+    # On a dense mesh, trying every direction through every click is too slow, so each keeps its cheapest arrival.
+    is_greedy = len(inside) > DENSE / 2 and len(runs) > 1
+    if is_greedy:
         cost, _, origins = csgraph.dijkstra(steps, indices=exits[0], return_predecessors=True, min_only=True)
         if len(runs[0]) == 1 and np.isfinite(cost[entries[1]].min()):
             exits[0] = entries[0] = origins[entries[1][[cost[entries[1]].argmin()]]]
     walks = []
     for after in range(1, len(runs) + 1):
         walks.append(csgraph.dijkstra(steps, indices=exits[after - 1], return_predecessors=True))
-        if is_hurried and after < len(runs) and len(runs[after]) == 1:
+        if is_greedy and after < len(runs) and len(runs[after]) == 1:
             exits[after] = entries[after] = entries[after][[walks[-1][0][:, entries[after]].min(0).argmin()]]
 
     # Distance alone can misorder clicks on lips that touch, so a few clicks are tried in every order.
     others = range(1, len(runs))
-    is_few = not is_hurried and len(runs) <= _FEW_CLICKS and all(len(run) == 1 for run in runs)
+    is_few = not is_greedy and len(runs) <= _FEW_CLICKS and all(len(run) == 1 for run in runs)
     orders = [order for order in permutations(others) if order[0] < order[-1]] if is_few else [tuple(others)]
-    rounds = []
+    cycles = []
     for order in orders:
         legs = list(pairwise((0, *order, 0)))
-        rounds.append((*_cheapest_round([walks[a][0][:, entries[b]] for a, b in legs]), legs))
-    for cost, rows, legs in sorted(rounds):
+        cycles.append((*_cheapest_cycle([walks[a][0][:, entries[b]] for a, b in legs]), legs))
+    for cost, rows, legs in sorted(cycles):
         loop: list[int] = []
         for (a, b), (leave, enter) in zip(legs, pairwise(rows), strict=True):
             gap, edge = [], entries[b][enter]
@@ -139,8 +139,8 @@ def _join(flow: Flow, runs: list[Ints]) -> Iterator[Ints]:
             yield np.array(loop)
 
 
-def _cheapest_round(costs: list[Floats]) -> tuple[float, list[int]]:
-    """The least sum of `costs[k][row k, row k + 1]`, and its rows: one per matrix, and the first again."""
+def _cheapest_cycle(costs: list[Floats]) -> tuple[float, list[int]]:
+    """Choose a row r[k] of each matrix to minimise the cyclic sum of `costs[k][r[k], r[k + 1]]`. Return sum and r."""
     totals = [costs[0]]
     for cost in costs[1:]:
         totals.append((totals[-1][:, :, None] + cost).min(1))

@@ -1,4 +1,4 @@
-"""A selection to the two marks of an eye or the mouth."""
+"""Turns a selection into the two marks of an eye or the mouth."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from .corners import split_loop
 from .loops import LoopError, trace_loop
 from .patch import Patch, cut_patch, triangles_at
 
-_AGREES = 0.5  # the cosine between the guess at up and the line from the mouth to a single eye
-_FACE_EACH_OTHER = 0.5  # how much more the lower side faces up than the upper, as cosines
+_AGREES = 0.5  # the guess at up is kept if its cosine to the line from the mouth to a single eye exceeds this
+_FACE_EACH_OTHER = 0.5  # on shut lips, the lower side's normals point up by at least this much more than the upper's
 
 
 def mark_opening(face: Face, selected: Ints, marks: tuple[str, str], up: Floats) -> dict[str, Ints]:
-    """The upper and the lower of `marks`, from their whole loop, pieces of it, or a few vertices on it.
+    """Return the vertices of the upper and lower of `marks`. `selected` may be any part of their loop.
 
     `up` is a guess at the face's up, used until the face's other marks tell it. Both marks hold
     every twin along a seam.
@@ -39,7 +39,7 @@ def mark_opening(face: Face, selected: Ints, marks: tuple[str, str], up: Floats)
 
 
 def _up_from_marks(face: Face, selected: Ints, marks: tuple[str, str], guess: Floats) -> Floats:
-    """From the mouth to the eyes, once both are known."""
+    """Return the direction from the mouth to the eyes if both are known, or else the guess."""
 
     def centre(names: list[str]) -> list[Floats]:
         if marks[0] in names:
@@ -58,7 +58,7 @@ def _up_from_marks(face: Face, selected: Ints, marks: tuple[str, str], guess: Fl
 
 
 def _touching_halves(face: Face, patch: Patch, selected: Ints, up: Floats) -> tuple[Ints, Ints] | None:
-    """The halves of a loop that is shut so exactly that welding makes one line of it, or else None."""
+    """Return the halves of a loop that is shut so exactly that welding makes one line of it, or else None."""
     welded = patch.index[selected]
     triangles = triangles_at(face, mask_of(selected, len(face.vertices)))
     skin = mesh.corner_sums(triangles, len(face.vertices)).tocsr()[selected]

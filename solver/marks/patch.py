@@ -14,14 +14,15 @@ from ..geometry.welding import weld
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 
-# In the selection's radius. Three clicks may cover only half of their loop, but a dense mesh has no time for that.
+# The patch's radius, in radii of the selection. Three clicks may span only half of their loop, so it is generous. On a
+# dense mesh it shrinks towards the first value, to save time.
 _LEAST_REACH, _REACH = 1.35, 2.5
 DENSE = 10_000  # vertices
 
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """`index` gives each of the face's vertices its welded one, or -1 outside the patch."""
+    """A welded piece of a face. `index` (n,) is each of the face's vertices' index here, or -1 if it is outside."""
 
     vertices: Floats
     triangles: Ints
@@ -36,17 +37,17 @@ class Patch:
         return mesh.edge_lengths(self.vertices, self.edges)
 
     def originals(self, vertices: Ints) -> Ints:
-        """The face's vertices, with all twins, that were welded into `vertices`."""
+        """Return all the face's vertices that were welded into `vertices`."""
         return np.flatnonzero(np.isin(self.index, vertices))
 
 
 def triangles_at(face: Face, vertices: Bools) -> Ints:
-    """The triangles with a corner among these vertices."""
-    return np.asarray(face.triangles[mesh.touching(vertices, face.triangles)])
+    """Return the triangles that have a corner in the (n,) mask."""
+    return face.triangles[mesh.touching(vertices, face.triangles)]
 
 
 def cut_patch(face: Face, around: Ints) -> Patch:
-    """The triangles near the vertices `around`, welded at their seams."""
+    """Return the triangles near the vertices `around`, welded at their seams."""
     points = face.vertices[around]
     centre = (points.min(0) + points.max(0)) / 2
     distances, radius = length(face.vertices - centre), length(points - centre).max()

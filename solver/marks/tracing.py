@@ -1,4 +1,4 @@
-"""From unordered marks to closed loops of edges, with gaps bridged and strays left out."""
+"""Orders the vertices of marks into closed loops of edges. It bridges gaps and leaves out stray vertices."""
 
 from __future__ import annotations
 
@@ -20,17 +20,17 @@ from ..model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS,
 
 MOUTH = "mouth"
 _MOST_MARKED = 5000
-# What a step costs a path, per unit of length, on its own mark and on the opposite one.
+# A path's cost per unit of length on its own mark and on the opposite one. Elsewhere it is 1.
 _ON_MARK, _ON_OPPOSITE = 0.1, 20.0
-_OFF_LEVEL = 5  # what a step costs more, per width of the lip pairs that it is off their level
-_DETOUR = 3  # how far a path is first searched along a mark, per the distance between its ends
-# Shares of a mark's vertices.
+_OFF_LEVEL = 5  # the extra cost for leaving the level of the lip pairs, per width of the pairs
+_DETOUR = 3  # the first search along a mark goes this many times the distance between its ends
+# Fractions of a mark's vertices: at least the first must lie on its traced chain, and at most the second may stray.
 _LEAST_ON_CHAIN, _MOST_STRAYS = 0.2, 0.3
-# A mark is this many times as long as that quantile of its vertices' distances from its middle.
+# A mark's length is estimated as this multiple of this quantile of its vertices' distances from its middle.
 _SPAN_PER_SPREAD, _SPREAD_QUANTILE = 2.7, 0.75
-_STRAY = 0.9  # from the opposite mark, in that one's lengths
-_CORNERS_APART = 0.5  # at least, per the diagonal of both marks' bounds
-_AROUND_MARKS, _AROUND_PAIRS = 1.4, 4.0  # where paths may run, in radii of what is marked
+_STRAY = 0.9  # a vertex strays if it is this far from the opposite mark, in lengths of that mark
+_CORNERS_APART = 0.5  # the least distance between corners, in diagonals of both marks' bounding box
+_AROUND_MARKS, _AROUND_PAIRS = 1.4, 4.0  # the search radius for paths, in radii of what is marked
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def lip_pair_names(marks: Mapping[str, Ints]) -> list[str]:
 
 
 def marked_openings(marks: Mapping[str, Ints]) -> list[str]:
-    """`MOUTH` and the marked sides. Raises `MarkError` unless the lips and an eye are marked whole."""
+    """Return `MOUTH` and the marked sides. Raises `MarkError` unless the lips and an eye have both their marks."""
     openings = []
     for opening in (MOUTH, *SIDES):
         present = [name in marks for name in mark_names(opening)]
@@ -78,14 +78,14 @@ def marked_openings(marks: Mapping[str, Ints]) -> list[str]:
 
 
 class LoopTracer:
-    """Traces the loops of one welded mesh, and notes what it had to mend."""
+    """Traces the loops of one welded mesh of (n, 3) points. `notes` tell the user what it had to repair."""
 
     def __init__(self, points: Floats, edges: sparse.csr_matrix, island: Ints, marks: Mapping[str, Ints]) -> None:
         self._points, self._edges, self._island, self._marks = points, edges, island, marks
         self.notes: list[str] = []
 
     def trace(self, opening: str, up: Floats) -> Loop:
-        """The loop of an opening. `up` only has to be roughly right."""
+        """Return the loop of an opening. The (3,) `up` need only be roughly right."""
         names = mark_names(opening)
         pairs = self._pairs() if opening == MOUTH else np.empty((0, 2), int)
         if not all(name in self._marks for name in names):
@@ -120,7 +120,7 @@ class LoopTracer:
         return np.array([self._marks[name] for name in names], int).reshape(-1, 2)
 
     def _without_strays(self, name: str, opposite: str) -> Ints:
-        """The mark, less pieces on another island or farther from the opposite mark than that is long."""
+        """Return the mark without any pieces that are on another island, or far from the opposite mark."""
         mark, others = self._marks[name], self._points[self._marks[opposite]]
         if len(mark) > _MOST_MARKED:
             raise MarkError(f"{GROUP_PREFIX}{name} holds {len(mark):,} vertices, not one line of them", name, mark)
@@ -139,7 +139,7 @@ class LoopTracer:
         return np.asarray(kept)
 
     def _corners(self, upper: Ints, lower: Ints, paths: _Paths) -> Ints:
-        """The vertices that both marks share at their ends, or else where the marks' ends join."""
+        """Return the two corners: the vertices that both marks share at their ends, or else where their ends join."""
         shared = np.intersect1d(upper, lower)
         both = self._points[np.r_[upper, lower]]
         if len(shared) >= 2:
@@ -151,13 +151,13 @@ class LoopTracer:
         return np.array([paths.turn(tops[0], bottoms[0], -outward), paths.turn(tops[1], bottoms[1], outward)])
 
     def _ends(self, upper: Ints, lower: Ints, paths: _Paths) -> tuple[Ints, Ints]:
-        """The two ends of each mark, in the same order."""
+        """Return the two ends of each mark, in the same order."""
         tops, bottoms = (mark[list(paths.ends(mark))] for mark in (upper, lower))
         apart = cdist(self._points[tops], self._points[bottoms])
         return tops, bottoms if apart.trace() <= apart[::-1].trace() else bottoms[::-1]
 
     def _through_pairs(self, pairs: Ints, up: Floats) -> Loop:
-        """A lip loop from pairs alone. The way from one lip to the other leads round a corner."""
+        """Trace a lip loop from (k, 2) pairs alone. The shortest path from one lip to the other passes a corner."""
         middles = self._points[pairs].mean(axis=1)
         first, last = farthest_pair(middles)
         across = middles[last] - middles[first]
@@ -201,7 +201,7 @@ class _Paths:
         return np.asarray(csgraph.dijkstra(self._graph, indices=self._local(starts))[:, self._local(ends)])
 
     def ends(self, mark: Ints) -> tuple[int, int]:
-        """Positions in `mark` of the two ends of its line."""
+        """Return the indices into `mark` of the two ends of its line."""
         first = int(self.distances(mark[:1], mark).argmax())
         last = int(self.distances(mark[[first]], mark).argmax())
         return int(self.distances(mark[[last]], mark).argmax()), last
@@ -219,26 +219,25 @@ class _Paths:
         rates = np.maximum(cost[graph.indices], np.repeat(cost, np.diff(graph.indptr)))
         graph.data *= rates
         marked = rates == _ON_MARK
-        if marked.any():  # two short steps beat the diagonal that would skip a marked vertex
+        if marked.any():  # long edges cost more, so that no diagonal skips a marked vertex
             graph.data[marked] *= np.sqrt(graph.data[marked] / graph.data[marked].max())
-        first, path = int(self._local(start)), [int(self._local(end))]
-        # A whole mark is a cheap path, found without searching the mesh around it.
-        for limit in (_DETOUR * _ON_MARK * length(self._points[first] - self._points[path[0]]), np.inf):
+        first, last = int(self._local(start)), int(self._local(end))
+        # A mark without gaps is a cheap path, so a limited search finds it without visiting the mesh round it.
+        for limit in (_DETOUR * _ON_MARK * length(self._points[first] - self._points[last]), np.inf):
             before = csgraph.dijkstra(graph, indices=first, return_predecessors=True, limit=limit)[1]
-            if before[path[0]] >= 0:
+            if before[last] >= 0:
                 break
-        while before[path[-1]] >= 0:
-            path.append(before[path[-1]])
-        if self._near[path[-1]] != start:
+        path = self._near[mesh.path_to(before, last)]
+        if path[0] != start:
             message = f"No edges join the vertices of {GROUP_PREFIX}{self._name} into a loop"
             raise MarkError(message, self._name, [start, end])
-        return np.asarray(self._near[path[::-1]])
+        return np.asarray(path)
 
     def through(self, stops: list[int], avoid: Ints) -> Ints:
         legs = [self.along(start, end, avoid[:0], avoid)[1:] for start, end in pairwise(stops)]
         return np.concatenate([stops[:1], *legs])
 
     def turn(self, start: int, end: int, outward: Floats) -> int:
-        """The outermost vertex on the way from `start` to `end`."""
+        """Return the vertex farthest along `outward` on the shortest path from `start` to `end`."""
         path = self.along(start, end, self._near[:0], self._near[:0])
         return int(path[(self._points[self._local(path)] @ outward).argmax()])

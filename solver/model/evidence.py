@@ -9,11 +9,11 @@ import numpy as np
 
 from .arrays import Floats, Ints
 
-# In pixels: adapters shrink larger textures to about this side, which still shows a painted lash.
+# In pixels. Readers shrink larger textures to about this side, which still shows a painted lash.
 TEXTURE_SIDE = 1024
 # What the keys of `Evidence.own_keys` do.
 SHUTS_EYES, OPENS_JAW = "shuts eyes", "opens jaw"
-# Places within a triangle at which its colour is read: the middles of its nine equal parts.
+# The barycentric points at which a triangle's colour is sampled: the centres of its nine equal parts.
 _SPOTS = (
     np.array([(7, 1, 1), (1, 7, 1), (1, 1, 7), (4, 4, 1), (4, 1, 4), (1, 4, 4), (5, 2, 2), (2, 5, 2), (2, 2, 5)]) / 9
 )
@@ -32,7 +32,7 @@ class Material:
 
 @dataclass(frozen=True, eq=False)
 class Bone:
-    """Where a bone starts at rest, and the `weights` of the `vertices` that it moves."""
+    """A bone's (3,) `head` at rest, and the (k,) `weights` of the (k,) `vertices` that it moves."""
 
     name: str
     head: Floats
@@ -42,14 +42,14 @@ class Bone:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Goes with a face of n vertices and m triangles, in the same space.
+    """Facts about a face of n vertices and m triangles, in that face's space.
 
-    up:          the direction in which it stands.
-    objects:     names, and `object_of` (n,) each vertex's place among them.
-    materials:   with `material_of` (m,), each triangle's place among them.
+    up:          the character's (3,) up direction.
+    objects:     the objects' names. `object_of` (n,) is each vertex's index into them.
+    materials:   the materials. `material_of` (m,) is each triangle's index into them.
     uvs:         (m, 3, 2) texture coordinates of the triangles' corners.
-    bones:       those that deform it. A VRM's humanoid bones go by their humanoid names.
-    own_keys:    `SHUTS_EYES` or `OPENS_JAW` to the (n, 3) offsets of its own keys that are said to do that.
+    bones:       the bones that deform the face. A VRM's humanoid bones go by their humanoid names.
+    own_keys:    maps `SHUTS_EYES` or `OPENS_JAW` to the (n, 3) offsets of the face's own keys that do so.
     """
 
     up: Floats | None = None
@@ -62,7 +62,7 @@ class Evidence:
     own_keys: Mapping[str, Floats] = field(default_factory=dict)
 
     def gist(self) -> list[Floats]:
-        """Arrays that change when it does, to know it again by. Large ones that only give colours are sampled."""
+        """Return arrays to checksum, to tell whether the evidence has changed. UVs and images are only sampled."""
         names = [
             *self.objects,
             *(each.name for each in self.materials),
@@ -78,7 +78,7 @@ class Evidence:
         ]
 
     def colours_at(self, triangles: Ints, weights: Floats) -> Floats:
-        """(k, 4) RGBA from 0 to 1, at (k, 3) corner `weights` of `triangles`. An unknown colour is an opaque NaN."""
+        """Return (k, 4) RGBA from 0 to 1 at (k, 3) barycentric `weights`. An unknown colour is NaN, with alpha 1."""
         colours = np.full((len(triangles), 4), (np.nan, np.nan, np.nan, 1), np.float32)
         if self.material_of is None:
             return colours
@@ -89,15 +89,15 @@ class Evidence:
                 continue
             uv = np.zeros((len(chosen), 2))
             if self.uvs is not None:
-                (a, b, c), shares = self.uvs.take(triangles[chosen], axis=0).transpose(1, 0, 2), weights[chosen]
-                uv = np.nan_to_num(shares[:, :1] * a + shares[:, 1:2] * b + shares[:, 2:] * c, posinf=0, neginf=0)
+                (a, b, c), at = self.uvs.take(triangles[chosen], axis=0).transpose(1, 0, 2), weights[chosen]
+                uv = np.nan_to_num(at[:, :1] * a + at[:, 1:2] * b + at[:, 2:] * c, posinf=0, neginf=0)
             sides = np.array(image.shape[1::-1])
             column, row = np.minimum((uv % 1 * sides).astype(np.intp), sides - 1).T
             colours[chosen] = image[row, column] / 255
         return colours
 
     def colours_of(self, triangles: Ints) -> Floats:
-        """(k, 4): the mean colour of what is painted on each triangle, and the share of it that is not clear."""
+        """Return (k, 4): the mean colour of each triangle's opaque part, and the fraction of it that is opaque."""
         if all(material.image is None for material in self.materials):
             return self.colours_at(triangles, _SPOTS[:0])
         spots = self.colours_at(np.repeat(triangles, len(_SPOTS)), np.tile(_SPOTS, (len(triangles), 1)))

@@ -19,9 +19,9 @@ class Face:
     triangles: (m, 3) vertex indices.
     marks:     mark name (see `names`) to vertex indices in any order.
     keys:      key name to (n, 3) offsets from rest. Only a source's are read.
-    protect:   (n,) from 0, free to move, to 1, held still. Only a target's is read.
-    evidence:  what else is known of it, which helps to find its features and tell its parts apart.
-    lid_lines: key name to where its lids meet, from 0 at the lower lid to 1 at the upper, if not as on this face.
+    protect:   (n,) weights, where 0 moves freely and 1 is held still. Only a target's is read.
+    evidence:  names, textures and bones, which help to find its features and tell its parts apart.
+    lid_lines: key name to where its lids should meet, from 0 at the lower lid to 1 at the upper. Optional.
     """
 
     vertices: Floats
@@ -34,5 +34,5 @@ class Face:
 
 
 def lid_lines(source: Face, names: Iterable[str]) -> Floats:
-    """Those keys' entries in `lid_lines`, or NaN."""
+    """Return each named key's entry in `Face.lid_lines`, or NaN if it has none."""
     return np.array([source.lid_lines.get(name, np.nan) for name in names], np.float32)

@@ -11,16 +11,16 @@ _THREADS = "OPENBLAS_NUM_THREADS"
 
 
 def load_scipy() -> None:
-    """Does nothing outside Blender, or once it is loaded. The process's settings are put back afterwards."""
+    """Import scipy with one BLAS thread and lazy linking. Does nothing outside Blender, or if it is loaded."""
     if "bpy" not in sys.modules or "scipy.linalg" in sys.modules:
         return
-    import_module("numpy")  # which is Blender's, and keeps its threads
+    import_module("numpy")  # numpy is Blender's own, so it is loaded first and keeps its threads
     with ExitStack() as undo:
-        # An extension may not start threads. On the solver's small matrices they gain nothing, and stall when busy.
+        # An extension may not start threads. They would gain nothing on small matrices, and stall on a busy machine.
         if _THREADS not in os.environ:
             os.environ[_THREADS] = "1"
             undo.callback(os.environ.pop, _THREADS)
-        # Looking up all its symbols at once, among Blender's hundreds of libraries, takes half of the time.
+        # Resolving all of scipy's symbols at once, among Blender's many libraries, would double the import time.
         if sys.platform != "win32":
             undo.callback(sys.setdlopenflags, flags := sys.getdlopenflags())
             sys.setdlopenflags(flags & ~os.RTLD_NOW | os.RTLD_LAZY)

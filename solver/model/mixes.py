@@ -16,7 +16,7 @@ MAX_MIXES = 500
 
 
 def checked_mixes(mixes: Iterable[Mix], source: Face) -> list[Mix]:
-    """Copies without the keys that have no weight, and without mixes that have no others."""
+    """Return validated copies of the mixes, without zero weights and without mixes that are then empty."""
     found: list[Mix] = []
     for mix in mixes:
         if not isinstance(mix, Mapping):

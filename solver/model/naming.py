@@ -1,4 +1,4 @@
-"""Where on a face its names speak of something."""
+"""Finds the vertices whose object, material or bones are named for a term, such as teeth."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .vocabulary import Term
 
 
 def named(face: Face, term: Term, *, by_bones: bool = True) -> Floats:
-    """Per vertex, 1 where its object or material is named for the term, or else its weight on bones that are."""
+    """Return (n,) weights: 1 where the object or material is named for the term, else the weight on such bones."""
     evidence = face.evidence
     found = np.zeros(len(face.vertices), np.float32)
     for bone in evidence.bones if by_bones else ():

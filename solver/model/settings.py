@@ -9,7 +9,7 @@ from .errors import TransferError
 
 
 def setting(default: object, label: str, description: str, **limits: object) -> Any:
-    """A field with its text, and either `choices` (value to label) or `min` and `max`."""
+    """Return a dataclass field with its interface text, and either `choices` (value to label) or `min` and `max`."""
     return field(default=default, metadata={"label": label, "description": description, **limits})
 
 
@@ -46,7 +46,7 @@ class Settings:
     )
 
     def eyelid_weight_of(self, side: str) -> float:
-        """Zero for an eye that is not chosen."""
+        """Return the eyelid weight for the side `L` or `R`, which is zero if `eyelids` leaves that eye out."""
         return self.eyelid_weight * (self.eyelids in ("BOTH", {"L": "LEFT", "R": "RIGHT"}[side]))
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ from .limits import check_size
 
 
 def checked(face: Face, what: str) -> Face:
-    """`face` with contiguous float32 and int32 arrays. Its keys are left to `checked_key`."""
+    """Validate `face`, and return it with contiguous float32 and int32 arrays. `checked_key` validates its keys."""
     vertices = np.ascontiguousarray(face.vertices, np.float32)
     if vertices.ndim != 2 or vertices.shape[1] != 3:
         raise TransferError(f"The {what}'s vertices must have shape (n, 3), not {vertices.shape}")
@@ -49,11 +49,11 @@ def _check_evidence(evidence: Evidence, vertices: int, triangles: int, what: str
     for name, values, shape in shapes:
         if values is not None and np.shape(values) != shape:
             raise TransferError(f"The {what}'s evidence {name} must have shape {shape}, not {np.shape(values)}")
-    for name, places, among in (
+    for name, indices, among in (
         ("object_of", evidence.object_of, evidence.objects),
         ("material_of", evidence.material_of, evidence.materials),
     ):
-        if places is not None and not 0 <= places.min() <= places.max() < len(among):
+        if indices is not None and not 0 <= indices.min() <= indices.max() < len(among):
             raise TransferError(f"The {what}'s evidence {name} must hold numbers from 0 to {len(among) - 1}")
     for bone in evidence.bones:
         _indices(bone.vertices, vertices, f"The {what}'s bone {bone.name!r}")

@@ -7,7 +7,7 @@ from enum import Enum
 
 
 class Term(Enum):
-    """Each value finds the term in a name's `words`."""
+    """Each value is a regular expression that finds the term in the `words` of a name."""
 
     EYE = (
         r"\b(eyes?(?! (brow|lash|lid|line|shadow|wear|glass|blink|patch))|eyeballs?|iris|pupils?|corneas?|sclera)\b"
@@ -31,6 +31,6 @@ class Term(Enum):
 
 
 def words(name: str) -> str:
-    """`bip l eye blink top` for `Bip01_LEyeBlinkTop`."""
+    """Split a name into lower-case words: `Bip01_LEyeBlinkTop` gives `bip l eye blink top`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W\d_]+", " ", name)
     return " ".join(spaced.lower().split())
