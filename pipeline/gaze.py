@@ -92,8 +92,5 @@ def _turns_eyes(motion: Motion, face: Face, on_eyeball: Bools) -> bool:
 
 
 def _eye_bones(face: Face, on_eyeball: Bools) -> list[str]:
-    return [
-        bone.name
-        for bone in face.evidence.bones
-        if bone.weights @ on_eyeball[bone.vertices] > _EYE_BONE_WEIGHT * bone.weights.sum()
-    ]
+    bones = face.evidence.bones
+    return [b.name for b in bones if b.weights @ on_eyeball[b.vertices] > _EYE_BONE_WEIGHT * b.weights.sum()]

@@ -35,16 +35,8 @@ __all__ = [
     "transfer",
 ]
 # The modules that are quickest to import come first.
-_MODULES = (
-    "model.errors",
-    "model.names",
-    "model.settings",
-    "model.evidence",
-    "model.face",
-    "model.result",
-    "anatomy.inspection",
-    "solving",
-)
+_MODELS = [f"model.{name}" for name in ("errors", "names", "settings", "evidence", "face", "result")]
+_MODULES = *_MODELS, "anatomy.inspection", "solving"
 
 
 def __getattr__(name: str) -> object:

@@ -60,16 +60,13 @@ class Memo:
 
     def anatomy(self, face: Face, role: str, keys: CheckedKeys | None = None) -> Anatomy:
         """Analyse a validated face. Coincident vertices that one of the `keys` pulls apart are not welded."""
-        marks = sorted((name, checksum(mark)) for name, mark in face.marks.items())
+        count, marks = len(face.vertices), sorted((name, checksum(mark)) for name, mark in face.marks.items())
         content = checksum(face.vertices), checksum(face.triangles), marks, [*map(checksum, face.evidence.gist())]
         try:
             cutout = self.get(f"{role} cutout", content, lambda: Cutout.of(face))
             parted = self._parted_twins(cutout, keys) if keys and len(cutout.twins) else np.empty(0, int)
-            return self.get(
-                role,
-                (cutout, checksum(parted)),
-                lambda: Anatomy(Head.of(cutout, np.delete(cutout.twins, parted, axis=0)), len(face.vertices)),
-            )
+            twins = np.delete(cutout.twins, parted, axis=0)
+            return self.get(role, (cutout, checksum(parted)), lambda: Anatomy(Head.of(cutout, twins), count))
         except MarkError as error:
             raise MarkError(f"On the {role}: {error}", error.mark, error.vertices, role) from None
 

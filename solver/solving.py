@@ -85,9 +85,8 @@ class BoundResult(Result):
         theirs, keys = self._memo.anatomy(checked(donor, "source"), "eye donor"), CheckedKeys(donor)
         binding = self._job.binding
         inputs = theirs, binding, [(name, keys.digest(name)) for name in keys]
-        return dict(
-            self._memo.get("eye turns", inputs, lambda: eye_turns(theirs, binding.target, donor.keys, binding.freedom))
-        )
+        turns = self._memo.get("turns", inputs, lambda: eye_turns(theirs, binding.target, donor.keys, binding.freedom))
+        return dict(turns)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,14 @@ from scipy import sparse
 from ..geometry import mesh
 from ..geometry.curves import signed_distance
 from ..geometry.fields import product
-from ..geometry.vectors import length, mask_of, unit
+from ..geometry.vectors import dot, length, mask_of, unit
 from ..geometry.welding import find_twins, weld
 from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names, marked_openings
 from ..model.arrays import Floats, Ints
 from ..model.errors import MarkError
 from ..model.face import Face
 from ..model.names import GROUP_PREFIX, SIDES, Role
+from ..model.result import Motion
 from .frame import LEFT, UP, Frame, face_size, find_frame, levelling
 from .hints import Hints
 from .openings import Opening
@@ -130,6 +131,12 @@ class Head:
     def area_normals(self, triangles: Ints) -> Floats:
         """Return the normals of (m, 3) triangles, as long as their areas, and flipped if the head is inside out."""
         return self.skin.winding * mesh.area_normals(self.points, triangles)
+
+    def motion(self, moves: Floats, least: float = 0.0) -> Motion:
+        """Convert (points, 3) moves in face space to the face's own vertices. Moves up to `least` are dropped."""
+        rows = np.flatnonzero((dot(moves, moves) > least**2).take(self.welded))
+        offsets = product(moves.take(self.welded.take(rows), axis=0), self.frame.outward)
+        return Motion(self.vertices.take(rows).astype(np.int32), offsets)
 
     def turned(self, rotation: Floats) -> Head:
         """Return the same head in the frame where its points are these times the (3, 3) `rotation`."""

@@ -51,14 +51,8 @@ class Jaw:
         return np.asarray(eyes + np.multiply(_HINGE, [(-1, 1, 1), (1, 1, 1)]))
 
     @cached_property
-    def teeth(self) -> Ints:
-        """The lower teeth that are separate from the skin, and move with the bone alone."""
-        is_tooth = (self.weights.round(2) == 1) & (self._mouth.tongue[self.carried].round(2) == 0)
-        return np.asarray(self.carried[is_tooth])
-
-    @cached_property
     def rigid(self) -> Ints:
-        """All that moves with the bone alone: the `teeth`, teeth that are joined to the skin, and the mouth's floor."""
+        """All that moves with the bone alone: the lower teeth, even if joined to the skin, and the mouth's floor."""
         return np.flatnonzero((self._mouth.jaw > _WHOLE_WEIGHT) & (self._mouth.tongue < 1 - _WHOLE_WEIGHT))
 
     def chin(self, from_lips: float = UNDER_LIP) -> Ints:
@@ -78,7 +72,9 @@ class Jaw:
 
     @cached_property
     def _teeth(self) -> Probe | None:
-        return Probe(self._head, self.teeth) if len(self.teeth) >= _FEWEST_TEETH else None
+        """Samples the lower teeth that are separate from the skin."""
+        teeth = self.carried[(self.weights.round(2) == 1) & (self._mouth.tongue[self.carried].round(2) == 0)]
+        return Probe(self._head, teeth) if len(teeth) >= _FEWEST_TEETH else None
 
     @cached_property
     def _chin(self) -> Probe:

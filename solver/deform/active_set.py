@@ -125,14 +125,9 @@ def shortfalls(motion: Floats, poses: Poses, constraints: Sequence[Constraint]) 
     return np.asarray(poses.weights @ (worst * poses.is_whole_key))
 
 
+_LABELS = [(field, np.int64) for field in ("name", "patch", "row", "pose")]
 # A linearised constraint. Its bound is how far the correction must move it from the free pose.
-_ROW = np.dtype(
-    [
-        *((field, np.int64) for field in ("name", "patch", "row", "pose")),
-        *((field, np.float64) for field in ("bound", "softness", "force")),
-        ("direction", np.float32, 3),
-    ]
-)
+_ROW = np.dtype([*_LABELS, ("bound", float), ("softness", float), ("force", float), ("direction", np.float32, 3)])
 
 
 def _rows(number: int, constraint: Constraint, posed: Floats, compliance: Compliance) -> Floats:

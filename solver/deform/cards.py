@@ -101,14 +101,8 @@ class CardContact:
         needed = np.where(above > -_DEEPEST * self._width, self._least - np.minimum(above, self._width), -np.inf)[None]
         if needed.max() < TOLERANCE:
             return 0.0
-        limits = Limits(
-            self._probes.rows,
-            self._axes[FORWARD:],
-            needed,
-            np.full(needed.shape, np.inf),
-            _SOFTNESS,
-            self._probes.patches,
-        )
+        limits = Limits(self._probes.rows, self._axes[FORWARD:], needed, np.full(needed.shape, np.inf), _SOFTNESS)
+        limits.patches = self._probes.patches
         # A card is only lifted in the keys that move it.
         nearby = product(self._green, moved) / self._green.sum(axis=1, keepdims=True)
         mobility = np.sqrt(np.minimum(nearby / (_STIFFNESS * self._width), 1))

@@ -1,4 +1,4 @@
-"""The constraints at one eye: its lids meet, do not pass far through each other, and stay outside the eyeball."""
+"""The terms and constraints at one eye: its lids meet, overlap only a little, and stay outside the eyeball."""
 
 from __future__ import annotations
 
@@ -6,20 +6,28 @@ from functools import partial
 
 import numpy as np
 
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.eyeballs import Eyeball
 from ..anatomy.frame import FORWARD, UP
 from ..geometry.fields import along, mixed, times
-from ..geometry.obstacle import Obstacle
 from ..geometry.vectors import mask_of, smoothstep
 from ..matching.correspondence import Correspondence
+from ..matching.source_keys import SourceKeys
 from ..model.arrays import Bools, Floats, Ints
+from ..model.settings import Settings
 from .active_set import Constraint, softened
 from .constraints.clearance import Clearance
 from .constraints.limits import Limits
 from .energies.eyelids import Closure, Eyelids
-from .lid import SURFACING, THICKNESS
+from .lid import SURFACING, THICKNESS, Lid
 from .poses import Poses
 from .region import Contacts, Energy, Region
+from .rim import ProxyRim
+from .sliding import Sliding
+from .socket import eye_surface, socket_weights
 
+# Contacts move skin this many eye widths from the rim. For that, an eye is at least so many face sizes wide.
+_LID_REACH, _SMALLEST_EYE = 0.7, 0.4
 # In eye widths.
 _IN_FRONT = 0.004  # In its middle, one shut lid is at most this far in front of the other.
 _PROBE_SPACING = 0.07
@@ -34,23 +42,32 @@ _CLOSED = 0.95  # A mix that closes this fraction of the source's eye is meant t
 _HALFWAY = 0.3  # A key that closes or widens the eye by this fraction is also tested at half weight.
 
 
+class EyeTerms:
+    """What one eye adds to the guess and to the energy."""
+
+    def __init__(self, fit: Correspondence, target: Anatomy, side: str, settings: Settings) -> None:
+        proxy, self.side, self.weight = fit.proxy, side, settings.eyelid_weight_of(side)
+        self.ball = ball = Eyeball.of(target, side)
+        rim = ProxyRim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
+        self.lid, self.surface = Lid(fit, target, side, rim), eye_surface(target.head, side, ball)
+        self.eyelids = Eyelids(rim, fit.source.eyes[side], self.lid.below_brow, self.weight, settings.lid_gap)
+        self.socket_weights = socket_weights(rim, ball)
+        following = np.where(proxy.inside[rim.zone], self.socket_weights.sum(axis=1), self.lid.following)
+        self.sliding = Sliding(proxy, self.eyelids, ball, self.surface, following)
+
+    def closure(self, sampled: Floats, source: SourceKeys, lid_lines: Floats, mixes: Floats) -> Closure:
+        on_rim = source.on_skin(self.eyelids.source_eye.rim)
+        return self.eyelids.closure(sampled, on_rim, lid_lines, mixes, self.sliding.amount)
+
+
 class EyeContact:
-    def __init__(
-        self,
-        fit: Correspondence,
-        lids: Eyelids,
-        excluded: Ints,
-        eyeball: Obstacle,
-        energy: Energy,
-        weight: float,
-        turning: float,
-    ) -> None:
-        """The `excluded` nodes are not part of the lids. `turning` is `Sliding.amount`."""
+    def __init__(self, fit: Correspondence, eye: EyeTerms, energy: Energy) -> None:
+        lids, turning = eye.eyelids, eye.sliding.amount
         self._grazing = turning * _GRAZING * lids.rim.opening.width
         # On rotating lids the guess has already reduced a key's narrowing, so more of the rest is kept.
         self._kept = min(_LEAST_KEPT / (1 - turning + turning / max(lids.taller, 1)), 1)
-        self._lids, self._eyeball, self._weight, self._eye = lids, eyeball, weight, lids.rim.opening
-        chosen = ~fit.proxy.inside & ~mask_of(excluded, len(fit.proxy.nodes))
+        self._lids, self._eyeball, self._weight, self._eye = lids, eye.surface, eye.weight, lids.rim.opening
+        chosen = ~fit.proxy.inside & ~mask_of(eye.lid.excluded, len(fit.proxy.nodes))
         self.region = Region(fit, lids.rim, chosen, energy, _PROBE_SPACING * self._eye.width)
         self._by_edge = smoothstep(SURFACING * self._eye.width, 0, self.region.probes.rows @ self.region.depth)
 

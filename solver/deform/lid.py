@@ -20,10 +20,7 @@ from .rim import ProxyRim
 # In eye widths.
 THICKNESS = 0.025
 SURFACING = 0.2  # A lid that is sunk in the eyeball at rest comes out of it over this much travel.
-_BESIDE_SHELL = (
-    0.08,
-    0.5,
-)  # Skin this near a loose lid is fixed, so that no gap opens. Beyond the second it moves freely.
+_BESIDE_SHELL = 0.08, 0.5  # Skin this near a loose lid is fixed, so that no gap opens. Beyond 0.5 it moves freely.
 
 _LENGTH = 0.25, 0.6  # An upper lid is at most this many eye widths plus this many eye heights long.
 _SHORTEST = 0.5  # In eye heights. A nearer ridge is not the brow, since the lid needs that skin to cover the eye.
@@ -73,9 +70,8 @@ class Lid:
             around = rim.zone[~is_lid]
             self.free[around, 0] = smoothstep(*_BESIDE_SHELL, _from_outline(eye, proxy.points[around]))
             upper = upper * (is_lid & ~is_shell)  # A shell is already round, and has no folds to lose.
-            bounded = unlike * np.maximum(
-                smoothstep(*_ABOVE_CORNERS, np.where(is_shell, np.abs(height), height)), ~is_lid
-            )
+            off_corners = smoothstep(*_ABOVE_CORNERS, np.where(is_shell, np.abs(height), height))
+            bounded = unlike * np.maximum(off_corners, ~is_lid)
         self.excluded = rim.zone[~is_lid]
         self.edge, self.stretching, self.beyond = np.zeros((3, len(proxy.nodes)), np.float32)
         self.stretching[rim.zone] = upper * smoothstep(*_EDGE, rim.depth) * smoothstep(*_STRETCH_FADES, depth)

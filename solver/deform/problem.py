@@ -36,7 +36,6 @@ import numpy as np
 from scipy import sparse
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.eyeballs import Eyeball
 from ..geometry import mesh
 from ..geometry.factor import factorised
 from ..geometry.fields import homogeneous, times, travel
@@ -49,27 +48,22 @@ from ..matching.source_keys import SourceKeys, sampler
 from ..model.arrays import Bools, Floats
 from ..model.settings import Settings
 from .energies.anchor import anchor_weights
-from .energies.eyelids import Closure, Eyelids
 from .energies.gradients import Gradients
 from .energies.lips import LipTerm
 from .energies.smoothness import Smoothness
-from .eye import EyeContact
+from .eye import EyeContact, EyeTerms
 from .jaw_fit import JawFit
-from .lid import Lid
 from .lining import hardness
 from .mouth import MouthContact
 from .region import Energy
 from .remembered import RememberedByKeys
 from .rim import ProxyRim
-from .sliding import Sliding
-from .socket import eye_surface, socket_weights
 from .thin_lips import ThinLips
 
-# Contacts move the skin up to this many widths of the opening from its rim.
-_LIP_REACH, _LID_REACH = 1.1, 0.7
-_SMALLEST_MOUTH, _SMALLEST_EYE = 0.8, 0.4  # In face sizes. A narrower opening counts as this wide for its reach.
+# Contacts move skin this many mouth widths from the lips. For that, a mouth is at least so many face sizes wide.
+_LIP_REACH, _SMALLEST_MOUTH = 1.1, 0.8
 _FULLY_MOVING = 0.15  # A node has full mobility from this fraction of its key's largest motion.
-_SOCKET_STIFFNESS = 1e-3  # Edges in an eye socket have this much of their weight, so they do not hold the lids back.
+_IN_SOCKET = 1e-3  # Edges in an eye socket have this much of their weight, so they do not hold the lids back.
 _LID_EDGE_STIFFNESS = 10  # Edges on a lid's margin gain this many times their weight, so it keeps its thickness.
 _RESHAPED = 0.01  # In face sizes. A smaller change to a lid or a lip breaks no contact.
 
@@ -98,23 +92,6 @@ class Solution:
     unresolved: dict[str, Bools]  # For the mouth and each eye, the (keys,) that visibly break a contact there.
 
 
-class EyeTerms:
-    """What one eye adds to the guess and to the energy."""
-
-    def __init__(self, fit: Correspondence, target: Anatomy, side: str, ball: Eyeball | None, settings: Settings):
-        proxy, self.side, self.weight = fit.proxy, side, settings.eyelid_weight_of(side)
-        rim = ProxyRim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
-        self.lid, self.surface = Lid(fit, target, side, rim), eye_surface(target.head, side, ball)
-        self.eyelids = Eyelids(rim, fit.source.eyes[side], self.lid.below_brow, self.weight, settings.lid_gap)
-        self.socket_weights = socket_weights(rim, ball)
-        following = np.where(proxy.inside[rim.zone], self.socket_weights.sum(axis=1), self.lid.following)
-        self.sliding = Sliding(proxy, self.eyelids, ball, self.surface, following)
-
-    def closure(self, sampled: Floats, keys: Keys) -> Closure:
-        on_rim = keys.source.on_skin(self.eyelids.source_eye.rim)
-        return self.eyelids.closure(sampled, on_rim, keys.lid_lines, keys.mixes, self.sliding.amount)
-
-
 class Problem:
     """Holds all that depends on the two rest shapes and the settings, but not on a key.
 
@@ -124,14 +101,7 @@ class Problem:
     upper_lids:  (nodes, eyes), 1 on the skin that stretches over each eye.
     """
 
-    def __init__(
-        self,
-        fit: Correspondence,
-        source: Anatomy,
-        target: Anatomy,
-        eyeballs: Mapping[str, Eyeball | None],
-        settings: Settings,
-    ) -> None:
+    def __init__(self, fit: Correspondence, source: Anatomy, target: Anatomy, settings: Settings) -> None:
         proxy, scales = fit.proxy, node_scales(fit)
         self._sampled_vertices, self._sampler = sampler(fit.matches, len(fit.source.points))
         self.scales = (scales * matched(fit)[:, None, None]).astype(np.float32)
@@ -148,16 +118,14 @@ class Problem:
 
         lip_rim = ProxyRim(fit, MOUTH, _LIP_REACH * max(proxy.skin.mouth.width, _SMALLEST_MOUTH))
         self._lips = LipTerm(fit, lip_rim, settings.lip_weight * settings.lips)
-        self.eyes = eyes = [EyeTerms(fit, target, side, eyeballs[side], settings) for side in fit.sides]
+        self.eyes = eyes = [EyeTerms(fit, target, side, settings) for side in fit.sides]
         self._rim_terms = [self._lips.squares, *(eye.eyelids.squares for eye in eyes)]
         smoothing = settings.smoothing_weight * settings.smoothing
         self.upper_lids = np.stack([eye.lid.stretching for eye in eyes], axis=1) * min(smoothing, 1)
 
         hidden = np.any([proxy.skin.insides[side][proxy.nodes] for side in fit.sides], axis=0)
         edges = proxy.weights.copy()
-        edges.data = edges.data * np.where(
-            hidden[mesh.row_indices(edges)] | hidden[edges.indices], _SOCKET_STIFFNESS, 1
-        )
+        edges.data = edges.data * np.where(hidden[mesh.row_indices(edges)] | hidden[edges.indices], _IN_SOCKET, 1)
         self._gradients = Gradients(fit, scales, edges)
         self._smoothness = Smoothness(fit, edges, self.upper_lids, smoothing)
         brows = [source.landmarks[name] for side in fit.sides if (name := f"brow.{side}") in source.landmarks]
@@ -170,10 +138,7 @@ class Problem:
 
         energy = Energy(hessian, smoothing)
         self._mouth_contact = MouthContact(fit, target, self._lips, self.hardness, energy, settings)
-        self._eye_contacts = [
-            EyeContact(fit, eye.eyelids, eye.lid.excluded, eye.surface, energy, eye.weight, eye.sliding.amount)
-            for eye in eyes
-        ]
+        self._eye_contacts = [EyeContact(fit, eye, energy) for eye in eyes]
 
     def solve(self, keys: Keys) -> Solution:
         # 1. The guess.
@@ -184,7 +149,8 @@ class Problem:
             eye.lid.confine(guess)
         closures, turning = [], np.zeros(guess[:, 0].shape, np.float32)
         for eye in self.eyes:
-            closures.append(closure := eye.sliding.rotate_lids(guess, eye.closure(sampled, keys)))
+            closure = eye.closure(sampled, keys.source, keys.lid_lines, keys.mixes)
+            closures.append(closure := eye.sliding.rotate_lids(guess, closure))
             turning[eye.eyelids.rim.zone] = eye.sliding.weights(closure)
 
         # 2. The free motion.
@@ -219,7 +185,8 @@ class Problem:
                 self._mouth_contact.constrain(motion, mobility, keys.mixes, reshaped, jaw, keys.is_added)
             for eye, contact in zip(self.eyes, self._eye_contacts, strict=True):
                 if is_reshaped[eye.eyelids.rim.nodes].any():
-                    closure = eye.eyelids.reshaped(eye.closure(sampled, keys), start - before, is_pinned)
+                    closure = eye.closure(sampled, keys.source, keys.lid_lines, keys.mixes)
+                    closure = eye.eyelids.reshaped(closure, start - before, is_pinned)
                     flattened = np.outer(self.upper_lids.sum(axis=1), closure.closed.clip(0, 1))
                     contact.constrain(motion, mobility, keys.mixes, closure, keys.gazes[eye.side], flattened)
             pushes.append(motion - start)

@@ -44,9 +44,8 @@ class Sliding:
         axes, of_ball = _round_axes(eye, ball)
         self._to_face = np.linalg.inv(axes)
         centre, profile = _revolved(lids, axes, samples, of_ball)
-        self._edge, self._zone = (
-            (axes @ (points - centre).T)[..., None] for points in (eye.points, proxy.points[rim.zone])
-        )
+        self._edge = (axes @ (eye.points - centre).T)[..., None]
+        self._zone = (axes @ (proxy.points[rim.zone] - centre).T)[..., None]
         self._ball = np.sqrt(np.polyval(profile, self._edge[LEFT]).clip(0))
         self._is_hidden = proxy.inside[rim.zone, None]
         angles = eye.gap_rows @ np.arctan2(*self._edge[UP:, :, 0])

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry.fields import mixed, travel
-from ..geometry.vectors import dot, smoothstep
+from ..geometry.vectors import smoothstep
 from ..marks.tracing import MOUTH
 from ..model.arrays import Floats, Ints
 from ..model.face import Face, lid_lines
@@ -86,9 +86,7 @@ class Reshaping:
         return offsets[:-1]
 
     def on_face(self, offsets: Floats) -> Motion:
-        rows = np.flatnonzero((dot(offsets, offsets) > _NOTHING**2)[self._head.welded])
-        moves = offsets.take(self._head.welded[rows], axis=0) @ self._head.frame.outward.astype(np.float32)
-        return Motion(self._head.vertices[rows].astype(np.int32), moves)
+        return self._head.motion(offsets, _NOTHING)
 
     def read(self, motion: Motion) -> Reading:
         beyond = motion.offsets[self._point_of[motion.vertices] < 0] / self._head.frame.size
@@ -200,18 +198,12 @@ class Reshaping:
         if not before or self.pinned.issuperset(names):
             return []
         read = self._settling.read
-        _, source_keys = self._binding.read_keys(
-            [self._source.keys[name] for name in names],
-            np.array([[mix.get(name, 0) for mix in self._mixes] for name in names], np.float32),
-            np.isin(names, list(self._companions)),
-            lid_lines(self._source, names),
-        )
-        corrections = self._settling.corrections(
-            source_keys,
-            np.stack([before.get(name, self[name])[read] for name in names], axis=2),
-            np.stack([self[name][read] for name in names], axis=2),
-            np.isin(names, list(self.pinned)),
-        )
+        given, is_added = [self._source.keys[name] for name in names], np.isin(names, list(self._companions))
+        mixes = np.array([[mix.get(name, 0) for mix in self._mixes] for name in names], np.float32)
+        _, source_keys = self._binding.read_keys(given, mixes, is_added, lid_lines(self._source, names))
+        after = np.stack([self[name][read] for name in names], axis=2)
+        at_first = np.stack([before.get(name, self[name])[read] for name in names], axis=2)
+        corrections = self._settling.corrections(source_keys, at_first, after, np.isin(names, list(self.pinned)))
         gave_way = np.flatnonzero(travel(corrections).max(axis=0) > _WORTH_SETTLING)
         if len(gave_way):
             keys = np.stack([self[names[key]] for key in gave_way], axis=2)

@@ -104,9 +104,8 @@ def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> lis
     """Return the names of the landmarks on both faces. One that the artist placed replaces those found near it."""
     shared = [name for name in ours if name in theirs]
     placed = [name for name in shared if name.startswith(POINT_PREFIX)]
-    return placed + [
-        name for name in shared if all(length(theirs[name] - theirs[other]) > _REPLACED_WITHIN for other in placed)
-    ]
+    apart = (name for name in shared if all(length(theirs[name] - theirs[own]) > _REPLACED_WITHIN for own in placed))
+    return [*placed, *apart]
 
 
 def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[[Floats], Floats]:

@@ -45,10 +45,8 @@ class Proxy:
     @classmethod
     def of(cls, skin: Skin, is_copy: bool = False) -> Proxy:
         """Choose the nodes. A skin that `is_copy` of the source takes its detail from there, so it needs few."""
-        openings = {
-            name: opening.thinned(_ON_RIMS * (_AT_LIPS if name == MOUTH else _AT_LIDS))
-            for name, opening in skin.openings.items()
-        }
+        spacings = {name: _ON_RIMS * (_AT_LIPS if name == MOUTH else _AT_LIDS) for name in skin.openings}
+        openings = {name: opening.thinned(spacings[name]) for name, opening in skin.openings.items()}
         scattered = _scattered(skin, np.interp(0 if is_copy else len(skin.points), *_GROWTH_BY_VERTICES))
         rims = [opening.rim for opening in openings.values()]
         nodes = np.unique(np.concatenate([scattered[skin.depth[scattered] > 0], *rims]))

@@ -23,16 +23,13 @@ class SourceKeys:
     head: Head
     offsets: Sequence[Floats]
 
-    def __len__(self) -> int:
-        return len(self.offsets)
-
     def only(self, keys: Sequence[int]) -> SourceKeys:
         return SourceKeys(self.head, [self.offsets[key] for key in keys])
 
     def on_skin(self, vertices: Ints) -> Floats:
         """Return the (vertices, 3, keys) motion of some vertices of the skin, in face space."""
         rows = self.head.originals[self.head.skin.vertices[vertices]]
-        taken = np.empty((len(self), len(rows), 3), np.float32)
+        taken = np.empty((len(self.offsets), len(rows), 3), np.float32)
         for offsets, out in zip(self.offsets, taken, strict=True):
             offsets.take(rows, axis=0, out=out, mode="clip")
         turned = product(taken.reshape(-1, 3), self.head.frame.inward).reshape(taken.shape)

@@ -93,10 +93,10 @@ class EyeCheck:
 
     def _between_lids(self, camera: Camera, near: Bools) -> Bools:
         """Return the triangles of eyeballs, irises and the socket, but not of lashes, hair or glasses over them."""
-        stage, count = self._stage, self._stage.island.max() + 1
+        stage = self._stage
         skin = View(stage, camera, near & stage.is_outer).picture()
-        pixels = np.ones(skin.triangle.shape, bool)
-        outside = outside_opening(camera, stage.lines(self._opening, None), pixels).reshape(pixels.shape)
+        whole = np.ones(skin.triangle.shape, bool)
+        outside = outside_opening(camera, stage.lines(self._opening, None), whole).reshape(whole.shape)
         middle = outside < _MIDDLE * min(outside.min(), -_LEAST_INSET)
         found = stage.taken_for(Role.EYEBALL)
         left = near & ~stage.is_skin
@@ -104,10 +104,7 @@ class EyeCheck:
         for _ in range(_MOST_LAYERS):
             picture = View(stage, camera, left | (near & stage.inside[self.side])).picture()
             seen = picture.showing(left) & (picture.nearness > skin.nearness)
-            pixels, within, central = (
-                np.bincount(stage.island[picture.triangle[seen & where]], minlength=count)
-                for where in (True, outside < 1, middle)
-            )
+            pixels, within, central = stage.island_pixels(picture, seen, seen & (outside < 1), seen & middle)
             found |= ((within > _LEAST_WITHIN * pixels) & (central > _LEAST_CENTRAL * pixels))[stage.island]
             if not central.any():
                 break
@@ -182,11 +179,8 @@ def stray_eyeballs(stage: Stage) -> Ints:
     """Return the points of balls that are set into the face and look out of it, away from the marked lids."""
     camera = Camera(np.array(_FACE_CENTRE), np.eye(3), _FACE_VIEW, _FACE_PIXELS)
     skin, parts = (View(stage, camera, chosen).picture() for chosen in (stage.is_skin, ~stage.is_skin))
-    drawn, count = parts.triangle >= 0, stage.island.max() + 1
-    pixels, seen, behind_skin = (
-        np.bincount(stage.island[parts.triangle[drawn & where]], minlength=count)
-        for where in (True, parts.nearness > skin.nearness, parts.nearness < skin.nearness)
-    )
+    in_front, behind = parts.nearness > skin.nearness, parts.nearness < skin.nearness
+    pixels, seen, behind_skin = stage.island_pixels(parts, parts.triangle >= 0, in_front, behind)
     found = [np.empty(0, int)]
     for island in np.flatnonzero((seen >= _LEAST_BALL_PIXELS) & (behind_skin > _LEAST_SUNK * pixels)):
         members = np.flatnonzero(stage.head.island == island)

@@ -66,9 +66,8 @@ class MouthCheck:
         # The back of the head is left out, so that a mouth with no lining shows nothing.
         self._skin = stage.is_outer & (stage.corners[..., FORWARD].max(axis=0) > -_SKIN_DEPTH)
         self.contents = stage.inside[MOUTH] | self._hidden_parts(front)
-        self._views = [
-            (View(stage, at, self.contents, _TRAVEL), View(stage, at, self._skin, _TRAVEL)) for at in cameras
-        ]
+        layers = self.contents, self._skin
+        self._views = [(View(stage, at, layers[0], _TRAVEL), View(stage, at, layers[1], _TRAVEL)) for at in cameras]
         around = np.union1d(*(view.points for view in self._views[0]))
         self._around = around[stage.points[around, UP] < opening.centre[UP] + _ABOVE_LIPS]
         self._filter = PokeThroughFilter(stage, self.contents)
@@ -84,10 +83,7 @@ class MouthCheck:
         within = in_room > _LEAST_IN_ROOM * np.bincount(stage.island, minlength=count)
         near = within[stage.island] & ~stage.is_skin
         parts, skin = (View(stage, camera, chosen).picture() for chosen in (near, stage.is_skin))
-        seen, drawn = (
-            np.bincount(stage.island[parts.triangle[where]], minlength=count)
-            for where in (parts.nearness > skin.nearness, parts.triangle >= 0)
-        )
+        seen, drawn = stage.island_pixels(parts, parts.nearness > skin.nearness, parts.triangle >= 0)
         taken = stage.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
         return np.asarray(taken | (near & (seen <= _MOST_SEEN * drawn)[stage.island]))
 
@@ -107,13 +103,10 @@ class MouthCheck:
         views = [number for number, side in enumerate((0, 1, -1)) if (side * suspects[:, LEFT] > -_PAST_MIDDLE).any()]
         found = [self._through(*self._views[number], motion) for number in views]
         # Tusks are outside at rest, and show more of themselves in some poses.
-        excess = [
-            len(pixels) - _TUSK_ALLOWANCE * self._through_at_rest[number]
-            for pixels, number in zip(found, views, strict=True)
-        ]
-        through = found[int(np.argmax(excess))]
+        excess = np.array([len(pixels) for pixels in found]) - _TUSK_ALLOWANCE * np.take(self._through_at_rest, views)
+        through = found[excess.argmax()]
         fault = Fault.LINING_THROUGH if 2 * self._stage.is_flesh[through].sum() > len(through) else Fault.TEETH_THROUGH
-        yield Finding(fault, max(excess) * self._percent, _MOST_THROUGH, self._stage.points_of(through))
+        yield Finding(fault, float(excess.max()) * self._percent, _MOST_THROUGH, self._stage.points_of(through))
 
     def _through(self, contents: View, skin: View, motion: Floats) -> Ints:
         """Return the triangle of each pixel where the contents show other than through the open lips."""
@@ -132,10 +125,8 @@ class MouthCheck:
 
     def _front(self, motion: Floats) -> IdBuffer:
         inner, skin = (view.picture(motion) for view in self._views[0])
-        return IdBuffer(
-            np.where(inner.nearness > skin.nearness, inner.triangle, skin.triangle),
-            np.maximum(inner.nearness, skin.nearness),
-        )
+        triangles = np.where(inner.nearness > skin.nearness, inner.triangle, skin.triangle)
+        return IdBuffer(triangles, np.maximum(inner.nearness, skin.nearness))
 
     def _behind_lips(self, picture: IdBuffer, motion: Floats) -> Floats:
         """Return how far each pixel is behind the lips above and below it, in mouth widths."""

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.head import Cutout, Head
 from ..geometry.vectors import mask_of
-from ..model.arrays import Bools, Floats, Ints
+from ..model.arrays import Floats
 from ..model.face import Face
 from ..model.result import KeyQuality, Motion, Progress
 from ..model.settings import Settings
@@ -43,37 +42,19 @@ class Reviewer:
         self.stage = Stage(face, anatomy)
         self._settings, self._reference = settings, reference
 
-    @cached_property
-    def _eyes(self) -> list[EyeCheck]:
-        return [EyeCheck(self.stage, side) for side in self.stage.head.skin.eyes]
-
-    @cached_property
-    def _mouth(self) -> MouthCheck:
-        return MouthCheck(self.stage)
-
-    @cached_property
-    def _hidden(self) -> Bools:
-        return np.asarray(np.logical_or.reduce([self._mouth.contents, *(eye.triangles for eye in self._eyes)]))
-
-    @cached_property
-    def _cards(self) -> CardCheck:
-        return CardCheck(self.stage, self._hidden)
-
-    @cached_property
-    def _liners(self) -> list[LinerCheck]:
-        return [LinerCheck(self.stage, eye.side, self._hidden) for eye in self._eyes]
-
-    @cached_property
-    def _body(self) -> BodyCheck:
-        return BodyCheck(self.stage, self._hidden)
-
-    @cached_property
-    def _creases(self) -> Creases:
-        return Creases(self.stage.head)
-
-    @cached_property
-    def _stray_eyeballs(self) -> Ints:
-        return np.empty(0, int) if any(eye.is_separate for eye in self._eyes) else stray_eyeballs(self.stage)
+    def _prepare(self) -> Iterator[Progress]:
+        """Set up the checks in several steps, since each takes a while on a dense head."""
+        stage, progress = self.stage, Progress(0, "Looking at the face")
+        yield progress
+        self._eyes = [EyeCheck(stage, side) for side in stage.head.skin.eyes]
+        self._stray_eyeballs = np.empty(0, int) if any(eye.is_separate for eye in self._eyes) else stray_eyeballs(stage)
+        yield progress
+        self._mouth = MouthCheck(stage)
+        hidden = np.logical_or.reduce([self._mouth.contents, *(eye.triangles for eye in self._eyes)])
+        yield progress
+        self._cards, self._liners = CardCheck(stage, hidden), [LinerCheck(stage, e.side, hidden) for e in self._eyes]
+        yield progress
+        self._body, self._creases = BodyCheck(stage, hidden), Creases(stage.head)
 
     @classmethod
     def of(cls, face: Face) -> Reviewer:
@@ -98,10 +79,7 @@ class Reviewer:
         It returns the quality of each key and of the worst mix for each new fault, and all mixes' weights, worst first.
         """
         rig, total = Rig(self.stage, read, arkit), len(names) + len(mixes)
-        # Each check is set up in a step of its own, since that takes a while on a dense head.
-        for part in "_eyes", "_mouth", "_cards", "_liners", "_body", "_creases":
-            yield Progress(0, "Looking at the face")
-            getattr(self, part)
+        yield from self._prepare()
         quality: dict[str, KeyQuality] = {}
         for done, name in enumerate(sorted(names, key=lambda name: rig.meanings.get(name) in SHOWN_WITH)):
             yield Progress(done / total, "Checking the keys")
@@ -141,7 +119,7 @@ class Reviewer:
             findings += inspect_tongue(self.stage, self._mouth.contents, alone)
         folds, creased = (0.0, np.empty(0, int)) if lacks_its_jaw else self._creases.folded(pose.motion)
         if folds and self._reference and intent and len(weights) == 1:
-            folds = max(folds - self._reference.folds(intent), 0)
+            folds = max(folds - self._reference.creases.folded(intent.motion)[0], 0)
         if folds > _MOST_FOLDS:  # A fold that is hidden, such as on the throat behind the chin, does not count.
             seen = self.stage.seen_from_front(pose.motion)[creased]
             findings.append(Finding(Fault.FOLDS, folds * seen.mean(), _MOST_FOLDS, creased[seen]))

@@ -34,16 +34,15 @@ class Reference:
     """A source's head, and the offsets of its keys by name."""
 
     def __init__(self, head: Head, offsets: Callable[[str], Floats]) -> None:
-        self._head, self._offsets, self._creases = head, offsets, Creases(head)
+        self._head, self._offsets, self.creases = head, offsets, Creases(head)
         self._allowed = allowed_drift(distance_from_rims(head))
 
     def intent(self, name: str) -> Intent:
         head, skin = self._head, self._head.skin
         motion = (self._offsets(name).take(head.originals, axis=0) @ head.frame.inward).astype(np.float32)
         on_skin = motion[skin.vertices]
-        shuts = [
-            side for side, eye in skin.eyes.items() if is_open(eye) and closed_fraction(eye, on_skin[eye.rim]) > BLINK
-        ]
+        eyes = {side: eye for side, eye in skin.eyes.items() if is_open(eye)}
+        shuts = [side for side, eye in eyes.items() if closed_fraction(eye, on_skin[eye.rim]) > BLINK]
         travel = 100 * length(motion)
         reaches_far = (travel > self._allowed).any() or (travel[skin.vertices] > _NOISE).mean() > _WHOLE_HEAD
         return Intent(tuple(shuts), bool(crosses_lips(skin.mouth, on_skin[skin.mouth.rim])), bool(reaches_far), motion)
@@ -60,6 +59,3 @@ class Reference:
         gains = mouth.shares @ (parting * across) / (mouth.shares @ across**2 + 1e-30)
         gains = gains.clip(*sorted((1, mouth.width / theirs.width)))
         return float(100 * mouth.shares @ length(parting - gains * across) / mouth.width)
-
-    def folds(self, intent: Intent) -> float:
-        return self._creases.folded(intent.motion)[0]

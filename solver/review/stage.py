@@ -51,10 +51,8 @@ class Stage:
         self.corners = self.points.take(self.triangles.T, axis=0)
         self.centres = self.corners.sum(axis=0) / 3
         self.is_skin = self.touching(mask_of(skin.vertices, len(self.points)))
-        self.inside = {
-            name: self.touching(mask_of(skin.vertices[inside], len(self.points)))
-            for name, inside in skin.insides.items()
-        }
+        count = len(self.points)
+        self.inside = {name: self.touching(mask_of(skin.vertices[mask], count)) for name, mask in skin.insides.items()}
         self.is_outer = self.is_skin & ~np.logical_or.reduce(list(self.inside.values()))
 
     @cached_property
@@ -90,6 +88,11 @@ class Stage:
 
     def points_of(self, triangles: Ints | Bools) -> Ints:
         return np.flatnonzero(mask_of(self.triangles[triangles], len(self.points)))
+
+    def island_pixels(self, picture: IdBuffer, *masks: Bools) -> list[Ints]:
+        """For each mask of pixels, count how many of them each island covers in the picture."""
+        drawn, count = picture.triangle >= 0, self.island.max() + 1
+        return [np.bincount(self.island[picture.triangle[drawn & mask]], minlength=count) for mask in masks]
 
     def rim(self, opening: Opening) -> Ints:
         return np.asarray(self.head.skin.vertices[opening.rim])

@@ -63,6 +63,4 @@ def loss(source: Anatomy, target: Anatomy, offsets: Floats, motion: Motion) -> s
 
 
 def empty_keys_note(names: list[str]) -> tuple[str, ...]:
-    if not names:
-        return ()
-    return (f"Left empty, as the target lacks what they move: {', '.join(names)}",)
+    return (f"Left empty, as the target lacks what they move: {', '.join(names)}",) if names else ()

@@ -9,12 +9,11 @@ from functools import lru_cache
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.eyeballs import Eyeball
 from ..anatomy.jaw import Jaw
 from ..anatomy.probe import STILL
 from ..deform.problem import Keys, Problem, Solution
-from ..geometry.fields import homogeneous, product, times, travel
-from ..geometry.vectors import dot, put_rows, smoothstep
+from ..geometry.fields import homogeneous, times, travel
+from ..geometry.vectors import put_rows, smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.extent import extent
 from ..matching.source_keys import SourceKeys
@@ -27,7 +26,7 @@ from ..model.settings import Settings
 from .brow_cards import BrowCards
 from .carrier import Carrier
 from .followers import Followers
-from .gaze import Gaze
+from .gaze import gazes
 from .missing_eye import MissingEye
 from .protection import freedom
 from .socket import Socket
@@ -71,13 +70,9 @@ class Binding:
         self._missing_eye, self._brow_cards = MissingEye(theirs, fit.sides), BrowCards(theirs)
         self.symmetry = Symmetry.of(theirs, fit) if settings.eyelids in ("BOTH", "NONE") else None
 
-        eyeballs = {side: Eyeball.of(ours, side) for side in fit.sides}
-        self.problem = Problem(fit, theirs, ours, eyeballs, settings)
-        self._gazes = {
-            side: Gaze(theirs, their_ball, our_ball)
-            for side, our_ball in eyeballs.items()
-            if our_ball and (their_ball := Eyeball.of(theirs, side))
-        }
+        self.problem = Problem(fit, theirs, ours, settings)
+        eyeballs = {eye.side: eye.ball for eye in self.problem.eyes if eye.ball}
+        self._gazes = gazes(theirs, eyeballs)
         self.sockets = [Socket(fit, eye) for eye in self.problem.eyes]
         self._source_jaw, self.jaw, self._tongue = Jaw(theirs), Jaw(ours), Tongue(theirs, ours)
         self._on_jaw = self.jaw.weights[:, None] * homogeneous(head.points[self.jaw.carried])
@@ -88,16 +83,15 @@ class Binding:
         self._protected = np.flatnonzero(self.freedom < 1)
         # Eyeballs, upper teeth and still parts that are joined to the skin do not take the skin's motion.
         as_skin = np.float32(1) * ~parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)
-        for eyeball in filter(None, eyeballs.values()):
+        for eyeball in eyeballs.values():
             as_skin[eyeball.vertices] *= 1 - eyeball.turning
         self._as_skin = as_skin[head.skin.vertices]
         self._not_skin = np.flatnonzero(self._as_skin < 1)
         self.carrier = Carrier(fit, theirs, self.problem, extent(fit, ours))
         self.skin_freedom = self._as_skin * self.freedom[head.skin.vertices]
         drivers = self.followers.drivers if len(self.followers.vertices) else self.followers.vertices
-        self._onto_drivers = self.carrier.onto(
-            np.r_[drivers, self.symmetry.target[drivers]] if self.symmetry else drivers
-        )
+        across = self.symmetry.target[drivers] if self.symmetry else drivers[:0]
+        self._onto_drivers = self.carrier.onto(np.r_[drivers, across])
 
     def read_keys(
         self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats
@@ -105,10 +99,10 @@ class Binding:
         """Split the source's (n, 3) offsets into motions of the whole head, and the expressions to solve for."""
         skulls = [self._whole_head.affine(offsets) for offsets in given]
         expressions = [self._expression(*key) for key in zip(given, skulls, strict=True)]
-        gazes = {side: np.zeros((4, 3, len(given)), np.float32) for side in self.fit.sides}
-        gazes |= {side: gaze.bone(expressions) for side, gaze in self._gazes.items()}
+        bones = {side: np.zeros((4, 3, len(given)), np.float32) for side in self.fit.sides}
+        bones |= {side: gaze.bone(expressions) for side, gaze in self._gazes.items()}
         source_jaws = [self._source_jaw.read(offsets) for offsets in expressions]
-        return skulls, Keys(SourceKeys(self.source.head, expressions), mixes, is_added, source_jaws, gazes, lid_lines)
+        return skulls, Keys(SourceKeys(self.source.head, expressions), mixes, is_added, source_jaws, bones, lid_lines)
 
     def solve(
         self, given: Sequence[Floats], mixes: Floats, is_added: Bools, lid_lines: Floats, images: Ints
@@ -125,15 +119,12 @@ class Binding:
     def motions(self, batch: SolvedBatch, wanted: Ints) -> Iterator[tuple[int, Motion]]:
         """Yield the index and the motion of each `wanted` key, in any order."""
         head, skin_of = self.target.head, lru_cache(2)(self.carrier.keys(batch.solution, batch.keys.source))
-        outward, vertices = head.frame.outward.astype(np.float32), head.vertices.astype(np.int32)
         pairs = np.maximum(wanted, batch.images[wanted])  # Mirror images come one after the other, to hit the cache.
         for key in wanted[np.argsort(pairs, kind="stable")]:
             skin, image = skin_of(key), batch.images[key]
             if self.symmetry and image >= 0:
                 skin = mirror_mean(skin, skin_of(image).take(self.symmetry.target, axis=0), self.symmetry.unpaired)
-            moves = self._on_head(batch, key, skin)
-            rows = np.flatnonzero((dot(moves, moves) > STILL**2).take(head.welded))
-            motion = Motion(vertices.take(rows), product(moves.take(head.welded.take(rows), axis=0), outward))
+            motion = head.motion(self._on_head(batch, key, skin), STILL)
             if (skull := batch.skulls[key]) is not None:
                 whole = self._whole_head.on_target(batch.given[key], skull)
                 whole = whole if self._protect is None else whole * (1 - self._protect[:, None])

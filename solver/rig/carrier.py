@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -49,6 +48,7 @@ class Carrier:
         matrix = sparse.hstack([*blocks, self._detail.sampler], format="csr", dtype=np.float32)
         matrix.data *= np.repeat(extent.astype(np.float32), np.diff(matrix.indptr))
         matrix.eliminate_zeros()
+        self._columns = matrix.tocsc()
         self._matrix, self._solved = matrix, sum(block.shape[1] for block in blocks)
 
     def between(self, nodes: Floats) -> Floats:
@@ -73,10 +73,6 @@ class Carrier:
             return np.asarray(self._columns[:, moving] @ inputs.take(moving, axis=0))
 
         return on_skin
-
-    @cached_property
-    def _columns(self) -> sparse.csc_matrix:
-        return self._matrix.tocsc()
 
     def _of(self, solution: Solution) -> Floats:
         """Return the (columns, 3, keys) input of the matrix, without the wrinkles."""

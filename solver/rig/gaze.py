@@ -90,9 +90,8 @@ class Gaze:
 
     def _fraction_in_view(self, leftwards: float) -> float:
         """Return the fraction of a turn that keeps the pupil in view. On a snout it starts out near a corner."""
-        ours, theirs = (
-            ball.corner_angles[int(leftwards > 0)] * np.sign(leftwards) for ball in (self.ours, self._theirs)
-        )
+        corner, sign = int(leftwards > 0), np.sign(leftwards)
+        ours, theirs = sign * self.ours.corner_angles[corner], sign * self._theirs.corner_angles[corner]
         needed = min(abs(leftwards), theirs)  # The target may hide as much of the turn as the source does.
         return max(ours / needed, _LEAST_TURN) if needed > max(ours, 0) else 1.0
 
@@ -123,17 +122,17 @@ class Gaze:
         return np.asarray(unit(from_ours + slide) * length(from_ours)[:, None] - from_ours)
 
 
+def gazes(source: Anatomy, eyeballs: Mapping[str, Eyeball]) -> dict[str, Gaze]:
+    """Pair each of the target's `eyeballs` with the source's on the same side, if it has one."""
+    theirs = {side: Eyeball.of(source, side) for side in eyeballs if side in source.head.skin.eyes}
+    return {side: Gaze(source, ball, eyeballs[side]) for side, ball in theirs.items() if ball}
+
+
 def eye_turns(source: Anatomy, target: Anatomy, keys: Mapping[str, Floats], freedom: Floats) -> dict[str, Motion]:
     """Return each key's motion of the target's eyeballs, with no solve. `freedom` is as in `Binding`."""
-    head = target.head
-    moves = np.zeros((len(head.points), 3, len(keys)), np.float32)
-    for side in head.skin.eyes.keys() & source.head.skin.eyes.keys():
-        if (ours := Eyeball.of(target, side)) and (theirs := Eyeball.of(source, side)):
-            gaze = Gaze(source, theirs, ours)
-            moves[ours.vertices] = gaze.field(gaze.bone(list(keys.values()))) * freedom[ours.vertices, None, None]
+    moves = np.zeros((len(target.head.points), 3, len(keys)), np.float32)
+    eyeballs = {side: ball for side in target.head.skin.eyes if (ball := Eyeball.of(target, side))}
+    for gaze in gazes(source, eyeballs).values():
+        moves[gaze.ours.vertices] = gaze.field(gaze.bone(list(keys.values()))) * freedom[gaze.ours.vertices, None, None]
     moves[target.parts.tied] = times(target.parts.ties, moves)
-    moved = np.flatnonzero(np.take(moves.any(axis=(1, 2)), head.welded))
-    turns = [Motion.of(moves[head.welded[moved], :, key] @ head.frame.outward) for key in range(len(keys))]
-    return {
-        name: Motion(head.vertices[moved][one.vertices], one.offsets) for name, one in zip(keys, turns, strict=True)
-    }
+    return {name: target.head.motion(moves[..., key]) for key, name in enumerate(keys)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..anatomy.frame import FORWARD
-from ..deform.problem import EyeTerms
+from ..deform.eye import EyeTerms
 from ..geometry.fields import times, travel
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats

@@ -66,9 +66,8 @@ class Tongue:
         ours[:, FORWARD] += ahead * self._weights[:, 0]
 
         is_body = self._weights[:, 0] > _BODY
-        (their_height, their_thickness), (height, thickness) = (
-            _at_lips(points, points[:, UP]) for points in (theirs, ours[is_body])
-        )
+        their_height, their_thickness = _at_lips(theirs, theirs[:, UP])
+        height, thickness = _at_lips(ours[is_body], ours[is_body, UP])
         bulk = thickness / (their_thickness * self._scale[UP] + 1e-9)
         rise = their_height * self._scale[UP] * min(bulk, 1) ** 2 - height
         # A tongue that fills its mouth flattens as it comes out.

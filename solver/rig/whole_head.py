@@ -35,9 +35,8 @@ class WholeHead:
         self._source, self._target = _Figure(source, theirs), _Figure(target, ours)
         head, skin = theirs.head, theirs.head.skin
         upper = skin.outer[skin.points[skin.outer, UP] > _UPPER_HEAD]
-        skull = (
-            upper[skin.depth[upper] >= np.quantile(skin.depth[upper], _SKULL_QUANTILE)] if len(upper) else skin.outer
-        )
+        depth = skin.depth[upper]
+        skull = upper[depth >= np.quantile(depth, _SKULL_QUANTILE)] if len(upper) else skin.outer
         self._skull = Probe(head, skin.vertices[skull])
         self._face = Probe(head, skin.vertices[skin.points[:, UP] > chin_height(theirs)])
 

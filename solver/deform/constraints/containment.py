@@ -36,9 +36,8 @@ class Lining:
         # The nearest has the largest `inner . outer - |outer|^2 / 2`.
         ours = np.dstack([inner, np.ones(inner.shape[:2], np.float32)])
         theirs = np.dstack([outer, -dot(outer, outer) / 2])
-        nearest = np.array(
-            [(product(a, b.T) - self._penalty).argmax(axis=1) for a, b in zip(ours, theirs, strict=True)]
-        )
+        scores = (product(a, b.T) - self._penalty for a, b in zip(ours, theirs, strict=True))
+        nearest = np.array([score.argmax(axis=1) for score in scores])
         to_skin = np.take_along_axis(outer, nearest[..., None], axis=1) - inner
         return dot(to_skin, self.normals[nearest]).T, nearest.T
 

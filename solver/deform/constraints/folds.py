@@ -36,9 +36,8 @@ class Hinges:
         (ux, uy, uz), (vx, vy, vz) = b - a, c - a
         normals = np.array([uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx])
         normals /= np.sqrt(np.einsum("atp,atp->tp", normals, normals)) + np.float32(1e-20)
-        return np.asarray(
-            np.einsum("ahp,ahp->hp", *(normals.take(some, axis=1) for some in self._faces)) * self._winding
-        )
+        one, other = (normals.take(faces, axis=1) for faces in self._faces)
+        return np.asarray(np.einsum("ahp,ahp->hp", one, other) * self._winding)
 
     def folded(self, posed: Floats) -> Floats:
         """Return (nodes, poses) weights, which are 1 at the corners of a hinge that `posed` folds fully."""

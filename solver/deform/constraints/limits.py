@@ -16,17 +16,9 @@ class Limits:
     `directions` is (d, 3), and the limits are (d, rows, poses). An infinite limit does not apply.
     """
 
-    def __init__(
-        self,
-        rows: sparse.csr_matrix,
-        directions: Floats,
-        low: Floats,
-        high: Floats,
-        softness: float,
-        patches: Ints | None = None,
-    ) -> None:
+    def __init__(self, rows: sparse.csr_matrix, directions: Floats, low: Floats, high: Floats, softness: float) -> None:
         self.softness, self.rows, self._directions, self._low, self._high = softness, rows, directions, low, high
-        self.patches = np.arange(rows.shape[0]) if patches is None else patches
+        self.patches: Ints = np.arange(rows.shape[0])
 
     def _values(self, posed: Floats) -> Floats:
         change = times(self.rows, posed)

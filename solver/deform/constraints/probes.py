@@ -28,9 +28,8 @@ class Probes:
                 nodes.append(np.repeat(corners[longest > least], len(pattern), axis=0))
                 weights.append(np.tile(pattern, ((longest > least).sum(), 1)))
         self.nodes, barycentric = np.concatenate(nodes), np.concatenate(weights).astype(np.float32)
-        self.rows = mesh.weighted_rows(
-            self.nodes.copy(), barycentric / barycentric.sum(axis=1, keepdims=True), len(points)
-        )
+        barycentric /= barycentric.sum(axis=1, keepdims=True)
+        self.rows = mesh.weighted_rows(self.nodes.copy(), barycentric, len(points))
         self.rows.eliminate_zeros()
         self.points = (self.rows @ points).astype(np.float32)
         self.patches = np.unique(np.floor(self.points / (_PATCH * spacing)) @ (1, 1e3, 1e6), return_inverse=True)[1]

@@ -130,6 +130,5 @@ class _Arc:
         heights = self._at_rest + rise
         heights -= self._chord @ heights[self._corners]
         sag, lean = self._fit @ heights
-        return np.asarray(
-            heights - self._shapes @ (np.array([sag, lean]) / np.maximum(-sag * ~may_sag / self._most_sag, 1))
-        )
+        excess = np.maximum(-sag * ~may_sag / self._most_sag, 1)
+        return np.asarray(heights - self._shapes @ (np.array([sag, lean]) / excess))
