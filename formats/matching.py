@@ -96,7 +96,7 @@ class Match:
 
 def _origins(edited: EditedMesh, stored: FileMesh) -> list[Ints]:
     """Return the possible maps from stored to edited vertices: by equal index, and by equal triangle corners."""
-    candidates = [np.arange(len(edited.rest))] if len(edited.rest) == len(stored.positions) else []
+    candidates: list[Ints] = [np.arange(len(edited.rest))] if len(edited.rest) == len(stored.positions) else []
     if stored.triangles is not None and stored.triangles.shape == edited.triangles.shape:
         candidates.append(np.zeros(len(stored.positions), int))
         candidates[-1][stored.triangles] = edited.triangles

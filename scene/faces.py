@@ -146,7 +146,8 @@ def _piece_motion(piece: ObjectPiece, block: bpy.types.ShapeKey) -> Motion:
 
 def read_motion(scene: SceneFace, name: str) -> Motion:
     """One key as it is on the face's objects now."""
-    vertices, offsets = [np.empty(0, np.intp)], [np.empty((0, 3), np.float32)]
+    vertices: list[Ints] = [np.empty(0, np.intp)]
+    offsets = [np.empty((0, 3), np.float32)]
     for piece in scene.pieces:
         if block := key_blocks(piece.obj).get(name):
             motion = _piece_motion(piece, block)

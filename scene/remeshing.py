@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ..solver.geometry.vectors import mask_of
-from ..solver.model.arrays import Bools, Floats, Ints
+from ..solver.model.arrays import AnyArray, Bools, Floats, Ints
 from ..solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
 from ..solver.surgery.pieces import MATERIALS
 from .meshes import keys_of, mesh_of, read_key, read_triangles, vertex_positions, write_key
@@ -63,7 +63,7 @@ class _Polygons:
         return np.asarray(self.corners[np.cumsum(self.sizes) - self.sizes] // 3)
 
 
-def _array(items: Any, field: str, width: int, kind: Any) -> Floats:
+def _array(items: Any, field: str, width: int, kind: Any) -> AnyArray:
     values = np.empty((len(items), width), kind)
     items.foreach_get(field, values.ravel())
     return values

@@ -15,7 +15,7 @@ from ..pipeline.keys import NewKey
 from ..pipeline.options import Options
 from ..pipeline.spellings import own_spellings
 from ..solver.geometry.vectors import put_rows
-from ..solver.model.arrays import Floats
+from ..solver.model.arrays import Floats, Ints
 from ..solver.model.checksums import checksum
 from ..solver.model.result import Motion
 from .animation import is_animated, unlink_from_head
@@ -172,7 +172,7 @@ def _remove_key(obj: bpy.types.Object, block: bpy.types.ShapeKey, active: int) -
     obj.active_shape_key_index = active
 
 
-def _restore(block: bpy.types.ShapeKey, changed: Floats, values: Floats) -> None:
+def _restore(block: bpy.types.ShapeKey, changed: Ints, values: Floats) -> None:
     positions = read_key(block)
     positions.ravel()[changed] = values
     write_key(block, positions)

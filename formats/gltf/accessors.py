@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...solver.model.arrays import Floats, Ints
+from ...solver.model.arrays import AnyArray, Floats, Ints
 from ..limits import MAX_NUMBERS, check_limit
 from .document import Document
 from .structure import COMPONENT_TYPES, WIDTHS, Json, array, field
 
 
-def _rows(document: Document, place: Json, component_type: int, count: int, width: int, index: int) -> Floats:
+def _rows(document: Document, place: Json, component_type: int, count: int, width: int, index: int) -> AnyArray:
     """Return a (count, width) view of the buffer view that `place` refers to. `index` names the accessor in errors."""
     content, dtype = document.view(place["bufferView"]), np.dtype(COMPONENT_TYPES[component_type])
     start, size = field(place, "byteOffset", default=0), width * dtype.itemsize
@@ -24,7 +24,7 @@ def _rows(document: Document, place: Json, component_type: int, count: int, widt
     return np.ndarray((count, width), dtype, content, start, (stride if count > 1 else size, dtype.itemsize))
 
 
-def read_stored(document: Document, index: int) -> Floats:
+def read_stored(document: Document, index: int) -> AnyArray:
     """Return an accessor as (count, width) in its stored type. The result may be a view of the file's bytes."""
     accessor = document.json["accessors"][index]
     component_type, count, width = accessor["componentType"], accessor["count"], WIDTHS[accessor["type"]]
@@ -42,7 +42,7 @@ def read_stored(document: Document, index: int) -> Floats:
     return values
 
 
-def as_floats(document: Document, index: int, stored: Floats, widths: tuple[int, ...]) -> Floats:
+def as_floats(document: Document, index: int, stored: AnyArray, widths: tuple[int, ...]) -> Floats:
     """Convert (count, width) `stored` values to float32, scaling normalized integers. The width must be in `widths`."""
     if stored.shape[1] not in widths:
         raise document.error(f"accessors[{index}] has elements of {stored.shape[1]} numbers, not of {widths[0]}")
@@ -58,7 +58,7 @@ def read_floats(document: Document, index: int, *widths: int) -> Floats:
     return values
 
 
-def as_indices(document: Document, index: int, stored: Ints, below: int, what: str) -> Ints:
+def as_indices(document: Document, index: int, stored: AnyArray, below: int, what: str) -> Ints:
     """Convert `stored` values to int32 indices, which must be less than `below`, the number of `what`."""
     if stored.dtype.kind != "u":
         raise document.error(f"accessors[{index}] must hold unsigned whole numbers")

@@ -37,9 +37,8 @@ def _uvs(instances: Sequence[Instance]) -> Floats | None:
     if all(uvs is None for uvs in found.values()):
         return None
     filled = {one: np.zeros((len(one.used), 2), np.float32) if uvs is None else uvs for one, uvs in found.items()}
-    return np.concatenate(
-        [np.concatenate([filled[one] for one in mesh.primitives])[mesh.outward_triangles] for mesh in instances]
-    )
+    corners = [np.concatenate([filled[one] for one in mesh.primitives])[mesh.outward_triangles] for mesh in instances]
+    return np.asarray(np.concatenate(corners))
 
 
 def _influences(instance: Instance, joints: set[int]) -> tuple[Ints, Ints, Floats]:

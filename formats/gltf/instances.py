@@ -121,7 +121,7 @@ class Instance:
         self.stored = np.concatenate([primitive.floats("POSITION", 3) for primitive in self.primitives])
         self.joints, self.weights = np.zeros((len(self.stored), 0), int), np.zeros((len(self.stored), 0))
         skin = field(nodes.entries[node], "skin")
-        matrices = np.broadcast_to(nodes.world[node, :3], (len(self.stored), 3, 4))
+        matrices: Floats = np.broadcast_to(nodes.world[node, :3], (len(self.stored), 3, 4))
         if skin is not None and (entry := document.json["skins"][skin])["joints"]:
             matrices = self._skinned(entry, matrices)
         self.linear = matrices[:, :, :3]

@@ -186,7 +186,9 @@ class Model:
         vertices = rewrite_mesh(head, result.head, loaded.face.vertices[: len(head.stored)])
 
         opened = self.instances[self.instances.index(head)] = Instance(self.document, head.nodes, head.node, head.name)
-        marks = {name: np.flatnonzero(np.isin(vertices, mark)) for name, mark in result.head.face.marks.items()}
+        marks: dict[str, Ints] = {
+            name: np.flatnonzero(np.isin(vertices, mark)) for name, mark in result.head.face.marks.items()
+        }
         for instance, gained in [(opened, marks), *((one.instance, own) for one, own in result.part_marks.items())]:
             weighted = {name: (mark, np.ones(len(mark), np.float32)) for name, mark in gained.items()}
             self.marks[instance] = {**self.marks.get(instance, {}), **weighted}
@@ -201,7 +203,8 @@ class Model:
 
     def read_motion(self, pieces: Sequence[MeshPiece], name: str) -> Motion:
         """One key as it is on the face now."""
-        vertices, offsets = [np.empty(0, np.intp)], [np.empty((0, 3), np.float32)]
+        vertices: list[Ints] = [np.empty(0, np.intp)]
+        offsets = [np.empty((0, 3), np.float32)]
         for piece in pieces:
             instance, motion = piece.instance, self._written.get(piece.instance, {}).get(name)
             if motion is None and name in instance.key_names:

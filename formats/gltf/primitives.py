@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...solver.model.arrays import Floats, Ints
+from ...solver.model.arrays import AnyArray, Floats, Ints
 from .accessors import as_floats, as_indices, read_floats, read_stored
 from .document import Document
 from .structure import COMPONENT_TYPES, DRACO, Json, array, field
@@ -52,7 +52,7 @@ class Primitive:
     def _corners(self) -> Ints:
         index = field(self.entry, "indices")
         if self._decoded is not None:
-            stored = np.asarray(self._decoded.faces, np.uint32)
+            stored: AnyArray = np.asarray(self._decoded.faces, np.uint32)
         elif index is None:
             return np.arange(self.count)
         else:
@@ -67,7 +67,7 @@ class Primitive:
             raise self.document.error(f"accessors[{index}] has {len(rows):,} elements for {self.count:,} vertices")
         return rows if len(self.used) == self.count else rows[self.used]
 
-    def all_rows(self, attribute: str) -> Floats:
+    def all_rows(self, attribute: str) -> AnyArray:
         """An attribute as it is stored, with the rows that it does not draw."""
         index, packed = self.entry["attributes"][attribute], field(self._draco or {}, "attributes", attribute)
         if packed is None:
@@ -79,7 +79,7 @@ class Primitive:
         with np.errstate(invalid="ignore"):  # the decoder hands some whole numbers over as floats
             return np.asarray(found["data"]).astype(COMPONENT_TYPES[kind], copy=False)
 
-    def _stored(self, attribute: str) -> tuple[int, Floats]:
+    def _stored(self, attribute: str) -> tuple[int, AnyArray]:
         index = self.entry["attributes"][attribute]
         return index, self.of_vertices(index, self.all_rows(attribute))
 
@@ -95,7 +95,8 @@ class Primitive:
 
     def influences(self, joint_count: int) -> tuple[Ints, Floats]:
         """(n, k) joints and their weights, from all sets of four."""
-        joints, weights = [np.zeros((len(self.used), 0), np.int32)], [np.zeros((len(self.used), 0), np.float32)]
+        joints: list[Ints] = [np.zeros((len(self.used), 0), np.int32)]
+        weights = [np.zeros((len(self.used), 0), np.float32)]
         while self.has(f"JOINTS_{len(joints) - 1}") and self.has(f"WEIGHTS_{len(joints) - 1}"):
             index, stored = self._stored(f"JOINTS_{len(joints) - 1}")
             weights.append(np.maximum(self.floats(f"WEIGHTS_{len(joints) - 1}", 4), 0))

@@ -52,7 +52,7 @@ class Cutout:
         within = length(face.vertices - middle) <= REACH * size
         within[np.concatenate(list(face.marks.values()))] = True
         vertices, triangles = mesh.submesh(face.triangles, within)
-        marks = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
+        marks: dict[str, Ints] = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
         points = face.vertices[vertices]
         edges = mesh.edge_uses(triangles, len(points))
         twins = find_twins(points, triangles, edges)
@@ -94,7 +94,7 @@ class Head:
         island = mesh.islands(edges)
         originals = np.empty(len(points), int)
         originals[welded] = cutout.vertices
-        marks = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}
+        marks: dict[str, Ints] = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}
         try:
             tracer = LoopTracer(points, edges, island, marks)
             loops = {name: tracer.trace(name, cutout.up) for name in openings}

@@ -112,7 +112,7 @@ def sort_mouthparts(head: Head, in_mouth: Bools, given: Mapping[Role, Bools]) ->
     jaw[found[Role.UPPER_TEETH]] = tongue[found[Role.UPPER_TEETH]] = 0
     # A tongue that is joined to its gum is still reported as a tongue.
     shown = (tongue > 0.5) & ~is_skin
-    roles = {
+    roles: dict[Role, Ints] = {
         role: np.flatnonzero(chosen | shown if role is Role.TONGUE else chosen & ~shown)
         for role, chosen in found.items()
     }

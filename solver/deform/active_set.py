@@ -23,6 +23,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import lapack
 from scipy.optimize import nnls
@@ -130,7 +131,7 @@ _LABELS = [(field, np.int64) for field in ("name", "patch", "row", "pose")]
 _ROW = np.dtype([*_LABELS, ("bound", float), ("softness", float), ("force", float), ("direction", np.float32, 3)])
 
 
-def _rows(number: int, constraint: Constraint, posed: Floats, compliance: Compliance) -> Floats:
+def _rows(number: int, constraint: Constraint, posed: Floats, compliance: Compliance) -> NDArray[np.void]:
     """Return the constraint's violations as `_ROW`s. For now, each bound is the shortfall."""
     found = constraint.violations(posed)
     rows = np.zeros(len(found.rows), _ROW)
@@ -149,7 +150,7 @@ class _WorkingSet:
         self._compliance, self._mobility, self._weights = compliance, mobility[:, self.keys], poses.weights[self.keys].T
         self._rows = np.empty(0, _ROW)
 
-    def add(self, found: Floats) -> bool:
+    def add(self, found: NDArray[np.void]) -> bool:
         """Add the worst violations that are new or exceed their slack, and solve again. Return False if none do."""
         excess = found["bound"] - self._slack(found["name"])
         if len(self._rows) and excess.max() < _GOOD_ENOUGH:

@@ -16,7 +16,7 @@ class Poses:
     weights: Floats  # (keys, poses)
 
     @classmethod
-    def of(cls, mixes: Floats, *alone: Floats) -> Poses:
+    def of(cls, mixes: Floats, *alone: Floats | Bools) -> Poses:
         """Collect the (keys, mixes) `mixes`, and each key alone at each of the (keys,) weights, without repeats."""
         weights = np.hstack([*map(np.diag, alone), mixes]).astype(np.float32)
         distinct = {pose.tobytes(): pose for pose in weights.T[weights.any(axis=0)]}

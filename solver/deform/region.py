@@ -13,7 +13,7 @@ from ..geometry.factor import inverse
 from ..geometry.fields import travel
 from ..geometry.vectors import mask_of
 from ..matching.correspondence import Correspondence
-from ..model.arrays import Bools, Floats
+from ..model.arrays import AnyArray, Bools, Floats
 from .active_set import Compliance, Constraint, constrained, shortfalls, softened
 from .constraints.containment import Lining
 from .constraints.folds import Hinges, Unfolded
@@ -84,7 +84,7 @@ class Region:
         self._last: Remembered[tuple[Floats, Floats]] = Remembered()
 
     def constrain(
-        self, motion: Floats, mobility: Floats, mixes: Floats, contacts: Callable[..., Contacts], *per_key: Floats
+        self, motion: Floats, mobility: Floats, mixes: Floats, contacts: Callable[..., Contacts], *per_key: AnyArray
     ) -> Bools:
         """Correct the (nodes, 3, keys) `motion` in place, and return the (keys,) that still visibly break a contact.
 

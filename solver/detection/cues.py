@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
 from ..geometry.vectors import dot, evenly, length, mask_of, smoothstep
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 from ..model.colours import is_red, is_white
 from ..model.evidence import OPENS_JAW, SHUTS_EYES
 from ..model.face import Face
@@ -111,7 +111,9 @@ class Cues:
         fronts = {}
         for piece in np.flatnonzero(fits):
             points = opening.local(self._pieces.corners(piece).reshape(-1, 3))
-            is_tall = np.ptp(points[:, 1]) > _LEAST_HEIGHT * max(opening.height / opening.width, np.ptp(points[:, 0]))
+            is_tall = np.ptp(points[:, 1]) > _LEAST_HEIGHT * max(
+                opening.height / opening.width, float(np.ptp(points[:, 0]))
+            )
             if is_tall and (front := _depth_on_axis(points)) < floor and not self._covers_skin(points, opening):
                 fronts[int(piece)] = front
         # Keep only the front layers. On a head whose eyes face sideways, the other eye lies on the same axis.
@@ -191,7 +193,7 @@ def _depth_on_axis(corners: Floats) -> float:
     return float(corners[on_axis, 2].min(initial=np.inf))
 
 
-def _fraction_cue(values: Floats) -> float:
+def _fraction_cue(values: Floats | Bools) -> float:
     return float(smoothstep(*_CUE_FRACTION, values.mean())) if len(values) else 0.0
 
 

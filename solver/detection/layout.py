@@ -175,7 +175,8 @@ def two_eyed(
     """
     if not (first and second and mouths):
         return []
-    i, j, doubt = (column[:, None] for column in _best_pairs(first, second))
+    i, j, doubt = _best_pairs(first, second)
+    i, j, doubt = i[:, None], j[:, None], doubt[:, None]
     one, other, mouth = _Measures(first, i), _Measures(second, j), _Measures(mouths, np.arange(len(mouths)))
     spacing, support = length(one.centre - other.centre) + 1e-30, np.minimum(one.as_eye, other.as_eye)
     side = unit(one.centre - other.centre)
@@ -284,7 +285,7 @@ def _score_arrangement(
     normal = unit(np.cross(side, rise))
     normal *= np.where(dot(normal, gaze + mouth.outward) < 0, -1, 1)[..., None]
     # A muzzle tilts the plane through the eyes and mouth upwards, so their own normals are averaged in.
-    forward = normal + gaze + mouth.outward
+    forward: Floats = normal + gaze + mouth.outward
     forward = unit(forward - dot(forward, side)[..., None] * side)
     up = unit(rise - dot(rise, forward)[..., None] * forward)
 

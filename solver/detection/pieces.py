@@ -76,4 +76,6 @@ def split_pieces(face: Face, chosen: Ints, vertices: Floats, index: Ints) -> Pie
     offsets = (vertices.T.take(triangles.T, axis=1) - centres.T.take(labels, axis=1)[:, None]).astype(np.float32)
     moments = (means @ np.einsum("ick,jck->ijk", offsets, offsets).reshape(9, -1).T).reshape(-1, 3, 3)
     spreads = 2 * np.sqrt(np.linalg.eigvalsh(moments)[:, ::-1].clip(0))
-    return Pieces(vertices, triangles, index, sources, labels, centres, spreads, np.bincount(labels, areas))
+    return Pieces(
+        vertices, triangles, index, sources, labels, centres, spreads, np.bincount(labels, areas).astype(float)
+    )

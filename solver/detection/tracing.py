@@ -81,7 +81,7 @@ class Tracer:
             # The skin under separate lid pieces says little about where the eye looks, so this view is mostly forward.
             ahead = _frame(unit(opening.outward + 2 * layout.forward), layout)
             edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], ahead)
-        marks = {half: np.flatnonzero(np.isin(pieces.index, edge)) for half, edge in edges.items()}
+        marks: dict[int, Ints] = {half: np.flatnonzero(np.isin(pieces.index, edge)) for half, edge in edges.items()}
         lines = {half: pieces.vertices[edge] for half, edge in edges.items()}
         if len(edges) == 2:
             return Trace(0.0, (marks[0], marks[1]), [lines[0], lines[1]])

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..geometry.fields import travel
 from ..geometry.vectors import dot, evenly
-from ..model.arrays import Floats
+from ..model.arrays import Bools, Floats
 
 # An example's noise is this fraction of its variance, and each of its weights has this standard deviation.
 _NOISE, _WEIGHT_NOISE = 0.08, 0.1
@@ -27,7 +27,7 @@ _SATURATION = 3  # This sets how quickly that gain levels off towards the core.
 _CHUNK = 20_000  # This many points are solved at a time.
 
 
-def key_variances(keys: Floats, points: Floats, is_soft: Floats) -> Floats:
+def key_variances(keys: Floats, points: Floats, is_soft: Bools) -> Floats:
     """Return the (points, keys) s of (points, 3, keys) motion. Where `is_soft`, it extends beyond the motion."""
     moved, points = travel(keys), (points / _REACH).astype(np.float32)
     squares = dot(points, points)

@@ -69,7 +69,7 @@ class Proxy:
         return np.asarray(self.skin.depth[self.nodes])
 
     @cached_property
-    def inside(self) -> Floats:
+    def inside(self) -> Bools:
         return np.asarray(self.skin.inside[self.nodes])
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Array types."""
+"""Array types. They fix the kind of number and leave its precision open, as numpy's stubs do in most operations."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-# numpy's own stubs lose the precision through most operations, so these only tell the reader.
-Floats = NDArray[Any]
-Ints = NDArray[Any]
-Bools = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+AnyArray = NDArray[Any]  # for data whose dtype is only known at run time, such as a file's
 Scalar = TypeVar("Scalar", bound=np.generic)  # for functions that return the dtype that they are given

@@ -6,10 +6,10 @@ import zlib
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import AnyArray
 
 
-def checksum(*arrays: Floats | Ints) -> int:
+def checksum(*arrays: AnyArray) -> int:
     total = 0
     for array in arrays:
         total = zlib.crc32(np.ascontiguousarray(array).data, total)

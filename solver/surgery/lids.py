@@ -127,7 +127,7 @@ def _lid_curves(places: Floats, far: int) -> list[tuple[Floats, Floats]]:
     """
     first, last = sorted(places[[0, far]], key=lambda corner: corner[LEFT])
     lids = sorted((places[1:far], places[far + 1 :]), key=lambda lid: -lid[:, UP].sum())
-    roundness = smoothstep(_NARROW, _TALL, np.ptp(places[:, UP]))
+    roundness = smoothstep(_NARROW, _TALL, float(np.ptp(places[:, UP])))
     along = -np.cos(np.linspace(0, np.pi, _STEPS))
     curves = []
     for lid in lids:

@@ -114,7 +114,7 @@ class Cavity:
         `room` holds the points of a lining that the head already has.
         """
         line = resample(line, 21)
-        width = max(np.ptp(line[:, LEFT]), _SMALLEST_MOUTH)
+        width = max(float(np.ptp(line[:, LEFT])), _SMALLEST_MOUTH)
         origin = np.array([line[[0, -1], LEFT].mean(), line[5:16, UP].mean(), line[7:14, FORWARD].mean()])
         height = min(width, _TALLEST_MOUTH)
         muzzle = max(origin[FORWARD] - line[[0, -1], FORWARD].mean() - _HUMAN_ARCH * height, 0)

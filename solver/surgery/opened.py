@@ -185,7 +185,7 @@ def picks(columns: Ints, count: int) -> sparse.csr_matrix:
 
 def _carried_marks(face: Face, opened: OpenedFace, on_skin: Bools) -> dict[str, Ints]:
     """A line or a region gains the vertices that were put within it. A pair or a landmark gains none."""
-    marks = {}
+    marks: dict[str, Ints] = {}
     for name, vertices in face.marks.items():
         holds = np.isin(opened.originals, vertices)
         if not name.startswith((LIP_PAIR_PREFIX, POINT_PREFIX)):

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from ..model.arrays import Bools, Floats, Ints
+from ..model.arrays import Bools, Floats, Ints, Scalar
 from ..model.names import Role
 from .paint import Spot
 from .patch import Patch
@@ -65,9 +66,9 @@ def tube(rings: int, count: int) -> Ints:
     return np.stack([index[:-1], index[1:], after[1:], after[:-1]], axis=-1)
 
 
-def halved(quads: Floats) -> Floats:
+def halved(quads: NDArray[Scalar]) -> NDArray[Scalar]:
     """Split (..., 4) values at quad corners into (m, 3) values at triangle corners."""
-    return np.asarray(quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+    return quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
 def cap(ring: Ints, tip: int) -> Ints:

@@ -133,7 +133,7 @@ class Head:
     def having(self, role: Role) -> Bools:
         return np.asarray(self.roles == role.value)
 
-    def face_means(self, values: Floats) -> Floats:
+    def face_means(self, values: Floats | Bools) -> Floats:
         sums = np.add.reduceat(values[self.face_vertices].astype(float), self.face_starts)
         return np.asarray((sums.T / self.face_sizes).T)
 
@@ -150,7 +150,7 @@ class Head:
 
     def rebuilt(self, parents: Ints, face_sizes: Ints, face_vertices: Ints) -> Head:
         """New polygons over copies of the vertices `parents`. A mark holds every copy of its vertices."""
-        marks = {}
+        marks: dict[str, Ints] = {}
         for name, chain in self.marks.items():
             place = np.full(len(self.vertices), -1)
             place[chain] = np.arange(len(chain))

@@ -11,7 +11,7 @@ import numpy as np
 from expression_transfer.pipeline.settings import REALISTIC
 from expression_transfer.solver.geometry.mesh import vertex_normals
 from expression_transfer.solver.geometry.vectors import length
-from expression_transfer.solver.model.arrays import Floats, Ints
+from expression_transfer.solver.model.arrays import Bools, Floats, Ints
 from expression_transfer.solver.model.names import LIPS, Role, lids
 
 from . import makehuman, parts, styles, tuning
@@ -75,7 +75,7 @@ def _keys(style: str) -> dict[str, Floats]:
 
 
 @cache
-def _head_faces() -> Ints:
+def _head_faces() -> Bools:
     body = _body()
     neck = edge_loop(makehuman.base_mesh()[1]["body"], *NECK_EDGE)
     return np.asarray(body.face_means(region(body, neck, NOSE_TIP)) == 1)
@@ -107,7 +107,7 @@ def _eyeball(side: str) -> Head:
     return parts.eyeball(centre, float(length(base[makehuman.group_vertices(f"helper-{side}-eye")] - centre).max()))
 
 
-def _coat(skin: Head, chosen: Ints, name: str, role: Role, thickness: float) -> Head:
+def _coat(skin: Head, chosen: Bools, name: str, role: Role, thickness: float) -> Head:
     """A copy of some of the skin, lifted off it."""
     lifted = skin.vertices + thickness * vertex_normals(skin.vertices, skin.triangles)
     return replace(skin, vertices=lifted, marks={}).only(chosen).labelled(name, role, parts.HAIR)

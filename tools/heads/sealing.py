@@ -113,7 +113,7 @@ def _between(upper: Floats, lower: Floats, above: float = 0, below: float = 0) -
 def _painted(head: Head, liner: float, grin: float) -> Head:
     """The face is one chart, seen from the front, and all else another."""
     lips = head.vertices[head.marks[LIPS[0]]]
-    width = np.ptp(lips[:, 0])
+    width = float(np.ptp(lips[:, 0]))
     strokes = [
         (_between(lips, lips, 0.13 * width, 0.18 * width), LIP),
         (_between(lips, lips, 0.012 * width, 0.012 * width), LIP_LINE),
@@ -124,7 +124,7 @@ def _painted(head: Head, liner: float, grin: float) -> Head:
         upper, lower = (head.vertices[head.marks[lid]] for lid in lids(side))
         (u, _, v), size, opening = (
             (resample(upper, 3)[1] + resample(lower, 3)[1]) / 2,
-            np.ptp(upper[:, 0]),
+            float(np.ptp(upper[:, 0])),
             _between(upper, lower),
         )
         brow = upper * (1, 1, 0.5) + (0, 0, v / 2 + 0.62 * size)

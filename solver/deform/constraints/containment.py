@@ -46,7 +46,8 @@ class Contained:
     """Constrains each node of the lining against the skin that is nearest to it in the (nodes, 3, poses) `free`."""
 
     def __init__(self, lining: Lining, free: Floats) -> None:
-        self.rows, self.softness, self.patches = lining.rows, _SOFTNESS, np.arange(len(lining.inner))
+        self.rows, self.softness = lining.rows, _SOFTNESS
+        self.patches: Ints = np.arange(len(lining.inner))
         depth, nearest = lining.depths(free)
         least = np.minimum(lining.at_rest / 2, _WALL)
         self._rows, self._poses = np.nonzero((depth < _NEAR) & (lining.at_rest > 0))

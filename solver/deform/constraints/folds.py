@@ -60,7 +60,8 @@ class Unfolded:
         """`flattening` has the (nodes, poses) fractions of its curvature at rest that the skin is meant to lose."""
         self._flattening = flattening[:, tested]
         self.softness, self._hinges, self._poses = _SOFTNESS, hinges, np.flatnonzero(tested)
-        self.rows, self.patches = hinges.bending, np.arange(len(flattening))
+        self.rows = hinges.bending
+        self.patches: Ints = np.arange(len(flattening))
 
     def violations(self, posed: Floats) -> Violations:
         posed = posed.take(self._poses, axis=2)

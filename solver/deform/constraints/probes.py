@@ -32,4 +32,5 @@ class Probes:
         self.rows = mesh.weighted_rows(self.nodes.copy(), barycentric, len(points))
         self.rows.eliminate_zeros()
         self.points = (self.rows @ points).astype(np.float32)
-        self.patches = np.unique(np.floor(self.points / (_PATCH * spacing)) @ (1, 1e3, 1e6), return_inverse=True)[1]
+        cells = np.floor(self.points / (_PATCH * spacing)) @ (1, 1e3, 1e6)
+        self.patches: Ints = np.unique(cells, return_inverse=True)[1]

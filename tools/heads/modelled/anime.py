@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from expression_transfer.solver.model.arrays import Floats
+from expression_transfer.solver.model.arrays import Bools, Floats
 from expression_transfer.solver.model.names import Role, lids
 
 from ..head import Head, joined
@@ -71,7 +71,7 @@ def _add_strokes(
     """
     skull = skin.skull
 
-    def on_stroke(x: Floats, z: Floats) -> Floats:
+    def on_stroke(x: Floats, z: Floats) -> Bools:
         along = x - skull.eye_x
         taper = 1 - ((along - 0.08 * half_width) / (0.78 * half_width)) ** 4
         return np.asarray(np.abs(z - line(along) - thickness / 3) < thickness / 2 * taper)
