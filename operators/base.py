@@ -12,7 +12,7 @@ from ..scene.editing.context import current
 from ..solver.model.errors import MarkError, OutlineError, TransferError, explaining_memory_errors
 from ..state import mark_cache
 from ..state.properties import State, state_of
-from ..state.session import Task, redraw, session
+from ..state.session import JobStatus, redraw, session
 
 if TYPE_CHECKING:
     from ..solver.model.result import Progress
@@ -109,7 +109,7 @@ class LongAction(Action):
         if bpy.app.background:
             return self.execute(context)
         session.tell()
-        session.task, self._paused_at, self._scene = Task(), time.monotonic(), context.scene
+        session.task, self._paused_at, self._scene = JobStatus(), time.monotonic(), context.scene
         self._work = self._restoring_mode(bpy.context)
         self._timer = current().window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
         current().window_manager.modal_handler_add(self)

@@ -14,7 +14,7 @@ from ..pipeline.spellings import by_arkit_name
 from ..scene.editing.context import current
 from ..state.guidance import needs_keys
 from ..state.properties import State, state_of
-from ..state.session import Task, redraw, session
+from ..state.session import JobStatus, redraw, session
 from .base import Action, Status, is_stop_key
 
 _FRAME_SECONDS = 1 / 60
@@ -43,7 +43,7 @@ class EXPRESSION_TRANSFER_OT_play_test(Action):
         session.tell()
         posing.restore(state_of(context))
         self._take, self._starts = built_in_performance()
-        self._scene, self._started, session.task = current().scene.name, time.monotonic(), Task()
+        self._scene, self._started, session.task = current().scene.name, time.monotonic(), JobStatus()
         self._timer = current().window_manager.event_timer_add(_FRAME_SECONDS, window=context.window)
         current().window_manager.modal_handler_add(self)
         bpy.app.handlers.save_pre.append(_before_saving)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Task:
+class JobStatus:
     """The running job that the progress bar shows."""
 
     fraction: float = 0.0
@@ -31,7 +31,7 @@ class Session:
     outlining:      the outlines that are being placed.
     """
 
-    task: Task | None = None
+    task: JobStatus | None = None
     notice: str = ""
     is_error: bool = False
     culprits: dict[str, list[int]] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from ..model.arrays import Floats
 from .classify import Parts, classify
 from .head import Head
 from .landmarks import find_landmarks
-from .surface import Surface
+from .surface import SkinSearch
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,5 +28,5 @@ class Anatomy:
         return find_landmarks(self.head, self.head.points[self.parts.on_skin])
 
     @cached_property
-    def surface(self) -> Surface:
-        return Surface(self.head.skin)
+    def surface(self) -> SkinSearch:
+        return SkinSearch(self.head.skin)

@@ -42,7 +42,7 @@ def rim_coordinates(skin: Skin) -> Floats:
     return np.stack([_SIDES_APART * skin.side * near, inward], axis=1)
 
 
-class Surface:
+class SkinSearch:
     """An approximate search of a skin in five dimensions: position and `rim_coordinates`."""
 
     def __init__(self, skin: Skin) -> None:

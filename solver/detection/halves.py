@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 
 from ..geometry import mesh
 from ..geometry.vectors import mask_of
-from ..marks.patch import Patch
+from ..marks.patch import WeldedPatch
 from ..model.arrays import Ints
 
 # An edge's length is multiplied by these on the traced chain and on the artist's mark, and by 1 elsewhere.
@@ -18,7 +18,7 @@ _MARK_COST = 20.0
 _LEAST_MARKED = 0.7
 
 
-def other_half(patch: Patch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
+def other_half(patch: WeldedPatch, chains: tuple[Ints, ...], marked: Ints) -> Ints:
     """Return the one of the two `chains` that is not `marked`, rerouted to end at the marked corners."""
     distance = csgraph.dijkstra(patch.spans, indices=marked, min_only=True)
     chain = max(chains, key=lambda each: distance[each].mean())

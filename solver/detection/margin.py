@@ -44,7 +44,7 @@ _MOST_STATIONS = 100  # along the lips
 
 
 @dataclass(frozen=True)
-class Style:
+class MarginStyle:
     """Where on its way in the skin is cut.
 
     edge_on:   the cosine to the viewer below which a triangle has turned in.
@@ -70,9 +70,9 @@ class Style:
 
 # Lids are marked as soon as they turn in, and lips and shut lids as far in as they meet.
 # Creases run on from the corners of shut lids, and only a stiff loop stays out of them.
-LID_STYLE = Style(edge_on=0.35, hidden=0.4, pull=12, stiffness=0.35, corner=0.25, push=8)
-SHUT_LID_STYLE = Style(edge_on=0.15, hidden=0.1, pull=10, stiffness=1.0)
-LIP_STYLE = Style(edge_on=0.15, hidden=0.1, pull=30, wraps=True, contact=6, buried=1.5)
+LID_STYLE = MarginStyle(edge_on=0.35, hidden=0.4, pull=12, stiffness=0.35, corner=0.25, push=8)
+SHUT_LID_STYLE = MarginStyle(edge_on=0.15, hidden=0.1, pull=10, stiffness=1.0)
+LIP_STYLE = MarginStyle(edge_on=0.15, hidden=0.1, pull=30, wraps=True, contact=6, buried=1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class Margin:
     room: float
 
 
-def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: Style, eyeball: Floats) -> Margin | None:
+def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: MarginStyle, eyeball: Floats) -> Margin | None:
     """`frame` is sideways, up and towards the viewer. `eyeball` holds the (k, 3, 3) corners of what else hides skin."""
     reach = _REACH * opening.width
     distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=reach)

@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from ..geometry import mesh
 from ..geometry.vectors import farthest_pair, length
 from ..marks.flow import quad_diagonals
-from ..marks.patch import Patch
+from ..marks.patch import WeldedPatch
 from ..model.arrays import Ints
 from .cut import longest_cycle, perimeter
 
@@ -27,7 +27,7 @@ _WIDEST_CORNER = 0.13
 _SHORTEST_RING = 1.5
 
 
-def nearest_ring(patch: Patch, loop: Ints, width_bonus: float) -> Ints:
+def nearest_ring(patch: WeldedPatch, loop: Ints, width_bonus: float) -> Ints:
     """Return the closed edge loop of quads that runs closest to `loop`, or `loop` itself if none is close.
 
     An edge loop that is wider than `loop` counts as closer, by `width_bonus` times the extra width.
@@ -35,7 +35,9 @@ def nearest_ring(patch: Patch, loop: Ints, width_bonus: float) -> Ints:
     width = perimeter(patch.vertices[loop]) / 2
     reach = width * np.clip(_SEARCH_EDGES * 2 / len(loop), *_SEARCH_LIMITS)
     distance = csgraph.dijkstra(patch.spans, indices=loop, min_only=True, limit=reach)
-    band = Patch(patch.vertices, patch.triangles[mesh.touching(np.isfinite(distance), patch.triangles)], patch.index)
+    band = WeldedPatch(
+        patch.vertices, patch.triangles[mesh.touching(np.isfinite(distance), patch.triangles)], patch.index
+    )
     best, least = loop, np.inf
     for ring in _rings(band):
         spans = length(patch.vertices[ring] - patch.vertices[np.roll(ring, 1)])
@@ -46,12 +48,12 @@ def nearest_ring(patch: Patch, loop: Ints, width_bonus: float) -> Ints:
     return best
 
 
-def _diameter(patch: Patch, loop: Ints) -> float:
+def _diameter(patch: WeldedPatch, loop: Ints) -> float:
     one, other = patch.vertices[loop[list(farthest_pair(patch.vertices[loop]))]]
     return float(length(one - other))
 
 
-def _rings(patch: Patch) -> list[Ints]:
+def _rings(patch: WeldedPatch) -> list[Ints]:
     """Return the closed edge loops of the patch's quads, each as ordered vertices."""
     diagonals = quad_diagonals(patch)
     across = sparse.csr_matrix((np.ones(len(diagonals[0])), diagonals), patch.edges.shape)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..geometry import mesh
 from ..geometry.vectors import evenly, length, mask_of
-from ..marks.patch import Patch
+from ..marks.patch import WeldedPatch
 from ..model.arrays import Bools, Floats, Ints
 from .exposure import exposures
 from .pieces import Pieces
@@ -22,7 +22,7 @@ _MOST_SAMPLES = 12_000
 
 
 @dataclass(frozen=True, eq=False)
-class Shell(Patch):
+class Shell(WeldedPatch):
     """One piece with its triangles facing outwards.
 
     exposure:   (triangles,) one minus ambient occlusion, from 0 to 1.

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from ..geometry import mesh
 from ..geometry.vectors import length, smoothstep, unit
 from ..model.arrays import Floats, Ints
-from .patch import Patch
+from .patch import WeldedPatch
 
 # On a round, upright loop, corners are preferred on the horizontal. That preference fades in over these ranges.
 _OFF_VERTICAL = 0.2, 0.5  # the sine between the loop's normal and up
@@ -20,7 +20,7 @@ _BROAD_FOLD, _TIGHT_FOLD = 6, 16  # the two distances along the loop over which 
 _OFF_OPPOSITE = 5  # how far the second corner may be from opposite the first
 
 
-def split_loop(patch: Patch, loop: Ints, up: Floats) -> tuple[Ints, Ints]:
+def split_loop(patch: WeldedPatch, loop: Ints, up: Floats) -> tuple[Ints, Ints]:
     """Return the upper and the lower half of `loop`, which share its corners. `up` need only be roughly right."""
     first, second = sorted(_corners(patch.vertices[loop], up))
     one, other = loop[first : second + 1], np.r_[loop[second:], loop[: first + 1]]
@@ -60,7 +60,7 @@ def _levelness(across: Floats, heights: Floats) -> Floats:
     return np.asarray((np.abs(across[:, None] - across) - _SLANT_COST * (np.ptp(heights) / width) ** 2 * slant) / width)
 
 
-def _skin_offset(patch: Patch, one: Ints, other: Ints) -> Floats:
+def _skin_offset(patch: WeldedPatch, one: Ints, other: Ints) -> Floats:
     """Return the vector from the centre of the skin beside chain `other` to that of the skin beside `one`.
 
     The chains' own positions cannot tell which is the upper, as lips may touch or pass through each other.

@@ -14,7 +14,7 @@ from scipy import sparse
 from ..geometry import mesh
 from ..geometry.vectors import dot, smoothstep, unit
 from ..model.arrays import Bools, Floats, Ints
-from .patch import Patch
+from .patch import WeldedPatch
 
 _MAX_VALENCE = 10  # a walk ignores a pole's edges beyond this many
 # Two triangles score this as a quad, less its skew in radians, less this per radian of bend, plus this if consecutive.
@@ -36,7 +36,7 @@ class Flow:
     steps: sparse.csr_matrix
 
 
-def quad_diagonals(patch: Patch) -> tuple[Ints, Ints]:
+def quad_diagonals(patch: WeldedPatch) -> tuple[Ints, Ints]:
     """Return the two ends of each edge that is only the diagonal of a quad."""
     here, ahead = mesh.half_edges(patch.triangles)
     first, second, (a, b, c, d), bend = _hinges(patch)
@@ -46,7 +46,7 @@ def quad_diagonals(patch: Patch) -> tuple[Ints, Ints]:
     return here[chosen], ahead[chosen]
 
 
-def _hinges(patch: Patch) -> tuple[Ints, Ints, Floats, Floats]:
+def _hinges(patch: WeldedPatch) -> tuple[Ints, Ints, Floats, Floats]:
     """Return each inner edge's two half-edges, its (4, k, 3) ends and opposite corners, and its bend in radians."""
     first, second = mesh.hinges(patch.triangles)
     here, ahead = mesh.half_edges(patch.triangles)
@@ -55,7 +55,7 @@ def _hinges(patch: Patch) -> tuple[Ints, Ints, Floats, Floats]:
     return first, second, points, _angle(np.cross(b - a, c - a), np.cross(d - a, b - a))
 
 
-def edge_flow(patch: Patch, width: float) -> Flow:
+def edge_flow(patch: WeldedPatch, width: float) -> Flow:
     """Return the flow of `patch`, for a loop that is about `width` across."""
     start, end = mesh.row_indices(patch.edges), patch.edges.indices
     # Edges are numbered from 1 here, since a sparse matrix does not store 0.

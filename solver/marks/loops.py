@@ -13,7 +13,7 @@ from ..geometry import mesh
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Floats, Ints
 from .flow import Flow, edge_flow
-from .patch import DENSE, Patch
+from .patch import DENSE, WeldedPatch
 
 _MAX_PIECES = 24
 _FEW_CLICKS = 7
@@ -28,7 +28,7 @@ class LoopError(ValueError):
         self.vertices = np.zeros(0, int) if vertices is None else vertices
 
 
-def trace_loop(patch: Patch, picked: Ints) -> Ints:
+def trace_loop(patch: WeldedPatch, picked: Ints) -> Ints:
     """Return the patch's vertices in order round the loop through `picked`.
 
     Where `picked` holds a closed loop already, stray vertices beside it are left out.
@@ -59,7 +59,7 @@ def trace_loop(patch: Patch, picked: Ints) -> Ints:
     return loop
 
 
-def _runs(patch: Patch, picked: Ints) -> tuple[list[Ints], list[Ints]]:
+def _runs(patch: WeldedPatch, picked: Ints) -> tuple[list[Ints], list[Ints]]:
     """Split `picked` into runs of adjacent vertices. Return them longest first, and those that close into loops."""
     links = sparse.triu(patch.spans[picked][:, picked]).tocoo()
     degree = np.bincount(np.r_[links.row, links.col], minlength=len(picked))
@@ -76,7 +76,7 @@ def _runs(patch: Patch, picked: Ints) -> tuple[list[Ints], list[Ints]]:
     return runs, [run for run in runs if len(run) >= _SHORTEST_LOOP and patch.edges[run[0], run[-1]]]
 
 
-def _in_order(patch: Patch, runs: list[Ints]) -> list[Ints]:
+def _in_order(patch: WeldedPatch, runs: list[Ints]) -> list[Ints]:
     """Order and orient the runs by 2-opt, so that the gaps between them are short and even."""
     ends = np.array([run[[0, -1]] for run in runs]).ravel()
     # The gaps are squared, so that the tour goes round lids that touch and does not hop across them.

@@ -15,7 +15,7 @@ from ..model.errors import MarkError
 from ..model.face import Face
 from ..model.names import SIDES, lids
 from .opening import mark_opening
-from .patch import DENSE, Patch, cut_patch, triangles_at
+from .patch import DENSE, WeldedPatch, cut_patch, triangles_at
 
 # All are in eye widths.
 _EXACT = 0.002  # A fit with a smaller error ends the search.
@@ -99,7 +99,7 @@ def _fitted(points: Floats, facing: Floats, tree: cKDTree, width: float) -> Floa
     return np.asarray(affine @ min(fits, key=lambda fit: fit[0])[1])
 
 
-def _skin(patch: Patch) -> Ints:
+def _skin(patch: WeldedPatch) -> Ints:
     """Return the vertices of the largest island. Lashes and the eyeball are as close to the rim as the lids are."""
     island = mesh.islands(patch.edges)
     areas = length(mesh.area_normals(patch.vertices, patch.triangles))

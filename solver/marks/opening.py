@@ -12,7 +12,7 @@ from ..model.face import Face
 from ..model.names import LIP_PAIR_PREFIX, LIPS, SIDES, lids
 from .corners import split_loop
 from .loops import LoopError, trace_loop
-from .patch import Patch, cut_patch, triangles_at
+from .patch import WeldedPatch, cut_patch, triangles_at
 
 _AGREES = 0.5  # the guess at up is kept if its cosine to the line from the mouth to a single eye exceeds this
 _FACE_EACH_OTHER = 0.5  # on shut lips, the lower side's normals point up by at least this much more than the upper's
@@ -57,7 +57,7 @@ def _up_from_marks(face: Face, selected: Ints, marks: tuple[str, str], guess: Fl
     return guess if len(eyes) == 1 and guess @ up > _AGREES else up
 
 
-def _touching_halves(face: Face, patch: Patch, selected: Ints, up: Floats) -> tuple[Ints, Ints] | None:
+def _touching_halves(face: Face, patch: WeldedPatch, selected: Ints, up: Floats) -> tuple[Ints, Ints] | None:
     """Return the halves of a loop that is shut so exactly that welding makes one line of it, or else None."""
     welded = patch.index[selected]
     triangles = triangles_at(face, mask_of(selected, len(face.vertices)))

@@ -21,7 +21,7 @@ DENSE = 10_000  # vertices
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class WeldedPatch:
     """A welded piece of a face. `index` (n,) is each of the face's vertices' index here, or -1 if it is outside."""
 
     vertices: Floats
@@ -46,7 +46,7 @@ def triangles_at(face: Face, vertices: Bools) -> Ints:
     return face.triangles[mesh.touching(vertices, face.triangles)]
 
 
-def cut_patch(face: Face, around: Ints) -> Patch:
+def cut_patch(face: Face, around: Ints) -> WeldedPatch:
     """Return the triangles near the vertices `around`, welded at their seams."""
     points = face.vertices[around]
     centre = (points.min(0) + points.max(0)) / 2
@@ -60,4 +60,4 @@ def cut_patch(face: Face, around: Ints) -> Patch:
     vertices, triangles, welded = weld(face.vertices[kept], renumbered[triangles])
     index = np.full(len(near), -1)
     index[kept] = welded
-    return Patch(vertices.astype(float), triangles, index)
+    return WeldedPatch(vertices.astype(float), triangles, index)

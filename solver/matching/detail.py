@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ..anatomy.surface import Surface, rim_coordinates
+from ..anatomy.surface import SkinSearch, rim_coordinates
 from ..geometry.vectors import smoothstep
 from ..model.arrays import Floats
 from .correspondence import Correspondence
@@ -29,7 +29,7 @@ class Detail:
     """
 
     def __init__(
-        self, fit: Correspondence, source: Surface, between: sparse.csr_matrix, scales: Floats, hardness: Floats
+        self, fit: Correspondence, source: SkinSearch, between: sparse.csr_matrix, scales: Floats, hardness: Floats
     ) -> None:
         proxy, skin = fit.proxy, fit.proxy.skin
         # A source that is coarser than the target would only add facets. Lids and lips that differ share no detail.

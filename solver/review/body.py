@@ -10,7 +10,7 @@ from ..geometry.vectors import length, mask_of, smoothstep
 from ..model.arrays import Bools, Floats
 from ..model.result import Motion
 from .faults import Fault
-from .poses import Finding
+from .poses import Metric
 from .stage import Stage
 
 # In % of the face's size. On a person, 1% is about 0.7 mm.
@@ -46,14 +46,14 @@ class BodyCheck:
         twins = np.array([head.vertices, head.originals[head.welded]])
         self._twins = twins[:, on_seam & (twins[0] != twins[1])]
 
-    def inspect(self, key: Motion, may_reach_far: bool) -> Iterator[Finding]:
+    def inspect(self, key: Motion, may_reach_far: bool) -> Iterator[Metric]:
         percent = 100 / self._head.frame.size
         if not may_reach_far and len(key.vertices):
             excess = percent * length(key.offsets) / self._allowed[key.vertices]
             drifting = key.vertices[excess > 1]
             fault = Fault.PART_DRIFTS if self._is_part[drifting].any() else Fault.SKIN_DRIFTS
-            yield Finding(fault, float(excess.max()), 1, drifting)
+            yield Metric(fault, float(excess.max()), 1, drifting)
         if self._twins.size:
             one, other = key.dense(self._count).take(self._twins, axis=0)
             apart = percent * length(one - other)
-            yield Finding(Fault.SEAM_TEARS, float(apart.max()), _MOST_TEAR, self._twins[:, apart > _MOST_TEAR].ravel())
+            yield Metric(Fault.SEAM_TEARS, float(apart.max()), _MOST_TEAR, self._twins[:, apart > _MOST_TEAR].ravel())

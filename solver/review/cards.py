@@ -11,7 +11,7 @@ from ..geometry.camera import Camera
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
-from .poses import Finding, Pose
+from .poses import Metric, Pose
 from .stage import Stage, View
 
 _MOST_BURIED = 50.0  # In % of what is visible at rest.
@@ -80,10 +80,10 @@ class CardCheck:
         over = cards.nearness[drawn] - self._skin.picture(motion, drawn).nearness[drawn]
         return over * view.camera.pixel, cards.triangle[drawn]
 
-    def inspect(self, pose: Pose) -> Iterator[Finding]:
+    def inspect(self, pose: Pose) -> Iterator[Metric]:
         for view, beside, at_rest in self._views:
             if pose.moved[beside].any():
                 over, triangles = self._over_skin(view, pose.motion)
                 # Lashes that are seen edge-on have few pixels, so their count at rest is the least that is divided by.
                 buried = (over <= 0).sum() / max(len(over), len(at_rest)) - (at_rest <= 0).mean()
-                yield Finding(Fault.CARD_CUT, 100 * buried, _MOST_BURIED, self._stage.points_of(triangles[over <= 0]))
+                yield Metric(Fault.CARD_CUT, 100 * buried, _MOST_BURIED, self._stage.points_of(triangles[over <= 0]))

@@ -16,7 +16,7 @@ from ..geometry.vectors import evenly, length, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .faults import Fault
-from .poses import Finding, Pose
+from .poses import Metric, Pose
 from .stage import IdBuffer, Stage, View, outside_opening
 
 # These limits are in percent.
@@ -147,20 +147,20 @@ class EyeCheck:
         pixels = (lower_lid[middle] & above).sum() / max(len(middle), 1)
         return float(100 * max(pixels * view.camera.pixel, _SLIDING_OVER * passed) / self._height)
 
-    def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Finding]:
+    def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Metric]:
         """`plain_overlap` is the `overlap` of the blink alone. `lid_gap` is the gap that the user asked for, in %."""
         motion, is_open = pose.motion, self._open >= _LEAST_PIXELS
         if pose.looks_aside and not is_open and self._opening.height > _LEAST_HEIGHT * self._opening.width:
-            yield Finding(Fault.NO_EYE, 100, 1, self._rim)
+            yield Metric(Fault.NO_EYE, 100, 1, self._rim)
         if pose.looks_aside and is_open and len(self._middle):
             travel = 100 * np.abs(motion[self._middle] @ self._opening.axes[LEFT]).max() / self._opening.width
-            yield Finding(Fault.EYE_STILL, _LEAST_GAZE, max(travel, _LEAST_TRAVEL * _LEAST_GAZE), self._middle)
+            yield Metric(Fault.EYE_STILL, _LEAST_GAZE, max(travel, _LEAST_TRAVEL * _LEAST_GAZE), self._middle)
         is_shut = self.side in pose.shuts
         if not is_shut and not pose.moved[self._lids].any():
             return
         limit = _MOST_OVERLAP if plain_overlap is None else plain_overlap + _MOST_CROSSING
         front = self._views[0].picture(motion)
-        yield Finding(Fault.LIDS_CROSS, self.overlap(motion, front), limit, self._rim)
+        yield Metric(Fault.LIDS_CROSS, self.overlap(motion, front), limit, self._rim)
         if is_open and is_shut:
             # A plain blink is looked at from the sides too.
             sides = [view.picture(motion) for view in self._views[1:] if plain_overlap is None]
@@ -168,11 +168,11 @@ class EyeCheck:
             # A gap that the user asked for has the same height all along, while the open eye tapers.
             limit = _MOST_SHOWING + _TAPER * lid_gap * self._opening.width / self._height
             fault = Fault.EYE_OPEN if 100 * self.left_open(motion) > limit else Fault.EYE_SHOWS
-            yield Finding(fault, 100 * showing / self._open, limit + _UNDER_RAISED_BROWS * pose.raises_brows, self._rim)
+            yield Metric(fault, 100 * showing / self._open, limit + _UNDER_RAISED_BROWS * pose.raises_brows, self._rim)
         elif is_open:
             through = self._through(front, motion)
             figure = 100 * (len(through) - self._through_at_rest) / self._open
-            yield Finding(Fault.EYE_THROUGH_LID, figure, _MOST_THROUGH, self._stage.points_of(through))
+            yield Metric(Fault.EYE_THROUGH_LID, figure, _MOST_THROUGH, self._stage.points_of(through))
 
 
 def stray_eyeballs(stage: Stage) -> Ints:

@@ -12,7 +12,7 @@ from ..geometry.camera import Camera
 from ..geometry.vectors import length, unit
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
-from .poses import Finding, Pose
+from .poses import Metric, Pose
 from .stage import Stage, View, outside_opening
 
 _MOST_LOST = 70.0  # In % of the line's area at rest.
@@ -73,7 +73,7 @@ class LinerCheck:
             brightness[at] = colours[shown, :3].mean(axis=1)
         return triangle, brightness
 
-    def inspect(self, pose: Pose) -> Iterator[Finding]:
+    def inspect(self, pose: Pose) -> Iterator[Metric]:
         if len(self._at_rest) and self._side in pose.shuts:
             left = self._line(self._look(pose.motion)[1], pose.motion).sum() / len(self._at_rest)
-            yield Finding(Fault.LINER_LOST, 100 * (1 - left), _MOST_LOST, self._stage.points_of(self._at_rest))
+            yield Metric(Fault.LINER_LOST, 100 * (1 - left), _MOST_LOST, self._stage.points_of(self._at_rest))

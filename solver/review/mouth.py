@@ -15,7 +15,7 @@ from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .faults import Fault
 from .poke_through import PokeThroughFilter
-from .poses import Finding, Pose
+from .poses import Metric, Pose
 from .stage import IdBuffer, Stage, View, outside_opening
 
 # These limit areas, in % of the mouth's width squared. On a person, 1% is a patch of 5 by 5 mm.
@@ -87,7 +87,7 @@ class MouthCheck:
         taken = stage.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
         return np.asarray(taken | (near & (seen <= _MOST_SEEN * drawn)[stage.island]))
 
-    def inspect(self, pose: Pose) -> Iterator[Finding]:
+    def inspect(self, pose: Pose) -> Iterator[Metric]:
         motion, opening = pose.motion, self._opening
         if pose.opens_jaw:
             yield from self._opened(motion)
@@ -95,9 +95,9 @@ class MouthCheck:
             return
         if pose.seals:
             gap = self._open(self._front(motion), motion).sum() - self._open_at_rest
-            yield Finding(Fault.LIPS_APART, gap * self._percent, _MOST_UNSEALED, self._rim)
+            yield Metric(Fault.LIPS_APART, gap * self._percent, _MOST_UNSEALED, self._rim)
         before, after = ((-self._stage.gaps(opening, at)).clip(0) @ opening.shares for at in (self._still, motion))
-        yield Finding(Fault.LIPS_CROSS, 100 * (after - before) / opening.width, _MOST_CROSSING, self._rim)
+        yield Metric(Fault.LIPS_CROSS, 100 * (after - before) / opening.width, _MOST_CROSSING, self._rim)
         if not len(suspects := self._filter.suspects(motion)):
             return
         views = [number for number, side in enumerate((0, 1, -1)) if (side * suspects[:, LEFT] > -_PAST_MIDDLE).any()]
@@ -106,7 +106,7 @@ class MouthCheck:
         excess = np.array([len(pixels) for pixels in found]) - _TUSK_ALLOWANCE * np.take(self._through_at_rest, views)
         through = found[excess.argmax()]
         fault = Fault.LINING_THROUGH if 2 * self._stage.is_flesh[through].sum() > len(through) else Fault.TEETH_THROUGH
-        yield Finding(fault, float(excess.max()) * self._percent, _MOST_THROUGH, self._stage.points_of(through))
+        yield Metric(fault, float(excess.max()) * self._percent, _MOST_THROUGH, self._stage.points_of(through))
 
     def _through(self, contents: View, skin: View, motion: Floats) -> Ints:
         """Return the triangle of each pixel where the contents show other than through the open lips."""
@@ -141,15 +141,15 @@ class MouthCheck:
         chosen[chosen] = outside_opening(self._views[0][0].camera, self._stage.lines(self._opening, motion), chosen) < 0
         return np.asarray(chosen)
 
-    def _opened(self, motion: Floats) -> Iterator[Finding]:
+    def _opened(self, motion: Floats) -> Iterator[Metric]:
         stage, picture = self._stage, self._front(motion)
         between = self._open(picture, motion)
         area = between.sum() * self._percent
-        yield Finding(Fault.MOUTH_GLUED, _LEAST_OPENING, max(area, _LEAST_AREA * _LEAST_OPENING), self._rim)
+        yield Metric(Fault.MOUTH_GLUED, _LEAST_OPENING, max(area, _LEAST_AREA * _LEAST_OPENING), self._rim)
         if area < _LEAST_OPENING:
             return
         hollow = between & ~picture.showing(self.contents)
-        yield Finding(Fault.HOLLOW, hollow.sum() * self._percent, _MOST_HOLLOW, self._rim)
+        yield Metric(Fault.HOLLOW, hollow.sum() * self._percent, _MOST_HOLLOW, self._rim)
         columns, rows = np.nonzero(between)
         mid_columns = np.abs(columns - columns.mean()) <= _MIDDLE_WIDTH * np.ptp(columns) + 0.5
         mid_rows = np.abs(rows - rows.mean()) <= _MIDDLE_HEIGHT * np.ptp(rows) + 0.5
@@ -162,4 +162,4 @@ class MouthCheck:
             if on_tongue.any() and stage.is_white(wall[on_tongue]).mean() < _MOSTLY:
                 wall = wall[~on_tongue]
             fault = Fault.MOUTH_WALLED if stage.is_flesh[wall].all() else Fault.CLENCHED
-            yield Finding(fault, 100 * len(wall) / len(depth), _MOST_WALL[fault], stage.points_of(wall))
+            yield Metric(fault, 100 * len(wall) / len(depth), _MOST_WALL[fault], stage.points_of(wall))

@@ -29,7 +29,7 @@ class Pose:
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Metric:
     """A measured `figure`, which is a fault past its `limit`, at some of the head's `points`."""
 
     fault: Fault

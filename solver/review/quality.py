@@ -24,7 +24,7 @@ from .faults import Fault
 from .liner import LinerCheck
 from .mixes import BLINKS, MIXES, SHOWN_WITH, Mix
 from .mouth import MouthCheck
-from .poses import Finding, Pose
+from .poses import Metric, Pose
 from .reference import Intent, Reference
 from .rig import Rig
 from .stage import Stage
@@ -87,7 +87,7 @@ class Reviewer:
         quality = {name: quality[name] for name in names}
         overlaps = {eye.side: eye.overlap(rig.motion(rig.own({BLINKS[eye.side]: 1}))) for eye in self._eyes if mixes}
         worst: dict[Fault, tuple[Mix, float]] = {}
-        faulty: dict[Mix, tuple[Pose, list[Finding]]] = {}
+        faulty: dict[Mix, tuple[Pose, list[Metric]]] = {}
         severity: dict[Mix, float] = {}
         for done, mix in enumerate(mixes, len(names)):
             yield Progress(done / total, "Checking mixes")
@@ -122,7 +122,7 @@ class Reviewer:
             folds = max(folds - self._reference.creases.folded(intent.motion)[0], 0)
         if folds > _MOST_FOLDS:  # A fold that is hidden, such as on the throat behind the chin, does not count.
             seen = self.stage.seen_from_front(pose.motion)[creased]
-            findings.append(Finding(Fault.FOLDS, folds * seen.mean(), _MOST_FOLDS, creased[seen]))
+            findings.append(Metric(Fault.FOLDS, folds * seen.mean(), _MOST_FOLDS, creased[seen]))
         if len(weights) > 1:
             findings = rig.unexplained(findings, weights)
         findings = [self._on_face(found) for found in findings]
@@ -130,7 +130,7 @@ class Reviewer:
         rig.faults[name] = {found.fault for found in findings if found.severity > 1}
         return replace(self._quality(pose, findings, weights), folds=folds, lip_error=self._lip_error(intent, alone))
 
-    def _inspect(self, pose: Pose, plain_overlaps: Mapping[str, float]) -> Iterator[Finding]:
+    def _inspect(self, pose: Pose, plain_overlaps: Mapping[str, float]) -> Iterator[Metric]:
         for eye in self._eyes:
             for found in eye.inspect(pose, plain_overlaps.get(eye.side), self._settings.lid_gap):
                 others = (other for other in self._eyes if other.side not in pose.shuts)
@@ -138,11 +138,11 @@ class Reviewer:
                 swapped = found.fault is Fault.EYE_OPEN and any(others_shut)
                 yield replace(found, fault=Fault.OTHER_EYE) if swapped else found
         if pose.shuts and len(self._stray_eyeballs):
-            yield Finding(Fault.EYE_ELSEWHERE, 100, 1, self._stray_eyeballs)
+            yield Metric(Fault.EYE_ELSEWHERE, 100, 1, self._stray_eyeballs)
         yield from self._mouth.inspect(pose)
         yield from self._cards.inspect(pose)
 
-    def _on_face(self, found: Finding) -> Finding:
+    def _on_face(self, found: Metric) -> Metric:
         """If the finding is a fault, convert its points from the welded head's to the face's vertices."""
         head = self.stage.head
         if found.severity <= 1:
@@ -155,7 +155,7 @@ class Reviewer:
         mouth = self.stage.head.skin.mouth
         return self._reference.lip_error(intent, mouth, mouth.gap_rows @ motion[self.stage.rim(mouth)])
 
-    def _quality(self, pose: Pose, findings: Sequence[Finding], weights: dict[str, float]) -> KeyQuality:
+    def _quality(self, pose: Pose, findings: Sequence[Metric], weights: dict[str, float]) -> KeyQuality:
         faults = [found for fault in Fault for found in findings if found.fault is fault and found.severity > 1]
         of_open_eyes = Fault.EYE_OPEN, Fault.EYE_SHOWS, Fault.OTHER_EYE
         showing = (found.figure for found in findings if found.fault in of_open_eyes)

@@ -12,7 +12,7 @@ from ..model.arrays import Floats, Ints
 from ..model.result import Motion
 from .faults import Fault
 from .mixes import BLINKS, Mix
-from .poses import Finding, Pose
+from .poses import Metric, Pose
 from .stage import Stage
 
 _SHUT = 0.99  # From this weight of a blink, the eye should be hidden.
@@ -54,7 +54,7 @@ class Rig:
         brows = max(mix.weights.get(name, 0) for name in ("browInnerUp", "browOuterUpLeft", "browOuterUpRight"))
         return Pose(self.motion(weights), shuts, brows, seals=mix.seals, looks_aside=mix.looks_aside)
 
-    def unexplained(self, findings: Iterable[Finding], weights: Mapping[str, float]) -> list[Finding]:
+    def unexplained(self, findings: Iterable[Metric], weights: Mapping[str, float]) -> list[Metric]:
         """Return the faults of a mix that none of its keys has alone."""
         strong = [name for name, weight in weights.items() if weight >= _IN_THE_MIX]
         known = {fault for name in strong for fault in self.faults.get(name, ())}

@@ -11,7 +11,7 @@ from ..geometry.camera import Camera
 from ..geometry.vectors import evenly, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .faults import Fault
-from .poses import Finding
+from .poses import Metric
 from .stage import Stage, View
 
 _PIXELS = 32
@@ -22,7 +22,7 @@ _MOST_WHITE = 15.0  # In % of its area from the front.
 _WHITE_CLAY, _SAMPLES = 0.95, 200  # A head is white clay if this fraction of so many triangles of its skin is white.
 
 
-def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Finding]:
+def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Metric]:
     """`motion` is the (points, 3) motion of the key alone, and `contents` masks the triangles in the mouth."""
     inner = np.flatnonzero(contents)
     pushed = motion[stage.triangles[inner], FORWARD].min(axis=1)
@@ -32,11 +32,11 @@ def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Fi
     points = stage.points_of(out)
     covered = _seen(stage, out, [LEFT, FORWARD, UP]) >= 0
     spanned = np.maximum.accumulate(covered) & np.maximum.accumulate(covered[::-1])[::-1]
-    yield Finding(Fault.TEETH_OUT, 100 * (spanned & ~covered).sum() / max(spanned.sum(), 1), _MOST_HOLLOW, points)
+    yield Metric(Fault.TEETH_OUT, 100 * (spanned & ~covered).sum() / max(spanned.sum(), 1), _MOST_HOLLOW, points)
     front = _seen(stage, out, [LEFT, UP, FORWARD])
     # On a head of white clay, colour says nothing.
     if (front >= 0).any() and stage.is_white(evenly(np.flatnonzero(stage.is_outer), _SAMPLES)).mean() < _WHITE_CLAY:
-        yield Finding(Fault.TEETH_OUT, 100 * stage.is_white(front[front >= 0]).mean(), _MOST_WHITE, points)
+        yield Metric(Fault.TEETH_OUT, 100 * stage.is_white(front[front >= 0]).mean(), _MOST_WHITE, points)
 
 
 def _seen(stage: Stage, triangles: Ints, axes: list[int]) -> Ints:

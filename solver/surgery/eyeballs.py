@@ -20,7 +20,7 @@ from .iris import PaintedEye
 from .lids import Eye
 from .paint import Paint
 from .picture import Picture
-from .pieces import OWN_PAINT, Piece, cap, halved, tube
+from .pieces import OWN_PAINT, NewPiece, cap, halved, tube
 
 # These lengths are in eye widths.
 _LID_THICKNESS = 0.025
@@ -96,7 +96,7 @@ class Ball:
         return np.asarray(self.centre + np.c_[offsets, np.sqrt(self.radius**2 - length(offsets) ** 2)])
 
 
-def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
+def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> NewPiece:
     """Return the textured eyeball. `picture` and `paint` are of the skin before the eye was cut out."""
     painted = PaintedEye(eye, picture, paint)
     pupil, iris = painted.iris.pupil, painted.iris.radius
@@ -133,7 +133,7 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> Piece:
     columns = 3 * sources.ravel()[order.ravel(), None] + np.arange(3)
     assert paint.corners is not None
     interpolation = mesh.weighted_rows(columns, weights.reshape(-1, 3)[order.ravel()], paint.corners.shape[0])
-    return Piece(
+    return NewPiece(
         Role.EYEBALL,
         eye.outward(points + shift),
         polygons.ravel()[order],

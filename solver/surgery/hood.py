@@ -20,7 +20,7 @@ from .lids import Eye
 from .paint import Spot
 from .patch import Patch
 from .picture import Picture
-from .pieces import OWN_PAINT, Piece, halved, tube
+from .pieces import OWN_PAINT, NewPiece, halved, tube
 
 # An eye is hooded if the skin just above it overhangs the lower lid by more than this angle.
 _LEAST_OVERHANG = np.radians(25)
@@ -37,7 +37,7 @@ def is_hooded(eye: Eye, picture: Picture) -> bool:
     return bool(np.arctan2(*(above - below)[[FORWARD, UP]]) > _LEAST_OVERHANG)
 
 
-def loose_lid(patch: Patch, eye: Eye, cut: Floats, ball: Ball, spot: Spot, mark: str) -> Piece:
+def loose_lid(patch: Patch, eye: Eye, cut: Floats, ball: Ball, spot: Spot, mark: str) -> NewPiece:
     """Return the lid, coloured like `spot`. Its edge lies behind the (n, 3) upper `cut`, and is marked as `mark`."""
     edge = unit(ball.under(resample(eye.inward(cut), _COLUMNS)) - ball.centre)
     rows = [
@@ -47,7 +47,7 @@ def loose_lid(patch: Patch, eye: Eye, cut: Floats, ball: Ball, spot: Spot, mark:
     if mesh.area_normals(patch.points, patch.welded).sum(axis=0)[FORWARD] > 0:  # Match the skin's winding.
         quads = quads[..., ::-1]
     count = 2 * quads[..., 0].size
-    return Piece(
+    return NewPiece(
         Role.SKIN,
         eye.outward(ball.centre + np.vstack(rows)),
         halved(quads),

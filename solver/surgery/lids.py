@@ -17,7 +17,7 @@ from .paint import Paint
 from .patch import Patch
 from .picture import Picture
 from .rims import Rim, distance_to_line, facing, refine_along
-from .tracing import Tracer, eye_edge
+from .tracing import OutlineTracer, eye_edge
 
 # These lengths are in eye widths.
 _VIEW_HALF_WIDTH = 0.8  # This is the half width of an eye's picture.
@@ -114,7 +114,7 @@ def trace_eye(patch: Patch, name: str, outline: Floats, slack: float = 0) -> Eye
         raise refusal(name, "is too thin to be an eye. Draw it round the eye as it would be when open")
     if _crosses_itself(places):
         raise refusal(name, "crosses itself. Its points must go once round the eye, in order")
-    tracer = Tracer(eye.picture(patch.points, patch.welded), patch.paint, eye_edge, _BLUR)
+    tracer = OutlineTracer(eye.picture(patch.points, patch.welded), patch.paint, eye_edge, _BLUR)
     (upper, above), (lower, below) = _lid_curves(places, far)
     upper, lower = tracer.follow(upper, above, slack), tracer.follow(lower[::-1], _STEPS - 1 - below, slack)
     return eye.with_line(np.r_[upper, lower[1:]])

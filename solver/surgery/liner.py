@@ -17,7 +17,7 @@ from .lids import Eye
 from .paint import Paint, Spot
 from .patch import Patch
 from .picture import Picture
-from .pieces import OWN_PAINT, Piece
+from .pieces import OWN_PAINT, NewPiece
 from .rims import Rim
 
 # These lengths are in eye widths.
@@ -37,7 +37,7 @@ _DARK = 0.45  # A lash line is darker than this fraction of the skin's brightnes
 _SKIN_QUANTILE = 0.6  # The skin's brightness is this quantile of the pixels around the eye.
 
 
-def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint) -> Piece | None:
+def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint) -> NewPiece | None:
     """Return the card, or None if there is no thick lash line. The skin under it is repainted in the skin's colour."""
     liner = _thick_liner(eye, picture, paint)
     if not liner.any():
@@ -62,7 +62,7 @@ def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint)
         return None
     points, triangles = np.unique(welded[chosen], return_inverse=True)
     vertices = np.unique(patch.point_of, return_index=True)[1][points]
-    card = Piece(
+    card = NewPiece(
         Role.FOLLOWER,
         patch.points[points] + _LIFT * eye.width * eye.axes[FORWARD],
         triangles.reshape(-1, 3),

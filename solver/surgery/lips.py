@@ -17,7 +17,7 @@ from .outlines import refusal, smooth_curve, width_of
 from .patch import Patch
 from .picture import Picture
 from .rims import EDGE, Rim, facing, refine_along
-from .tracing import Tracer, dark_line
+from .tracing import OutlineTracer, dark_line
 
 # These lengths are in mouth widths.
 _GAP = 0.002  # The lips are left this far apart, so that no exporter welds them again.
@@ -86,7 +86,7 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
         raise refusal(MOUTH_OUTLINE, "does not lie on the skin")
     picture = Picture(local, np.where(in_front[:, None], patch.welded, 0), np.abs(along).max() + _VIEW_MARGIN, _PIXELS)
     stops = np.interp(places[:, 0], along, np.arange(_STEPS))
-    line = Tracer(picture, patch.paint, dark_line, _BLUR).follow(np.c_[along, heights], stops, slack)
+    line = OutlineTracer(picture, patch.paint, dark_line, _BLUR).follow(np.c_[along, heights], stops, slack)
     line[:, 0] = np.maximum.accumulate(line[:, 0])
     return replace(lips, line=line), lips.outward(picture.surface_at(line))
 

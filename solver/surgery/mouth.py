@@ -19,7 +19,7 @@ from ..geometry.vectors import evenly, length, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .patch import Patch
-from .pieces import GUMS, LINING, OWN_PAINT, TEETH, TONGUE, Piece, pouch
+from .pieces import GUMS, LINING, OWN_PAINT, TEETH, TONGUE, NewPiece, pouch
 from .rims import BEVEL, Rim
 
 # In widths of the mouth.
@@ -144,7 +144,7 @@ class Cavity:
         return points
 
 
-def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -> Piece:
+def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -> NewPiece:
     """The mouth's bag. At each point of the rim's ring, `inward` leads into the lip. `up` parts the lips."""
     along = np.r_[fractions(patch.points[rim.upper]), 2 - fractions(patch.points[rim.lower])[-2:0:-1]]
     across, is_upper = 1 - 2 * np.abs(1 - along), along < 1
@@ -170,14 +170,14 @@ def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -
     return pouch(patch, rim.ring, np.concatenate([lips, rings]), _HELD, materials)
 
 
-def mouthparts(cavity: Cavity, donor: Donor, roles: list[Role]) -> Iterator[Piece]:
+def mouthparts(cavity: Cavity, donor: Donor, roles: list[Role]) -> Iterator[NewPiece]:
     for role in roles:
         points, triangles, is_gum = donor.parts[role]
         if role is Role.TONGUE:
             points, materials = cavity.tucked(cavity.placed(points), _TEETH_COVER), np.full(len(triangles), TONGUE)
         else:
             points, materials = cavity.tucked(cavity.placed(points), _LINING_COVER), np.where(is_gum, GUMS, TEETH)
-        yield Piece(role, points, triangles, materials)
+        yield NewPiece(role, points, triangles, materials)
 
 
 def donor_of(points: Floats, triangles: Ints, roles: dict[Role, Bools], is_gum: Bools, lip: Ints) -> Donor:

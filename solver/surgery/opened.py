@@ -16,7 +16,7 @@ from ..model.evidence import Bone, Evidence, Material
 from ..model.face import Face
 from ..model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
 from .patch import Patch
-from .pieces import MATERIALS, OWN_PAINT, Piece
+from .pieces import MATERIALS, OWN_PAINT, NewPiece
 
 _UNMOVED = 1e-5  # in face sizes: a vertex that is this near to its old place keeps that exactly
 _WHOLLY = 0.999  # the share of a new vertex that comes from a mark's, if it is within that mark
@@ -91,7 +91,7 @@ class OpenedFace:
 
 
 def assemble(
-    face: Face, frame: Frame, patch: Patch, pieces: Sequence[Piece], rims: Mapping[str, Ints], skull: int
+    face: Face, frame: Frame, patch: Patch, pieces: Sequence[NewPiece], rims: Mapping[str, Ints], skull: int
 ) -> OpenedFace:
     """The face with the patch put back, and `pieces` added.
 
@@ -142,7 +142,7 @@ def assemble(
     return replace(opened, face=replace(opened.face, marks=marks, keys=keys, protect=protect, evidence=evidence))
 
 
-def _vertex_map(face: Face, patch: Patch, pieces: Sequence[Piece], skull: int) -> sparse.csr_matrix:
+def _vertex_map(face: Face, patch: Patch, pieces: Sequence[NewPiece], skull: int) -> sparse.csr_matrix:
     """For the patch's vertices and then the pieces'. A vertex of a changed triangle is what any of its corners is."""
     count, changed = len(face.vertices), ~patch.is_intact
     cut, corner = np.unique(patch.triangles[changed], return_index=True)
@@ -159,7 +159,7 @@ def _vertex_map(face: Face, patch: Patch, pieces: Sequence[Piece], skull: int) -
     return sparse.vstack(maps, "csr")
 
 
-def _corner_map(face: Face, patch: Patch, pieces: Sequence[Piece], intact: Ints) -> tuple[sparse.csr_matrix, Ints]:
+def _corner_map(face: Face, patch: Patch, pieces: Sequence[NewPiece], intact: Ints) -> tuple[sparse.csr_matrix, Ints]:
     """With the parents, for the `intact` triangles, the patch's changed ones and the pieces'."""
     changed = np.flatnonzero(~patch.is_intact)
     coat_of, own = patch.coat_of[changed], (3 * changed[:, None] + np.arange(3))

@@ -24,7 +24,7 @@ from .paint import Paint
 from .painted_mouth import VIEW, painted_mouth
 from .patch import Patch
 from .picture import Picture
-from .pieces import OWN_PAINT, Piece
+from .pieces import OWN_PAINT, NewPiece
 from .planning import Plan
 from .rims import Rim, add_loops
 from .surface import Surface
@@ -84,7 +84,7 @@ class _Operation:
 
     def __init__(self, surface: Surface, paint: Paint, patch: Patch, donor: mouth.Donor, wanted: list[Role]) -> None:
         self.surface, self.paint, self.patch, self.donor, self.wanted = surface, paint, patch, donor, wanted
-        self.pieces: list[Piece] = []
+        self.pieces: list[NewPiece] = []
         self.rims: dict[str, Ints] = {}
         self.made: list[str] = []
         self.beads = np.empty(0, int)

@@ -29,7 +29,7 @@ _AWAY_FROM_RIM = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class NewPiece:
     """A new surface in face space. Two triangles in a row, (a, b, c) and (a, c, d), form a quad.
 
     triangles: (m, 3) indices into `points`. A piece attached to a rim refers to the patch's vertex v as `-1 - v`.
@@ -47,7 +47,7 @@ class Piece:
     follows: sparse.csr_matrix | None = None
     marks: Mapping[str, Ints] = field(default_factory=dict)
 
-    def repainted(self, chosen: Bools, spot: Spot) -> Piece:
+    def repainted(self, chosen: Bools, spot: Spot) -> NewPiece:
         """Return a copy whose `chosen` triangles have the flat colour of `spot`."""
         assert self.corners is not None and self.parents is not None
         rows = np.where(np.repeat(chosen, 3), self.corners.shape[0], np.arange(self.corners.shape[0]))
@@ -76,7 +76,7 @@ def cap(ring: Ints, tip: int) -> Ints:
     return np.asarray(np.c_[np.roll(ring, -1), ring, np.full(len(ring), tip)])
 
 
-def pouch(patch: Patch, ring: Ints, rings: Floats, rim_weights: Floats, materials: Ints) -> Piece:
+def pouch(patch: Patch, ring: Ints, rings: Floats, rim_weights: Floats, materials: Ints) -> NewPiece:
     """Return a closed pocket that starts at a `ring` of the patch's points and runs through (k, len(ring), 3) `rings`.
 
     For each ring, `rim_weights` is how much it follows the rim, and `materials` is the material of the band before it.
@@ -101,7 +101,7 @@ def pouch(patch: Patch, ring: Ints, rings: Floats, rim_weights: Floats, material
     corners = sparse.diags(1 - blend) @ patch.corners[ends.ravel()] + sparse.diags(blend) @ patch.corners[away.ravel()]
 
     copies = (np.repeat(rim_weights, count), (np.arange(len(points) - 1), np.tile(vertices[own], len(rings))))
-    return Piece(
+    return NewPiece(
         Role.SKIN,
         points,
         triangles,

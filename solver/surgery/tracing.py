@@ -38,7 +38,7 @@ def dark_line(below: Floats, on: Floats, above: Floats) -> Floats:
     return np.asarray(2 * np.maximum(np.minimum(below.mean(axis=-1), above.mean(axis=-1)) - on.mean(axis=-1), 0))
 
 
-class Tracer:
+class OutlineTracer:
     """Traces lines that lie in a crease or score well by `fit`, which gets colours from `blur` to each side."""
 
     def __init__(self, picture: Picture, paint: Paint, fit: Fit, blur: float) -> None:
