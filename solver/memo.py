@@ -61,7 +61,7 @@ class Memo:
     def anatomy(self, face: Face, role: str, keys: CheckedKeys | None = None) -> Anatomy:
         """Analyse a validated face. Coincident vertices that one of the `keys` pulls apart are not welded."""
         count, marks = len(face.vertices), sorted((name, checksum(mark)) for name, mark in face.marks.items())
-        content = checksum(face.vertices), checksum(face.triangles), marks, [*map(checksum, face.evidence.gist())]
+        content = checksum(face.vertices), checksum(face.triangles), marks, [*map(checksum, face.evidence.summary())]
         try:
             cutout = self.get(f"{role} cutout", content, lambda: Cutout.of(face))
             parted = self._parted_twins(cutout, keys) if keys and len(cutout.twins) else np.empty(0, int)

@@ -19,13 +19,13 @@ _CROSSED = 0.2  # In mouth widths. Lips that pass further through each other onl
 
 def mean_gap(opening: Opening) -> float:
     """Return the mean height of the opening at rest, in face sizes."""
-    return float(opening.shares @ opening.gaps @ opening.axes[UP])
+    return float(opening.weights @ opening.gaps @ opening.axes[UP])
 
 
 def gap_change(opening: Opening, motion: Floats) -> Floats:
     """Return what the motion adds to the `mean_gap`."""
     # Unlike a BLAS product, `einsum` rounds each key the same way however many keys there are.
-    weights = (opening.shares @ opening.gap_rows).astype(np.float32)
+    weights = (opening.weights @ opening.gap_rows).astype(np.float32)
     return np.asarray(np.einsum("i,i...->...", weights, along(opening.axes[UP], motion)))
 
 
@@ -45,7 +45,7 @@ def closed_fraction(eye: Opening, motion: Floats, least_gap: float = _SHUT_GAP) 
 def uncovered_fraction(eye: Opening, motion: Floats) -> float:
     """Return how much of the eye one key leaves open. Here, lids that cross in one place hide no gap in another."""
     before, after = (
-        (eye.gap_rows @ points @ eye.axes[UP]).clip(0) @ eye.shares for points in (eye.points, eye.points + motion)
+        (eye.gap_rows @ points @ eye.axes[UP]).clip(0) @ eye.weights for points in (eye.points, eye.points + motion)
     )
     return float(after / max(before, _SHUT_GAP * eye.width))
 

@@ -94,7 +94,7 @@ class Opening:
         return np.asarray(self.gap_rows @ self.points)
 
     @cached_property
-    def shares(self) -> Floats:
+    def weights(self) -> Floats:
         """The (rim,) fraction of the rim's length that each vertex stands for."""
         spans = np.concatenate([np.gradient(along) for along in np.split(self.along, [len(self.upper)])])
         return np.asarray(spans / spans.sum())

@@ -20,7 +20,7 @@ def find_companions(source: Head, keys: Mapping[str, Floats]) -> dict[str, str |
     mouth, names = source.skin.mouth, list(keys)
     rim = source.originals[source.skin.vertices[mouth.rim]]
     on_rim = np.array([np.asarray(offsets)[rim] for offsets in keys.values()]) @ source.frame.inward
-    parting = mouth.shares @ mouth.gap_rows @ on_rim
+    parting = mouth.weights @ mouth.gap_rows @ on_rim
     found: dict[str, str | None] = {}
     for key in np.flatnonzero(crosses_lips(mouth, on_rim.transpose(1, 2, 0))):
         left = np.nan_to_num(length(parting + parting[key]), nan=np.inf)

@@ -37,7 +37,7 @@ class ProxyRim:
         self.gaps.eliminate_zeros()
         self.sums = sparse.csr_matrix(sparse.csr_matrix(np.abs(opening.gap_rows)) @ apexes, dtype=np.float32)
         # (segments, rim): means over overlapping parts of the rim. A force on a mean is smooth and leaves no ripples.
-        hats = blend(np.linspace(0, 1, _SEGMENTS + 2), opening.along).T[1:-1] * opening.shares
+        hats = blend(np.linspace(0, 1, _SEGMENTS + 2), opening.along).T[1:-1] * opening.weights
         self.segments = hats[hats.any(axis=1)] / hats[hats.any(axis=1)].sum(axis=1, keepdims=True)
         self.source_gaps: Floats = self.gaps @ fit.places
         self.off_corners = np.sin(np.pi * opening.along).clip(_AT_CORNER)
@@ -64,7 +64,7 @@ class ProxyRim:
         # A lid that is a separate island does not follow the other lid.
         island, own = proxy.island[self.zone, None], proxy.island[self.nodes]
         is_linked = (island == own) | proxy.on_face[self.zone, None] | ~np.isin(island, own)
-        nearness = opening.shares * is_linked / np.square(apart + 1e-12, dtype=float)
+        nearness = opening.weights * is_linked / np.square(apart + 1e-12, dtype=float)
         # (zone, rim): interpolates values on the rim over the skin around it.
         self.spread = (nearness / nearness.sum(axis=1, keepdims=True)).astype(np.float32)
 
@@ -75,7 +75,7 @@ class ProxyRim:
         """
         line = self.sums / 2 + (lower_share - 0.5) * self.gaps
         taper = np.ones(len(self.nodes)) if self._is_eye else self.off_corners
-        weights = np.r_[gap_weight * taper, line_weight * taper**2] * np.tile(self.opening.shares, 2)
+        weights = np.r_[gap_weight * taper, line_weight * taper**2] * np.tile(self.opening.weights, 2)
         return Squares(sparse.vstack([self.gaps, line]), weights)
 
     def evened(self, motion: Floats) -> Floats:
@@ -88,4 +88,4 @@ class ProxyRim:
 
     def mean(self, values: Floats) -> Floats:
         """Average (rim, ...) values along the rim."""
-        return np.asarray(np.einsum("i,i...->...", self.opening.shares, values), np.float32)
+        return np.asarray(np.einsum("i,i...->...", self.opening.weights, values), np.float32)

@@ -129,7 +129,7 @@ def _revolved(lids: Eyelids, axes: Floats, samples: Floats, centre: Floats | Non
     """
     eye = lids.rim.opening
     x, y, z = axes @ (samples - eye.centre).T
-    weights = np.tile(np.sqrt(eye.shares * lids.heights), len(_SAMPLES))
+    weights = np.tile(np.sqrt(eye.weights * lids.heights), len(_SAMPLES))
     rows = (np.array([2 * y, 2 * z, x * x, x, np.ones(len(x))]) * weights).T
     if centre is None:
         height, depth = np.linalg.lstsq(rows, (y * y + z * z) * weights, rcond=None)[0][:2]

@@ -61,7 +61,7 @@ class Evidence:
     bones: tuple[Bone, ...] = ()
     own_keys: Mapping[str, Floats] = field(default_factory=dict)
 
-    def gist(self) -> list[Floats]:
+    def summary(self) -> list[Floats]:
         """Return arrays to checksum, to tell whether the evidence has changed. UVs and images are only sampled."""
         names = [
             *self.objects,

@@ -96,7 +96,7 @@ class MouthCheck:
         if pose.seals:
             gap = self._open(self._front(motion), motion).sum() - self._open_at_rest
             yield Metric(Fault.LIPS_APART, gap * self._percent, _MOST_UNSEALED, self._rim)
-        before, after = ((-self._stage.gaps(opening, at)).clip(0) @ opening.shares for at in (self._still, motion))
+        before, after = ((-self._stage.gaps(opening, at)).clip(0) @ opening.weights for at in (self._still, motion))
         yield Metric(Fault.LIPS_CROSS, 100 * (after - before) / opening.width, _MOST_CROSSING, self._rim)
         if not len(suspects := self._filter.suspects(motion)):
             return

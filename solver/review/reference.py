@@ -56,6 +56,6 @@ class Reference:
         wanted = np.split(theirs.gap_rows @ intent.motion[self._head.skin.vertices[theirs.rim]], [len(theirs.upper)])
         places = (np.split(opening.along, [len(opening.upper)]) for opening in (theirs, mouth))
         across = np.vstack([blend(knots, at) @ chain for knots, at, chain in zip(*places, wanted, strict=True)])
-        gains = mouth.shares @ (parting * across) / (mouth.shares @ across**2 + 1e-30)
+        gains = mouth.weights @ (parting * across) / (mouth.weights @ across**2 + 1e-30)
         gains = gains.clip(*sorted((1, mouth.width / theirs.width)))
-        return float(100 * mouth.shares @ length(parting - gains * across) / mouth.width)
+        return float(100 * mouth.weights @ length(parting - gains * across) / mouth.width)

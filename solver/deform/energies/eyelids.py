@@ -62,7 +62,7 @@ class Eyelids:
         self._source_heights = np.maximum(rim.source_gaps @ self._source_up, 0)
         self.source_eye, ratio = theirs, eye.width / theirs.width
         # This is the eye's height over the source's, if both had one width.
-        self.taller = float(eye.shares @ self.heights) / (ratio * mean_gap(theirs)) if is_open(theirs) else 0.0
+        self.taller = float(eye.weights @ self.heights) / (ratio * mean_gap(theirs)) if is_open(theirs) else 0.0
         self._most_rise = _HEADROOM * below_brow / ratio
 
         taper = np.sin(np.pi * eye.along).clip(0) ** _TAPER
@@ -123,7 +123,7 @@ class _Arc:
         t = ((across - across[0]) / (across[-1] - across[0])).clip(0, 1)
         self._chord = np.c_[1 - t, t]
         self._shapes = np.c_[np.ones(len(t)), t - 0.5] * (4 * t * (1 - t))[:, None] ** _ROUNDNESS
-        self._fit = np.linalg.pinv(self._shapes * np.sqrt(eye.shares)[:, None]) * np.sqrt(eye.shares)
+        self._fit = np.linalg.pinv(self._shapes * np.sqrt(eye.weights)[:, None]) * np.sqrt(eye.weights)
 
     def off(self, rise: Floats, may_sag: Bools) -> Floats:
         """Return the (rim, keys) height above the arc of the lids' line, after that has moved up by `rise`."""
