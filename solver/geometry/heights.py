@@ -1,10 +1,17 @@
-"""How far points are in front of a surface, in many poses at once. It casts rays, so it has no pixel error."""
+"""Tells whether points are under a surface, as seen along a view. The surface may have holes and loose pieces.
+
+`heights` casts rays, which suits few points in many poses. A `DepthMap` is drawn once and then read many times.
+For a view from inside, use `obstacle.Obstacle`. With no view, use `closest.signed_distances`.
+"""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..model.arrays import Floats, Ints
+from .camera import Camera
 from .rays import hits
 from .vectors import cross, length
 
@@ -40,3 +47,31 @@ def heights(points: Floats, surface: Floats, triangles: Ints) -> tuple[Floats, I
     found[point] = np.where(np.abs(normals[:, 2]) > _EDGE_ON * length(normals), -lead[is_seen], np.inf)
     vertex[point] = corners[0] // count
     return found.reshape(-1, count), vertex.reshape(-1, count)
+
+
+@dataclass(frozen=True, eq=False)
+class DepthMap:
+    """`nearness` is the surface's (size, size) depth in pixels, by column and then row, and -inf beside it."""
+
+    camera: Camera
+    nearness: Floats
+
+    @classmethod
+    def of(cls, camera: Camera, vertices: Floats, triangles: Ints) -> DepthMap:
+        """Draw the (m, 3) triangles of (n, 3) vertices."""
+        fragments = camera.draw(vertices, triangles)
+        return cls(camera, fragments.image(fragments.nearness, camera.size, -np.inf))
+
+    def heights(self, points: Floats) -> Floats:
+        """Return how far each of (k, 3) points is in front of the surface: negative behind it, infinite beside it.
+
+        A point outside the picture is compared with the nearest pixel on the picture's edge.
+        """
+        *place, nearness = self.camera.project(points).T
+        column, row = np.rint(place).clip(0, self.camera.size - 1).astype(int)
+        return np.asarray((nearness - self.nearness[column, row]) * self.camera.pixel)
+
+    def surface_points(self) -> Floats:
+        """Return the (k, 3) points of the surface that the pixels show."""
+        is_covered = np.isfinite(self.nearness)
+        return self.camera.unproject(np.c_[np.argwhere(is_covered), self.nearness[is_covered]])

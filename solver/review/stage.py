@@ -15,7 +15,7 @@ from ..anatomy.openings import Opening
 from ..geometry import mesh
 from ..geometry.camera import Camera
 from ..geometry.curves import resample, signed_distance
-from ..geometry.depth_map import DepthMap
+from ..geometry.heights import DepthMap
 from ..geometry.raster import Fragments, rasterize
 from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Floats, Ints

@@ -14,7 +14,7 @@ from ..anatomy.frame import FORWARD, LEFT, UP
 from ..geometry import mesh
 from ..geometry.camera import Camera
 from ..geometry.curves import fractions, resample
-from ..geometry.depth_map import DepthMap
+from ..geometry.heights import DepthMap
 from ..geometry.vectors import evenly, length, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role

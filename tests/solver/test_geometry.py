@@ -7,8 +7,7 @@ from scipy.spatial import ConvexHull, Delaunay
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.camera import Camera
 from expression_transfer.solver.geometry.closest import closest_points, signed_distances
-from expression_transfer.solver.geometry.depth_map import DepthMap
-from expression_transfer.solver.geometry.heights import heights
+from expression_transfer.solver.geometry.heights import DepthMap, heights
 from expression_transfer.solver.geometry.interpolation import fading_weights, interpolation, nearest_weights
 from expression_transfer.solver.geometry.obstacle import Obstacle
 from expression_transfer.solver.geometry.rays import hits
