@@ -4,28 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import bpy
 
 from .formats.takes import read_take
 from .pipeline.meanings import LEFT_OUT
-from .pipeline.measuring import Review
+from .pipeline.measuring import Review, check_steps
+from .pipeline.reading import read_face
 from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.settings import Settings
 from .pipeline.takes import ImportedTake, Take, review_mixes
 from .scene import contact_sheet, opening
 from .scene.built_in import add_built_in_face
-from .scene.characters import find_cast
 from .scene.checks import find_object
-from .scene.inputs import face_objects
-from .scene.job import Job
-from .scene.mark_files import load_marks, save_marks
-from .scene.mark_transfer import copy_marks
-from .scene.measuring import check_rig, measure_keys
-from .scene.placement import assign_parts
+from .scene.job import Job, assign_parts
+from .scene.mark_files import copy_marks, load_marks, save_marks
+from .scene.store import objects_of
 from .scene.takes import add_take
-from .scene.transfer import run_transfer
+from .scene.transfer import find_heads, measure_steps, run_transfer
 from .solver.model.errors import OutlineError, TransferError, explaining_memory_errors
+from .solver.model.stepping import finished
 from .solver.surgery.outlines import checked_outlines
 
 __all__ = [
@@ -84,17 +83,13 @@ def transfer(
     keys: Iterable[str] | None = None,
     strengths: Mapping[str, float] | None = None,
     platforms: Iterable[str] = (),
-    overwrite: bool = False,
-    gaze: str = "KEYS",
     own_keys: Mapping[str, str | None] | None = None,
     reset: Iterable[str] = (),
-    animation: bool = False,
-    link_parts: bool = True,
-    correctives: bool = False,
+    **options: Any,
 ) -> Report:
     """Give the target the source's shape keys, or the built-in face's when `source` is None.
 
-    The options are those of `scene.job.Job`. Raises `TransferError`, and has then changed nothing.
+    Further options are those of `pipeline.options.Options`. Raises `TransferError`, and has then changed nothing.
     """
     job = Job(
         target=_object(target),
@@ -106,13 +101,9 @@ def transfer(
         keys=None if keys is None else _names(keys),
         strengths=strengths or {},
         platforms=_names(platforms),
-        overwrite=overwrite,
-        gaze=gaze,
         own_keys={name: meaning or LEFT_OUT for name, meaning in (own_keys or {}).items()},
         reset=_names(reset),
-        animation=animation,
-        link_parts=link_parts,
-        correctives=correctives,
+        **options,
     )
     return run_transfer(job)
 
@@ -132,7 +123,7 @@ def open_face(
     Raises `TransferError`, or `OutlineError` for an outline, and has then changed nothing.
     """
     job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
-    return opening.open_face(job.target, face_objects(job)[1][1:], teeth, checked_outlines(outlines or {}))
+    return opening.open_face(job.target, objects_of(job.meshes()[1][1:]), teeth, checked_outlines(outlines or {}))
 
 
 def restore_mesh(head: ObjectOrName) -> None:
@@ -144,7 +135,7 @@ def restore_mesh(head: ObjectOrName) -> None:
 def find_characters(objects: Iterable[ObjectOrName]) -> dict[bpy.types.Object, list[bpy.types.Object]]:
     """Each head among these objects, marked or not, with its parts. Nothing is changed."""
     given = _objects(objects)
-    heads = [head for head, _ in find_cast(given).heads]
+    heads = find_heads(given)[0]
     return dict(zip(heads, assign_parts(heads, given), strict=True))
 
 
@@ -156,7 +147,8 @@ def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | N
     """
     if not isinstance(report.job, Job):
         raise TransferError("This report is not of a transfer in the open scene")
-    return measure_keys(report.job, None if keys is None else _names(keys), review_mixes(take))
+    names, mixes = (None, review_mixes(take)) if keys is None else (_names(keys), ())
+    return finished(measure_steps(report.job, names, mixes)).quality
 
 
 @explaining_memory_errors()
@@ -169,7 +161,7 @@ def check(
 ) -> Review:
     """Review the ARKit keys of any face, with no transfer. Nothing is changed."""
     job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
-    return check_rig(job, review_mixes(take))
+    return finished(check_steps(read_face(job.meshes()[1]), review_mixes(take)))
 
 
 @explaining_memory_errors()
@@ -188,5 +180,5 @@ def save_contact_sheet(
 @explaining_memory_errors()
 def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:
     """Animate a head and its parts with a new action. `read_take` has the options, if a file needs any."""
-    objects = face_objects(Job(target=_object(head), target_parts=_objects(parts)))[1]
+    objects = objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1])
     return add_take(objects, take if isinstance(take, Take) else read_take(take))

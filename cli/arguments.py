@@ -1,17 +1,17 @@
-"""The command line. The solver's settings appear here by themselves, from their one declaration."""
+"""The command line. The settings and simple options appear here by themselves, from their one declaration."""
 
 from __future__ import annotations
 
 import argparse
 import os
-from dataclasses import fields
+from dataclasses import Field, fields
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..formats.kinds import WRITABLE
 from ..pipeline.meanings import LEFT_OUT, meaning_of
-from ..pipeline.options import GAZES, MAX_STRENGTH
+from ..pipeline.options import MAX_STRENGTH, SIMPLE_OPTIONS
 from ..pipeline.platforms import platform_sets
 from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError
@@ -108,13 +108,15 @@ def _add_keys(parser: argparse.ArgumentParser) -> None:
     _add_list(group, "--own-keys", "NAME=MEANING", text, type=_own_key)
     names = list(platform_sets())
     _add_list(group, "--platform", "NAME", f"add a platform's keys: {', '.join(names)}", type=str.lower, choices=names)
-    group.add_argument("--overwrite-keys", action="store_true", help="replace the target's own keys of the same names")
-    group.add_argument(
-        "--gaze", type=str.upper, choices=GAZES, help="what turns the eyeballs (default: KEYS, or as a VRM says)"
-    )
-    group.add_argument("--animation", action="store_true", help="carry over drivers and animation on the source's keys")
-    group.add_argument("--no-link-parts", action="store_true", help="do not let the head's sliders drive its parts")
-    group.add_argument("--correctives", action="store_true", help="add driven keys for a shut eye, to a .blend output")
+    for option in SIMPLE_OPTIONS:
+        if "choices" in option.metadata:
+            _add_setting(group, option)
+        else:  # The flag switches it away from its default.
+            text = _help_of(option)
+            text = f"do not {text}" if option.default else text
+            group.add_argument(
+                flag_of(option.name), dest=option.name, action="store_const", const=not option.default, help=text
+            )
 
 
 def _add_review(parser: argparse.ArgumentParser) -> None:
@@ -153,21 +155,35 @@ def _add_results(parser: argparse.ArgumentParser, in_blender: bool) -> None:
     )
 
 
+def flag_of(name: str) -> str:
+    """Return the flag that sets an attribute of the parsed options."""
+    flags = {option.name: option.metadata.get("flag") for option in SIMPLE_OPTIONS}
+    return flags.get(name) or "--" + name.replace("_", "-")
+
+
+def _help_of(setting: Field[Any]) -> str:
+    description: str = setting.metadata["description"]
+    return f"{description[0].lower()}{description[1:]}".replace("%", "%%")
+
+
+def _add_setting(group: argparse._ArgumentGroup, setting: Field[Any]) -> None:
+    flag, about, text = flag_of(setting.name), setting.metadata, _help_of(setting)
+    if "choices" in about:
+        text += f" (default: {setting.default})"
+        group.add_argument(flag, type=str.upper, choices=list(about["choices"]), help=text)
+    elif "min" in about:
+        text += f" ({about['min']:g} to {about['max']:g}; default: {setting.default:g})"
+        group.add_argument(flag, type=float, metavar="X", help=text)
+    else:
+        text += f" (default: {'on' if setting.default else 'off'})"
+        group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+
+
 def _add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings")
     group.add_argument("--preset", metavar="NAME", help="a preset saved from the panel, by name or path")
     for setting in fields(Settings):
-        flag, about = "--" + setting.name.replace("_", "-"), setting.metadata
-        text = f"{about['description'][0].lower()}{about['description'][1:]}".replace("%", "%%")
-        if "choices" in about:
-            text += f" (default: {setting.default})"
-            group.add_argument(flag, type=str.upper, choices=list(about["choices"]), help=text)
-        elif "min" in about:
-            text += f" ({about['min']:g} to {about['max']:g}; default: {setting.default:g})"
-            group.add_argument(flag, type=float, metavar="X", help=text)
-        else:
-            text += f" (default: {'on' if setting.default else 'off'})"
-            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+        _add_setting(group, setting)
 
 
 def make_parser(

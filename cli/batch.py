@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import tomllib
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..formats.mark_files import read_mark_file, read_marks_and_outlines
@@ -13,29 +13,32 @@ from ..formats.takes import read_take
 from ..pipeline.built_in import built_in_face
 from ..pipeline.marking import with_all_marks
 from ..pipeline.outlines import SavedOutlines
+from ..pipeline.reading import read_source
 from ..pipeline.settings import Settings
 from ..pipeline.takes import Take
 from ..solver.model.errors import TransferError
-from .faces import FaceChoice, find_heads, find_parts, only_head
+from .arguments import flag_of, make_parser
+from .faces import FaceChoice, detected_on, find_heads, find_parts, only_head
 from .host import Host
 from .inputs import Inputs
-from .keys import key_options
+from .keys import transfer_options
 from .opened import Source
-from .presets import chosen_settings
+from .presets import SETTING_NAMES, chosen_settings
 from .receipts import digest
 
 MANIFEST = Path(__file__).resolve().parent.parent / "blender_manifest.toml"
-# The options that shape an output, besides the settings, the source and the mark files.
-RECIPE_OPTIONS = (
-    *("source", "source_parts", "target", "target_parts", "keys", "skip_keys", "strength", "platform"),
-    *("overwrite_keys", "animation", "no_link_parts", "remove_marks", "join_parts", "gaze", "own_keys"),
-)
-TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
-TRANSFER_OPTIONS = (
-    *("source", "source_file", "source_parts", "source_marks", "keys", "skip_keys", "strength", "platform"),
-    *("overwrite_keys", "gaze", "animation", "no_link_parts", "preset", "save_marks", "open_face", "own_keys"),
-    "correctives",
-)
+# Every option shapes the output, and so enters its receipt, except for these. Files enter by their content, and the
+# settings by their values.
+_NOT_IN_RECIPE = {
+    *("target_file", "output", "format", "in_place", "force", "jobs", "worker", "report", "strict", "contact_sheet"),
+    *("save_marks", "source_file", "source_marks", "marks", "take", "preset", *SETTING_NAMES),
+}
+_TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
+# Any other option is about a transfer, and so does not go with --check.
+_WITH_CHECK = {
+    *("check", "target", "target_file", "target_parts", "marks", "take", *_TAKE_OPTIONS, "output", "format"),
+    *("join_parts", "in_place", "force", "jobs", "worker", "report", "strict", "contact_sheet", "remove_marks"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,34 +80,33 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
         host.copy_scene(scene_copy := scratch / "scene.blend")
     source = _shared_source(options, source_choice, inputs, host, scratch)
     if source:
-        key_options(options, list(source.face.face.keys))  # a mistyped key is refused once, not for every target
+        transfer_options(options, settings, list(source.face.face.keys))  # This refuses a mistyped key just once.
     animated = options.source_file or host.scene_file if options.animation else None
     recipe = digest(
         [path for path in (*(options.marks or ()), options.source_marks, animated, options.take) if path],
         tomllib.loads(MANIFEST.read_text("utf-8"))["version"],
         source and source.signature(),
         settings,
-        [getattr(options, name) for name in RECIPE_OPTIONS],
-        *([getattr(options, name) for name in ("check", *TAKE_OPTIONS)] if take or options.check else ()),
-        *(["open_face", options.no_teeth] if options.open_face else ()),
-        *(["correctives"] if options.correctives else ()),
+        {name: value for name, value in sorted(_given(options).items()) if name not in _NOT_IN_RECIPE},
     )
     return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, take, outlines)
 
 
+def _given(options: Namespace) -> dict[str, object]:
+    """Return the options that are not at their defaults."""
+    defaults = vars(make_parser().parse_args([]))
+    return {name: value for name, value in vars(options).items() if value != defaults[name]}
+
+
 def _refuse_idle_options(options: Namespace) -> None:
     """An option that would do nothing is more likely a slip than meant."""
-
-    def first_given(names: Iterable[str]) -> str:
-        given = (name for name in names if (value := getattr(options, name)) is not None and value is not False)
-        return next(("--" + name.replace("_", "-") for name in given), "")
-
-    if not options.take and (flag := first_given(TAKE_OPTIONS)):
-        raise TransferError(f"{flag} needs --take")
+    given = _given(options)
+    if not options.take and (idle := [name for name in given if name in _TAKE_OPTIONS]):
+        raise TransferError(f"{flag_of(idle[0])} needs --take")
     if options.no_teeth and not options.open_face:
         raise TransferError("--no-teeth needs --open-face")
-    if options.check and (flag := first_given([*TRANSFER_OPTIONS, *(setting.name for setting in fields(Settings))])):
-        raise TransferError(f"--check transfers nothing, so it does not go with {flag}")
+    if options.check and (idle := [name for name in given if name not in _WITH_CHECK]):
+        raise TransferError(f"--check transfers nothing, so it does not go with {flag_of(idle[0])}")
     if options.check and options.contact_sheet and not (options.output or options.in_place):
         raise TransferError("--contact-sheet needs --output, beside which it is saved")
 
@@ -125,11 +127,10 @@ def _shared_source(options: Namespace, choice: FaceChoice, inputs: Inputs, host:
         return None
     opened, name = host.open_source(options.source_file, choice.head, options.animation)
     inputs.add(options.source_file or host.scene_file, opened.reads())
-    head, found = only_head(opened, choice, find_heads(opened, replace(choice, head=name), opened.meshes()))
+    cast = find_heads(opened, replace(choice, head=name), opened.meshes())
+    head = only_head(choice, cast)
     meshes = [head, *find_parts(opened, choice, head, opened.meshes())]
-    marked = with_all_marks(opened.read_face(meshes, keys=True), "source")
-    face = replace(marked.loaded, pieces=())
-    source = Source(face, replace(found or marked, loaded=face))
+    source = Source(with_all_marks(replace(read_source(meshes), detected=detected_on(cast, head)), "source").detached())
     if not options.animation:
         return source
     return host.keep_animation(replace(source, clips=opened.read_clips(meshes)), meshes, scratch)

@@ -1,18 +1,22 @@
-"""Finds the head and its parts in an opened file, where the command line does not name them."""
+"""Finds the heads and their parts in an opened file, where the command line does not name them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from ..pipeline.characters import Cast
-from ..pipeline.marking import MarkedFace
+from ..pipeline.characters import Cast, find_cast
+from ..pipeline.faces import Detected
+from ..pipeline.marking import store_detected_marks
+from ..pipeline.placement import by_name, parts_of_heads
+from ..pipeline.reading import check_head
 from ..pipeline.report import quoted
+from ..pipeline.store import StoredMesh
 from ..pipeline.topology import MeshMarks, match_marks, misfit_error
 from ..solver.model.errors import TransferError
 from ..solver.model.limits import check_size
-from .opened import Mesh, Opened
+from .opened import Opened
 
 
 @dataclass(frozen=True)
@@ -25,68 +29,70 @@ class FaceChoice:
     mark_files: Sequence[Sequence[MeshMarks]] = field(default_factory=list)
 
 
-def meshes_but(opened: Opened[Mesh], without: Collection[Mesh]) -> list[Mesh]:
+def meshes_but(opened: Opened, without: Collection[StoredMesh]) -> list[StoredMesh]:
     return [mesh for mesh in opened.meshes() if mesh not in without]
 
 
-def named_parts(opened: Opened[Mesh], choice: FaceChoice) -> list[Mesh]:
+def named_parts(opened: Opened, choice: FaceChoice) -> list[StoredMesh]:
     return [opened.find(name) for name in choice.parts or ()]
 
 
-def find_heads(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh], key_count: int = 0) -> Cast[Mesh, Any]:
-    """The head that is named, or else those that are marked once the mark files are applied, or else all."""
+def find_heads(opened: Opened, choice: FaceChoice, meshes: Sequence[StoredMesh], key_count: int = 0) -> Cast:
+    """Return the head that is named, or else those that are marked once the mark files are applied, or else all.
+
+    Marks that had to be detected are stored, so that no face is searched twice.
+    """
     head = opened.find(choice.head) if choice.head else None
     if head:
         meshes = [head, *find_parts(opened, choice, head, meshes)] if choice.mark_files else [head]
     if not meshes:
         raise TransferError(f"There is no mesh to take as the {choice.role}")
-    largest = max(map(opened.topology, [head] if head else meshes), key=lambda mesh: mesh.vertex_count)
-    check_size(largest.vertex_count, key_count, f'"{largest.name}"')  # before the search, which takes long
-    if (
-        not apply_mark_files(opened, choice, meshes)
-        and choice.mark_files
-        and not any(map(opened.is_marked_head, meshes))
-    ):
-        raise misfit_error([saved[0] for saved in choice.mark_files], list(map(opened.topology, meshes)))
+    largest = head or max(meshes, key=lambda mesh: mesh.vertex_count)
+    check_size(largest.vertex_count, key_count, f'"{largest.name}"')  # This comes before the search, which takes long.
+    if choice.mark_files and not (apply_mark_files(choice, meshes) or any(mesh.is_marked_head() for mesh in meshes)):
+        raise misfit_error([saved[0] for saved in choice.mark_files], meshes)
     if head:
-        return Cast([(head, None)])
+        return Cast({head: None})
     parts = named_parts(opened, choice)
     meshes = [mesh for mesh in meshes if mesh not in parts] or meshes
     meshes = opened.in_use(meshes) or meshes
-    likely = [mesh for mesh in meshes if choice.role != "source" or opened.key_names([mesh])] or meshes
-    if heads := [mesh for mesh in likely if len(likely) == 1 or opened.is_marked_head(mesh)]:
-        return Cast([(head, None) for head in heads])
-    cast = opened.find_cast(meshes, choice.role)  # among all, since eyeballs with no keys still show where the eyes are
-    cast = replace(cast, heads=[found for found in cast.heads if found[0] in likely] or cast.heads)
-    for _, marked in cast.heads:
-        if marked:
-            opened.keep_found_marks(marked)
+    likely = [mesh for mesh in meshes if choice.role != "source" or mesh.key_names()] or meshes
+    if heads := [mesh for mesh in likely if len(likely) == 1 or mesh.is_marked_head()]:
+        return Cast(dict.fromkeys(heads))
+    cast = find_cast(
+        meshes, choice.role
+    )  # All are searched, since eyeballs with no keys still show where the eyes are.
+    cast = replace(cast, heads={head: face for head, face in cast.heads.items() if head in likely} or cast.heads)
+    for face in filter(None, cast.heads.values()):
+        store_detected_marks(face, ExitStack())
     return cast
 
 
-def only_head(opened: Opened[Mesh], choice: FaceChoice, cast: Cast[Mesh, Any]) -> tuple[Mesh, MarkedFace[Any] | None]:
+def only_head(choice: FaceChoice, cast: Cast) -> StoredMesh:
     if len(cast.heads) > 1:
-        names = quoted(opened.topology(head).name for head, _ in cast.heads)
+        names = quoted(head.name for head in cast.heads)
         raise TransferError(f"There are several heads: {names}. Name one with --{choice.role}")
-    return cast.heads[0]
+    return next(iter(cast.heads))
 
 
-def apply_mark_files(opened: Opened[Mesh], choice: FaceChoice, meshes: Sequence[Mesh]) -> bool:
-    """Whether any of them fits."""
-    by_topology = {opened.topology(mesh): mesh for mesh in meshes}
-    for saved in choice.mark_files:
-        if found := match_marks(saved, list(by_topology)):
-            for topology, marks in found.items():
-                opened.set_marks(by_topology[topology], marks)
-            return True
-    return False
+def detected_on(cast: Cast, head: StoredMesh) -> Detected:
+    return face.detected if (face := cast.heads[head]) else Detected()
+
+
+def apply_mark_files(choice: FaceChoice, meshes: Sequence[StoredMesh]) -> bool:
+    """Apply the first mark file that fits, and tell whether any did."""
+    found = next(filter(None, (match_marks(saved, meshes) for saved in choice.mark_files)), {})
+    for mesh, marks in found.items():
+        mesh.replace_marks(marks)
+    return bool(found)
 
 
 def find_parts(
-    opened: Opened[Mesh], choice: FaceChoice, head: Mesh, meshes: Sequence[Mesh], *rivals: Mesh
-) -> list[Mesh]:
-    """The parts that are named, or else the meshes that sit in or on the head rather than a rival."""
+    opened: Opened, choice: FaceChoice, head: StoredMesh, meshes: Sequence[StoredMesh], *rivals: StoredMesh
+) -> list[StoredMesh]:
+    """Return the parts that are named, or else the meshes that sit in or on the head rather than a rival."""
+    for mesh in (head, *rivals):
+        check_head(mesh)
     if choice.parts is None:
-        return opened.parts_of(head, opened.in_use(meshes) if opened.in_use([head]) else meshes, rivals)
-    parts = {mesh for mesh in named_parts(opened, choice) if mesh != head}
-    return sorted(parts, key=lambda mesh: opened.topology(mesh).name)
+        return parts_of_heads([head, *rivals], opened.in_use(meshes) if opened.in_use([head]) else meshes)[0]
+    return by_name(mesh for mesh in named_parts(opened, choice) if mesh is not head)

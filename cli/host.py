@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 import sys
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..formats import pictures
 from ..formats.kinds import GLTF, check_readable, is_gltf
+from ..pipeline.store import StoredMesh
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .arguments import BLENDER_COMMAND
 from .opened import Opened, Source
+
+if TYPE_CHECKING:
+    from ..solver import Solver
 
 
 class Host:
     """`scene_file` is the file of the scene that was open when the command started."""
 
     scene_file: Path | None = None
+
+    @cached_property
+    def solver(self) -> Solver:
+        """One solver does all targets, so that their source is analysed once."""
+        from ..solver import Solver  # This loads scipy.
+
+        return Solver()
 
     def scene_reads(self) -> list[Path]:
         """The further files that the open scene links to."""
@@ -40,7 +52,7 @@ class Host:
                     f"Use `{BLENDER_COMMAND}` with the same options"
                 )
 
-    def open_target(self, file: Path | None, output: Path | None, join_parts: bool = False) -> Opened[Any]:
+    def open_target(self, file: Path | None, output: Path | None, join_parts: bool = False) -> Opened:
         """`file` is None for the open scene, and `output` where nothing will be written."""
         from .in_file import OpenedFile  # loads scipy
 
@@ -49,11 +61,11 @@ class Host:
         check_readable(file)
         return OpenedFile(file)
 
-    def open_source(self, path: Path | None, name: str | None, animated: bool) -> tuple[Opened[Any], str | None]:
+    def open_source(self, path: Path | None, name: str | None, animated: bool) -> tuple[Opened, str | None]:
         """Also gives the name of its head, which a folder decides."""
         return self.open_target(path, None), name
 
-    def keep_animation(self, source: Source, meshes: list[Any], scratch: Path) -> Source:
+    def keep_animation(self, source: Source, meshes: list[StoredMesh], scratch: Path) -> Source:
         """The source with what else targets need to take over its animation."""
         return source
 

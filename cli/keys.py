@@ -1,4 +1,4 @@
-"""Which keys the command line asks for."""
+"""The transfer that the command line asks for."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from ..pipeline.options import SIMPLE_OPTIONS, Options
 from ..pipeline.platforms import mix_recipes
 from ..pipeline.report import listed
+from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError
 
 
@@ -18,8 +20,20 @@ def _matching(pattern: str, names: Sequence[str]) -> list[str]:
     return found
 
 
-def key_options(options: Namespace, source_keys: Sequence[str]) -> tuple[list[str] | None, dict[str, float]]:
-    """The keys to transfer, or None for all, and their strengths."""
+def transfer_options(options: Namespace, settings: Settings, source_keys: Sequence[str]) -> Options:
+    keys, strengths = _keys_and_strengths(options, source_keys)
+    return Options(
+        settings=settings,
+        keys=keys,
+        strengths=strengths,
+        platforms=options.platform or (),
+        own_keys=dict(options.own_keys or ()),
+        **{one.name: value for one in SIMPLE_OPTIONS if (value := getattr(options, one.name)) is not None},
+    )
+
+
+def _keys_and_strengths(options: Namespace, source_keys: Sequence[str]) -> tuple[list[str] | None, dict[str, float]]:
+    """Return the keys to transfer, or None for all, and their strengths."""
     recipes, unmixed = mix_recipes(options.platform or (), source_keys)
     names = [*source_keys, *recipes, *unmixed]
     strengths = {name: factor for pattern, factor in options.strength or () for name in _matching(pattern, names)}

@@ -5,55 +5,52 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..pipeline.outlines import SavedOutlines
+from ..pipeline.reading import read_face
+from ..pipeline.store import StoredMesh
 from ..solver.geometry.vectors import length
 from ..solver.model.errors import NothingSealed, TransferError
 from ..solver.model.limits import check_size
 from .batch import Batch
 from .faces import apply_mark_files, find_parts, meshes_but, named_parts
-from .opened import Mesh, Opened
+from .opened import Opened
 
 
-def open_sealed_head(batch: Batch, opened: Opened[Mesh]) -> list[str]:
+def open_sealed_head(batch: Batch, opened: Opened) -> list[str]:
     """Returns a note of what was done. A head that lacks nothing is left as it is, so that a folder may hold both."""
     if not batch.options.open_face:
         return []
     choice, source = batch.target_choice, batch.source_choice
     sources = [] if batch.source else [opened.find(batch.options.source), *named_parts(opened, source)]
     meshes = meshes_but(opened, sources)
-    apply_mark_files(opened, choice, meshes)
+    apply_mark_files(choice, meshes)
     head = opened.find(choice.head) if choice.head else _sealed_head(batch, opened, meshes)
-    check_size(opened.topology(head).vertex_count, 0, f'"{opened.topology(head).name}"')
+    check_size(head.vertex_count, 0, f'"{head.name}"')
     parts = find_parts(opened, choice, head, meshes, *sources[:1])
     try:
-        return [opened.open_face([head, *parts], _outlines_for(batch, opened, head), not batch.options.no_teeth)]
+        return [opened.open_face([head, *parts], _outlines_for(batch, head), not batch.options.no_teeth)]
     except NothingSealed as nothing:
         return [str(nothing)]
 
 
-def _outlines_for(batch: Batch, opened: Opened[Mesh], head: Mesh) -> SavedOutlines | None:
-    points = opened.in_world(head)
+def _outlines_for(batch: Batch, head: StoredMesh) -> SavedOutlines | None:
+    points = head.in_world()
     return min((one for one in batch.outlines if one.fits(points)), key=lambda one: one.misfit(points), default=None)
 
 
-def _sealed_head(batch: Batch, opened: Opened[Mesh], meshes: Sequence[Mesh]) -> Mesh:
+def _sealed_head(batch: Batch, opened: Opened, meshes: Sequence[StoredMesh]) -> StoredMesh:
     """The mesh that has outlines or marks, or else the one on which a face is seen."""
     from ..pipeline.opening import sealed_piece
 
     parts = named_parts(opened, batch.target_choice)
-    meshes = [mesh for mesh in opened.in_use(meshes) if mesh not in parts and opened.topology(mesh).triangle_count]
+    meshes = [mesh for mesh in opened.in_use(meshes) if mesh not in parts and mesh.triangle_count]
     if not meshes:
         raise TransferError("There is no mesh to take as the target")
-    meshes.sort(key=lambda mesh: -opened.topology(mesh).vertex_count)
+    meshes.sort(key=lambda mesh: -mesh.vertex_count)
     for mesh in meshes:
-        saved = _outlines_for(batch, opened, mesh)
-        if (
-            len(meshes) == 1
-            or opened.outlines(mesh)
-            or opened.is_marked_head(mesh)
-            or (saved and saved.bounds is not None)
-        ):
+        saved = _outlines_for(batch, mesh)
+        if len(meshes) == 1 or opened.outlines(mesh) or mesh.is_marked_head() or (saved and saved.bounds is not None):
             return mesh
-    if saved := _outlines_for(batch, opened, meshes[0]):  # without bounds, they say nothing of whose they are
+    if saved := _outlines_for(batch, meshes[0]):  # without bounds, they say nothing of whose they are
         place = next(iter(saved.points.values()))[0]
-        return min(meshes, key=lambda mesh: float(length(opened.in_world(mesh) - place).min()))
-    return opened.find(sealed_piece(opened.read_face(meshes)).name)
+        return min(meshes, key=lambda mesh: float(length(mesh.in_world() - place).min()))
+    return sealed_piece(read_face(meshes)).mesh

@@ -1,170 +1,173 @@
-"""Does one opened target: transfer, review, animate, write."""
+"""Does one opened target: transfer, review, animate, write. The review is imported only if it is asked for."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, Generic
+from pathlib import Path
 
 from ..formats.atomic import Approval
 from ..formats.mark_files import write_mark_file
-from ..pipeline.marking import MarkedFace, with_all_marks
+from ..pipeline.characters import left_out_notes
+from ..pipeline.faces import Detected, LoadedFace
+from ..pipeline.marking import store_detected_marks, with_all_marks
+from ..pipeline.reading import check_apart, read_face, read_source
+from ..pipeline.report import quoted
+from ..pipeline.store import StoredMesh
+from ..pipeline.takes import review_mixes
 from ..pipeline.topology import describe_marks
+from ..pipeline.transfer import read_target, set_up, solve_steps
 from ..solver.model.errors import TransferError
 from .batch import Batch
-from .faces import find_heads, find_parts, meshes_but, named_parts, only_head
+from .faces import detected_on, find_heads, find_parts, meshes_but, named_parts, only_head
 from .host import Host
-from .keys import key_options
-from .opened import Mesh, Opened, Source, Work
+from .keys import transfer_options
+from .opened import Opened, Source
 from .opening import open_sealed_head
 from .plan import Task
-from .reviewing import check, measure, save_sheet
 from .showing import Outcome, with_progress
 
 
-def _key_count(batch: Batch, source_keys: Sequence[str]) -> int:
-    """At least so many keys will be written."""
-    options = batch.options
-    return (
-        0
-        if options.keys or options.skip_keys or options.check or not (options.output or options.in_place)
-        else len(source_keys)
-    )
-
-
 @dataclass(frozen=True, eq=False)
-class _Character(Generic[Mesh]):
-    """The faces of one transfer, and by role any marks that were detected to find them."""
+class _Character:
+    """A head and its parts, the marks that were `detected` to find it, and its source."""
 
-    work: Work[Mesh]
-    found: dict[str, MarkedFace[Any] | None]
+    meshes: list[StoredMesh]
+    detected: Detected
+    source: Source
+
+    def marked_face(self) -> LoadedFace:
+        return with_all_marks(replace(read_face(self.meshes), detected=self.detected), "target")
 
 
-def _source_keys(opened: Opened[Mesh], source: Source | Sequence[Mesh]) -> list[str]:
-    return list(source.face.face.keys) if isinstance(source, Source) else opened.key_names(source)
+def _least_keys(batch: Batch, source_keys: int) -> int:
+    """Return how many keys will be written at least."""
+    options = batch.options
+    writes_all = (options.output or options.in_place) and not (options.keys or options.skip_keys or options.check)
+    return source_keys if writes_all else 0
 
 
-def _find_characters(batch: Batch, opened: Opened[Mesh]) -> tuple[list[_Character[Mesh]], list[str]]:
-    """Those in the file, and warnings of what else may be one."""
-    source_choice, target_choice = batch.source_choice, batch.target_choice
-    sources: list[Mesh] = []
+def _find_characters(batch: Batch, opened: Opened) -> tuple[list[_Character], list[str]]:
+    """Return the characters in the file, and warnings of what else may be one."""
+    source_choice, choice = batch.source_choice, batch.target_choice
+    sources: list[StoredMesh] = []
     if not batch.source:
-        cast = find_heads(opened, source_choice, meshes_but(opened, named_parts(opened, target_choice)))
-        sources = [only_head(opened, source_choice, cast)[0]]
+        sources = list(find_heads(opened, source_choice, meshes_but(opened, named_parts(opened, choice))).heads)
     meshes = meshes_but(opened, [*sources, *named_parts(opened, source_choice)] if sources else ())
-    cast = find_heads(opened, target_choice, meshes, _key_count(batch, _source_keys(opened, batch.source or sources)))
-    heads = [head for head, _ in cast.heads]
+    key_count = len(batch.source.face.face.keys if batch.source else sources[0].key_names())
+    cast = find_heads(opened, choice, meshes, _least_keys(batch, key_count))
     # Of marked heads, one with keys beside one without may be meant as the source.
-    may_hold_source = (
-        not sources
-        and not batch.options.check
-        and len({bool(opened.key_names([head])) for head, found in cast.heads if not found}) > 1
-    )
-    if may_hold_source or target_choice.parts is not None or batch.options.save_marks:
-        only_head(opened, target_choice, cast)
+    have_keys = {bool(head.key_names()) for head, searched in cast.heads.items() if not searched}
+    may_hold_source = not sources and not batch.options.check and len(have_keys) > 1
+    if may_hold_source or choice.parts is not None or batch.options.save_marks:
+        only_head(choice, cast)
     characters = []
-    for head, found in cast.heads:
-        rivals = [*sources, *(other for other in heads if other != head)]
-        parts = find_parts(opened, target_choice, head, [mesh for mesh in meshes if mesh not in rivals], *rivals)
-        source: Source | list[Mesh] = batch.source or [
-            *sources,
-            *find_parts(opened, source_choice, sources[0], meshes_but(opened, [*heads, *parts]), *heads),
-        ]
-        work = Work(targets=[head, *parts], source=source)
-        characters.append(_Character(work, {"source": batch.source.found if batch.source else None, "target": found}))
+    for head in cast.heads:
+        rivals = [*sources, *(other for other in cast.heads if other is not head)]
+        face = [head, *find_parts(opened, choice, head, [mesh for mesh in meshes if mesh not in rivals], *rivals)]
+        source = batch.source or _source_in_file(batch, opened, sources[0], face, list(cast.heads))
+        characters.append(_Character(face, detected_on(cast, head), source))
+    if not choice.head and (elsewhere := opened.in_other_scenes()):
+        cast.warnings.append(f"Only the file's main scene was searched. Left out in others: {quoted(elsewhere)}")
     return characters, cast.warnings
 
 
-def _save_marks(batch: Batch, opened: Opened[Mesh], meshes: Sequence[Mesh]) -> None:
-    marked = [(opened.topology(mesh), marks) for mesh in meshes if (marks := opened.marks(mesh))]
-    saved = [describe_marks(*pair) for pair in marked]
-    write_mark_file(batch.options.save_marks, saved, opened.outlines(meshes[0]), batch.options.force)
+def _source_in_file(
+    batch: Batch, opened: Opened, head: StoredMesh, target: Sequence[StoredMesh], rivals: Sequence[StoredMesh]
+) -> Source:
+    meshes = [head, *find_parts(opened, batch.source_choice, head, meshes_but(opened, [*rivals, *target]), *rivals)]
+    check_apart(meshes, target)
+    return Source(read_source(meshes), opened.read_clips(meshes) if batch.options.animation else ())
 
 
-def save_marks_only(batch: Batch, opened: Opened[Mesh]) -> Outcome:
+def _save_marks(batch: Batch, opened: Opened, meshes: Sequence[StoredMesh]) -> None:
+    write_mark_file(batch.options.save_marks, describe_marks(meshes), opened.outlines(meshes[0]), batch.options.force)
+
+
+def save_marks_only(batch: Batch, opened: Opened) -> Outcome:
     """Save the marks of the file's head, detecting those that it lacks."""
     notes = open_sealed_head(batch, opened)
     (character,), _ = _find_characters(batch, opened)
-    work, found = character.work, character.found
-    marked = found["target"] or with_all_marks(opened.read_face(work.targets), "target")
-    opened.keep_found_marks(marked)
-    _save_marks(batch, opened, work.targets)
-    summary = f'Saved the marks of "{opened.topology(work.targets[0]).name}" to {batch.options.save_marks}'
-    detected = {"target": list(marked.found)} if marked.found else {}
-    return {"summary": summary, "detected": detected, "warnings": list(marked.warnings), "notes": notes}
+    store_detected_marks(face := character.marked_face(), ExitStack())
+    _save_marks(batch, opened, character.meshes)
+    summary = f'Saved the marks of "{face.name}" to {batch.options.save_marks}'
+    detected = {"target": list(face.detected.marks)} if face.detected.marks else {}
+    return {"summary": summary, "detected": detected, "warnings": list(face.detected.warnings), "notes": notes}
 
 
-def _with_options(batch: Batch, opened: Opened[Mesh], work: Work[Mesh]) -> Work[Mesh]:
-    options = batch.options
-    keys, strengths = key_options(options, _source_keys(opened, work.source))
-    return replace(
-        work,
-        settings=batch.settings,
-        keys=keys,
-        strengths=strengths,
-        platforms=options.platform or (),
-        overwrite=options.overwrite_keys,
-        gaze=options.gaze or opened.gaze(),
-        own_keys=dict(options.own_keys or ()),
-        animation=options.animation,
-        link_parts=not options.no_link_parts,
-        correctives=options.correctives,
-    )
+def _transfer(batch: Batch, opened: Opened, host: Host, character: _Character) -> tuple[Outcome, LoadedFace]:
+    source = character.source
+    options = transfer_options(batch.options, batch.settings, list(source.face.face.keys))
+    target = replace(read_target(options, source.face, character.meshes), detected=character.detected)
+    setup = set_up(options, source.face, target, host.solver)
+    solved = with_progress(solve_steps(setup, host.solver))
+    opened.write(solved, source)
+    outcome = {"summary": solved.report.summary(), **solved.report.to_dict()}
+    if batch.measures:
+        from ..pipeline.measuring import measure_steps
+
+        outcome |= with_progress(measure_steps(setup, host.solver, review_mixes(batch.take))).to_dict()
+    return outcome, setup.target
 
 
-def _transfer(batch: Batch, opened: Opened[Mesh], character: _Character[Mesh]) -> Outcome:
-    work = _with_options(batch, opened, character.work)
-    report = with_progress(opened.transfer(work))
-    for role, marked in character.found.items():
-        if marked:
-            report.add_detection(role, marked.owners, list(marked.found), marked.warnings)
-    outcome = {"summary": report.summary(), **report.to_dict()}
-    return outcome | (measure(batch, opened, work) if batch.measures else {})
+def _check(batch: Batch, character: _Character) -> tuple[Outcome, LoadedFace]:
+    """Review the ARKit keys that the character came with."""
+    from ..pipeline.measuring import arkit_keys, check_steps
+
+    arkit_keys(character.meshes)
+    face = character.marked_face()
+    review = with_progress(check_steps(face, review_mixes(batch.take)))
+    names = {"target": face.name, "target_parts": [piece.name for piece in face.pieces[1:]]}
+    said = {"summary": review.summary(), "missing": review.missing, "warnings": review.warnings, "notes": []}
+    return said | names | review.to_dict(), face
 
 
-def _do(
-    batch: Batch, task: Task, opened: Opened[Mesh], host: Host, character: _Character[Mesh], number: int
-) -> Outcome:
-    """All that is asked for one character, but for writing the file."""
-    options, targets = batch.options, character.work.targets
-    outcome = (
-        check(batch, opened, targets, character.found["target"])
-        if options.check
-        else _transfer(batch, opened, character)
-    )
+def _save_sheet(batch: Batch, face: LoadedFace, host: Host, path: Path) -> None:
+    from ..formats.pictures import save_png
+    from ..pipeline.contact_sheet import contact_sheet
+
+    batch.inputs.check_writable(path)
+    save_png(contact_sheet(face, host.lettering, mixes=review_mixes(batch.take)), path, batch.options.force)
+
+
+def _do(batch: Batch, task: Task, opened: Opened, host: Host, character: _Character, number: int) -> Outcome:
+    """Do all that is asked for one character, except for writing the file."""
+    options, meshes = batch.options, character.meshes
+    outcome, face = _check(batch, character) if options.check else _transfer(batch, opened, host, character)
     if options.save_marks:
-        _save_marks(batch, opened, targets)
+        _save_marks(batch, opened, meshes)
     if options.contact_sheet and (sheet := task.sheet_of(number)):
-        save_sheet(batch, opened, targets, host, sheet)
+        _save_sheet(batch, face, host, sheet)
         outcome["contact_sheet"] = str(sheet)
     if batch.take and task.output:
-        added = opened.add_take(targets, batch.take)
+        added = opened.add_take(meshes, batch.take)
         outcome["take"] = added.action
         outcome["warnings"] = [*outcome["warnings"], *added.warnings]
         outcome["notes"] = [*outcome["notes"], *added.notes]
     if options.remove_marks and task.output:
-        for mesh in targets:
-            opened.set_marks(mesh, {})
+        for mesh in meshes:
+            mesh.replace_marks({})
     return outcome
 
 
-def check_only(batch: Batch, task: Task, opened: Opened[Mesh], host: Host) -> Outcome:
+def check_only(batch: Batch, task: Task, opened: Opened, host: Host) -> Outcome:
     """Review each character, and write nothing."""
     characters, warnings = _find_characters(batch, opened)
     return _joined([_do(batch, task, opened, host, one, 1) for one in characters], warnings, ())
 
 
-def transfer_to(batch: Batch, task: Task, opened: Opened[Mesh], host: Host, approve: Approval) -> Outcome:
-    """Transfer to each character, or check it, and write the task's files. Returns its entry for the report."""
+def transfer_to(batch: Batch, task: Task, opened: Opened, host: Host, approve: Approval) -> Outcome:
+    """Transfer to each character, or check it, and write the task's files. Return its entry for the report."""
     notes = open_sealed_head(batch, opened)
     characters, warnings = _find_characters(batch, opened)
     if batch.options.join_parts and len(characters) > 1:
         raise TransferError(
             f"--join-parts takes one character, and there are {len(characters)}. Name one with --target"
         )
-    targets = [mesh for one in characters for mesh in one.work.targets]
-    sources = [mesh for one in characters if not isinstance(one.work.source, Source) for mesh in one.work.source]
-    notes += opened.left_out_notes([*targets, *sources])
+    targets = [mesh for one in characters for mesh in one.meshes]
+    sources = [mesh for one in characters for mesh in one.source.face.meshes]
+    notes += left_out_notes(opened.in_use(opened.meshes()), [*targets, *sources])
     outcomes = [_do(batch, task, opened, host, one, number) for number, one in enumerate(characters, 1)]
     if task.output:
         notes += opened.save(targets, task.output, approve)
@@ -172,7 +175,7 @@ def transfer_to(batch: Batch, task: Task, opened: Opened[Mesh], host: Host, appr
 
 
 def _joined(outcomes: Sequence[Outcome], warnings: Sequence[str], notes: Sequence[str]) -> Outcome:
-    """The first character's outcome with what all have to say, and the further ones' under `other_characters`."""
+    """Return the first character's outcome with what all have to say, and the others' under `other_characters`."""
     first, *others = outcomes
     joined = first | {"summary": ". ".join(outcome["summary"] for outcome in outcomes)}
     for field, more in (("warnings", warnings), ("notes", notes), ("needs_a_look", ())):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..pipeline.ledger import Ledger
 from ..pipeline.mark_names import MAX_NAME_BYTES
 from ..solver.geometry.vectors import apply, mask_of
 from ..solver.model.arrays import Floats, Ints
@@ -31,6 +32,7 @@ class EditedMesh:
     rest: Floats
     triangles: Ints
     keys: Mapping[str, Motion]
+    ledger: Ledger
 
 
 @dataclass(frozen=True, eq=False)

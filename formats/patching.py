@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..pipeline.clips import WeightsClip
+from ..pipeline.ledger import RECORD, record_keys
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .atomic import Approval
@@ -13,9 +14,8 @@ from .fbx.animations import add_weights_clip
 from .fbx.objects import Objects
 from .fbx.shapes import FbxMesh
 from .fbx.tree import Tree
-from .gltf.document import Document
-from .gltf.instances import Instance, read_instances
-from .gltf.patching import save_with_keys
+from .gltf.instances import Instance
+from .gltf.store import GltfStore
 from .kinds import can_patch, is_gltf
 from .matching import EditedMesh, FileMesh, match_meshes
 
@@ -52,12 +52,15 @@ def _stored(instance: Instance, edited_names: set[str]) -> FileMesh:
 def _patch_gltf(
     meshes: Sequence[EditedMesh], original: Path, copy: Path, clips: Sequence[WeightsClip], approve: Approval | None
 ) -> list[str]:
-    document, edited_names = Document(original), {name for mesh in meshes for name in mesh.keys}
-    instances = {_stored(instance, edited_names): instance for instance in read_instances(document)}
-    matches = match_meshes(meshes, list(instances), original.name)
-    morphs = {instances[match.stored]: match.changed_keys() for match in matches}
-    save_with_keys(document, morphs, [(list(morphs), clip) for clip in clips], copy, approve)
-    return [name for keys in morphs.values() for name in keys]
+    store, edited_names = GltfStore(original), {name for mesh in meshes for name in mesh.keys}
+    in_file = {_stored(mesh.instance, edited_names): mesh for mesh in store.shown.values()}
+    matches = {in_file[match.stored]: match for match in match_meshes(meshes, list(in_file), original.name)}
+    changed = {mesh: match.changed_keys() for mesh, match in matches.items()}
+    for mesh, keys in changed.items():
+        mesh.write_in_world(keys)
+        record_keys(mesh, [name for name in matches[mesh].edited.ledger.untouched if name in keys])
+    store.write_file(copy, list(changed), [(list(changed), clip) for clip in clips], approve)
+    return [name for keys in changed.values() for name in keys]
 
 
 def _patch_fbx(
@@ -69,14 +72,15 @@ def _patch_fbx(
         return FileMesh(mesh.name, mesh.stored, lambda name, _: mesh.offsets(name))
 
     in_file = {stored(mesh): mesh for mesh in (FbxMesh(objects, *pair) for pair in objects.geometries())}
-    shapes = {
-        in_file[match.stored]: match.changed_keys() for match in match_meshes(meshes, list(in_file), original.name)
-    }
+    matches = {in_file[match.stored]: match for match in match_meshes(meshes, list(in_file), original.name)}
+    shapes = {mesh: match.changed_keys() for mesh, match in matches.items()}
     changed = [mesh for mesh, keys in shapes.items() if keys]
     for number, mesh in enumerate(changed):
         if any(other.geometry is mesh.geometry for other in changed[:number]):
             mesh.separate()
         mesh.add_shapes(shapes[mesh])
+        if (ledger := matches[mesh].edited.ledger).entries:
+            mesh.set_text(RECORD, ledger.text(for_file=True))
     for clip in clips:
         add_weights_clip(objects, list(shapes), clip)
     objects.tree.save(copy, approve)

@@ -47,7 +47,7 @@ class EXPRESSION_TRANSFER_OT_copy_marks(MarkAction):
         return "" if _other_meshes(context, state) else "Select the heads that are to get the marks"
 
     def change(self, head: bpy.types.Object, state: State) -> None:
-        from ..scene.mark_transfer import copy_marks
+        from ..scene.mark_files import copy_marks
 
         others, refusals = _other_meshes(bpy.context, state), []
         for obj in others:

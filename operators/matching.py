@@ -91,13 +91,13 @@ class EXPRESSION_TRANSFER_OT_mirror_key(Resetting):
         return super().why_not(context, state) or ("" if state.settings.match_own_keys else "Match Own Keys is off")
 
     def key_to_reset(self, target: Character, posed: str) -> str:
-        from ..scene.fingerprints import Ledger
-        from ..scene.meshes import key_blocks, rest_positions
+        from ..pipeline.ledger import Ledger
+        from ..scene.store import stored_meshes
 
         if (twin := other_side(posed, [row.name for row in target.key_rows if row.in_source])) is None:
             raise TransferError(f"{posed} has no key for the other side")
-        ledgers = [Ledger(obj, rest_positions(obj)) for obj in target.objects() if key_blocks(obj)]
-        if posed in ledgers[0].entries and not any(posed in ledger.edited() for ledger in ledgers):
+        ledgers = list(map(Ledger, stored_meshes(target.objects())))
+        if posed in ledgers[0].entries and not any(posed in ledger.edited for ledger in ledgers):
             raise TransferError(f"{posed} has no fix of yours to mirror")
         if (row := target.own_rows.get(posed)) and row.choice == LEFT_OUT:
             row.choice = ""

@@ -17,8 +17,8 @@ from .base import Action, Status, needs_target
 def parts_of(head: bpy.types.Object, state: State) -> list[bpy.types.Object]:
     """Return the objects in the head's parts list or, if it has none, the visible meshes that sit in or on it."""
     from ..scene.checks import check_mesh
+    from ..scene.job import assign_parts
     from ..scene.meshes import ensure_object_mode
-    from ..scene.placement import assign_parts
 
     check_mesh(head)
     ensure_object_mode([head])

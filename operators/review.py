@@ -182,7 +182,7 @@ def _make_lower_teeth(state: State, obj: bpy.types.Object) -> None:
     set_role(obj, taken[0], Role.LOWER_TEETH)
     job = records.panel_job(state)
     records.store_report(state, job, report := run_transfer(job))
-    finished(reviewing.measuring(state, [*report.keys, *{one.key for one in report.kept}]))
+    finished(reviewing.measuring(state, report.on_head()))
 
 
 CLASSES = (

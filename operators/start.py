@@ -72,7 +72,7 @@ class EXPRESSION_TRANSFER_OT_reset_settings(Action):
     def run(self, context: bpy.types.Context, state: State) -> None:
         for name in settings.NAMES:
             state.settings.property_unset(name)
-        for name in (*settings.OPTIONS, "gaze"):
+        for name in state.options():
             state.property_unset(name)
 
 

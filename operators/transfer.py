@@ -77,7 +77,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         if not is_named:
             records.store_report(state, job, report)
             if self.options.is_invoke:
-                yield from reviewing.measuring(state, [*report.keys, *{one.key for one in report.kept}])
+                yield from reviewing.measuring(state, report.on_head())
 
 
 class EXPRESSION_TRANSFER_OT_transfer_all(LongAction):
@@ -93,16 +93,14 @@ class EXPRESSION_TRANSFER_OT_transfer_all(LongAction):
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
         from ..pipeline.report import quoted
         from ..pipeline.transfer import scaled
-        from ..scene.characters import find_cast
-        from ..scene.transfer import transfer_steps
+        from ..scene.transfer import find_heads, transfer_steps
         from ..solver.model.result import Progress
         from ..state import records
 
         yield Progress(0, "Looking for characters")
         source = state.character(state.source)
         in_view = [obj for obj in context.visible_objects if not source or obj not in source.objects()]
-        cast = find_cast(in_view)
-        heads, problems, done = [head for head, _ in cast.heads], list(cast.warnings), []
+        (heads, problems), done = find_heads(in_view), []
         records.propose_parts(state, heads)
         for number, head in enumerate(heads):
             try:

@@ -1,5 +1,6 @@
-"""The one path from two faces to keys and a report, with no Blender.
+"""The one path from a character's meshes to keys and a report, with no Blender.
 
-An adapter reads each face as a `faces.LoadedFace`, has `transfer.steps` make the keys, writes them, and enters in the
-report what it wrote.
+A `store` offers the meshes as arrays. In `transfer`, `read_target` reads them, `set_up` finds their marks and
+`solve_steps` has the solver make the keys. `writing.write_keys` puts those back. The panel, the batch and both APIs
+all take these steps.
 """

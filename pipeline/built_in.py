@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
-from typing import Any, Never
+from typing import Any
 
 import numpy as np
 
@@ -42,11 +42,11 @@ def built_in_key_names() -> tuple[str, ...]:
         return tuple(data["key_names"].tolist())
 
 
-def built_in_face(style: str = REALISTIC) -> LoadedFace[Never]:
+def built_in_face(style: str = REALISTIC) -> LoadedFace:
     return _read_face(style)
 
 
 @cache
-def _read_face(style: str) -> LoadedFace[Never]:
+def _read_face(style: str) -> LoadedFace:
     with open_head(NAME) as data:
         return LoadedFace(NAME, stored_face(data, style), style=style)

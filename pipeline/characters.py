@@ -2,60 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Generic
 
 import numpy as np
 
-from ..solver.model.errors import MarkError
-from .faces import AnyPiece, LoadedFace
-from .marking import MarkedFace, with_all_marks
-from .placement import REACH, Mesh, Placed, is_flattened, parts_of_heads, transformed
+from ..solver.model.errors import MarkError, TransferError
+from .faces import LoadedFace
+from .marking import feature_vertices, with_all_marks
+from .placement import REACH, by_name, is_flattened, parts_of_heads, transformed
+from .reading import read_face
 from .report import quoted
+from .store import StoredMesh
 
 
 @dataclass(frozen=True, eq=False)
-class Cast(Generic[Mesh, AnyPiece]):
-    """The heads, each with its marks if those were detected to find it, and what else looks like one."""
+class Cast:
+    """The heads, each with the face that was searched to find it unless it was marked, and what else looks like one."""
 
-    heads: list[tuple[Mesh, MarkedFace[AnyPiece] | None]] = field(default_factory=list)
+    heads: dict[StoredMesh, LoadedFace | None] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
-def find_heads(
-    placed: Sequence[Placed[Mesh]], read: Callable[[Sequence[Mesh]], LoadedFace[AnyPiece]], role: str = "target"
-) -> Cast[Mesh, AnyPiece]:
-    """The marked heads, and those on which lids and lips are found. `read` makes one face of meshes, in their order.
+def find_cast(meshes: Iterable[StoredMesh], role: str = "target") -> Cast:
+    """Return the marked heads, and those on which lids and lips are found. Nothing is written.
 
-    Each heap of meshes that touch is searched, and searched again without the character that was found in it. A
+    Each cluster of meshes that touch is searched, and searched again without the character that was found in it. A
     doubtful face counts only if there is no other. Raises `MarkError` if there is none at all.
     """
-    cast: Cast[Mesh, AnyPiece] = Cast()
-    rest = [one for one in placed if len(one.points) and not is_flattened(one.matrix)] or list(placed)
-    for head in [one for one in rest if one.is_marked_head]:
-        cast.heads.append((head.mesh, None))
+    solid = by_name(mesh for mesh in meshes if mesh.triangle_count)
+    if not solid:
+        raise TransferError(f"There is no mesh to take as the {role}")
+    cast, rest = Cast(), [mesh for mesh in solid if not is_flattened(mesh.matrix)] or solid
+    for head in [mesh for mesh in rest if mesh.is_marked_head()]:
+        cast.heads[head] = None
         rest = _without_character(head, rest)
-    doubtful: list[tuple[Mesh, MarkedFace[AnyPiece] | None]] = []
-    refusals, heaps = [], _heaps(rest)
-    while heaps:
-        heap = heaps.pop(0)
+    doubtful: list[tuple[StoredMesh, LoadedFace]] = []
+    refusals, clusters = [], _clusters(rest)
+    while clusters:
+        cluster = clusters.pop(0)
         try:
-            marked = with_all_marks(read([one.mesh for one in heap]), role)
+            marked = with_all_marks(read_face(cluster, keys=role == "source", as_seen=role != "source"), role)
         except MarkError as error:
             refusals.append(error)
             continue
-        found = np.concatenate([np.zeros(0, int), *marked.found.values()])
-        head = heap[int(np.argmax([len(piece.own(found)) for piece in marked.loaded.pieces]))]
-        (doubtful if marked.warnings else cast.heads).append((head.mesh, marked))
-        heaps[:0] = _heaps(_without_character(head, heap))
+        head = max(marked.pieces, key=lambda piece: len(piece.own(feature_vertices(marked)))).mesh
+        if marked.detected.warnings:
+            doubtful.append((head, marked))
+        else:
+            cast.heads[head] = marked
+        clusters[:0] = _clusters(_without_character(head, cluster))
     if not cast.heads and not doubtful:
         raise refusals[0]
     if not cast.heads:
-        cast.heads.append(doubtful.pop(0))
-    if owners := [marked.owners[0] for _, marked in doubtful if marked]:
-        cast.warnings.append(f"Left out what may be another face: {quoted(owners)}. Mark it, or name it as the target")
+        cast.heads.update([doubtful.pop(0)])
+    if names := [head.name for head, _ in doubtful]:
+        cast.warnings.append(f"Left out what may be another face: {quoted(names)}. Mark it, or name it as the target")
     return cast
 
 
@@ -63,40 +66,40 @@ def _are_apart(one: Hashable, other: Hashable) -> bool:
     return one is not None and other is not None and one != other
 
 
-def _without_character(head: Placed[Mesh], placed: Sequence[Placed[Mesh]]) -> list[Placed[Mesh]]:
-    """Less the head, what sits in it, and what else its skeleton moves."""
-    others = [one for one in placed if one is not head]
-    parts = parts_of_heads([head], [one for one in others if not _are_apart(one.skeleton, head.skeleton)])[0]
+def _without_character(head: StoredMesh, meshes: Sequence[StoredMesh]) -> list[StoredMesh]:
+    """Return the meshes without the head, its copies, what sits in it, and what else its skeleton moves."""
+    parts = parts_of_heads([head], [mesh for mesh in meshes if not _are_apart(mesh.skeleton, head.skeleton)])[0]
     return [
-        one
-        for one in others
-        if one.mesh not in parts
-        and (head.skeleton is None or one.skeleton != head.skeleton)
-        and not (np.array_equal(one.points, head.points) and np.array_equal(one.matrix, head.matrix))
+        mesh
+        for mesh in meshes
+        if mesh not in (head, *parts)
+        and (head.skeleton is None or mesh.skeleton != head.skeleton)
+        and not (np.array_equal(mesh.rest, head.rest) and np.array_equal(mesh.matrix, head.matrix))
     ]
 
 
-def _heaps(placed: Sequence[Placed[Mesh]]) -> list[list[Placed[Mesh]]]:
-    """Meshes that share a skeleton, or whose bounds touch unless their skeletons differ. The largest come first."""
-    from ..solver.geometry.mesh import components  # loads scipy
+def _clusters(meshes: Sequence[StoredMesh]) -> list[list[StoredMesh]]:
+    """Group meshes that share a skeleton, or whose bounds touch unless their skeletons differ. The largest go first."""
+    from ..solver.geometry.mesh import components  # This loads scipy.
 
-    placed = sorted(placed, key=lambda one: -len(one.points))
-    if len(placed) < 2:
-        return [placed] if placed else []
-    local = ([*product(*zip(one.points.min(axis=0), one.points.max(axis=0), strict=True))] for one in placed)
-    corners = np.array([transformed(np.array(box), one.matrix) for box, one in zip(local, placed, strict=True)])
+    meshes = sorted(meshes, key=lambda mesh: -mesh.vertex_count)
+    if len(meshes) < 2:
+        return [meshes] if meshes else []
+    local = ([*product(*zip(one.rest.min(axis=0), one.rest.max(axis=0), strict=True))] for one in meshes)
+    corners = np.array([transformed(np.array(box), one.matrix) for box, one in zip(local, meshes, strict=True)])
     margin = REACH * np.ptp(corners, axis=1).min(axis=1, keepdims=True)
     low, high = corners.min(axis=1) - margin, corners.max(axis=1) + margin
     reaches = (low[:, None] <= high).all(axis=2)
     numbers: dict[Hashable, int] = {None: 0}
-    skeleton = np.array([numbers.setdefault(one.skeleton, len(numbers)) for one in placed])
+    skeleton = np.array([numbers.setdefault(one.skeleton, len(numbers)) for one in meshes])
     both_skinned = np.outer(skeleton, skeleton) > 0
     one, other = np.nonzero(np.where(both_skinned, skeleton[:, None] == skeleton, reaches & reaches.T))
-    heap_of = components(one, other, len(placed))
-    return [[placed[index] for index in np.flatnonzero(heap_of == heap)] for heap in np.unique(heap_of)]
+    cluster_of = components(one, other, len(meshes))
+    return [[meshes[index] for index in np.flatnonzero(cluster_of == cluster)] for cluster in np.unique(cluster_of)]
 
 
-def left_out_notes(names: Iterable[str]) -> list[str]:
-    """On meshes that belong to no character that was rigged."""
-    names = sorted(names)
+def left_out_notes(candidates: Iterable[StoredMesh], taken: Collection[StoredMesh]) -> list[str]:
+    """Name the meshes that belong to none of the `taken` meshes' characters, since they may be another."""
+    owners = {node for mesh in taken for node in (mesh.skeleton, mesh.lineage[0])} - {None}
+    names = sorted(mesh.name for mesh in candidates if owners.isdisjoint([mesh.skeleton, *mesh.lineage[:2]]))
     return [f"Left out, as they lie apart from the face or are another character: {quoted(names)}"] if names else []

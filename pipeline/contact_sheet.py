@@ -14,9 +14,8 @@ from ..solver.model.stepping import finished
 from ..solver.review.mixes import MIXES, Mix
 from ..solver.review.quality import Reviewer
 from ..solver.review.rig import Rig
-from .faces import LoadedFace, Piece
+from .faces import LoadedFace
 from .marking import tracing_marks, with_all_marks
-from .measuring import ReadMotion
 from .portrait import Portrait
 from .report import listed
 from .spellings import by_arkit_name
@@ -32,23 +31,19 @@ Lettering = Callable[[str, int, int], Floats]
 
 
 def contact_sheet(
-    target: LoadedFace[Piece],
-    present: Sequence[str],
-    read_motion: ReadMotion,
-    lettering: Lettering,
-    keys: Sequence[str] | None = None,
-    mixes: Sequence[Mix] = MIXES,
+    target: LoadedFace, lettering: Lettering, keys: Sequence[str] | None = None, mixes: Sequence[Mix] = MIXES
 ) -> Ints:
-    """RGB bytes, bottom row first. A label is red where the review finds a fault. Named `keys` get no mixes."""
+    """Return RGB bytes, bottom row first. A label is red where the review finds a fault. Named `keys` get no mixes."""
+    present = target.key_names()
     names = present if keys is None else keys
     if not names:
         raise TransferError(f'"{target.name}" has no shape keys to show. Transfer expressions first')
     if missing := [name for name in names if name not in present]:
         raise TransferError(f'"{target.name}" has no key named {listed(missing)}')
-    marked = with_all_marks(target, "target").loaded
+    marked = with_all_marks(target, "target")
     with tracing_marks(target=target):
         reviewer = Reviewer.of(marked.face)
-    arkit, read_motion = by_arkit_name(present), cache(read_motion)
+    arkit, read_motion = by_arkit_name(present), cache(target.motion)
     checked = [name for name in names if name in arkit.values()]
     quality, hardest = finished(reviewer.steps(read_motion, checked, arkit, mixes if keys is None else ()))
     poses = [("(at rest)", {}), *((name, quality[name].weights if name in quality else {name: 1.0}) for name in names)]

@@ -13,8 +13,9 @@ from ..solver.model.arrays import Ints
 from ..solver.model.face import Face
 from ..solver.model.names import lids
 from ..solver.model.result import Motion
-from .keys import DEFAULT_SLIDERS, NewKey
+from .keys import NewKey
 from .spellings import by_arkit_name
+from .store import DEFAULT_SLIDERS
 
 SUFFIX = " (eye shut)"
 _MOVE_LIDS = ("eyeLookDown", "eyeLookUp", "eyeSquint", "eyeWide", "cheekSquint", "browDown")

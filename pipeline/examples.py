@@ -10,7 +10,7 @@ import numpy as np
 from ..solver.examples.reshaping import Reshaping
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion
-from .faces import LoadedFace, Piece
+from .faces import LoadedFace
 from .keys import KeyPlan
 from .meanings import LEFT_OUT, SMILING_EYES, meaning_of, usual_mixes
 from .mixing import Shares
@@ -29,7 +29,7 @@ _FIX = OwnKey(None, "fixed by hand")
 class Examples:
     """The artist's keys on a target, as far as a transfer with these options leaves them there."""
 
-    def __init__(self, options: Options, plan: KeyPlan[Piece], target: LoadedFace[Piece]) -> None:
+    def __init__(self, options: Options, plan: KeyPlan, target: LoadedFace) -> None:
         self._options, self._plan, self._target, self._chosen = options, plan, target, options.own_keys
         keys, replaced = target.artist_keys, set(plan.names if options.overwrite else ())
         _check_choices(self._chosen)
@@ -108,7 +108,7 @@ def _check_choices(chosen: Mapping[str, str]) -> None:
 class _Lesson:
     """One set of examples, and all that follows from it. `kept` keys are the artist's, and follow no others."""
 
-    def __init__(self, rig: Reshaping, plan: KeyPlan[Piece], kept: Collection[str]) -> None:
+    def __init__(self, rig: Reshaping, plan: KeyPlan, kept: Collection[str]) -> None:
         self._rig, self._plan, self._kept = rig, plan, set(kept)
         self._copied: set[str] = set()
         self._causes: dict[str, list[str]] = {}

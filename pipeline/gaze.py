@@ -15,7 +15,7 @@ from ..solver.model.names import SIDES, Role, lids
 from ..solver.model.result import Motion
 from ..solver.solving import BoundResult
 from .built_in import built_in_face
-from .faces import LoadedFace, Piece
+from .faces import LoadedFace
 from .keys import KeyPlan
 from .options import Options
 from .report import Report, listed, quoted
@@ -29,8 +29,8 @@ _EYE_BONE_WEIGHT = 0.8
 
 def with_gaze(
     options: Options,
-    plan: KeyPlan[Piece],
-    target: LoadedFace[Piece],
+    plan: KeyPlan,
+    target: LoadedFace,
     keys: Mapping[str, Motion],
     result: BoundResult,
     report: Report,
@@ -59,7 +59,7 @@ def with_gaze(
     return keys
 
 
-def _gaze_weights(name: str, plan: KeyPlan[Piece]) -> dict[str, float]:
+def _gaze_weights(name: str, plan: KeyPlan) -> dict[str, float]:
     """Return the weights of ARKit's gaze keys in a key, at the strengths that the source's keys were scaled to."""
     recipe = plan.at_strength(name) if name in plan.recipes else {name: 1.0}
     weights = {arkit_name(key) or "": weight * plan.regional.get(key, 1) for key, weight in recipe.items()}

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ..solver.model.errors import TransferError
 from ..solver.model.result import Motion
-from .faces import AnyPiece, LoadedFace, Piece, SliderRange
+from .faces import LoadedFace, Piece
 from .mixing import mix_keys
 from .options import GAZES, MAX_STRENGTH, Options
 from .platforms import Recipe
 from .report import listed
-from .spellings import by_arkit_name, own_spellings
+from .spellings import by_arkit_name, stand_in_spellings
 from .stand_ins import platform_recipes
+from .store import SliderRange
 from .styles import lid_lines, regional_strengths, style_named
 
 T = TypeVar("T")
-DEFAULT_SLIDERS = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
 class NewKey:
-    """A key to write. Its motion is that of the whole face, in the head's space."""
+    """A key to write. Its motion is that of the whole face, in the face's space."""
 
     name: str
     motion: Motion
@@ -42,13 +42,14 @@ class NewKey:
         return bool(span.stop > span.start)
 
     def motion_of(self, piece: Piece) -> Motion:
-        """On the object's own vertices, at the key's strength."""
+        """Return the motion on the mesh's own vertices and in its own space, at the key's strength."""
         span = self.span(piece)
-        return Motion(self.motion.vertices[span] - piece.start, self.motion.offsets[span] * np.float32(self.strength))
+        offsets = piece.offsets_from_face(self.motion.offsets[span]) * np.float32(self.strength)
+        return Motion(self.motion.vertices[span] - piece.start, offsets)
 
 
 @dataclass(frozen=True, eq=False)
-class KeyPlan(Generic[AnyPiece]):
+class KeyPlan:
     """The keys of a transfer, under the names that they have on the target.
 
     source:    with its keys so named, and the platforms' keys added.
@@ -60,7 +61,7 @@ class KeyPlan(Generic[AnyPiece]):
     regional:  the factors that the source's keys have been scaled by.
     """
 
-    source: LoadedFace[AnyPiece]
+    source: LoadedFace
     names: list[str]
     strengths: dict[str, float]
     unmixed: dict[str, str]
@@ -77,14 +78,14 @@ class KeyPlan(Generic[AnyPiece]):
 
 def available_keys(source_keys: Sequence[str], own_keys: Sequence[str], platforms: Sequence[str]) -> list[str]:
     """Names of the keys that a transfer gives to a head that has `own_keys`."""
-    respelled = own_spellings(source_keys, own_keys)
+    respelled = stand_in_spellings(source_keys, own_keys)
     names = [respelled.get(name, name) for name in source_keys]
     return [*names, *platform_recipes(platforms, names)[0]]
 
 
-def plan_keys(options: Options, source: LoadedFace[AnyPiece], target: LoadedFace[Piece]) -> KeyPlan[AnyPiece]:
+def plan_keys(options: Options, source: LoadedFace, target: LoadedFace) -> KeyPlan:
     """What the options ask for. They may name a key as the source spells it, or as the target does."""
-    respelled, style = own_spellings(source.face.keys, target.own_keys), style_named(source.style)
+    respelled, style = stand_in_spellings(source.face.keys, target.own_keys), style_named(source.style)
     keys = _renamed(source.face.keys, respelled)
     clips = (
         (name, {respelled.get(bind.key, bind.key): bind.weight for bind in binds})
@@ -132,6 +133,6 @@ def _check_options(options: Options, source_name: str, known: Collection[str]) -
         if not isinstance(strength, int | float) or not 0 <= strength <= MAX_STRENGTH:
             raise TransferError(f"The strength of {name} must be a number from 0 to {MAX_STRENGTH:g}, not {strength!r}")
     if options.gaze not in GAZES:
-        raise TransferError(f"Gaze must be {' or '.join(GAZES)}, not {options.gaze!r}")
+        raise TransferError(f"Gaze must be one of {', '.join(GAZES)}, not {options.gaze!r}")
     if options.keys is not None and not options.keys:
         raise TransferError("No keys are chosen. Choose at least one to transfer")

@@ -2,36 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Generic
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import numpy as np
 
 from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
-from .faces import AnyPiece, LoadedFace, Piece
+from .faces import Detected, LoadedFace
+from .mark_names import is_head_mark
 from .report import SceneMarkError
+from .store import full_weight
 
 _OFFER = "If they are only painted or sculpted, use Open Face first (in a batch, --open-face)"
 
 
-@dataclass(frozen=True, eq=False)
-class MarkedFace(Generic[AnyPiece]):
-    """A face with all its marks, those of them that had to be found, and any doubts about those."""
-
-    loaded: LoadedFace[AnyPiece]
-    found: Mapping[str, Ints]
-    warnings: tuple[str, ...]
-
-    @property
-    def owners(self) -> list[str]:
-        """The objects that the found marks are on."""
-        vertices = [int(vertex) for mark in self.found.values() for vertex in mark]
-        return list(self.loaded.by_object(vertices)) or [self.loaded.name]
-
-
 @contextmanager
-def tracing_marks(**faces: LoadedFace[Piece]) -> Iterator[None]:
+def tracing_marks(**faces: LoadedFace) -> Iterator[None]:
     """Turn the solver's `MarkError` into one that names an object. Faces are given as `source=` and `target=`."""
     try:
         yield
@@ -50,10 +38,12 @@ def tracing_marks(**faces: LoadedFace[Piece]) -> Iterator[None]:
         raise traced from error
 
 
-def with_all_marks(loaded: LoadedFace[AnyPiece], role: str) -> MarkedFace[AnyPiece]:
-    """The face with its missing marks detected. Nothing is written."""
+def with_all_marks(loaded: LoadedFace, role: str) -> LoadedFace:
+    """Return the face with its missing marks detected. Nothing is written."""
     from ..solver.detection import complete_marks  # loads scipy
 
+    if loaded.is_marked:
+        return loaded
     try:
         with tracing_marks(**{role: loaded}):
             detection = complete_marks(loaded.face)
@@ -61,6 +51,20 @@ def with_all_marks(loaded: LoadedFace[AnyPiece], role: str) -> MarkedFace[AnyPie
         if role == "target" and not error.vertices:
             error.may_be_sealed, error.args = True, (f"{error}. {_OFFER}",)
         raise
+    found = np.concatenate([np.zeros(0, int), *detection.marks.values()])
+    owners = tuple(loaded.by_object(found)) or (loaded.name,) * bool(detection.marks)
+    detected = Detected(tuple(detection.marks), owners, tuple(f'"{loaded.name}": {w}' for w in detection.warnings))
     face = replace(loaded.face, marks={**loaded.face.marks, **detection.marks})
-    warnings = tuple(f'"{loaded.name}": {warning}' for warning in detection.warnings)
-    return MarkedFace(replace(loaded, face=face), detection.marks, warnings)
+    return replace(loaded, face=face, detected=loaded.detected + detected, is_marked=True)
+
+
+def store_detected_marks(loaded: LoadedFace, undo: ExitStack) -> None:
+    """Store the detected marks like any others, on those meshes that can be changed."""
+    marks = {name: np.unique(loaded.face.marks[name]) for name in loaded.detected.marks if name in loaded.face.marks}
+    for piece in (piece for piece in loaded.pieces if piece.mesh.is_editable):
+        piece.mesh.add_marks(full_weight({name: piece.own(vertices) for name, vertices in marks.items()}), undo)
+
+
+def feature_vertices(loaded: LoadedFace) -> Ints:
+    """Return the vertices of a marked face's lids and lips."""
+    return np.concatenate([vertices for mark, vertices in loaded.face.marks.items() if is_head_mark(mark)])

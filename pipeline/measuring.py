@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from ..solver import Solver
 from ..solver.model.errors import TransferError
-from ..solver.model.result import Motion, Progress
+from ..solver.model.result import Progress
 from ..solver.model.vocabulary import Term
 from ..solver.review.mixes import MIXES, Mix
 from ..solver.review.quality import Reviewer
-from .faces import LoadedFace, Piece
-from .keys import plan_keys
+from .faces import LoadedFace
 from .marking import tracing_marks, with_all_marks
-from .options import Options
 from .report import Quality, counted
 from .spellings import ARKIT_NAMES, by_arkit_name
-from .transfer import in_style, shared_solver
+from .store import StoredMesh, key_names
+from .transfer import Setup
 
 _LOOKS = ("eyeLookInLeft", "eyeLookOutLeft", "eyeLookInRight", "eyeLookOutRight")
-
-ReadMotion = Callable[[str], Motion]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +41,10 @@ class Review:
     def needs_a_look(self) -> list[str]:
         return [name for name, quality in self.quality.items() if quality.problems]
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that it adds to a batch's report."""
+        return {"quality": {name: q.to_dict() for name, q in self.quality.items()}, "needs_a_look": self.needs_a_look}
+
     def summary(self) -> str:
         doubtful = len(self.needs_a_look)
         found = f"{doubtful} need{'s' * (doubtful == 1)} a look" if doubtful else "nothing needs a look"
@@ -54,48 +57,41 @@ class Review:
 Steps = Generator[Progress, None, Review]
 
 
-def measure_steps(
-    options: Options,
-    source: LoadedFace[Piece],
-    target: LoadedFace[Piece],
-    present: Collection[str],
-    read_motion: ReadMotion,
-    mixes: Sequence[Mix] = MIXES,
-) -> Steps:
-    """Reviews those keys of a transfer that are `present` on the target."""
-    marked = with_all_marks(target, "target")
-    plan = plan_keys(options, in_style(options, source, marked.loaded)[0], target)
-    keys = plan.source.face.keys
+def measure_steps(setup: Setup, solver: Solver, mixes: Sequence[Mix] = MIXES) -> Steps:
+    """Review those keys of a transfer that the target has."""
+    yield Progress(0, "Looking at the face")
+    options, source, target, plan = setup.options, setup.source, setup.target, setup.plan
+    keys, present = source.face.keys, target.key_names()
     # A key at half strength is meant to do what the source's does at half its value.
     scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}
-    source = replace(plan.source, face=replace(plan.source.face, keys={**keys, **scaled}))
-    # Nor need it shut the eye or open the mouth as far as its name says.
+    # Such a key need not shut the eye or open the mouth as far as its name says.
     arkit = {name: own for name, own in by_arkit_name(present).items() if plan.strengths.get(own, 1) >= 1}
     if options.gaze == "BONES" or any(arkit.get(look) in target.moving_bones for look in _LOOKS):
         mixes = _without_gaze(mixes)
-    yield Progress(0, "Looking at the face")
-    source = with_all_marks(source, "source").loaded
     with tracing_marks(source=source, target=target):
-        reviewer = shared_solver().reviewer(source.face, marked.loaded.face, options.settings.for_solver())
-    names = [name for name in plan.names if name in present]
-    return (yield from _steps(reviewer, target, names, arkit, read_motion, mixes, marked.warnings))
+        reference = replace(source.face, keys={**keys, **scaled})
+        reviewer = solver.reviewer(reference, target.face, options.settings.for_solver())
+    return (yield from _steps(reviewer, target, [name for name in plan.names if name in present], arkit, mixes))
 
 
-def check_steps(
-    target: LoadedFace[Piece], present: Collection[str], read_motion: ReadMotion, mixes: Sequence[Mix] = MIXES
-) -> Steps:
-    """Reviews the ARKit keys among those `present` on any face, with no transfer."""
-    if not (arkit := by_arkit_name(present)):
-        raise TransferError(f'"{target.name}" has no ARKit keys to check, such as eyeBlinkLeft or jawOpen')
+def arkit_keys(meshes: Sequence[StoredMesh]) -> dict[str, str]:
+    """Return a face's key for each ARKit name, or refuse one that has none."""
+    if not (arkit := by_arkit_name(key_names(meshes))):
+        raise TransferError(f'"{meshes[0].name}" has no ARKit keys to check, such as eyeBlinkLeft or jawOpen')
+    return arkit
+
+
+def check_steps(target: LoadedFace, mixes: Sequence[Mix] = MIXES) -> Steps:
+    """Review the ARKit keys of any face, with no transfer."""
+    arkit, present = arkit_keys(target.meshes), target.key_names()
+    yield Progress(0, "Looking at the face")
+    target = with_all_marks(target, "target")
     # Apple describes the gaze keys as motion of the lids, and many rigs leave the eyeballs to their bones.
     if any(Term.EYE.is_in(bone.name) for bone in target.face.evidence.bones):
         mixes = _without_gaze(mixes)
-    yield Progress(0, "Looking at the face")
-    marked = with_all_marks(target, "target")
     with tracing_marks(target=target):
-        reviewer = Reviewer.of(marked.loaded.face)
-    names = [name for name in present if name in arkit.values()]
-    return (yield from _steps(reviewer, target, names, arkit, read_motion, mixes, marked.warnings))
+        reviewer = Reviewer.of(target.face)
+    return (yield from _steps(reviewer, target, [name for name in present if name in arkit.values()], arkit, mixes))
 
 
 def _without_gaze(mixes: Sequence[Mix]) -> list[Mix]:
@@ -104,19 +100,13 @@ def _without_gaze(mixes: Sequence[Mix]) -> list[Mix]:
 
 
 def _steps(
-    reviewer: Reviewer,
-    target: LoadedFace[Piece],
-    names: Sequence[str],
-    arkit: dict[str, str],
-    read_motion: ReadMotion,
-    mixes: Sequence[Mix],
-    warnings: Sequence[str],
+    reviewer: Reviewer, target: LoadedFace, names: Sequence[str], arkit: dict[str, str], mixes: Sequence[Mix]
 ) -> Steps:
-    found, hardest = yield from reviewer.steps(read_motion, names, arkit, mixes)
+    found, hardest = yield from reviewer.steps(target.motion, names, arkit, mixes)
     quality = {
         name: Quality(
             q.lid_gap, q.eye_showing, q.lip_error, q.folds, q.problems, target.by_object(q.trouble), q.weights
         )
         for name, q in found.items()
     }
-    return Review(quality, hardest, [name for name in ARKIT_NAMES if name not in arkit], list(warnings))
+    return Review(quality, hardest, [name for name in ARKIT_NAMES if name not in arkit], list(target.detected.warnings))

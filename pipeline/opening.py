@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Generic
 
 import numpy as np
 
 from ..solver.geometry import mesh
 from ..solver.geometry.vectors import length
-from ..solver.model.arrays import Floats, Ints
+from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
 from ..solver.model.names import LIPS, Role
@@ -23,7 +22,9 @@ from ..solver.surgery.opening import open_as_planned
 from ..solver.surgery.outlines import Outlines
 from ..solver.surgery.planning import Plan, plan_opening
 from . import built_in
-from .faces import AnyPiece, LoadedFace
+from .evidence import vertex_colours
+from .faces import LoadedFace, Piece
+from .store import Marks, StoredMesh, full_weight
 
 
 def plan(face: Face, outlines: Outlines | None = None, colours: Floats | None = None) -> Plan:
@@ -43,21 +44,19 @@ def open_face(
 
 
 @dataclass(frozen=True, eq=False)
-class OpenedHead(Generic[AnyPiece]):
+class OpenedHead:
     """An opened face that is yet to be written: its `head` alone, and the marks that its other pieces have gained."""
 
     head: OpenedFace
-    part_marks: dict[AnyPiece, dict[str, Ints]]
+    part_marks: dict[StoredMesh, Marks]
     summary: str
 
 
-def open_head(
-    loaded: LoadedFace[AnyPiece], outlines: Outlines, teeth: bool, colours: Floats | None
-) -> OpenedHead[AnyPiece]:
+def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool) -> OpenedHead:
     """Open the first piece of a face. The others are only looked at, for eyeballs and teeth that it already has."""
     head, face = loaded.pieces[0], loaded.face
     with naming(loaded.name):
-        opened = open_face(face, outlines, teeth=teeth, colours=colours)
+        opened = open_face(face, outlines, teeth=teeth, colours=vertex_colours(loaded.pieces))
     if (cut := _piece_at(loaded, face.triangles[opened.parents[-1], 0])) is not head:
         raise TransferError(f'The face is on "{cut.name}", not on "{head.name}". Make that the target')
     part_marks = {}
@@ -66,14 +65,14 @@ def open_head(
         if gained := {
             name: mark for name, mark in marks.items() if len(mark) > len(piece.own(face.marks.get(name, mark[:0])))
         }:
-            part_marks[piece] = gained
+            part_marks[piece.mesh] = full_weight(gained)
     *others, last = opened.made
     summary = f'Gave "{head.name}" {", ".join(others)}{" and " * bool(others)}{last}'
     triangles = slice(0, int((face.triangles[:, 0] < head.stop).sum()))
     return OpenedHead(opened.within(slice(0, head.stop), triangles), part_marks, summary)
 
 
-def sealed_piece(loaded: LoadedFace[AnyPiece]) -> AnyPiece:
+def sealed_piece(loaded: LoadedFace) -> Piece:
     """Which of a character's pieces has the skin of its face."""
     with naming(loaded.name):
         surface = plan(loaded.face).surface
@@ -81,7 +80,7 @@ def sealed_piece(loaded: LoadedFace[AnyPiece]) -> AnyPiece:
     return _piece_at(loaded, on_skin[length(loaded.face.vertices[on_skin] - surface.frame.origin).argmin()])
 
 
-def _piece_at(loaded: LoadedFace[AnyPiece], vertex: int) -> AnyPiece:
+def _piece_at(loaded: LoadedFace, vertex: int) -> Piece:
     return next(piece for piece in loaded.pieces if vertex < piece.stop)
 
 

@@ -1,26 +1,29 @@
-"""What a transfer is asked for, wherever its faces come from."""
+"""What a transfer is asked for, wherever its faces come from. Needs no numpy.
+
+An option that is declared with `setting` appears by itself in the panel, on the command line and in the Python API.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
-from .settings import Settings
+from ..solver.model.settings import setting
+from .settings import AUTOMATIC, Settings
 
 MAX_STRENGTH = 10.0
-GAZES = ("KEYS", "BONES")
+# A .blend file stores the panel's choice by its place in this list, so a new one goes last.
+GAZES = {"KEYS": "Keys", "BONES": "Bones", AUTOMATIC: "Automatic"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The choices of one transfer.
+    """The choices of one transfer. Presets hold only the `settings`.
 
     keys:      names of the keys to transfer, platform keys among them. None is all.
-    strengths: key name to a factor on its motion, where that is not 1.
+    strengths: the factor on each key's motion, where that is not 1.
     platforms: names of the platform sets whose keys are mixed and added.
-    overwrite: replace keys that the artist made or edited. Locked keys stay even so.
-    gaze:      what turns the eyeballs. With "BONES", keys that look somewhere move only the lids.
-    own_keys:  name of a key of the artist's to what it is to be taken for, or to "none" to leave it out.
+    own_keys:  what each of the artist's keys is to be taken for, or "none" to leave it out.
     reset:     names of transferred keys whose fixes are thrown away.
     """
 
@@ -28,7 +31,32 @@ class Options:
     keys: Sequence[str] | None = None
     strengths: Mapping[str, float] = field(default_factory=dict)
     platforms: Sequence[str] = ()
-    overwrite: bool = False
-    gaze: str = "KEYS"
     own_keys: Mapping[str, str] = field(default_factory=dict)
     reset: Sequence[str] = ()
+    overwrite: bool = setting(
+        False,
+        "Overwrite My Keys",
+        "Also replace keys that you made or edited by hand. Locked keys are still kept",
+        flag="--overwrite-keys",
+    )
+    animation: bool = setting(
+        False, "Drivers and Animation", "Carry over the drivers and keyframes on the source's keys"
+    )
+    link_parts: bool = setting(
+        True, "Link Part Sliders", "Let the head's sliders drive the same keys on its parts", flag="--no-link-parts"
+    )
+    correctives: bool = setting(
+        False,
+        "Corrective Keys",
+        "Add driven keys that keep a shut eye clean under a squint or a gaze. Only a .blend file plays them",
+    )
+    gaze: str = setting(
+        AUTOMATIC,
+        "Gaze",
+        "What turns the eyeballs. With bones, the gaze keys move only the lids. "
+        "Automatic takes keys, unless a VRM asks for bones",
+        choices=GAZES,
+    )
+
+
+SIMPLE_OPTIONS = tuple(option for option in fields(Options) if option.metadata)

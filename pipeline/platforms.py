@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..solver.model.errors import TransferError
-from .spellings import plain_spelling
+from .spellings import best_spelled_last, plain_spelling
 
 FOLDER = Path(__file__).resolve().parent.parent / "presets" / "platforms"
 # Many sources stop at 51 keys, and VRChat plays no viseme unless it has all of them.
@@ -62,7 +62,7 @@ def shares_of(platforms: Sequence[str], name: str) -> Sequence[str]:
 
 
 def by_plain_spelling(key_names: Sequence[str]) -> dict[str, str]:
-    return {plain_spelling(name): name for name in reversed(key_names)}
+    return {plain_spelling(name): name for name in best_spelled_last(key_names)}
 
 
 def ingredients(arkit_name: str, by_spelling: Mapping[str, str]) -> list[str]:

@@ -13,11 +13,11 @@ from ..solver.examples.reading import Reading
 from ..solver.examples.reshaping import Reshaping
 from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion
-from .faces import LoadedFace, Piece
+from .faces import LoadedFace
 from .meanings import LEFT_OUT, VOWELS, meaning_of, usual_mixes
 from .own_keys import ArtistKeys, Bind, OwnKey, claims
 from .platforms import Recipe, by_plain_spelling, ingredients
-from .spellings import ARKIT_NAMES, other_side
+from .spellings import ARKIT_NAMES, arkit_name, is_played_spelling, other_side
 
 _NUMBERED = re.compile(r"(target|morph|key|shape|blendshape)?[ _.]*\d+", re.IGNORECASE)
 _BLINKS = {"L": "eyeBlinkLeft", "R": "eyeBlinkRight"}
@@ -53,9 +53,7 @@ def _numbered(keys: ArtistKeys, chosen: Collection[str]) -> list[str]:
     return [] if has_clips else [n for n in keys.own[0] if _NUMBERED.fullmatch(n) and n not in chosen]
 
 
-def completed(
-    rig: Reshaping, target: LoadedFace[Piece], motion: Motion, like: Floats, edited: Collection[int] = ()
-) -> Floats:
+def completed(rig: Reshaping, target: LoadedFace, motion: Motion, like: Floats, edited: Collection[int] = ()) -> Floats:
     """An object that an example does not move goes along with the skin, unless it is one of the `edited`."""
     others = (piece for place, piece in enumerate(target.pieces) if place not in edited)
     silent = [slice(piece.start, piece.stop) for piece in others if not len(piece.own(motion.vertices))]
@@ -65,7 +63,7 @@ def completed(
 class Recognition:
     """`examples` are the own keys that pass, and `listed` says of every own key what became of it."""
 
-    def __init__(self, rig: Reshaping, target: LoadedFace[Piece], keys: ArtistKeys, chosen: Mapping[str, str]) -> None:
+    def __init__(self, rig: Reshaping, target: LoadedFace, keys: ArtistKeys, chosen: Mapping[str, str]) -> None:
         self._rig, self._target, self._keys, self._chosen = rig, target, keys, chosen
         self._by_spelling = by_plain_spelling(list(rig.names))
         self.examples: dict[str, Example] = {}
@@ -88,7 +86,8 @@ class Recognition:
     def _consider(self, said: str, binds: Sequence[Bind], note: str = "") -> None:
         """Makers disagree about whose left is meant, so a key may turn out to be that of the other side."""
         motion, names = self._keys.motion(binds), list(dict.fromkeys(bind.key for bind in binds))
-        twin = None if said in ARKIT_NAMES else other_side(said)
+        is_trusted = names[0] in self._chosen or is_played_spelling(names[0]) or not arkit_name(names[0])
+        twin = None if said in ARKIT_NAMES and is_trusted else other_side(said)
         choices = [said, twin] if twin and twin not in self.examples else [said]
         reading = self._rig.read(motion)
         faults = {meaning: self._fault(meaning, motion, reading) for meaning in choices}

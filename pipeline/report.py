@@ -10,7 +10,7 @@ from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
 from ..solver.model.names import GROUP_PREFIX, Role
 from ..solver.model.result import Part
-from .faces import LoadedFace, Piece
+from .faces import Detected, LoadedFace
 from .options import Options
 from .own_keys import OwnKey
 
@@ -49,7 +49,7 @@ class ObjectPart:
     vertices: Ints
 
 
-def parts_by_object(loaded: LoadedFace[Piece], parts: Sequence[Part]) -> list[ObjectPart]:
+def parts_by_object(loaded: LoadedFace, parts: Sequence[Part]) -> list[ObjectPart]:
     return [
         ObjectPart(name, part.role, vertices)
         for part in parts
@@ -128,13 +128,17 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def add_detection(self, role: str, owners: Sequence[str], marks: Sequence[str], warnings: Sequence[str]) -> None:
+    def add_detection(self, role: str, detected: Detected) -> None:
         """Say which marks were detected on the source or the target, if any."""
-        self.warnings += warnings
-        if marks:
-            self.detected[role] = list(marks)
-            groups = listed([GROUP_PREFIX + mark for mark in marks])
-            self.notes.append(f"Detected {groups} on {quoted(owners)}")
+        self.warnings += detected.warnings
+        if detected.marks:
+            self.detected[role] = list(detected.marks)
+            groups = listed([GROUP_PREFIX + mark for mark in detected.marks])
+            self.notes.append(f"Detected {groups} on {quoted(detected.owners)}")
+
+    def on_head(self) -> list[str]:
+        """Return the keys that were asked for and that the head has, whether it got them or kept its own."""
+        return [*self.keys, *(kept.key for kept in self.kept if kept.object_name == self.target)]
 
     def summary(self) -> str:
         """One line for a status bar or a log."""

@@ -14,16 +14,21 @@ ARKIT_NAMES = (*(stem + side for stem in _SIDED.split() for side in ("Left", "Ri
 _ARKIT_BY_SPELLING = {name.lower(): name for name in ARKIT_NAMES}
 # Where Unified Expressions has other words than ARKit for the same shape.
 _UNIFIED = {
-    "eyeclosedleft": "eyeblinkleft",
-    "eyeclosedright": "eyeblinkright",
-    "mouthclosed": "mouthclose",
-    "lipsuckupper": "mouthrollupper",
-    "lipsucklower": "mouthrolllower",
-    "lipfunnel": "mouthfunnel",
-    "lippucker": "mouthpucker",
-    "mouthraiserupper": "mouthshrugupper",
-    "mouthraiserlower": "mouthshruglower",
+    "EyeClosedLeft": "eyeBlinkLeft",
+    "EyeClosedRight": "eyeBlinkRight",
+    "MouthClosed": "mouthClose",
+    "LipSuckUpper": "mouthRollUpper",
+    "LipSuckLower": "mouthRollLower",
+    "LipFunnel": "mouthFunnel",
+    "LipPucker": "mouthPucker",
+    "MouthRaiserUpper": "mouthShrugUpper",
+    "MouthRaiserLower": "mouthShrugLower",
 }
+_PLAIN_UNIFIED = {name.lower(): arkit.lower() for name, arkit in _UNIFIED.items()}
+# A key's name may start with its mesh or deformer, and with its number in a set.
+_OWNER, _NUMBER = r"^.*[.:|](?!(?i:left|right)$)", r"^[A-Za-z]{0,2}_?\d+[_ -]"
+# Players know `eyeBlinkLeft` in any case, Apple's `eyeBlink_L`, and Character Creator's `Eye_Blink_L`.
+_PLAYED = re.compile(r"[A-Za-z]+(_[LR])?|([A-Z][a-z]+_)+([A-Z][a-z]+|[LR])")
 
 
 @lru_cache(maxsize=4096)
@@ -31,10 +36,12 @@ def plain_spelling(name: str) -> str:
     """One spelling for `eyeBlinkLeft`, `eye_blink.l`, `AK_09_EyeBlinkLeft`, `mesh.eyeBlink_L` and `EyeClosedLeft`."""
     name = re.sub(r"(?i:[._ -]l)$|(?<=[a-z])L$", "left", name.strip())
     name = re.sub(r"(?i:[._ -]r)$|(?<=[a-z])R$", "right", name)
-    name = re.sub(r"^.*[.:|](?!(?i:left|right)$)", "", name)  # the mesh or the deformer
-    name = re.sub(r"^[A-Za-z]{0,2}_?\d+[_ -]", "", name)  # its number in a set
-    plain = re.sub(r"[\W_]", "", name).lower()
-    return _UNIFIED.get(plain, plain)
+    plain = re.sub(r"[\W_]", "", _without_prefixes(name)).lower()
+    return _PLAIN_UNIFIED.get(plain, plain)
+
+
+def _without_prefixes(name: str) -> str:
+    return re.sub(_NUMBER, "", re.sub(_OWNER, "", name))
 
 
 def arkit_name(name: str) -> str | None:
@@ -42,9 +49,28 @@ def arkit_name(name: str) -> str | None:
     return _ARKIT_BY_SPELLING.get(plain_spelling(name))
 
 
+@lru_cache(maxsize=4096)
+def is_played_spelling(name: str) -> bool:
+    """Tell whether trackers and engines know a key of this name as one of ARKit's. They miss `eye closed.L`."""
+    stem = _without_prefixes(name)
+    in_full = re.sub("_R$", "Right", re.sub("_L$", "Left", stem)).replace("_", "").lower()
+    return stem in _UNIFIED or bool(_PLAYED.fullmatch(stem) and in_full in _ARKIT_BY_SPELLING)
+
+
+def best_spelled_last(names: Iterable[str]) -> list[str]:
+    """Order names so that, of two for one key, a dictionary keeps the one that players know, or else the first."""
+    return sorted(names, key=lambda name: not is_played_spelling(name))[::-1]
+
+
 def by_arkit_name(names: Iterable[str]) -> dict[str, str]:
-    """ARKit name to the first of `names` that spells it."""
-    return {arkit: name for name in reversed(list(names)) if (arkit := arkit_name(name))}
+    """Return, for each ARKit name, the one of `names` that spells it."""
+    return {arkit: name for name in best_spelled_last(names) if (arkit := arkit_name(name))}
+
+
+def stand_in_spellings(names: Iterable[str], own_names: Iterable[str]) -> dict[str, str]:
+    """Like `own_spellings`, for a transfer: a character's key takes the place of a new one only if players know it."""
+    wanted = dict.fromkeys(names)
+    return own_spellings(wanted, (name for name in own_names if name in wanted or is_played_spelling(name)))
 
 
 def own_spellings(names: Iterable[str], own_names: Iterable[str]) -> dict[str, str]:

@@ -7,20 +7,18 @@ corners that use it. In a mesh of the same topology, those corners meet in one p
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
-from ..solver.model.arrays import Floats, Ints
+from ..solver.model.arrays import Ints
 from ..solver.model.checksums import checksum
 from ..solver.model.errors import TransferError
-from .faces import Marks
 from .mark_names import group_name, is_head_mark
 from .report import listed
+from .store import Marks, StoredMesh
 
 # A concave quad is cut along its other diagonal, which moves a few corners on any head.
 LEAST_AGREEMENT = 0.9
@@ -31,7 +29,7 @@ class MeshMarks:
     """The marks of one mesh, and what recognises its topology.
 
     edges:   a checksum of the mesh's edges, or None to trust the vertex count.
-    corners: marked vertex to the triangle corners that use it, in the order of `Topology.corner_vertices`.
+    corners: marked vertex to the triangle corners that use it, in the order of `_corner_vertices`.
     """
 
     name: str
@@ -42,35 +40,23 @@ class MeshMarks:
     corners: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
 
-class Topology(ABC):
-    """One mesh, as an adapter offers it. Its arrays are read only if its counts fit."""
-
-    name: str
-    vertex_count: int
-    triangle_count: int
-
-    @abstractmethod
-    def positions(self) -> Floats: ...
-
-    @abstractmethod
-    def edges(self) -> Ints:
-        """(k, 2), each edge once."""
-
-    @abstractmethod
-    def corner_vertices(self) -> Ints:
-        """The vertex at each triangle corner, with the triangles grouped by material as exporters write them."""
+def _corner_vertices(mesh: StoredMesh) -> Ints:
+    """Return the vertex at each triangle corner, with the triangles grouped by material as exporters write them."""
+    return np.asarray(mesh.triangles[np.argsort(mesh.material_slots(), kind="stable")].ravel())
 
 
-AnyTopology = TypeVar("AnyTopology", bound=Topology)
-
-
-def _edge_checksum(mesh: Topology) -> int:
+def _edge_checksum(mesh: StoredMesh) -> int:
     edges = mesh.edges()
     return checksum(np.sort(edges.min(axis=1).astype("<i8") << 32 | edges.max(axis=1)))
 
 
-def describe_marks(mesh: Topology, marks: Marks) -> MeshMarks:
-    at_corner = mesh.corner_vertices()
+def describe_marks(meshes: Sequence[StoredMesh]) -> list[MeshMarks]:
+    """Return the marks of those meshes that have any."""
+    return [_described(mesh, marks) for mesh in meshes if (marks := mesh.marks())]
+
+
+def _described(mesh: StoredMesh, marks: Marks) -> MeshMarks:
+    at_corner = _corner_vertices(mesh)
     marked = np.concatenate([vertices for vertices, _ in marks.values()])
     corners: dict[int, list[int]] = {vertex: [] for vertex in np.unique(marked).tolist()}
     for corner in np.flatnonzero(np.isin(at_corner, marked)).tolist():
@@ -78,9 +64,9 @@ def describe_marks(mesh: Topology, marks: Marks) -> MeshMarks:
     return MeshMarks(mesh.name, mesh.vertex_count, marks, _edge_checksum(mesh), len(at_corner) // 3, corners)
 
 
-def _twins_by_corners(saved: MeshMarks, mesh: Topology) -> dict[int, list[int]] | None:
+def _twins_by_corners(saved: MeshMarks, mesh: StoredMesh) -> dict[int, list[int]] | None:
     """Each marked vertex as the vertices that it has become, or None if the corners do not meet."""
-    at_corner, positions = mesh.corner_vertices(), mesh.positions()
+    at_corner, positions = _corner_vertices(mesh), mesh.rest
     twins: dict[int, list[int]] = {}
     agreeing = total = 0
     for vertex, corners in saved.corners.items():
@@ -91,7 +77,7 @@ def _twins_by_corners(saved: MeshMarks, mesh: Topology) -> dict[int, list[int]] 
     return twins if total and agreeing >= LEAST_AGREEMENT * total else None
 
 
-def fitted_marks(saved: MeshMarks, mesh: Topology) -> Marks | None:
+def fitted_marks(saved: MeshMarks, mesh: StoredMesh) -> Marks | None:
     """The marks as this mesh's vertices, or None if its topology is another."""
     if mesh.vertex_count == saved.vertices and saved.edges in (None, _edge_checksum(mesh)):
         return saved.marks
@@ -111,7 +97,7 @@ def fitted_marks(saved: MeshMarks, mesh: Topology) -> Marks | None:
     return fitted
 
 
-def match_marks(saved_meshes: Sequence[MeshMarks], meshes: Sequence[AnyTopology]) -> dict[AnyTopology, Marks]:
+def match_marks(saved_meshes: Sequence[MeshMarks], meshes: Sequence[StoredMesh]) -> dict[StoredMesh, Marks]:
     """Each saved mesh's marks on the mesh of its topology.
 
     Empty unless the head is among them. A part that is not there is passed over.
@@ -129,7 +115,7 @@ def match_marks(saved_meshes: Sequence[MeshMarks], meshes: Sequence[AnyTopology]
     return found
 
 
-def misfit_error(saved_meshes: Sequence[MeshMarks], meshes: Sequence[Topology]) -> TransferError:
+def misfit_error(saved_meshes: Sequence[MeshMarks], meshes: Sequence[StoredMesh]) -> TransferError:
     saved = listed([f'"{mesh.name}" with {mesh.vertices:,} vertices' for mesh in saved_meshes])
     present = listed([f'"{mesh.name}" with {mesh.vertex_count:,}' for mesh in meshes])
     return TransferError(f"The marks are for another topology. They were saved from {saved}, and here is {present}")

@@ -1,83 +1,101 @@
-"""From two faces to keys and a report: choose the keys, find missing marks, solve."""
+"""From a source and a target's meshes to keys and a report: read, find missing marks, choose the keys, solve."""
 
 from __future__ import annotations
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from ..solver import Solver
 from ..solver.model.limits import check_size
 from ..solver.model.result import Progress, Result
 from .built_in import built_in_face
 from .examples import Examples
-from .faces import AnyPiece, LoadedFace, Piece
+from .faces import LoadedFace
 from .gaze import with_gaze
-from .keys import DEFAULT_SLIDERS, NewKey, plan_keys
-from .marking import MarkedFace, tracing_marks, with_all_marks
+from .instancing import instance_warnings
+from .keys import KeyPlan, NewKey, available_keys, plan_keys
+from .marking import tracing_marks, with_all_marks
 from .mixing import as_platform_plays
 from .options import Options
+from .reading import read_face
 from .report import Report, listed, parts_by_object
 from .settings import AUTOMATIC, STYLES
+from .store import DEFAULT_SLIDERS, StoredMesh
 from .styles import style_for
 from .typical_mixes import typical_mixes
 
 T = TypeVar("T")
-SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95  # of the progress bar
+SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95  # These are fractions of the progress bar.
 
 
 @dataclass(frozen=True, eq=False)
-class Solved(Generic[AnyPiece]):
-    """Keys that are yet to be written. Their writer enters `keys`, `created`, `refreshed` and `kept` in the report."""
+class Setup:
+    """What a transfer and its review both start from: two fully marked faces, and the keys that are asked for.
 
-    source: MarkedFace[AnyPiece]
-    target: MarkedFace[AnyPiece]
+    options: with the gaze decided.
+    notes:   what was decided on the way.
+    """
+
+    options: Options
+    target: LoadedFace
+    plan: KeyPlan
+    notes: list[str]
+
+    @property
+    def source(self) -> LoadedFace:
+        return self.plan.source
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """Keys that are yet to be written. `fixes` were edited by hand on one mesh, and the others follow them."""
+
+    setup: Setup
     keys: dict[str, NewKey]
     report: Report
-    respelled: dict[str, str]  # as in `KeyPlan`
-    fixes: Sequence[str]  # keys that were fixed by hand on one object, and in which the others go along
+    fixes: Sequence[str]
 
 
-@cache
-def shared_solver() -> Solver:
-    """It remembers the last faces by their content, which is what makes a second run quick."""
-    return Solver()
+def read_target(options: Options, source: LoadedFace, meshes: Sequence[StoredMesh]) -> LoadedFace:
+    """Read a head and its parts. No key that the transfer writes is part of their shape at rest, even if it is up."""
+    return read_face(meshes, expressions=set(available_keys(list(source.face.keys), (), options.platforms)))
 
 
-def forget() -> None:
-    """Free what is remembered from the last transfer."""
-    shared_solver.cache_clear()
+def set_up(options: Options, source: LoadedFace, target: LoadedFace, solver: Solver) -> Setup:
+    """Find the marks that the faces lack, and plan the keys."""
+    target, meshes = with_all_marks(target, "target"), target.meshes
+    if options.gaze == AUTOMATIC:
+        options = replace(options, gaze="BONES" if meshes[0].store.looks_by_bones(meshes) else "KEYS")
+    source, notes = _in_style(options.settings.style, source, target, solver)
+    plan = plan_keys(options, source, target)
+    check_size(len(target.face.vertices), len(plan.names), f'"{target.name}"')
+    return Setup(options, target, replace(plan, source=with_all_marks(plan.source, "source")), notes)
 
 
-def steps(
-    options: Options, source: LoadedFace[AnyPiece], target: LoadedFace[AnyPiece]
-) -> Generator[Progress, None, Solved[AnyPiece]]:
-    """Make the keys in short steps. To cancel, stop asking for steps.
+def _in_style(style: str, source: LoadedFace, target: LoadedFace, solver: Solver) -> tuple[LoadedFace, list[str]]:
+    """Return the built-in face of the style that is chosen or that suits the target, and notes. Other sources stay."""
+    if source.style is None:
+        return source, [] if style == AUTOMATIC else [f'The style is that of the source "{source.name}"']
+    if style != AUTOMATIC:
+        return built_in_face(style), []
+    with tracing_marks(target=target):
+        style, why = style_for(solver.proportions(target.face))
+    return built_in_face(style), [f"Chose the {STYLES[style].lower()} style for the target, as {why}"]
+
+
+def solve_steps(setup: Setup, solver: Solver) -> Generator[Progress, None, Solved]:
+    """Make the keys in short steps, and change nothing. To cancel, stop asking for steps.
 
     Raises `TransferError`, or `SceneMarkError` for a mark.
     """
-    yield Progress(SOLVING_STARTS / 2, "Looking at the marks")
-    marked_target = with_all_marks(target, "target")
-    target = marked_target.loaded
-    source, style_notes = in_style(options, source, target)
-    plan = plan_keys(options, source, target)
-    check_size(len(target.face.vertices), len(plan.names), f'"{target.name}"')
-    marked = {"source": with_all_marks(plan.source, "source"), "target": marked_target}
-    source, examples = marked["source"].loaded, Examples(options, plan, target)
+    options, source, target, plan = setup.options, setup.source, setup.target, setup.plan
+    examples = Examples(options, plan, target)
     mixes, settings = typical_mixes(source.face.keys), options.settings.for_solver()
     with tracing_marks(source=source, target=target):
-        solving = shared_solver().steps(source.face, target.face, settings, examples.keys_to_solve(), mixes)
+        solving = solver.steps(source.face, target.face, settings, examples.keys_to_solve(), mixes)
         result = yield from scaled(solving, SOLVING_STARTS, SOLVING_ENDS)
-    report = _start_report(options, source, target, result)
-    report.style = source.style
-    report.notes += style_notes
-    report.skipped = {name: why for name, why in report.skipped.items() if name in plan.names}
-    report.skipped |= plan.unmixed
-    for role, face in marked.items():
-        report.add_detection(role, face.owners, list(face.found), face.warnings)
-    if target.standing:
-        report.notes.append(f"The keys fit the face as it is shaped by {listed(target.standing)}")
+    report = _start_report(setup, result)
     examples.list_unused(report)
     motions = result.keys
     if examples:
@@ -90,25 +108,11 @@ def steps(
         for name, motion in motions.items()
     }
     yield Progress(SOLVING_ENDS, "Writing keys")
-    return Solved(marked["source"], marked["target"], keys, report, plan.respelled, examples.fixes)
-
-
-def in_style(
-    options: Options, source: LoadedFace[AnyPiece], target: LoadedFace[Piece]
-) -> tuple[LoadedFace[AnyPiece], list[str]]:
-    """The built-in face of the style that is chosen or suits the marked target, and notes. Other sources stay."""
-    style = options.settings.style
-    if source.style is None:
-        return source, [] if style == AUTOMATIC else [f'The style is that of the source "{source.name}"']
-    if style != AUTOMATIC:
-        return built_in_face(style), []
-    with tracing_marks(target=target):
-        style, why = style_for(shared_solver().proportions(target.face))
-    return built_in_face(style), [f"Chose the {STYLES[style].lower()} style for the target, as {why}"]
+    return Solved(setup, keys, report, examples.fixes)
 
 
 def scaled(work: Generator[Progress, None, T], start: float, end: float) -> Generator[Progress, None, T]:
-    """The work, as this stretch of a longer progress bar."""
+    """Run the work as this stretch of a longer progress bar."""
     while True:
         try:
             progress = next(work)
@@ -118,17 +122,25 @@ def scaled(work: Generator[Progress, None, T], start: float, end: float) -> Gene
         yield Progress(start + (end - start) * progress.fraction, progress.stage)
 
 
-def _start_report(options: Options, source: LoadedFace[Piece], target: LoadedFace[Piece], result: Result) -> Report:
-    return Report(
-        options,
+def _start_report(setup: Setup, result: Result) -> Report:
+    source, target, plan = setup.source, setup.target, setup.plan
+    report = Report(
+        setup.options,
         source.name,
         target.name,
         [piece.name for piece in source.pieces[1:]],
         [piece.name for piece in target.pieces[1:]],
         bool(result.same_topology),
         result.fit_error,
-        skipped=dict(result.skipped),
+        skipped={name: why for name, why in result.skipped.items() if name in plan.names} | plan.unmixed,
         parts=parts_by_object(target, result.parts),
+        style=source.style,
         warnings=list(result.warnings),
-        notes=list(result.notes),
+        notes=[*result.notes, *setup.notes],
     )
+    report.add_detection("source", source.detected)
+    report.add_detection("target", target.detected)
+    if target.standing:
+        report.notes.append(f"The keys fit the face as it is shaped by {listed(target.standing)}")
+    report.warnings += [*instance_warnings(target), *target.meshes[0].store.licence_warnings(target.meshes)]
+    return report

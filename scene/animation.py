@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from math import isclose
 from typing import Any, cast
 
 import bpy
 
-from .meshes import key_blocks, keys_of, mesh_of
+from .meshes import key_blocks, keys_of, mesh_of, set_sliders
 
 LINK_VARIABLE = "head_key"
+_WIDEST_SLIDERS = (-10.0, 10.0)
 _BONE_CHANNEL = re.compile(r'pose\.bones\[".*"\]\.')
 _KEY_IN_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]')
 
@@ -60,10 +62,18 @@ def is_animated(obj: bpy.types.Object, name: str) -> bool:
 
 
 def is_played(obj: bpy.types.Object, name: str) -> bool:
-    """Whether the key has keyframes, in the active action or in an NLA strip."""
-    animation = key_animation(obj)
+    """Tell whether the key has keyframes, in the active action or in an NLA strip.
+
+    A flat line at the key's value does not count, because a glTF animation has one for every key that it leaves alone.
+    """
+    animation, block = key_animation(obj), key_blocks(obj).get(name)
     users = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
-    return any((curves := _action_curves(user)) and curves.find(_path(name)) for user in users)
+
+    def is_flat(curve: bpy.types.FCurve, value: float) -> bool:
+        points = curve.keyframe_points
+        return len(points) > 1 and not curve.modifiers and all(isclose(p.co.y, value, abs_tol=1e-5) for p in points)
+
+    return any(block and (curve := keyframes_in(user, name)) and not is_flat(curve, block.value) for user in users)
 
 
 def keys_read_by(curve: bpy.types.FCurve) -> list[tuple[bpy.types.ID, str]]:
@@ -89,9 +99,13 @@ def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimD
 def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable[str], undo: ExitStack) -> None:
     """Make the head's sliders drive these keys of a part. Such drivers need no Python to run."""
     for name in names:
-        if key_driver(part, name):
-            continue
-        _drive(part, name, head, {LINK_VARIABLE: name}, undo).type = "AVERAGE"
+        if not key_driver(part, name):
+            _drive(part, name, head, {LINK_VARIABLE: name}, undo).type = "AVERAGE"
+    # A key's own range clamps its driver, so the part's is opened to whatever range the artist gives the head's.
+    for name, block in key_blocks(part).items():
+        if linked_head(part, name) == head:
+            undo.callback(set_sliders, block, (block.slider_min, block.slider_max), block.value)
+            set_sliders(block, _WIDEST_SLIDERS, block.value)
 
 
 def drive_by_product(head: bpy.types.Object, name: str, sliders: Sequence[str], undo: ExitStack) -> None:
@@ -133,6 +147,9 @@ def unlink_from_head(part: bpy.types.Object, name: str) -> None:
     """Remove the driver that `link_to_head` made, and no other."""
     curve, animation = key_driver(part, name), key_animation(part)
     if curve and animation and [variable.name for variable in _rule(curve).variables] == [LINK_VARIABLE]:
+        head, block = linked_head(part, name), key_blocks(part)[name]
+        if head and (model := key_blocks(head).get(name)):
+            set_sliders(block, (model.slider_min, model.slider_max), block.value)
         animation.drivers.remove(curve)
 
 

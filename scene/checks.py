@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import bpy
@@ -55,24 +55,6 @@ def check_relative(obj: bpy.types.Object) -> None:
         raise TransferError(
             f'"{obj.name}" has absolute shape keys, which play in sequence and cannot be mixed. '
             "Turn on Relative in its Shape Keys panel"
-        )
-
-
-def check_head(obj: bpy.types.Object) -> None:
-    if not mesh_of(obj).polygons:
-        raise TransferError(f'"{obj.name}" has no faces')
-    check_not_mirrored(obj)
-    check_relative(obj)
-
-
-def check_apart(sources: Sequence[bpy.types.Object], targets: Sequence[bpy.types.Object]) -> None:
-    for source in sources:
-        if source in targets:
-            raise TransferError(f'"{source.name}" is both source and target. Choose two different objects')
-    if sources and sources[0].data == targets[0].data:
-        raise TransferError(
-            f'"{sources[0].name}" and "{targets[0].name}" share one mesh, and so their shape keys too. '
-            "Use Object > Relations > Make Single User > Object & Data on the target"
         )
 
 

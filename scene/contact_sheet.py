@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -13,11 +12,10 @@ import numpy as np
 
 from ..formats.pictures import save_png
 from ..pipeline.contact_sheet import contact_sheet
+from ..pipeline.reading import read_face
 from ..solver.geometry.raster import rasterize
 from ..solver.model.arrays import Floats
 from ..solver.review.mixes import MIXES, Mix
-from .faces import key_names, read_face, read_motion
-from .inputs import face_objects
 from .job import Job
 
 
@@ -29,9 +27,7 @@ def save_contact_sheet(
     mixes: Sequence[Mix] = MIXES,
 ) -> None:
     """Save a PNG of the face at rest, under each key and in its worst mixes. The scene is only read."""
-    objects = face_objects(Job(head, target_parts=parts))[1]
-    face = read_face(head, objects[1:])
-    sheet = contact_sheet(face, key_names(objects), partial(read_motion, face), lettering, keys, mixes)
+    sheet = contact_sheet(read_face(Job(head, target_parts=parts).meshes()[1]), lettering, keys, mixes)
     save_png(sheet, Path(path).absolute())
 
 

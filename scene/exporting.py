@@ -7,7 +7,7 @@ is swapped for a copy with its modifiers applied. Every change to the scene is u
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -18,11 +18,10 @@ import bpy
 from ..formats.atomic import Approval, atomic_files
 from ..formats.fbx.paths import remove_absolute_paths
 from ..formats.fbx.shapes import protect_key_names
-from ..formats.gltf.document import Document
-from ..formats.gltf.instances import read_instances
 from ..formats.gltf.morphs import add_missing_normals
-from ..formats.gltf.saving import save_document
+from ..formats.gltf.store import GltfStore
 from ..formats.references import check_side_files
+from ..pipeline.ledger import RECORD, Ledger, record_keys, record_text
 from ..pipeline.report import quoted
 from ..solver.model.errors import TransferError
 from .clips import add_fbx_takes, pin_actions, share_clips
@@ -30,11 +29,14 @@ from .fbx_textures import show_textures_to_fbx
 from .file_operators import call, explaining
 from .joining import join_face
 from .meshes import active_scene, key_blocks, mesh_of
-from .outline_objects import SEALED_MESH, outline_objects, sealed_mesh
-from .temporary import rest_pose, set_for_now, swap_mesh
+from .outline_objects import SEALED_MESH, outline_objects
+from .store import object_of, stored_meshes
+from .temporary import rest_pose, set_for_now, set_property_for_now, swap_mesh
 
 # These modifiers do not change the mesh, or are exported as skinning.
 _UNAPPLIED = ("ARMATURE", "PARTICLE_SYSTEM", "COLLISION")
+# The keys that a transfer made, under the name of each mesh.
+KeysByMesh = Mapping[str, Sequence[str]]
 
 
 def objects_in_use() -> list[bpy.types.Object]:
@@ -65,11 +67,11 @@ def export_objects(
     objects = [obj for obj in objects if obj not in outlines]
     unapplied = [obj.name for obj in meshes if key_blocks(obj) and _shaping_modifiers(obj)]
     approve = approve or partial(check_side_files, path)  # A file dialog warns only of the main file.
+    transferred = {mesh.name: Ledger(mesh).untouched for mesh in stored_meshes(meshes)}
     with explaining(f"Cannot write {path}"), atomic_files(path, approve) as scratch, ExitStack() as undo:
         for obj in meshes:
-            if before := sealed_mesh(obj):  # The exporters would write its name as a custom property.
-                undo.callback(mesh_of(obj).__setitem__, SEALED_MESH, before)
-                del mesh_of(obj)[SEALED_MESH]
+            for name in (SEALED_MESH, RECORD):  # Otherwise these would be among the exported custom properties.
+                set_property_for_now(mesh_of(obj), name, None, undo)
         _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
         if joined:
             objects = join_face(joined, objects, undo)
@@ -87,7 +89,7 @@ def export_objects(
         plain = scratch.with_name(
             os.fsencode(scratch.stem).decode(errors="backslashreplace").replace("\\", "_") + suffix
         )
-        (_export_fbx if suffix == ".fbx" else _export_gltf)(plain, collection, meshes, undo)
+        (_export_fbx if suffix == ".fbx" else _export_gltf)(plain, collection, meshes, transferred, undo)
         plain.replace(scratch)
     return [f"Exported without modifiers, which would cost the shape keys: {quoted(unapplied)}"] if unapplied else []
 
@@ -115,9 +117,16 @@ def _apply_modifiers(objects: Iterable[bpy.types.Object], undo: ExitStack) -> No
 
 
 def _export_fbx(
-    path: Path, collection: bpy.types.Collection, meshes: Collection[bpy.types.Object], undo: ExitStack
+    path: Path,
+    collection: bpy.types.Collection,
+    meshes: Collection[bpy.types.Object],
+    transferred: KeysByMesh,
+    undo: ExitStack,
 ) -> None:
     has_animation = bool(bpy.data.actions)
+    for mesh in stored_meshes(meshes):
+        if mesh.is_editable and (text := record_text(mesh, transferred.get(mesh.name, ()))):
+            set_property_for_now(mesh_of(object_of(mesh)), RECORD, text, undo)
     show_textures_to_fbx(meshes, undo)
     pin_actions(undo)
     add_fbx_takes(meshes, collection.objects[:], undo)
@@ -138,7 +147,11 @@ def _export_fbx(
 
 
 def _export_gltf(
-    path: Path, collection: bpy.types.Collection, meshes: Collection[bpy.types.Object], undo: ExitStack
+    path: Path,
+    collection: bpy.types.Collection,
+    meshes: Collection[bpy.types.Object],
+    transferred: KeysByMesh,
+    undo: ExitStack,
 ) -> None:
     share_clips(meshes, undo)
     call(
@@ -156,6 +169,8 @@ def _export_gltf(
         export_cameras=True,
         export_lights=True,
     )
-    document = Document(path)
-    add_missing_normals(document, read_instances(document))
-    save_document(document, path)
+    store = GltfStore(path)
+    for name, mesh in store.shown.items():  # The exporter has split and renumbered the vertices.
+        record_keys(mesh, [key for key in transferred.get(name, ()) if mesh.key_state(key)])
+    add_missing_normals(store.document, store.instances)
+    store.write_file(path, ())

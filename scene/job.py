@@ -1,35 +1,71 @@
-"""What to transfer, from where to where. The panel, the batch and the API all describe their work this way."""
+"""What to transfer in the open scene, and which meshes that comes to."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import bpy
 
+from ..pipeline.built_in import built_in_face, built_in_key_names
+from ..pipeline.faces import LoadedFace
 from ..pipeline.options import Options
-from .faces import SceneFace
+from ..pipeline.placement import by_name, parts_of_heads
+from ..pipeline.reading import check_apart, check_head, read_source
+from ..pipeline.store import StoredMesh, key_names
+from . import checks
+from .meshes import ensure_object_mode
+from .store import SceneStore, objects_of, stored_meshes
 
 
 @dataclass(frozen=True)
 class Job(Options):
-    """One transfer in the open scene.
+    """One transfer, as the panel and the API describe it.
 
-    source:       the source's head, a face that was read earlier, or None for the built-in face.
+    source:       the source's head, or None for the built-in face.
     source_parts, target_parts: each face's further objects, named outright.
     candidates:   objects that become parts of whichever face they sit in or on, such as the selection.
-    animation:    carry over the drivers and animation on the source's keys.
-    animation_from: the source's objects, head first, for that purpose, where the source was read earlier.
-    link_parts:   let the head's sliders drive the keys that its parts are given.
-    correctives:  add keys with drivers that take a squint or a gaze out of the lids as the eye shuts.
     """
 
     target: bpy.types.Object
-    source: bpy.types.Object | SceneFace | None = None
+    source: bpy.types.Object | None = None
     target_parts: Sequence[bpy.types.Object] = ()
     source_parts: Sequence[bpy.types.Object] = ()
     candidates: Sequence[bpy.types.Object] = ()
-    animation: bool = False
-    animation_from: Sequence[bpy.types.Object] = ()
-    link_parts: bool = True
-    correctives: bool = False
+
+    def meshes(self) -> tuple[list[StoredMesh], list[StoredMesh]]:
+        """Return the source's meshes, unless it is the built-in face, and the target's. Each head comes first."""
+        sources = [self.source, *self.source_parts] if self.source else []
+        targets = [self.target, *self.target_parts]
+        for obj in (*sources, *targets):
+            checks.check_mesh(obj)
+        loose = [obj for obj in self.candidates if obj.type == "MESH" and obj not in (*sources, *targets)]
+        ensure_object_mode([*sources, *targets, *loose])
+        store = SceneStore()
+        named, others = [store.meshes_among(one) for one in (targets, sources) if one], store.meshes_among(loose)
+        check_apart(store.meshes_among(sources), named[0])
+        for head, *_ in named:
+            check_head(head)
+        found = parts_of_heads([head for head, *_ in named], others)
+        faces = [
+            [head, *by_name(mesh for mesh in (*parts, *more) if mesh is not head)]
+            for (head, *parts), more in zip(named, found, strict=True)
+        ]
+        return faces[1] if sources else [], faces[0]
+
+
+def source_face(meshes: Sequence[StoredMesh]) -> LoadedFace:
+    return read_source(meshes) if meshes else built_in_face()
+
+
+def source_key_names(objects: Sequence[bpy.types.Object]) -> list[str]:
+    """Return the keys of a source's objects, or with none those of the built-in face. No vertices are read."""
+    return key_names(stored_meshes(objects)) if objects else list(built_in_key_names())
+
+
+def assign_parts(
+    heads: Sequence[bpy.types.Object], candidates: Iterable[bpy.types.Object]
+) -> list[list[bpy.types.Object]]:
+    """Return, for each head, the meshes among the candidates that sit in or on it."""
+    store = SceneStore()
+    return list(map(objects_of, parts_of_heads(store.meshes_among(heads), store.meshes_among(candidates))))

@@ -1,4 +1,4 @@
-"""Objects' marks to and from a mark file."""
+"""Objects' marks to and from a mark file, and from one object to another."""
 
 from __future__ import annotations
 
@@ -8,48 +8,58 @@ from pathlib import Path
 import bpy
 
 from ..formats.mark_files import read_marks_and_outlines, write_mark_file
-from ..pipeline.topology import MeshMarks, match_marks, misfit_error
+from ..pipeline.store import StoredMesh
+from ..pipeline.topology import describe_marks, fitted_marks, match_marks, misfit_error
 from ..solver.model.errors import TransferError
 from . import checks
-from .mark_transfer import ObjectTopology, marks_of, replace_marks
 from .meshes import ensure_object_mode
 from .outline_objects import sealed_mesh
-from .outlines import from_saved, in_world, saved_outlines, show_outlines, write_outlines
+from .outlines import from_saved, saved_outlines, show_outlines, write_outlines
+from .store import objects_of, stored_meshes
+
+
+def _meshes(objects: Sequence[bpy.types.Object]) -> list[StoredMesh]:
+    for obj in objects:
+        checks.check_mesh(obj)
+    ensure_object_mode(objects)
+    return stored_meshes(objects)
 
 
 def save_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> None:
     """Save the marks and outlines of a head and its parts."""
-    for obj in objects:
-        checks.check_mesh(obj)
-    ensure_object_mode(objects)
-    meshes = [saved for saved in map(marks_of, objects) if saved]
-    outlines = saved_outlines(objects[0])
-    if not meshes and not outlines:
+    saved, outlines = describe_marks(_meshes(objects)), saved_outlines(objects[0])
+    if not saved and not outlines:
         raise TransferError(f'"{objects[0].name}" has no marks to save')
-    write_mark_file(Path(path), meshes, outlines)
-
-
-def apply_marks(meshes: Sequence[MeshMarks], objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
-    """Put each saved mesh's marks on the object of its topology, and return those objects."""
-    found = match_marks(meshes, [ObjectTopology(obj) for obj in objects])
-    for mesh in found:
-        checks.check_editable(mesh.obj)
-    for mesh, marks in found.items():
-        replace_marks(mesh.obj, marks)
-    return [mesh.obj for mesh in found]
+    write_mark_file(Path(path), saved, outlines)
 
 
 def load_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> list[bpy.types.Object]:
     """Replace the marks of a head and its parts with a file's, and return the objects that were marked."""
-    for obj in objects:
-        checks.check_mesh(obj)
-    ensure_object_mode(objects)
-    meshes, outlines = read_marks_and_outlines(Path(path))
-    marked = apply_marks(meshes, objects)
-    if outlines and (not meshes or outlines.fits(in_world(objects[0]))):
+    meshes, (saved, outlines) = _meshes(objects), read_marks_and_outlines(Path(path))
+    found = match_marks(saved, meshes)
+    for obj in (marked := objects_of(found)):
+        checks.check_editable(obj)
+    for mesh, marks in found.items():
+        mesh.replace_marks(marks)
+    if outlines and (not saved or outlines.fits(meshes[0].in_world())):
         write_outlines(objects[0], from_saved(objects[0], outlines))
         show_outlines(objects[0], not sealed_mesh(objects[0]))
         marked = list(dict.fromkeys([objects[0], *marked]))
     if not marked:
-        raise misfit_error(meshes, [ObjectTopology(obj) for obj in objects])
+        raise misfit_error(saved, meshes)
     return marked
+
+
+def copy_marks(source: bpy.types.Object, target: bpy.types.Object) -> list[str]:
+    """Replace the target's marks with the source's, and return their names."""
+    marked, other = _meshes([source, target])
+    checks.check_editable(target)
+    if not (saved := describe_marks([marked])):
+        raise TransferError(f'"{source.name}" has no marks to copy')
+    if (marks := fitted_marks(saved[0], other)) is None:
+        raise TransferError(
+            f'"{target.name}" ({other.vertex_count:,} vertices) does not have the topology of '
+            f'"{source.name}" ({marked.vertex_count:,} vertices), so its marks do not fit'
+        )
+    other.replace_marks(marks)
+    return list(marks)

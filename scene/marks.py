@@ -11,7 +11,7 @@ from operator import attrgetter
 import bpy
 import numpy as np
 
-from ..pipeline.mark_names import group_name, is_head_mark
+from ..pipeline.mark_names import group_name
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.names import GROUP_PREFIX
 from .meshes import mesh_of
@@ -52,12 +52,6 @@ def read_mark_groups(obj: bpy.types.Object) -> dict[str, Group]:
 def read_marks(obj: bpy.types.Object) -> dict[str, Ints]:
     """The vertices of every mark that holds any."""
     return {mark: vertices for mark, (vertices, _) in read_mark_groups(obj).items()}
-
-
-def is_marked_head(obj: bpy.types.Object) -> bool:
-    """Whether lids or lips are marked. A part that was separated from a head has the groups too, but empty."""
-    names = filter(is_head_mark, mark_names(obj))
-    return any(len(vertices) for vertices, _ in read_groups(obj, (GROUP_PREFIX + mark for mark in names)).values())
 
 
 def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weights: Floats | None = None) -> None:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import zlib
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..solver.model.arrays import Floats, Ints
-from ..solver.model.evidence import TEXTURE_SIDE, Material
+from ..pipeline.materials import as_bytes, plain_material, sampling_step, srgb, textured_material
+from ..solver.model.arrays import Ints
+from ..solver.model.evidence import Material
+from . import LOADED_AT
 
 _SHADERS = ("BSDF_PRINCIPLED", "EMISSION", "BSDF_DIFFUSE", "BSDF_TOON")
 _KEPT_TEXTURES = 32
@@ -29,20 +33,21 @@ def base_colour_image(material: Any) -> bpy.types.Image | None:
 
 
 def read_material(material: Any) -> Material:
-    (nodes, shader), image = _nodes_and_shader(material), base_colour_image(material)
-    if shader is None:  # a node group, such as MToon, or no nodes at all
+    if material is None:
+        return Material("")
+    (nodes, shader), image, name = _nodes_and_shader(material), base_colour_image(material), material.name
+    if shader is None:  # It is a node group, such as MToon, or has no nodes at all.
         if image is None:
-            return Material(material.name, None if nodes else _plain(material.diffuse_color[:3], 1))
-        return Material(material.name, _texture(image, uses_alpha=True))
-    colour, alpha = shader.inputs[0], shader.inputs.get("Alpha")
-    is_cut_out = bool(alpha and alpha.links) or any(node.type == "BSDF_TRANSPARENT" for node in nodes)
+            return Material(name) if nodes else plain_material(name, material.diffuse_color[:3])
+        return textured_material(name, _texture(image), uses_alpha=True)
+    colour, alpha, glass = shader.inputs[0], shader.inputs.get("Alpha"), shader.inputs.get("Transmission Weight")
     if image:
-        return Material(material.name, _texture(image, is_cut_out))
+        is_cut_out = bool(alpha and alpha.links) or any(node.type == "BSDF_TRANSPARENT" for node in nodes)
+        return textured_material(name, _texture(image), is_cut_out)
     if colour.links:
-        return Material(material.name)
-    glass = shader.inputs.get("Transmission Weight")
-    opacity = (alpha.default_value if alpha and not alpha.links else 1) * (1 - (glass.default_value if glass else 0))
-    return Material(material.name, _plain(colour.default_value[:3], opacity))
+        return Material(name)
+    opacity = alpha.default_value if alpha and not alpha.links else 1
+    return plain_material(name, colour.default_value[:3], opacity, glass.default_value if glass else 0)
 
 
 def _image_behind(socket: Any) -> bpy.types.Image | None:
@@ -56,32 +61,32 @@ def _image_behind(socket: Any) -> bpy.types.Image | None:
     return None
 
 
-def _as_bytes(values: Floats) -> Ints:
-    return np.asarray((np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8))
-
-
-def _plain(linear: Any, opacity: float) -> Ints:
-    return _as_bytes(np.array([[(*np.maximum(linear, 0) ** (1 / 2.2), opacity)]]))
-
-
-def _texture(image: Any, uses_alpha: bool) -> Ints | None:
-    """None for a missing file. A texture that is being painted is read anew each time."""
-    read = _shrunk.__wrapped__ if image.is_dirty else _shrunk
-    return read(image.session_uid, image.filepath, uses_alpha)
+def _texture(image: Any) -> Ints | None:
+    """Return the image's pixels. They are slow to read, so they are cached where it is certain what they show."""
+    if image.source == "FILE" and not image.is_dirty:
+        if image.packed_file:
+            return _cached(image.session_uid, zlib.crc32(image.packed_file.data))
+        # Blender may show either version of a file that has changed while it runs.
+        file = Path(bpy.path.abspath(image.filepath, library=image.library))
+        if file.is_file() and max((status := file.stat()).st_mtime, status.st_ctime) < LOADED_AT:
+            return _cached(image.session_uid, file)
+    return _shrunk(image)
 
 
 @lru_cache(_KEPT_TEXTURES)
-def _shrunk(session_uid: int, filepath: str, uses_alpha: bool) -> Ints | None:
-    image: Any = next(image for image in bpy.data.images if image.session_uid == session_uid)
+def _cached(session_uid: int, revision: object) -> Ints | None:
+    return _shrunk(next(image for image in bpy.data.images if image.session_uid == session_uid))
+
+
+def _shrunk(image: Any) -> Ints | None:
+    """Return None for a missing file."""
     width, height = image.size
     if not width or image.channels != 4:
         return None
     pixels = np.empty((height, width, 4), np.float32)
     image.pixels.foreach_get(pixels.ravel())
-    step = -(-max(width, height) // TEXTURE_SIDE)
+    step = sampling_step(width, height)
     pixels = pixels[step // 2 :: step, step // 2 :: step]
-    if image.is_float:  # these are linear, and others as in their file
-        pixels[..., :3] = np.maximum(pixels[..., :3], 0) ** (1 / 2.2)
-    if not uses_alpha:
-        pixels[..., 3] = 1
-    return _as_bytes(pixels)
+    if image.is_float:  # These are linear, while others are as in their file.
+        pixels[..., :3] = srgb(pixels[..., :3])
+    return as_bytes(pixels)

@@ -50,6 +50,15 @@ def add_key(obj: bpy.types.Object, name: str) -> bpy.types.ShapeKey:
     return block
 
 
+def set_sliders(block: bpy.types.ShapeKey, sliders: tuple[float, float], value: float) -> None:
+    """Set the range of a key's slider, and then its value."""
+    if (block.slider_min, block.slider_max) != sliders:
+        # Each end is clamped by the other, so the lower one is set again once the upper has made room.
+        block.slider_min, block.slider_max = sliders
+        block.slider_min = sliders[0]
+        block.value = value
+
+
 def rest_positions(obj: bpy.types.Object) -> Floats:
     """(n, 3) positions at rest. Where the Basis and the mesh's vertices differ, Blender shows the Basis."""
     mesh = mesh_of(obj)

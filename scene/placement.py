@@ -1,20 +1,22 @@
-"""Where objects are at rest, and which head a loose part belongs to."""
+"""Where objects are at rest."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import islice
+from typing import Any
 
 import bpy
 import numpy as np
 
-from ..pipeline.placement import Placed, is_flattened, parts_of_heads
+from ..pipeline.placement import transformed
 from ..solver.model.arrays import Floats
-from ..solver.model.errors import TransferError
-from .fingerprints import Ledger
-from .marks import is_marked_head
-from .meshes import key_blocks, mesh_of, rest_positions, vertex_positions
+from .meshes import active_scene, key_blocks, mesh_of, rest_positions, vertex_positions
 from .temporary import rest_pose, set_for_now
+
+# A scene with more instances than this holds grass or a crowd, and looking at them all would take seconds.
+_MOST_INSTANCES = 20_000
 
 
 def lineage(obj: bpy.types.Object | None) -> Iterator[bpy.types.Object]:
@@ -45,8 +47,8 @@ def rest_matrices(objects: Sequence[bpy.types.Object]) -> list[Floats]:
         return [np.array(obj.matrix_world) if _is_rigged(obj) else _plain_world_matrix(obj) for obj in objects]
 
 
-def _bent(part: bpy.types.Object, head: bpy.types.Object) -> Floats:
-    """The matrix nearest to what lattices and hooks that the head lacks do to a part, as to a cartoon's eyeballs."""
+def bending(part: bpy.types.Object, head: bpy.types.Object) -> Floats:
+    """Return the matrix nearest to what lattices and hooks that the head lacks do to a part, such as an eyeball."""
     shared = {getattr(modifier, "object", None) for modifier in head.modifiers}
     bending = {m.name for m in part.modifiers if m.type in ("LATTICE", "HOOK") and m.show_viewport}
     bending = {name for name in bending if getattr(part.modifiers[name], "object", None) not in shared}
@@ -66,45 +68,17 @@ def _bent(part: bpy.types.Object, head: bpy.types.Object) -> Floats:
     return matrix
 
 
-def matrices_to_head(objects: Sequence[bpy.types.Object]) -> list[Floats | None]:
-    """For a head and then its parts, the matrix into the head's local space, or None where that is their own."""
-    if len(objects) == 1:
-        return [None]
-    matrices = [m @ _bent(obj, objects[0]) for obj, m in zip(objects, rest_matrices(objects), strict=True)]
-    for obj, matrix in zip(objects, matrices, strict=True):
-        if is_flattened(matrix):
-            raise TransferError(f'"{obj.name}" has a scale of zero, or a transform that is not finite')
-    return [None if np.array_equal(m, matrices[0]) else np.linalg.solve(matrices[0], m) for m in matrices]
-
-
-def placed_mesh(obj: bpy.types.Object, matrix: Floats, is_rival: bool) -> Placed[bpy.types.Object]:
-    points = rest_positions(obj)
-
-    def own_keys() -> set[str]:
-        return key_blocks(obj).keys() - Ledger(obj, points).names()
-
-    return Placed(
-        obj,
-        points,
-        matrix,
-        list(lineage(obj)),
-        own_keys,
-        frozenset(obj.users_collection),
-        is_rival,
-        obj.find_armature(),
-    )
-
-
-def assign_parts(
-    heads: Sequence[bpy.types.Object], candidates: Sequence[bpy.types.Object]
-) -> list[list[bpy.types.Object]]:
-    """For each head, the meshes among the candidates that sit in or on it, by name."""
-    meshes = sorted({obj for obj in candidates if obj.type == "MESH"} - set(heads), key=lambda obj: obj.name_full)
-    if not meshes:
-        return [[] for _ in heads]
-    everything = [*heads, *meshes]
-    placed = [
-        placed_mesh(obj, matrix, obj not in heads and is_marked_head(obj))
-        for obj, matrix in zip(everything, rest_matrices(everything), strict=True)
-    ]
-    return parts_of_heads(placed[: len(heads)], placed[len(heads) :])
+def instance_places(without: Collection[bpy.types.Object]) -> dict[str, Floats]:
+    """Return the (k, 3) middles of the meshes that each object draws as instances, at rest, under the object's name."""
+    objects = [obj for obj in active_scene().objects if obj not in without]
+    instancers = {obj for obj in objects if obj.is_instancer or any(one.type == "NODES" for one in obj.modifiers)}
+    if not instancers:
+        return {}
+    places: dict[str, list[Floats]] = {}
+    with rest_pose():
+        drawn: Any = bpy.context.evaluated_depsgraph_get().object_instances
+        for one in islice(drawn, _MOST_INSTANCES):
+            if one.is_instance and one.object.type == "MESH" and one.parent.original in instancers:
+                middle = transformed(np.mean(one.object.bound_box, axis=0), np.array(one.matrix_world))
+                places.setdefault(one.parent.name, []).append(middle)
+    return {name: np.array(own) for name, own in places.items()}

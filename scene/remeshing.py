@@ -69,16 +69,6 @@ def _array(items: Any, field: str, width: int, kind: Any) -> AnyArray:
     return values
 
 
-def corner_colours(obj: bpy.types.Object) -> Floats:
-    """Return (m, 3, 3) sRGB vertex colours at the triangles' corners. A mesh without any is white."""
-    mesh: Any = mesh_of(obj)
-    layer = mesh.color_attributes.get(mesh.color_attributes.default_color_name)
-    if layer is None:
-        return np.ones((len(mesh.loop_triangles), 3, 3), np.float32)
-    at = _array(mesh.loop_triangles, "loops" if layer.domain == "CORNER" else "vertices", 3, np.uint32)
-    return np.asarray(_array(layer.data, "color_srgb", 4, np.float32)[at, :3])
-
-
 def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> None:
     """Replace the object's mesh by `opened`, which was cut from it with its vertices at the (N, 3) positions `seen`.
 

@@ -11,9 +11,12 @@ from ..formats.atomic import Approval
 from ..formats.matching import EditedMesh
 from ..formats.patching import save_back
 from ..pipeline.clips import WeightsClip
+from ..pipeline.ledger import Ledger
+from ..pipeline.store import StoredMesh
+from ..solver.model.result import Motion
 from . import checks
-from .faces import read_own_keys
-from .meshes import ensure_object_mode, read_triangles, rest_positions
+from .meshes import ensure_object_mode
+from .store import stored_meshes
 
 
 def save_keys_back(
@@ -28,5 +31,9 @@ def save_keys_back(
         checks.check_mesh(obj)
         checks.check_relative(obj)
     ensure_object_mode(objects)
-    meshes = [EditedMesh(obj.name, rest_positions(obj), read_triangles(obj), read_own_keys(obj)) for obj in objects]
-    return save_back(meshes, original, copy, clips, approve)
+    return save_back(list(map(_edited, stored_meshes(objects))), original, copy, clips, approve)
+
+
+def _edited(mesh: StoredMesh) -> EditedMesh:
+    keys = {name: Motion.of(mesh.key_offsets(name)) for name in mesh.key_names()}
+    return EditedMesh(mesh.name, mesh.rest, mesh.triangles, keys, Ledger(mesh))

@@ -9,34 +9,34 @@ import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..pipeline.faces import LoadedFace
 from ..pipeline.keys import NewKey
-from ..pipeline.mark_names import is_head_mark
+from ..pipeline.marking import feature_vertices
 from ..pipeline.placement import transformed
 from ..pipeline.report import quoted
 from ..solver.geometry.vectors import length
 from ..solver.model.arrays import Floats
-from .faces import SceneFace
 from .meshes import active_scene
 from .placement import rest_matrices
+from .store import objects_of
 
 # In the span of the lids and lips: how near to the skin a strand grows, and how far that skin moves to leave it behind.
 _ROOTED, _LEFT_BEHIND = 0.04, 0.02
 
 
-def strand_warnings(target: SceneFace, keys: Iterable[NewKey]) -> list[str]:
+def strand_warnings(target: LoadedFace, keys: Iterable[NewKey]) -> list[str]:
     """Names the curves that grow on skin which these keys move, and do not follow it."""
-    face, meshes = target.face, {piece.obj for piece in target.pieces}
+    face, meshes = target.face, set(objects_of(target.meshes))
     loose = [obj for obj in active_scene().objects if _is_strands(obj) and not _follows(obj, meshes)]
     if not loose:
         return []
-    marked = np.concatenate([vertices for mark, vertices in face.marks.items() if is_head_mark(mark)])
+    marked = feature_vertices(target)
     span = float(length(np.ptp(face.vertices[marked], axis=0)))
     moved = [key.motion.vertices[length(key.motion.offsets) > _LEFT_BEHIND * span] for key in keys]
     skin = KDTree(face.vertices[np.unique(np.concatenate([marked, *moved]))])
-    head, *matrices = rest_matrices([target.pieces[0].obj, *loose])
     names = []
-    for obj, matrix in zip(loose, matrices, strict=True):
-        points = transformed(_control_points(obj), np.linalg.pinv(head) @ matrix)
+    for obj, matrix in zip(loose, rest_matrices(loose), strict=True):
+        points = transformed(_control_points(obj), np.linalg.pinv(target.pieces[0].face_to_world) @ matrix)
         if np.isfinite(skin.query(np.nan_to_num(points), distance_upper_bound=_ROOTED * span)[0]).any():
             names.append(obj.name)
     advice = "Attach them to the head's surface, or convert them to meshes and transfer again"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import bpy
 
@@ -14,6 +15,19 @@ def set_for_now(owner: object, attribute: str, value: object, undo: ExitStack) -
     if (before := getattr(owner, attribute)) != value:
         undo.callback(setattr, owner, attribute, before)
         setattr(owner, attribute, value)
+
+
+def set_property_for_now(owner: Any, name: str, value: object, undo: ExitStack) -> None:
+    """Set a custom property, or with None remove it."""
+
+    def put(value: object) -> None:
+        if value is None:
+            owner.pop(name, None)
+        else:
+            owner[name] = value
+
+    undo.callback(put, owner.get(name))
+    put(value)
 
 
 def swap_mesh(obj: bpy.types.Object, stand_in: bpy.types.Mesh, undo: ExitStack) -> None:

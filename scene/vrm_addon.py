@@ -36,11 +36,16 @@ def fill_expressions(objects: Sequence[bpy.types.Object]) -> list[str]:
         for name in key_blocks(part):
             unlink_from_head(part, name)
     fill = _fill_vrm1 if vrm.spec_version == "1.0" else _fill_vrm0
-    looks_by_bones = _has_eye_bones(vrm) and not _looks_by_clips(vrm)
-    clips = plan_clips({obj: list(key_blocks(obj)) for obj in objects}, looks_by_bones)
+    clips = plan_clips({obj: list(key_blocks(obj)) for obj in objects}, looks_by_bones(objects[0]))
     if any(clip.name in LOOKS for clip in clips) and not _looks_by_clips(vrm):
         _look_by_clips(vrm)
     return [clip.name for clip in clips if fill(vrm, clip)]
+
+
+def looks_by_bones(head: bpy.types.Object) -> bool:
+    """Tell whether the head belongs to a VRM whose players turn its eye bones."""
+    vrm = _vrm_settings(head)
+    return vrm is not None and _has_eye_bones(vrm) and not _looks_by_clips(vrm)
 
 
 def licence_warnings(head: bpy.types.Object) -> list[str]:

@@ -11,9 +11,10 @@ import bpy
 
 from ..pipeline.platforms import mix_recipes
 from ..pipeline.spellings import own_spellings
+from ..pipeline.standing import standing_keys
 from ..scene.checks import is_linked
 from ..scene.meshes import key_blocks
-from ..scene.standing import standing_keys
+from ..scene.store import SceneStore
 from .properties import State
 
 
@@ -33,7 +34,9 @@ def pose(state: State, weights: Mapping[str, float], amount: float = 1.0) -> Non
                 _save(state, obj, None, saved)
                 obj.show_only_shape_key = False
             posed = {key for owner, key in saved if owner == obj}
-            standing = standing_keys(obj, {*expressions, *posed, *mix}) if head == state.target else {}
+            standing = (
+                standing_keys(SceneStore().mesh(obj), {*expressions, *posed, *mix}) if head == state.target else {}
+            )
             for key, block in key_blocks(obj).items():
                 value = block.value if key in standing else amount * mix.get(key, 0.0)
                 if block.value != value or (value and block.mute):

@@ -22,9 +22,10 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..pipeline.options import SIMPLE_OPTIONS
 from ..pipeline.platforms import platform_sets
 from ..scene.editing.context import current
-from .settings import SettingsProperties
+from .settings import SettingsProperties, as_property
 
 # At most this many vertices of each object are stored for one highlight in the overlay.
 _MAX_SPOTS = 800
@@ -222,36 +223,6 @@ class State(bpy.types.PropertyGroup):
     characters: CollectionProperty(type=Character)
     settings: PointerProperty(type=SettingsProperties)
     platforms: PointerProperty(type=Platforms)
-    overwrite: BoolProperty(
-        name="Overwrite My Keys",
-        description="Also replace keys that you made or edited by hand. Locked keys are still kept",
-        options=set(),
-    )
-    gaze: EnumProperty(
-        name="Gaze",
-        description="What turns the eyeballs",
-        items=[
-            ("KEYS", "Keys", "The gaze keys turn the eyeballs. Leave any eye bones alone"),
-            ("BONES", "Bones", "Your eye bones turn the eyeballs, and the gaze keys move only the lids"),
-        ],
-        options=set(),
-    )
-    animation: BoolProperty(
-        name="Drivers and Animation",
-        description="Carry over the drivers and keyframes on the source's keys",
-        options=set(),
-    )
-    link_parts: BoolProperty(
-        name="Link Part Sliders",
-        description="Let the head's sliders drive the same keys on its parts",
-        default=True,
-        options=set(),
-    )
-    correctives: BoolProperty(
-        name="Corrective Keys",
-        description="Add driven keys that keep a shut eye clean under a squint or a gaze. Engines do not play them",
-        options=set(),
-    )
     mirror_outlines: BoolProperty(
         name="Symmetry", description="Mirror one eye's outline onto the other: seven clicks for eleven", options=set()
     )
@@ -274,6 +245,10 @@ class State(bpy.types.PropertyGroup):
     key_filter: StringProperty(
         name="Filter", description="Show only keys with this in their name; * is any text", options={"TEXTEDIT_UPDATE"}
     )
+
+    def options(self) -> dict[str, Any]:
+        """Return the values of the simple options, whose properties are generated below."""
+        return {option.name: getattr(self, option.name) for option in SIMPLE_OPTIONS}
 
     def matches_filter(self, name: str) -> bool:
         return fnmatchcase(name.casefold(), f"*{self.key_filter.strip().casefold().replace('[', '[[]')}*")
@@ -313,6 +288,9 @@ class State(bpy.types.PropertyGroup):
             if edited is not None and character is not None and edited in character.objects():
                 return head
         return heads[-1 if self.side == "SOURCE" else 0] if heads else None
+
+
+State.__annotations__ |= {option.name: as_property(option) for option in SIMPLE_OPTIONS}
 
 
 def state_of(context: bpy.types.Context) -> State:

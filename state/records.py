@@ -9,10 +9,8 @@ import bpy
 from ..pipeline.keys import available_keys
 from ..pipeline.report import ObjectPart, Report, listed
 from ..scene.editing.context import current
-from ..scene.inputs import source_key_names
-from ..scene.job import Job
+from ..scene.job import Job, assign_parts, source_key_names
 from ..scene.meshes import key_blocks
-from ..scene.placement import assign_parts
 from ..solver.model.errors import TransferError
 from .guidance import obstacle
 from .properties import Character, OwnKeyRow, State, is_in_scene, mesh_data, pack_spots
@@ -110,12 +108,8 @@ def panel_job(
         keys=keys,
         strengths={row.name: row.strength for row in rows if row.strength != 1},
         platforms=state.platforms.chosen(),
-        overwrite=state.overwrite,
-        gaze=state.gaze,
         own_keys={row.name: row.choice for row in target.own_rows if row.choice and row.is_listed},
-        animation=state.animation,
-        link_parts=state.link_parts,
-        correctives=state.correctives,
+        **state.options(),
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from ..pipeline.report import Quality
 from ..pipeline.takes import Take
-from ..scene.measuring import measure_steps
+from ..scene.transfer import measure_steps
 from ..solver.model.result import Progress
 from ..solver.review.mixes import MIXES, Mix
 from .properties import Character, KeyRow, State, pack_spots

@@ -13,13 +13,11 @@ import bpy
 from ..pipeline.settings import Settings
 
 NAMES = tuple(setting.name for setting in fields(Settings))
-# These belong to the scene, so presets leave them out.
-OPTIONS = ("overwrite", "animation", "link_parts", "correctives")
 PRESET_FOLDER = "expression_transfer"
 _SOFT_MAX = 10.0  # A slider can be dragged up to this value. A larger one can be typed.
 
 
-def _property(setting: Field[Any]) -> object:
+def as_property(setting: Field[Any]) -> object:
     about = setting.metadata
     common: dict[str, Any] = {
         "name": about["label"],
@@ -45,4 +43,4 @@ class SettingsProperties(bpy.types.PropertyGroup):
         return Settings(**{name: getattr(self, name) for name in NAMES})
 
 
-SettingsProperties.__annotations__ = {setting.name: _property(setting) for setting in fields(Settings)}
+SettingsProperties.__annotations__ = {setting.name: as_property(setting) for setting in fields(Settings)}

@@ -13,6 +13,8 @@ def assert_only_shapes_added(original, patched):
     sections = {old.id: (old, new) for old, new in zip(before.elems, after.elems, strict=True)}
     old, new = sections.pop(b"Objects")
     added = new.elems[len(old.elems) :]
+    for before, after in zip(old.elems, new.elems, strict=False):
+        _take_back_record(before, after)
     assert new.elems[: len(old.elems)] == old.elems and all(one.props[2] in SHAPE_KINDS for one in added)
     assert len({one.props[0] for one in new.elems}) == len(new.elems)
     old, new = sections.pop(b"Connections")
@@ -21,6 +23,15 @@ def assert_only_shapes_added(original, patched):
     old, new = map(_counts, sections.pop(b"Definitions"))
     assert new - old == Counter(one.id for one in added)
     assert all(old == new for old, new in sections.values())
+
+
+def _take_back_record(before, after):
+    """A geometry gains one user property, which says which of its keys a transfer made."""
+    table = next((one for one in after.elems if one.id == b"Properties70"), None)
+    if table and table.elems and table.elems[-1].props[0] == b"expression_transfer":
+        table.elems.pop()
+        if not any(one.id == table.id for one in before.elems):
+            after.elems.remove(table)
 
 
 def _counts(definitions):

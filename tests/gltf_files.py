@@ -249,6 +249,7 @@ def _take_back_morphs(after, old, new):
         if grown == count:
             continue
         assert len(mesh["extras"]["targetNames"]) == grown
+        mesh["extras"].pop("expression_transfer", None)
         for entry, original in zip((mesh, *mesh["primitives"]), (before, *before["primitives"]), strict=True):
             if entry is not mesh:
                 assert len(entry["targets"]) == grown

@@ -52,8 +52,8 @@ def _after_undo(*_: object) -> None:
 def _before_load(*_: object) -> None:
     _before_undo()
     undo.forget_groups()
-    if pipeline := sys.modules.get(f"{str(__package__).rpartition('.')[0]}.pipeline.transfer"):
-        pipeline.forget()
+    if transfer := sys.modules.get(f"{str(__package__).rpartition('.')[0]}.scene.transfer"):
+        transfer.forget()
 
 
 _HANDLERS: tuple[tuple[list[Any], Any], ...] = (

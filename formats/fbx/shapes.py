@@ -6,6 +6,7 @@ A mesh's geometry has a BlendShape deformer, which has a channel for each key, w
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -56,7 +57,7 @@ class FbxMesh:
         if objects.members(shared, b"Skin") or self._shapes:
             raise TransferError(f'"{self.name}" shares a rigged mesh with another model, and needs keys of its own')
         self.geometry = objects.add(b"Geometry", name_of(shared), b"Geometry", b"Mesh")
-        self.geometry.children, self.geometry.is_closed = shared.children, True
+        self.geometry.children, self.geometry.is_closed = [replace(child) for child in shared.children], True
         objects.reconnect(shared, self.geometry, self._model)
 
     def channel(self, key: str) -> Node | None:
@@ -101,6 +102,14 @@ class FbxMesh:
         offsets = np.zeros_like(self.stored)
         offsets[vertices] = moves
         return offsets
+
+    def set_text(self, name: str, text: str) -> None:
+        """Store a text as a user property of the geometry, which Blender imports as a custom property of the mesh."""
+        if not self.geometry.all(b"Properties70"):
+            self.geometry.children = [Node(b"Properties70"), *self.geometry.children]
+        table = self.geometry.all(b"Properties70")[0]
+        table.children = [entry for entry in table.children if entry.value(0) != name.encode()]
+        table.add(b"P", name.encode(), b"KString", b"", b"U", text.encode())
 
     def add_shapes(self, keys: Mapping[str, Motion]) -> None:
         """Append the keys to the mesh's own. An existing key gets the new offsets and keeps its animation."""

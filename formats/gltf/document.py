@@ -6,6 +6,7 @@ import base64
 import os
 import re
 import struct
+from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -119,6 +120,22 @@ class Document:
         if not os.path.isfile(path):
             raise self.error(f"{what} is missing: there is no file {path}")
         return read_whole(path)
+
+    def drop_replaced_bytes(self) -> None:
+        """Drop what an earlier run appended, once no view uses it, so that the file does not keep growing."""
+        views = [entry for view in array(self.json, "bufferViews") for entry in (view, meshopt_of(view)) if entry]
+        ends: Counter[int] = Counter()
+        for view in views:
+            ends[view["buffer"]] = max(ends[view["buffer"]], field(view, "byteOffset", default=0) + view["byteLength"])
+        buffers, last = self.json["buffers"], self.own_buffers - 1
+        if self.binary is not None and 0 < ends[0] < buffers[0]["byteLength"]:
+            buffers[0]["byteLength"] = ends[0]
+        if last > 0 and not ends[last]:
+            del buffers[last]
+            self.own_buffers = last
+            for view in views:
+                view["buffer"] = min(view["buffer"], last)
+        self._buffers.pop(0, None)
 
     def buffer(self, index: int) -> memoryview:
         if index == self.own_buffers:

@@ -227,6 +227,14 @@ class Instance:
         values = array(self.nodes.entries[self.node], "weights") or array(self.mesh, "weights")
         return [*values, *[0.0] * len(self.key_names)][: len(self.key_names)]
 
+    def gpu_instance_places(self) -> Floats:
+        """Return the (k, 3) places of the copies that `EXT_mesh_gpu_instancing` draws, which all share its morphs."""
+        index = field(
+            self.nodes.entries[self.node], "extensions", "EXT_mesh_gpu_instancing", "attributes", "TRANSLATION"
+        )
+        shifts = np.zeros((0, 3)) if index is None else read_floats(self.document, index, 3)
+        return np.asarray(self.positions.mean(axis=0) + shifts @ self.nodes.world[self.node, :3, :3].T)
+
     def offsets(self, number: int) -> Floats:
         """(n, 3) motion of one of those morphs, as it is seen."""
         stored = np.concatenate([primitive.morph(number) for primitive in self.primitives])
@@ -237,9 +245,20 @@ class Instance:
         return stored
 
 
-def _shown_nodes(root: Json, nodes: Nodes) -> list[int]:
-    scenes = array(root, "scenes")
-    tops = set(array(scenes[field(root, "scene", default=0)], "nodes")) if scenes else set()
+def meshes_of_other_scenes(document: Document) -> list[str]:
+    """Return the names of the meshes that only other scenes show than the one that a viewer opens."""
+    root, nodes = document.json, Nodes(document)
+    others = {node for scene in array(root, "scenes") if array(scene, "nodes") for node in _shown_nodes(nodes, scene)}
+    hidden = sorted(others.difference(_shown_nodes(nodes, _default_scene(root))))
+    return [nodes.name(node) for node in hidden if field(nodes.entries[node], "mesh") is not None]
+
+
+def _default_scene(root: Json) -> Json:
+    return array(root, "scenes")[field(root, "scene", default=0)] if array(root, "scenes") else {}
+
+
+def _shown_nodes(nodes: Nodes, scene: Json) -> list[int]:
+    tops = set(array(scene, "nodes"))
     shown: set[int] = set()
     for index, parent in nodes.parents.items():
         if not tops or index in tops or parent in shown:
@@ -274,7 +293,7 @@ def read_instances(document: Document) -> list[Instance]:
     root, nodes = document.json, Nodes(document)
     meshes = {
         index: mesh
-        for index in _shown_nodes(root, nodes)
+        for index in _shown_nodes(nodes, _default_scene(root))
         if (number := field(nodes.entries[index], "mesh")) is not None and _drawn(mesh := root["meshes"][number])
     }
     _check_counts(document, list(meshes.values()))

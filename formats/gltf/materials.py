@@ -7,6 +7,7 @@ import warnings
 
 import numpy as np
 
+from ...pipeline.materials import plain_material, sampling_step, textured_material
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.errors import TransferError
 from ...solver.model.evidence import TEXTURE_SIDE, Material
@@ -37,25 +38,20 @@ class Materials:
         index = field(primitive.entry, "material")
         if index not in self._materials:
             entry = self._document.json["materials"][index]
-            self._materials[index] = Material(str(entry.get("name") or f"Material_{index}"), self._picture(entry))
+            self._materials[index] = self._read(str(entry.get("name") or f"Material_{index}"), entry)
         return self._materials[index]
 
-    def _picture(self, material: Json) -> Ints | None:
+    def _read(self, name: str, material: Json) -> Material:
         texture, factor = _colour(material)
         uses_alpha = material.get("alphaMode") in ("MASK", "BLEND")
         if texture is None:
             glass = field(material, "extensions", "KHR_materials_transmission", "transmissionFactor", default=0)
-            colour = (
-                *np.maximum(np.array(factor[:3], float), 0) ** (1 / 2.2),
-                (factor[3] if uses_alpha else 1) * (1.0 - glass),
-            )
-            return np.asarray((np.clip([[colour]], 0, 1) * 255 + 0.5).astype(np.uint8))
+            return plain_material(name, np.array(factor[:3], float), factor[3] if uses_alpha else 1, glass)
         entry = self._document.json["textures"][texture["index"]]
         source = field(entry, "source", default=field(entry, "extensions", "EXT_texture_webp", "source"))
         if source not in self._images:
             self._images[source] = self._decoded(self._document.json["images"][source])
-        pixels = self._images[source]
-        return pixels if pixels is None or uses_alpha else pixels | np.array((0, 0, 0, 255), np.uint8)
+        return textured_material(name, self._images[source], uses_alpha)
 
     def _decoded(self, image: Json) -> Ints | None:
         """Colour is only a hint, so an image that is missing, damaged or vast counts as unknown."""
@@ -73,7 +69,7 @@ class Materials:
                 Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS) as opened,
             ):
                 opened.draft(None, (TEXTURE_SIDE, TEXTURE_SIDE))  # a JPEG can be decoded at a fraction of its size
-                step = -(-max(opened.size) // TEXTURE_SIDE)
+                step = sampling_step(*opened.size)
                 size = max(opened.width // step, 1), max(opened.height // step, 1)
                 shrunk = opened.resize(size, Image.Resampling.NEAREST).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
                 return np.asarray(shrunk.convert("RGBA"))

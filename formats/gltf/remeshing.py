@@ -23,15 +23,6 @@ _SKINNING = ("JOINTS_", "WEIGHTS_")
 _ANY_WIDTH = (1, 2, 3, 4)
 
 
-def corner_colours(instance: Instance) -> Floats:
-    """Return (m, 3, 3) sRGB vertex colours at the corners of `outward_triangles`. A mesh without any is white."""
-    colours = [
-        one.floats("COLOR_0", 3, 4)[:, :3] if one.has("COLOR_0") else np.ones((len(one.used), 3), np.float32)
-        for one in instance.primitives
-    ]
-    return np.asarray((np.concatenate(colours).clip(0, 1) ** (1 / 2.2))[instance.outward_triangles])
-
-
 def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
     """Replace the instance's mesh by `opened`, which was cut from it with its vertices at the (N, 3) positions `seen`.
 

@@ -40,10 +40,12 @@ def save_document(document: Document, path: Path, approve: Approval | None = Non
     """Save in the container that the suffix names. A .gltf that becomes a .glb has its buffers and images embedded."""
     if path.suffix.lower() == ".vrm" and not is_vrm(document.json):
         raise TransferError(f"{document.path.name} is not a VRM, so it cannot be saved as one. Write a .glb")
+    if document.added:
+        document.drop_replaced_bytes()
     root = {name: deepcopy(value) if name in _RELINKED else value for name, value in document.json.items()}
     with writing(path), ExitStack() as undo:
         check_replaceable(path)
-        writer = _Writer(document, root, path, undo)
+        writer = _Container(document, root, path, undo)
         pieces = writer.as_text() if path.suffix.lower() == ".gltf" else writer.as_binary()
         with atomic_file(path, approve) as scratch, scratch.open("wb") as file:
             file.writelines(pieces)
@@ -63,7 +65,7 @@ def _holds_data(document: Document, index: int) -> bool:
     return index == document.own_buffers or is_own or (bool(field(entry, "uri")) and not is_fallback)
 
 
-class _Writer:
+class _Container:
     def __init__(self, document: Document, root: Json, path: Path, undo: ExitStack) -> None:
         self._document, self._root, self._path, self._undo = document, root, path, undo
 

@@ -108,7 +108,10 @@ _SCHEMA = {
             "translation": _numbers(3),
             "rotation": _numbers(4),
             "scale": _numbers(3),
-            "extensions": {"MSFT_lod": {"ids": ["nodes"]}},
+            "extensions": {
+                "MSFT_lod": {"ids": ["nodes"]},
+                "EXT_mesh_gpu_instancing": {"attributes": {"*": "accessors"}},
+            },
             "weights": [_NUMBER],
         }
     ],

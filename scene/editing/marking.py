@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from itertools import count
 
 import bpy
@@ -10,7 +11,8 @@ import numpy as np
 from mathutils import Vector
 
 from ...pipeline.mark_names import group_name
-from ...pipeline.marking import tracing_marks, with_all_marks
+from ...pipeline.marking import store_detected_marks, tracing_marks, with_all_marks
+from ...pipeline.reading import read_face
 from ...solver.detection.completion import missing_marks
 from ...solver.marks import mark_opening, mirror_eye
 from ...solver.model.arrays import Ints
@@ -18,9 +20,9 @@ from ...solver.model.errors import TransferError
 from ...solver.model.face import Face
 from ...solver.model.names import LIP_PAIR_PREFIX, LIPS, POINT_PREFIX
 from ..checks import check_editable
-from ..faces import read_face
 from ..marks import clear_mark, mark_names, read_marks, write_mark
 from ..meshes import read_triangles, rest_positions
+from ..store import stored_meshes
 from .modes import returns_to_edit_mode
 from .selection import select_vertices, selected_vertices
 
@@ -47,7 +49,7 @@ def drop_marks(obj: bpy.types.Object, marks: Iterable[str]) -> None:
 
 def mark_loop(obj: bpy.types.Object, marks: tuple[str, str], world_up: Vector) -> dict[str, Ints]:
     """Complete the selection to a loop, and store its upper and lower half as `marks`."""
-    scene = read_face(obj)
+    scene = read_face(stored_meshes([obj]), as_seen=False)
     up = np.array(obj.matrix_world.to_3x3().inverted_safe() @ world_up)
     with tracing_marks(target=scene):
         halves = mark_opening(scene.face, selected_vertices(obj), marks, up)
@@ -59,7 +61,7 @@ def mark_loop(obj: bpy.types.Object, marks: tuple[str, str], world_up: Vector) -
 
 def mirror_marks(obj: bpy.types.Object, side: str) -> None:
     """Mirror the marks of the eye on `side` onto the other eye."""
-    scene = read_face(obj)
+    scene = read_face(stored_meshes([obj]), as_seen=False)
     with tracing_marks(target=scene):
         write_marks(obj, mirror_eye(scene.face, side))
 
@@ -73,12 +75,9 @@ def swap_marks(obj: bpy.types.Object, pairs: Iterable[tuple[str, str]]) -> None:
 def detect_marks(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> tuple[list[str], tuple[str, ...]]:
     """Detect and store the marks that the face lacks. Return their names and any warnings."""
     check_editable(head)
-    marked = with_all_marks(read_face(head, parts, keys=True), "target")
-    for piece in marked.loaded.pieces:
-        own = {mark: piece.own(np.asarray(vertices)) for mark, vertices in marked.found.items()}
-        if own := {mark: vertices for mark, vertices in own.items() if len(vertices)}:
-            write_marks(piece.obj, own)
-    return list(marked.found), marked.warnings
+    marked = with_all_marks(read_face(stored_meshes([head, *parts]), keys=True), "target")
+    store_detected_marks(marked, ExitStack())
+    return list(marked.detected.marks), marked.detected.warnings
 
 
 def point_at(head: bpy.types.Object, marks: tuple[str, str], vertices: Ints) -> None:

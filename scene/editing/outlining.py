@@ -29,7 +29,7 @@ class Outlining:
     """With `is_symmetric`, one eye is the other's mirror image, across the plane between the corners of the mouth."""
 
     def __init__(self, head: bpy.types.Object, parts: Sequence[bpy.types.Object], is_symmetric: bool) -> None:
-        face = read_sealed(head, parts)[0].face
+        face = read_sealed(head, parts).face
         self.head, self.is_symmetric = head, is_symmetric
         self._surface: Any = BVHTree.FromPolygons(face.vertices.tolist(), face.triangles.tolist())
         present = read_outlines(head)

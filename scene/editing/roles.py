@@ -9,19 +9,20 @@ import numpy as np
 
 from ...pipeline.mark_names import group_name
 from ...pipeline.marking import tracing_marks, with_all_marks
+from ...pipeline.reading import read_face
 from ...pipeline.report import ObjectPart, parts_by_object
 from ...solver import find_parts
 from ...solver.model.arrays import Ints
 from ...solver.model.names import PROTECT, Role
 from ..checks import check_editable
-from ..faces import read_face
 from ..marks import mark_names, read_marks, write_mark
 from ..meshes import mesh_of
+from ..store import stored_meshes
 from .marking import write_marks
 
 
 def find_roles(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> list[ObjectPart]:
-    scene = with_all_marks(read_face(head, parts), "target").loaded
+    scene = with_all_marks(read_face(stored_meshes([head, *parts])), "target")
     with tracing_marks(target=scene):
         return parts_by_object(scene, find_parts(scene.face))
 

@@ -22,7 +22,8 @@ class Motion:
     @classmethod
     def of(cls, offsets: Floats) -> Motion:
         """Keep the rows of (n, 3) offsets that are not zero."""
-        vertices = np.flatnonzero(offsets.any(axis=1))
+        differs = offsets != 0  # Joining three columns is several times faster than `any`.
+        vertices = np.flatnonzero(differs[:, 0] | differs[:, 1] | differs[:, 2])
         return cls(vertices, offsets[vertices].astype(np.float32))
 
     @classmethod

@@ -40,7 +40,8 @@ def test_the_batch_examples_in_order(folder, add_object):
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         if words[2].endswith(".blend"):
             open_file(folder / words[2])
-        assert cli.main(words[words.index("--" if "--" in words else "expression_transfer") + 1 :]) == 0, words
+        status = 3 if "--check" in words else 0  # The source has only a few of the keys that --strict wants.
+        assert cli.main(words[words.index("--" if "--" in words else "expression_transfer") + 1 :]) == status, words
     open_file(folder / "rigged" / "bo.glb")
     assert "jawOpen" in key_blocks(bpy.data.objects["Target"])
 

@@ -8,11 +8,12 @@ from mathutils import Matrix
 from scene_helpers import add_rig, motions, scene_state, set_motion
 
 from expression_transfer import api
-from expression_transfer.scene.faces import read_face
+from expression_transfer.pipeline.reading import read_face
 from expression_transfer.scene.files import save_file
 from expression_transfer.scene.marks import read_groups, read_marks
 from expression_transfer.scene.meshes import add_key, rest_positions
 from expression_transfer.scene.outlines import read_outlines, write_outlines
+from expression_transfer.scene.store import stored_meshes
 from expression_transfer.state.session import session
 from tools.heads.sealing import sealed, true_outlines
 
@@ -99,7 +100,7 @@ def test_one_undo_step_takes_it_back(scan):
 
 
 def test_the_sealed_mesh_comes_back_after_saving_and_can_be_opened_again(scan, folder):
-    before, name = read_face(scan).face, scan.data.name
+    before, name = read_face(stored_meshes([scan])).face, scan.data.name
     api.open_face(scan)
     api.transfer(None, scan, keys=["jawOpen"])
     assert not any(child.visible_get() for child in scan.children)
@@ -107,7 +108,7 @@ def test_the_sealed_mesh_comes_back_after_saving_and_can_be_opened_again(scan, f
     bpy.ops.wm.open_mainfile(filepath=str(folder / "a.blend"))
     scan = bpy.data.objects["Scan"]
     operators.restore_mesh(target="Scan")
-    after = read_face(scan).face
+    after = read_face(stored_meshes([scan])).face
     assert np.array_equal(after.vertices, before.vertices) and np.array_equal(after.evidence.uvs, before.evidence.uvs)
     assert bpy.data.meshes.keys() == [name] and not scan.vertex_groups and not scan.data.shape_keys
     assert [child.visible_get() for child in scan.children] == [True] * 3

@@ -27,7 +27,7 @@ from expression_transfer import api
 from expression_transfer.formats.fbx.objects import Objects
 from expression_transfer.formats.fbx.shapes import FbxMesh
 from expression_transfer.formats.fbx.tree import Tree
-from expression_transfer.formats.gltf.model import Model
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.scene.files import open_file
 from expression_transfer.scene.meshes import key_blocks, rest_positions
 from expression_transfer.scene.saving_back import save_keys_back
@@ -108,7 +108,7 @@ def test_vertices_that_the_importer_merged_all_get_the_key(folder, make_head):
     head = bpy.data.objects["head"]
     set_motion(head, "grown", rest_positions(head) / 10)
     save_keys_back([head], original, folder / "copy.glb")
-    stored = Model(folder / "copy.glb").instances[0]
+    stored = GltfStore(folder / "copy.glb").instances[0]
     assert len(stored.positions) > len(head.data.vertices)
     assert stored.offsets(0) == pytest.approx(stored.positions / 10, abs=1e-5)
 

@@ -5,7 +5,7 @@ import pytest
 from scene_helpers import add_pair, add_pair_with_parts, add_rig
 
 from expression_transfer import api
-from expression_transfer.scene import commit
+from expression_transfer.pipeline import writing
 from expression_transfer.scene.meshes import key_blocks
 
 
@@ -100,7 +100,7 @@ def test_a_rollback_leaves_the_targets_own_action(monkeypatch):
     target.data["own"] = 1.0
     target.data.keyframe_insert('["own"]', frame=1)
     before = bpy.data.actions.keys()
-    monkeypatch.setattr(commit, "write_found_marks", lambda _: 1 / 0)
+    monkeypatch.setattr(writing, "store_detected_marks", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         api.transfer(source, target, animation=True)
     assert bpy.data.actions.keys() == before and target.animation_data.action and target.data.animation_data.action

@@ -35,7 +35,7 @@ def test_an_export_has_the_same_keys_exact_zeros_and_skin(tmp_path, suffix):
     bpy.data.meshes.remove(source.data)
     shapes, skin = world_shapes(target), weights(target)
     save_file(path := tmp_path / f"head{suffix}")
-    assert b"expression_transfer" not in path.read_bytes().replace(bytes(tmp_path), b"")
+    assert path.read_bytes().replace(bytes(tmp_path), b"").count(b"expression_transfer") == 1, "only the key record"
     open_file(path)
     imported = bpy.data.objects["Target"]
     found = world_shapes(imported)
@@ -64,6 +64,6 @@ def test_fbx_clips_keep_their_names_and_frames(tmp_path):
 def test_a_failed_export_leaves_the_old_file(tmp_path):
     (tmp_path / "head.glb").mkdir()
     add_pair()
-    with pytest.raises(api.TransferError, match="Cannot write"):
+    with pytest.raises(api.TransferError, match="not a regular file"):
         save_file(tmp_path / "head.glb")
     assert [path.name for path in tmp_path.iterdir()] == ["head.glb"]

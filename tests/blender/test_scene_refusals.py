@@ -18,8 +18,8 @@ from scene_helpers import (
 )
 
 from expression_transfer import api
+from expression_transfer.pipeline import writing
 from expression_transfer.pipeline.transfer import SOLVING_ENDS
-from expression_transfer.scene import commit
 from expression_transfer.scene.job import Job
 from expression_transfer.scene.marks import clear_mark
 from expression_transfer.scene.meshes import key_blocks, rest_positions
@@ -174,14 +174,14 @@ def test_an_error_at_the_very_end_takes_everything_back(monkeypatch, run):
     clear_mark(source, "lip_upper")
     clear_mark(source, "lip_lower")
     before = scene_state()
-    write_found_marks = commit.write_found_marks
+    store_detected_marks = writing.store_detected_marks
 
-    def write_and_fail(face):
-        write_found_marks(face)
+    def write_and_fail(face, undo):
+        store_detected_marks(face, undo)
         assert list(key_blocks(head))[-1] == KEYS[-1]
         raise MemoryError
 
-    monkeypatch.setattr(commit, "write_found_marks", write_and_fail)
+    monkeypatch.setattr(writing, "store_detected_marks", write_and_fail)
     with pytest.raises(MemoryError):
         api.transfer(source, head, **options)
     assert scene_state() == before

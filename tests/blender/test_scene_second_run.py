@@ -21,10 +21,10 @@ from scene_helpers import (
 )
 
 from expression_transfer import api
-from expression_transfer.pipeline.transfer import forget
-from expression_transfer.scene.fingerprints import BUCKETS, PROPERTY
+from expression_transfer.pipeline.ledger import BUCKETS, RECORD
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
+from expression_transfer.scene.transfer import forget
 from expression_transfer.solver.model.names import Role
 
 
@@ -102,7 +102,7 @@ def test_the_record_survives_saving_and_copying(pair, tmp_path):
 
 @pytest.mark.parametrize("record", ["{", '{"version": 99}', 7])
 def test_with_an_unreadable_record_every_key_is_kept(pair, record):
-    pair[1].data.shape_keys[PROPERTY] = record
+    pair[1].data.shape_keys[RECORD] = record
     assert list(kept(api.transfer(*pair))) == KEYS
 
 

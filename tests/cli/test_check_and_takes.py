@@ -11,7 +11,7 @@ from take_files import jaw_take, live_link
 from expression_transfer.cli import command
 from expression_transfer.files import transfer_file
 from expression_transfer.formats.gltf.animations import read_clips
-from expression_transfer.formats.gltf.model import Model
+from expression_transfer.formats.gltf.store import GltfStore
 
 
 def run(line):
@@ -63,7 +63,7 @@ def test_a_take_goes_into_a_patched_file_beside_its_other_clips(folder, make_hea
     assert transfer_file("bare.glb", "one.glb", keys=["jawOpen"], take="Jaw.csv")["take"] == "Jaw"
     assert run("--check --target-file one.glb --take Jaw.csv --take-neutral 1 --output two.glb --contact-sheet") == 0
     assert new_findings((folder / "bare.glb", folder / "two.glb")) == [{}] and (folder / "two.glb.png").exists()
-    teeth = [mesh for mesh in Model(folder / "two.glb").instances if mesh.name == "teeth"]
+    teeth = [mesh for mesh in GltfStore(folder / "two.glb").instances if mesh.name == "teeth"]
     jaws = {
         clip.name: np.interp([1, 2], clip.times, clip.values["jawOpen"]).round(3).tolist() for clip in read_clips(teeth)
     }
@@ -76,7 +76,7 @@ def test_the_same_take_twice_in_place_is_one_clip(folder):
         assert entries(folder)[0].get("take") == "Jaw"
         for receipt in set((folder / "in").iterdir()) - {folder / "in" / "good.glb"}:
             receipt.unlink()
-    assert [clip.name for clip in read_clips(Model(folder / "in" / "good.glb").instances)] == ["Jaw"]
+    assert [clip.name for clip in read_clips(GltfStore(folder / "in" / "good.glb").instances)] == ["Jaw"]
 
 
 def test_another_take_is_not_skipped_as_done(folder):

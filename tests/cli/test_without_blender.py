@@ -19,7 +19,7 @@ from expression_transfer.files import TransferError, transfer_file
 from expression_transfer.formats.fbx.objects import Objects
 from expression_transfer.formats.fbx.shapes import FbxMesh
 from expression_transfer.formats.fbx.tree import Tree
-from expression_transfer.formats.gltf.model import Model
+from expression_transfer.formats.gltf.store import GltfStore
 
 FEW = ["eyeBlinkLeft", "eyeBlinkRight", "jawOpen"]
 KEYS = "--keys " + " ".join(FEW)
@@ -56,7 +56,7 @@ def test_plain_and_packed_files_are_rigged_with_a_report_sheets_and_receipts(fol
     pairs = [(path, folder / "out" / path.name) for path in (folder / "in").glob("*.gl*")]
     for original, output in pairs:
         assert_only_morphs_added(original, output)
-        skin = next(one for one in Model(output).instances if one.key_names == FEW)
+        skin = next(one for one in GltfStore(output).instances if one.key_names == FEW)
         assert skin.offsets(2)[:, 2].min() < -0.015 and skin.offsets(0)[:, 2].min() < -0.005
     assert new_findings(*pairs) == [{}] * 4
     assert all(entry["quality"]["eyeBlinkLeft"]["eye_showing"] < 1 for entry in targets())

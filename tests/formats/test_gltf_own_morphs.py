@@ -4,9 +4,9 @@ import numpy as np
 from gltf_files import File, Opened, assert_only_morphs_added, new_findings, tube
 
 from expression_transfer.formats.gltf.animations import read_clips
-from expression_transfer.formats.gltf.model import Model
 from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import save_document
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.gltf.vrm import read_vrm_clips
 from expression_transfer.solver import Motion
 
@@ -21,7 +21,7 @@ def three_morphs():
 
 
 def with_new_key(path):
-    model = Model(path)
+    model = GltfStore(path)
     add_morphs(model.document, {model.instances[0]: {"new": Motion(np.array([9]), np.array([(0, 0, 0.1)]))}})
     save_document(model.document, output := path.with_stem("out"))
     return output
@@ -32,7 +32,7 @@ def test_morphs_that_share_a_name_keep_their_clips_animations_and_names(tmp_path
     file.json["meshes"][0]["extras"]["targetNames"] = ["shape"] * 3
     file.clip("wave", [node], [(0, 0, 0), (0.25, 0.5, 1)])
     file.make_vrm(1, preset={"aa": {"morphTargetBinds": [{"node": node, "index": 2, "weight": 1.0}]}})
-    model = Model(original := file.save(tmp_path / "in.vrm"))
+    model = GltfStore(original := file.save(tmp_path / "in.vrm"))
     (head,) = model.instances
 
     def lifted_vertex(name):

@@ -12,17 +12,19 @@ from gltf_files import FUZZ_ROUNDS, File, Opened, as_glb, packed_copy, sampler_f
 from scipy.spatial import KDTree
 
 from expression_transfer.formats.gltf.animations import read_clips
-from expression_transfer.formats.gltf.model import Model
 from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import save_document
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.gltf.vrm import bind_clips
+from expression_transfer.pipeline.placement import parts_of_heads
+from expression_transfer.pipeline.reading import read_face, read_source
 from expression_transfer.solver import Motion, TransferError
 
 
 def test_a_skin_places_the_vertices_and_the_nodes_own_transform_does_not(tmp_path):
     file = sampler_file()
     file.json["nodes"][-2]["translation"] = [5, 5, 5]
-    head = Model(file.save(tmp_path / "a.glb")).instances[0]
+    head = GltfStore(file.save(tmp_path / "a.glb")).instances[0]
     rest = head.stored.astype(float)
     cosine, sine = 1 - 2 * 0.28**2, 2 * 0.28 * 0.96
     turned = rest @ np.array([(cosine, 0, -sine), (0, 1, 0), (sine, 0, cosine)])
@@ -33,7 +35,7 @@ def test_a_skin_places_the_vertices_and_the_nodes_own_transform_does_not(tmp_pat
 @pytest.mark.parametrize("packer", ["meshopt", "draco", "quantised_draco"])
 def test_a_packed_file_reads_as_the_plain_one(tmp_path, packer):
     path = sampler_file().save(tmp_path / "a.glb")
-    plain, packed = (Model(one).instances for one in (path, packed_copy(path, packer)))
+    plain, packed = (GltfStore(one).instances for one in (path, packed_copy(path, packer)))
     for mesh in packed:
         own = min(plain, key=lambda one: abs(one.positions[:, 2].max() - mesh.positions[:, 2].max()))
         distance, twin = KDTree(own.positions).query(mesh.positions)
@@ -46,14 +48,14 @@ def test_strips_fans_and_lines(tmp_path, mode, expected):
     file = File()
     primitive = {"attributes": {"POSITION": file.accessor(np.eye(4)[:, :3])}, "mode": mode}
     file.node(mesh=file.add("meshes", {"primitives": [primitive]}))
-    assert Model(file.save(tmp_path / "a.glb")).instances[0].triangles.tolist() == expected
+    assert GltfStore(file.save(tmp_path / "a.glb")).instances[0].triangles.tolist() == expected
 
 
 def test_the_face_comes_with_its_colours_bones_and_names(tmp_path):
     file = sampler_file()
     file.make_vrm(1)
-    model = Model(file.save(tmp_path / "a.vrm"))
-    face = model.read_face(*model.instances[:1], model.instances[1:]).face
+    model = GltfStore(file.save(tmp_path / "a.vrm"))
+    face = read_face([*model.shown.values()]).face
     evidence = face.evidence
     assert evidence.objects == ("Head", "Collar") and [material.name for material in evidence.materials] == ["Skin"]
     assert evidence.materials[0].image[0, 0].tolist() == [192, 196, 200, 204], "the lowest row comes first"
@@ -69,22 +71,22 @@ def test_the_absent_fields_of_old_unity_exports_and_a_byte_order_mark_are_no_fau
     file.json["bufferViews"][0]["byteStride"] = 0
     path = file.save(tmp_path / "a.gltf")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes())
-    assert Model(path).instances[0].offsets(0).any()
+    assert GltfStore(path).instances[0].offsets(0).any()
 
 
 def test_a_face_far_from_the_origin_keeps_its_detail(tmp_path):
     file, (positions, triangles) = File(), tube()
     file.node(mesh=file.mesh(positions, triangles), translation=[1e5, 0, 0])
-    model = Model(file.save(tmp_path / "a.glb"))
-    vertices = y_up(model.read_face(model.instances[0], []).face.vertices)
+    model = GltfStore(file.save(tmp_path / "a.glb"))
+    vertices = y_up(read_face([*model.shown.values()][:1]).face.vertices)
     assert vertices - vertices[0] == pytest.approx(positions - positions[0], abs=1e-6)
 
 
 def test_whole_numbers_may_be_written_as_decimals(tmp_path):
     path = sampler_file().save(tmp_path / "a.gltf")
-    plain = Model(path).instances[0].positions
+    plain = GltfStore(path).instances[0].positions
     path.write_text(json.dumps(json.loads(path.read_text(), parse_int=float)))
-    assert np.array_equal(Model(path).instances[0].positions, plain)
+    assert np.array_equal(GltfStore(path).instances[0].positions, plain)
 
 
 def test_levels_of_detail_are_read_and_other_scenes_are_not(tmp_path):
@@ -92,7 +94,7 @@ def test_levels_of_detail_are_read_and_other_scenes_are_not(tmp_path):
     low, other = (file.add("nodes", {"name": name, "mesh": file.mesh(*tube(4))}) for name in ("Low", "Other"))
     file.node(name="High", mesh=file.mesh(*tube()), extensions={"MSFT_lod": {"ids": [low]}})
     file.add("scenes", {"nodes": [other]})
-    assert [one.name for one in Model(file.save(tmp_path / "a.glb")).instances] == ["Low", "High"]
+    assert [one.name for one in GltfStore(file.save(tmp_path / "a.glb")).instances] == ["Low", "High"]
 
 
 def change(*steps):
@@ -162,7 +164,7 @@ def test_a_bad_file_is_refused_with_its_cause_before_memory_is_taken(tmp_path, c
     tracemalloc.start()
     try:
         with pytest.raises(TransferError, match=f"Cannot read .*a.gltf: .*{cause}"):
-            Model(path)
+            GltfStore(path)
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
@@ -185,7 +187,7 @@ def test_a_damaged_container_is_refused_with_its_cause(tmp_path, cause):
     path = sampler_file().save(tmp_path / "a.glb")
     path.write_bytes(DAMAGE[cause](path.read_bytes()))
     with pytest.raises(TransferError, match=cause):
-        Model(path)
+        GltfStore(path)
 
 
 def places(value):
@@ -214,11 +216,11 @@ def mutated(opened, chance):
 
 
 def use_all_of(path, output):
-    model = Model(path)
+    model = GltfStore(path)
     if not model.instances:
         return
-    head, *others = model.instances
-    model.read_face(head, model.assign_parts([head], others)[0] or others, keys=True)
+    head, *others = model.shown.values()
+    read_source([head, *(parts_of_heads([head], others)[0] or others)])
     list(read_clips(model.instances))
     motion = Motion(np.arange(1), np.full((1, 3), 0.01))
     add_morphs(model.document, {one: {"eyeBlinkLeft": motion, "wide": motion} for one in model.instances})
@@ -249,7 +251,7 @@ def test_fuzzed_files_are_patched_or_refused_and_nothing_is_half_written(tmp_pat
             error.add_note(f"with the seed {seed}")
             raise
         if output.exists():
-            Model(output)
+            GltfStore(output)
         for written in tmp_path.glob("out/*"):
             written.unlink()
     assert 0.1 * FUZZ_ROUNDS < refused < 0.9 * FUZZ_ROUNDS

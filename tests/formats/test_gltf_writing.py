@@ -18,9 +18,9 @@ from gltf_files import (
 )
 
 from expression_transfer.formats.gltf.animations import add_weights_clip, read_clips
-from expression_transfer.formats.gltf.model import Model
 from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import missing_textures, save_document
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.pipeline.clips import WeightsClip
 from expression_transfer.solver import Motion, TransferError
 
@@ -33,7 +33,7 @@ def bulge(positions):
 
 def patched(path, output, names=("new",)):
     """With keys added to its highest mesh."""
-    model = Model(path)
+    model = GltfStore(path)
     instance = max(model.instances, key=lambda one: one.positions[:, 2].max())
     add_morphs(model.document, {instance: dict.fromkeys(names, Motion.of(bulge(instance.positions)))})
     save_document(model.document, output)
@@ -51,7 +51,7 @@ def test_only_the_morphs_are_added_and_the_validator_finds_nothing_new(tmp_path)
     pairs = [(path, patched(path, tmp_path / "out" / path.name, names=["new", "まばたき"])) for path in originals]
     for original, output in pairs:
         assert_only_morphs_added(original, output)
-        head = next(one for one in Model(output).instances if len(one.key_names) > 2)
+        head = next(one for one in GltfStore(output).instances if len(one.key_names) > 2)
         assert head.key_names == ["own", "wide", "new", "まばたき"]
         assert head.offsets(2) == pytest.approx(bulge(head.positions), abs=1e-7)
     assert new_findings(*pairs) == [{}] * len(pairs)
@@ -97,7 +97,7 @@ def test_a_hard_edge_stays_hard(tmp_path):
         [(0, 1, 0)] * 3 + [(0, 0, 1)] * 3
     )
     file.node(name="Head", mesh=mesh)
-    model = Model(file.save(tmp_path / "a.glb"))
+    model = GltfStore(file.save(tmp_path / "a.glb"))
     add_morphs(model.document, {model.instances[0]: {"tilt": Motion(np.array([5]), np.array([(0, 0.5, 0)]))}})
     save_document(model.document, tmp_path / "b.glb")
     turns = Opened(tmp_path / "b.glb").morph("Head", "tilt", "NORMAL")
@@ -107,7 +107,7 @@ def test_a_hard_edge_stays_hard(tmp_path):
 def test_a_key_of_the_same_name_is_replaced_in_its_place(tmp_path):
     original = sampler_file().save(tmp_path / "a.glb")
     output = patched(original, tmp_path / "b.glb", names=["own"])
-    head = Model(output).instances[0]
+    head = GltfStore(output).instances[0]
     assert head.key_names == ["own", "wide"] and head.offsets(0) == pytest.approx(bulge(head.positions), abs=1e-7)
     assert np.array_equal(Opened(output).morph("Head", "wide"), Opened(original).morph("Head", "wide"))
     assert new_findings((original, output)) == [{}]
@@ -118,7 +118,7 @@ def test_two_nodes_of_one_mesh_each_get_their_own_keys(tmp_path):
     mesh = file.mesh(*tube())
     file.node(name="Left", mesh=mesh, translation=[1, 0, 0])
     file.node(name="Right", mesh=mesh, scale=[-2, 1, 1])
-    model = Model(file.save(tmp_path / "a.glb"))
+    model = GltfStore(file.save(tmp_path / "a.glb"))
     motions = {one: {one.name: Motion.of(bulge(one.positions))} for one in model.instances}
     add_morphs(model.document, motions)
     save_document(model.document, tmp_path / "b.glb")
@@ -141,13 +141,13 @@ def test_an_animation_pointer_at_all_weights_is_widened_too(tmp_path):
 
 def test_a_clip_is_added_for_every_mesh_that_has_its_keys(tmp_path):
     original = sampler_file().save(tmp_path / "a.glb")
-    model = Model(patched(original, tmp_path / "b.glb"))
+    model = GltfStore(patched(original, tmp_path / "b.glb"))
     assert add_weights_clip(
         model.instances, WeightsClip("take", np.array([0, 0.5]), {"new": [0, 1], "wide": [1, 0.5], "x": [1, 1]})
     )
     save_document(model.document, tmp_path / "c.glb")
     assert len(Opened(tmp_path / "c.glb").json["animations"][-1]["channels"]) == 2
-    clips = {clip.name: clip for clip in read_clips(Model(tmp_path / "c.glb").instances)}
+    clips = {clip.name: clip for clip in read_clips(GltfStore(tmp_path / "c.glb").instances)}
     assert {key: values.tolist() for key, values in clips["take"].values.items()} == {
         "own": [0, 0],
         "wide": [1, 0.5],
@@ -192,7 +192,7 @@ def test_a_file_outside_the_folder_that_is_no_image_is_never_copied(tmp_path):
     root["images"] = [{"uri": "../private.png"}, {"uri": "gone.png"}, {"uri": "https://example.invalid/a.png"}]
     path.write_text(json.dumps(root))
     (tmp_path / "private.png").write_bytes(b"secret")
-    assert missing_textures(Model(path).document) == ["gone.png"]
+    assert missing_textures(GltfStore(path).document) == ["gone.png"]
     images = Opened(patched(path, tmp_path / "out" / "deep" / "b.gltf")).json["images"]
     assert images == [{"uri": "../../private.png"}, *root["images"][1:]]
     with pytest.raises(TransferError, match="cannot hold the texture ../private.png"):
@@ -217,7 +217,7 @@ def test_a_glb_holds_the_images_of_a_neighbouring_folder_but_of_none_further_off
 def test_the_container_can_change_and_nothing_is_lost(tmp_path):
     original = packed_copy(sampler_file().save(tmp_path / "a.glb"), "meshopt")
     text = patched(original, tmp_path / "b.gltf")
-    save_document(Model(text).document, tmp_path / "c.glb")
+    save_document(GltfStore(text).document, tmp_path / "c.glb")
     assert_only_morphs_added(original, tmp_path / "c.glb")
     assert new_findings((original, text), (original, tmp_path / "c.glb")) == [{}, {}]
     binary = Opened(patched(linked_texture(tmp_path / "in"), tmp_path / "alone" / "d.glb"))

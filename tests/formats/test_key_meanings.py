@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from gltf_files import File, tube
 
-from expression_transfer.formats.gltf.model import Model
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.pipeline.meanings import meaning_of, usual_mixes
+from expression_transfer.pipeline.reading import read_face
 from expression_transfer.solver.model.evidence import OPENS_JAW, SHUTS_EYES
 
 NAMES = {
@@ -37,7 +38,7 @@ def test_clips_and_names_tell_what_shuts_the_eyes_and_opens_the_jaw(tmp_path, ve
     old = [{"presetName": "blink", "binds": [{"mesh": 0, "index": at, "weight": 50} for at in (0, 1)]}]
     new = {"blink": {"morphTargetBinds": [{"node": node, "index": at, "weight": 0.5} for at in (0, 1)]}}
     file.make_vrm(version, **({"preset": new} if version else {"blendShapeGroups": old}))
-    model = Model(file.save(tmp_path / "a.vrm"))
-    found = model.read_face(model.instances[0], []).face.evidence.own_keys
+    model = GltfStore(file.save(tmp_path / "a.vrm"))
+    found = read_face([*model.shown.values()][:1]).face.evidence.own_keys
     assert found[SHUTS_EYES][:, 2][:4] == pytest.approx([0.5, 0.5, 0, 0])
     assert found[OPENS_JAW][:, 2][:4] == pytest.approx([0, 0, 1, 0])

@@ -8,9 +8,9 @@ import pytest
 from gltf_files import File, Opened, assert_only_morphs_added, character_file, new_findings, tube
 
 from expression_transfer.files import transfer_file
-from expression_transfer.formats.gltf.model import Model
 from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import save_document
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.gltf.vrm import bind_clips
 from expression_transfer.formats.vrm_clips import plan_clips
 from expression_transfer.pipeline.platforms import platform_sets
@@ -46,7 +46,7 @@ def rigged(folder, version, eye_bones=False, **settings):
         file.bones |= {eye: file.node(file.bones["head"], name=eye) for eye in ("leftEye", "rightEye")}
     file.make_vrm(version, **OWN_CLIPS[version])
     file.json["extensions"]["VRMC_vrm" if version else "VRM"] |= settings
-    model = Model(file.save(folder / "a.vrm"))
+    model = GltfStore(file.save(folder / "a.vrm"))
     keys = {name: Motion(np.array([number]), np.array([(0, 0, 1.0)])) for number, name in enumerate(ARKIT_NAMES)}
     head, lashes = model.instances
     add_morphs(model.document, {head: keys, lashes: {"eyeBlinkLeft": keys["eyeBlinkLeft"]}})
@@ -106,7 +106,7 @@ def test_a_model_without_eye_bones_looks_around_with_its_new_clips(tmp_path, ver
 
 
 def test_look_clips_that_an_earlier_release_bound_are_made_to_play(tmp_path):
-    model = Model(rigged(tmp_path, 1)[1])
+    model = GltfStore(rigged(tmp_path, 1)[1])
     model.document.json["extensions"]["VRMC_vrm"] |= deepcopy(LOOKS_BY_BONES[1])
     bind_clips(model.instances)
     save_document(model.document, tmp_path / "again.vrm")

@@ -88,7 +88,7 @@ def test_a_key_does_not_depend_on_which_others_are_asked_for(head, artist):
     assert list(alone) == ["mouthClose"] and np.array_equal(alone["mouthClose"], rigged(head, own)[0]["mouthClose"])
 
 
-def test_keys_that_do_not_do_what_they_are_called_shape_nothing(head, artist, plain):
+def test_keys_that_do_not_do_what_they_are_called_shape_nothing(head, artist):
     low = head.vertices[:, 2:] < np.percentile(head.vertices[:, 2], 3)
     own = {
         "blink": artist["eyeSquintLeft"] + artist["eyeSquintRight"],
@@ -100,6 +100,7 @@ def test_keys_that_do_not_do_what_they_are_called_shape_nothing(head, artist, pl
     keys, report = rigged(head, own)
     assert not any(key.taken_for for key in report.own_keys.values()) and not report.shaped_by
     assert report.own_keys["blink"].note == "it does not bring the lids together"
+    plain = rigged(head, own, settings={"match_own_keys": False})[0]
     assert all(np.array_equal(keys[name], plain[name]) for name in keys)
 
 

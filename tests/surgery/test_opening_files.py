@@ -10,8 +10,9 @@ from opening_checks import SKIN_SRGB, front_view, is_like
 
 from expression_transfer.cli import command
 from expression_transfer.files import TransferError, transfer_file
-from expression_transfer.formats.gltf.model import Model
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.mark_files import read_marks_and_outlines
+from expression_transfer.pipeline.reading import read_face
 from tools import heads
 from tools.heads.sealing import sealed, true_outlines
 
@@ -62,9 +63,9 @@ def test_a_generated_file_talks_after_one_command_and_only_its_head_has_changed(
     assert after.mesh("Hat") == before.mesh("Hat") and after.json["nodes"] == before.json["nodes"]
     assert after.json["materials"][:1] == before.json["materials"] and after.keys("Scan") == ["taller", *KEYS]
 
-    model = Model(output)
+    model = GltfStore(output)
     head = model.instances[0]
-    face = replace(model.read_face(head, []).face, vertices=head.positions)
+    face = replace(read_face([model.shown[head.name]]).face, vertices=head.positions)
     eye, lips = (true_outlines(person)[name] for name in ("eye.L", "mouth"))
     assert is_like(front_view(face, eye)[0], front_view(sealed(person).face(), eye)[0], 0.15).mean() > 0.93
     assert is_like(front_view(face, eye, head.offsets(1))[0][35:65, 40:60], SKIN_SRGB).mean() > 0.7
@@ -85,7 +86,7 @@ def test_saved_outlines_open_skinned_and_packed_copies(tmp_path, person):
     outputs = [tmp_path / "out" / copy.name for copy in copies]
     assert new_findings(*zip(copies, outputs, strict=True)) == [{}] * 3
     for output in outputs:
-        model = Model(output)
+        model = GltfStore(output)
         names = [material["name"] for material in model.document.json["materials"]]
         assert "Tongue" in names and "Teeth" not in names
         head = max(model.instances, key=lambda one: len(one.stored))

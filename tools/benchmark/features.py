@@ -10,10 +10,10 @@ import bpy
 
 from expression_transfer import api
 from expression_transfer.files import transfer_file
+from expression_transfer.pipeline.ledger import RECORD
 from expression_transfer.pipeline.platforms import platform_sets
-from expression_transfer.pipeline.transfer import forget
-from expression_transfer.scene.fingerprints import PROPERTY
 from expression_transfer.scene.meshes import key_blocks, keys_of
+from expression_transfer.scene.transfer import forget
 
 from ..heads import Head
 from ..heads.objects import add_objects
@@ -35,7 +35,7 @@ def _own_keys(target: Head) -> Costs:
     cartoon = api.Settings(style="CARTOON")
     api.transfer(None, skin, target_parts=parts, platforms=["vrm"], keys=OWN_KEYS, settings=cartoon, link_parts=False)
     for obj in filter(key_blocks, objects):
-        keys_of(obj).pop(PROPERTY)  # with no record, they are the artist's
+        keys_of(obj).pop(RECORD)  # with no record, they are the artist's
     forget()
     yield "With ten keys of its own", cost_of(api.transfer, None, skin, target_parts=parts)
     if not api.transfer(None, skin, target_parts=parts).shaped_by:

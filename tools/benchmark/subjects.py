@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from expression_transfer.pipeline.transfer import forget
+from expression_transfer.scene.transfer import forget
 
 from ..heads import Head, built_in, joined, make_head, remeshed, subdivided
 from .cost import Cost, Costs, duration, megabytes, typical

@@ -39,7 +39,7 @@ def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:
     sliders.prop(state, "amount", slider=True)
     if not key.is_mix:
         strength = sliders.row(align=True)
-        strength.enabled = not key.kept or state.overwrite
+        strength.enabled = not key.kept or state.options()["overwrite"]
         strength.prop(key, "strength", slider=True)
     for problem in key.problems.splitlines():
         paragraph(layout, problem + ".", "ERROR", alert=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bpy
 from bl_ui.utils import PresetPanel
 
+from ...pipeline.options import SIMPLE_OPTIONS
 from ...pipeline.settings import SOLVER_NAMES
 from ...state import settings
 from ...state.properties import state_of
@@ -29,11 +30,8 @@ class EXPRESSION_TRANSFER_PT_settings(SidebarPanel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, state_of(context)
         column = layout.column(align=True)
-        for name in settings.OPTIONS:
-            column.prop(state, name)
-        row = layout.split(factor=0.3)
-        row.label(text="Gaze")
-        row.row().prop(state, "gaze", expand=True)
+        for option in SIMPLE_OPTIONS:
+            (layout if "choices" in option.metadata else column).prop(state, option.name)
         # The numbers that follow a switch belong to it, and are greyed out while it is off.
         numbers = layout
         for name in SOLVER_NAMES:
