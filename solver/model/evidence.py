@@ -62,20 +62,17 @@ class Evidence:
     own_keys: Mapping[str, Floats] = field(default_factory=dict)
 
     def summary(self) -> list[Floats]:
-        """Return arrays to checksum, to tell whether the evidence has changed. UVs and images are only sampled."""
+        """Return arrays to checksum, to tell whether the evidence has changed."""
         names = [
             *self.objects,
             *(each.name for each in self.materials),
             *(bone.name for bone in self.bones),
             *self.own_keys,
         ]
-        sampled = [self.uvs, *(material.image for material in self.materials)]
-        whole = [self.object_of, self.material_of, *self.own_keys.values(), *(bone.weights for bone in self.bones)]
-        return [
-            np.array(names, str),
-            *(np.asarray(each)[:: len(each) // 64 + 1] for each in sampled if each is not None),
-            *(np.asarray(each) for each in whole if each is not None),
-        ]
+        arrays = [self.up, self.object_of, self.material_of, self.uvs, *self.own_keys.values()]
+        arrays += [material.image for material in self.materials]
+        arrays += [each for bone in self.bones for each in (bone.head, bone.vertices, bone.weights)]
+        return [np.array(names, str), *(np.asarray(each) for each in arrays if each is not None)]
 
     def colours_at(self, triangles: Ints, weights: Floats) -> Floats:
         """Return (k, 4) RGBA from 0 to 1 at (k, 3) barycentric `weights`. An unknown colour is NaN, with alpha 1."""
