@@ -1,4 +1,4 @@
-"""For scripts inside Blender: objects in, report out. See docs/python.md."""
+"""The API for scripts inside Blender, which works on objects. See docs/python.md."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def transfer(
 ) -> Report:
     """Give the target the source's shape keys, or the built-in face's when `source` is None.
 
-    Further options are those of `pipeline.options.Options`. Raises `TransferError`, and has then changed nothing.
+    Further options are those of `pipeline.options.Options`. After a `TransferError`, nothing has changed.
     """
     job = Job(
         target=_object(target),
@@ -119,8 +119,8 @@ def open_face(
 ) -> str:
     """Give a sealed head the lids, eyeballs and mouth that it lacks, and say what was made.
 
-    `outlines` are points in the head's own space. Those that are not given are its curves, or else are proposed.
-    Raises `TransferError`, or `OutlineError` for an outline, and has then changed nothing.
+    `outlines` are points in the head's own space. Missing ones come from its outline curves, or else are proposed.
+    After a `TransferError`, or an `OutlineError` for a bad outline, nothing has changed.
     """
     job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
     return opening.open_face(job.target, objects_of(job.meshes()[1][1:]), teeth, checked_outlines(outlines or {}))
@@ -133,7 +133,7 @@ def restore_mesh(head: ObjectOrName) -> None:
 
 @explaining_memory_errors()
 def find_characters(objects: Iterable[ObjectOrName]) -> dict[bpy.types.Object, list[bpy.types.Object]]:
-    """Each head among these objects, marked or not, with its parts. Nothing is changed."""
+    """Return each head among these objects, marked or not, with its parts. Nothing is changed."""
     given = _objects(objects)
     heads = find_heads(given)[0]
     return dict(zip(heads, assign_parts(heads, given), strict=True))
@@ -141,7 +141,7 @@ def find_characters(objects: Iterable[ObjectOrName]) -> dict[bpy.types.Object, l
 
 @explaining_memory_errors()
 def measure(report: Report, keys: Iterable[str] | None = None, *, take: Take | None = None) -> dict[str, Quality]:
-    """The quality of a transfer's keys as they are on the target now, and of the mixes that need a look.
+    """Return the quality of a transfer's keys as they are on the target now, and of the mixes that need a look.
 
     Named `keys` are measured without mixes. The mixes are typical ones, or the extremes of a `take`.
     """
@@ -179,6 +179,6 @@ def save_contact_sheet(
 
 @explaining_memory_errors()
 def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:
-    """Animate a head and its parts with a new action. `read_take` has the options, if a file needs any."""
+    """Animate a head and its parts with a new action. To set options for a file, read it with `read_take` first."""
     objects = objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1])
     return add_take(objects, take if isinstance(take, Take) else read_take(take))

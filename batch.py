@@ -20,14 +20,14 @@ def main(arguments: list[str]) -> int:
         return 2
     package = next((name for name in installed if name in sys.modules), installed[0])
     if package not in sys.modules:
-        addon_utils.enable(package, default_set=True)  # as a preference, so that its wheels are unpacked
+        addon_utils.enable(package, default_set=True)  # Enabling it as a preference unpacks its wheels.
     return int(importlib.import_module(package + ".cli").main(arguments))
 
 
 if __name__ == "__main__":
     try:
         status = main(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else [])
-    except Exception:  # Blender would exit with 0
+    except Exception:  # Blender would otherwise exit with 0.
         traceback.print_exc()
         status = 1
     sys.exit(status)

@@ -1,4 +1,4 @@
-"""For scripts without Blender: from file to file. See docs/python.md."""
+"""The API for scripts without Blender, which works on files. See docs/python.md."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str]
     """Write a copy of a .glb, .gltf or .vrm with expressions added, and return its entry of the batch's report.
 
     The options are the command's, such as `platform=["vrchat"]`, `strength={"jawOpen": 0.8}` or `force=True`.
-    Raises `TransferError`, and has then written no output.
+    After a `TransferError`, no output has been written.
     """
     if unfit := {"report", "jobs", "target_file"} & options.keys():
         raise TransferError(f"{min(unfit)} is an option of batches, and this call does one file")
     given = {"target_file": target, "output": output, **options}
-    parsed = parse_or_raise([word for name, value in given.items() for word in _words(name, value)])
+    parsed = parse_or_raise([word for name, value in given.items() for word in _arguments(name, value)])
     host, start = Host(), time.perf_counter()
     try:
         with tempfile.TemporaryDirectory(prefix="expression_transfer_") as scratch:
@@ -44,7 +44,7 @@ def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str]
     return entry_for(tasks[0], host, outcome, time.perf_counter() - start)
 
 
-def _words(name: str, value: Any) -> Iterator[str]:
+def _arguments(name: str, value: Any) -> Iterator[str]:
     flag = "--" + name.replace("_", "-")
     if isinstance(value, Mapping):
         value = [f"{key}={LEFT_OUT if one is None else one}" for key, one in value.items()]

@@ -1,7 +1,7 @@
 """The batch command, inside Blender or without it. Importing this imports nothing more.
 
-`command` reads the options and `running` does the targets, each through an `opened.Opened`: a glTF or VRM file that is
-patched, or Blender's open scene. Only `in_blender` knows Blender.
+`command` reads the options and `running` processes the targets. Each is an `opened.Opened`, which is either a glTF or
+VRM file that is patched, or Blender's open scene. Only `in_blender` works with Blender's data.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The command line. The settings and simple options appear here by themselves, from their one declaration."""
+"""Builds the command line's parser. Flags for the settings and simple options are generated from their declarations."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ..solver.model.errors import TransferError
 COMMAND, BLENDER_COMMAND = "expression-transfer", "blender -b -c expression_transfer"
 WORKER_FLAG = "--worker"
 MAX_JOBS = 1024
-_MOST_JOBS_UNASKED = 4  # each takes about 300 MB on an avatar, and several GB on a scan
+_MOST_DEFAULT_JOBS = 4  # Each job takes about 300 MB on an avatar, and several GB on a scan.
 DESCRIPTION = """\
 Carry every shape key of a source face onto one or many target heads. A glTF, VRM or
 FBX file gets its keys added, and nothing else in it changes."""
@@ -42,7 +42,7 @@ exit status:
 
 
 def _path(text: str) -> Path:
-    """Absolute, since Blender reads a relative path against the open file."""
+    """Make the path absolute, since Blender resolves a relative one against the open file."""
     return Path(text).expanduser().absolute()
 
 
@@ -141,7 +141,7 @@ def _add_results(parser: argparse.ArgumentParser, in_blender: bool) -> None:
     group.add_argument("--in-place", action="store_true", help="allow writing over the target; --output may be omitted")
     group.add_argument("--force", action="store_true", help="redo finished targets, and replace whatever is in the way")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = 1 if in_blender else min(cores, _MOST_JOBS_UNASKED)
+    jobs = 1 if in_blender else min(cores, _MOST_DEFAULT_JOBS)
     group.add_argument("--jobs", type=_count, default=jobs, metavar="N", help=f"do N files at a time (default: {jobs})")
     group.add_argument(WORKER_FLAG, nargs=2, help=argparse.SUPPRESS)
     group.add_argument("--report", type=_path, metavar="JSON", help="write each target's outcome and quality figures")
@@ -196,7 +196,7 @@ def make_parser(
         description=DESCRIPTION + (IN_BLENDER if in_blender else WITHOUT_BLENDER),
         epilog=EPILOG.format(command=command),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,  # or a new option would break the scripts that shortened an old one
+        allow_abbrev=False,  # Otherwise a new option would break the scripts that shortened an old one.
     )
     for add in (_add_faces, _add_keys, _add_review, partial(_add_results, in_blender=in_blender), _add_settings):
         add(parser)
@@ -209,5 +209,5 @@ class _RaisingParser(argparse.ArgumentParser):
 
 
 def parse_or_raise(arguments: list[str]) -> argparse.Namespace:
-    """For a caller that has no terminal to print to."""
+    """Parse the arguments, and raise `TransferError` where argparse would print a message and exit."""
     return make_parser(in_blender=False, kind=_RaisingParser).parse_args(arguments)

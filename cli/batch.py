@@ -1,4 +1,4 @@
-"""What all targets of a batch share. It is read once, and outlasts the opening of each target's file."""
+"""Reads what all targets of a batch share. It is held as plain data, so it survives the opening of each target."""
 
 from __future__ import annotations
 
@@ -43,9 +43,10 @@ _WITH_CHECK = {
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """With no `source`, each target's own file holds the one that is named.
+    """The options and inputs that all targets share.
 
-    scene_copy: of the open scene, if that is the target and the source's file has displaced it.
+    source:     None if each target's own file holds the source.
+    scene_copy: a saved copy of the open scene, if that is the target and opening the source's file replaced it.
     recipe:     a digest of all this, for the receipts.
     """
 
@@ -66,7 +67,7 @@ class Batch:
 
 
 def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Batch:
-    _refuse_idle_options(options)
+    _refuse_unused_options(options)
     take = _read_take(options)
     source_marks = [read_mark_file(options.source_marks)] if options.source_marks else []
     source_choice = FaceChoice("source", options.source, options.source_parts, source_marks)
@@ -98,15 +99,15 @@ def _given(options: Namespace) -> dict[str, object]:
     return {name: value for name, value in vars(options).items() if value != defaults[name]}
 
 
-def _refuse_idle_options(options: Namespace) -> None:
-    """An option that would do nothing is more likely a slip than meant."""
+def _refuse_unused_options(options: Namespace) -> None:
+    """Refuse an option that would have no effect, since it is probably a mistake."""
     given = _given(options)
-    if not options.take and (idle := [name for name in given if name in _TAKE_OPTIONS]):
-        raise TransferError(f"{flag_of(idle[0])} needs --take")
+    if not options.take and (unused := [name for name in given if name in _TAKE_OPTIONS]):
+        raise TransferError(f"{flag_of(unused[0])} needs --take")
     if options.no_teeth and not options.open_face:
         raise TransferError("--no-teeth needs --open-face")
-    if options.check and (idle := [name for name in given if name not in _WITH_CHECK]):
-        raise TransferError(f"--check transfers nothing, so it does not go with {flag_of(idle[0])}")
+    if options.check and (unused := [name for name in given if name not in _WITH_CHECK]):
+        raise TransferError(f"--check transfers nothing, so it does not go with {flag_of(unused[0])}")
     if options.check and options.contact_sheet and not (options.output or options.in_place):
         raise TransferError("--contact-sheet needs --output, beside which it is saved")
 

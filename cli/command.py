@@ -1,7 +1,7 @@
-"""The command from its options to its exit status.
+"""Runs the command, from its arguments to its exit status.
 
-numpy is imported only once the options are sound, and scipy only by a process that opens a face. So workers start
-early, and a batch that is done already ends at once.
+numpy is imported only after the options are parsed, and scipy only by a process that opens a face. So workers start
+early, and a batch that is already done ends at once.
 """
 
 from __future__ import annotations
@@ -34,11 +34,11 @@ def run(arguments: Sequence[str], blender: Callable[[], Host] | None = None) -> 
     """Run the command, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
+            stream.reconfigure(errors="backslashreplace")  # A file's name need not be valid text.
     parser = make_parser(in_blender=blender is not None)
     try:
         options = parser.parse_args(arguments)
-    except SystemExit as stop:  # after --help, or argparse's own message
+    except SystemExit as stop:  # argparse has printed the help or an error.
         return int(stop.code or 0)
     if not arguments:
         parser.print_help()

@@ -38,9 +38,9 @@ def named_parts(opened: Opened, choice: FaceChoice) -> list[StoredMesh]:
 
 
 def find_heads(opened: Opened, choice: FaceChoice, meshes: Sequence[StoredMesh], key_count: int = 0) -> Cast:
-    """Return the head that is named, or else those that are marked once the mark files are applied, or else all.
+    """Return the named head, or else the marked ones after applying the mark files, or else all that are detected.
 
-    Marks that had to be detected are stored, so that no face is searched twice.
+    Detected marks are stored, so that no face is searched twice.
     """
     head = opened.find(choice.head) if choice.head else None
     if head:
@@ -59,9 +59,8 @@ def find_heads(opened: Opened, choice: FaceChoice, meshes: Sequence[StoredMesh],
     likely = [mesh for mesh in meshes if choice.role != "source" or mesh.key_names()] or meshes
     if heads := [mesh for mesh in likely if len(likely) == 1 or mesh.is_marked_head()]:
         return Cast(dict.fromkeys(heads))
-    cast = find_cast(
-        meshes, choice.role
-    )  # All are searched, since eyeballs with no keys still show where the eyes are.
+    # All meshes are searched, since eyeballs with no keys still show where the eyes are.
+    cast = find_cast(meshes, choice.role)
     cast = replace(cast, heads={head: face for head, face in cast.heads.items() if head in likely} or cast.heads)
     for face in filter(None, cast.heads.values()):
         store_detected_marks(face, ExitStack())
@@ -88,11 +87,11 @@ def apply_mark_files(choice: FaceChoice, meshes: Sequence[StoredMesh]) -> bool:
 
 
 def find_parts(
-    opened: Opened, choice: FaceChoice, head: StoredMesh, meshes: Sequence[StoredMesh], *rivals: StoredMesh
+    opened: Opened, choice: FaceChoice, head: StoredMesh, meshes: Sequence[StoredMesh], *other_heads: StoredMesh
 ) -> list[StoredMesh]:
-    """Return the parts that are named, or else the meshes that sit in or on the head rather than a rival."""
-    for mesh in (head, *rivals):
+    """Return the named parts, or else the meshes that sit in or on this head and not one of the `other_heads`."""
+    for mesh in (head, *other_heads):
         check_head(mesh)
     if choice.parts is None:
-        return parts_of_heads([head, *rivals], opened.in_use(meshes) if opened.in_use([head]) else meshes)[0]
+        return parts_of_heads([head, *other_heads], opened.in_use(meshes) if opened.in_use([head]) else meshes)[0]
     return by_name(mesh for mesh in named_parts(opened, choice) if mesh is not head)

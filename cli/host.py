@@ -1,4 +1,4 @@
-"""The program that the batch runs in. This one is a plain Python, and `in_blender` has the other."""
+"""The program that the batch runs in. `Host` is plain Python, and `in_blender.Blender` extends it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Host:
-    """`scene_file` is the file of the scene that was open when the command started."""
+    """Opens files for a batch. `scene_file` is the file of the scene that was open when the command started."""
 
     scene_file: Path | None = None
 
@@ -32,11 +32,11 @@ class Host:
         return Solver()
 
     def scene_reads(self) -> list[Path]:
-        """The further files that the open scene links to."""
+        """Return the files that the open scene links to."""
         return []
 
     def has_object(self, name: str) -> bool:
-        """Whether the open scene has."""
+        """Tell whether the open scene has an object of this name."""
         return False
 
     def copy_scene(self, path: Path) -> None:
@@ -53,8 +53,8 @@ class Host:
                 )
 
     def open_target(self, file: Path | None, output: Path | None, join_parts: bool = False) -> Opened:
-        """`file` is None for the open scene, and `output` where nothing will be written."""
-        from .in_file import OpenedFile  # loads scipy
+        """Open a target. `file` is None for the open scene, and `output` is None if nothing will be written."""
+        from .in_file import OpenedFile  # This loads scipy.
 
         self.check_can_do(file, output)
         assert file is not None
@@ -62,24 +62,24 @@ class Host:
         return OpenedFile(file)
 
     def open_source(self, path: Path | None, name: str | None, animated: bool) -> tuple[Opened, str | None]:
-        """Also gives the name of its head, which a folder decides."""
+        """Open a source, and return it with the name of its head. For a folder of OBJ files, that is a file's name."""
         return self.open_target(path, None), name
 
     def keep_animation(self, source: Source, meshes: list[StoredMesh], scratch: Path) -> Source:
-        """The source with what else targets need to take over its animation."""
+        """Return the source with whatever else the targets need in order to copy its animation."""
         return source
 
     def saved_presets(self) -> dict[str, Path]:
-        """Those of the panel, under each name that they go by."""
+        """Return the files of the panel's presets, under both their file names and their display names."""
         return {}
 
     def lettering(self, text: str, width: int, height: int) -> Floats:
         return pictures.lettering(text, width, height)
 
     def command(self) -> list[str] | None:
-        """What starts this command in another process, if anything does."""
+        """Return the arguments that start this command in another process, or None if it cannot be started."""
         package = __name__.rsplit(".", 2)[0]
-        # By its place, since this Python need not have it on its path.
+        # The package is loaded by its path, since it need not be on the new process's `sys.path`.
         start = (
             "import importlib.util as u, sys; s = u.spec_from_file_location(*sys.argv[1:3]); del sys.argv[1:3]; "
             "sys.modules[s.name] = u.module_from_spec(s); sys.exit(__import__(s.name + '.cli').cli.standalone())"

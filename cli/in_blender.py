@@ -21,7 +21,7 @@ from ..pipeline.transfer import Solved
 from ..scene import checks, contact_sheet, files, outlines
 from ..scene.clips import sampled_clips
 from ..scene.exporting import export_objects, objects_in_use
-from ..scene.library import save_library, visiting
+from ..scene.library import appended, save_library
 from ..scene.meshes import active_scene, ensure_object_mode
 from ..scene.saving_back import save_keys_back
 from ..scene.store import SceneStore, object_of, objects_of
@@ -43,7 +43,7 @@ class OpenedScene(Opened):
         ensure_object_mode(obj for obj in active_scene().objects if obj.type == "MESH")
 
     def meshes(self) -> list[StoredMesh]:
-        """The shapes that bones are drawn with are left out."""
+        """Return the scene's meshes, except for the custom shapes of bones."""
         objects = active_scene().objects
         widgets = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
         return self._store.meshes_among(obj for obj in objects if obj not in widgets)
@@ -75,8 +75,8 @@ class OpenedScene(Opened):
         return summary
 
     def write(self, solved: Solved, source: Source) -> None:
-        with visiting(source.library, source.objects) as guests:
-            write_to_scene(solved, guests or objects_of(source.face.meshes))
+        with appended(source.library, source.objects) as objects:
+            write_to_scene(solved, objects or objects_of(source.face.meshes))
         self._clips += [clip.on_keys(solved.report.keys) for clip in source.clips]
         solved.report.warnings += file_licence_warnings(self._file) if self._file else []
 
@@ -116,7 +116,7 @@ class Blender(Host):
         files.save_file(path)
 
     def check_can_do(self, file: Path | None, output: Path | None) -> None:
-        """Blender does them all."""
+        """Accept every format, since Blender can read and write them all."""
 
     def open_target(self, file: Path | None, output: Path | None, join_parts: bool = False) -> Opened:
         if file and is_gltf(file) and (output is None or is_gltf(output)):
@@ -124,14 +124,14 @@ class Blender(Host):
         if file:
             check_readable(file)
             if file.suffix.lower() == ".fbx":
-                Tree(file)  # which names a fault better than the importer does
+                Tree(file)  # Our parser names a fault better than the importer does.
             files.open_file(file)
         return OpenedScene(file, join_parts)
 
     def open_source(self, path: Path | None, name: str | None, animated: bool) -> tuple[Opened, str | None]:
         if path and path.is_dir():
             return OpenedScene(), files.open_expression_folder(path, name).name
-        if path and animated:  # a target in Blender takes over the very actions
+        if path and animated:  # It is opened in Blender, so that a target there can use its actions directly.
             files.open_file(path)
             return OpenedScene(), name
         return super().open_source(path, name, animated)

@@ -1,4 +1,4 @@
-"""The transfer that the command line asks for."""
+"""Turns the parsed command line into the options of a transfer."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def _keys_and_strengths(options: Namespace, source_keys: Sequence[str]) -> tuple
         {name for pattern in patterns for name in _matching(pattern, names)}
         for patterns in (options.keys or ["*"], options.skip_keys or ())
     )
-    # Whoever asks for a platform wants its keys, also beside a short list of the source's.
+    # A platform's keys are added even if --keys names only keys of the source.
     if wanted.isdisjoint([*recipes, *unmixed]):
         wanted.update(recipes, unmixed)
     return [name for name in names if name in wanted - skipped], strengths

@@ -25,7 +25,7 @@ class Source:
     """A source that has been read.
 
     clips:   the animations of its keys, if they are to be carried over.
-    library: a .blend with its `objects`, the head first, for the same purpose where the target is in Blender.
+    library: a .blend with its `objects`, the head first, from which a target in Blender copies the animation.
     """
 
     face: LoadedFace
@@ -45,10 +45,10 @@ class Opened(ABC):
 
     @abstractmethod
     def meshes(self) -> list[StoredMesh]:
-        """Return all that can be a head or a part."""
+        """Return every mesh that can be a head or a part."""
 
     def in_use(self, meshes: Sequence[StoredMesh]) -> list[StoredMesh]:
-        """Return the meshes without the backups and old versions."""
+        """Return the meshes that are in use, which in Blender are those outside excluded collections."""
         return list(meshes)
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Opened(ABC):
 
     @abstractmethod
     def reads(self) -> list[Path]:
-        """Return the further files that it links to."""
+        """Return the files that it links to."""
 
     @abstractmethod
     def missing_textures(self) -> list[str]: ...

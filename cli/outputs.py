@@ -1,4 +1,4 @@
-"""The last look at an output and its side files, before they replace anything."""
+"""Checks an output and its side files once more, just before they replace anything."""
 
 from __future__ import annotations
 

@@ -22,11 +22,7 @@ from .report_file import check_report_path
 
 @dataclass(frozen=True)
 class Task:
-    """One target.
-
-    file:      None for the open scene.
-    output:    None when it is only checked, or only its marks are saved.
-    """
+    """One target. `file` is None for the open scene, and `output` is None if only a check or marks are asked for."""
 
     file: Path | None
     output: Path | None

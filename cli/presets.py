@@ -1,4 +1,4 @@
-"""Settings from the command line, over those of a preset.
+"""Reads the settings from a preset, and overrides them with those on the command line.
 
 Blender saves a preset as a script of assignments. It is parsed here, and never run.
 """
@@ -23,7 +23,7 @@ def _plain(name: str) -> str:
 
 
 def find_preset(name: str, saved: Mapping[str, Path]) -> Path:
-    """A preset's file, from its path or from a name that it is `saved` under."""
+    """Return a preset's file, given its path or one of the names in `saved`."""
     if Path(name).is_file():
         return Path(name).absolute()
     for its_name, file in saved.items():
@@ -38,7 +38,7 @@ def _assignment(statement: ast.stmt) -> dict[str, Any]:
         case ast.Import() | ast.Expr(value=ast.Constant()):
             return {}
         case ast.Assign(targets=[ast.Name(id=name)], value=ast.Attribute()) if name not in SETTING_NAMES:
-            return {}  # the line that names the panel's settings
+            return {}  # This is the line that looks up the panel's settings.
         case ast.Assign(targets=[ast.Attribute(attr=name) | ast.Name(id=name)], value=value):
             if name not in SETTING_NAMES:
                 raise ValueError(f"there is no setting {name}; the settings are {', '.join(SETTING_NAMES)}")

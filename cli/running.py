@@ -83,7 +83,7 @@ def do(batch: Batch, task: Task, host: Host) -> Outcome:
 
 
 def _is_complete(earlier: Outcome, batch: Batch, task: Task) -> bool:
-    """Whether an earlier run's buffers are still there, and it also made the extras that this one asks for."""
+    """Tell whether an earlier run's buffers still exist, and it made the sheet and the review that are wanted now."""
     lacks_buffer = task.output and not all(path.is_file() for path in gltf_files(task.output, "buffers"))
     lacks_sheet = batch.options.contact_sheet and not (
         earlier.get("contact_sheet") and task.sheet and task.sheet.is_file()
@@ -94,7 +94,7 @@ def _is_complete(earlier: Outcome, batch: Batch, task: Task) -> bool:
 
 def _work(batch: Batch, task: Task, host: Host, receipt: Receipt | None) -> tuple[Outcome, list[Path]]:
     """Return the task's outcome, and the files that its input links to."""
-    from .target import check_only, save_marks_only, transfer_to  # loads scipy
+    from .target import check_only, save_marks_only, transfer_to  # This loads scipy.
 
     file, guard = task.file or host.scene_file, None
     if task.output:

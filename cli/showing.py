@@ -18,7 +18,7 @@ Outcome = dict[str, Any]
 
 # The progress bar is drawn only when one process has a terminal to itself. A log gets one line for each target.
 shows_bar = ContextVar("shows_bar", default=False)
-_BAR, _LINE = 20, 72
+_BAR, _LINE = 20, 72  # These widths are in characters.
 # Control codes, line breaks and changes of writing direction, with which a name could forge or hide a line.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 

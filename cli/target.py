@@ -1,4 +1,4 @@
-"""Does one opened target: transfer, review, animate, write. The review is imported only if it is asked for."""
+"""Transfers, reviews, animates and writes one opened target. The review is imported only if it is asked for."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ from .showing import Outcome, with_progress
 
 
 @dataclass(frozen=True, eq=False)
-class _Character:
+class _FoundCharacter:
     """A head and its parts, the marks that were `detected` to find it, and its source."""
 
     meshes: list[StoredMesh]
@@ -42,13 +42,13 @@ class _Character:
 
 
 def _least_keys(batch: Batch, source_keys: int) -> int:
-    """Return how many keys will be written at least."""
+    """Return a lower bound on the number of keys that will be written, for the check of size."""
     options = batch.options
     writes_all = (options.output or options.in_place) and not (options.keys or options.skip_keys or options.check)
     return source_keys if writes_all else 0
 
 
-def _find_characters(batch: Batch, opened: Opened) -> tuple[list[_Character], list[str]]:
+def _find_characters(batch: Batch, opened: Opened) -> tuple[list[_FoundCharacter], list[str]]:
     """Return the characters in the file, and warnings of what else may be one."""
     source_choice, choice = batch.source_choice, batch.target_choice
     sources: list[StoredMesh] = []
@@ -57,26 +57,26 @@ def _find_characters(batch: Batch, opened: Opened) -> tuple[list[_Character], li
     meshes = meshes_but(opened, [*sources, *named_parts(opened, source_choice)] if sources else ())
     key_count = len(batch.source.face.face.keys if batch.source else sources[0].key_names())
     cast = find_heads(opened, choice, meshes, _least_keys(batch, key_count))
-    # Of marked heads, one with keys beside one without may be meant as the source.
+    # If one marked head has keys and another has none, the first may be meant as the source.
     have_keys = {bool(head.key_names()) for head, searched in cast.heads.items() if not searched}
     may_hold_source = not sources and not batch.options.check and len(have_keys) > 1
     if may_hold_source or choice.parts is not None or batch.options.save_marks:
         only_head(choice, cast)
     characters = []
     for head in cast.heads:
-        rivals = [*sources, *(other for other in cast.heads if other is not head)]
-        face = [head, *find_parts(opened, choice, head, [mesh for mesh in meshes if mesh not in rivals], *rivals)]
+        others = [*sources, *(other for other in cast.heads if other is not head)]
+        face = [head, *find_parts(opened, choice, head, [mesh for mesh in meshes if mesh not in others], *others)]
         source = batch.source or _source_in_file(batch, opened, sources[0], face, list(cast.heads))
-        characters.append(_Character(face, detected_on(cast, head), source))
+        characters.append(_FoundCharacter(face, detected_on(cast, head), source))
     if not choice.head and (elsewhere := opened.in_other_scenes()):
         cast.warnings.append(f"Only the file's main scene was searched. Left out in others: {quoted(elsewhere)}")
     return characters, cast.warnings
 
 
 def _source_in_file(
-    batch: Batch, opened: Opened, head: StoredMesh, target: Sequence[StoredMesh], rivals: Sequence[StoredMesh]
+    batch: Batch, opened: Opened, head: StoredMesh, target: Sequence[StoredMesh], others: Sequence[StoredMesh]
 ) -> Source:
-    meshes = [head, *find_parts(opened, batch.source_choice, head, meshes_but(opened, [*rivals, *target]), *rivals)]
+    meshes = [head, *find_parts(opened, batch.source_choice, head, meshes_but(opened, [*others, *target]), *others)]
     check_apart(meshes, target)
     return Source(read_source(meshes), opened.read_clips(meshes) if batch.options.animation else ())
 
@@ -96,7 +96,7 @@ def save_marks_only(batch: Batch, opened: Opened) -> Outcome:
     return {"summary": summary, "detected": detected, "warnings": list(face.detected.warnings), "notes": notes}
 
 
-def _transfer(batch: Batch, opened: Opened, host: Host, character: _Character) -> tuple[Outcome, LoadedFace]:
+def _transfer(batch: Batch, opened: Opened, host: Host, character: _FoundCharacter) -> tuple[Outcome, LoadedFace]:
     source = character.source
     options = transfer_options(batch.options, batch.settings, list(source.face.face.keys))
     target = replace(read_target(options, source.face, character.meshes), detected=character.detected)
@@ -111,7 +111,7 @@ def _transfer(batch: Batch, opened: Opened, host: Host, character: _Character) -
     return outcome, setup.target
 
 
-def _check(batch: Batch, character: _Character) -> tuple[Outcome, LoadedFace]:
+def _check(batch: Batch, character: _FoundCharacter) -> tuple[Outcome, LoadedFace]:
     """Review the ARKit keys that the character came with."""
     from ..pipeline.measuring import arkit_keys, check_steps
 
@@ -131,7 +131,7 @@ def _save_sheet(batch: Batch, face: LoadedFace, host: Host, path: Path) -> None:
     save_png(contact_sheet(face, host.lettering, mixes=review_mixes(batch.take)), path, batch.options.force)
 
 
-def _do(batch: Batch, task: Task, opened: Opened, host: Host, character: _Character, number: int) -> Outcome:
+def _do(batch: Batch, task: Task, opened: Opened, host: Host, character: _FoundCharacter, number: int) -> Outcome:
     """Do all that is asked for one character, except for writing the file."""
     options, meshes = batch.options, character.meshes
     outcome, face = _check(batch, character) if options.check else _transfer(batch, opened, host, character)
@@ -175,7 +175,7 @@ def transfer_to(batch: Batch, task: Task, opened: Opened, host: Host, approve: A
 
 
 def _joined(outcomes: Sequence[Outcome], warnings: Sequence[str], notes: Sequence[str]) -> Outcome:
-    """Return the first character's outcome with what all have to say, and the others' under `other_characters`."""
+    """Return the first character's outcome with everyone's messages, and the other outcomes in `other_characters`."""
     first, *others = outcomes
     joined = first | {"summary": ". ".join(outcome["summary"] for outcome in outcomes)}
     for field, more in (("warnings", warnings), ("notes", notes), ("needs_a_look", ())):

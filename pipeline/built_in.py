@@ -26,7 +26,7 @@ def open_head(name: str) -> Any:
 
 
 def offsets_name(style: str) -> str:
-    """The built-in faces share one mesh, and differ in their keys."""
+    """Return the name of the array with a style's keys. All styles share one mesh."""
     return "key_offsets" if style == REALISTIC else f"key_offsets:{style}"
 
 

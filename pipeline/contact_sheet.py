@@ -20,20 +20,20 @@ from .portrait import Portrait
 from .report import listed
 from .spellings import by_arkit_name
 
-TILE, LABEL = 240, 30
+TILE, LABEL = 240, 30  # These and the next are in pixels.
 LARGEST_SIDE = 8000
 OVERSAMPLING = 2
-WORST_MIXES = 6  # or all that need a look, if those are more
+WORST_MIXES = 6  # More are shown if more need a look.
 GROUND, ALERT, INK = (0.08, 0.08, 0.08), (0.6, 0.1, 0.08), 0.95
 
-# Takes a text, a width and a height to how much ink each pixel has, from 0 to 1, bottom row first.
+# Draws a text as a (height, width) picture of coverage from 0 to 1, bottom row first.
 Lettering = Callable[[str, int, int], Floats]
 
 
 def contact_sheet(
     target: LoadedFace, lettering: Lettering, keys: Sequence[str] | None = None, mixes: Sequence[Mix] = MIXES
 ) -> Ints:
-    """Return RGB bytes, bottom row first. A label is red where the review finds a fault. Named `keys` get no mixes."""
+    """Return (height, width, 3) bytes, bottom row first. Faults get a red label. With `keys`, no mixes are shown."""
     present = target.key_names()
     names = present if keys is None else keys
     if not names:

@@ -1,4 +1,4 @@
-"""Corrective keys, for the sums that no linear keys get right: a shut eye cannot also squint, widen or look down."""
+"""Corrective keys, for mixes that linear keys cannot get right: a shut eye must not also squint, widen or look down."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .store import DEFAULT_SLIDERS
 SUFFIX = " (eye shut)"
 _MOVE_LIDS = ("eyeLookDown", "eyeLookUp", "eyeSquint", "eyeWide", "cheekSquint", "browDown")
 _SIDES = {"L": "Left", "R": "Right"}
-# In eye widths.
+# These distances are in eye widths.
 _ON_LIDS = 0.45, 0.12  # A key's motion is undone as the distance from the lids' edges falls through this range.
 _NOTICEABLE = 0.005  # A key that moves the edges less than this needs no corrective.
 

@@ -1,4 +1,4 @@
-"""A face as the pipeline holds it: one mesh for the solver, and which of its vertices are whose."""
+"""A face as the pipeline holds it: one joined mesh for the solver, and the range of vertices that each object has."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Piece:
         return Ledger(self.mesh)
 
     def own(self, vertices: Ints) -> Ints:
-        """Return those of the face's vertices that are this mesh's, as its own indices."""
+        """Return those of the face's (k,) `vertices` that belong to this mesh, as indices into the mesh."""
         return np.asarray(vertices[(vertices >= self.start) & (vertices < self.stop)] - self.start)
 
     def offsets_to_face(self, offsets: Floats) -> Floats:
@@ -112,7 +112,7 @@ class LoadedFace:
         return Motion(np.concatenate([m.vertices for m in motions]), np.concatenate([m.offsets for m in motions]))
 
     def by_object(self, vertices: Sequence[int] | Ints) -> dict[str, Ints]:
-        """Return vertices of the face as each mesh's own, under its name. Meshes that have none are left out."""
+        """Split (k,) vertices of the face into indices of its meshes, by name. Meshes that have none are left out."""
         indices = np.asarray(vertices, np.intp)
         return {piece.name: own for piece in self.pieces if len(own := piece.own(indices))}
 

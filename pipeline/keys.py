@@ -1,4 +1,4 @@
-"""Which keys a transfer makes, and each of them ready to be written."""
+"""Plans which keys a transfer makes, under which names and at which strengths."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class NewKey:
     sliders: SliderRange
 
     def span(self, piece: Piece) -> slice:
-        """The rows of the motion that are this object's."""
+        """Return the rows of the motion that belong to this piece."""
         first, last = np.searchsorted(self.motion.vertices, (piece.start, piece.stop))
         return slice(int(first), int(last))
 
@@ -54,10 +54,10 @@ class KeyPlan:
 
     source:    with its keys so named, and the platforms' keys added.
     names:     the keys that are asked for, in the source's order.
-    strengths: key name to a factor on its motion, where one is set.
-    unmixed:   the platform keys that are asked for and cannot be mixed, and why.
-    respelled: the source's name of a key to the target's, where they differ.
-    recipes:   what each platform key is mixed from, and `shares` which share of that it is.
+    strengths: the factor on each key's motion, where one is set.
+    unmixed:   the requested platform keys that cannot be mixed, each with the reason.
+    respelled: maps the source's name of a key to the target's, where they differ.
+    recipes:   what each platform key is mixed from. `masks` limit it to a part of that mix: see `mixing`.
     regional:  the factors that the source's keys have been scaled by.
     """
 
@@ -67,31 +67,31 @@ class KeyPlan:
     unmixed: dict[str, str]
     respelled: dict[str, str]
     recipes: dict[str, Recipe]
-    shares: dict[str, Sequence[str]]
+    masks: dict[str, Sequence[str]]
     regional: dict[str, float]
 
     def at_strength(self, name: str) -> Recipe:
-        """A platform key's mix of the keys at their strengths, unless it has a strength of its own."""
+        """Return a platform key's recipe, scaled by its ingredients' strengths unless it has a strength of its own."""
         strengths = {} if name in self.strengths else self.strengths
         return {key: weight * strengths.get(key, 1) for key, weight in self.recipes[name].items()}
 
 
 def available_keys(source_keys: Sequence[str], own_keys: Sequence[str], platforms: Sequence[str]) -> list[str]:
-    """Names of the keys that a transfer gives to a head that has `own_keys`."""
+    """Return the names of the keys that a transfer gives to a head that has `own_keys`."""
     respelled = stand_in_spellings(source_keys, own_keys)
     names = [respelled.get(name, name) for name in source_keys]
     return [*names, *platform_recipes(platforms, names)[0]]
 
 
 def plan_keys(options: Options, source: LoadedFace, target: LoadedFace) -> KeyPlan:
-    """What the options ask for. They may name a key as the source spells it, or as the target does."""
+    """Plan the keys that the options ask for. Options may use the source's spelling of a key, or the target's."""
     respelled, style = stand_in_spellings(source.face.keys, target.own_keys), style_named(source.style)
     keys = _renamed(source.face.keys, respelled)
     clips = (
         (name, {respelled.get(bind.key, bind.key): bind.weight for bind in binds})
         for name, binds in source.artist_keys.clips.items()
     )
-    recipes, shares, unmixed = platform_recipes(options.platforms, list(keys), clips)
+    recipes, masks, unmixed = platform_recipes(options.platforms, list(keys), clips)
     recipes |= style.recipes(recipes, respelled)
     _check_options(options, source.name, {*keys, *recipes, *respelled, *unmixed})
     names = [*keys, *recipes]
@@ -106,18 +106,18 @@ def plan_keys(options: Options, source: LoadedFace, target: LoadedFace) -> KeyPl
         {name: why for name, why in unmixed.items() if name in asked},
         respelled,
         recipes,
-        shares,
+        masks,
         regional_strengths(options.settings, list(keys)),
     )
     keys |= {name: keys[name] * np.float32(strength) for name, strength in plan.regional.items()}
-    keys |= mix_keys({name: plan.at_strength(name) for name in recipes}, shares, replace(source.face, keys=keys))
+    keys |= mix_keys({name: plan.at_strength(name) for name in recipes}, masks, replace(source.face, keys=keys))
     lines = lid_lines(options.settings, style, {name: recipes.get(name, {name: 1.0}) for name in names})
     face = replace(source.face, keys=keys, lid_lines=lines)
     return replace(plan, source=replace(source, face=face, slider_ranges=_renamed(source.slider_ranges, respelled)))
 
 
 def jaw_and_closer(names: Iterable[str]) -> tuple[str, str] | None:
-    """`jawOpen` and `mouthClose` as spelled here. The second undoes the first, and so needs the same strength."""
+    """Return the names of `jawOpen` and `mouthClose`. The second undoes the first, so both need the same strength."""
     found = by_arkit_name(names)
     return (found["jawOpen"], found["mouthClose"]) if {"jawOpen", "mouthClose"} <= found.keys() else None
 

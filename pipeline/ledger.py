@@ -36,6 +36,7 @@ NOT_TRANSFERRED = "not made by a transfer"
 
 
 def _sketch(motion: Motion) -> Floats:
+    """Return the (BUCKETS, 3) weighted sums of a key's offsets."""
     buckets = (motion.vertices % BUCKETS).astype(np.intp)  # Otherwise each bincount would convert them.
     # Unequal weights keep a mirrored edit of two vertices from cancelling out.
     weights = 0.5 + (motion.vertices * 40503 & 0xFFFF) / 0x10000
@@ -47,7 +48,7 @@ class Entry:
     """One written key.
 
     checksum: of its positions. `basis` is that of the rest shape at the time. Both are 0 in a file.
-    recipe:   a checksum of all that it was made from, to skip writing the same again.
+    recipe:   a checksum of its inputs, so that an unchanged key is not written again.
     sliders:  the slider range that it was given.
     sketch:   see the module. It is flat, and empty once the mesh's vertex count has changed.
     slack:    how far rounding may have moved a value of the sketch so far.
@@ -61,7 +62,7 @@ class Entry:
     slack: float
 
     def for_file(self) -> Entry:
-        """Return the entry for a file, whose reader will not get the very same numbers back."""
+        """Return the entry with no checksums and a wider tolerance, since an importer will round the positions."""
         slack = self.slack + _IMPORT_ROUNDING * max(map(abs, self.sketch), default=0)
         return replace(self, checksum=0, basis=0, sketch=[float(f"{one:.6g}") for one in self.sketch], slack=slack)
 
@@ -95,7 +96,7 @@ class Ledger:
         return FLOAT_STEP * float(np.abs(self._mesh.rest).max(initial=0))
 
     def _follow_mesh(self, count: int, anchors: Floats) -> None:
-        """Carry the sketches through a transform that was applied to the mesh since they were made."""
+        """Apply to the sketches any transform that the mesh has had since its (k, 3) `anchors` were recorded."""
         if count != self._mesh.vertex_count:
             self.entries = {name: replace(entry, sketch=[]) for name, entry in self.entries.items()}
             return
@@ -155,7 +156,7 @@ class Ledger:
         return "edited by hand" if entry.sketch else "the mesh has gained or lost vertices, so it may have been edited"
 
     def enter(self, name: str, motion: Motion, positions: int | None, recipe: int, sliders: SliderRange) -> None:
-        """Note that a key was given this motion. `positions` is the checksum from `StoredMesh.write_key`."""
+        """Record that a key was given this motion. `positions` is the checksum from `StoredMesh.write_key`."""
         sketch = _sketch(motion).ravel().tolist()
         entry = Entry(positions or 0, self.basis, recipe, list(sliders), sketch, self._noise(motion))
         self.entries[name] = entry.for_file() if positions is None else entry
@@ -177,7 +178,7 @@ def record_text(mesh: StoredMesh, names: Collection[str]) -> str:
 
 
 def record_keys(mesh: StoredMesh, names: Collection[str]) -> None:
-    """Count these keys as a transfer's. This is for a mesh that was cut or exported, and so has other vertices."""
+    """Record these keys as made by a transfer, after a cut or an export has changed the mesh's vertices."""
     if text := record_text(mesh, names):
         mesh.write_record(text, ExitStack())
 

@@ -1,4 +1,4 @@
-"""What the name of a mark says, and which names can be stored."""
+"""Classifies marks by name, and names their vertex groups."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def is_head_mark(mark: str) -> bool:
 
 
 def group_name(mark: str) -> str:
-    """The name of a mark's vertex group. Refuses one that Blender would cut short."""
+    """Return the name of a mark's vertex group. Refuse one that Blender would truncate."""
     name = GROUP_PREFIX + mark
     if len(name.encode()) > MAX_NAME_BYTES:
         raise TransferError(f'The name "{name}" is too long for a vertex group ({MAX_NAME_BYTES} bytes at most)')

@@ -1,7 +1,7 @@
-"""What a character's own key can be taken for, and the names that say so. Needs no numpy.
+"""The meanings that a character's own key can have, and the names that show them. Needs no numpy.
 
-A meaning is one of ARKit's keys, or an entry of `presets/meanings.json`. That has the usual `mix` of ARKit keys in it,
-a pattern for the plain spellings of its `names`, and under `or` a mix of other meanings that can stand in for it.
+A meaning is an ARKit key, or an entry of `presets/meanings.json`. An entry has the usual `mix` of ARKit keys, a
+pattern for the plain spellings of its `names`, and under `or` a mix of other meanings that can replace it.
 """
 
 from __future__ import annotations
@@ -17,11 +17,11 @@ from .platforms import Recipe, platform_sets
 from .spellings import ARKIT_NAMES, arkit_name, plain_spelling
 
 FILE = Path(__file__).resolve().parent.parent / "presets" / "meanings.json"
-# What the artist chooses for a key that is to shape nothing.
+# The artist chooses this meaning for a key that must not be used as an example.
 LEFT_OUT = "none"
-VOWELS = ("aa", "oh", "ee", "ou", "ih")  # the widest first
-SMILING_EYES = ("smilingEyes", "smilingEyeLeft", "smilingEyeRight", "happy")  # shut, if at all, in an arch
-# What VRChat, Oculus, VRoid and Rocketbox put before a sound.
+VOWELS = ("aa", "oh", "ee", "ou", "ih")  # The most open vowel comes first.
+SMILING_EYES = ("smilingEyes", "smilingEyeLeft", "smilingEyeRight", "happy")  # These shut the eyes in an arch.
+# These are the prefixes that VRChat, Oculus, VRoid and Rocketbox give to visemes.
 _VISEME = r"(v|vrcv?|viseme|mouth|.*mth|aavi\d+)?"
 
 
@@ -32,7 +32,7 @@ def _entries() -> dict[str, Any]:
 
 @cache
 def usual_mixes() -> dict[str, Recipe]:
-    """Every meaning, as a mix of ARKit keys."""
+    """Return each meaning's mix of ARKit keys."""
     mixes = {}
     for meaning, entry in _entries().items():
         platform, _, key = entry["mix"].partition("/") if isinstance(entry["mix"], str) else ("", "", "")
@@ -52,12 +52,12 @@ def _pattern() -> re.Pattern[str]:
 
 @lru_cache(maxsize=4096)
 def meaning_of(name: str) -> str | None:
-    """What the name of a key or of a VRM's clip says that it is, if anything."""
+    """Return the meaning that the name of a key or of a VRM's clip shows, if any."""
     if arkit := arkit_name(name):
         return arkit
     if name in _entries():
         return name
-    name = re.sub(r"[._ ]B$", "", unicodedata.normalize("NFKC", name))  # for both sides
-    # A dot ends the name of a mesh, or only parts two words.
+    name = re.sub(r"[._ ]B$", "", unicodedata.normalize("NFKC", name))  # The suffix B means both sides.
+    # A dot may end a mesh's name or just separate two words, so both readings are tried.
     found = (_pattern().fullmatch(plain_spelling(spelling)) for spelling in (name, name.replace(".", "_")))
     return next((match.lastgroup for match in found if match), None)

@@ -1,4 +1,4 @@
-"""The review of keys as they are on a face now, whoever made them."""
+"""Reviews the keys that a face has now, whoever made them."""
 
 from __future__ import annotations
 
@@ -24,10 +24,10 @@ _LOOKS = ("eyeLookInLeft", "eyeLookOutLeft", "eyeLookInRight", "eyeLookOutRight"
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """What a viewer sees of a rig.
+    """The result of reviewing a rig.
 
     quality:  each key, and each mix that needs a look.
-    hardest:  the mixes that came nearest to a fault or went furthest past one, worst first, with their weights.
+    hardest:  the mixes that scored worst, in that order, with their weights.
     missing:  the ARKit keys that the rig lacks.
     warnings: doubts about marks that had to be detected.
     """
@@ -64,7 +64,7 @@ def measure_steps(setup: Setup, solver: Solver, mixes: Sequence[Mix] = MIXES) ->
     keys, present = source.face.keys, target.key_names()
     # A key at half strength is meant to do what the source's does at half its value.
     scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}
-    # Such a key need not shut the eye or open the mouth as far as its name says.
+    # A weakened key need not shut the eye or open the mouth fully, so it is not checked by its ARKit name.
     arkit = {name: own for name, own in by_arkit_name(present).items() if plan.strengths.get(own, 1) >= 1}
     if options.gaze == "BONES" or any(arkit.get(look) in target.moving_bones for look in _LOOKS):
         mixes = _without_gaze(mixes)
@@ -95,7 +95,7 @@ def check_steps(target: LoadedFace, mixes: Sequence[Mix] = MIXES) -> Steps:
 
 
 def _without_gaze(mixes: Sequence[Mix]) -> list[Mix]:
-    """The same mixes, with the eyeballs not expected to turn."""
+    """Return the mixes without the expectation that the eyeballs turn."""
     return [replace(mix, looks_aside=False) for mix in mixes]
 
 

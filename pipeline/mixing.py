@@ -1,6 +1,6 @@
-"""The motion of platform keys. They are mixed on the source, so that the solver seals their lips and shuts their lids.
+"""Mixes platform keys. They are mixed on the source, so that the solver seals their lips and shuts their lids.
 
-A key may be only a share of its mix, and the two shares of each pair add up to the whole:
+A mask limits a key to a part of its mix. The two masks of each pair add up to the whole:
 
     left, right:        that side of the face, fading over the middle.
     upper, lower:       that lip, fading over the corners.
@@ -20,16 +20,19 @@ from ..solver.model.arrays import Floats
 from ..solver.model.face import Face
 from ..solver.model.names import Role
 from ..solver.model.result import Motion, Part
-from .platforms import JAW, SMILES, Recipe, by_plain_spelling, ingredients, shares_of
+from .platforms import JAW, SMILES, Recipe, by_plain_spelling, ingredients, masks_of
 
-# How far from the middle one side has faded out, as a share of the distance between the two smiles.
+# One side has faded out this far past the middle, as a fraction of the distance between the two smiles.
 _SIDE_FADE = 0.25
-# What follows the jaw by less than the first share of the lower lip's travel is upper lip, and past the second lower.
+# Upper lip fades into lower lip over this range of travel under jawOpen, as a fraction of the lower lip's travel.
 _LIP_FADE = (0.15, 0.8)
 
 
-class Shares:
-    """Reads the source's anatomy from how its own keys move it, which tells touching lips apart and needs no marks."""
+class KeyMasks:
+    """Masks (n, 3) offsets on a source's (n, 3) `points`. `read` returns the offsets of one of the keys in `names`.
+
+    The masks come from how those keys move the face, which tells touching lips apart and needs no marks.
+    """
 
     def __init__(self, points: Floats, names: Iterable[str], read: Callable[[str], Floats]) -> None:
         self._points, self._by_spelling, self._read = points, by_plain_spelling(list(names)), read
@@ -39,13 +42,13 @@ class Shares:
 
     @cached_property
     def _smiles(self) -> tuple[Floats, Floats]:
-        """The point between the two smiles, and the step from the right one to the left."""
+        """The point between the two smiles, and the vector from the right one to the left."""
         weights = [self._travel(name) ** 2 + 1e-30 for name in SMILES]
         left, right = (np.average(self._points, axis=0, weights=one) for one in weights)
         return (left + right) / 2, left - right
 
     def _eyes(self, blink: Floats) -> tuple[Floats, Floats]:
-        """The same from a blink of both eyes, which goes down and is at the front of the head."""
+        """Return the same as `_smiles` from a blink of both eyes, which moves down and is at the head's front."""
         weights = dot(blink, blink) + 1e-30
         middle = np.average(self._points, axis=0, weights=weights)
         spreads, axes = np.linalg.eigh(np.cov(self._points.T, aweights=weights, ddof=0))
@@ -67,33 +70,31 @@ class Shares:
         across = unit(self._smiles[1])
         return np.outer(offsets @ across, across)
 
-    def _of(self, offsets: Floats, share: str) -> Floats:
-        shares = {"left": self._left, "lower": self._lower, "sideways": self._sideways}
-        others = {"right": self._left, "upper": self._lower, "upright": self._sideways}
-        if share in others:
-            return np.asarray(offsets - others[share](offsets))
-        return shares[share](offsets) if share in shares else offsets
-
-    def of(self, offsets: Floats, shares: Iterable[str]) -> Floats:
-        for share in shares:
-            offsets = self._of(offsets, share).astype(offsets.dtype)
+    def apply(self, offsets: Floats, masks: Iterable[str]) -> Floats:
+        parts = {"left": self._left, "lower": self._lower, "sideways": self._sideways}
+        complements = {"right": self._left, "upper": self._lower, "upright": self._sideways}
+        for mask in masks:
+            if mask in parts:
+                offsets = parts[mask](offsets).astype(offsets.dtype)
+            elif mask in complements:
+                offsets = (offsets - complements[mask](offsets)).astype(offsets.dtype)
         return offsets
 
 
-def mix_keys(recipes: Mapping[str, Recipe], shares: Mapping[str, Sequence[str]], face: Face) -> dict[str, Floats]:
-    """Offsets of each mix, or of its `shares`."""
-    splitter = Shares(face.vertices, face.keys, face.keys.__getitem__)
+def mix_keys(recipes: Mapping[str, Recipe], masks: Mapping[str, Sequence[str]], face: Face) -> dict[str, Floats]:
+    """Return the (n, 3) offsets of each recipe, limited by its `masks`."""
+    key_masks = KeyMasks(face.vertices, face.keys, face.keys.__getitem__)
     return {
-        name: splitter.of(
-            sum((weight * face.keys[key] for key, weight in recipe.items()), 0 * face.vertices), shares[name]
+        name: key_masks.apply(
+            sum((weight * face.keys[key] for key, weight in recipe.items()), 0 * face.vertices), masks[name]
         )
         for name, recipe in recipes.items()
     }
 
 
 def as_platform_plays(platforms: Sequence[str], name: str, motion: Motion, parts: Iterable[Part]) -> Motion:
-    """A solved key, without its eyeballs if it is only for the lids. The lids were solved over them as they turn."""
-    if "lids" not in shares_of(platforms, name):
+    """Drop the eyeballs from a key that has the mask `lids`. Its lids were solved over the turned eyeballs."""
+    if "lids" not in masks_of(platforms, name):
         return motion
     eyeballs = [part.vertices for part in parts if part.role is Role.EYEBALL]
     kept = ~np.isin(motion.vertices, np.concatenate(eyeballs) if eyeballs else [])

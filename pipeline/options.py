@@ -1,4 +1,4 @@
-"""What a transfer is asked for, wherever its faces come from. Needs no numpy.
+"""The options of a transfer, wherever its faces come from. Needs no numpy.
 
 An option that is declared with `setting` appears by itself in the panel, on the command line and in the Python API.
 """
@@ -20,11 +20,11 @@ GAZES = {"KEYS": "Keys", "BONES": "Bones", AUTOMATIC: "Automatic"}
 class Options:
     """The choices of one transfer. Presets hold only the `settings`.
 
-    keys:      names of the keys to transfer, platform keys among them. None is all.
+    keys:      names of the keys to transfer, platform keys among them. None means all.
     strengths: the factor on each key's motion, where that is not 1.
     platforms: names of the platform sets whose keys are mixed and added.
     own_keys:  what each of the artist's keys is to be taken for, or "none" to leave it out.
-    reset:     names of transferred keys whose fixes are thrown away.
+    reset:     names of transferred keys whose edits by hand are thrown away.
     """
 
     settings: Settings = field(default_factory=Settings)

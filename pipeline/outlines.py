@@ -1,4 +1,4 @@
-"""Outlines apart from their head, as a mark file holds them, and how they fit one again."""
+"""Outlines as a mark file holds them, and their placement on a head. Each `head` is its (n, 3) world positions."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ import numpy as np
 
 from ..solver.model.arrays import Floats
 
-_MOST_MISFIT = 0.02  # between the proportions of two heads that count as the same
+_MOST_MISFIT = 0.02  # Two heads count as the same if their bounds differ by this fraction of the longest side.
 
 
 @dataclass(frozen=True, eq=False)
 class SavedOutlines:
-    """`points` are in the world, with Z up. `bounds` are the (2, 3) corners of the box round their head there.
+    """Each outline's (k, 3) `points` in the world, with Z up, and the (2, 3) `bounds` of their head.
 
-    The box carries them to a copy that was moved, scaled or remeshed. Without one they are taken as they are.
+    The bounds carry the outlines to a copy that was moved, scaled or remeshed. Without bounds they stay in place.
     """
 
     points: Mapping[str, Floats]
@@ -27,7 +27,7 @@ class SavedOutlines:
         return cls(points, _bounds(head))
 
     def misfit(self, head: Floats) -> float:
-        """How unlike their own the proportions of a head with these vertices are."""
+        """Return how much a head's proportions differ from those of the saved bounds."""
         if self.bounds is None:
             return _MOST_MISFIT
         own, other = (np.ptp(points, axis=0) / (np.ptp(points, axis=0).max() or 1) for points in (self.bounds, head))

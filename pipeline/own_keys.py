@@ -1,4 +1,4 @@
-"""The keys that a character came with, and what each is said to be."""
+"""The keys that a character came with, and the meanings that their names, clips or the artist give them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..solver.model.result import Motion
 from .meanings import LEFT_OUT, VOWELS, meaning_of
 from .spellings import ARKIT_NAMES
 
-# The meanings that show each thing, the best first.
+# For each kind of evidence, these are the sets of meanings that can supply it, the best first.
 _EVIDENCE = {
     SHUTS_EYES: (("eyeBlinkLeft", "eyeBlinkRight"), ("blink",), ("blinkLeft", "blinkRight")),
     OPENS_JAW: (("jawOpen",), ("mouthOpen",), *((vowel,) for vowel in VOWELS[:3])),
@@ -20,7 +20,7 @@ _EVIDENCE = {
 
 
 class Bind(NamedTuple):
-    """One key of one of a face's objects, which has this place among them, at a weight."""
+    """One key at a weight. `piece` is the index of its mesh among the face's pieces."""
 
     piece: int
     key: str
@@ -29,7 +29,7 @@ class Bind(NamedTuple):
 
 @dataclass(frozen=True)
 class OwnKey:
-    """What a key of the artist's was taken for, or None. The `note` says how, or why not."""
+    """The meaning that one of the artist's keys was taken for, or None. The `note` says how, or why not."""
 
     taken_for: str | None
     note: str = ""
@@ -45,8 +45,8 @@ class ArtistKeys:
 
     own:    for each object, its keys that no transfer made, without those that shape the face at rest.
     clips:  a VRM's expressions by name, with what each plays.
-    read:   gives an object's key, on the face's vertices and in its space.
-    edited: gives the transferred keys that were fixed by hand, each with the objects on which it was.
+    read:   returns a piece's key, on the face's vertices and in the face's space.
+    edited: returns the transferred keys that were edited by hand, each with the indices of the edited pieces.
     """
 
     own: Sequence[Sequence[str]] = ((),)
@@ -59,8 +59,8 @@ class ArtistKeys:
         return Motion.sum((self.read(bind.piece, bind.key) for bind in played), (bind.weight for bind in played))
 
 
-def claims(keys: ArtistKeys, chosen: Mapping[str, str]) -> dict[str, list[Bind]]:
-    """Each meaning, with the own keys that are said to play it: by the artist's choice, a VRM's clip or their names."""
+def binds_by_meaning(keys: ArtistKeys, chosen: Mapping[str, str]) -> dict[str, list[Bind]]:
+    """Return the own keys that play each meaning. The artist's choice wins over a VRM's clip, and that over a name."""
     everything = [Bind(piece, key) for piece, names in enumerate(keys.own) for key in names]
     free = {bind[:2] for bind in everything if bind.key not in chosen}
     by_name = _one_on_each_object((meaning_of(bind.key), bind) for bind in everything if bind[:2] in free)
@@ -77,7 +77,7 @@ def claims(keys: ArtistKeys, chosen: Mapping[str, str]) -> dict[str, list[Bind]]
 
 
 def _one_on_each_object(meant: Iterable[tuple[str | None, Bind]]) -> dict[str, list[Bind]]:
-    """Teeth may have a vowel under a name of their own, while a head may have it twice."""
+    """Keep one key for each meaning and piece. Teeth may name a vowel differently, and a head may have it twice."""
     found: dict[str, dict[int, Bind]] = {}
     for meaning, bind in meant:
         if meaning and meaning != LEFT_OUT:
@@ -88,8 +88,8 @@ def _one_on_each_object(meant: Iterable[tuple[str | None, Bind]]) -> dict[str, l
 
 
 def with_key_evidence(face: Face, keys: ArtistKeys) -> Face:
-    """The face, knowing which of its own keys are said to shut its eyes and to open its jaw."""
-    claimed, found = claims(keys, {}), {}
+    """Add to the face's evidence the motion of the own keys that shut its eyes and open its jaw."""
+    claimed, found = binds_by_meaning(keys, {}), {}
     for shown, choices in _EVIDENCE.items():
         motions = (keys.motion(bind for one in meanings for bind in claimed.get(one, ())) for meanings in choices)
         if (motion := next((motion for motion in motions if len(motion.vertices)), None)) is not None:

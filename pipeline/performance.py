@@ -9,7 +9,7 @@ from .platforms import platform_sets
 from .takes import Take, eased
 
 Pose = Mapping[str, float]
-# Seconds to reach a pose, seconds to hold it, and the pose.
+# A beat has the seconds to reach a pose, the seconds to hold it, and the pose.
 Beat = tuple[float, float, Pose]
 
 _REST: Pose = {}
@@ -18,7 +18,7 @@ _BLINK, _OPEN = (0.09, 0.06, both(eyeBlink=1)), (0.16, 0.35, _REST)
 
 
 def _said(visemes: str) -> list[Beat]:
-    """Vowels are held longer than consonants, and the brows lift on the stressed ones, which are in capitals."""
+    """Return the beats of spoken visemes. Vowels last longer, and the brows lift on those written in capitals."""
     recipes, stress = platform_sets()["vrchat"].keys, both(browOuterUp=0.35) | {"browInnerUp": 0.35}
     return [
         (
@@ -60,7 +60,7 @@ def _scenes() -> dict[str, list[Beat]]:
 
 
 def built_in_performance() -> tuple[Take, dict[str, float]]:
-    """The take, and when each of its scenes starts, in seconds."""
+    """Return the take, and the start of each of its scenes in seconds."""
     poses, starts = [(0.0, _REST)], {}
     for title, beats in _scenes().items():
         starts[title] = poses[-1][0]

@@ -1,4 +1,4 @@
-"""Which head a loose part belongs to."""
+"""Decides which head a loose part belongs to."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ def is_flattened(matrix: Floats) -> bool:
 
 
 def transformed(points: Floats, matrix: Floats | None) -> Floats:
-    """Points through a 4x4 matrix."""
+    """Apply a (4, 4) matrix to (n, 3) points. None is the identity."""
     return points if matrix is None else (points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
 
 
-class _Head:
-    """A head that loose parts are tried against."""
+class _HeadBounds:
+    """A head with its padded bounds, against which loose parts are tested."""
 
     def __init__(self, mesh: StoredMesh) -> None:
         self.mesh = mesh
@@ -41,8 +41,8 @@ class _Head:
         local = transformed(world_points, np.linalg.inv(self.mesh.matrix))
         return bool(((local >= self.low) & (local <= self.high)).all(axis=1).any())
 
-    def claim(self, part: StoredMesh, world_points: Floats) -> tuple[float, ...]:
-        """Return a rank that is higher the likelier the part is this head's, for heads that stand close together."""
+    def rank(self, part: StoredMesh, world_points: Floats) -> tuple[float, ...]:
+        """Return a sort key that is higher the likelier the part is this head's. It decides between nearby heads."""
         head = self.mesh
         local = transformed(_sample(world_points, _FEW_SAMPLES), np.linalg.inv(head.matrix))
         x, y, z = np.ascontiguousarray(_sample(head.rest, 10 * SAMPLES).T)
@@ -71,20 +71,20 @@ def by_name(meshes: Iterable[StoredMesh]) -> list[StoredMesh]:
 def parts_of_heads(heads: Sequence[StoredMesh], candidates: Iterable[StoredMesh]) -> list[list[StoredMesh]]:
     """Return, for each head, the candidates that sit in or on it, by name.
 
-    Left out are those that lie elsewhere, copies of a head, and other marked heads with whatever fits those better.
+    Copies of a head are left out. So are other marked heads, and the parts that fit those better.
     """
     parts: list[list[StoredMesh]] = [[] for _ in heads]
-    others = by_name(mesh for mesh in candidates if mesh not in heads)
-    rivals = [mesh for mesh in others if mesh.is_marked_head()]
-    owners = [_Head(mesh) for mesh in [*heads, *rivals] if others and not is_flattened(mesh.matrix)]
-    for part in others:
-        if part in rivals or is_flattened(part.matrix) or any(np.array_equal(part.rest, o.mesh.rest) for o in owners):
+    loose = by_name(mesh for mesh in candidates if mesh not in heads)
+    others = [mesh for mesh in loose if mesh.is_marked_head()]
+    owners = [_HeadBounds(mesh) for mesh in [*heads, *others] if loose and not is_flattened(mesh.matrix)]
+    for part in loose:
+        if part in others or is_flattened(part.matrix) or any(np.array_equal(part.rest, o.mesh.rest) for o in owners):
             continue
         world = transformed(_sample(part.rest, SAMPLES), part.matrix)
-        wearers = [owner for owner in owners if part.skeleton is not None and owner.mesh.skeleton == part.skeleton]
-        holders = [owner for owner in wearers or owners if owner.holds(world)]
+        skinned = [owner for owner in owners if part.skeleton is not None and owner.mesh.skeleton == part.skeleton]
+        holders = [owner for owner in skinned or owners if owner.holds(world)]
         if len(holders) > 1:
-            holders = [max(holders, key=lambda owner: owner.claim(part, world))]
+            holders = [max(holders, key=lambda owner: owner.rank(part, world))]
         if holders and holders[0].mesh in heads:
             parts[heads.index(holders[0].mesh)].append(part)
     return parts

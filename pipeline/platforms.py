@@ -18,17 +18,17 @@ from .spellings import best_spelled_last, plain_spelling
 FOLDER = Path(__file__).resolve().parent.parent / "presets" / "platforms"
 # Many sources stop at 51 keys, and VRChat plays no viseme unless it has all of them.
 OPTIONAL = "tongueOut"
-# The shares that a key can be of its mix, and the keys whose motion shows where each lies on the source.
+# GUIDES lists the masks of `mixing`, each with the source keys whose motion locates it.
 SMILES, JAW = ("mouthSmileLeft", "mouthSmileRight"), ("jawOpen",)
 GUIDES = {**dict.fromkeys(("left", "right", "sideways", "upright"), SMILES), "upper": JAW, "lower": JAW, "lids": ()}
 
-# Key name to its weight in a mix.
+# A recipe has the weight of each key in a mix.
 Recipe = Mapping[str, float]
 
 
 @dataclass(frozen=True)
 class PlatformSet:
-    """`only` has, for those keys that are a share of their mix, which share: see `mixing`."""
+    """One platform's keys. `only` has the masks of the keys that are a part of their mix: see `mixing`."""
 
     label: str
     description: str
@@ -38,7 +38,7 @@ class PlatformSet:
 
 @cache
 def platform_sets() -> dict[str, PlatformSet]:
-    """Every set, under its file's name."""
+    """Return every set, under its file's name."""
     files = {path.stem: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}
     sets = {}
     for name, data in files.items():
@@ -49,16 +49,16 @@ def platform_sets() -> dict[str, PlatformSet]:
 
 
 def _looked_up(entry: Any, files: Mapping[str, Any]) -> Any:
-    """A text such as "vrchat/vrc.v_aa" stands for that key of another set."""
+    """Resolve a reference to another set's key, such as "vrchat/vrc.v_aa"."""
     if not isinstance(entry, str):
         return entry
     platform, _, key = entry.partition("/")
     return files[platform]["keys"][key]
 
 
-def shares_of(platforms: Sequence[str], name: str) -> Sequence[str]:
-    """Which share of its mix a platform's key is. Empty for all of it."""
-    return next((share for platform in platforms if (share := platform_sets()[platform].only.get(name))), ())
+def masks_of(platforms: Sequence[str], name: str) -> Sequence[str]:
+    """Return the masks of a platform's key. A key that is its whole mix has none."""
+    return next((mask for platform in platforms if (mask := platform_sets()[platform].only.get(name))), ())
 
 
 def by_plain_spelling(key_names: Sequence[str]) -> dict[str, str]:
@@ -66,7 +66,7 @@ def by_plain_spelling(key_names: Sequence[str]) -> dict[str, str]:
 
 
 def ingredients(arkit_name: str, by_spelling: Mapping[str, str]) -> list[str]:
-    """The source's key for an ARKit name, or its two halves where the source splits it by side."""
+    """Return the source's key for an ARKit name, or its two halves if the source splits it by side."""
     plain = plain_spelling(arkit_name)
     for spellings in ([plain], [plain + "left", plain + "right"]):
         if all(spelling in by_spelling for spelling in spellings):
@@ -75,7 +75,7 @@ def ingredients(arkit_name: str, by_spelling: Mapping[str, str]) -> list[str]:
 
 
 def mix_recipes(platforms: Sequence[str], key_names: Sequence[str]) -> tuple[dict[str, Recipe], dict[str, str]]:
-    """The platforms' keys as mixes of a source's, and why the others cannot be mixed from it.
+    """Return the platforms' keys as mixes of the source's keys, and the reason for each that cannot be mixed.
 
     A platform key that the source has itself is in neither: it is transferred as it is.
     """
@@ -88,7 +88,7 @@ def mix_recipes(platforms: Sequence[str], key_names: Sequence[str]) -> tuple[dic
         for name, recipe in platform_sets()[platform].keys.items():
             if name in key_names:
                 continue
-            guides = [guide for share in platform_sets()[platform].only.get(name, ()) for guide in GUIDES[share]]
+            guides = [guide for mask in platform_sets()[platform].only.get(name, ()) for guide in GUIDES[mask]]
             found = {arkit_name: ingredients(arkit_name, by_spelling) for arkit_name in (*recipe, *guides)}
             optional = OPTIONAL if len(recipe) > 1 else None
             if missing := [arkit_name for arkit_name, keys in found.items() if not keys and arkit_name != optional]:

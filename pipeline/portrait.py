@@ -33,12 +33,12 @@ COLOURS = {
     Role.STILL: (0.5, 0.52, 0.56),
 }
 LIGHT = unit(np.array([-0.35, 0.5, 0.8], np.float32))
-YAW = 15  # degrees to the side, so that a jaw or a lip that pushes forward shows
-MARGINS = (1.5, 2.3)  # the picture covers at least these multiples of the width and height of the eyes and lips
-LEAST_MOTION = 0.05  # in pixels: a vertex that moves less needs no redrawing
-HAIRLINE = 0.45  # in face sizes over the eyes: a still part that reaches higher is hair or a hat
+YAW = 15  # The camera turns by this many degrees, so that a jaw or a lip that pushes forward shows.
+MARGINS = (1.5, 2.3)  # The picture covers at least these multiples of the features' width and height.
+LEAST_MOTION = 0.05  # A vertex that moves by fewer pixels than this is not redrawn.
+HAIRLINE = 0.45  # A still part that reaches this many face sizes above the eyes is hair or a hat.
 TRANSPARENT_PASSES = 5
-PAINTED_SHADING = 0.5  # an exponent that softens the light on textures, which have their own shadows
+PAINTED_SHADING = 0.5  # This exponent softens the light on textures, which have their own shadows.
 
 
 class Portrait:

@@ -56,8 +56,8 @@ def read_face(
 ) -> LoadedFace:
     """Read a head, which comes first, and its parts at rest, whatever their pose.
 
-    With `keys`, their shape keys are read too. Otherwise the face has the shape that its standing keys give it, and
-    `expressions` are names that do not stand. Without `as_seen`, a mirrored head keeps its own handedness.
+    With `keys`, their shape keys are read too. Otherwise the keys that are left up, except for the `expressions`, are
+    applied: see `standing`. Without `as_seen`, a mirrored head keeps its own handedness.
     """
     head, store = meshes[0], meshes[0].store
     check_size(sum(mesh.vertex_count for mesh in meshes), len(key_names(meshes)) if keys else 0, f'"{head.name}"')
@@ -67,8 +67,8 @@ def read_face(
     for name, seen in store.seen_offsets(meshes, moving_bones if keys else ()).items():
         offsets[name] = pieces[0].offsets_to_face(seen)
     # A VRM's player sets the blink itself, so its value in the file does not last.
-    passing = {*expressions, *(bind.key for binds in clips.values() for bind in binds if is_own_blink(bind.key))}
-    standing = [{} if keys else standing_keys(mesh, passing) for mesh in meshes]
+    transient = {*expressions, *(bind.key for binds in clips.values() for bind in binds if is_own_blink(bind.key))}
+    standing = [{} if keys else standing_keys(mesh, transient) for mesh in meshes]
     marks, protect = _marks(pieces)
     face = Face(
         np.concatenate([_shaped(piece, values) for piece, values in zip(pieces, standing, strict=True)]),
@@ -143,7 +143,7 @@ def _marks(pieces: Sequence[Piece]) -> tuple[dict[str, Ints], Floats | None]:
 
 
 def _shaped(piece: Piece, values: Mapping[str, float]) -> Floats:
-    """Return the piece's positions in the face's space, with these keys up."""
+    """Return the piece's (n, 3) positions in the face's space, with its keys at these values."""
     positions = piece.mesh.rest
     for name, value in values.items():
         positions = positions + np.float32(value) * piece.mesh.key_offsets(name)
@@ -159,7 +159,7 @@ def _artist_keys(
             motion = pieces[place].motion(name)
         except TransferError:  # A broken key is no reason to refuse the face. It counts as moving nothing.
             return Motion.sum(())
-        # A blink that stands part of the way has only the rest of its way to go.
+        # If the key is already partly applied at rest, only the remainder of its motion counts.
         return Motion(motion.vertices, motion.offsets * np.float32(1 - standing[place].get(name, 0)))
 
     def edited() -> dict[str, list[int]]:

@@ -1,4 +1,4 @@
-"""Which of a character's own keys are examples, going by what each is said to be and by what it really moves."""
+"""Decides which of a character's own keys are examples, from their names and from how they really move the face."""
 
 from __future__ import annotations
 
@@ -15,60 +15,61 @@ from ..solver.model.arrays import Floats
 from ..solver.model.result import Motion
 from .faces import LoadedFace
 from .meanings import LEFT_OUT, VOWELS, meaning_of, usual_mixes
-from .own_keys import ArtistKeys, Bind, OwnKey, claims
+from .own_keys import ArtistKeys, Bind, OwnKey, binds_by_meaning
 from .platforms import Recipe, by_plain_spelling, ingredients
 from .spellings import ARKIT_NAMES, arkit_name, is_played_spelling, other_side
 
 _NUMBERED = re.compile(r"(target|morph|key|shape|blendshape)?[ _.]*\d+", re.IGNORECASE)
 _BLINKS = {"L": "eyeBlinkLeft", "R": "eyeBlinkRight"}
 _BY_EYES_SHUT = {"LR": "blink", "L": "blinkLeft", "R": "blinkRight"}
-_LEAST_MOTION = 0.005  # in face sizes
-_MOST_OFF_FACE = 0.5  # of a key's squared motion
-_SHUT = 0.75  # of the eye's height: a blink that covers less would leave every new blink open
-_LEAST_OVERLAP = 0.3
-_ALIKE = 0.25  # the cosine with the usual mix, above which a key shapes that mix. As far below zero it is the opposite
-_ALL_BY_EYES, _NONE_BY_EYES = 0.9, 0.05  # of the squared motion of a key that is known by that alone
-_LEAST_PARTING = 0.02  # in face sizes, of a vowel
+_LEAST_MOTION = 0.005  # A key must move the face by this many face sizes.
+_MOST_OFF_FACE = 0.5  # At most this fraction of a key's squared motion may lie off the face.
+_SHUT = 0.75  # A blink must cover this fraction of the eye's height, or every new blink would stay open.
+_LEAST_OVERLAP = 0.3  # A key must overlap its usual mix by this much, from 0 to 1.
+_ALIKE = 0.25  # Above this cosine with its usual mix, a key reshapes that mix. Below minus this, it is refused.
+# An unnamed blink has over the first fraction of its squared motion at the eyes, and a vowel under the second.
+_ALL_BY_EYES, _NONE_BY_EYES = 0.9, 0.05
+_LEAST_PARTING = 0.02  # An unnamed vowel must part the lips by this many face sizes.
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A shape by the artist, on the head as `Reshaping` has it, and the `mix` of the rig's keys that it stands for."""
+    """A shape by the artist, as (n, 3) offsets on `Reshaping`'s head, and the `mix` of the rig's keys that it shows."""
 
     name: str
     meaning: str | None
     offsets: Floats
     mix: Recipe
-    teaches: bool = True  # whether it is like enough to its mix to shape that, and not only to be reused
+    is_like_mix: bool = True  # If not, the example is only reused as it is, and reshapes no other keys.
 
 
 def has_candidates(keys: ArtistKeys, chosen: Mapping[str, str]) -> bool:
-    """By names alone, so that a face without examples costs nothing."""
-    return bool(claims(keys, chosen) or _numbered(keys, chosen))
+    """Tell from names alone whether there may be examples, so that a face without any costs nothing."""
+    return bool(binds_by_meaning(keys, chosen) or _numbered(keys, chosen))
 
 
 def _numbered(keys: ArtistKeys, chosen: Collection[str]) -> list[str]:
-    """The head's keys whose names an exporter has lost, where no clip tells what they are."""
+    """Return the head's keys that have only a number for a name, unless a VRM's clips say what they are."""
     has_clips = any(keys.clips.values())
     return [] if has_clips else [n for n in keys.own[0] if _NUMBERED.fullmatch(n) and n not in chosen]
 
 
 def completed(rig: Reshaping, target: LoadedFace, motion: Motion, like: Floats, edited: Collection[int] = ()) -> Floats:
-    """An object that an example does not move goes along with the skin, unless it is one of the `edited`."""
+    """Return a motion as (n, 3) offsets on the head. Pieces that it leaves still follow the skin, unless `edited`."""
     others = (piece for place, piece in enumerate(target.pieces) if place not in edited)
-    silent = [slice(piece.start, piece.stop) for piece in others if not len(piece.own(motion.vertices))]
-    return rig.completed(rig.on_head(motion), like, silent)
+    still = [slice(piece.start, piece.stop) for piece in others if not len(piece.own(motion.vertices))]
+    return rig.completed(rig.on_head(motion), like, still)
 
 
 class Recognition:
-    """`examples` are the own keys that pass, and `listed` says of every own key what became of it."""
+    """Tests the own keys. `examples` has those that pass, by meaning, and `listed` has the verdict on each key."""
 
     def __init__(self, rig: Reshaping, target: LoadedFace, keys: ArtistKeys, chosen: Mapping[str, str]) -> None:
         self._rig, self._target, self._keys, self._chosen = rig, target, keys, chosen
         self._by_spelling = by_plain_spelling(list(rig.names))
         self.examples: dict[str, Example] = {}
         self.listed = unused_keys(keys, chosen)
-        claimed = claims(keys, chosen)
+        claimed = binds_by_meaning(keys, chosen)
         # A key that plays in several clips is listed with the one that it plays alone.
         for meaning, binds in sorted(claimed.items(), key=lambda claim: -len({bind.key for bind in claim[1]})):
             self._consider(meaning, binds)
@@ -84,7 +85,7 @@ class Recognition:
         return {key: weight for arkit, weight in usual.items() for key in ingredients(arkit, self._by_spelling)}
 
     def _consider(self, said: str, binds: Sequence[Bind], note: str = "") -> None:
-        """Makers disagree about whose left is meant, so a key may turn out to be that of the other side."""
+        """Test one candidate, also as the other side's key, since makers disagree about whose left is meant."""
         motion, names = self._keys.motion(binds), list(dict.fromkeys(bind.key for bind in binds))
         is_trusted = names[0] in self._chosen or is_played_spelling(names[0]) or not arkit_name(names[0])
         twin = None if said in ARKIT_NAMES and is_trusted else other_side(said)
@@ -99,8 +100,8 @@ class Recognition:
             return
         mix = self._mix(meaning)
         offsets = completed(self._rig, self._target, motion, ours := self._rig.mixed(mix))
-        teaches = self._rig.reader.likeness(offsets, ours) > _ALIKE
-        self.examples[meaning] = Example(names[0], meaning, offsets, mix, teaches)
+        is_like_mix = self._rig.reader.likeness(offsets, ours) > _ALIKE
+        self.examples[meaning] = Example(names[0], meaning, offsets, mix, is_like_mix)
         self.listed |= dict.fromkeys(names, OwnKey(meaning, note))
 
     def _fault(self, meaning: str, motion: Motion, reading: Reading) -> str:
@@ -120,7 +121,7 @@ class Recognition:
         return ""
 
     def _by_motion(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Blinks and vowels among keys without a name, each with its meaning, the likeliest first."""
+        """Yield (meaning, name) for the blinks and vowels among unnamed keys, the likeliest first."""
         motions = {name: self._keys.read(0, name) for name in names}
         readings = {name: self._rig.read(motion) for name, motion in motions.items()}
         blink = self._rig.mixed(self._mix("blink"))
@@ -137,7 +138,7 @@ class Recognition:
 
 
 def _mouth_shapes(readings: Sequence[Reading]) -> Floats:
-    """Height and width of each mouth, against the widest open."""
+    """Return each mouth's (k, 2) parting and widening, relative to the largest parting."""
     shapes = np.array([(reading.parting, reading.widening) for reading in readings])
     return np.asarray(shapes / max(shapes[:, 0].max(), _LEAST_PARTING))
 
@@ -146,6 +147,6 @@ _UNKNOWN = OwnKey(None, "not recognised")
 
 
 def unused_keys(keys: ArtistKeys, chosen: Mapping[str, str]) -> dict[str, OwnKey]:
-    """Every own key, as none is taken for anything."""
+    """Return a report entry for every own key, saying that it is not used."""
     left_out = OwnKey(None, "left out")
     return {name: left_out if chosen.get(name) == LEFT_OUT else _UNKNOWN for names in keys.own for name in names}

@@ -19,8 +19,8 @@ class SceneMarkError(MarkError):
     """A wrong or missing mark, traced to one object. `vertices` are that object's own.
 
     `object_name` is empty for a face that is not in the scene. `found_on` has, by object name, the marks that were
-    detected although this one was not, and `found` those of this object. `may_be_sealed` says that openings were looked
-    for in vain, which Open Face may cure.
+    detected although this one was not, and `found` those of this object. `may_be_sealed` is set if no openings were
+    found, so that Open Face may help.
     """
 
     def __init__(self, message: str, mark: str, vertices: Sequence[int], face: str, object_name: str) -> None:
@@ -76,12 +76,12 @@ class Quality:
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
-    """Names for a sentence, cut short where there are many."""
+    """Join names for a message, and cut a long list short."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def quoted(names: Iterable[str]) -> str:
-    """Names of objects for a sentence."""
+    """Join names for a message, each in quotes."""
     return listed([f'"{name}"' for name in names])
 
 
@@ -93,13 +93,13 @@ def counted(count: int, noun: str) -> str:
 class Report:
     """The outcome of a transfer.
 
-    job:       what was asked for, to measure or repeat. It alone holds objects, and so does not outlive them.
+    job:       the request, kept to measure or repeat it. Only this field holds objects, so it goes stale with them.
     source_parts, target_parts: the objects besides the heads that took part.
     keys:      the keys that the head now has from this transfer, whether or not they had to change.
     created:   those of them that are new. `refreshed`: those that were changed in place.
     kept:      the artist's keys that were left alone, on the head or a part.
-    skipped:   key name to the reason why it cannot be transferred.
-    detected:  "source" or "target" to the marks that were missing and have been found.
+    skipped:   each key that cannot be transferred, with the reason.
+    detected:  the marks that were missing and have been found, under "source" or "target".
     parts:     what the target's parts were taken for.
     fit_error: RMS distance between the fitted faces, in % of the face's height.
     style:     that of the built-in face, if it was the source.
@@ -141,7 +141,7 @@ class Report:
         return [*self.keys, *(kept.key for kept in self.kept if kept.object_name == self.target)]
 
     def summary(self) -> str:
-        """One line for a status bar or a log."""
+        """Return one line for a status bar or a log."""
         text = f'Transferred {counted(len(self.keys), "key")} to "{self.target}"'
         if self.target_parts:
             text += f" and {counted(len(self.target_parts), 'part')}"
@@ -154,7 +154,7 @@ class Report:
         return text + (f"; {counted(len(self.warnings), 'warning')}" if self.warnings else "")
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, ready for JSON."""
+        """Return plain data for JSON."""
         return {name: value for name, value in vars(self).items() if name != "job"} | {
             "fit_error": round(float(self.fit_error), 3),
             "own_keys": {name: vars(own) for name, own in self.own_keys.items()},

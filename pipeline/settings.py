@@ -1,4 +1,4 @@
-"""The settings of a transfer: the solver's, and how the face acts. Needs no numpy."""
+"""The settings of a transfer: the solver's, and those of the acting style. Needs no numpy."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""ARKit's keys under the names that people really give them. Needs no numpy."""
+"""Recognises ARKit's keys under the many spellings that they have in practice. Needs no numpy."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _CENTRAL = """browInnerUp cheekPuff jawForward jawOpen mouthClose mouthFunnel mo
 mouthShrugLower mouthShrugUpper tongueOut"""
 ARKIT_NAMES = (*(stem + side for stem in _SIDED.split() for side in ("Left", "Right")), *_CENTRAL.split())
 _ARKIT_BY_SPELLING = {name.lower(): name for name in ARKIT_NAMES}
-# Where Unified Expressions has other words than ARKit for the same shape.
+# Unified Expressions has these other names for ARKit's shapes.
 _UNIFIED = {
     "EyeClosedLeft": "eyeBlinkLeft",
     "EyeClosedRight": "eyeBlinkRight",
@@ -33,7 +33,7 @@ _PLAYED = re.compile(r"[A-Za-z]+(_[LR])?|([A-Z][a-z]+_)+([A-Z][a-z]+|[LR])")
 
 @lru_cache(maxsize=4096)
 def plain_spelling(name: str) -> str:
-    """One spelling for `eyeBlinkLeft`, `eye_blink.l`, `AK_09_EyeBlinkLeft`, `mesh.eyeBlink_L` and `EyeClosedLeft`."""
+    """Give one spelling to `eye_blink.l`, `AK_09_EyeBlinkLeft`, `mesh.eyeBlink_L`, `EyeClosedLeft` and the like."""
     name = re.sub(r"(?i:[._ -]l)$|(?<=[a-z])L$", "left", name.strip())
     name = re.sub(r"(?i:[._ -]r)$|(?<=[a-z])R$", "right", name)
     plain = re.sub(r"[\W_]", "", _without_prefixes(name)).lower()
@@ -45,7 +45,7 @@ def _without_prefixes(name: str) -> str:
 
 
 def arkit_name(name: str) -> str | None:
-    """The ARKit key that a key of this name is, if any."""
+    """Return the ARKit name that this name spells, if any."""
     return _ARKIT_BY_SPELLING.get(plain_spelling(name))
 
 
@@ -58,7 +58,7 @@ def is_played_spelling(name: str) -> bool:
 
 
 def best_spelled_last(names: Iterable[str]) -> list[str]:
-    """Order names so that, of two for one key, a dictionary keeps the one that players know, or else the first."""
+    """Sort names so that a dictionary built from them keeps the spelling that players know, or else the first one."""
     return sorted(names, key=lambda name: not is_played_spelling(name))[::-1]
 
 
@@ -68,13 +68,13 @@ def by_arkit_name(names: Iterable[str]) -> dict[str, str]:
 
 
 def stand_in_spellings(names: Iterable[str], own_names: Iterable[str]) -> dict[str, str]:
-    """Like `own_spellings`, for a transfer: a character's key takes the place of a new one only if players know it."""
+    """Like `own_spellings`, but only with spellings that players know. Only such a key can replace a new one."""
     wanted = dict.fromkeys(names)
     return own_spellings(wanted, (name for name in own_names if name in wanted or is_played_spelling(name)))
 
 
 def own_spellings(names: Iterable[str], own_names: Iterable[str]) -> dict[str, str]:
-    """Those of `names` that a character has under another spelling, each with that spelling."""
+    """Map each of `names` that a character has under another spelling to that spelling."""
     wanted, own = dict.fromkeys(names), dict.fromkeys(own_names)
     spelled = by_arkit_name(name for name in own if name not in wanted)
     lacking = by_arkit_name(name for name in wanted if name not in own)
@@ -82,7 +82,7 @@ def own_spellings(names: Iterable[str], own_names: Iterable[str]) -> dict[str, s
 
 
 def other_side(name: str, names: Iterable[str] | None = None) -> str | None:
-    """The same key for the other side: that among `names`, or with none as ARKit would spell it."""
+    """Return the same key for the other side, from among `names` if they are given, and else in ARKit's spelling."""
     plain = plain_spelling(name)
     for side, other in (("Left", "Right"), ("Right", "Left")):
         if plain.endswith(side.lower()):

@@ -1,4 +1,4 @@
-"""Which keys, left at some value, are the shape of a character rather than a passing expression."""
+"""Finds the standing keys: those that are left at some value to shape the character, and are not an expression."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def _platform_spellings() -> frozenset[str]:
 
 
 def can_stand(name: str) -> bool:
-    """Return False for the names of what trackers, lip sync and platforms play."""
+    """Tell whether a key of this name may be part of the rest shape. Keys that trackers or lip sync play may not."""
     plain = plain_spelling(name)
     return not (arkit_name(name) or plain in _platform_spellings() or _BLINKS_AND_VISEMES.search(plain))
 
@@ -34,10 +34,10 @@ def is_own_blink(name: str) -> bool:
 
 
 def standing_keys(mesh: StoredMesh, expressions: Collection[str] = ()) -> dict[str, float]:
-    """Return the mesh's keys that are up and stay so, such as those of a character generator, with their values.
+    """Return the keys that are part of the mesh's rest shape, such as a character generator's, with their values.
 
     Left out are the `expressions`, others that are known by name, keys from a transfer, animated keys, and keys that
-    any of these drives. A blink that is left part of the way stands, because the new blink will be added to it.
+    any of these drives. A partly closed blink is included, because the new blink will be added to it.
     """
     values = {name: state.value for name in mesh.key_names() if (state := mesh.key_state(name)) and state.value}
 

@@ -22,7 +22,7 @@ from .own_keys import Bind
 
 SliderRange = tuple[float, float]
 DEFAULT_SLIDERS = (0.0, 1.0)
-# Each mark's name, with its (k,) ascending vertices and their (k,) weights.
+# Marks map each name to its (k,) ascending vertices and their (k,) weights.
 Marks = Mapping[str, tuple[Ints, Floats]]
 
 
@@ -42,7 +42,7 @@ class KeyState:
 
 
 class Appearance(NamedTuple):
-    """A mesh's `materials`, its (m,) triangles' places among them, and their (m, 3, 2) UVs if it has any."""
+    """A mesh's `materials`, the (m,) index of each triangle's material, and the (m, 3, 2) UVs if it has any."""
 
     materials: Sequence[Material]
     material_of: Ints
@@ -52,7 +52,7 @@ class Appearance(NamedTuple):
 class StoredMesh(ABC):
     """One mesh of n vertices and m triangles. Its arrays are in its own space, and are read only when asked for.
 
-    Each method that takes `undo` first pushes its own reverse onto it, unless the store is simply dropped on failure.
+    A method that takes `undo` pushes a callback that reverses it. A store that is discarded on failure need not.
     """
 
     store: Store
@@ -64,7 +64,7 @@ class StoredMesh(ABC):
     @property
     @abstractmethod
     def rest(self) -> Floats:
-        """(n, 3) float32 positions with no key up."""
+        """(n, 3) float32 positions with every key at 0."""
 
     @property
     @abstractmethod
@@ -93,7 +93,7 @@ class StoredMesh(ABC):
         """(4, 4) from its own space to the world's, in which Z is up, with every skeleton at rest."""
 
     def matrix_beside(self, head: StoredMesh) -> Floats:
-        """Return `matrix`, with whatever deforms this mesh but not the head."""
+        """Return `matrix`, times the affine fit of any deformer that acts on this mesh but not on the head."""
         return self.matrix
 
     def in_world(self) -> Floats:
@@ -128,7 +128,7 @@ class StoredMesh(ABC):
 
     @abstractmethod
     def replace_marks(self, marks: Marks, /) -> None:
-        """Make these its only marks. An older lip pair that was left among them would contradict the new lips."""
+        """Replace all of its marks, since a leftover lip pair would contradict the new lips."""
 
     def is_marked_head(self) -> bool:
         return any(map(is_head_mark, self.marks()))
@@ -160,13 +160,13 @@ class StoredMesh(ABC):
         return False
 
     def check_whole(self) -> None:  # noqa: B027
-        """Raise `TransferError` if a viewer sees more of it than its arrays hold."""
+        """Raise `TransferError` if its arrays are only part of what is drawn, as under a Mirror modifier."""
 
     def check_keys_mix(self) -> None:  # noqa: B027
         """Raise `TransferError` if its keys cannot be added together."""
 
     def prepare_for_keys(self, names: Collection[str], others: Collection[StoredMesh], undo: ExitStack) -> list[str]:
-        """Get ready for keys that the `others` must not share, or raise `TransferError`. Return any notes."""
+        """Prepare for new keys, which the `others` must not share, or raise `TransferError`. Return any notes."""
         return []
 
     @abstractmethod
@@ -220,7 +220,7 @@ class Store:
         return {}
 
     def copies(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
-        """Name the meshes that are drawn as instances, and so cannot take keys, where `is_near` their (k, 3) places."""
+        """Name the instanced meshes, which cannot take keys, whose (k, 3) world positions pass `is_near`."""
         return []
 
 

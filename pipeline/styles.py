@@ -1,4 +1,4 @@
-"""How the face acts: which built-in face is the source, how strong each region is, and where the lids meet."""
+"""The acting style: which built-in face is the source, how strong each region is, and where the lids meet."""
 
 from __future__ import annotations
 
@@ -17,19 +17,19 @@ from .spellings import ARKIT_NAMES, arkit_name
 FILE = Path(__file__).resolve().parent.parent / "presets" / "styles.json"
 _ARKIT = by_plain_spelling(ARKIT_NAMES)
 _BLINKS = ("eyeBlinkLeft", "eyeBlinkRight")
-_SMILING_ABOVE = 0.2  # of the eye's height: smiling eyes shut at least this much higher than a blink
-# In face sizes. People have eyes up to 0.18 high, mouths up to 0.8 wide, and noses that stand out by up to 0.33.
+_SMILING_ABOVE = 0.2  # Smiling eyes shut at least this fraction of the eye's height above a blink.
+# These are in face sizes. People have eyes up to 0.18 high, mouths up to 0.8 wide, and noses up to 0.33 long.
 _ANIME_EYES, _LARGE_EYES, _WIDE_MOUTH, _LONG_NOSE = 0.18, 0.25, 1.0, 0.45
-_SMALL_MOUTH = 0.85  # in eye widths, where people have 1.3 or more
-_FLAT = 0.31  # the arch of the lips, in mouth widths: a muzzle has more
+_SMALL_MOUTH = 0.85  # This is in eye widths. People have 1.3 or more.
+_FLAT = 0.31  # This is the depth of the lips' arch, in mouth widths. A muzzle has more.
 
 
 @dataclass(frozen=True)
 class Style:
     """An entry of `presets/styles.json`.
 
-    blink, smiling: where the lids meet in a blink and in smiling eyes, from 0 to 1. None is as on the source.
-    mixes:          the meanings whose platform keys it mixes in its own way.
+    blink, smiling: where the lids meet in a blink and in smiling eyes, from 0 to 1. None keeps the source's.
+    mixes:          the style's own recipe for the platform keys of each meaning.
     """
 
     blink: float | None
@@ -37,7 +37,7 @@ class Style:
     mixes: Mapping[str, Recipe]
 
     def recipes(self, names: Iterable[str], respelled: Mapping[str, str]) -> dict[str, Recipe]:
-        """For those of the platform keys whose meaning it has a mix for. A name without a side stands for both."""
+        """Return the style's own recipes for these platform keys. An ingredient without a side stands for both."""
         mixes = {name: self.mixes[meaning] for name in names if (meaning := meaning_of(name) or "") in self.mixes}
         return {
             name: {respelled.get(key, key): w for stem, w in mix.items() for key in ingredients(stem, _ARKIT)}
@@ -47,12 +47,12 @@ class Style:
 
 @cache
 def style_named(name: str | None) -> Style:
-    """With None, that of a source which is not built in."""
+    """Return a built-in style, or for None the neutral style of any other source."""
     return Style(**json.loads(FILE.read_bytes())[name]) if name else Style(None, None, {})
 
 
 def style_for(face: Proportions) -> tuple[str, str]:
-    """The style that suits a head, and what shows it."""
+    """Return the style that suits a head, and the reason for the report."""
     is_flat = face.mouth_arch < _FLAT * face.mouth_width
     if is_flat and face.eye_height > _ANIME_EYES and face.mouth_width < _SMALL_MOUTH * face.eye_width:
         return ANIME, "it has large eyes and a small, flat mouth"
@@ -67,7 +67,7 @@ def style_for(face: Proportions) -> tuple[str, str]:
 
 
 def regional_strengths(settings: Settings, names: Sequence[str]) -> dict[str, float]:
-    """The factor on each ARKit key, where that is not 1. Blinks, gaze and the tongue have none."""
+    """Return the factor on each ARKit key, where that is not 1. Blinks, gaze and the tongue have none."""
     regions = {
         ("brow",): settings.brow_strength,
         ("eyeSquint", "eyeWide", "cheekSquint"): settings.eye_strength,
@@ -82,7 +82,7 @@ def regional_strengths(settings: Settings, names: Sequence[str]) -> dict[str, fl
 
 
 def lid_lines(settings: Settings, style: Style, recipes: Mapping[str, Recipe]) -> dict[str, float]:
-    """Where the lids meet in those keys that have a blink in their recipe, or are named for one."""
+    """Return where the lids meet, from 0 to 1, in each key that has a blink in its recipe or in its name."""
     blink = settings.lids_meet / 100 or style.blink
     smiling = style.smiling and min(max(style.smiling, (blink or 0) + _SMILING_ABOVE), 1)
     lines = {}

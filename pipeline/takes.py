@@ -17,10 +17,10 @@ from .report import counted, listed
 from .spellings import ARKIT_NAMES, by_arkit_name
 
 MAX_SECONDS = 4 * 3600
-MAX_SMOOTHING = 1.0  # seconds
+MAX_SMOOTHING = 1.0  # This is in seconds.
 RATE = 60  # A performance that has no rate of its own gets this many samples a second.
 _NEUTRAL_SECONDS = 0.1  # The neutral pose is the median over this long to each side, which removes jitter.
-_VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # as in vrc.v_aa and viseme_PP
+_VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # This matches vrc.v_aa and viseme_PP.
 
 
 @dataclass(frozen=True, eq=False)

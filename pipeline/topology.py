@@ -1,4 +1,4 @@
-"""Marks of one mesh, put on another of the same topology.
+"""Copies the marks of one mesh to another of the same topology.
 
 Where the vertices are numbered alike, their indices carry over. An exporter splits and renumbers
 vertices but keeps the triangles in order, so each marked vertex is also known by the triangle
@@ -20,7 +20,7 @@ from .mark_names import group_name, is_head_mark
 from .report import listed
 from .store import Marks, StoredMesh
 
-# A concave quad is cut along its other diagonal, which moves a few corners on any head.
+# This fraction of the corners must agree. An exporter may cut a few quads along their other diagonal.
 LEAST_AGREEMENT = 0.9
 
 
@@ -29,7 +29,7 @@ class MeshMarks:
     """The marks of one mesh, and what recognises its topology.
 
     edges:   a checksum of the mesh's edges, or None to trust the vertex count.
-    corners: marked vertex to the triangle corners that use it, in the order of `_corner_vertices`.
+    corners: the triangle corners that use each marked vertex, as indices into `_corner_vertices`.
     """
 
     name: str
@@ -65,7 +65,7 @@ def _described(mesh: StoredMesh, marks: Marks) -> MeshMarks:
 
 
 def _twins_by_corners(saved: MeshMarks, mesh: StoredMesh) -> dict[int, list[int]] | None:
-    """Each marked vertex as the vertices that it has become, or None if the corners do not meet."""
+    """Map each marked vertex to the vertices that it was split into, or return None if its corners do not meet."""
     at_corner, positions = _corner_vertices(mesh), mesh.rest
     twins: dict[int, list[int]] = {}
     agreeing = total = 0
@@ -78,7 +78,7 @@ def _twins_by_corners(saved: MeshMarks, mesh: StoredMesh) -> dict[int, list[int]
 
 
 def fitted_marks(saved: MeshMarks, mesh: StoredMesh) -> Marks | None:
-    """The marks as this mesh's vertices, or None if its topology is another."""
+    """Return the marks in this mesh's vertex indices, or None if its topology differs."""
     if mesh.vertex_count == saved.vertices and saved.edges in (None, _edge_checksum(mesh)):
         return saved.marks
     twins = _twins_by_corners(saved, mesh) if mesh.triangle_count == saved.triangles else None
@@ -98,10 +98,7 @@ def fitted_marks(saved: MeshMarks, mesh: StoredMesh) -> Marks | None:
 
 
 def match_marks(saved_meshes: Sequence[MeshMarks], meshes: Sequence[StoredMesh]) -> dict[StoredMesh, Marks]:
-    """Each saved mesh's marks on the mesh of its topology.
-
-    Empty unless the head is among them. A part that is not there is passed over.
-    """
+    """Return each saved mesh's marks on the mesh of its topology. Nothing is returned unless the head is found."""
     found = {}
     for saved in saved_meshes:
         # Two eyeballs have one topology, and only their names tell them apart.

@@ -33,8 +33,8 @@ SOLVING_STARTS, SOLVING_ENDS = 0.1, 0.95  # These are fractions of the progress 
 class Setup:
     """What a transfer and its review both start from: two fully marked faces, and the keys that are asked for.
 
-    options: with the gaze decided.
-    notes:   what was decided on the way.
+    options: as given, but with an automatic gaze resolved to keys or bones.
+    notes:   the automatic choices, for the report.
     """
 
     options: Options
@@ -112,7 +112,7 @@ def solve_steps(setup: Setup, solver: Solver) -> Generator[Progress, None, Solve
 
 
 def scaled(work: Generator[Progress, None, T], start: float, end: float) -> Generator[Progress, None, T]:
-    """Run the work as this stretch of a longer progress bar."""
+    """Run the work, and map its progress to the range from `start` to `end`."""
     while True:
         try:
             progress = next(work)

@@ -14,12 +14,12 @@ FILE = Path(__file__).resolve().parent.parent / "presets" / "mixes.json"
 
 @cache
 def _arkit_mixes() -> list[Recipe]:
-    """A name without a side stands for both."""
+    """Return the mixes of the file, in which a name without a side stands for both."""
     return list(json.loads(FILE.read_bytes()).values())
 
 
 def typical_mixes(key_names: Iterable[str]) -> list[Recipe]:
-    """The mixes in a source's own spelling, with as many of their keys as it has. Each has at least two."""
+    """Return the mixes in a source's spelling, without the keys that it lacks. Each has at least two keys."""
     by_spelling = by_plain_spelling(list(key_names))
     mixes = [
         {key: weight for name, weight in mix.items() for key in ingredients(name, by_spelling)}

@@ -22,14 +22,14 @@ from .spellings import stand_in_spellings
 from .store import KeyState, SliderRange
 from .transfer import Solved
 
-# The solver hands back the same Motion while a key is unchanged, so each is summed only once.
+# The solver returns the same Motion while a key is unchanged, so each checksum is computed only once.
 _motion_checksums: WeakKeyDictionary[Motion, int] = WeakKeyDictionary()
 
 
 def write_keys(solved: Solved, finish: Callable[[ExitStack], None] = lambda _: None) -> None:
     """Write all of the keys and the detected marks, or nothing, and enter in the report what was done.
 
-    `finish` may make further changes as part of the same whole. It pushes their reverses onto the stack that it gets.
+    `finish` may make further changes in the same transaction. It pushes their undo callbacks onto the given stack.
     """
     options, target, report = solved.setup.options, solved.setup.target, solved.report
     everyone = [*solved.setup.source.meshes, *target.meshes]
@@ -38,11 +38,11 @@ def write_keys(solved: Solved, finish: Callable[[ExitStack], None] = lambda _: N
         head = _MeshWriter(target.pieces[0], options, undo, is_head=True)
         head.write(solved.keys)
         report.keys = [name for name in solved.keys if name not in head.kept]
-        # A key that the head keeps was made to go with the parts as they are. They do follow a fix of one of ours.
+        # The artist's key was made for the parts as they are, so they skip it. They do follow an edited key of ours.
         keys = {name: key for name, key in solved.keys.items() if name not in head.kept or name in solved.fixes}
         driven = _write_correctives(head, solved, keys, undo) if target.meshes[0].store.has_drivers else {}
         eyeballs = {part.object_name for part in report.parts if part.role is Role.EYEBALL}
-        # Hair and clothes get no keys, so they may be linked or mirrored. Only now is it known which they are.
+        # Parts are checked only now, since hair and clothes get no keys and so may be linked or mirrored.
         for piece in target.pieces[1:]:
             if any(key.moves(piece) for key in keys.values()):
                 report.notes += piece.mesh.prepare_for_keys(keys, everyone, undo)
@@ -89,7 +89,7 @@ def _write_correctives(
 
 
 class _MeshWriter:
-    """Writes keys to one mesh, around the artist's own.
+    """Writes keys to one mesh, and leaves the artist's own alone.
 
     created, refreshed: names of the keys that were added, and of those that were changed in place.
     kept:               the name of each key that stays as it is, with the reason.

@@ -1,4 +1,4 @@
-"""Blender data to arrays and back: the only code that reads or writes meshes."""
+"""Converts Blender data to arrays and back. Only this package reads or writes Blender's meshes."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Drivers and keyframes on shape keys: carried over from the source, and tying parts to the head."""
+"""Drivers and keyframes on shape keys. They are copied from the source, and they link parts to the head."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def key_animation(obj: bpy.types.Object) -> bpy.types.AnimData | None:
 
 
 def _action_curves(user: Any) -> Any:
-    """The curves that animation data or an NLA strip plays, or None. Actions have slots from Blender 4.4."""
+    """Return the F-curves that animation data or an NLA strip plays, or None. Actions have slots from Blender 4.4."""
     if user is None or user.action is None:
         return None
     if bpy.app.version < (4, 4):
@@ -38,7 +38,7 @@ def _action_curves(user: Any) -> Any:
 
 
 def keyframes_in(user: Any, name: str) -> bpy.types.FCurve | None:
-    """A key's curve in the action that animation data or an NLA strip plays."""
+    """Return a key's F-curve in the action that animation data or an NLA strip plays."""
     curves = _action_curves(user)
     return curves.find(_path(name)) if curves else None
 
@@ -52,7 +52,7 @@ def key_driver(obj: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
     return animation.drivers.find(_path(name)) if animation else None
 
 
-def _rule(curve: bpy.types.FCurve) -> bpy.types.Driver:
+def _driver_of(curve: bpy.types.FCurve) -> bpy.types.Driver:
     return cast("bpy.types.Driver", curve.driver)
 
 
@@ -77,15 +77,15 @@ def is_played(obj: bpy.types.Object, name: str) -> bool:
 
 
 def keys_read_by(curve: bpy.types.FCurve) -> list[tuple[bpy.types.ID, str]]:
-    """The sliders that a driver reads: each key's name, and the object, mesh or shape key data that it is read from."""
-    readers = (reader for variable in _rule(curve).variables for reader in variable.targets if reader.id)
+    """Return the sliders that a driver reads, each as the data-block that it is read from and the key's name."""
+    readers = (reader for variable in _driver_of(curve).variables for reader in variable.targets if reader.id)
     found = ((reader.id, _KEY_IN_PATH.search(reader.data_path)) for reader in readers)
     return [(owner, bpy.utils.unescape_identifier(match[1])) for owner, match in found if owner and match]
 
 
 def reads_bones(curve: bpy.types.FCurve) -> bool:
-    """Whether a driver reads where a bone is. A bone's custom property is a setting, and does not count."""
-    readers = (reader for variable in _rule(curve).variables for reader in variable.targets)
+    """Tell whether a driver reads a bone's transform. A bone's custom property is a setting, and does not count."""
+    readers = (reader for variable in _driver_of(curve).variables for reader in variable.targets)
     return any(reader.bone_target or _BONE_CHANNEL.match(reader.data_path) for reader in readers)
 
 
@@ -118,35 +118,35 @@ def drive_by_product(head: bpy.types.Object, name: str, sliders: Sequence[str], 
 def _drive(
     obj: bpy.types.Object, name: str, head: bpy.types.Object, reads: Mapping[str, str], undo: ExitStack
 ) -> bpy.types.Driver:
-    """A new driver on a key, whose variables `read` the head's sliders."""
+    """Add a driver to a key. `reads` maps the name of each variable to the head's key that it reads."""
     drivers = _ensure_animation(obj, undo).drivers
     curve = drivers.new(_path(name))
     undo.callback(drivers.remove, curve)
     curve.keyframe_points.clear()
     for variable_name, slider in reads.items():
-        variable = _rule(curve).variables.new()
+        variable = _driver_of(curve).variables.new()
         variable.name = variable_name
         reader = variable.targets[0]
-        if obj == head:  # through its own object, a key would depend on itself
+        if obj == head:  # A path through its own object would be a dependency cycle.
             reader.id_type, reader.id, reader.data_path = "KEY", keys_of(head), _path(slider)
-        else:  # through the object, so that the link follows when the character is duplicated
+        else:  # The path goes through the object, so that the link follows when the character is duplicated.
             reader.id, reader.data_path = head, "data.shape_keys." + _path(slider)
-    return _rule(curve)
+    return _driver_of(curve)
 
 
 def linked_head(part: bpy.types.Object, name: str) -> bpy.types.Object | None:
-    """The head whose slider drives this key through `link_to_head`, if any."""
+    """Return the head whose slider drives this key through `link_to_head`, if any."""
     curve = key_driver(part, name)
-    if curve is None or [variable.name for variable in _rule(curve).variables] != [LINK_VARIABLE]:
+    if curve is None or [variable.name for variable in _driver_of(curve).variables] != [LINK_VARIABLE]:
         return None
-    head = _rule(curve).variables[0].targets[0].id
+    head = _driver_of(curve).variables[0].targets[0].id
     return head if isinstance(head, bpy.types.Object) and head.type == "MESH" else None
 
 
 def unlink_from_head(part: bpy.types.Object, name: str) -> None:
     """Remove the driver that `link_to_head` made, and no other."""
     curve, animation = key_driver(part, name), key_animation(part)
-    if curve and animation and [variable.name for variable in _rule(curve).variables] == [LINK_VARIABLE]:
+    if curve and animation and [variable.name for variable in _driver_of(curve).variables] == [LINK_VARIABLE]:
         head, block = linked_head(part, name), key_blocks(part)[name]
         if head and (model := key_blocks(head).get(name)):
             set_sliders(block, (model.slider_min, model.slider_max), block.value)
@@ -180,7 +180,7 @@ def carry_animation(
                 copy = drivers.from_existing(src_driver=driver)
                 undo.callback(drivers.remove, copy)
                 copy.data_path = _path(name)
-                _retarget(_rule(copy), sources, targets[0], undo)
+                _retarget(_driver_of(copy), sources, targets[0], undo)
     for target in targets:
         _copy_strips(sources[0], target, undo)
     return left
@@ -198,7 +198,7 @@ def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str
         # From Blender 4.4, a keyframe would otherwise go into the action of the artist's object or mesh.
         animation.action = bpy.data.actions.new(f"{keys_of(target).name}Action")
         undo.callback(bpy.data.actions.remove, animation.action)
-    key_blocks(target)[name].keyframe_insert("value")  # makes the slot and curve in any Blender
+    key_blocks(target)[name].keyframe_insert("value")  # This makes the slot and the curve in any Blender.
     curves = _action_curves(animation)
     copy = curves.find(_path(name))
     undo.callback(curves.remove, copy)
@@ -227,7 +227,7 @@ def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str
 
 
 def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitStack) -> None:
-    """Imported clips sit in NLA tracks. Their actions address keys by name, so both faces can share them."""
+    """Copy the NLA tracks, which hold imported clips. Actions address keys by name, so both faces can share them."""
     animation = key_animation(source)
     for track in animation.nla_tracks if animation and key_blocks(target) else ():
         tracks = _ensure_animation(target, undo).nla_tracks
@@ -237,7 +237,7 @@ def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitS
         undo.callback(tracks.remove, copy)
         copy.name, copy.mute = track.name, track.mute
         for strip in track.strips:
-            if strip.action is None:  # a transition or a group of strips
+            if strip.action is None:  # It is a transition or a group of strips.
                 continue
             new = copy.strips.new(strip.name, int(strip.frame_start), strip.action)
             for attribute in _STRIP_SETTINGS:

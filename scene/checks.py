@@ -1,4 +1,4 @@
-"""Refusals of objects that cannot take part in a transfer, each naming the cause and the way out."""
+"""Checks that objects can take part in a transfer. Each error names the cause and the remedy."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def check_relative(obj: bpy.types.Object) -> None:
 
 @contextmanager
 def objects_still_there() -> Iterator[None]:
-    """For work that is spread over time, during which the artist may delete an object or undo."""
+    """Raise a clear error if the artist deletes an object, or undoes, while a modal operator is running."""
     try:
         yield
     except ReferenceError as error:

@@ -32,7 +32,7 @@ def save_contact_sheet(
 
 
 def lettering(text: str, width: int, height: int) -> Floats:
-    """Drawn from a text object, which has Blender's fonts for every script."""
+    """Draw a (height, width) label with a text object, since Blender's fonts cover every script."""
     with ExitStack() as cleanup:
         curve = cast("bpy.types.TextCurve", bpy.data.curves.new("Label", "FONT"))
         cleanup.callback(bpy.data.curves.remove, curve)

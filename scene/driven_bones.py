@@ -19,7 +19,7 @@ from .temporary import set_for_now
 
 
 def _movers(objects: Sequence[bpy.types.Object]) -> set[bpy.types.Object]:
-    """The objects, their armatures and parents, and what the constraints of all those aim at."""
+    """Return the objects, their armatures and parents, and the targets of all their constraints."""
     found: set[Any] = set()
     more: set[Any] = set(objects)
     while more:
@@ -31,7 +31,7 @@ def _movers(objects: Sequence[bpy.types.Object]) -> set[bpy.types.Object]:
 
 
 def keys_moving_bones(objects: Sequence[bpy.types.Object]) -> list[str]:
-    """The keys of a face's objects that are read by drivers on whatever moves those objects."""
+    """Return the face's keys that drive a bone or an object which in turn moves the face."""
     owners = {owner for obj in objects for owner in (obj, mesh_of(obj), mesh_of(obj).shape_keys)}
     curves = [curve for obj in _movers(objects) if obj.animation_data for curve in obj.animation_data.drivers]
     moving = (curve for curve in curves if not curve.mute and not curve.data_path.startswith(("modifiers", "hide_")))
@@ -40,7 +40,7 @@ def keys_moving_bones(objects: Sequence[bpy.types.Object]) -> list[str]:
 
 
 def seen_motions(objects: Sequence[bpy.types.Object], names: Sequence[str]) -> dict[str, Floats]:
-    """Offsets of all the objects' vertices in the first one's space, as each key's slider goes from 0 to 1."""
+    """Return each key's evaluated (n, 3) offsets, for the vertices of all objects and in the first one's space."""
     if not names:
         return {}
     with ExitStack() as undo:
@@ -52,7 +52,7 @@ def seen_motions(objects: Sequence[bpy.types.Object], names: Sequence[str]) -> d
 
 
 def _bring_to_rest(objects: Sequence[bpy.types.Object], undo: ExitStack) -> None:
-    """Leave nothing at work but armatures, constraints and drivers."""
+    """Reset poses and sliders, and switch off all animation and modifiers except armatures, constraints and drivers."""
     for mover in _movers(objects):
         set_for_now(mover, "hide_viewport", False, undo)
         if mover.pose:

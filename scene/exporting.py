@@ -79,8 +79,8 @@ def export_objects(
         collection = bpy.data.collections.new(active_scene().name)
         undo.callback(bpy.data.collections.remove, collection)
         active_scene().collection.children.link(collection)
-        scene: Any = active_scene()  # the stubs have custom properties wrong
-        for name, value in scene.items():  # Blender 5 exports the collection's in place of the scene's
+        scene: Any = active_scene()  # The stubs have custom properties wrong.
+        for name, value in scene.items():  # Blender 5 exports the collection's properties in place of the scene's.
             if name not in scene.bl_rna.properties:
                 collection[name] = value
         for obj in objects:

@@ -12,7 +12,7 @@ from bpy_extras import node_shader_utils
 from .materials import base_colour_image
 from .temporary import set_for_now
 
-_Principled: Any = node_shader_utils.PrincipledBSDFWrapper  # its stub takes no arguments
+_Principled: Any = node_shader_utils.PrincipledBSDFWrapper  # Its stub takes no arguments.
 _SUFFIXES = {"JPEG": ".jpg", "TARGA": ".tga", "TIFF": ".tif", "WEBP": ".webp", "BMP": ".bmp"}
 
 

@@ -1,4 +1,4 @@
-"""Calling Blender's importers and exporters, and putting their failures into words."""
+"""Calls Blender's importers and exporters, and turns their failures into clear errors."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def call(operator: Any, path: Path, *, needs_window: bool = True, **options: obj
     """Run an operator on a file, with those of the options that this Blender has."""
     known = operator.get_rna_type().properties
     silenced = logging.root.manager.disable
-    logging.disable(max(silenced, logging.INFO))  # the glTF add-on logs each mesh, which buries a batch's progress
+    logging.disable(max(silenced, logging.INFO))  # The glTF add-on logs each mesh, which buries a batch's progress.
     windows: Any = bpy.data.window_managers[0].windows
     window = {"window": windows[0]} if needs_window and bpy.context.window is None and windows else {}
     try:
@@ -33,6 +33,7 @@ def call(operator: Any, path: Path, *, needs_window: bool = True, **options: obj
 
 @contextmanager
 def explaining(what: str) -> Iterator[None]:
+    """Turn an operator's or the system's error into a `TransferError` that starts with `what`."""
     try:
         yield
     except (RuntimeError, OSError) as error:

@@ -27,7 +27,7 @@ def _empty_scene() -> None:
 
 
 def external_files() -> list[Path]:
-    """The textures, libraries and other files that the open scene reads."""
+    """Return the textures, libraries and other files that the open scene reads."""
     paths: Any = bpy.utils.blend_paths(absolute=True)
     return [Path(os.path.normpath(path)) for path in paths]
 

@@ -1,4 +1,4 @@
-"""What to transfer in the open scene, and which meshes that comes to."""
+"""Describes a transfer in the open scene, and collects the meshes that take part in it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Job(Options):
     """One transfer, as the panel and the API describe it.
 
     source:       the source's head, or None for the built-in face.
-    source_parts, target_parts: each face's further objects, named outright.
+    source_parts, target_parts: the objects that are named explicitly as each face's parts.
     candidates:   objects that become parts of whichever face they sit in or on, such as the selection.
     """
 

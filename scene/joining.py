@@ -1,4 +1,4 @@
-"""A face's objects as one mesh for the time of an export. VRChat plays visemes and eyelids on one mesh only."""
+"""Joins a face's objects into one mesh during an export. VRChat plays visemes and eyelids on one mesh only."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .temporary import rest_pose, set_for_now
 
 
 def _bone_of(obj: Any) -> tuple[bpy.types.Object, str] | None:
-    """The armature and the bone that an object with no skin hangs from."""
+    """Return the armature and the bone that an unskinned object is parented to, if any."""
     if any(modifier.type == "ARMATURE" for modifier in obj.modifiers):
         return None
     while obj.parent and obj.parent_type != "BONE":
@@ -22,7 +22,7 @@ def _bone_of(obj: Any) -> tuple[bpy.types.Object, str] | None:
 
 
 def _copy(obj: bpy.types.Object, head: bpy.types.Object) -> Any:
-    """In the same place with no parent, skinned to the bone that it hung from, and with its UVs named as the head's."""
+    """Return an unparented copy in the same place, skinned to its former parent bone, with the head's UV map names."""
     copy: Any = obj.copy()
     copy.data, copy.parent, copy.hide_viewport = mesh_of(obj).copy(), None, False
     copy.constraints.clear()
@@ -41,16 +41,16 @@ def _copy(obj: bpy.types.Object, head: bpy.types.Object) -> Any:
 def join_face(
     face: Sequence[bpy.types.Object], objects: Collection[bpy.types.Object], undo: ExitStack
 ) -> list[bpy.types.Object]:
-    """`objects` with one new object, under the head's name, in place of the head and its parts that have keys."""
+    """Return `objects` with the head and its keyed parts replaced by one new object, which has the head's name."""
     head = face[0]
     members = [obj for obj in face if obj is head or key_blocks(obj)]
-    # What hangs from a bone through one of them would be left behind.
-    riders = [child for obj in members for child in obj.children_recursive if child in objects and _bone_of(child)]
-    members = list(dict.fromkeys([*members, *(obj for obj in riders if obj.type == "MESH")]))
+    # A mesh that is parented to a bone through one of these would lose its parent, so it is joined too.
+    children = [child for obj in members for child in obj.children_recursive if child in objects and _bone_of(child)]
+    members = list(dict.fromkeys([*members, *(obj for obj in children if obj.type == "MESH")]))
     with rest_pose():
         copies = [_copy(obj, head) for obj in members]
     joined, meshes = copies[0], [copy.data for copy in copies]
-    undo.callback(bpy.data.batch_remove, meshes)  # their objects go with them
+    undo.callback(bpy.data.batch_remove, meshes)  # This removes their objects too.
     bpy.context.evaluated_depsgraph_get()
     if len(copies) > 1:
         with bpy.context.temp_override(active_object=joined, selected_editable_objects=copies):

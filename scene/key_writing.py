@@ -1,4 +1,4 @@
-"""Changes to an object's shape keys. Each first pushes its reverse onto `undo`."""
+"""Changes an object's shape keys. Each function pushes a callback that reverses it onto `undo`."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ def read_record(obj: bpy.types.Object) -> object:
 
 
 def write_record(obj: bpy.types.Object, text: str, undo: ExitStack) -> None:
-    """On the shape key data, it follows the keys through copies and links, goes when they go, and is not exported."""
+    """Store the record on the shape key data, where it is copied and deleted with the keys, and is not exported."""
     set_property_for_now(keys_of(obj), RECORD, text, undo)
     set_property_for_now(mesh_of(obj), RECORD, None, undo)
     mesh_of(obj).update()

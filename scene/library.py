@@ -1,4 +1,4 @@
-"""Carries a source's objects from one open file into the next, for the sake of their drivers and animation."""
+"""Carries a source's objects from one open file into the next, so that their drivers and animation can be copied."""
 
 from __future__ import annotations
 
@@ -24,20 +24,21 @@ def _all_data() -> set[Any]:
 
 
 @contextmanager
-def visiting(library: Path | None, names: Sequence[str]) -> Iterator[list[bpy.types.Object]]:
-    """The library's objects in the open file. Afterwards, only what the target uses stays."""
+def appended(library: Path | None, names: Sequence[str]) -> Iterator[list[bpy.types.Object]]:
+    """Append the library's objects to the open file. Afterwards, remove all of them that the target does not use."""
     if library is None:
         yield []
         return
-    data: Any = bpy.data  # the stubs have these calls wrong
+    data: Any = bpy.data  # The stubs have these calls wrong.
     before = _all_data()
     with data.libraries.load(str(library)) as (_, wanted):
         wanted.objects = list(names)
-    guests = _all_data() - before
+    added = _all_data() - before
     yield wanted.objects
-    users = data.user_map(subset=guests)
-    while needed := {guest for guest in guests if users[guest] - guests}:
-        guests -= needed
-    bpy.data.batch_remove([guest for guest in guests if not isinstance(guest, bpy.types.Key)])  # those go with meshes
+    users = data.user_map(subset=added)
+    while needed := {block for block in added if users[block] - added}:
+        added -= needed
+    # Shape key data is removed with its mesh.
+    bpy.data.batch_remove([block for block in added if not isinstance(block, bpy.types.Key)])
     for obj in (obj for obj in bpy.data.objects if obj not in before and not obj.users_scene):
-        active_scene().collection.objects.link(obj)  # a control that a driver reads
+        active_scene().collection.objects.link(obj)  # It is a control that a driver reads.

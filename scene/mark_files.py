@@ -1,4 +1,4 @@
-"""Objects' marks to and from a mark file, and from one object to another."""
+"""Saves and loads the marks of objects, and copies them from one object to another."""
 
 from __future__ import annotations
 

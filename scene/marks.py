@@ -16,18 +16,18 @@ from ..solver.model.arrays import Floats, Ints
 from ..solver.model.names import GROUP_PREFIX
 from .meshes import mesh_of
 
-# The ascending vertices that have any weight in a group, and their weights.
+# A group is its (k,) ascending vertices of non-zero weight, and their (k,) weights.
 Group = tuple[Ints, Floats]
 
 
 def mark_names(obj: bpy.types.Object) -> list[str]:
-    """The marks that have a group on the object, empty ones included. Reads no vertices."""
+    """Return the marks that have a group on the object, empty ones included. No vertices are read."""
     names = (group.name for group in obj.vertex_groups)
     return [name.removeprefix(GROUP_PREFIX) for name in names if name.startswith(GROUP_PREFIX)]
 
 
 def read_groups(obj: bpy.types.Object, names: Iterable[str]) -> dict[str, Group]:
-    """Those of the named vertex groups that exist, in one pass over the mesh."""
+    """Read those of the named vertex groups that exist, in one pass over the mesh."""
     wanted = {obj.vertex_groups[name].index: name for name in names if name in obj.vertex_groups}
     if not wanted:
         return {}
@@ -62,8 +62,8 @@ def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weight
     if group is None:
         active = groups.active_index or 0
         group = groups.new(name=name)
-        groups.active_index = max(active, 0)  # or the next stroke of weight paint lands in the mark
-    # A new group too: old files hold weights of groups that are gone, which it would inherit.
+        groups.active_index = max(active, 0)  # Otherwise the next stroke of weight paint would land in the mark.
+    # Even a new group is cleared, since it would inherit the weights that old files keep for deleted groups.
     group.remove(range(len(mesh_of(obj).vertices)))
     if weights is None:
         group.add(indices.tolist(), 1.0, "REPLACE")

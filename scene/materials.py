@@ -62,7 +62,7 @@ def _image_behind(socket: Any) -> bpy.types.Image | None:
 
 
 def _texture(image: Any) -> Ints | None:
-    """Return the image's pixels. They are slow to read, so they are cached where it is certain what they show."""
+    """Return the image's pixels. They are slow to read, so they are cached if the image cannot have changed."""
     if image.source == "FILE" and not image.is_dirty:
         if image.packed_file:
             return _cached(image.session_uid, zlib.crc32(image.packed_file.data))
@@ -79,7 +79,7 @@ def _cached(session_uid: int, revision: object) -> Ints | None:
 
 
 def _shrunk(image: Any) -> Ints | None:
-    """Return None for a missing file."""
+    """Return the image as (rows, columns, 4) subsampled sRGB bytes, or None for a missing file."""
     width, height = image.size
     if not width or image.channels != 4:
         return None

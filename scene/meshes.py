@@ -44,7 +44,7 @@ def write_key(block: bpy.types.ShapeKey, positions: Floats) -> None:
 
 
 def add_key(obj: bpy.types.Object, name: str) -> bpy.types.ShapeKey:
-    """A new shape key with its slider at zero, which is not the default in every Blender."""
+    """Add a shape key with its slider at zero, which is not the default in every Blender."""
     block = obj.shape_key_add(name=name, from_mix=False)
     block.value = 0.0
     return block
@@ -85,7 +85,7 @@ def read_triangles(obj: bpy.types.Object) -> Ints:
 
 
 def new_mesh(name: str, vertices: Floats, face_sizes: Ints, face_vertices: Ints) -> bpy.types.Mesh:
-    """A smooth-shaded mesh of polygons, given as their sizes and all their corners in a row."""
+    """Make a smooth-shaded mesh from (n, 3) vertices, (p,) polygon sizes, and the polygons' concatenated corners."""
     mesh = bpy.data.meshes.new(name)
     mesh.vertices.add(len(vertices))
     mesh.vertices.foreach_set("co", np.ascontiguousarray(vertices, np.float32).ravel())
@@ -107,7 +107,7 @@ def paint(mesh: bpy.types.Mesh, colours: Floats) -> None:
 
 def ensure_object_mode(objects: Iterable[bpy.types.Object]) -> None:
     """Leave Edit or Sculpt Mode, where mesh data is stale and writes to shape keys are lost."""
-    # Undo in such a mode takes back only that mode's own edits, so it is left on any other object too.
+    # The mode is left even on an unrelated object, since undo in it takes back only that mode's own edits.
     if bpy.context.mode not in ("OBJECT", "POSE") or any(
         obj.mode != "OBJECT" or mesh_of(obj).is_editmode for obj in objects
     ):

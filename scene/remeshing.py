@@ -17,7 +17,7 @@ from ..solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
 from ..solver.surgery.pieces import MATERIALS
 from .meshes import keys_of, mesh_of, read_key, read_triangles, vertex_positions, write_key
 
-# Per type of attribute: the field that holds its value, how many numbers that is, and their type.
+# Each type of attribute has the field that holds its value, the number of components, and their dtype.
 _FIELDS: dict[str, tuple[str, int, Any]] = {
     "FLOAT": ("value", 1, np.float32),
     "FLOAT2": ("vector", 2, np.float32),

@@ -1,4 +1,4 @@
-"""Hair, brows and lashes made of curves. They get no keys, so they follow its surface or stay behind."""
+"""Warns of hair, brows and lashes made of curves. They get no keys, so they move only if attached to the skin."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ from .meshes import active_scene
 from .placement import rest_matrices
 from .store import objects_of
 
-# In the span of the lids and lips: how near to the skin a strand grows, and how far that skin moves to leave it behind.
+# A strand within _ROOTED of skin that moves by _LEFT_BEHIND is reported. Both are fractions of the features' span.
 _ROOTED, _LEFT_BEHIND = 0.04, 0.02
 
 
 def strand_warnings(target: LoadedFace, keys: Iterable[NewKey]) -> list[str]:
-    """Names the curves that grow on skin which these keys move, and do not follow it."""
+    """Warn of the curves that grow on skin which these keys move, and that do not follow it."""
     face, meshes = target.face, set(objects_of(target.meshes))
     loose = [obj for obj in active_scene().objects if _is_strands(obj) and not _follows(obj, meshes)]
     if not loose:
@@ -44,7 +44,7 @@ def strand_warnings(target: LoadedFace, keys: Iterable[NewKey]) -> list[str]:
 
 
 def _is_strands(obj: Any) -> bool:
-    """Curves without thickness are controls and guides."""
+    """Tell whether the object is rendered hair. Curves without thickness are controls and guides."""
     is_solid = obj.type == "CURVE" and (obj.data.bevel_depth or obj.data.bevel_object or obj.data.extrude)
     return bool(obj.type == "CURVES" or is_solid) and not obj.hide_render
 

@@ -31,7 +31,7 @@ def set_property_for_now(owner: Any, name: str, value: object, undo: ExitStack) 
 
 
 def swap_mesh(obj: bpy.types.Object, stand_in: bpy.types.Mesh, undo: ExitStack) -> None:
-    """Let a new mesh take the place of the object's, and its name if nothing else uses that. It is removed after."""
+    """Swap the object's mesh for `stand_in` until `undo` closes. It takes the mesh's name unless that is shared."""
     mesh, name = mesh_of(obj), mesh_of(obj).name
     if not mesh.library and mesh.users - mesh.use_fake_user == 1:
         set_for_now(mesh, "name", f"~{name}", undo)

@@ -32,12 +32,12 @@ from .vrm_addon import fill_expressions
 
 @cache
 def _solver() -> Solver:
-    """Return the solver whose memo makes a second click quick. It changes no result."""
+    """Return the shared solver, whose cache makes a second transfer quick. The cache changes no result."""
     return Solver()
 
 
 def forget() -> None:
-    """Free what is remembered from the last transfer."""
+    """Free the solver's cache of the last transfer."""
     _solver.cache_clear()
 
 

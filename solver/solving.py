@@ -50,7 +50,7 @@ def transfer(
 
 
 @dataclass(frozen=True, eq=False)
-class _Job:
+class _SolveInputs:
     """One solve's inputs, and the binding between its faces.
 
     mixes:      the caller's, and one for each key in `companions` with its jaw key.
@@ -72,7 +72,7 @@ class BoundResult(Result):
     Its methods give the same answers whatever its solver has done since.
     """
 
-    _job: _Job = field(repr=False)
+    _job: _SolveInputs = field(repr=False)
     _memo: Memo = field(repr=False)
 
     def reshaping(self) -> Reshaping:
@@ -174,7 +174,7 @@ class Solver:
 
     def _job(
         self, keys: CheckedKeys, target: Face, settings: Settings, mixes: list[Mix]
-    ) -> Generator[Progress, None, _Job]:
+    ) -> Generator[Progress, None, _SolveInputs]:
         yield Progress(0, "Reading the source")
         memo, source, target = self._memo, checked(keys.source, "source"), checked(target, "target")
         theirs = memo.anatomy(source, "source", keys)
@@ -191,7 +191,7 @@ class Solver:
         mixes = mixes + [dict.fromkeys(pair, weight) for pair in pairs for weight in COMPANION_WEIGHTS]
         symmetry = binding.symmetry
         images = mirror_images(memo.per_key("signatures", binding, keys, symmetry.signature)) if symmetry else {}
-        return _Job(keys, binding, mixes, companions, images)
+        return _SolveInputs(keys, binding, mixes, companions, images)
 
 
 def _fitted(source: Anatomy, target: Anatomy) -> tuple[Anatomy, Correspondence]:
@@ -202,7 +202,7 @@ def _fitted(source: Anatomy, target: Anatomy) -> tuple[Anatomy, Correspondence]:
     return target, correspond(source, target, Proxy.of(target.head.skin, is_copy=copy is not None))
 
 
-def _solve(job: _Job, batch: Sequence[str], wanted: set[str], made: dict[str, _FinishedKey]) -> Iterator[str]:
+def _solve(job: _SolveInputs, batch: Sequence[str], wanted: set[str], made: dict[str, _FinishedKey]) -> Iterator[str]:
     """Bring the batch's `wanted` keys in `made` up to date, and yield the name of each whose motion is new."""
     keys, binding, images = job.keys, job.binding, job.images
     mixes = [mix for mix in job.mixes if mix.keys() <= set(batch)]

@@ -1,4 +1,4 @@
-"""The base colour and transparency of a glTF material as a small image, and where on it each vertex lies."""
+"""Reads a glTF material's base colour and transparency as a small image, and the UVs that go with it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .document import Document
 from .primitives import Primitive
 from .structure import Json, field
 
-# Pillow would try many more, some of them through other programs.
+# Pillow would try many more formats, some of them through other programs.
 _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
 
 
@@ -27,7 +27,7 @@ def _colour(material: Json) -> tuple[Json | None, list[float]]:
 
 
 class Materials:
-    """A document's, each read once."""
+    """Reads a document's materials and their images, each only once."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -54,7 +54,7 @@ class Materials:
         return textured_material(name, self._images[source], uses_alpha)
 
     def _decoded(self, image: Json) -> Ints | None:
-        """Colour is only a hint, so an image that is missing, damaged or vast counts as unknown."""
+        """Return (rows, columns, 4) bytes, or None for a missing, damaged or huge image, as colour is only a hint."""
         from PIL import Image
 
         view = field(image, "bufferView")
@@ -68,7 +68,7 @@ class Materials:
                 warnings.catch_warnings(action="error"),
                 Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS) as opened,
             ):
-                opened.draft(None, (TEXTURE_SIDE, TEXTURE_SIDE))  # a JPEG can be decoded at a fraction of its size
+                opened.draft(None, (TEXTURE_SIDE, TEXTURE_SIDE))  # A JPEG can be decoded at a fraction of its size.
                 step = sampling_step(*opened.size)
                 size = max(opened.width // step, 1), max(opened.height // step, 1)
                 shrunk = opened.resize(size, Image.Resampling.NEAREST).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
@@ -78,7 +78,7 @@ class Materials:
 
 
 def read_uvs(primitive: Primitive) -> Floats | None:
-    """(n, 2) places on its base colour, with v upwards."""
+    """Return the (n, 2) UVs of the base colour's texture, with v pointing up."""
     index = field(primitive.entry, "material")
     texture = (_colour(primitive.document.json["materials"][index])[0] if index is not None else None) or {}
     change = field(texture, "extensions", "KHR_texture_transform", default={})

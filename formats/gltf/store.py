@@ -1,4 +1,4 @@
-"""A glTF or VRM file as the pipeline's store. What is written to its meshes reaches the file in `save`."""
+"""A glTF or VRM file as the pipeline's store. What is written to its meshes reaches the file in `write_file`."""
 
 from __future__ import annotations
 
@@ -34,9 +34,9 @@ _LARGEST_WEIGHT = 10.0  # Blender's sliders end here too.
 
 
 class GltfMesh(StoredMesh):
-    """An instance, whose own space is the world's, moved closer if it is far away and turned back if it is mirrored.
+    """An instance as a stored mesh. Its space is the world's, but recentred if it is far away, and never mirrored.
 
-    glTF has no place for marks, so they last only as long as this does.
+    glTF has no place for marks, so they last only as long as this object.
     """
 
     def __init__(self, store: GltfStore, instance: Instance) -> None:
@@ -52,7 +52,7 @@ class GltfMesh(StoredMesh):
     def matrix(self) -> Floats:
         positions, matrix = self.instance.positions, np.diag([*self._flip, 1.0])
         middle = positions.mean(axis=0)
-        # Along an axis on which it is near, it stays where it is, so that a symmetric face remains exactly so.
+        # It is shifted only along the axes on which it is far away, so that a symmetric face stays exactly symmetric.
         matrix[:3, 3] = middle * (np.abs(middle) > _FAR * np.ptp(positions, axis=0).max())
         return matrix
 
@@ -103,7 +103,7 @@ class GltfMesh(StoredMesh):
 
     @cached_property
     def bones(self) -> list[Bone]:
-        """A VRM's humanoid bones go by their humanoid names. A mesh with no skin goes with the joint above it."""
+        """A VRM's humanoid bones get their humanoid names. An unskinned mesh is bound to the joint above it."""
         instance, names = self.instance, vrm.humanoid_names(self.instance.document.json)
         nodes, joints, weights = instance.nodes, instance.joints, instance.weights
         if not joints.size:
