@@ -1,4 +1,4 @@
-"""A file's meshes as a viewer shows them: placed by their nodes or skins, and with Z up.
+"""A file's meshes at rest: placed by their nodes or by their skins' bind pose, and with Z up.
 
 Names and the order of vertices and triangles are those that Blender's importer gives, so that a mark file, or a name on
 the command line, means the same with Blender and without.
@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -41,6 +42,33 @@ def _local_matrix(node: Json) -> Floats:
     return matrix
 
 
+def _inverse_binds(document: Document, skin: Json) -> Floats:
+    """Return the (k, 4, 4) inverse bind matrices of a skin's joints."""
+    count, index = len(skin["joints"]), field(skin, "inverseBindMatrices")
+    if index is None:
+        return np.broadcast_to(np.eye(4), (count, 4, 4))
+    inverses = read_floats(document, index, 16)
+    if len(inverses) < count:
+        raise document.error(f"accessors[{index}] has {len(inverses)} matrices for {count} joints")
+    return inverses[:count].reshape(-1, 4, 4).transpose(0, 2, 1).astype(float)
+
+
+def _bind_pose(document: Document, parents: Mapping[int, int | None]) -> dict[int, Floats]:
+    """Return each joint's (4, 4) matrix at rest, relative to its parent, where one skin binds both.
+
+    A file's nodes often hold one frame of an animation, and a face is rigged at rest, as it is in Blender.
+    """
+    at_rest: dict[int, Floats] = {}
+    for skin in array(document.json, "skins"):
+        inverses = _inverse_binds(document, skin)
+        usable = np.linalg.matrix_rank(inverses[:, :3, :3]) == 3 if len(inverses) else []
+        by_joint = dict(compress(zip(skin["joints"], inverses, strict=True), usable))
+        for joint, inverse in by_joint.items():
+            if parents[joint] in by_joint and joint not in at_rest:
+                at_rest[joint] = by_joint[parents[joint]] @ np.linalg.pinv(inverse)
+    return at_rest
+
+
 class Nodes:
     """The tree of nodes: each one's parent and `world` matrix, and those that are `joints` of a skin."""
 
@@ -48,10 +76,11 @@ class Nodes:
         self.entries: list[Json] = array(document.json, "nodes")
         self.parents = parents_first(document.json)
         self.joints = {joint for skin in array(document.json, "skins") for joint in skin["joints"]}
-        self.world = np.empty((len(self.entries), 4, 4))
+        self.world, at_rest = np.empty((len(self.entries), 4, 4)), _bind_pose(document, self.parents)
         for index, parent in self.parents.items():
-            self.world[index] = (Z_UP if parent is None else self.world[parent]) @ _local_matrix(self.entries[index])
-            if np.abs(self.world[index]).max() > _FARTHEST:
+            local = at_rest[index] if index in at_rest else _local_matrix(self.entries[index])
+            self.world[index] = (Z_UP if parent is None else self.world[parent]) @ local
+            if not np.abs(self.world[index]).max() <= _FARTHEST:
                 raise document.error(f"the transform of nodes[{index}] is too large")
 
     def lineage(self, index: int | None) -> Iterator[int]:
@@ -109,7 +138,7 @@ class Instance:
     """A node with a mesh. Its n vertices are those of its primitives in a row, from `starts` on.
 
     stored:    (n, 3) positions as the file has them.
-    positions: (n, 3) as a viewer shows them with no morph on, in double precision.
+    positions: (n, 3) in the world with no morph on, in double precision.
     linear:    (n, 3, 3) turns a stored offset into one that is seen.
     joints:    (n, k) nodes that move each vertex, with their `weights`. k is 0 without a skin.
     """
@@ -143,12 +172,7 @@ class Instance:
 
     def _skinned(self, skin: Json, unskinned: Floats) -> Floats:
         nodes = np.array(skin["joints"])
-        matrices = self.nodes.world[nodes]
-        if (index := field(skin, "inverseBindMatrices")) is not None:
-            inverses = read_floats(self.document, index, 16)
-            if len(inverses) < len(nodes):
-                raise self.document.error(f"accessors[{index}] has {len(inverses)} matrices for {len(nodes)} joints")
-            matrices = matrices @ inverses[: len(nodes)].reshape(-1, 4, 4).transpose(0, 2, 1)
+        matrices = self.nodes.world[nodes] @ _inverse_binds(self.document, skin)
         influences = [primitive.influences(len(nodes)) for primitive in self.primitives]
         width = max(joints.shape[1] for joints, _ in influences)
         if not width:

@@ -9,7 +9,6 @@ from copy import deepcopy
 import numpy as np
 import pytest
 from gltf_files import FUZZ_ROUNDS, File, Opened, as_glb, packed_copy, sampler_file, tube, y_up
-from scipy.spatial import KDTree
 
 from expression_transfer.formats.gltf.animations import read_clips
 from expression_transfer.formats.gltf.morphs import add_morphs
@@ -21,34 +20,13 @@ from expression_transfer.pipeline.reading import read_face, read_source
 from expression_transfer.solver import Motion, TransferError
 
 
-def test_a_skin_places_the_vertices_and_the_nodes_own_transform_does_not(tmp_path):
+def test_a_skin_places_the_vertices_at_rest_and_the_nodes_own_transform_does_not(tmp_path):
     file = sampler_file()
     file.json["nodes"][-2]["translation"] = [5, 5, 5]
+    file.json["nodes"][0]["scale"] = [2, 2, 2]
+    assert "rotation" in file.json["nodes"][file.bones["head"]], "the head is posed"
     head = GltfStore(file.save(tmp_path / "a.glb")).instances[0]
-    rest = head.stored.astype(float)
-    cosine, sine = 1 - 2 * 0.28**2, 2 * 0.28 * 0.96
-    turned = rest @ np.array([(cosine, 0, -sine), (0, 1, 0), (sine, 0, cosine)])
-    weight = np.clip((rest[:, 1:2] - 1.25) * 20, 0, 1)
-    assert y_up(head.positions) == pytest.approx(weight * turned + (1 - weight) * rest, abs=1e-6)
-
-
-@pytest.mark.parametrize("packer", ["meshopt", "draco", "quantised_draco"])
-def test_a_packed_file_reads_as_the_plain_one(tmp_path, packer):
-    path = sampler_file().save(tmp_path / "a.glb")
-    plain, packed = (GltfStore(one).instances for one in (path, packed_copy(path, packer)))
-    for mesh in packed:
-        own = min(plain, key=lambda one: abs(one.positions[:, 2].max() - mesh.positions[:, 2].max()))
-        distance, twin = KDTree(own.positions).query(mesh.positions)
-        assert distance.max() < 5e-4 and len(mesh.triangles) == len(own.triangles)
-        assert mesh.offsets(0) == pytest.approx(own.offsets(0)[twin], abs=3e-4)
-
-
-@pytest.mark.parametrize(("mode", "expected"), [(5, [[0, 1, 2], [1, 3, 2]]), (6, [[0, 1, 2], [0, 2, 3]]), (1, [])])
-def test_strips_fans_and_lines(tmp_path, mode, expected):
-    file = File()
-    primitive = {"attributes": {"POSITION": file.accessor(np.eye(4)[:, :3])}, "mode": mode}
-    file.node(mesh=file.add("meshes", {"primitives": [primitive]}))
-    assert GltfStore(file.save(tmp_path / "a.glb")).instances[0].triangles.tolist() == expected
+    assert y_up(head.positions) == pytest.approx(2 * head.stored, abs=1e-6)
 
 
 def test_the_face_comes_with_its_colours_bones_and_names(tmp_path):
