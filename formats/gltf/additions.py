@@ -40,7 +40,7 @@ def _view_uses(root: Json) -> Iterator[int]:
 
 
 class Additions:
-    """An accessor that is `release`d by its last user gives its place to the next new one, so none is left unused."""
+    """Adds accessors and views. One that its last user has released gives its index to the next new one."""
 
     def __init__(self, document: Document) -> None:
         self._document, self._root = document, document.json
@@ -65,7 +65,7 @@ class Additions:
         return index
 
     def append(self, content: bytes) -> Json:
-        """Stores the bytes, and says where."""
+        """Store the bytes, and return their buffer, offset and length."""
         document = self._document
         buffers = self._root["buffers"] = array(self._root, "buffers")
         place = {"buffer": document.own_buffers, "byteOffset": len(document.added), "byteLength": len(content)}
@@ -77,7 +77,7 @@ class Additions:
         return self._place("bufferViews", self.append(content) | more)
 
     def scalars(self, values: Floats, like: Json | None = None) -> int:
-        """A plain accessor, which keeps the name and whatever else is in `like`."""
+        """Add an accessor of (n,) values, and return its index. It keeps the name and other fields of `like`."""
         entry = {name: value for name, value in (like or {}).items() if name not in ("byteOffset", "sparse")}
         entry |= {"componentType": _KINDS[values.dtype], "type": "SCALAR", "count": values.size}
         if like is None or "min" in like or "max" in like:
@@ -85,20 +85,21 @@ class Additions:
         return self._place("accessors", entry | {"bufferView": self.view(values.tobytes())})
 
     def vectors(self, values: Floats, *, bounded: bool = False, target: int = VERTEX_DATA) -> int:
-        """A primitive's accessor of (n, k) values, with k from 1 to 4."""
+        """Add a primitive's accessor of (n, k) values, with k from 1 to 4, and return its index."""
         kind = "SCALAR" if values.shape[1] == 1 else f"VEC{values.shape[1]}"
         entry: Json = {"componentType": _KINDS[values.dtype], "type": kind, "count": len(values)}
         if bounded:
             entry |= {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
         layout = {"target": target}
-        if target == VERTEX_DATA and (spare := -values.shape[1] * values.itemsize % 4):  # rows start on 4-byte bounds
+        # glTF wants each vertex to start at a multiple of 4 bytes.
+        if target == VERTEX_DATA and (spare := -values.shape[1] * values.itemsize % 4):
             values = np.pad(values, ((0, 0), (0, spare // values.itemsize)))
             layout["byteStride"] = values.shape[1] * values.itemsize
         return self._place("accessors", entry | {"bufferView": self.view(values.tobytes(), **layout)})
 
     def sparse_vectors(self, count: int, rows: Ints, values: Floats, *, bounded: bool) -> int:
-        """An accessor of `count` vectors, which are zero except for the (n, k) `values` in the ascending `rows`."""
-        if not len(rows):  # an accessor with no data at all is valid, but some importers trip over it
+        """Add an accessor of `count` vectors, which are zero except for the (n, k) `values` in the ascending `rows`."""
+        if not len(rows):  # An accessor with no data is valid, but some importers fail on it.
             rows, values = np.zeros(1, int), np.zeros((1, values.shape[1]))
         rows, values = rows.astype("<u2" if count <= 0xFFFF else "<u4"), values.astype("<f4")
         sparse = {

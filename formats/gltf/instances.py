@@ -24,7 +24,7 @@ from .primitives import Primitive
 from .structure import Json, array, field, parents_first
 
 Z_UP = np.array([(1, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)], float)
-# Far beyond any scene, and small enough that areas still fit a 32-bit float.
+# This limit, in metres, is far beyond any scene, and small enough that areas still fit a 32-bit float.
 _FARTHEST = 1e15
 _MOST_ATTRIBUTES = 64
 # A primitive takes as long to read as this many vertices, however few it has.
@@ -106,12 +106,12 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 
 def target_names(root: Json, mesh: Json) -> list[str]:
-    """A distinct name for each of a mesh's morph targets, even where the file gives several the same one."""
+    """Return a distinct name for each of a mesh's morph targets, even where the file repeats one."""
     return distinct_names(stored_target_names(root, mesh))
 
 
 def stored_target_names(root: Json, mesh: Json) -> list[str]:
-    """The morph targets' names as the file has them. glTF has no field for them, so exporters use several places."""
+    """Return the morph targets' names as stored. glTF has no field for them, so exporters use several places."""
     primitives = mesh["primitives"]
     targets = max((array(primitive, "targets") for primitive in primitives), key=len, default=[])
     lists = [names for entry in (mesh, *primitives) if (names := listed_names(entry))]
@@ -135,11 +135,11 @@ def _drawn(mesh: Json) -> list[Json]:
 
 
 class Instance:
-    """A node with a mesh. Its n vertices are those of its primitives in a row, from `starts` on.
+    """A node with a mesh. Its n vertices are those of its primitives, concatenated at the indices `starts`.
 
     stored:    (n, 3) positions as the file has them.
     positions: (n, 3) in the world with no morph on, in double precision.
-    linear:    (n, 3, 3) turns a stored offset into one that is seen.
+    linear:    (n, 3, 3) matrices that take a stored offset to world space.
     joints:    (n, k) nodes that move each vertex, with their `weights`. k is 0 without a skin.
     """
 
@@ -182,7 +182,7 @@ class Instance:
             for column in zip(*influences, strict=True)
         )
         weights = weights.astype(float)
-        weights[~weights.any(axis=1), 0] = 1  # as viewers mend it
+        weights[~weights.any(axis=1), 0] = 1  # Viewers give a vertex with no weights to its first joint.
         self.joints, self.weights = nodes[joints], weights / weights.sum(axis=1, keepdims=True)
         blended = np.zeros(unskinned.shape)
         for column in range(width):
@@ -191,7 +191,7 @@ class Instance:
 
     @cached_property
     def _drawn_triangles(self) -> tuple[Ints, Ints]:
-        """Without those that Blender drops: ones that use a vertex twice, and ones that repeat another."""
+        """The (m, 3) triangles and their (m,) primitives. Degenerate and repeated ones are dropped, as in Blender."""
         lists = [one.triangles + np.int32(start) for one, start in zip(self.primitives, self.starts, strict=False)]
         triangles, owners = np.concatenate(lists), np.repeat(np.arange(len(lists)), list(map(len, lists)))
         corners = np.sort(triangles, axis=1)
@@ -207,12 +207,12 @@ class Instance:
 
     @property
     def primitive_of(self) -> Ints:
-        """(m,) each triangle's place among `primitives`."""
+        """(m,) the index of each triangle's primitive."""
         return self._drawn_triangles[1]
 
     @cached_property
     def skeleton(self) -> int | None:
-        """The topmost joint above it or its skin. A character's meshes often have a skin each."""
+        """The topmost joint above its node or its skin. Skins cannot identify a character, which often has several."""
         start = int(self.joints[0, self.weights[0].argmax()]) if self.joints.size else self.node
         return next((node for node in reversed(list(self.nodes.lineage(start))) if node in self.nodes.joints), None)
 
@@ -222,12 +222,12 @@ class Instance:
 
     @property
     def outward_triangles(self) -> Ints:
-        """(m, 3), wound as seen."""
+        """(m, 3) triangles, with their winding reversed if the instance is mirrored."""
         return self.triangles[:, ::-1] if self.is_mirrored else self.triangles
 
     @cached_property
     def inverse(self) -> Floats:
-        """(n, 3, 3) undoes `linear`. It is zero where a scale of zero hides the vertex."""
+        """(n, 3, 3) inverses of `linear`. They are zero where a scale of zero hides the vertex."""
         a, b, c = self.linear.transpose(2, 0, 1)
         adjugate = np.stack([cross(b, c), cross(c, a), cross(a, b)], axis=1)
         determinant = dot(a, adjugate[:, 0])[:, None, None]
@@ -242,12 +242,12 @@ class Instance:
 
     @cached_property
     def key_names(self) -> list[str]:
-        """Of the morphs that the file came with."""
+        """The names of the morphs that the file came with."""
         return target_names(self.document.json, self.mesh)
 
     @property
     def key_values(self) -> list[float]:
-        """The weights at which those morphs stand."""
+        """The default weight of each of `key_names`."""
         values = array(self.nodes.entries[self.node], "weights") or array(self.mesh, "weights")
         return [*values, *[0.0] * len(self.key_names)][: len(self.key_names)]
 
@@ -260,7 +260,7 @@ class Instance:
         return np.asarray(self.positions.mean(axis=0) + shifts @ self.nodes.world[self.node, :3, :3].T)
 
     def offsets(self, number: int) -> Floats:
-        """(n, 3) motion of one of those morphs, as it is seen."""
+        """Return the (n, 3) world-space offsets of the morph at this index of `key_names`."""
         stored = np.concatenate([primitive.morph(number) for primitive in self.primitives])
         moving = np.flatnonzero(stored.any(axis=1))
         seen = apply(self.linear[moving], stored[moving])
@@ -270,7 +270,7 @@ class Instance:
 
 
 def meshes_of_other_scenes(document: Document) -> list[str]:
-    """Return the names of the meshes that only other scenes show than the one that a viewer opens."""
+    """Return the names of the meshes that are in other scenes but not in the default scene."""
     root, nodes = document.json, Nodes(document)
     others = {node for scene in array(root, "scenes") if array(scene, "nodes") for node in _shown_nodes(nodes, scene)}
     hidden = sorted(others.difference(_shown_nodes(nodes, _default_scene(root))))
@@ -292,7 +292,7 @@ def _shown_nodes(nodes: Nodes, scene: Json) -> list[int]:
 
 
 def _check_counts(document: Document, meshes: list[Json]) -> None:
-    """From the JSON alone, before anything is read."""
+    """Refuse a file that exceeds the size limits. This uses the JSON alone, before any buffer is read."""
     check_limit(document.path, len(meshes), MAX_MESHES, "meshes")
     accessors = array(document.json, "accessors")
     uses = Counter(map(id, meshes))
@@ -313,7 +313,7 @@ def _check_counts(document: Document, meshes: list[Json]) -> None:
 
 
 def read_instances(document: Document) -> list[Instance]:
-    """The meshes of the scene that a viewer opens, with their levels of detail."""
+    """Return the meshes of the default scene, with their levels of detail."""
     root, nodes = document.json, Nodes(document)
     meshes = {
         index: mesh

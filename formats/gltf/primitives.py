@@ -15,11 +15,11 @@ TRIANGLES, STRIP, FAN = 4, 5, 6
 
 
 class Primitive:
-    """One that has positions.
+    """A primitive that has positions.
 
-    count:     of the rows of its attributes, which other primitives may share.
-    used:      those of the rows that it draws. They are its vertices, as in Blender.
-    triangles: (m, 3) places among `used`.
+    count:     the number of rows in its attributes, which other primitives may share.
+    used:      the (n,) rows that it draws. They are its vertices, as in Blender.
+    triangles: (m, 3) indices into `used`.
     """
 
     def __init__(self, document: Document, entry: Json) -> None:
@@ -68,7 +68,7 @@ class Primitive:
         return rows if len(self.used) == self.count else rows[self.used]
 
     def all_rows(self, attribute: str) -> AnyArray:
-        """An attribute as it is stored, with the rows that it does not draw."""
+        """Return an attribute's (count, k) values as stored, including the rows that are not drawn."""
         index, packed = self.entry["attributes"][attribute], field(self._draco or {}, "attributes", attribute)
         if packed is None:
             return read_stored(self.document, index)
@@ -76,7 +76,7 @@ class Primitive:
         if found is None or found["data"] is None:
             raise self.document.error(f"the Draco data lacks the {attribute} of accessors[{index}]")
         kind = self.document.json["accessors"][index]["componentType"]
-        with np.errstate(invalid="ignore"):  # the decoder hands some whole numbers over as floats
+        with np.errstate(invalid="ignore"):  # The decoder returns some integers as floats.
             return np.asarray(found["data"]).astype(COMPONENT_TYPES[kind], copy=False)
 
     def _stored(self, attribute: str) -> tuple[int, AnyArray]:
@@ -84,7 +84,7 @@ class Primitive:
         return index, self.of_vertices(index, self.all_rows(attribute))
 
     def floats(self, attribute: str, *widths: int) -> Floats:
-        """A position must be finite. Exporters leave NaN in the other attributes, where viewers take it for 0."""
+        """Return an attribute's (n, k) values. NaN is refused in positions, and elsewhere read as 0, as viewers do."""
         index, stored = self._stored(attribute)
         values = as_floats(self.document, index, stored, widths)
         if np.isfinite(values).all():
@@ -94,7 +94,7 @@ class Primitive:
         return np.nan_to_num(values, posinf=0, neginf=0)
 
     def influences(self, joint_count: int) -> tuple[Ints, Floats]:
-        """(n, k) joints and their weights, from all sets of four."""
+        """Return the (n, k) joints and their weights, from all sets of four."""
         joints: list[Ints] = [np.zeros((len(self.used), 0), np.int32)]
         weights = [np.zeros((len(self.used), 0), np.float32)]
         while self.has(f"JOINTS_{len(joints) - 1}") and self.has(f"WEIGHTS_{len(joints) - 1}"):
@@ -106,7 +106,7 @@ class Primitive:
         return np.hstack(joints), np.hstack(weights)
 
     def morph(self, number: int) -> Floats:
-        """(n, 3) offsets of one of its targets, as stored."""
+        """Return the (n, 3) stored offsets of one morph target."""
         targets = array(self.entry, "targets")
         index = field(targets[number], "POSITION") if number < len(targets) else None
         if index is None:

@@ -1,4 +1,4 @@
-"""The inside of a mouth: a donor's teeth and tongue fitted into this head, and a lining round them."""
+"""Builds the inside of a mouth: a donor's teeth and tongue are fitted into the head, with a lining around them."""
 
 from __future__ import annotations
 
@@ -22,52 +22,54 @@ from .patch import Patch
 from .pieces import GUMS, LINING, OWN_PAINT, TEETH, TONGUE, NewPiece, pouch
 from .rims import BEVEL, Rim
 
-# In widths of the mouth.
-_TEETH_COVER, _LINING_COVER = 0.1, 0.05  # the least flesh between each and the open air
-_HUMAN_ARCH = 0.3  # how far the middle of the lips stands before their corners
-# The rings behind a lip: how far in, away from the other lip, and up. The slit slants, so no teeth show through it.
+# These lengths are in mouth widths.
+_TEETH_COVER, _LINING_COVER = 0.1, 0.05  # The teeth and the lining stay this far under the skin.
+_HUMAN_ARCH = 0.3  # On a person, the middle of the lips is this far in front of their corners.
+# Each ring behind a lip has a depth, a gap and a rise. The slit slants, so that no teeth show through it.
 _LIP = np.array([(BEVEL, 0.0005, 0.004), (0.045, 0.002, 0.012), (0.09, 0.05, 0)])
-# The rings behind those: half width, depth of the middle, how much deeper the sides are, and height above and below.
+# Each ring of the lining has a half width, a depth, an extra depth at its sides, and a height above and below.
 _LINING = np.array([
     (0.55, 0.10, 0.40, 0.22, 0.20), (0.66, 0.22, 0.48, 0.36, 0.33), (0.70, 0.55, 0.32, 0.40, 0.44),
     (0.66, 1.00, 0.12, 0.40, 0.46), (0.45, 1.30, 0.02, 0.28, 0.38), (0.18, 1.42, 0.00, 0.10, 0.16),
 ])  # fmt: skip
-_HELD = np.array([1, 1, 1, 0.6, 0.3, 0, 0, 0, 0])  # how far each ring takes the lips' own weights and keys
-# How far each ring of the lining takes the lips' own height, and their depth.
+# Each ring inherits this fraction of the lips' skin weights and keys.
+_HELD = np.array([1, 1, 1, 0.6, 0.3, 0, 0, 0, 0])
+# Each ring of the lining follows the lips' height, and their depth, by these fractions.
 _AT_LIP_HEIGHT, _AT_LIP_DEPTH = (1, 0.6, 0.3, 0, 0, 0), (1, 0.7, 0.3, 0, 0, 0)
-_ARCH = 0.4  # the power of a hump between the corners that gives a ring's height
-_SMOOTHING_PARTS = 60  # the rim is smoothed over one of this many parts of its length
+_ARCH = 0.4  # A ring's height is a parabola between the corners, raised to this power.
+_SMOOTHING_PARTS = 60  # The rim is smoothed over its length divided by this.
 _THROAT = np.array([0, 0, -0.6])
-_SMALLEST_MOUTH = 0.5  # in face sizes. A jaw is no smaller for its lips being drawn small
-_TALLEST_MOUTH = 0.7  # in face sizes. A wider mouth is no taller
-_VIEWS = [(0, 0), (65, 0), (-65, 0), (0, -70), (0, 50)]  # degrees of yaw and pitch
+_SMALLEST_MOUTH = 0.5  # In face sizes. Lips that are drawn smaller than this do not make the jaw smaller.
+_TALLEST_MOUTH = 0.7  # In face sizes. A mouth that is wider than this does not get taller.
+_VIEWS = [(0, 0), (65, 0), (-65, 0), (0, -70), (0, 50)]  # These are in degrees of yaw and pitch.
 _PIXELS = 95
-_GAP_PIXELS = 3  # the side of the square that closes gaps in a picture
-_VIEW = 1.4  # half of a picture, in the cavity's largest scale
-_FLOOR_DROP = 0.05  # in halves of a picture: skin this far below its centre is seen from within
+_GAP_PIXELS = 3  # Gaps of up to this many pixels in a depth map are closed.
+_VIEW = 1.4  # This is half of a picture's side, in units of the cavity's largest scale.
+_FLOOR_DROP = 0.05  # Skin this many half pictures below the centre is also seen from inside the head.
 
-# The fit of the teeth.
+# These control the fit of the teeth.
 _TEETH_SAMPLES = 140
-_OVERFILL, _LEAST_SCALE = 1.15, 0.5  # their size in a modelled lining: over its size, and at least over their own
-_TRIAL_WIDTHS, _TRIAL_HEIGHTS = (1, 0.88, 0.76, 0.64, 0.5), (1, 0.85, 0.7, 0.5)  # shares of the full size
-_TRIAL_SETBACKS = np.arange(-1, 9) * 0.04  # in heights of the mouth
-_BARE_COST, _SETBACK_COST = 20, 3  # for each height of the mouth, where shrinking to nothing along an axis costs 1
+# Teeth are this many times a modelled lining's size, and at least this fraction of their own.
+_OVERFILL, _LEAST_SCALE = 1.15, 0.5
+_TRIAL_WIDTHS, _TRIAL_HEIGHTS = (1, 0.88, 0.76, 0.64, 0.5), (1, 0.85, 0.7, 0.5)  # These are fractions of the full size.
+_TRIAL_SETBACKS = np.arange(-1, 9) * 0.04  # These are in mouth heights.
+_BARE_COST, _SETBACK_COST = 20, 3  # These are costs per mouth height. Shrinking to nothing along an axis costs 1.
 
-# Tucking points in.
-_THROAT_LIFT = 0.12  # in heights of the mouth: clear of a receding chin
-_TUCK_ROUNDS, _TUCK_STEP = 16, 0.2  # each goes at most this share of the way to the throat
+# These control how exposed points are pulled under the skin.
+_THROAT_LIFT = 0.12  # They aim this many mouth heights above the throat, to clear a receding chin.
+_TUCK_ROUNDS, _TUCK_STEP = 16, 0.2  # Each round goes at most this fraction of the way to the throat.
 
 # The donor's parts are reshaped, in widths of its mouth.
 _TEETH_SCALE, _TEETH_DROP = (0.9, 1, 1), 0.015
-_TEETH_SLOPE, _TEETH_PIVOT = 0.14, 0.16  # they are tilted about a line this far behind the lips
+_TEETH_SLOPE, _TEETH_PIVOT = 0.14, 0.16  # The teeth are tilted about a line this far behind the lips.
 _TONGUE_SCALE, _TONGUE_DROP = (0.76, 0.55, 0.66), 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Donor:
-    """Teeth and a tongue in widths of their mouth, from the middle of its lips: left, up and forward.
+    """Teeth and a tongue, in mouth widths from the middle of the lips. The axes are left, up and forward.
 
-    parts: by role, its points, its triangles, and which of those are gum.
+    parts: for each role, the (n, 3) points, the (m, 3) triangles, and the (m,) mask of those that are gum.
     """
 
     parts: dict[Role, tuple[Floats, Ints, Bools]]
@@ -101,7 +103,7 @@ class Flesh:
 
 @dataclass(frozen=True, eq=False)
 class Cavity:
-    """Where a donor's mouth lies in this head: its points times `scale`, from `origin`."""
+    """Places a donor's mouth in this head: its points are multiplied by the (3,) `scale`, and moved to `origin`."""
 
     flesh: Flesh
     origin: Floats
@@ -109,7 +111,7 @@ class Cavity:
 
     @classmethod
     def behind(cls, line: Floats, points: Floats, triangles: Ints, donor: Donor, room: Floats | None = None) -> Cavity:
-        """The largest and foremost that the skin covers, behind the `line` of the lips.
+        """Fit the largest and most forward cavity that the skin covers, behind the (k, 3) `line` of the lips.
 
         `room` holds the points of a lining that the head already has.
         """
@@ -136,7 +138,7 @@ class Cavity:
         return np.asarray(points * self.scale + self.origin)
 
     def tucked(self, points: Floats, cover: Floats | float) -> Floats:
-        """The points, drawn towards the throat as far as it takes to cover them."""
+        """Return the (k, 3) points, moved towards the throat until they lie `cover` mouth heights under the skin."""
         throat, points = self.placed(_THROAT + (0, _THROAT_LIFT, 0)), points.copy()
         for _ in range(_TUCK_ROUNDS):
             bare = self.flesh.bareness(points, cover * self.scale[UP])
@@ -145,7 +147,7 @@ class Cavity:
 
 
 def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -> NewPiece:
-    """The mouth's bag. At each point of the rim's ring, `inward` leads into the lip. `up` parts the lips."""
+    """Return the mouth's lining. The (ring, 3) `inward` vectors point into the lips, and the (3,) `up` parts them."""
     along = np.r_[fractions(patch.points[rim.upper]), 2 - fractions(patch.points[rim.lower])[-2:0:-1]]
     across, is_upper = 1 - 2 * np.abs(1 - along), along < 1
     rise = np.where(is_upper, 1, -1) * np.maximum(1 - across**2, 0) ** _ARCH
@@ -164,7 +166,7 @@ def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -
     misfit = lips[-1] - rings[0]
     rings[..., UP] += np.outer(_AT_LIP_HEIGHT, even[:, UP] - cavity.origin[UP])
     rings[..., FORWARD] += np.outer(_AT_LIP_DEPTH, np.minimum(misfit[:, FORWARD], 0))
-    cover = np.tile(_LINING_COVER * (1 + across**2), len(rings))  # a smile thins the cheeks
+    cover = np.tile(_LINING_COVER * (1 + across**2), len(rings))  # A smile thins the cheeks.
     rings = cavity.tucked(rings.reshape(-1, 3), cover).reshape(rings.shape)
     materials = np.r_[OWN_PAINT, GUMS, GUMS, np.full(len(rings), LINING)]
     return pouch(patch, rim.ring, np.concatenate([lips, rings]), _HELD, materials)
@@ -181,7 +183,7 @@ def mouthparts(cavity: Cavity, donor: Donor, roles: list[Role]) -> Iterator[NewP
 
 
 def donor_of(points: Floats, triangles: Ints, roles: dict[Role, Bools], is_gum: Bools, lip: Ints) -> Donor:
-    """From an upright head in face space: which vertices have each role, which are gum, and the chain of a lip."""
+    """Build a donor from an upright head in face space, (n,) masks of its roles and gums, and a lip's vertices."""
     line = resample(points[lip], 3)
     points = (points - line[1]) / length(line[2] - line[0])
     parts = {}
@@ -196,12 +198,12 @@ def donor_of(points: Floats, triangles: Ints, roles: dict[Role, Bools], is_gum: 
 
 
 def _teeth(points: Floats) -> Floats:
-    """Narrower, lower and level, or back teeth would show like fangs where the corners of the lips droop."""
+    """Make the teeth narrower, lower and level. Otherwise back teeth show like fangs where the lips' corners droop."""
     rise = _TEETH_SLOPE * (points[:, FORWARD] + _TEETH_PIVOT) - _TEETH_DROP
     return np.asarray(points * _TEETH_SCALE + np.outer(rise, (0, 1, 0)))
 
 
 def _tongue(points: Floats) -> Floats:
-    """Shrunk towards its tip. The donor's fills its mouth, and has a root far down the throat."""
+    """Shrink the tongue towards its tip, since the donor's fills its mouth and has a root far down the throat."""
     tip = points[points[:, FORWARD].argmax()] * (0, 1, 1)
     return np.asarray(tip + (points - tip) * _TONGUE_SCALE - (0, _TONGUE_DROP, 0))
