@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from math import isclose
 from typing import Any, cast
 
 import bpy
 
-from .meshes import key_blocks, keys_of, mesh_of, set_sliders
+from .meshes import key_blocks, keys_of, mesh_of, read_array, set_sliders
 
 LINK_VARIABLE = "head_key"
 _WIDEST_SLIDERS = (-10.0, 10.0)
+# These are a keyframe's fields, with the number of values in each and their dtype.
+_KEYFRAME_FIELDS = (
+    (("interpolation", "easing", "handle_left_type", "handle_right_type", "type"), 1, "i4"),
+    (("co", "handle_left", "handle_right"), 2, "f4"),
+    (("back", "amplitude", "period"), 1, "f4"),
+)
 _BONE_CHANNEL = re.compile(r'pose\.bones\[".*"\]\.')
 _KEY_IN_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]')
 
@@ -25,6 +31,10 @@ def _path(name: str) -> str:
 def key_animation(obj: bpy.types.Object) -> bpy.types.AnimData | None:
     keys = mesh_of(obj).shape_keys
     return keys.animation_data if keys else None
+
+
+def nla_strips(animation: Any) -> list[Any]:
+    return [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
 
 
 def _action_curves(user: Any) -> Any:
@@ -67,7 +77,7 @@ def is_played(obj: bpy.types.Object, name: str) -> bool:
     A flat line at the key's value does not count, because a glTF animation has one for every key that it leaves alone.
     """
     animation, block = key_animation(obj), key_blocks(obj).get(name)
-    users = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+    users = [animation, *nla_strips(animation)]
 
     def is_flat(curve: bpy.types.FCurve, value: float) -> bool:
         points = curve.keyframe_points
@@ -89,11 +99,11 @@ def reads_bones(curve: bpy.types.FCurve) -> bool:
     return any(reader.bone_target or _BONE_CHANNEL.match(reader.data_path) for reader in readers)
 
 
-def _ensure_animation(obj: bpy.types.Object, undo: ExitStack) -> bpy.types.AnimData:
-    keys = keys_of(obj)
-    if keys.animation_data is None:
-        undo.callback(keys.animation_data_clear)
-    return keys.animation_data_create()
+def ensure_animation(owner: Any, undo: ExitStack) -> Any:
+    """Return the animation data of an object or of shape key data, and add it if there is none."""
+    if owner.animation_data is None:
+        undo.callback(owner.animation_data_clear)
+    return owner.animation_data_create()
 
 
 def link_to_head(part: bpy.types.Object, head: bpy.types.Object, names: Iterable[str], undo: ExitStack) -> None:
@@ -119,7 +129,7 @@ def _drive(
     obj: bpy.types.Object, name: str, head: bpy.types.Object, reads: Mapping[str, str], undo: ExitStack
 ) -> bpy.types.Driver:
     """Add a driver to a key. `reads` maps the name of each variable to the head's key that it reads."""
-    drivers = _ensure_animation(obj, undo).drivers
+    drivers = ensure_animation(keys_of(obj), undo).drivers
     curve = drivers.new(_path(name))
     undo.callback(drivers.remove, curve)
     curve.keyframe_points.clear()
@@ -176,7 +186,7 @@ def carry_animation(
             if keyframes and not _keyframes(target, name) and name not in left:
                 _copy_keyframes(keyframes, target, name, undo)
             if driver and not key_driver(target, name) and name not in left:
-                drivers = _ensure_animation(target, undo).drivers
+                drivers = ensure_animation(keys_of(target), undo).drivers
                 copy = drivers.from_existing(src_driver=driver)
                 undo.callback(drivers.remove, copy)
                 copy.data_path = _path(name)
@@ -186,14 +196,14 @@ def carry_animation(
     return left
 
 
-def _copy_properties(source: Any, target: Any, skip: Collection[str] = ()) -> None:
+def _copy_properties(source: Any, target: Any) -> None:
     for about in source.bl_rna.properties:
-        if not about.is_readonly and about.identifier not in skip:
+        if not about.is_readonly:
             setattr(target, about.identifier, getattr(source, about.identifier))
 
 
 def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str, undo: ExitStack) -> None:
-    animation = _ensure_animation(target, undo)
+    animation = ensure_animation(keys_of(target), undo)
     if animation.action is None:
         # From Blender 4.4, a keyframe would otherwise go into the action of the artist's object or mesh.
         animation.action = bpy.data.actions.new(f"{keys_of(target).name}Action")
@@ -203,24 +213,11 @@ def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str
     copy = curves.find(_path(name))
     undo.callback(curves.remove, copy)
     copy.extrapolation, copy.mute, copy.auto_smoothing = curve.extrapolation, curve.mute, curve.auto_smoothing
-    count = len(curve.keyframe_points)
     copy.keyframe_points.clear()
-    copy.keyframe_points.add(count)
-    for attribute in ("interpolation", "easing", "handle_left_type", "handle_right_type", "type"):
-        choices = [0] * count
-        curve.keyframe_points.foreach_get(attribute, choices)
-        copy.keyframe_points.foreach_set(attribute, choices)
-    for attribute, size in {
-        "co": 2,
-        "handle_left": 2,
-        "handle_right": 2,
-        "back": 1,
-        "amplitude": 1,
-        "period": 1,
-    }.items():
-        values = [0.0] * (count * size)
-        curve.keyframe_points.foreach_get(attribute, values)
-        copy.keyframe_points.foreach_set(attribute, values)
+    copy.keyframe_points.add(len(curve.keyframe_points))
+    for fields, width, dtype in _KEYFRAME_FIELDS:
+        for field in fields:
+            copy.keyframe_points.foreach_set(field, read_array(curve.keyframe_points, field, width, dtype).ravel())
     for modifier in curve.modifiers:
         _copy_properties(modifier, copy.modifiers.new(modifier.type))
     copy.update()
@@ -230,7 +227,7 @@ def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitS
     """Copy the NLA tracks, which hold imported clips. Actions address keys by name, so both faces can share them."""
     animation = key_animation(source)
     for track in animation.nla_tracks if animation and key_blocks(target) else ():
-        tracks = _ensure_animation(target, undo).nla_tracks
+        tracks = ensure_animation(keys_of(target), undo).nla_tracks
         if track.name in tracks:
             continue
         copy = tracks.new()

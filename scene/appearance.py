@@ -1,4 +1,4 @@
-"""What colours an object's m triangles: their material slots, UVs and vertex colours."""
+"""Reads the UVs and vertex colours at the corners of an object's m triangles."""
 
 from __future__ import annotations
 
@@ -7,14 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..solver.model.arrays import Floats, Ints
-from .meshes import mesh_of
-
-
-def material_slots(obj: bpy.types.Object) -> Ints:
-    slots = np.empty(len(mesh_of(obj).loop_triangles), np.int32)
-    mesh_of(obj).loop_triangles.foreach_get("material_index", slots)
-    return slots
+from ..solver.model.arrays import Floats
+from .meshes import mesh_of, read_array
 
 
 def corner_uvs(obj: bpy.types.Object) -> Floats | None:
@@ -33,8 +27,5 @@ def corner_colours(obj: bpy.types.Object) -> Floats | None:
 
 def _at_corners(obj: bpy.types.Object, items: Any, attribute: str, width: int, owners: str) -> Floats:
     """Read an attribute of the mesh's "loops" or "vertices" at each triangle's corners."""
-    triangles = mesh_of(obj).loop_triangles
-    values, corners = np.empty((len(items), width), np.float32), np.empty((len(triangles), 3), np.uint32)
-    items.foreach_get(attribute, values.ravel())
-    triangles.foreach_get(owners, corners.ravel())
-    return values.take(corners, axis=0)
+    corners = read_array(mesh_of(obj).loop_triangles, owners, 3, np.uint32)
+    return read_array(items, attribute, width).take(corners, axis=0)

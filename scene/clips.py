@@ -14,7 +14,15 @@ import numpy as np
 from ..pipeline.clips import WeightsClip
 from ..pipeline.standing import can_stand
 from ..solver.model.arrays import Floats
-from .animation import key_animation, key_driver, keyframes_in, linked_head, unlink_from_head
+from .animation import (
+    ensure_animation,
+    key_animation,
+    key_driver,
+    keyframes_in,
+    linked_head,
+    nla_strips,
+    unlink_from_head,
+)
 from .meshes import active_scene, key_blocks, keys_of, mesh_of
 from .temporary import set_for_now, swap_mesh
 
@@ -87,14 +95,8 @@ def _rest_stashed_clips(obj: bpy.types.Object, undo: ExitStack) -> None:
         rest_keys(obj, stashed, undo)
 
 
-def _ensure_animation(owner: Any, undo: ExitStack) -> Any:
-    if owner.animation_data is None:
-        undo.callback(owner.animation_data_clear)
-    return owner.animation_data_create()
-
-
 def _add_track(owner: Any, clip: _ActionClip, start: int, undo: ExitStack) -> Any:
-    tracks = _ensure_animation(owner, undo).nla_tracks
+    tracks = ensure_animation(owner, undo).nla_tracks
     track = tracks.new()
     undo.callback(tracks.remove, track)
     track.name = clip.name
@@ -148,7 +150,7 @@ def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.
         animation = key_animation(obj)
         if animation is None or any(linked_head(obj, name) for name in key_blocks(obj)):
             continue
-        start = ceil(max([start, *(strip.frame_end for track in animation.nla_tracks for strip in track.strips)]))
+        start = ceil(max([start, *(strip.frame_end for strip in nla_strips(animation))]))
         for clip in _clips(animation):
             first, last = clip.action.frame_range[:]
             if clip.action != animation.action or not any(low <= first and last <= high for low, high in playing):
@@ -189,8 +191,7 @@ def pin_actions(undo: ExitStack) -> None:
 
 
 def _strip_of(obj: Any, clip: _ActionClip) -> Any:
-    strips = (strip for track in obj.animation_data.nla_tracks for strip in track.strips)
-    return next((strip for strip in strips if strip.action == clip.action), None)
+    return next((strip for strip in nla_strips(obj.animation_data) if strip.action == clip.action), None)
 
 
 def _placeholder_action(frames: float, undo: ExitStack) -> bpy.types.Action:

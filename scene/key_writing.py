@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack
-from typing import Any
 
 import bpy
 import numpy as np
 
-from ..pipeline.ledger import RECORD
 from ..pipeline.store import SliderRange
 from ..solver.model.arrays import Floats, Ints
 from .animation import is_animated, unlink_from_head
 from .meshes import add_key, key_blocks, keys_of, mesh_of, read_key, set_sliders, write_key
-from .temporary import set_for_now, set_property_for_now
 
 
 def stop_sharing(obj: bpy.types.Object, neighbours: Iterable[bpy.types.Object], undo: ExitStack) -> list[str]:
@@ -87,27 +84,8 @@ def _restore_values(block: bpy.types.ShapeKey, changed: Ints, values: Floats) ->
     write_key(block, positions)
 
 
-def detach_key(obj: bpy.types.Object, name: str, undo: ExitStack) -> None:
-    block = keys_of(obj).key_blocks[name]
-    set_for_now(block, "relative_key", keys_of(obj).reference_key, undo)
-    set_for_now(block, "vertex_group", "", undo)
-
-
 def remove_unused_key(obj: bpy.types.Object, name: str) -> None:
     block = keys_of(obj).key_blocks[name]
     unlink_from_head(obj, name)
     if not _relative_to(obj, block) and not is_animated(obj, name):
         obj.shape_key_remove(block)
-
-
-def read_record(obj: bpy.types.Object) -> object:
-    """Return the record on the shape key data, or else the one that an importer has put on the mesh."""
-    mesh: Any = mesh_of(obj)  # The stubs have custom properties wrong.
-    return mesh.shape_keys and mesh.shape_keys.get(RECORD, mesh.get(RECORD))
-
-
-def write_record(obj: bpy.types.Object, text: str, undo: ExitStack) -> None:
-    """Store the record on the shape key data, where it is copied and deleted with the keys, and is not exported."""
-    set_property_for_now(keys_of(obj), RECORD, text, undo)
-    set_property_for_now(mesh_of(obj), RECORD, None, undo)
-    mesh_of(obj).update()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ def _nodes_and_shader(material: Any) -> tuple[list[Any], Any]:
 def base_colour_image(material: Any) -> bpy.types.Image | None:
     nodes, shader = _nodes_and_shader(material)
     if shader:
-        return _image_behind(shader.inputs[0])
+        return next(_images_behind(shader.inputs[0]), None)
     images = [node.image for node in nodes if node.type == "TEX_IMAGE" and node.image]
     return next((image for image in images if not image.colorspace_settings.is_data), None)
 
@@ -50,15 +51,13 @@ def read_material(material: Any) -> Material:
     return plain_material(name, colour.default_value[:3], opacity, glass.default_value if glass else 0)
 
 
-def _image_behind(socket: Any) -> bpy.types.Image | None:
+def _images_behind(socket: Any) -> Iterator[bpy.types.Image]:
+    """Yield the images that feed a socket, depth first."""
     for node in (link.from_node for link in socket.links):
-        if (
-            image := node.image
-            if node.type == "TEX_IMAGE"
-            else next(filter(None, map(_image_behind, node.inputs)), None)
-        ):
-            return image
-    return None
+        if node.type != "TEX_IMAGE":
+            yield from (image for upstream in node.inputs for image in _images_behind(upstream))
+        elif node.image:
+            yield node.image
 
 
 def _texture(image: Any) -> Ints | None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import cast
+from typing import Any, cast
 
 import bpy
 import numpy as np
 
-from ..solver.model.arrays import Floats, Ints
+from ..solver.model.arrays import AnyArray, Floats, Ints
 
 
 def mesh_of(obj: bpy.types.Object) -> bpy.types.Mesh:
@@ -31,11 +31,16 @@ def key_blocks(obj: bpy.types.Object) -> dict[str, bpy.types.ShapeKey]:
     return {block.name: block for block in keys.key_blocks[1:]} if keys else {}
 
 
+def read_array(items: Any, field: str, width: int, dtype: Any = np.float32) -> AnyArray:
+    """Read one field of each of a collection's k items, as (k, width) values."""
+    values = np.empty((len(items), width), dtype)
+    items.foreach_get(field, values.ravel())
+    return values
+
+
 def read_key(block: bpy.types.ShapeKey) -> Floats:
     """(n, 3) positions of a shape key."""
-    positions = np.empty((len(block.points), 3), np.float32)
-    block.points.foreach_get("co", positions.ravel())
-    return positions
+    return read_array(block.points, "co", 3)
 
 
 def write_key(block: bpy.types.ShapeKey, positions: Floats) -> None:
@@ -68,20 +73,14 @@ def rest_positions(obj: bpy.types.Object) -> Floats:
 
 
 def vertex_positions(mesh: bpy.types.Mesh) -> Floats:
-    positions = np.empty((len(mesh.vertices), 3), np.float32)
-    if len(positions):
-        cast("bpy.types.FloatVectorAttribute", mesh.attributes["position"]).data.foreach_get(
-            "vector", positions.ravel()
-        )
-    return positions
+    if not mesh.vertices:  # An empty mesh may lack the attribute.
+        return np.empty((0, 3), np.float32)
+    return read_array(cast("bpy.types.FloatVectorAttribute", mesh.attributes["position"]).data, "vector", 3)
 
 
 def read_triangles(obj: bpy.types.Object) -> Ints:
     """(m, 3) vertex indices of Blender's own triangulation, which copes with concave faces."""
-    triangles = mesh_of(obj).loop_triangles
-    corners = np.empty(len(triangles) * 3, np.uint32)
-    triangles.foreach_get("vertices", corners)
-    return corners.view(np.int32).reshape(-1, 3)
+    return read_array(mesh_of(obj).loop_triangles, "vertices", 3, np.uint32).view(np.int32)
 
 
 def new_mesh(name: str, vertices: Floats, face_sizes: Ints, face_vertices: Ints) -> bpy.types.Mesh:

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from ..solver.geometry.vectors import mask_of
-from ..solver.model.arrays import AnyArray, Bools, Floats, Ints
+from ..solver.model.arrays import Bools, Floats, Ints
 from ..solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
 from ..solver.surgery.pieces import MATERIALS
-from .meshes import keys_of, mesh_of, read_key, read_triangles, vertex_positions, write_key
+from .meshes import keys_of, mesh_of, read_array, read_key, read_triangles, vertex_positions, write_key
 
 # Each type of attribute has the field that holds its value, the number of components, and their dtype.
 _FIELDS: dict[str, tuple[str, int, Any]] = {
@@ -63,22 +63,16 @@ class _Polygons:
         return np.asarray(self.corners[np.cumsum(self.sizes) - self.sizes] // 3)
 
 
-def _array(items: Any, field: str, width: int, kind: Any) -> AnyArray:
-    values = np.empty((len(items), width), kind)
-    items.foreach_get(field, values.ravel())
-    return values
-
-
 def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> None:
     """Replace the object's mesh by `opened`, which was cut from it with its vertices at the (N, 3) positions `seen`.
 
     `seen` differs from the Basis where keys that are always on are part of the rest shape.
     """
     mesh: Any = mesh_of(obj)
-    loops = _array(mesh.loop_triangles, "loops", 3, np.uint32).astype(np.intp)
-    polygon_of = _array(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
+    loops = read_array(mesh.loop_triangles, "loops", 3, np.uint32).astype(np.intp)
+    polygon_of = read_array(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
     polygons = _Polygons.of(opened, polygon_of, len(mesh.polygons))
-    kept_loops = np.flatnonzero(np.repeat(polygons.kept, _array(mesh.polygons, "loop_total", 1, np.int32).ravel()))
+    kept_loops = np.flatnonzero(np.repeat(polygons.kept, read_array(mesh.polygons, "loop_total", 1, np.int32).ravel()))
     new_loops = opened.corner_map[polygons.corners] @ picks(loops.ravel(), len(mesh.loops))
     faces = np.r_[np.flatnonzero(polygons.kept), polygon_of[opened.parents[polygons.triangles]]]
     maps = {
@@ -87,9 +81,9 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
         "FACE": picks(faces, len(mesh.polygons)),
     }
     attributes = list(_interpolated_attributes(mesh, maps, opened, read_triangles(obj)))
-    normals = _array(mesh.corner_normals, "vector", 3, np.float32)
+    normals = read_array(mesh.corner_normals, "vector", 3, np.float32)
     normals = np.r_[normals[kept_loops], opened.corner_normals(normals[loops]).reshape(-1, 3)[polygons.corners]]
-    slots = _array(mesh.polygons, "material_index", 1, np.int32).ravel()[faces]
+    slots = read_array(mesh.polygons, "material_index", 1, np.int32).ravel()[faces]
     shapes = [vertex_positions(mesh), *map(read_key, keys_of(obj).key_blocks if mesh.shape_keys else ())]
 
     _rebuild(mesh, opened, polygons)
@@ -105,7 +99,7 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
         if name in mesh.attributes:
             mesh.attributes[name].data.foreach_set(field, values.ravel())
     _assign_materials(mesh, slots, opened.materials[polygons.triangles])
-    is_smooth = _array(mesh.polygons, "use_smooth", 1, bool).ravel()
+    is_smooth = read_array(mesh.polygons, "use_smooth", 1, bool).ravel()
     is_smooth[polygons.kept.sum() :] |= opened.is_added[polygons.triangles]
     mesh.polygons.foreach_set("use_smooth", is_smooth)
     mesh.update()
@@ -125,7 +119,7 @@ def _interpolated_attributes(
         ):
             continue
         field, width, kind = _FIELDS[layer.data_type]
-        values, mapping = _array(layer.data, field, width, kind), maps[layer.domain]
+        values, mapping = read_array(layer.data, field, width, kind), maps[layer.domain]
         if kind is not np.float32 or holds_ids(layer.name, values):
             values = values[main_sources(mapping)]
         elif field == "color" and layer.domain == "POINT":

@@ -10,6 +10,7 @@ from typing import Any, cast
 import bpy
 import numpy as np
 
+from ..pipeline.ledger import RECORD
 from ..pipeline.mark_names import is_head_mark
 from ..pipeline.own_keys import Bind
 from ..pipeline.reading import check_finite
@@ -22,7 +23,8 @@ from ..solver.model.names import GROUP_PREFIX
 from ..solver.model.result import Motion
 from . import animation, appearance, checks, driven_bones, key_writing, marks, placement, vrm_addon
 from .materials import read_material
-from .meshes import key_blocks, keys_of, mesh_of, read_key, read_triangles, rest_positions
+from .meshes import key_blocks, keys_of, mesh_of, read_array, read_key, read_triangles, rest_positions
+from .temporary import set_for_now, set_property_for_now
 from .vrm_clips import read_vrm_clips
 
 
@@ -42,12 +44,10 @@ class ObjectMesh(StoredMesh):
         return read_triangles(self.obj)
 
     def edges(self) -> Ints:
-        edges = np.empty((len(mesh_of(self.obj).edges), 2), np.int32)
-        mesh_of(self.obj).edges.foreach_get("vertices", edges.ravel())
-        return edges
+        return read_array(mesh_of(self.obj).edges, "vertices", 2, np.int32)
 
     def material_slots(self) -> Ints:
-        return appearance.material_slots(self.obj)
+        return read_array(mesh_of(self.obj).loop_triangles, "material_index", 1, np.int32).ravel()
 
     @cached_property
     def appearance(self) -> Appearance:
@@ -184,7 +184,8 @@ class ObjectMesh(StoredMesh):
         return checksum(positions)
 
     def detach_key(self, name: str, undo: ExitStack) -> None:
-        key_writing.detach_key(self.obj, name, undo)
+        set_for_now(self._block(name), "relative_key", keys_of(self.obj).reference_key, undo)
+        set_for_now(self._block(name), "vertex_group", "", undo)
 
     def remove_key(self, name: str) -> None:
         key_writing.remove_unused_key(self.obj, name)
@@ -196,10 +197,15 @@ class ObjectMesh(StoredMesh):
         animation.drive_by_product(self.obj, name, sliders, undo)
 
     def read_record(self) -> object:
-        return key_writing.read_record(self.obj)
+        """Return the record on the shape key data, or else the one that an importer has put on the mesh."""
+        mesh: Any = mesh_of(self.obj)  # The stubs have custom properties wrong.
+        return mesh.shape_keys and mesh.shape_keys.get(RECORD, mesh.get(RECORD))
 
     def write_record(self, text: str, undo: ExitStack) -> None:
-        key_writing.write_record(self.obj, text, undo)
+        """Store the record on the shape key data, where it is copied and deleted with the keys, and is not exported."""
+        set_property_for_now(keys_of(self.obj), RECORD, text, undo)
+        set_property_for_now(mesh_of(self.obj), RECORD, None, undo)
+        mesh_of(self.obj).update()
 
 
 def object_of(mesh: StoredMesh) -> bpy.types.Object:

@@ -16,12 +16,13 @@ from ..pipeline.placement import transformed
 from ..pipeline.report import quoted
 from ..solver.geometry.vectors import length
 from ..solver.model.arrays import Floats
-from .meshes import active_scene
+from .meshes import active_scene, read_array
 from .placement import rest_matrices
 from .store import objects_of
 
 # A strand within _ROOTED of skin that moves by _LEFT_BEHIND is reported. Both are fractions of the features' span.
 _ROOTED, _LEFT_BEHIND = 0.04, 0.02
+_DEFORM_NODE = "GeometryNodeDeformCurvesOnSurface"
 
 
 def strand_warnings(target: LoadedFace, keys: Iterable[NewKey]) -> list[str]:
@@ -54,11 +55,7 @@ def _follows(obj: Any, meshes: set[bpy.types.Object]) -> bool:
     for modifier in (modifier for modifier in obj.modifiers if modifier.show_viewport):
         if modifier.type == "SHRINKWRAP" and modifier.target in meshes:
             return True
-        if (
-            is_attached
-            and modifier.type == "NODES"
-            and "GeometryNodeDeformCurvesOnSurface" in _nodes(modifier.node_group)
-        ):
+        if is_attached and modifier.type == "NODES" and _DEFORM_NODE in _nodes(modifier.node_group):
             return True
     return obj.parent in meshes and obj.parent_type in ("VERTEX", "VERTEX_3")
 
@@ -71,8 +68,6 @@ def _nodes(tree: Any) -> Iterator[str]:
 
 def _control_points(obj: Any) -> Floats:
     if obj.type == "CURVES":
-        points = np.empty((len(obj.data.points), 3), np.float32)
-        obj.data.position_data.foreach_get("vector", points.ravel())
-        return points
+        return read_array(obj.data.position_data, "vector", 3)
     splines = obj.data.splines
     return np.reshape([point.co[:3] for spline in splines for point in spline.bezier_points or spline.points], (-1, 3))

@@ -14,11 +14,11 @@ from ..pipeline.report import listed
 from ..pipeline.takes import ImportedTake, Take
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
-from .animation import LINK_VARIABLE, key_animation, keyframes_in
+from .animation import LINK_VARIABLE, ensure_animation, key_animation, keyframes_in, nla_strips
 from .checks import is_linked
 from .clips import active_action, rest_keys
 from .editing.context import current
-from .meshes import key_blocks, keys_of
+from .meshes import key_blocks, keys_of, read_array
 
 _LINEAR = 1  # This is how Blender stores a keyframe's linear interpolation.
 
@@ -89,12 +89,9 @@ def _strip_with(obj: bpy.types.Object, name: str, keyframes: Mapping[str, Floats
         curve: Any = keyframes_in(strip, key)
         if curve is None or key not in keyframes:
             return curve is None and key not in keyframes
-        points = np.empty((len(curve.keyframe_points), 2), np.float32)
-        curve.keyframe_points.foreach_get("co", points.ravel())
-        return np.array_equal(points, keyframes[key])
+        return np.array_equal(read_array(curve.keyframe_points, "co", 2), keyframes[key])
 
-    animation = key_animation(obj)
-    strips = [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
+    strips = nla_strips(key_animation(obj))
     named = (strip for strip in strips if strip.action and is_numbered_copy(strip.action.name, name))
     return next((strip for strip in named if all(is_same(strip, key) for key in {*key_blocks(obj), *keyframes})), None)
 
@@ -115,9 +112,7 @@ def _has_own_driver(obj: bpy.types.Object, path: str) -> bool:
 
 def _play(obj: bpy.types.Object, action: bpy.types.Action | None, slot: Any, undo: ExitStack) -> str:
     """Make `action` the active one. The action that it replaces is stashed, and its name is returned."""
-    if keys_of(obj).animation_data is None:
-        undo.callback(keys_of(obj).animation_data_clear)
-    animation: Any = keys_of(obj).animation_data_create()
+    animation = ensure_animation(keys_of(obj), undo)
     before, before_slot = animation.action, getattr(animation, "action_slot", None)
     if before == action:
         return ""
@@ -132,7 +127,7 @@ def _play(obj: bpy.types.Object, action: bpy.types.Action | None, slot: Any, und
 
 
 def _stash(animation: Any, action: bpy.types.Action, slot: Any, undo: ExitStack) -> None:
-    if any(strip.action == action for track in animation.nla_tracks for strip in track.strips):
+    if any(strip.action == action for strip in nla_strips(animation)):
         return
     track = animation.nla_tracks.new()
     undo.callback(animation.nla_tracks.remove, track)
