@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..scene.editing.context import current
-from ..solver.model.errors import MarkError, OutlineError, TransferError, explaining_memory_errors
+from ..solver.model.errors import MarkError, TransferError, explaining_memory_errors
 from ..state import mark_cache
 from ..state.properties import State, state_of
 from ..state.session import JobStatus, redraw, session
@@ -66,7 +66,6 @@ class Action(bpy.types.Operator):
     def fail(self, error: TransferError) -> Status:
         has_changed = False
         session.tell(str(error), is_error=True)
-        session.offers_opening = isinstance(error, OutlineError) or getattr(error, "may_be_sealed", False)
         if isinstance(error, MarkError):
             from .showing import keep_found_marks, show_culprits
 

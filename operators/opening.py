@@ -1,4 +1,4 @@
-"""Operators that propose or remove a sealed head's outlines, open it, and restore it."""
+"""Operators that open a sealed head, restore it, and remove its outlines."""
 
 # Blender declares properties as annotations that are calls.
 # mypy: disable-error-code="valid-type"
@@ -9,7 +9,6 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..scene.editing.context import current
-from ..scene.outline_objects import outline_objects
 from ..state.properties import State
 from .base import Action, Status, needs_target
 
@@ -49,32 +48,15 @@ class EXPRESSION_TRANSFER_OT_open_face(Action):
         self.report({"INFO"}, summary)
 
 
-class EXPRESSION_TRANSFER_OT_propose_outlines(Action):
-    """Find the eyes and lips of a human-like head, to check and adjust them before it is opened"""
-
-    bl_idname = "expression_transfer.propose_outlines"
-    bl_label = "Propose Outlines"
-
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_target(state)
-
-    def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.opening import propose_outlines
-
-        if not propose_outlines(state.target, parts_of(state.target, state)):
-            self.warn("Every feature is modelled or has its outline already")
-
-
 class EXPRESSION_TRANSFER_OT_remove_outlines(Action):
-    """Remove the target's outlines"""
+    """Leave the head sealed, and discard its outlines. The next transfer proposes them afresh"""
 
     bl_idname = "expression_transfer.remove_outlines"
     bl_label = "Remove Outlines"
 
     @classmethod
     def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_target(state) or ("" if outline_objects(state.target) else "The target has no outlines")
+        return needs_target(state)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import set_mode
@@ -113,7 +95,6 @@ class EXPRESSION_TRANSFER_OT_restore_mesh(Action):
 
 CLASSES = (
     EXPRESSION_TRANSFER_OT_open_face,
-    EXPRESSION_TRANSFER_OT_propose_outlines,
     EXPRESSION_TRANSFER_OT_remove_outlines,
     EXPRESSION_TRANSFER_OT_restore_mesh,
 )

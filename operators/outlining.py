@@ -1,6 +1,6 @@
-"""The modal operator in which the artist clicks a sealed head's outlines and drags their points."""
+"""Shows a sealed head's outlines on its face, and lets the artist click the missing ones and drag their points."""
 
-from contextlib import ExitStack
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -8,22 +8,81 @@ from bpy_extras import view3d_utils
 from mathutils import Vector
 
 from ..scene.editing.context import current
-from ..solver.model.errors import TransferError
-from ..state.properties import State, state_of
+from ..solver.model.errors import OutlineError
+from ..solver.model.names import EYE_OUTLINES, MOUTH_OUTLINE
+from ..state.guidance import is_marked
+from ..state.labels import OPENINGS
+from ..state.properties import State
 from ..state.session import redraw, session
 from .base import Action, Status, is_stop_key, needs_target
 from .opening import parts_of
 
 if TYPE_CHECKING:
-    from ..scene.editing.outlining import Handle
+    from ..scene.editing.outlining import Handle, Outlining
 
-_GRAB_PIXELS = 10
-_KEYS = "Enter: done    Esc: cancel    Backspace: take back    Tab: skip this feature    Ctrl-click: add a point"
-_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "NUMPAD_", "TRACKPAD", "MOUSEROTATE", "MOUSESMARTZOOM", "NDOF", "TIMER")
+View = tuple[Any, Any, Vector]  # A viewport region, its view, and the pointer in it.
+
+_GRAB_PIXELS = 12
+_OUTLINES = dict(zip(OPENINGS, (*EYE_OUTLINES, MOUTH_OUTLINE), strict=True))
+_WORDS = dict(zip(_OUTLINES.values(), ("the left eye", "the right eye", "the mouth"), strict=True))
+
+
+def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool = False) -> bool:
+    """Show the outlines of the target's sealed features, and ask for any that cannot be proposed.
+
+    `found` are marks that were detected but not stored. Return False if nothing is sealed. Raises `OutlineError` if
+    there is no sign of a face, unless the artist says that it `is_face`.
+    """
+    import numpy as np
+
+    from ..pipeline.opening import sealed_piece
+    from ..scene.editing.outlining import Outlining
+    from ..scene.opening import plan_opening, read_sealed
+    from ..scene.outlines import read_outlines, show_outlines, write_outlines
+    from .showing import look_at
+
+    head = state.target
+    loaded, present = read_sealed(head, parts_of(head, state)), read_outlines(head)
+    try:
+        plan = plan_opening(loaded, present)
+        frame = plan.surface.frame
+    except OutlineError as error:
+        wanted = [name for opening, name in _OUTLINES.items() if not is_marked(opening, {*loaded.face.marks, *found})]
+        if len(wanted) == len(_OUTLINES) and not present and not is_face:
+            advice = "If it has one, mark it under Marks, or outline it under Sealed Head"
+            raise OutlineError(f'Found no face on "{head.name}". {advice}', wanted[0]) from None
+        work, missing = Outlining(loaded, wanted), [name for name in wanted if name not in present]
+        notice = f"Could not make out {_listed(missing)}." if missing else str(error)
+    else:
+        if not plan.outlines:
+            return False
+        if (skin := sealed_piece(loaded, plan).name) != head.name and not present and not is_face:
+            state.target = bpy.data.objects[skin]
+            return offer_outlines(state, is_face=True)
+        write_outlines(head, {name: points for name, points in plan.outlines.items() if name not in present})
+        work, sealed = Outlining(loaded, plan.outlines), list(plan.outlines)
+        notice = f"{_listed(sealed).capitalize()} {'are' if sealed[1:] else 'is'} sealed, and must be cut open."
+        features = work.in_world(point.tolist() for points in plan.features.values() for point in points)
+        look_at(np.array(features), *work.axes_in_world(frame)[1:])
+    show_outlines(head, False)  # Blender would draw the curves at rest, beside a posed face.
+    session.tell(notice)
+    start_dragging(work)
+    return True
+
+
+def start_dragging(work: "Outlining") -> None:
+    session.outlining = work
+    operators: Any = bpy.ops  # The stubs do not know the extension's operators.
+    operators.expression_transfer.drag_outlines("INVOKE_DEFAULT")
+
+
+def _listed(outlines: list[str]) -> str:
+    words = [_WORDS[name] for name in outlines]
+    return " and ".join(["the eyes", *words[2:]] if tuple(outlines[:2]) == EYE_OUTLINES else words)
 
 
 class EXPRESSION_TRANSFER_OT_place_outlines(Action):
-    """Click round the eyes and along the lips of a sealed head, or drag the points that it has"""
+    """Show where the eyes and mouth would be cut open. Any that cannot be made out are placed with a few clicks"""
 
     bl_idname = "expression_transfer.place_outlines"
     bl_label = "Place Outlines"
@@ -34,97 +93,91 @@ class EXPRESSION_TRANSFER_OT_place_outlines(Action):
         return needs_target(state) or ("" if in_view else "Outlines are placed in a 3D Viewport")
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        raise TransferError("Outlines are placed with the mouse. A script passes them to api.open_face")
+        if not offer_outlines(state, is_face=True):
+            self.warn("The eyelids and lips are modelled, so they need no outlines")
+
+
+class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
+    """Takes the clicks on the outlines for as long as they are shown. All other input goes on to Blender"""
+
+    bl_idname = "expression_transfer.drag_outlines"
+    bl_label = "Move Outline"
+    bl_options = {"INTERNAL"}
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
-        from ..scene.editing.outlining import Outlining
-        from ..scene.outlines import show_outlines
-        from ..scene.temporary import rest_pose
-
-        state = state_of(context)
-        session.tell()
-        try:
-            self._work = Outlining(state.target, parts_of(state.target, state), state.mirror_outlines)
-        except TransferError as error:
-            return self.fail(error)
-        self._area: Any = context.area
+        self._work = session.outlining
         self._dragged: Handle | None = None
-        self._cleanup = ExitStack()
-        self._cleanup.enter_context(rest_pose())  # Outlines are placed on the rest shape.
-        show_outlines(state.target, False)
-        self._cleanup.callback(show_outlines, state.target, True)
-        session.outlining = self._work
-        current().window.cursor_modal_set("CROSSHAIR")
         current().window_manager.modal_handler_add(self)
-        self._show()
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
-        is_press = event.value == "PRESS"
-        if session.outlining is None or is_stop_key(event):
-            self.cancel(context)
-            return {"CANCELLED"}
-        is_outside = event.type == "LEFTMOUSE" and is_press and not self._is_over_view(event)
-        if is_outside or (is_press and event.type in ("RET", "NUMPAD_ENTER", "SPACE", "RIGHTMOUSE")):
-            self.cancel(context)
-            self._work.write()
-            return {"FINISHED"}
-        if event.type.startswith(_NAVIGATION) or (event.alt and self._dragged is None):
-            return {"PASS_THROUGH"}
-        if event.type == "LEFTMOUSE":
-            self._dragged = self._grab(event) if is_press else None
-        elif event.type == "MOUSEMOVE" and self._dragged and (point := self._surface_under_pointer(event)) is not None:
-            self._work.move(self._dragged, point)
-        elif is_press and event.type in ("BACK_SPACE", "TAB") and self._dragged is None:
-            (self._work.skip if event.type == "TAB" else self._work.take_back)()
+        work, view, is_press = session.outlining, _view_under(event), event.value == "PRESS"
+        if work is None or work is not self._work:
+            return {"CANCELLED", "PASS_THROUGH"}
+        if self._dragged and event.type == "LEFTMOUSE":
+            self._dragged = None
+            self._store(work)
+        elif self._dragged:
+            if view and event.type == "MOUSEMOVE" and (point := _hit(work, view)) is not None:
+                work.points[self._dragged[0]][self._dragged[1]] = point
+        elif is_press and event.type == "ESC":
+            session.tell()
+        elif (is_stop_key(event) or (view and is_press and event.type == "BACK_SPACE")) and work.take_back():
+            self._store(work)
+        elif view and is_press and event.type == "TAB" and work.unfinished and len(work.points) > 1:
+            work.remember()
+            del work.points[work.unfinished]
+        elif view and is_press and event.type == "LEFTMOUSE" and (handle := _grab(work, view, event)):
+            self._dragged = handle
         else:
-            return {"RUNNING_MODAL"}
-        self._show()
+            return {"PASS_THROUGH"}
+        redraw()
         return {"RUNNING_MODAL"}
 
-    def cancel(self, context: bpy.types.Context) -> None:
-        if session.outlining:  # This is None after an undo or a load, which leaves nothing to restore.
-            self._cleanup.close()
-        session.outlining = None
-        if context.window:
-            current().window.cursor_modal_restore()
-            current().workspace.status_text_set(None)
-        redraw()
-
-    def _show(self) -> None:
-        current().workspace.status_text_set(f"{self._work.prompt}    {_KEYS}")
-        redraw()
-
-    def _is_over_view(self, event: bpy.types.Event) -> bool:
-        under = [
-            region.type
-            for region in self._area.regions
-            if 0 <= event.mouse_x - region.x < region.width and 0 <= event.mouse_y - region.y < region.height
-        ]
-        return under == ["WINDOW"]
-
-    def _view(self, event: bpy.types.Event) -> tuple[Any, Any, Vector]:
-        region = next(region for region in self._area.regions if region.type == "WINDOW")
-        return region, region.data, Vector((event.mouse_x - region.x, event.mouse_y - region.y))
-
-    def _surface_under_pointer(self, event: bpy.types.Event) -> Vector | None:
-        view, to_head = self._view(event), self._work.head.matrix_world.inverted_safe()
-        origin, direction = view3d_utils.region_2d_to_origin_3d(*view), view3d_utils.region_2d_to_vector_3d(*view)
-        return self._work.hit(to_head @ origin, (to_head.to_3x3() @ direction).normalized())
-
-    def _grab(self, event: bpy.types.Event) -> "Handle | None":
-        """Return the handle under the pointer. A new point is added while an outline is unfinished or Ctrl is held."""
-        work, (region, view, pointer) = self._work, self._view(event)
-        if work.unfinished or (event.ctrl and any(work.points.values())):
-            return None if (point := self._surface_under_pointer(event)) is None else work.add(point)
-        found = [
-            ((spot - pointer).length, (name, number))
-            for name, points in work.points.items()
-            for number, point in enumerate(points)
-            if (spot := view3d_utils.location_3d_to_region_2d(region, view, work.head.matrix_world @ point))
-        ]
-        distance, handle = min(found, default=(float("inf"), None))
-        return handle if distance <= _GRAB_PIXELS * current().preferences.system.ui_scale else None
+    def _store(self, work: "Outlining") -> None:
+        """Store the points in an undo step of their own, so that undoing the cut does not lose them."""
+        work.write()
+        bpy.ops.ed.undo_push(message=self.bl_label)
 
 
-CLASSES = (EXPRESSION_TRANSFER_OT_place_outlines,)
+def _hit(work: "Outlining", view: View) -> Any:
+    return work.hit(view3d_utils.region_2d_to_origin_3d(*view), view3d_utils.region_2d_to_vector_3d(*view))
+
+
+def _grab(work: "Outlining", view: View, event: bpy.types.Event) -> "Handle | None":
+    """Return the handle under the pointer. A new point is added while an outline is unfinished or Ctrl is held."""
+    if event.alt:  # Alt and the left button may orbit the view.
+        return None
+    if work.unfinished or event.ctrl:
+        if (point := _hit(work, view)) is None:
+            return None
+        work.remember()
+        return work.add(point)
+    found = [
+        ((spot - view[2]).length, (name, number))
+        for name, points in work.points.items()
+        for number, point in enumerate(work.in_world(points))
+        if (spot := view3d_utils.location_3d_to_region_2d(*view[:2], point))
+    ]
+    if not found or min(found)[0] > _GRAB_PIXELS * current().preferences.system.ui_scale:
+        return None
+    work.remember()
+    return min(found)[1]
+
+
+def _view_under(event: bpy.types.Event) -> View | None:
+    """Return the viewport under the pointer, unless a panel covers it."""
+    under = [
+        region
+        for area in current().window.screen.areas
+        for region in area.regions
+        if area.type == "VIEW_3D"
+        and 0 <= event.mouse_x - region.x < region.width
+        and 0 <= event.mouse_y - region.y < region.height
+    ]
+    if [region.type for region in under] != ["WINDOW"]:
+        return None
+    return under[0], under[0].data, Vector((event.mouse_x - under[0].x, event.mouse_y - under[0].y))
+
+
+CLASSES = (EXPRESSION_TRANSFER_OT_place_outlines, EXPRESSION_TRANSFER_OT_drag_outlines)

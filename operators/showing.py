@@ -17,6 +17,7 @@ from ..scene.editing.marking import write_marks
 from ..scene.editing.modes import edit_vertices, object_mode, set_mode
 from ..scene.editing.selection import select_vertices
 from ..scene.marks import read_marks
+from ..solver.geometry.vectors import unit
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import MarkError, TransferError
 from ..state.guidance import is_marked
@@ -81,21 +82,30 @@ def bounds(objects: Sequence[bpy.types.Object]) -> tuple[Vector, Vector]:
 
 def frame_vertices(obj: bpy.types.Object, vertices: Sequence[int], head: bpy.types.Object) -> None:
     """Frame these vertices as they are posed, from the front of the face and with some of the face around them."""
-    space = bpy.context.space_data
-    if not vertices or not isinstance(space, bpy.types.SpaceView3D) or space.region_3d is None:
+    if not vertices:
         return
     current().view_layer.update()
-    points, view = _in_world(obj, vertices), space.region_3d
-    size = float(np.linalg.norm(np.ptp(points, axis=0)))
+    points = _in_world(obj, vertices)
     marks = {name: _in_world(head, mark.tolist()).mean(axis=0) for name, mark in read_marks(head).items() if len(mark)}
     if all(name in marks for name in _FACE_CORNERS):
-        left, right, mouth = (Vector(marks[name]) for name in _FACE_CORNERS)
-        across = (left - right).normalized()
-        forward = across.cross((left + right) / 2 - mouth).normalized()
-        view.view_rotation = Matrix([across[:], forward.cross(across)[:], forward[:]]).transposed().to_quaternion()
-        size = max(size, 1.3 * (left - right).length)
+        left, right, mouth = (marks[name] for name in _FACE_CORNERS)
+        forward = np.cross(left - right, (left + right) / 2 - mouth)
+        look_at(points, np.cross(forward, left - right), forward, 1.3 * float(np.linalg.norm(left - right)))
+    else:
+        look_at(points)
+
+
+def look_at(points: Floats, up: Floats | None = None, forward: Floats | None = None, least_size: float = 0) -> None:
+    """Frame (k, 3) world points in the current viewport, from the front if the face's axes are given."""
+    space = bpy.context.space_data
+    if not isinstance(space, bpy.types.SpaceView3D) or (view := space.region_3d) is None:
+        return
+    if up is not None and forward is not None:
+        axes = unit(np.array([np.cross(up, forward), up, forward]))
+        view.view_rotation = Matrix(axes.T.tolist()).to_quaternion()
     if view.view_perspective == "CAMERA":
         view.view_perspective = "PERSP"
+    size = max(float(np.linalg.norm(np.ptp(points, axis=0))), least_size)
     view.view_distance = 2.5 * size or view.view_distance
     # Shift the view so that the sidebar does not cover them.
     beside = view.view_rotation @ Vector((0.25 * size, 0, 0))

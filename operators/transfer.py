@@ -6,15 +6,17 @@
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 
-from ..solver.model.errors import TransferError
+from ..solver.model.errors import MarkError, TransferError
 from ..state.guidance import obstacle
-from ..state.properties import State
+from ..state.properties import State, state_of
 from ..state.session import session
 from .base import Action, LongAction, Status
+from .outlining import offer_outlines, start_dragging
 
 if TYPE_CHECKING:
+    from ..pipeline.report import Report
     from ..scene.job import Job
     from .base import Steps
 
@@ -34,20 +36,58 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         options={"SKIP_SAVE"},
     )
     key: StringProperty(name="Key", description="Transfer only this key", options={"SKIP_SAVE"})
+    open_face: BoolProperty(name="Open Face", description="First cut a sealed face open", options={"SKIP_SAVE"})
+
+    _outlining = None
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
-        return (
-            "Transfer only this key again, with the present marks and settings"
-            if getattr(properties, "key", "")
-            else ""
-        )
+        if getattr(properties, "open_face", False):
+            return "Cut the face open along the outlines, add what it lacks behind them, and transfer the expressions"
+        is_one_key = getattr(properties, "key", "")
+        return "Transfer only this key again, with the present marks and settings" if is_one_key else ""
 
     def _is_named(self) -> bool:
         return bool(self.properties.is_property_set("source") or self.properties.is_property_set("target"))
 
     def keeps_found_marks(self) -> bool:
         return not self._is_named()
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        self._outlining = session.outlining if self.open_face else None
+        return super().invoke(context, event)
+
+    def fail(self, error: TransferError) -> Status:
+        """Offer to open a sealed target, where a script would get the error. Outlines stay up after a failed cut."""
+        from ..pipeline.report import SceneMarkError
+
+        is_button = self.options.is_invoke and bpy.context.space_data is not None and not self._is_named()
+        if is_button and isinstance(error, SceneMarkError) and error.may_be_sealed:
+            try:
+                if offer_outlines(state_of(bpy.context), [mark for own in error.found_on.values() for mark in own]):
+                    return {"FINISHED"}
+            except TransferError as refusal:
+                error = refusal
+        elif self._outlining and self._outlining.is_valid() and not self.has_changed_file:
+            session.tell(str(error), is_error=True)
+            self.report({"WARNING"}, str(error))  # An error's pop-up would cover the outlines.
+            start_dragging(self._outlining)
+            return {"CANCELLED"}
+        return super().fail(error)
+
+    def _open_and_transfer(self, job: "Job", teeth: bool) -> "Report":
+        """Do both without a pause, so that the artist can neither save nor undo while the work is half done."""
+        from ..scene.opening import opened_face
+        from ..scene.store import objects_of
+        from ..scene.transfer import run_transfer
+
+        with opened_face(job.target, objects_of(job.meshes()[1][1:]), teeth, {}) as summary:
+            try:
+                report = run_transfer(job)
+            except MarkError as error:  # Its vertices are those of the opened mesh, which is about to go.
+                raise TransferError(f"{error}. The face was left sealed") from error
+        report.notes.insert(0, summary)
+        return report
 
     def _named_job(self, context: bpy.types.Context, state: State, keys: list[str] | None) -> "Job":
         from ..scene.checks import find_object
@@ -69,7 +109,10 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         else:
             records.list_keys(state)
             job = records.panel_job(state, keys, context.selected_objects)
-        report = yield from transfer_steps(job)
+        if self.open_face:
+            report = self._open_and_transfer(job, is_named or state.add_teeth)
+        else:
+            report = yield from transfer_steps(job)
         self.has_changed_file = True
         for warning in report.warnings:
             self.report({"WARNING"}, warning)
@@ -141,7 +184,7 @@ class EXPRESSION_TRANSFER_OT_tick_keys(Action):
     bl_label = "Tick Keys"
     bl_options = {"UNDO", "INTERNAL"}
 
-    use: bpy.props.BoolProperty(name="Tick", default=True)
+    use: BoolProperty(name="Tick", default=True)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..state.records import target_of

@@ -72,10 +72,10 @@ def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool) -> OpenedHead
     return OpenedHead(opened.within(slice(0, head.stop), triangles), part_marks, summary)
 
 
-def sealed_piece(loaded: LoadedFace) -> Piece:
+def sealed_piece(loaded: LoadedFace, planned: Plan | None = None) -> Piece:
     """Which of a character's pieces has the skin of its face."""
     with naming(loaded.name):
-        surface = plan(loaded.face).surface
+        surface = (planned or plan(loaded.face)).surface
     on_skin = loaded.face.triangles[surface.is_skin].ravel()
     return _piece_at(loaded, on_skin[length(loaded.face.vertices[on_skin] - surface.frame.origin).argmin()])
 

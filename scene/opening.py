@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, cast
 
 import bpy
 
@@ -15,6 +15,7 @@ from ..pipeline.ledger import record_keys
 from ..pipeline.reading import check_head, read_face
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
+from ..solver.surgery.planning import Plan
 from . import checks
 from .marks import write_mark
 from .meshes import ensure_object_mode, mesh_of
@@ -34,48 +35,53 @@ def read_sealed(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> Lo
     return read_face(meshes, as_seen=False)
 
 
-def propose_outlines(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> list[str]:
-    """Give the head the outlines that it needs and lacks, and return their names."""
-    loaded, present = read_sealed(head, parts), read_outlines(head)
-    with opening.naming(head.name):
-        planned = opening.plan(loaded.face, present, vertex_colours(loaded.pieces)).outlines
-    write_outlines(head, proposed := {name: points for name, points in planned.items() if name not in present})
-    show_outlines(head, True)
-    return list(proposed)
+def plan_opening(loaded: LoadedFace, outlines: Mapping[str, Floats]) -> Plan:
+    """Return what is sealed, with proposals for the outlines that are not given. Nothing is written."""
+    with opening.naming(loaded.name):
+        return opening.plan(loaded.face, outlines, vertex_colours(loaded.pieces))
 
 
 def open_face(
     head: bpy.types.Object, parts: Sequence[bpy.types.Object], teeth: bool, outlines: Mapping[str, Floats] | None = None
 ) -> str:
     """Open the head along `outlines`, in its own space, or else its own. Changes all or nothing, and says what."""
+    with opened_face(head, parts, teeth, outlines or {}) as summary:
+        return summary
+
+
+@contextmanager
+def opened_face(
+    head: bpy.types.Object, parts: Sequence[bpy.types.Object], teeth: bool, outlines: Mapping[str, Floats]
+) -> Iterator[str]:
+    """Open the head as `open_face` does, and seal it again if the block raises."""
     loaded = read_sealed(head, parts)
     checks.check_editable(head)
     _check_modifiers(head)
     present = read_outlines(head)
-    result = opening.open_head(loaded, {**present, **(outlines or {})}, teeth)
+    result = opening.open_head(loaded, {**present, **outlines}, teeth)
 
-    before = mesh_of(head).copy()
-    try:
+    before, materials = mesh_of(head).copy(), set(bpy.data.materials)
+    with ExitStack() as undo:
+        undo.callback(lambda: bpy.data.batch_remove(list(set(bpy.data.materials) - materials)))
+        undo.callback(lambda: _replace_mesh(mesh_of(head), before))
         transferred = loaded.pieces[0].ledger.untouched
         rewrite_mesh(head, result.head, loaded.face.vertices[: loaded.pieces[0].stop])
         # These keys still count as a transfer's, so that the next one moves the new parts.
         record_keys(stored_meshes([head])[0], transferred)
         for mark, vertices in result.head.face.marks.items():
             write_mark(head, mark, vertices)
-    except BaseException:
-        _replace_mesh(mesh_of(head), before)
-        raise
-    if sealed_mesh(head):  # the first is the one to go back to
+        for part, marks in result.part_marks.items():
+            part.add_marks(marks if part.is_editable else {}, undo)
+        yield result.summary
+        undo.pop_all()
+    if sealed_mesh(head):  # The first sealed mesh is the one to go back to.
         bpy.data.meshes.remove(before)
     else:
         before.name = f"{mesh_of(head).name} (sealed)"
         mesh_of(head)[SEALED_MESH] = before
-    for part, marks in result.part_marks.items():
-        part.add_marks(marks if part.is_editable else {}, ExitStack())
     cut = result.head.outlines
-    write_outlines(head, {name: cut[name] for name in cut if name not in present or name in (outlines or {})})
+    write_outlines(head, {name: cut[name] for name in cut if name not in present or name in outlines})
     show_outlines(head, False)
-    return result.summary
 
 
 def restore_mesh(head: bpy.types.Object) -> None:
@@ -91,8 +97,13 @@ def restore_mesh(head: bpy.types.Object) -> None:
 
 def _replace_mesh(mesh: Any, by: Any) -> None:
     name = mesh.name
-    if mesh.shape_keys and by.shape_keys:  # drivers of other objects follow them
-        mesh.shape_keys.user_remap(by.shape_keys)
+    if (keys := mesh.shape_keys) and by.shape_keys:
+        # Only drivers are redirected. `user_remap` would hand the new keys to the old mesh, which deletes them with it.
+        users = cast("Any", bpy.data).user_map(subset=[keys])[keys]
+        for owner in [*users, *(getattr(user, "node_tree", None) for user in users)]:
+            for curve in getattr(getattr(owner, "animation_data", None), "drivers", ()):
+                for target in (one for each in curve.driver.variables for one in each.targets if one.id == keys):
+                    target.id = by.shape_keys
     mesh.user_remap(by)
     bpy.data.meshes.remove(mesh)
     by.name = name

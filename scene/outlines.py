@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import bpy
@@ -12,7 +12,7 @@ from ..pipeline.outlines import SavedOutlines
 from ..pipeline.placement import transformed
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import OutlineError
-from ..solver.model.names import MOUTH_OUTLINE, OUTLINE_PREFIX
+from ..solver.model.names import LEAST_OUTLINE_POINTS, MOUTH_OUTLINE, OUTLINE_PREFIX
 from .meshes import active_scene, rest_positions
 from .outline_objects import outline_objects
 from .placement import rest_matrices
@@ -39,10 +39,9 @@ def _curve_of(obj: bpy.types.Object) -> Any:
 
 
 def write_outlines(head: bpy.types.Object, outlines: Mapping[str, Floats]) -> None:
-    """Give the head these outlines, from points in its own space. It keeps any others."""
-    present = outline_objects(head)
+    """Give the head these outlines, from points in its own space, as hidden curves. It keeps any others."""
+    remove_outlines(head, outlines)
     for name, points in outlines.items():
-        bpy.data.batch_remove([data for curve in present.get(name, ()) for data in _owned(curve)])
         curve: Any = bpy.data.curves.new(OUTLINE_PREFIX + name, "CURVE")
         curve.dimensions = "3D"
         spline = curve.splines.new("BEZIER")
@@ -51,7 +50,8 @@ def write_outlines(head: bpy.types.Object, outlines: Mapping[str, Floats]) -> No
         for point, place in zip(spline.bezier_points, points.tolist(), strict=True):
             point.co, point.handle_left_type, point.handle_right_type = place, "AUTO", "AUTO"
         obj = bpy.data.objects.new(OUTLINE_PREFIX + name, curve)
-        obj.parent, obj.show_in_front, obj.hide_render, obj.color = head, True, True, _COLOUR
+        obj.parent, obj.color = head, _COLOUR
+        obj.show_in_front = obj.hide_render = obj.hide_viewport = True
         (head.users_collection or [active_scene().collection])[0].objects.link(obj)
 
 
@@ -59,10 +59,9 @@ def _owned(obj: bpy.types.Object) -> list[Any]:
     return [obj, obj.data] if _curve_of(obj).users == 1 else [obj]
 
 
-def remove_outlines(head: bpy.types.Object) -> None:
-    bpy.data.batch_remove(
-        [data for curves in outline_objects(head).values() for curve in curves for data in _owned(curve)]
-    )
+def remove_outlines(head: bpy.types.Object, names: Iterable[str] = LEAST_OUTLINE_POINTS) -> None:
+    present = outline_objects(head)
+    bpy.data.batch_remove([data for name in names for curve in present.get(name, ()) for data in _owned(curve)])
 
 
 def show_outlines(head: bpy.types.Object, shown: bool) -> None:

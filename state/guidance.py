@@ -6,7 +6,6 @@ from collections.abc import Collection
 
 import bpy
 
-from ..scene.outline_objects import outline_objects
 from ..solver.model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX
 from . import mark_cache
 from .labels import OPENINGS, place_of
@@ -97,8 +96,6 @@ def next_step(state: State) -> tuple[str, bool]:
         return f"Select 3 or 4 vertices round the {place_of(missing[0])}, or its whole loop, and press Mark.", False
     if len(missing) == 1 and missing != ["LIPS"]:
         return "One eye is marked. Mirror it, or transfer if the head has only one.", False
-    if missing and outline_objects(state.target):
-        return "Check that the outlines fit the eyes and lips, and press Open Face.", False
     if missing:
         return "Press Transfer Expressions. Missing marks are detected on the way.", False
     return "All is marked. Press Transfer Expressions.", False

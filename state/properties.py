@@ -223,9 +223,6 @@ class State(bpy.types.PropertyGroup):
     characters: CollectionProperty(type=Character)
     settings: PointerProperty(type=SettingsProperties)
     platforms: PointerProperty(type=Platforms)
-    mirror_outlines: BoolProperty(
-        name="Symmetry", description="Mirror one eye's outline onto the other: seven clicks for eleven", options=set()
-    )
     add_teeth: BoolProperty(name="Teeth", description="Let Open Face add teeth and gums", default=True, options=set())
     show_marks: BoolProperty(name="Show Marks", description="Draw the marks in the viewport", default=True)
     show_parts: BoolProperty(name="Show Parts", description="Colour each part in the viewport by what it was taken for")

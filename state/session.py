@@ -24,11 +24,10 @@ class JobStatus:
 class Session:
     """The running task, and what the last action left for the panel to show.
 
-    notice:         the last action's message.
-    culprits:       the vertices that the message is about, by object name.
-    wanted:         a head's name and an opening that was not detected on it, which the artist can point at.
-    offers_opening: whether the head may be sealed, so that the panel offers Open Face.
-    outlining:      the outlines that are being placed.
+    notice:    the last action's message.
+    culprits:  the vertices that the message is about, by object name.
+    wanted:    a head's name and an opening that was not detected on it, which the artist can point at.
+    outlining: the outlines that are shown on a sealed face, which the panel offers to open.
     """
 
     task: JobStatus | None = None
@@ -36,13 +35,12 @@ class Session:
     is_error: bool = False
     culprits: dict[str, list[int]] = field(default_factory=dict)
     wanted: tuple[str, str] | None = None
-    offers_opening: bool = False
     outlining: Outlining | None = None
 
     def tell(self, notice: str = "", *, is_error: bool = False) -> None:
         """Replace the notice, and clear everything that belonged to the previous one."""
         self.notice, self.is_error, self.culprits, self.wanted = notice, is_error, {}, None
-        self.offers_opening = False
+        self.outlining = None
 
 
 session = Session()

@@ -10,6 +10,8 @@ import time
 import traceback
 
 import bpy
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Vector
 
 from expression_transfer.state.labels import TAB
 
@@ -83,6 +85,20 @@ def press(key, x=None, y=None, **modifiers):
     for value in ("PRESS", "RELEASE"):
         window().event_simulate(key, value, x=x, y=y, **modifiers)
     yield
+
+
+def on_screen(point):
+    """Return the window's pixel at which a point in the world is drawn."""
+    view = region("WINDOW")
+    x, y = location_3d_to_region_2d(view, view.data, Vector(point))
+    return round(view.x + x), round(view.y + y)
+
+
+def drag(start, end):
+    moves = ("MOUSEMOVE", "NOTHING", start), ("LEFTMOUSE", "PRESS", start), ("MOUSEMOVE", "NOTHING", end)
+    for kind, value, (x, y) in (*moves, ("LEFTMOUSE", "RELEASE", end)):
+        window().event_simulate(kind, value, x=x, y=y)
+        yield from settle()
 
 
 def _under_pointer():

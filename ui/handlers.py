@@ -29,10 +29,19 @@ def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
         if update.is_updated_geometry and isinstance(update.id, bpy.types.Object):
             mark_cache.changed(update.id.name)
             overlay.changed(update.id.name)
+    _follow_outlined_face()
 
 
 def _on_frame(*_: object) -> None:
     overlay.changed()
+    _follow_outlined_face()
+
+
+def _follow_outlined_face() -> None:
+    if session.outlining and session.outlining.is_valid():
+        session.outlining.forget_pose()
+    elif session.outlining:
+        session.tell()
 
 
 def _before_undo(*_: object) -> None:
@@ -40,7 +49,6 @@ def _before_undo(*_: object) -> None:
     if session.task:
         session.task.is_cancelled = True
     session.tell()
-    session.outlining = None
     mark_cache.clear()
     overlay.changed()
 

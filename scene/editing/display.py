@@ -1,11 +1,12 @@
 """Reads a mesh as the viewport shows it, in any mode.
 
-Only `marked_edges` and `nearest_shown_vertex` visit the whole mesh.
+Only `marked_edges`, `shown_in_world` and `nearest_shown_vertex` visit the whole mesh.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import bmesh
 import bpy
@@ -13,7 +14,8 @@ import numpy as np
 
 from ...pipeline.placement import transformed
 from ...solver.geometry.vectors import length, mask_of
-from ..meshes import mesh_of
+from ...solver.model.arrays import Floats
+from ..meshes import mesh_of, vertex_positions
 from .context import current
 
 Point = tuple[float, ...]
@@ -76,21 +78,27 @@ def marked_edges(obj: bpy.types.Object, vertices: Iterable[int]) -> list[tuple[i
     return [(a, b) for a, b in edges[marked[edges[:, 0]] & marked[edges[:, 1]]].tolist()]
 
 
-def shown_positions(obj: bpy.types.Object, vertices: Sequence[int]) -> list[Point]:
-    """Return these vertices' positions in object space, with keys and modifiers applied where indices survive."""
-    edited = _edited(obj)
-    if edited is not None:
-        return [edited.verts[index].co[:] for index in vertices]
-    mesh = mesh_of(obj)
-    posed = mesh_of(obj.evaluated_get(current().view_layer.depsgraph))
+def _shown_mesh(obj: bpy.types.Object) -> bpy.types.Mesh:
+    """Return the mesh with keys and modifiers applied, or without them if the vertex indices would not survive."""
+    mesh, posed = mesh_of(obj), mesh_of(obj.evaluated_get(current().view_layer.depsgraph))
     kinds = {modifier.type for modifier in obj.modifiers if modifier.show_viewport}
     grown = len(posed.vertices) > len(mesh.vertices) and not kinds & _RENUMBERING_MODIFIERS
-    shown = (posed if grown or len(posed.vertices) == len(mesh.vertices) else mesh).vertices
+    return posed if grown or len(posed.vertices) == len(mesh.vertices) else mesh
+
+
+def shown_positions(obj: bpy.types.Object, vertices: Sequence[int]) -> list[Point]:
+    """Return where these vertices are drawn, in object space."""
+    edited = _edited(obj)
+    shown: Any = _shown_mesh(obj).vertices if edited is None else edited.verts
     return [shown[index].co[:] for index in vertices]
+
+
+def shown_in_world(obj: bpy.types.Object) -> Floats:
+    """Return the (n, 3) world positions at which all vertices are drawn. This needs Object Mode."""
+    return transformed(vertex_positions(_shown_mesh(obj))[: vertex_count(obj)], np.array(obj.matrix_world))
 
 
 def nearest_shown_vertex(obj: bpy.types.Object, location: Sequence[float]) -> int:
     """Return the index of the vertex that is drawn nearest to a world-space location."""
     current().view_layer.update()
-    shown = np.reshape(shown_positions(obj, range(vertex_count(obj))), (-1, 3))
-    return int(length(transformed(shown, np.array(obj.matrix_world)) - np.array(location)).argmin())
+    return int(length(shown_in_world(obj) - np.array(location)).argmin())

@@ -1,121 +1,134 @@
-"""Outlines while they are clicked and dragged. Points are in the head's space, and always on the character."""
+"""Outlines while they are clicked and dragged. They belong to the rest shape, and are shown on the posed one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
+from mathutils.geometry import barycentric_transform
 
-from ...solver.geometry.mirror import Mirror
+from ...pipeline.faces import LoadedFace
+from ...solver.anatomy.frame import Frame
+from ...solver.geometry.vectors import length
+from ...solver.model.arrays import Floats
 from ...solver.model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
-from ..opening import read_sealed
-from ..outlines import read_outlines, show_outlines, write_outlines
+from ...solver.surgery.outlines import smooth_curve
+from ..outlines import read_outlines, remove_outlines, write_outlines
+from .context import current
+from .display import shown_in_world, vertex_count
 
-Handle = tuple[str, int]  # an outline, and one of its points
+Handle = tuple[str, int]  # An outline's name, and the index of one of its points.
 
 _EYE_CLICKS = ("inner corner", "top", "outer corner", "bottom")
-_PROMPTS = {
+_CLICKS = {
     EYE_OUTLINES[0]: [f"the {place} of the character's left eye" for place in _EYE_CLICKS],
     EYE_OUTLINES[1]: [f"the {place} of the character's right eye" for place in _EYE_CLICKS],
     MOUTH_OUTLINE: ["one corner of the mouth", "the middle of the line where the lips meet", "the other corner"],
 }
+_LINE_SAMPLES = 40
+_transform: Any = barycentric_transform  # Its stub omits the return type.
 
 
 class Outlining:
-    """With `is_symmetric`, one eye is the other's mirror image, across the plane between the corners of the mouth."""
+    """The `points` of the `wanted` outlines, in the head's own space at rest. Those that the head lacks are clicked."""
 
-    def __init__(self, head: bpy.types.Object, parts: Sequence[bpy.types.Object], is_symmetric: bool) -> None:
-        face = read_sealed(head, parts).face
-        self.head, self.is_symmetric = head, is_symmetric
-        self._surface: Any = BVHTree.FromPolygons(face.vertices.tolist(), face.triangles.tolist())
-        present = read_outlines(head)
-        self.points = {name: [Vector(point) for point in present.get(name, ())] for name in LEAST_OUTLINE_POINTS}
-        self._skipped: set[str] = set()
-        self._clicked: list[str] = []
+    def __init__(self, loaded: LoadedFace, wanted: Collection[str]) -> None:
+        self.head, self._sizes = loaded.name, {piece.name: piece.stop - piece.start for piece in loaded.pieces}
+        self._rest, self._triangles = loaded.face.vertices, loaded.face.triangles
+        self._rest_tree: Any = BVHTree.FromPolygons(self._rest.tolist(), self._triangles.tolist())
+        present = read_outlines(bpy.data.objects[self.head])
+        self.points = {name: list(map(Vector, present.get(name, ()))) for name in _CLICKS if name in wanted}
+        self._history: list[dict[str, list[Vector]]] = []
+
+    @cached_property
+    def _shown(self) -> Floats:
+        return np.concatenate([shown_in_world(bpy.data.objects[name]) for name in self._sizes])
+
+    @cached_property
+    def _shown_tree(self) -> Any:
+        return BVHTree.FromPolygons(self._shown.tolist(), self._triangles.tolist())
+
+    def forget_pose(self) -> None:
+        for name in ("_shown", "_shown_tree"):
+            vars(self).pop(name, None)
+
+    def is_valid(self) -> bool:
+        """Return whether the meshes that were read are still in the scene, and are not being edited."""
+        meshes = ((current().scene.objects.get(name), size) for name, size in self._sizes.items())
+        return all(obj and obj.mode == "OBJECT" and vertex_count(obj) == size for obj, size in meshes)
 
     @property
     def unfinished(self) -> str | None:
         """The outline that the next click is for."""
-        names = [name for name, least in LEAST_OUTLINE_POINTS.items() if len(self.points[name]) < least]
-        mirrored = EYE_OUTLINES[1] if self.is_symmetric and EYE_OUTLINES[0] not in self._skipped else None
-        # The mirror needs the mouth, so the second eye is asked for only if that was skipped.
-        names = sorted((name for name in names if name not in self._skipped), key=lambda name: name == mirrored)
-        return names[0] if names else None
+        return next((name for name, points in self.points.items() if len(points) < LEAST_OUTLINE_POINTS[name]), None)
 
     @property
     def prompt(self) -> str:
-        name = self.unfinished
-        return f"Click {_PROMPTS[name][len(self.points[name])]}" if name else "Drag the points until they fit"
+        if name := self.unfinished:
+            return f"Click {_CLICKS[name][len(self.points[name])]}"
+        return "Drag any point that is off, and press Open and Transfer"
+
+    def in_world(self, points: Iterable[Any]) -> list[Vector]:
+        """Return where the viewport shows the skin that is nearest to each of these points at rest."""
+        return [self._carried(self._rest_tree.find_nearest(point), self._rest, self._shown) for point in points]
 
     def hit(self, origin: Vector, direction: Vector) -> Vector | None:
-        """Where a ray in the head's space meets the character."""
-        found: Vector | None = self._surface.ray_cast(origin, direction)[0]
-        return found
+        """Return the point at rest of the skin that a ray in the world meets."""
+        found = self._shown_tree.ray_cast(origin, direction)
+        return None if found[0] is None else self._carried(found, self._shown, self._rest)
 
-    def on_surface(self, point: Vector) -> Vector:
-        return Vector(self._surface.find_nearest(point)[0])
+    def _carried(self, found: Any, start: Floats, end: Floats) -> Vector:
+        corners = self._triangles[found[2]]
+        return Vector(_transform(found[0], *start[corners].tolist(), *end[corners].tolist()))
+
+    def axes_in_world(self, frame: Frame) -> Floats:
+        """Return the (3, 3) rows left, up and forward of the face's `frame`, turned as the face is shown."""
+        distances = length(self._rest - frame.origin)
+        near = self._triangles[(distances < distances.min() + frame.size)[self._triangles].any(axis=1)].ravel()
+        rest, shown = (points[near] - points[near].mean(axis=0) for points in (self._rest, self._shown))
+        left, _, right = np.linalg.svd(rest.T @ shown)  # This is the orthogonal Procrustes fit, which may mirror.
+        return np.asarray(frame.axes @ left @ right)
+
+    def line(self, name: str) -> list[Vector]:
+        """Return the outline as a smooth line on the shown surface, in the world."""
+        points = np.array(self.points[name]).reshape(-1, 3)
+        points = points[length(points - np.roll(points, 1, axis=0)) > 0]
+        is_whole = len(points) >= LEAST_OUTLINE_POINTS[name]
+        return self.in_world((smooth_curve(name, points, _LINE_SAMPLES) if is_whole else points).tolist())
+
+    def remember(self) -> None:
+        """Keep the points as they are, for `take_back`."""
+        self._history.append({name: list(points) for name, points in self.points.items()})
+
+    def take_back(self) -> bool:
+        """Undo the last click, drag or skip, and return whether there was one."""
+        if can_go_back := bool(self._history):
+            self.points = self._history.pop()
+        return can_go_back
 
     def add(self, point: Vector) -> Handle:
-        """The next click or, once all are made, a further point between the two that are nearest."""
+        """Add the next click or, once all are made, a further point between the two that are nearest."""
         if name := self.unfinished:
             place = len(self.points[name])
-            self._clicked.append(name)
         else:
             _, name, place = min(
                 ((point - one).length + (point - other).length - (one - other).length, name, number + 1)
-                for name in self.points
-                for number, (one, other) in enumerate(self._stretches(name))
+                for name, points in self.points.items()
+                for number, (one, other) in enumerate(
+                    zip(points, points[1:] + points[:1] * (name != MOUTH_OUTLINE), strict=False)
+                )
             )
         self.points[name].insert(place, point)
-        self._mirror(name)
         return name, place
 
-    def move(self, handle: Handle, point: Vector) -> None:
-        self.points[handle[0]][handle[1]] = point
-        self._mirror(handle[0])
-
-    def take_back(self) -> None:
-        if self._clicked:
-            self.points[self._clicked.pop()].pop()
-        if self.is_symmetric and self._clicked and EYE_OUTLINES[1] not in self._clicked:
-            self.points[EYE_OUTLINES[1]] = []
-
-    def skip(self) -> None:
-        """Leave out the outline that is next, for a feature that is modelled or missing."""
-        if name := self.unfinished:
-            self._skipped.add(name)
-            self.points[name] = []
-            self._clicked = [each for each in self._clicked if each != name]
-
-    def line(self, name: str) -> list[Vector]:
-        """The outline as a smooth line on the surface."""
-        from ...solver.surgery.outlines import smooth_curve
-
-        points = self.points[name]
-        if len(points) < LEAST_OUTLINE_POINTS[name]:
-            return points
-        return [self.on_surface(Vector(point)) for point in smooth_curve(name, np.array(points), 40)]
-
     def write(self) -> None:
-        finished = {name: points for name, points in self.points.items() if len(points) >= LEAST_OUTLINE_POINTS[name]}
-        write_outlines(self.head, {name: np.array(points) for name, points in finished.items()})
-        show_outlines(self.head, True)
-
-    def _stretches(self, name: str) -> list[tuple[Vector, Vector]]:
-        points = self.points[name]
-        return list(zip(points, points[1:] + points[:1] * (name != MOUTH_OUTLINE), strict=False))
-
-    def _mirror(self, changed: str) -> None:
-        mouth = self.points[MOUTH_OUTLINE]
-        if not self.is_symmetric or len(mouth) < LEAST_OUTLINE_POINTS[MOUTH_OUTLINE]:
-            return
-        given, mirrored = EYE_OUTLINES[:: -1 if changed == EYE_OUTLINES[1] else 1]
-        if changed == MOUTH_OUTLINE and self.points[mirrored] and MOUTH_OUTLINE not in self._clicked:
-            return
-        if len(self.points[given]) >= LEAST_OUTLINE_POINTS[given] and mirrored not in self._skipped:
-            images = Mirror.between(np.array(mouth[0]), np.array(mouth[-1])).points(np.array(self.points[given]))
-            self.points[mirrored] = [self.on_surface(Vector(point)) for point in images.tolist()]
+        """Store the finished outlines as the head's curves."""
+        head = bpy.data.objects[self.head]
+        remove_outlines(head, self.points)
+        whole = (name for name, points in self.points.items() if len(points) >= LEAST_OUTLINE_POINTS[name])
+        write_outlines(head, {name: np.array(self.points[name]) for name in whole})

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from batch_helpers import keys_in, run, save
 from mathutils import Matrix
-from scene_helpers import add_rig, motions, scene_state, set_motion
+from scene_helpers import add_rig, motions, scene_state, select_only, set_motion
 
 from expression_transfer import api
 from expression_transfer.pipeline.reading import read_face
@@ -14,7 +14,6 @@ from expression_transfer.scene.marks import read_groups, read_marks
 from expression_transfer.scene.meshes import add_key, rest_positions
 from expression_transfer.scene.outlines import read_outlines, write_outlines
 from expression_transfer.scene.store import stored_meshes
-from expression_transfer.state.session import session
 from tools.heads.sealing import sealed, true_outlines
 
 operators = bpy.ops.expression_transfer
@@ -117,6 +116,16 @@ def test_the_sealed_mesh_comes_back_after_saving_and_can_be_opened_again(scan, f
     assert "teeth" not in api.open_face(scan, teeth=False)
 
 
+def test_the_sealed_mesh_comes_back_with_its_own_keys_and_what_they_drive(scan):
+    add_key(scan, "Basis")
+    add_key(scan, "taller")
+    driven = scan.driver_add("pass_index").driver.variables.new().targets[0]
+    driven.id_type, driven.id, driven.data_path = "KEY", scan.data.shape_keys, 'key_blocks["taller"].value'
+    api.open_face(scan)
+    api.restore_mesh(scan)
+    assert list(motions(scan)) == ["taller"] and driven.id == scan.data.shape_keys
+
+
 def test_an_export_has_neither_the_outlines_nor_a_word_of_the_sealed_mesh(scan, folder):
     api.open_face(scan)
     save_file(folder / "a.glb")
@@ -125,11 +134,25 @@ def test_an_export_has_neither_the_outlines_nor_a_word_of_the_sealed_mesh(scan, 
     api.restore_mesh(scan)
 
 
-def test_a_transfer_offers_it_and_never_does_it(scan):
-    count = len(scan.data.vertices)
+def test_a_transfer_names_it_and_never_does_it_unasked(scan):
+    before = scene_state()
     with pytest.raises(RuntimeError, match="Open Face"):
         operators.transfer(target="Scan")
-    assert session.offers_opening and len(scan.data.vertices) == count
+    assert scene_state() == before
+
+
+def test_a_transfer_that_fails_after_the_cut_leaves_the_face_sealed(person, add_objects):
+    objects = add_objects(sealed(person, beads=True), "Scan")
+    write_outlines(objects["head"], true_outlines(person))
+    add_key(objects["head"], "Basis")
+    add_key(objects["head"], "taller").driver_add("value")
+    before, materials = (scene_state(), len(objects["head"].data.vertices)), bpy.data.materials.keys()
+    select_only(*objects.values())
+    with pytest.raises(RuntimeError, match="noSuchKey"):
+        operators.transfer(target="Scan", key="noSuchKey", open_face=True)
+    assert (scene_state(), len(objects["head"].data.vertices)) == before and bpy.data.materials.keys() == materials
+    operators.transfer(target="Scan", key="jawOpen", open_face=True)
+    assert motions(objects["head"])["jawOpen"].any() and "part_eyeball" in read_marks(objects["eyes"])
 
 
 def test_missing_outlines_are_proposed_and_kept(scan, person):

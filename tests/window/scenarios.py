@@ -6,6 +6,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 sys.path += [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
 
@@ -14,17 +15,19 @@ from tools import extension
 extension.make_importable()
 
 import bpy
+import numpy as np
 import window_driver
-from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gltf_files import Opened, character_file
-from mathutils import Vector
-from scene_helpers import motions, scale_motion, set_motion
+from mathutils import Quaternion, Vector
+from mathutils.bvhtree import BVHTree
+from scene_helpers import add_rig, motions, scale_motion, set_motion
 from ui_steps import clicks, marks, moves, raised_sliders, select, selection, skin_of, state, target
-from window_driver import click, open_sidebar, press, settle, until
+from window_driver import click, drag, on_screen, open_sidebar, press, settle, until
 
 from expression_transfer.scene.marks import write_mark
-from expression_transfer.scene.meshes import key_blocks
+from expression_transfer.scene.meshes import key_blocks, read_triangles, rest_positions
 from expression_transfer.scene.outlines import read_outlines
+from expression_transfer.solver.model.errors import OutlineError
 from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.state import labels
 from expression_transfer.state.session import session
@@ -107,49 +110,126 @@ def mark_transfer_review_undo():
     yield from until(lambda: raised_sliders(head()) == {"cheekPuff": 0.25}, "the artist's slider")
 
 
-def outline_and_open_a_sealed_head():
-    character = heads.make_head(2)
-    outlines = true_outlines(character)
-    yield from import_head(sealed(character), marked=False)
+def offered_outlines():
     yield from click(".transfer(")
-    yield from until(lambda: session.offers_opening, "the offer to open it")
-    view = window_driver.region("WINDOW")
-    view.data.view_location, view.data.view_distance = outlines["mouth"][1] + (0.03, 0, 0.03), 0.25
-    state().mirror_outlines = True
+    yield from until(lambda: session.notice and not session.task, "the outlines")
+    assert session.outlining and not session.is_error, session.notice
+    yield from settle()
+    return session.outlining
 
-    def on_screen(point):
-        x, y = location_3d_to_region_2d(view, view.data, Vector(point))
-        return round(view.x + x), round(view.y + y)
 
-    yield from click(".place_outlines(")
-    yield from until(lambda: session.outlining, "the first click")
-    yield from press("LEFTMOUSE", *on_screen(outlines["mouth"][1]))  # a slip
-    yield from press("BACK_SPACE")
-    too_high = outlines["eye.L"][1] + (0, 0, 0.008)
-    for point in (outlines["eye.L"][0], too_high, *outlines["eye.L"][2:], *outlines["mouth"]):
-        yield from press("LEFTMOUSE", *on_screen(point))
-    for kind, value, point in (
-        ("LEFTMOUSE", "PRESS", too_high),
-        ("MOUSEMOVE", "NOTHING", outlines["eye.L"][1]),
-        ("LEFTMOUSE", "RELEASE", outlines["eye.L"][1]),
-    ):
-        x, y = on_screen(point)
-        window_driver.window().event_simulate(kind, value, x=x, y=y)
+def open_and_transfer():
+    yield from click(".transfer(", "open_face=True")
+    yield from until(lambda: not session.outlining and not session.task, "the transfer")
+    assert moves(head(), "jawOpen"), session.notice
+
+
+def further_out(corner):
+    """Return the point of the skin at rest that is 15% further from the middle of the face."""
+    skin = BVHTree.FromPolygons(rest_positions(head()).tolist(), read_triangles(head()).tolist())
+    return skin.ray_cast((1.15 * corner[0], -1, corner[2]), (0, 1, 0))[0]
+
+
+def drag_a_proposed_point_open_and_undo():
+    yield from import_head(sealed(heads.make_head(2)), marked=False)
+    count = len(head().data.vertices)
+    work = yield from offered_outlines()
+    assert list(work.points) == ["eye.L", "eye.R", "mouth"] and len(head().data.vertices) == count
+    proposed = read_outlines(head())
+
+    # An eye that is dragged onto the other is refused, and the outlines stay up to be put right.
+    yield from drag(on_screen(proposed["eye.L"][0]), on_screen(proposed["eye.R"][0]))
+    yield from click(".transfer(", "open_face=True")
+    yield from until(lambda: session.is_error and session.outlining, "the refusal")
+    assert len(head().data.vertices) == count and not keyed_objects()
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: np.allclose(read_outlines(head())["eye.L"], proposed["eye.L"]), "the point to go back")
+
+    corner = further_out(proposed["mouth"][0])
+    yield from drag(on_screen(proposed["mouth"][0]), on_screen(corner))
+    dragged = read_outlines(head())["mouth"][0]
+    assert abs(dragged - corner).max() < 0.0015, (dragged, corner)
+    yield from open_and_transfer()
+    lips = rest_positions(head())[list(marks(head())["lip_upper"])]
+    assert np.linalg.norm(lips - dragged, axis=1).min() < 0.0015
+
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: len(head().data.vertices) == count, "one undo")
+    assert not keyed_objects() and not marks(head())
+    yield from offered_outlines()
+    assert np.allclose(session.outlining.points["mouth"][0], dragged), "the drag outlasts the undo"
+    yield from click(".remove_outlines(", across=0.82)
+    yield from until(lambda: not session.outlining and not head().children, "the outlines to go")
+
+
+def open_the_mouth_of_a_posed_and_mirrored_head():
+    character = heads.make_head(2)
+    yield from import_head(sealed(character, eyes=False), marked=False)
+    rig = add_rig("Rig", *bpy.data.objects)
+    rig.scale.x, rig.pose.bones["Neck"].location.x, rig.pose.bones["Head"].location.x = -1, 0.5, 0.5
+    for bone in rig.pose.bones:
+        bone.rotation_quaternion = Quaternion((0, 1, 0), 1.2)
+    work = yield from offered_outlines()
+    assert list(work.points) == ["mouth"] and rig.data.pose_position == "POSE"
+
+    def posed(point):
+        """Both bones turn about the same upright axis, so the head moves as one with either."""
+        return rig.matrix_world @ rig.pose.bones["Neck"].matrix @ rig.data.bones["Neck"].matrix_local.inverted() @ point
+
+    middle = Vector(true_outlines(character)["mouth"][1])
+    for shift in (0.5, 0.52):  # The outlines follow a change of pose.
+        rig.pose.bones["Neck"].location.x = rig.pose.bones["Head"].location.x = shift
         yield from settle()
-    yield from press("RET")
+        assert min((point - posed(middle)).length for point in work.line("mouth")) < 0.004
+    view = window_driver.region("WINDOW").data
+    assert (view.view_location - posed(middle)).length < 0.08 and view.view_distance < 0.5
+    assert (view.view_rotation @ Vector((0, 0, 1))).dot(posed(Vector((0, -1, 0))) - posed(Vector())) > 0.9
+
+    corner = work.points["mouth"][0].copy()
+    yield from drag(on_screen(posed(corner)), on_screen(posed(further_out(corner))))
+    assert abs(read_outlines(head())["mouth"][0] - further_out(corner)).max() < 0.0015
+    yield from open_and_transfer()
+    lid = np.linalg.norm(motions(head())["eyeBlinkLeft"], axis=1).argmax()
+    assert rest_positions(head())[lid, 0] < 0, "its left is the left that a viewer sees"
+
+
+def refuse_a_ball_and_outline_it_by_hand():
+    bpy.data.batch_remove(bpy.data.objects)
+    bpy.ops.mesh.primitive_uv_sphere_add(segments=64, ring_count=32)
+    bpy.context.object.name = "Head"
+    bpy.ops.view3d.view_axis(type="FRONT")
+    bpy.ops.view3d.view_selected()
+    yield from open_sidebar()
+    yield from click(".use_selected(")
+    yield from click(".transfer(")
+    yield from until(lambda: session.is_error, "the refusal")
+    assert "no face" in session.notice and not session.outlining and not session.wanted and not head().children
+    yield from press("ESC")
+
+    bpy.ops.expression_transfer.place_outlines("INVOKE_DEFAULT")
+    eye = np.array([(0.15, 0.25), (0.3, 0.34), (0.45, 0.25), (0.3, 0.16)])
+    flat = {"eye.L": eye, "eye.R": eye * (-1, 1), "mouth": np.array([(-0.25, -0.3), (0, -0.33), (0.25, -0.3)])}
+    outlines = {name: np.insert(xz, 1, -np.sqrt(1 - (xz**2).sum(axis=1)), axis=1) for name, xz in flat.items()}
+    yield from press("LEFTMOUSE", *on_screen(outlines["mouth"][1]))  # This click is a slip.
+    yield from press("BACK_SPACE")
+    for point in np.concatenate(list(outlines.values())):
+        yield from press("LEFTMOUSE", *on_screen(point))
     yield from until(lambda: len(head().children) == 3, "the outlines")
     for name, points in read_outlines(head()).items():
-        assert abs(points - outlines[name])[:, ::2].max() < 0.0015, name
+        assert abs(points - outlines[name]).max() < 0.015, name
+    yield from open_and_transfer()
 
-    count = len(head().data.vertices)
-    yield from click(".open_face(")
-    yield from until(lambda: "part_tongue" in marks(head()), "the opened face")
-    yield from press("Z", ctrl=True)
-    yield from until(lambda: len(head().data.vertices) == count and len(head().children) == 3, "one undo")
-    yield from click(".open_face(")
-    yield from until(lambda: "part_tongue" in marks(head()), "the opened face")
-    yield from transfer()
-    assert moves(head(), "jawOpen")
+
+def click_only_the_mouth_that_cannot_be_proposed():
+    character = heads.make_head(2)
+    yield from import_head(sealed(character, eyes=False), marked=False)
+    # No test head is sure to defeat the proposal, so it is made to fail.
+    with mock.patch("expression_transfer.scene.opening.plan_opening", side_effect=OutlineError("Unsure", "mouth")):
+        work = yield from offered_outlines()
+    assert list(work.points) == ["mouth"] and "the mouth" in session.notice and "eye" not in session.notice
+    for point in true_outlines(character)["mouth"]:
+        yield from press("LEFTMOUSE", *on_screen(point))
+    yield from open_and_transfer()
 
 
 def cancel_halfway():
@@ -277,10 +357,9 @@ def point_at_a_feature():
     bpy.ops.expression_transfer.point_at("INVOKE_DEFAULT", opening="R")
     eye = Vector(character.vertices[character.marks["lid_lower.R"]].mean(axis=0))
     area = window_driver.region("WINDOW")
-    x, y = location_3d_to_region_2d(area, area.data, eye)
     yield from press("LEFTMOUSE", area.x + 5, area.y + 5)
     assert not head().vertex_groups, "a click beside the head is no click"
-    yield from press("LEFTMOUSE", area.x + round(x), area.y + round(y))
+    yield from press("LEFTMOUSE", *on_screen(eye))
     yield from until(lambda: len(marks(head())) == 6, "the marks")
     assert all(head().data.vertices[index].co.x < 0 for index in marks(head())["lid_upper.R"])
     yield from press("Z", ctrl=True)

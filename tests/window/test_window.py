@@ -9,7 +9,10 @@ import pytest
     "scenario",
     [
         "mark_transfer_review_undo",
-        "outline_and_open_a_sealed_head",
+        "drag_a_proposed_point_open_and_undo",
+        "open_the_mouth_of_a_posed_and_mirrored_head",
+        "refuse_a_ball_and_outline_it_by_hand",
+        "click_only_the_mouth_that_cannot_be_proposed",
         "cancel_halfway",
         "wrong_mark_and_every_panel",
         "play_test_and_fix_a_mix",

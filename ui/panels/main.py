@@ -9,7 +9,6 @@ from ...state.guidance import likely_head, next_step, obstacle
 from ...state.labels import OPENINGS
 from ...state.properties import is_in_scene, state_of
 from ...state.session import session
-from .opening import is_opening, opening_buttons
 from .widgets import SidebarPanel, button, paragraph
 
 _MOST_WARNINGS = 3
@@ -43,6 +42,16 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
             button(row, "cancel", "", "X")
             paragraph(layout.box(), "You can go on looking around. Press Esc to stop.", "TIME")
             return
+        if work := session.outlining:
+            offer = row.row(align=True)
+            offer.enabled = not work.unfinished
+            button(offer, "transfer", "Open and Transfer", "MOD_EDGESPLIT", open_face=True)
+            button(row, "remove_outlines", "", "X")
+            box = layout.box()
+            text = f"{session.notice.rstrip('.')}. {work.prompt}."
+            paragraph(box, text, "ERROR" if session.is_error else "FORWARD", alert=session.is_error)
+            box.prop(state, "add_teeth")
+            return
         if not is_in_scene(state.target) and (head := likely_head(context)):
             button(row, "use_selected", f'Use "{head.name}" as Target', "EYEDROPPER")
         else:
@@ -61,8 +70,6 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
         else:
             step, is_wrong = next_step(state)
             paragraph(layout.box(), step, "ERROR" if is_wrong else "FORWARD")
-        if is_opening(state):
-            opening_buttons(layout.box(), state)
         target = state.character(state.target)
         if target is None:
             button(layout, "add_sample", icon="MONKEY")
