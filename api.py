@@ -1,4 +1,4 @@
-"""The API for scripts inside Blender, which works on objects. See docs/python.md."""
+"""The API for scripts inside Blender, which works on objects. See docs/reference/python.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The API for scripts without Blender, which works on files. See docs/python.md."""
+"""The API for scripts without Blender, which works on files. See docs/reference/python.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""For scripts without Blender: Open Face on arrays. See docs/opening.md."""
+"""For scripts without Blender: Open Face on arrays. See docs/reference/python.md."""
 
 from .pipeline.opening import open_face
 from .solver.model.errors import NothingSealed, OutlineError

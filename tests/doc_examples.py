@@ -5,8 +5,12 @@ import re
 from tools.workspace import ROOT
 
 
+def read_page(page):
+    return (ROOT / "docs" / page).read_text("utf-8")
+
+
 def code_blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.S | re.M)
+    return re.findall(rf"^```{language}\n(.*?)^```", read_page(page), re.S | re.M)
 
 
 def shell_commands(page):

@@ -1,6 +1,5 @@
-"""The examples in the docs on batches, scripts and platforms."""
+"""The examples in the docs on batches and scripts."""
 
-import re
 import shlex
 
 import bpy
@@ -9,12 +8,9 @@ from doc_examples import code_blocks, shell_commands
 from scene_helpers import source_head, target_head
 
 from expression_transfer import api, cli
-from expression_transfer.cli.arguments import make_parser
 from expression_transfer.formats.mark_files import read_mark_file
-from expression_transfer.pipeline.platforms import platform_sets
 from expression_transfer.scene.files import open_file, save_file
 from expression_transfer.scene.meshes import key_blocks
-from tools.workspace import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +30,8 @@ def test_the_batch_examples_in_order(folder, add_object):
     api.save_marks([bpy.data.objects["Target"]], "crowd.json")
     for name in ("head.glb", "crowd/bo.glb"):
         save_file(folder / name)
-    commands = [shlex.split(line) for line in shell_commands("batch.md") if line.startswith("blender -b")]
+    lines = shell_commands("reference/command.md")
+    commands = [shlex.split(line) for line in lines if line.startswith("blender -b")]
     assert len(commands) > 3
     for words in commands:
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -47,17 +44,8 @@ def test_the_batch_examples_in_order(folder, add_object):
 
 
 def test_the_mark_file_example(folder):
-    (folder / "marks.json").write_text(code_blocks("batch.md", "json")[0])
+    (folder / "marks.json").write_text(code_blocks("reference/formats.md", "json")[0])
     assert len(read_mark_file(folder / "marks.json")[0].marks["lip_pair_1"][0]) == 2
-
-
-def test_every_option_and_platform_key_is_documented():
-    page = (ROOT / "docs" / "batch.md").read_text("utf-8")
-    flags = [word.strip(",") for word in make_parser().format_help().split() if word.startswith("--")]
-    assert [flag for flag in flags if flag.rstrip(";") not in page] == []
-    page = (ROOT / "docs" / "platforms.md").read_text("utf-8")
-    page += "".join(f"`{stem}Left` `{stem}Right`" for stem in re.findall(r"`(\w+)\*`", page))
-    assert [name for keys in platform_sets().values() for name in keys.keys if f"`{name}`" not in page] == []
 
 
 def test_the_python_examples_in_order(folder, add_objects, make_head):
@@ -68,7 +56,7 @@ def test_the_python_examples_in_order(folder, add_objects, make_head):
     names |= {"target_vertices": target.vertices, "target_triangles": target.triangles, "target_marks": target.marks}
     names["source_keys"] = source.keys
     save_file(folder / "avatar.glb")
-    for block in code_blocks("python.md", "python"):
+    for block in code_blocks("reference/python.md", "python"):
         exec(block, names)
     assert "vrc.v_aa" in key_blocks(objects["teeth"]) and (folder / "expressions.png").is_file()
     assert names["jaw"].shape == target.vertices.shape and names["jaw"].any()

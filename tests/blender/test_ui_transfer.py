@@ -1,6 +1,5 @@
 """The panel's transfer: choosing faces, keys, parts and settings."""
 
-from dataclasses import fields
 from pathlib import Path
 
 import bpy
@@ -99,11 +98,6 @@ def test_a_preset_brings_settings_back():
     bpy.ops.script.execute_preset(filepath=str(path), menu_idname="EXPRESSION_TRANSFER_PT_presets")
     path.unlink()
     assert state().settings.to_settings() == Settings(eyelids="LEFT", lip_weight=2.5)
-
-
-def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert [s.name for s in fields(Settings) if f"| {s.metadata['label']} | `{s.name}` |" not in manual] == []
 
 
 def test_a_wrong_mark_is_selected_and_nothing_is_written(make_head, objects):

@@ -99,7 +99,7 @@ def test_a_killed_batch_resumes_where_it_stopped(studio):
 
 def test_the_documented_gnu_parallel_command(studio):
     debian.require({"parallel": "parallel"})
-    (line,) = [line for line in shell_commands("batch.md") if "parallel " in line]
+    (line,) = [line for line in shell_commands("reference/command.md") if "parallel " in line]
     result = shell(line.replace("--jobs 8", "--jobs 2"), studio)
     assert result.returncode == 0, result.stderr
     assert len(list(studio["cwd"].glob("rigged/*.glb"))) == 4
