@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from ..geometry import mesh
 from ..geometry.mirror import Mirror
-from ..geometry.vectors import length, mask_of
+from ..geometry.vectors import farthest_pair, length, mask_of
 from ..model.arrays import Floats, Ints
 from ..model.errors import MarkError
 from ..model.face import Face
@@ -129,7 +129,6 @@ def _skin_centre(face: Face, lid: Ints) -> Floats:
 
 def _four_clicks(points: Floats, upper_count: int) -> list[int]:
     """Pick both corners and the middle of each lid from (k, 3) points, of which the upper lid's come first."""
-    first = int(length(points - points.mean(0)).argmax())
-    second = int(length(points - points[first]).argmax())
+    first, second = farthest_pair(points)
     off_middle = np.abs(length(points - points[first]) - length(points - points[second]))
     return [first, second, int(off_middle[:upper_count].argmin()), upper_count + int(off_middle[upper_count:].argmin())]

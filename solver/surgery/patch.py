@@ -159,9 +159,7 @@ class Patch:
         count = len(self.points)
         graph = mesh.edge_lengths(self.points, sparse.csr_matrix((np.ones(len(one)), (one, other)), (count, count)))
         before = csgraph.dijkstra(graph, directed=False, indices=end, return_predecessors=True)[1]
-        chain = [start]
-        while before[chain[-1]] >= 0:
-            chain.append(before[chain[-1]])
+        chain = mesh.path_to(before, start)[::-1]
         return np.array(chain if chain[-1] == end else [], int)
 
     def _crossings(self, field: Floats) -> tuple[Ints, Ints, Floats]:
