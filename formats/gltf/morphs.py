@@ -39,7 +39,11 @@ def add_morphs(document: Document, morphs: Morphs) -> None:
     if not morphs:
         return
     targets = _stored_targets(morphs)
-    _separate_instances(document, list(morphs))
+    taken = set()
+    for instance in morphs:
+        if instance.mesh_index in taken:  # Two eyeballs that share a mesh need different keys.
+            give_own_mesh(instance)
+        taken.add(instance.mesh_index)
     additions, widths = Additions(document), {}
     for instance in morphs:
         names = list(instance.key_names)
@@ -104,16 +108,12 @@ def _normal_offsets(instance: Instance, vertices: Ints, world_normals: Floats) -
     return Motion(vertices, after * length(before)[:, None] - before)
 
 
-def _separate_instances(document: Document, instances: list[Instance]) -> None:
-    """Give each instance its own mesh entry, since two eyeballs need different keys. The copies share accessors."""
-    taken = set()
-    for instance in instances:
-        original = instance.mesh_index
-        if original in taken:
-            document.json["meshes"].append(deepcopy(instance.mesh))
-            document.json["nodes"][instance.node]["mesh"] = len(document.json["meshes"]) - 1
-            copy_mesh_settings(document.json, original, instance.mesh_index)
-        taken.add(original)
+def give_own_mesh(instance: Instance) -> None:
+    """Give the instance a copy of its mesh entry, which shares the original's accessors."""
+    root, original = instance.document.json, instance.mesh_index
+    root["meshes"].append(deepcopy(instance.mesh))
+    root["nodes"][instance.node]["mesh"] = len(root["meshes"]) - 1
+    copy_mesh_settings(root, original, instance.mesh_index)
 
 
 def _write_targets(instance: Instance, additions: Additions, targets: Mapping[int, _Target], names: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +14,10 @@ from ...solver.surgery.pieces import MATERIALS, OWN_PAINT
 from .accessors import as_floats, read_stored
 from .additions import INDEX_DATA, Additions
 from .instances import Instance
+from .morphs import give_own_mesh
 from .primitives import TRIANGLES, Primitive
 from .structure import COMPONENT_TYPES, DRACO, Json, array, field
-from .vrm import VRM0, copy_mesh_settings, is_vrm0
+from .vrm import VRM0, is_vrm0
 
 _SKINNING = ("JOINTS_", "WEIGHTS_")
 _ANY_WIDTH = (1, 2, 3, 4)
@@ -31,9 +31,7 @@ def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
     root, original = instance.document.json, instance.mesh_index
     places = [[entry is one.entry for entry in instance.mesh["primitives"]].index(True) for one in instance.primitives]
     if sum(node.get("mesh") == original for node in root["nodes"]) > 1:  # Other instances keep the sealed mesh.
-        root["meshes"].append(deepcopy(instance.mesh))
-        root["nodes"][instance.node]["mesh"] = len(root["meshes"]) - 1
-        copy_mesh_settings(root, original, instance.mesh_index)
+        give_own_mesh(instance)
     writer, entries = _Writer(instance, opened, seen), instance.mesh["primitives"]
     owners, before = instance.primitive_of[opened.parents], np.bincount(instance.primitive_of, minlength=len(places))
     renumbered = np.zeros(len(seen), int)

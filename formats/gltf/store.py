@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -21,11 +22,12 @@ from ...solver.model.evidence import Bone
 from ...solver.model.result import Motion
 from ..atomic import Approval
 from . import vrm
-from .animations import read_clips
+from .animations import add_weights_clip, animation_names, clip_name, read_clips
 from .document import Document
 from .instances import Instance, read_instances
 from .materials import Materials, read_uvs
-from .patching import save_with_keys
+from .morphs import add_morphs
+from .saving import save_document
 from .structure import field
 
 # A mesh that is further from the origin than this many times its size would lose detail in 32 bits.
@@ -206,9 +208,20 @@ class GltfStore(Store):
         clips: Sequence[tuple[Sequence[StoredMesh], WeightsClip]] = (),
         approve: Approval | None = None,
     ) -> list[str]:
-        """Save the file with the keys that `faces` were given. Return the names of the clips that a VRM has gained."""
-        meshes = cast("Sequence[GltfMesh]", faces)
-        morphs = {mesh.instance: mesh.written_in_world() for mesh in meshes}
-        records = {mesh.instance: mesh.record for mesh in self.shown.values() if mesh.record}
-        played = [(instances_of(players), clip) for players, clip in clips]
-        return save_with_keys(self.document, morphs, records, played, path, approve)
+        """Save the file with the keys that `faces` were given. Return the names of the clips that a VRM has gained.
+
+        `faces` must have every mesh of each face, including those that gain no key.
+        """
+        morphs = {mesh.instance: mesh.written_in_world() for mesh in cast("Sequence[GltfMesh]", faces)}
+        taken, played = animation_names(self.document), [(instances_of(own), clip) for own, clip in clips if own]
+        named = [(instances, replace(clip, name=clip_name(instances, clip))) for instances, clip in played]
+        add_morphs(self.document, morphs)
+        for mesh in self.shown.values():  # This comes after the morphs, which may give an instance its own mesh.
+            if mesh.record:
+                mesh.instance.mesh["extras"] = field(mesh.instance.mesh, "extras", default={}) | {RECORD: mesh.record}
+        bound = vrm.bind_clips(list(morphs)) if morphs else []
+        for instances, clip in named:
+            if clip.name not in taken:
+                add_weights_clip(instances, clip)
+        save_document(self.document, path, approve)
+        return bound
