@@ -6,6 +6,7 @@ from scene_helpers import add_pair, add_pair_with_parts, add_rig
 
 from expression_transfer import api
 from expression_transfer.pipeline import writing
+from expression_transfer.scene.animation import keyframes_in
 from expression_transfer.scene.meshes import key_blocks
 
 
@@ -63,6 +64,9 @@ def test_keyframes_are_copied_and_the_targets_own_are_kept():
     source, target = add_pair()
     api.transfer(source, target)
     animate(key_blocks(source)["jawOpen"], {1: 0, 10: 1, 30: 0.2})
+    first, second, _ = keyframes_in(source.data.shape_keys.animation_data, "jawOpen").keyframe_points
+    first.interpolation, first.easing, first.back = "BACK", "EASE_OUT", 0.5
+    second.handle_right_type, second.handle_right = "FREE", (25, 0.9)
     animate(key_blocks(source)["browInnerUp"], {1: 0, 10: 1})
     animate(key_blocks(target)["browInnerUp"], {1: 0.3})
     expected = [value(source, "jawOpen", frame) for frame in (3, 10, 17)]
