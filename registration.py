@@ -28,11 +28,12 @@ OPERATORS = (
     *(start, outlining, opening, marks, pointing, landmarks, parts),
     *(transfer, review, matching, takes, files, delivery),
 )
-CLASSES: tuple[type, ...] = (*properties.CLASSES, *(cls for module in OPERATORS for cls in module.CLASSES), *PANELS)
+_OPERATOR_CLASSES = [cls for module in OPERATORS for name, cls in vars(module).items() if "_OT_" in name]
+CLASSES: tuple[type, ...] = (*properties.CLASSES, *_OPERATOR_CLASSES, *PANELS)
 
 
 def _react(name: str, owner: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    from .state import reactions  # only now, since it needs numpy
+    from .state import reactions  # It is imported only now, since it needs numpy.
 
     reactions.react(getattr(reactions, name), owner, context)
 

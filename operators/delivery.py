@@ -1,8 +1,5 @@
 """Operators that deliver the finished character: into a copy of its original file, or as an export."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -186,6 +183,3 @@ def _add_vrchat_keys(state: State) -> None:
 
 def _root(obj: bpy.types.Object) -> bpy.types.Object:
     return _root(obj.parent) if obj.parent else obj
-
-
-CLASSES = (EXPRESSION_TRANSFER_OT_save_back, EXPRESSION_TRANSFER_OT_export)

@@ -1,7 +1,7 @@
 """Operators that copy, save, load and remove marks, and that save the contact sheet."""
 
-# Blender declares properties as annotations that are calls, and the stubs of its file mixins clash with Operator.
-# mypy: disable-error-code="valid-type, misc"
+# The stubs of Blender's file mixins clash with Operator.
+# mypy: disable-error-code="misc"
 
 from pathlib import Path
 from typing import Any
@@ -138,12 +138,3 @@ class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
         with object_mode():
             save_contact_sheet(head, parts, path, mixes=mixes_of(target_of(state)))
         self.report({"INFO"}, f"Saved {path}")
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_copy_marks,
-    EXPRESSION_TRANSFER_OT_save_marks,
-    EXPRESSION_TRANSFER_OT_load_marks,
-    EXPRESSION_TRANSFER_OT_remove_marks,
-    EXPRESSION_TRANSFER_OT_save_sheet,
-)

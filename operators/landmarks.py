@@ -1,8 +1,5 @@
 """Operators for landmarks, each of which pairs a vertex of the source with one of the target."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 import bpy
 from bpy.props import StringProperty
 from mathutils import Matrix, Vector
@@ -94,10 +91,3 @@ class EXPRESSION_TRANSFER_OT_remove_landmark(Action):
             for head in state.heads():
                 if not is_linked(head):
                     drop_marks(head, [POINT_PREFIX + self.landmark])
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_edit_landmarks,
-    EXPRESSION_TRANSFER_OT_add_landmark,
-    EXPRESSION_TRANSFER_OT_remove_landmark,
-)

@@ -1,8 +1,5 @@
 """Operators that set, detect, select and remove the marks of lids and lips."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 import bpy
 from bpy.props import EnumProperty, StringProperty
 from mathutils import Vector
@@ -253,17 +250,3 @@ class EXPRESSION_TRANSFER_OT_clear_mark(MarkAction):
         from ..scene.editing.marking import drop_marks
 
         drop_marks(head, _named(head, self.mark))
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_edit_marks,
-    EXPRESSION_TRANSFER_OT_mark_loop,
-    EXPRESSION_TRANSFER_OT_mark_half,
-    EXPRESSION_TRANSFER_OT_swap_halves,
-    EXPRESSION_TRANSFER_OT_swap_eyes,
-    EXPRESSION_TRANSFER_OT_mirror_eye,
-    EXPRESSION_TRANSFER_OT_add_lip_pair,
-    EXPRESSION_TRANSFER_OT_detect_marks,
-    EXPRESSION_TRANSFER_OT_select_mark,
-    EXPRESSION_TRANSFER_OT_clear_mark,
-)

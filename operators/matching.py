@@ -1,8 +1,5 @@
 """Operators that assign a meaning to the character's own keys, and that mirror or reset an edited key."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 from typing import TYPE_CHECKING
 
 import bpy
@@ -112,6 +109,3 @@ class EXPRESSION_TRANSFER_OT_reset_key(Resetting):
 
     def key_to_reset(self, target: Character, posed: str) -> str:
         return posed
-
-
-CLASSES = (EXPRESSION_TRANSFER_OT_take_key_for, EXPRESSION_TRANSFER_OT_mirror_key, EXPRESSION_TRANSFER_OT_reset_key)

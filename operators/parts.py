@@ -1,8 +1,5 @@
 """Operators that choose a face's parts, correct their roles, and edit the protected region."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -183,13 +180,3 @@ class EXPRESSION_TRANSFER_OT_paint_protect(PartAction):
         select_objects([state.target])
         state.target.vertex_groups.active = protected_group(state.target)
         set_mode("WEIGHT_PAINT")
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_find_parts,
-    EXPRESSION_TRANSFER_OT_add_parts,
-    EXPRESSION_TRANSFER_OT_set_role,
-    EXPRESSION_TRANSFER_OT_select_part,
-    EXPRESSION_TRANSFER_OT_protect,
-    EXPRESSION_TRANSFER_OT_paint_protect,
-)

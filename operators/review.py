@@ -1,8 +1,5 @@
 """Operators that step through keys and mixes, measure them, and jump to their problems."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 import json
 from typing import TYPE_CHECKING
 
@@ -183,12 +180,3 @@ def _make_lower_teeth(state: State, obj: bpy.types.Object) -> None:
     job = records.panel_job(state)
     records.store_report(state, job, report := run_transfer(job))
     finished(reviewing.measuring(state, report.on_head()))
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_step_key,
-    EXPRESSION_TRANSFER_OT_end_review,
-    EXPRESSION_TRANSFER_OT_measure,
-    EXPRESSION_TRANSFER_OT_edit_key,
-    EXPRESSION_TRANSFER_OT_cure,
-)

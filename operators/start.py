@@ -74,11 +74,3 @@ class EXPRESSION_TRANSFER_OT_reset_settings(Action):
             state.settings.property_unset(name)
         for name in state.options():
             state.property_unset(name)
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_use_selected,
-    EXPRESSION_TRANSFER_OT_add_sample,
-    EXPRESSION_TRANSFER_OT_add_preset,
-    EXPRESSION_TRANSFER_OT_reset_settings,
-)

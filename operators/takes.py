@@ -1,10 +1,9 @@
 """Operators that animate the face: they play the built-in test, or import a recorded take."""
 
-# Blender declares properties as annotations that are calls, and the stubs of its file mixins clash with Operator.
-# mypy: disable-error-code="valid-type, misc"
+# The stubs of Blender's file mixins clash with Operator.
+# mypy: disable-error-code="misc"
 
 import time
-from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
@@ -16,6 +15,7 @@ from ..state.guidance import needs_keys
 from ..state.properties import State, state_of
 from ..state.session import JobStatus, redraw, session
 from .base import Action, Status, is_stop_key
+from .files import chosen_path
 
 _FRAME_SECONDS = 1 / 60
 
@@ -121,8 +121,7 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
         from ..state import posing, records, reviewing
 
         neutral = (self.neutral_frame - current().scene.frame_start) / frame_rate() if self.use_neutral else None
-        path = Path(bpy.path.abspath(self.filepath))  # type: ignore[attr-defined]  # from ImportHelper
-        take = read_take(path, neutral=neutral, smoothing=self.smoothing, swap_sides=self.swap_sides)
+        take = read_take(chosen_path(self), neutral=neutral, smoothing=self.smoothing, swap_sides=self.swap_sides)
         target = records.target_of(state)
         posing.restore(state)
         imported = add_take(target.objects(), take)
@@ -132,6 +131,3 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
         else:
             session.tell(". ".join([imported.summary(), *imported.notes, "Check Keys now reviews it"]))
         self.report({"INFO"}, imported.summary())
-
-
-CLASSES = (EXPRESSION_TRANSFER_OT_play_test, EXPRESSION_TRANSFER_OT_import_take)
