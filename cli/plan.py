@@ -87,12 +87,7 @@ def _tasks(options: Namespace, open_file: Path | None) -> list[Task]:
             return [Task(file, None) for file in files] or [Task(None, None)]
         raise TransferError("Say where to write with --output, a file or a folder")
     output = Path(options.output).expanduser().absolute() if options.output else None
-    if (
-        output
-        and output.suffix.lower() in READABLE
-        and not output.is_dir()
-        and not options.output.endswith(("/", os.sep))
-    ):
+    if output and output.suffix.lower() in READABLE and not _is_folder(output, options.output):
         return [Task(first, _single_output(output, len(files), options.format))]
     named = files or ([open_file] if open_file else [])
     if not named:
@@ -124,9 +119,12 @@ def _single_output(output: Path, count: int, chosen_format: str | None) -> Path:
     return output
 
 
+def _is_folder(path: Path, typed: str) -> bool:
+    return path.is_dir() or typed.endswith(("/", os.sep))
+
+
 def _check_folder(folder: Path, typed: str, count: int) -> None:
-    looks_like_file = count == 1 and folder.suffix[1:].isalpha() and not typed.endswith(("/", os.sep))
-    if folder.is_file() or (looks_like_file and not folder.is_dir()):
+    if folder.is_file() or (count == 1 and folder.suffix[1:].isalpha() and not _is_folder(folder, typed)):
         raise TransferError(f"--output must end in one of {', '.join(WRITABLE)}, or be a folder ending in /: {typed}")
 
 
@@ -136,13 +134,8 @@ def _inputs(options: Namespace, host: Host, tasks: Sequence[Task]) -> Inputs:
         source_files = files_in(options.source_file, (".obj",))
     inputs = Inputs(revision(host.scene_file) if host.scene_file and options.in_place else None)
     inputs.add(host.scene_file, host.scene_reads())
-    for path in (
-        *source_files,
-        options.source_marks,
-        options.take,
-        *(options.marks or ()),
-        *(task.file for task in tasks),
-    ):
+    mark_files = [options.source_marks, *(options.marks or ())]
+    for path in (*source_files, *mark_files, options.take, *(task.file for task in tasks)):
         inputs.add(path, side_files(path) if path else ())
     return inputs
 

@@ -87,7 +87,7 @@ def read_marks_and_outlines(path: Path) -> tuple[list[MeshMarks], SavedOutlines 
 
 
 def _outlines_from(data: dict[str, Any]) -> SavedOutlines | None:
-    from ..solver.surgery.outlines import checked_outlines  # loads scipy
+    from ..solver.surgery.outlines import checked_outlines  # This loads scipy.
 
     given = _table(data.get("outlines", {}), '"outlines"')
     points = checked_outlines({name.removeprefix(OUTLINE_PREFIX): value for name, value in given.items()})

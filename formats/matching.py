@@ -110,16 +110,14 @@ def _match(edited: EditedMesh, stored: FileMesh) -> Match | None:
     for motion in edited.keys.values():
         moving[motion.vertices] = True
     for origins in _origins(edited, stored):
-        # If the body was imported in a different pose, only the head fits, so also try just the vertices that keys
-        # move.
+        # If the body was imported in another pose, only the head fits, so the moving vertices are also tried alone.
         for rows in (np.arange(len(origins)), np.flatnonzero(moving[origins])):
             for points, to_file_space in ((stored.positions, np.eye(3)), (stored.unskinned, stored.linear)):
                 if points is None or to_file_space is None or not len(rows):
                     continue
                 if (matrix := _affine(edited.rest[origins[rows]], points[rows])) is not None:
-                    return Match(
-                        edited, stored, origins, np.broadcast_to(to_file_space @ matrix.T, (len(origins), 3, 3))
-                    )
+                    linear = np.broadcast_to(to_file_space @ matrix.T, (len(origins), 3, 3))
+                    return Match(edited, stored, origins, linear)
     return None
 
 

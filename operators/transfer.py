@@ -1,8 +1,5 @@
 """The transfer itself."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 from typing import TYPE_CHECKING
 
 import bpy
@@ -192,11 +189,3 @@ class EXPRESSION_TRANSFER_OT_tick_keys(Action):
         for row in target_of(state).key_rows:
             if state.matches_filter(row.name):
                 row.use = self.use
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_transfer,
-    EXPRESSION_TRANSFER_OT_transfer_all,
-    EXPRESSION_TRANSFER_OT_cancel,
-    EXPRESSION_TRANSFER_OT_tick_keys,
-)

@@ -84,12 +84,11 @@ class KeyMasks:
 def mix_keys(recipes: Mapping[str, Recipe], masks: Mapping[str, Sequence[str]], face: Face) -> dict[str, Floats]:
     """Return the (n, 3) offsets of each recipe, limited by its `masks`."""
     key_masks = KeyMasks(face.vertices, face.keys, face.keys.__getitem__)
-    return {
-        name: key_masks.apply(
-            sum((weight * face.keys[key] for key, weight in recipe.items()), 0 * face.vertices), masks[name]
-        )
-        for name, recipe in recipes.items()
-    }
+    keys = {}
+    for name, recipe in recipes.items():
+        mix = sum((weight * face.keys[key] for key, weight in recipe.items()), 0 * face.vertices)
+        keys[name] = key_masks.apply(mix, masks[name])
+    return keys
 
 
 def as_platform_plays(platforms: Sequence[str], name: str, motion: Motion, parts: Iterable[Part]) -> Motion:

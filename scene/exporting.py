@@ -86,9 +86,8 @@ def export_objects(
         for obj in objects:
             collection.objects.link(obj)
         # The exporters know suffixes only in lower case, and the names of side files must be valid text.
-        plain = scratch.with_name(
-            os.fsencode(scratch.stem).decode(errors="backslashreplace").replace("\\", "_") + suffix
-        )
+        stem = os.fsencode(scratch.stem).decode(errors="backslashreplace").replace("\\", "_")
+        plain = scratch.with_name(stem + suffix)
         (_export_fbx if suffix == ".fbx" else _export_gltf)(plain, collection, meshes, transferred, undo)
         plain.replace(scratch)
     return [f"Exported without modifiers, which would cost the shape keys: {quoted(unapplied)}"] if unapplied else []

@@ -107,7 +107,6 @@ def paint(mesh: bpy.types.Mesh, colours: Floats) -> None:
 def ensure_object_mode(objects: Iterable[bpy.types.Object]) -> None:
     """Leave Edit or Sculpt Mode, where mesh data is stale and writes to shape keys are lost."""
     # The mode is left even on an unrelated object, since undo in it takes back only that mode's own edits.
-    if bpy.context.mode not in ("OBJECT", "POSE") or any(
-        obj.mode != "OBJECT" or mesh_of(obj).is_editmode for obj in objects
-    ):
+    edited = (obj.mode != "OBJECT" or mesh_of(obj).is_editmode for obj in objects)
+    if bpy.context.mode not in ("OBJECT", "POSE") or any(edited):
         bpy.ops.object.mode_set(mode="OBJECT")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import bmesh
@@ -111,12 +112,8 @@ def _interpolated_attributes(
     mesh: Any, maps: dict[str, sparse.csr_matrix], opened: OpenedFace, triangles: Ints
 ) -> Iterator[tuple[str, str, Floats]]:
     for layer in mesh.attributes:
-        if (
-            layer.name.startswith(".")
-            or layer.name in _WRITTEN_SEPARATELY
-            or layer.domain not in maps
-            or layer.data_type not in _FIELDS
-        ):
+        is_built_in = layer.name.startswith(".") or layer.name in _WRITTEN_SEPARATELY
+        if is_built_in or layer.domain not in maps or layer.data_type not in _FIELDS:
             continue
         field, width, kind = _FIELDS[layer.data_type]
         values, mapping = read_array(layer.data, field, width, kind), maps[layer.domain]
@@ -152,10 +149,8 @@ def _rebuild(mesh: Any, opened: OpenedFace, polygons: _Polygons) -> None:
         loosened = {edge for face in gone for edge in face.edges}
         bmesh.ops.delete(edited, geom=gone, context="FACES_ONLY")
         corners = opened.face.triangles.ravel()[polygons.corners].tolist()
-        for number, (end, size) in enumerate(
-            zip(np.cumsum(polygons.sizes).tolist(), polygons.sizes.tolist(), strict=True)
-        ):
-            edited.faces.new([vertices[vertex] for vertex in corners[end - size : end]]).index = len(faces) + number
+        for number, (start, end) in enumerate(pairwise([0, *np.cumsum(polygons.sizes).tolist()])):
+            edited.faces.new([vertices[vertex] for vertex in corners[start:end]]).index = len(faces) + number
         _copy_edge_data(edited, opened, vertices, old, np.flatnonzero(is_blended))
         for edge in loosened:
             if edge.is_wire:

@@ -93,11 +93,8 @@ class FbxMesh:
         if key not in self._shapes:
             return None
         vertices, moves = self._objects.tree.array(self._shapes[key], b"Indexes"), self._vectors(self._shapes[key])
-        if (
-            len(vertices) != len(moves)
-            or vertices.dtype.kind != "i"
-            or ((vertices < 0) | (vertices >= len(self.stored))).any()
-        ):
+        are_indices = vertices.dtype.kind == "i" and ((vertices >= 0) & (vertices < len(self.stored))).all()
+        if len(vertices) != len(moves) or not are_indices:
             raise self._objects.tree.error(f'the blend shape "{key}" does not fit the vertices of "{self.name}"')
         offsets = np.zeros_like(self.stored)
         offsets[vertices] = moves

@@ -133,11 +133,9 @@ class Tree:
         dtype = np.dtype(_ARRAYS[bytes(stored[:1])])
         count, is_compressed, _ = struct.unpack_from("<III", stored, 1)
         try:
-            content = (
-                zlib.decompressobj().decompress(stored[13:], count * dtype.itemsize + 1)
-                if is_compressed
-                else stored[13:]
-            )
+            content = stored[13:]
+            if is_compressed:
+                content = zlib.decompressobj().decompress(content, count * dtype.itemsize + 1)
             return np.frombuffer(content, dtype, count)
         except (zlib.error, ValueError) as error:
             raise self.error(f"an array of {name.decode()} is damaged") from error

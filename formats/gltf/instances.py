@@ -125,7 +125,7 @@ def stored_target_names(root: Json, mesh: Json) -> list[str]:
 
 
 def listed_names(entry: Json) -> list[object] | None:
-    """The `targetNames` of a mesh or a primitive."""
+    """Return the `targetNames` of a mesh or a primitive, if it has them."""
     names = entry["extras"].get("targetNames") if isinstance(entry.get("extras"), dict) else None
     return names if isinstance(names, list) else None
 

@@ -20,7 +20,7 @@ _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
 
 
 def _colour(material: Json) -> tuple[Json | None, list[float]]:
-    """The texture and the factor of its base colour."""
+    """Return the texture and the factor of a material's base colour."""
     older = field(material, "extensions", "KHR_materials_pbrSpecularGlossiness")
     entry, stem = (older, "diffuse") if older else (field(material, "pbrMetallicRoughness", default={}), "baseColor")
     return field(entry, f"{stem}Texture"), field(entry, f"{stem}Factor", default=[1, 1, 1, 1])
@@ -57,17 +57,10 @@ class Materials:
         """Return (rows, columns, 4) bytes, or None for a missing, damaged or huge image, as colour is only a hint."""
         from PIL import Image
 
-        view = field(image, "bufferView")
+        view, uri = field(image, "bufferView"), field(image, "uri", default="")
         try:
-            content = (
-                self._document.view(view)
-                if view is not None
-                else self._document.linked(field(image, "uri", default=""), "")
-            )
-            with (
-                warnings.catch_warnings(action="error"),
-                Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS) as opened,
-            ):
+            file = io.BytesIO(self._document.linked(uri, "") if view is None else self._document.view(view))
+            with warnings.catch_warnings(action="error"), Image.open(file, formats=_IMAGE_FORMATS) as opened:
                 opened.draft(None, (TEXTURE_SIDE, TEXTURE_SIDE))  # A JPEG can be decoded at a fraction of its size.
                 step = sampling_step(*opened.size)
                 size = max(opened.width // step, 1), max(opened.height // step, 1)
@@ -87,8 +80,7 @@ def read_uvs(primitive: Primitive) -> Floats | None:
         return None
     angle = float(field(change, "rotation", default=0))
     turn = np.array([(np.cos(angle), -np.sin(angle)), (np.sin(angle), np.cos(angle))])
-    scale, offset = (
-        np.array(field(change, name, default=plain), float) for name, plain in (("scale", 1), ("offset", 0))
-    )
+    scale = np.array(field(change, "scale", default=1), float)
+    offset = np.array(field(change, "offset", default=0), float)
     uvs = (primitive.floats(attribute, 2) * scale) @ turn + offset
     return np.asarray(np.clip(uvs * (1, -1) + (0, 1), -1e9, 1e9), np.float32)

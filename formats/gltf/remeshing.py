@@ -171,11 +171,8 @@ class _Writer:
             return np.asarray(self._old[name, None][main_sources(self._corner_map[corners])])
         values = self._corner_map[corners] @ self._old[name, None]
         if name == "TANGENT" and values.shape[1] == 4:
-            tangents = (
-                values[:, :3]
-                - normals * dot(values[:, :3], normals)[:, None]
-                + 1e-6 * np.cross(normals, (0.3, 0.5, 0.8))
-            )
+            in_plane = values[:, :3] - normals * dot(values[:, :3], normals)[:, None]
+            tangents = in_plane + 1e-6 * np.cross(normals, (0.3, 0.5, 0.8))  # This keeps a tangent from being zero.
             return np.asarray(np.c_[unit(tangents), np.where(values[:, 3] < 0, -1, 1)])
         return np.asarray(values.clip(0, 1) if name.startswith("COLOR_") else values)
 
@@ -187,10 +184,8 @@ class _Writer:
         rank = np.arange(len(rows)) - weights.indptr[rows]
         kept = (rank < room) & (weights.data[order] > 0)
         joints, kept_weights = np.zeros((len(vertices), room), "<u2"), np.zeros((len(vertices), room), "<f4")
-        joints[rows[kept], rank[kept]], kept_weights[rows[kept], rank[kept]] = (
-            weights.indices[order][kept],
-            weights.data[order][kept],
-        )
+        joints[rows[kept], rank[kept]] = weights.indices[order][kept]
+        kept_weights[rows[kept], rank[kept]] = weights.data[order][kept]
         kept_weights /= kept_weights.sum(axis=1, keepdims=True)
         return {
             f"{stem}{start // 4}": self._additions.vectors(values[:, start : start + 4])
@@ -212,7 +207,7 @@ def _add_material(root: Json, number: int) -> int:
     materials = root["materials"] = array(root, "materials")
     factors = {"baseColorFactor": [*colour, 1], "metallicFactor": 0, "roughnessFactor": roughness}
     materials.append({"name": name, "pbrMetallicRoughness": factors})
-    if is_vrm0(root) and (listed := array(root, *VRM0, "materialProperties")):  # which has to run in step
+    if is_vrm0(root) and (listed := array(root, *VRM0, "materialProperties")):  # This list must parallel the materials.
         tables = ("floatProperties", "vectorProperties", "textureProperties", "keywordMap", "tagMap")
         listed.append(
             {"name": name, "shader": "VRM_USE_GLTFSHADER", "renderQueue": 2000} | {table: {} for table in tables}

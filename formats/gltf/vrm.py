@@ -20,8 +20,8 @@ VRM0, VRM1 = ("extensions", "VRM"), ("extensions", "VRMC_vrm")
 _GROUPS = (*VRM0, "blendShapeMaster", "blendShapeGroups")
 _PERCENT = 100  # VRM 0.x gives weights in percent.
 _LOOK_DIRECTIONS = ("HorizontalInner", "HorizontalOuter", "VerticalDown", "VerticalUp")
-_LOOK_RANGE = 90  # degrees of gaze at which a look clip is at full weight, which is VRM's default
-_EYE_OFFSET = (0, 0.06, 0)  # metres from the head bone, which is what players assume
+_LOOK_RANGE = 90  # A look clip is at full weight at this many degrees of gaze, which is VRM's default.
+_EYE_OFFSET = (0, 0.06, 0)  # Players assume that the eyes are this many metres from the head bone.
 
 
 def is_vrm0(root: Json) -> bool:

@@ -25,7 +25,7 @@ _SHAPES: dict[str, Mapping[str, float]] = {
 }
 _PRESTON_BLAIR = {"MBP": "A", "ETC": "B", "E": "C", "AI": "D", "O": "E", "U": "F", "FV": "G", "L": "H", "REST": "X"}
 _DAT_HEADER, _DAT_RATE = "MohoSwitch1", 24
-_EASING = 0.08  # seconds that the mouth takes to move into a shape
+_EASING = 0.08  # The mouth takes this many seconds to move into a shape.
 # Rhubarb's cues already lead the sound, and the easing adds to that lead. This many seconds bring the lips in sync.
 _DELAY = 0.045
 _CUE = re.compile(r'(?m)^["\t ,;]*(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)["\t ,;]+([A-Za-z]+)["\t ,;]*$')

@@ -181,10 +181,8 @@ def _jaw_weights(points: Floats, graph: sparse.csr_matrix, hint: Floats, upward:
         if span >= _TALL_SLICE * max(spans):
             height[members] = _normalised(points[members, UP])
     on_floor = ((height < _FLOOR) & (upward >= 0)) | (hint > _SURELY_JAW)
-    roof, floor = (
-        _distance(graph, ((height > _ROOF) | (hint < _SURELY_SKULL)) & ~on_floor),
-        _distance(graph, on_floor),
-    )
+    on_roof = ((height > _ROOF) | (hint < _SURELY_SKULL)) & ~on_floor
+    roof, floor = _distance(graph, on_roof), _distance(graph, on_floor)
     mean = mesh.row_normalised(graph.sign() + sparse.identity(len(points)))
     # Distances along edges are jagged, so the seam is smoothed. On a coarse mesh that would blur it too widely.
     rounds = _SMOOTHING_ROUNDS if np.median(graph.data if graph.nnz else 1) < _COARSE_EDGE else 0
@@ -220,9 +218,8 @@ def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
         return np.asarray(totals.reshape(shape).cumsum(axis=2)[..., :-1].reshape(shape[0], -1))
 
     over, under = 1 - fraction_under(_OVERBITE), fraction_under(-_OVERBITE)
-    below = (
-        np.repeat(islands.mean(areas[:, None] * level) / islands.mean(areas[:, None]), len(_BITE_HEIGHTS), 1) < heights
-    )
+    mean_level = islands.mean(areas[:, None] * level) / islands.mean(areas[:, None])
+    below = np.repeat(mean_level, len(_BITE_HEIGHTS), 1) < heights
     weights = is_row * np.sqrt(islands.areas)
     weights /= weights.sum()
     lower = weights @ below

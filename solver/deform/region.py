@@ -93,9 +93,8 @@ class Region:
         """
         free = motion.take(self.nodes, axis=0)
         mobility, is_unresolved = mobility.take(self.nodes, axis=0), np.zeros(len(mixes), bool)
-        if not len(
-            keys := np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _LEAST_MOBILITY)).any(axis=0))
-        ):
+        keys = np.flatnonzero(((travel(free) > self._noticeable) & (mobility > _LEAST_MOBILITY)).any(axis=0))
+        if not len(keys):
             return is_unresolved
 
         def solve(mixes: Floats, mobility: Floats, free: Floats, *per_key: Floats) -> tuple[Floats, Floats]:

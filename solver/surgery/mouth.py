@@ -189,11 +189,8 @@ def donor_of(points: Floats, triangles: Ints, roles: dict[Role, Bools], is_gum: 
     parts = {}
     for role, chosen in roles.items():
         vertices, own = mesh.submesh(triangles, chosen)
-        parts[role] = (
-            (_tongue if role is Role.TONGUE else _teeth)(points[vertices]),
-            own,
-            np.asarray(is_gum[vertices][own].any(axis=1)),
-        )
+        reshape = _tongue if role is Role.TONGUE else _teeth
+        parts[role] = reshape(points[vertices]), own, np.asarray(is_gum[vertices][own].any(axis=1))
     return Donor(parts)
 
 

@@ -125,12 +125,9 @@ class Patch:
         return np.asarray(field)
 
     def remove(self, removed: Bools) -> None:
-        self.corners, self.coat_of = self.corners[np.repeat(~removed, 3)], self.coat_of[~removed]
-        self.triangles, self.parents, self.is_intact = (
-            self.triangles[~removed],
-            self.parents[~removed],
-            self.is_intact[~removed],
-        )
+        kept = ~removed
+        self.corners, self.coat_of = self.corners[np.repeat(kept, 3)], self.coat_of[kept]
+        self.triangles, self.parents, self.is_intact = self.triangles[kept], self.parents[kept], self.is_intact[kept]
 
     def repaint(self, chosen: Bools, spot: Spot) -> None:
         """Give the `chosen` triangles the flat colour of `spot`. It takes effect when the face is assembled."""
@@ -168,9 +165,8 @@ class Patch:
 
     def _add_points(self, positions: Floats, normals: Floats) -> Ints:
         self.points, self._normals = np.r_[self.points, positions], np.r_[self._normals, normals]
-        self._is_shared, self.is_pinned = (
-            np.pad(flags, (0, len(positions))) for flags in (self._is_shared, self.is_pinned)
-        )
+        self._is_shared = np.pad(self._is_shared, (0, len(positions)))
+        self.is_pinned = np.pad(self.is_pinned, (0, len(positions)))
         return np.arange(len(self.points) - len(positions), len(self.points))
 
     def _on_seams(self) -> Bools:
@@ -227,12 +223,9 @@ class Patch:
         """Split each edge at `fractions` of the way along it. The edges must be sorted as `edges` returns them."""
         if not len(one):
             return
-        added = self._add_points(
-            *(
-                values[one] + fractions[:, None] * (values[other] - values[one])
-                for values in (self.points, self._normals)
-            )
-        )
+        points = self.points[one] + fractions[:, None] * (self.points[other] - self.points[one])
+        normals = self._normals[one] + fractions[:, None] * (self._normals[other] - self._normals[one])
+        added = self._add_points(points, normals)
         start, end = mesh.half_edges(self.welded)
         keys, wanted = _edge_keys(start, end), _edge_keys(one, other)
         edge = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)

@@ -59,13 +59,8 @@ class Surface:
 
     @classmethod
     def of(cls, sheets: Sheets, outlines: Outlines) -> Surface:
-        points, welded, island, middles, radii = (
-            sheets.points,
-            sheets.welded,
-            sheets.island,
-            sheets.middles,
-            sheets.radii,
-        )
+        points, welded, island = sheets.points, sheets.welded, sheets.island
+        middles, radii = sheets.middles, sheets.radii
 
         # The skin is the piece that runs under all the outlines. A bead or a pair of glasses is only near some.
         misses, afloat = np.zeros(island.max() + 1), set()
