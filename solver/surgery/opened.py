@@ -1,4 +1,4 @@
-"""An opened face, and how everything that the sealed one carried maps onto it."""
+"""An opened face, and the sparse maps that carry the sealed face's attributes onto it."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from ..model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
 from .patch import Patch
 from .pieces import MATERIALS, OWN_PAINT, NewPiece
 
-_UNMOVED = 1e-5  # in face sizes: a vertex that is this near to its old place keeps that exactly
-_WHOLLY = 0.999  # the share of a new vertex that comes from a mark's, if it is within that mark
-_GAMMA = 2.2  # from linear colour to sRGB
+_UNMOVED = 1e-5  # A vertex within this many face sizes of its old position keeps that position exactly.
+_WHOLLY = 0.999  # A new vertex joins a mark if this fraction of it is interpolated from the mark's vertices.
+_GAMMA = 2.2  # This converts linear colour to sRGB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class OpenedFace:
     """A face of n vertices and m triangles, made from one of N and M.
 
     face:       with marks on its lids and lips, roles for its new parts, and its keys and evidence carried over.
-    vertex_map: (n, N) each vertex as a mix of the old: for skin weights, keys' offsets and other values of vertices.
+    vertex_map: (n, N) interpolates per-vertex values, such as skin weights and keys, from the old vertices.
     corner_map: (3m, 3M) the same for UVs and colours. The rows of a plain material are empty.
     originals:  (n,) the old vertex that each still is, or -1. Those come first, in their old order.
     parents:    (m,) the old triangle that each takes its material and other values from.
-    is_intact:  (m,) which are their parents, unchanged. Those come first, in their old order.
+    is_intact:  (m,) which triangles are identical to their parents. Those come first, in their old order.
     is_added:   (m,) which have a surface or paint of their own. Two in a row, (a, b, c) and (a, c, d), are a quad.
-    materials:  (m,) a place in `MATERIALS`, or -1 for the parent's.
+    materials:  (m,) an index into `MATERIALS`, or -1 for the parent's.
     made:       what was made, in words.
     outlines:   those that were cut along, given or proposed.
     """
@@ -51,13 +51,13 @@ class OpenedFace:
     outlines: Mapping[str, Floats] = field(default_factory=dict)
 
     def corner_values(self, values: Floats, plain: float = 0) -> Floats:
-        """(m, 3, c) from the old (M, 3, c). Triangles of a plain material get `plain`."""
+        """Interpolate (M, 3, c) corner values to (m, 3, c). Triangles of a plain material get `plain`."""
         found = (self.corner_map @ values.reshape(-1, values.shape[-1])).reshape(-1, 3, values.shape[-1])
         found[self.materials != OWN_PAINT] = plain
         return np.asarray(found)
 
     def vertex_colours(self, colours: Floats, triangles: Ints) -> Floats:
-        """(n, c) from the old (N, c), given the old `triangles`. They are white where the material is plain."""
+        """Interpolate (N, c) colours on the old `triangles` to (n, c). They are white where the material is plain."""
         found = np.asarray(self.vertex_map @ colours)
         added = self.face.triangles[self.is_added]
         is_own = ~mask_of(self.face.triangles[~self.is_added], len(found))[added]
@@ -65,7 +65,7 @@ class OpenedFace:
         return found
 
     def within(self, vertices: slice, triangles: slice) -> OpenedFace:
-        """Only what became of one of the old face's objects, which must be the one that was cut, and without keys."""
+        """Return, without keys, the part that came from the cut object, which had these old vertices and triangles."""
         is_own = (self.originals < 0) | ((self.originals >= vertices.start) & (self.originals < vertices.stop))
         rows = (self.parents >= triangles.start) & (self.parents < triangles.stop)
         number = np.cumsum(is_own, dtype=np.int32) - 1
@@ -84,7 +84,7 @@ class OpenedFace:
         )
 
     def corner_normals(self, normals: Floats) -> Floats:
-        """(m, 3, 3) from the old (M, 3, 3). The skin keeps its shading, and what was added is smooth."""
+        """Interpolate (M, 3, 3) normals to (m, 3, 3). The skin keeps its shading, and added surfaces are smooth."""
         found, added = self.corner_values(normals), self.face.triangles[self.is_added]
         found[self.is_added] = mesh.vertex_normals(self.face.vertices.astype(float), added)[added]
         return unit(found)
@@ -93,7 +93,7 @@ class OpenedFace:
 def assemble(
     face: Face, frame: Frame, patch: Patch, pieces: Sequence[NewPiece], rims: Mapping[str, Ints], skull: int
 ) -> OpenedFace:
-    """The face with the patch put back, and `pieces` added.
+    """Return the face with the patch put back, and the `pieces` added.
 
     `rims` are marks as the patch's points, and `skull` is the old vertex that new parts go with.
     """
@@ -143,7 +143,7 @@ def assemble(
 
 
 def _vertex_map(face: Face, patch: Patch, pieces: Sequence[NewPiece], skull: int) -> sparse.csr_matrix:
-    """For the patch's vertices and then the pieces'. A vertex of a changed triangle is what any of its corners is."""
+    """Return the map for the patch's vertices and then the pieces'. A cut vertex copies one of its corners' rows."""
     count, changed = len(face.vertices), ~patch.is_intact
     cut, corner = np.unique(patch.triangles[changed], return_index=True)
     row = np.minimum(np.arange(len(patch.point_of)), count - 1)
@@ -160,7 +160,7 @@ def _vertex_map(face: Face, patch: Patch, pieces: Sequence[NewPiece], skull: int
 
 
 def _corner_map(face: Face, patch: Patch, pieces: Sequence[NewPiece], intact: Ints) -> tuple[sparse.csr_matrix, Ints]:
-    """With the parents, for the `intact` triangles, the patch's changed ones and the pieces'."""
+    """Return the corner map and the parents of the `intact` triangles, the patch's changed ones, and the pieces'."""
     changed = np.flatnonzero(~patch.is_intact)
     coat_of, own = patch.coat_of[changed], (3 * changed[:, None] + np.arange(3))
     rows = np.where(coat_of[:, None] < 0, own, patch.corners.shape[0] + coat_of[:, None]).ravel()
@@ -179,12 +179,12 @@ def _corner_map(face: Face, patch: Patch, pieces: Sequence[NewPiece], intact: In
 
 
 def picks(columns: Ints, count: int) -> sparse.csr_matrix:
-    """The map that takes these of `count` values as they are."""
+    """Return the (k, count) selection matrix that picks the (k,) `columns`."""
     return mesh.weighted_rows(columns[:, None], np.ones(len(columns)), count)
 
 
 def _carried_marks(face: Face, opened: OpenedFace, on_skin: Bools) -> dict[str, Ints]:
-    """A line or a region gains the vertices that were put within it. A pair or a landmark gains none."""
+    """Carry the marks over. Lines and regions gain the new vertices within them, but pairs and landmarks do not."""
     marks: dict[str, Ints] = {}
     for name, vertices in face.marks.items():
         holds = np.isin(opened.originals, vertices)
@@ -219,7 +219,7 @@ def _pixel(linear: tuple[float, float, float]) -> Ints:
 
 
 def main_sources(mixes: sparse.csr_matrix) -> Ints:
-    """Per row of a map, the column that it takes most from, for values that cannot be mixed. 0 for an empty row."""
+    """Return the column of each row's largest weight, or 0 if it has none, for values that cannot be blended."""
     rows, found = mesh.row_indices(mixes), np.zeros(mixes.shape[0], int)
     order = np.argsort(mixes.data, kind="stable")
     found[rows[order]] = mixes.indices[order]
