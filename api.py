@@ -9,8 +9,10 @@ from typing import Any
 import bpy
 
 from .formats.takes import read_take
+from .pipeline.fitting import FitReport
 from .pipeline.meanings import LEFT_OUT
 from .pipeline.measuring import Review, check_steps
+from .pipeline.options import Options
 from .pipeline.reading import read_face
 from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.settings import Settings
@@ -22,12 +24,13 @@ from .scene.job import Job, assign_parts
 from .scene.mark_files import copy_marks, load_marks, save_marks
 from .scene.store import objects_of
 from .scene.takes import add_take
-from .scene.transfer import find_heads, measure_steps, run_transfer
+from .scene.transfer import find_heads, fit_to_face, measure_steps, run_transfer
 from .solver.model.errors import OutlineError, TransferError, explaining_memory_errors
 from .solver.model.stepping import finished
 from .solver.surgery.outlines import checked_outlines
 
 __all__ = [
+    "FitReport",
     "ImportedTake",
     "OutlineError",
     "Quality",
@@ -43,6 +46,7 @@ __all__ = [
     "add_built_in_face",
     "copy_marks",
     "find_characters",
+    "fit_meshes",
     "load_marks",
     "measure",
     "open_face",
@@ -124,6 +128,17 @@ def open_face(
     """
     job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
     return opening.open_face(job.target, objects_of(job.meshes()[1][1:]), teeth, checked_outlines(outlines or {}))
+
+
+@explaining_memory_errors()
+def fit_meshes(
+    head: ObjectOrName, meshes: Iterable[ObjectOrName], *, overwrite: bool = False, link_parts: bool = True
+) -> FitReport:
+    """Give further meshes, such as a beard, the keys that the head has. The head does not change, and needs no marks.
+
+    Raises `TransferError`, and has then changed nothing.
+    """
+    return fit_to_face(_object(head), _objects(meshes), Options(overwrite=overwrite, link_parts=link_parts))
 
 
 def restore_mesh(head: ObjectOrName) -> None:

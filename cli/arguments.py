@@ -96,6 +96,7 @@ def _add_faces(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--open-face", action="store_true", help="first cut lids and lips into a sealed head, and fill its mouth"
     )
+    _add_list(group, "--fit-meshes", "NAME", "give these meshes the keys that the head has, with no transfer")
     group.add_argument("--no-teeth", action="store_true", help="let --open-face add no teeth")
 
 

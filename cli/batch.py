@@ -39,6 +39,10 @@ _WITH_CHECK = {
     *("check", "target", "target_file", "target_parts", "marks", "take", *_TAKE_OPTIONS, "output", "format"),
     *("join_parts", "in_place", "force", "jobs", "worker", "report", "strict", "contact_sheet", "remove_marks"),
 }
+_WITH_FIT = {
+    *("fit_meshes", "target", "target_file", "overwrite", "link_parts", "output", "format", "in_place", "force"),
+    *("jobs", "worker", "report", "strict"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +67,8 @@ class Batch:
 
     @property
     def measures(self) -> bool:
-        return bool(self.options.report or self.options.strict or self.options.check)
+        options = self.options
+        return bool(options.report or options.strict or options.check) and not options.fit_meshes
 
 
 def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Batch:
@@ -93,6 +98,11 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
     return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, take, outlines)
 
 
+def bakes_poses(options: Namespace) -> bool:
+    """Tell whether the source is the target itself, whose poses then become its keys."""
+    return bool(options.poses and options.source and options.source == options.target and not options.source_file)
+
+
 def _given(options: Namespace) -> dict[str, object]:
     """Return the options that are not at their defaults."""
     defaults = vars(make_parser().parse_args([]))
@@ -108,6 +118,8 @@ def _refuse_unused_options(options: Namespace) -> None:
         raise TransferError("--no-teeth needs --open-face")
     if options.check and (unused := [name for name in given if name not in _WITH_CHECK]):
         raise TransferError(f"--check transfers nothing, so it does not go with {flag_of(unused[0])}")
+    if options.fit_meshes and (unused := [name for name in given if name not in _WITH_FIT]):
+        raise TransferError(f"--fit-meshes transfers nothing, so it does not go with {flag_of(unused[0])}")
     if options.check and options.contact_sheet and not (options.output or options.in_place):
         raise TransferError("--contact-sheet needs --output, beside which it is saved")
 
@@ -121,17 +133,20 @@ def _read_take(options: Namespace) -> Take | None:
 
 def _shared_source(options: Namespace, choice: FaceChoice, inputs: Inputs, host: Host, scratch: Path) -> Source | None:
     if not options.source_file and not options.source:
-        if options.source_parts or options.source_marks:
-            raise TransferError("--source-parts and --source-marks need --source or --source-file")
+        if options.source_parts or options.source_marks or options.poses:
+            raise TransferError("--source-parts, --source-marks and --source-poses need --source or --source-file")
         return Source(built_in_face())
-    if not options.source_file and not (options.target_file and host.has_object(options.source)):
+    if not options.source_file and (
+        bakes_poses(options) or not (options.target_file and host.has_object(options.source))
+    ):
         return None
-    opened, name = host.open_source(options.source_file, choice.head, options.animation)
+    opened, name = host.open_source(options.source_file, choice.head, bool(options.animation or options.poses))
     inputs.add(options.source_file or host.scene_file, opened.reads())
     cast = find_heads(opened, replace(choice, head=name), opened.meshes())
     head = only_head(choice, cast)
     meshes = [head, *find_parts(opened, choice, head, opened.meshes())]
-    source = Source(with_all_marks(replace(read_source(meshes), detected=detected_on(cast, head)), "source").detached())
+    face = replace(read_source(meshes, options.poses), detected=detected_on(cast, head))
+    source = Source(with_all_marks(face, "source").detached())
     if not options.animation:
         return source
     return host.keep_animation(replace(source, clips=opened.read_clips(meshes)), meshes, scratch)

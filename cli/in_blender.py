@@ -14,6 +14,8 @@ from ..formats.gltf.vrm import file_licence_warnings
 from ..formats.kinds import can_patch, check_readable, is_gltf
 from ..formats.losses import conversion_losses
 from ..pipeline.clips import WeightsClip
+from ..pipeline.fitting import FitReport
+from ..pipeline.options import Options
 from ..pipeline.outlines import SavedOutlines
 from ..pipeline.store import StoredMesh
 from ..pipeline.takes import ImportedTake, Take
@@ -26,7 +28,7 @@ from ..scene.meshes import active_scene, ensure_object_mode
 from ..scene.saving_back import save_keys_back
 from ..scene.store import SceneStore, object_of, objects_of
 from ..scene.takes import add_take, frame_rate
-from ..scene.transfer import write_to_scene
+from ..scene.transfer import fit_to_face, write_to_scene
 from ..solver.model.arrays import Floats
 from ..state.settings import PRESET_FOLDER
 from .host import Host
@@ -79,6 +81,9 @@ class OpenedScene(Opened):
             write_to_scene(solved, objects or objects_of(source.face.meshes))
         self._clips += [clip.on_keys(solved.report.keys) for clip in source.clips]
         solved.report.warnings += file_licence_warnings(self._file) if self._file else []
+
+    def fit(self, head: StoredMesh, meshes: Sequence[StoredMesh], options: Options) -> FitReport:
+        return fit_to_face(object_of(head), objects_of(meshes), options)
 
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:
         added = add_take(objects_of(meshes), take)

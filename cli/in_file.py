@@ -11,6 +11,8 @@ from ..formats.gltf.instances import meshes_of_other_scenes
 from ..formats.gltf.saving import missing_textures
 from ..formats.gltf.store import GltfStore, instances_of
 from ..pipeline.clips import WeightsClip
+from ..pipeline.fitting import FitReport, fit_meshes
+from ..pipeline.options import Options
 from ..pipeline.outlines import SavedOutlines
 from ..pipeline.report import counted, listed
 from ..pipeline.store import StoredMesh
@@ -57,6 +59,10 @@ class OpenedFile(Opened):
         write_keys(solved)
         self._rigged += solved.setup.target.meshes
         self._clips += [(solved.setup.target.meshes, clip.on_keys(solved.report.keys)) for clip in source.clips]
+
+    def fit(self, head: StoredMesh, meshes: Sequence[StoredMesh], options: Options) -> FitReport:
+        self._rigged += [head, *meshes]
+        return fit_meshes(head, meshes, options)
 
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:
         clip, notes = take.as_clip([mesh.key_names() for mesh in meshes], meshes[0].name, _TAKE_RATE)

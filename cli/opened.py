@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 from ..formats.atomic import Approval
 from ..pipeline.clips import WeightsClip
 from ..pipeline.faces import LoadedFace
+from ..pipeline.options import Options
 from ..pipeline.outlines import SavedOutlines
 from ..pipeline.store import StoredMesh
 from ..pipeline.takes import ImportedTake, Take
 from ..solver.model.checksums import checksum
 
-if TYPE_CHECKING:  # It loads scipy.
+if TYPE_CHECKING:  # These load scipy.
+    from ..pipeline.fitting import FitReport
     from ..pipeline.transfer import Solved
 
 
@@ -71,6 +73,10 @@ class Opened(ABC):
     @abstractmethod
     def write(self, solved: Solved, source: Source) -> None:
         """Give the meshes their keys, and on request the source's animation."""
+
+    @abstractmethod
+    def fit(self, head: StoredMesh, meshes: Sequence[StoredMesh], options: Options) -> FitReport:
+        """Give the meshes the keys that the head has."""
 
     @abstractmethod
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:

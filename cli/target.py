@@ -19,7 +19,7 @@ from ..pipeline.takes import review_mixes
 from ..pipeline.topology import describe_marks
 from ..pipeline.transfer import read_target, set_up, solve_steps
 from ..solver.model.errors import TransferError
-from .batch import Batch
+from .batch import Batch, bakes_poses
 from .faces import detected_on, find_heads, find_parts, meshes_but, named_parts, only_head
 from .host import Host
 from .keys import transfer_options
@@ -51,6 +51,10 @@ def _least_keys(batch: Batch, source_keys: int) -> int:
 def _find_characters(batch: Batch, opened: Opened) -> tuple[list[_FoundCharacter], list[str]]:
     """Return the characters in the file, and warnings of what else may be one."""
     source_choice, choice = batch.source_choice, batch.target_choice
+    if bakes_poses(batch.options):
+        head = opened.find(batch.options.target)
+        face = [head, *find_parts(opened, choice, head, opened.meshes())]
+        return [_FoundCharacter(face, Detected(), Source(read_source(face, poses=True)))], []
     sources: list[StoredMesh] = []
     if not batch.source:
         sources = list(find_heads(opened, source_choice, meshes_but(opened, named_parts(opened, choice))).heads)
@@ -78,7 +82,9 @@ def _source_in_file(
 ) -> Source:
     meshes = [head, *find_parts(opened, batch.source_choice, head, meshes_but(opened, [*others, *target]), *others)]
     check_apart(meshes, target)
-    return Source(read_source(meshes), opened.read_clips(meshes) if batch.options.animation else ())
+    return Source(
+        read_source(meshes, batch.options.poses), opened.read_clips(meshes) if batch.options.animation else ()
+    )
 
 
 def _save_marks(batch: Batch, opened: Opened, meshes: Sequence[StoredMesh]) -> None:
@@ -151,6 +157,20 @@ def _do(batch: Batch, task: Task, opened: Opened, host: Host, character: _FoundC
     return outcome
 
 
+def _fit(batch: Batch, opened: Opened, output: Path, approve: Approval) -> Outcome:
+    """Fit the named meshes to the head, which is the mesh with the most keys unless it is named too."""
+    meshes = [opened.find(name) for name in batch.options.fit_meshes]
+    others = [opened.find(batch.options.target)] if batch.options.target else opened.in_use(meshes_but(opened, meshes))
+    most = max((len(mesh.key_names()) for mesh in others), default=0)
+    heads = [mesh for mesh in others if len(mesh.key_names()) == most]
+    if len(heads) != 1:
+        which = f"{quoted(mesh.name for mesh in heads)} have as many keys" if most else "No other mesh has shape keys"
+        raise TransferError(f"{which}. Name the head with --target")
+    report = opened.fit(heads[0], meshes, transfer_options(batch.options, batch.settings, ()))
+    notes = report.notes + opened.save([*heads, *meshes], output, approve)
+    return {"summary": report.summary(), **report.to_dict(), "notes": notes}
+
+
 def check_only(batch: Batch, task: Task, opened: Opened, host: Host) -> Outcome:
     """Review each character, and write nothing."""
     characters, warnings = _find_characters(batch, opened)
@@ -159,6 +179,8 @@ def check_only(batch: Batch, task: Task, opened: Opened, host: Host) -> Outcome:
 
 def transfer_to(batch: Batch, task: Task, opened: Opened, host: Host, approve: Approval) -> Outcome:
     """Transfer to each character, or check it, and write the task's files. Return its entry for the report."""
+    if batch.options.fit_meshes and task.output:
+        return _fit(batch, opened, task.output, approve)
     notes = open_sealed_head(batch, opened)
     characters, warnings = _find_characters(batch, opened)
     if batch.options.join_parts and len(characters) > 1:

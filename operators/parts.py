@@ -87,6 +87,25 @@ class EXPRESSION_TRANSFER_OT_add_parts(PartAction):
                     row.use = character.head == head
 
 
+class EXPRESSION_TRANSFER_OT_fit_meshes(PartAction):
+    """Give the selected meshes, such as a new beard, the keys that the target has. The target does not change"""
+
+    bl_idname = "expression_transfer.fit_meshes"
+    bl_label = "Fit to Face"
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..pipeline.options import Options
+        from ..scene.transfer import fit_to_face
+        from ..state.records import add_parts, target_of
+
+        meshes = [obj for obj in context.selected_objects if obj.type == "MESH" and obj not in state.heads()]
+        report = fit_to_face(state.target, meshes, Options(**state.options()))
+        add_parts(target_of(state), meshes)
+        self.report({"INFO"}, report.summary())
+        if report.warnings or report.kept:
+            self.warn(". ".join([report.summary(), *report.warnings]))
+
+
 class EXPRESSION_TRANSFER_OT_set_role(PartAction):
     """Correct what this is taken for, which decides how it moves. Then transfer again"""
 

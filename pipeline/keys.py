@@ -31,6 +31,7 @@ class NewKey:
     motion: Motion
     strength: float
     sliders: SliderRange
+    is_fitted: bool = False  # Whether Fit to Face made it, from the head's key.
 
     def span(self, piece: Piece) -> slice:
         """Return the rows of the motion that belong to this piece."""

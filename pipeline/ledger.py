@@ -52,6 +52,7 @@ class Entry:
     sliders:  the slider range that it was given.
     sketch:   see the module. It is flat, and empty once the mesh's vertex count has changed.
     slack:    how far rounding may have moved a value of the sketch so far.
+    is_fitted: whether Fit to Face made it, rather than a transfer.
     """
 
     checksum: int
@@ -60,6 +61,7 @@ class Entry:
     sliders: list[float]
     sketch: list[float]
     slack: float
+    is_fitted: bool = False
 
     def for_file(self) -> Entry:
         """Return the entry with no checksums and a wider tolerance, since an importer will round the positions."""
@@ -155,10 +157,12 @@ class Ledger:
             return ""
         return "edited by hand" if entry.sketch else "the mesh has gained or lost vertices, so it may have been edited"
 
-    def enter(self, name: str, motion: Motion, positions: int | None, recipe: int, sliders: SliderRange) -> None:
+    def enter(
+        self, name: str, motion: Motion, positions: int | None, recipe: int, sliders: SliderRange, is_fitted: bool
+    ) -> None:
         """Record that a key was given this motion. `positions` is the checksum from `StoredMesh.write_key`."""
         sketch = _sketch(motion).ravel().tolist()
-        entry = Entry(positions or 0, self.basis, recipe, list(sliders), sketch, self._noise(motion))
+        entry = Entry(positions or 0, self.basis, recipe, list(sliders), sketch, self._noise(motion), is_fitted)
         self.entries[name] = entry.for_file() if positions is None else entry
 
     def text(self, *, for_file: bool = False) -> str:
@@ -172,8 +176,11 @@ def record_text(mesh: StoredMesh, names: Collection[str]) -> str:
     """Return the mesh's record with these keys entered just as they are now, or nothing if there are none."""
     ledger = Ledger(mesh)
     for name in names:
-        low, high = ledger.entries[name].sliders if name in ledger.entries else DEFAULT_SLIDERS
-        ledger.enter(name, Motion.of(mesh.key_positions(name) - mesh.rest), None, 0, (low, high))
+        entry = ledger.entries.get(name)
+        low, high = entry.sliders if entry else DEFAULT_SLIDERS
+        ledger.enter(
+            name, Motion.of(mesh.key_positions(name) - mesh.rest), None, 0, (low, high), bool(entry and entry.is_fitted)
+        )
     return ledger.text(for_file=True) if names else ""
 
 
@@ -183,8 +190,16 @@ def record_keys(mesh: StoredMesh, names: Collection[str]) -> None:
         mesh.write_record(text, ExitStack())
 
 
-def _entry(checksum: int, basis: int, recipe: int, sliders: list[float], sketch: list[float], slack: float) -> Entry:
+def _entry(
+    checksum: int,
+    basis: int,
+    recipe: int,
+    sliders: list[float],
+    sketch: list[float],
+    slack: float,
+    is_fitted: bool = False,
+) -> Entry:
     """Check the types and sizes of a stored entry, since it may come from anybody's file."""
     low, high = map(float, sliders)
     flat = np.array(sketch, float).reshape(3 * BUCKETS).tolist() if sketch else []
-    return Entry(int(checksum), int(basis), int(recipe), [low, high], flat, float(slack))
+    return Entry(int(checksum), int(basis), int(recipe), [low, high], flat, float(slack), bool(is_fitted))

@@ -60,7 +60,10 @@ Steps = Generator[Progress, None, Review]
 def measure_steps(setup: Setup, solver: Solver, mixes: Sequence[Mix] = MIXES) -> Steps:
     """Review those keys of a transfer that the target has."""
     yield Progress(0, "Looking at the face")
-    options, source, target, plan = setup.options, setup.source, setup.target, setup.plan
+    options, plan, target = setup.options, setup.plan, with_all_marks(setup.target, "target")
+    source = (
+        replace(setup.source, face=replace(target.face, keys=setup.source.face.keys)) if setup.is_bake else setup.source
+    )
     keys, present = source.face.keys, target.key_names()
     # A key at half strength is meant to do what the source's does at half its value.
     scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}

@@ -39,6 +39,12 @@ class Options:
         "Also replace keys that you made or edited by hand. Locked keys are still kept",
         flag="--overwrite-keys",
     )
+    poses: bool = setting(
+        False,
+        "Use Poses",
+        "Take the poses of the source's armature as its keys. With the same head as source and target, that bakes them",
+        flag="--source-poses",
+    )
     animation: bool = setting(
         False, "Drivers and Animation", "Carry over the drivers and keyframes on the source's keys"
     )

@@ -7,6 +7,7 @@ that a viewer sees. A source never is, because its keys were named before it was
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,14 +42,26 @@ def check_apart(sources: Sequence[StoredMesh], targets: Sequence[StoredMesh]) ->
         )
 
 
-def read_source(meshes: Sequence[StoredMesh]) -> LoadedFace:
-    """Read a face with its keys, after checking that they can be transferred."""
+def read_source(meshes: Sequence[StoredMesh], poses: bool = False) -> LoadedFace:
+    """Read a face with its keys, or with its armature's `poses` as keys, after checking that it has any."""
     check_head(meshes[0])
     for mesh in meshes:
         mesh.check_keys_mix()
+    if poses:
+        return _read_poses(meshes)
     if not key_names(meshes):
         raise TransferError(f'The source "{meshes[0].name}" has no shape keys to transfer')
     return read_face(meshes, keys=True, as_seen=False)
+
+
+def _read_poses(meshes: Sequence[StoredMesh]) -> LoadedFace:
+    head, store = meshes[0], meshes[0].store
+    check_size(sum(mesh.vertex_count for mesh in meshes), len(store.pose_names(meshes)), f'"{head.name}"')
+    poses = store.pose_offsets(meshes)
+    if not any(offsets.any() for offsets in poses.values()):
+        raise TransferError(f'No pose asset or action of a single frame moves the source "{head.name}"')
+    loaded = read_face(meshes, expressions=key_names(meshes), as_seen=False)
+    return replace(loaded, face=replace(loaded.face, keys=poses))
 
 
 def read_face(

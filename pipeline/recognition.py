@@ -29,6 +29,8 @@ _LEAST_OVERLAP = 0.3  # A key must overlap its usual mix by this much, from 0 to
 _ALIKE = 0.25  # Above this cosine with its usual mix, a key reshapes that mix. Below minus this, it is refused.
 # An unnamed blink has over the first fraction of its squared motion at the eyes, and a vowel under the second.
 _ALL_BY_EYES, _NONE_BY_EYES = 0.9, 0.05
+_LIKE_OPEN_JAW = 0.85  # Above this cosine with the new open jaw, a key of unknown name is taken for one.
+_WIDE_OPEN = 0.6  # It must also part the lips this fraction as far, or a mere parting would weaken the new jaw.
 _LEAST_PARTING = 0.02  # An unnamed vowel must part the lips by this many face sizes.
 
 
@@ -45,13 +47,13 @@ class Example:
 
 def has_candidates(keys: ArtistKeys, chosen: Mapping[str, str]) -> bool:
     """Tell from names alone whether there may be examples, so that a face without any costs nothing."""
-    return bool(binds_by_meaning(keys, chosen) or _numbered(keys, chosen))
+    return bool(binds_by_meaning(keys, chosen) or _unnamed(keys, chosen))
 
 
-def _numbered(keys: ArtistKeys, chosen: Collection[str]) -> list[str]:
-    """Return the head's keys that have only a number for a name, unless a VRM's clips say what they are."""
-    has_clips = any(keys.clips.values())
-    return [] if has_clips else [n for n in keys.own[0] if _NUMBERED.fullmatch(n) and n not in chosen]
+def _unnamed(keys: ArtistKeys, chosen: Collection[str]) -> list[str]:
+    """Return the head's keys of which neither their name nor a VRM's clip says what they are."""
+    in_clips = {bind.key for binds in keys.clips.values() for bind in binds}
+    return [name for name in keys.own[0] if not (meaning_of(name) or name in chosen or name in in_clips)]
 
 
 def completed(rig: Reshaping, target: LoadedFace, motion: Motion, like: Floats, edited: Collection[int] = ()) -> Floats:
@@ -73,8 +75,11 @@ class Recognition:
         # A key that plays in several clips is listed with the one that it plays alone.
         for meaning, binds in sorted(claimed.items(), key=lambda claim: -len({bind.key for bind in claim[1]})):
             self._consider(meaning, binds)
-        for meaning, name in self._by_motion(_numbered(keys, chosen)):
-            if meaning not in self.examples:
+        named = [set(example.mix) for example in self.examples.values()]
+        for meaning, name in self._by_motion(_unnamed(keys, chosen)):
+            # A key that is named for a blink or an open jaw is more surely one than a key that only moves so.
+            same_kind = self._mix("blink" if meaning.startswith("blink") else meaning).keys()
+            if meaning not in self.examples and (meaning in VOWELS or not any(mix <= same_kind for mix in named)):
                 self._consider(meaning, [Bind(0, name)], "by its motion")
         for name, own in self.listed.items():
             if own is _UNKNOWN and (twin := self.examples.get(chosen.get(name) or meaning_of(name) or "")):
@@ -121,7 +126,7 @@ class Recognition:
         return ""
 
     def _by_motion(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Yield (meaning, name) for the blinks and vowels among unnamed keys, the likeliest first."""
+        """Yield (meaning, name) for the blinks, vowels and open jaw among unnamed keys, the likeliest first."""
         motions = {name: self._keys.read(0, name) for name in names}
         readings = {name: self._rig.read(motion) for name, motion in motions.items()}
         blink = self._rig.mixed(self._mix("blink"))
@@ -129,7 +134,16 @@ class Recognition:
         for name in sorted(of_eyes, key=lambda n: -self._rig.reader.likeness(self._rig.on_head(motions[n]), blink)):
             if shut := "".join(sorted(side for side, share in readings[name].closing.items() if share > _SHUT)):
                 yield _BY_EYES_SHUT[shut], name
-        vowels = [n for n in names if readings[n].by_eyes < _NONE_BY_EYES and readings[n].parting > _LEAST_PARTING]
+        open_mouths = [n for n in names if readings[n].by_eyes < _NONE_BY_EYES and readings[n].parting > _LEAST_PARTING]
+        # A key with a name of its own may be any grimace, so it counts only if it is much like a plain open jaw.
+        vowels = [name for name in open_mouths if _NUMBERED.fullmatch(name) and not any(self._keys.clips.values())]
+        jaw = self._rig.mixed(self._mix("mouthOpen"))
+        wide = [
+            n for n in open_mouths if readings[n].parting > _WIDE_OPEN * self._rig.read(self._rig.on_face(jaw)).parting
+        ]
+        alike = {name: self._rig.reader.likeness(self._rig.on_head(motions[name]), jaw) for name in wide}
+        if not vowels and alike and alike[best := max(alike, key=alike.__getitem__)] > _LIKE_OPEN_JAW:
+            yield "mouthOpen", best
         if vowels and all(self._mix(vowel) for vowel in VOWELS):
             usual = [self._rig.read(self._rig.on_face(self._rig.mixed(self._mix(vowel)))) for vowel in VOWELS]
             apart = _mouth_shapes(usual)[:, None] - _mouth_shapes([readings[name] for name in vowels])

@@ -39,6 +39,9 @@ class KeptKey:
     key: str
     reason: str
 
+    def to_dict(self) -> dict[str, str]:
+        return {"object": self.object_name, "key": self.key, "reason": self.reason}
+
 
 @dataclass(frozen=True, eq=False)
 class ObjectPart:
@@ -158,7 +161,7 @@ class Report:
         return {name: value for name, value in vars(self).items() if name != "job"} | {
             "fit_error": round(float(self.fit_error), 3),
             "own_keys": {name: vars(own) for name, own in self.own_keys.items()},
-            "kept": [{"object": kept.object_name, "key": kept.key, "reason": kept.reason} for kept in self.kept],
+            "kept": [kept.to_dict() for kept in self.kept],
             "parts": [
                 {"object": part.object_name, "role": part.role.value, "vertices": len(part.vertices)}
                 for part in self.parts

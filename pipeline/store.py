@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..solver.model.arrays import Floats, Ints
+from ..solver.model.errors import TransferError
 from ..solver.model.evidence import Bone, Material
 from ..solver.model.result import Motion
 from .mark_names import is_head_mark
@@ -218,6 +219,14 @@ class Store:
     def seen_offsets(self, meshes: Sequence[StoredMesh], names: Sequence[str]) -> dict[str, Floats]:
         """Return the offsets of all vertices under those keys, bones included, in the head's space."""
         return {}
+
+    def pose_names(self, meshes: Sequence[StoredMesh]) -> list[str]:
+        """Return the names of the poses of the face's armature."""
+        raise TransferError("Poses are read by Blender. Name the source with --source-file there, or write a .blend")
+
+    def pose_offsets(self, meshes: Sequence[StoredMesh]) -> dict[str, Floats]:
+        """Return the offsets of all vertices in each of those poses, in the head's space."""
+        raise NotImplementedError
 
     def copies(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
         """Name the instanced meshes, which cannot take keys, whose (k, 3) world positions pass `is_near`."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ..solver import Solver
 from ..solver.model.limits import check_size
-from ..solver.model.result import Progress, Result
+from ..solver.model.result import Motion, Progress, Result
 from .built_in import built_in_face
 from .examples import Examples
 from .faces import LoadedFace
@@ -35,12 +35,14 @@ class Setup:
 
     options: as given, but with an automatic gaze resolved to keys or bones.
     notes:   the automatic choices, for the report.
+    is_bake: whether the source is the target, whose poses then become its keys as they are. That needs no marks.
     """
 
     options: Options
     target: LoadedFace
     plan: KeyPlan
     notes: list[str]
+    is_bake: bool = False
 
     @property
     def source(self) -> LoadedFace:
@@ -59,11 +61,15 @@ class Solved:
 
 def read_target(options: Options, source: LoadedFace, meshes: Sequence[StoredMesh]) -> LoadedFace:
     """Read a head and its parts. No key that the transfer writes is part of their shape at rest, even if it is up."""
+    if source.meshes == meshes:  # Its poses are baked.
+        return source
     return read_face(meshes, expressions=set(available_keys(list(source.face.keys), (), options.platforms)))
 
 
 def set_up(options: Options, source: LoadedFace, target: LoadedFace, solver: Solver) -> Setup:
     """Find the marks that the faces lack, and plan the keys."""
+    if target.meshes == source.meshes:
+        return Setup(options, target, plan_keys(options, source, target), [], is_bake=True)
     target, meshes = with_all_marks(target, "target"), target.meshes
     if options.gaze == AUTOMATIC:
         options = replace(options, gaze="BONES" if meshes[0].store.looks_by_bones(meshes) else "KEYS")
@@ -90,6 +96,10 @@ def solve_steps(setup: Setup, solver: Solver) -> Generator[Progress, None, Solve
     Raises `TransferError`, or `SceneMarkError` for a mark.
     """
     options, source, target, plan = setup.options, setup.source, setup.target, setup.plan
+    if setup.is_bake:
+        motions = {name: Motion.of(source.face.keys[name]) for name in plan.names}
+        report = _start_report(setup, Result(motions, (), True, 0.0, (), (), {}))
+        return Solved(setup, _new_keys(plan, motions), report, ())
     examples = Examples(options, plan, target)
     mixes, settings = typical_mixes(source.face.keys), options.settings.for_solver()
     with tracing_marks(source=source, target=target):
@@ -103,12 +113,15 @@ def solve_steps(setup: Setup, solver: Solver) -> Generator[Progress, None, Solve
         motions = examples.shape(result.reshaping(), report)
     motions = with_gaze(options, plan, target, motions, result, report)
     motions = {name: as_platform_plays(options.platforms, name, one, result.parts) for name, one in motions.items()}
-    keys = {
-        name: NewKey(name, motion, plan.strengths.get(name, 1.0), source.slider_ranges.get(name, DEFAULT_SLIDERS))
+    yield Progress(SOLVING_ENDS, "Writing keys")
+    return Solved(setup, _new_keys(plan, motions), report, examples.fixes)
+
+
+def _new_keys(plan: KeyPlan, motions: Mapping[str, Motion]) -> dict[str, NewKey]:
+    return {
+        name: NewKey(name, motion, plan.strengths.get(name, 1.0), plan.source.slider_ranges.get(name, DEFAULT_SLIDERS))
         for name, motion in motions.items()
     }
-    yield Progress(SOLVING_ENDS, "Writing keys")
-    return Solved(setup, keys, report, examples.fixes)
 
 
 def scaled(work: Generator[Progress, None, T], start: float, end: float) -> Generator[Progress, None, T]:
@@ -142,5 +155,6 @@ def _start_report(setup: Setup, result: Result) -> Report:
     report.add_detection("target", target.detected)
     if target.standing:
         report.notes.append(f"The keys fit the face as it is shaped by {listed(target.standing)}")
-    report.warnings += [*instance_warnings(target), *target.meshes[0].store.licence_warnings(target.meshes)]
+    report.warnings += [] if setup.is_bake else instance_warnings(target)
+    report.warnings += target.meshes[0].store.licence_warnings(target.meshes)
     return report

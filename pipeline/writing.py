@@ -1,29 +1,25 @@
-"""Decides which keys are created, refreshed, kept or removed on a head and its parts, and has their store do it."""
+"""Writes a transfer's keys to a head and its parts, all or none."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..solver.model.checksums import checksum
+from ..solver.geometry.vectors import mask_of
+from ..solver.model.arrays import Ints
 from ..solver.model.names import Role
-from ..solver.model.result import Motion
 from .correctives import SUFFIX, correctives
 from .faces import Piece
+from .fitting import fitted_keys
+from .key_writer import KeyWriter
 from .keys import NewKey
-from .ledger import NOT_TRANSFERRED, Ledger
+from .ledger import NOT_TRANSFERRED
 from .marking import store_detected_marks
-from .options import Options
-from .report import KeptKey
+from .report import quoted
 from .spellings import stand_in_spellings
-from .store import KeyState, SliderRange
 from .transfer import Solved
-
-# The solver returns the same Motion while a key is unchanged, so each checksum is computed only once.
-_motion_checksums: WeakKeyDictionary[Motion, int] = WeakKeyDictionary()
 
 
 def write_keys(solved: Solved, finish: Callable[[ExitStack], None] = lambda _: None) -> None:
@@ -35,41 +31,63 @@ def write_keys(solved: Solved, finish: Callable[[ExitStack], None] = lambda _: N
     everyone = [*solved.setup.source.meshes, *target.meshes]
     with ExitStack() as undo:
         report.notes += target.meshes[0].prepare_for_keys(solved.keys, everyone, undo)
-        head = _MeshWriter(target.pieces[0], options, undo, is_head=True)
+        head = KeyWriter(target.pieces[0], options, undo, is_head=True)
         head.write(solved.keys)
         report.keys = [name for name in solved.keys if name not in head.kept]
-        # The artist's key was made for the parts as they are, so they skip it. They do follow an edited key of ours.
+        # The artist's key was made for the parts as they are, so they skip ours. They do follow an edited key of ours.
         keys = {name: key for name, key in solved.keys.items() if name not in head.kept or name in solved.fixes}
         driven = _write_correctives(head, solved, keys, undo) if target.meshes[0].store.has_drivers else {}
+        for_parts = _keys_for_parts(solved, keys, [name for name in head.kept if name not in keys])
         eyeballs = {part.object_name for part in report.parts if part.role is Role.EYEBALL}
         # Parts are checked only now, since hair and clothes get no keys and so may be linked or mirrored.
-        for piece in target.pieces[1:]:
-            if any(key.moves(piece) for key in keys.values()):
-                report.notes += piece.mesh.prepare_for_keys(keys, everyone, undo)
+        for piece, own in for_parts.items():
+            if any(key.moves(piece) for key in own.values()):
+                report.notes += piece.mesh.prepare_for_keys(own, everyone, undo)
             elif piece.name in eyeballs:  # It shapes the lids even if it never moves.
                 piece.mesh.check_whole()
-        parts = [_MeshWriter(one, options, undo, is_head=False) for one in target.pieces[1:] if one.mesh.is_editable]
-        for part in parts:
-            part.write(keys | driven)
+        parts = {one: KeyWriter(one, options, undo, is_head=False) for one in for_parts if one.mesh.is_editable}
+        for piece, part in parts.items():
+            part.write(for_parts[piece] | driven)
             part.mesh.follow(head.mesh, [name for name in part.created if options.link_parts or name in driven], undo)
         finish(undo)
         for face in (solved.setup.source, target):
             store_detected_marks(face, undo)
         undo.pop_all()
-    for part in parts:
-        for name in part.idle:
-            part.mesh.remove_key(name)
+    for part in parts.values():
+        part.remove_unneeded()
     report.created, report.refreshed = head.created, head.refreshed
-    report.kept = [KeptKey(one.mesh.name, name, why) for one in (head, *parts) for name, why in one.kept.items()]
-    if solved.keys and all(head.kept.get(name) == NOT_TRANSFERRED for name in solved.keys):
+    report.kept = [one for writer in (head, *parts.values()) for one in writer.kept_keys()]
+    if fitted := [part.mesh.name for part in parts.values() if not head.kept.keys().isdisjoint(part.created)]:
+        report.notes.append(f"Fitted {quoted(fitted)} to the keys that the head has kept")
+    elif solved.keys and all(head.kept.get(name) == NOT_TRANSFERRED for name in solved.keys):
         report.warnings.append(
             f'Nothing was changed, since "{target.name}" has keys of its own under all of these names. '
             "To replace them, turn on Overwrite My Keys (in a batch, --overwrite-keys)"
         )
 
 
+def _having_role(solved: Solved, role: Role) -> Ints:
+    starts = {piece.name: piece.start for piece in solved.setup.target.pieces}
+    parts = [starts[part.object_name] + part.vertices for part in solved.report.parts if part.role is role]
+    return np.concatenate([np.empty(0, int), *parts])
+
+
+def _keys_for_parts(solved: Solved, keys: Mapping[str, NewKey], kept: Sequence[str]) -> dict[Piece, dict[str, NewKey]]:
+    """Return each part's new `keys`. Lashes or a beard that lack one of the head's `kept` keys are fitted to it."""
+    target, lacking = solved.setup.target, {}
+    for piece in target.pieces[1:]:
+        present = {*piece.mesh.key_names(), *stand_in_spellings(kept, piece.mesh.key_names())}
+        lacking[piece] = [name for name in kept if name not in present and piece.mesh.is_editable]
+    loose = mask_of(_having_role(solved, Role.FOLLOWER), len(target.face.vertices))
+    for piece in (piece for piece in lacking if not lacking[piece]):
+        loose[piece.start : piece.stop] = False
+    wanted = [name for name in kept if name not in target.moving_bones] if loose[target.pieces[0].stop :].any() else []
+    fitted = fitted_keys(target, wanted, loose)
+    return {piece: {**keys, **{name: fitted[name] for name in lacking[piece] if name in fitted}} for piece in lacking}
+
+
 def _write_correctives(
-    head: _MeshWriter, solved: Solved, keys: Mapping[str, NewKey], undo: ExitStack
+    head: KeyWriter, solved: Solved, keys: Mapping[str, NewKey], undo: ExitStack
 ) -> dict[str, NewKey]:
     """Give the head the corrective keys for `keys`, with their drivers. Return those that it took."""
     target = solved.setup.target
@@ -77,75 +95,9 @@ def _write_correctives(
     keys = {n: key for n, key in keys.items() if solved.setup.options.correctives or n + SUFFIX in target.own_keys}
     if not keys:
         return {}
-    starts = {piece.name: piece.start for piece in target.pieces}
-    eyeballs = [starts[part.object_name] + part.vertices for part in solved.report.parts if part.role is Role.EYEBALL]
-    others = [*solved.keys, *target.own_keys]
-    made = correctives(target.face, keys, others, np.concatenate([np.empty(0, int), *eyeballs]))
+    made = correctives(target.face, keys, [*solved.keys, *target.own_keys], _having_role(solved, Role.EYEBALL))
     head.write({one.key.name: one.key for one in made})
     made = [one for one in made if one.key.name not in head.kept]
     for one in made:
         head.mesh.drive_by_product(one.key.name, one.sliders, undo)
     return {one.key.name: one.key for one in made}
-
-
-class _MeshWriter:
-    """Writes keys to one mesh, and leaves the artist's own alone.
-
-    created, refreshed: names of the keys that were added, and of those that were changed in place.
-    kept:               the name of each key that stays as it is, with the reason.
-    idle:               the keys of a part that no longer move it.
-    """
-
-    def __init__(self, piece: Piece, options: Options, undo: ExitStack, *, is_head: bool) -> None:
-        self.mesh = piece.mesh
-        self.created: list[str] = []
-        self.refreshed: list[str] = []
-        self.kept: dict[str, str] = {}
-        self.idle: list[str] = []
-        self._piece, self._options, self._undo, self._is_head = piece, options, undo, is_head
-        self._ledger = Ledger(piece.mesh)
-        place = np.eye(4) if piece.to_face is None else piece.to_face
-        self._context = checksum(place, np.array([self._ledger.basis, piece.start], float))
-
-    def write(self, keys: Mapping[str, NewKey]) -> None:
-        """Add or refresh the keys. They have the head's spellings already, but a part may have yet another."""
-        own = (name for name in self.mesh.key_names() if name not in self._ledger.entries)
-        respelled = {} if self._is_head else stand_in_spellings(keys, own)
-        for name, key in keys.items():
-            name, is_needed = respelled.get(name, name), self._is_head or key.moves(self._piece)
-            if state := self.mesh.key_state(name):
-                if (reason := self._refresh(name, key, state, is_needed)) and is_needed:
-                    self.kept[name] = reason
-            elif is_needed:
-                self._write(name, key, key.sliders)
-                self.created.append(name)
-        if self.created or self.refreshed:
-            self.mesh.write_record(self._ledger.text(), self._undo)
-
-    def _refresh(self, name: str, key: NewKey, state: KeyState, is_needed: bool) -> str:
-        """Bring a key that the mesh has up to date, or return the reason why it stays as it is."""
-        if state.lock:
-            return state.lock
-        entry = self._ledger.entries.get(name)
-        if entry and entry.recipe == self._recipe(key) and state.is_on_rest and name in self._piece.ledger.untouched:
-            return ""
-        if reason := self._ledger.why_keep(name):
-            if name != key.name or not (self._options.overwrite or (entry and name in self._options.reset)):
-                return reason
-            self.mesh.detach_key(name, self._undo)
-        keeps_sliders = not reason and entry and list(state.sliders) != entry.sliders  # The artist has changed them.
-        self._write(name, key, state.sliders if keeps_sliders else key.sliders)
-        self.refreshed.append(name)
-        if not is_needed:
-            self.idle.append(name)
-        return ""
-
-    def _write(self, name: str, key: NewKey, sliders: SliderRange) -> None:
-        motion = key.motion_of(self._piece)
-        positions = self.mesh.write_key(name, motion, sliders, self._undo)
-        self._ledger.enter(name, motion, positions, self._recipe(key), key.sliders)
-
-    def _recipe(self, key: NewKey) -> int:
-        if key.motion not in _motion_checksums:
-            _motion_checksums[key.motion] = checksum(key.motion.vertices, key.motion.offsets)
-        return checksum(np.array([_motion_checksums[key.motion], self._context, key.strength, *key.sliders]))

@@ -47,6 +47,14 @@ def _action_curves(user: Any) -> Any:
     return next((bag.fcurves for strip in strips if (bag := strip.channelbag(user.action_slot))), None)
 
 
+def all_curves(action: Any) -> list[bpy.types.FCurve]:
+    """Return an action's F-curves, for whatever slot."""
+    if bpy.app.version < (4, 4):
+        return list(action.fcurves)
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
 def keyframes_in(user: Any, name: str) -> bpy.types.FCurve | None:
     """Return a key's F-curve in the action that animation data or an NLA strip plays."""
     curves = _action_curves(user)

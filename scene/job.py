@@ -13,7 +13,9 @@ from ..pipeline.options import Options
 from ..pipeline.placement import by_name, parts_of_heads
 from ..pipeline.reading import check_apart, check_head, read_source
 from ..pipeline.store import StoredMesh, key_names
+from ..solver.model.errors import TransferError
 from . import checks
+from .driven_bones import pose_actions
 from .meshes import ensure_object_mode
 from .store import SceneStore, objects_of, stored_meshes
 
@@ -35,6 +37,11 @@ class Job(Options):
 
     def meshes(self) -> tuple[list[StoredMesh], list[StoredMesh]]:
         """Return the source's meshes, unless it is the built-in face, and the target's. Each head comes first."""
+        if self.poses and not self.source:
+            raise TransferError("Choose the head whose poses are to be transferred as the source")
+        if self.poses and self.source == self.target:
+            face = Job(self.target, None, [*self.target_parts, *self.source_parts], (), self.candidates).meshes()[1]
+            return face, face
         sources = [self.source, *self.source_parts] if self.source else []
         targets = [self.target, *self.target_parts]
         for obj in (*sources, *targets):
@@ -53,14 +60,15 @@ class Job(Options):
         ]
         return faces[1] if sources else [], faces[0]
 
+    def source_face(self, meshes: Sequence[StoredMesh]) -> LoadedFace:
+        return read_source(meshes, self.poses) if meshes else built_in_face()
 
-def source_face(meshes: Sequence[StoredMesh]) -> LoadedFace:
-    return read_source(meshes) if meshes else built_in_face()
 
-
-def source_key_names(objects: Sequence[bpy.types.Object]) -> list[str]:
-    """Return the keys of a source's objects, or with none those of the built-in face. No vertices are read."""
-    return key_names(stored_meshes(objects)) if objects else list(built_in_key_names())
+def source_key_names(objects: Sequence[bpy.types.Object], poses: bool) -> list[str]:
+    """Return the keys or `poses` of a source's objects, or with none the built-in face's. No vertices are read."""
+    if not objects:
+        return list(built_in_key_names())
+    return list(pose_actions(objects)) if poses else key_names(stored_meshes(objects))
 
 
 def assign_parts(

@@ -254,6 +254,12 @@ class SceneStore(Store):
     def seen_offsets(self, meshes: Sequence[StoredMesh], names: Sequence[str]) -> dict[str, Floats]:
         return driven_bones.seen_motions(objects_of(meshes), names)
 
+    def pose_names(self, meshes: Sequence[StoredMesh]) -> list[str]:
+        return list(driven_bones.pose_actions(objects_of(meshes)))
+
+    def pose_offsets(self, meshes: Sequence[StoredMesh]) -> dict[str, Floats]:
+        return driven_bones.posed_motions(objects_of(meshes))
+
     def copies(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
         places = placement.instance_places(objects_of(meshes))
         return [name for name, own in places.items() if is_near(own)]

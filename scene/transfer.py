@@ -11,6 +11,8 @@ import bpy
 import numpy as np
 
 from ..pipeline import characters, measuring
+from ..pipeline.fitting import FitReport, fit_meshes
+from ..pipeline.options import Options
 from ..pipeline.report import Report, counted, listed
 from ..pipeline.store import key_names
 from ..pipeline.transfer import SOLVING_STARTS, Solved, read_target, set_up, solve_steps
@@ -23,9 +25,9 @@ from ..solver.model.stepping import finished
 from ..solver.review.mixes import MIXES, Mix
 from . import checks
 from .animation import carry_animation
-from .job import Job, source_face
+from .job import Job
 from .meshes import ensure_object_mode, rest_positions
-from .store import SceneStore, object_of, objects_of
+from .store import SceneStore, object_of, objects_of, stored_meshes
 from .strands import strand_warnings
 from .vrm_addon import fill_expressions
 
@@ -48,9 +50,9 @@ def transfer_steps(job: Job) -> Generator[Progress, None, Report]:
     """
     sources, targets = job.meshes()
     checks.check_editable(job.target)
-    if job.keys is None:  # This comes before reading, which takes long at such a size.
+    if job.keys is None and not job.poses:  # This comes before reading, which takes long at such a size.
         check_size(sum(mesh.vertex_count for mesh in targets), len(key_names(sources)), f'"{job.target.name}"')
-    target = read_target(job, source := source_face(sources), targets)
+    target = read_target(job, source := job.source_face(sources), targets)
     yield Progress(SOLVING_STARTS / 2, "Looking at the marks")
     with checks.objects_still_there():
         solved = yield from solve_steps(set_up(job, source, target, _solver()), _solver())
@@ -73,7 +75,7 @@ def write_to_scene(solved: Solved, animated: Sequence[bpy.types.Object]) -> None
     for mesh in setup.target.meshes:
         if not np.array_equal(rest_positions(object_of(mesh)), mesh.rest):
             raise TransferError(f'"{mesh.name}" was edited during the transfer, so nothing was written')
-    report.warnings += strand_warnings(setup.target, solved.keys.values())
+    report.warnings += [] if setup.is_bake else strand_warnings(setup.target, solved.keys.values())
 
     def animate(undo: ExitStack) -> None:
         as_in_source = {own: name for name, own in setup.plan.respelled.items()}
@@ -89,10 +91,21 @@ def write_to_scene(solved: Solved, animated: Sequence[bpy.types.Object]) -> None
 def measure_steps(job: Job, keys: Sequence[str] | None = None, mixes: Sequence[Mix] = MIXES) -> measuring.Steps:
     """Review the job's keys, or `keys`, as they are on the target now."""
     sources, targets = job.meshes()
-    target = read_target(job, source := source_face(sources), targets)
+    target = read_target(job, source := job.source_face(sources), targets)
     setup = set_up(job if keys is None else replace(job, keys=keys), source, target, _solver())
     with checks.objects_still_there():
         return (yield from measuring.measure_steps(setup, _solver(), mixes))
+
+
+def fit_to_face(head: bpy.types.Object, objects: Sequence[bpy.types.Object], options: Options) -> FitReport:
+    """Give the objects the head's keys. All is written, or nothing."""
+    for obj in (head, *objects):
+        checks.check_mesh(obj)
+    ensure_object_mode([head, *objects])
+    meshes = stored_meshes([head, *objects])
+    report = fit_meshes(meshes[0], meshes[1:], options)
+    fill_expressions([head, *objects])
+    return report
 
 
 def find_heads(objects: Iterable[bpy.types.Object]) -> tuple[list[bpy.types.Object], list[str]]:

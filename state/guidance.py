@@ -61,11 +61,14 @@ def obstacle(state: State, *, needs_ticks: bool = True) -> str:
     """Return the reason why no transfer can run, or "" if one can."""
     if not is_in_scene(state.target):
         return "Choose a target: the head that gets the expressions"
-    if state.source == state.target:
+    poses = state.options()["poses"]
+    if state.source == state.target and not poses:
         return "Source and target are the same object. Clear the source to use the built-in face"
     source, target = state.character(state.source), state.character(state.target)
-    if source and not any((keys := mesh_data(obj).shape_keys) and len(keys.key_blocks) > 1 for obj in source.objects()):
-        return f'"{state.source.name}" has no shape keys. Choose another source, or clear it to use the built-in face'
+    keys = (mesh_data(obj).shape_keys for obj in source.objects()) if source else ()
+    if source and not poses and not any(one and len(one.key_blocks) > 1 for one in keys):
+        way_out = "Turn on Use Poses" if state.source.find_armature() else "Choose another source"
+        return f'"{state.source.name}" has no shape keys. {way_out}, or clear it to use the built-in face'
     ticks = [row.use for row in target.key_rows if row.in_source] if target and needs_ticks else []
     return "No key is ticked. Tick at least one under Keys" if ticks and not any(ticks) else ""
 

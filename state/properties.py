@@ -49,8 +49,8 @@ def _is_mesh_in_scene(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> b
     return obj.type == "MESH" and is_in_scene(obj)
 
 
-def _has_keys(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
-    return _is_mesh_in_scene(self, obj) and mesh_data(obj).shape_keys is not None
+def _has_keys_or_bones(self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
+    return _is_mesh_in_scene(self, obj) and bool(mesh_data(obj).shape_keys or obj.find_armature())
 
 
 def is_in_scene(obj: bpy.types.Object | None) -> bool:
@@ -205,7 +205,7 @@ class State(bpy.types.PropertyGroup):
         name="Source",
         description="The face whose shape keys are transferred. Leave it empty for the built-in face's 52 ARKit keys",
         type=bpy.types.Object,
-        poll=_has_keys,
+        poll=_has_keys_or_bones,
         update=_reaction("faces_changed"),
     )
     target: PointerProperty(
@@ -245,7 +245,8 @@ class State(bpy.types.PropertyGroup):
 
     def options(self) -> dict[str, Any]:
         """Return the values of the simple options, whose properties are generated below."""
-        return {option.name: getattr(self, option.name) for option in SIMPLE_OPTIONS}
+        values = {option.name: getattr(self, option.name) for option in SIMPLE_OPTIONS}
+        return values | {"poses": values["poses"] and is_in_scene(self.source)}  # The built-in face has none.
 
     def matches_filter(self, name: str) -> bool:
         return fnmatchcase(name.casefold(), f"*{self.key_filter.strip().casefold().replace('[', '[[]')}*")

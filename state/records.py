@@ -65,7 +65,9 @@ def source_keys(state: State, head: bpy.types.Object | None = None) -> list[str]
     """Return the source's keys, under the names that they get on `head`, or by default on the target."""
     source, head = state.character(state.source), head or state.target
     own = list(key_blocks(head)) if is_in_scene(head) and head.type == "MESH" else []
-    return available_keys(source_key_names(source.objects() if source else []), own, state.platforms.chosen())
+    return available_keys(
+        source_key_names(source.objects() if source else [], state.options()["poses"]), own, state.platforms.chosen()
+    )
 
 
 def list_keys(state: State, head: bpy.types.Object | None = None) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -67,16 +67,26 @@ def widen_animations(document: Document, additions: Additions, widths: Mapping[i
 
 def read_clips(instances: Sequence[Instance]) -> Iterator[WeightsClip]:
     """Yield each animation of these meshes' morph weights."""
-    document = instances[0].document
-    names = {instance.mesh_index: instance.key_names for instance in instances if instance.key_names}
-    for number, animation in enumerate(array(document.json, "animations")):
-        curves: dict[str, tuple[Floats, Floats]] = {}
-        for channel in animation["channels"]:
-            if (mesh := _animated_mesh(document.json, channel["target"])) in names:
-                times, frames = _linear_keyframes(document, animation["samplers"][channel["sampler"]], len(names[mesh]))
-                curves = {name: (times, row) for name, row in zip(names[mesh], frames.T, strict=True)} | curves
-        if curves:
+    for number, animation in enumerate(array(instances[0].document.json, "animations")):
+        if curves := _curves(animation, instances):
             yield WeightsClip.of_curves(str(animation.get("name") or f"Anim_{number}"), curves)
+
+
+def _curves(animation: Json, instances: Sequence[Instance]) -> dict[str, tuple[Floats, Floats]]:
+    document, curves = instances[0].document, dict[str, tuple[Floats, Floats]]()
+    names = {instance.mesh_index: instance.key_names for instance in instances if instance.key_names}
+    for channel in animation["channels"]:
+        if (mesh := _animated_mesh(document.json, channel["target"])) in names:
+            times, frames = _linear_keyframes(document, animation["samplers"][channel["sampler"]], len(names[mesh]))
+            curves = {name: (times, row) for name, row in zip(names[mesh], frames.T, strict=True)} | curves
+    return curves
+
+
+def followed_clips(part: Instance, head: Instance, names: Collection[str]) -> Iterator[tuple[Json, WeightsClip]]:
+    """Yield each animation that plays these keys on the head, with what the part is to play in it from now on."""
+    for animation in array(head.document.json, "animations") if set(names) & set(head.key_names) else ():
+        if gained := {name: curve for name, curve in _curves(animation, [head]).items() if name in names}:
+            yield animation, WeightsClip.of_curves("", _curves(animation, [part]) | gained)
 
 
 def _linear_keyframes(document: Document, sampler: Json, width: int) -> tuple[Floats, Floats]:
@@ -108,13 +118,18 @@ def animation_names(document: Document) -> set[str]:
     return {str(animation.get("name")) for animation in array(document.json, "animations")}
 
 
-def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> bool:
-    """Add one animation that plays each key on every mesh that has it.
+def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> None:
+    """Add one animation that plays each key on every mesh that has it, unless no mesh has any."""
+    root, animation = instances[0].document.json, {"name": clip.name, "channels": [], "samplers": []}
+    play_in(animation, instances, clip)
+    if animation["channels"]:
+        root["animations"] = [*array(root, "animations"), animation]
 
-    Other morphs keep their default weights. Returns whether any mesh has one of the keys.
-    """
+
+def play_in(animation: Json, instances: Sequence[Instance], clip: WeightsClip) -> None:
+    """Make the clip the animation's weights on these meshes. Morphs that it lacks keep their default weights."""
     document, times, values = instances[0].document, clip.times, clip.values
-    additions, channels, samplers = Additions(document), [], list[Json]()
+    additions, time_accessor = Additions(document), None
     for instance in instances:
         names = target_names(document.json, instance.mesh)
         if values.keys().isdisjoint(names):
@@ -123,10 +138,9 @@ def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> bool:
         frames[:, : len(instance.key_values)] = instance.key_values
         for column, key in enumerate(names):
             frames[:, column] = values.get(key, frames[:, column])
-        time_accessor = samplers[0]["input"] if samplers else additions.scalars(np.asarray(times, "<f4"))
-        channels.append({"sampler": len(samplers), "target": {"node": instance.node, "path": "weights"}})
-        samplers.append({"input": time_accessor, "output": additions.scalars(frames, {})})
-    if channels:
-        entry = {"name": clip.name, "channels": channels, "samplers": samplers}
-        document.json["animations"] = [*array(document.json, "animations"), entry]
-    return bool(channels)
+        if time_accessor is None:
+            time_accessor = additions.scalars(np.asarray(times, "<f4"))
+        target = {"node": instance.node, "path": "weights"}
+        others = [channel for channel in animation["channels"] if channel["target"] != target]
+        animation["channels"] = [*others, {"sampler": len(animation["samplers"]), "target": target}]
+        animation["samplers"].append({"input": time_accessor, "output": additions.scalars(frames, {})})

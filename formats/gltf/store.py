@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -22,7 +22,7 @@ from ...solver.model.evidence import Bone
 from ...solver.model.result import Motion
 from ..atomic import Approval
 from . import vrm
-from .animations import add_weights_clip, animation_names, clip_name, read_clips
+from .animations import add_weights_clip, animation_names, clip_name, followed_clips, play_in, read_clips
 from .document import Document
 from .instances import Instance, read_instances
 from .materials import Materials, read_uvs
@@ -45,6 +45,7 @@ class GltfMesh(StoredMesh):
         self.store, self.instance, self.name = store, instance, instance.name
         self.vertex_count, self.triangle_count = len(instance.stored), len(instance.triangles)
         self.record: str | None = None
+        self.follows: tuple[Instance, Collection[str]] | None = None
         self._materials = store.materials
         self._marks: Marks = {}
         self._written: dict[str, Motion] = {}
@@ -156,6 +157,9 @@ class GltfMesh(StoredMesh):
     def write_key(self, name: str, motion: Motion, sliders: SliderRange, undo: ExitStack) -> None:
         self._written[name] = motion
 
+    def follow(self, head: StoredMesh, names: Collection[str], undo: ExitStack) -> None:
+        self.follows = instances_of([head])[0], names
+
     def write_in_world(self, keys: Mapping[str, Motion]) -> None:
         self._written |= self._flipped(keys)
 
@@ -215,7 +219,13 @@ class GltfStore(Store):
         morphs = {mesh.instance: mesh.written_in_world() for mesh in cast("Sequence[GltfMesh]", faces)}
         taken, played = animation_names(self.document), [(instances_of(own), clip) for own, clip in clips if own]
         named = [(instances, replace(clip, name=clip_name(instances, clip))) for instances, clip in played]
+        followers = {mesh.instance: mesh.follows for mesh in self.shown.values() if mesh.follows}
+        followed = [(part, *one) for part, link in followers.items() for one in followed_clips(part, *link)]
         add_morphs(self.document, morphs)
+        for part, animation, clip in followed:
+            play_in(animation, [part], clip)
+        for part, link in followers.items():
+            vrm.follow_in_clips(part, *link)
         for mesh in self.shown.values():  # This comes after the morphs, which may give an instance its own mesh.
             if mesh.record:
                 mesh.instance.mesh["extras"] = field(mesh.instance.mesh, "extras", default={}) | {RECORD: mesh.record}

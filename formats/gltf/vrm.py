@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +96,19 @@ def read_vrm_clips(instances: Sequence[Instance]) -> dict[str, list[Bind]]:
         for name in (table := field(root, *VRM1, "expressions", kind, default={})):
             clips[name] = read_binds(array(table, name, "morphTargetBinds"), "node", [one.node for one in instances], 1)
     return clips
+
+
+def follow_in_clips(part: Instance, head: Instance, names: Collection[str]) -> None:
+    """Let each clip that plays one of these keys on the head play it on the part too."""
+    root = head.document.json
+    on_part = target_names(root, part.mesh)
+    index_of = {number: on_part.index(name) for number, name in enumerate(head.key_names) if name in names}
+    tables = [field(root, *VRM1, "expressions", kind, default={}) for kind in ("custom", "preset")]
+    lists = [(array(group, "binds"), "mesh", head.mesh_index, part.mesh_index) for group in array(root, *_GROUPS)]
+    lists += [(array(one, name, "morphTargetBinds"), "node", head.node, part.node) for one in tables for name in one]
+    for binds, owner, old, new in lists:
+        played = [bind for bind in binds if bind.get(owner) == old and type(bind.get("index")) is int]
+        binds += [bind | {owner: new, "index": index_of[bind["index"]]} for bind in played if bind["index"] in index_of]
 
 
 def copy_mesh_settings(root: Json, original: int, copy: int) -> None:

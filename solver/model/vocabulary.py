@@ -21,6 +21,10 @@ class Term(Enum):
     TONGUE = r"\b(tongue|tounge)\b|舌|べろ|ベロ"
     UPPER = r"\b(up|upper|top|upr)\b|上"
     LOWER = r"\b(down|low|lower|bottom|lwr|dn)\b|下"
+    HARD = (
+        r"\b((eye|sun)?glasses|eyewear|spectacles|goggles|visor|(ear|nose|lip)?rings?|piercings?|studs?|horns?|tusks?)\b"
+        r"|眼鏡|メガネ|めがね|ピアス"
+    )
     WORN = (
         r"\b(hair|bangs|(eye|sun)?glasses|eyewear|spectacles|goggles|visor|mask|hat|cap|helmet|hood|cloth(es|ing)?"
         r"|outfit|shirt|jacket|coat|scarf|(neck)?tie|collar|necklace)\b|髪|眼鏡|メガネ|めがね|服|帽子|マスク|襟"

@@ -89,7 +89,7 @@ def test_an_expression_that_is_left_up_does_not_shape_the_face(shaped):
     reader.id, reader.bone_target, reader.transform_space = rig, "Head", "TRANSFORM_SPACE"
     key_blocks(target)["talking"].keyframe_insert("value")
     drive(key_blocks(target)["corrective"], "value", -1, target.data.shape_keys, "mouthLeft", 1)
-    api.transfer(None, target, keys=NAMES)
+    api.transfer(None, target, keys=NAMES, settings=api.Settings(match_own_keys=False))
     assert_same_motions(transferred(target), expected, 2e-4)
 
 

@@ -142,7 +142,7 @@ def test_an_animation_pointer_at_all_weights_is_widened_too(tmp_path):
 def test_a_clip_is_added_for_every_mesh_that_has_its_keys(tmp_path):
     original = sampler_file().save(tmp_path / "a.glb")
     model = GltfStore(patched(original, tmp_path / "b.glb"))
-    assert add_weights_clip(
+    add_weights_clip(
         model.instances, WeightsClip("take", np.array([0, 0.5]), {"new": [0, 1], "wide": [1, 0.5], "x": [1, 1]})
     )
     save_document(model.document, tmp_path / "c.glb")

@@ -47,3 +47,11 @@ def test_a_new_blink_on_top_of_a_sleepy_look_ends_shut(head, blinks):
     keys, report = rigged(head, {"Blink": own}, values={"Blink": 0.4}, keys=BLINKS)
     assert abs(gap(head, 0.4 * own + keys["eyeBlinkLeft"])) < 0.1 * gap(head)
     assert report.own_keys["Blink"].taken_for == "blink"
+
+
+def test_a_blink_and_an_open_jaw_are_known_by_their_motion_under_any_name(head):
+    keys = rigged(head, settings={"style": "CARTOON"})[0]
+    own = {"EYE_blk": keys["eyeBlinkLeft"] + keys["eyeBlinkRight"], "MTH_drop": keys["jawOpen"]}
+    own |= {"EYE_sq": keys["eyeSquintLeft"], "MTH_tube": keys["mouthFunnel"] + 0.1 * keys["jawOpen"]}
+    taken = {name: key.taken_for for name, key in rigged(head, own)[1].own_keys.items()}
+    assert taken == {"EYE_blk": "blink", "MTH_drop": "mouthOpen", "EYE_sq": None, "MTH_tube": None}

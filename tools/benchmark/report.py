@@ -18,6 +18,7 @@ TABLES = {
     "first_click": ["small", "medium", "large", "body"],
     "tasks": ["small", "medium", "large"],
     "features": ["small", "medium", "large"],
+    "fitting": ["small", "medium", "large"],
     "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],
     "enabling": ["once"],

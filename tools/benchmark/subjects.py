@@ -25,16 +25,16 @@ def source() -> Head:
     return subdivided(built_in())
 
 
-def target(case: str, seed: int = 1) -> Head:
+def target(case: str, seed: int | None = 1) -> Head:
     if case in ("face", "body"):
         return subdivided(make_head(seed, body=case == "body"))
     head = make_head(seed)
     if case == "million":
-        skin = remeshed(head, 2_660, seed).only_object("head")
+        skin = remeshed(head, 2_660, seed or 0).only_object("head")
         for _ in range(4):
             skin = subdivided(skin)
         return joined(skin, head.without("head"))
-    head = remeshed(head, 3_400, seed)
+    head = remeshed(head, 3_400, seed or 0)
     for _ in range(LEVELS[case]):
         head = subdivided(head)
     return head

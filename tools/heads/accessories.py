@@ -8,7 +8,7 @@ import numpy as np
 
 from expression_transfer.solver.geometry.mesh import vertex_normals
 from expression_transfer.solver.geometry.vectors import length, unit
-from expression_transfer.solver.model.arrays import Floats
+from expression_transfer.solver.model.arrays import Bools, Floats
 from expression_transfer.solver.model.names import LIPS, Role, lids
 
 from .head import Head, joined, piece
@@ -70,6 +70,12 @@ def with_outline(head: Head, name: str = "outline") -> Head:
         face_vertices=skin.face_vertices[::-1],
     ).labelled(name, Role.FOLLOWER, BLACK)
     return joined(head, shell.painted(Chart("Outline", layers(BLACK)), skin.vertices[:, ::2]))
+
+
+def shell_over(head: Head, chosen: Bools, lift: float) -> Head:
+    """A beard: a copy of the chosen skin, `lift` metres above it, with the keys of the skin under it."""
+    lifted = replace(head, vertices=head.vertices + lift * vertex_normals(head.vertices, head.triangles), marks={})
+    return lifted.only(chosen).labelled("beard", Role.FOLLOWER, (0.05, 0.03, 0.02))
 
 
 def with_blush(head: Head) -> Head:

@@ -29,6 +29,10 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
             row = faces.split(factor=0.26)
             row.label(text=name.title())
             row.prop(state, name, text="", placeholder=placeholder)
+            if name == "source" and is_in_scene(state.source) and state.source.find_armature():
+                row = faces.split(factor=0.26)
+                row.label()
+                row.prop(state, "poses")
         row = faces.split(factor=0.26)
         row.label(text="Also for")
         platforms = row.grid_flow(row_major=True, columns=3, even_columns=True, align=True)

@@ -69,6 +69,7 @@ class EXPRESSION_TRANSFER_PT_parts(SidebarPanel):
         row = layout.row(align=True)
         button(row, "find_parts", "Find", "VIEWZOOM")
         button(row, "add_parts", "Selected", "ADD")
+        button(layout, "fit_meshes", "Fit Selected to Face", "MOD_SHRINKWRAP")
         character = state.character(state.shown_head())
         if character is None:
             return
