@@ -144,7 +144,10 @@ class LoopTracer:
         both = self._points[np.r_[upper, lower]]
         if len(shared) >= 2:
             first, last = shared[list(farthest_pair(self._points[shared]))]
-            if length(self._points[first] - self._points[last]) > _CORNERS_APART * length(np.ptp(both, axis=0)):
+            # The corners of a tall eye are close together, but each is where both marks end.
+            are_ends = all((self._edges[[first, last]][:, mark].getnnz(axis=1) == 1).all() for mark in (upper, lower))
+            apart = length(self._points[first] - self._points[last])
+            if (are_ends and len(shared) == 2) or apart > _CORNERS_APART * length(np.ptp(both, axis=0)):
                 return np.array([first, last])
         tops, bottoms = self._ends(upper, lower, paths)
         outward = self._points[tops[1]] - self._points[tops[0]]
