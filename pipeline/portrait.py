@@ -30,6 +30,7 @@ COLOURS = {
     Role.MOUTH: TEETH,
     Role.TONGUE: (0.82, 0.38, 0.4),
     Role.FOLLOWER: (0.3, 0.22, 0.18),
+    Role.BLINK_LINE: (0.3, 0.22, 0.18),
     Role.STILL: (0.5, 0.52, 0.56),
 }
 LIGHT = unit(np.array([-0.35, 0.5, 0.8], np.float32))

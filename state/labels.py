@@ -29,6 +29,11 @@ ROLES: dict[Role, tuple[str, str, Color]] = {
     Role.MOUTH: ("Whole Mouth", "Both rows of teeth, gums or the mouth's lining in one piece", (1.0, 0.5, 0.1, 1.0)),
     Role.TONGUE: ("Tongue", "Rides the jaw and takes the tongue's keys", (1.0, 0.3, 0.6, 1.0)),
     Role.FOLLOWER: ("Follows Skin", "Lashes, brows, tear lines and beards follow their roots", (0.6, 0.35, 1.0, 1.0)),
+    Role.BLINK_LINE: (
+        "Blink Line",
+        "Waits under the skin, and shows as a blink squashes its eye",
+        (0.1, 0.5, 0.5, 1.0),
+    ),
     Role.STILL: ("Stays Still", "Hair and clothes get no keys", (0.5, 0.5, 0.5, 1.0)),
 }
 

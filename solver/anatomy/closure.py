@@ -13,6 +13,7 @@ from .frame import UP
 from .openings import Opening
 
 BLINK = 0.88  # A key that closes more than this fraction of an eye is a blink, not a squint.
+NEARLY_SHUT = 0.72, BLINK  # A key turns from a squint into a blink as the closed fraction goes through this range.
 _SHUT_GAP = 0.05  # In eye widths. Lids with a smaller mean gap are shut.
 _CROSSED = 0.2  # In mouth widths. Lips that pass further through each other only make sense on an open jaw.
 

@@ -33,6 +33,7 @@ class Role(Enum):
     MOUTH = "mouth"  # both rows of teeth, gums or the mouth's lining in one piece
     TONGUE = "tongue"
     FOLLOWER = "follower"  # lashes, brows, tear lines, beards
+    BLINK_LINE = "blink_line"  # the arc that a dot eye becomes in a blink
     STILL = "still"  # hair, clothes
 
     @property

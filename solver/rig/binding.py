@@ -25,6 +25,7 @@ from ..model.result import Motion
 from ..model.settings import Settings
 from .brow_cards import BrowCards
 from .carrier import Carrier
+from .dot_eyes import dot_eyes
 from .followers import Followers
 from .gaze import gazes
 from .missing_eye import MissingEye
@@ -47,11 +48,12 @@ class SolvedBatch:
     images: Ints  # (keys,) the index of each key's mirror image, or -1.
     solution: Solution
     followers: Floats  # The (k, 3, keys) motion of `Followers.vertices`.
+    dots: Floats  # (keys, dot eyes, 4) from `DotEye.read`.
 
     def state(self, key: int) -> list[Floats]:
         """Return all that decides a key's motion, apart from its own offsets and those of its mirror image."""
         both = [key, self.images[key]] if self.images[key] >= 0 else [key]
-        return [self.solution.motion[..., both], self.solution.jaw[..., both], self.followers[..., key]]
+        return [self.solution.motion[..., both], self.solution.jaw[..., both], self.followers[..., key], self.dots[key]]
 
     def unresolved(self, key: int) -> tuple[str, ...]:
         """Return the openings, the mouth or an eye's side, at which the key visibly breaks a contact."""
@@ -72,7 +74,9 @@ class Binding:
 
         self.problem = Problem(fit, theirs, ours, settings)
         eyeballs = {eye.side: eye.ball for eye in self.problem.eyes if eye.ball}
-        self._gazes = gazes(theirs, eyeballs)
+        self._dots = dot_eyes(theirs, ours, fit.sides)
+        sliding = {dot.side for dot in self._dots}
+        self._gazes = gazes(theirs, {side: ball for side, ball in eyeballs.items() if side not in sliding})
         self.sockets = [Socket(fit, eye) for eye in self.problem.eyes]
         self._source_jaw, self.jaw, self._tongue = Jaw(theirs), Jaw(ours), Tongue(theirs, ours)
         self._on_jaw = self.jaw.weights[:, None] * homogeneous(head.points[self.jaw.carried])
@@ -114,7 +118,11 @@ class Binding:
             socket.follow(solution.motion, solution.guess, solution.turning)
         noise = np.minimum(3 * STILL, _NOISE * solution.largest) + np.float32(1e-20)
         solution.motion[:] *= smoothstep(noise, 3 * noise, travel(solution.motion))[:, None]
-        return SolvedBatch(given, skulls, keys, images, solution, self._followers_field(solution, keys, images))
+        dots = np.array([
+            [dot.read(self._without_skull(offsets, skull), line) for dot in self._dots]
+            for offsets, skull, line in zip(given, skulls, lid_lines, strict=True)
+        ])  # fmt: skip
+        return SolvedBatch(given, skulls, keys, images, solution, self._followers_field(solution, keys, images), dots)
 
     def motions(self, batch: SolvedBatch, wanted: Ints) -> Iterator[tuple[int, Motion]]:
         """Yield the index and the motion of each `wanted` key, in any order."""
@@ -134,8 +142,13 @@ class Binding:
 
     def _expression(self, offsets: Floats, skull: Floats | None) -> Floats:
         """Return the part of a key's (n, 3) offsets that the target's face should repeat."""
-        offsets = offsets if skull is None else self._whole_head.expression(offsets, skull)
-        return self._brow_cards.onto_skin(self._missing_eye.without(offsets))
+        offsets = self._missing_eye.without(self._without_skull(offsets, skull))
+        for dot in self._dots:
+            offsets = dot.lids.without(offsets) if dot.lids.works_lids(offsets) else offsets
+        return self._brow_cards.onto_skin(offsets)
+
+    def _without_skull(self, offsets: Floats, skull: Floats | None) -> Floats:
+        return offsets if skull is None else self._whole_head.expression(offsets, skull)
 
     def _followers_field(self, solution: Solution, keys: Keys, images: Ints) -> Floats:
         if not len(self.followers.vertices):
@@ -167,6 +180,8 @@ class Binding:
                 moves[gaze.ours.vertices] += gaze.field(bone)
             elif (own := gaze.reshaping(offsets, skin)) is not None:
                 moves[gaze.ours.vertices] = own
+        for dot, reading in zip(self._dots, batch.dots[key], strict=True):
+            dot.pose(moves, reading)
         moves[self._protected] *= self.freedom[self._protected, None]
         if len((parts := self.target.parts).tied):
             moves[parts.tied] = parts.ties @ moves

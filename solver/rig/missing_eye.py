@@ -41,6 +41,10 @@ class MissingEye:
         """Return the (n, 3) `offsets` without that motion. A key that only moves that eye's lids becomes empty."""
         if not len(self._lids):
             return offsets
-        lids, around, elsewhere = (length(offsets[some]).max() for some in (self._lids, self._around, self._elsewhere))
-        is_only_lids = lids > _LEAST_ON_LIDS * around and elsewhere < _MOST_ELSEWHERE * lids
+        lids, elsewhere = (length(offsets[some]).max() for some in (self._lids, self._elsewhere))
+        is_only_lids = self.works_lids(offsets) and elsewhere < _MOST_ELSEWHERE * lids
         return np.zeros_like(offsets) if is_only_lids else offsets * self._kept
+
+    def works_lids(self, offsets: Floats) -> bool:
+        """Tell whether a key moves the lids themselves, and does not only drag them after a brow or a cheek."""
+        return bool(length(offsets[self._lids]).max() > _LEAST_ON_LIDS * length(offsets[self._around]).max())

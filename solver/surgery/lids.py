@@ -162,8 +162,11 @@ def blur_of(eye: Eye, picture: Picture, paint: Paint) -> float:
     return float(np.clip(_MARGIN_TEXELS * paint.texel(picture.points[picture.triangles[shown]], shown), *_MARGINS))
 
 
-def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
-    """Remove the skin up to `margin` eye widths outside the eye's line. `curve` is that line on the surface."""
+def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> tuple[Rim, Bools]:
+    """Cut the skin `margin` eye widths outside the eye's line, and return the rim and the triangles within it.
+
+    `curve` is that line on the surface.
+    """
     refine_along(patch, curve, eye.width)
     local, field = eye.inward(patch.points), np.full(len(patch.points), np.nan)
     near = (np.abs(local) < (_VIEW_HALF_WIDTH + _CUT_REACH, _VIEW_HALF_WIDTH + _CUT_REACH, _DEEPEST)).all(axis=1)
@@ -188,5 +191,4 @@ def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> Rim:
     second = patch.path(one[free], other[free], *corners) if len(chain) > 2 else chain[:0]
     if len(second) < 3:
         raise refusal(eye.name, "runs over a hole or an edge of the mesh. Move it, or mend the surface there")
-    patch.remove(removed)
-    return Rim(*sorted((chain, second), key=lambda lid: -eye.inward(patch.points[lid])[:, UP].mean()))
+    return Rim(*sorted((chain, second), key=lambda lid: -eye.inward(patch.points[lid])[:, UP].mean())), removed

@@ -13,6 +13,7 @@ from ..model.arrays import Floats, Ints
 from ..model.errors import NothingSealed
 from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
 from . import mouth
+from .dots import beads_at, open_dot, painted_dot, stuck_on_dot
 from .eyeballs import Ball, eyeball
 from .hood import is_hooded, loose_lid
 from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
@@ -30,11 +31,7 @@ from .rims import Rim, add_loops
 from .surface import Surface
 from .walls import walls_on_ball, walls_on_bead
 
-# A bead is an eyeball that is a separate piece. It must fill at least this fraction of the eye.
-_LEAST_BEAD = 0.3
-# A bead lies within the first distance, and the cut passes the second outside it. Both are in eye widths.
-_LARGEST_BEAD, _BEAD_MARGIN = 3.5, 0.01
-_EYE_MIDDLE = 0.7  # A bead is looked for inside the eye's outline scaled by this.
+_BEAD_MARGIN = 0.01  # The cut passes this many eye widths outside a ball that shows through the skin.
 _PAINT_RING = 0.5  # The ball is fitted to the painted surface along the outline scaled by this.
 _PAINT_STRIDE = 6  # That fit uses one in this many of the outline's samples.
 _HOODED_CENTRING = 1  # Under a jutting brow, this weight keeps the ball centred.
@@ -90,20 +87,30 @@ class _Operation:
         self.beads = np.empty(0, int)
 
     def open_eye(self, name: str, outline: Floats) -> None:
-        patch = self.patch
-        eye, bead = self._with_bead(trace_eye(patch, name, outline))
-        picture, paint = eye.picture(patch.points.copy(), patch.welded), patch.paint
-        margin = _BEAD_MARGIN if len(bead) else blur_of(eye, picture, paint)
-        rim = cut_eye(patch, eye, lifted(eye, picture), margin)
-        add_loops(patch, rim, eye.width)
-        hooded = not len(bead) and is_hooded(eye, picture)
-        if not hooded and (card := lift_liner(patch, eye, rim, picture, paint)):
-            self.pieces.append(card)
-        across = outline[:, LEFT].mean()
+        patch, surface = self.patch, self.surface
+        eye, across = trace_eye(patch, name, outline), outline[:, LEFT].mean()
         is_left = across > 0 if abs(across) > eye.width / 4 else name == EYE_OUTLINES[0]
         marks = lids(SIDES[0 if is_left else 1])
-        if len(bead):
-            self.beads = np.r_[self.beads, bead]
+        is_bead, seen, in_view = beads_at(surface, eye)
+        bead = np.unique(surface.welded[is_bead])
+        self.beads = np.r_[self.beads, bead]
+        if dot := stuck_on_dot(surface, self.paint, patch, eye, is_bead) if len(bead) else painted_dot(patch, eye):
+            self.pieces += open_dot(patch, dot, marks)
+            self.made.append("eyes that blink to a line")
+        else:
+            self._add_lids(round_bead(eye, seen, in_view) if len(bead) else eye, bool(len(bead)), marks)
+
+    def _add_lids(self, eye: Eye, has_ball: bool, marks: tuple[str, str]) -> None:
+        patch = self.patch
+        picture, paint = eye.picture(patch.points.copy(), patch.welded), patch.paint
+        margin = _BEAD_MARGIN if has_ball else blur_of(eye, picture, paint)
+        rim, within = cut_eye(patch, eye, lifted(eye, picture), margin)
+        patch.remove(within)
+        add_loops(patch, rim, eye.width)
+        hooded = not has_ball and is_hooded(eye, picture)
+        if not hooded and (card := lift_liner(patch, eye, rim, picture, paint)):
+            self.pieces.append(card)
+        if has_ball:
             self.pieces.append(walls_on_bead(patch, eye, rim))
         else:
             edge, skin = (eye.inward(patch.points[points]) for points in (rim.ring, np.unique(patch.welded)))
@@ -116,27 +123,7 @@ class _Operation:
                 spot = skin_spot(eye, picture, paint)
                 self.pieces.append(loose_lid(patch, eye, patch.points[rim.upper], ball, spot, marks[0]))
         self.rims.update({marks[1]: rim.lower} | ({} if hooded else {marks[0]: rim.upper}))
-        self.made += ["lids"] if len(bead) else ["lids", "eyeballs"]
-
-    def _with_bead(self, eye: Eye) -> tuple[Eye, Ints]:
-        """Return the eye fitted around its bead, and the bead's points. With no bead, the eye is unchanged."""
-        surface = self.surface
-        too_far = length(eye.inward(surface.points))[surface.welded].max(axis=1) > _LARGEST_BEAD
-        is_small = (np.bincount(surface.island, too_far) == 0)[surface.island] & ~surface.is_skin
-        if not is_small.any():
-            return eye, self.beads[:0]
-        shown = np.flatnonzero(is_small | surface.is_skin)
-        picture = eye.picture(surface.points, surface.welded[shown])
-        island = np.where(
-            picture.is_covered & is_small[shown][picture.triangle], surface.island[shown][picture.triangle], -1
-        )
-        places = picture.places()
-        within = island[eye.holds(places / _EYE_MIDDLE)]
-        if np.mean(within >= 0) < _LEAST_BEAD:
-            return eye, self.beads[:0]
-        beads = within[within >= 0]
-        points = np.unique(surface.welded[np.isin(surface.island, beads)])
-        return round_bead(eye, picture, np.isin(island, beads)), points
+        self.made += ["lids"] if has_ball else ["lids", "eyeballs"]
 
     def open_mouth(self, outline: Floats) -> None:
         patch, surface = self.patch, self.surface

@@ -24,6 +24,7 @@ from .sheets import Sheets
 # In widths of an outline.
 _OFF_SURFACE = 0.2
 _LEAST_APART = 0.15  # two outlines need room for their lids between them
+_BULGING = 0.2  # two bulging eyes may touch, so each is shrunk by this fraction first
 _PATCH_REACH = 0.4  # within which its loops are cut
 _SKIN_REACH = 1.5  # from its middle, within which the skin is looked for
 _FARTHEST_MISS = 0.3  # a piece that is further from one of its points counts as this far
@@ -133,6 +134,8 @@ def _check_apart(outlines: Outlines, to_cut: list[str]) -> None:
             first, second = (smooth_curve(name, outlines[name]) for name in (one, other))
             least = _LEAST_APART * min(width_of(first), width_of(second))
             inside = length(first.mean(axis=0) - second.mean(axis=0)) < max(width_of(first), width_of(second)) / 4
+            if MOUTH_OUTLINE not in (one, other):
+                first, second = (each + _BULGING * (each.mean(axis=0) - each) for each in (first, second))
             if inside or cKDTree(first).query(second)[0].min() < least:
                 raise refusal(one, f"crosses {OUTLINE_PREFIX}{other}, or nearly. Move them apart")
 

@@ -158,10 +158,16 @@ def test_only_what_is_sealed_is_opened(person):
         open_face(person.face(marked=False), outlines)
 
 
-def test_bead_eyes_are_kept_and_get_lids(person):
+def test_balls_that_show_through_the_skin_are_kept_and_get_lids(person):
     head, outlines = sealed(person, beads=True), true_outlines(person)
-    opened = open_face(head.face(), outlines)
-    assert "eyeballs" not in opened.made
+    vertices = head.vertices.copy()
+    for side in (1, -1):
+        ball = (head.objects == "eyes") & (side * vertices[:, 0] > 0)
+        middle, size = vertices[ball].mean(axis=0), np.ptp(vertices[ball], axis=0)
+        shape = (vertices[ball] - vertices[ball].min(axis=0)) / size - 0.5
+        vertices[ball] = middle + size[0] * (2 * shape + (0, 0.78, 0))
+    opened = open_face(replace(head, vertices=vertices).face(), outlines)
+    assert "lids" in opened.made and "eyeballs" not in opened.made
     assert np.array_equal(opened.originals[opened.face.marks["part_eyeball"]], np.flatnonzero(head.objects == "eyes"))
     shut = front_view(opened.face, outlines["eye.L"], with_keys(opened.face)["eyeBlinkLeft"])[1]
     assert share_showing(opened.face, shut, "part_eyeball") < 0.005

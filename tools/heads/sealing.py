@@ -68,16 +68,40 @@ def sealed(
     return _with_beads(closed, true_outlines(head)) if beads else closed
 
 
-def _with_beads(head: Head, outlines: dict[str, Floats]) -> Head:
-    """A sealed head with its lids smoothed away, and its eyeballs shrunk and set half into the skin."""
+def with_dots(head: Head) -> Head:
+    """An upright head, closed, with a dark dot for each eye and a brow just above it on plain, smooth skin."""
+    outlines, closed = true_outlines(head), _smoothed(sealed(head), true_outlines(head))
+    strokes = []
+    for name in EYE_OUTLINES:
+        (u, _, v), size = outlines[name].mean(axis=0), float(np.ptp(outlines[name][:, 0]))
+        strokes += [
+            (oval(u, v, 0.25 * size, 0.35 * size), PUPIL),
+            (oval(u, v + 0.62 * size, 0.4 * size, 0.1 * size), HAIR),
+        ]
+    assert closed.texturing
+    plain, _, parts = closed.texturing.charts
+    return replace(
+        closed, texturing=replace(closed.texturing, charts=(plain, Chart("Skin", layers(SKIN, *strokes)), parts))
+    )
+
+
+def _smoothed(head: Head, outlines: dict[str, Floats]) -> Head:
+    """A sealed head with its lids smoothed away."""
     vertices, skin = head.vertices.copy(), head.having(Role.SKIN)
     mean = mesh.row_normalised(mesh.edge_uses(head.triangles, len(vertices)))
     for name in EYE_OUTLINES:
-        middle, width = outlines[name].mean(axis=0), np.ptp(outlines[name][:, 0])
-        near = skin & (length(vertices - middle) < 0.9 * width)
+        near = skin & (length(vertices - outlines[name].mean(axis=0)) < 0.9 * np.ptp(outlines[name][:, 0]))
         for _ in range(100):
             vertices[near, 1] = (mean @ vertices[:, 1])[near]
-        middle[1] = vertices[near][length(vertices[near] - middle).argmin(), 1]
+    return replace(head, vertices=vertices)
+
+
+def _with_beads(head: Head, outlines: dict[str, Floats]) -> Head:
+    """A sealed head with its lids smoothed away, and its eyeballs shrunk and set half into the skin."""
+    vertices, skin = _smoothed(head, outlines).vertices, head.having(Role.SKIN)
+    for name in EYE_OUTLINES:
+        middle, width = outlines[name].mean(axis=0), np.ptp(outlines[name][:, 0])
+        middle[1] = vertices[skin][length(vertices[skin] - middle).argmin(), 1]
         ball = head.having(Role.EYEBALL) & (vertices[:, 0] * middle[0] > 0)
         shape = (vertices[ball] - vertices[ball].mean(axis=0)) / np.ptp(vertices[ball], axis=0)
         vertices[ball] = middle + shape * (0.7, 0.4, 0.7) * width

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...anatomy.closure import BLINK, closed_fraction, is_open, mean_gap
+from ...anatomy.closure import NEARLY_SHUT, closed_fraction, is_open, mean_gap
 from ...anatomy.frame import LEFT, UP
 from ...anatomy.openings import Opening
 from ...geometry.fields import along, times
@@ -28,8 +28,6 @@ from ..rim import ProxyRim
 # These weigh the gap and the line where the lids meet, over the whole rim. An edge of the skin weighs about 1.
 _GAP_WEIGHT, _LINE_WEIGHT = 1000.0, 600.0
 _LOWER_LID_SHARE = 0.18  # The lower lid makes this fraction of the extra travel that a taller eye needs.
-# A key turns from a squint into a blink as the closed fraction of the source's eye goes through this range.
-_NEARLY_SHUT = 0.72, BLINK
 # A tracker's blink stops short of 1, so shut lids overlap. They do by the larger of these eye widths and rest gaps.
 _OVERLAP = 0.008, 0.035
 # These exponents shape two curves from corner to corner: the gap of shut lids, and their arc.
@@ -96,9 +94,9 @@ class Eyelids:
         widening = np.maximum(np.minimum(min(self.taller, _WIDENING[1]), self._most_rise / rise), _WIDENING[0])
         widening += rim.mean(rim.likeness) * (1 - widening)
         gaps = self._scale @ change * np.where(closed < 0, widening, 1)
-        shut = smoothstep(*_NEARLY_SHUT, closed)
+        shut = smoothstep(*NEARLY_SHUT, closed)
         # A rotating lid moves far forwards, so a key that is mixed with a blink covers none of the extra height.
-        spared = turning * mixes[:, shut @ mixes > _NEARLY_SHUT[1]].any(axis=1)
+        spared = turning * mixes[:, shut @ mixes > NEARLY_SHUT[1]].any(axis=1)
         gaps -= (lost.clip(max=1) * (closed > 0) * (1 - spared))[:, None] * self._excess
         gaps += shut * (self._shutting - gaps)
         line, up, is_set = self._scale @ line / np.maximum(closed, 1), rim.opening.axes[UP], ~np.isnan(lid_lines)

@@ -1,0 +1,115 @@
+"""Dot eyes, which are drawn on a face or stuck on it. A blink squashes one to an arc, and it slides to look about.
+
+An eye is a dot if it has a blink line (see `surgery.dots`). The source's lids are not transferred to the skin around
+it. Each key that works them is read as four numbers, and those pose the dot, the edges of its hole, and the line.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..anatomy.anatomy import Anatomy
+from ..anatomy.closure import NEARLY_SHUT, closed_fraction, is_open
+from ..anatomy.eyeballs import Eyeball
+from ..anatomy.frame import FORWARD, LEFT, UP
+from ..anatomy.probe import Probe
+from ..geometry.vectors import length, mask_of, smoothstep
+from ..model.arrays import Floats, Ints
+from ..model.names import Role
+from .missing_eye import MissingEye
+
+# These lengths are in widths of the hole.
+_MOST_SAG = 0.16  # The arc's middle is at most this far below or above its ends.
+_LINE_LIFT, _DOT_SUNK = 0.03, 0.015  # In a blink the line is this far in front of the lids, and the dot behind them.
+_UPPER_LID_LIFT = 0.006  # Keys add up, so lids may pass each other. The upper one is then this far in front.
+_SKIN_REACH = 0.6  # Skin this near to the hole gives way as the dot slides or widens.
+
+_SQUASHED = 0.02  # A shut dot keeps this fraction of its height and depth, so that no face loses its area.
+_LID_LINE = 0.25  # Unless a key says otherwise, the lids meet this fraction of the way up the eye.
+_TRAVEL = 0.7  # A dot slides this fraction as far as the source's pupil, each in widths of its own eye.
+_LOOKING = 0.02, 0.06  # A key becomes a look, which squashes nothing, as the pupil travels this many eye widths.
+_SQUINT = 0.6  # A key that is no blink narrows the dot by this fraction of what it does to the source's eye.
+
+
+class DotEye:
+    """One of the target's dot eyes, and the source's eye on that side."""
+
+    def __init__(self, source: Anatomy, target: Anatomy, side: str) -> None:
+        self.side, self._theirs, head = side, source.head.skin.eyes[side], source.head
+        self.lids = MissingEye(source, head.skin.eyes.keys() - {side})
+        self._rim, self._pupil = Probe(head, head.skin.vertices[self._theirs.rim], len(self._theirs.rim)), None
+        if ball := Eyeball.of(source, side):
+            ahead = ball.points @ ball.sight[FORWARD]
+            self._pupil = Probe(head, ball.vertices[ahead >= np.quantile(ahead, 0.9)])
+
+        head, skin = target.head, target.head.skin
+        eye = skin.eyes[side]
+        centre = (eye.lines[0][0] + eye.lines[0][-1]) / 2
+        # The axes are tilted into the plane of the hole, so that the dot slides along the skin.
+        out = np.linalg.svd(eye.points - eye.points.mean(axis=0), full_matrices=False)[2][2]
+        out *= np.sign(out @ eye.axes[FORWARD])
+        self._axes = np.array([eye.axes[LEFT], np.cross(out, eye.axes[LEFT]), out]) * eye.width
+        own = mask_of(eye.rim, len(skin.points)) | skin.insides[side]
+        around = np.flatnonzero(~own & skin.nearest_to(side) & (skin.depth < _SKIN_REACH * eye.width))
+        dot, line = (_of_eye(target, side, role) for role in (Role.EYEBALL, Role.BLINK_LINE))
+        groups = skin.vertices[own], np.setdiff1d(dot, skin.vertices), line, skin.vertices[around]
+        self._vertices = np.concatenate(groups)
+        is_lid, is_dot, is_line, is_skin = np.repeat(np.eye(4, dtype=bool), list(map(len, groups)), axis=1)
+        x, y, z = self._local = self._axes @ (head.points[self._vertices] - centre).T / eye.width**2
+        rim = self._axes @ (eye.points - centre).T / eye.width**2
+        self._height, self._is_own = float(np.ptp(rim[UP])), ~is_skin
+        self._giving = np.ones(len(x))
+        self._giving[is_skin] = smoothstep(_SKIN_REACH * eye.width, 0, skin.depth[around])
+
+        # Shut, everything lies along the line between the corners, at the depth of the skin there.
+        upper, lower = np.split(rim, [len(eye.upper)], axis=1)
+        between = (upper[FORWARD] + np.interp(upper[LEFT], lower[LEFT], lower[FORWARD])) / 2
+        across = np.where(is_dot, x / max(2 * np.abs(x[is_dot]).max(initial=0), 1), x)  # The dot shrinks into its hole.
+        level = np.polyval(np.polyfit(upper[LEFT], between, 2), across)
+        rise, depth = _SQUASHED * y, np.zeros(len(x))
+        off_rim = z - rim[FORWARD, length(self._local.T[:, None, :FORWARD] - rim.T[:, :FORWARD]).argmin(axis=1)]
+        depth[is_lid] = (off_rim + _UPPER_LID_LIFT * y / self._height)[is_lid]
+        depth[is_dot] = np.minimum(off_rim - _DOT_SUNK, _SQUASHED * (z - z.max()) - _DOT_SUNK)[is_dot]
+        rise[is_line] = y[is_line] - np.polyval(np.polyfit(x[is_line], y[is_line], 2), x[is_line])
+        depth[is_line] = _LINE_LIFT
+        self._shutting = np.c_[across - x, rise - y, level + depth - z] * self._is_own[:, None]
+        self._arc = (1 - 4 * across**2) * self._is_own
+
+        # Other keys carry the dot with the skin at its hole.
+        self._border = np.setdiff1d(skin.vertices[skin.edges[eye.rim].indices], skin.vertices[own])
+        apart = length(head.points[self._vertices[self._is_own], None] - head.points[self._border])
+        weights = 1 / (apart / eye.width + _SQUASHED) ** 3
+        self._carrying = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def read(self, offsets: Floats, lid_line: float) -> Floats:
+        """Return what the source's (n, 3) `offsets` mean: the closed fraction, the arc's sag, and a (2,) slide."""
+        theirs, rim = self._theirs, self._rim.read(offsets)
+        pupil = self._pupil.read(offsets) if self._pupil else None
+        look = np.zeros(2) if pupil is None else theirs.axes[:FORWARD] @ pupil.mean(axis=0) / theirs.width
+        is_worked = rim is not None and is_open(theirs) and self.lids.works_lids(offsets)
+        closed = float(closed_fraction(theirs, rim)) if rim is not None and is_worked else 0.0
+        shut = smoothstep(*NEARLY_SHUT, closed)
+        closed *= _SQUINT * float(smoothstep(*_LOOKING[::-1], length(look)))
+        sag = np.clip((0.5 - np.nan_to_num(lid_line, nan=_LID_LINE)) * self._height, -_MOST_SAG, _MOST_SAG)
+        return np.asarray(np.r_[closed + shut * (1 - closed), sag, _TRAVEL * (1 - shut) * look], np.float32)
+
+    def pose(self, moves: Floats, reading: Floats) -> None:
+        """Add the dot's motion to a key's (points, 3) `moves` of the head, given what `read` returned for that key."""
+        closed, sag, *slide = reading
+        moves[self._vertices[self._is_own]] = self._carrying @ moves[self._border]
+        local = max(closed, 0) * (self._shutting - np.outer(sag * self._arc, np.eye(3)[UP]))
+        local[:, :FORWARD] += np.outer(self._giving, slide)
+        local[:, UP] -= min(closed, 0) * self._giving * self._local[UP].clip(-self._height, self._height) / 2
+        moves[self._vertices] += local @ self._axes
+
+
+def dot_eyes(source: Anatomy, target: Anatomy, sides: list[str]) -> list[DotEye]:
+    """Return the target's eyes, among `sides`, that have a blink line."""
+    return [DotEye(source, target, side) for side in sides if len(_of_eye(target, side, Role.BLINK_LINE)) > 2]
+
+
+def _of_eye(face: Anatomy, side: str, role: Role) -> Ints:
+    """Return the vertices of a role that are nearer to this eye than to the other."""
+    eyes, vertices = face.head.skin.eyes, np.flatnonzero(face.parts.having(role))
+    apart = length(face.head.points[vertices, None] - np.array([eye.centre for eye in eyes.values()]))
+    return np.asarray(vertices[apart.argmin(axis=1) == list(eyes).index(side)])

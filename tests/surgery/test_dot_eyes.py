@@ -1,0 +1,87 @@
+"""Eyes that are a dot of paint or a stuck-on bead blink to a dark line, and leave the skin around them alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_keys
+
+from expression_transfer.opening import open_face
+from expression_transfer.pipeline.built_in import built_in_face
+from expression_transfer.solver import Solver
+from expression_transfer.solver.geometry.vectors import length
+from tools.heads.sealing import sealed, true_outlines, with_dots
+
+
+def dot_outlines(head, skin, half_width=0.25, half_height=0.35):
+    """Four clicks round each dot, on the `skin`."""
+    outlines = true_outlines(head)
+    for name in ("eye.L", "eye.R"):
+        steps = np.array([(-half_width, 0, 0), (0, 0, half_height), (half_width, 0, 0), (0, 0, -half_height)])
+        clicks = outlines[name].mean(axis=0) + steps * np.ptp(outlines[name][:, 0])
+        clicks[:, 1] = skin.vertices[length(skin.vertices - clicks[:, None]).argmin(axis=1), 1]
+        outlines[name] = clicks
+    return outlines
+
+
+@pytest.fixture(scope="module", params=["painted", "beads"])
+def dotted(request, make_head):
+    """The sealed face, the opened one, its keys, and the left eye's outline."""
+    head = make_head(2)
+    closed = with_dots(head) if request.param == "painted" else sealed(head, beads=True)
+    outlines = dot_outlines(head, closed) if request.param == "painted" else true_outlines(head)
+    face = open_face(closed.face(), outlines).face
+    return closed.face(), face, with_keys(face), outlines["eye.L"]
+
+
+def test_a_dot_looks_the_same_at_rest(dotted):
+    before, face, _, outline = dotted
+    colours, triangles = front_view(face, outline, reach=1)
+    assert is_like(colours, front_view(before, outline, reach=1)[0], 0.15).mean() > 0.98
+    assert share_showing(face, triangles, "part_blink_line") == 0
+
+
+@pytest.mark.parametrize("weight", [1, 1.15])
+def test_a_blink_ends_as_a_dark_level_line(dotted, weight):
+    _, face, keys, outline = dotted
+    colours, triangles = front_view(face, outline, weight * keys["eyeBlinkLeft"], 1)
+    on_line = np.isin(face.triangles[triangles, 0], face.marks["part_blink_line"])
+    across, high = np.ptp(np.argwhere(on_line), axis=0)
+    assert share_showing(face, triangles, "part_eyeball") == 0
+    assert across > 30 and 0.1 * across < high < 0.45 * across
+    assert colours[on_line].max() < 0.6 * SKIN_SRGB.max()
+
+
+def test_a_blink_moves_none_of_the_skin_around_a_dot(dotted):
+    _, face, keys, outline = dotted
+    triangles = front_view(face, outline, reach=1.5)[1]
+    is_far = length(np.moveaxis(np.indices(triangles.shape), 0, -1) - 49.5) > 30
+    assert not keys["eyeBlinkLeft"][face.triangles[triangles[is_far & (triangles >= 0)]]].any()
+
+
+def test_a_dot_slides_to_look_aside_and_keeps_its_shape(dotted):
+    _, face, keys, outline = dotted
+    dot = face.marks["part_eyeball"]
+    slide = keys["eyeLookOutLeft"][dot[face.vertices[dot, 0] > 0]]
+    assert slide[:, 0].mean() > 0.06 * np.ptp(outline[:, 0])
+    assert np.ptp(slide, axis=0).max() < 0.1 * slide[:, 0].mean()
+
+
+def test_the_review_finds_no_fault_with_a_dot(dotted):
+    face, source, solver = dotted[1], built_in_face().face, Solver()
+    source = replace(source, keys={name: key for name, key in source.keys.items() if name.startswith("eye")})
+    reviews = solver.measure(source, face, solver.transfer(source, face).keys)
+    assert {name: review.problems for name, review in reviews.items() if review.problems} == {}
+
+
+def test_a_tall_dot_shuts_level(make_head):
+    head = make_head(2)
+    closed, outlines = sealed(head, beads=True), true_outlines(head)
+    middles = np.where(closed.vertices[:, :1] > 0, outlines["eye.L"].mean(axis=0), outlines["eye.R"].mean(axis=0))
+    narrowed = closed.vertices - (closed.objects == "eyes")[:, None] * (closed.vertices - middles) * (0.55, 0, 0)
+    closed = replace(closed, vertices=narrowed)
+    face = open_face(closed.face(), dot_outlines(head, closed, 0.16)).face
+    line = face.marks["part_blink_line"]
+    shut = (face.vertices + with_keys(face)["eyeBlinkLeft"])[line[face.vertices[line, 0] > 0]]
+    across, _, high = np.ptp(shut, axis=0)
+    assert high < 0.45 * across
