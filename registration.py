@@ -21,7 +21,7 @@ from .operators import (
     transfer,
 )
 from .state import properties
-from .ui import handlers, outline_overlay, overlay
+from .ui import handlers, overlay
 from .ui.panels import CLASSES as PANELS
 
 OPERATORS = (
@@ -46,13 +46,11 @@ def register() -> None:
     properties.listeners.append(_react)
     handlers.register()
     overlay.register()
-    outline_overlay.register()
     cli.register()
 
 
 def unregister() -> None:
     cli.unregister()
-    outline_overlay.unregister()
     overlay.unregister()
     handlers.unregister()
     properties.listeners.remove(_react)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy_extras import view3d_utils
-from mathutils import Vector
 
 from ..scene.editing.context import current
 from ..solver.model.errors import OutlineError
@@ -16,11 +15,10 @@ from ..state.properties import State
 from ..state.session import redraw, session
 from .base import Action, Status, is_stop_key, needs_target
 from .opening import parts_of
+from .pointing import View, view_under
 
 if TYPE_CHECKING:
     from ..scene.editing.outlining import Handle, Outlining
-
-View = tuple[Any, Any, Vector]  # A viewport region, its view, and the pointer in it.
 
 _GRAB_PIXELS = 12
 _OUTLINES = dict(zip(OPENINGS, (*EYE_OUTLINES, MOUTH_OUTLINE), strict=True))
@@ -52,7 +50,7 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
             advice = "If it has one, mark it under Marks, or outline it under Sealed Head"
             raise OutlineError(f'Found no face on "{head.name}". {advice}', wanted[0]) from None
         work, missing = Outlining(loaded, wanted), [name for name in wanted if name not in present]
-        notice = f"Could not make out {_listed(missing)}." if missing else str(error)
+        notice = f"Could not make out {_listed(missing)}. Click as the viewport asks" if missing else str(error)
     else:
         if not plan.outlines:
             return False
@@ -60,12 +58,12 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
             state.target = bpy.data.objects[skin]
             return offer_outlines(state, is_face=True)
         write_outlines(head, {name: points for name, points in plan.outlines.items() if name not in present})
-        work, sealed = Outlining(loaded, plan.outlines), list(plan.outlines)
-        notice = f"{_listed(sealed).capitalize()} {'are' if sealed[1:] else 'is'} sealed, and must be cut open."
+        work = Outlining(loaded, plan.outlines)
+        notice = f'To move {_listed(list(plan.outlines))}, "{head.name}" must be cut open along the green outlines'
         features = work.in_world(point.tolist() for points in plan.features.values() for point in points)
         look_at(np.array(features), *work.axes_in_world(frame)[1:])
     show_outlines(head, False)  # Blender would draw the curves at rest, beside a posed face.
-    session.tell(notice)
+    session.tell(f"{notice}.\nIf a feature is modelled after all, mark it under Marks.")
     start_dragging(work)
     return True
 
@@ -107,12 +105,17 @@ class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         self._work = session.outlining
         self._dragged: Handle | None = None
+        # An imported skeleton is drawn in front of the face, where it would hide what the outlines must fit.
+        self._hiding_bones = [space for space in _viewports() if space.overlay.show_bones]
+        for space in self._hiding_bones:
+            space.overlay.show_bones = False
         current().window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
-        work, view, is_press = session.outlining, _view_under(event), event.value == "PRESS"
+        work, view, is_press = session.outlining, view_under(event), event.value == "PRESS"
         if work is None or work is not self._work:
+            self.cancel(context)
             return {"CANCELLED", "PASS_THROUGH"}
         if self._dragged and event.type == "LEFTMOUSE":
             self._dragged = None
@@ -134,10 +137,18 @@ class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
         redraw()
         return {"RUNNING_MODAL"}
 
+    def cancel(self, context: bpy.types.Context) -> None:
+        for space in (space for space in _viewports() if space in self._hiding_bones):
+            space.overlay.show_bones = True
+
     def _store(self, work: "Outlining") -> None:
         """Store the points in an undo step of their own, so that undoing the cut does not lose them."""
         work.write()
         bpy.ops.ed.undo_push(message=self.bl_label)
+
+
+def _viewports() -> list[Any]:
+    return [area.spaces.active for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"]
 
 
 def _hit(work: "Outlining", view: View) -> Any:
@@ -163,21 +174,6 @@ def _grab(work: "Outlining", view: View, event: bpy.types.Event) -> "Handle | No
         return None
     work.remember()
     return min(found)[1]
-
-
-def _view_under(event: bpy.types.Event) -> View | None:
-    """Return the viewport under the pointer, unless a panel covers it."""
-    under = [
-        region
-        for area in current().window.screen.areas
-        for region in area.regions
-        if area.type == "VIEW_3D"
-        and 0 <= event.mouse_x - region.x < region.width
-        and 0 <= event.mouse_y - region.y < region.height
-    ]
-    if [region.type for region in under] != ["WINDOW"]:
-        return None
-    return under[0], under[0].data, Vector((event.mouse_x - under[0].x, event.mouse_y - under[0].y))
 
 
 CLASSES = (EXPRESSION_TRANSFER_OT_place_outlines, EXPRESSION_TRANSFER_OT_drag_outlines)

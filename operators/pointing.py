@@ -8,12 +8,15 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, FloatVectorProperty, StringProperty
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
+from mathutils import Vector
 
 from ..scene.editing.context import current
 from ..state.labels import OPENINGS, place_of
 from ..state.properties import State
 from .base import Status, is_stop_key
 from .marks import OPENING_ITEMS, MarkAction
+
+View = tuple[Any, Any, Vector]  # A viewport region, its view, and the pointer in it.
 
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF", "MOUSEROTATE")
 
@@ -66,15 +69,28 @@ class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
             context.area.header_text_set(None)
 
 
+def view_under(event: bpy.types.Event) -> View | None:
+    """Return the viewport under the pointer, unless a panel covers it."""
+    under = [
+        region
+        for area in current().window.screen.areas
+        for region in area.regions
+        if area.type == "VIEW_3D"
+        and 0 <= event.mouse_x - region.x < region.width
+        and 0 <= event.mouse_y - region.y < region.height
+    ]
+    if [region.type for region in under] != ["WINDOW"]:
+        return None
+    return under[0], under[0].data, Vector((event.mouse_x - under[0].x, event.mouse_y - under[0].y))
+
+
 def _under_pointer(context: Any, event: bpy.types.Event) -> Any:
     """Return the world-space point of the scene under the pointer, or None."""
-    for region in (region for region in context.area.regions if region.type == "WINDOW"):
-        place = (event.mouse_x - region.x, event.mouse_y - region.y)
-        if 0 <= place[0] < region.width and 0 <= place[1] < region.height:
-            ray = (to_3d(region, region.data, place) for to_3d in (region_2d_to_origin_3d, region_2d_to_vector_3d))
-            is_hit, location, *_ = context.scene.ray_cast(context.evaluated_depsgraph_get(), *ray)
-            return location if is_hit else None
-    return None
+    if (view := view_under(event)) is None:
+        return None
+    ray = region_2d_to_origin_3d(*view), region_2d_to_vector_3d(*view)
+    is_hit, location, *_ = context.scene.ray_cast(context.evaluated_depsgraph_get(), *ray)
+    return location if is_hit else None
 
 
 CLASSES = (EXPRESSION_TRANSFER_OT_point_at,)

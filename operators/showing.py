@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import bpy
 import numpy as np
-from mathutils import Euler, Matrix, Vector
+from mathutils import Matrix, Vector
 
 from ..pipeline.report import SceneMarkError
 from ..scene.checks import is_linked
@@ -95,8 +95,10 @@ def frame_vertices(obj: bpy.types.Object, vertices: Sequence[int], head: bpy.typ
         look_at(points)
 
 
-def look_at(points: Floats, up: Floats | None = None, forward: Floats | None = None, least_size: float = 0) -> None:
-    """Frame (k, 3) world points in the current viewport, from the front if the face's axes are given."""
+def look_at(
+    points: Floats, up: Floats | None = None, forward: Floats | None = None, size: float = 0, distance: float = 2.5
+) -> None:
+    """Frame (k, 3) world points, as if they spanned at least `size`, from `distance` times their span."""
     space = bpy.context.space_data
     if not isinstance(space, bpy.types.SpaceView3D) or (view := space.region_3d) is None:
         return
@@ -105,10 +107,10 @@ def look_at(points: Floats, up: Floats | None = None, forward: Floats | None = N
         view.view_rotation = Matrix(axes.T.tolist()).to_quaternion()
     if view.view_perspective == "CAMERA":
         view.view_perspective = "PERSP"
-    size = max(float(np.linalg.norm(np.ptp(points, axis=0))), least_size)
-    view.view_distance = 2.5 * size or view.view_distance
+    size = max(float(np.linalg.norm(np.ptp(points, axis=0))), size)
+    view.view_distance = distance * size or view.view_distance
     # Shift the view so that the sidebar does not cover them.
-    beside = view.view_rotation @ Vector((0.25 * size, 0, 0))
+    beside = view.view_rotation @ Vector((distance * size / 10, 0, 0))
     view.view_location = Vector((points.min(axis=0) + points.max(axis=0)) / 2) + beside
 
 
@@ -124,13 +126,6 @@ def _in_world(obj: bpy.types.Object, vertices: Sequence[int]) -> Floats:
 
 def frame(objects: Sequence[bpy.types.Object]) -> None:
     """Frame these objects from the front, in the current viewport."""
-    space = bpy.context.space_data
-    if not isinstance(space, bpy.types.SpaceView3D) or space.region_3d is None:
-        return
-    low, high = bounds(objects)
-    view, size = space.region_3d, (high - low).length
-    view.view_perspective = "ORTHO"
-    view.view_rotation = Euler((1.5708, 0, 0)).to_quaternion()
-    view.view_distance = 1.05 * size
-    # The offset keeps the objects clear of the sidebar.
-    view.view_location = (low + high) / 2 + Vector((0.15 * size, 0, 0))
+    look_at(np.array(bounds(objects)), np.array((0.0, 0, 1)), np.array((0.0, -1, 0)), distance=1.2)
+    if isinstance(space := bpy.context.space_data, bpy.types.SpaceView3D) and space.region_3d:
+        space.region_3d.view_perspective = "ORTHO"

@@ -1,4 +1,4 @@
-"""Draws marks, parts and problem areas over the viewport while the sidebar shows the extension's tab.
+"""Draws outlines over the viewport, and marks, parts and problem areas while the sidebar shows the extension's tab.
 
 An object's batches stay on the GPU until it changes. They hold at most a few thousand points, so drawing costs the same
 on any size of mesh.
@@ -122,7 +122,7 @@ def _build(obj: bpy.types.Object, marks: mark_cache.Marks | None, spots: Sequenc
         place = dict(zip(layer.vertices, points, strict=True))
         ends = [place[vertex] for edge in layer.edges for vertex in edge]
         dots = batch_for_shader(_gpu.shader.from_builtin(_POINT_SHADER), "POINTS", {"pos": points})
-        lines = batch_for_shader(_gpu.shader.from_builtin(_LINE_SHADER), "LINES", {"pos": ends}) if ends else None
+        lines = _lines("LINES", ends) if ends else None
         drawing.batches.append((layer, dots, lines))
         if layer.label:
             drawing.labels.append((layer.label, sum(map(Vector, points), Vector()) / len(points)))
@@ -134,7 +134,7 @@ def _draw_shapes() -> None:
     if not (visible := _visible(context)):
         return
     view, scale = context.region_data, context.preferences.system.ui_scale
-    point_shader, line_shader = _gpu.shader.from_builtin(_POINT_SHADER), _gpu.shader.from_builtin(_LINE_SHADER)
+    point_shader = _gpu.shader.from_builtin(_POINT_SHADER)
     # Shift the marks slightly towards the viewer, so that they do not z-fight with the surface.
     nearer = Matrix.Scale(0.997, 4) if view.is_perspective else Matrix.Translation((0, 0, 0.003 * view.view_distance))
     _gpu.state.blend_set("ALPHA")
@@ -148,11 +148,7 @@ def _draw_shapes() -> None:
                 for layer, dots, lines in drawing.batches:
                     color = (*layer.color[:3], alpha)
                     if lines:
-                        line_shader.bind()
-                        line_shader.uniform_float("viewportSize", _gpu.state.viewport_get()[2:])
-                        line_shader.uniform_float("lineWidth", 2 * scale)
-                        line_shader.uniform_float("color", color)
-                        lines.draw(line_shader)
+                        _stroke(lines, 2, color)
                     point_shader.bind()
                     point_shader.uniform_float("color", color)
                     _gpu.state.point_size_set(layer.size * scale)
@@ -162,24 +158,66 @@ def _draw_shapes() -> None:
     _gpu.state.blend_set("NONE")
 
 
+def _lines(kind: str, points: Sequence[Any]) -> Any:
+    return batch_for_shader(_gpu.shader.from_builtin(_LINE_SHADER), kind, {"pos": points})
+
+
+def _stroke(lines: Any, pixels: float, color: tuple[float, ...]) -> None:
+    shader = _gpu.shader.from_builtin(_LINE_SHADER)
+    shader.bind()
+    shader.uniform_float("viewportSize", _gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", pixels * current().preferences.system.ui_scale)
+    shader.uniform_float("color", color)
+    lines.draw(shader)
+
+
+def _write(text: str, size: int, x: float, y: float) -> None:
+    """Draw a line of text that is centred on `x`, and one line's height above `y`."""
+    height = size * current().preferences.system.ui_scale
+    blf.size(0, height)
+    blf.color(0, 1, 1, 1, 1)
+    blf.enable(0, blf.SHADOW)
+    blf.shadow(0, 3, 0, 0, 0, 1)
+    blf.position(0, x - text_width(text) / 2, y + height, 0)
+    blf.draw(0, text)
+    blf.disable(0, blf.SHADOW)
+
+
+def _on_screen(points: Sequence[Vector]) -> list[tuple[float, float, float]]:
+    spots = (location_3d_to_region_2d(current().region, current().region_data, point) for point in points)
+    return [(spot.x, spot.y, 0) for spot in spots if spot]
+
+
 def _draw_labels() -> None:
-    context = current()
-    scale = context.preferences.system.ui_scale
-    for obj, drawing in _visible(context):
+    for obj, drawing in _visible(current()):
         for text, place in drawing.labels:
-            if spot := location_3d_to_region_2d(context.region, context.region_data, obj.matrix_world @ place):
-                blf.size(0, 13 * scale)
-                blf.color(0, 1, 1, 1, 1)
-                blf.enable(0, blf.SHADOW)
-                blf.shadow(0, 3, 0, 0, 0, 1)
-                blf.position(0, spot.x - text_width(text) / 2, spot.y + 12 * scale, 0)
-                blf.draw(0, text)
-                blf.disable(0, blf.SHADOW)
+            for x, y, _ in _on_screen([obj.matrix_world @ place]):
+                _write(text, 13, x, y)
+
+
+def _draw_outlines() -> None:
+    context, work = current(), session.outlining
+    if work is None or not work.is_valid():
+        return
+    scale = context.preferences.system.ui_scale
+    _gpu.state.blend_set("ALPHA")
+    for name, points in work.points.items():
+        if len(line := _on_screen(work.line(name))) > 1:
+            _stroke(_lines("LINE_STRIP", line), 2, labels.LANDMARK)
+        handles = _on_screen(work.in_world(points))
+        for size, color in ((8, (0, 0, 0, 1)), (6, (1, 1, 1, 1))) if handles else ():  # A handle has a black border.
+            ends = [(x + side * size * scale / 2, y, 0) for x, y, _ in handles for side in (-1, 1)]
+            _stroke(_lines("LINES", ends), size, color)
+    _gpu.state.blend_set("NONE")
+    middle = (context.region.width - sum(region.width for region in context.area.regions if region.type == "UI")) / 2
+    keys = "Tab: skip this feature" if work.unfinished else "Ctrl+click: add a point"
+    _write(work.prompt, 16, middle, 26 * scale)
+    _write(f"{keys}    Ctrl+Z: take back    Esc: not now", 12, middle, 8 * scale)
 
 
 def register() -> None:
-    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw_shapes, (), "WINDOW", "POST_VIEW"))
-    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw_labels, (), "WINDOW", "POST_PIXEL"))
+    for draw, stage in ((_draw_shapes, "POST_VIEW"), (_draw_labels, "POST_PIXEL"), (_draw_outlines, "POST_PIXEL")):
+        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
 
 
 def unregister() -> None:

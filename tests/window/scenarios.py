@@ -171,6 +171,8 @@ def open_the_mouth_of_a_posed_and_mirrored_head():
         bone.rotation_quaternion = Quaternion((0, 1, 0), 1.2)
     work = yield from offered_outlines()
     assert list(work.points) == ["mouth"] and rig.data.pose_position == "POSE"
+    overlays = window_driver.viewport().spaces.active.overlay
+    assert not overlays.show_bones
 
     def posed(point):
         """Both bones turn about the same upright axis, so the head moves as one with either."""
@@ -191,6 +193,7 @@ def open_the_mouth_of_a_posed_and_mirrored_head():
     yield from open_and_transfer()
     lid = np.linalg.norm(motions(head())["eyeBlinkLeft"], axis=1).argmax()
     assert rest_positions(head())[lid, 0] < 0, "its left is the left that a viewer sees"
+    assert overlays.show_bones
 
 
 def refuse_a_ball_and_outline_it_by_hand():
@@ -226,7 +229,7 @@ def click_only_the_mouth_that_cannot_be_proposed():
     # No test head is sure to defeat the proposal, so it is made to fail.
     with mock.patch("expression_transfer.scene.opening.plan_opening", side_effect=OutlineError("Unsure", "mouth")):
         work = yield from offered_outlines()
-    assert list(work.points) == ["mouth"] and "the mouth" in session.notice and "eye" not in session.notice
+    assert list(work.points) == ["mouth"] and "make out the mouth." in session.notice
     for point in true_outlines(character)["mouth"]:
         yield from press("LEFTMOUSE", *on_screen(point))
     yield from open_and_transfer()

@@ -42,9 +42,11 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
         row = layout.row(align=True)
         row.scale_y = 1.6
         if session.task:
+            # The bar must not replace the button under the pointer, or Blender draws the next box there as a bar.
+            button(row, "transfer", icon="SHAPEKEY_DATA")
+            row = layout.row(align=True)
             row.progress(factor=session.task.fraction, text=session.task.stage)
             button(row, "cancel", "", "X")
-            paragraph(layout.box(), "You can go on looking around. Press Esc to stop.", "TIME")
             return
         if work := session.outlining:
             offer = row.row(align=True)
@@ -52,8 +54,7 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
             button(offer, "transfer", "Open and Transfer", "MOD_EDGESPLIT", open_face=True)
             button(row, "remove_outlines", "", "X")
             box = layout.box()
-            text = f"{session.notice.rstrip('.')}. {work.prompt}."
-            paragraph(box, text, "ERROR" if session.is_error else "FORWARD", alert=session.is_error)
+            paragraph(box, session.notice, "ERROR" if session.is_error else "FORWARD", alert=session.is_error)
             box.prop(state, "add_teeth")
             return
         if not is_in_scene(state.target) and (head := likely_head(context)):
