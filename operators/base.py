@@ -30,14 +30,14 @@ class Action(bpy.types.Operator):
 
     bl_options = {"UNDO"}
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+    @staticmethod
+    def why_not(state: State, /) -> str:
         """Why the button is greyed, or "" if it is not."""
         return ""
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        reason = "Wait for the progress bar, or press Esc" if session.task else cls.why_not(context, state_of(context))
+        reason = "Wait for the progress bar, or press Esc" if session.task else cls.why_not(state_of(context))
         cls.poll_message_set(reason)
         return not reason
 
@@ -169,5 +169,5 @@ def needs_target(state: State) -> str:
     return "" if state.character(state.target) else "Choose a target first"
 
 
-def needs_edit_mode(context: bpy.types.Context) -> str:
-    return "" if context.mode == "EDIT_MESH" else "Select vertices in Edit Mode first"
+def needs_edit_mode(_: State) -> str:
+    return "" if bpy.context.mode == "EDIT_MESH" else "Select vertices in Edit Mode first"

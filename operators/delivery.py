@@ -46,9 +46,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
     )
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in (*GLTF, ".fbx")), options={"HIDDEN"})
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_keys(state)
+    why_not = staticmethod(needs_keys)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         if self.filepath:
@@ -111,9 +109,7 @@ class EXPRESSION_TRANSFER_OT_export(Action):
     filter_glob: StringProperty(options={"HIDDEN"})
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_keys(state)
+    why_not = staticmethod(needs_keys)
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:

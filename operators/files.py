@@ -39,12 +39,12 @@ class EXPRESSION_TRANSFER_OT_copy_marks(MarkAction):
     bl_label = "Copy Marks to Selected"
     removes_groups = True
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        head = marked_head(context, state)
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        head = marked_head(bpy.context, state)
         if head is None or not present_marks(head):
             return "This head has no marks"
-        return "" if _other_meshes(context, state) else "Select the heads that are to get the marks"
+        return "" if _other_meshes(bpy.context, state) else "Select the heads that are to get the marks"
 
     def change(self, head: bpy.types.Object, state: State) -> None:
         from ..scene.mark_files import copy_marks
@@ -123,9 +123,7 @@ class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
     filename_ext = ".png"
     filter_glob: StringProperty(default="*.png", options={"HIDDEN"})
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_keys(state)
+    why_not = staticmethod(needs_keys)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.contact_sheet import save_contact_sheet

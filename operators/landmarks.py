@@ -16,10 +16,7 @@ class EXPRESSION_TRANSFER_OT_edit_landmarks(Action):
 
     bl_idname = "expression_transfer.edit_landmarks"
     bl_label = "Place Landmarks"
-
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_target(state)
+    why_not = staticmethod(needs_target)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.built_in import add_built_in_face
@@ -58,9 +55,9 @@ class EXPRESSION_TRANSFER_OT_add_landmark(Action):
     def description(cls, context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
         return "Move this landmark to the selected vertex" if getattr(properties, "landmark", "") else ""
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_target(state) or needs_edit_mode(context)
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        return needs_target(state) or needs_edit_mode(state)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.marking import place_landmark

@@ -26,9 +26,9 @@ class MarkAction(Action):
     # Edit Mode cannot undo the removal of a vertex group, so an operator that sets this stays in Object Mode.
     removes_groups = False
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return "" if marked_head(context, state) else "Choose a target first"
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        return "" if marked_head(bpy.context, state) else "Choose a target first"
 
     def change(self, head: bpy.types.Object, state: State) -> None:
         raise NotImplementedError
@@ -64,9 +64,7 @@ class MarkAction(Action):
 
 
 class SelectionAction(MarkAction):
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_edit_mode(context)
+    why_not = staticmethod(needs_edit_mode)
 
 
 class EXPRESSION_TRANSFER_OT_edit_marks(Action):
@@ -74,8 +72,7 @@ class EXPRESSION_TRANSFER_OT_edit_marks(Action):
 
     bl_idname = "expression_transfer.edit_marks"
     bl_label = "Mark by Hand"
-
-    why_not = MarkAction.why_not
+    why_not = staticmethod(MarkAction.why_not)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from .showing import show_vertices
@@ -172,9 +169,9 @@ class EXPRESSION_TRANSFER_OT_mirror_eye(MarkAction):
 
     to: EnumProperty(name="Eye", items=OPENING_ITEMS[:2], default="R")
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        head = marked_head(context, state)
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        head = marked_head(bpy.context, state)
         return "" if head and any(is_marked(side, present_marks(head)) for side in SIDES) else "Mark one eye first"
 
     def change(self, head: bpy.types.Object, state: State) -> None:
@@ -224,7 +221,7 @@ class EXPRESSION_TRANSFER_OT_select_mark(Action):
 
     mark: StringProperty(name="Mark", description="L, R, LIPS, a mark's name, or the start of several followed by *")
 
-    why_not = MarkAction.why_not
+    why_not = staticmethod(MarkAction.why_not)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import set_mode

@@ -45,8 +45,8 @@ class EXPRESSION_TRANSFER_OT_take_key_for(Action):
 class Resetting(LongAction):
     """Discards the artist's edits to one key and transfers again, which also updates the keys that followed it."""
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+    @staticmethod
+    def why_not(state: State, /) -> str:
         target = state.character(state.target)
         row = target and target.review_row()
         return "" if row and not row.is_mix else "Click a key in the list first"
@@ -83,9 +83,9 @@ class EXPRESSION_TRANSFER_OT_mirror_key(Resetting):
     bl_idname = "expression_transfer.mirror_key"
     bl_label = "Mirror to Other Side"
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return super().why_not(context, state) or ("" if state.settings.match_own_keys else "Match Own Keys is off")
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        return Resetting.why_not(state) or ("" if state.settings.match_own_keys else "Match Own Keys is off")
 
     def key_to_reset(self, target: Character, posed: str) -> str:
         from ..pipeline.ledger import Ledger

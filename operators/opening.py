@@ -53,10 +53,7 @@ class EXPRESSION_TRANSFER_OT_remove_outlines(Action):
 
     bl_idname = "expression_transfer.remove_outlines"
     bl_label = "Remove Outlines"
-
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_target(state)
+    why_not = staticmethod(needs_target)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import set_mode

@@ -85,9 +85,9 @@ class EXPRESSION_TRANSFER_OT_place_outlines(Action):
     bl_idname = "expression_transfer.place_outlines"
     bl_label = "Place Outlines"
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        in_view = context.area is not None and context.area.type == "VIEW_3D"
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        in_view = bpy.context.area is not None and bpy.context.area.type == "VIEW_3D"
         return needs_target(state) or ("" if in_view else "Outlines are placed in a 3D Viewport")
 
     def run(self, context: bpy.types.Context, state: State) -> None:

@@ -45,9 +45,7 @@ def _piece(state: State, head: bpy.types.Object | None, name: str, role: str) ->
 
 
 class PartAction(Action):
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_target(state)
+    why_not = staticmethod(needs_target)
 
 
 class EXPRESSION_TRANSFER_OT_find_parts(PartAction):
@@ -168,9 +166,7 @@ class EXPRESSION_TRANSFER_OT_protect(Action):
 
     held: BoolProperty(name="Hold Still", default=True)
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_edit_mode(context)
+    why_not = staticmethod(needs_edit_mode)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import object_mode

@@ -27,9 +27,7 @@ class EXPRESSION_TRANSFER_OT_step_key(Action):
 
     step: IntProperty(name="Step", default=1, options={"SKIP_SAVE"})
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_keys(state)
+    why_not = staticmethod(needs_keys)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..state.records import target_of
@@ -46,8 +44,8 @@ class EXPRESSION_TRANSFER_OT_end_review(Action):
     bl_idname = "expression_transfer.end_review"
     bl_label = "Restore Sliders"
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+    @staticmethod
+    def why_not(state: State, /) -> str:
         is_posed = state.saved_sliders or any(character.review_index >= 0 for character in state.characters)
         return "" if is_posed else "No key is posed"
 
@@ -62,10 +60,7 @@ class EXPRESSION_TRANSFER_OT_measure(LongAction):
 
     bl_idname = "expression_transfer.measure"
     bl_label = "Check Keys"
-
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_keys(state)
+    why_not = staticmethod(needs_keys)
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
         from ..state import records, reviewing
@@ -79,8 +74,8 @@ class EXPRESSION_TRANSFER_OT_measure(LongAction):
 class RowAction(Action):
     """An operator that works on the posed key or mix."""
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+    @staticmethod
+    def why_not(state: State, /) -> str:
         target = state.character(state.target)
         return "" if target and target.review_row() else "Click a key in the list first"
 

@@ -15,9 +15,9 @@ class EXPRESSION_TRANSFER_OT_use_selected(Action):
     bl_idname = "expression_transfer.use_selected"
     bl_label = "Use Selected Head"
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return "" if likely_head(context) else "Select the head's mesh first"
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        return "" if likely_head(bpy.context) else "Select the head's mesh first"
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         state.target = likely_head(context)

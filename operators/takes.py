@@ -27,10 +27,10 @@ class EXPRESSION_TRANSFER_OT_play_test(Action):
     bl_label = "Play Test"
     bl_options = set()
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
+    @staticmethod
+    def why_not(state: State, /) -> str:
         target = state.character(state.target)
-        if bpy.app.background or context.mode == "EDIT_MESH":
+        if bpy.app.background or bpy.context.mode == "EDIT_MESH":
             return "It needs a window, and does not play in Edit Mode"
         return needs_keys(state) or ("" if target and by_arkit_name(target.blocks().keys()) else "It needs ARKit keys")
 
@@ -111,9 +111,7 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
         default=True,
     )
 
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return needs_keys(state)
+    why_not = staticmethod(needs_keys)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..formats.takes import read_take

@@ -125,10 +125,7 @@ class EXPRESSION_TRANSFER_OT_transfer_all(LongAction):
 
     bl_idname = "expression_transfer.transfer_all"
     bl_label = "Transfer to All Characters"
-
-    @classmethod
-    def why_not(cls, context: bpy.types.Context, state: State) -> str:
-        return obstacle(state)
+    why_not = staticmethod(obstacle)
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
         from ..pipeline.report import quoted

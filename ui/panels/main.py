@@ -43,7 +43,7 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
         row.scale_y = 1.6
         if session.task:
             # The bar must not replace the button under the pointer, or Blender draws the next box there as a bar.
-            button(row, "transfer", icon="SHAPEKEY_DATA")
+            row.label(text="You can go on looking around.", icon="TIME")
             row = layout.row(align=True)
             row.progress(factor=session.task.fraction, text=session.task.stage)
             button(row, "cancel", "", "X")
