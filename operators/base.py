@@ -7,6 +7,7 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import bpy
+from mathutils import Vector
 
 from ..scene.editing.context import current
 from ..solver.model.errors import MarkError, TransferError, explaining_memory_errors
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     Steps = Generator[Progress, None, None]
 
 Status = set[Any]
+View = tuple[Any, Any, Vector]  # A viewport region, its view, and the pointer in it.
 
 _TICK_SECONDS = 0.01
 _WORK_SECONDS, _LONGEST_WORK_SECONDS = 0.08, 0.3
@@ -158,6 +160,21 @@ class LongAction(Action):
 def is_stop_key(event: bpy.types.Event) -> bool:
     """Undo would replace the very objects that are being worked on, so its key stops the work as Esc does."""
     return event.value == "PRESS" and (event.type == "ESC" or (event.type == "Z" and (event.ctrl or event.oskey)))
+
+
+def view_under(event: bpy.types.Event) -> View | None:
+    """Return the viewport under the pointer, unless a panel covers it."""
+    under = [
+        region
+        for area in current().window.screen.areas
+        for region in area.regions
+        if area.type == "VIEW_3D"
+        and 0 <= event.mouse_x - region.x < region.width
+        and 0 <= event.mouse_y - region.y < region.height
+    ]
+    if [region.type for region in under] != ["WINDOW"]:
+        return None
+    return under[0], under[0].data, Vector((event.mouse_x - under[0].x, event.mouse_y - under[0].y))
 
 
 def _refresh() -> None:

@@ -1,5 +1,7 @@
 """Operators that set, detect, select and remove the marks of lids and lips."""
 
+from contextlib import suppress
+
 import bpy
 from bpy.props import EnumProperty, StringProperty
 from mathutils import Vector
@@ -8,8 +10,9 @@ from ..solver.model.errors import TransferError
 from ..solver.model.names import SIDES, lids
 from ..state.guidance import is_marked, present_marks
 from ..state.labels import OPENINGS
-from ..state.properties import State, is_in_scene
-from .base import Action, needs_edit_mode
+from ..state.properties import State, is_in_scene, state_of
+from .base import Action, Status, needs_edit_mode
+from .outlining import may_be_sealed, offer_outlines
 
 OPENING_ITEMS = [(opening, label, "") for opening, (label, _) in OPENINGS.items()]
 
@@ -47,6 +50,17 @@ class MarkAction(Action):
 
     def keeps_found_marks(self) -> bool:
         return True
+
+    def fail(self, error: TransferError) -> Status:
+        """Offer to open what is sealed, unless the artist is marking by hand."""
+        from .showing import keep_found_marks
+
+        if may_be_sealed(error, self) and bpy.context.mode != "EDIT_MESH":
+            keep_found_marks(error)
+            with suppress(TransferError):  # The failed detection is then the error to report.
+                if offer_outlines(state_of(bpy.context)):
+                    return {"FINISHED"}
+        return super().fail(error)
 
     def detect(self, head: bpy.types.Object, state: State) -> None:
         """Detect and store the marks that the head lacks, and report which were found."""

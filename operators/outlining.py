@@ -1,28 +1,37 @@
 """Shows a sealed head's outlines on its face, and lets the artist click the missing ones and drag their points."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import bpy
 from bpy_extras import view3d_utils
 
 from ..scene.editing.context import current
-from ..solver.model.errors import OutlineError
+from ..solver.model.errors import OutlineError, TransferError
 from ..solver.model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from ..state.guidance import is_marked
 from ..state.labels import OPENINGS
-from ..state.properties import State
+from ..state.properties import State, state_of
 from ..state.session import redraw, session
-from .base import Action, Status, is_stop_key, needs_target
+from .base import Action, Status, View, is_stop_key, needs_target, view_under
 from .opening import parts_of
-from .pointing import View, view_under
 
 if TYPE_CHECKING:
+    from ..pipeline.report import SceneMarkError
     from ..scene.editing.outlining import Handle, Outlining
 
 _GRAB_PIXELS = 12
 _OUTLINES = dict(zip(OPENINGS, (*EYE_OUTLINES, MOUTH_OUTLINE), strict=True))
 _WORDS = dict(zip(_OUTLINES.values(), ("the left eye", "the right eye", "the mouth"), strict=True))
+
+
+def may_be_sealed(error: TransferError, operator: bpy.types.Operator) -> "TypeGuard[SceneMarkError]":
+    """Return whether a button found no opening on the panel's target. A script gets the error instead of an offer."""
+    from ..pipeline.report import SceneMarkError
+
+    target, is_button = state_of(bpy.context).target, operator.options.is_invoke and bpy.context.space_data
+    name = error.object_name if isinstance(error, SceneMarkError) and error.may_be_sealed else None
+    return bool(is_button and target and target.name == name)
 
 
 def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool = False) -> bool:

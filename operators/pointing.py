@@ -8,15 +8,12 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, FloatVectorProperty, StringProperty
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
-from mathutils import Vector
 
 from ..scene.editing.context import current
 from ..state.labels import OPENINGS, place_of
 from ..state.properties import State
-from .base import Status, is_stop_key
+from .base import Status, is_stop_key, view_under
 from .marks import OPENING_ITEMS, MarkAction
-
-View = tuple[Any, Any, Vector]  # A viewport region, its view, and the pointer in it.
 
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF", "MOUSEROTATE")
 
@@ -67,21 +64,6 @@ class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
         current().window.cursor_modal_restore()
         if context.area:
             context.area.header_text_set(None)
-
-
-def view_under(event: bpy.types.Event) -> View | None:
-    """Return the viewport under the pointer, unless a panel covers it."""
-    under = [
-        region
-        for area in current().window.screen.areas
-        for region in area.regions
-        if area.type == "VIEW_3D"
-        and 0 <= event.mouse_x - region.x < region.width
-        and 0 <= event.mouse_y - region.y < region.height
-    ]
-    if [region.type for region in under] != ["WINDOW"]:
-        return None
-    return under[0], under[0].data, Vector((event.mouse_x - under[0].x, event.mouse_y - under[0].y))
 
 
 def _under_pointer(context: Any, event: bpy.types.Event) -> Any:

@@ -10,7 +10,7 @@ from ..state.guidance import obstacle
 from ..state.properties import State, state_of
 from ..state.session import session
 from .base import Action, LongAction, Status
-from .outlining import offer_outlines, start_dragging
+from .outlining import may_be_sealed, offer_outlines, start_dragging
 
 if TYPE_CHECKING:
     from ..pipeline.report import Report
@@ -55,11 +55,8 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         return super().invoke(context, event)
 
     def fail(self, error: TransferError) -> Status:
-        """Offer to open a sealed target, where a script would get the error. Outlines stay up after a failed cut."""
-        from ..pipeline.report import SceneMarkError
-
-        is_button = self.options.is_invoke and bpy.context.space_data is not None and not self._is_named()
-        if is_button and isinstance(error, SceneMarkError) and error.may_be_sealed:
+        """Offer to open a sealed target. After a failed cut, its outlines stay up to be put right."""
+        if may_be_sealed(error, self) and not self._is_named():
             try:
                 if offer_outlines(state_of(bpy.context), [mark for own in error.found_on.values() for mark in own]):
                     return {"FINISHED"}

@@ -110,8 +110,8 @@ def mark_transfer_review_undo():
     yield from until(lambda: raised_sliders(head()) == {"cheekPuff": 0.25}, "the artist's slider")
 
 
-def offered_outlines():
-    yield from click(".transfer(")
+def offered_outlines(button=".transfer(", across=0.5):
+    yield from click(button, across=across)
     yield from until(lambda: session.notice and not session.task, "the outlines")
     assert session.outlining and not session.is_error, session.notice
     yield from settle()
@@ -226,6 +226,10 @@ def refuse_a_ball_and_outline_it_by_hand():
 def click_only_the_mouth_that_cannot_be_proposed():
     character = heads.make_head(2)
     yield from import_head(sealed(character, eyes=False), marked=False)
+    work = yield from offered_outlines(".detect_marks(", across=0.3)
+    assert list(work.points) == ["mouth"] and set(marks(head())) == {*lids("L"), *lids("R")}
+    yield from click(".remove_outlines(", across=0.82)
+    yield from until(lambda: not session.outlining, "the outlines to go")
     # No test head is sure to defeat the proposal, so it is made to fail.
     with mock.patch("expression_transfer.scene.opening.plan_opening", side_effect=OutlineError("Unsure", "mouth")):
         work = yield from offered_outlines()
