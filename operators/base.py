@@ -72,11 +72,9 @@ class Action(bpy.types.Operator):
             from .showing import keep_found_marks, show_culprits
 
             has_changed = self.keeps_found_marks() and keep_found_marks(error)
-            if not session.wanted:
-                show_culprits(error, edit=self.options.is_invoke)
+            show_culprits(error, edit=self.options.is_invoke)
             _refresh()
-        # From a button, a pop-up would cover the face that the panel asks the artist to click on.
-        self.report({"WARNING" if session.wanted and self.options.is_invoke else "ERROR"}, str(error))
+        self.report({"ERROR"}, str(error))
         return {"FINISHED" if has_changed else "CANCELLED"}
 
 

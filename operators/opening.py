@@ -44,8 +44,7 @@ class EXPRESSION_TRANSFER_OT_open_face(Action):
 
         head = find_object(self.target) if self.target else target_of(state).head
         teeth = self.teeth if self.target or self.properties.is_property_set("teeth") else state.add_teeth
-        summary = open_face(head, parts_of(head, state), teeth)
-        self.report({"INFO"}, summary)
+        self.report({"INFO"}, open_face(head, parts_of(head, state), teeth))
 
 
 class EXPRESSION_TRANSFER_OT_remove_outlines(Action):

@@ -29,9 +29,9 @@ def may_be_sealed(error: TransferError, operator: bpy.types.Operator) -> "TypeGu
     """Return whether a button found no opening on the panel's target. A script gets the error instead of an offer."""
     from ..pipeline.report import SceneMarkError
 
-    target, is_button = state_of(bpy.context).target, operator.options.is_invoke and bpy.context.space_data
-    name = error.object_name if isinstance(error, SceneMarkError) and error.may_be_sealed else None
-    return bool(is_button and target and target.name == name)
+    is_button, state = operator.options.is_invoke and bpy.context.space_data, state_of(bpy.context)
+    names = [obj.name for obj in target.objects()] if is_button and (target := state.character(state.target)) else []
+    return isinstance(error, SceneMarkError) and error.may_be_sealed and error.object_name in names
 
 
 def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool = False) -> bool:
@@ -55,6 +55,8 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
         frame = plan.surface.frame
     except OutlineError as error:
         wanted = [name for opening, name in _OUTLINES.items() if not is_marked(opening, {*loaded.face.marks, *found})]
+        if not wanted:
+            raise
         if len(wanted) == len(_OUTLINES) and not present and not is_face:
             advice = "If it has one, mark it under Marks, or outline it under Sealed Head"
             raise OutlineError(f'Found no face on "{head.name}". {advice}', wanted[0]) from None
@@ -134,7 +136,8 @@ class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
                 work.points[self._dragged[0]][self._dragged[1]] = point
         elif is_press and event.type == "ESC":
             session.tell()
-        elif (is_stop_key(event) or (view and is_press and event.type == "BACK_SPACE")) and work.take_back():
+        elif (is_stop_key(event) or (view and is_press and event.type == "BACK_SPACE")) and work.history:
+            work.points = work.history.pop()
             self._store(work)
         elif view and is_press and event.type == "TAB" and work.unfinished and len(work.points) > 1:
             work.remember()

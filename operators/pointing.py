@@ -6,7 +6,7 @@
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, FloatVectorProperty, StringProperty
+from bpy.props import EnumProperty, FloatVectorProperty
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 
 from ..scene.editing.context import current
@@ -25,17 +25,14 @@ class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
     bl_label = "Point at Feature"
 
     opening: EnumProperty(name="Opening", items=OPENING_ITEMS)
-    head: StringProperty(name="Head", description="Empty for the one that the panel shows", options={"SKIP_SAVE"})
     location: FloatVectorProperty(name="Location", description="A point on it, in the world", options={"SKIP_SAVE"})
 
     def change(self, head: bpy.types.Object, state: State) -> None:
         import numpy as np
 
-        from ..scene.checks import find_object
         from ..scene.editing.display import nearest_shown_vertex
         from ..scene.editing.marking import point_at
 
-        head = find_object(self.head) if self.head else head
         point_at(head, OPENINGS[self.opening][1], np.array([nearest_shown_vertex(head, self.location)]))
         self.detect(head, state)
 

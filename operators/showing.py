@@ -20,8 +20,6 @@ from ..scene.marks import read_marks
 from ..solver.geometry.vectors import unit
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import MarkError, TransferError
-from ..state.guidance import is_marked
-from ..state.labels import OPENINGS
 from ..state.session import session
 
 _MAX_CULPRITS = 2000
@@ -55,20 +53,13 @@ def show_culprits(error: MarkError, *, edit: bool) -> None:
 
 
 def keep_found_marks(error: MarkError) -> bool:
-    """Store the marks that a failed detection did find, and note which opening the artist should point at.
-
-    Return whether any mark was stored.
-    """
-    if not isinstance(error, SceneMarkError) or error.vertices or error.object_name not in bpy.data.objects:
+    """Store the marks that a failed detection did find, and return whether there were any."""
+    if not isinstance(error, SceneMarkError) or error.vertices:
         return False
     owners = [obj for name in error.found_on if not is_linked(obj := bpy.data.objects[name])]
     with object_mode():
         for obj in owners:
             write_marks(obj, {mark: np.array(vertices) for mark, vertices in error.found_on[obj.name].items()})
-        marks = read_marks(bpy.data.objects[error.object_name])
-    for opening, (_, halves) in OPENINGS.items():
-        if error.mark in halves and not is_marked(opening, marks):
-            session.wanted = error.object_name, opening
     return bool(owners)
 
 

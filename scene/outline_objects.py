@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import bpy
 
@@ -12,9 +13,9 @@ from ..solver.model.names import LEAST_OUTLINE_POINTS, OUTLINE_PREFIX
 SEALED_MESH = "expression_transfer_sealed"
 
 
-def outline_objects(head: bpy.types.Object) -> dict[str, list[bpy.types.Object]]:
+def outline_objects(head: bpy.types.Object) -> dict[str, list[Any]]:
     """By outline, the curves among the head's children. Blender numbers those of a second head."""
-    found: dict[str, list[bpy.types.Object]] = {}
+    found: dict[str, list[Any]] = {}
     for child in head.children:
         name = re.sub(r"\.\d{3}$", "", child.name).removeprefix(OUTLINE_PREFIX)
         if child.type == "CURVE" and child.name.startswith(OUTLINE_PREFIX) and name in LEAST_OUTLINE_POINTS:

@@ -24,7 +24,7 @@ def read_outlines(head: bpy.types.Object) -> dict[str, Floats]:
     """The points of each of the head's outlines, in its own space."""
     found = {}
     for name, curves in outline_objects(head).items():
-        splines: Any = [spline for curve in curves for spline in _curve_of(curve).splines]
+        splines = [spline for curve in curves for spline in curve.data.splines]
         if len(splines) != 1:
             names = " and ".join(f'"{curve.name}"' for curve in curves)
             raise OutlineError(f"An outline is one spline, and there are {len(splines)} in {names}", name)
@@ -32,10 +32,6 @@ def read_outlines(head: bpy.types.Object) -> dict[str, Floats]:
         to_world, from_curve = rest_matrices([head, curves[0]])
         found[name] = transformed(points.reshape(-1, 3), np.linalg.pinv(to_world) @ from_curve)
     return found
-
-
-def _curve_of(obj: bpy.types.Object) -> Any:
-    return obj.data
 
 
 def write_outlines(head: bpy.types.Object, outlines: Mapping[str, Floats]) -> None:
@@ -55,8 +51,8 @@ def write_outlines(head: bpy.types.Object, outlines: Mapping[str, Floats]) -> No
         (head.users_collection or [active_scene().collection])[0].objects.link(obj)
 
 
-def _owned(obj: bpy.types.Object) -> list[Any]:
-    return [obj, obj.data] if _curve_of(obj).users == 1 else [obj]
+def _owned(obj: Any) -> list[Any]:
+    return [obj, obj.data] if obj.data.users == 1 else [obj]
 
 
 def remove_outlines(head: bpy.types.Object, names: Iterable[str] = LEAST_OUTLINE_POINTS) -> None:

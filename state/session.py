@@ -26,7 +26,6 @@ class Session:
 
     notice:    the last action's message.
     culprits:  the vertices that the message is about, by object name.
-    wanted:    a head's name and an opening that was not detected on it, which the artist can point at.
     outlining: the outlines that are shown on a sealed face, which the panel offers to open.
     """
 
@@ -34,13 +33,11 @@ class Session:
     notice: str = ""
     is_error: bool = False
     culprits: dict[str, list[int]] = field(default_factory=dict)
-    wanted: tuple[str, str] | None = None
     outlining: Outlining | None = None
 
     def tell(self, notice: str = "", *, is_error: bool = False) -> None:
         """Replace the notice, and clear everything that belonged to the previous one."""
-        self.notice, self.is_error, self.culprits, self.wanted = notice, is_error, {}, None
-        self.outlining = None
+        self.notice, self.is_error, self.culprits, self.outlining = notice, is_error, {}, None
 
 
 session = Session()

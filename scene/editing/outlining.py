@@ -43,7 +43,7 @@ class Outlining:
         self._rest_tree: Any = BVHTree.FromPolygons(self._rest.tolist(), self._triangles.tolist())
         present = read_outlines(bpy.data.objects[self.head])
         self.points = {name: list(map(Vector, present.get(name, ()))) for name in _CLICKS if name in wanted}
-        self._history: list[dict[str, list[Vector]]] = []
+        self.history: list[dict[str, list[Vector]]] = []
 
     @cached_property
     def _shown(self) -> Floats:
@@ -102,14 +102,8 @@ class Outlining:
         return self.in_world((smooth_curve(name, points, _LINE_SAMPLES) if is_whole else points).tolist())
 
     def remember(self) -> None:
-        """Keep the points as they are, for `take_back`."""
-        self._history.append({name: list(points) for name, points in self.points.items()})
-
-    def take_back(self) -> bool:
-        """Undo the last click, drag or skip, and return whether there was one."""
-        if can_go_back := bool(self._history):
-            self.points = self._history.pop()
-        return can_go_back
+        """Keep the points as they are, so that the next click, drag or skip can be taken back."""
+        self.history.append({name: list(points) for name, points in self.points.items()})
 
     def add(self, point: Vector) -> Handle:
         """Add the next click or, once all are made, a further point between the two that are nearest."""

@@ -54,7 +54,7 @@ def test_a_script_is_told_what_was_found_and_nothing_changes(target):
 def test_the_panel_keeps_the_eyes_and_asks_for_the_lips(target, button):
     with pytest.raises(RuntimeError, match="lips"):
         getattr(ops, button)()
-    assert marks(target).keys() == EYES and session.wanted == ("Head", "LIPS") and not key_blocks(target)
+    assert marks(target).keys() == EYES and "lips" in session.notice and not key_blocks(target)
 
 
 @pytest.mark.parametrize("in_edit_mode", [False, True])
@@ -70,7 +70,7 @@ def test_one_click_finishes_the_marks(head, target, in_edit_mode):
     else:
         ops.point_at(opening="LIPS", location=head.vertices[clicked] + (0, -0.003, -0.002))
     found = marks(target)
-    assert found.keys() == {*EYES, *LIPS} and not session.wanted
+    assert found.keys() == {*EYES, *LIPS} and not session.is_error
     assert len(set(found["lip_lower"]) & set(lower.tolist())) > 0.7 * len(lower)
 
 
@@ -78,7 +78,7 @@ def test_a_click_where_nothing_opens_asks_again_and_gives_no_rig(head, target):
     for attempt in (lambda: ops.point_at(opening="LIPS", location=head.vertices[head.marks[LIPS[0]][5]]), ops.transfer):
         with pytest.raises(RuntimeError, match="lips"):
             attempt()
-        assert session.wanted == ("Head", "LIPS") and not key_blocks(target)
+        assert session.is_error and not key_blocks(target)
 
 
 @pytest.mark.parametrize(

@@ -206,7 +206,7 @@ def refuse_a_ball_and_outline_it_by_hand():
     yield from click(".use_selected(")
     yield from click(".transfer(")
     yield from until(lambda: session.is_error, "the refusal")
-    assert "no face" in session.notice and not session.outlining and not session.wanted and not head().children
+    assert "no face" in session.notice and not session.outlining and not head().children
     yield from press("ESC")
 
     bpy.ops.expression_transfer.place_outlines("INVOKE_DEFAULT")

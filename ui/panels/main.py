@@ -6,7 +6,6 @@ import bpy
 
 from ...pipeline.platforms import platform_sets
 from ...state.guidance import likely_head, next_step, obstacle
-from ...state.labels import OPENINGS
 from ...state.properties import is_in_scene, state_of
 from ...state.session import session
 from .widgets import SidebarPanel, button, paragraph
@@ -65,13 +64,7 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
             button(row, "transfer_all", "", "COMMUNITY")
 
         if session.notice:
-            box = layout.box()
-            paragraph(box, session.notice, "ERROR", alert=session.is_error and not session.wanted)
-            if session.wanted:
-                name, opening = session.wanted
-                button(
-                    box, "point_at", f"Point at the {OPENINGS[opening][0]}", "EYEDROPPER", head=name, opening=opening
-                )
+            paragraph(layout.box(), session.notice, "ERROR", alert=session.is_error)
         else:
             step, is_wrong = next_step(state)
             paragraph(layout.box(), step, "ERROR" if is_wrong else "FORWARD")
