@@ -30,7 +30,8 @@ _GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET = 2, 6  # The spacing there grows faster, by
 _SLIVER = 0.12  # A triangle is a sliver if twice its area, over the sum of its squared sides, is less than this.
 _LEAST_WEIGHT, _MOST_HALF_COTANGENT = 0.05, 3
 _GRID_CELLS = 4096  # The grid has this many cells along each axis.
-_TIE_BREAK, _GOLDEN_STEP = 1e-4, 0.618  # Ties are broken by a jitter of this many face sizes, with this step.
+# A patch's node is sought this far off its middle, in spacings: away from the mirror plane, up and forward.
+_OFF_MIDDLE = np.array([0.11, 0.17, 0.07])
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +145,9 @@ def _scattered(skin: Skin, growth: float) -> Ints:
     edges.eliminate_zeros()
     patch = mesh.islands(edges)
     middles = np.stack([np.bincount(patch, axis) for axis in skin.points.T], axis=1) / np.bincount(patch)[:, None]
-    # Both vertices of a patch of two are equally near its middle, and rounding must not decide between them.
-    order = np.argsort(_TIE_BREAK * (np.arange(len(patch)) * _GOLDEN_STEP % 1) - length(skin.points - middles[patch]))
+    # Both vertices of a patch of two are equally near its middle, and neither rounding nor their order may decide.
+    aim = middles[patch] + spacing[:, None] * _OFF_MIDDLE * np.where(middles[patch, :1] < 0, (-1, 1, 1), 1)
+    order = np.argsort(-length(skin.points - aim))
     chosen = np.empty(len(middles), int)
     chosen[patch[order]] = order
     return chosen
