@@ -11,7 +11,7 @@ from ..geometry import mesh
 from ..geometry.obstacle import Obstacle
 from ..geometry.rigid import Rigid
 from ..geometry.spheres import fit_sphere
-from ..geometry.vectors import evenly, length, mask_of, smoothstep
+from ..geometry.vectors import length, mask_of, scattered, smoothstep
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from .anatomy import Anatomy
@@ -60,7 +60,7 @@ class Eyeball:
         if len(vertices) < 3:
             return None
         points = anatomy.head.points[vertices]
-        local = (points[evenly(np.arange(len(points)), _SAMPLES)] - eye.centre) @ eye.axes.T
+        local = (points[scattered(np.arange(len(points)), points, _SAMPLES)] - eye.centre) @ eye.axes.T
         extent = np.ptp(local, axis=0)
         centre, radius = fit_sphere(local)
         from_centre = length(local - centre)

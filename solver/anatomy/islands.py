@@ -8,7 +8,7 @@ import numpy as np
 
 from ..geometry import mesh
 from ..geometry.fields import product
-from ..geometry.vectors import mask_of
+from ..geometry.vectors import in_spatial_order, mask_of
 from ..model.arrays import Bools, Floats, Ints
 from .head import Head
 
@@ -22,7 +22,8 @@ class Islands:
         self._head, self.vertices = head, vertices
         self.number = np.unique(head.island[vertices], return_inverse=True)[1]
         self.sizes = np.bincount(self.number)
-        order = np.argsort(self.number, kind="stable")
+        order = in_spatial_order(head.points[vertices])
+        order = order[np.argsort(self.number[order], kind="stable")]
         rank = np.arange(len(order)) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
         # Golden-ratio steps do not alias with the rows of a regular mesh.
         chosen = order[rank * _GOLDEN_STEP % 1 * self.sizes[self.number[order]] < most_samples]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry.curves import resample
-from ..geometry.vectors import evenly, length
+from ..geometry.vectors import length, scattered
 from ..model.arrays import Bools, Floats
 from ..model.vocabulary import Term
 from .frame import FORWARD, LEFT, UP
@@ -37,7 +37,7 @@ def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: B
 
     lips = np.vstack([resample(line, _LIP_SAMPLES) for line in skin.mouth.lines])
     lip_distance, lip = cKDTree(lips).query(points)
-    lining = skin.points[evenly(np.flatnonzero(skin.lining), _LINING_SAMPLES)]
+    lining = skin.points[scattered(np.flatnonzero(skin.lining), skin.points, _LINING_SAMPLES)]
     from_cavity = np.minimum(lip_distance, cKDTree(lining).query(points)[0] if len(lining) else np.inf)
     # A blush or a tear that is stored under the cheek is much nearer to the skin than to the mouth.
     under_cheek = (distance < UNDER_THE_SKIN) & (_NEARER_THE_SKIN * distance < from_cavity)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..geometry.vectors import evenly
+from ..geometry.vectors import scattered
 from ..model.arrays import Floats, Ints
 from .head import Head
 
@@ -17,7 +17,7 @@ class Probe:
     """A sample of some of a head's vertices."""
 
     def __init__(self, head: Head, vertices: Ints, most: int = 150) -> None:
-        self.vertices = evenly(vertices, most)
+        self.vertices = scattered(vertices, head.points, most)
         self.points = head.points[self.vertices]
         self._originals, self._inward = head.originals[self.vertices], head.frame.inward
 

@@ -16,7 +16,7 @@ from ..geometry import mesh
 from ..geometry.fields import mixed, product, times, travel
 from ..geometry.heights import heights
 from ..geometry.interpolation import nearest_weights
-from ..geometry.vectors import evenly
+from ..geometry.vectors import scattered
 from ..matching.proxy import Proxy
 from ..model.arrays import Floats, Ints
 from .active_set import TOLERANCE, Compliance, constrained
@@ -50,7 +50,7 @@ class CardContact:
         """`facing` has the (k,) cosines between the vertices' normals and the direction out of the eye."""
         self._axes, self._width = eye.axes.astype(np.float32), eye.width
         self._last: Remembered[Floats | float] = Remembered()
-        self._handles = handles = evenly(np.arange(len(vertices)), _MOST_HANDLES)
+        self._handles = handles = scattered(np.arange(len(vertices)), head.points[vertices], _MOST_HANDLES)
         points = head.points[vertices[handles]]
         self._to_vertices = nearest_weights(points, head.points[vertices])
         apart = cdist(points, points) / (_STIFFNESS * eye.width)
@@ -62,7 +62,9 @@ class CardContact:
         self._probes = Probes(points, triangles[triangles.min(axis=1) >= 0], everywhere, _PROBE_SPACING * eye.width)
         self._compliance = Compliance([self._probes.rows], lambda: self._green)
 
-        reach = cdist(proxy.points, np.vstack([evenly(points, _OUTLINE), eye.points])).min(axis=1)
+        reach = cdist(
+            proxy.points, np.vstack([points[scattered(np.arange(len(points)), points, _OUTLINE)], eye.points])
+        ).min(axis=1)
         nodes, self._triangles = mesh.submesh(proxy.triangles, ~proxy.inside & (reach < _SKIN_AROUND * eye.width))
         self.drivers: Ints = proxy.nodes[nodes]  # `lifted` needs the motion of these vertices of the skin.
         self._skin = proxy.points[nodes, :, None].astype(np.float32)

@@ -9,7 +9,7 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import LEFT
 from ..geometry import mesh
 from ..geometry.mirror import Mirror
-from ..geometry.vectors import evenly, smoothstep
+from ..geometry.vectors import scattered, smoothstep
 from ..model.arrays import Floats
 from ..rig.carrier import SIDES_APART, parted_points
 
@@ -26,7 +26,9 @@ class Reflection:
         # The frame's own midplane comes from the marks, which may be uneven on a mesh that is symmetric.
         face = skin.points[skin.depth < 1]
         tree = cKDTree(face, balanced_tree=False)
-        self._mirror = Mirror(np.eye(3)[LEFT]).refined(evenly(face, _SAMPLES), tree, _ROUNDS)[0]
+        self._mirror = Mirror(np.eye(3)[LEFT]).refined(
+            face[scattered(np.arange(len(face)), face, _SAMPLES)], tree, _ROUNDS
+        )[0]
         self._lateral = self._mirror.distance(head.points)
         sides = SIDES_APART * parts.mouth.jaw.astype(float)  # This keeps the two rows of teeth apart, like the lips.
         sides[skin.vertices] = parted_points(skin)[:, 3]

@@ -7,7 +7,7 @@ import numpy as np
 from ..deform.problem import Keys
 from ..geometry.fields import times
 from ..geometry.rigid import Rigid
-from ..geometry.vectors import evenly
+from ..geometry.vectors import scattered
 from ..model.arrays import Bools, Floats
 from ..rig.binding import Binding
 
@@ -20,8 +20,8 @@ class Settling:
     def __init__(self, binding: Binding) -> None:
         self._binding, self._head, self._parts = binding, binding.target.head, binding.target.parts
         self._nodes = self._head.skin.vertices[binding.fit.proxy.nodes]
-        self._teeth = evenly(binding.jaw.rigid, _BONE_POINTS)
-        self._chin = evenly(binding.jaw.chin(), _BONE_POINTS)
+        self._teeth = scattered(binding.jaw.rigid, self._head.points, _BONE_POINTS)
+        self._chin = scattered(binding.jaw.chin(), self._head.points, _BONE_POINTS)
         self.read = np.r_[self._nodes, self._teeth]
 
     def corrections(self, keys: Keys, before: Floats, after: Floats, is_pinned: Bools) -> Floats:

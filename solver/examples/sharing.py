@@ -13,7 +13,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..geometry.fields import travel
-from ..geometry.vectors import dot, evenly
+from ..geometry.vectors import dot, scattered
 from ..model.arrays import Bools, Floats
 
 # An example's noise is this fraction of its variance, and each of its weights has this standard deviation.
@@ -33,7 +33,7 @@ def key_variances(keys: Floats, points: Floats, is_soft: Bools) -> Floats:
     squares = dot(points, points)
     for key in moved.T:
         if largest := key.max():
-            core = points[evenly(np.flatnonzero(key > _CORE * largest), _CORE_POINTS)]
+            core = points[scattered(np.flatnonzero(key > _CORE * largest), points, _CORE_POINTS)]
             near = np.exp(2 * core @ points.T - squares - dot(core, core)[:, None]).sum(axis=0)
             key += _BEYOND * largest * is_soft * np.tanh(_SATURATION * near / near.max())
     return np.asarray(np.square(moved))

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from ..model.arrays import Bools, Floats, Ints, Scalar
 
+_OBLIQUE = np.array([0.7548777, 0.5698403, 0.3247180])
+
 
 def dot(a: Floats, b: Floats) -> Floats:
     """Dot products along the last axis."""
@@ -60,6 +62,16 @@ def apply(matrices: Floats, vectors: Floats) -> Floats:
 def evenly(rows: NDArray[Scalar], most: int) -> NDArray[Scalar]:
     """Return at most `most` of the rows, at even steps."""
     return rows[:: max(1, -(-len(rows) // most))]
+
+
+def in_spatial_order(points: Floats) -> Ints:
+    """Return the indices of (n, 3) points along a direction that no row of a mesh is square to."""
+    return np.argsort(points @ _OBLIQUE, kind="stable")
+
+
+def scattered(vertices: Ints, points: Floats, most: int) -> Ints:
+    """Return at most `most` of the vertices of (n, 3) points, ascending. The choice does not depend on their order."""
+    return vertices if len(vertices) <= most else np.sort(evenly(vertices[in_spatial_order(points[vertices])], most))
 
 
 def put_rows(array: Floats, rows: Ints, values: Floats) -> None:

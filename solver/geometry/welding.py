@@ -15,7 +15,7 @@ from .vectors import cross, dot, farthest_pair, mask_of, unit
 # In median edge lengths. This is far below any modelled detail, and above the rounding error of a transform.
 _TWIN_DISTANCE = 2e-3
 _LAYERED = 0.95  # two triangles at one edge lie on top of each other if the cosine between them exceeds this
-_DOUBLED = 0.1  # a mesh is double-sided on purpose if at least this fraction of its triangles are copies
+_DOUBLED = 0.2  # an island is double-sided on purpose if at least this fraction of its triangles have a copy
 _MOST_SHEETS = 8  # border edges that are compared at one place
 
 
@@ -50,7 +50,7 @@ def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> I
     At a seam, one sheet continues another. Sheets that only touch, such as lips, an eyeball or a second level of
     detail, stay apart. `edges` must be from `edge_uses`.
     """
-    if len(doubles := _doubled_faces(vertices, triangles)):
+    if len(doubles := _doubled_faces(vertices, triangles, edges)):
         same = np.arange(len(vertices))
         same[doubles[:, 1]] = doubles[:, 0]
         triangles = same[triangles][mesh.distinct_triangles(same[triangles])]
@@ -60,17 +60,23 @@ def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> I
     return _split_at_seams(vertices, triangles, edges)
 
 
-def _doubled_faces(vertices: Floats, triangles: Ints) -> Ints:
-    """Return (k, 2) pairs of a corner and its copy, if the mesh repeats its faces to be double-sided."""
+def _doubled_faces(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
+    """Return (k, 2) pairs of a corner and its copy, on the islands that repeat their faces to be double-sided."""
     place = vertices @ np.array([1, np.pi, np.e])
-    if len(np.unique(place)) > (1 - _DOUBLED) * len(place):
-        return np.empty((0, 2), int)
+    _, number, copies = np.unique(place, return_inverse=True, return_counts=True)
+    every, triangles = triangles, triangles[mesh.within(copies[number] > 1, triangles)]
     corners = place.take(triangles)
     key = np.sort(corners) @ np.array([1, np.sqrt(2), np.sqrt(3)])
     order = np.argsort(key, kind="stable")
     first = np.flatnonzero(np.diff(key[order]) == 0)
-    if len(first) < _DOUBLED * len(triangles):
+    if not len(first):
         return np.empty((0, 2), int)
+    island = mesh.islands(edges)
+    owners = island[triangles[order[[first, first + 1]], 0]]
+    is_doubled = np.bincount(owners.ravel(), minlength=len(island)) > _DOUBLED * np.bincount(
+        island[every[:, 0]], minlength=len(island)
+    )
+    first = first[is_doubled[owners].all(axis=0)]
     one, other = (
         np.take_along_axis(triangles[each], corners[each].argsort(), 1).ravel()
         for each in (order[first], order[first + 1])

@@ -15,7 +15,7 @@ from ..anatomy.skin import Skin
 from ..anatomy.surface import Matches, rim_coordinates
 from ..geometry import mesh
 from ..geometry.factor import factorised
-from ..geometry.vectors import evenly, length
+from ..geometry.vectors import length, scattered
 from ..model.arrays import Floats, Ints
 from ..model.names import POINT_PREFIX
 from .correspondence import Correspondence
@@ -92,7 +92,7 @@ def _same_topology(source: Skin, target: Skin) -> bool:
 def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
     """Tell whether the target is the source's head remeshed. Detected landmarks could only make that fit worse."""
     on_face = ~proxy.inside & (proxy.depth > _COMPARED_FROM) & (proxy.depth < _COMPARED_TO)
-    nodes = evenly(np.flatnonzero(on_face), _COMPARED_NODES)
+    nodes = scattered(np.flatnonzero(on_face), proxy.points, _COMPARED_NODES)
     source = donor.head.skin
     points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
     matches = donor.surface.nearest(points, rim_coordinates(proxy.skin)[proxy.nodes[nodes]])

@@ -30,8 +30,8 @@ _GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET = 2, 6  # The spacing there grows faster, by
 _SLIVER = 0.12  # A triangle is a sliver if twice its area, over the sum of its squared sides, is less than this.
 _LEAST_WEIGHT, _MOST_HALF_COTANGENT = 0.05, 3
 _GRID_CELLS = 4096  # The grid has this many cells along each axis.
-# A patch's node is sought this far off its middle, in spacings: away from the mirror plane, up and forward.
-_OFF_MIDDLE = np.array([0.11, 0.17, 0.07])
+# A patch's node is sought this far off its middle, in spacings, mirrored on the right. Any direction would do.
+_OFF_MIDDLE = -np.array([0.011, 0.017, 0.007])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Proxy:
         """Choose the nodes. A skin that `is_copy` of the source takes its detail from there, so it needs few."""
         spacings = {name: _ON_RIMS * (_AT_LIPS if name == MOUTH else _AT_LIDS) for name in skin.openings}
         openings = {name: opening.thinned(spacings[name]) for name, opening in skin.openings.items()}
-        scattered = _scattered(skin, np.interp(0 if is_copy else len(skin.points), *_GROWTH_BY_VERTICES))
+        scattered = _grid_nodes(skin, np.interp(0 if is_copy else len(skin.points), *_GROWTH_BY_VERTICES))
         rims = [opening.rim for opening in openings.values()]
         nodes = np.unique(np.concatenate([scattered[skin.depth[scattered] > 0], *rims]))
         if len(skin.points) > _CROWDED * len(nodes):
@@ -132,7 +132,7 @@ class Proxy:
         return values
 
 
-def _scattered(skin: Skin, growth: float) -> Ints:
+def _grid_nodes(skin: Skin, growth: float) -> Ints:
     """Return the middle vertex of each connected patch of skin in a grid that coarsens away from the rims."""
     at_lips = skin.nearest_to(MOUTH)
     at_rim = _AT_LIDS + (_AT_LIPS - _AT_LIDS) * at_lips * skin.side**2  # The mouth's corners are as fine as lids.

@@ -9,7 +9,7 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import FORWARD, UP
 from ..anatomy.probe import Probe
 from ..geometry.rigid import Rigid
-from ..geometry.vectors import evenly
+from ..geometry.vectors import scattered
 from ..matching.scaling import mouth_scale
 from ..model.arrays import Floats
 
@@ -31,7 +31,7 @@ class Tongue:
         self.vertices = np.flatnonzero(weights > 0)
         self._probe = Probe(source.head, np.flatnonzero(source.parts.mouth.tongue > _SURELY_TONGUE), _SOURCE_SAMPLES)
         self._points, self._weights = target.head.points[self.vertices], weights[self.vertices, None]
-        self._body = self._points[evenly(np.flatnonzero(self._weights > _BODY), _BODY_SAMPLES)]
+        self._body = self._points[scattered(np.flatnonzero(self._weights > _BODY), self._points, _BODY_SAMPLES)]
         self._scale = mouth_scale(target.head.skin.mouth, source.head.skin.mouth)
         self._lips = source.head.skin.mouth.centre, target.head.skin.mouth.centre
 

@@ -264,3 +264,12 @@ def test_too_much_is_refused_before_any_work(built_in):
     huge = Face(np.broadcast_to(np.zeros(3), (30_000_000, 3)), built_in.triangles)
     with pytest.raises(TransferError, match="limit"):
         transfer(built_in.face(), huge, Settings())
+
+
+@pytest.mark.parametrize(("seed", "shape", "mesh"), [(1, "human", "remeshed"), (2, "muzzle", "decimated")])
+def test_the_order_of_the_vertices_does_not_matter(built_in, make_head, seed, shape, mesh):
+    head = make_head(seed, shape, mesh)
+    other, order = shuffled(head, seed), np.random.default_rng(seed).permutation(len(head.vertices))
+    first, second = (dense(transfer(built_in.face(), one.face(), keys=SOME), one) for one in (head, other))
+    for name in SOME:
+        assert np.linalg.norm(second[name] - first[name][order]) < 0.01 * np.linalg.norm(first[name]), name
