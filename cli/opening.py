@@ -16,7 +16,7 @@ from .opened import Opened
 
 
 def open_sealed_head(batch: Batch, opened: Opened) -> list[str]:
-    """Returns a note of what was done. A head that lacks nothing is left as it is, so that a folder may hold both."""
+    """Open the head, and return a note. One that lacks nothing is left as it is, so a folder may hold both kinds."""
     if not batch.options.open_face:
         return []
     choice, source = batch.target_choice, batch.source_choice
@@ -38,7 +38,7 @@ def _outlines_for(batch: Batch, head: StoredMesh) -> SavedOutlines | None:
 
 
 def _sealed_head(batch: Batch, opened: Opened, meshes: Sequence[StoredMesh]) -> StoredMesh:
-    """The mesh that has outlines or marks, or else the one on which a face is seen."""
+    """Return the mesh that has outlines or marks, or else the one on which a face is seen."""
     from ..pipeline.opening import sealed_piece
 
     parts = named_parts(opened, batch.target_choice)
@@ -50,7 +50,7 @@ def _sealed_head(batch: Batch, opened: Opened, meshes: Sequence[StoredMesh]) -> 
         saved = _outlines_for(batch, mesh)
         if len(meshes) == 1 or opened.outlines(mesh) or mesh.is_marked_head() or (saved and saved.bounds is not None):
             return mesh
-    if saved := _outlines_for(batch, meshes[0]):  # without bounds, they say nothing of whose they are
+    if saved := _outlines_for(batch, meshes[0]):  # Outlines without bounds fit any mesh, so the nearest is taken.
         place = next(iter(saved.points.values()))[0]
         return min(meshes, key=lambda mesh: float(length(mesh.in_world() - place).min()))
     return sealed_piece(read_face(meshes)).mesh

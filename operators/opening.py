@@ -1,8 +1,5 @@
 """Operators that open a sealed head, restore it, and remove its outlines."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 from typing import Any
 
 import bpy
@@ -87,10 +84,3 @@ class EXPRESSION_TRANSFER_OT_restore_mesh(Action):
             for row in character.key_rows:
                 row.is_measured = False
             character.messages.clear()
-
-
-CLASSES = (
-    EXPRESSION_TRANSFER_OT_open_face,
-    EXPRESSION_TRANSFER_OT_remove_outlines,
-    EXPRESSION_TRANSFER_OT_restore_mesh,
-)

@@ -186,6 +186,3 @@ def _grab(work: "Outlining", view: View, event: bpy.types.Event) -> "Handle | No
         return None
     work.remember()
     return min(found)[1]
-
-
-CLASSES = (EXPRESSION_TRANSFER_OT_place_outlines, EXPRESSION_TRANSFER_OT_drag_outlines)

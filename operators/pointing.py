@@ -1,8 +1,5 @@
 """The operator that shows detection where an eye or the mouth is, with one click in the viewport."""
 
-# Blender declares properties as annotations that are calls.
-# mypy: disable-error-code="valid-type"
-
 from typing import Any
 
 import bpy
@@ -70,6 +67,3 @@ def _under_pointer(context: Any, event: bpy.types.Event) -> Any:
     ray = region_2d_to_origin_3d(*view), region_2d_to_vector_3d(*view)
     is_hit, location, *_ = context.scene.ray_cast(context.evaluated_depsgraph_get(), *ray)
     return location if is_hit else None
-
-
-CLASSES = (EXPRESSION_TRANSFER_OT_point_at,)

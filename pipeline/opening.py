@@ -104,7 +104,7 @@ def built_in_donor() -> Donor:
     with built_in.open_head(built_in.NAME) as data:
         vertices, triangles, objects, colours = (data[name] for name in ("vertices", "triangles", "objects", "colours"))
         lip = data[f"mark:{LIPS[0]}"]
-    points = vertices[:, [0, 2, 1]].astype(float) * (1, 1, -1)  # it stands along Z and looks along -Y
+    points = vertices[:, [0, 2, 1]].astype(float) * (1, 1, -1)  # Its up is Z, and it looks along -Y.
     is_tooth, island = objects == "teeth", mesh.islands(mesh.edge_uses(triangles, len(points)))
     height = (np.bincount(island, points[:, 1]) / np.bincount(island))[island]
     is_upper = height > points[is_tooth, 1].mean()

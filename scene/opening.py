@@ -1,4 +1,4 @@
-"""Open Face on a head in the scene, and the way back."""
+"""Runs Open Face on a head in the scene, and restores the sealed mesh."""
 
 from __future__ import annotations
 
@@ -44,7 +44,10 @@ def plan_opening(loaded: LoadedFace, outlines: Mapping[str, Floats]) -> Plan:
 def open_face(
     head: bpy.types.Object, parts: Sequence[bpy.types.Object], teeth: bool, outlines: Mapping[str, Floats] | None = None
 ) -> str:
-    """Open the head along `outlines`, in its own space, or else its own. Changes all or nothing, and says what."""
+    """Open the head along (k, 3) `outlines` in its own space, or else along its curves, and return what was made.
+
+    After an error, nothing has changed.
+    """
     with opened_face(head, parts, teeth, outlines or {}) as summary:
         return summary
 

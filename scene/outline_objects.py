@@ -1,4 +1,4 @@
-"""What a head has of Open Face: its outlines' objects, and its mesh from before. Light enough for every redraw."""
+"""Finds a head's outline curves and its sealed mesh. It is fast enough to run on every redraw."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import bpy
 
 from ..solver.model.names import LEAST_OUTLINE_POINTS, OUTLINE_PREFIX
 
-# The custom property of an opened mesh that holds the mesh as it was. That keeps it in the saved file.
+# An opened mesh holds its sealed mesh in this custom property, which keeps that in the saved file.
 SEALED_MESH = "expression_transfer_sealed"
 
 
 def outline_objects(head: bpy.types.Object) -> dict[str, list[Any]]:
-    """By outline, the curves among the head's children. Blender numbers those of a second head."""
+    """Return the head's child curves by outline name, ignoring a suffix such as `.001`."""
     found: dict[str, list[Any]] = {}
     for child in head.children:
         name = re.sub(r"\.\d{3}$", "", child.name).removeprefix(OUTLINE_PREFIX)
@@ -24,6 +24,6 @@ def outline_objects(head: bpy.types.Object) -> dict[str, list[Any]]:
 
 
 def sealed_mesh(head: bpy.types.Object) -> bpy.types.Mesh | None:
-    """The head's mesh from before it was opened."""
+    """Return the head's mesh from before it was opened, if any."""
     found = head.data.get(SEALED_MESH) if head.data else None
     return found if isinstance(found, bpy.types.Mesh) else None

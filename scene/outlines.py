@@ -21,7 +21,7 @@ _COLOUR = (0.1, 0.9, 0.4, 1)
 
 
 def read_outlines(head: bpy.types.Object) -> dict[str, Floats]:
-    """The points of each of the head's outlines, in its own space."""
+    """Return the (k, 3) points of each of the head's outlines, in its own space."""
     found = {}
     for name, curves in outline_objects(head).items():
         splines = [spline for curve in curves for spline in curve.data.splines]
