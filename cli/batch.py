@@ -142,10 +142,10 @@ def _shared_source(options: Namespace, choice: FaceChoice, inputs: Inputs, host:
         return None
     opened, name = host.open_source(options.source_file, choice.head, bool(options.animation or options.poses))
     inputs.add(options.source_file or host.scene_file, opened.reads())
-    cast = find_heads(opened, replace(choice, head=name), opened.meshes())
-    head = only_head(choice, cast)
+    found = find_heads(opened, replace(choice, head=name), opened.meshes())
+    head = only_head(choice, found)
     meshes = [head, *find_parts(opened, choice, head, opened.meshes())]
-    face = replace(read_source(meshes, options.poses), detected=detected_on(cast, head))
+    face = replace(read_source(meshes, options.poses), detected=detected_on(found, head))
     source = Source(with_all_marks(face, "source").detached())
     if not options.animation:
         return source

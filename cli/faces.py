@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
-from ..pipeline.characters import Cast, find_cast
+from ..pipeline.characters import FoundHeads, detect_heads
 from ..pipeline.faces import Detected
 from ..pipeline.marking import store_detected_marks
 from ..pipeline.placement import by_name, parts_of_heads
@@ -37,7 +37,7 @@ def named_parts(opened: Opened, choice: FaceChoice) -> list[StoredMesh]:
     return [opened.find(name) for name in choice.parts or ()]
 
 
-def find_heads(opened: Opened, choice: FaceChoice, meshes: Sequence[StoredMesh], key_count: int = 0) -> Cast:
+def find_heads(opened: Opened, choice: FaceChoice, meshes: Sequence[StoredMesh], key_count: int = 0) -> FoundHeads:
     """Return the named head, or else the marked ones after applying the mark files, or else all that are detected.
 
     Detected marks are stored, so that no face is searched twice.
@@ -52,30 +52,30 @@ def find_heads(opened: Opened, choice: FaceChoice, meshes: Sequence[StoredMesh],
     if choice.mark_files and not (apply_mark_files(choice, meshes) or any(mesh.is_marked_head() for mesh in meshes)):
         raise misfit_error([saved[0] for saved in choice.mark_files], meshes)
     if head:
-        return Cast({head: None})
+        return FoundHeads({head: None})
     parts = named_parts(opened, choice)
     meshes = [mesh for mesh in meshes if mesh not in parts] or meshes
     meshes = opened.in_use(meshes) or meshes
     likely = [mesh for mesh in meshes if choice.role != "source" or mesh.key_names()] or meshes
     if heads := [mesh for mesh in likely if len(likely) == 1 or mesh.is_marked_head()]:
-        return Cast(dict.fromkeys(heads))
+        return FoundHeads(dict.fromkeys(heads))
     # All meshes are searched, since eyeballs with no keys still show where the eyes are.
-    cast = find_cast(meshes, choice.role)
-    cast = replace(cast, heads={head: face for head, face in cast.heads.items() if head in likely} or cast.heads)
-    for face in filter(None, cast.heads.values()):
+    found = detect_heads(meshes, choice.role)
+    found = replace(found, heads={head: face for head, face in found.heads.items() if head in likely} or found.heads)
+    for face in filter(None, found.heads.values()):
         store_detected_marks(face, ExitStack())
-    return cast
+    return found
 
 
-def only_head(choice: FaceChoice, cast: Cast) -> StoredMesh:
-    if len(cast.heads) > 1:
-        names = quoted(head.name for head in cast.heads)
+def only_head(choice: FaceChoice, found: FoundHeads) -> StoredMesh:
+    if len(found.heads) > 1:
+        names = quoted(head.name for head in found.heads)
         raise TransferError(f"There are several heads: {names}. Name one with --{choice.role}")
-    return next(iter(cast.heads))
+    return next(iter(found.heads))
 
 
-def detected_on(cast: Cast, head: StoredMesh) -> Detected:
-    return face.detected if (face := cast.heads[head]) else Detected()
+def detected_on(found: FoundHeads, head: StoredMesh) -> Detected:
+    return face.detected if (face := found.heads[head]) else Detected()
 
 
 def apply_mark_files(choice: FaceChoice, meshes: Sequence[StoredMesh]) -> bool:

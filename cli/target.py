@@ -60,21 +60,21 @@ def _find_characters(batch: Batch, opened: Opened) -> tuple[list[_FoundCharacter
         sources = list(find_heads(opened, source_choice, meshes_but(opened, named_parts(opened, choice))).heads)
     meshes = meshes_but(opened, [*sources, *named_parts(opened, source_choice)] if sources else ())
     key_count = len(batch.source.face.face.keys if batch.source else sources[0].key_names())
-    cast = find_heads(opened, choice, meshes, _least_keys(batch, key_count))
+    found = find_heads(opened, choice, meshes, _least_keys(batch, key_count))
     # If one marked head has keys and another has none, the first may be meant as the source.
-    have_keys = {bool(head.key_names()) for head, searched in cast.heads.items() if not searched}
+    have_keys = {bool(head.key_names()) for head, searched in found.heads.items() if not searched}
     may_hold_source = not sources and not batch.options.check and len(have_keys) > 1
     if may_hold_source or choice.parts is not None or batch.options.save_marks:
-        only_head(choice, cast)
+        only_head(choice, found)
     characters = []
-    for head in cast.heads:
-        others = [*sources, *(other for other in cast.heads if other is not head)]
+    for head in found.heads:
+        others = [*sources, *(other for other in found.heads if other is not head)]
         face = [head, *find_parts(opened, choice, head, [mesh for mesh in meshes if mesh not in others], *others)]
-        source = batch.source or _source_in_file(batch, opened, sources[0], face, list(cast.heads))
-        characters.append(_FoundCharacter(face, detected_on(cast, head), source))
+        source = batch.source or _source_in_file(batch, opened, sources[0], face, list(found.heads))
+        characters.append(_FoundCharacter(face, detected_on(found, head), source))
     if not choice.head and (elsewhere := opened.in_other_scenes()):
-        cast.warnings.append(f"Only the file's main scene was searched. Left out in others: {quoted(elsewhere)}")
-    return characters, cast.warnings
+        found.warnings.append(f"Only the file's main scene was searched. Left out in others: {quoted(elsewhere)}")
+    return characters, found.warnings
 
 
 def _source_in_file(

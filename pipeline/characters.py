@@ -1,4 +1,4 @@
-"""Which of a scene's meshes are heads, where nobody says so and there may be several characters."""
+"""Finds the heads among a scene's meshes, when none is named and there may be several characters."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from .store import StoredMesh
 
 
 @dataclass(frozen=True, eq=False)
-class Cast:
-    """The heads, each with the face that was searched to find it unless it was marked, and what else looks like one."""
+class FoundHeads:
+    """Each head with its searched face, or with None if it was marked, and warnings of other possible heads."""
 
     heads: dict[StoredMesh, LoadedFace | None] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
-def find_cast(meshes: Iterable[StoredMesh], role: str = "target") -> Cast:
+def detect_heads(meshes: Iterable[StoredMesh], role: str = "target") -> FoundHeads:
     """Return the marked heads, and those on which lids and lips are found. Nothing is written.
 
     Each cluster of meshes that touch is searched, and searched again without the character that was found in it. A
@@ -34,7 +34,7 @@ def find_cast(meshes: Iterable[StoredMesh], role: str = "target") -> Cast:
     solid = by_name(mesh for mesh in meshes if mesh.triangle_count)
     if not solid:
         raise TransferError(f"There is no mesh to take as the {role}")
-    cast, rest = Cast(), [mesh for mesh in solid if not is_flattened(mesh.matrix)] or solid
+    cast, rest = FoundHeads(), [mesh for mesh in solid if not is_flattened(mesh.matrix)] or solid
     for head in [mesh for mesh in rest if mesh.is_marked_head()]:
         cast.heads[head] = None
         rest = _without_character(head, rest)

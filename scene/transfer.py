@@ -111,5 +111,5 @@ def fit_to_face(head: bpy.types.Object, objects: Sequence[bpy.types.Object], opt
 def find_heads(objects: Iterable[bpy.types.Object]) -> tuple[list[bpy.types.Object], list[str]]:
     """Return the heads among these objects, and warnings of what else may be one. Nothing is written."""
     ensure_object_mode(meshes := [obj for obj in objects if obj.type == "MESH"])
-    cast = characters.find_cast(SceneStore().meshes_among(meshes))
-    return objects_of(cast.heads), cast.warnings
+    found = characters.detect_heads(SceneStore().meshes_among(meshes))
+    return objects_of(found.heads), found.warnings

@@ -191,5 +191,5 @@ def test_the_note_names_the_mesh_that_the_marks_were_found_on(folder, make_head)
 def test_too_many_keys_are_refused_before_the_search_for_a_head(monkeypatch, capsys):
     add_objects(target_head(), "Target", marked=False)
     monkeypatch.setattr(limits, "MAX_KEY_VERTICES", 10 * len(target_head().vertices))
-    monkeypatch.setattr(faces, "find_cast", lambda *_: pytest.fail("searched"))
+    monkeypatch.setattr(faces, "detect_heads", lambda *_: pytest.fail("searched"))
     assert run("--output out.blend") == 1 and "the limit at that size" in capsys.readouterr().err
