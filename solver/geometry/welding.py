@@ -12,8 +12,9 @@ from ..model.arrays import Floats, Ints
 from . import mesh
 from .vectors import cross, dot, farthest_pair, mask_of, unit
 
-# In median edge lengths. This is far below any modelled detail, and above the rounding error of a transform.
-_TWIN_DISTANCE = 2e-3
+# These are in median edge lengths, and far below any modelled detail. The first is above a transform's rounding error.
+# The second is above the crack that a compressed glTF leaves, since it rounds each material's vertices to its own grid.
+_COLLAPSED, _TWIN_DISTANCE = 2e-3, 6e-3
 _LAYERED = 0.95  # two triangles at one edge lie on top of each other if the cosine between them exceeds this
 _DOUBLED = 0.2  # an island is double-sided on purpose if at least this fraction of its triangles have a copy
 _MOST_SHEETS = 8  # border edges that are compared at one place
@@ -88,11 +89,12 @@ def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix)
     spans = mesh.edge_lengths(vertices, edges).data
     if not len(spans):
         return np.empty((0, 2), int)
-    tolerance = _TWIN_DISTANCE * np.median(spans[:: len(spans) // 5000 + 1])
-    short = np.flatnonzero(spans <= tolerance)
+    median = np.median(spans[:: len(spans) // 5000 + 1])
+    short = np.flatnonzero(spans <= _COLLAPSED * median)
     collapsed = np.c_[np.searchsorted(edges.indptr, short, "right") - 1, edges.indices[short]]
     loose = np.flatnonzero(mesh.border_vertices(edges))
-    near = loose[cKDTree(vertices[loose], balanced_tree=False).query_pairs(tolerance, output_type="ndarray")]
+    tree = cKDTree(vertices[loose], balanced_tree=False)
+    near = loose[tree.query_pairs(_TWIN_DISTANCE * median, output_type="ndarray")]
     if not len(near):
         return np.asarray(collapsed)
 

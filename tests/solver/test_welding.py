@@ -31,3 +31,9 @@ def test_lips_that_touch_along_their_seams_stay_apart():
     vertices, triangles = sheets(upper_outside, lower_outside, lower_inside, upper_inside)
     outward = mesh.area_normals(vertices, triangles)[0, 1] > 0
     assert joined_with_first(vertices, triangles if outward else triangles[:, ::-1]) == [0, 3]
+
+
+def test_the_crack_between_two_quantised_materials_is_closed():
+    vertices, triangles = sheets((1, 0, 1), (-1, 0, -1))
+    vertices[3:] += 0.002
+    assert joined_with_first(vertices, triangles) == [0, 1]
