@@ -72,7 +72,8 @@ def find_frame(points: Floats, loops: Mapping[str, Loop], centroid: Floats) -> F
         raise MarkError("The lips are marked level with the eyes: mark each on its own loop", LIPS[0], mouth.upper)
     up = unit(rise)
     forward = np.cross(left, up)
-    if forward @ (origin + rise / 2 - centroid) < 0:
+    # The corners of a long snout lie behind the eyes, so the middle of the lips stands for the mouth.
+    if forward @ ((lips[_LIP_SAMPLES // 2] + eyes.mean(axis=0)) / 2 - centroid) < 0:
         left, forward = -left, -forward
     return Frame(origin, np.array([left, up, forward]), face_size(origin, eyes))
 
