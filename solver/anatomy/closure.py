@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..geometry.fields import along
+from ..marks.tracing import GAPING
 from ..model.arrays import Bools, Floats
 from .frame import UP
 from .openings import Opening
@@ -49,6 +50,11 @@ def uncovered_fraction(eye: Opening, motion: Floats) -> float:
         (eye.gap_rows @ points @ eye.axes[UP]).clip(0) @ eye.weights for points in (eye.points, eye.points + motion)
     )
     return float(after / max(before, _SHUT_GAP * eye.width))
+
+
+def gapes(mouth: Opening) -> bool:
+    """Tell whether the lips are wide apart at rest."""
+    return mouth.height > GAPING * mouth.width
 
 
 def crosses_lips(mouth: Opening, motion: Floats) -> Bools:

@@ -7,17 +7,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
+from ..anatomy.closure import gapes
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.jaw import CHIN_REACH, UNDER_LIP, Jaw, on_chin
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import apply, smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.scaling import mouth_scale
-from ..model.arrays import Floats
+from ..model.arrays import Bools, Floats
+from ..model.names import Role
 from .lining import hard_parts
 
 _HINGE_WEIGHT = 0.05  # Each hinge counts this much against the chin, which alone would leave the rotation loose.
-_GAPING = 0.08, 0.16  # In mouth widths. The lips shut a smaller gap at rest by themselves, and the jaw a larger one.
+_AJAR = 0.08, 0.16  # In mouth widths. The lips shut a smaller gap at rest by themselves, and the jaw a larger one.
+_TEETH_APART = 0.3  # The teeth of an open jaw leave more than this fraction of the lips' gap free.
 _FRONT_TEETH = 0.15  # In face sizes. Front teeth are this near to the midline and to the front of their row.
 
 
@@ -48,14 +51,25 @@ class JawFit:
         return bone
 
 
+def stands_open(target: Anatomy) -> bool:
+    """Tell whether the jaw is wide open at rest, as opposed to lips that grin over clenched teeth."""
+    teeth = target.parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH)
+    on_jaw = target.parts.mouth.of_parts > 0.5
+    return gapes(target.head.skin.mouth) and _between(target, teeth & ~on_jaw, teeth & on_jaw) > _TEETH_APART
+
+
 def _open_at_rest(target: Anatomy, hardness: Floats) -> float:
     """Return the fraction of the lips' gap at rest that the jaw can close. It is 0 for a grin over clenched teeth."""
+    mouth = target.head.skin.mouth
+    gaping = float(smoothstep(*_AJAR, mouth.height / mouth.width))
+    return gaping and gaping * _between(target, *hard_parts(target, hardness))
+
+
+def _between(target: Anatomy, *rows: Bools) -> float:
+    """Return the gap between the fronts of an upper and a lower (points,) mask, as a fraction of the lips' gap."""
     head, mouth = target.head, target.head.skin.mouth
-    if not (gaping := float(smoothstep(*_GAPING, mouth.height / mouth.width))):
-        return 0
-    in_middle = np.abs(head.points[:, LEFT]) < _FRONT_TEETH
-    upper, lower = (head.points[in_middle & chosen] for chosen in hard_parts(target, hardness))
+    upper, lower = (head.points[(np.abs(head.points[:, LEFT]) < _FRONT_TEETH) & chosen] for chosen in rows)
     if not len(upper) or not len(lower):
-        return gaping
+        return 1
     above, below = (row[row[:, FORWARD] > row[:, FORWARD].max() - _FRONT_TEETH, UP] for row in (upper, lower))
-    return gaping * float(np.clip((above.min() - below.max()) / mouth.height, 0, 1))
+    return float(np.clip((above.min() - below.max()) / mouth.height, 0, 1))

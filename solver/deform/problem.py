@@ -3,7 +3,8 @@
 The unknown u_k is the motion of the proxy's nodes in key k. It is found in three steps.
 
 1. The guess g_k is the source's motion, sampled at the nodes and scaled to the target. On the lids, `lid` limits how
-   much skin it drags along, and `sliding` makes it a rotation if the eye is large.
+   much skin it drags along, and `sliding` makes it a rotation if the eye is large. If the mouth stands
+   open, `hinge` makes the jaw's part a rotation too. That also keeps its lips from crossing, so it skips step 3.
 
 2. The free motion is f_k = L (g_k + m_k c_k), where the correction c_k minimises
 
@@ -52,7 +53,8 @@ from .energies.gradients import Gradients
 from .energies.lips import LipTerm
 from .energies.smoothness import Smoothness
 from .eye import EyeContact, EyeTerms
-from .jaw_fit import JawFit
+from .hinge import Hinge
+from .jaw_fit import JawFit, stands_open
 from .lining import hardness
 from .mouth import MouthContact
 from .region import Energy
@@ -118,6 +120,7 @@ class Problem:
 
         lip_rim = ProxyRim(fit, MOUTH, _LIP_REACH * max(proxy.skin.mouth.width, _SMALLEST_MOUTH))
         self._lips = LipTerm(fit, lip_rim, settings.lip_weight * settings.lips)
+        self.hinge = Hinge(fit, source, target, self._lips) if stands_open(target) else None
         self.eyes = eyes = [EyeTerms(fit, target, side, settings) for side in fit.sides]
         self._rim_terms = [self._lips.squares, *(eye.eyelids.squares for eye in eyes)]
         smoothing = settings.smoothing_weight * settings.smoothing
@@ -144,7 +147,8 @@ class Problem:
         # 1. The guess.
         on_source = keys.source.on_skin(self._sampled_vertices)
         sampled = times(self._sampler, on_source)
-        guess = self.scales @ sampled
+        of_skin = self.hinge.without_jaw(sampled, keys.source_jaws, keys.is_added) if self.hinge else sampled
+        guess = self.scales @ of_skin
         for eye in self.eyes:
             eye.lid.confine(guess)
         closures, turning = [], np.zeros(guess[:, 0].shape, np.float32)
@@ -154,16 +158,23 @@ class Problem:
             turning[eye.eyelids.rim.zone] = eye.sliding.weights(closure)
 
         # 2. The free motion.
-        parting = self._lips.parting(sampled, guess)
+        parting = self._lips.parting(of_skin, guess)
+        if self.hinge:
+            jaw, turned, parting = self.hinge.turn(sampled, parting, keys.source_jaws, keys.is_added, keys.mixes)
+            is_jaw = keys.is_added | [rigid is not None for rigid in keys.source_jaws]
+            guess, on_source = guess + turned, on_source * ~is_jaw
         flattening = np.array([closure.closed for closure in closures], np.float32).clip(0, 1)
         goals = parting.goal, *(closure.goal for closure in closures)
         motion, mobility, largest = self._last.of(self._minimum, on_source, guess, flattening, turning, *goals)
-        jaw = self._jaw_fit.bone(keys.source_jaws, sampled, motion, parting.pressure)
+        if not self.hinge:
+            jaw = self._jaw_fit.bone(keys.source_jaws, sampled, motion, parting.pressure)
         motion[self._hard] = self._softness * motion[self._hard] + times(self._on_jaw, jaw)
         self._thin_lips.follow(motion)
 
         # 3. The contacts.
-        unresolved = {MOUTH: self._mouth_contact.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)}
+        unresolved = {}
+        if not self.hinge:
+            unresolved[MOUTH] = self._mouth_contact.constrain(motion, mobility, keys.mixes, parting, jaw, keys.is_added)
         for eye, contact, closure in zip(self.eyes, self._eye_contacts, closures, strict=True):
             gaze, flattened = keys.gazes[eye.side], self.upper_lids @ flattening
             unresolved[eye.side] = contact.constrain(motion, mobility, keys.mixes, closure, gaze, flattened)
@@ -180,7 +191,7 @@ class Problem:
         is_reshaped, pushes = travel(after - before).max(axis=1) > _RESHAPED, []
         for start, jaw in zip((before, after), jaws, strict=True):
             motion, mobility = start.copy(), self._mobility(start)[0] * ~is_pinned
-            if is_reshaped[self._lips.rim.nodes].any():
+            if not self.hinge and is_reshaped[self._lips.rim.nodes].any():
                 reshaped = self._lips.reshaped(parting, start - before, is_pinned | keys.is_added)
                 self._mouth_contact.constrain(motion, mobility, keys.mixes, reshaped, jaw, keys.is_added)
             for eye, contact in zip(self.eyes, self._eye_contacts, strict=True):

@@ -19,6 +19,7 @@ from ..model.errors import MarkError
 from ..model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 
 MOUTH = "mouth"
+GAPING = 0.22  # In mouth widths. A mouth stands open if its lips are farther apart than this.
 _MOST_MARKED = 5000
 # A path's cost per unit of length on its own mark and on the opposite one. Elsewhere it is 1.
 _ON_MARK, _ON_OPPOSITE = 0.1, 20.0

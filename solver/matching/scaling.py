@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..anatomy.closure import gapes
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.openings import Opening
 from ..anatomy.skin import Skin
@@ -28,6 +29,8 @@ _BLUR_ROUNDS = 2
 def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
     """Return the (3,) scale along each axis. For a small mouth, it lies between the mouth's ratio and the face's."""
     ratio = ours.width / theirs.width
+    if gapes(ours) and not gapes(theirs):  # Open jaws span the whole head, and their lips are no looser for that.
+        ratio = min(ratio, 1)
     scale = ratio * np.clip(ratio**-0.5, *_MOUTH_GAINS)
     scale[UP] = max(scale[UP], min(_TINY_MOUTH_GAIN * ratio, _LEAST_OPENING))
     return np.asarray(scale)

@@ -73,6 +73,7 @@ class Binding:
         self.symmetry = Symmetry.of(theirs, fit) if settings.eyelids in ("BOTH", "NONE") else None
 
         self.problem = Problem(fit, theirs, ours, settings)
+        hinge = self.problem.hinge
         eyeballs = {eye.side: eye.ball for eye in self.problem.eyes if eye.ball}
         self._dots = dot_eyes(theirs, ours, fit.sides)
         sliding = {dot.side for dot in self._dots}
@@ -80,6 +81,9 @@ class Binding:
         self.sockets = [Socket(fit, eye) for eye in self.problem.eyes]
         self._source_jaw, self.jaw, self._tongue = Jaw(theirs), Jaw(ours), Tongue(theirs, ours)
         self._on_jaw = self.jaw.weights[:, None] * homogeneous(head.points[self.jaw.carried])
+        if hinge:  # A tongue is soft, so it is flattened between the jaws and does not pass through the upper lip.
+            lag = parts.mouth.tongue[self.jaw.carried] * hinge.across_gap(head.points[self.jaw.carried])
+            self._on_jaw *= 1 - lag[:, None]
         self.followers = Followers(ours, fit.proxy)
 
         self._protect = target.protect
@@ -91,7 +95,8 @@ class Binding:
             as_skin[eyeball.vertices] *= 1 - eyeball.turning
         self._as_skin = as_skin[head.skin.vertices]
         self._not_skin = np.flatnonzero(self._as_skin < 1)
-        self.carrier = Carrier(fit, theirs, self.problem, extent(fit, ours))
+        on_hinge = hinge.weights[fit.proxy.cell] if hinge else 0
+        self.carrier = Carrier(fit, theirs, self.problem, np.maximum(extent(fit, ours), on_hinge))
         self.skin_freedom = self._as_skin * self.freedom[head.skin.vertices]
         drivers = self.followers.drivers if len(self.followers.vertices) else self.followers.vertices
         across = self.symmetry.target[drivers] if self.symmetry else drivers[:0]

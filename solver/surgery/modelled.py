@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.spatial import ConvexHull, cKDTree
 
+from ..anatomy.frame import UP
 from ..detection.completion import complete_marks, missing_marks
 from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import farthest_pair, length, mask_of, unit
 from ..geometry.welding import weld
-from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names
+from ..marks.tracing import GAPING, MOUTH, Loop, LoopTracer, lip_pair_names, mark_names
 from ..model.arrays import Bools, Floats, Ints
 from ..model.colours import is_white
 from ..model.errors import MarkError
@@ -180,6 +181,11 @@ def missing_mouthparts(surface: Surface, paint: Paint, mouth: Modelled) -> list[
     points, lining = surface.points, surface.point_of[mouth.lining]
     lips = surface.frame.points_in(mouth.outline)
     width = width_of(lips)
+    if mouth.loop and not mouth.is_hole:
+        chains = surface.point_of[mouth.loop.upper], surface.point_of[mouth.loop.lower]
+        upper, lower = (resample(points[chain], 3)[1] for chain in chains)
+        if abs(upper - lower)[UP] > GAPING * width:  # The inside is in full view, so it is as its artist wants it.
+            return []
     low, high = (
         lips.min(axis=0) - width * np.array(_ROOM_BELOW),
         lips.max(axis=0) + width * np.array(_ROOM_ABOVE),

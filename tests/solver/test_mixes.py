@@ -121,7 +121,7 @@ def test_teeth_that_rest_apart_rise_with_the_chin_for_a_p_and_clenched_ones_stay
     head, keys = rigged(gaping, 2, 0.6, teeth_too)
     gap = middle_gap(head, 0, "lip_upper", "lip_lower")[:, 2].max()
     rise = summed(keys, P)[head.having(Role.LOWER_TEETH), 2].max() / gap
-    assert 0.03 < rise < 0.5 if teeth_too else rise == 0
+    assert 0.4 < rise < 1.1 if teeth_too else rise == 0
 
 
 @pytest.mark.parametrize("shape", ["muzzle", "anime"])

@@ -41,16 +41,16 @@ class Parting:
 
 class LipTerm:
     def __init__(self, fit: Correspondence, rim: ProxyRim, weight: float) -> None:
-        self.rim, self._pressing = rim, Pressing(fit, rim)
+        self.rim, self.pressing = rim, Pressing(fit, rim)
         self.squares = rim.squares(weight * _GAP_WEIGHT, weight * _LINE_WEIGHT, _LOWER_LIP_SHARE)
-        self._scale = mouth_scale(rim.opening, fit.source.mouth).astype(np.float32)[:, None]
-        self.source_gaps = rim.source_gaps[:, UP, None] * self._scale[UP]
+        self.scale = mouth_scale(rim.opening, fit.source.mouth).astype(np.float32)[:, None]
+        self.source_gaps = rim.source_gaps[:, UP, None] * self.scale[UP]
         self._unlike = 1 - rim.likeness[:, None]
         self.excess = (rim.opening.gaps[:, UP, None] - self.source_gaps) * self._unlike
 
     def parting(self, sampled: Floats, guess: Floats) -> Parting:
         """Read the keys from the source's (nodes, 3, keys) motion, before and after it is scaled."""
-        gaps, pressure = self.rim.change(sampled) * self._scale, self._pressing.pressure(sampled)
+        gaps, pressure = self.rim.change(sampled) * self.scale, self.pressing.pressure(sampled)
         # Lips that slide past each other, as under a thrust jaw, stay sealed even if they differ from the source's.
         _, parted, slid = np.abs(self.rim.mean(gaps))
         gaps[:, UP] -= gaps[:, UP].clip(0) * self._unlike * smoothstep(*_SLIDING, parted / (slid + 1e-9))
@@ -60,7 +60,7 @@ class LipTerm:
         gaps[:, UP] -= closing
         goal = times(self.squares.rows, guess)
         goal[: len(gaps)] = gaps
-        return Parting(gaps, self._pressing.parted(sampled), self.rim.mean(pressure), closing, goal)
+        return Parting(gaps, self.pressing.parted(sampled), self.rim.mean(pressure), closing, goal)
 
     def reshaped(self, parting: Parting, change: Floats, is_free: Bools) -> Parting:
         """Adapt to a (nodes, 3, keys) `change`. Unless a key `is_free`, its lips stay sealed and cross no more."""

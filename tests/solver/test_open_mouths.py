@@ -1,0 +1,72 @@
+"""Mouths that stand open at rest: their lips are found, and their jaw turns as one bone."""
+
+from functools import cache
+
+import pytest
+from face_checks import dense, norms
+
+from expression_transfer.pipeline.opening import open_face
+from expression_transfer.pipeline.typical_mixes import typical_mixes
+from expression_transfer.solver import Role, transfer
+from expression_transfer.solver.geometry.curves import resample
+from expression_transfer.solver.geometry.rigid import Rigid
+from expression_transfer.solver.model.errors import NothingSealed
+from tools import heads
+from tools.heads.warps import muzzle, part_lips
+
+P = {"mouthClose": 0.08, "mouthShrugLower": 0.25, "mouthRollLower": 0.25, "mouthRollUpper": 0.3}
+P |= {"mouthPressLeft": 0.4, "mouthPressRight": 0.4}
+
+
+@cache
+def roaring(snout):
+    """A head whose jaw, lower teeth and tongue are modelled wide open, with a snout of this length in metres."""
+    return muzzle(part_lips(heads.make_head(3, "human", "remeshed", keys=True), 0.8, teeth_too=True), snout)
+
+
+@pytest.fixture(scope="module", params=[0, 0.03])
+def rigged(request, built_in):
+    head, source = roaring(request.param), built_in.face()
+    return head, dense(transfer(source, head.face(), mixes=typical_mixes(list(source.keys))), head)
+
+
+def posed(head, keys, pose):
+    return head.vertices + sum(weight * keys[name] for name, weight in pose.items())
+
+
+def gap(head, points):
+    upper, lower = (resample(points[head.marks[name]], 3)[1] for name in ("lip_upper", "lip_lower"))
+    return upper[2] - lower[2]
+
+
+def test_the_jaw_shuts_for_a_p_with_its_teeth(rigged):
+    head, keys = rigged
+    at_rest, shut = gap(head, head.vertices), posed(head, keys, P)
+    assert abs(gap(head, shut)) < 0.25 * at_rest
+    assert (shut - head.vertices)[head.having(Role.LOWER_TEETH), 2].max() > 0.45 * at_rest
+
+
+def test_the_lower_lip_and_teeth_turn_as_one_bone(rigged):
+    head, keys = rigged
+    lip = head.marks["lip_lower"]
+    middle, teeth = lip[len(lip) // 3 : -len(lip) // 3], head.having(Role.LOWER_TEETH)
+    bone = Rigid.fit(head.vertices[teeth], keys["jawOpen"][teeth])
+    assert bone.unexplained(head.vertices[middle], keys["jawOpen"][middle]) < 0.25
+    assert gap(head, head.vertices + keys["jawOpen"]) > 1.3 * gap(head, head.vertices)
+
+
+def test_mouth_close_undoes_the_jaw_and_leaves_no_chin_behind(rigged):
+    head, keys = rigged
+    left = norms(keys["jawOpen"] + keys["mouthClose"])
+    assert left.max() < 0.2 * norms(keys["jawOpen"]).max()
+
+
+def test_no_typical_mix_drives_the_jaws_through_each_other(rigged):
+    head, keys = rigged
+    gaps = [gap(head, posed(head, keys, mix)) for mix in typical_mixes(list(keys))]
+    assert min(gaps) > -0.25 * gap(head, head.vertices)
+
+
+def test_a_mouth_that_shows_its_inside_is_given_no_teeth():
+    with pytest.raises(NothingSealed):
+        open_face(roaring(0.07).without("teeth", "tongue").face())
