@@ -13,14 +13,14 @@ from ..anatomy.closure import NEARLY_SHUT, closed_fraction, is_open
 from ..anatomy.eyeballs import Eyeball
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.probe import Probe
-from ..geometry.vectors import length, mask_of, smoothstep
+from ..geometry.vectors import length, mask_of, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from ..model.names import Role
 from .missing_eye import MissingEye
 
 # These lengths are in widths of the hole.
 _MOST_SAG = 0.16  # The arc's middle is at most this far below or above its ends.
-_LINE_LIFT, _DOT_SUNK = 0.03, 0.015  # In a blink the line is this far in front of the lids, and the dot behind them.
+_LINE_LIFT, _DOT_SUNK = 0.025, 0.015  # In a blink the line is this far in front of the lids, and the dot behind them.
 _UPPER_LID_LIFT = 0.006  # Keys add up, so lids may pass each other. The upper one is then this far in front.
 _SKIN_REACH = 0.6  # Skin this near to the hole gives way as the dot slides or widens.
 
@@ -44,11 +44,13 @@ class DotEye:
 
         head, skin = target.head, target.head.skin
         eye = skin.eyes[side]
-        centre = (eye.lines[0][0] + eye.lines[0][-1]) / 2
-        # The axes are tilted into the plane of the hole, so that the dot slides along the skin.
+        # The axes are level, and lie in the plane of the hole, so that the dot slides along the skin.
         out = np.linalg.svd(eye.points - eye.points.mean(axis=0), full_matrices=False)[2][2]
         out *= np.sign(out @ eye.axes[FORWARD])
-        self._axes = np.array([eye.axes[LEFT], np.cross(out, eye.axes[LEFT]), out]) * eye.width
+        left = unit(np.cross(np.eye(3)[UP], out))
+        axes = np.array([left, np.cross(out, left), out])
+        centre = ((eye.points @ axes.T).min(axis=0) + (eye.points @ axes.T).max(axis=0)) / 2 @ axes
+        self._axes = axes * eye.width
         own = mask_of(eye.rim, len(skin.points)) | skin.insides[side]
         around = np.flatnonzero(~own & skin.nearest_to(side) & (skin.depth < _SKIN_REACH * eye.width))
         dot, line = (_of_eye(target, side, role) for role in (Role.EYEBALL, Role.BLINK_LINE))
@@ -63,17 +65,21 @@ class DotEye:
 
         # Shut, everything lies along the line between the corners, at the depth of the skin there.
         upper, lower = np.split(rim, [len(eye.upper)], axis=1)
-        between = (upper[FORWARD] + np.interp(upper[LEFT], lower[LEFT], lower[FORWARD])) / 2
-        across = np.where(is_dot, x / max(2 * np.abs(x[is_dot]).max(initial=0), 1), x)  # The dot shrinks into its hole.
+        between = (upper[FORWARD] + np.interp(upper[LEFT], *lower[::2, np.argsort(lower[LEFT])])) / 2
+        across = np.where(is_dot, x.clip(-0.5, 0.5), x)  # The dot shrinks into its hole.
         level = np.polyval(np.polyfit(upper[LEFT], between, 2), across)
         rise, depth = _SQUASHED * y, np.zeros(len(x))
-        off_rim = z - rim[FORWARD, length(self._local.T[:, None, :FORWARD] - rim.T[:, :FORWARD]).argmin(axis=1)]
-        depth[is_lid] = (off_rim + _UPPER_LID_LIFT * y / self._height)[is_lid]
+        nearest = length(self._local.T[:, None, :FORWARD] - rim.T[:, :FORWARD]).argmin(axis=1)
+        off_rim = z - rim[FORWARD, nearest]
+        depth[is_lid] = _UPPER_LID_LIFT * y[is_lid] / self._height
         depth[is_dot] = np.minimum(off_rim - _DOT_SUNK, _SQUASHED * (z - z.max()) - _DOT_SUNK)[is_dot]
         rise[is_line] = y[is_line] - np.polyval(np.polyfit(x[is_line], y[is_line], 2), x[is_line])
         depth[is_line] = _LINE_LIFT
         self._shutting = np.c_[across - x, rise - y, level + depth - z] * self._is_own[:, None]
         self._arc = (1 - 4 * across**2) * self._is_own
+        # The socket goes with the nearest edge, so that none of its faces turns over.
+        edge = np.searchsorted(np.flatnonzero(own), eye.rim)[nearest[is_lid]]
+        self._shutting[is_lid], self._arc[is_lid] = self._shutting[edge], self._arc[edge]
 
         # Other keys carry the dot with the skin at its hole.
         self._border = np.setdiff1d(skin.vertices[skin.edges[eye.rim].indices], skin.vertices[own])

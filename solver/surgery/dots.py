@@ -1,4 +1,4 @@
-"""Prepares a dot eye: a piece that is stuck on the skin, or a dark spot of paint on plain skin.
+"""Prepares a dot eye: a piece stuck on the skin, a round dark bead set into it, or a dark spot of paint.
 
 Such an eye has no lids, and a blink squashes it to a line (see `rig.dot_eyes`). It gets an oval hole behind it, edged
 with one narrow row of quads. Only that row stretches in a blink, so the paint around the eye stays where it is. The
@@ -18,19 +18,23 @@ from ..geometry.vectors import length, unit
 from ..model.arrays import Bools, Floats
 from ..model.names import Role
 from .lids import Eye, cut_eye, lifted
+from .opened import picks
 from .paint import Paint, Spot
 from .patch import Patch
 from .picture import Picture
-from .pieces import LINING, OWN_PAINT, NewPiece, halved, pouch, tube
+from .pieces import BLINK_LINE, OWN_PAINT, NewPiece, halved, pouch, tube
 from .surface import Surface
 
 # These lengths are in widths of the eye's outline.
 _LARGEST_BEAD = 3.5  # A bead lies within this distance of the eye.
 _AROUND = 0.08, 0.25  # The skin's colour is read between these distances outside the outline.
+_EDGING = 0.12  # Dark paint this near to a dot is part of it.
 # These lengths are in widths of the dot.
 _SOCKET_DEPTH = 0.25
-_PAINT_SUNK = 0.004  # A painted dot becomes a piece that lies this far behind the skin.
-_LINE_SUNK = 0.08  # The line waits this far under the skin.
+_PAINT_SUNK = 0.001  # A painted dot becomes a piece that lies this far behind the skin.
+_LIDS_SUNK = 0.004  # The lids lie behind that, so that they are out of sight at rest.
+# The line's upper and lower edges wait this far under the skin, so that it grows from the lid's edge as it comes out.
+_LINE_SUNK = 0.1, 0.05
 _LINE_WIDTH, _LINE_THICKNESS = 1.15, 0.17
 _ON_MIDLINE = 0.25  # A dot whose centre is this near to the middle of the face is a single eye.
 _PIXELS, _VIEW = 160, 1.5  # The dot's picture has this many pixels a side, and this half width.
@@ -40,13 +44,15 @@ _LEAST_BEAD = 0.3  # Beads fill at least this fraction of the eye's middle.
 _LEAST_IN_VIEW = 0.6  # If the skin leaves less of a bead's outline in view, it is an eyeball in a socket.
 _PLAIN = 0.1  # Colours that differ by less than this, with channels from 0 to 1, are one colour.
 _DARK = 0.6  # A dot is darker than this fraction of the skin's brightness.
+_NOT_WHITE = 0.85  # A bead that is set into the skin, and the edging of a dot, are darker than this fraction.
+_ROUND = 0.8  # Such a bead shows at least this height per width. A lower one has lids that cover it.
 _MOSTLY = 0.7  # This fraction of a painted dot is dark, and this fraction of the skin around it is plain.
 _LINE_QUANTILE = 0.15  # The line has the colour at this quantile of the dot's brightness.
 
 _UNDER_BEAD = 0.92  # The hole is this fraction of the largest oval that a bead hides.
 _STRAY = 0.02  # An oval is fitted to all but this fraction of the pixels, so that a lash or a notch does not count.
 # These scale the cut's width and height to the lids' edges, and to a loop that keeps the edges' shading flat.
-_LID_EDGE, _SUPPORT = np.array([0.985, 0.94]), np.array([0.97, 0.92])
+_LID_EDGE, _SUPPORT = np.array([0.95, 0.94]), np.array([0.945, 0.935])
 _OVAL_SAMPLES, _LINE_COLUMNS = 95, 17
 
 
@@ -86,45 +92,56 @@ def beads_at(surface: Surface, eye: Eye) -> tuple[Bools, Picture, Bools]:
     return np.isin(surface.island, own) & (in_view[middle].mean() >= _LEAST_BEAD), picture, in_view
 
 
-def stuck_on_dot(surface: Surface, paint: Paint, patch: Patch, eye: Eye, beads: Bools) -> Dot | None:
-    """Return the dot that the (m,) triangles `beads` make, or None if they are a ball that is sunk into the head."""
-    shown, eye = np.flatnonzero(beads | surface.is_skin), _levelled(eye)
-    local = eye.inward(surface.points)
+def find_dot(surface: Surface, paint: Paint, patch: Patch, eye: Eye, beads: Bools, has_rim: bool = False) -> Dot | None:
+    """Return the dot that an eye is, or None if it needs lids. `beads` are its (m,) loose triangles, if it has any.
+
+    With `has_rim` the skin ends at the eye, so that no bead is stuck on it.
+    """
+    shown = np.flatnonzero(beads | surface.is_skin)
+    eye = _levelled(eye)
+    local, places = eye.inward(surface.points), 3 * shown[:, None] + np.arange(3)
     picture = Picture(local, surface.welded[shown], _VIEW, _PIXELS)
-    in_view = picture.is_covered & beads[shown][picture.triangle]
-    if in_view.sum() < _LEAST_IN_VIEW * Picture(local, surface.welded[beads], _VIEW, _PIXELS).is_covered.sum():
-        return None
-    centre, half, radii = _oval(picture, in_view)
-    scale = _UNDER_BEAD * np.quantile(radii[ndimage.binary_dilation(in_view) & ~in_view], _STRAY)
-    corners = mesh.weighted_rows(
-        (3 * shown[:, None] + np.arange(3)).reshape(-1, 1), np.ones(3 * len(shown)), 3 * len(beads)
-    )
-    shown_paint, owners = replace(paint, parents=shown, corners=corners), paint.evidence.object_of
-    if owners is not None:  # A new piece can only take its paint from the object that it joins.
-        owners = owners[np.unique(surface.point_of, return_index=True)[1]][surface.welded[:, 0]]
-        in_view &= owners[shown][picture.triangle] == owners[patch.parents[0]]
-    return _dot(eye, picture, centre, half, scale, False, _dark_spot(picture, shown_paint, in_view))
-
-
-def painted_dot(patch: Patch, eye: Eye) -> Dot | None:
-    """Return the dot that is painted within the eye's line, or None if that has a white or the skin is not plain."""
-    picture, paint = eye.picture(patch.points, patch.welded), patch.paint
-    image, within = picture.colours(paint), eye.holds(picture.places())
-    outside = ndimage.distance_transform_edt(~within) * picture.pixel
+    paint = replace(paint, parents=shown, corners=picks(places.ravel(), 3 * len(beads)))
+    on_beads = picture.is_covered & beads[shown][picture.triangle]
+    within = on_beads if beads.any() else picture.is_covered & eye.holds(picture.places())
+    image, outside = picture.colours(paint), ndimage.distance_transform_edt(~within) * picture.pixel
     around = image[picture.is_covered & (outside > _AROUND[0]) & (outside < _AROUND[1])]
-    if not len(around):
+    if not within.any() or not len(around):
         return None
     skin = np.median(around, axis=0)
-    is_dark = image.max(axis=2) < _DARK * skin.max()
-    if min(is_dark[within].mean(), (length(around - skin) < _PLAIN).mean()) < _MOSTLY:
-        return None
-    is_dot = within | ((length(image - skin) > _PLAIN) & (outside < _AROUND[0]))
-    centre, half, radii = _oval(picture, is_dot)
-    # The lids take their colour from the cut, so it passes a texel outside the dot.
-    shown = np.unique(picture.triangle[within & picture.is_covered])
-    blur = max(paint.texel(picture.points[picture.triangles[shown]], shown), picture.pixel)
-    scale = radii[is_dot].max() + blur / half.min()
-    return _dot(eye, picture, centre, half, scale, True, _dark_spot(picture, paint, within))
+    brightness = image.max(axis=2) / max(skin.max(), _PLAIN)
+    centre, half, radii = _oval(picture, within)
+
+    # A ball that is mostly in view sits on the skin, and one that is mostly hidden is set into it.
+    whole = Picture(local, surface.welded[beads], _VIEW, _PIXELS).is_covered.sum() if beads.any() else np.inf
+    if is_stuck_on := bool(not has_rim and within.sum() >= _LEAST_IN_VIEW * whole):
+        scale = _UNDER_BEAD * np.quantile(radii[ndimage.binary_dilation(within) & ~within], _STRAY)
+    else:
+        if beads.any():
+            is_dot = half[UP] > _ROUND * half[LEFT] and (brightness[within] < _NOT_WHITE).mean() > _MOSTLY
+        else:
+            is_dot = min((brightness[within] < _DARK).mean(), (length(around - skin) < _PLAIN).mean()) > _MOSTLY
+        if not is_dot:
+            return None
+        # The lids take their colour from the cut, so it passes a texel outside the dot and its dark edging.
+        edged = within | ((brightness < _NOT_WHITE) & (outside < _EDGING))
+        centre, half, radii = _oval(picture, edged)
+        beside = np.unique(picture.triangle[ndimage.binary_dilation(edged) & ~on_beads & picture.is_covered])
+        blur = max(paint.texel(picture.points[picture.triangles[beside]], beside), picture.pixel)
+        scale = radii[edged].max() + blur / half.min()
+
+    # A new piece can only take its paint from the object that it joins.
+    is_dark = (brightness < _DARK) & (outside < _EDGING) & picture.is_covered
+    if (object_of := paint.evidence.object_of) is not None:
+        owners = object_of[np.unique(surface.point_of, return_index=True)[1]][surface.welded[:, 0]]
+        is_dark &= owners[shown][picture.triangle] == owners[patch.parents[0]]
+    dark = np.argwhere(is_dark)[np.argsort(brightness[is_dark], kind="stable")]
+    colour = picture.spot(paint, tuple(dark[int(_LINE_QUANTILE * len(dark))])) if len(dark) else None
+
+    width, angles = 2 * half[LEFT], np.linspace(np.pi, -np.pi, _OVAL_SAMPLES)
+    line = np.c_[np.cos(angles), np.sin(angles)] * half * scale / width
+    eye = Eye(eye.name, eye.outward(np.r_[centre, 0]), eye.axes, eye.width * width, line)
+    return Dot(eye, float(2 * half[UP] / width), not is_stuck_on, colour)
 
 
 def open_dot(patch: Patch, dot: Dot, marks: tuple[str, str]) -> list[NewPiece]:
@@ -136,7 +153,7 @@ def open_dot(patch: Patch, dot: Dot, marks: tuple[str, str]) -> list[NewPiece]:
     patch.remove(within)
     cut = eye.inward(patch.points[rim.ring])
     edge, support = (skin.surface_at(cut[:, :FORWARD] * scale) for scale in (_LID_EDGE, _SUPPORT))
-    rings = np.array([edge, support, support - (0, 0, _SOCKET_DEPTH)])
+    rings = np.array([edge, support, support - (0, 0, _SOCKET_DEPTH)]) - (0, 0, _LIDS_SUNK)
     lids = pouch(patch, rim.ring, eye.outward(rings), np.ones(len(rings)), np.full(len(rings), OWN_PAINT))
     upper = np.arange(len(rim.upper))
     lids = replace(lids, marks={marks[0]: upper, marks[1]: np.r_[0, np.arange(upper[-1], len(cut))]})
@@ -147,7 +164,8 @@ def _levelled(eye: Eye) -> Eye:
     """Return the eye with a level first axis. A dot has no corners, so the slant of its outline means nothing."""
     out = eye.axes[FORWARD]
     across = unit(np.cross(np.eye(3)[UP], out))
-    return replace(eye, axes=np.array([across, np.cross(out, across), out]))
+    axes = np.array([across, np.cross(out, across), out])
+    return replace(eye, axes=axes, line=eye.line @ eye.axes[:FORWARD] @ axes[:FORWARD].T)
 
 
 def _oval(picture: Picture, pixels: Bools) -> tuple[Floats, Floats, Floats]:
@@ -155,27 +173,6 @@ def _oval(picture: Picture, pixels: Bools) -> tuple[Floats, Floats, Floats]:
     places = picture.places()
     centre, half = places[pixels].mean(axis=0), 2 * places[pixels].std(axis=0)
     return centre, half, length((places - centre) / half)
-
-
-def _dot(
-    eye: Eye, picture: Picture, centre: Floats, half: Floats, scale: float, is_painted: bool, colour: Spot | None
-) -> Dot:
-    """Return the dot with this (2,) `centre` and `half` axes in the picture, whose cut is `scale` times as large."""
-    width, angles = 2 * half[LEFT], np.linspace(np.pi, -np.pi, _OVAL_SAMPLES)
-    line = np.c_[np.cos(angles), np.sin(angles)] * half * scale / width
-    middle = eye.outward(picture.surface_at(centre[None])[0] * (1, 1, 0))
-    return Dot(
-        Eye(eye.name, middle, eye.axes, eye.width * width, line), float(2 * half[UP] / width), is_painted, colour
-    )
-
-
-def _dark_spot(picture: Picture, paint: Paint, pixels: Bools) -> Spot | None:
-    brightness = picture.colours(paint).max(axis=2)
-    if not len(own := np.argwhere(pixels & picture.is_covered)):
-        return None
-    darkest_first = own[np.argsort(brightness[tuple(own.T)], kind="stable")]
-    pixel = tuple(darkest_first[int(_LINE_QUANTILE * len(own))])
-    return picture.spot(paint, pixel) if brightness[pixel] < _DARK * np.median(brightness) else None
 
 
 def _line(dot: Dot, skin: Picture) -> NewPiece:
@@ -187,13 +184,13 @@ def _line(dot: Dot, skin: Picture) -> NewPiece:
     middle = np.c_[reach * along, (dot.height + _LINE_THICKNESS - 0.7 * dot.height * along**2) / 2]
     half = np.outer(_LINE_THICKNESS / 2 * (1 - along**2) ** 0.4, (0, 1))
     places = np.r_[middle + half, middle - half]
-    lowest = ndimage.minimum_filter(skin.nearness[skin.nearest_covered], round(_LINE_THICKNESS / skin.pixel))
-    points = np.c_[places, lowest[skin.pixels_at(places)] - _LINE_SUNK]
+    lowest = ndimage.minimum_filter(skin.nearness[skin.nearest_covered], round(_LINE_THICKNESS / 2 / skin.pixel))
+    points = np.c_[places, lowest[skin.pixels_at(places)] - np.repeat(_LINE_SUNK, _LINE_COLUMNS)]
     quads = tube(2, _LINE_COLUMNS)[:, :-1]
     if mesh.area_normals(skin.points, skin.triangles[skin.triangles_at(middle)])[:, FORWARD].sum() < 0:
         quads = quads[..., ::-1]  # Match the skin's winding.
     triangles = halved(quads)
-    line = NewPiece(Role.BLINK_LINE, dot.eye.outward(points), triangles, np.full(len(triangles), LINING))
+    line = NewPiece(Role.BLINK_LINE, dot.eye.outward(points), triangles, np.full(len(triangles), BLINK_LINE))
     if dot.colour is None:
         return line
     corners, parents = dot.colour[0][np.zeros(triangles.size, int)], np.full(len(triangles), dot.colour[1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,10 @@ from ..anatomy.frame import LEFT, UP
 from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
 from ..model.arrays import Floats, Ints
-from ..model.errors import NothingSealed
+from ..model.errors import NothingSealed, OutlineError
 from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
 from . import mouth
-from .dots import beads_at, open_dot, painted_dot, stuck_on_dot
+from .dots import beads_at, find_dot, open_dot
 from .eyeballs import Ball, eyeball
 from .hood import is_hooded, loose_lid
 from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
@@ -41,11 +42,13 @@ _MOUTHPARTS = [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
 
 def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> OpenedFace:
     """Cut along the plan's outlines and add what the mouth lacks. Raises `NothingSealed` if there is nothing to do."""
-    face, paint, modelled = plan.face, plan.paint, plan.modelled
+    rimmed = _beads_in_rims(plan)
+    face, paint = plan.face, plan.paint
+    modelled = {name: each for name, each in plan.modelled.items() if name not in rimmed}
     face = replace(face, marks={**face.marks, **{k: v for each in modelled.values() for k, v in each.marks.items()}})
     outlines, surface = plan.features, plan.surface
     surface.check(outlines, list(plan.outlines))
-    local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()}
+    local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()} | rimmed
     chosen, modelled_mouth = surface.near(local), modelled.get(MOUTH_OUTLINE)
     if modelled_mouth and modelled_mouth.loop:
         lips = surface.point_of[np.r_[modelled_mouth.loop.upper, modelled_mouth.loop.lower]]
@@ -59,7 +62,7 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
         if name == MOUTH_OUTLINE:
             work.open_mouth(outline)
         else:
-            work.open_eye(name, outline)
+            work.open_eye(name, outline, name in rimmed)
     if not work.pieces:
         raise NothingSealed("Nothing on this head is sealed: it has lids, lips and what belongs behind them")
     # New parts inherit from the skin between the eyes, which moves only with the skull on any rig.
@@ -76,6 +79,25 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
     return replace(opened, made=tuple(dict.fromkeys(work.made)), outlines=plan.outlines)
 
 
+def _beads_in_rims(plan: Plan) -> dict[str, Floats]:
+    """Return the outlines, in face space, of the detected eyes that are only a dark bead in a round hole.
+
+    They become dots, if the head is cut anyway. Lids that the user marked are kept.
+    """
+    surface, found = plan.surface, {}
+    for name in EYE_OUTLINES:
+        if plan.outlines and (eye := plan.modelled.get(name)) and not eye.marks.keys() & plan.face.marks.keys():
+            rim = surface.points[surface.point_of[np.concatenate(list(eye.marks.values()))]]
+            outline = rim[[rim[:, LEFT].argmin(), rim[:, UP].argmax(), rim[:, LEFT].argmax(), rim[:, UP].argmin()]]
+            with suppress(OutlineError):
+                trial = surface.patch(plan.face, plan.paint, surface.near({name: outline}))
+                traced = trace_eye(trial, name, outline)
+                beads = beads_at(surface, traced)[0]
+                if beads.any() and find_dot(surface, plan.paint, trial, traced, beads, has_rim=True):
+                    found[name] = outline
+    return found
+
+
 class _Operation:
     """The edits to one patch. They collect the new `pieces`, the `rims` to mark, and phrases for what was `made`."""
 
@@ -86,7 +108,7 @@ class _Operation:
         self.made: list[str] = []
         self.beads = np.empty(0, int)
 
-    def open_eye(self, name: str, outline: Floats) -> None:
+    def open_eye(self, name: str, outline: Floats, has_rim: bool) -> None:
         patch, surface = self.patch, self.surface
         eye, across = trace_eye(patch, name, outline), outline[:, LEFT].mean()
         is_left = across > 0 if abs(across) > eye.width / 4 else name == EYE_OUTLINES[0]
@@ -94,7 +116,7 @@ class _Operation:
         is_bead, seen, in_view = beads_at(surface, eye)
         bead = np.unique(surface.welded[is_bead])
         self.beads = np.r_[self.beads, bead]
-        if dot := stuck_on_dot(surface, self.paint, patch, eye, is_bead) if len(bead) else painted_dot(patch, eye):
+        if dot := find_dot(surface, self.paint, patch, eye, is_bead, has_rim):
             self.pieces += open_dot(patch, dot, marks)
             self.made.append("eyes that blink to a line")
         else:

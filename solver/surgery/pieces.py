@@ -20,8 +20,9 @@ MATERIALS = {
     "Gums": ((0.36, 0.085, 0.09), 0.55),
     "Teeth": ((0.8, 0.76, 0.66), 0.4),
     "Tongue": ((0.33, 0.07, 0.075), 0.6),
+    "Blink Line": ((0.012, 0.008, 0.006), 0.9),
 }
-LINING, GUMS, TEETH, TONGUE = range(len(MATERIALS))
+LINING, GUMS, TEETH, TONGUE, BLINK_LINE = range(len(MATERIALS))
 # This material index means that a triangle uses the head's own material.
 OWN_PAINT = -1
 # A pouch takes its colour from this fraction of the way across the skin's triangle at the rim.

@@ -8,8 +8,10 @@ from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_k
 
 from expression_transfer.opening import open_face
 from expression_transfer.pipeline.built_in import built_in_face
+from expression_transfer.pipeline.opening import built_in_donor, plan
 from expression_transfer.solver import Solver
 from expression_transfer.solver.geometry.vectors import length
+from expression_transfer.solver.surgery.opening import open_as_planned
 from tools.heads.sealing import sealed, true_outlines, with_dots
 
 
@@ -72,6 +74,31 @@ def test_the_review_finds_no_fault_with_a_dot(dotted):
     source = replace(source, keys={name: key for name, key in source.keys.items() if name.startswith("eye")})
     reviews = solver.measure(source, face, solver.transfer(source, face).keys)
     assert {name: review.problems for name, review in reviews.items() if review.problems} == {}
+
+
+def test_a_dark_bead_in_a_round_hole_gets_a_line_unless_its_lids_are_marked(make_head):
+    head = make_head(2, "huge_eyes")
+    closed, outlines = sealed(head, eyes=False), true_outlines(head)
+    tall = np.ptp(outlines["eye.L"][:, 0]) / np.ptp(outlines["eye.L"][:, 2])
+    rise = (closed.vertices[:, 2] - outlines["eye.L"][:, 2].mean()).clip(
+        *np.ptp(outlines["eye.L"][:, 2]) * np.array([-0.5, 0.5])
+    )
+    outlines["mouth"][:, 2] += (tall - 1) * rise.min()
+    closed = replace(closed, vertices=closed.vertices + np.outer((tall - 1) * rise, (0, 0, 1)))
+
+    def opened(grey, marked):
+        """The head with eyeballs of one grey, whose lids were either marked or detected."""
+        face, pixel = closed.face(), np.array([[(grey, grey, grey, 255)]], np.uint8)
+        materials = [replace(each, image=pixel) if each.name == "Parts" else each for each in face.evidence.materials]
+        face = replace(face, evidence=replace(face.evidence, materials=tuple(materials)))
+        planned = plan(face, {"mouth": outlines["mouth"]})
+        planned = planned if marked else replace(planned, face=replace(planned.face, marks={}))
+        return open_as_planned(planned, built_in_donor()).face
+
+    face = opened(30, marked=False)
+    shut = front_view(face, outlines["eye.L"], with_keys(face)["eyeBlinkLeft"])[1]
+    assert share_showing(face, shut, "part_blink_line") > 0.03 and share_showing(face, shut, "part_eyeball") == 0
+    assert "part_blink_line" not in {*opened(30, marked=True).marks, *opened(240, marked=False).marks}
 
 
 def test_a_tall_dot_shuts_level(make_head):
