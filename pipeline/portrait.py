@@ -120,7 +120,7 @@ def _layers(stage: Stage, is_painted: Bools) -> list[Ints]:
     top = np.full(stage.island.max() + 1, -np.inf)
     np.maximum.at(top, stage.island, stage.centres[:, UP])
     hairline = max(eye.centre[UP] + eye.height / 2 for eye in stage.head.skin.eyes.values()) + HAIRLINE
-    shown = ~stage.taken_for(Role.STILL) | (top[stage.island] < hairline)
+    shown = stage.is_skin | ~stage.taken_for(Role.STILL) | (top[stage.island] < hairline)
     is_clear = shown & is_painted
     is_clear[is_clear] = stage.evidence.colours_of(stage.numbers[is_clear])[:, 3] < 1
     is_clear = shown & is_painted & np.isin(stage.island, stage.island[is_clear & ~stage.is_skin]) | is_clear

@@ -29,7 +29,15 @@ from .model.stepping import finished
 from .model.validation import checked
 from .review.quality import Reviewer
 from .review.reference import Reference
-from .review.verdict import HIDES_A_PART, MOVES_NOTHING, contact_warnings, empty_keys_note, fit_warnings, loss
+from .review.verdict import (
+    HIDES_A_PART,
+    MOVES_NOTHING,
+    contact_warnings,
+    empty_keys_note,
+    fit_warnings,
+    loss,
+    role_warnings,
+)
 from .rig.batches import batches
 from .rig.binding import Binding
 from .rig.gaze import eye_turns
@@ -145,12 +153,13 @@ class Solver:
         ours = binding.target
         heads = {"Source": binding.source.head, "Target": ours.head}
         mended = tuple(f"{role}: {note}" for role, head in heads.items() for note in head.notes)
+        broken = contact_warnings({name: made[name].unresolved for name in names})
         return BoundResult(
             keys={name: made[name].motion for name in names if made[name].loss != HIDES_A_PART},
             parts=self._memo.get("parts", ours, lambda: listed_parts(ours.head, ours.parts, ours.count)),
             same_topology=binding.fit.same_topology,
             fit_error=binding.fit.error,
-            warnings=fit_warnings(binding.fit) + contact_warnings({name: made[name].unresolved for name in names}),
+            warnings=fit_warnings(binding.fit) + role_warnings(ours) + broken,
             notes=mended + empty_keys_note([name for name in names if made[name].loss == MOVES_NOTHING]),
             skipped={name: HIDES_A_PART for name in names if made[name].loss == HIDES_A_PART},
             _job=job,

@@ -13,6 +13,7 @@ from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Ints
 from ..model.names import Role
 from .copies import copy_rows, find_copies
+from .fused import find_fused
 from .head import Head
 from .islands import Islands
 from .joined_eyes import joined_eye
@@ -32,6 +33,9 @@ class Parts:
     eye_of: Ints  # (n,) for an eyeball or a lash, the index of its eye in `Skin.eyes`; else -1
     mouth: Mouthparts
     copies: Ints  # the vertices of levels of detail and outline shells. Their role is skin, but `Skin` lacks them
+    rigid: Ints  # the vertices of followers that do not bend, such as a ring or a cigar
+    protruding: Bools  # (n,) tusks and buck teeth, which the lips are not meant to cover
+    in_doubt: Ints  # the vertices whose role won by a narrow margin
     tied: Ints  # vertices whose motion is a fixed mix of others': copies, roots of hair, and rigid studs
     ties: sparse.csr_matrix  # (tied, n): gives the motion of the `tied` from that of all vertices
 
@@ -54,7 +58,9 @@ def classify(head: Head) -> Parts:
     for code, role in enumerate(ROLES):
         given[head.marks.get(role.mark, [])] = code
     codes, eye_of = np.full(count, ROLES.index(Role.SKIN)), np.full(count, -1)
-    rigid, copies = np.zeros(count, bool), np.zeros(0, int)
+    (rigid, protruding), copies = np.zeros((2, count), bool), np.zeros(0, int)
+    fused, in_doubt = find_fused(head)
+    codes[fused] = ROLES.index(Role.STILL)
 
     islands = Islands(head, np.flatnonzero(~mask_of(head.skin.vertices, count)))
     if len(islands.vertices) and len(copies := islands.vertices_of(find_copies(head, islands))):
@@ -64,7 +70,8 @@ def classify(head: Head) -> Parts:
         found = {Role.EYEBALL: places.eyeball, Role.MOUTH: places.in_mouth, Role.FOLLOWER: places.follows}
         roles = np.select(list(found.values()), [ROLES.index(role) for role in found], ROLES.index(Role.STILL))
         codes[islands.vertices], eye_of[islands.vertices] = roles[islands.number], places.eye[islands.number]
-        rigid[islands.vertices_of(places.rigid)] = True
+        rigid[islands.vertices_of(places.rigid)] = protruding[islands.vertices_of(places.protruding)] = True
+        in_doubt = np.r_[in_doubt, islands.vertices_of(places.in_doubt)]
     codes = np.where(given < 0, codes, given)
 
     centres = cKDTree([eye.centre for eye in head.skin.eyes.values()])
@@ -85,11 +92,16 @@ def classify(head: Head) -> Parts:
     same_island = sparse.csr_matrix((np.ones(len(tied), np.float32), (head.island[tied], tied)), (count, count))
     ties = [mesh.row_normalised(same_island)[head.island[tied]]]
     is_loose = np.isin(codes, [ROLES.index(Role.FOLLOWER), ROLES.index(Role.STILL)]) & (given < 0) & ~rigid
+    is_loose[fused] = False
     roots, under = _roots(head, np.flatnonzero(is_loose))
     ties.append(mesh.weighted_rows(under[:, None], np.ones((len(under), 1)), count))
     if len(copies):
         ties.append(copy_rows(head, copies, codes))
-    return Parts(codes, eye_of, mouth, copies, np.r_[tied, roots, copies], sparse.vstack(ties, "csr", np.float32))
+    # An artist who has given a role to some of a piece, or of the outer skin, has looked at it.
+    is_given = (given >= 0) & ~mask_of(head.skin.vertices[head.skin.inside], count)
+    in_doubt = in_doubt[~np.isin(head.island[in_doubt], head.island[is_given])]
+    matrix = sparse.vstack(ties, "csr", np.float32)
+    return Parts(codes, eye_of, mouth, copies, tied, protruding, in_doubt, np.r_[tied, roots, copies], matrix)
 
 
 def _roots(head: Head, vertices: Ints) -> tuple[Ints, Ints]:

@@ -30,6 +30,13 @@ class Hints:
         """See `Evidence.colours_of`."""
         return self.face.evidence.colours_of(self.sources[triangles])
 
+    def materials(self, triangles: Ints) -> Ints:
+        """Return the index of each triangle's material, or 0 if the face has none."""
+        material_of = self.face.evidence.material_of
+        return (
+            np.zeros(len(triangles), int) if material_of is None else material_of[self.sources[triangles]].astype(int)
+        )
+
     @cached_property
     def objects(self) -> Ints:
         """The (n,) index of each vertex's object. The head's own object is 0."""
@@ -46,6 +53,7 @@ class Hints:
         upper, lower = (teeth * self.named(term, by_bones=False)[vertices] for term in (Term.UPPER, Term.LOWER))
         if (upper != lower).any():
             return np.where(upper != lower, lower, np.nan)
-        weights = np.maximum(self.named(Term.JAW), self.named(Term.TONGUE))[vertices]
+        # A name such as "GumsTongue" covers both jaws.
+        weights = np.maximum(self.named(Term.JAW)[vertices], self.named(Term.TONGUE)[vertices] * (1 - teeth))
         # Lips and teeth may have bones of their own, so having no weight on the jaw proves nothing.
         return np.where(weights > 0.5, 1, np.nan)

@@ -12,6 +12,7 @@ from ..model.vocabulary import Term
 from .frame import FORWARD, LEFT, UP
 from .head import Head
 from .islands import Islands
+from .lip_pieces import AtLips, lip_features
 
 # A tooth's middle is at most this far beyond the mouth's corners, above or below the lips, and behind them.
 _BESIDE_LIPS, _OFF_LIPS, _BEHIND_LIPS = 0.3, 0.55, 1.5
@@ -22,12 +23,15 @@ _THROAT = (0, 0, -0.6)  # anything nearer to this point than the lips are is beh
 _ROOT_REACH, _ROOT_OFF_LEVEL, _ROOT_DEPTH = 0.2, 0.1, 0.04
 _NEARER_THE_SKIN = 2  # a sample under the cheek is this many times as far from the mouth as from the skin
 # Fractions of an island's samples.
-_MOSTLY_WITHIN, _MOSTLY_TUCKED, _MOSTLY_NAMED, _LEAST_ROOT = 0.6, 0.8, 0.5, 0.1
+_MOSTLY_WITHIN, _MOSTLY_TUCKED, _MOSTLY_NAMED, _HIDDEN = 0.6, 0.8, 0.5, 0.8
 _LIP_SAMPLES, _LINING_SAMPLES = 33, 2000
 
 
-def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: Bools) -> Bools:
-    """Return which islands are in the mouth, given each sample's distance from the outer skin and its side of it."""
+def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: Bools) -> tuple[Bools, AtLips]:
+    """Return which islands are plainly in the mouth, and those that stand out at the lips and have to be scored.
+
+    `distance` is each sample's from the outer skin, and `is_under` its side of it.
+    """
     skin, points = head.skin, islands.samples
     low, high = islands.bounds(points)
     middle = (low + high) / 2
@@ -48,10 +52,14 @@ def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: B
     # A tusk or a buck tooth is mostly in the open, but comes from behind the lips.
     behind_lips = (lip_distance < _ROOT_REACH) & (to_throat < lip_to_throat - _ROOT_DEPTH)
     behind_lips &= np.abs(points[:, UP] - lips[lip, UP]) < _ROOT_OFF_LEVEL
-    is_rooted = islands.mean(behind_lips) > _LEAST_ROOT
     in_cavity = (from_cavity < distance + 1e-6) & (to_throat < lip_to_throat)
-    is_within = islands.mean(is_under | in_cavity) > _MOSTLY_WITHIN
+    within, rooted = islands.mean(is_under | in_cavity), islands.mean(behind_lips)
 
     teeth_or_tongue = np.maximum(*map(head.hints.named, (Term.TEETH, Term.TONGUE)))
     named = islands.mean(teeth_or_tongue[islands.sampled]) > _MOSTLY_NAMED
-    return np.asarray(near & (named | ((is_within | is_rooted) & ~tucked)))
+    near &= islands.areas > 0
+    stands_out = (islands.bounds(lip_distance)[0] < _ROOT_REACH) & (within < _HIDDEN) & ~named
+    chosen = np.flatnonzero(near & stands_out)
+    features = lip_features(head, islands, chosen, distance, lip_distance) if len(chosen) else {}
+    features |= {"within": within[chosen], "behind the lips": rooted[chosen]}
+    return near & (named | ((within > _MOSTLY_WITHIN) & ~tucked)), AtLips(chosen, features)

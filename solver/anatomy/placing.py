@@ -18,8 +18,10 @@ from .eye_islands import islands_at_eye
 from .frame import FORWARD, LEFT, UP
 from .head import Head
 from .islands import Islands
+from .lip_pieces import LipPiece
 from .mouth_islands import UNDER_THE_SKIN, islands_in_mouth
 from .openings import Opening
+from .scoring import Scores, fitted_weights
 from .skin import Skin
 
 # The face ends this far above the eyes' tops, behind the eyes, and below the lips.
@@ -47,16 +49,25 @@ class Places:
     in_mouth: Bools
     follows: Bools
     rigid: Bools  # follows the skin without bending
+    protruding: Bools  # belongs to the mouth, but is mostly outside it
+    in_doubt: Bools
     eye: Ints
 
 
 def place_islands(head: Head, islands: Islands) -> Places:
     skin, points = head.skin, islands.samples
-    signed = _distances_from_skin(skin, islands)
+    signed = distances_from_skin(skin, islands)
     distance, is_under = np.abs(signed), signed < 0
     low, high = islands.bounds(points)
     has_faces = islands.areas > 0
-    in_mouth = islands_in_mouth(head, islands, distance, is_under) & has_faces
+    in_mouth, at_lips = islands_in_mouth(head, islands, distance, is_under)
+    trinket, protruding, in_doubt = np.zeros((3, len(in_mouth)), bool)
+    if len(chosen := at_lips.chosen):
+        scores = Scores.of(at_lips.features, fitted_weights("lip pieces"))
+        trinket[chosen] = scores.best == LipPiece.TRINKET
+        in_doubt[chosen] = scores.in_doubt & (trinket | ~in_mouth)[chosen]
+        protruding[chosen] = ~in_mouth[chosen] & (scores.best == LipPiece.MOUTHPART)
+        in_mouth = (in_mouth & ~trinket) | protruding
 
     lying, touching = islands.mean(distance < _LYING) > _MOSTLY, islands.bounds(distance)[0] < _TOUCHING
     tucked = (islands.mean(is_under) > _MOSTLY) & (islands.mean(distance < 2 * UNDER_THE_SKIN) > _MOSTLY)
@@ -90,10 +101,11 @@ def place_islands(head: Head, islands: Islands) -> Places:
 
     is_solid = (high - low).min(axis=1) > _SOLID * size
     rigid = follows & ~lash & ~brow & ~hairy & (size < _STUD) & is_solid & ~lying
-    return Places(eyeball, in_mouth & ~eyeball & ~lash, (follows | lash) & ~eyeball & ~spare, rigid, eye_of)
+    follows = (follows | lash | trinket) & ~eyeball & ~spare
+    return Places(eyeball, in_mouth & ~eyeball & ~lash, follows, rigid | trinket, protruding, in_doubt, eye_of)
 
 
-def _distances_from_skin(skin: Skin, islands: Islands) -> Floats:
+def distances_from_skin(skin: Skin, islands: Islands) -> Floats:
     """Return each sample's distance from the outer skin, which is negative under it."""
     points, (distance, nearest) = islands.samples, islands.nearest_skin
     signed = np.where(dot(points - skin.points[nearest], skin.normals[nearest]) < 0, -distance, distance)

@@ -28,6 +28,7 @@ _BITE_HEIGHTS, _BITE_SLOPES = np.linspace(-0.2, 0.2, 33), np.linspace(-0.45, 0.4
 _PER_HEIGHT, _PER_SLOPE, _FOR_TWO_ROWS = 1.0, 0.06, 0.4
 _LONE_ROW = -0.02  # the preferred height of the bite. It is low, since a lone row is usually the upper one
 _OVERBITE = 0.015  # a row may cross the bite by this much at no cost
+_OVERLAPPING = 0.25  # a tooth overlaps a lip if this fraction of it is in front of that lip
 # Teeth that are joined to the lining lie between these distances from the lips, and face out by at least this cosine.
 _PAST_THE_LIPS, _BEFORE_THE_THROAT, _FACING_OUT = 0.07, 0.45, 0.6
 _REARMOST = 0.3  # this rear fraction of the lining has no teeth, though the back of a shallow bag faces out too
@@ -193,10 +194,23 @@ def _jaw_weights(points: Floats, graph: sparse.csr_matrix, hint: Floats, upward:
 
 
 def _lower_rows(head: Head, islands: Islands, is_row: Bools, hint: Floats) -> Bools:
-    """Return which islands belong to the lower jaw, going by the evidence or else by the bite."""
+    """Return which islands belong to the lower jaw, going by the evidence, the lip that they overlap, or the bite."""
     lower = _below_bite(head, islands, is_row)
+    over_upper, over_lower = _overlapping_lips(head, islands)
+    lower = (lower | over_upper) & ~over_lower
     for_jaw, for_skull = (np.bincount(islands.number, side[islands.vertices]) for side in (hint > 0.5, hint < 0.5))
     return np.where(for_jaw + for_skull > _LEAST_EVIDENCE * islands.sizes, for_jaw > for_skull, lower)
+
+
+def _overlapping_lips(head: Head, islands: Islands) -> tuple[Bools, Bools]:
+    """Return which islands rise in front of the upper lip, as a tusk does, and which hang in front of the lower."""
+    skin, points, (_, nearest) = head.skin, islands.samples, islands.nearest_skin
+    is_out = (dot(points - skin.points[nearest], skin.normals[nearest]) > 0) & (skin.depth[nearest] > 0)
+    # A tooth points from the part of it that is hidden to the part that is out.
+    rise = islands.mean(is_out * (points[:, UP] - islands.mean(points[:, UP])[islands.owners]))
+    past_lip = points[:, UP] - skin.points[skin.nearest_rim[nearest], UP]
+    over_upper, over_lower = (islands.mean(is_out & (way * past_lip > _OVERBITE)) > _OVERLAPPING for way in (1, -1))
+    return over_upper & (rise > 0), over_lower & (rise < 0)
 
 
 def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:

@@ -37,7 +37,7 @@ def hardness(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
 def hard_parts(target: Anatomy, hard: Floats) -> tuple[Bools, Bools]:
     """Return two (points,) masks of what is hard in the mouth: on the skull, and on the jaw. `hard` is `hardness`."""
     head, parts = target.head, target.parts
-    is_hard = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
+    is_hard = parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE) & ~parts.protruding
     is_hard[head.skin.vertices[hard > _HALF]] = True
     on_jaw = (parts.mouth.jaw if hard.any() else parts.mouth.of_parts) > _HALF
     return is_hard & ~on_jaw, is_hard & on_jaw

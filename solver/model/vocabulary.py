@@ -22,8 +22,8 @@ class Term(Enum):
     UPPER = r"\b(up|upper|top|upr)\b|上"
     LOWER = r"\b(down|low|lower|bottom|lwr|dn)\b|下"
     HARD = (
-        r"\b((eye|sun)?glasses|eyewear|spectacles|goggles|visor|(ear|nose|lip)?rings?|piercings?|studs?|horns?|tusks?)\b"
-        r"|眼鏡|メガネ|めがね|ピアス"
+        r"\b((eye|sun)?glasses|eyewear|spectacles|goggles|visor|(ear|nose|lip)?rings?|piercings?|studs?|horns?|tusks?"
+        r"|antlers?|cigar(ette)?s?|pipe|straw|toothpick|lollipop)\b|眼鏡|メガネ|めがね|ピアス|煙草|タバコ"
     )
     WORN = (
         r"\b(hair|bangs|(eye|sun)?glasses|eyewear|spectacles|goggles|visor|mask|hat|cap|helmet|hood|cloth(es|ing)?"

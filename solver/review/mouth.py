@@ -85,7 +85,8 @@ class MouthCheck:
         parts, skin = (View(stage, camera, chosen).picture() for chosen in (near, stage.is_skin))
         seen, drawn = stage.island_pixels(parts, parts.nearness > skin.nearness, parts.triangle >= 0)
         taken = stage.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
-        return np.asarray(taken | (near & (seen <= _MOST_SEEN * drawn)[stage.island]))
+        is_hidden = near & (seen <= _MOST_SEEN * drawn)[stage.island]
+        return np.asarray((taken | is_hidden) & ~stage.touching(stage.parts.protruding))
 
     def inspect(self, pose: Pose) -> Iterator[Metric]:
         motion, opening = pose.motion, self._opening

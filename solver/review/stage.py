@@ -39,12 +39,12 @@ class Stage:
     """`triangles` is (m, 3) into the welded head's points, and `numbers` has their indices in the face."""
 
     def __init__(self, face: Face, anatomy: Anatomy) -> None:
-        self.head, self.evidence, self._parts = anatomy.head, face.evidence, anatomy.parts
+        self.head, self.evidence, self.parts = anatomy.head, face.evidence, anatomy.parts
         head, skin = self.head, self.head.skin
         self.point_of = np.full(len(face.vertices), -1, np.int32)
         self.point_of[head.vertices] = head.welded
         # Levels of detail and outline shells lie on the skin, and a viewer sees only one of them.
-        shown = np.r_[~mask_of(self._parts.copies, len(head.points)), False][self.point_of]
+        shown = np.r_[~mask_of(self.parts.copies, len(head.points)), False][self.point_of]
         self.numbers = np.flatnonzero(mesh.within(shown, face.triangles))
         self.triangles, self.points = self.point_of[face.triangles[self.numbers]], head.points.astype(np.float32)
         self.island = head.island[self.triangles[:, 0]]
@@ -74,7 +74,7 @@ class Stage:
         return mesh.touching(points, self.triangles)
 
     def taken_for(self, *roles: Role) -> Bools:
-        return self.touching(self._parts.having(*roles))
+        return self.touching(self.parts.having(*roles))
 
     def is_white(self, triangles: Ints) -> Bools:
         """Return which of the triangles are painted white."""

@@ -11,7 +11,7 @@ from ..geometry.vectors import length
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
-from ..model.names import GROUP_PREFIX, POINT_PREFIX, Role
+from ..model.names import GROUP_PREFIX, PART_PREFIX, POINT_PREFIX, Role
 from ..model.result import Motion
 
 _POOR_FIT = 4.0  # In % of the face's size.
@@ -37,6 +37,19 @@ def fit_warnings(fit: Correspondence) -> tuple[str, ...]:
     for side in fit.proxy.skin.eyes.keys() - set(fit.sides):
         warnings.append(f"The source has no {_SIDE_NAMES[side]} eye marked, so the target's will not blink")
     return tuple(warnings)
+
+
+def role_warnings(target: Anatomy) -> tuple[str, ...]:
+    """Word one warning for all the pieces and regions whose role won by a narrow margin."""
+    head, doubts = target.head, target.parts.in_doubt
+    is_joined = np.isin(doubts, head.skin.vertices)
+    questions = {
+        "whether a region of the upper face is skin, or hair, a hat or a horn": is_joined.any(),
+        "whether a piece at the lips is a tooth, a rigid trinket or hair": not is_joined.all(),
+    }
+    asked = ", or ".join(question for question, is_open in questions.items() if is_open)
+    cure = f"If it moves wrongly, give it a role ({GROUP_PREFIX}{PART_PREFIX}<role>)"
+    return (f"Could not tell for sure {asked}. {cure}",) if asked else ()
 
 
 def contact_warnings(unresolved: Mapping[str, Collection[str]]) -> tuple[str, ...]:

@@ -87,7 +87,7 @@ class Binding:
         self.followers = Followers(ours, fit.proxy)
 
         self._protect = target.protect
-        self.freedom = freedom(head, target.protect)
+        self.freedom = freedom(ours, target.protect)
         self._protected = np.flatnonzero(self.freedom < 1)
         # Eyeballs, upper teeth and still parts that are joined to the skin do not take the skin's motion.
         as_skin = np.float32(1) * ~parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)

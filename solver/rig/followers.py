@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
+from ..anatomy.skin import Skin
 from ..deform.cards import BROW, LOWER_LASH, UPPER_LASH, CardContact
 from ..geometry import mesh
 from ..geometry.fields import times
@@ -23,6 +24,7 @@ _BROW_REACH = 0.05, 0.3, 0.3  # In face sizes along each axis. A brow's motion i
 # In face sizes. A vertex is a root if it is at most this much farther from the skin than its island's nearest vertex.
 _ROOT_DEPTH = 0.04
 _COARSE_SKIN = 0.6  # This many spacings of the skin's vertices are added to that.
+_ON_UPPER_LIP = 0.65  # A piece between the lips rides the lower, unless this fraction of its contact is with the upper.
 _ISLANDS_APART = 1e3  # In brow reaches. Islands count as this far apart, so that no card is smoothed with another.
 
 
@@ -89,4 +91,21 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     root = csgraph.dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
     rows = mesh.weighted_rows(near[root, :-1], fading_weights(apart[root]), len(skin.points))
     smoothing = mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9))
-    return sparse.csr_matrix(smoothing @ (smoothing @ (smoothing @ rows)), dtype=np.float32)
+    rows = smoothing @ (smoothing @ (smoothing @ rows))
+    if (is_rigid := np.isin(vertices, anatomy.parts.rigid)).any():
+        rows = sparse.diags(1.0 * ~is_rigid) @ rows + _pinned_rows(skin, island, is_rigid, apart[:, 0], near[:, 0])
+    return sparse.csr_matrix(rows, dtype=np.float32)
+
+
+def _pinned_rows(skin: Skin, island: Ints, is_rigid: Bools, apart: Floats, near: Ints) -> sparse.csr_matrix:
+    """Return (k, skin) rows that move each rigid island with the skin that it touches, on one lip only.
+
+    All arguments are (k,). `near` is each vertex's nearest vertex of the skin, and `apart` the distance to it.
+    """
+    touch, is_upper = is_rigid / (apart + _ROOT_DEPTH) ** 4, skin.side[near] > 0
+    on_upper = np.bincount(island, touch * is_upper) > _ON_UPPER_LIP * np.bincount(island, touch)
+    pins = sparse.csr_matrix(
+        (touch * (is_upper == on_upper[island]), (island, near)), (len(on_upper), len(skin.points))
+    )
+    pins.eliminate_zeros()
+    return mesh.row_normalised(pins)[island]

@@ -269,7 +269,7 @@ def test_one_click_on_a_lid_becomes_the_whole_loop():
         ("N00_000_00_FaceEyeline_00_FACE", {Term.LASH_OR_BROW}),
         ("h_TeethDown", {Term.TEETH, Term.LOWER}),
         ("char:eyebrows", {Term.LASH_OR_BROW}),
-        ("眼鏡", {Term.WORN}),
+        ("眼鏡", {Term.WORN, Term.HARD}),
         ("白目", {Term.EYE}),
         ("舌", {Term.TONGUE}),
         ("that_chair", set()),
