@@ -15,7 +15,7 @@ from scipy import sparse
 from ..solver.geometry.vectors import mask_of
 from ..solver.model.arrays import Bools, Floats, Ints
 from ..solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
-from ..solver.surgery.pieces import MATERIALS
+from ..solver.surgery.pieces import GLOSSY_ROUGHNESS, GLOSSY_SUFFIX, MATERIALS
 from .meshes import keys_of, mesh_of, read_array, read_key, read_triangles, vertex_positions, write_key
 
 # Each type of attribute has the field that holds its value, the number of components, and their dtype.
@@ -99,7 +99,7 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
     for name, field, values in attributes:
         if name in mesh.attributes:
             mesh.attributes[name].data.foreach_set(field, values.ravel())
-    _assign_materials(mesh, slots, opened.materials[polygons.triangles])
+    _assign_materials(mesh, slots, opened.materials[polygons.triangles], opened.is_glossy[polygons.triangles])
     is_smooth = read_array(mesh.polygons, "use_smooth", 1, bool).ravel()
     is_smooth[polygons.kept.sum() :] |= opened.is_added[polygons.triangles]
     mesh.polygons.foreach_set("use_smooth", is_smooth)
@@ -181,16 +181,34 @@ def _copy_edge_data(edited: Any, opened: OpenedFace, vertices: list[Any], old: l
                     edge.copy_from(whole)
 
 
-def _assign_materials(mesh: Any, slots: Ints, materials: Ints) -> None:
+def _assign_materials(mesh: Any, slots: Ints, materials: Ints, is_glossy: Bools) -> None:
     """Write all polygons' `slots`. For the new ones, `materials` indexes MATERIALS, or is -1 to keep the slot."""
     if not mesh.materials:
         mesh.materials.append(None)
     slots = np.minimum(slots, len(mesh.materials) - 1)
+    new = slots[len(slots) - len(materials) :]
+    for slot in np.unique(new[is_glossy]).tolist():
+        if glossy := _glossy_copy(mesh.materials[slot]):
+            new[is_glossy & (new == slot)] = len(mesh.materials)
+            mesh.materials.append(glossy)
     for number, (name, (colour, roughness)) in enumerate(MATERIALS.items()):
         if (materials == number).any():
-            slots[len(slots) - len(materials) :][materials == number] = len(mesh.materials)
+            new[materials == number] = len(mesh.materials)
             mesh.materials.append(_plain_material(name, colour, roughness))
     mesh.polygons.foreach_set("material_index", slots.astype(np.int32))
+
+
+def _glossy_copy(material: Any) -> Any:
+    """Return a copy of the material that shines, or None if it has no Principled BSDF, as an unlit or a toon one."""
+    if not (material and material.node_tree and any(n.type == "BSDF_PRINCIPLED" for n in material.node_tree.nodes)):
+        return None
+    copy = material.copy()
+    copy.name, copy.roughness = material.name + GLOSSY_SUFFIX, GLOSSY_ROUGHNESS
+    for shader in (node for node in copy.node_tree.nodes if node.type == "BSDF_PRINCIPLED"):
+        for link in shader.inputs["Roughness"].links:
+            copy.node_tree.links.remove(link)
+        shader.inputs["Roughness"].default_value = GLOSSY_ROUGHNESS
+    return copy
 
 
 def _plain_material(name: str, colour: tuple[float, float, float], roughness: float) -> bpy.types.Material:

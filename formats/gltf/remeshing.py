@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from ...solver.geometry.vectors import apply, dot, unit
 from ...solver.model.arrays import Floats, Ints
 from ...solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
-from ...solver.surgery.pieces import MATERIALS, OWN_PAINT
+from ...solver.surgery.pieces import GLOSSY_ROUGHNESS, GLOSSY_SUFFIX, MATERIALS, OWN_PAINT
 from .accessors import as_floats, read_stored
 from .additions import INDEX_DATA, Additions
 from .instances import Instance
@@ -36,16 +37,23 @@ def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
     owners, before = instance.primitive_of[opened.parents], np.bincount(instance.primitive_of, minlength=len(places))
     renumbered = np.zeros(len(seen), int)
     renumbered[opened.originals[opened.originals >= 0]] = np.flatnonzero(opened.originals >= 0)
-    vertices = []
+    vertices, eyes = [], []
     for number, place in enumerate(places):
         rows = np.flatnonzero((owners == number) & (opened.materials == OWN_PAINT))
         if len(rows) == before[number] and opened.is_intact[rows].all():
             vertices.append(renumbered[instance.starts[number] : instance.starts[number + 1]])
             continue
+        if opened.is_glossy[rows].any() and (glossy := _add_glossy_copy(root, entries[place])) is not None:
+            eyes.append((rows[opened.is_glossy[rows]], entries[place] | {"material": glossy}))
+            rows = rows[~opened.is_glossy[rows]]
         writer.release(entries[place])
         entries[place], own = writer.primitive(rows, entries[place], list(entries[place]["attributes"]))
         vertices.append(own)
     entries[:] = [entry for entry in entries if entry]
+    for rows, like in eyes:
+        entry, own = writer.primitive(rows, like, list(like["attributes"]))
+        entries.append(entry)
+        vertices.append(own)
     for number in np.unique(opened.materials[opened.materials != OWN_PAINT]).tolist():
         like = {"material": _add_material(root, number), "targets": [{"POSITION": 0}] * len(instance.key_names)}
         entry, own = writer.primitive(np.flatnonzero(opened.materials == number), like, ["POSITION", "NORMAL"])
@@ -200,6 +208,19 @@ class _Writer:
             return self._additions.vectors(values.astype("<f4"))
         moving = np.flatnonzero(values.any(axis=1))
         return self._additions.sparse_vectors(len(values), moving, values[moving], bounded=name == "POSITION")
+
+
+def _add_glossy_copy(root: Json, primitive: Json) -> int | None:
+    """Add a copy of the primitive's material that shines. Return its index, or None for an unlit or a toon one."""
+    if "material" not in primitive or is_vrm0(root):
+        return None
+    material = deepcopy(root["materials"][primitive["material"]])
+    if field(material, "extensions", "KHR_materials_unlit") is not None:
+        return None
+    material["name"] = f"{material.get('name', 'Material')}{GLOSSY_SUFFIX}"
+    material.setdefault("pbrMetallicRoughness", {})["roughnessFactor"] = GLOSSY_ROUGHNESS
+    root["materials"].append(material)
+    return len(root["materials"]) - 1
 
 
 def _add_material(root: Json, number: int) -> int:

@@ -1,6 +1,6 @@
 """Builds an eyeball behind new lids, textured with the eye that was painted there.
 
-It uses the head's own material. The part that the lids hid was never painted, so each ring around the pupil continues
+It uses the head's own texture. The part that the lids hid was never painted, so each ring around the pupil continues
 in the colour of its visible part. The iris thus stays round when the eye turns.
 """
 
@@ -140,6 +140,7 @@ def eyeball(eye: Eye, ball: Ball, picture: Picture, paint: Paint) -> NewPiece:
         np.full(len(order), OWN_PAINT),
         sparse.csr_matrix(interpolation @ paint.corners),
         paint.parents[centre_triangles[order[:, 0] // 4]],
+        is_glossy=True,
     )
 
 

@@ -35,6 +35,7 @@ class OpenedFace:
     is_intact:  (m,) which triangles are identical to their parents. Those come first, in their old order.
     is_added:   (m,) which have a surface or paint of their own. Two in a row, (a, b, c) and (a, c, d), are a quad.
     materials:  (m,) an index into `MATERIALS`, or -1 for the parent's.
+    is_glossy:  (m,) which are wet, and get a glossy copy of the parent's material.
     made:       what was made, in words.
     outlines:   those that were cut along, given or proposed.
     """
@@ -47,6 +48,7 @@ class OpenedFace:
     is_intact: Bools
     is_added: Bools
     materials: Ints
+    is_glossy: Bools
     made: tuple[str, ...] = ()
     outlines: Mapping[str, Floats] = field(default_factory=dict)
 
@@ -81,6 +83,7 @@ class OpenedFace:
             is_intact=self.is_intact[rows],
             is_added=self.is_added[rows],
             materials=self.materials[rows],
+            is_glossy=self.is_glossy[rows],
         )
 
     def corner_normals(self, normals: Floats) -> Floats:
@@ -125,6 +128,9 @@ def assemble(
         is_added=np.r_[np.zeros(len(intact), bool), patch.coat_of[changed] >= 0, np.ones(sum(map(len, added)), bool)],
         materials=np.concatenate(
             [np.full(len(intact) + changed.sum(), OWN_PAINT), *(each.materials for each in pieces)]
+        ),
+        is_glossy=np.repeat(
+            [False, *(each.is_glossy for each in pieces)], [len(intact) + changed.sum(), *map(len, added)]
         ),
     )
 

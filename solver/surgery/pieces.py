@@ -25,6 +25,8 @@ MATERIALS = {
 LINING, GUMS, TEETH, TONGUE, BLINK_LINE = range(len(MATERIALS))
 # This material index means that a triangle uses the head's own material.
 OWN_PAINT = -1
+# A glossy piece gets a copy of the head's material, with this suffix to its name and this roughness.
+GLOSSY_SUFFIX, GLOSSY_ROUGHNESS = " Eyes", 0.12
 # A pouch takes its colour from this fraction of the way across the skin's triangle at the rim.
 _AWAY_FROM_RIM = 0.5
 
@@ -47,6 +49,7 @@ class NewPiece:
     parents: Ints | None = None
     follows: sparse.csr_matrix | None = None
     marks: Mapping[str, Ints] = field(default_factory=dict)
+    is_glossy: bool = False
 
     def repainted(self, chosen: Bools, spot: Spot) -> NewPiece:
         """Return a copy whose `chosen` triangles have the flat colour of `spot`."""

@@ -59,7 +59,11 @@ def test_all_that_the_mesh_carried_goes_through_the_cut(scan):
 
     assert operators.open_face(target="Scan") == {"FINISHED"}
     assert scan.data == mesh and scan.name == "Scan" and scan.find_armature() == rig and not mesh.validate()
-    assert [material.name for material in mesh.materials][1:] == ["Mouth Lining", "Gums", "Teeth", "Tongue"]
+    assert [material.name for material in mesh.materials][2:] == ["Mouth Lining", "Gums", "Teeth", "Tongue"]
+    skin, eyes = (each.node_tree.nodes["Principled BSDF"].inputs["Roughness"] for each in mesh.materials[:2])
+    assert eyes.default_value < 0.2 < skin.default_value
+    glossy = {vertex for polygon in mesh.polygons if polygon.material_index == 1 for vertex in polygon.vertices}
+    assert glossy == set(read_marks(scan)["part_eyeball"])
     after, marks = rest_positions(scan), read_marks(scan)
     rims = np.concatenate([marks[name] for name in ("lip_upper", "lip_lower", "lid_upper.L", "lid_lower.R")])
     assert motions(scan)["taller"][rims, 2] == pytest.approx(0.1 * after[rims, 2], abs=4e-5)

@@ -62,6 +62,8 @@ def test_a_generated_file_talks_after_one_command_and_only_its_head_has_changed(
     before, after = Opened(original), Opened(output)
     assert after.mesh("Hat") == before.mesh("Hat") and after.json["nodes"] == before.json["nodes"]
     assert after.json["materials"][:1] == before.json["materials"] and after.keys("Scan") == ["taller", *KEYS]
+    skin, eyes = (each["pbrMetallicRoughness"] for each in after.json["materials"][:2])
+    assert eyes["roughnessFactor"] < 0.2 and eyes["baseColorTexture"] == skin["baseColorTexture"]
 
     model = GltfStore(output)
     head = model.instances[0]
