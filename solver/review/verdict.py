@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
+from ..anatomy.closure import is_open
 from ..geometry.vectors import length
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
@@ -36,6 +37,9 @@ def fit_warnings(fit: Correspondence) -> tuple[str, ...]:
         )
     for side in fit.proxy.skin.eyes.keys() - set(fit.sides):
         warnings.append(f"The source has no {_SIDE_NAMES[side]} eye marked, so the target's will not blink")
+    if shut := [_SIDE_NAMES[side] for side, eye in fit.proxy.skin.eyes.items() if not is_open(eye)]:
+        eyes = "eyes are" if shut[1:] else f"{shut[0]} eye is"
+        warnings.append(f"The target's {eyes} sculpted shut, so blinks and looks will not show. Sculpt the lids open")
     return tuple(warnings)
 
 

@@ -65,6 +65,12 @@ def test_lids_that_are_shut_at_rest_stay_shut(make_head, keys_on):
     assert norms(blink[head.marks[LID]]).max() < 0.15 * width(head, LID)
 
 
+def test_eyes_that_are_sculpted_shut_are_reported(built_in, make_head):
+    for shape, is_shut in (("shut_eyes", True), ("narrow_eyes", False)):
+        warnings = transfer(built_in.face(), make_head(9, shape).face(), keys=["eyeBlinkLeft"]).warnings
+        assert any("eyes are sculpted shut" in warning for warning in warnings) == is_shut
+
+
 def test_one_eye_follows_its_own_side_only(make_head, keys_on):
     keys = keys_on(make_head(8, "one_eye", "quads"))
     eye_keys = [name for name in keys if name.startswith("eye")]
