@@ -114,7 +114,8 @@ class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
-        self._work = session.outlining
+        if any(running.bl_idname == self.bl_idname for running in current().window.modal_operators):
+            return {"CANCELLED"}  # The running one goes on with the new outlines.
         self._dragged: Handle | None = None
         # An imported skeleton is drawn in front of the face, where it would hide what the outlines must fit.
         self._hiding_bones = [space for space in _viewports() if space.overlay.show_bones]
@@ -125,7 +126,7 @@ class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         work, view, is_press = session.outlining, view_under(event), event.value == "PRESS"
-        if work is None or work is not self._work:
+        if work is None:
             self.cancel(context)
             return {"CANCELLED", "PASS_THROUGH"}
         if self._dragged and event.type == "LEFTMOUSE":

@@ -140,7 +140,8 @@ def drag_a_proposed_point_open_and_undo():
     # An eye that is dragged onto the other is refused, and the outlines stay up to be put right.
     yield from drag(on_screen(proposed["eye.L"][0]), on_screen(proposed["eye.R"][0]))
     yield from click(".transfer(", "open_face=True")
-    yield from until(lambda: session.is_error and session.outlining, "the refusal")
+    yield from until(lambda: keyed_objects() or session.is_error, "the refusal")
+    assert session.is_error and session.outlining, (session.notice, proposed, read_outlines(head()))
     assert len(head().data.vertices) == count and not keyed_objects()
     yield from press("Z", ctrl=True)
     yield from until(lambda: np.allclose(read_outlines(head())["eye.L"], proposed["eye.L"]), "the point to go back")
@@ -171,6 +172,9 @@ def open_the_mouth_of_a_posed_and_mirrored_head():
         bone.rotation_quaternion = Quaternion((0, 1, 0), 1.2)
     work = yield from offered_outlines()
     assert list(work.points) == ["mouth"] and rig.data.pose_position == "POSE"
+    bpy.ops.expression_transfer.place_outlines("INVOKE_DEFAULT")  # A second offer replaces the first.
+    yield from press("F19")
+    work = session.outlining
     overlays = window_driver.viewport().spaces.active.overlay
     assert not overlays.show_bones
 
