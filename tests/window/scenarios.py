@@ -137,11 +137,11 @@ def drag_a_proposed_point_open_and_undo():
     assert list(work.points) == ["eye.L", "eye.R", "mouth"] and len(head().data.vertices) == count
     proposed = read_outlines(head())
 
-    # An eye that is dragged onto the other is refused, and the outlines stay up to be put right.
-    yield from drag(on_screen(proposed["eye.L"][0]), on_screen(proposed["eye.R"][0]))
+    # An eye that is dragged onto the mouth is refused, and the outlines stay up to be put right.
+    yield from drag(on_screen(proposed["eye.L"][0]), on_screen(proposed["mouth"][3]))
     yield from click(".transfer(", "open_face=True")
     yield from until(lambda: keyed_objects() or session.is_error, "the refusal")
-    assert session.is_error and session.outlining, (session.notice, proposed, read_outlines(head()))
+    assert session.is_error and session.outlining, session.notice
     assert len(head().data.vertices) == count and not keyed_objects()
     yield from press("Z", ctrl=True)
     yield from until(lambda: np.allclose(read_outlines(head())["eye.L"], proposed["eye.L"]), "the point to go back")
