@@ -11,10 +11,12 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..geometry import mesh
+from ..geometry.closest import signed_distances
 from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.colours import is_white
 from ..model.names import Role
+from .closure import gapes
 from .frame import FORWARD, LEFT, UP
 from .head import Head
 from .islands import Islands
@@ -33,6 +35,7 @@ _OVERLAPPING = 0.25  # a tooth overlaps a lip if this fraction of it is in front
 _PAST_THE_LIPS, _BEFORE_THE_THROAT, _FACING_OUT = 0.07, 0.45, 0.6
 _REARMOST = 0.3  # this rear fraction of the lining has no teeth, though the back of a shallow bag faces out too
 _MOST_WHITE = 0.7  # if more of the lining's area than this is white, white does not mean teeth
+_ROOT_HEIGHT = 0.02  # a tooth's root is the part of it that is this near to the skin, or under it
 _ISLAND_SAMPLES = 120
 _LEAST_EVIDENCE = 0.1  # evidence on this fraction of an island's vertices overrules the bite
 # These recognise an island that holds both jaws.
@@ -215,6 +218,8 @@ def _overlapping_lips(head: Head, islands: Islands) -> tuple[Bools, Bools]:
 
 def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
     """Return which islands are below the bite: the plane near the lips that parts them and cuts through the least."""
+    if gapes(head.skin.mouth):
+        return _rooted_below(head, islands)
     reach = islands.samples - head.skin.mouth.centre
     front = reach[is_row[islands.owners], FORWARD].max()
     heights, slopes = (grid.ravel() for grid in np.meshgrid(_BITE_HEIGHTS, _BITE_SLOPES))
@@ -240,6 +245,16 @@ def _below_bite(head: Head, islands: Islands, is_row: Bools) -> Bools:
     cost = weights @ np.minimum(over, under) - _FOR_TWO_ROWS * np.minimum(lower, 1 - lower)
     cost += _PER_HEIGHT * np.abs(heights - _LONE_ROW) + _PER_SLOPE * np.abs(slopes)
     return np.asarray(below[:, cost.argmin()])
+
+
+def _rooted_below(head: Head, islands: Islands) -> Bools:
+    """Return which islands grow from the lower of two open jaws. These have no bite, and a tusk may span the gap."""
+    skin = head.skin
+    clear = signed_distances(skin.points, skin.normals, skin.triangles, islands.samples).clip(0)
+    is_root = clear < islands.bounds(clear)[0][islands.owners] + _ROOT_HEIGHT
+    # The plane between the jaws runs from the corners, at the origin, to midway between the lips.
+    slope = skin.mouth.centre[UP] / max(skin.mouth.centre[FORWARD], skin.mouth.width / 2)
+    return np.asarray(islands.mean(is_root * (islands.samples[:, UP] - slope * islands.samples[:, FORWARD])) < 0)
 
 
 def _joined_teeth(head: Head, lining: Bools) -> Bools:

@@ -2,16 +2,18 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 from face_checks import dense, norms
 
 from expression_transfer.pipeline.opening import open_face
 from expression_transfer.pipeline.typical_mixes import typical_mixes
-from expression_transfer.solver import Role, transfer
+from expression_transfer.solver import Role, find_parts, transfer
 from expression_transfer.solver.geometry.curves import resample
 from expression_transfer.solver.geometry.rigid import Rigid
 from expression_transfer.solver.model.errors import NothingSealed
 from tools import heads
+from tools.heads.head import joined, piece
 from tools.heads.warps import muzzle, part_lips
 
 P = {"mouthClose": 0.08, "mouthShrugLower": 0.25, "mouthRollLower": 0.25, "mouthRollUpper": 0.3}
@@ -65,6 +67,21 @@ def test_no_typical_mix_drives_the_jaws_through_each_other(rigged):
     head, keys = rigged
     gaps = [gap(head, posed(head, keys, mix)) for mix in typical_mixes(list(keys))]
     assert min(gaps) > -0.25 * gap(head, head.vertices)
+
+
+def test_tusks_that_span_the_gap_belong_to_the_jaw_that_they_grow_from():
+    head = roaring(0).without("teeth")
+    upper, lower = (resample(head.vertices[head.marks[name]], 3)[1] for name in ("lip_upper", "lip_lower"))
+    base = 0.003 * np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0)]) + lower + (0, 0.006, -0.006)
+    sides = np.array([(0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)])
+    tusks = [
+        piece(np.r_[base, [lower + reach * (upper - lower)]] + (x, 0, 0), sides, "bits", Role.LOWER_TEETH, (1, 1, 1))
+        for x, reach in ((-0.012, 1.5), (-0.004, 0.2), (0.004, 0.2), (0.012, 1.5))
+    ]
+    head = joined(head, *tusks)
+    face = head.face(shape_only=True)
+    lower_teeth = np.concatenate([part.vertices for part in find_parts(face) if part.role is Role.LOWER_TEETH])
+    assert np.isin(np.flatnonzero(head.objects == "bits"), lower_teeth).all()
 
 
 def test_a_mouth_that_shows_its_inside_is_given_no_teeth():
