@@ -1,8 +1,9 @@
-"""Saves contact sheets as PNG, and draws their labels when Blender is not there to do it."""
+"""Writes PNG pictures, and draws a contact sheet's labels when Blender is not there to do it."""
 
 from __future__ import annotations
 
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,14 @@ def save_png(pixels: Ints, path: Path, force: bool = False) -> None:
     (metadata := PngInfo()).add_text(*_SIGNATURE)
     with writing(path), atomic_file(path) as scratch:
         Image.fromarray(pixels[::-1]).save(scratch, "PNG", compress_level=3, pnginfo=metadata)
+
+
+def png_bytes(pixels: Ints) -> bytes:
+    """Encode (height, width, channels) bytes, bottom row first."""
+    from PIL import Image
+
+    Image.fromarray(pixels[::-1]).save(file := BytesIO(), "PNG")
+    return file.getvalue()
 
 
 @cache

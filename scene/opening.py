@@ -63,9 +63,9 @@ def opened_face(
     present = read_outlines(head)
     result = opening.open_head(loaded, {**present, **outlines}, teeth)
 
-    before, materials = mesh_of(head).copy(), set(bpy.data.materials)
+    before, paints = mesh_of(head).copy(), {*bpy.data.materials, *bpy.data.images}
     with ExitStack() as undo:
-        undo.callback(lambda: bpy.data.batch_remove(list(set(bpy.data.materials) - materials)))
+        undo.callback(lambda: bpy.data.batch_remove(list({*bpy.data.materials, *bpy.data.images} - paints)))
         undo.callback(lambda: _replace_mesh(mesh_of(head), before))
         transferred = loaded.pieces[0].ledger.untouched
         rewrite_mesh(head, result.head, loaded.face.vertices[: loaded.pieces[0].stop])

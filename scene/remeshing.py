@@ -15,7 +15,15 @@ from scipy import sparse
 from ..solver.geometry.vectors import mask_of
 from ..solver.model.arrays import Bools, Floats, Ints
 from ..solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
-from ..solver.surgery.pieces import GLOSSY_ROUGHNESS, GLOSSY_SUFFIX, MATERIALS
+from ..solver.surgery.pieces import (
+    GLOSSY_ROUGHNESS,
+    GLOSSY_SUFFIX,
+    OWN_PAINT,
+    PALETTE_NAME,
+    PALETTE_ROUGHNESS,
+    palette,
+    palette_uvs,
+)
 from .meshes import keys_of, mesh_of, read_array, read_key, read_triangles, vertex_positions, write_key
 
 # Each type of attribute has the field that holds its value, the number of components, and their dtype.
@@ -99,7 +107,8 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
     for name, field, values in attributes:
         if name in mesh.attributes:
             mesh.attributes[name].data.foreach_set(field, values.ravel())
-    _assign_materials(mesh, slots, opened.materials[polygons.triangles], opened.is_glossy[polygons.triangles])
+    materials, is_glossy = opened.materials[polygons.triangles], opened.is_glossy[polygons.triangles]
+    _assign_materials(mesh, slots, materials, is_glossy, polygons.sizes)
     is_smooth = read_array(mesh.polygons, "use_smooth", 1, bool).ravel()
     is_smooth[polygons.kept.sum() :] |= opened.is_added[polygons.triangles]
     mesh.polygons.foreach_set("use_smooth", is_smooth)
@@ -181,8 +190,8 @@ def _copy_edge_data(edited: Any, opened: OpenedFace, vertices: list[Any], old: l
                     edge.copy_from(whole)
 
 
-def _assign_materials(mesh: Any, slots: Ints, materials: Ints, is_glossy: Bools) -> None:
-    """Write all polygons' `slots`. For the new ones, `materials` indexes MATERIALS, or is -1 to keep the slot."""
+def _assign_materials(mesh: Any, slots: Ints, materials: Ints, is_glossy: Bools, sizes: Ints) -> None:
+    """Write all polygons' `slots`. The last ones are new, and have `sizes` corners and one of the `materials` each."""
     if not mesh.materials:
         mesh.materials.append(None)
     slots = np.minimum(slots, len(mesh.materials) - 1)
@@ -191,10 +200,14 @@ def _assign_materials(mesh: Any, slots: Ints, materials: Ints, is_glossy: Bools)
         if glossy := _glossy_copy(mesh.materials[slot]):
             new[is_glossy & (new == slot)] = len(mesh.materials)
             mesh.materials.append(glossy)
-    for number, (name, (colour, roughness)) in enumerate(MATERIALS.items()):
-        if (materials == number).any():
-            new[materials == number] = len(mesh.materials)
-            mesh.materials.append(_plain_material(name, colour, roughness))
+    if (materials != OWN_PAINT).any():
+        new[materials != OWN_PAINT] = len(mesh.materials)
+        mesh.materials.append(_palette_material())
+        at_corners = np.repeat(materials, sizes)
+        for layer in mesh.uv_layers or [mesh.uv_layers.new()]:
+            uvs = read_array(layer.uv, "vector", 2, np.float32)
+            uvs[-len(at_corners) :][at_corners != OWN_PAINT] = palette_uvs(at_corners[at_corners != OWN_PAINT])
+            layer.uv.foreach_set("vector", uvs.ravel())
     mesh.polygons.foreach_set("material_index", slots.astype(np.int32))
 
 
@@ -211,13 +224,18 @@ def _glossy_copy(material: Any) -> Any:
     return copy
 
 
-def _plain_material(name: str, colour: tuple[float, float, float], roughness: float) -> bpy.types.Material:
-    material: Any = bpy.data.materials.new(name)
-    material.diffuse_color, material.roughness = (*colour, 1), roughness
-    material.specular_intensity = 1 - roughness
+def _palette_material() -> bpy.types.Material:
+    pixels = palette()
+    image: Any = bpy.data.images.new(PALETTE_NAME, pixels.shape[1], pixels.shape[0])
+    image.pixels.foreach_set(pixels.ravel() / np.float32(255))
+    image.pack()
+    material: Any = bpy.data.materials.new(PALETTE_NAME)
     if material.node_tree is None:
         material.use_nodes = True
-    shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
-    shader.inputs["Base Color"].default_value, shader.inputs["Roughness"].default_value = (*colour, 1), roughness
-    shader.inputs["Specular IOR Level"].default_value = 1 - roughness
+    tree = material.node_tree
+    shader = next(node for node in tree.nodes if node.type == "BSDF_PRINCIPLED")
+    material.roughness = shader.inputs["Roughness"].default_value = PALETTE_ROUGHNESS
+    texture = tree.nodes.new("ShaderNodeTexImage")
+    texture.image, texture.location = image, (-shader.width - texture.width, shader.location.y)
+    tree.links.new(texture.outputs["Color"], shader.inputs["Base Color"])
     return material  # type: ignore[no-any-return]  # the stubs' nodes have no inputs

@@ -11,7 +11,16 @@ from scipy import sparse
 from ...solver.geometry.vectors import apply, dot, unit
 from ...solver.model.arrays import Floats, Ints
 from ...solver.surgery.opened import OpenedFace, holds_ids, main_sources, picks
-from ...solver.surgery.pieces import GLOSSY_ROUGHNESS, GLOSSY_SUFFIX, MATERIALS, OWN_PAINT
+from ...solver.surgery.pieces import (
+    GLOSSY_ROUGHNESS,
+    GLOSSY_SUFFIX,
+    OWN_PAINT,
+    PALETTE_NAME,
+    PALETTE_ROUGHNESS,
+    palette,
+    palette_uvs,
+)
+from ..pictures import png_bytes
 from .accessors import as_floats, read_stored
 from .additions import INDEX_DATA, Additions
 from .instances import Instance
@@ -54,9 +63,9 @@ def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
         entry, own = writer.primitive(rows, like, list(like["attributes"]))
         entries.append(entry)
         vertices.append(own)
-    for number in np.unique(opened.materials[opened.materials != OWN_PAINT]).tolist():
-        like = {"material": _add_material(root, number), "targets": [{"POSITION": 0}] * len(instance.key_names)}
-        entry, own = writer.primitive(np.flatnonzero(opened.materials == number), like, ["POSITION", "NORMAL"])
+    if len(rows := np.flatnonzero(opened.materials != OWN_PAINT)):
+        like = {"material": writer.palette_material(), "targets": [{"POSITION": 0}] * len(instance.key_names)}
+        entry, own = writer.primitive(rows, like, ["POSITION", "NORMAL", "TEXCOORD_0"])
         entries.append(entry)
         vertices.append(own)
     if not any(field(entry, "extensions", DRACO) for mesh in root["meshes"] for entry in mesh["primitives"]):
@@ -149,6 +158,7 @@ class _Writer:
         source = np.zeros(len(corners), np.int64)
         places = (self._corner_map[corners[is_added]] @ self._instance.stored).astype(np.float32)
         source[is_added] = 1 + np.unique(places, axis=0, return_inverse=True)[1].ravel()
+        source += (opened.materials[corners // 3] - OWN_PAINT) * (source.max() + 1)
         _, first, indices = np.unique(source << 32 | vertices, return_index=True, return_inverse=True)
         corners, vertices = corners[first], vertices[first]
 
@@ -175,6 +185,8 @@ class _Writer:
         normals = self._normals[corners]
         if name == "NORMAL":
             return normals
+        if ((materials := self._opened.materials[corners // 3]) != OWN_PAINT).all():
+            return palette_uvs(materials)
         if name in self._id_types:
             return np.asarray(self._old[name, None][main_sources(self._corner_map[corners])])
         values = self._corner_map[corners] @ self._old[name, None]
@@ -209,6 +221,18 @@ class _Writer:
         moving = np.flatnonzero(values.any(axis=1))
         return self._additions.sparse_vectors(len(values), moving, values[moving], bounded=name == "POSITION")
 
+    def palette_material(self) -> int:
+        """Add the material of the mouth's new parts, and return its index."""
+        root = self._instance.document.json
+        image = _appended(root, "images", bufferView=self._additions.view(png_bytes(palette())), mimeType="image/png")
+        texture = {"index": _appended(root, "textures", source=image)}
+        factors = {"baseColorTexture": texture, "metallicFactor": 0, "roughnessFactor": PALETTE_ROUGHNESS}
+        if is_vrm0(root) and (listed := array(root, *VRM0, "materialProperties")):  # It must parallel the materials.
+            tables = ("floatProperties", "vectorProperties", "textureProperties", "keywordMap", "tagMap")
+            shader = {"name": PALETTE_NAME, "shader": "VRM_USE_GLTFSHADER", "renderQueue": 2000}
+            listed.append(shader | {table: {} for table in tables})
+        return _appended(root, "materials", name=PALETTE_NAME, pbrMetallicRoughness=factors)
+
 
 def _add_glossy_copy(root: Json, primitive: Json) -> int | None:
     """Add a copy of the primitive's material that shines. Return its index, or None for an unlit or a toon one."""
@@ -223,17 +247,9 @@ def _add_glossy_copy(root: Json, primitive: Json) -> int | None:
     return len(root["materials"]) - 1
 
 
-def _add_material(root: Json, number: int) -> int:
-    name, (colour, roughness) = list(MATERIALS.items())[number]
-    materials = root["materials"] = array(root, "materials")
-    factors = {"baseColorFactor": [*colour, 1], "metallicFactor": 0, "roughnessFactor": roughness}
-    materials.append({"name": name, "pbrMetallicRoughness": factors})
-    if is_vrm0(root) and (listed := array(root, *VRM0, "materialProperties")):  # This list must parallel the materials.
-        tables = ("floatProperties", "vectorProperties", "textureProperties", "keywordMap", "tagMap")
-        listed.append(
-            {"name": name, "shader": "VRM_USE_GLTFSHADER", "renderQueue": 2000} | {table: {} for table in tables}
-        )
-    return len(materials) - 1
+def _appended(root: Json, kind: str, **entry: object) -> int:
+    root[kind] = [*array(root, kind), entry]
+    return len(root[kind]) - 1
 
 
 def _drop_extension(root: Json, extension: str) -> None:

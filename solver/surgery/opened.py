@@ -16,11 +16,10 @@ from ..model.evidence import Bone, Evidence, Material
 from ..model.face import Face
 from ..model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
 from .patch import Patch
-from .pieces import MATERIALS, OWN_PAINT, NewPiece
+from .pieces import MATERIALS, OWN_PAINT, NewPiece, swatches
 
 _UNMOVED = 1e-5  # A vertex within this many face sizes of its old position keeps that position exactly.
 _WHOLLY = 0.999  # A new vertex joins a mark if this fraction of it is interpolated from the mark's vertices.
-_GAMMA = 2.2  # This converts linear colour to sRGB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +206,7 @@ def _carried_evidence(evidence: Evidence, opened: OpenedFace) -> Evidence:
         weights = vertex_map @ np.bincount(bone.vertices, bone.weights, vertex_map.shape[1])
         bones.append(Bone(bone.name, bone.head, np.flatnonzero(weights), weights[weights != 0]))
     materials, material_of = evidence.materials or (Material(""),), evidence.material_of
-    plain = [Material(name, _pixel(colour)) for name, (colour, _) in MATERIALS.items()]
+    plain = [Material(*each) for each in zip(MATERIALS, swatches()[:, None, None], strict=True)]
     own = 0 if material_of is None else material_of[opened.parents]
     return replace(
         evidence,
@@ -218,10 +217,6 @@ def _carried_evidence(evidence: Evidence, opened: OpenedFace) -> Evidence:
         bones=tuple(bones),
         own_keys={name: vertex_map @ offsets for name, offsets in evidence.own_keys.items()},
     )
-
-
-def _pixel(linear: tuple[float, float, float]) -> Ints:
-    return np.array(np.rint(255 * np.array([[(*linear, 1)]]) ** (1 / _GAMMA)), np.uint8)
 
 
 def main_sources(mixes: sparse.csr_matrix) -> Ints:

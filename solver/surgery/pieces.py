@@ -14,7 +14,7 @@ from ..model.names import Role
 from .paint import Spot
 from .patch import Patch
 
-# Each plain material has a linear colour and a roughness. The lining is dark, since few renderers shade a cavity.
+# Each plain paint has a linear colour and a roughness. The lining is dark, since few renderers shade a cavity.
 MATERIALS = {
     "Mouth Lining": ((0.05, 0.008, 0.009), 0.95),
     "Gums": ((0.36, 0.085, 0.09), 0.55),
@@ -23,6 +23,10 @@ MATERIALS = {
     "Blink Line": ((0.012, 0.008, 0.006), 0.9),
 }
 LINING, GUMS, TEETH, TONGUE, BLINK_LINE = range(len(MATERIALS))
+# A file gets one material for them all, since each costs a draw call. Its texture is a row of swatches.
+PALETTE_NAME, PALETTE_ROUGHNESS = "Face Parts", 0.55
+_PALETTE_PIXELS = 4, 64  # These are powers of two, which some engines need.
+_GAMMA = 2.2  # This converts linear colour to sRGB.
 # This material index means that a triangle uses the head's own material.
 OWN_PAINT = -1
 # A glossy piece gets a copy of the head's material, with this suffix to its name and this roughness.
@@ -61,6 +65,22 @@ class NewPiece:
             corners=sparse.vstack([self.corners, spot[0]], "csr")[rows],
             parents=np.where(chosen, spot[1], self.parents),
         )
+
+
+def swatches() -> Ints:
+    """Return the colours of the `MATERIALS` as (k, 4) sRGB bytes."""
+    return np.array(np.rint(255 * np.array([(*rgb, 1) for rgb, _ in MATERIALS.values()]) ** (1 / _GAMMA)), np.uint8)
+
+
+def palette() -> Ints:
+    """Return the (rows, columns, 4) sRGB bytes of the texture that has a swatch for each of the `MATERIALS`."""
+    rows, columns = _PALETTE_PIXELS
+    return np.tile(swatches()[np.arange(columns) * len(MATERIALS) // columns], (rows, 1, 1))
+
+
+def palette_uvs(materials: Ints) -> Floats:
+    """Return the (k, 2) middles of the swatches for (k,) indices into `MATERIALS`."""
+    return np.asarray(np.c_[(materials + 0.5) / len(MATERIALS), np.full(len(materials), 0.5)])
 
 
 def tube(rings: int, count: int) -> Ints:

@@ -12,8 +12,11 @@ from expression_transfer.pipeline.reading import read_face
 from expression_transfer.scene.files import save_file
 from expression_transfer.scene.marks import read_groups, read_marks
 from expression_transfer.scene.meshes import add_key, rest_positions
+from expression_transfer.scene.opening import read_sealed
 from expression_transfer.scene.outlines import read_outlines, write_outlines
 from expression_transfer.scene.store import stored_meshes
+from expression_transfer.solver import Role
+from expression_transfer.solver.model.colours import is_white
 from tools.heads.sealing import sealed, true_outlines
 
 operators = bpy.ops.expression_transfer
@@ -59,11 +62,13 @@ def test_all_that_the_mesh_carried_goes_through_the_cut(scan):
 
     assert operators.open_face(target="Scan") == {"FINISHED"}
     assert scan.data == mesh and scan.name == "Scan" and scan.find_armature() == rig and not mesh.validate()
-    assert [material.name for material in mesh.materials][2:] == ["Mouth Lining", "Gums", "Teeth", "Tongue"]
+    assert [material.name for material in mesh.materials][2:] == ["Face Parts"]
     skin, eyes = (each.node_tree.nodes["Principled BSDF"].inputs["Roughness"] for each in mesh.materials[:2])
     assert eyes.default_value < 0.2 < skin.default_value
     glossy = {vertex for polygon in mesh.polygons if polygon.material_index == 1 for vertex in polygon.vertices}
     assert glossy == set(read_marks(scan)["part_eyeball"])
+    face, teeth = read_sealed(scan, []).face, read_marks(scan)[Role.UPPER_TEETH.mark]
+    assert is_white(face.evidence.colours_of(np.flatnonzero(np.isin(face.triangles[:, 0], teeth)))).mean() > 0.2
     after, marks = rest_positions(scan), read_marks(scan)
     rims = np.concatenate([marks[name] for name in ("lip_upper", "lip_lower", "lid_upper.L", "lid_lower.R")])
     assert motions(scan)["taller"][rims, 2] == pytest.approx(0.1 * after[rims, 2], abs=4e-5)
@@ -134,7 +139,7 @@ def test_an_export_has_neither_the_outlines_nor_a_word_of_the_sealed_mesh(scan, 
     api.open_face(scan)
     save_file(folder / "a.glb")
     content = (folder / "a.glb").read_bytes()
-    assert b"Tongue" in content and b"outline" not in content and b"sealed" not in content
+    assert b"Face Parts" in content and b"outline" not in content and b"sealed" not in content
     api.restore_mesh(scan)
 
 
@@ -209,4 +214,4 @@ def test_outlines_travel_in_a_mark_file_to_a_moved_copy_and_to_the_batch(scan, p
     save(folder / "in.fbx")
     assert run("--target-file in.fbx --open-face --in-place") == 2
     assert run("--target-file in.fbx --open-face --marks marks.json --keys jawOpen --output out.fbx") == 0
-    assert keys_in(folder / "out.fbx") == ["jawOpen"] and "Teeth" in bpy.data.materials
+    assert keys_in(folder / "out.fbx") == ["jawOpen"] and bpy.data.images["Face Parts"].size[0]

@@ -13,6 +13,8 @@ from expression_transfer.files import TransferError, transfer_file
 from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.mark_files import read_marks_and_outlines
 from expression_transfer.pipeline.reading import read_face
+from expression_transfer.solver.model.colours import is_red, is_white
+from expression_transfer.solver.surgery.pieces import MATERIALS, TEETH, TONGUE
 from tools import heads
 from tools.heads.sealing import sealed, true_outlines
 
@@ -72,7 +74,11 @@ def test_a_generated_file_talks_after_one_command_and_only_its_head_has_changed(
     assert is_like(front_view(face, eye)[0], front_view(sealed(person).face(), eye)[0], 0.15).mean() > 0.93
     assert is_like(front_view(face, eye, head.offsets(1))[0][35:65, 40:60], SKIN_SRGB).mean() > 0.7
     seen = front_view(face, lips, head.offsets(2), 1)[1]
-    assert {"Teeth", "Tongue"} <= {face.evidence.materials[n].name for n in face.evidence.material_of[seen[seen >= 0]]}
+    assert [material["name"] for material in after.json["materials"][len(before.json["materials"]) + 1 :]] == [
+        "Face Parts"
+    ]
+    colours = face.evidence.colours_of(seen[seen >= 0])
+    assert is_white(colours).any() and is_red(colours).any() and (colours[:, :3].max(axis=1) < 0.3).any()
     on_skin = head.triangles[head.primitive_of < 2].ravel()
     assert np.median(np.abs(head.offsets(0)[on_skin, 2] - 0.1 * head.positions[on_skin, 2])) < 1e-5
     assert set(read_marks_and_outlines(tmp_path / "m.json")[1].points) == {"eye.L", "eye.R", "mouth"}
@@ -89,10 +95,11 @@ def test_saved_outlines_open_skinned_and_packed_copies(tmp_path, person):
     assert new_findings(*zip(copies, outputs, strict=True)) == [{}] * 3
     for output in outputs:
         model = GltfStore(output)
-        names = [material["name"] for material in model.document.json["materials"]]
-        assert "Tongue" in names and "Teeth" not in names
         head = max(model.instances, key=lambda one: len(one.stored))
-        tongue = head.triangles[head.primitive_of == head.primitive_of.max()]
+        in_mouth = np.flatnonzero(head.primitive_of == head.primitive_of.max())
+        swatches = (read_face([model.shown[head.name]]).face.evidence.uvs[in_mouth, 0, 0] * len(MATERIALS)).astype(int)
+        assert TEETH not in swatches
+        tongue = head.triangles[in_mouth[swatches == TONGUE]]
         assert (head.weights[tongue, 0] > 0.99).all()
         assert head.offsets(head.key_names.index("jawOpen"))[tongue][..., 2].mean() < -0.005
 
@@ -103,7 +110,7 @@ def test_vertex_colours_paint_the_eye_and_leave_the_teeth_white(tmp_path, person
     transfer_file(original, tmp_path / "b.glb", open_face=True, keys=KEYS, marks=marks)
     assert new_findings((original, tmp_path / "b.glb")) == [{}]
     primitives = Opened(tmp_path / "b.glb").mesh("Scan")["primitives"]
-    assert ["COLOR_0" in entry["attributes"] for entry in primitives] == [True] * 2 + [False] * 4
+    assert ["COLOR_0" in entry["attributes"] for entry in primitives] == [True] * 2 + [False]
 
 
 def test_wrong_outlines_and_idle_options_write_nothing(tmp_path, person):
