@@ -10,7 +10,7 @@ import numpy as np
 from ..anatomy.frame import LEFT, UP
 from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import NothingSealed, OutlineError
 from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
 from . import mouth
@@ -29,6 +29,7 @@ from .picture import Picture
 from .pieces import OWN_PAINT, NewPiece
 from .planning import Plan
 from .rims import Rim, add_loops
+from .stuck_mouth import paint_on, stuck_on_mouth
 from .surface import Surface
 from .walls import walls_on_ball, walls_on_bead
 
@@ -53,14 +54,17 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
     if modelled_mouth and modelled_mouth.loop:
         lips = surface.point_of[np.r_[modelled_mouth.loop.upper, modelled_mouth.loop.lower]]
         chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
-    patch = surface.patch(face, paint, chosen)
+    piece = (
+        stuck_on_mouth(face, surface, paint, local[MOUTH_OUTLINE]) if MOUTH_OUTLINE in local else np.zeros_like(chosen)
+    )
+    patch = surface.patch(face, paint, chosen | piece)
 
     work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])
     if modelled_mouth:
         work.complete_mouth(modelled_mouth)
     for name, outline in local.items():
         if name == MOUTH_OUTLINE:
-            work.open_mouth(outline)
+            work.open_mouth(outline, piece)
         else:
             work.open_eye(name, outline, name in rimmed)
     if not work.pieces:
@@ -147,8 +151,9 @@ class _Operation:
         self.rims.update({marks[1]: rim.lower} | ({} if hooded else {marks[0]: rim.upper}))
         self.made += ["lids"] if has_ball else ["lids", "eyeballs"]
 
-    def open_mouth(self, outline: Floats) -> None:
+    def open_mouth(self, outline: Floats, stuck_on: Bools) -> None:
         patch, surface = self.patch, self.surface
+        colour = paint_on(patch, stuck_on, outline)
         lips, curve = trace_lips(patch, outline)
         local, line = ((points - curve.mean(axis=0)) @ lips.axes.T / lips.width for points in (patch.points, curve))
         painted = painted_mouth(Picture(local, patch.welded, VIEW, _MOUTH_PIXELS), patch.paint, line)
@@ -160,7 +165,7 @@ class _Operation:
         lining = mouth.lining(patch, rim, cavity, inward, lips.axes[UP])
         if painted and painted.darkness:
             lining = lining.repainted(lining.materials != OWN_PAINT, painted.darkness)
-        self.pieces.append(lining)
+        self.pieces.append(lining.repainted(lining.materials == OWN_PAINT, colour) if colour else lining)
         self.rims.update(zip(LIPS, (rim.upper, rim.lower), strict=True))
         self.made += ["lips", "a mouth"]
         self._add_mouthparts(cavity, [Role.TONGUE] if painted and painted.has_teeth else self.wanted)

@@ -1,0 +1,54 @@
+"""A mouth that is a strip stuck on the skin parts with the lips."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from opening_checks import front_view, is_like, share_showing, with_keys
+
+from expression_transfer.opening import open_face
+from expression_transfer.solver import Material, Role
+from expression_transfer.solver.geometry.curves import resample
+from tools.heads.head import joined, piece
+from tools.heads.parts import grid_quads
+from tools.heads.sealing import sealed, true_outlines
+
+BLUE = np.array([[(0, 0, 255, 255)]], np.uint8)
+
+
+def with_strip(head, name):
+    """The sealed face with a blue strip of the object `name` just before its lips, and the strip's vertices."""
+    line = resample(head.vertices[head.marks["lip_upper"]], 15)
+    size, closed = np.ptp(line[:, 0]), sealed(head)
+    points = np.r_[line + size * np.array((0, -0.14, 0.06)), line + size * np.array((0, -0.14, -0.06))]
+    strip = piece(points, grid_quads(2, 15, False), name, Role.FOLLOWER, (0, 0, 1))
+    face, first = joined(replace(closed, texturing=None), strip).face(), len(closed.vertices)
+    materials = Material("Skin", np.array([[(200, 150, 130, 255)]], np.uint8)), Material("Strip", BLUE)
+    evidence = replace(face.evidence, materials=materials, material_of=1 * (face.triangles[:, 0] >= first))
+    object_of = (np.arange(len(face.vertices)) >= first) * (name != "head")
+    evidence = replace(evidence, objects=("head", name), object_of=1 * object_of)
+    return replace(face, evidence=evidence), np.arange(first, len(face.vertices))
+
+
+def test_a_strip_looks_the_same_and_then_edges_the_open_mouth(make_head):
+    head = make_head(2)
+    before, outlines = with_strip(head, "head")[0], true_outlines(head)
+    face, lips = open_face(before, outlines).face, outlines["mouth"]
+    was, at_rest = (is_like(front_view(one, lips, reach=1)[0], (0, 0, 1)) for one in (before, face))
+    assert was.sum() > 200 and (was != at_rest).sum() < 0.15 * was.sum()
+    colours, triangles = front_view(face, lips, with_keys(face)["jawOpen"], 1)
+    is_blue = is_like(colours[50], (0, 0, 1))
+    inside = np.flatnonzero(np.isin(face.triangles[triangles[50], 0], face.marks["part_tongue"]))
+    assert share_showing(face, triangles, "part_tongue") > 0.003
+    assert is_blue[: inside.min()].any() and is_blue[inside.max() :].any()
+
+
+@pytest.mark.parametrize("why", ["a key moves it", "it is another object"])
+def test_a_strip_is_kept_if(make_head, why):
+    head = make_head(2)
+    face, strip = with_strip(head, "head" if why == "a key moves it" else "mouth")
+    if why == "a key moves it":
+        face = replace(
+            face, keys={"wide": face.vertices * (0.2, 0, 0) * np.isin(np.arange(len(face.vertices)), strip)[:, None]}
+        )
+    assert np.isin(strip, open_face(face, true_outlines(head)).originals).all()
