@@ -32,6 +32,12 @@ def test_each_head_gets_its_style_and_five_emotions_that_differ(style):
         assert np.linalg.norm(one - other) > 0.45 * max(np.linalg.norm(one), np.linalg.norm(other))
 
 
+def test_tall_eyes_make_an_anime_face_even_with_a_mouth_as_wide_as_they_are():
+    head = heads.anime_head(1, replace(SKULL, mouth_width=21))
+    assert np.ptp(head.vertices[head.marks["lip_lower"], 0]) > 0.9 * np.ptp(head.vertices[head.marks["lid_upper.L"], 0])
+    assert rigged(head)[1].style == "ANIME"
+
+
 def test_an_anime_face_keeps_its_chin_still_rounds_its_vowels_and_smiles_with_its_eyes():
     head = HEADS["ANIME"]()
     anime, realistic = (rigged(head, platforms=["vrm"], settings={"style": s})[0] for s in ("ANIME", "REALISTIC"))
