@@ -13,6 +13,7 @@ from ..geometry import mesh
 from ..geometry.closest import signed_distances
 from ..geometry.vectors import dot, length, mask_of
 from ..model.arrays import Bools, Floats, Ints
+from ..model.names import Role
 from ..model.vocabulary import Term
 from .eye_islands import islands_at_eye
 from .frame import FORWARD, LEFT, UP
@@ -39,6 +40,7 @@ _NEAREST_VERTICES = 3
 # In eye widths.
 _BEHIND_THE_WHITE = 0.03
 _BROW_OFF_CENTRE = 0.6
+_LARGEST_BLOCK = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,9 @@ def place_islands(head: Head, islands: Islands) -> Places:
         spare, ball = spare | (ball & is_hidden), ball & ~is_hidden
         eye_of[(ball & has_faces) | on_lid] = number
         eyeball, lash = eyeball | (ball & has_faces), lash | on_lid
-        brow |= _over_eye(eye, low, high) & (islands.bounds(distance)[1] < _FLOATING)
+        brow |= _over_eye(eye, low, high, _TALLEST_BROW) & (islands.bounds(distance)[1] < _FLOATING)
+        if Role.BLINK_LINE.mark in head.marks:  # Over dot eyes a brow is often a block, which only touches the skin.
+            brow |= _over_eye(eye, low, high, eye.height) & touching & (size < _LARGEST_BLOCK * eye.width)
 
     hairline = max(eye.points[:, UP].max() for eye in skin.eyes.values()) + _HAIRLINE
     ears = min(eye.centre[FORWARD] for eye in skin.eyes.values()) - _EARS
@@ -118,10 +122,10 @@ def distances_from_skin(skin: Skin, islands: Islands) -> Floats:
     return signed
 
 
-def _over_eye(eye: Opening, low: Floats, high: Floats) -> Bools:
+def _over_eye(eye: Opening, low: Floats, high: Floats, tallest: float) -> Bools:
     """Return which islands, by their (islands, 3) bounds, have the place and shape of this eye's brow."""
     middle, extent = (low + high) / 2, high - low
     rise = middle[:, UP] - eye.points[:, UP].max()
     beside = np.abs(middle[:, LEFT] - eye.centre[LEFT]) < _BROW_OFF_CENTRE * max(eye.width, _LEAST_EYE_WIDTH)
-    is_level = extent[:, UP] < np.minimum(extent[:, LEFT], _TALLEST_BROW)
+    is_level = extent[:, UP] < np.minimum(extent[:, LEFT], tallest)
     return np.asarray(beside & (rise > 0) & (rise < _HAIRLINE) & is_level)

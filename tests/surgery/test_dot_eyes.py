@@ -9,9 +9,10 @@ from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_k
 from expression_transfer.opening import open_face
 from expression_transfer.pipeline.built_in import built_in_face
 from expression_transfer.pipeline.opening import built_in_donor, plan
-from expression_transfer.solver import Solver
+from expression_transfer.solver import Role, Solver, transfer
 from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.surgery.opening import open_as_planned
+from tools.heads.head import joined, piece
 from tools.heads.sealing import sealed, true_outlines, with_dots
 
 
@@ -99,6 +100,23 @@ def test_a_dark_bead_in_a_round_hole_gets_a_line_unless_its_lids_are_marked(make
     shut = front_view(face, outlines["eye.L"], with_keys(face)["eyeBlinkLeft"])[1]
     assert share_showing(face, shut, "part_blink_line") > 0.03 and share_showing(face, shut, "part_eyeball") == 0
     assert "part_blink_line" not in {*opened(30, marked=True).marks, *opened(240, marked=False).marks}
+
+
+def test_a_block_over_a_dot_rises_with_the_brow_and_stays_in_a_blink(make_head):
+    head = make_head(2, "huge_eyes")
+    closed, outlines = sealed(head, beads=True), true_outlines(head)
+    size = np.ptp(outlines["eye.L"][:, 0])
+    steps = np.indices((2, 2, 2)).reshape(3, -1).T - (0.5, 1, 0.5)
+    corners = outlines["eye.L"].mean(axis=0) + size * (steps * (0.85, 0, 0.3) + (0, 0, 0.6))
+    front = closed.vertices[closed.having(Role.SKIN) & (closed.vertices[:, 1] < corners[0, 1] + size / 2)]
+    corners[:, 1] = front[length((front - corners[:, None])[..., ::2]).argmin(axis=1), 1] + 0.45 * size * steps[:, 1]
+    quads = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+    block = piece(corners, quads, "block", Role.FOLLOWER, (0, 0, 0))
+    opened = open_face(joined(replace(closed, texturing=None), block).face(), outlines)
+    keys = transfer(built_in_face().face, opened.face, keys=["browOuterUpLeft", "eyeBlinkLeft"]).keys
+    on_block = opened.originals >= len(closed.vertices)
+    raised, shut = (motion.dense(len(on_block))[on_block] for motion in keys.values())
+    assert raised[:, 2].mean() > 0.02 * size and not shut.any()
 
 
 def test_a_tall_dot_shuts_level(make_head):
