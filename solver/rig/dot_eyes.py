@@ -44,10 +44,10 @@ class DotEye:
 
         head, skin = target.head, target.head.skin
         eye = skin.eyes[side]
-        # The axes are level, and lie in the plane of the hole, so that the dot slides along the skin.
+        # The axes lie in the plane of the hole, so that the dot slides along the skin.
         out = np.linalg.svd(eye.points - eye.points.mean(axis=0), full_matrices=False)[2][2]
         out *= np.sign(out @ eye.axes[FORWARD])
-        left = unit(np.cross(np.eye(3)[UP], out))
+        left = unit(eye.axes[LEFT] - out * (out @ eye.axes[LEFT]))
         axes = np.array([left, np.cross(out, left), out])
         centre = ((eye.points @ axes.T).min(axis=0) + (eye.points @ axes.T).max(axis=0)) / 2 @ axes
         self._axes = axes * eye.width

@@ -35,7 +35,7 @@ _PAINT_SUNK = 0.001  # A painted dot becomes a piece that lies this far behind t
 _LIDS_SUNK = 0.004  # The lids lie behind that, so that they are out of sight at rest.
 # The line's upper and lower edges wait this far under the skin, so that it grows from the lid's edge as it comes out.
 _LINE_SUNK = 0.1, 0.05
-_LINE_WIDTH, _LINE_THICKNESS = 1.15, 0.17
+_LINE_WIDTH, _LINE_THICKNESS = 1.15, 0.17  # The line of a tall dot is thicker, by the root of its height.
 _ON_MIDLINE = 0.25  # A dot whose centre is this near to the middle of the face is a single eye.
 _PIXELS, _VIEW = 160, 1.5  # The dot's picture has this many pixels a side, and this half width.
 
@@ -152,6 +152,7 @@ def open_dot(patch: Patch, dot: Dot, marks: tuple[str, str]) -> list[NewPiece]:
     painted = [_lifted_off(eye, patch, within)] if dot.is_painted else []
     patch.remove(within)
     cut = eye.inward(patch.points[rim.ring])
+    cut[[0, len(rim.upper) - 1], UP] = 0  # The lids' corners are level, since the line shuts between them.
     edge, support = (skin.surface_at(cut[:, :FORWARD] * scale) for scale in (_LID_EDGE, _SUPPORT))
     rings = np.array([edge, support, support - (0, 0, _SOCKET_DEPTH)]) - (0, 0, _LIDS_SUNK)
     lids = pouch(patch, rim.ring, eye.outward(rings), np.ones(len(rings)), np.full(len(rings), OWN_PAINT))
@@ -182,7 +183,7 @@ def _line(dot: Dot, skin: Picture) -> NewPiece:
     room = abs(dot.eye.centre[LEFT]) / dot.eye.width
     reach = _LINE_WIDTH / 2 if room < _ON_MIDLINE else min(_LINE_WIDTH / 2, room - _LINE_THICKNESS / 2)
     middle = np.c_[reach * along, (dot.height + _LINE_THICKNESS - 0.7 * dot.height * along**2) / 2]
-    half = np.outer(_LINE_THICKNESS / 2 * (1 - along**2) ** 0.4, (0, 1))
+    half = np.outer(_LINE_THICKNESS * np.sqrt(max(dot.height, 1)) / 2 * (1 - along**2) ** 0.4, (0, 1))
     places = np.r_[middle + half, middle - half]
     lowest = ndimage.minimum_filter(skin.nearness[skin.nearest_covered], round(_LINE_THICKNESS / 2 / skin.pixel))
     points = np.c_[places, lowest[skin.pixels_at(places)] - np.repeat(_LINE_SUNK, _LINE_COLUMNS)]
