@@ -119,11 +119,12 @@ def open_face(
     *,
     parts: Iterable[ObjectOrName] = (),
     candidates: Iterable[ObjectOrName] = (),
-    teeth: bool = True,
+    teeth: bool | str = True,
 ) -> str:
     """Give a sealed head the lids, eyeballs and mouth that it lacks, and say what was made.
 
     `outlines` are points in the head's own space. Missing ones come from its outline curves, or else are proposed.
+    `teeth` is "human", "fangs", "rodent", "band" or "none". True chooses a kind to suit the face, and False adds none.
     After a `TransferError`, or an `OutlineError` for a bad outline, nothing has changed.
     """
     job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))

@@ -15,6 +15,7 @@ from ..pipeline.options import MAX_STRENGTH, SIMPLE_OPTIONS
 from ..pipeline.platforms import platform_sets
 from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError
+from ..solver.model.names import Teeth
 
 COMMAND, BLENDER_COMMAND = "expression-transfer", "blender -b -c expression_transfer"
 WORKER_FLAG = "--worker"
@@ -97,7 +98,11 @@ def _add_faces(parser: argparse.ArgumentParser) -> None:
         "--open-face", action="store_true", help="first cut lids and lips into a sealed head, and fill its mouth"
     )
     _add_list(group, "--fit-meshes", "NAME", "give these meshes the keys that the head has, with no transfer")
-    group.add_argument("--no-teeth", action="store_true", help="let --open-face add no teeth")
+    teeth = group.add_mutually_exclusive_group()
+    teeth.add_argument(
+        "--teeth", choices=list(map(str, Teeth)), help="what --open-face adds (default: to suit the face)"
+    )
+    teeth.add_argument("--no-teeth", action="store_true", help="the same as --teeth none")
 
 
 def _add_keys(parser: argparse.ArgumentParser) -> None:

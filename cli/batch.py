@@ -114,8 +114,8 @@ def _refuse_unused_options(options: Namespace) -> None:
     given = _given(options)
     if not options.take and (unused := [name for name in given if name in _TAKE_OPTIONS]):
         raise TransferError(f"{flag_of(unused[0])} needs --take")
-    if options.no_teeth and not options.open_face:
-        raise TransferError("--no-teeth needs --open-face")
+    if (options.teeth or options.no_teeth) and not options.open_face:
+        raise TransferError(f"{'--teeth' if options.teeth else '--no-teeth'} needs --open-face")
     if options.check and (unused := [name for name in given if name not in _WITH_CHECK]):
         raise TransferError(f"--check transfers nothing, so it does not go with {flag_of(unused[0])}")
     if options.fit_meshes and (unused := [name for name in given if name not in _WITH_FIT]):

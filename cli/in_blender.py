@@ -68,7 +68,7 @@ class OpenedScene(Opened):
     def outlines(self, mesh: StoredMesh) -> SavedOutlines | None:
         return outlines.saved_outlines(object_of(mesh))
 
-    def open_face(self, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool) -> str:
+    def open_face(self, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool | str) -> str:
         from ..scene.opening import open_face
 
         head, *parts = objects_of(meshes)

@@ -49,7 +49,7 @@ class OpenedFile(Opened):
     def outlines(self, mesh: StoredMesh) -> SavedOutlines | None:
         return self._outlines.get(mesh.name)
 
-    def open_face(self, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool) -> str:
+    def open_face(self, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool | str) -> str:
         from ..formats.gltf.opening import open_face  # This loads the surgery, which most runs do not need.
 
         summary, self._outlines[meshes[0].name] = open_face(self._store, meshes, saved, teeth)

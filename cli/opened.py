@@ -67,7 +67,7 @@ class Opened(ABC):
     def outlines(self, mesh: StoredMesh) -> SavedOutlines | None: ...
 
     @abstractmethod
-    def open_face(self, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool) -> str:
+    def open_face(self, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool | str) -> str:
         """Open a sealed head, given with its parts, and say what was made. The meshes have to be looked up anew."""
 
     @abstractmethod

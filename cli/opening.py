@@ -26,8 +26,9 @@ def open_sealed_head(batch: Batch, opened: Opened) -> list[str]:
     head = opened.find(choice.head) if choice.head else _sealed_head(batch, opened, meshes)
     check_size(head.vertex_count, 0, f'"{head.name}"')
     parts = find_parts(opened, choice, head, meshes, *sources[:1])
+    teeth = batch.options.teeth or not batch.options.no_teeth
     try:
-        return [opened.open_face([head, *parts], _outlines_for(batch, head), not batch.options.no_teeth)]
+        return [opened.open_face([head, *parts], _outlines_for(batch, head), teeth)]
     except NothingSealed as nothing:
         return [str(nothing)]
 

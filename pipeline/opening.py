@@ -14,7 +14,8 @@ from ..solver.geometry.vectors import length
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
-from ..solver.model.names import LIPS, Role
+from ..solver.model.names import LIPS, Role, Teeth
+from ..solver.surgery.dentition import suited_teeth, with_teeth
 from ..solver.surgery.landmarks import LandmarkModel
 from ..solver.surgery.mouth import Donor, donor_of
 from ..solver.surgery.opened import OpenedFace
@@ -33,14 +34,19 @@ def plan(face: Face, outlines: Outlines | None = None, colours: Floats | None = 
 
 
 def open_face(
-    face: Face, outlines: Outlines | None = None, *, teeth: bool = True, colours: Floats | None = None
+    face: Face, outlines: Outlines | None = None, *, teeth: bool | str = True, colours: Floats | None = None
 ) -> OpenedFace:
     """Give a sealed face lids, eyeballs and a mouth, as far as it lacks them.
 
     outlines: "eye.L", "eye.R" or "mouth" to (k, 3) points on the surface. Those that are missing are proposed.
+    teeth:    one of `Teeth`, True for the kind that suits the face, or False for none.
     colours:  (m, 3, 3) sRGB at the triangles' corners, for a head that is painted by vertex colours.
     """
-    return open_as_planned(plan(face, outlines, colours), built_in_donor(), teeth)
+    if isinstance(teeth, str) and teeth not in list(Teeth):
+        raise TransferError(f"There are no teeth of the kind {teeth!r}. The kinds are {', '.join(Teeth)}")
+    planned = plan(face, outlines, colours)
+    kind = Teeth(teeth) if isinstance(teeth, str) else suited_teeth(planned) if teeth else Teeth.NONE
+    return open_as_planned(planned, with_teeth(built_in_donor(), kind), kind is not Teeth.NONE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +58,7 @@ class OpenedHead:
     summary: str
 
 
-def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool) -> OpenedHead:
+def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> OpenedHead:
     """Open the first piece of a face. The others are only looked at, for eyeballs and teeth that it already has."""
     head, face = loaded.pieces[0], loaded.face
     with naming(loaded.name):

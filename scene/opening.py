@@ -42,7 +42,10 @@ def plan_opening(loaded: LoadedFace, outlines: Mapping[str, Floats]) -> Plan:
 
 
 def open_face(
-    head: bpy.types.Object, parts: Sequence[bpy.types.Object], teeth: bool, outlines: Mapping[str, Floats] | None = None
+    head: bpy.types.Object,
+    parts: Sequence[bpy.types.Object],
+    teeth: bool | str,
+    outlines: Mapping[str, Floats] | None = None,
 ) -> str:
     """Open the head along (k, 3) `outlines` in its own space, or else along its curves, and return what was made.
 
@@ -54,7 +57,7 @@ def open_face(
 
 @contextmanager
 def opened_face(
-    head: bpy.types.Object, parts: Sequence[bpy.types.Object], teeth: bool, outlines: Mapping[str, Floats]
+    head: bpy.types.Object, parts: Sequence[bpy.types.Object], teeth: bool | str, outlines: Mapping[str, Floats]
 ) -> Iterator[str]:
     """Open the head as `open_face` does, and seal it again if the block raises."""
     loaded = read_sealed(head, parts)

@@ -19,7 +19,7 @@ from .store import GltfMesh, GltfStore
 
 
 def open_face(
-    store: GltfStore, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool
+    store: GltfStore, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool | str
 ) -> tuple[str, SavedOutlines | None]:
     """Open a sealed head, which the store then has anew under its name. Return what was made, and the cut outlines."""
     loaded, head = read_face(meshes), store.shown[meshes[0].name].instance

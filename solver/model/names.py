@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import Enum
+from enum import Enum, StrEnum
 
 GROUP_PREFIX = "expr_"
 SIDES = ("L", "R")
@@ -16,6 +16,16 @@ PROTECT = "protect"
 OUTLINE_PREFIX = "expr_outline_"
 EYE_OUTLINES, MOUTH_OUTLINE = ("eye.L", "eye.R"), "mouth"
 LEAST_OUTLINE_POINTS = {EYE_OUTLINES[0]: 4, EYE_OUTLINES[1]: 4, MOUTH_OUTLINE: 3}
+
+
+class Teeth(StrEnum):
+    """The kinds of teeth that Open Face can add."""
+
+    HUMAN = "human"
+    FANGS = "fangs"
+    RODENT = "rodent"
+    BAND = "band"
+    NONE = "none"
 
 
 def lids(side: str) -> tuple[str, str]:
