@@ -168,7 +168,8 @@ def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -
     rings[..., FORWARD] += np.outer(_AT_LIP_DEPTH, np.minimum(misfit[:, FORWARD], 0))
     cover = np.tile(_LINING_COVER * (1 + across**2), len(rings))  # A smile thins the cheeks.
     rings = cavity.tucked(rings.reshape(-1, 3), cover).reshape(rings.shape)
-    materials = np.r_[OWN_PAINT, GUMS, GUMS, np.full(len(rings), LINING)]
+    # An open jaw stretches the lips' bands across the corners, where anything but darkness would show as a wedge.
+    materials = np.r_[OWN_PAINT, np.full(len(rings) + 2, LINING)]
     return pouch(patch, rim.ring, np.concatenate([lips, rings]), _HELD, materials)
 
 
