@@ -6,10 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.spatial import ConvexHull, cKDTree
 
 from ..anatomy.frame import UP
 from ..detection.completion import complete_marks, missing_marks
+from ..detection.cut import longest_cycle
 from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import farthest_pair, length, mask_of, unit
@@ -27,6 +30,7 @@ from .surface import Surface
 OPENINGS = {MOUTH_OUTLINE: MOUTH, **dict(zip(EYE_OUTLINES, SIDES, strict=True))}
 # The area behind modelled lips and lids, in squared widths. A crease, or the dent that holds a bead, has less.
 _LEAST_ROOM, _LEAST_SOCKET = 0.7, 2.2
+_SHORT_LINING = 0.4  # A lining that ends within this many mouth widths of the corners is only the back of the lips.
 _LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
 _MOST_FOLDED = 1.25  # the area of a bare lining over that of its convex hull. Teeth that are joined to it add more
 _LEAST_ENAMEL = 0.05  # the share of a lining that is painted white, if it has teeth
@@ -45,7 +49,8 @@ _ROOM_BELOW, _ROOM_ABOVE = (0.1, 0.25, 0.9), (0.1, 0.25, 0)  # the mouth beyond 
 class Modelled:
     """An opening that the mesh has, with its `marks` and the clicks that they stand for.
 
-    A mouth also has its `loop` and the `lining` behind that, as the face's vertices.
+    A mouth also has its `loop` and the `lining` behind that, as the face's vertices. If the skin ends at
+    the lips or just behind them, `edge` is where a lining would begin.
     """
 
     marks: dict[str, Ints]
@@ -53,6 +58,7 @@ class Modelled:
     loop: Loop | None = None
     lining: Ints = field(default_factory=lambda: np.empty(0, int))
     is_hole: bool = False
+    edge: Loop | None = None
 
 
 def find_modelled(face: Face, outlines: Outlines) -> dict[str, Modelled]:
@@ -143,8 +149,29 @@ def _traced(face: Face, own: dict[str, Ints], opening: str, least_room: float) -
     is_hole = mesh.border_vertices(edges)[np.r_[loop.upper, np.flatnonzero(lining)]].sum() > len(loop.upper) / 2
     if not is_hole and mesh.vertex_areas(points, triangles)[lining].sum() < least_room * width_of(outline) ** 2:
         return None
+    edge = _open_edge(points, triangles, edges, loop, lining) if is_hole else None
+    edge = edge and Loop(vertex_of[edge.upper], vertex_of[edge.lower], edge.pairs)
     loop = Loop(vertex_of[loop.upper], vertex_of[loop.lower], loop.pairs)
-    return Modelled(own, outline, loop, np.flatnonzero(lining[point_of]), bool(is_hole))
+    return Modelled(own, outline, loop, np.flatnonzero(lining[point_of]), bool(is_hole), edge)
+
+
+def _open_edge(points: Floats, triangles: Ints, edges: sparse.csr_matrix, lips: Loop, lining: Bools) -> Loop | None:
+    """Return the border at which the skin ends just behind the `lips`, or None if its (n,) `lining` goes on deeper."""
+    behind = lining | mask_of(np.r_[lips.upper, lips.lower], len(points))
+    start, end = mesh.half_edges(triangles[mesh.touching(behind, triangles)])
+    on_border = behind[start] & behind[end] & (np.asarray(edges[start, end]).ravel() == 1)
+    ring, corners = longest_cycle(points, start[on_border], end[on_border]), points[lips.upper[[0, -1]]]
+    if len(ring) < len(lips.upper):
+        return None
+    apart = length(points[ring, None] - corners)
+    if apart.min(axis=0).max() > _SHORT_LINING * length(corners[0] - corners[1]):
+        return None
+    first, last = (apart[:, 0] - apart[:, 1]).argmin(), (apart[:, 0] - apart[:, 1]).argmax()
+    ring, last = np.roll(ring, -first), (last - first) % len(ring)
+    one, other = ring[: last + 1], np.r_[ring[0], ring[: last - 1 : -1]]
+    from_upper = csgraph.dijkstra(mesh.edge_lengths(points, edges), indices=lips.upper, min_only=True)
+    upper, lower = sorted((one, other), key=lambda chain: from_upper[chain[len(chain) // 2]])
+    return Loop(upper, lower, lips.pairs)
 
 
 def _is_flat(face: Face, own: dict[str, Ints], opening: str) -> bool:

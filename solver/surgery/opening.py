@@ -10,6 +10,7 @@ import numpy as np
 from ..anatomy.frame import LEFT, UP
 from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
+from ..marks.tracing import Loop
 from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import NothingSealed, OutlineError
 from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
@@ -51,8 +52,8 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
     surface.check(outlines, list(plan.outlines))
     local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()} | rimmed
     chosen, modelled_mouth = surface.near(local), modelled.get(MOUTH_OUTLINE)
-    if modelled_mouth and modelled_mouth.loop:
-        lips = surface.point_of[np.r_[modelled_mouth.loop.upper, modelled_mouth.loop.lower]]
+    if modelled_mouth and (edge := modelled_mouth.edge or modelled_mouth.loop):
+        lips = surface.point_of[np.r_[edge.upper, edge.lower]]
         chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
     piece = (
         stuck_on_mouth(face, surface, paint, local[MOUTH_OUTLINE]) if MOUTH_OUTLINE in local else np.zeros_like(chosen)
@@ -176,20 +177,25 @@ class _Operation:
         missing = [role for role in missing_mouthparts(surface, self.paint, modelled_mouth) if role in self.wanted]
         if not missing or modelled_mouth.loop is None:
             return
-        rim = Rim(*(surface.point_of[chain] for chain in (modelled_mouth.loop.upper, modelled_mouth.loop.lower)))
-        if points[rim.upper[0], LEFT] > points[rim.upper[-1], LEFT]:
-            rim = Rim(rim.upper[::-1], rim.lower[::-1])
+        rim = self._rim_of(modelled_mouth.loop)
         lining = surface.point_of[modelled_mouth.lining]
         outer = surface.welded[surface.is_skin & ~mask_of(lining, len(points))[surface.welded].any(axis=1)]
         ring, line = rim.ring, (resample(points[rim.upper], 21) + resample(points[rim.lower], 21)) / 2
         shut = np.c_[ring, np.roll(ring, 1), np.full(len(ring), len(points))]
-        room = points[lining] if len(lining) else None
+        room = points[lining] if len(lining) and not modelled_mouth.edge else None
         cavity = mouth.Cavity.behind(line, np.r_[points, line[10:11]], np.r_[outer, shut], self.donor, room)
         if room is None:
-            inward = unit((cavity.origin - (0, 0, cavity.scale[UP]) - points[ring]) * (1, 0, 1))
+            rim = self._rim_of(modelled_mouth.edge or modelled_mouth.loop)
+            inward = unit((cavity.origin - (0, 0, cavity.scale[UP]) - points[rim.ring]) * (1, 0, 1))
             self.pieces.append(mouth.lining(self.patch, rim, cavity, inward, np.eye(3)[UP]))
             self.made.append("a mouth")
         self._add_mouthparts(cavity, missing)
+
+    def _rim_of(self, loop: Loop) -> Rim:
+        """Return a loop of the face's vertices as chains of points, which run from the right to the left."""
+        upper, lower = self.surface.point_of[loop.upper], self.surface.point_of[loop.lower]
+        way = 1 if self.surface.points[upper[0], LEFT] < self.surface.points[upper[-1], LEFT] else -1
+        return Rim(upper[::way], lower[::way])
 
     def _add_mouthparts(self, cavity: mouth.Cavity, roles: list[Role]) -> None:
         self.pieces += mouth.mouthparts(cavity, self.donor, roles)

@@ -8,7 +8,8 @@ from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_k
 from scipy.spatial.transform import Rotation
 
 from expression_transfer.opening import NothingSealed, OutlineError, open_face
-from expression_transfer.solver import Bone, Face, MarkError, check_marks
+from expression_transfer.solver import Bone, Face, MarkError, TransferError, check_marks
+from expression_transfer.solver.anatomy.head import Cutout, Head
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.vectors import smoothstep
@@ -20,6 +21,7 @@ from tools.heads.sealing import THROAT, sealed, true_outlines
 from tools.heads.topology import with_holes
 
 EVERYTHING = ("lids", "eyeballs", "lips", "a mouth", "teeth", "a tongue")
+INSIDE = ("upper_teeth", "lower_teeth", "tongue")
 
 
 @pytest.fixture(scope="module")
@@ -275,3 +277,34 @@ def test_outlines_are_proposed_on_a_person_who_faces_any_way(make_head, seed, ya
 def test_clicks_are_asked_for_where_the_model_cannot_know(make_head, shape):
     with pytest.raises(OutlineError, match="Place Outlines"):
         open_face(sealed(make_head(1, shape)).face())
+
+
+@pytest.mark.parametrize(("kind", "pieces"), [("band", 1), ("rodent", 3), ("fangs", 13)])
+def test_each_kind_of_teeth_is_hidden_at_rest_and_shows_in_an_open_mouth(scan, kind, pieces):
+    face = open_face(*scan, teeth=kind).face
+    island = mesh.islands(mesh.edge_uses(face.triangles, len(face.vertices)))
+    assert len(np.unique(island[face.marks["part_upper_teeth"]])) == pieces
+    assert_talks(face, with_keys(face), scan[1]["mouth"])
+
+
+def test_a_muzzle_gets_fangs_and_a_person_human_teeth(make_head, scan):
+    def tooth_count(*arguments, **options):
+        return len(open_face(*arguments, **options).face.marks["part_upper_teeth"])
+
+    dog = make_head(2, "muzzle")
+    human, fangs = (tooth_count(*scan, teeth=kind) for kind in ("human", "fangs"))
+    assert tooth_count(*scan) == human != fangs == tooth_count(sealed(dog).face(), true_outlines(dog))
+    with pytest.raises(TransferError, match="no teeth of the kind 'tusks'"):
+        open_face(*scan, teeth="tusks")
+
+
+def test_lips_that_end_just_inside_get_a_lining(person):
+    head = person.without("teeth", "tongue")
+    skin = Head.of(cutout := Cutout.of(head.face()), cutout.twins)
+    deep = skin.originals[skin.skin.vertices[skin.skin.lining & (skin.skin.depth > 0.12)]]
+    head = head.only_faces(head.face_means(np.isin(np.arange(len(head.vertices)), deep)) == 0)
+    opened = open_face(head.face())
+    assert opened.made == ("a mouth", "teeth", "a tongue")
+    near = np.linalg.norm(opened.face.vertices - true_outlines(person)["mouth"][1], axis=1) < 0.03
+    on_skin = ~np.isin(np.arange(len(near)), np.concatenate([opened.face.marks[f"part_{n}"] for n in INSIDE]))
+    assert not (mesh.border_vertices(mesh.edge_uses(opened.face.triangles, len(near))) & near & on_skin).any()
