@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -61,6 +61,11 @@ class OpenedHead:
 def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> OpenedHead:
     """Open the first piece of a face. The others are only looked at, for eyeballs and teeth that it already has."""
     head, face = loaded.pieces[0], loaded.face
+    # The cut removes no piece that the artist's keys move. One key that moves all that they do tells it so.
+    moved = np.zeros(face.vertices.shape, np.float32)
+    for motion in (loaded.artist_keys.read(0, name) for name in loaded.artist_keys.own[0]):
+        moved[motion.vertices] += np.abs(motion.offsets)
+    face = replace(face, keys={"own keys": moved})
     with naming(loaded.name):
         opened = open_face(face, outlines, teeth=teeth, colours=vertex_colours(loaded.pieces))
     if (cut := _piece_at(loaded, face.triangles[opened.parents[-1], 0])) is not head:

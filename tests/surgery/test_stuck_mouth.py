@@ -1,11 +1,16 @@
 """A mouth that is a strip stuck on the skin parts with the lips."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from gltf_files import File, y_up
 from opening_checks import front_view, is_like, share_showing, with_keys
+from scipy.spatial import cKDTree
 
+from expression_transfer.files import transfer_file
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.opening import open_face
 from expression_transfer.solver import Material, Role
 from expression_transfer.solver.geometry.curves import resample
@@ -52,3 +57,16 @@ def test_a_strip_is_kept_if(make_head, why):
             face, keys={"wide": face.vertices * (0.2, 0, 0) * np.isin(np.arange(len(face.vertices)), strip)[:, None]}
         )
     assert np.isin(strip, open_face(face, true_outlines(head)).originals).all()
+
+
+@pytest.mark.parametrize("is_rigged", [False, True])
+def test_a_files_own_morph_keeps_the_strip_that_it_moves(tmp_path, make_head, is_rigged):
+    head, file = make_head(2), File()
+    face, strip = with_strip(head, "head")
+    wide = face.vertices * (0.2, 0, 0) * (np.isin(np.arange(len(face.vertices)), strip) == is_rigged)[:, None]
+    file.node(name="Head", mesh=file.mesh(y_up(face.vertices), face.triangles, {"wide": y_up(wide)}))
+    marks = tmp_path / "m.json"
+    marks.write_text(json.dumps({"version": 1, "outlines": {k: v.tolist() for k, v in true_outlines(head).items()}}))
+    transfer_file(file.save(tmp_path / "a.glb"), tmp_path / "b.glb", open_face=True, keys="jawOpen", marks=marks)
+    positions = GltfStore(tmp_path / "b.glb").instances[0].positions
+    assert (cKDTree(positions).query(face.vertices[strip])[0] < 1e-6).all() == is_rigged
