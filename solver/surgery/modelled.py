@@ -24,12 +24,13 @@ from ..model.errors import MarkError
 from ..model.face import Face
 from ..model.names import ENOUGH_LIP_PAIRS, EYE_OUTLINES, MOUTH_OUTLINE, SIDES, Role
 from .outlines import Outlines, frame_of, smooth_curve, width_of
-from .paint import Paint
+from .paint import CLAY, Paint
 from .surface import Surface
 
 OPENINGS = {MOUTH_OUTLINE: MOUTH, **dict(zip(EYE_OUTLINES, SIDES, strict=True))}
 # The area behind modelled lips and lids, in squared widths. A crease, or the dent that holds a bead, has less.
 _LEAST_ROOM, _LEAST_SOCKET = 0.7, 2.2
+_AT_LIPS, _LONGEST_TOOTH = 0.15, 0.6  # A loose tooth begins and ends within these distances of the lips, in widths.
 _SHORT_LINING = 0.4  # A lining that ends within this many mouth widths of the corners is only the back of the lips.
 _LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
 _MOST_FOLDED = 1.25  # the area of a bare lining over that of its convex hull. Teeth that are joined to it add more
@@ -231,6 +232,18 @@ def missing_mouthparts(surface: Surface, paint: Paint, mouth: Modelled) -> list[
         return [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
     is_tongue = len(np.unique(surface.island[others])) == 1 and _fills_middle(points[np.unique(surface.welded[others])])
     return [Role.UPPER_TEETH, Role.LOWER_TEETH] if is_tongue else []
+
+
+def has_loose_teeth(surface: Surface, paint: Paint, line: Floats) -> bool:
+    """Whether a small white piece, such as a buck tooth, comes out at the (k, 3) `line` of sealed lips."""
+    width, loose = width_of(line), np.flatnonzero(~surface.is_skin)
+    apart = cKDTree(line).query(surface.points[surface.welded[loose]])[0] / width
+    island = surface.island[loose]
+    is_small = np.bincount(island, apart.max(axis=1) > _LONGEST_TOOTH) == 0
+    at_lips = (is_small & (np.bincount(island, apart.min(axis=1) < _AT_LIPS) > 0))[island]
+    colours = paint.at(loose[at_lips], np.full((at_lips.sum(), 3), 1 / 3))
+    white = is_white(colours) & (colours != CLAY).any(axis=1)  # An unpainted piece may as well be a moustache.
+    return bool((np.bincount(island[at_lips], white - 0.5) > 0).any())
 
 
 def _fills_middle(points: Floats) -> bool:

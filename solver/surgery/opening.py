@@ -21,7 +21,7 @@ from .hood import is_hooded, loose_lid
 from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
 from .liner import lift_liner, skin_spot
 from .lips import cut_lips, trace_lips
-from .modelled import Modelled, missing_mouthparts
+from .modelled import Modelled, has_loose_teeth, missing_mouthparts
 from .opened import OpenedFace, assemble
 from .paint import Paint
 from .painted_mouth import VIEW, painted_mouth
@@ -169,7 +169,8 @@ class _Operation:
         self.pieces.append(lining.repainted(lining.materials == OWN_PAINT, colour) if colour else lining)
         self.rims.update(zip(LIPS, (rim.upper, rim.lower), strict=True))
         self.made += ["lips", "a mouth"]
-        self._add_mouthparts(cavity, [Role.TONGUE] if painted and painted.has_teeth else self.wanted)
+        has_teeth = (painted and painted.has_teeth) or has_loose_teeth(surface, self.paint, curve)
+        self._add_mouthparts(cavity, [Role.TONGUE] if has_teeth else self.wanted)
 
     def complete_mouth(self, modelled_mouth: Modelled) -> None:
         """Add the lining, teeth and tongue that modelled lips lack."""

@@ -8,7 +8,7 @@ from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_k
 from scipy.spatial.transform import Rotation
 
 from expression_transfer.opening import NothingSealed, OutlineError, open_face
-from expression_transfer.solver import Bone, Face, MarkError, TransferError, check_marks
+from expression_transfer.solver import Bone, Face, MarkError, Role, TransferError, check_marks
 from expression_transfer.solver.anatomy.head import Cutout, Head
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
@@ -16,8 +16,10 @@ from expression_transfer.solver.geometry.vectors import smoothstep
 from expression_transfer.solver.geometry.welding import weld
 from expression_transfer.solver.surgery.pieces import LINING
 from tools import heads
+from tools.heads.head import joined, piece
 from tools.heads.parts import HAIR, IRIS, SCLERA
 from tools.heads.sealing import THROAT, sealed, true_outlines
+from tools.heads.texturing import Chart, layers
 from tools.heads.topology import with_holes
 
 EVERYTHING = ("lids", "eyeballs", "lips", "a mouth", "teeth", "a tongue")
@@ -308,3 +310,13 @@ def test_lips_that_end_just_inside_get_a_lining(person):
     near = np.linalg.norm(opened.face.vertices - true_outlines(person)["mouth"][1], axis=1) < 0.03
     on_skin = ~np.isin(np.arange(len(near)), np.concatenate([opened.face.marks[f"part_{n}"] for n in INSIDE]))
     assert not (mesh.border_vertices(mesh.edge_uses(opened.face.triangles, len(near))) & near & on_skin).any()
+
+
+@pytest.mark.parametrize(("colour", "is_tooth"), [((0.9, 0.9, 0.85), True), ((0.2, 0.1, 0.05), False)])
+def test_a_buck_tooth_gets_no_second_row_behind_it_but_a_cigar_stub_does(person, colour, is_tooth):
+    outlines = true_outlines(person)
+    middle = outlines["mouth"][len(outlines["mouth"]) // 2]
+    corners = middle + 0.004 * np.array([(-1, -0.5, 0), (1, -0.5, 0), (0, 1, 0), (0, -1, -3)])
+    bit = piece(corners, np.array([(0, 1, 2), (0, 3, 1), (1, 3, 2), (2, 3, 0)]), "bit", Role.STILL, colour)
+    bit = bit.painted(Chart("Bit", layers(colour)), corners[:, ::2])
+    assert ("teeth" in open_face(joined(sealed(person), bit).face(), outlines).made) != is_tooth
