@@ -1,0 +1,64 @@
+"""Runs inside Blender, and writes each character of a labelled folder as arrays in the world's space."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from expression_transfer.pipeline.placement import is_flattened, transformed
+from expression_transfer.scene.faces import read_face
+from expression_transfer.scene.placement import rest_matrices
+
+
+def _load(path: Path) -> None:
+    """Open the file as Blender's own importers do, since the labels are in that space."""
+    suffix = path.suffix.lower()
+    if suffix == ".blend":
+        bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False)
+        return
+    bpy.ops.wm.read_homefile(use_empty=True)
+    if suffix == ".fbx":
+        bpy.ops.import_scene.fbx(filepath=str(path), use_anim=False)
+    elif suffix == ".obj":
+        bpy.ops.wm.obj_import(filepath=str(path))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            readable = shutil.copy(path, Path(folder, "avatar.glb")) if suffix == ".vrm" else path
+            bpy.ops.import_scene.gltf(filepath=str(readable), loglevel=40)
+
+
+def _save_scene(path: Path) -> None:
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    meshes = [obj for obj in bpy.context.view_layer.objects if obj.type == "MESH" and obj.visible_get()]
+    meshes = [obj for obj, matrix in zip(meshes, rest_matrices(meshes), strict=True) if not is_flattened(matrix)]
+    meshes = sorted((obj for obj in meshes if obj.data.polygons), key=lambda obj: -len(obj.data.vertices))
+    face = read_face(meshes[0], meshes[1:]).face
+    evidence = face.evidence
+    images = {f"image_{number}": each.image for number, each in enumerate(evidence.materials)}
+    optional = {"uvs": evidence.uvs, **images}
+    np.savez(
+        path,
+        vertices=transformed(face.vertices, rest_matrices(meshes)[0]),
+        triangles=face.triangles,
+        object_of=evidence.object_of,
+        material_of=evidence.material_of,
+        **{name: array for name, array in optional.items() if array is not None},
+    )
+
+
+def main(characters: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, label in json.loads((characters / "labels.json").read_text(encoding="utf-8")).items():
+        _load(characters / label["file"])
+        _save_scene(folder / f"{name}.npz")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
