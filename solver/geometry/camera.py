@@ -12,7 +12,7 @@ import numpy as np
 
 from ..model.arrays import Floats, Ints
 from .fields import product
-from .raster import Fragments, rasterize
+from .raster import Fragments, IsSolid, rasterize
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,6 @@ class Camera:
         """Return (..., 3) points of pixel space in the mesh's space."""
         return self.from_view(pixels * self.pixel - (self.half, self.half, 0))
 
-    def draw(self, vertices: Floats, triangles: Ints) -> Fragments:
+    def draw(self, vertices: Floats, triangles: Ints, is_solid: IsSolid | None = None) -> Fragments:
         """Rasterize the (m, 3) triangles of (n, 3) vertices, whichever way they face."""
-        return rasterize(self.project(vertices), triangles, np.zeros(2, int), np.full(2, self.size - 1))
+        return rasterize(self.project(vertices), triangles, np.zeros(2, int), np.full(2, self.size - 1), is_solid)

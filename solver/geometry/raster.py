@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.arrays import Floats, Ints, Scalar
+from ..model.arrays import Bools, Floats, Ints, Scalar
 from .vectors import ranges
+
+# Takes (k,) triangles and (k, 3) corner weights, and tells which of those points are not see-through.
+IsSolid = Callable[[Ints, Floats], Bools]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]
     return ranges(start, np.maximum(np.clip(np.floor(last), low - 1, high).astype(np.intp) + 1, start))
 
 
-def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragments:
+def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints, is_solid: IsSolid | None = None) -> Fragments:
     """Draw (n, 3) points of (column, row, nearness) into the pixels from `low` to `high` (column, row), inclusive."""
     # On a dense mesh most triangles lie between the pixels' centres.
     corners, drawn, places = np.ascontiguousarray(triangles.T, np.intp), np.arange(len(triangles)), points.T.copy()
@@ -69,6 +73,9 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Fragmen
 
     z = z.take(owner, axis=1)
     nearness = (starts * z).sum(axis=0)[line] + (slopes * z).sum(axis=0)[line] * columns
+    if is_solid:
+        solid = is_solid(drawn.take(owner.take(line)), (starts.take(line, axis=1) + slopes.take(line, axis=1) * columns).T)
+        line, columns, nearness = line[solid], columns[solid], nearness[solid]
     pixels = rows[line] * (high[0] + 1) + columns
     nearest = np.full((high[0] + 1) * (high[1] + 1), -np.inf)
     np.maximum.at(nearest, pixels, nearness)

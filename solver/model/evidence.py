@@ -11,6 +11,7 @@ from .arrays import Floats, Ints
 
 # In pixels. Readers shrink larger textures to about this side, which still shows a painted lash.
 TEXTURE_SIDE = 1024
+CLAY = 0.75  # The grey of whatever has no known colour.
 # What the keys of `Evidence.own_keys` do.
 SHUTS_EYES, OPENS_JAW = "shuts eyes", "opens jaw"
 # The barycentric points at which a triangle's colour is sampled: the centres of its nine equal parts.
@@ -50,6 +51,7 @@ class Evidence:
     uvs:         (m, 3, 2) texture coordinates of the triangles' corners.
     bones:       the bones that deform the face. A VRM's humanoid bones go by their humanoid names.
     own_keys:    maps `SHUTS_EYES` or `OPENS_JAW` to the (n, 3) offsets of the face's own keys that do so.
+    tints:       (m, 3, 3) sRGB vertex colours at the triangles' corners. They tint materials that have no texture.
     """
 
     up: Floats | None = None
@@ -60,6 +62,7 @@ class Evidence:
     uvs: Floats | None = None
     bones: tuple[Bone, ...] = ()
     own_keys: Mapping[str, Floats] = field(default_factory=dict)
+    tints: Floats | None = None
 
     def summary(self) -> list[Floats]:
         """Return arrays to checksum, to tell whether the evidence has changed."""
@@ -69,7 +72,7 @@ class Evidence:
             *(bone.name for bone in self.bones),
             *self.own_keys,
         ]
-        arrays = [self.up, self.object_of, self.material_of, self.uvs, *self.own_keys.values()]
+        arrays = [self.up, self.object_of, self.material_of, self.uvs, self.tints, *self.own_keys.values()]
         arrays += [material.image for material in self.materials]
         arrays += [each for bone in self.bones for each in (bone.head, bone.vertices, bone.weights)]
         return [np.array(names, str), *(np.asarray(each) for each in arrays if each is not None)]
@@ -91,6 +94,18 @@ class Evidence:
             sides = np.array(image.shape[1::-1])
             column, row = np.minimum((uv % 1 * sides).astype(np.intp), sides - 1).T
             colours[chosen] = image[row, column] / 255
+        return colours
+
+    def paint_at(self, triangles: Ints, weights: Floats) -> Floats:
+        """Return the (k, 3) sRGB that a viewer sees at the same places: tinted, and `CLAY` where it is unknown."""
+        colours = self.colours_at(triangles, weights)[:, :3]
+        colours[np.isnan(colours)] = CLAY
+        if self.tints is not None:
+            is_plain = np.ones(len(triangles), bool)
+            if self.material_of is not None:
+                is_plain = np.array([each.image is None or each.image.size <= 4 for each in self.materials])
+                is_plain = is_plain[self.material_of[triangles]]
+            colours[is_plain] *= np.einsum("kc,kci->ki", weights[is_plain], self.tints[triangles[is_plain]])
         return colours
 
     def colours_of(self, triangles: Ints) -> Floats:

@@ -1,0 +1,189 @@
+"""Takes varied pictures of a subject, and keeps the network's features with where the labelled points are."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry.camera import Camera
+from expression_transfer.solver.geometry.vectors import length
+from expression_transfer.solver.model.arrays import Floats
+from expression_transfer.solver.model.evidence import Evidence, Material
+from expression_transfer.solver.model.names import EYE_OUTLINES, MOUTH_OUTLINE
+from expression_transfer.solver.seeing import framing
+from expression_transfer.solver.seeing.drawing import Lighting, Studio
+from expression_transfer.solver.seeing.network import PATCH, describe
+
+from .subjects import PROJECT, Entry, Subject
+
+Random = np.random.Generator
+_CLAY_SHARE = 0.3
+_HEAD_REACH = 1.8  # Within this many face sizes of the face, a place counts as on the head.
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One picture of k patches. Places are in view space, in patches.
+
+    features: (k, f). cells: (k, c, 3) the surface in each cell of each patch.
+    eyes:     (e, 4, 3), and `mouth` (3, 3): the labelled points. They are empty if there is no face.
+    depths:   how far each eye's middle, and then the mouth's, lies behind the surface in view.
+    axes:     (3, 3) the face's left, up and forward.
+    """
+
+    kind: str
+    features: Floats
+    cells: Floats
+    eyes: Floats
+    mouth: Floats
+    depths: Floats
+    axes: Floats
+    face_size: float
+
+
+def samples_of(entry: Entry, round_number: int) -> list[Sample]:
+    """Each round gives other pictures. The project's heads are much alike, so each of them gives half as many."""
+    subject, random = entry.load(), np.random.default_rng([zlib.crc32(entry.name.encode()), round_number])
+    found = []
+    for kind, (count, view) in _VIEWS.items():
+        if subject.outlines or kind in ("survey", "elsewhere"):
+            count = count * (1 if subject.outlines else 2) // (2 if entry.maker == PROJECT else 1)
+            found += [_sample(kind, *view(_varied(subject, random), random), random) for _ in range(count)]
+    return [sample for sample in found if sample]
+
+
+def _sample(kind: str, subject: Subject, camera: Camera, random: Random) -> Sample | None:
+    picture = Studio(subject.face).shoot(camera, _lighting(random))
+    if not picture.shown.any():
+        return None
+    patch = PATCH * camera.pixel
+    eyes, mouth, depths = np.zeros((0, 4, 3)), np.zeros((0, 3)), np.zeros(0)
+    if subject.outlines:
+        eyes, mouth = camera.to_view(subject.eyes), camera.to_view(subject.outlines[MOUTH_OUTLINE])
+        middles = np.r_[eyes.mean(axis=1), mouth[1:2]]
+        depths = picture.nearness[picture.pixels_at(middles)] - middles[:, 2]
+    return Sample(
+        kind,
+        describe(picture.image, picture.shown).astype(np.float16),
+        camera.to_view(picture.surface_at(picture.cells)) / patch,
+        eyes / patch,
+        mouth / patch,
+        depths / patch,
+        subject.axes @ camera.axes.T,
+        subject.size / patch if subject.outlines else 0.0,
+    )
+
+
+def _lighting(random: Random) -> Lighting:
+    if random.random() < 0.5:
+        return Lighting()
+    direction = tuple(np.add(Lighting.direction, random.normal(0, 0.3, 3) * (1, 1, 0)))
+    background = tuple(np.clip(np.add(Lighting.background, random.normal(0, 0.1, 3)), 0, 1))
+    return Lighting(direction, random.uniform(0.2, 0.6), random.uniform(0.2, 0.6), background)
+
+
+def _varied(subject: Subject, random: Random) -> Subject:
+    """Return the subject stretched along its axes, maybe mirrored, and maybe in clay or in other colours."""
+    flip = random.choice([-1, 1])
+    matrix = subject.axes.T @ np.diag(np.exp(random.normal(0, 0.11, 3)) * (flip, 1, 1)) @ subject.axes
+    outlines = {name: points @ matrix for name, points in subject.outlines.items()}
+    if flip < 0 and outlines:
+        eyes = [name for name in EYE_OUTLINES if name in outlines]
+        swapped = {name: outlines[other] for name, other in zip(eyes, eyes[::-1], strict=True)}
+        outlines = {**swapped, MOUTH_OUTLINE: outlines[MOUTH_OUTLINE][::-1]}
+        if len(eyes) == 1:  # A lone eye counts as the left, so its "inner" corner stays on the character's right.
+            outlines[eyes[0]] = outlines[eyes[0]][[2, 1, 0, 3]]
+    face, evidence = subject.face, subject.face.evidence
+    if random.random() < _CLAY_SHARE and subject.shows_in_clay:
+        evidence = Evidence(evidence.up)
+    elif random.random() < 0.4:
+        channels = [*random.permutation(3), 3]
+        images = [None if each.image is None else each.image[::2, ::2, channels] for each in evidence.materials]
+        evidence = replace(evidence, materials=tuple(Material("", image) for image in images))
+    uvs, tints = (None if each is None else each[:, ::flip] for each in (evidence.uvs, evidence.tints))
+    face = replace(face, vertices=face.vertices @ matrix, triangles=face.triangles[:, ::flip])
+    return Subject(replace(face, evidence=replace(evidence, uvs=uvs, tints=tints)), outlines, subject.axes)
+
+
+def _turned(axes: Floats, random: Random, spreads: tuple[float, float, float]) -> Floats:
+    """Return the axes turned at random. The deviations of yaw, pitch and roll are in degrees."""
+    return np.asarray(Rotation.from_euler("yxz", random.normal(0, spreads), degrees=True).as_matrix().T @ axes)
+
+
+def _any_side(axes: Floats, random: Random) -> Floats:
+    """Characters mostly stand upright, and face along one of the world's axes."""
+    if (choice := random.random()) < 0.35:
+        yaw = random.choice([0, 0, 90, -90, 180]) + random.normal(0, 20)
+        return _turned(Camera(np.zeros(3), axes, 1, 1).orbited(yaw).axes, random, (0, 10, 5))
+    if choice < 0.7:
+        return _turned(axes, random, (25, 35, 1000))
+    return np.asarray(Rotation.from_quat(random.normal(size=4)).as_matrix())
+
+
+def _moved(camera: Camera, random: Random, shift: float, zoom: float) -> Camera:
+    """`shift` is the deviation of the centre, in halves of the picture, and `zoom` that of the scale's logarithm."""
+    centre = camera.centre + random.normal(0, shift * camera.half, 3)
+    return replace(camera, centre=centre, half=camera.half * np.exp(random.normal(0, zoom)))
+
+
+def _survey(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    return subject, _moved(framing.survey(subject.face.vertices, _any_side(subject.axes, random)), random, 0.03, 0.1)
+
+
+def _head(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    camera = framing.portrait(subject.centre, _any_side(subject.axes, random), 1.3 * subject.size)
+    return subject, _moved(camera, random, 0.2, 0.35)
+
+
+def _portrait(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    camera = framing.portrait(subject.centre, _turned(subject.axes, random, (14, 14, 8)), subject.size)
+    return subject, _moved(camera, random, 0.12, 0.2)
+
+
+def _elsewhere(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    """Return the subject without its head, and a view of a hand, a buckle or the like. A bust shows its back."""
+    face = subject.face
+    if subject.outlines:
+        is_kept = length(face.vertices - subject.centre) > _HEAD_REACH * subject.size
+        if (kept := mesh.within(is_kept, face.triangles)).mean() < 0.15:
+            back = _turned(subject.axes * [[-1], [1], [-1]], random, (30, 30, 60))
+            return subject, _moved(framing.portrait(subject.centre, back, subject.size), random, 0.3, 0.4)
+        per_triangle = {name: getattr(face.evidence, name) for name in ("material_of", "uvs", "tints")}
+        evidence = replace(face.evidence, **{name: each[kept] for name, each in per_triangle.items() if each is not None})
+        face = replace(face, triangles=face.triangles[kept], evidence=evidence)
+    points, axes = face.vertices[face.triangles[:, 0]], _any_side(subject.axes, random)
+    whole = framing.survey(points, axes)
+    if random.random() > 0.25:
+        whole = framing.portrait(random.choice(points), axes, whole.half * np.exp(random.uniform(-2.8, -0.7)))
+    return Subject(face, {}, subject.axes), whole
+
+
+def _eye(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    inner, _, outer, _ = eye = subject.eyes[0]
+    across = subject.axes @ (outer - inner)
+    yaw = np.degrees(np.arctan2(-across[2], abs(across[0]))) * random.uniform(0.2, 1)
+    camera = framing.close_up(eye.mean(axis=0), subject.axes, float(length(eye[:, None] - eye).max())).orbited(yaw)
+    return subject, _moved(replace(camera, axes=_turned(camera.axes, random, (7, 7, 5))), random, 0.13, 0.22)
+
+
+def _mouth(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    mouth = subject.outlines[MOUTH_OUTLINE]
+    width = max(float(length(mouth[0] - mouth[2])), subject.size / 2)
+    camera = framing.close_up((mouth.mean(axis=0) + mouth[1]) / 2, _turned(subject.axes, random, (7, 9, 4)), width)
+    return subject, _moved(camera, random, 0.12, 0.2)
+
+
+# For each kind of picture, how many a round takes of one character, and how each is framed.
+_VIEWS: dict[str, tuple[int, Callable[[Subject, Random], tuple[Subject, Camera]]]] = {
+    "survey": (8, _survey),
+    "head": (10, _head),
+    "portrait": (10, _portrait),
+    "elsewhere": (6, _elsewhere),
+    "eye": (8, _eye),
+    "mouth": (6, _mouth),
+}
