@@ -13,7 +13,7 @@ from mathutils import Vector
 from ...pipeline.mark_names import group_name
 from ...pipeline.marking import store_detected_marks, tracing_marks, with_all_marks
 from ...pipeline.reading import read_face
-from ...solver.detection.completion import missing_marks
+from ...solver.detection import missing_marks
 from ...solver.marks import mark_opening, mirror_eye
 from ...solver.model.arrays import Ints
 from ...solver.model.errors import TransferError

@@ -74,8 +74,8 @@ class Cues:
         self._on_face = np.zeros(len(shell.vertices), int)
         self._on_face[shell.index[shell.index >= 0]] = np.flatnonzero(shell.index >= 0)
 
-    def supports(self, opening: Opening) -> tuple[float, float]:
-        """Return the opening's support as an eye and as the mouth, each from 0 to 1."""
+    def support(self, opening: Opening, is_mouth: bool) -> float:
+        """Return from 0 to 1 how much speaks for the opening as a real mouth or eye, and not a dent."""
         face, rim = self._face, self._on_face[opening.rim]
         eye, mouth, lid_bones, jaw_bone = self._named
         colours = face.evidence.colours_of(self._shell.sources[evenly(opening.triangles, _MOST_SAMPLES)])
@@ -91,7 +91,7 @@ class Cues:
             "teeth behind": self._holds_teeth(opening),
             "red inside": _fraction_cue(is_red(colours)),
         }
-        return _support(cues, EYE_CUES), _support(cues, MOUTH_CUES)
+        return _support(cues, MOUTH_CUES if is_mouth else EYE_CUES)
 
     def eyeballs(self, opening: Opening, least_depth: float = _LEAST_DEPTH) -> list[int]:
         """Return the round pieces that sit in the opening: eyeballs, corneas and iris cards.

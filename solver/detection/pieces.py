@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry import mesh
+from ..geometry.closest import closest_weights
 from ..geometry.vectors import length
 from ..model.arrays import Floats, Ints
 from ..model.face import Face
 
-_FEWEST_TRIANGLES = 100
-_MOST_SKINS = 12
+_MOST_SKINS = 4
 # A round piece's height is at least this fraction of its width. That rules out brows, lashes and locks of hair.
 LEAST_ROUNDNESS = 0.4
 # A piece's score as the skin is multiplied by this if it is in the object that was given as the head.
@@ -51,10 +51,23 @@ class Pieces:
             self._corners[piece] = self.vertices.take(self.triangles[self.labels == piece], axis=0)
         return self._corners[piece]
 
-    def likely_skins(self, face: Face) -> list[int]:
-        """Return the pieces that are large and detailed enough to be the skin, the likeliest first."""
-        counts = np.bincount(self.labels)
-        score = self.areas * counts * (counts >= _FEWEST_TRIANGLES)
+    def distances(self, points: Floats) -> Floats:
+        """Return the (k, pieces) distances from (k, 3) points to the pieces."""
+        corners, found = self.vertices.take(self.triangles, axis=0), np.full((len(points), len(self.areas)), np.inf)
+        middles = mesh.middles(self.vertices, self.triangles)
+        radii = length(corners - middles[:, None]).max(axis=1)
+        for point, row in zip(points, found, strict=True):
+            apart = length(middles - point)
+            np.minimum.at(row, self.labels, apart)
+            # Only these triangles can be closer than the nearest middle of their piece.
+            near = np.flatnonzero(apart - radii < row[self.labels])
+            weights = closest_weights(corners[near], np.broadcast_to(point, (len(near), 3)))
+            np.minimum.at(row, self.labels[near], length(np.einsum("kc,kci->ki", weights, corners[near]) - point))
+        return found
+
+    def likely_skins(self, face: Face, reached: Ints) -> list[int]:
+        """Return the pieces that may be the skin, the likeliest first. `reached` counts the features that each is at."""
+        score = self.areas * np.bincount(self.labels) * (reached == reached.max())
         if (object_of := face.evidence.object_of) is not None:
             score[self.labels[object_of[face.triangles[self.sources, 0]] == 0]] *= _HEAD_OBJECT_BONUS
         return [int(piece) for piece in np.argsort(-score)[:_MOST_SKINS] if score[piece] > 0]

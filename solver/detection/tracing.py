@@ -12,20 +12,18 @@ from ..geometry.vectors import length, smoothstep, unit
 from ..marks.corners import split_loop
 from ..model.arrays import Floats, Ints
 from .cues import Cues
-from .layout import SUPPORT_DISCOUNT, Candidate, Layout, Range
+from .doubt import SUPPORT_DISCOUNT, Range
 from .lid_shells import shell_edges
 from .margin import LID_STYLE, LIP_STYLE, SHUT_LID_STYLE, trace_margin
-from .openings import is_shut
+from .openings import Opening, is_shut
 from .pieces import Pieces
 from .shell import Shell
 from .trial import eye_left_showing, mouth_opened
 
 # These three ranges judge a `Margin`'s blur and room.
 BLUR = Range(0, 0.3, 0.12)
-SOCKET_ROOM = Range(0.8, np.inf, 1.26, (0.3, np.inf), is_ratio=True)
+SOCKET_ROOM = Range(0.8, np.inf, 1.26, 0.3, is_ratio=True)
 LINING_ROOM = Range(0.4, np.inf, 1.26, is_ratio=True)
-# The skin continues at least this many mouth widths below the lips. This rules out the hole of a neck.
-CHIN = Range(0.06, np.inf, 0.02)
 # These judge the cosine between the line through the corners and the face's sideways axis.
 EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 # These judge the results of the trial blink and the trial jaw opening in `trial`.
@@ -44,8 +42,17 @@ _BEHIND_THE_LIDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
+class Candidate:
+    """An opening at a feature's place, with its support from 0 to 1 and the doubt about its place and shape."""
+
+    opening: Opening
+    support: float
+    doubt: float
+
+
+@dataclass(frozen=True, eq=False)
 class Trace:
-    """The upper and lower chain of an opening. There are none if it is already marked or has no loop.
+    """The upper and lower chain of an opening. There are none if it has no loop.
 
     marks:    each chain as vertex indices of the face.
     lines:    each chain as ordered (n, 3) points.
@@ -60,26 +67,28 @@ class Trace:
 
 @dataclass(frozen=True, eq=False)
 class Tracer:
+    """`up` and `forward` are the face's unit axes."""
+
     pieces: Pieces
     skin: int
     shell: Shell
     cues: Cues
     character_up: Floats | None
+    up: Floats
+    forward: Floats
 
-    def eye(self, candidate: Candidate, layout: Layout) -> Trace:
-        if candidate.marked:
-            return Trace()
+    def eye(self, candidate: Candidate) -> Trace:
         opening, pieces, shell = candidate.opening, self.pieces, self.shell
         # The skin around a human eye slopes away to the side although the eye looks ahead, so the view is turned
         # forward.
         frame = _frame(
-            unit(opening.outward + max(float(opening.outward @ layout.forward), 0) / 2 * layout.forward), layout
+            unit(opening.outward + max(float(opening.outward @ self.forward), 0) / 2 * self.forward), self.up
         )
         edges = {}
         if balls := self.cues.eyeballs(opening):
             around = shell.triangles[length(shell.middles - opening.centre) < _AROUND_EYE * opening.width]
             # The skin under separate lid pieces says little about where the eye looks, so this view is mostly forward.
-            ahead = _frame(unit(opening.outward + 2 * layout.forward), layout)
+            ahead = _frame(unit(opening.outward + 2 * self.forward), self.up)
             edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], ahead)
         marks: dict[int, Ints] = {half: np.flatnonzero(np.isin(pieces.index, edge)) for half, edge in edges.items()}
         lines = {half: pieces.vertices[edge] for half, edge in edges.items()}
@@ -91,17 +100,17 @@ class Tracer:
         margin = trace_margin(shell, opening, frame, SHUT_LID_STYLE if is_shut(shell, opening) else LID_STYLE, eyeball)
         if margin is None:
             return Trace(np.inf)
-        chains = split_loop(shell, margin.loop, self._upright(layout))
+        chains = split_loop(shell, margin.loop, self._upright())
         doubt = max(
-            BLUR.doubt(np.array(margin.blur)) * (1 - SUPPORT_DISCOUNT * candidate.as_eye),
-            SOCKET_ROOM.doubt(np.array(margin.room), candidate.as_eye),
+            BLUR.doubt(margin.blur) * (1 - SUPPORT_DISCOUNT * candidate.support),
+            SOCKET_ROOM.doubt(margin.room, candidate.support),
             EYE_LEVEL.doubt(self._level(chains[0], frame)),
         )
         if balls:
             doubt = doubt + EYE_LEFT_SHOWING.doubt(
-                np.array(eye_left_showing(shell, margin.loop, np.concatenate([*map(pieces.corners, balls)]), frame))
+                eye_left_showing(shell, margin.loop, np.concatenate([*map(pieces.corners, balls)]), frame)
             )
-        on_skin = self._on_skin(float(doubt), chains)
+        on_skin = self._on_skin(doubt, chains)
         if not edges:
             return on_skin
         marks, lines = dict(enumerate(on_skin.marks)) | marks, dict(enumerate(on_skin.lines)) | lines
@@ -110,7 +119,7 @@ class Tracer:
     def mirrored(self, trace: Trace, one: Candidate, other: Candidate) -> Trace | None:
         """Return the `trace` of the eye `one` mirrored onto `other`, or None unless the two are exact mirror images."""
         balls = [self.cues.eyeballs(each.opening) for each in (one, other)]
-        if not trace.on_shell or other.marked or not all(balls) or set(balls[0]) & set(balls[1]):
+        if not trace.on_shell or not all(balls) or set(balls[0]) & set(balls[1]):
             return None
         here, there = (self.pieces.centres[max(pieces, key=self.pieces.areas.__getitem__)] for pieces in balls)
         mirror, shell = Mirror.between(here, there), self.shell
@@ -123,55 +132,51 @@ class Tracer:
             chains.append(near[apart.argmin(1)])
         return self._on_skin(trace.doubt, (chains[0], chains[1]))
 
-    def mouth(self, candidate: Candidate, layout: Layout) -> Trace:
-        if candidate.marked:
-            return Trace()
+    def mouth(self, candidate: Candidate) -> Trace:
         opening, shell = candidate.opening, self.shell
-        frame = _frame(_along_snout(shell.vertices[opening.rim], layout), layout)
+        frame = _frame(_along_snout(shell.vertices[opening.rim], self.up, self.forward), self.up)
         if (margin := trace_margin(shell, opening, frame, LIP_STYLE, np.zeros((0, 3, 3)))) is None:
             return Trace(np.inf)
-        chains = split_loop(shell, margin.loop, layout.up)
-        heights = shell.vertices @ frame[1]
+        chains = split_loop(shell, margin.loop, self.up)
         doubt = max(
-            BLUR.doubt(np.array(margin.blur)) * (1 - SUPPORT_DISCOUNT * candidate.as_mouth),
-            LINING_ROOM.doubt(np.array(margin.room)),
+            BLUR.doubt(margin.blur) * (1 - SUPPORT_DISCOUNT * candidate.support),
+            LINING_ROOM.doubt(margin.room),
             MOUTH_LEVEL.doubt(self._level(chains[0], frame)),
-            CHIN.doubt(np.asarray((heights[margin.loop].min() - heights.min()) / opening.width)),
         )
-        return self._on_skin(float(doubt + MOUTH_OPENED.doubt(np.array(mouth_opened(shell, *chains, frame)))), chains)
+        return self._on_skin(doubt + MOUTH_OPENED.doubt(mouth_opened(shell, *chains, frame)), chains)
 
-    def _upright(self, layout: Layout) -> Floats:
+    def _upright(self) -> Floats:
         """Return the up axis by which a round eye's corners are chosen.
 
         The character's up axis is used where it can be, because any error in the face's pitch would make a side-facing
         eye close at a slant.
         """
-        if self.character_up is None or self.character_up @ layout.up < _STANDS_UPRIGHT:
-            return layout.up
-        return unit(layout.up * (layout.up @ self.character_up) + layout.forward * (layout.forward @ self.character_up))
+        if self.character_up is None or self.character_up @ self.up < _STANDS_UPRIGHT:
+            return self.up
+        return unit(self.up * (self.up @ self.character_up) + self.forward * (self.forward @ self.character_up))
 
-    def _level(self, chain: Ints, frame: Floats) -> Floats:
-        return np.asarray(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
+    def _level(self, chain: Ints, frame: Floats) -> float:
+        return float(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
 
     def _on_skin(self, doubt: float, chains: tuple[Ints, Ints]) -> Trace:
         return Trace(doubt, tuple(map(self.shell.originals, chains)), [self.shell.vertices[c] for c in chains], chains)
 
 
-def _along_snout(rim: Floats, layout: Layout) -> Floats:
+def _along_snout(rim: Floats, up: Floats, forward: Floats) -> Floats:
     """Return the direction from which to view the mouth with this (n, 3) `rim`.
 
     It turns from the face's forward axis to the snout's, since a long snout would otherwise hide the mouth.
     """
-    side = unit(np.cross(layout.up, layout.forward))
+    side = unit(np.cross(up, forward))
     across = rim @ side
     corners, width = rim[[across.argmin(), across.argmax()]].mean(0), np.ptp(across) + 1e-30
     arch = np.average(rim, 0, smoothstep(width / 3, 0, np.abs(across - corners @ side)) + 1e-9) - corners
     arch -= side * (arch @ side)
-    snout = smoothstep(*_SNOUT, length(arch) / width) * (arch @ layout.forward > 0)
-    return unit(layout.forward + snout * (unit(arch) - layout.forward))
+    snout = smoothstep(*_SNOUT, length(arch) / width) * (arch @ forward > 0)
+    return unit(forward + snout * (unit(arch) - forward))
 
 
-def _frame(view: Floats, layout: Layout) -> Floats:
+def _frame(view: Floats, up: Floats) -> Floats:
     """Return a (3, 3) frame whose rows are sideways, up, and `view`, which points towards the viewer."""
-    side = unit(np.cross(layout.up, view))
+    side = unit(np.cross(up, view))
     return np.array([side, np.cross(view, side), view])

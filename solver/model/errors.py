@@ -15,7 +15,8 @@ class MarkError(TransferError):
 
     `vertices` are the culprits, as indices into the face. `face` is "source" or "target" once
     the error has passed through a transfer, and empty before. `found` are the marks that were
-    detected although others were not, which are worth keeping.
+    detected although others were not, which are worth keeping. `on_skin` is a vertex of the
+    face's skin, if a face was seen.
     """
 
     def __init__(self, message: str, mark: str, vertices: Iterable[int] = (), face: str = "") -> None:
@@ -24,6 +25,7 @@ class MarkError(TransferError):
         self.vertices = [int(vertex) for vertex in vertices]
         self.face = face
         self.found: dict[str, list[int]] = {}
+        self.on_skin: int | None = None
 
 
 class OutlineError(TransferError):

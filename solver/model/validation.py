@@ -44,6 +44,7 @@ def _check_evidence(evidence: Evidence, vertices: int, triangles: int, what: str
         ("object_of", evidence.object_of, (vertices,)),
         ("material_of", evidence.material_of, (triangles,)),
         ("uvs", evidence.uvs, (triangles, 3, 2)),
+        ("tints", evidence.tints, (triangles, 3, 3)),
         *((f"own key {name!r}", offsets, (vertices, 3)) for name, offsets in evidence.own_keys.items()),
     ]
     for name, values, shape in shapes:

@@ -26,6 +26,10 @@ def portrait(centre: Floats, axes: Floats, face_size: float) -> Camera:
     return Camera(centre, axes, _PORTRAIT_HALF * face_size, _PORTRAIT_SIZE)
 
 
+def face_size(portrait: Camera) -> float:
+    return portrait.half / _PORTRAIT_HALF
+
+
 def close_up(centre: Floats, axes: Floats, width: float) -> Camera:
     """Return the camera for one eye or the mouth."""
     return Camera(centre, axes, _CLOSE_UP_HALF * width, _CLOSE_UP_SIZE)

@@ -11,7 +11,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import ConvexHull, cKDTree
 
 from ..anatomy.frame import UP
-from ..detection.completion import complete_marks, missing_marks
+from ..detection import complete_marks, missing_marks
 from ..detection.cut import longest_cycle
 from ..geometry import mesh
 from ..geometry.curves import resample

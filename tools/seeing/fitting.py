@@ -8,7 +8,9 @@ import numpy as np
 
 from expression_transfer.solver.geometry.vectors import length, smoothstep
 from expression_transfer.solver.model.arrays import Floats
-from expression_transfer.solver.seeing.readout import EYE_POINTS, MOUTH_POINTS, Readout
+from expression_transfer.solver.seeing.arrangement import Arrangement
+from expression_transfer.solver.seeing.glimpse import FACE_AHEAD
+from expression_transfer.solver.seeing.readout import EYE_POINTS, MOUTH_POINTS, Reading, Readout
 
 from . import regression
 from .sampling import Sample
@@ -17,6 +19,8 @@ _WIDE_VIEWS = ("survey", "head", "portrait", "elsewhere")
 _MAP_RIDGE, _POINT_RIDGE, _MEASURE_RIDGE = 0.004, 0.004, 0.1
 _KEPT_EMPTY = 0.2  # This share of the patches with nothing on them is fitted, each with the weight of those dropped.
 _KEPT_ON_FACE = 0.6
+_CONFIDENCE_RIDGE = 0.001
+RIGHT_WITHIN = 0.3  # A feature is found if it is within this many face sizes of its label, as seen from the front.
 
 # From a sample, by name: (k, c) maps, or a measure's values with the (k,) weights of the patches.
 Maps = Callable[[Sample], dict[str, Floats]]
@@ -44,7 +48,7 @@ def _face_maps(sample: Sample) -> dict[str, Floats]:
     shows = smoothstep(0.7 * size, 0.35 * size, sample.depths) * smoothstep(-0.5, 0, facing)
     eye_radius = max(0.1 * size, 0.22 * _eye_width(sample))
     return {
-        "head": _bump(sample, centre - 0.4 * size * sample.axes[2], 0.7 * size),
+        "head": _bump(sample, centre - FACE_AHEAD * size * sample.axes[2], 0.7 * size),
         "face": _bump(sample, centre, 0.45 * size) * smoothstep(-0.2, 0.6, facing),
         "eye": np.max([shown * _bump(sample, eye, eye_radius) for eye, shown in zip(eyes, shows, strict=False)], 0),
         "mouth": shows[-1] * _bump(sample, sample.mouth[1], 0.13 * size),
@@ -112,3 +116,30 @@ def _fit_measures(samples: Sequence[Sample], weights: Floats, name: str) -> dict
     fits = regression.linear(np.array(features), np.array(targets), np.array(shares), _MEASURE_RIDGE)
     ends = np.cumsum([len(measure(samples[0])) for measure in measures.values()])
     return dict(zip(measures, np.split(fits, ends[:-1], axis=2), strict=True))
+
+
+def arrangement_of(sample: Sample, readout: Readout) -> Arrangement:
+    return Arrangement(Reading(sample.features.astype(np.float32), sample.cells[..., :2], 1.0, readout))
+
+
+def miss(sample: Sample, seen: Arrangement) -> float:
+    """Return how far the worst of the chosen features is from its label, in face sizes."""
+    if len(seen.choice.eyes) != len(sample.eyes):
+        return np.inf
+    places = np.array([peak.place for peak in (*seen.choice.eyes, seen.choice.mouth)])
+    labels = np.r_[sample.eyes.mean(axis=1), sample.mouth[1:2]][:, :2]
+    return float(min(length(places - labels[order]).max() for order in _orders(len(labels))) / sample.face_size)
+
+
+def _orders(count: int) -> list[list[int]]:
+    """A mirrored or turned picture may show the eyes in either order."""
+    return [list(range(count)), [*range(count - 1)][::-1] + [count - 1]]
+
+
+def fit_confidence(samples: Sequence[Sample], readouts: Sequence[Readout], weights: Floats) -> Floats:
+    """Fit the chance that a picture's choice is right. Each sample comes with a readout that was fitted without it."""
+    chosen = [number for number, sample in enumerate(samples) if sample.kind in _WIDE_VIEWS]
+    seen = [arrangement_of(samples[number], readouts[number]) for number in chosen]
+    is_right = [[miss(samples[number], each) < RIGHT_WITHIN] for number, each in zip(chosen, seen, strict=True)]
+    clues = np.array([each.clues for each in seen])
+    return regression.logistic(clues, np.array(is_right, float), weights[chosen], _CONFIDENCE_RIDGE)

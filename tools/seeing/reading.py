@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 
 from expression_transfer.pipeline.placement import is_flattened, transformed
-from expression_transfer.scene.faces import read_face
+from expression_transfer.scene.opening import read_sealed
 from expression_transfer.scene.placement import rest_matrices
 
 
@@ -39,10 +39,11 @@ def _save_scene(path: Path) -> None:
     meshes = [obj for obj in bpy.context.view_layer.objects if obj.type == "MESH" and obj.visible_get()]
     meshes = [obj for obj, matrix in zip(meshes, rest_matrices(meshes), strict=True) if not is_flattened(matrix)]
     meshes = sorted((obj for obj in meshes if obj.data.polygons), key=lambda obj: -len(obj.data.vertices))
-    face = read_face(meshes[0], meshes[1:]).face
+    loaded, tints = read_sealed(meshes[0], meshes[1:])
+    face = loaded.face
     evidence = face.evidence
     images = {f"image_{number}": each.image for number, each in enumerate(evidence.materials)}
-    optional = {"uvs": evidence.uvs, **images}
+    optional = {"uvs": evidence.uvs, "tints": tints, **images}
     np.savez(
         path,
         vertices=transformed(face.vertices, rest_matrices(meshes)[0]),

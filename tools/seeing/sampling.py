@@ -22,7 +22,8 @@ from expression_transfer.solver.seeing.network import PATCH, describe
 from .subjects import PROJECT, Entry, Subject
 
 Random = np.random.Generator
-_CLAY_SHARE = 0.3
+# This share of the pictures is in clay. The test heads are what arrays with no evidence look like, so they get more.
+_CLAY_SHARE, _OWN_CLAY_SHARE = 0.3, 0.65
 _HEAD_REACH = 1.8  # Within this many face sizes of the face, a place counts as on the head.
 
 
@@ -49,11 +50,11 @@ class Sample:
 def samples_of(entry: Entry, round_number: int) -> list[Sample]:
     """Each round gives other pictures. The project's heads are much alike, so each of them gives half as many."""
     subject, random = entry.load(), np.random.default_rng([zlib.crc32(entry.name.encode()), round_number])
-    found = []
+    found, clay_share = [], _OWN_CLAY_SHARE if entry.maker == PROJECT else _CLAY_SHARE
     for kind, (count, view) in _VIEWS.items():
         if subject.outlines or kind in ("survey", "elsewhere"):
             count = count * (1 if subject.outlines else 2) // (2 if entry.maker == PROJECT else 1)
-            found += [_sample(kind, *view(_varied(subject, random), random), random) for _ in range(count)]
+            found += [_sample(kind, *view(_varied(subject, clay_share, random), random), random) for _ in range(count)]
     return [sample for sample in found if sample]
 
 
@@ -87,7 +88,7 @@ def _lighting(random: Random) -> Lighting:
     return Lighting(direction, random.uniform(0.2, 0.6), random.uniform(0.2, 0.6), background)
 
 
-def _varied(subject: Subject, random: Random) -> Subject:
+def _varied(subject: Subject, clay_share: float, random: Random) -> Subject:
     """Return the subject stretched along its axes, maybe mirrored, and maybe in clay or in other colours."""
     flip = random.choice([-1, 1])
     matrix = subject.axes.T @ np.diag(np.exp(random.normal(0, 0.11, 3)) * (flip, 1, 1)) @ subject.axes
@@ -99,7 +100,7 @@ def _varied(subject: Subject, random: Random) -> Subject:
         if len(eyes) == 1:  # A lone eye counts as the left, so its "inner" corner stays on the character's right.
             outlines[eyes[0]] = outlines[eyes[0]][[2, 1, 0, 3]]
     face, evidence = subject.face, subject.face.evidence
-    if random.random() < _CLAY_SHARE and subject.shows_in_clay:
+    if random.random() < clay_share and subject.shows_in_clay:
         evidence = Evidence(evidence.up)
     elif random.random() < 0.4:
         channels = [*random.permutation(3), 3]

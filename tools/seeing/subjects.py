@@ -92,6 +92,7 @@ def _read(path: Path, label: Mapping[str, Floats]) -> Subject:
         data = dict(stored)
     materials = tuple(Material("", data.get(f"image_{number}")) for number in range(data["material_of"].max() + 1))
     evidence = Evidence(UPRIGHT[1], (), data["object_of"], materials, data["material_of"], data.get("uvs"))
+    evidence = replace(evidence, tints=data.get("tints"))
     outlines = {name: np.array(label[name]) for name in (*EYE_OUTLINES, MOUTH_OUTLINE) if name in label}
     face = Face(data["vertices"], data["triangles"], evidence=evidence)
     return Subject(face, outlines, np.array(label.get("axes", UPRIGHT)))

@@ -1,0 +1,208 @@
+"""Finds the rims of the eyes and mouth near their places, and says which features have none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from ..geometry import mesh
+from ..geometry.vectors import length, unit
+from ..geometry.welding import weld
+from ..model.arrays import Floats, Ints
+from ..model.face import Face
+from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
+from .cues import Cues
+from .doubt import SUPPORT_DISCOUNT, Range
+from .halves import other_half
+from .openings import Opening, find_openings
+from .pieces import Pieces, split_pieces
+from .places import Place
+from .pockets import find_pockets
+from .shell import make_shell
+from .tracing import Candidate, Trace, Tracer
+
+# These judge an opening against its place: how far away it is, and how wide, in widths of the feature.
+_OFF_PLACE, _WIDTH = Range(0, 0.3, 0.15), Range(0.65, 1.6, 1.25, is_ratio=True)
+_DEPTH_WEIGHT = 0.4  # A distance along the opening's axis counts this much, since lashes or glasses lie before it.
+_NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
+# These judge an opening's shape. `Opening` defines flatness and room.
+_EYE_FLATNESS, _MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
+_EYE_ROOM = Range(0.7, np.inf, 1.8, is_ratio=True)
+# A mouth's room is divided by that of a mere dent, which is _DENT_ROOM + _DENT_ROOM_PER_ASPECT * height / width.
+_MOUTH_ROOM = Range(1, np.inf, 1.4, 0.5, is_ratio=True)
+_DENT_ROOM, _DENT_ROOM_PER_ASPECT = 0.6, 3.5
+
+# These are amounts of doubt.
+_MOST_DOUBT = 2.0  # A feature with more is not modelled.
+_ALLOWANCE_IF_POINTED = 2.0  # That limit rises by this for a feature that the artist has pointed at.
+_UNSUPPORTED_EYE, _UNSUPPORTED_MOUTH = 0.8, 0.2  # An opening has this much if no cue supports it.
+_NOT_THE_SKIN = 0.5  # A piece that is inside out or lacks the artist's marks has this, so that the skin beats a copy.
+_LEAST_IMPROVEMENT = 0.1  # Another opening is traced only if it could beat the best so far by this much.
+_CERTAIN = 0.5  # No other piece is searched once every feature has less.
+
+_MOST_TRACES = 5  # For one feature on one piece.
+# These are in spans of the face, which is the greatest distance between two of its places.
+_HEAD_REACH = 3  # Only the triangles within this radius are searched.
+_SKIN_REACH = 0.4  # The skin comes this close to a place.
+_LARGEST_STUCK_ON = 1.5  # A piece that is stuck on is smaller than this.
+
+
+class Kind(Enum):
+    MODELLED = "modelled"
+    STUCK_ON = "stuck on"
+    PAINTED = "painted or sculpted"
+
+
+@dataclass(frozen=True, eq=False)
+class Rim:
+    """A modelled feature: the marks that it lacked, as vertex indices of the face, and its two chains' points."""
+
+    marks: dict[str, Ints] = field(default_factory=dict)
+    lines: list[Floats] = field(default_factory=list)
+    doubt: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The `rims` of the features that have one, the `kinds` of all, and a vertex of the skin between them."""
+
+    rims: dict[str, Rim]
+    kinds: dict[str, Kind]
+    on_skin: int
+
+
+def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> Finding:
+    """`places` has the mouth and at least one eye. `axes` are the face's left, up and forward, if it was seen."""
+    centres = np.array([place.centre for place in places.values()], float)
+    span = max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
+    is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
+    best, least = Finding({}, dict.fromkeys(places, Kind.PAINTED), 0), (len(places) + 1, 0.0)
+    for pieces in _welded_then_unwelded(face, np.flatnonzero(mesh.touching(is_near, face.triangles))):
+        distances = pieces.distances(centres) / span
+        for skin in pieces.likely_skins(face, (distances < _SKIN_REACH).sum(axis=0)):
+            rims = _Search(face, pieces, skin, places, axes).rims()
+            if (cost := (len(places) - len(rims), max((rim.doubt for rim in rims.values()), default=0.0))) < least:
+                is_stuck = (distances.argmin(axis=1) != skin) & (pieces.sizes[distances.argmin(axis=1)] < _LARGEST_STUCK_ON * span)
+                kinds = {name: Kind.STUCK_ON if stuck else Kind.PAINTED for name, stuck in zip(places, is_stuck, strict=True)}
+                on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
+                on_skin = on_skin[length(face.vertices[on_skin] - centres.mean(axis=0)).argmin()]
+                best, least = Finding(rims, kinds | dict.fromkeys(rims, Kind.MODELLED), int(on_skin)), cost
+            if least < (0, _CERTAIN):
+                return best
+        if len(best.rims) == len(places):
+            break
+    return best
+
+
+def _welded_then_unwelded(face: Face, chosen: Ints) -> Iterator[Pieces]:
+    """Yield the pieces of the `chosen` triangles, first with seams welded and then unwelded.
+
+    The second try is needed because welding also joins lips that touch.
+    """
+    vertices = face.vertices.astype(float)
+    welded, triangles, index = weld(vertices, face.triangles[chosen])
+    if len(triangles):
+        yield split_pieces(face, chosen, welded, index)
+        if len(welded) < len(vertices):
+            yield split_pieces(face, chosen, vertices, np.arange(len(vertices)))
+
+
+class _Search:
+    """The search of the piece `skin`."""
+
+    def __init__(self, face: Face, pieces: Pieces, skin: int, places: Mapping[str, Place], axes: Floats | None) -> None:
+        self._face, self._places = face, places
+        self._shell = shell = make_shell(pieces, skin)
+        self._cues = Cues(face, pieces, skin, shell)
+        openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
+        self._candidates = {name: self._ranked(name, openings) for name, place in places.items() if place.missing}
+        standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
+        self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward(axes))
+        elsewhere = any((shell.index[each.pointed] < 0).mean() > 0.5 for each in places.values() if len(each.pointed))
+        self._piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
+
+    def _ranked(self, name: str, openings: list[Opening]) -> list[Candidate]:
+        """Return the openings at a feature's place, the least doubtful first. Ties keep the order of the pockets."""
+        place, found = self._places[name], []
+        for opening in openings:
+            if (misfit := self._misfit(name, opening)) < _MOST_DOUBT:
+                support = 1.0 if len(place.pointed) else self._cues.support(opening, name == MOUTH_OUTLINE)
+                shape = (_mouth_doubt if name == MOUTH_OUTLINE else _eye_doubt)(opening, support)
+                found.append(Candidate(opening, support, misfit + shape))
+        return sorted(found, key=lambda candidate: candidate.doubt)
+
+    def _misfit(self, name: str, opening: Opening) -> float:
+        place = self._places[name]
+        if len(place.pointed):
+            apart = np.median(length(self._face.vertices[place.pointed] - opening.centre))
+            return 0.0 if apart < _NEAR_A_MARK * opening.width else np.inf
+        offsets = opening.local(place.centre[None])
+        if name == MOUTH_OUTLINE:  # The middle of the lips is far from the centre on a snout, or if the mouth gapes.
+            offsets = np.r_[offsets, offsets - opening.local(self._shell.vertices[opening.rim]) * (0, 1, 1)]
+        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() * opening.width / place.width
+        return _OFF_PLACE.doubt(apart) + _WIDTH.doubt(opening.width / place.width)
+
+    def _up_and_forward(self, seen: Floats | None) -> tuple[Floats, Floats]:
+        """Return the face's axes. They come from the likeliest openings, which are more exact than what was seen."""
+        openings = {name: ranked[0].opening for name, ranked in self._candidates.items() if ranked}
+        centres = {name: openings[name].centre if name in openings else each.centre for name, each in self._places.items()}
+        eyes = [name for name in EYE_OUTLINES if name in centres]
+        ahead = unit(sum((each.outward for each in openings.values()), np.zeros(3))) if seen is None else seen[2]
+        facing = sum((openings[name].outward if name in openings else ahead) for name in (eyes[0], eyes[-1])) / 2
+        facing = facing + (openings[MOUTH_OUTLINE].outward if MOUTH_OUTLINE in openings else ahead)
+        rise = (centres[eyes[0]] + centres[eyes[-1]]) / 2 - centres[MOUTH_OUTLINE]
+        if len(eyes) == 2:
+            side = unit(centres[eyes[0]] - centres[eyes[1]])
+        else:
+            side = openings[MOUTH_OUTLINE].along if MOUTH_OUTLINE in openings else unit(np.cross(rise, ahead))
+        rise = rise - side * (rise @ side)
+        normal = unit(np.cross(side, rise))
+        # A muzzle tilts the plane through the eyes and mouth upwards, so their own normals are averaged in.
+        forward = normal * np.copysign(1, normal @ ahead) + facing
+        forward = unit(forward - side * (forward @ side))
+        return unit(rise - forward * (rise @ forward)), forward
+
+    def rims(self) -> dict[str, Rim]:
+        rims = {name: Rim() for name, place in self._places.items() if not place.missing}
+        twin: tuple[Trace, Candidate] | None = None
+        for name in self._candidates:
+            if best := self._best_trace(name, twin if name != MOUTH_OUTLINE else None):
+                (trace, candidate), place = best, self._places[name]
+                marks = dict(zip(place.missing, self._missing_chains(trace, place), strict=True))
+                rims[name] = Rim(marks, trace.lines, candidate.doubt + trace.doubt + self._piece_doubt)
+                twin = twin if name == MOUTH_OUTLINE else best
+        return rims
+
+    def _best_trace(self, name: str, twin: tuple[Trace, Candidate] | None) -> tuple[Trace, Candidate] | None:
+        """Tracing can add doubt, so later openings are traced for as long as they could still win."""
+        best, limit = None, _MOST_DOUBT + _ALLOWANCE_IF_POINTED * bool(len(self._places[name].pointed))
+        for candidate in self._candidates[name][:_MOST_TRACES]:
+            if candidate.doubt >= limit:
+                break
+            trace = self._tracer.mirrored(*twin, candidate) if twin else None
+            trace = trace or (self._tracer.mouth if name == MOUTH_OUTLINE else self._tracer.eye)(candidate)
+            if candidate.doubt + trace.doubt < limit:
+                best, limit = (trace, candidate), candidate.doubt + trace.doubt - _LEAST_IMPROVEMENT
+        return best
+
+    def _missing_chains(self, trace: Trace, place: Place) -> tuple[Ints, ...]:
+        """Return the traced chains that the artist has not marked already."""
+        if not len(place.half):
+            return trace.marks
+        if trace.on_shell and len(half := np.setdiff1d(self._shell.index[place.half], -1)):
+            return (self._shell.originals(other_half(self._shell, trace.on_shell, half)),)
+        return (min(trace.marks, key=lambda mark: len(np.intersect1d(mark, place.half))),)
+
+
+def _eye_doubt(opening: Opening, support: float) -> float:
+    shape = _EYE_FLATNESS.doubt(opening.flatness) + _EYE_ROOM.doubt(opening.room)
+    return shape * (1 - SUPPORT_DISCOUNT * support) + _UNSUPPORTED_EYE * (1 - support)
+
+
+def _mouth_doubt(opening: Opening, support: float) -> float:
+    dent = _DENT_ROOM + _DENT_ROOM_PER_ASPECT * opening.height / opening.width
+    shape = _MOUTH_FLATNESS.doubt(opening.flatness) + _MOUTH_ROOM.doubt(opening.room / dent, support)
+    return shape * (1 - SUPPORT_DISCOUNT * support) + _UNSUPPORTED_MOUTH * (1 - support)

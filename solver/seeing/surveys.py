@@ -1,0 +1,74 @@
+"""Chooses the views of the whole character in which to look for a head, the likeliest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry import mesh
+from ..geometry.camera import Camera
+from ..geometry.vectors import evenly, length, unit
+from ..model.arrays import Floats
+from ..model.face import Face
+from . import framing
+
+_MOST_TRIANGLES = 4000
+_MIRRORED_POINTS = 300
+# A cluster holds this share of the points of the one before it. There are at most `_MOST_CLUSTERS`.
+_CLUSTER_SHARE, _MOST_CLUSTERS = 0.6, 5
+_SMALL_REGION = 0.4  # A cluster gets surveys of its own if its width is below this share of the last that did.
+_CLUSTER_SEEDS = 50
+
+
+def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
+    """Yield cameras for the whole character and for its dense regions, or for the regions round the point `near`."""
+    triangles = evenly(face.triangles, _MOST_TRIANGLES)
+    points = mesh.middles(face.vertices, triangles).astype(float)
+    areas = length(mesh.area_normals(face.vertices, triangles)).astype(float) + 1e-30
+    up = face.evidence.up
+    views = _views_by_shape(points, areas) if up is None else _views_round(unit(np.asarray(up, float)))
+    regions = list(_regions(points, face.vertices[triangles], near))
+    for axes in views:
+        for region in regions:
+            yield framing.survey(region, axes)
+
+
+def _views_round(up: Floats) -> list[Floats]:
+    """Blender's characters mostly look along -Y with Z up, and glTF's along Z with Y up. X is their left in both."""
+    front = Camera(up, framing.axes_towards(np.cross(np.eye(3)[int(abs(up[0]) > np.sqrt(0.5))], up), up), 1, 1)
+    return [front.orbited(*side).axes for side in ((0, 0), (180, 0), (90, 0), (-90, 0), (0, 90), (0, -90))]
+
+
+def _views_by_shape(points: Floats, areas: Floats) -> list[Floats]:
+    """Return views along the principal axes of a surface, whose triangles have (m, 3) middles and (m,) areas.
+
+    They turn with the mesh, so the result does not depend on its orientation. A character is its own mirror image
+    along one axis, and is mostly taller than deep. Its triangles crowd in the face, which is high and in front.
+    """
+    offsets = points - np.average(points, axis=0, weights=areas)
+    axes = np.linalg.eigh((offsets.T * areas) @ offsets)[1].T
+    tree, some = cKDTree(offsets), offsets[evenly(np.arange(len(offsets)), _MIRRORED_POINTS)]
+    mirror = np.argmin([tree.query(some - 2 * np.outer(some @ axis, axis))[0].mean() for axis in axes])
+    deep, tall = (axis * np.copysign(1, offsets.mean(axis=0) @ axis) for axis in np.delete(axes, mirror, axis=0))
+    side = axes[mirror]
+    pairs = [(deep, tall), (tall, deep), (deep, -tall), (-deep, tall), (tall, -deep), (-deep, -tall), (-tall, deep)]
+    return [framing.axes_towards(*pair) for pair in (*pairs, (side, tall), (-side, tall))]
+
+
+def _regions(points: Floats, corners: Floats, near: Floats | None) -> Iterator[Floats]:
+    """Yield all the (m, 3, 3) corners, and then those of ever smaller clusters of their triangles' (m, 3) middles.
+
+    A floor or a wing is large, but has few of the triangles.
+    """
+    width = np.inf
+    for _ in range(_MOST_CLUSTERS + 1):
+        if 0 < (extent := length(corners - points.mean(axis=0)).max()) < _SMALL_REGION * width:
+            width = extent
+            yield corners.reshape(-1, 3)
+        seeds = points[:: len(points) // _CLUSTER_SEEDS + 1] if near is None else near[None]
+        distances = length(seeds[:, None] - points)
+        radii = np.quantile(distances, _CLUSTER_SHARE, axis=1)
+        is_kept = distances[radii.argmin()] <= radii.min()
+        points, corners = points[is_kept], corners[is_kept]
