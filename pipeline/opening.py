@@ -1,4 +1,4 @@
-"""Open Face with what the build puts in `presets/`: the built-in face's teeth and tongue, and the landmark model."""
+"""Open Face with what the build puts in `presets/`: the built-in face's teeth and tongue."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
 from ..solver.model.names import LIPS, Role, Teeth
 from ..solver.surgery.dentition import suited_teeth, with_teeth
-from ..solver.surgery.landmarks import LandmarkModel
 from ..solver.surgery.mouth import Donor, donor_of
 from ..solver.surgery.opened import OpenedFace
 from ..solver.surgery.opening import open_as_planned
@@ -30,7 +29,9 @@ from .store import Marks, StoredMesh, full_weight
 
 def plan(face: Face, outlines: Outlines | None = None, colours: Floats | None = None) -> Plan:
     """What is sealed, with proposed outlines where none are given. `colours` are those of `open_face`."""
-    return plan_opening(face, outlines or {}, _landmark_model, colours)
+    if colours is not None:
+        face = replace(face, evidence=replace(face.evidence, tints=colours))
+    return plan_opening(face, outlines or {})
 
 
 def open_face(
@@ -103,11 +104,6 @@ def naming(head: str) -> Iterator[None]:
     except TransferError as error:
         error.args = (f'"{head}": {error}',)
         raise
-
-
-@cache
-def _landmark_model() -> LandmarkModel:
-    return LandmarkModel(built_in.FOLDER)
 
 
 @cache

@@ -24,7 +24,7 @@ def front_view(face, outline, offsets=0, reach=0.6):
     """Of an upright face, `reach` widths of the outline round it: the colours, and the triangle at each pixel."""
     points = (face.vertices + offsets - outline.mean(axis=0))[:, [0, 2, 1]] * (1, 1, -1) / np.ptp(outline[:, 0])
     picture = Picture(points, face.triangles, reach, 100)
-    return picture.colours(Paint(face.evidence, None, np.arange(len(face.triangles)))), picture.triangle
+    return picture.colours(Paint(face.evidence, np.arange(len(face.triangles)))), picture.triangle
 
 
 def share_showing(face, triangles, mark):

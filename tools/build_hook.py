@@ -1,4 +1,4 @@
-"""Makes the built-in faces while pip builds the package, since Git does not hold them."""
+"""Makes the built-in faces and packs the image network while pip builds the package, since Git does not hold them."""
 
 from __future__ import annotations
 

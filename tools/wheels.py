@@ -1,4 +1,4 @@
-"""The pinned wheels: those of the extension, the data of the built-in face, and the landmark model."""
+"""The pinned wheels: those of the extension, and the data of the built-in face."""
 
 from __future__ import annotations
 
@@ -10,8 +10,6 @@ from .python_env import pip
 from .workspace import MANIFEST, ROOT, SetupError, cached, place, read_toml
 
 HEAD_DATA = "anny-0.6.2-py3-none-any.whl"
-# Only its networks are used, which are the same in the wheels of all platforms.
-LANDMARK_MODEL = "mediapipe-0.10.18-cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64.whl"
 VRM_ADD_ON = "bpy_vrm_format-4.10.2-py3-none-any.whl"  # for the tests
 SHA256 = {line.split()[1]: line.split()[0] for line in Path(__file__).with_suffix(".sha256").read_text().splitlines()}
 

@@ -11,12 +11,12 @@ from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from ..model.validation import checked
 from .places import MARKS_OF, has_one_eye, marked_places, with_seen
-from .rims import Finding, Kind, find_rims
+from .rims import Finding, find_rims
 from .roughness import is_rough
 
 _WARNING_DOUBT = 1.4  # The artist is warned about a rim with more doubt than this.
 _RIMS = dict(zip(MARKS_OF, ("the left eyelids", "the right eyelids", "the lips"), strict=True))
-_FEATURES = dict(zip(MARKS_OF, ("the left eye", "the right eye", "the mouth"), strict=True))
+FEATURE_WORDS = dict(zip(MARKS_OF, ("the left eye", "the right eye", "the mouth"), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ def complete_marks(face: Face) -> Detection:
     optional = set(EYE_OUTLINES) - set(marked_eyes) if marked_eyes else set()
     if MOUTH_OUTLINE not in places or len(places) < 2:
         unseen = [name for name in MARKS_OF if name not in places.keys() | optional]
-        raise _refusal(f"Could not make out {listed(_FEATURES[name] for name in unseen) if marked else 'a face'}", unseen)
+        raise _refusal(f"Could not make out {listed(FEATURE_WORDS[name] for name in unseen) if marked else 'a face'}", unseen)
     if not any(place.missing for place in places.values()):
         return Detection()
 
@@ -47,7 +47,7 @@ def complete_marks(face: Face) -> Detection:
     rims = {name: rim for name, rim in finding.rims.items() if name not in optional or rim.doubt <= _WARNING_DOUBT}
     marks = {name: vertices for rim in rims.values() for name, vertices in rim.marks.items()}
     if lacking := [name for name in MARKS_OF if name in places.keys() - rims.keys() - optional]:
-        error = _refusal(f"Found a face. {_described(finding)}", lacking)
+        error = _refusal(f"Found a face. {_described(finding, places)}", lacking)
         error.found, error.on_skin = {name: vertices.tolist() for name, vertices in marks.items()}, finding.on_skin
         raise error
     eyes = [rims[name].lines for name in EYE_OUTLINES if name in rims]
@@ -60,13 +60,14 @@ def complete_marks(face: Face) -> Detection:
     return Detection(marks, (warning,))
 
 
-def _described(finding: Finding) -> str:
+def _described(finding: Finding, features: Iterable[str]) -> str:
     """Say of each feature whether it is modelled, stuck on or painted."""
-    eyes: dict[str, Kind] = {f"{_FEATURES[name]} is": finding.kinds[name] for name in EYE_OUTLINES if name in finding.kinds}
-    if len(kinds := set(eyes.values())) == 1:
-        eyes = {"the eyes are" if len(eyes) == 2 else "its one eye is": kinds.pop()}
-    features = {**eyes, "the mouth is": finding.kinds[MOUTH_OUTLINE]}
-    return listed(f"{subject} {kind.value}" for subject, kind in features.items()).capitalize()
+    kinds = {name: "stuck on" if name in finding.stuck_on else "painted or sculpted" for name in features}
+    kinds |= dict.fromkeys(finding.rims, "modelled")
+    phrases = [f"{FEATURE_WORDS[name]} is {kinds[name]}" for name in MARKS_OF if name in kinds]
+    if len({kinds.get(name) for name in EYE_OUTLINES}) == 1:
+        phrases[:2] = [f"the eyes are {kinds[EYE_OUTLINES[0]]}"]
+    return listed(phrases).capitalize()
 
 
 def _refusal(reason: str, features: list[str]) -> MarkError:

@@ -61,7 +61,7 @@ class Pieces:
             np.minimum.at(row, self.labels, apart)
             # Only these triangles can be closer than the nearest middle of their piece.
             near = np.flatnonzero(apart - radii < row[self.labels])
-            weights = closest_weights(corners[near], np.broadcast_to(point, (len(near), 3)))
+            weights = closest_weights(corners[near], point)
             np.minimum.at(row, self.labels[near], length(np.einsum("kc,kci->ki", weights, corners[near]) - point))
         return found
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 
 import numpy as np
 
@@ -34,6 +33,7 @@ _EYE_ROOM = Range(0.7, np.inf, 1.8, is_ratio=True)
 # A mouth's room is divided by that of a mere dent, which is _DENT_ROOM + _DENT_ROOM_PER_ASPECT * height / width.
 _MOUTH_ROOM = Range(1, np.inf, 1.4, 0.5, is_ratio=True)
 _DENT_ROOM, _DENT_ROOM_PER_ASPECT = 0.6, 3.5
+_SEEN_MOUTH = 0.7  # A mouth has this much support for being seen. An eye has none, since a statue's is seen too.
 
 # These are amounts of doubt.
 _MOST_DOUBT = 2.0  # A feature with more is not modelled.
@@ -50,12 +50,6 @@ _SKIN_REACH = 0.4  # The skin comes this close to a place.
 _LARGEST_STUCK_ON = 1.5  # A piece that is stuck on is smaller than this.
 
 
-class Kind(Enum):
-    MODELLED = "modelled"
-    STUCK_ON = "stuck on"
-    PAINTED = "painted or sculpted"
-
-
 @dataclass(frozen=True, eq=False)
 class Rim:
     """A modelled feature: the marks that it lacked, as vertex indices of the face, and its two chains' points."""
@@ -67,11 +61,14 @@ class Rim:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """The `rims` of the features that have one, the `kinds` of all, and a vertex of the skin between them."""
+    """The `rims` of the modelled features. Of the others, some are pieces that are `stuck_on`. The rest are painted.
+
+    If any rim is lacking, `on_skin` is a vertex of the face's skin.
+    """
 
     rims: dict[str, Rim]
-    kinds: dict[str, Kind]
-    on_skin: int
+    stuck_on: frozenset[str] = frozenset()
+    on_skin: int | None = None
 
 
 def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> Finding:
@@ -79,22 +76,29 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     centres = np.array([place.centre for place in places.values()], float)
     span = max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
     is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
-    best, least = Finding({}, dict.fromkeys(places, Kind.PAINTED), 0), (len(places) + 1, 0.0)
+    likeliest, whole = None, None
     for pieces in _welded_then_unwelded(face, np.flatnonzero(mesh.touching(is_near, face.triangles))):
         distances = pieces.distances(centres) / span
-        for skin in pieces.likely_skins(face, (distances < _SKIN_REACH).sum(axis=0)):
+        for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH).sum(axis=0))):
             rims = _Search(face, pieces, skin, places, axes).rims()
-            if (cost := (len(places) - len(rims), max((rim.doubt for rim in rims.values()), default=0.0))) < least:
-                is_stuck = (distances.argmin(axis=1) != skin) & (pieces.sizes[distances.argmin(axis=1)] < _LARGEST_STUCK_ON * span)
-                kinds = {name: Kind.STUCK_ON if stuck else Kind.PAINTED for name, stuck in zip(places, is_stuck, strict=True)}
+            # Teeth, a beard or a mask can have a rim too, so a less likely piece counts only with a whole face.
+            if len(rims) == len(places) and (whole is None or _doubt(rims) < _doubt(whole)):
+                whole = rims
+            if whole and _doubt(whole) < _CERTAIN:
+                break
+            if number == 0 and (likeliest is None or len(rims) > len(likeliest.rims)):
+                nearest = distances.argmin(axis=1)
+                is_stuck = (nearest != skin) & (pieces.sizes[nearest] < _LARGEST_STUCK_ON * span)
+                stuck = frozenset(name for name, stuck in zip(places, is_stuck, strict=True) if stuck)
                 on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
-                on_skin = on_skin[length(face.vertices[on_skin] - centres.mean(axis=0)).argmin()]
-                best, least = Finding(rims, kinds | dict.fromkeys(rims, Kind.MODELLED), int(on_skin)), cost
-            if least < (0, _CERTAIN):
-                return best
-        if len(best.rims) == len(places):
-            break
-    return best
+                likeliest = Finding(rims, stuck, int(on_skin[length(face.vertices[on_skin] - centres[-1]).argmin()]))
+        if whole:
+            return Finding(whole)
+    return likeliest or Finding({})
+
+
+def _doubt(rims: Mapping[str, Rim]) -> float:
+    return max(rim.doubt for rim in rims.values())
 
 
 def _welded_then_unwelded(face: Face, chosen: Ints) -> Iterator[Pieces]:
@@ -130,6 +134,7 @@ class _Search:
         for opening in openings:
             if (misfit := self._misfit(name, opening)) < _MOST_DOUBT:
                 support = 1.0 if len(place.pointed) else self._cues.support(opening, name == MOUTH_OUTLINE)
+                support = max(support, _SEEN_MOUTH * (name == MOUTH_OUTLINE))
                 shape = (_mouth_doubt if name == MOUTH_OUTLINE else _eye_doubt)(opening, support)
                 found.append(Candidate(opening, support, misfit + shape))
         return sorted(found, key=lambda candidate: candidate.doubt)
@@ -167,11 +172,16 @@ class _Search:
 
     def rims(self) -> dict[str, Rim]:
         rims = {name: Rim() for name, place in self._places.items() if not place.missing}
+        names = {name: place.missing for name, place in self._places.items()}
+        eyes = [self._places[name] for name in EYE_OUTLINES if name in self._places]
+        is_swapped = (eyes[0].centre - eyes[-1].centre) @ np.cross(self._tracer.up, self._tracer.forward) < 0
+        if is_swapped and not any(len(eye.pointed) for eye in eyes):  # An outline may have the wrong side's name.
+            names.update(zip(EYE_OUTLINES, (eyes[1].missing, eyes[0].missing), strict=True))
         twin: tuple[Trace, Candidate] | None = None
         for name in self._candidates:
             if best := self._best_trace(name, twin if name != MOUTH_OUTLINE else None):
                 (trace, candidate), place = best, self._places[name]
-                marks = dict(zip(place.missing, self._missing_chains(trace, place), strict=True))
+                marks = dict(zip(names[name], self._missing_chains(trace, place), strict=True))
                 rims[name] = Rim(marks, trace.lines, candidate.doubt + trace.doubt + self._piece_doubt)
                 twin = twin if name == MOUTH_OUTLINE else best
         return rims

@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 
 from ..geometry import mesh
 from ..geometry.camera import Camera
+from ..geometry.mirror import Mirror
 from ..geometry.vectors import evenly, length, unit
 from ..model.arrays import Floats
 from ..model.face import Face
@@ -50,7 +51,7 @@ def _views_by_shape(points: Floats, areas: Floats) -> list[Floats]:
     offsets = points - np.average(points, axis=0, weights=areas)
     axes = np.linalg.eigh((offsets.T * areas) @ offsets)[1].T
     tree, some = cKDTree(offsets), offsets[evenly(np.arange(len(offsets)), _MIRRORED_POINTS)]
-    mirror = np.argmin([tree.query(some - 2 * np.outer(some @ axis, axis))[0].mean() for axis in axes])
+    mirror = np.argmin([tree.query(Mirror(axis).points(some))[0].mean() for axis in axes])
     deep, tall = (axis * np.copysign(1, offsets.mean(axis=0) @ axis) for axis in np.delete(axes, mirror, axis=0))
     side = axes[mirror]
     pairs = [(deep, tall), (tall, deep), (deep, -tall), (-deep, tall), (tall, -deep), (-deep, -tall), (-tall, deep)]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +11,9 @@ from scipy.sparse import csgraph
 from scipy.spatial import ConvexHull, cKDTree
 
 from ..anatomy.frame import UP
-from ..detection import complete_marks, missing_marks
 from ..detection.cut import longest_cycle
+from ..detection.places import Place, missing_marks
+from ..detection.rims import find_rims
 from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import farthest_pair, length, mask_of, unit
@@ -21,15 +22,16 @@ from ..marks.tracing import GAPING, MOUTH, Loop, LoopTracer, lip_pair_names, mar
 from ..model.arrays import Bools, Floats, Ints
 from ..model.colours import is_white
 from ..model.errors import MarkError
+from ..model.evidence import CLAY
 from ..model.face import Face
 from ..model.names import ENOUGH_LIP_PAIRS, EYE_OUTLINES, MOUTH_OUTLINE, SIDES, Role
-from .outlines import Outlines, frame_of, smooth_curve, width_of
-from .paint import CLAY, Paint
+from .outlines import Outlines, smooth_curve, width_of
+from .paint import Paint
 from .surface import Surface
 
 OPENINGS = {MOUTH_OUTLINE: MOUTH, **dict(zip(EYE_OUTLINES, SIDES, strict=True))}
-# The area behind modelled lips and lids, in squared widths. A crease, or the dent that holds a bead, has less.
-_LEAST_ROOM, _LEAST_SOCKET = 0.7, 2.2
+# The area behind modelled lips, in squared widths. A crease has less.
+_LEAST_ROOM = 0.7
 _AT_LIPS, _LONGEST_TOOTH = 0.15, 0.6  # A loose tooth begins and ends within these distances of the lips, in widths.
 _SHORT_LINING = 0.4  # A lining that ends within this many mouth widths of the corners is only the back of the lips.
 _LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
@@ -42,7 +44,6 @@ _MIDDLE = 0.15  # of a piece's width and depth, to each side of its centre
 # In widths of an outline.
 _INSIDE_DEPTH, _INSIDE_REACH = 0.65, (0.3, 0.25, 0.4)  # a box behind it that is empty in a solid head: middle and half
 _SOLID_REACH = 0.8  # from its middle, within which a sealed head has only whole skin
-_ELSEWHERE = 0.6  # between its middle and that of a detected opening
 _ROOM_BELOW, _ROOM_ABOVE = (0.1, 0.25, 0.9), (0.1, 0.25, 0)  # the mouth beyond the lips' least and greatest coordinates
 
 
@@ -62,11 +63,12 @@ class Modelled:
     edge: Loop | None = None
 
 
-def find_modelled(face: Face, outlines: Outlines) -> dict[str, Modelled]:
-    """By the name of their outlines: the openings that are marked, or are detected and agree with `outlines`."""
+def find_modelled(face: Face, places: Mapping[str, Place], axes: Floats | None) -> dict[str, Modelled]:
+    """Return the openings that are marked or have a rim at their places, by the names of their outlines."""
     missing = missing_marks(face)
     marked = {name: mark for name, mark in face.marks.items() if name not in missing}
-    marks = {**_detected(face), **marked}
+    rims = find_rims(face, places, axes).rims if any(place.missing for place in places.values()) else {}
+    marks = {**{name: mark for rim in rims.values() for name, mark in rim.marks.items()}, **marked}
     found = {}
     for name, opening in OPENINGS.items():
         own = {mark: marks[mark] for mark in mark_names(opening) if mark in marks}
@@ -78,30 +80,8 @@ def find_modelled(face: Face, outlines: Outlines) -> dict[str, Modelled]:
         modelled = _traced(face, own | pairs, MOUTH, is_detected * _LEAST_ROOM) if opening == MOUTH else _eye(face, own)
         if is_detected and opening != MOUTH and _is_flat(face, own, opening):
             continue
-        if modelled and not (is_detected and _is_elsewhere(name, modelled.outline, outlines)):
+        if modelled:
             found[name] = modelled
-    return found
-
-
-def modelled_at(face: Face, outlines: Outlines, names: list[str]) -> dict[str, Modelled]:
-    """Those of the `names` that are modelled after all. Detection may pass one over until it is told of the others."""
-    frame = frame_of(outlines, face.vertices, np.ones(len(face.vertices)), face.evidence.up)
-    points, found = frame.points_in(face.vertices), {}
-    if not (hollow := [name for name in names if _has_inside(points, name, frame.points_in(outlines[name]))]):
-        return {}
-    nearest = cKDTree(face.vertices, balanced_tree=False).query
-    hints: dict[str, Ints] = {}
-    for name, outline in outlines.items():
-        near, pair = nearest(smooth_curve(name, outline, 24))[1], mark_names(OPENINGS[name])
-        halves = [near[12:13]] if name == MOUTH_OUTLINE else [near[6:7]]
-        hints.update(zip(pair, halves if name in hollow else np.split(near, 2), strict=False))
-    marks = _detected(replace(face, marks={**hints, **face.marks}))
-    for name in hollow:
-        if set(own := mark_names(OPENINGS[name])) <= set(marks):
-            least_room = _LEAST_ROOM if name == MOUTH_OUTLINE else _LEAST_SOCKET
-            with suppress(MarkError):
-                if modelled := _traced(face, {mark: marks[mark] for mark in own}, OPENINGS[name], least_room):
-                    found[name] = modelled if name == MOUTH_OUTLINE else _eye(face, modelled.marks)
     return found
 
 
@@ -122,13 +102,6 @@ def is_solid_behind(surface: Surface, outlines: Outlines) -> bool:
         if not surface.is_skin[near].all() or borders[is_near].any() or _has_inside(surface.points, name, outline):
             return False
     return True
-
-
-def _detected(face: Face) -> dict[str, Ints]:
-    try:
-        return dict(complete_marks(face).marks)
-    except MarkError as error:
-        return {name: np.array(vertices, int) for name, vertices in error.found.items()}
 
 
 def _eye(face: Face, marks: dict[str, Ints]) -> Modelled:
@@ -186,13 +159,6 @@ def _is_flat(face: Face, own: dict[str, Ints], opening: str) -> bool:
     rim = face.vertices[np.concatenate(list(own.values()))].astype(float)
     depth = (face.vertices[found.lining] - rim.mean(axis=0)) @ np.linalg.svd(rim - rim.mean(axis=0), False)[2][2]
     return bool(np.abs(depth).max() < _LEAST_DEPTH * width_of(found.outline))
-
-
-def _is_elsewhere(name: str, found: Floats, outlines: Outlines) -> bool:
-    """Whether the artist's outlines of this kind all lie away from an opening that was detected."""
-    given = [outlines[each] for each in ([name] if name == MOUTH_OUTLINE else EYE_OUTLINES) if each in outlines]
-    are_away = (length(each.mean(0) - found.mean(0)) > _ELSEWHERE * width_of(each) for each in given)
-    return name in outlines and all(are_away)
 
 
 def _cut_off(triangles: Ints, rim: Bools) -> Bools:

@@ -214,9 +214,15 @@ def _carried_evidence(evidence: Evidence, opened: OpenedFace) -> Evidence:
         materials=(*materials, *plain),
         material_of=np.where(opened.materials == OWN_PAINT, own, len(materials) + opened.materials),
         uvs=None if evidence.uvs is None else opened.corner_values(evidence.uvs).astype(np.float32),
+        tints=None if evidence.tints is None else _carried_tints(evidence.tints, opened),
         bones=tuple(bones),
         own_keys={name: vertex_map @ offsets for name, offsets in evidence.own_keys.items()},
     )
+
+
+def _carried_tints(tints: Floats, opened: OpenedFace) -> Floats:
+    """The new plain materials are not tinted."""
+    return np.where((opened.materials == OWN_PAINT)[:, None, None], opened.corner_values(tints), 1).astype(np.float32)
 
 
 def main_sources(mixes: sparse.csr_matrix) -> Ints:

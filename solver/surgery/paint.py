@@ -12,9 +12,6 @@ from ..geometry.vectors import cross, length
 from ..model.arrays import Floats, Ints
 from ..model.evidence import Evidence
 
-CLAY = 0.75  # This grey stands in for an unknown colour.
-
-
 # A spot is one surface point to take colour from: a (1, 3M) row of weights on the face's corners, and its triangle.
 Spot = tuple[sparse.csr_matrix, int]
 
@@ -23,13 +20,11 @@ Spot = tuple[sparse.csr_matrix, int]
 class Paint:
     """The colours of m triangles that were cut from a face of M triangles.
 
-    tints:   (M, 3, 3) the face's vertex colours in sRGB, which multiply a material that has no texture.
     parents: (m,) the face's triangle that each was cut from.
     corners: (3m, 3M) interpolates their corners from the face's. It is None if the triangles are uncut.
     """
 
     evidence: Evidence
-    tints: Floats | None
     parents: Ints
     corners: sparse.csr_matrix | None = None
 
@@ -45,15 +40,17 @@ class Paint:
 
     def at(self, triangles: Ints, weights: Floats) -> Floats:
         """Return (k, 3) sRGB from 0 to 1, at (k, 3) barycentric `weights` in (k,) `triangles`."""
+        return self._evidence_of_cut.paint_at(triangles, weights)
+
+    @cached_property
+    def _evidence_of_cut(self) -> Evidence:
         evidence = self.evidence
-        if evidence.material_of is not None:
-            evidence = replace(evidence, material_of=self.materials, uvs=None if evidence.uvs is None else self.uvs)
-        colours = np.nan_to_num(evidence.colours_at(triangles, weights)[:, :3], nan=CLAY)
-        if self.tints is not None:
-            is_plain = np.array([each.image is None or each.image.size <= 4 for each in evidence.materials] or [True])
-            plain = is_plain[self.materials[triangles]]
-            colours[plain] *= np.einsum("kc,kci->ki", weights[plain], self._interpolated(self.tints)[triangles[plain]])
-        return np.asarray(colours)
+        return replace(
+            evidence,
+            material_of=None if evidence.material_of is None else self.materials,
+            uvs=None if evidence.uvs is None else self.uvs,
+            tints=None if evidence.tints is None else self._interpolated(evidence.tints),
+        )
 
     def texel(self, corners: Floats, triangles: Ints) -> float:
         """Return the mean size of a texel on the triangles, in the units of their (k, 3, 3) `corners`, or 0 if none."""

@@ -11,7 +11,8 @@ from ..geometry import mesh
 from ..geometry.camera import Camera
 from ..geometry.raster import rasterize
 from ..model.arrays import Floats, Ints
-from .paint import CLAY, Paint, Spot
+from ..model.evidence import CLAY
+from .paint import Paint, Spot
 
 
 class Picture:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
-from ..geometry.vectors import length, unit
+from ..detection.completion import FEATURE_WORDS, listed
+from ..detection.places import MARKS_OF, Place, has_one_eye, marked_places, with_seen
 from ..model.arrays import Floats
 from ..model.errors import OutlineError
 from ..model.face import Face
-from ..model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
+from ..model.names import LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ..model.validation import checked
-from .landmarks import LandmarkModel
-from .modelled import Modelled, find_modelled, is_solid_behind, modelled_at
-from .outlines import Outlines, checked_outlines, width_of
+from .modelled import Modelled, find_modelled, is_solid_behind
+from .outlines import Outlines, checked_outlines, smooth_curve, width_of
 from .paint import Paint
-from .proposal import propose_outlines
+from .refinement import refined
 from .sheets import Sheets
 from .surface import Surface
 
@@ -46,52 +45,43 @@ class Plan:
         return Surface.of(Sheets(replace(self.face, marks={**self.face.marks, **found})), self.features)
 
 
-def plan_opening(
-    face: Face, outlines: Outlines, model: Callable[[], LandmarkModel], tints: Floats | None = None
-) -> Plan:
+def plan_opening(face: Face, outlines: Outlines) -> Plan:
     """Find the sealed features, and propose the outlines that are not given. Raises `OutlineError` if that fails."""
-    face, given = checked(face, "head"), checked_outlines(outlines)
-    paint = Paint(face.evidence, tints, np.arange(len(face.triangles)))
-    sheets = cache(lambda: Sheets(face))
-    proposal = cache(lambda: propose_outlines(sheets(), paint, model()))
-    # A character of one mesh is usually sealed everywhere. Checking that first avoids the search for openings.
-    if not face.marks and (len(given) == len(LEAST_OUTLINE_POINTS) or (not given and len(face.evidence.objects) < 2)):
-        whole = given or proposal()
-        if whole and is_solid_behind(surface := Surface.of(sheets(), whole), whole):
-            return Plan(face, paint, _in_order(whole), {}, surface)
+    face, given = checked(face, "head"), _in_order(checked_outlines(outlines))
+    paint = Paint(face.evidence, np.arange(len(face.triangles)))
+    # A scan is usually sealed everywhere. Checking that first avoids the search for rims.
+    is_all_given = not face.marks and len(given) == len(LEAST_OUTLINE_POINTS)
+    if is_all_given and is_solid_behind(surface := Surface.of(Sheets(face), given), given):
+        return Plan(face, paint, given, {}, surface)
 
-    modelled = find_modelled(face, given)
-    known = {**given, **{name: each.outline for name, each in modelled.items()}}
-    missing = [] if _has_one_eye(known) else [name for name in LEAST_OUTLINE_POINTS if name not in known]
-    if missing and not proposal():
-        raise OutlineError(_request_message(missing), missing[0])
-    for name in missing:
-        known[name] = proposal()[name if name == MOUTH_OUTLINE else _other_eye(name, known, proposal())]
-    modelled |= modelled_at(face, known, [name for name in known if name not in modelled])
-    return Plan(face, paint, _in_order({name: known[name] for name in known if name not in modelled}), modelled)
+    marked = marked_places(face)
+    whole = {name: place for name, place in marked.items() if not place.missing}
+    places = {name: _place_of(name, outline) for name, outline in given.items()} | whole
+    points = given | {name: face.vertices[place.pointed] for name, place in whole.items()}
+    sighting, seen_as = None, dict[str, str]()
+    if len(places) < len(MARKS_OF) and not has_one_eye(points):
+        places, sighting, seen_as = with_seen(face, places)
+        if sighting is None:
+            raise _request([name for name in MARKS_OF if name not in places])
+    modelled = find_modelled(face, places | marked, sighting.axes if sighting else None)
+    sealed = {name: outline for name, outline in given.items() if name not in modelled}
+    if sighting and (wanted := [name for name in seen_as if name not in modelled]):
+        sealed |= {name: sighting.outlines[seen_as[name]] for name in wanted}
+        rough = Plan(face, paint, _in_order(sealed), modelled)
+        sealed |= refined(face, rough.surface, paint, {name: sealed[name] for name in wanted})
+    return Plan(face, paint, _in_order(sealed), modelled)
 
 
 def _in_order(outlines: Outlines) -> dict[str, Floats]:
     return {name: outlines[name] for name in LEAST_OUTLINE_POINTS if name in outlines}
 
 
-def _other_eye(name: str, known: Outlines, proposed: Outlines) -> str:
-    """Return the proposed eye that is farther from the known eye, which may have been given the wrong side's name."""
-    taken = next((known[eye].mean(axis=0) for eye in EYE_OUTLINES if eye in known), None)
-    return name if taken is None else max(EYE_OUTLINES, key=lambda eye: float(length(proposed[eye].mean(0) - taken)))
+def _place_of(name: str, outline: Floats) -> Place:
+    centre = smooth_curve(name, outline, 3)[1] if name == MOUTH_OUTLINE else outline.mean(axis=0)
+    return Place(centre, width_of(outline), MARKS_OF[name])
 
 
-def _has_one_eye(known: Outlines) -> bool:
-    """Return whether the only known eye is centred above the mouth, so that the face has no second eye."""
-    eyes = [known[name] for name in EYE_OUTLINES if name in known]
-    if MOUTH_OUTLINE not in known or len(eyes) != 1:
-        return False
-    first, last = known[MOUTH_OUTLINE][[0, -1]]
-    return bool(abs((eyes[0].mean(axis=0) - (first + last) / 2) @ unit(last - first)) < width_of(eyes[0]) / 4)
-
-
-def _request_message(missing: list[str]) -> str:
-    words = {EYE_OUTLINES[0]: "the left eye", EYE_OUTLINES[1]: "the right eye", MOUTH_OUTLINE: "the lips"}
-    *others, last = (words[name] for name in missing)
-    listed = f"{', '.join(others)} and {last}" if others else last
-    return f"Could not make out {listed} on this head. Press Place Outlines and click round them, or load a mark file"
+def _request(missing: list[str]) -> OutlineError:
+    features = listed(FEATURE_WORDS[name] for name in missing)
+    advice = "Press Place Outlines and click round them, or load a mark file"
+    return OutlineError(f"Could not make out {features} on this head. {advice}", missing[0])

@@ -75,12 +75,9 @@ def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
     for package in ("scipy", "pillow", "meshopt", *["dracopy"] * has_draco):
         pythons = sorted(name.split("-")[2] for name in bundled if package in name)
         assert pythons in (["cp311", "cp313"], ["cp311", "cp312"]), "the stable ABI of 3.12 serves 3.13 too"
-    assert sum("opencv" in name for name in bundled) == 1, "its stable ABI serves both"
     assert all(word in name for name in bundled for word in wheels.PLATFORM_WORDS[platform])
     presets = {"presets/built_in_face.npz", "presets/sample_head.npz", "presets/CREDITS.md"}
-    presets |= {
-        f"presets/face_{name}" for name in ("landmark.tflite", "detection_short_range.tflite", "landmark.license")
-    }
+    presets |= {"presets/dinov2_small.npz", "presets/dinov2_small.license", "solver/seeing/readout.npz"}
     assert {"LICENSE", "batch.py", "api.py", *presets} <= set(names)
     assert not [name for name in names if name.startswith(("tests", "tools", ".")) or "__pycache__" in name]
 
@@ -106,7 +103,7 @@ def test_the_zip_transfers_the_built_in_face_in_a_clean_profile(zips, tmp_path, 
 def site(tmp_path_factory):
     """The package as pip installs it from what Git holds."""
     folder = tmp_path_factory.mktemp("pip")
-    shutil.copytree(ROOT, folder / "clone", ignore=shutil.ignore_patterns(".*", "*.npz", "wheels", "dist", "out"))
+    shutil.copytree(ROOT, folder / "clone", ignore=shutil.ignore_patterns(".*", "*_face.npz", "*_head.npz", "dinov2*.npz", "wheels", "dist", "out"))
     run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder / "site", folder / "clone"], folder)
     return folder / "site"
 
