@@ -21,12 +21,12 @@ _ASYMMETRY = 0.25  # The deviation of the mouth from the eyes' line of symmetry.
 
 _SIZE_SPREAD = 0.5  # The deviation of the logarithm of the face's size from what the head's look suggests.
 _EYE_PEAKS, _MOUTH_PEAKS = 4, 3
-_LONE_EYE = 0.15  # A pair is preferred if its weaker eye has more than this share of a lone eye's peak.
+_LEAST_CHANCE = 0.01  # No peak counts as less likely than this, so that one cannot outweigh the rest.
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """One eye or two, the left first, and a mouth. `misfit` is 0 if they lie exactly as a face's do."""
+    """One eye or two, the left first, and a mouth. `misfit` is 0 if their number and places suit the head."""
 
     eyes: tuple[Peak, ...]
     mouth: Peak
@@ -34,8 +34,8 @@ class Choice:
 
     @property
     def score(self) -> float:
-        second = self.eyes[1].height if len(self.eyes) == 2 else _LONE_EYE * self.eyes[0].height
-        return float(np.log(self.eyes[0].height * second * self.mouth.height + 1e-30) - self.misfit)
+        heights = np.array([self.eyes[0].height, self.eyes[-1].height, self.mouth.height])
+        return float(np.log(heights + _LEAST_CHANCE).sum() - self.misfit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,14 @@ class Arrangement:
         across = unit(between) if len(eyes) == 2 else up[::-1] * (1, -1)
         span = max(length(rise), length(between), 1e-3 * self.size)
         misfit = (rise @ across / span / _ASYMMETRY) ** 2 + (np.log(span / self.size) / _SIZE_SPREAD) ** 2
-        return Choice(eyes, mouth, float(misfit / 2 + 1 - unit(rise) @ up))
+        lone = expit(self.reading.measure("lone eye", eyes[0].weights + eyes[-1].weights)[0])
+        miscount = -np.log((lone if len(eyes) == 1 else 1 - lone) + _LEAST_CHANCE**2)
+        return Choice(eyes, mouth, float(misfit / 2 + 1 - unit(rise) @ up + miscount))
+
+    @cached_property
+    def promise(self) -> float:
+        """From 0 to 1: how much this head is worth a closer look. One that shows its face is worth more."""
+        return float(self.head.height + 2 * self.reading.peaks("face")[0].height) / 3
 
     @cached_property
     def clues(self) -> Floats:
@@ -91,8 +98,8 @@ class Arrangement:
         middle = (choice.eyes[0].place + choice.eyes[-1].place) / 4 + choice.mouth.place / 2
         is_near = length(reading.cells - middle) < max(self.size / 2, reading.patch)
         face = expit(reading.outputs("face"))[is_near].max(initial=0)
-        heights = np.log(np.array([eyes[0], eyes[-1], choice.mouth.height, face, self.head.height]) + 0.01)
-        return np.asarray(np.r_[heights, min(choice.misfit, 3), len(eyes), self.axes[2, 2]])
+        heights = np.log(np.array([eyes[0], eyes[-1], choice.mouth.height, face, self.head.height]) + _LEAST_CHANCE)
+        return np.asarray(np.r_[heights, min(choice.misfit, 3), len(eyes), self.axes[1, 1], self.axes[2, 2]])
 
     @cached_property
     def confidence(self) -> float:

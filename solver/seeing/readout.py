@@ -1,10 +1,10 @@
-"""Reads a picture: linear functions of each patch's features say what it shows. `tools/seeing` fits them."""
+"""Reads a picture: a small perceptron says from each patch's features what it shows. `tools/seeing` fits it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +17,16 @@ from .drawing import Picture
 from .network import PATCH, describe
 
 FILE = Path(__file__).with_name("readout.npz")
-# For each quantity's name, a (features + 1, outputs) matrix whose last row is the bias. There are two kinds.
+# By name, (inputs + 1, outputs) matrices whose last row is the bias. "hidden" reads the features, and "confidence" the
+# clues of an `Arrangement`. The others read the hidden layer, and are of two kinds.
 # A map has an output for each cell of the patch: the logit of its lying on that point of the face.
 # A measure is about the head or feature that the patch is on: a direction in view space, or a length's logarithm.
 Readout = Mapping[str, Floats]
 EYE_POINTS = ("inner corner", "top", "outer corner", "bottom")  # The maps for a close-up of a left eye.
 MOUTH_POINTS = ("right corner", "lips", "left corner")  # The maps for a close-up of the mouth.
 _PEAK_RADIUS = 1.1  # A peak's place is the weighted mean of the cells within this many patches.
+_NEIGHBOURS = 0.75  # A peak is the highest of the cells within this many patches.
+_CELLS_PER_PEAK = 40  # Each further peak is looked for among this many more of the highest cells.
 
 
 @cache
@@ -57,18 +60,22 @@ class Reading:
     def of(cls, picture: Picture, readout: Readout) -> Reading:
         return cls(describe(picture.image, picture.shown), picture.cells, PATCH * picture.camera.pixel, readout)
 
+    @cached_property
+    def _hidden(self) -> Floats:
+        return np.maximum(_applied(self.readout["hidden"], self.features), 0)
+
     def outputs(self, name: str) -> Floats:
-        matrix = self.readout[name]
-        return np.asarray(product(self.features, matrix[:-1]) + matrix[-1])
+        return _applied(self.readout[name], self._hidden)
 
     def peaks(self, name: str, count: int = 1, apart: float = 0.0) -> list[Peak]:
         """Return a map's highest peaks, which are at least `apart` from each other. There may be fewer than `count`."""
         chances = expit(self.outputs(name))
-        gaps = length(self.cells.reshape(-1, 1, 2) - self.cells.reshape(-1, 2)) / self.patch
-        is_top = chances.ravel() >= np.where(gaps < 0.75, chances.ravel(), 0).max(axis=1)
+        highest = np.argsort(-chances.ravel())[: _CELLS_PER_PEAK * (count - 1) + 1]
+        gaps = length(self.cells.reshape(-1, 1, 2)[highest] - self.cells.reshape(-1, 2)) / self.patch
+        is_top = chances.flat[highest] >= np.where(gaps < _NEIGHBOURS, chances.ravel(), 0).max(axis=1)
         found: list[Peak] = []
-        for top in sorted(np.flatnonzero(is_top), key=lambda cell: -chances.flat[cell]):
-            weights = chances**2 * (gaps[top] < _PEAK_RADIUS).reshape(chances.shape) + 1e-30
+        for top, gap in zip(highest[is_top], gaps[is_top], strict=True):
+            weights = chances**2 * (gap < _PEAK_RADIUS).reshape(chances.shape) + 1e-30
             weights /= weights.sum()
             place = np.einsum("kc,kci->i", weights, self.cells)
             if all(length(place - other.place) > apart for other in found):
@@ -84,3 +91,7 @@ class Reading:
     def span(self, name: str, weights: Floats) -> float:
         """Return a measure that is a length, in the units of the cells."""
         return float(self.patch * np.exp(self.measure(name, weights)[0]))
+
+
+def _applied(matrix: Floats, inputs: Floats) -> Floats:
+    return np.asarray(product(inputs, matrix[:-1]) + matrix[-1])

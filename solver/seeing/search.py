@@ -1,8 +1,7 @@
-"""Finds a face: surveys the character from one side after another, and follows each head until it faces the camera."""
+"""Finds a face: surveys the character, and follows the most promising head until it faces the camera."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +16,14 @@ from .glimpse import Glimpse
 from .readout import Reading, Readout
 from .surveys import surveys
 
-_SURE = 0.85  # The search ends at a face with this confidence.
-_LEAST_HEAD = 0.15  # A lower peak of the head's map is not followed.
-_MOST_STEPS, _MOST_PICTURES = 4, 24  # For one head, and in all.
+_SURE = 0.8  # The search ends at a face with this confidence.
+_MOST_PICTURES = 20
+# A head is followed before the next survey is taken if its promise is above the first number, and after the last survey
+# if it is above the second. Its promise is multiplied by the third for each picture that it has had.
+_WORTH_A_SURVEY, _LEAST_PROMISE, _PATIENCE = 0.42, 0.2, 0.88
+_SURVEY_PATIENCE = 0.9  # Each survey is worth this share of the one before it.
 # Two cameras are alike within this turn, this shift in halves of a picture, and this factor between their pixels.
-_ALIKE_TURN, _ALIKE_SHIFT, _ALIKE_ZOOM = np.radians(15), 0.25, 1.25
+_ALIKE_TURN, _ALIKE_SHIFT, _ALIKE_ZOOM = np.radians(15), 0.25, 1.3
 _SQUARE_SLACK = 2  # A picture shows a head squarely if it is within this many times those of its portrait.
 _DEPTH_WEIGHT = 0.3  # A shift along the view counts this much, since it hardly changes the picture.
 
@@ -40,30 +42,31 @@ class Search:
 
     def best(self) -> Glimpse | None:
         """Return the clearest picture that shows a head squarely, however faint its face is."""
-        best = None
-        for glimpse in (each for survey in surveys(self.face, self.near) for each in self._followed(survey)):
-            if self._counts(glimpse) and (best is None or glimpse.seen.confidence > best.seen.confidence):
-                best = glimpse
-            if (best and best.seen.confidence > _SURE) or len(self.glimpses) >= _MOST_PICTURES:
+        best, unseen, worth = None, list(surveys(self.face, self.near)), _WORTH_A_SURVEY
+        leads: list[tuple[float, int, Camera]] = []  # Each has its promise, its head's pictures so far, and its view.
+        while len(self.glimpses) < _MOST_PICTURES and not (best and best.seen.confidence > _SURE):
+            leads = sorted((lead for lead in leads if self._is_new(lead[2])), key=lambda lead: lead[0])
+            if leads and leads[-1][0] > (max(worth, _LEAST_PROMISE) if unseen else _LEAST_PROMISE):
+                _, steps, camera = leads.pop()
+            elif unseen:
+                steps, camera, worth = 0, unseen.pop(0), worth * _SURVEY_PATIENCE
+            else:
                 break
+            if (picture := self.studio.shoot(camera)).shown.any():
+                glimpse = Glimpse(picture, Arrangement(Reading.of(picture, self.readout)), self._standing)
+                self.glimpses.append(glimpse)
+                leads.append((glimpse.seen.promise * _PATIENCE**steps, steps + 1, glimpse.next_camera))
+                if self._counts(glimpse) and (best is None or glimpse.seen.confidence > best.seen.confidence):
+                    best = glimpse
         return best
+
+    def _is_new(self, camera: Camera) -> bool:
+        return all(_unlikeness(earlier.picture.camera, camera) > 1 for earlier in self.glimpses)
 
     def _counts(self, glimpse: Glimpse) -> bool:
         portrait = glimpse.next_camera
         is_near = self.near is None or length(self.near - portrait.centre) < 2 * portrait.half
         return bool(is_near and _unlikeness(glimpse.picture.camera, portrait) < _SQUARE_SLACK)
-
-    def _followed(self, camera: Camera) -> Iterator[Glimpse]:
-        """Yield a survey, and then ever better portraits of the head in it."""
-        for _ in range(1 + _MOST_STEPS):
-            if not (picture := self.studio.shoot(camera)).shown.any():
-                return
-            self.glimpses.append(Glimpse(picture, Arrangement(Reading.of(picture, self.readout)), self._standing))
-            yield (glimpse := self.glimpses[-1])
-            camera = glimpse.next_camera
-            is_known = any(_unlikeness(earlier.picture.camera, camera) < 1 for earlier in self.glimpses)
-            if is_known or glimpse.seen.head.height < _LEAST_HEAD:
-                return
 
 
 def _unlikeness(one: Camera, other: Camera) -> float:

@@ -21,6 +21,7 @@ _MIRRORED_POINTS = 300
 _CLUSTER_SHARE, _MOST_CLUSTERS = 0.6, 5
 _SMALL_REGION = 0.4  # A cluster gets surveys of its own if its width is below this share of the last that did.
 _CLUSTER_SEEDS = 50
+_FIGURE = 2.2  # A whole figure is more than this many times as tall as it is deep.
 
 
 def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
@@ -31,9 +32,9 @@ def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
     up = face.evidence.up
     views = _views_by_shape(points, areas) if up is None else _views_round(unit(np.asarray(up, float)))
     regions = list(_regions(points, face.vertices[triangles], near))
-    for axes in views:
+    for first in range(0, len(views), 2):
         for region in regions:
-            yield framing.survey(region, axes)
+            yield from (framing.survey(region, axes) for axes in views[first : first + 2])
 
 
 def _views_round(up: Floats) -> list[Floats]:
@@ -46,7 +47,8 @@ def _views_by_shape(points: Floats, areas: Floats) -> list[Floats]:
     """Return views along the principal axes of a surface, whose triangles have (m, 3) middles and (m,) areas.
 
     They turn with the mesh, so the result does not depend on its orientation. A character is its own mirror image
-    along one axis, and is mostly taller than deep. Its triangles crowd in the face, which is high and in front.
+    along one axis, and is mostly taller than deep. Its triangles crowd in the face, which is in front. It is high on a
+    whole figure, but low on a head.
     """
     offsets = points - np.average(points, axis=0, weights=areas)
     axes = np.linalg.eigh((offsets.T * areas) @ offsets)[1].T
@@ -54,7 +56,8 @@ def _views_by_shape(points: Floats, areas: Floats) -> list[Floats]:
     mirror = np.argmin([tree.query(Mirror(axis).points(some))[0].mean() for axis in axes])
     deep, tall = (axis * np.copysign(1, offsets.mean(axis=0) @ axis) for axis in np.delete(axes, mirror, axis=0))
     side = axes[mirror]
-    pairs = [(deep, tall), (tall, deep), (deep, -tall), (-deep, tall), (tall, -deep), (-deep, -tall), (-tall, deep)]
+    tall *= 1 if np.ptp(offsets @ tall) > _FIGURE * np.ptp(offsets @ deep) else -1
+    pairs = [(deep, tall), (deep, -tall), (tall, deep), (-deep, tall), (tall, -deep), (-deep, -tall), (-tall, deep)]
     return [framing.axes_towards(*pair) for pair in (*pairs, (side, tall), (-side, tall))]
 
 

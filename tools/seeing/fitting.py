@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,14 +13,13 @@ from expression_transfer.solver.seeing.arrangement import Arrangement
 from expression_transfer.solver.seeing.glimpse import FACE_AHEAD
 from expression_transfer.solver.seeing.readout import EYE_POINTS, MOUTH_POINTS, Reading, Readout
 
-from . import regression
+from . import perceptron, regression
 from .sampling import Sample
 
-_WIDE_VIEWS = ("survey", "head", "portrait", "elsewhere")
-_MAP_RIDGE, _POINT_RIDGE, _MEASURE_RIDGE = 0.004, 0.004, 0.1
-_KEPT_EMPTY = 0.2  # This share of the patches with nothing on them is fitted, each with the weight of those dropped.
-_KEPT_ON_FACE = 0.6
-_CONFIDENCE_RIDGE = 0.001
+_WIDE_VIEWS = ("survey", "head", "portrait", "detail", "elsewhere")
+_EMPTY_CHANCE = 0.25  # A patch with no feature on it is drawn with this chance, and its errors weigh more for it.
+_MEASURE_WEIGHT = 1.0
+_CONFIDENCE_RIDGE = 0.0002
 RIGHT_WITHIN = 0.3  # A feature is found if it is within this many face sizes of its label, as seen from the front.
 
 # From a sample, by name: (k, c) maps, or a measure's values with the (k,) weights of the patches.
@@ -49,7 +49,7 @@ def _face_maps(sample: Sample) -> dict[str, Floats]:
     eye_radius = max(0.1 * size, 0.22 * _eye_width(sample))
     return {
         "head": _bump(sample, centre - FACE_AHEAD * size * sample.axes[2], 0.7 * size),
-        "face": _bump(sample, centre, 0.45 * size) * smoothstep(-0.2, 0.6, facing),
+        "face": _bump(sample, centre, 0.45 * size) * smoothstep(-0.2, 0.6, facing) * smoothstep(0, 0.6, sample.axes[1, 1]),
         "eye": np.max([shown * _bump(sample, eye, eye_radius) for eye, shown in zip(eyes, shows, strict=False)], 0),
         "mouth": shows[-1] * _bump(sample, sample.mouth[1], 0.13 * size),
     }
@@ -70,52 +70,44 @@ _MEASURES: dict[str, dict[str, Callable[[Sample], Floats]]] = {
         "up": lambda sample: sample.axes[1],
         "forward": lambda sample: sample.axes[2],
     },
-    "eye": {"eye width": lambda sample: np.log([_eye_width(sample)])},
+    "eye": {
+        "eye width": lambda sample: np.log([_eye_width(sample)]),
+        "lone eye": lambda sample: np.array([2.0 - len(sample.eyes)]),
+    },
     "mouth": {"mouth width": lambda sample: np.log([_mouth_width(sample)])},
 }
 
 
-def fit(samples: Sequence[Sample], weights: Floats) -> list[Readout]:
-    """Return a readout for each column of `weights`, which has a row for each sample."""
-    fitted: dict[str, Floats] = {}
-    for kinds, maps, ridge in (
-        (_WIDE_VIEWS, _face_maps, _MAP_RIDGE),
-        (("eye",), _eye_maps, _POINT_RIDGE),
-        (("mouth",), _mouth_maps, _POINT_RIDGE),
-    ):
-        chosen = [number for number, sample in enumerate(samples) if sample.kind in kinds]
-        fitted |= _fit_maps([samples[number] for number in chosen], weights[chosen], maps, ridge)
-    chosen = [number for number, sample in enumerate(samples) if sample.kind in _WIDE_VIEWS and len(sample.eyes)]
-    for name in _MEASURES:
-        fitted |= _fit_measures([samples[number] for number in chosen], weights[chosen], name)
-    return [{name: fits[column].astype(np.float32) for name, fits in fitted.items()} for column in range(weights.shape[1])]
+def _targets(sample: Sample) -> dict[str, tuple[Floats, Floats]]:
+    """Return by name the (k, outputs) targets that the sample has, and their (k,) weights."""
+    ones = np.ones(len(sample.cells))
+    maps = {"eye": _eye_maps, "mouth": _mouth_maps}.get(sample.kind, _face_maps)(sample)
+    found = {name: (values, ones) for name, values in maps.items()}
+    if sample.kind in _WIDE_VIEWS and len(sample.eyes):
+        for under, measures in _MEASURES.items():
+            for name, measure in measures.items():
+                found[name] = np.outer(ones, measure(sample)), _MEASURE_WEIGHT * maps[under].mean(axis=1)
+    return found
 
 
-def _fit_maps(samples: Sequence[Sample], weights: Floats, maps: Maps, ridge: float) -> dict[str, Floats]:
-    random, names = np.random.default_rng(0), list(maps(samples[0]))
-    features, targets, shares = [], [], []
-    for sample, weight in zip(samples, weights, strict=True):
-        wanted = np.hstack(list(maps(sample).values()))
-        chance = np.interp(wanted[:, 4 * (names[0] == "head") :].max(axis=1), (0.05, 0.4), (_KEPT_EMPTY, _KEPT_ON_FACE))
-        kept = random.random(len(wanted)) < chance
-        features.append(sample.features[kept])
-        targets.append(wanted[kept])
-        shares.append(np.outer(1 / chance[kept], weight))
-    fits = regression.logistic(*map(np.concatenate, (features, targets, shares)), ridge)
-    return dict(zip(names, np.split(fits, len(names), axis=2), strict=True))
-
-
-def _fit_measures(samples: Sequence[Sample], weights: Floats, name: str) -> dict[str, Floats]:
-    """A measure is fitted on the mean features under the map, since that is how it is read."""
-    features, targets, shares, measures = [], [], [], _MEASURES[name]
-    for sample, weight in zip(samples, weights, strict=True):
-        if (under := _face_maps(sample)[name].mean(axis=1)).max() > 0.15:
-            features.append(under @ sample.features.astype(np.float32) / under.sum())
-            targets.append(np.concatenate([measure(sample) for measure in measures.values()]))
-            shares.append(weight)
-    fits = regression.linear(np.array(features), np.array(targets), np.array(shares), _MEASURE_RIDGE)
-    ends = np.cumsum([len(measure(samples[0])) for measure in measures.values()])
-    return dict(zip(measures, np.split(fits, ends[:-1], axis=2), strict=True))
+def fit(samples: Sequence[Sample], weights: Floats) -> list[dict[str, Floats]]:
+    """Return a readout without its confidence for each column of `weights`, which has a row for each sample."""
+    wanted = [_targets(sample) for sample in samples]
+    widths = {name: values.shape[1] for each in wanted for name, (values, _) in each.items()}
+    columns = {name: slice(end - widths[name], end) for name, end in zip(widths, accumulate(widths.values()), strict=True)}
+    sample_of = np.repeat(np.arange(len(samples)), [len(sample.cells) for sample in samples])
+    targets, shares = np.zeros((2, len(sample_of), sum(widths.values())), np.float32)
+    for start, each in zip(np.searchsorted(sample_of, np.arange(len(samples))), wanted, strict=True):
+        for name, (values, weight) in each.items():
+            at = slice(start, start + len(values)), columns[name]
+            targets[at], shares[at] = values, weight[:, None]
+    measures = {name for each in _MEASURES.values() for name in each} - {"lone eye"}
+    is_chance = np.repeat([name not in measures for name in widths], list(widths.values()))
+    chances = np.interp((targets * shares)[:, is_chance].max(axis=1), (0.05, 0.4), (_EMPTY_CHANCE, 1))
+    features = np.concatenate([sample.features for sample in samples])
+    examples = perceptron.Examples(features, targets, (shares / chances[:, None]).astype(np.float32), is_chance)
+    fits = (perceptron.fit(examples, np.arange(len(targets)), chances * column[sample_of]) for column in weights.T)
+    return [{"hidden": hidden, **{name: last[:, at] for name, at in columns.items()}} for hidden, last in fits]
 
 
 def arrangement_of(sample: Sample, readout: Readout) -> Arrangement:
@@ -123,23 +115,18 @@ def arrangement_of(sample: Sample, readout: Readout) -> Arrangement:
 
 
 def miss(sample: Sample, seen: Arrangement) -> float:
-    """Return how far the worst of the chosen features is from its label, in face sizes."""
-    if len(seen.choice.eyes) != len(sample.eyes):
+    """Return how far the worst of the chosen features is from its label, in face sizes. Upside down is wrong."""
+    if len(seen.choice.eyes) != len(sample.eyes) or sample.axes[1, 1] < 0:
         return np.inf
     places = np.array([peak.place for peak in (*seen.choice.eyes, seen.choice.mouth)])
     labels = np.r_[sample.eyes.mean(axis=1), sample.mouth[1:2]][:, :2]
-    return float(min(length(places - labels[order]).max() for order in _orders(len(labels))) / sample.face_size)
+    return float(length(places - labels).max() / sample.face_size)
 
 
-def _orders(count: int) -> list[list[int]]:
-    """A mirrored or turned picture may show the eyes in either order."""
-    return [list(range(count)), [*range(count - 1)][::-1] + [count - 1]]
-
-
-def fit_confidence(samples: Sequence[Sample], readouts: Sequence[Readout], weights: Floats) -> Floats:
+def fit_confidence(samples: Sequence[Sample], readouts: Sequence[Readout], weights: Floats) -> list[Floats]:
     """Fit the chance that a picture's choice is right. Each sample comes with a readout that was fitted without it."""
     chosen = [number for number, sample in enumerate(samples) if sample.kind in _WIDE_VIEWS]
     seen = [arrangement_of(samples[number], readouts[number]) for number in chosen]
-    is_right = [[miss(samples[number], each) < RIGHT_WITHIN] for number, each in zip(chosen, seen, strict=True)]
+    is_right = [miss(samples[number], each) < RIGHT_WITHIN for number, each in zip(chosen, seen, strict=True)]
     clues = np.array([each.clues for each in seen])
-    return regression.logistic(clues, np.array(is_right, float), weights[chosen], _CONFIDENCE_RIDGE)
+    return [regression.logistic(clues, np.array(is_right), each, _CONFIDENCE_RIDGE) for each in weights[chosen].T]

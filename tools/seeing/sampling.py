@@ -19,11 +19,9 @@ from expression_transfer.solver.seeing import framing
 from expression_transfer.solver.seeing.drawing import Lighting, Studio
 from expression_transfer.solver.seeing.network import PATCH, describe
 
-from .subjects import PROJECT, Entry, Subject
+from .subjects import Entry, Subject
 
 Random = np.random.Generator
-# This share of the pictures is in clay. The test heads are what arrays with no evidence look like, so they get more.
-_CLAY_SHARE, _OWN_CLAY_SHARE = 0.3, 0.65
 _HEAD_REACH = 1.8  # Within this many face sizes of the face, a place counts as on the head.
 
 
@@ -48,13 +46,12 @@ class Sample:
 
 
 def samples_of(entry: Entry, round_number: int) -> list[Sample]:
-    """Each round gives other pictures. The project's heads are much alike, so each of them gives half as many."""
+    """Each round gives other pictures."""
     subject, random = entry.load(), np.random.default_rng([zlib.crc32(entry.name.encode()), round_number])
-    found, clay_share = [], _OWN_CLAY_SHARE if entry.maker == PROJECT else _CLAY_SHARE
-    for kind, (count, view) in _VIEWS.items():
-        if subject.outlines or kind in ("survey", "elsewhere"):
-            count = count * (1 if subject.outlines else 2) // (2 if entry.maker == PROJECT else 1)
-            found += [_sample(kind, *view(_varied(subject, clay_share, random), random), random) for _ in range(count)]
+    found = []
+    for kind, count in entry.kinds.items():
+        for _ in range(int(count + random.random())):
+            found.append(_sample(kind, *_VIEWS[kind](_varied(subject, entry.clay_share, random), random), random))
     return [sample for sample in found if sample]
 
 
@@ -91,7 +88,7 @@ def _lighting(random: Random) -> Lighting:
 def _varied(subject: Subject, clay_share: float, random: Random) -> Subject:
     """Return the subject stretched along its axes, maybe mirrored, and maybe in clay or in other colours."""
     flip = random.choice([-1, 1])
-    matrix = subject.axes.T @ np.diag(np.exp(random.normal(0, 0.11, 3)) * (flip, 1, 1)) @ subject.axes
+    matrix = subject.axes.T @ np.diag(np.exp(random.normal(0, 0.14, 3)) * (flip, 1, 1)) @ subject.axes
     outlines = {name: points @ matrix for name, points in subject.outlines.items()}
     if flip < 0 and outlines:
         eyes = [name for name in EYE_OUTLINES if name in outlines]
@@ -117,13 +114,16 @@ def _turned(axes: Floats, random: Random, spreads: tuple[float, float, float]) -
 
 
 def _any_side(axes: Floats, random: Random) -> Floats:
-    """Characters mostly stand upright, and face along one of the world's axes."""
-    if (choice := random.random()) < 0.35:
-        yaw = random.choice([0, 0, 90, -90, 180]) + random.normal(0, 20)
-        return _turned(Camera(np.zeros(3), axes, 1, 1).orbited(yaw).axes, random, (0, 10, 5))
-    if choice < 0.7:
-        return _turned(axes, random, (25, 35, 1000))
-    return np.asarray(Rotation.from_quat(random.normal(size=4)).as_matrix())
+    """Surveys mostly look along one of a character's own axes."""
+    yaw = random.choice([0, 0, 0, 90, -90, 180]) + random.normal(0, 20)
+    return _rolled(_turned(Camera(np.zeros(3), axes, 1, 1).orbited(yaw).axes, random, (0, 25, 5)), random, 0.3)
+
+
+def _rolled(axes: Floats, random: Random, share: float) -> Floats:
+    """Return the axes, or with the chance `share` axes that are upside down or rolled by any angle."""
+    if random.random() > share:
+        return axes
+    return axes * [[-1], [-1], [1]] if random.random() < 0.7 else _turned(axes, random, (0, 0, 1000))
 
 
 def _moved(camera: Camera, random: Random, shift: float, zoom: float) -> Camera:
@@ -142,8 +142,14 @@ def _head(subject: Subject, random: Random) -> tuple[Subject, Camera]:
 
 
 def _portrait(subject: Subject, random: Random) -> tuple[Subject, Camera]:
-    camera = framing.portrait(subject.centre, _turned(subject.axes, random, (14, 14, 8)), subject.size)
-    return subject, _moved(camera, random, 0.12, 0.2)
+    axes = _rolled(_turned(subject.axes, random, (14, 17, 8)), random, 0.13)
+    return subject, _moved(framing.portrait(subject.centre, axes, 1.05 * subject.size), random, 0.22, 0.25)
+
+
+def _detail(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    """Return a view of a part of the face, in which nostrils or the corners of an eye must not pass for two eyes."""
+    axes = _rolled(_turned(subject.axes, random, (14, 25, 8)), random, 0.4)
+    return subject, _moved(framing.portrait(subject.centre, axes, 0.45 * subject.size), random, 0.55, 0.25)
 
 
 def _elsewhere(subject: Subject, random: Random) -> tuple[Subject, Camera]:
@@ -179,12 +185,13 @@ def _mouth(subject: Subject, random: Random) -> tuple[Subject, Camera]:
     return subject, _moved(camera, random, 0.12, 0.2)
 
 
-# For each kind of picture, how many a round takes of one character, and how each is framed.
-_VIEWS: dict[str, tuple[int, Callable[[Subject, Random], tuple[Subject, Camera]]]] = {
-    "survey": (8, _survey),
-    "head": (10, _head),
-    "portrait": (10, _portrait),
-    "elsewhere": (6, _elsewhere),
-    "eye": (8, _eye),
-    "mouth": (6, _mouth),
+# How each kind of picture is framed.
+_VIEWS: dict[str, Callable[[Subject, Random], tuple[Subject, Camera]]] = {
+    "survey": _survey,
+    "head": _head,
+    "portrait": _portrait,
+    "detail": _detail,
+    "elsewhere": _elsewhere,
+    "eye": _eye,
+    "mouth": _mouth,
 }

@@ -21,11 +21,16 @@ from expression_transfer.solver.model.names import EYE_OUTLINES, MOUTH_OUTLINE
 
 from .. import heads
 from ..heads.sealing import sealed, true_outlines
+from .mascots import mascot
 
 PROJECT = "This project"  # The maker of the test heads and the props.
 UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # A face's left, up and forward when it looks along -Y.
 _FIRST_SEED = 9000  # No test or benchmark uses these seeds.
-_TEST_HEADS, _PROPS = 44, 6
+_TEST_HEADS, _MASCOTS, _PROPS = 44, 130, 6
+_OF_CHARACTER = {"survey": 5, "head": 7, "portrait": 14, "detail": 2, "elsewhere": 4, "eye": 6, "mouth": 6}
+_OF_TEST_HEAD = {"survey": 3, "head": 3, "portrait": 6, "detail": 1.5, "elsewhere": 1, "eye": 1, "mouth": 1}
+_OF_MASCOT = {"survey": 0.3, "head": 0.5, "portrait": 2.2, "eye": 0.7, "mouth": 1}
+_OF_FACELESS = {"elsewhere": 12}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +69,13 @@ class Subject:
 
 @dataclass(frozen=True)
 class Entry:
+    """`kinds` says how many pictures of each kind a round takes of it, and `clay_share` how many are in clay."""
+
     name: str
     maker: str
     load: Callable[[], Subject]
+    kinds: Mapping[str, float]
+    clay_share: float = 0.3
 
 
 def labelled(characters: Path, arrays: Path) -> list[Entry]:
@@ -75,15 +84,20 @@ def labelled(characters: Path, arrays: Path) -> list[Entry]:
     maker_of = {name: maker for maker, names in makers.items() for name in names}
     labels = json.loads((characters / "labels.json").read_text(encoding="utf-8"))
     return [
-        Entry(name, maker_of.get(name, name), partial(_read, arrays / f"{name}.npz", label))
+        Entry(name, maker_of.get(name, name), partial(_read, arrays / f"{name}.npz", label), _OF_CHARACTER if MOUTH_OUTLINE in label else _OF_FACELESS)
         for name, label in labels.items()
     ]
 
 
 def own() -> list[Entry]:
     return [
-        *(Entry(f"test head {number}", PROJECT, partial(_test_head, number)) for number in range(_TEST_HEADS)),
-        *(Entry(f"prop {number}", PROJECT, partial(_prop, number)) for number in range(_PROPS)),
+        Entry(f"{name} {number}", PROJECT, partial(make, number), kinds, clay_share)
+        for name, count, make, kinds, clay_share in (
+            ("test head", _TEST_HEADS, _test_head, _OF_TEST_HEAD, 0.65),
+            ("mascot", _MASCOTS, _mascot, _OF_MASCOT, 0),  # Its mouth would not show in clay.
+            ("prop", _PROPS, _prop, {"elsewhere": 4}, 0.3),
+        )
+        for number in range(count)
     ]
 
 
@@ -115,6 +129,10 @@ def _test_head(number: int) -> Subject:
     face = head.face(marked=False)
     tints = None if head.texturing else head.colours[face.triangles] ** (1 / 2.2)
     return Subject(replace(face, evidence=replace(face.evidence, up=UPRIGHT[1], tints=tints)), outlines, UPRIGHT)
+
+
+def _mascot(number: int) -> Subject:
+    return Subject(*mascot(_FIRST_SEED + number, UPRIGHT), UPRIGHT)
 
 
 def _prop(number: int) -> Subject:
