@@ -10,7 +10,6 @@ from .wheels import HEAD_DATA, fetch
 from .workspace import ROOT, cached, fingerprint, place, run_step
 
 
-
 def _export(folder: Path, python: Path | None) -> None:
     fetch(HEAD_DATA, python)  # here, so that a failed download is not buried in a traceback
     folder.mkdir()
@@ -25,7 +24,9 @@ def update(python: Path | None = None) -> None:
     """`python` has the build requirements of `pyproject.toml`. By default it is that of the development environment."""
     recipe = fingerprint(HEAD_DATA, [path.read_bytes() for path in sorted(ROOT.glob("tools/heads/*.py"))])
     heads = cached(f"presets/{recipe}", lambda folder: _export(folder, python))
-    recipe = fingerprint([(ROOT / path).read_bytes() for path in ("tools/seeing/packing.py", "solver/seeing/network.py")])
+    recipe = fingerprint(
+        [(ROOT / path).read_bytes() for path in ("tools/seeing/packing.py", "solver/seeing/network.py")]
+    )
     network = cached(f"presets/{recipe}", lambda folder: _pack_network(folder, python))
     for file in (*heads.iterdir(), *network.iterdir()):
         place(file, ROOT / "presets" / file.name)

@@ -39,7 +39,9 @@ def complete_marks(face: Face) -> Detection:
     optional = set(EYE_OUTLINES) - set(marked_eyes) if marked_eyes else set()
     if MOUTH_OUTLINE not in places or len(places) < 2:
         unseen = [name for name in MARKS_OF if name not in places.keys() | optional]
-        raise _refusal(f"Could not make out {listed(FEATURE_WORDS[name] for name in unseen) if marked else 'a face'}", unseen)
+        raise _refusal(
+            f"Could not make out {listed(FEATURE_WORDS[name] for name in unseen) if marked else 'a face'}", unseen
+        )
     if not any(place.missing for place in places.values()):
         return Detection()
 

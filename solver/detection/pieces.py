@@ -66,7 +66,7 @@ class Pieces:
         return found
 
     def likely_skins(self, face: Face, reached: Ints) -> list[int]:
-        """Return the pieces that may be the skin, the likeliest first. `reached` counts the features that each is at."""
+        """Return the pieces that may be the skin, the likeliest first. `reached` counts each one's features."""
         score = self.areas * np.bincount(self.labels) * (reached == reached.max())
         if (object_of := face.evidence.object_of) is not None:
             score[self.labels[object_of[face.triangles[self.sources, 0]] == 0]] *= _HEAD_OBJECT_BONUS

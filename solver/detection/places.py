@@ -83,7 +83,9 @@ def with_seen(face: Face, known: Mapping[str, Place]) -> tuple[dict[str, Place],
     if len(eyes := [name for name in EYE_OUTLINES if name in known]) == 1:
         # The known eye may have the wrong side's name, so the other is whichever was seen farther from it.
         (other,) = set(EYE_OUTLINES) - set(eyes)
-        apart = {name: float(length(spots[name].centre - known[eyes[0]].centre)) for name in EYE_OUTLINES if name in spots}
+        apart = {
+            name: float(length(spots[name].centre - known[eyes[0]].centre)) for name in EYE_OUTLINES if name in spots
+        }
         names.pop(other, None)
         if apart[farther := max(apart, key=apart.__getitem__)] > spots[farther].width * _OTHER_EYE:
             names[other] = farther

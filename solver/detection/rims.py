@@ -153,7 +153,9 @@ class _Search:
     def _up_and_forward(self, seen: Floats | None) -> tuple[Floats, Floats]:
         """Return the face's axes. They come from the likeliest openings, which are more exact than what was seen."""
         openings = {name: ranked[0].opening for name, ranked in self._candidates.items() if ranked}
-        centres = {name: openings[name].centre if name in openings else each.centre for name, each in self._places.items()}
+        centres = {
+            name: openings[name].centre if name in openings else each.centre for name, each in self._places.items()
+        }
         eyes = [name for name in EYE_OUTLINES if name in centres]
         ahead = unit(sum((each.outward for each in openings.values()), np.zeros(3))) if seen is None else seen[2]
         facing = sum((openings[name].outward if name in openings else ahead) for name in (eyes[0], eyes[-1])) / 2

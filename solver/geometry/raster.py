@@ -74,7 +74,9 @@ def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints, is_solid: 
     z = z.take(owner, axis=1)
     nearness = (starts * z).sum(axis=0)[line] + (slopes * z).sum(axis=0)[line] * columns
     if is_solid:
-        solid = is_solid(drawn.take(owner.take(line)), (starts.take(line, axis=1) + slopes.take(line, axis=1) * columns).T)
+        solid = is_solid(
+            drawn.take(owner.take(line)), (starts.take(line, axis=1) + slopes.take(line, axis=1) * columns).T
+        )
         line, columns, nearness = line[solid], columns[solid], nearness[solid]
     pixels = rows[line] * (high[0] + 1) + columns
     nearest = np.full((high[0] + 1) * (high[1] + 1), -np.inf)

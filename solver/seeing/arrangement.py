@@ -79,7 +79,7 @@ class Arrangement:
         eyes = tuple(sorted(eyes, key=lambda eye: -float(eye.place @ (rise[1], -rise[0]))))
         between = eyes[0].place - eyes[-1].place
         across = unit(between) if len(eyes) == 2 else up[::-1] * (1, -1)
-        span = max(length(rise), length(between), 1e-3 * self.size)
+        span = max(float(length(rise)), float(length(between)), 1e-3 * self.size)
         misfit = (rise @ across / span / _ASYMMETRY) ** 2 + (np.log(span / self.size) / _SIZE_SPREAD) ** 2
         lone = expit(self.reading.measure("lone eye", eyes[0].weights + eyes[-1].weights)[0])
         miscount = -np.log((lone if len(eyes) == 1 else 1 - lone) + _LEAST_CHANCE**2)

@@ -22,7 +22,9 @@ _ALIKE_EYES = 0.25  # Two eyes get one shape if their points differ by less than
 _DEEPEST = 0.7  # A point lies within this many widths of its feature's depth. What is farther is another surface.
 
 
-def outlines(studio: Studio, readout: Readout, spots: Mapping[str, Spot], axes: Floats, size: float) -> dict[str, Floats]:
+def outlines(
+    studio: Studio, readout: Readout, spots: Mapping[str, Spot], axes: Floats, size: float
+) -> dict[str, Floats]:
     """Return each spot's points on the surface, in the order of `EYE_POINTS` or `MOUTH_POINTS`."""
     cameras = {}
     for name, spot in spots.items():
@@ -41,7 +43,9 @@ def outlines(studio: Studio, readout: Readout, spots: Mapping[str, Spot], axes: 
 
 def _places(name: str, picture: Picture, readout: Readout) -> Floats:
     reading = Reading.of(picture, readout)
-    return np.array([reading.peaks(point)[0].place for point in (MOUTH_POINTS if name == MOUTH_OUTLINE else EYE_POINTS)])
+    return np.array(
+        [reading.peaks(point)[0].place for point in (MOUTH_POINTS if name == MOUTH_OUTLINE else EYE_POINTS)]
+    )
 
 
 def _with_like_eyes(places: dict[str, Floats]) -> dict[str, Floats]:

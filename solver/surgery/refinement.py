@@ -29,7 +29,7 @@ def refined(face: Face, surface: Surface, paint: Paint, rough: Outlines) -> dict
     local = {name: surface.frame.points_in(outline) for name, outline in rough.items() if name not in surface.afloat}
     if not (near := surface.near(local)).any():
         return {}
-    patch, found = surface.patch(face, paint, near), {}
+    patch, found = surface.patch(face, paint, near), dict[str, Floats]()
     for name, outline in local.items():
         with suppress(OutlineError):
             found[name] = _traced(patch, name, outline) @ surface.frame.outward + surface.frame.origin
@@ -38,7 +38,7 @@ def refined(face: Face, surface: Surface, paint: Paint, rough: Outlines) -> dict
 
 def _traced(patch: Patch, name: str, outline: Floats) -> Floats:
     if name == MOUTH_OUTLINE:
-        return trace_lips(patch, outline, _LIP_SLACK)[1][_LIP_POINTS]
+        return np.asarray(trace_lips(patch, outline, _LIP_SLACK)[1][_LIP_POINTS])
     eye = trace_eye(patch, name, outline, _EYE_SLACK)
     points = lifted(eye, eye.picture(patch.points, patch.welded))[_EYE_POINTS]
     starts_inside = abs(points[0, LEFT]) < abs(points[4, LEFT])

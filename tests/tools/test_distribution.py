@@ -103,7 +103,11 @@ def test_the_zip_transfers_the_built_in_face_in_a_clean_profile(zips, tmp_path, 
 def site(tmp_path_factory):
     """The package as pip installs it from what Git holds."""
     folder = tmp_path_factory.mktemp("pip")
-    shutil.copytree(ROOT, folder / "clone", ignore=shutil.ignore_patterns(".*", "*_face.npz", "*_head.npz", "dinov2*.npz", "wheels", "dist", "out"))
+    shutil.copytree(
+        ROOT,
+        folder / "clone",
+        ignore=shutil.ignore_patterns(".*", "*_face.npz", "*_head.npz", "dinov2*.npz", "wheels", "dist", "out"),
+    )
     run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder / "site", folder / "clone"], folder)
     return folder / "site"
 

@@ -64,7 +64,9 @@ def main() -> None:
     confidences = fitting.fit_confidence(samples, [readouts[fold] for fold in folds], weights)
     for readout, confidence in zip(readouts, confidences, strict=True):
         readout["confidence"] = confidence
-    np.savez_compressed(options.output, allow_pickle=False, **{name: each.astype(np.float16) for name, each in readouts[-1].items()})
+    np.savez_compressed(
+        options.output, allow_pickle=False, **{name: each.astype(np.float16) for name, each in readouts[-1].items()}
+    )
     report.show([(entry, readouts[fold_of[entry.name]]) for entry in labelled])
 
 

@@ -49,7 +49,9 @@ def _face_maps(sample: Sample) -> dict[str, Floats]:
     eye_radius = max(0.1 * size, 0.22 * _eye_width(sample))
     return {
         "head": _bump(sample, centre - FACE_AHEAD * size * sample.axes[2], 0.7 * size),
-        "face": _bump(sample, centre, 0.45 * size) * smoothstep(-0.2, 0.6, facing) * smoothstep(0, 0.6, sample.axes[1, 1]),
+        "face": _bump(sample, centre, 0.45 * size)
+        * smoothstep(-0.2, 0.6, facing)
+        * smoothstep(0, 0.6, sample.axes[1, 1]),
         "eye": np.max([shown * _bump(sample, eye, eye_radius) for eye, shown in zip(eyes, shows, strict=False)], 0),
         "mouth": shows[-1] * _bump(sample, sample.mouth[1], 0.13 * size),
     }
@@ -82,7 +84,7 @@ def _targets(sample: Sample) -> dict[str, tuple[Floats, Floats]]:
     """Return by name the (k, outputs) targets that the sample has, and their (k,) weights."""
     ones = np.ones(len(sample.cells))
     maps = {"eye": _eye_maps, "mouth": _mouth_maps}.get(sample.kind, _face_maps)(sample)
-    found = {name: (values, ones) for name, values in maps.items()}
+    found: dict[str, tuple[Floats, Floats]] = {name: (values, ones) for name, values in maps.items()}
     if sample.kind in _WIDE_VIEWS and len(sample.eyes):
         for under, measures in _MEASURES.items():
             for name, measure in measures.items():
@@ -94,7 +96,9 @@ def fit(samples: Sequence[Sample], weights: Floats) -> list[dict[str, Floats]]:
     """Return a readout without its confidence for each column of `weights`, which has a row for each sample."""
     wanted = [_targets(sample) for sample in samples]
     widths = {name: values.shape[1] for each in wanted for name, (values, _) in each.items()}
-    columns = {name: slice(end - widths[name], end) for name, end in zip(widths, accumulate(widths.values()), strict=True)}
+    columns = {
+        name: slice(end - widths[name], end) for name, end in zip(widths, accumulate(widths.values()), strict=True)
+    }
     sample_of = np.repeat(np.arange(len(samples)), [len(sample.cells) for sample in samples])
     targets, shares = np.zeros((2, len(sample_of), sum(widths.values())), np.float32)
     for start, each in zip(np.searchsorted(sample_of, np.arange(len(samples))), wanted, strict=True):

@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from expression_transfer.solver.geometry.vectors import unit
 from expression_transfer.solver.model.arrays import Floats, Ints
 from expression_transfer.solver.model.evidence import Evidence
 from expression_transfer.solver.model.face import Face
@@ -93,7 +92,9 @@ def mascot(seed: int, axes: Floats) -> tuple[Face, dict[str, Floats]]:
     return face, {name: points @ axes for name, points in outlines.items()}
 
 
-def _eyes(clay: _Clay, random: np.random.Generator, y: float, nose: float, wide: float, iris: Floats) -> dict[str, Floats]:
+def _eyes(
+    clay: _Clay, random: np.random.Generator, y: float, nose: float, wide: float, iris: Floats
+) -> dict[str, Floats]:
     between, has_white = random.uniform, random.random() < 0.55
     x = between(0.25, 0.58) * wide * (random.random() > 0.12)
     radius = between(0.22, 0.36) if x == 0 else min(between(0.13, 0.3) if has_white else between(0.05, 0.17), 0.9 * x)

@@ -58,7 +58,9 @@ def pack(folder: Path) -> None:
     packed = {
         "class_token": model["embeddings.cls_token"][0] + first,
         "positions": grid.reshape(side, side, -1)[::-1].swapaxes(0, 1).astype(np.float16, order="C"),
-        **_quantised("patches", kernels.reshape(len(kernels), -1), model["embeddings.patch_embeddings.projection.bias"]),
+        **_quantised(
+            "patches", kernels.reshape(len(kernels), -1), model["embeddings.patch_embeddings.projection.bias"]
+        ),
     }
     for number in range(max(READ_LAYERS)):
         packed |= _layer(number, model)

@@ -7,11 +7,13 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
 
 from expression_transfer.pipeline.placement import is_flattened, transformed
+from expression_transfer.scene.meshes import mesh_of
 from expression_transfer.scene.opening import read_sealed
 from expression_transfer.scene.placement import rest_matrices
 
@@ -36,22 +38,23 @@ def _load(path: Path) -> None:
 def _save_scene(path: Path) -> None:
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    meshes = [obj for obj in bpy.context.view_layer.objects if obj.type == "MESH" and obj.visible_get()]
+    meshes = [obj for obj in bpy.data.objects if obj.type == "MESH" and obj.visible_get()]
     meshes = [obj for obj, matrix in zip(meshes, rest_matrices(meshes), strict=True) if not is_flattened(matrix)]
-    meshes = sorted((obj for obj in meshes if obj.data.polygons), key=lambda obj: -len(obj.data.vertices))
+    meshes = sorted((obj for obj in meshes if mesh_of(obj).polygons), key=lambda obj: -len(mesh_of(obj).vertices))
     loaded, tints = read_sealed(meshes[0], meshes[1:])
     face = loaded.face
     evidence = face.evidence
     images = {f"image_{number}": each.image for number, each in enumerate(evidence.materials)}
-    optional = {"uvs": evidence.uvs, "tints": tints, **images}
-    np.savez(
-        path,
-        vertices=transformed(face.vertices, rest_matrices(meshes)[0]),
-        triangles=face.triangles,
-        object_of=evidence.object_of,
-        material_of=evidence.material_of,
-        **{name: array for name, array in optional.items() if array is not None},
-    )
+    arrays: dict[str, Any] = {
+        "vertices": transformed(face.vertices, rest_matrices(meshes)[0]),
+        "triangles": face.triangles,
+        "object_of": evidence.object_of,
+        "material_of": evidence.material_of,
+        "uvs": evidence.uvs,
+        "tints": tints,
+        **images,
+    }
+    np.savez(path, **{name: array for name, array in arrays.items() if array is not None})
 
 
 def main(characters: Path, folder: Path) -> None:

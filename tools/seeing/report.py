@@ -29,7 +29,9 @@ def show(cases: Sequence[tuple[Entry, Readout]]) -> None:
         elif sighting.spots.keys() != subject.outlines.keys():
             outcome = "seen with the wrong number of eyes"
         else:
-            offsets = {name: (each - subject.outlines[name]) @ subject.axes[:2].T for name, each in sighting.outlines.items()}
+            offsets = {
+                name: (each - subject.outlines[name]) @ subject.axes[:2].T for name, each in sighting.outlines.items()
+            }
             misses.append(max(float(length(each.mean(axis=0))) for each in offsets.values()) / subject.size)
             outcome = "found" if misses[-1] < RIGHT_WITHIN else f"seen, but over {RIGHT_WITHIN} face sizes off"
             for name, points in subject.outlines.items():

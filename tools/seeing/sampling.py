@@ -60,7 +60,7 @@ def _sample(kind: str, subject: Subject, camera: Camera, random: Random) -> Samp
     if not picture.shown.any():
         return None
     patch = PATCH * camera.pixel
-    eyes, mouth, depths = np.zeros((0, 4, 3)), np.zeros((0, 3)), np.zeros(0)
+    eyes, mouth, depths = (np.zeros(shape, float) for shape in [(0, 4, 3), (0, 3), (0,)])
     if subject.outlines:
         eyes, mouth = camera.to_view(subject.eyes), camera.to_view(subject.outlines[MOUTH_OUTLINE])
         middles = np.r_[eyes.mean(axis=1), mouth[1:2]]
@@ -161,7 +161,9 @@ def _elsewhere(subject: Subject, random: Random) -> tuple[Subject, Camera]:
             back = _turned(subject.axes * [[-1], [1], [-1]], random, (30, 30, 60))
             return subject, _moved(framing.portrait(subject.centre, back, subject.size), random, 0.3, 0.4)
         per_triangle = {name: getattr(face.evidence, name) for name in ("material_of", "uvs", "tints")}
-        evidence = replace(face.evidence, **{name: each[kept] for name, each in per_triangle.items() if each is not None})
+        evidence = replace(
+            face.evidence, **{name: each[kept] for name, each in per_triangle.items() if each is not None}
+        )
         face = replace(face, triangles=face.triangles[kept], evidence=evidence)
     points, axes = face.vertices[face.triangles[:, 0]], _any_side(subject.axes, random)
     whole = framing.survey(points, axes)

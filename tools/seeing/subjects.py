@@ -84,7 +84,12 @@ def labelled(characters: Path, arrays: Path) -> list[Entry]:
     maker_of = {name: maker for maker, names in makers.items() for name in names}
     labels = json.loads((characters / "labels.json").read_text(encoding="utf-8"))
     return [
-        Entry(name, maker_of.get(name, name), partial(_read, arrays / f"{name}.npz", label), _OF_CHARACTER if MOUTH_OUTLINE in label else _OF_FACELESS)
+        Entry(
+            name,
+            maker_of.get(name, name),
+            partial(_read, arrays / f"{name}.npz", label),
+            _OF_CHARACTER if MOUTH_OUTLINE in label else _OF_FACELESS,
+        )
         for name, label in labels.items()
     ]
 
@@ -120,7 +125,9 @@ def _test_head(number: int) -> Subject:
         extras = {extra: random.random() < 0.3 for extra in ("holes", "body", "hair", "beard")}
         without = ("eyes", "lashes", "brows", "teeth", "tongue") if random.random() < 0.35 else ()
         mesh = str(random.choice(["quads", "decimated"]))
-        head = heads.make_head(seed, shapes[number], mesh, str(random.choice(["none", "flat"])), without=without, **extras)
+        head = heads.make_head(
+            seed, shapes[number], mesh, str(random.choice(["none", "flat"])), without=without, **extras
+        )
     else:
         head = (heads.anime_head, heads.cartoon_head, heads.game_head, heads.make_head)[number % 4](seed)
     outlines = true_outlines(head)
