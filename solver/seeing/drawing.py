@@ -46,6 +46,7 @@ class Picture:
     shown:     (side, side) the patches that show something, within the circle that fits the picture.
     triangles: (size, size) the triangle in view, or -1.
     nearness:  (size, size) the surface's z in view space. Beside the character it is that of the nearest pixel on it.
+    is_back:   (size, size) whether the back of a triangle is in view.
     """
 
     camera: Camera
@@ -53,6 +54,7 @@ class Picture:
     shown: Bools
     triangles: Ints
     nearness: Floats
+    is_back: Bools
 
     @cached_property
     def cells(self) -> Floats:
@@ -106,7 +108,8 @@ class Studio:
         side = camera.size // PATCH
         is_inside = np.hypot(*(np.indices((side, side)) + 0.5 - side / 2)) <= side / 2
         shown = (triangles >= 0).reshape(side, PATCH, side, PATCH).any(axis=(1, 3)) & is_inside
-        return Picture(camera, image.clip(0, 1), shown, triangles, nearness)
+        is_back = (dot(self._normals, to_camera) < 0)[triangles] & (triangles >= 0)
+        return Picture(camera, image.clip(0, 1), shown, triangles, nearness, is_back)
 
     def _visible(self, camera: Camera) -> Fragments:
         nearness = camera.project(self._face.vertices)[:, 2] / (camera.size / 2)

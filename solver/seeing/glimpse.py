@@ -16,7 +16,7 @@ from .arrangement import Arrangement
 from .drawing import Picture
 
 FACE_AHEAD = 0.4  # The face lies this many face sizes before the point that the head's map peaks at.
-_LEAST_FOR_AIMING = 0.3  # Below this confidence, the next picture is aimed by the head and not by the features.
+_LEAST_FOR_AIMING = 0.15  # Below this confidence, the next picture is aimed by the head and not by the features.
 _LEAST_PATCHES = 1.5  # It is also aimed by the head if the face's size is below this many patches.
 _UPRIGHT = np.cos(np.radians(25))  # A face that leans by less from the character's up axis is taken to stand upright.
 
@@ -60,12 +60,26 @@ class Glimpse:
         *eyes, mouth = (spot.centre for spot in self.spots.values())
         between, rise = (eyes[0] + eyes[-1]) / 2, (eyes[0] + eyes[-1]) / 2 - mouth
         if len(eyes) == 2:
-            left = unit(unit(eyes[0] - eyes[1]) + left / 2)
+            left = unit(eyes[0] - eyes[1])
         # The line from a snout's mouth to its eyes leans back, so it counts for less than the head's own look.
         up = unit(up + unit(rise - forward * (rise @ forward))) if len(eyes) == 1 else up + unit(rise) / 3
         axes = self._levelled(np.cross(left, up), up)
-        size = max(length(eyes[0] - eyes[-1]), length(axes[:2] @ rise))
-        return framing.portrait((between + mouth) / 2, axes, float(size))
+        size = float(max(length(eyes[0] - eyes[-1]), length(axes[:2] @ rise)))
+        # If a nose was taken for the mouth, a picture of that size would leave the real mouth out.
+        size = max(size, (size * seen.size) ** 0.5)
+        return framing.portrait((between + mouth) / 2, axes * [[-1], [1], [-1]] if self._is_hollow else axes, size)
+
+    @property
+    def _is_hollow(self) -> bool:
+        """Whether the face is seen from inside, where it looks much the same. Neither sign is enough alone."""
+        picture, choice = self.picture, self.seen.choice
+        middle = (choice.eyes[0].place + choice.eyes[-1].place) / 4 + choice.mouth.place / 2
+        places = picture.cells.reshape(-1, 2)
+        radii, pixels = length(places - middle) / self.seen.size, picture.pixels_at(places)
+        on_face = (radii < 1) & (picture.triangles[pixels] >= 0)
+        if picture.is_back[pixels][on_face].sum() <= max(on_face.sum() / 2, 1):
+            return False
+        return bool(np.cov(radii[on_face], picture.nearness[pixels][on_face])[0, 1] > 0)
 
     def _levelled(self, forward: Floats, up: Floats) -> Floats:
         axes = framing.axes_towards(forward, up)

@@ -41,7 +41,7 @@ class Search:
         self._standing = None if self.face.evidence.up is None else unit(np.asarray(self.face.evidence.up, float))
 
     def best(self) -> Glimpse | None:
-        """Return the clearest picture that shows a head squarely, however faint its face is."""
+        """Return the clearest portrait that shows a head squarely, however faint its face is."""
         best, unseen, worth = None, list(surveys(self.face, self.near)), _WORTH_A_SURVEY
         leads: list[tuple[float, int, Camera]] = []  # Each has its promise, its head's pictures so far, and its view.
         while len(self.glimpses) < _MOST_PICTURES and not (best and best.seen.confidence > _SURE):
@@ -56,12 +56,13 @@ class Search:
                 glimpse = Glimpse(picture, Arrangement(Reading.of(picture, self.readout)), self._standing)
                 self.glimpses.append(glimpse)
                 leads.append((glimpse.seen.promise * _PATIENCE**steps, steps + 1, glimpse.next_camera))
-                if self._counts(glimpse) and (best is None or glimpse.seen.confidence > best.seen.confidence):
+                if steps and self._counts(glimpse) and (best is None or glimpse.seen.confidence > best.seen.confidence):
                     best = glimpse
         return best
 
     def _is_new(self, camera: Camera) -> bool:
-        return all(_unlikeness(earlier.picture.camera, camera) > 1 for earlier in self.glimpses)
+        taken = (earlier.picture.camera for earlier in self.glimpses)
+        return all(other.size != camera.size or _unlikeness(other, camera) > 1 for other in taken)
 
     def _counts(self, glimpse: Glimpse) -> bool:
         portrait = glimpse.next_camera

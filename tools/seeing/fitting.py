@@ -129,7 +129,7 @@ def miss(sample: Sample, seen: Arrangement) -> float:
 
 def fit_confidence(samples: Sequence[Sample], readouts: Sequence[Readout], weights: Floats) -> list[Floats]:
     """Fit the chance that a picture's choice is right. Each sample comes with a readout that was fitted without it."""
-    chosen = [number for number, sample in enumerate(samples) if sample.kind in _WIDE_VIEWS]
+    chosen = [number for number, sample in enumerate(samples) if sample.kind in _WIDE_VIEWS[1:]]
     seen = [arrangement_of(samples[number], readouts[number]) for number in chosen]
     is_right = [miss(samples[number], each) < RIGHT_WITHIN for number, each in zip(chosen, seen, strict=True)]
     clues = np.array([each.clues for each in seen])

@@ -11,7 +11,7 @@ from expression_transfer.solver.geometry.fields import product
 from expression_transfer.solver.model.arrays import Bools, Floats, Ints
 
 _HIDDEN = 64
-_STEPS, _BATCH = 2000, 512
+_STEPS, _BATCH = 3500, 512
 _RATE, _DECAY, _MOMENTA = 3e-3, 0.1, (0.9, 0.99)
 _KEPT_FEATURES = 0.5  # Each step sees this share of the features, so that no output relies on a few of them.
 
