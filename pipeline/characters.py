@@ -16,6 +16,8 @@ from .reading import read_face
 from .report import quoted
 from .store import StoredMesh
 
+_FEWEST_TRIANGLES = 100  # A simpler prop cannot have lids and lips, so no time is spent on looking at it.
+
 
 @dataclass(frozen=True, eq=False)
 class FoundHeads:
@@ -42,6 +44,8 @@ def detect_heads(meshes: Iterable[StoredMesh], role: str = "target") -> FoundHea
     refusals, clusters = [], _clusters(rest)
     while clusters:
         cluster = clusters.pop(0)
+        if cast.heads and sum(mesh.triangle_count for mesh in cluster) < _FEWEST_TRIANGLES:
+            continue
         try:
             marked = with_all_marks(read_face(cluster, keys=role == "source", as_seen=role != "source"), role)
         except MarkError as error:
@@ -54,7 +58,7 @@ def detect_heads(meshes: Iterable[StoredMesh], role: str = "target") -> FoundHea
             cast.heads[head] = marked
         clusters[:0] = _clusters(_without_character(head, cluster))
     if not cast.heads and not doubtful:
-        raise refusals[0]
+        raise min(refusals, key=lambda refusal: refusal.on_skin is None)  # One that has seen a face says the most.
     if not cast.heads:
         cast.heads.update([doubtful.pop(0)])
     if names := [head.name for head, _ in doubtful]:

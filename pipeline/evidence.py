@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..solver.model.arrays import Floats
 from ..solver.model.evidence import Bone, Evidence, Material
-from .faces import Piece
+from ..solver.model.face import Face
+from .faces import LoadedFace, Piece
 from .placement import is_flattened
 
 
@@ -34,17 +36,16 @@ def read_evidence(pieces: Sequence[Piece]) -> Evidence:
     )
 
 
-def vertex_colours(pieces: Sequence[Piece]) -> Floats | None:
-    """Return the (m, 3, 3) sRGB vertex colours at a face's triangle corners, or None if its head has none."""
-    own = [piece.mesh.corner_colours() for piece in pieces]
-    if own[0] is None:
-        return None
-    return np.concatenate(
-        [
-            np.ones((len(piece.mesh.triangles), 3, 3), np.float32) if colours is None else colours[:, :: piece.winding]
-            for piece, colours in zip(pieces, own, strict=True)
-        ]
-    )
+def with_vertex_colours(loaded: LoadedFace) -> Face:
+    """Return the face with its vertex colours as evidence. They are large, and only looking and cutting need them."""
+    own = [piece.mesh.corner_colours() for piece in loaded.pieces]
+    if all(colours is None for colours in own):
+        return loaded.face
+    tints = [
+        np.ones((len(piece.mesh.triangles), 3, 3), np.float32) if colours is None else colours[:, :: piece.winding]
+        for piece, colours in zip(loaded.pieces, own, strict=True)
+    ]
+    return replace(loaded.face, evidence=replace(loaded.face.evidence, tints=np.concatenate(tints)))
 
 
 def _bones(pieces: Sequence[Piece], world_to_face: Floats) -> Iterator[Bone]:

@@ -10,12 +10,13 @@ import numpy as np
 
 from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
+from .evidence import with_vertex_colours
 from .faces import Detected, LoadedFace
 from .mark_names import is_head_mark
 from .report import SceneMarkError
 from .store import full_weight
 
-_OFFER = "If they are only painted or sculpted, use Open Face first (in a batch, --open-face)"
+_OFFER = "To cut open what is not modelled, use Open Face first (in a batch, --open-face)"
 
 
 @contextmanager
@@ -28,25 +29,28 @@ def tracing_marks(**faces: LoadedFace) -> Iterator[None]:
         loaded = faces[role]
         culprits = loaded.by_object(error.vertices)
         head = loaded.name if loaded.pieces else ""
+        if error.on_skin is not None:
+            head = next(iter(loaded.by_object([error.on_skin])), head)
         name = max(culprits, key=lambda owner: len(culprits[owner]), default=head)
         vertices = culprits[name].tolist() if culprits else []
         traced = SceneMarkError(f'"{name or loaded.name}": {error}', error.mark, vertices, role, name)
         for mark, found in error.found.items():
             for owner, own in loaded.by_object(found).items():
                 traced.found_on.setdefault(owner, {})[mark] = own.tolist()
+        traced.on_skin = error.on_skin
         traced.found = traced.found_on.get(name, {})
         raise traced from error
 
 
 def with_all_marks(loaded: LoadedFace, role: str) -> LoadedFace:
     """Return the face with its missing marks detected. Nothing is written."""
-    from ..solver.detection import complete_marks  # loads scipy
+    from ..solver.detection import complete_marks, missing_marks  # loads scipy
 
     if loaded.is_marked:
         return loaded
     try:
         with tracing_marks(**{role: loaded}):
-            detection = complete_marks(loaded.face)
+            detection = complete_marks(with_vertex_colours(loaded) if missing_marks(loaded.face) else loaded.face)
     except SceneMarkError as error:
         if role == "target" and not error.vertices:
             error.may_be_sealed, error.args = True, (f"{error}. {_OFFER}",)

@@ -22,7 +22,7 @@ from ..solver.surgery.opening import open_as_planned
 from ..solver.surgery.outlines import Outlines
 from ..solver.surgery.planning import Plan, plan_opening
 from . import built_in
-from .evidence import vertex_colours
+from .evidence import with_vertex_colours
 from .faces import LoadedFace, Piece
 from .store import Marks, StoredMesh, full_weight
 
@@ -68,7 +68,7 @@ def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> Open
         moved[motion.vertices] += np.abs(motion.offsets)
     face = replace(face, keys={"own keys": moved})
     with naming(loaded.name):
-        opened = open_face(face, outlines, teeth=teeth, colours=vertex_colours(loaded.pieces))
+        opened = open_face(with_vertex_colours(loaded), outlines, teeth=teeth)
     if (cut := _piece_at(loaded, face.triangles[opened.parents[-1], 0])) is not head:
         raise TransferError(f'The face is on "{cut.name}", not on "{head.name}". Make that the target')
     part_marks = {}
@@ -87,7 +87,7 @@ def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> Open
 def sealed_piece(loaded: LoadedFace, planned: Plan | None = None) -> Piece:
     """Which of a character's pieces has the skin of its face."""
     with naming(loaded.name):
-        surface = (planned or plan(loaded.face)).surface
+        surface = (planned or plan(with_vertex_colours(loaded))).surface
     on_skin = loaded.face.triangles[surface.is_skin].ravel()
     return _piece_at(loaded, on_skin[length(loaded.face.vertices[on_skin] - surface.frame.origin).argmin()])
 

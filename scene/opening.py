@@ -9,7 +9,7 @@ from typing import Any, cast
 import bpy
 
 from ..pipeline import opening
-from ..pipeline.evidence import vertex_colours
+from ..pipeline.evidence import with_vertex_colours
 from ..pipeline.faces import LoadedFace
 from ..pipeline.ledger import record_keys
 from ..pipeline.reading import check_head, read_face
@@ -38,7 +38,7 @@ def read_sealed(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> Lo
 def plan_opening(loaded: LoadedFace, outlines: Mapping[str, Floats]) -> Plan:
     """Return what is sealed, with proposals for the outlines that are not given. Nothing is written."""
     with opening.naming(loaded.name):
-        return opening.plan(loaded.face, outlines, vertex_colours(loaded.pieces))
+        return opening.plan(with_vertex_colours(loaded), outlines)
 
 
 def open_face(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from ..model.arrays import Ints
@@ -11,7 +11,7 @@ from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from ..model.validation import checked
 from .places import MARKS_OF, has_one_eye, marked_places, with_seen
-from .rims import Finding, find_rims
+from .rims import find_rims
 from .roughness import is_rough
 
 _WARNING_DOUBT = 1.4  # The artist is warned about a rim with more doubt than this.
@@ -37,39 +37,42 @@ def complete_marks(face: Face) -> Detection:
         places, sighting, _ = with_seen(face, marked)
     # An artist who marks one eye may want only that one, so the other is taken only if it is found beyond doubt.
     optional = set(EYE_OUTLINES) - set(marked_eyes) if marked_eyes else set()
-    if MOUTH_OUTLINE not in places or len(places) < 2:
-        unseen = [name for name in MARKS_OF if name not in places.keys() | optional]
-        raise _refusal(
-            f"Could not make out {listed(FEATURE_WORDS[name] for name in unseen) if marked else 'a face'}", unseen
-        )
+    unseen = [name for name in MARKS_OF if name not in marked.keys() | optional]
+    no_face = f"Could not make out {listed(FEATURE_WORDS[name] for name in unseen) if marked and unseen else 'a face'}"
+    if unseen and sighting is None:
+        raise _refusal(no_face, unseen)
     if not any(place.missing for place in places.values()):
         return Detection()
 
     finding = find_rims(face, places, sighting.axes if sighting else None)
     rims = {name: rim for name, rim in finding.rims.items() if name not in optional or rim.doubt <= _WARNING_DOUBT}
     marks = {name: vertices for rim in rims.values() for name, vertices in rim.marks.items()}
-    if lacking := [name for name in MARKS_OF if name in places.keys() - rims.keys() - optional]:
-        error = _refusal(f"Found a face. {_described(finding, places)}", lacking)
+    lacking = [name for name in MARKS_OF if name in places.keys() - rims.keys() - optional]
+    eyes = [rims[name].lines for name in EYE_OUTLINES if name in rims]
+    is_doubtful = any(rim.doubt > _WARNING_DOUBT for rim in rims.values())
+    if unseen and sighting and not sighting.is_clear and (lacking or is_doubtful or len(eyes) == 1):
+        raise _refusal(no_face, unseen)
+    if lacking:
+        error = _refusal(described(places, finding.rims, finding.stuck_on), lacking)
         error.found, error.on_skin = {name: vertices.tolist() for name, vertices in marks.items()}, finding.on_skin
         raise error
-    eyes = [rims[name].lines for name in EYE_OUTLINES if name in rims]
     if len(eyes) == 1 and not marked_eyes:
         warning = "Only one eye was found. Check the detected marks, and mark the other eye by hand if there is one"
-    elif any(rim.doubt > _WARNING_DOUBT for rim in rims.values()) or is_rough(eyes, rims[MOUTH_OUTLINE].lines):
+    elif is_doubtful or is_rough(eyes, rims[MOUTH_OUTLINE].lines):
         warning = "The eyelids and lips were hard to make out on this head. Check the detected marks"
     else:
         return Detection(marks)
     return Detection(marks, (warning,))
 
 
-def _described(finding: Finding, features: Iterable[str]) -> str:
+def described(features: Iterable[str], modelled: Iterable[str], stuck_on: Collection[str]) -> str:
     """Say of each feature whether it is modelled, stuck on or painted."""
-    kinds = {name: "stuck on" if name in finding.stuck_on else "painted or sculpted" for name in features}
-    kinds |= dict.fromkeys(finding.rims, "modelled")
+    kinds = {name: "stuck on" if name in stuck_on else "painted or sculpted" for name in features}
+    kinds |= dict.fromkeys(modelled, "modelled")
     phrases = [f"{FEATURE_WORDS[name]} is {kinds[name]}" for name in MARKS_OF if name in kinds]
     if len({kinds.get(name) for name in EYE_OUTLINES}) == 1:
         phrases[:2] = [f"the eyes are {kinds[EYE_OUTLINES[0]]}"]
-    return listed(phrases).capitalize()
+    return f"Found a face: {listed(phrases)}"
 
 
 def _refusal(reason: str, features: list[str]) -> MarkError:

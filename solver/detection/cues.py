@@ -20,7 +20,7 @@ from ..model.evidence import OPENS_JAW, SHUTS_EYES
 from ..model.face import Face
 from ..model.naming import named
 from ..model.vocabulary import Term
-from .openings import Opening
+from .openings import Aperture
 from .pieces import LEAST_ROUNDNESS, Pieces
 from .shell import Shell
 
@@ -74,7 +74,7 @@ class Cues:
         self._on_face = np.zeros(len(shell.vertices), int)
         self._on_face[shell.index[shell.index >= 0]] = np.flatnonzero(shell.index >= 0)
 
-    def support(self, opening: Opening, is_mouth: bool) -> float:
+    def support(self, opening: Aperture, is_mouth: bool) -> float:
         """Return from 0 to 1 how much speaks for the opening as a real mouth or eye, and not a dent."""
         face, rim = self._face, self._on_face[opening.rim]
         eye, mouth, lid_bones, jaw_bone = self._named
@@ -93,7 +93,7 @@ class Cues:
         }
         return _support(cues, MOUTH_CUES if is_mouth else EYE_CUES)
 
-    def eyeballs(self, opening: Opening, least_depth: float = _LEAST_DEPTH) -> list[int]:
+    def eyeballs(self, opening: Aperture, least_depth: float = _LEAST_DEPTH) -> list[int]:
         """Return the round pieces that sit in the opening: eyeballs, corneas and iris cards.
 
         `least_depth` is how far behind the rim a piece's centre must be, in widths of the opening.
@@ -119,7 +119,7 @@ class Cues:
         # Keep only the front layers. On a head whose eyes face sideways, the other eye lies on the same axis.
         return [piece for piece, front in fronts.items() if front < min(fronts.values()) + _LAYER_GAP]
 
-    def _covers_skin(self, points: Floats, opening: Opening) -> bool:
+    def _covers_skin(self, points: Floats, opening: Aperture) -> bool:
         """Return whether a piece lies over the skin around the opening, as an eyeliner card, a lens or a fringe does.
 
         `points` are the piece's (n, 3) vertices in the opening's local coordinates.
@@ -137,7 +137,7 @@ class Cues:
         in_front = dot(beyond - middles[near], shell.area_normals[skin[near]] @ opening.axes.T) > 0
         return bool(in_front.mean() > _COVERING_FRACTION and np.median(length(beyond - middles[near])) < _LAYER_GAP)
 
-    def _piece_positions(self, opening: Opening) -> tuple[Floats, Floats, Floats]:
+    def _piece_positions(self, opening: Aperture) -> tuple[Floats, Floats, Floats]:
         """Return each piece's distance from the opening's axis, its depth and its size, in widths of the opening.
 
         The skin is put far away, so that no test selects it.
@@ -146,7 +146,7 @@ class Cues:
         centres[self._skin] = _FAR_AWAY
         return length(centres[:, :2]), centres[:, 2], self._pieces.sizes / opening.width
 
-    def _holds_teeth(self, opening: Opening) -> bool:
+    def _holds_teeth(self, opening: Aperture) -> bool:
         off_axis, depth, size = self._piece_positions(opening)
         wide, _, thin = self._pieces.spreads.T
         is_behind = (off_axis < _TEETH_OFF_AXIS) & (depth > 0) & (depth < _TEETH_DEPTH)
@@ -155,7 +155,7 @@ class Cues:
             opening.room > _ROOM_FOR_TEETH and (fits.sum() > 2 or (fits & (thin < _TEETH_THICKNESS * wide)).any())
         )
 
-    def _key_cue(self, opening: Opening, meaning: str) -> float:
+    def _key_cue(self, opening: Aperture, meaning: str) -> float:
         """Return from 0 to 1 how strongly some key closes the rim like a blink, or opens it like a jaw.
 
         All of a source's keys are tried. Of the mesh's own keys, only the one with this `meaning` is.
@@ -176,7 +176,7 @@ class Cues:
         eye, mouth = (evenly(np.flatnonzero(each > 0.5), _NAMED_SAMPLES) for each in (named(face, Term.EYE), mouth))
         return eye, mouth, named(face, Term.LID), named(face, Term.JAW)
 
-    def _named_nearby(self, opening: Opening, vertices: Ints) -> float:
+    def _named_nearby(self, opening: Aperture, vertices: Ints) -> float:
         return (
             _fraction_cue(length(opening.local(self._face.vertices[vertices])) < _NAME_RADIUS) if len(vertices) else 0.0
         )

@@ -21,7 +21,7 @@ from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from .cut import longest_cycle, minimum_cut
 from .exposure import exposure_towards, hidden_from
-from .openings import Opening
+from .openings import Aperture
 from .rings import nearest_ring
 from .shell import Shell
 from .trial import PIXELS, eye_in_view
@@ -80,7 +80,7 @@ class Margin:
     """The shell's vertices in order round an opening.
 
     blur: 0 if the skin turns in all the way round, 1 if the loop lies on flat skin.
-    room: as an `Opening`'s, for what the loop encloses.
+    room: as an `Aperture`'s, for what the loop encloses.
     """
 
     loop: Ints
@@ -88,7 +88,7 @@ class Margin:
     room: float
 
 
-def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: MarginStyle, eyeball: Floats) -> Margin | None:
+def trace_margin(shell: Shell, opening: Aperture, frame: Floats, style: MarginStyle, eyeball: Floats) -> Margin | None:
     """`frame` is sideways, up and towards the viewer. `eyeball` holds the (k, 3, 3) corners of what else hides skin."""
     reach = _REACH * opening.width
     distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=reach)
@@ -152,7 +152,7 @@ def trace_margin(shell: Shell, opening: Opening, frame: Floats, style: MarginSty
     return Margin(nearest_ring(shell, loop, style.corner), float(blur), float(room))
 
 
-def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Opening, frame: Floats) -> Floats:
+def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Aperture, frame: Floats) -> Floats:
     """How far the viewer sees each point from the part of the eyeball that the (k, 3, 3) skin leaves in view."""
     if not len(eyeball) or np.ptp(eyeball @ frame[0]) < _FILLS * opening.width:
         return np.zeros(len(points))
@@ -184,7 +184,7 @@ def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats)
     return exposure_towards(np.r_[vertices[used], eyeball.reshape(-1, 3)[extra]], corners, frame, len(triangles))
 
 
-def _views_along(shell: Shell, opening: Opening, middles: Floats, seen: Floats, up: Floats) -> Floats:
+def _views_along(shell: Shell, opening: Aperture, middles: Floats, seen: Floats, up: Floats) -> Floats:
     """Per triangle, the level direction that the nearest stretch of the lips faces."""
     stations = shell.vertices[opening.rim[:: len(opening.rim) // _MOST_STATIONS + 1]]
     weights = np.exp(-cdist(middles, stations, "sqeuclidean") / (_VIEW_RADIUS * opening.width) ** 2)

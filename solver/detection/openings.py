@@ -24,7 +24,7 @@ _SURROUNDINGS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Opening:
+class Aperture:
     """A pocket's triangles, its vertices (`inside`), the vertices of its `rim`, and the rim's shape.
 
     outward:  the unit mean normal of the skin around the rim.
@@ -54,7 +54,7 @@ class Opening:
         return np.asarray((points - self.centre) @ self.axes.T / self.width)
 
 
-def find_openings(shell: Shell, pockets: Iterable[Pocket]) -> list[Opening]:
+def find_openings(shell: Shell, pockets: Iterable[Pocket]) -> list[Aperture]:
     distinct = {rim.tobytes(): (triangles, hole, rim) for triangles, hole, rim in pockets}
     # A tooth or a seam can cut a pocket out of the mouth's lining. Its rim is hidden, so it is dropped here.
     in_view = [rim for rim, pocket in distinct.items() if shell.vertex_exposure[pocket[2]].max() > _LEAST_RIM_EXPOSURE]
@@ -62,7 +62,7 @@ def find_openings(shell: Shell, pockets: Iterable[Pocket]) -> list[Opening]:
     return [opening for opening in openings if opening.width > 0 and opening.room >= _LEAST_ROOM]
 
 
-def describe(shell: Shell, triangles: Ints, hole: Ints, rim: Ints) -> Opening:
+def describe(shell: Shell, triangles: Ints, hole: Ints, rim: Ints) -> Aperture:
     """Measure a pocket, given as indices of its triangles, its hole's vertices and its rim's vertices."""
     points = shell.vertices[rim]
     middle = points.mean(0)
@@ -80,10 +80,10 @@ def describe(shell: Shell, triangles: Ints, hole: Ints, rim: Ints) -> Opening:
     room = np.inf if len(hole) else shell.areas[triangles].sum() / max(width**2, 1e-30)
     inside = np.flatnonzero(mask_of(np.r_[shell.triangles[triangles].ravel(), hole, rim], len(shell.vertices)))
     centre = middle + (low + high) / 2 @ axes
-    return Opening(triangles, inside, rim, centre, outward, float(length(facing)), axes[0], width, height, room)
+    return Aperture(triangles, inside, rim, centre, outward, float(length(facing)), axes[0], width, height, room)
 
 
-def is_shut(shell: Shell, opening: Opening) -> bool:
+def is_shut(shell: Shell, opening: Aperture) -> bool:
     """Return whether the opening's sides meet in its middle. `height` cannot tell, since a shut slit may be curved."""
     offsets = (shell.vertices[opening.rim] - opening.centre) / opening.width
     middle = offsets[np.argsort(np.abs(offsets @ opening.along))[: max(len(offsets) // 4, 4)]]

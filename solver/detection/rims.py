@@ -16,7 +16,7 @@ from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from .cues import Cues
 from .doubt import SUPPORT_DISCOUNT, Range
 from .halves import other_half
-from .openings import Opening, find_openings
+from .openings import Aperture, find_openings
 from .pieces import Pieces, split_pieces
 from .places import Place
 from .pockets import find_pockets
@@ -27,13 +27,13 @@ from .tracing import Candidate, Trace, Tracer
 _OFF_PLACE, _WIDTH = Range(0, 0.3, 0.15), Range(0.65, 1.6, 1.25, is_ratio=True)
 _DEPTH_WEIGHT = 0.4  # A distance along the opening's axis counts this much, since lashes or glasses lie before it.
 _NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
-# These judge an opening's shape. `Opening` defines flatness and room.
+# These judge an opening's shape. `Aperture` defines flatness and room.
 _EYE_FLATNESS, _MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
 _EYE_ROOM = Range(0.7, np.inf, 1.8, is_ratio=True)
 # A mouth's room is divided by that of a mere dent, which is _DENT_ROOM + _DENT_ROOM_PER_ASPECT * height / width.
 _MOUTH_ROOM = Range(1, np.inf, 1.4, 0.5, is_ratio=True)
 _DENT_ROOM, _DENT_ROOM_PER_ASPECT = 0.6, 3.5
-_SEEN_MOUTH = 0.7  # A mouth has this much support for being seen. An eye has none, since a statue's is seen too.
+_SUPPORT_FROM_EYES = 0.7  # A mouth inherits this fraction of the eyes' support, since modelled eyes suggest a rig.
 
 # These are amounts of doubt.
 _MOST_DOUBT = 2.0  # A feature with more is not modelled.
@@ -48,6 +48,7 @@ _MOST_TRACES = 5  # For one feature on one piece.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
 _SKIN_REACH = 0.4  # The skin comes this close to a place.
 _LARGEST_STUCK_ON = 1.5  # A piece that is stuck on is smaller than this.
+_STUCK_REACH = 0.04  # It is at most this much farther from its place than the skin is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +88,8 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
             if whole and _doubt(whole) < _CERTAIN:
                 break
             if number == 0 and (likeliest is None or len(rims) > len(likeliest.rims)):
-                nearest = distances.argmin(axis=1)
-                is_stuck = (nearest != skin) & (pieces.sizes[nearest] < _LARGEST_STUCK_ON * span)
+                is_small = (pieces.sizes < _LARGEST_STUCK_ON * span) & (np.arange(len(pieces.sizes)) != skin)
+                is_stuck = distances[:, is_small].min(axis=1, initial=np.inf) < distances[:, skin] + _STUCK_REACH
                 stuck = frozenset(name for name, stuck in zip(places, is_stuck, strict=True) if stuck)
                 on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
                 likeliest = Finding(rims, stuck, int(on_skin[length(face.vertices[on_skin] - centres[-1]).argmin()]))
@@ -122,24 +123,29 @@ class _Search:
         self._shell = shell = make_shell(pieces, skin)
         self._cues = Cues(face, pieces, skin, shell)
         openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
-        self._candidates = {name: self._ranked(name, openings) for name, place in places.items() if place.missing}
+        self._candidates = {
+            name: self._ranked(name, openings) for name in EYE_OUTLINES if name in places and places[name].missing
+        }
+        if places[MOUTH_OUTLINE].missing:
+            of_eyes = min((ranked[0].support if ranked else 0.0 for ranked in self._candidates.values()), default=1.0)
+            self._candidates[MOUTH_OUTLINE] = self._ranked(MOUTH_OUTLINE, openings, _SUPPORT_FROM_EYES * of_eyes)
         standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
         self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward(axes))
         elsewhere = any((shell.index[each.pointed] < 0).mean() > 0.5 for each in places.values() if len(each.pointed))
         self._piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
 
-    def _ranked(self, name: str, openings: list[Opening]) -> list[Candidate]:
+    def _ranked(self, name: str, openings: list[Aperture], least_support: float = 0.0) -> list[Candidate]:
         """Return the openings at a feature's place, the least doubtful first. Ties keep the order of the pockets."""
         place, found = self._places[name], []
         for opening in openings:
             if (misfit := self._misfit(name, opening)) < _MOST_DOUBT:
                 support = 1.0 if len(place.pointed) else self._cues.support(opening, name == MOUTH_OUTLINE)
-                support = max(support, _SEEN_MOUTH * (name == MOUTH_OUTLINE))
+                support = max(support, least_support)
                 shape = (_mouth_doubt if name == MOUTH_OUTLINE else _eye_doubt)(opening, support)
                 found.append(Candidate(opening, support, misfit + shape))
         return sorted(found, key=lambda candidate: candidate.doubt)
 
-    def _misfit(self, name: str, opening: Opening) -> float:
+    def _misfit(self, name: str, opening: Aperture) -> float:
         place = self._places[name]
         if len(place.pointed):
             apart = np.median(length(self._face.vertices[place.pointed] - opening.centre))
@@ -209,12 +215,12 @@ class _Search:
         return (min(trace.marks, key=lambda mark: len(np.intersect1d(mark, place.half))),)
 
 
-def _eye_doubt(opening: Opening, support: float) -> float:
+def _eye_doubt(opening: Aperture, support: float) -> float:
     shape = _EYE_FLATNESS.doubt(opening.flatness) + _EYE_ROOM.doubt(opening.room)
     return shape * (1 - SUPPORT_DISCOUNT * support) + _UNSUPPORTED_EYE * (1 - support)
 
 
-def _mouth_doubt(opening: Opening, support: float) -> float:
+def _mouth_doubt(opening: Aperture, support: float) -> float:
     dent = _DENT_ROOM + _DENT_ROOM_PER_ASPECT * opening.height / opening.width
     shape = _MOUTH_FLATNESS.doubt(opening.flatness) + _MOUTH_ROOM.doubt(opening.room / dent, support)
     return shape * (1 - SUPPORT_DISCOUNT * support) + _UNSUPPORTED_MOUTH * (1 - support)

@@ -15,7 +15,7 @@ from .cues import Cues
 from .doubt import SUPPORT_DISCOUNT, Range
 from .lid_shells import shell_edges
 from .margin import LID_STYLE, LIP_STYLE, SHUT_LID_STYLE, trace_margin
-from .openings import Opening, is_shut
+from .openings import Aperture, is_shut
 from .pieces import Pieces
 from .shell import Shell
 from .trial import eye_left_showing, mouth_opened
@@ -24,6 +24,8 @@ from .trial import eye_left_showing, mouth_opened
 BLUR = Range(0, 0.3, 0.12)
 SOCKET_ROOM = Range(0.8, np.inf, 1.26, 0.3, is_ratio=True)
 LINING_ROOM = Range(0.4, np.inf, 1.26, is_ratio=True)
+# The line through the lips' corners is at least this many of the opening's widths. Welded lips leave only a stub.
+LIPS_WIDTH = Range(0.6, np.inf, 1.2, is_ratio=True)
 # These judge the cosine between the line through the corners and the face's sideways axis.
 EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 # These judge the results of the trial blink and the trial jaw opening in `trial`.
@@ -45,7 +47,7 @@ _BEHIND_THE_LIDS = 0.1
 class Candidate:
     """An opening at a feature's place, with its support from 0 to 1 and the doubt about its place and shape."""
 
-    opening: Opening
+    opening: Aperture
     support: float
     doubt: float
 
@@ -141,6 +143,7 @@ class Tracer:
         doubt = max(
             BLUR.doubt(margin.blur) * (1 - SUPPORT_DISCOUNT * candidate.support),
             LINING_ROOM.doubt(margin.room),
+            LIPS_WIDTH.doubt(float(np.ptp(shell.vertices[margin.loop] @ frame[0])) / opening.width),
             MOUTH_LEVEL.doubt(self._level(chains[0], frame)),
         )
         return self._on_skin(doubt + MOUTH_OPENED.doubt(mouth_opened(shell, *chains, frame)), chains)

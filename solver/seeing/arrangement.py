@@ -17,7 +17,8 @@ from .readout import Peak, Reading
 # These are in face sizes.
 _HEAD_REACH = 2.4  # The head's measures are read within this distance of the head's peak.
 _PEAKS_APART = 0.3  # Two peaks that are closer are one feature.
-_ASYMMETRY = 0.25  # The deviation of the mouth from the eyes' line of symmetry.
+# The deviation of the mouth from the eyes' line of symmetry is the first, plus the second times the sine of the yaw.
+_ASYMMETRY, _ASYMMETRY_PER_YAW = 0.1, 0.4
 
 _SIZE_SPREAD = 0.5  # The deviation of the logarithm of the face's size from what the head's look suggests.
 _EYE_PEAKS, _MOUTH_PEAKS = 4, 3
@@ -80,7 +81,8 @@ class Arrangement:
         between = eyes[0].place - eyes[-1].place
         across = unit(between) if len(eyes) == 2 else up[::-1] * (1, -1)
         span = max(float(length(rise)), float(length(between)), 1e-3 * self.size)
-        misfit = (rise @ across / span / _ASYMMETRY) ** 2 + (np.log(span / self.size) / _SIZE_SPREAD) ** 2
+        asymmetry = _ASYMMETRY + _ASYMMETRY_PER_YAW * abs(self.axes[2, 0])
+        misfit = (rise @ across / span / asymmetry) ** 2 + (np.log(span / self.size) / _SIZE_SPREAD) ** 2
         lone = expit(self.reading.measure("lone eye", eyes[0].weights + eyes[-1].weights)[0])
         miscount = -np.log((lone if len(eyes) == 1 else 1 - lone) + _LEAST_CHANCE**2)
         return Choice(eyes, mouth, float(misfit / 2 + 1 - unit(rise) @ up + miscount))
@@ -99,7 +101,10 @@ class Arrangement:
         is_near = length(reading.cells - middle) < max(self.size / 2, reading.patch)
         face = expit(reading.outputs("face"))[is_near].max(initial=0)
         heights = np.log(np.array([eyes[0], eyes[-1], choice.mouth.height, face, self.head.height]) + _LEAST_CHANCE)
-        return np.asarray(np.r_[heights, min(choice.misfit, 3), len(eyes), self.axes[1, 1], self.axes[2, 2]])
+        one, other = (unit(eye.weights @ reading.features) for eye in (choice.eyes[0], choice.eyes[-1]))
+        return np.asarray(
+            np.r_[heights, one @ other, min(choice.misfit, 3), len(eyes), self.axes[1, 1], self.axes[2, 2]]
+        )
 
     @cached_property
     def confidence(self) -> float:

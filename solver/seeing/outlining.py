@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from .readout import EYE_POINTS, MOUTH_POINTS, Reading, Readout
 _ROUNDS = 2  # The first close-up frames the second.
 _YAW_SHARE = 0.6  # An eye is looked at from this share of the angle by which it is turned aside.
 _LEAST_MOUTH = 0.5  # A mouth is framed as if it were at least this many face sizes wide.
-_ALIKE_EYES = 0.25  # Two eyes get one shape if their points differ by less than this many widths on average.
+_MOST_ZOOM = 1.35  # The second close-up is at most this many times as wide or as narrow as the first.
 _DEEPEST = 0.7  # A point lies within this many widths of its feature's depth. What is farther is another surface.
 
 
@@ -32,29 +33,25 @@ def outlines(
         cameras[name] = framing.close_up(spot.centre, axes, width)
     if EYE_OUTLINES[1] in cameras:
         cameras[EYE_OUTLINES[1]] = framing.mirrored(cameras[EYE_OUTLINES[1]])
-    fronts = {name: camera.axes for name, camera in cameras.items()}
+    first = cameras
     for _ in range(_ROUNDS):
         pictures = {name: studio.shoot(camera) for name, camera in cameras.items()}
-        places = _with_like_eyes({name: _places(name, picture, readout) for name, picture in pictures.items()})
+        places = _places({name: Reading.of(picture, readout) for name, picture in pictures.items()})
         found = {name: _on_surface(pictures[name], places[name]) for name in pictures}
-        cameras = {name: _reframed(name, points, fronts[name], size) for name, points in found.items()}
+        cameras = {name: _reframed(name, points, first[name], size) for name, points in found.items()}
     return found
 
 
-def _places(name: str, picture: Picture, readout: Readout) -> Floats:
-    reading = Reading.of(picture, readout)
-    return np.array(
-        [reading.peaks(point)[0].place for point in (MOUTH_POINTS if name == MOUTH_OUTLINE else EYE_POINTS)]
-    )
-
-
-def _with_like_eyes(places: dict[str, Floats]) -> dict[str, Floats]:
-    """Give both eyes their mean shape, unless they differ as in a wink. The right one was seen in a mirror."""
+def _places(readings: Mapping[str, Reading]) -> dict[str, Floats]:
+    """Return each feature's (k, 2) points in its own picture. Both eyes get one shape, mostly the clearer one's."""
+    places, clarity = {}, {}
+    for name, reading in readings.items():
+        peaks = [reading.peaks(point)[0] for point in (MOUTH_POINTS if name == MOUTH_OUTLINE else EYE_POINTS)]
+        places[name] = np.array([peak.place for peak in peaks])
+        clarity[name] = np.prod([peak.height for peak in peaks]) + 1e-30
     middles = {name: places[name].mean(axis=0) for name in EYE_OUTLINES if name in places}
-    shapes = np.array([places[name] - middle for name, middle in middles.items()])
-    if length(shapes[0] - shapes[-1]).mean() > _ALIKE_EYES * _width(shapes.mean(axis=0)):
-        return places
-    return places | {name: middle + shapes.mean(axis=0) for name, middle in middles.items()}
+    shape = np.average([places[name] - middles[name] for name in middles], 0, [clarity[name] for name in middles])
+    return places | {name: middle + shape for name, middle in middles.items()}
 
 
 def _on_surface(picture: Picture, places: Floats) -> Floats:
@@ -66,13 +63,16 @@ def _on_surface(picture: Picture, places: Floats) -> Floats:
     return camera.from_view(surface[(length(surface[:, :2] - places[:, None]) + beyond).argmin(axis=1)])
 
 
-def _reframed(name: str, points: Floats, front: Floats, size: float) -> Camera:
-    """Return the close-up that suits a feature's points. `front` are the axes of a view from straight ahead."""
+def _reframed(name: str, points: Floats, first: Camera, size: float) -> Camera:
+    """Return the close-up that suits a feature's points. The `first` one was taken from straight ahead."""
     if name == MOUTH_OUTLINE:
-        return framing.close_up((points.mean(axis=0) + points[1]) / 2, front, max(_width(points), _LEAST_MOUTH * size))
-    across = front @ (points[2] - points[0])
-    yaw = np.degrees(np.arctan2(-across[2], abs(across[0])))
-    return framing.close_up(points.mean(axis=0), front, _width(points)).orbited(_YAW_SHARE * yaw)
+        middle, width = (points.mean(axis=0) + points[1]) / 2, max(_width(points), _LEAST_MOUTH * size)
+        camera = framing.close_up(middle, first.axes, width)
+    else:
+        across = first.axes @ (points[2] - points[0])
+        yaw = np.degrees(np.arctan2(-across[2], abs(across[0])))
+        camera = framing.close_up(points.mean(axis=0), first.axes, _width(points)).orbited(_YAW_SHARE * yaw)
+    return replace(camera, half=float(np.clip(camera.half, first.half / _MOST_ZOOM, first.half * _MOST_ZOOM)))
 
 
 def _width(points: Floats) -> float:

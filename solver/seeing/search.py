@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,10 @@ from .readout import Reading, Readout
 from .surveys import surveys
 
 _SURE = 0.8  # The search ends at a face with this confidence.
-_MOST_PICTURES = 20
+_MOST_PICTURES = 18
+_LEAST_TO_CHECK, _CERTAIN = 0.2, 0.93  # A face whose confidence is between these is checked in further portraits.
+_CHECKS = ((0, 0, 1.35), (14, 7, 1.1), (-14, -7, 1.0))  # Their yaw and pitch in degrees, and how much wider they are.
+_AGREEMENT = 0.25  # Two portraits agree if each feature is within this many face sizes, as seen from the front.
 # A head is followed before the next survey is taken if its promise is above the first number, and after the last survey
 # if it is above the second. Its promise is multiplied by the third for each picture that it has had.
 _WORTH_A_SURVEY, _LEAST_PROMISE, _PATIENCE = 0.42, 0.2, 0.88
@@ -40,7 +43,25 @@ class Search:
         self.studio, self.glimpses = Studio(self.face), list[Glimpse]()
         self._standing = None if self.face.evidence.up is None else unit(np.asarray(self.face.evidence.up, float))
 
-    def best(self) -> Glimpse | None:
+    def best(self) -> tuple[Glimpse | None, float]:
+        """Return the portrait that the others agree with most, and the mean of their confidence in it."""
+        if (clearest := self._clearest()) is None:
+            return None, 0.0
+        if not _LEAST_TO_CHECK < clearest.seen.confidence < _CERTAIN:
+            return clearest, clearest.seen.confidence
+        camera = clearest.next_camera
+        checks = (self._glimpse(replace(camera.orbited(*turn), half=camera.half * wider)) for *turn, wider in _CHECKS)
+        views = [clearest, *filter(None, checks)]
+        support = [np.mean([other.seen.confidence * _agree(one, other) for other in views]) for one in views]
+        return max(zip(views, map(float, support), strict=True), key=lambda pair: (pair[1], pair[0].seen.confidence))
+
+    def _glimpse(self, camera: Camera) -> Glimpse | None:
+        if not (picture := self.studio.shoot(camera)).shown.any():
+            return None
+        self.glimpses.append(Glimpse(picture, Arrangement(Reading.of(picture, self.readout)), self._standing))
+        return self.glimpses[-1]
+
+    def _clearest(self) -> Glimpse | None:
         """Return the clearest portrait that shows a head squarely, however faint its face is."""
         best, unseen, worth = None, list(surveys(self.face, self.near)), _WORTH_A_SURVEY
         leads: list[tuple[float, int, Camera]] = []  # Each has its promise, its head's pictures so far, and its view.
@@ -52,9 +73,7 @@ class Search:
                 steps, camera, worth = 0, unseen.pop(0), worth * _SURVEY_PATIENCE
             else:
                 break
-            if (picture := self.studio.shoot(camera)).shown.any():
-                glimpse = Glimpse(picture, Arrangement(Reading.of(picture, self.readout)), self._standing)
-                self.glimpses.append(glimpse)
+            if glimpse := self._glimpse(camera):
                 leads.append((glimpse.seen.promise * _PATIENCE**steps, steps + 1, glimpse.next_camera))
                 if steps and self._counts(glimpse) and (best is None or glimpse.seen.confidence > best.seen.confidence):
                     best = glimpse
@@ -68,6 +87,13 @@ class Search:
         portrait = glimpse.next_camera
         is_near = self.near is None or length(self.near - portrait.centre) < 2 * portrait.half
         return bool(is_near and _unlikeness(glimpse.picture.camera, portrait) < _SQUARE_SLACK)
+
+
+def _agree(one: Glimpse, other: Glimpse) -> bool:
+    if one.spots.keys() != other.spots.keys():
+        return False
+    offsets = np.array([spot.centre - other.spots[name].centre for name, spot in one.spots.items()])
+    return bool(length(offsets @ one.picture.camera.axes[:2].T).max() < _AGREEMENT * one.seen.size)
 
 
 def _unlikeness(one: Camera, other: Camera) -> float:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..model.arrays import Floats
+from ..model.evidence import Evidence
 from ..model.face import Face
 from . import framing
 from .drawing import Studio
@@ -14,20 +15,25 @@ from .outlining import outlines
 from .readout import Readout, fitted_readout
 from .search import Search
 
-LEAST_CONFIDENCE = 0.5  # A face that is less likely is not seen.
+# A face is not seen below the first confidence. Below the second it counts only if the geometry bears it out.
+_LEAST_CONFIDENCE, _CLEAR = 0.2, 0.45
+_SOME_HEAD = 0.6  # From this peak of the head's map, a character whose face is not clear is looked at again in clay.
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """A face that was seen. Its features go by the names of their outlines, and a lone eye is the left."""
+    """A face that was seen. Its features go by the names of their outlines, and a lone eye is the left.
 
+    `confidence` is the chance that it is a face, with its eyes and mouth at the `spots`.
+    """
+
+    confidence: float
     _glimpse: Glimpse
     _studio: Studio
 
     @property
-    def confidence(self) -> float:
-        """The chance that this is a face, with its eyes and mouth at the `spots`."""
-        return self._glimpse.seen.confidence
+    def is_clear(self) -> bool:
+        return self.confidence >= _CLEAR
 
     @property
     def axes(self) -> Floats:
@@ -52,5 +58,11 @@ class Sighting:
 def see_face(face: Face, near: Floats | None = None, readout: Readout | None = None) -> Sighting | None:
     """Return the clearest face, or the one at the point `near`. The fit gives a `readout` in order to test it."""
     search = Search(face, readout or fitted_readout(), near)
-    best = search.best()
-    return Sighting(best, search.studio) if best and best.seen.confidence >= LEAST_CONFIDENCE else None
+    best, confidence = search.best()
+    is_painted = face.evidence.tints is not None or any(each.image is not None for each in face.evidence.materials)
+    if confidence < _CLEAR and is_painted and any(each.seen.head.height > _SOME_HEAD for each in search.glimpses):
+        # A dark or broken texture, or vertex colours that are only a mask, can hide a face that is modelled.
+        in_clay = see_face(replace(face, evidence=Evidence(face.evidence.up)), near, readout)
+        if in_clay and in_clay.confidence > confidence:
+            return in_clay
+    return Sighting(confidence, best, search.studio) if best and confidence >= _LEAST_CONFIDENCE else None

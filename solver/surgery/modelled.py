@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,8 +12,8 @@ from scipy.spatial import ConvexHull, cKDTree
 
 from ..anatomy.frame import UP
 from ..detection.cut import longest_cycle
-from ..detection.places import Place, missing_marks
-from ..detection.rims import find_rims
+from ..detection.places import missing_marks
+from ..detection.rims import Rim
 from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import farthest_pair, length, mask_of, unit
@@ -63,12 +63,11 @@ class Modelled:
     edge: Loop | None = None
 
 
-def find_modelled(face: Face, places: Mapping[str, Place], axes: Floats | None) -> dict[str, Modelled]:
-    """Return the openings that are marked or have a rim at their places, by the names of their outlines."""
+def find_modelled(face: Face, rims: Iterable[Rim]) -> dict[str, Modelled]:
+    """Return the openings that are marked or have one of the detected `rims`, by the names of their outlines."""
     missing = missing_marks(face)
     marked = {name: mark for name, mark in face.marks.items() if name not in missing}
-    rims = find_rims(face, places, axes).rims if any(place.missing for place in places.values()) else {}
-    marks = {**{name: mark for rim in rims.values() for name, mark in rim.marks.items()}, **marked}
+    marks = {**{name: mark for rim in rims for name, mark in rim.marks.items()}, **marked}
     found = {}
     for name, opening in OPENINGS.items():
         own = {mark: marks[mark] for mark in mark_names(opening) if mark in marks}

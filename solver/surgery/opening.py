@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..anatomy.frame import LEFT, UP
+from ..detection.completion import FEATURE_WORDS
 from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
 from ..marks.tracing import Loop
@@ -44,6 +45,15 @@ _MOUTHPARTS = [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
 
 def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> OpenedFace:
     """Cut along the plan's outlines and add what the mouth lacks. Raises `NothingSealed` if there is nothing to do."""
+    try:
+        return _opened(plan, donor, teeth)
+    except OutlineError as error:
+        if plan.seen:
+            error.args = (f"{plan.seen}. Could not cut {FEATURE_WORDS[error.outline]}: {error}",)
+        raise
+
+
+def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     rimmed = _beads_in_rims(plan)
     face, paint = plan.face, plan.paint
     modelled = {name: each for name, each in plan.modelled.items() if name not in rimmed}

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..detection.completion import FEATURE_WORDS, listed
+from ..detection.completion import FEATURE_WORDS, described, listed
 from ..detection.places import MARKS_OF, Place, has_one_eye, marked_places, with_seen
+from ..detection.rims import Finding, find_rims
 from ..model.arrays import Floats
 from ..model.errors import OutlineError
 from ..model.face import Face
@@ -24,13 +25,17 @@ from .surface import Surface
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """What Open Face will do: cut along the `outlines`, and keep what is `modelled`."""
+    """What Open Face will do: cut along the `outlines`, and keep what is `modelled`.
+
+    If any outline was proposed, `seen` says what was found.
+    """
 
     face: Face
     paint: Paint
     outlines: dict[str, Floats]
     modelled: dict[str, Modelled]
     known_surface: Surface | None = None
+    seen: str = ""
 
     @property
     def features(self) -> dict[str, Floats]:
@@ -63,13 +68,20 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
         places, sighting, seen_as = with_seen(face, places)
         if sighting is None:
             raise _request([name for name in MARKS_OF if name not in places])
-    modelled = find_modelled(face, places | marked, sighting.axes if sighting else None)
+    places |= marked
+    is_marked = not any(place.missing for place in places.values())
+    finding = Finding({}) if is_marked else find_rims(face, places, sighting.axes if sighting else None)
+    modelled = find_modelled(face, finding.rims.values())
     sealed = {name: outline for name, outline in given.items() if name not in modelled}
-    if sighting and (wanted := [name for name in seen_as if name not in modelled]):
-        sealed |= {name: sighting.outlines[seen_as[name]] for name in wanted}
-        rough = Plan(face, paint, _in_order(sealed), modelled)
-        sealed |= refined(face, rough.surface, paint, {name: sealed[name] for name in wanted})
-    return Plan(face, paint, _in_order(sealed), modelled)
+    if sighting is None or not (wanted := [name for name in seen_as if name not in modelled]):
+        return Plan(face, paint, sealed, modelled)
+    if not sighting.is_clear:
+        raise _request(wanted)
+    proposed = {name: sighting.outlines[seen_as[name]] for name in wanted}
+    rough = Plan(
+        face, paint, _in_order(sealed | proposed), modelled, seen=described(places, modelled, finding.stuck_on)
+    )
+    return replace(rough, outlines=rough.outlines | refined(face, rough.surface, paint, proposed))
 
 
 def _in_order(outlines: Outlines) -> dict[str, Floats]:

@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from expression_transfer.pipeline.evidence import with_vertex_colours
 from expression_transfer.pipeline.placement import is_flattened, transformed
 from expression_transfer.scene.meshes import mesh_of
 from expression_transfer.scene.opening import read_sealed
@@ -41,8 +42,7 @@ def _save_scene(path: Path) -> None:
     meshes = [obj for obj in bpy.data.objects if obj.type == "MESH" and obj.visible_get()]
     meshes = [obj for obj, matrix in zip(meshes, rest_matrices(meshes), strict=True) if not is_flattened(matrix)]
     meshes = sorted((obj for obj in meshes if mesh_of(obj).polygons), key=lambda obj: -len(mesh_of(obj).vertices))
-    loaded, tints = read_sealed(meshes[0], meshes[1:])
-    face = loaded.face
+    face = with_vertex_colours(read_sealed(meshes[0], meshes[1:]))
     evidence = face.evidence
     images = {f"image_{number}": each.image for number, each in enumerate(evidence.materials)}
     arrays: dict[str, Any] = {
@@ -51,7 +51,7 @@ def _save_scene(path: Path) -> None:
         "object_of": evidence.object_of,
         "material_of": evidence.material_of,
         "uvs": evidence.uvs,
-        "tints": tints,
+        "tints": evidence.tints,
         **images,
     }
     np.savez(path, **{name: array for name, array in arrays.items() if array is not None})

@@ -22,10 +22,11 @@ def show(cases: Sequence[tuple[Entry, Readout]]) -> None:
     for entry, readout in cases:
         subject = entry.load()
         sighting = see_face(subject.face, readout=readout)
+        sighting = sighting if sighting and sighting.is_clear else None
         if not subject.outlines:
             outcome = "faceless, but a face is seen" if sighting else "faceless and refused"
         elif sighting is None:
-            outcome = "not seen"
+            outcome = "not clearly seen"
         elif sighting.spots.keys() != subject.outlines.keys():
             outcome = "seen with the wrong number of eyes"
         else:
