@@ -24,7 +24,7 @@ from .shell import make_shell
 from .tracing import Candidate, Trace, Tracer
 
 # These judge an opening against its place: how far away it is, and how wide, in widths of the feature.
-_OFF_PLACE, _WIDTH = Range(0, 0.3, 0.15), Range(0.65, 1.6, 1.25, is_ratio=True)
+_OFF_PLACE, _WIDTH = Range(0, 0.3, 0.15), Range(0.5, 1.7, 1.25, is_ratio=True)
 _DEPTH_WEIGHT = 0.4  # A distance along the opening's axis counts this much, since lashes or glasses lie before it.
 _NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
 # These judge an opening's shape. `Aperture` defines flatness and room.
@@ -43,6 +43,7 @@ _NOT_THE_SKIN = 0.5  # A piece that is inside out or lacks the artist's marks ha
 _LEAST_IMPROVEMENT = 0.1  # Another opening is traced only if it could beat the best so far by this much.
 _CERTAIN = 0.5  # No other piece is searched once every feature has less.
 
+_INTACT = 0.8  # The skin is in one piece if it keeps this fraction of its area.
 _MOST_TRACES = 5  # For one feature on one piece.
 # These are in spans of the face, which is the greatest distance between two of its places.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
@@ -77,7 +78,8 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     centres = np.array([place.centre for place in places.values()], float)
     span = max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
     is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
-    likeliest, whole = None, None
+    likeliest: Finding | None = None
+    whole, area = None, 0.0
     for pieces in _welded_then_unwelded(face, np.flatnonzero(mesh.touching(is_near, face.triangles))):
         distances = pieces.distances(centres) / span
         for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH).sum(axis=0))):
@@ -87,7 +89,10 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
                 whole = rims
             if whole and _doubt(whole) < _CERTAIN:
                 break
-            if number == 0 and (likeliest is None or len(rims) > len(likeliest.rims)):
+            # A seam looks like a rim once it is unwelded, so the skin must then still be in one piece.
+            is_better = likeliest and len(rims) > len(likeliest.rims) and pieces.areas[skin] > _INTACT * area
+            if number == 0 and (likeliest is None or is_better):
+                area = pieces.areas[skin]
                 is_small = (pieces.sizes < _LARGEST_STUCK_ON * span) & (np.arange(len(pieces.sizes)) != skin)
                 is_stuck = distances[:, is_small].min(axis=1, initial=np.inf) < distances[:, skin] + _STUCK_REACH
                 stuck = frozenset(name for name, stuck in zip(places, is_stuck, strict=True) if stuck)
@@ -119,7 +124,7 @@ class _Search:
     """The search of the piece `skin`."""
 
     def __init__(self, face: Face, pieces: Pieces, skin: int, places: Mapping[str, Place], axes: Floats | None) -> None:
-        self._face, self._places = face, places
+        self._face, self._places, self._seen = face, places, axes
         self._shell = shell = make_shell(pieces, skin)
         self._cues = Cues(face, pieces, skin, shell)
         openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
@@ -130,7 +135,7 @@ class _Search:
             of_eyes = min((ranked[0].support if ranked else 0.0 for ranked in self._candidates.values()), default=1.0)
             self._candidates[MOUTH_OUTLINE] = self._ranked(MOUTH_OUTLINE, openings, _SUPPORT_FROM_EYES * of_eyes)
         standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
-        self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward(axes))
+        self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward())
         elsewhere = any((shell.index[each.pointed] < 0).mean() > 0.5 for each in places.values() if len(each.pointed))
         self._piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
 
@@ -151,19 +156,22 @@ class _Search:
             apart = np.median(length(self._face.vertices[place.pointed] - opening.centre))
             return 0.0 if apart < _NEAR_A_MARK * opening.width else np.inf
         offsets = opening.local(place.centre[None])
+        if self._seen is not None:  # A place is least certain along the view, which may graze an eye at the side.
+            offsets = np.r_[offsets, [self._seen @ (place.centre - opening.centre) / opening.width]]
         if name == MOUTH_OUTLINE:  # The middle of the lips is far from the centre on a snout, or if the mouth gapes.
-            offsets = np.r_[offsets, offsets - opening.local(self._shell.vertices[opening.rim]) * (0, 1, 1)]
-        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() * opening.width / place.width
+            offsets = np.r_[offsets, offsets[0] - opening.local(self._shell.vertices[opening.rim]) * (0, 1, 1)]
+        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() * min(opening.width / place.width, 1)
         return _OFF_PLACE.doubt(apart) + _WIDTH.doubt(opening.width / place.width)
 
-    def _up_and_forward(self, seen: Floats | None) -> tuple[Floats, Floats]:
+    def _up_and_forward(self) -> tuple[Floats, Floats]:
         """Return the face's axes. They come from the likeliest openings, which are more exact than what was seen."""
         openings = {name: ranked[0].opening for name, ranked in self._candidates.items() if ranked}
         centres = {
             name: openings[name].centre if name in openings else each.centre for name, each in self._places.items()
         }
         eyes = [name for name in EYE_OUTLINES if name in centres]
-        ahead = unit(sum((each.outward for each in openings.values()), np.zeros(3))) if seen is None else seen[2]
+        ahead = unit(sum((each.outward for each in openings.values()), np.zeros(3)))
+        ahead = ahead if self._seen is None else self._seen[2]
         facing = sum((openings[name].outward if name in openings else ahead) for name in (eyes[0], eyes[-1])) / 2
         facing = facing + (openings[MOUTH_OUTLINE].outward if MOUTH_OUTLINE in openings else ahead)
         rise = (centres[eyes[0]] + centres[eyes[-1]]) / 2 - centres[MOUTH_OUTLINE]

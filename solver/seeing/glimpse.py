@@ -18,12 +18,13 @@ from .drawing import Picture
 FACE_AHEAD = 0.4  # The face lies this many face sizes before the point that the head's map peaks at.
 _LEAST_FOR_AIMING = 0.15  # Below this confidence, the next picture is aimed by the head and not by the features.
 _LEAST_PATCHES = 1.5  # It is also aimed by the head if the face's size is below this many patches.
+_RIM_RADIUS = 0.6  # The skin round a feature is sampled this many of its widths from its middle.
 _UPRIGHT = np.cos(np.radians(25))  # A face that leans by less from the character's up axis is taken to stand upright.
 
 
 @dataclass(frozen=True, eq=False)
 class Spot:
-    """The middle of an eye or of the lips, on the surface in view, and the feature's width."""
+    """The middle of an eye or of the lips, as deep as its rim or the surface in view, and the feature's width."""
 
     centre: Floats
     width: float
@@ -44,7 +45,14 @@ class Glimpse:
         width = reading.span("eye width", choice.eyes[0].weights + choice.eyes[-1].weights)
         found = {name: (eye, width) for name, eye in zip(EYE_OUTLINES, choice.eyes, strict=False)}
         found[MOUTH_OUTLINE] = choice.mouth, reading.span("mouth width", choice.mouth.weights)
-        return {name: Spot(self.picture.surface_at(peak.place), width) for name, (peak, width) in found.items()}
+        return {name: self._spot(peak.place, width) for name, (peak, width) in found.items()}
+
+    def _spot(self, place: Floats, width: float) -> Spot:
+        """An empty socket or an open mouth shows what is far behind it, so the spot is no deeper than its rim."""
+        picture, turns = self.picture, np.linspace(0, 2 * np.pi, 12, endpoint=False)
+        around = picture.nearness[picture.pixels_at(place + _RIM_RADIUS * width * np.c_[np.cos(turns), np.sin(turns)])]
+        nearness = max(picture.nearness[picture.pixels_at(place)], np.median(around))
+        return Spot(picture.camera.from_view(np.r_[place, nearness]), width)
 
     @cached_property
     def next_camera(self) -> Camera:

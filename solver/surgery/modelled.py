@@ -34,6 +34,7 @@ OPENINGS = {MOUTH_OUTLINE: MOUTH, **dict(zip(EYE_OUTLINES, SIDES, strict=True))}
 _LEAST_ROOM = 0.7
 _AT_LIPS, _LONGEST_TOOTH = 0.15, 0.6  # A loose tooth begins and ends within these distances of the lips, in widths.
 _SHORT_LINING = 0.4  # A lining that ends within this many mouth widths of the corners is only the back of the lips.
+_GAPING = 0.15  # Lips that stand this many widths apart are no crease, however little is behind them.
 _LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
 _MOST_FOLDED = 1.25  # the area of a bare lining over that of its convex hull. Teeth that are joined to it add more
 _LEAST_ENAMEL = 0.05  # the share of a lining that is painted white, if it has teeth
@@ -120,7 +121,9 @@ def _traced(face: Face, own: dict[str, Ints], opening: str, least_room: float) -
     outline = (resample(points[loop.upper], 3) + resample(points[loop.lower], 3)) / 2
     lining = _cut_off(triangles, mask_of(np.r_[loop.upper, loop.lower], len(points)))
     is_hole = mesh.border_vertices(edges)[np.r_[loop.upper, np.flatnonzero(lining)]].sum() > len(loop.upper) / 2
-    if not is_hole and mesh.vertex_areas(points, triangles)[lining].sum() < least_room * width_of(outline) ** 2:
+    gap = length(resample(points[loop.upper], 3) - resample(points[loop.lower], 3))[1]
+    is_open = is_hole or gap > _GAPING * width_of(outline)
+    if not is_open and mesh.vertex_areas(points, triangles)[lining].sum() < least_room * width_of(outline) ** 2:
         return None
     edge = _open_edge(points, triangles, edges, loop, lining) if is_hole else None
     edge = edge and Loop(vertex_of[edge.upper], vertex_of[edge.lower], edge.pairs)

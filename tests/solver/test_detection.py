@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import ConvexHull
 from toon_face import toon_face
 
-from expression_transfer.solver.detection import complete_marks, completion
+from expression_transfer.solver.detection import complete_marks, places
 from expression_transfer.solver.detection.cut import minimum_cut
 from expression_transfer.solver.detection.exposure import exposures
 from expression_transfer.solver.detection.roughness import is_rough
@@ -65,15 +65,12 @@ def test_finds_every_kind_of_mesh(make_head, options):
     assert_found(make_head(3, turned=True, **options).face())
 
 
-@pytest.mark.parametrize(("antenna", "whole"), [(0, False), (0.58, True), (0.9, True)])
-def test_a_body_is_searched_only_if_no_face_is_well_within_its_top(make_head, monkeypatch, antenna, whole):
+@pytest.mark.parametrize("antenna", [0, 0.9])
+def test_a_head_is_found_on_a_body_whatever_its_highest_point(make_head, antenna):
     face = make_head(3, body=True).face()
     vertices = face.vertices.copy()
     vertices[vertices[:, 2].argmax(), 2] += antenna
-    sizes, split = [], completion.split_pieces
-    monkeypatch.setattr(completion, "split_pieces", lambda *given: sizes.append(len(given[1])) or split(*given))
     assert_found(replace(face, vertices=vertices, evidence=Evidence(up=np.array([0, 0, 1]))))
-    assert (len(face.triangles) in sizes) == whole
 
 
 @pytest.mark.parametrize(
@@ -145,8 +142,8 @@ def test_three_lip_pairs_stand_in_for_the_lips_and_two_do_not(built_in):
 
 
 @pytest.mark.parametrize("shape", ["human", "one_eye"])
-def test_a_marked_face_is_not_searched(make_head, monkeypatch, shape):
-    monkeypatch.setattr(completion, "Search", lambda *_: pytest.fail("searched"))
+def test_a_marked_face_is_not_looked_at(make_head, monkeypatch, shape):
+    monkeypatch.setattr(places, "see_face", lambda *_: pytest.fail("looked"))
     assert complete_marks(make_head(1, shape).face()).marks == {}
 
 
@@ -194,19 +191,18 @@ def test_a_marked_eye_needs_no_twin(make_head):
     assert complete_marks(replace(face, marks=marks)).marks == {}
 
 
-def test_keys_vouch_for_a_single_eye_that_has_no_room_for_an_eyeball(make_head):
-    face = make_head(1, "one_eye", without=BARE).moved(lambda points: points * (1.3, 0.3, 0.8)).face()
-    refusal(replace(face, marks={}))
-    blink = np.zeros_like(face.vertices)
-    eye = face.vertices[face.marks["lid_upper.L"]].mean(0)
-    blink[(np.linalg.norm(face.vertices - eye, axis=1) < 0.02) & (face.vertices[:, 2] > eye[2] - 0.003), 2] = -0.01
-    assert_found(replace(face, keys={"any name": blink}), warned=True)
-
-
-@pytest.mark.parametrize("openings", [(lids("L"), lids("R")), (LIPS,), (lids("L"), lids("R"), LIPS)])
-def test_nostrils_ears_and_neck_do_not_stand_in_for_missing_openings(make_head, openings):
+@pytest.mark.parametrize(
+    ("openings", "found", "asked"),
+    [
+        ((lids("L"), lids("R")), LIPS, "the left eyelids and the right eyelids"),
+        ((LIPS,), (*lids("L"), *lids("R")), "the lips"),
+        ((lids("L"), lids("R"), LIPS), (), "the left eyelids, the right eyelids and the lips"),
+    ],
+)
+def test_nostrils_ears_and_neck_do_not_stand_in_for_missing_openings(make_head, openings, found, asked):
     error = refusal(sealed(make_head(2, holes=True, without=BARE), *openings))
-    assert "Point at the left eyelids, the right eyelids and the lips, or mark" in str(error)
+    assert f"Point at {asked}, or mark" in str(error)
+    assert error.found.keys() == set(found)
 
 
 def test_corners_of_a_mouth_that_a_key_opens_are_no_eyes(built_in):

@@ -248,7 +248,9 @@ def test_a_refusal_keeps_the_eyes_and_names_the_lips():
     in_front = np.abs(head.vertices - upper.mean(0)) < (0.6 * width(head, "lip_upper"), 0.09, 0.025)
     front = min(upper[:, 1].min(), lower[:, 1].min())
     sealed = np.where(in_front.all(1)[:, None], head.vertices * (1, 0, 1) + (0, front, 0), head.vertices)
-    with pytest.raises(MarkError, match="no opening that is clearly the lips") as refusal:
+    with pytest.raises(
+        MarkError, match="the eyes are modelled and the mouth is painted or sculpted. Point at the lips"
+    ) as refusal:
         complete_marks(replace(head.face(marked=False), vertices=sealed))
     assert {name: set(found) for name, found in refusal.value.found.items()} == {
         name: set(head.marks[name]) for name in (*lids("L"), *lids("R"))
