@@ -24,7 +24,7 @@ from .shell import make_shell
 from .tracing import Candidate, Trace, Tracer
 
 # These judge an opening against its place: how far away it is, and how wide, in widths of the feature.
-_OFF_PLACE, _WIDTH = Range(0, 0.3, 0.15), Range(0.5, 1.7, 1.25, is_ratio=True)
+_OFF_PLACE, _WIDTH = Range(0, 0.4, 0.15), Range(0.5, 1.7, 1.25, is_ratio=True)
 _DEPTH_WEIGHT = 0.4  # A distance along the opening's axis counts this much, since lashes or glasses lie before it.
 _NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
 # These judge an opening's shape. `Aperture` defines flatness and room.
