@@ -275,10 +275,15 @@ def test_outlines_are_proposed_on_a_person_who_faces_any_way(make_head, seed, ya
         assert np.linalg.norm(misses, axis=1).mean() < 0.12 * np.ptp(clicks[:, 0])
 
 
-@pytest.mark.parametrize("shape", ["side_eyes", "one_eye"])
-def test_clicks_are_asked_for_where_the_model_cannot_know(make_head, shape):
+def test_a_lone_eye_is_proposed_alone(make_head):
+    assert list(open_face(sealed(make_head(1, "one_eye")).face()).outlines) == ["eye.L", "mouth"]
+
+
+def test_clicks_are_asked_for_where_no_face_is_seen(make_head):
+    head = make_head(3, body=True)
+    below_chin = head.vertices[:, 2] < head.vertices[head.marks["lip_lower"], 2].min() - 0.05
     with pytest.raises(OutlineError, match="Place Outlines"):
-        open_face(sealed(make_head(1, shape)).face())
+        open_face(head.only(below_chin).face(marked=False))
 
 
 @pytest.mark.parametrize(("kind", "pieces"), [("band", 1), ("rodent", 3), ("fangs", 13)])

@@ -110,7 +110,7 @@ def fit(samples: Sequence[Sample], weights: Floats) -> list[dict[str, Floats]]:
     chances = np.interp((targets * shares)[:, is_chance].max(axis=1), (0.05, 0.4), (_EMPTY_CHANCE, 1))
     features = np.concatenate([sample.features for sample in samples])
     examples = perceptron.Examples(features, targets, (shares / chances[:, None]).astype(np.float32), is_chance)
-    fits = (perceptron.fit(examples, np.arange(len(targets)), chances * column[sample_of]) for column in weights.T)
+    fits = (perceptron.fit(examples, chances * column[sample_of]) for column in weights.T)
     return [{"hidden": hidden, **{name: last[:, at] for name, at in columns.items()}} for hidden, last in fits]
 
 

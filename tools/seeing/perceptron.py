@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from expression_transfer.solver.geometry.fields import product
-from expression_transfer.solver.model.arrays import Bools, Floats, Ints
+from expression_transfer.solver.model.arrays import Bools, Floats
 
 _HIDDEN = 64
 _STEPS, _BATCH = 3500, 512
@@ -29,10 +29,10 @@ class Examples:
     is_chance: Bools
 
 
-def fit(examples: Examples, rows: Ints, chances: Floats) -> tuple[Floats, Floats]:
-    """Return the (f + 1, h) and (h + 1, t) layers, whose last rows are biases. `rows` are drawn by their `chances`."""
+def fit(examples: Examples, chances: Floats) -> tuple[Floats, Floats]:
+    """Return the (f + 1, h) and (h + 1, t) layers, whose last rows are biases. Rows are drawn by (n,) `chances`."""
     random, count = np.random.default_rng(0), examples.features.shape[1]
-    batches = random.choice(rows, (_STEPS, _BATCH), p=chances / chances.sum())
+    batches = random.choice(len(chances), (_STEPS, _BATCH), p=chances / chances.sum())
     some = batches[:20].ravel()
     mean, spread = (measure(examples.features[some].astype(np.float32), axis=0) for measure in (np.mean, np.std))
     prior = np.average(examples.targets[some], axis=0, weights=examples.weights[some].astype(float) + 1e-9)
