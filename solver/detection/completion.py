@@ -72,6 +72,8 @@ def described(features: Iterable[str], modelled: Iterable[str], stuck_on: Collec
     phrases = [f"{FEATURE_WORDS[name]} is {kinds[name]}" for name in MARKS_OF if name in kinds]
     if len({kinds.get(name) for name in EYE_OUTLINES}) == 1:
         phrases[:2] = [f"the eyes are {kinds[EYE_OUTLINES[0]]}"]
+    elif len(kinds) == 2:
+        phrases[0] = f"its one eye is {kinds.get(EYE_OUTLINES[0]) or kinds[EYE_OUTLINES[1]]}"
     return f"Found a face: {listed(phrases)}"
 
 

@@ -49,7 +49,7 @@ _MOST_TRACES = 5  # For one feature on one piece.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
 _SKIN_REACH = 0.4  # The skin comes this close to a place.
 _LARGEST_STUCK_ON = 1.5  # A piece that is stuck on is smaller than this.
-_STUCK_REACH = 0.04  # It is at most this much farther from its place than the skin is.
+_STUCK_REACH = 0.2  # It is at most this many of its feature's widths farther from the place than the skin is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,8 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
             if number == 0 and (likeliest is None or is_better):
                 area = pieces.areas[skin]
                 is_small = (pieces.sizes < _LARGEST_STUCK_ON * span) & (np.arange(len(pieces.sizes)) != skin)
-                is_stuck = distances[:, is_small].min(axis=1, initial=np.inf) < distances[:, skin] + _STUCK_REACH
+                reach = _STUCK_REACH * np.array([place.width for place in places.values()]) / span
+                is_stuck = distances[:, is_small].min(axis=1, initial=np.inf) < distances[:, skin] + reach
                 stuck = frozenset(name for name, stuck in zip(places, is_stuck, strict=True) if stuck)
                 on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
                 likeliest = Finding(rims, stuck, int(on_skin[length(face.vertices[on_skin] - centres[-1]).argmin()]))

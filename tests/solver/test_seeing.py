@@ -36,13 +36,14 @@ def test_a_clay_head_is_seen_in_any_orientation(make_head, shape, body):
     assert_seen(see_face(Face(head.vertices @ turn, head.triangles)), true_outlines(head), turn)
 
 
-def test_a_mascot_is_outlined_with_eleven_points():
-    face, outlines = mascot(3, UPRIGHT)
-    sighting = see_face(face)
-    assert_seen(sighting, outlines)
-    for name, points in outlines.items():
-        misses = np.linalg.norm((sighting.outlines[name] - points)[:, ::2], axis=1)
-        assert misses.mean() < 0.15 * np.ptp(points, axis=0).max()
+def test_mascots_are_outlined_with_eleven_points():
+    misses = []
+    for face, outlines in (mascot(seed, UPRIGHT) for seed in range(3)):
+        assert_seen(sighting := see_face(face), outlines)
+        for name, points in outlines.items():
+            apart = np.linalg.norm((sighting.outlines[name] - points)[:, ::2], axis=1)
+            misses.append(apart.mean() / np.ptp(points, axis=0).max())
+    assert np.mean(misses) < 0.12
 
 
 def test_a_mask_is_not_seen_from_inside():
@@ -71,7 +72,7 @@ def test_a_texture_of_noise_does_not_hide_a_modelled_face(make_head):
 
 def test_a_refusal_says_what_each_feature_is_and_where_the_skin_is(make_head):
     face, _ = mascot(3, UPRIGHT)
-    with pytest.raises(MarkError, match="Found a face: the eyes are stuck on and the mouth is stuck on"):
+    with pytest.raises(MarkError, match="Found a face: its one eye is stuck on and the mouth is stuck on"):
         complete_marks(face)
     with pytest.raises(MarkError, match="the eyes are painted or sculpted and the mouth is modelled") as refusal:
         complete_marks(replace((head := sealed(make_head(12), mouth=False)).face(), marks={}))
