@@ -1,4 +1,4 @@
-"""Scores the evidence, other than its shape, that an opening is an eye or the mouth.
+"""Scores what lies in an opening, which tells a real eye or mouth from a dent.
 
 Each cue is a number from 0 to 1. Cues are treated as independent, so an opening's support is 1 - prod(1 - weight *
 cue). A missing cue never counts against an opening, since a character may lack any of them.
@@ -6,27 +6,20 @@ cue). A missing cue never counts against an opening, since a character may lack 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
 from ..geometry.vectors import dot, evenly, length, mask_of, smoothstep
-from ..model.arrays import Bools, Floats, Ints
+from ..model.arrays import Floats
 from ..model.colours import is_red, is_white
-from ..model.evidence import OPENS_JAW, SHUTS_EYES
 from ..model.face import Face
-from ..model.naming import named
-from ..model.vocabulary import Term
 from .openings import Aperture
 from .pieces import LEAST_ROUNDNESS, Pieces
 from .shell import Shell
 
 # The weight of each cue is the support that it gives on its own.
-EYE_CUES = {"eyeball": 1.0, "key shuts it": 1.0, "named eye": 0.7, "lid bones": 0.6, "white inside": 0.3}
-MOUTH_CUES = {"key opens it": 0.9, "jaw bone": 0.8, "named mouth": 0.6, "teeth behind": 0.5, "red inside": 0.3}
+_EYEBALL_CUE, _TEETH_CUE, _COLOUR_CUE = 1.0, 0.5, 0.3
 
 # Lengths below are in widths of the opening. Depth runs inwards from the rim, along the opening's axis.
 # The front of an eyeball is at most this deep.
@@ -41,20 +34,16 @@ _MOST_DEPTH, _DEPTH_PER_SIZE = 0.3, 0.6
 _MOST_OFF_AXIS, _OFF_AXIS_PER_SIZE, _OFF_AXIS_PER_DEPTH = 0.2, 0.3, 0.2
 # The centre of a piece of teeth is at most this far from the axis, and this deep.
 _TEETH_OFF_AXIS, _TEETH_DEPTH = 0.5, 1
-# A key counts as a blink or a jaw opening as the standard deviation of its rim motion rises over this range.
-_RIM_MOTION = (0.04, 0.09)
 # An eyeball's height is at least this fraction of its own width, and of the opening's height.
 _LEAST_HEIGHT = 0.4
 # Layers of one eye, such as cornea and iris, are at most this far apart. So are skin and a card that lies on it.
 _LAYER_GAP = 0.3
 # These are distances from the opening's centre: a point is on the axis, is outside the rim (measured on an ellipse of
-# the opening's aspect), supports the opening by its name, and is sampled by `_covers_skin`.
-_ON_AXIS, _BEYOND_RIM, _NAME_RADIUS, _COVER_RADIUS = 0.12, 0.6, 0.7, 1.2
+# the opening's aspect), and is sampled by `_covers_skin`.
+_ON_AXIS, _BEYOND_RIM, _COVER_RADIUS = 0.12, 0.6, 1.2
 
-# A name or colour cue fades in as the fraction of samples that have it rises over this range.
+# A colour cue fades in as the fraction of samples that have it rises over this range.
 _CUE_FRACTION = (0.03, 0.2)
-# The jaw bone cue fades in as the spread of that bone's weights around the rim rises over this range.
-_JAW_SPLIT = (0.3, 0.7)
 # A piece covers the skin if more than this fraction of its points outside the rim are in front of the skin.
 _COVERING_FRACTION = 0.85
 _MOST_SAMPLES = 40
@@ -62,7 +51,6 @@ _MOST_SAMPLES = 40
 _TEETH_THICKNESS = 0.4
 # A pocket needs this area, in squared widths of the opening, to hold teeth.
 _ROOM_FOR_TEETH = 1
-_NAMED_SAMPLES = 300
 _FAR_AWAY = 1e9
 
 
@@ -71,27 +59,13 @@ class Cues:
 
     def __init__(self, face: Face, pieces: Pieces, skin: int, shell: Shell) -> None:
         self._face, self._pieces, self._skin, self._shell = face, pieces, skin, shell
-        self._on_face = np.zeros(len(shell.vertices), int)
-        self._on_face[shell.index[shell.index >= 0]] = np.flatnonzero(shell.index >= 0)
 
     def support(self, opening: Aperture, is_mouth: bool) -> float:
         """Return from 0 to 1 how much speaks for the opening as a real mouth or eye, and not a dent."""
-        face, rim = self._face, self._on_face[opening.rim]
-        eye, mouth, lid_bones, jaw_bone = self._named
-        colours = face.evidence.colours_of(self._shell.sources[evenly(opening.triangles, _MOST_SAMPLES)])
-        cues: dict[str, float] = {
-            "eyeball": bool(self.eyeballs(opening)),
-            "key shuts it": self._key_cue(opening, SHUTS_EYES),
-            "named eye": self._named_nearby(opening, eye),
-            "lid bones": _fraction_cue(lid_bones[rim]),
-            "white inside": _fraction_cue(is_white(colours)),
-            "key opens it": self._key_cue(opening, OPENS_JAW),
-            "jaw bone": float(smoothstep(*_JAW_SPLIT, np.ptp(jaw_bone[rim]))),
-            "named mouth": self._named_nearby(opening, mouth),
-            "teeth behind": self._holds_teeth(opening),
-            "red inside": _fraction_cue(is_red(colours)),
-        }
-        return _support(cues, MOUTH_CUES if is_mouth else EYE_CUES)
+        colours = self._face.evidence.colours_of(self._shell.sources[evenly(opening.triangles, _MOST_SAMPLES)])
+        coloured = smoothstep(*_CUE_FRACTION, (is_red if is_mouth else is_white)(colours).sum() / max(len(colours), 1))
+        filled = _TEETH_CUE * self._holds_teeth(opening) if is_mouth else _EYEBALL_CUE * bool(self.eyeballs(opening))
+        return float(1 - (1 - filled) * (1 - _COLOUR_CUE * coloured))
 
     def eyeballs(self, opening: Aperture, least_depth: float = _LEAST_DEPTH) -> list[int]:
         """Return the round pieces that sit in the opening: eyeballs, corneas and iris cards.
@@ -155,32 +129,6 @@ class Cues:
             opening.room > _ROOM_FOR_TEETH and (fits.sum() > 2 or (fits & (thin < _TEETH_THICKNESS * wide)).any())
         )
 
-    def _key_cue(self, opening: Aperture, meaning: str) -> float:
-        """Return from 0 to 1 how strongly some key closes the rim like a blink, or opens it like a jaw.
-
-        All of a source's keys are tried. Of the mesh's own keys, only the one with this `meaning` is.
-        """
-        face, rim = self._face, self._on_face[opening.rim]
-        keys: Iterable[Floats] = [*face.keys.values(), *(v for k, v in face.evidence.own_keys.items() if k == meaning)]
-        sides = opening.local(face.vertices[rim])[:, 1]
-        moves = [np.asarray(key)[rim] @ opening.axes[1] / opening.width for key in keys]
-        # A blink must bring the sides together. A shut mouth's sides coincide, so any direction counts for the jaw.
-        moves = [move for move in moves if meaning == OPENS_JAW or (move - move.mean()) @ sides < 0]
-        return float(smoothstep(*_RIM_MOTION, max((float(move.std()) for move in moves), default=0.0)))
-
-    @cached_property
-    def _named(self) -> tuple[Ints, Ints, Floats, Floats]:
-        """Return sampled vertices named as eye and as mouth, then the vertex weights of lid and of jaw bones."""
-        face = self._face
-        mouth = np.max([named(face, term) for term in (Term.MOUTH, Term.TEETH, Term.TONGUE)], axis=0)
-        eye, mouth = (evenly(np.flatnonzero(each > 0.5), _NAMED_SAMPLES) for each in (named(face, Term.EYE), mouth))
-        return eye, mouth, named(face, Term.LID), named(face, Term.JAW)
-
-    def _named_nearby(self, opening: Aperture, vertices: Ints) -> float:
-        return (
-            _fraction_cue(length(opening.local(self._face.vertices[vertices])) < _NAME_RADIUS) if len(vertices) else 0.0
-        )
-
 
 def _depth_on_axis(corners: Floats) -> float:
     """Return the least depth at which a piece meets the opening's axis, or infinity if it never does.
@@ -191,11 +139,3 @@ def _depth_on_axis(corners: Floats) -> float:
     flat = corners[:, 0] + 1j * corners[:, 1]
     on_axis = (np.abs(flat) < _ON_AXIS) | np.repeat(mesh.surround_origin(flat.reshape(-1, 3)), 3)
     return float(corners[on_axis, 2].min(initial=np.inf))
-
-
-def _fraction_cue(values: Floats | Bools) -> float:
-    return float(smoothstep(*_CUE_FRACTION, values.mean())) if len(values) else 0.0
-
-
-def _support(cues: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return float(1 - np.prod([1 - weight * cues[name] for name, weight in weights.items()]))

@@ -26,6 +26,7 @@ from .tracing import Candidate, Trace, Tracer
 # These judge an opening against its place: how far away it is, and how wide, in widths of the feature.
 _OFF_PLACE, _WIDTH = Range(0, 0.4, 0.15), Range(0.5, 1.7, 1.25, is_ratio=True)
 _DEPTH_WEIGHT = 0.4  # A distance along the opening's axis counts this much, since lashes or glasses lie before it.
+_MIDDLE_OF_LIPS = 0.25  # The middle of the lips reaches this many of the opening's widths to each side.
 _NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
 # These judge an opening's shape. `Aperture` defines flatness and room.
 _EYE_FLATNESS, _MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
@@ -40,11 +41,12 @@ _MOST_DOUBT = 2.0  # A feature with more is not modelled.
 _ALLOWANCE_IF_POINTED = 2.0  # That limit rises by this for a feature that the artist has pointed at.
 _UNSUPPORTED_EYE, _UNSUPPORTED_MOUTH = 0.8, 0.2  # An opening has this much if no cue supports it.
 _NOT_THE_SKIN = 0.5  # A piece that is inside out or lacks the artist's marks has this, so that the skin beats a copy.
+_MOST_UNCONFIRMED = 1.0  # This is the limit on a less likely piece, and for an eye of a face that is partly sealed.
 _LEAST_IMPROVEMENT = 0.1  # Another opening is traced only if it could beat the best so far by this much.
 _CERTAIN = 0.5  # No other piece is searched once every feature has less.
 
 _INTACT = 0.8  # The skin is in one piece if it keeps this fraction of its area.
-_MOST_TRACES = 5  # For one feature on one piece.
+_MOST_TRACES = 8  # For one feature on one piece.
 # These are in spans of the face, which is the greatest distance between two of its places.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
 _SKIN_REACH = 0.4  # The skin comes this close to a place.
@@ -85,10 +87,16 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
         for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH).sum(axis=0))):
             rims = _Search(face, pieces, skin, places, axes).rims()
             # Teeth, a beard or a mask can have a rim too, so a less likely piece counts only with a whole face.
-            if len(rims) == len(places) and (whole is None or _doubt(rims) < _doubt(whole)):
+            limit = _doubt(whole) if whole else _MOST_UNCONFIRMED if number else np.inf
+            if len(rims) == len(places) and _doubt(rims) < limit:
                 whole = rims
             if whole and _doubt(whole) < _CERTAIN:
                 break
+            rims = {
+                name: rim
+                for name, rim in rims.items()
+                if name == MOUTH_OUTLINE or len(places[name].pointed) or rim.doubt < _MOST_UNCONFIRMED
+            }
             # A seam looks like a rim once it is unwelded, so the skin must then still be in one piece.
             is_better = likeliest and len(rims) > len(likeliest.rims) and pieces.areas[skin] > _INTACT * area
             if number == 0 and (likeliest is None or is_better):
@@ -156,11 +164,15 @@ class _Search:
         if len(place.pointed):
             apart = np.median(length(self._face.vertices[place.pointed] - opening.centre))
             return 0.0 if apart < _NEAR_A_MARK * opening.width else np.inf
+        eyes = [self._places[eye] for eye in EYE_OUTLINES if eye in self._places]
+        if place in eyes and place is not min(eyes, key=lambda eye: float(length(eye.centre - opening.centre))):
+            return np.inf
         offsets = opening.local(place.centre[None])
         if self._seen is not None:  # A place is least certain along the view, which may graze an eye at the side.
             offsets = np.r_[offsets, [self._seen @ (place.centre - opening.centre) / opening.width]]
         if name == MOUTH_OUTLINE:  # The middle of the lips is far from the centre on a snout, or if the mouth gapes.
-            offsets = np.r_[offsets, offsets[0] - opening.local(self._shell.vertices[opening.rim]) * (0, 1, 1)]
+            rim = opening.local(self._shell.vertices[opening.rim])
+            offsets = np.r_[offsets, offsets[0] - rim[np.abs(rim[:, 0]) < _MIDDLE_OF_LIPS] * (0, 1, 1)]
         apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() * min(opening.width / place.width, 1)
         return _OFF_PLACE.doubt(apart) + _WIDTH.doubt(opening.width / place.width)
 

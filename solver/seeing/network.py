@@ -21,7 +21,7 @@ PATCH = 14  # The side of a patch, in pixels.
 READ_LAYERS = (6, 9, 12)  # The features are the outputs of these layers, counted from 1.
 _HEADS = 6
 # The network was trained on colours that were standardised with these.
-_MEAN_COLOUR, _COLOUR_SPREAD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+_MEAN_COLOUR, _COLOUR_SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def describe(image: Floats, shown: Bools) -> Floats:
