@@ -23,8 +23,8 @@ from .pockets import find_pockets
 from .shell import make_shell
 from .tracing import Candidate, Trace, Tracer
 
-# These judge an opening against its place: how far away it is, and how wide, in widths of the feature.
-_OFF_PLACE, _WIDTH = Range(0, 0.4, 0.15), Range(0.5, 1.7, 1.25, is_ratio=True)
+# These judge an opening against its place: how far away it is in spans, and how wide in widths of the feature.
+_OFF_PLACE, _WIDTH = Range(0, 0.2, 0.08), Range(0.5, 1.7, 1.25, is_ratio=True)
 _DEPTH_WEIGHT = 0.4  # A distance along the opening's axis counts this much, since lashes or glasses lie before it.
 _MIDDLE_OF_LIPS = 0.25  # The middle of the lips reaches this many of the opening's widths to each side.
 _NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
@@ -47,7 +47,7 @@ _CERTAIN = 0.5  # No other piece is searched once every feature has less.
 
 _INTACT = 0.8  # The skin is in one piece if it keeps this fraction of its area.
 _MOST_TRACES = 8  # For one feature on one piece.
-# These are in spans of the face, which is the greatest distance between two of its places.
+# These are in spans of the face, as `_span` defines them.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
 _SKIN_REACH = 0.4  # The skin comes this close to a place.
 _LARGEST_STUCK_ON = 1.5  # A piece that is stuck on is smaller than this.
@@ -78,7 +78,7 @@ class Finding:
 def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> Finding:
     """`places` has the mouth and at least one eye. `axes` are the face's left, up and forward, if it was seen."""
     centres = np.array([place.centre for place in places.values()], float)
-    span = max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
+    span = _span(places)
     is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
     likeliest: Finding | None = None
     whole, area = None, 0.0
@@ -110,6 +110,12 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
         if whole:
             return Finding(whole)
     return likeliest or Finding({})
+
+
+def _span(places: Mapping[str, Place]) -> float:
+    """Return the span of a face: the greatest distance between two of its places, or the width of a wider feature."""
+    centres = np.array([place.centre for place in places.values()], float)
+    return max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
 
 
 def _doubt(rims: Mapping[str, Rim]) -> float:
@@ -173,7 +179,7 @@ class _Search:
         if name == MOUTH_OUTLINE:  # The middle of the lips is far from the centre on a snout, or if the mouth gapes.
             rim = opening.local(self._shell.vertices[opening.rim])
             offsets = np.r_[offsets, offsets[0] - rim[np.abs(rim[:, 0]) < _MIDDLE_OF_LIPS] * (0, 1, 1)]
-        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() * min(opening.width / place.width, 1)
+        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() * opening.width / _span(self._places)
         return _OFF_PLACE.doubt(apart) + _WIDTH.doubt(opening.width / place.width)
 
     def _up_and_forward(self) -> tuple[Floats, Floats]:
