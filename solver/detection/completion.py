@@ -51,7 +51,7 @@ def complete_marks(face: Face) -> Detection:
     eyes = [rims[name].lines for name in EYE_OUTLINES if name in rims]
     is_doubtful = any(rim.doubt > _WARNING_DOUBT for rim in rims.values())
     if unseen and sighting and not sighting.is_clear and (lacking or is_doubtful or len(eyes) == 1):
-        raise _refusal(no_face, unseen)
+        raise _refusal(f"{no_face} for certain", unseen)
     if lacking:
         error = _refusal(described(places, finding.rims, finding.stuck_on), lacking)
         error.found, error.on_skin = {name: vertices.tolist() for name, vertices in marks.items()}, finding.on_skin

@@ -25,8 +25,8 @@ from .tracing import Candidate, Trace, Tracer
 
 # These judge an opening against its place: how far away it is in spans, and how wide in widths of the feature.
 _OFF_PLACE, _WIDTH = Range(0, 0.2, 0.08), Range(0.5, 1.7, 1.25, is_ratio=True)
-_DEPTH_WEIGHT = 0.4  # A distance along the opening's axis counts this much, since lashes or glasses lie before it.
-_MIDDLE_OF_LIPS = 0.25  # The middle of the lips reaches this many of the opening's widths to each side.
+_DEPTH_WEIGHT = 0.4  # A distance in depth counts this much, since lashes or glasses lie before it.
+_MIDDLE_OF_LIPS = 0.15  # The middle of the lips reaches this many of the opening's widths to each side.
 _NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
 # These judge an opening's shape. `Aperture` defines flatness and room.
 _EYE_FLATNESS, _MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
@@ -173,13 +173,14 @@ class _Search:
         eyes = [self._places[eye] for eye in EYE_OUTLINES if eye in self._places]
         if place in eyes and place is not min(eyes, key=lambda eye: float(length(eye.centre - opening.centre))):
             return np.inf
-        offsets = opening.local(place.centre[None])
-        if self._seen is not None:  # A place is least certain along the view, which may graze an eye at the side.
-            offsets = np.r_[offsets, [self._seen @ (place.centre - opening.centre) / opening.width]]
+        # A place is least certain along the view. An eye at the side is grazed by that, and has a depth of its own.
+        view = opening.axes if self._seen is None else self._seen
+        offsets = np.array([view, opening.axes]) @ (place.centre - opening.centre)
         if name == MOUTH_OUTLINE:  # The middle of the lips is far from the centre on a snout, or if the mouth gapes.
-            rim = opening.local(self._shell.vertices[opening.rim])
-            offsets = np.r_[offsets, offsets[0] - rim[np.abs(rim[:, 0]) < _MIDDLE_OF_LIPS] * (0, 1, 1)]
-        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() * opening.width / _span(self._places)
+            rim = (self._shell.vertices[opening.rim] - opening.centre) @ view.T
+            is_middle = np.abs(rim[:, 0]) <= np.abs(rim[:, 0]).min() + _MIDDLE_OF_LIPS * opening.width
+            offsets = offsets[0] - rim[is_middle] * (0, 1, 1)
+        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() / _span(self._places)
         return _OFF_PLACE.doubt(apart) + _WIDTH.doubt(opening.width / place.width)
 
     def _up_and_forward(self) -> tuple[Floats, Floats]:

@@ -16,8 +16,9 @@ from .readout import Readout, fitted_readout
 from .search import Search
 
 # A face is not seen below the first confidence. Below the second it counts only if the geometry bears it out.
-_LEAST_CONFIDENCE, _CLEAR = 0.2, 0.45
-_SOME_HEAD = 0.6  # From this peak of the head's map, a character whose face is not clear is looked at again in clay.
+_LEAST_CONFIDENCE, _CLEAR = 0.2, 0.75
+# A character is looked at again in clay if its confidence is below the first, and its head's map is above the second.
+_UNLIKELY, _SOME_HEAD = 0.45, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def see_face(face: Face, near: Floats | None = None, readout: Readout | None = N
     search = Search(face, readout or fitted_readout(), near)
     best, confidence = search.best()
     is_painted = face.evidence.tints is not None or any(each.image is not None for each in face.evidence.materials)
-    if confidence < _CLEAR and is_painted and any(each.seen.head.height > _SOME_HEAD for each in search.glimpses):
+    if confidence < _UNLIKELY and is_painted and any(each.seen.head.height > _SOME_HEAD for each in search.glimpses):
         # A dark or broken texture, or vertex colours that are only a mask, can hide a face that is modelled.
         in_clay = see_face(replace(face, evidence=Evidence(face.evidence.up)), near, readout)
         if in_clay and in_clay.confidence > confidence:

@@ -21,6 +21,7 @@ _MIRRORED_POINTS = 300
 _CLUSTER_SHARE, _MOST_CLUSTERS = 0.6, 5
 _SMALL_REGION = 0.4  # A cluster gets surveys of its own if its width is below this share of the last that did.
 _CLUSTER_SEEDS = 50
+_VIEWS_PER_REGION = 3
 _FIGURE = 2.2  # A whole figure is more than this many times as tall as it is deep.
 
 
@@ -32,15 +33,15 @@ def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
     up = face.evidence.up
     views = _views_by_shape(points, areas) if up is None else _views_round(unit(np.asarray(up, float)))
     regions = list(_regions(points, face.vertices[triangles], near))
-    for first in range(0, len(views), 2):
-        for region in regions:
-            yield from (framing.survey(region, axes) for axes in views[first : first + 2])
+    # A later view of the whole is about as likely to show the face as an earlier view of a smaller region.
+    for view, region in sorted(np.ndindex(len(views), len(regions)), key=lambda at: at[0] + _VIEWS_PER_REGION * at[1]):
+        yield framing.survey(regions[region], views[view])
 
 
 def _views_round(up: Floats) -> list[Floats]:
     """Blender's characters mostly look along -Y with Z up, and glTF's along Z with Y up. X is their left in both."""
     front = Camera(up, framing.axes_towards(np.cross(np.eye(3)[int(abs(up[0]) > np.sqrt(0.5))], up), up), 1, 1)
-    return [front.orbited(*side).axes for side in ((0, 0), (180, 0), (90, 0), (-90, 0), (0, 90), (0, -90))]
+    return [front.orbited(*side).axes for side in ((0, 0), (180, 0), (0, 90), (90, 0), (-90, 0), (0, -90))]
 
 
 def _views_by_shape(points: Floats, areas: Floats) -> list[Floats]:
