@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..geometry import mesh
+from ..geometry.curves import resample
 from ..geometry.vectors import length, unit
 from ..geometry.welding import weld
 from ..model.arrays import Floats, Ints
@@ -45,7 +46,7 @@ _MOST_UNCONFIRMED = 1.0  # This is the limit on a less likely piece, and for an 
 _LEAST_IMPROVEMENT = 0.1  # Another opening is traced only if it could beat the best so far by this much.
 _CERTAIN = 0.5  # No other piece is searched once every feature has less.
 
-_INTACT = 0.8  # The skin is in one piece if it keeps this fraction of its area.
+_TOUCHING = 0.05  # Lips touch if their middles are closer than this many of their widths.
 _MOST_TRACES = 8  # For one feature on one piece.
 # These are in spans of the face, as `_span` defines them.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
@@ -80,11 +81,10 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     centres = np.array([place.centre for place in places.values()], float)
     span = _span(places)
     is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
-    likeliest: Finding | None = None
-    whole, area = None, 0.0
+    partial, whole = Finding({}), None
     for pieces in _welded_then_unwelded(face, np.flatnonzero(mesh.touching(is_near, face.triangles))):
-        distances = pieces.distances(centres) / span
-        for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH).sum(axis=0))):
+        distances = pieces.distances(centres)
+        for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH * span).sum(axis=0))):
             rims = _Search(face, pieces, skin, places, axes).rims()
             # Teeth, a beard or a mask can have a rim too, so a less likely piece counts only with a whole face.
             limit = _doubt(whole) if whole else _MOST_UNCONFIRMED if number else np.inf
@@ -92,24 +92,36 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
                 whole = rims
             if whole and _doubt(whole) < _CERTAIN:
                 break
-            rims = {
-                name: rim
-                for name, rim in rims.items()
-                if name == MOUTH_OUTLINE or len(places[name].pointed) or rim.doubt < _MOST_UNCONFIRMED
-            }
-            # A seam looks like a rim once it is unwelded, so the skin must then still be in one piece.
-            is_better = likeliest and len(rims) > len(likeliest.rims) and pieces.areas[skin] > _INTACT * area
-            if number == 0 and (likeliest is None or is_better):
-                area = pieces.areas[skin]
-                is_small = (pieces.sizes < _LARGEST_STUCK_ON * span) & (np.arange(len(pieces.sizes)) != skin)
-                reach = _STUCK_REACH * np.array([place.width for place in places.values()]) / span
-                is_stuck = distances[:, is_small].min(axis=1, initial=np.inf) < distances[:, skin] + reach
-                stuck = frozenset(name for name, stuck in zip(places, is_stuck, strict=True) if stuck)
-                on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
-                likeliest = Finding(rims, stuck, int(on_skin[length(face.vertices[on_skin] - centres[-1]).argmin()]))
+            if partial.on_skin is None:
+                partial = _partial(face, places, pieces, skin, distances, rims)
+            elif number == 0 and MOUTH_OUTLINE in rims and _are_touching(rims[MOUTH_OUTLINE].lines):
+                # Any seam looks like a rim once it is unwelded, but welding can only have hidden lips that touch.
+                partial.rims.setdefault(MOUTH_OUTLINE, rims[MOUTH_OUTLINE])
         if whole:
             return Finding(whole)
-    return likeliest or Finding({})
+    return partial
+
+
+def _partial(
+    face: Face, places: Mapping[str, Place], pieces: Pieces, skin: int, distances: Floats, rims: Mapping[str, Rim]
+) -> Finding:
+    """Describe a face that may lack rims. `distances` are (places, pieces)."""
+    is_small = (pieces.sizes < _LARGEST_STUCK_ON * _span(places)) & (np.arange(len(pieces.sizes)) != skin)
+    beyond = distances[:, is_small].min(axis=1, initial=np.inf) - distances[:, skin]
+    stuck = {name for name, gap in zip(places, beyond, strict=True) if gap < _STUCK_REACH * places[name].width}
+    unconfirmed = [name for name in EYE_OUTLINES if name in rims and not len(places[name].pointed)]
+    kept = {name: rim for name, rim in rims.items() if name not in unconfirmed or rim.doubt < _MOST_UNCONFIRMED}
+    on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
+    nearest = on_skin[length(face.vertices[on_skin] - places[MOUTH_OUTLINE].centre).argmin()]
+    return Finding(kept, frozenset(stuck), int(nearest))
+
+
+def _are_touching(lips: list[Floats]) -> bool:
+    """Return whether the upper and the lower chain's (n, 3) points meet in the middle. Marked lips have no chains."""
+    if not lips:
+        return False
+    upper, lower = (resample(chain, 3) for chain in lips)
+    return bool(length(upper[1] - lower[1]) < _TOUCHING * length(upper[0] - upper[2]))
 
 
 def _span(places: Mapping[str, Place]) -> float:
