@@ -50,7 +50,7 @@ def complete_marks(face: Face) -> Detection:
     lacking = [name for name in MARKS_OF if name in places.keys() - rims.keys() - optional]
     eyes = [rims[name].lines for name in EYE_OUTLINES if name in rims]
     is_doubtful = any(rim.doubt > _WARNING_DOUBT for rim in rims.values())
-    if unseen and sighting and not sighting.is_clear and (lacking or is_doubtful or len(eyes) == 1):
+    if unseen and sighting and not sighting.is_clear and (lacking or is_doubtful):
         raise _refusal(f"{no_face} for certain", unseen)
     if lacking:
         error = _refusal(described(places, finding.rims, finding.stuck_on), lacking)

@@ -47,6 +47,7 @@ _LEAST_IMPROVEMENT = 0.1  # Another opening is traced only if it could beat the 
 _CERTAIN = 0.5  # No other piece is searched once every feature has less.
 
 _TOUCHING = 0.05  # Lips touch if their middles are closer than this many of their widths.
+_MOSTLY_HEAD = 0.6  # A mesh is a bust if this fraction of its vertices is near the face.
 _MOST_TRACES = 8  # For one feature on one piece.
 # These are in spans of the face, as `_span` defines them.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
@@ -81,6 +82,8 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     centres = np.array([place.centre for place in places.values()], float)
     span = _span(places)
     is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
+    # A bust is searched whole, so that its rims do not depend on exactly where the face was seen.
+    is_near |= is_near.mean() > _MOSTLY_HEAD
     partial, whole = Finding({}), None
     for pieces in _welded_then_unwelded(face, np.flatnonzero(mesh.touching(is_near, face.triangles))):
         distances = pieces.distances(centres)

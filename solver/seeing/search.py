@@ -18,7 +18,7 @@ from .surveys import surveys
 
 _SURE = 0.8  # The search ends at a face with this confidence.
 _MOST_PICTURES = 24
-_LEAST_TO_CHECK, _CERTAIN = 0.2, 0.93  # A face whose confidence is between these is checked in further portraits.
+_LEAST_TO_CHECK, _CERTAIN = 0.35, 0.93  # A face whose confidence is between these is checked in further portraits.
 _CHECKS = ((0, 0, 1.35), (14, 7, 1.1), (-14, -7, 1.0))  # Their yaw and pitch in degrees, and how much wider they are.
 _AGREEMENT = 0.25  # Two portraits agree if each feature is within this many face sizes, as seen from the front.
 # A head is followed before the next survey is taken if its promise is above the first number, and after the last survey

@@ -16,7 +16,7 @@ from .readout import Readout, fitted_readout
 from .search import Search
 
 # A face is not seen below the first confidence. Below the second it counts only if the geometry bears it out.
-_LEAST_CONFIDENCE, _CLEAR = 0.2, 0.75
+_LEAST_CONFIDENCE, _CLEAR = 0.35, 0.75
 # A character is looked at again in clay if its confidence is below the first, and its head's map is above the second.
 _UNLIKELY, _SOME_HEAD = 0.45, 0.6
 
