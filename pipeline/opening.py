@@ -66,9 +66,9 @@ def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> Open
     moved = np.zeros(face.vertices.shape, np.float32)
     for motion in (loaded.artist_keys.read(0, name) for name in loaded.artist_keys.own[0]):
         moved[motion.vertices] += np.abs(motion.offsets)
-    face = replace(face, keys={"own keys": moved})
+    face = replace(with_vertex_colours(loaded), keys={"own keys": moved})
     with naming(loaded.name):
-        opened = open_face(with_vertex_colours(loaded), outlines, teeth=teeth)
+        opened = open_face(face, outlines, teeth=teeth)
     if (cut := _piece_at(loaded, face.triangles[opened.parents[-1], 0])) is not head:
         raise TransferError(f'The face is on "{cut.name}", not on "{head.name}". Make that the target')
     part_marks = {}

@@ -76,7 +76,7 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     if sighting is None or not (wanted := [name for name in seen_as if name not in modelled]):
         return Plan(face, paint, sealed, modelled)
     if not sighting.is_clear:
-        raise _request(wanted)
+        raise _request(wanted, " clearly enough to cut, though it seems to have a face")
     proposed = {name: sighting.outlines[seen_as[name]] for name in wanted}
     rough = Plan(
         face, paint, _in_order(sealed | proposed), modelled, seen=described(places, modelled, finding.stuck_on)
@@ -93,7 +93,7 @@ def _place_of(name: str, outline: Floats) -> Place:
     return Place(centre, width_of(outline), MARKS_OF[name])
 
 
-def _request(missing: list[str]) -> OutlineError:
+def _request(missing: list[str], how: str = "") -> OutlineError:
     features = listed(FEATURE_WORDS[name] for name in missing)
     advice = "Press Place Outlines and click round them, or load a mark file"
-    return OutlineError(f"Could not make out {features} on this head. {advice}", missing[0])
+    return OutlineError(f"Could not make out {features} on this head{how}. {advice}", missing[0])

@@ -6,21 +6,26 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..anatomy.frame import LEFT
+from ..anatomy.frame import LEFT, UP
+from ..geometry.vectors import length
 from ..model.arrays import Floats
 from ..model.errors import OutlineError
 from ..model.face import Face
 from ..model.names import MOUTH_OUTLINE
-from .lids import lifted, trace_eye
+from .lids import Eye, lifted, trace_eye
 from .lips import trace_lips
 from .outlines import Outlines
 from .paint import Paint
 from .patch import Patch
+from .picture import Picture
 from .surface import Surface
 
 _EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # The proposal may be moved by this many widths of the feature.
 # These samples of a traced eye's line become its outline: both corners, and three on each lid.
 _EYE_POINTS = [0, 16, 24, 31, 47, 63, 70, 78]
+# An eye is unpainted if this fraction of it is within this distance of the skin's colour, with channels from 0 to 1.
+_BLANK_SHARE, _LIKE_SKIN = 0.8, 0.15
+_BLANK_EYE_HEIGHT = 0.4  # An unpainted eye is made at least this many eye widths tall.
 _LIP_POINTS = np.linspace(0, 63, 7).round().astype(int)
 
 
@@ -40,6 +45,20 @@ def _traced(patch: Patch, name: str, outline: Floats) -> Floats:
     if name == MOUTH_OUTLINE:
         return np.asarray(trace_lips(patch, outline, _LIP_SLACK)[1][_LIP_POINTS])
     eye = trace_eye(patch, name, outline, _EYE_SLACK)
-    points = lifted(eye, eye.picture(patch.points, patch.welded))[_EYE_POINTS]
+    if _is_blank(eye, picture := eye.picture(patch.points, patch.welded), patch.paint):
+        # A sculpted eye is seen as the shadow under its brow, which is too thin for an eyeball and a lid.
+        line, upper = eye.line.copy(), _EYE_POINTS[4] + 1
+        lacking = max(_BLANK_EYE_HEIGHT - np.ptp(line[[_EYE_POINTS[2], _EYE_POINTS[6]], UP]), 0)
+        line[:upper, UP] += lacking * np.sin(np.linspace(0, np.pi, upper))
+        eye = eye.with_line(line)
+    points = lifted(eye, picture)[_EYE_POINTS]
     starts_inside = abs(points[0, LEFT]) < abs(points[4, LEFT])
     return points if starts_inside else np.roll(points[::-1], 5, axis=0)
+
+
+def _is_blank(eye: Eye, picture: Picture, paint: Paint) -> bool:
+    if not (within := eye.holds(picture.places()) & picture.is_covered).any():
+        return False
+    image = picture.colours(paint)
+    unlike = length(image[within] - np.median(image[picture.is_covered], axis=0))
+    return bool(np.quantile(unlike, _BLANK_SHARE) < _LIKE_SKIN)
