@@ -25,7 +25,7 @@ _EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # The proposal may be moved by this many wid
 _EYE_POINTS = [0, 16, 24, 31, 47, 63, 70, 78]
 # An eye is unpainted if this fraction of it is within this distance of the skin's colour, with channels from 0 to 1.
 _BLANK_SHARE, _LIKE_SKIN = 0.8, 0.15
-_BLANK_EYE_HEIGHT = 0.4  # An unpainted eye is made at least this many eye widths tall.
+_BLANK_EYE_HEIGHT = 1 / 3  # An unpainted eye is made at least as tall as a person's, in eye widths.
 _LIP_POINTS = np.linspace(0, 63, 7).round().astype(int)
 
 
