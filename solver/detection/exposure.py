@@ -40,6 +40,13 @@ def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats, count: in
     return probes.of_triangles(seen / len(half))
 
 
+def covered_along(vertices: Floats, triangles: Ints, axes: Floats) -> Floats:
+    """Return, per triangle, the fraction of the (k, 3) unit `axes` along which its front sees more of the surface."""
+    probes = _Probes(vertices, triangles, len(triangles))
+    ahead, behind = np.swapaxes([probes.blocked(axis, slice(None)) for axis in axes], 0, 1)
+    return probes.of_triangles(np.where(axes @ probes.normals.T > 0, ahead, behind).mean(0))
+
+
 def hidden_from(points: Floats, vertices: Floats, triangles: Ints, towards: Floats) -> Bools:
     """Per point, whether the surface hides it from a viewer who is far away in one direction."""
     return _blocked(points, np.full(len(points), -1), vertices, np.ascontiguousarray(triangles.T), towards)[0]

@@ -16,6 +16,7 @@ from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from .cues import Cues
 from .doubt import SUPPORT_DISCOUNT, Range
+from .gape import trace_gape
 from .halves import other_half
 from .openings import Aperture, find_openings
 from .pieces import Pieces, split_pieces
@@ -230,12 +231,23 @@ class _Search:
             names.update(zip(EYE_OUTLINES, (eyes[1].missing, eyes[0].missing), strict=True))
         twin: tuple[Trace, Candidate] | None = None
         for name in self._candidates:
-            if best := self._best_trace(name, twin if name != MOUTH_OUTLINE else None):
+            if name == MOUTH_OUTLINE and (gape := self._gape()):
+                marks = dict(zip(names[name], self._missing_chains(gape, self._places[name]), strict=True))
+                rims[name] = Rim(marks, gape.lines, self._piece_doubt)
+            elif best := self._best_trace(name, twin if name != MOUTH_OUTLINE else None):
                 (trace, candidate), place = best, self._places[name]
                 marks = dict(zip(names[name], self._missing_chains(trace, place), strict=True))
                 rims[name] = Rim(marks, trace.lines, candidate.doubt + trace.doubt + self._piece_doubt)
                 twin = twin if name == MOUTH_OUTLINE else best
         return rims
+
+    def _gape(self) -> Trace | None:
+        """Trace the mouth if it stands open. Its pockets then lie anywhere between the lips and the throat."""
+        place, up = self._places[MOUTH_OUTLINE], self._tracer.upright()
+        left = unit(np.cross(self._tracer.up, self._tracer.forward))
+        axes = np.array([left, up, np.cross(left, up)])
+        chains = trace_gape(self._shell, place.centre, place.width or _span(self._places), axes)
+        return self._tracer.on_skin(0.0, chains) if chains else None
 
     def _best_trace(self, name: str, twin: tuple[Trace, Candidate] | None) -> tuple[Trace, Candidate] | None:
         """Tracing can add doubt, so later openings are traced for as long as they could still win."""

@@ -102,7 +102,7 @@ class Tracer:
         margin = trace_margin(shell, opening, frame, SHUT_LID_STYLE if is_shut(shell, opening) else LID_STYLE, eyeball)
         if margin is None:
             return Trace(np.inf)
-        chains = split_loop(shell, margin.loop, self._upright())
+        chains = split_loop(shell, margin.loop, self.upright())
         doubt = max(
             BLUR.doubt(margin.blur) * (1 - SUPPORT_DISCOUNT * candidate.support),
             SOCKET_ROOM.doubt(margin.room, candidate.support),
@@ -112,7 +112,7 @@ class Tracer:
             doubt = doubt + EYE_LEFT_SHOWING.doubt(
                 eye_left_showing(shell, margin.loop, np.concatenate([*map(pieces.corners, balls)]), frame)
             )
-        on_skin = self._on_skin(doubt, chains)
+        on_skin = self.on_skin(doubt, chains)
         if not edges:
             return on_skin
         marks, lines = dict(enumerate(on_skin.marks)) | marks, dict(enumerate(on_skin.lines)) | lines
@@ -132,7 +132,7 @@ class Tracer:
             if ((apart < _MIRROR_TOLERANCE * other.opening.width).sum(1) != 1).any():
                 return None
             chains.append(near[apart.argmin(1)])
-        return self._on_skin(trace.doubt, (chains[0], chains[1]))
+        return self.on_skin(trace.doubt, (chains[0], chains[1]))
 
     def mouth(self, candidate: Candidate) -> Trace:
         opening, shell = candidate.opening, self.shell
@@ -146,9 +146,9 @@ class Tracer:
             LIPS_WIDTH.doubt(float(np.ptp(shell.vertices[margin.loop] @ frame[0])) / opening.width),
             MOUTH_LEVEL.doubt(self._level(chains[0], frame)),
         )
-        return self._on_skin(doubt + MOUTH_OPENED.doubt(mouth_opened(shell, *chains, frame)), chains)
+        return self.on_skin(doubt + MOUTH_OPENED.doubt(mouth_opened(shell, *chains, frame)), chains)
 
-    def _upright(self) -> Floats:
+    def upright(self) -> Floats:
         """Return the up axis by which a round eye's corners are chosen.
 
         The character's up axis is used where it can be, because any error in the face's pitch would make a side-facing
@@ -161,7 +161,7 @@ class Tracer:
     def _level(self, chain: Ints, frame: Floats) -> float:
         return float(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
 
-    def _on_skin(self, doubt: float, chains: tuple[Ints, Ints]) -> Trace:
+    def on_skin(self, doubt: float, chains: tuple[Ints, Ints]) -> Trace:
         return Trace(doubt, tuple(map(self.shell.originals, chains)), [self.shell.vertices[c] for c in chains], chains)
 
 

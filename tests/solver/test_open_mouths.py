@@ -9,6 +9,9 @@ from face_checks import dense, norms
 from expression_transfer.pipeline.opening import open_face
 from expression_transfer.pipeline.typical_mixes import typical_mixes
 from expression_transfer.solver import Role, find_parts, transfer
+from expression_transfer.solver.detection.gape import trace_gape
+from expression_transfer.solver.detection.pieces import split_pieces
+from expression_transfer.solver.detection.shell import make_shell
 from expression_transfer.solver.geometry.curves import resample
 from expression_transfer.solver.geometry.rigid import Rigid
 from expression_transfer.solver.model.errors import NothingSealed
@@ -87,3 +90,18 @@ def test_tusks_that_span_the_gap_belong_to_the_jaw_that_they_grow_from():
 def test_a_mouth_that_shows_its_inside_is_given_no_teeth():
     with pytest.raises(NothingSealed):
         open_face(roaring(0.07).without("teeth", "tongue").face())
+
+
+@pytest.mark.parametrize("snout", [0, 0.03])
+def test_open_jaws_are_traced_along_their_lips_and_shut_ones_are_left_alone(snout):
+    def traced(head):
+        face = head.face(shape_only=True)
+        pieces = split_pieces(face, np.arange(len(face.triangles)), head.vertices, np.arange(len(head.vertices)))
+        shell, lip = make_shell(pieces, int(pieces.areas.argmax())), resample(head.vertices[head.marks["lip_upper"]], 3)
+        chains = trace_gape(shell, lip[1], np.ptp(lip[:, 0]), np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)]))
+        return chains and [resample(shell.vertices[chain], 3)[1] for chain in chains]
+
+    head = roaring(snout)
+    true = [resample(head.vertices[head.marks[name]], 3)[1] for name in ("lip_upper", "lip_lower")]
+    assert norms(np.subtract(traced(head), true)).max() < 0.35 * gap(head, head.vertices)
+    assert traced(muzzle(heads.make_head(3, "human", "remeshed"), snout)) is None

@@ -1,0 +1,95 @@
+"""Traces the lips of a mouth that stands open, which is a wedge between two jaws and has no slit to find.
+
+The inside of such a mouth is the skin from which a steep ray meets the other jaw. The lips are the ridge round that
+skin, and are found as a minimum cut between triangles. Lengths and areas are in widths of the mouth.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..geometry import mesh
+from ..geometry.closest import closest_points
+from ..geometry.curves import resample
+from ..geometry.vectors import dot, length, unit
+from ..marks.tracing import GAPING
+from ..model.arrays import Bools, Floats, Ints
+from .cut import longest_cycle, minimum_cut
+from .exposure import covered_along
+from .shell import Shell
+
+_REACH = 1.2, 1.5, 3.5  # The jaws lie within this distance sideways, vertically and in depth. A snout is long.
+# The rays lean from the vertical by these angles in radians: to each side, so that a nose is no roof, and in depth.
+_SIDEWAYS, _TILTS = np.radians([-12, 12]), np.radians(np.linspace(-60, 60, 8))
+_RAYS = unit(np.array([(np.tan(aside), np.cos(tilt), np.sin(tilt)) for aside in _SIDEWAYS for tilt in _TILTS]))
+# Skin tends to the inside if more than this fraction of its rays are blocked. The first level takes in the roof of an
+# overbite. The later ones part the mouth from the hollow under a thin chin.
+_COVERED = 0.25, 0.4, 0.55
+_AREA_WEIGHT = 60  # A unit of area on the wrong side costs this much, where a unit of length on flat skin costs 1.
+# A cut costs e times less for each such angle in radians on a ridge, down to the first value.
+_RIDGE_COST, _RIDGE_ANGLE = 0.2, 0.6
+_OFF_PLACE = 0.2  # Seen from the front, the middle of the upper lip is at most this far from the mouth's given place.
+_BEHIND_PLACE = 0.4  # It is at most this far behind that place, which may itself lie deep in the mouth.
+_WIDTHS = 0.55, 2.0  # The lips' own width lies in this range.
+_FACING = 0.5  # The opening faces forward by at least this cosine, unlike the hollow round a neck.
+_LEAST_CLEARANCE = 0.05  # The point midway between open lips is at least this far from any skin.
+_FEWEST_VERTICES = 6
+
+
+def trace_gape(shell: Shell, centre: Floats, width: float, axes: Floats) -> tuple[Ints, Ints] | None:
+    """Return the upper and the lower lip as chains of the shell's vertices, or None unless the mouth stands open.
+
+    `centre` and `width` place the mouth roughly. The rows of the (3, 3) `axes` are the face's left, up and forward.
+    """
+    points = (shell.vertices - centre) @ axes.T / width
+    is_near = np.asarray((np.abs(points) < _REACH).all(axis=1))
+    if not len(triangles := shell.triangles[mesh.touching(is_near, shell.triangles)]):
+        return None
+    for loop in _rims_of_hollows(points, triangles, ~mesh.within(is_near, triangles)):
+        if len(loop) < _FEWEST_VERTICES or not _WIDTHS[0] < np.ptp(points[loop, 0]) < _WIDTHS[1]:
+            continue
+        chains = _lips(points, loop)
+        upper, lower = (resample(points[chain], 3)[1] for chain in chains)
+        normal = unit(np.cross(points[loop], np.roll(points[loop], 1, axis=0)).sum(axis=0))
+        # The eye sockets and the throat under the chin are hollows too, but lie elsewhere.
+        if length(upper[:2]) < _OFF_PLACE and upper[2] > -_BEHIND_PLACE and abs(normal[2]) > _FACING:
+            clearance = closest_points(points, triangles, (upper + lower)[None] / 2)[2][0]
+            if upper[1] - lower[1] > GAPING and clearance > _LEAST_CLEARANCE:
+                return chains
+    return None
+
+
+def _rims_of_hollows(points: Floats, triangles: Ints, is_outside: Bools) -> Iterator[Ints]:
+    """Yield the loop round each hollow of the (m, 3) triangles. Those in the (m,) mask `is_outside` are in none."""
+    used, own = np.unique(triangles, return_inverse=True)
+    covered = covered_along(points[used], own.reshape(-1, 3), _RAYS)
+    area_normals, middles = mesh.area_normals(points, triangles), mesh.middles(points, triangles)
+    normals, (start, end), hinges = unit(area_normals), mesh.half_edges(triangles), mesh.hinges(triangles)
+    sides = np.concatenate(hinges)
+    here, beyond = sides // 3, np.concatenate(hinges[::-1]) // 3
+    is_convex = dot(middles[beyond] - middles[here], normals[here]) < 0
+    ridge = is_convex * np.arccos(dot(normals[here], normals[beyond]).clip(-1, 1))
+    costs = length(points[start] - points[end])[sides] * (_RIDGE_COST + np.exp(-ridge / _RIDGE_ANGLE))
+    for level in _COVERED:
+        bias = np.where(is_outside, np.inf, _AREA_WEIGHT * length(area_normals) * (level - covered))
+        inside = ~minimum_cut(here, beyond, costs, bias)
+        linked, on_rim = inside[here] & inside[beyond], sides[inside[here] & ~inside[beyond]]
+        hollow = mesh.components(here[linked], beyond[linked], len(triangles))[on_rim // 3]
+        for number in np.unique(hollow):
+            yield longest_cycle(points, start[on_rim[hollow == number]], end[on_rim[hollow == number]])
+
+
+def _lips(points: Floats, loop: Ints) -> tuple[Ints, Ints]:
+    """Split a loop into its upper and lower lip. On each side, the corner is the point farthest from their middles."""
+    midline = (points[loop, 0].min() + points[loop, 0].max()) / 2
+    is_left = points[loop, 0] > midline
+    crossings = np.flatnonzero(is_left != np.roll(is_left, 1))
+    bottom, *_, top = crossings[np.argsort(points[loop[crossings], 1])]
+    loop, bottom = np.roll(loop, -top), (bottom - top) % len(loop)
+    middles = (points[loop[[0, bottom]]] + points[loop[[-1, bottom - 1]]]) / 2
+    middles[:, 0] = midline
+    apart = length(points[loop, None] - middles).sum(axis=1)
+    first, second = apart[:bottom].argmax(), bottom + apart[bottom:].argmax()
+    return np.r_[loop[second:], loop[: first + 1]], loop[first : second + 1]
