@@ -37,10 +37,10 @@ class EXPRESSION_TRANSFER_OT_open_face(Action):
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.checks import find_object
         from ..scene.opening import open_face
-        from ..state.records import target_of
+        from ..state.records import target_of, teeth_of
 
         head = find_object(self.target) if self.target else target_of(state).head
-        teeth = self.teeth if self.target or self.properties.is_property_set("teeth") else state.add_teeth
+        teeth = self.teeth if self.target or self.properties.is_property_set("teeth") else teeth_of(state)
         self.report({"INFO"}, open_face(head, parts_of(head, state), teeth))
 
 

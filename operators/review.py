@@ -148,6 +148,9 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
         if cure is Cure.LOWER_TEETH:
             _make_lower_teeth(state, obj)
             return
+        if cure is Cure.LINING:
+            _line_mouth(state)
+            return
         if prefix := {Cure.LID_MARKS: "lid_", Cure.LIP_MARKS: "lip_"}.get(cure):
             marks = read_marks(obj := state.target)
             spots = [int(vertex) for name, mark in marks.items() if name.startswith(prefix) for vertex in mark]
@@ -161,17 +164,31 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
         session.tell(CURES[cure][1])
 
 
-def _make_lower_teeth(state: State, obj: bpy.types.Object) -> None:
-    from ..scene.editing.roles import find_roles, set_role
+def _line_mouth(state: State) -> None:
+    from ..scene.opening import opened_face
+    from ..state import records
+
+    with opened_face(state.target, records.target_of(state).part_objects(), records.teeth_of(state), {}):
+        _transfer_again(state)
+
+
+def _transfer_again(state: State) -> None:
     from ..scene.transfer import run_transfer
     from ..solver.model.stepping import finished
     from ..state import records, reviewing
+
+    job = records.panel_job(state)
+    records.store_report(state, job, report := run_transfer(job))
+    finished(reviewing.measuring(state, report.on_head()))
+
+
+def _make_lower_teeth(state: State, obj: bpy.types.Object) -> None:
+    from ..scene.editing.roles import find_roles, set_role
+    from ..state import records
 
     parts = find_roles(state.target, records.target_of(state).part_objects())
     taken = [part.vertices for part in parts if part.role is Role.TONGUE and part.object_name == obj.name]
     if not taken:
         raise TransferError(f'Nothing of "{obj.name}" is taken for the tongue now. Press Redo, or Fix the key by hand')
     set_role(obj, taken[0], Role.LOWER_TEETH)
-    job = records.panel_job(state)
-    records.store_report(state, job, report := run_transfer(job))
-    finished(reviewing.measuring(state, report.on_head()))
+    _transfer_again(state)

@@ -69,7 +69,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
             return {"CANCELLED"}
         return super().fail(error)
 
-    def _open_and_transfer(self, job: "Job", teeth: bool) -> "Report":
+    def _open_and_transfer(self, job: "Job", teeth: bool | str) -> "Report":
         """Do both without a pause, so that the artist can neither save nor undo while the work is half done."""
         from ..scene.opening import opened_face
         from ..scene.store import objects_of
@@ -104,7 +104,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
             records.list_keys(state)
             job = records.panel_job(state, keys, context.selected_objects)
         if self.open_face:
-            report = self._open_and_transfer(job, is_named or state.add_teeth)
+            report = self._open_and_transfer(job, is_named or records.teeth_of(state))
         else:
             report = yield from transfer_steps(job)
         self.has_changed_file = True

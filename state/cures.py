@@ -19,5 +19,6 @@ CURES = {
         f"Press Ctrl+L for the whole piece, and give it the right role under Parts. {_AGAIN}",
     ),
     Cure.LOWER_TEETH: ("Make Them Lower Teeth", "Give that role to what was taken for the tongue, and transfer again"),
+    Cure.LINING: ("Line the Mouth", "Let Open Face give the mouth a lining, teeth and a tongue, and transfer again"),
     Cure.PROTECT: ("Hold It Still", f"Select all that must not move, and press Protect under Parts. {_AGAIN}"),
 }

@@ -30,6 +30,14 @@ from .settings import SettingsProperties, as_property
 # At most this many vertices of each object are stored for one highlight in the overlay.
 _MAX_SPOTS = 800
 
+_TEETH_KINDS = (
+    ("AUTO", "To Suit the Face", "None for a beak, fangs for a muzzle, a band for a cartoon, and else human teeth"),
+    ("HUMAN", "Human", "Two rows of teeth with gums"),
+    ("FANGS", "Fangs", "Pointed teeth with long canines"),
+    ("RODENT", "Rodent", "Two incisors in each jaw"),
+    ("BAND", "Cartoon Band", "A plain white band in each jaw"),
+)
+
 
 # Each listener is called with a reaction's name, the changed property's owner, and the context.
 listeners: list[Callable[[str, Any, bpy.types.Context], None]] = []
@@ -224,6 +232,7 @@ class State(bpy.types.PropertyGroup):
     settings: PointerProperty(type=SettingsProperties)
     platforms: PointerProperty(type=Platforms)
     add_teeth: BoolProperty(name="Teeth", description="Let Open Face add teeth and gums", default=True, options=set())
+    teeth_kind: EnumProperty(name="Kind", description="The kind of teeth to add", items=_TEETH_KINDS, options=set())
     show_marks: BoolProperty(name="Show Marks", description="Draw the marks in the viewport", default=True)
     show_parts: BoolProperty(name="Show Parts", description="Colour each part in the viewport by what it was taken for")
     show_trouble: BoolProperty(

@@ -26,6 +26,11 @@ def character_for(state: State, head: bpy.types.Object) -> Character:
     return character
 
 
+def teeth_of(state: State) -> bool | str:
+    """Return the panel's choice of teeth, as Open Face takes it."""
+    return bool(state.add_teeth) and (state.teeth_kind == "AUTO" or str(state.teeth_kind).lower())
+
+
 def target_of(state: State, head: bpy.types.Object | None = None) -> Character:
     """Return the record of `head`, or by default of the panel's target."""
     if not is_in_scene(state.target):

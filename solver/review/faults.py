@@ -12,6 +12,7 @@ class Cure(Enum):
     LIP_MARKS = "lip_marks"
     PARTS = "parts"
     LOWER_TEETH = "lower_teeth"
+    LINING = "lining"
     PROTECT = "protect"
     SCULPT = "sculpt"
 
@@ -51,7 +52,7 @@ class Fault(Enum):
     MOUTH_GLUED = "The mouth does not open", _LIP_LOOP, Cure.LIP_MARKS
     MOUTH_WALLED = "The mouth opens on a wall of skin", _LIP_LOOP, Cure.LIP_MARKS
     CLENCHED = "The mouth opens on clenched teeth", "Both rows may have been taken for one jaw's", Cure.PARTS
-    HOLLOW = "The open mouth shows the inside of the head", "It may have no lining, or one that is no part", Cure.PARTS
+    HOLLOW = "The open mouth shows the inside of the head", "It may have no lining, or one that is no part", Cure.LINING
     LIPS_APART = "The lips do not seal", "The keys may not cancel when added up", Cure.SCULPT
     LIPS_CROSS = "The lips pass through each other", "The keys may push them too far when added up", Cure.SCULPT
     TEETH_OUT = "Teeth come out with the tongue", "The lower teeth may have been taken for the tongue", Cure.LOWER_TEETH

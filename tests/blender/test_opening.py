@@ -17,6 +17,8 @@ from expression_transfer.scene.outlines import read_outlines, write_outlines
 from expression_transfer.scene.store import stored_meshes
 from expression_transfer.solver import Role
 from expression_transfer.solver.model.colours import is_white
+from expression_transfer.state.properties import state_of
+from expression_transfer.state.records import target_of
 from tools.heads.sealing import sealed, true_outlines
 
 operators = bpy.ops.expression_transfer
@@ -215,3 +217,18 @@ def test_outlines_travel_in_a_mark_file_to_a_moved_copy_and_to_the_batch(scan, p
     assert run("--target-file in.fbx --open-face --in-place") == 2
     assert run("--target-file in.fbx --open-face --marks marks.json --keys jawOpen --output out.fbx") == 0
     assert keys_in(folder / "out.fbx") == ["jawOpen"] and bpy.data.images["Face Parts"].size[0]
+
+
+def test_the_reviews_cure_lines_a_hollow_mouth_with_the_panels_kind_of_teeth(make_head, add_object):
+    head = add_object(make_head(2, holes=True).without("teeth", "tongue"), "Hollow")
+    select_only(head)
+    operators.use_selected()
+    operators.transfer()
+    operators.measure()
+    state_of(bpy.context).teeth_kind = "RODENT"
+    record = target_of(state_of(bpy.context))
+    assert "inside of the head" in record.key_rows["jawOpen"].problems
+    record.review_index = record.key_rows.find("jawOpen")
+    assert operators.cure(cure="LINING") == {"FINISHED"}
+    assert not record.key_rows["jawOpen"].problems
+    assert 0 < len(read_marks(head)[Role.UPPER_TEETH.mark]) < 300  # Human teeth have over 500 vertices.

@@ -8,7 +8,7 @@ from ...pipeline.platforms import platform_sets
 from ...state.guidance import likely_head, next_step, obstacle
 from ...state.properties import is_in_scene, state_of
 from ...state.session import session
-from .widgets import SidebarPanel, button, paragraph
+from .widgets import SidebarPanel, button, paragraph, teeth_choice
 
 _MOST_WARNINGS = 3
 
@@ -54,7 +54,7 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
             button(row, "remove_outlines", "", "X")
             box = layout.box()
             paragraph(box, session.notice, "ERROR" if session.is_error else "FORWARD", alert=session.is_error)
-            box.prop(state, "add_teeth")
+            teeth_choice(box, state)
             return
         if not is_in_scene(state.target) and (head := likely_head(context)):
             button(row, "use_selected", f'Use "{head.name}" as Target', "EYEDROPPER")

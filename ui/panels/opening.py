@@ -6,7 +6,7 @@ import bpy
 
 from ...scene.outline_objects import sealed_mesh
 from ...state.properties import state_of
-from .widgets import SidebarPanel, button, paragraph
+from .widgets import SidebarPanel, button, paragraph, teeth_choice
 
 
 class EXPRESSION_TRANSFER_PT_opening(SidebarPanel):
@@ -23,7 +23,7 @@ class EXPRESSION_TRANSFER_PT_opening(SidebarPanel):
         row = layout.row(align=True)
         button(row, "place_outlines", icon="GREASEPENCIL")
         button(row, "open_face", icon="MOD_EDGESPLIT")
-        layout.prop(state, "add_teeth")
+        teeth_choice(layout, state)
 
 
 CLASSES = (EXPRESSION_TRANSFER_PT_opening,)

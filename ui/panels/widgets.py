@@ -101,3 +101,11 @@ def face_switch(layout: bpy.types.UILayout, state: State) -> None:
         layout.label(text="Source" if state.shown_head() == state.source else "Target", icon="EDITMODE_HLT")
     else:
         layout.row().prop(state, "side", expand=True)
+
+
+def teeth_choice(layout: Any, state: State) -> None:
+    row = layout.row()
+    row.prop(state, "add_teeth")
+    kind = row.row()
+    kind.active = state.add_teeth
+    kind.prop(state, "teeth_kind", text="")
