@@ -10,20 +10,21 @@ import bpy
 
 from .formats.takes import read_take
 from .pipeline.fitting import FitReport
-from .pipeline.meanings import LEFT_OUT
-from .pipeline.measuring import Review, check_steps
+from .pipeline.names.meanings import LEFT_OUT
 from .pipeline.options import Options
-from .pipeline.reading import read_face
+from .pipeline.performances.takes import ImportedTake, Take, review_mixes
 from .pipeline.report import Quality, Report, SceneMarkError
+from .pipeline.review.measuring import Review, check_steps
 from .pipeline.settings import Settings
-from .pipeline.takes import ImportedTake, Take, review_mixes
-from .scene import contact_sheet, opening
+from .pipeline.stores.reading import read_face
+from .scene import contact_sheet
 from .scene.built_in import add_built_in_face
 from .scene.checks import find_object
 from .scene.job import Job, assign_parts
 from .scene.mark_files import copy_marks, load_marks, save_marks
+from .scene.performances.takes import add_take
+from .scene.sealed import opening
 from .scene.store import objects_of
-from .scene.takes import add_take
 from .scene.transfer import find_heads, fit_to_face, measure_steps, run_transfer
 from .solver.model.errors import OutlineError, TransferError, explaining_memory_errors
 from .solver.model.stepping import finished

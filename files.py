@@ -15,7 +15,7 @@ from .cli.host import Host
 from .cli.plan import plan_tasks
 from .cli.presets import SETTING_NAMES
 from .cli.running import do, entry_for
-from .pipeline.meanings import LEFT_OUT
+from .pipeline.names.meanings import LEFT_OUT
 from .solver.model.errors import TransferError, explaining_memory_errors
 
 __all__ = ["TransferError", "transfer_file"]

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..formats.kinds import WRITABLE
-from ..pipeline.meanings import LEFT_OUT, meaning_of
+from ..pipeline.names.meanings import LEFT_OUT, meaning_of
+from ..pipeline.names.platforms import platform_sets
 from ..pipeline.options import MAX_STRENGTH, SIMPLE_OPTIONS
-from ..pipeline.platforms import platform_sets
 from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Teeth

@@ -12,10 +12,10 @@ from ..formats.mark_files import read_mark_file, read_marks_and_outlines
 from ..formats.takes import read_take
 from ..pipeline.built_in import built_in_face
 from ..pipeline.marking import with_all_marks
-from ..pipeline.outlines import SavedOutlines
-from ..pipeline.reading import read_source
+from ..pipeline.performances.takes import Take
 from ..pipeline.settings import Settings
-from ..pipeline.takes import Take
+from ..pipeline.stores.outlines import SavedOutlines
+from ..pipeline.stores.reading import read_source
 from ..solver.model.errors import TransferError
 from .arguments import flag_of, make_parser
 from .faces import FaceChoice, detected_on, find_heads, find_parts, only_head

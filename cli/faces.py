@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from ..pipeline.characters import FoundHeads, detect_heads
-from ..pipeline.faces import Detected
 from ..pipeline.marking import store_detected_marks
-from ..pipeline.placement import by_name, parts_of_heads
-from ..pipeline.reading import check_head
 from ..pipeline.report import quoted
-from ..pipeline.store import StoredMesh
+from ..pipeline.stores.faces import Detected
+from ..pipeline.stores.placement import by_name, parts_of_heads
+from ..pipeline.stores.reading import check_head
+from ..pipeline.stores.store import StoredMesh
 from ..pipeline.topology import MeshMarks, match_marks, misfit_error
 from ..solver.model.errors import TransferError
 from ..solver.model.limits import check_size

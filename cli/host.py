@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..formats import pictures
 from ..formats.kinds import GLTF, check_readable, is_gltf
-from ..pipeline.store import StoredMesh
+from ..pipeline.stores.store import StoredMesh
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .arguments import BLENDER_COMMAND

@@ -13,21 +13,23 @@ from ..formats.fbx.tree import Tree
 from ..formats.gltf.vrm import file_licence_warnings
 from ..formats.kinds import can_patch, check_readable, is_gltf
 from ..formats.losses import conversion_losses
-from ..pipeline.clips import WeightsClip
 from ..pipeline.fitting import FitReport
 from ..pipeline.options import Options
-from ..pipeline.outlines import SavedOutlines
-from ..pipeline.store import StoredMesh
-from ..pipeline.takes import ImportedTake, Take
+from ..pipeline.performances.clips import WeightsClip
+from ..pipeline.performances.takes import ImportedTake, Take
+from ..pipeline.stores.outlines import SavedOutlines
+from ..pipeline.stores.store import StoredMesh
 from ..pipeline.transfer import Solved
-from ..scene import checks, contact_sheet, files, outlines
-from ..scene.clips import sampled_clips
-from ..scene.exporting import export_objects, objects_in_use
-from ..scene.library import appended, save_library
+from ..scene import checks, contact_sheet
+from ..scene.delivery import files
+from ..scene.delivery.exporting import export_objects, objects_in_use
+from ..scene.delivery.library import appended, save_library
+from ..scene.delivery.saving_back import save_keys_back
 from ..scene.meshes import active_scene, ensure_object_mode
-from ..scene.saving_back import save_keys_back
+from ..scene.performances.clips import sampled_clips
+from ..scene.performances.takes import add_take, frame_rate
+from ..scene.sealed import outlines
 from ..scene.store import SceneStore, object_of, objects_of
-from ..scene.takes import add_take, frame_rate
 from ..scene.transfer import fit_to_face, write_to_scene
 from ..solver.model.arrays import Floats
 from ..state.settings import PRESET_FOLDER
@@ -69,7 +71,7 @@ class OpenedScene(Opened):
         return outlines.saved_outlines(object_of(mesh))
 
     def open_face(self, meshes: Sequence[StoredMesh], saved: SavedOutlines | None, teeth: bool | str) -> str:
-        from ..scene.opening import open_face
+        from ..scene.sealed.opening import open_face
 
         head, *parts = objects_of(meshes)
         summary = open_face(head, parts, teeth, outlines.from_saved(head, saved) if saved else None)

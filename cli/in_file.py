@@ -10,13 +10,13 @@ from ..formats.gltf.animations import clip_name, read_clips
 from ..formats.gltf.instances import meshes_of_other_scenes
 from ..formats.gltf.saving import missing_textures
 from ..formats.gltf.store import GltfStore, instances_of
-from ..pipeline.clips import WeightsClip
 from ..pipeline.fitting import FitReport, fit_meshes
 from ..pipeline.options import Options
-from ..pipeline.outlines import SavedOutlines
+from ..pipeline.performances.clips import WeightsClip
+from ..pipeline.performances.takes import ImportedTake, Take
 from ..pipeline.report import counted, listed
-from ..pipeline.store import StoredMesh
-from ..pipeline.takes import ImportedTake, Take
+from ..pipeline.stores.outlines import SavedOutlines
+from ..pipeline.stores.store import StoredMesh
 from ..pipeline.transfer import Solved
 from ..pipeline.writing import write_keys
 from ..solver.model.errors import TransferError

@@ -6,8 +6,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from ..pipeline.names.platforms import mix_recipes
 from ..pipeline.options import SIMPLE_OPTIONS, Options
-from ..pipeline.platforms import mix_recipes
 from ..pipeline.report import listed
 from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError

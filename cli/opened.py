@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..formats.atomic import Approval
-from ..pipeline.clips import WeightsClip
-from ..pipeline.faces import LoadedFace
 from ..pipeline.options import Options
-from ..pipeline.outlines import SavedOutlines
-from ..pipeline.store import StoredMesh
-from ..pipeline.takes import ImportedTake, Take
+from ..pipeline.performances.clips import WeightsClip
+from ..pipeline.performances.takes import ImportedTake, Take
+from ..pipeline.stores.faces import LoadedFace
+from ..pipeline.stores.outlines import SavedOutlines
+from ..pipeline.stores.store import StoredMesh
 from ..solver.model.checksums import checksum
 
 if TYPE_CHECKING:  # These load scipy.

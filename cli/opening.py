@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..pipeline.outlines import SavedOutlines
-from ..pipeline.reading import read_face
-from ..pipeline.store import StoredMesh
+from ..pipeline.stores.outlines import SavedOutlines
+from ..pipeline.stores.reading import read_face
+from ..pipeline.stores.store import StoredMesh
 from ..solver.geometry.vectors import length
 from ..solver.model.errors import NothingSealed, TransferError
 from ..solver.model.limits import check_size

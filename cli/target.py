@@ -10,12 +10,12 @@ from pathlib import Path
 from ..formats.atomic import Approval
 from ..formats.mark_files import write_mark_file
 from ..pipeline.characters import left_out_notes
-from ..pipeline.faces import Detected, LoadedFace
 from ..pipeline.marking import store_detected_marks, with_all_marks
-from ..pipeline.reading import check_apart, read_face, read_source
+from ..pipeline.performances.takes import review_mixes
 from ..pipeline.report import quoted
-from ..pipeline.store import StoredMesh
-from ..pipeline.takes import review_mixes
+from ..pipeline.stores.faces import Detected, LoadedFace
+from ..pipeline.stores.reading import check_apart, read_face, read_source
+from ..pipeline.stores.store import StoredMesh
 from ..pipeline.topology import describe_marks
 from ..pipeline.transfer import read_target, set_up, solve_steps
 from ..solver.model.errors import TransferError
@@ -111,7 +111,7 @@ def _transfer(batch: Batch, opened: Opened, host: Host, character: _FoundCharact
     opened.write(solved, source)
     outcome = {"summary": solved.report.summary(), **solved.report.to_dict()}
     if batch.measures:
-        from ..pipeline.measuring import measure_steps
+        from ..pipeline.review.measuring import measure_steps
 
         outcome |= with_progress(measure_steps(setup, host.solver, review_mixes(batch.take))).to_dict()
     return outcome, setup.target
@@ -119,7 +119,7 @@ def _transfer(batch: Batch, opened: Opened, host: Host, character: _FoundCharact
 
 def _check(batch: Batch, character: _FoundCharacter) -> tuple[Outcome, LoadedFace]:
     """Review the ARKit keys that the character came with."""
-    from ..pipeline.measuring import arkit_keys, check_steps
+    from ..pipeline.review.measuring import arkit_keys, check_steps
 
     arkit_keys(character.meshes)
     face = character.marked_face()
@@ -131,7 +131,7 @@ def _check(batch: Batch, character: _FoundCharacter) -> tuple[Outcome, LoadedFac
 
 def _save_sheet(batch: Batch, face: LoadedFace, host: Host, path: Path) -> None:
     from ..formats.pictures import save_png
-    from ..pipeline.contact_sheet import contact_sheet
+    from ..pipeline.review.contact_sheet import contact_sheet
 
     batch.inputs.check_writable(path)
     save_png(contact_sheet(face, host.lettering, mixes=review_mixes(batch.take)), path, batch.options.force)

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..pipeline.mark_names import LOOP_MARKS, group_name
-from ..pipeline.outlines import SavedOutlines
+from ..pipeline.names.mark_names import LOOP_MARKS, group_name
+from ..pipeline.stores.outlines import SavedOutlines
 from ..pipeline.topology import MeshMarks
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pipeline.ledger import Ledger
-from ..pipeline.mark_names import MAX_NAME_BYTES
+from ..pipeline.names.mark_names import MAX_NAME_BYTES
+from ..pipeline.stores.ledger import Ledger
 from ..solver.geometry.vectors import apply, mask_of
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError

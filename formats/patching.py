@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..pipeline.clips import WeightsClip
-from ..pipeline.ledger import RECORD, record_keys
+from ..pipeline.performances.clips import WeightsClip
+from ..pipeline.stores.ledger import RECORD, record_keys
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .atomic import Approval

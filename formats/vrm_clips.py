@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from ..pipeline.platforms import by_plain_spelling, ingredients, mix_recipes
-from ..pipeline.spellings import ARKIT_NAMES, plain_spelling
+from ..pipeline.names.platforms import by_plain_spelling, ingredients, mix_recipes
+from ..pipeline.names.spellings import ARKIT_NAMES, plain_spelling
 
 Mesh = TypeVar("Mesh")
 

@@ -8,7 +8,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..formats.kinds import GLTF
-from ..pipeline.platforms import platform_sets
+from ..pipeline.names.platforms import platform_sets
 from ..scene.editing.context import current
 from ..solver.model.errors import TransferError
 from ..state.guidance import needs_keys
@@ -75,9 +75,9 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..formats.gltf.vrm import file_licence_warnings
         from ..pipeline.report import counted
-        from ..scene.clips import sampled_clips
+        from ..scene.delivery.saving_back import save_keys_back
         from ..scene.editing.modes import object_mode
-        from ..scene.saving_back import save_keys_back
+        from ..scene.performances.clips import sampled_clips
         from ..state.records import target_of
 
         original = chosen_path(self)
@@ -137,8 +137,8 @@ class EXPRESSION_TRANSFER_OT_export(Action):
         return {"RUNNING_MODAL"}
 
     def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.delivery.exporting import export_objects
         from ..scene.editing.modes import object_mode
-        from ..scene.exporting import export_objects
         from ..state import posing
 
         if not self.filepath:

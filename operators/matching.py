@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ..pipeline.meanings import LEFT_OUT, usual_mixes
-from ..pipeline.spellings import other_side
+from ..pipeline.names.meanings import LEFT_OUT, usual_mixes
+from ..pipeline.names.spellings import other_side
 from ..solver.model.errors import TransferError
 from ..state.properties import Character, State
 from ..state.session import session
@@ -88,7 +88,7 @@ class EXPRESSION_TRANSFER_OT_mirror_key(Resetting):
         return Resetting.why_not(state) or ("" if state.settings.match_own_keys else "Match Own Keys is off")
 
     def key_to_reset(self, target: Character, posed: str) -> str:
-        from ..pipeline.ledger import Ledger
+        from ..pipeline.stores.ledger import Ledger
         from ..scene.store import stored_meshes
 
         if (twin := other_side(posed, [row.name for row in target.key_rows if row.in_source])) is None:

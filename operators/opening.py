@@ -36,7 +36,7 @@ class EXPRESSION_TRANSFER_OT_open_face(Action):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.checks import find_object
-        from ..scene.opening import open_face
+        from ..scene.sealed.opening import open_face
         from ..state.records import target_of, teeth_of
 
         head = find_object(self.target) if self.target else target_of(state).head
@@ -53,7 +53,7 @@ class EXPRESSION_TRANSFER_OT_remove_outlines(Action):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import set_mode
-        from ..scene.outlines import remove_outlines
+        from ..scene.sealed.outlines import remove_outlines
 
         set_mode("OBJECT")
         remove_outlines(state.target)
@@ -76,7 +76,7 @@ class EXPRESSION_TRANSFER_OT_restore_mesh(Action):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.checks import find_object
-        from ..scene.opening import restore_mesh
+        from ..scene.sealed.opening import restore_mesh
         from ..state.records import target_of
 
         restore_mesh(head := find_object(self.target) if self.target else target_of(state).head)

@@ -44,8 +44,8 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
 
     from ..pipeline.opening import sealed_piece
     from ..scene.editing.outlining import Outlining
-    from ..scene.opening import plan_opening, read_sealed
-    from ..scene.outlines import read_outlines, show_outlines, write_outlines
+    from ..scene.sealed.opening import plan_opening, read_sealed
+    from ..scene.sealed.outlines import read_outlines, show_outlines, write_outlines
     from .showing import look_at
 
     head = state.target

@@ -165,7 +165,7 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
 
 
 def _line_mouth(state: State) -> None:
-    from ..scene.opening import opened_face
+    from ..scene.sealed.opening import opened_face
     from ..state import records
 
     with opened_face(state.target, records.target_of(state).part_objects(), records.teeth_of(state), {}):

@@ -9,7 +9,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
-from ..pipeline.spellings import by_arkit_name
+from ..pipeline.names.spellings import by_arkit_name
 from ..scene.editing.context import current
 from ..state.guidance import needs_keys
 from ..state.properties import State, state_of
@@ -35,7 +35,7 @@ class EXPRESSION_TRANSFER_OT_play_test(Action):
         return needs_keys(state) or ("" if target and by_arkit_name(target.blocks().keys()) else "It needs ARKit keys")
 
     def execute(self, context: bpy.types.Context) -> Status:
-        from ..pipeline.performance import built_in_performance
+        from ..pipeline.performances.performance import built_in_performance
         from ..state import posing
 
         if context.screen and context.screen.is_animation_playing:
@@ -115,7 +115,7 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..formats.takes import read_take
-        from ..scene.takes import add_take, frame_rate
+        from ..scene.performances.takes import add_take, frame_rate
         from ..state import posing, records, reviewing
 
         neutral = (self.neutral_frame - current().scene.frame_start) / frame_rate() if self.use_neutral else None

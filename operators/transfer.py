@@ -71,7 +71,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
 
     def _open_and_transfer(self, job: "Job", teeth: bool | str) -> "Report":
         """Do both without a pause, so that the artist can neither save nor undo while the work is half done."""
-        from ..scene.opening import opened_face
+        from ..scene.sealed.opening import opened_face
         from ..scene.store import objects_of
         from ..scene.transfer import run_transfer
 

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
-from .faces import LoadedFace
+from . import PRESETS
 from .settings import REALISTIC
+from .stores.faces import LoadedFace
 
 NAME, SAMPLE_NAME = "Built-in Face", "Sample Head"
-FOLDER = Path(__file__).resolve().parent.parent / "presets"
+FOLDER = PRESETS
 FILES = {NAME: "built_in_face.npz", SAMPLE_NAME: "sample_head.npz"}
 MARK_PREFIX = "mark:"
 

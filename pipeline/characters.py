@@ -9,12 +9,12 @@ from itertools import product
 import numpy as np
 
 from ..solver.model.errors import MarkError, TransferError
-from .faces import LoadedFace
 from .marking import feature_vertices, with_all_marks
-from .placement import REACH, by_name, is_flattened, parts_of_heads, transformed
-from .reading import read_face
 from .report import quoted
-from .store import StoredMesh
+from .stores.faces import LoadedFace
+from .stores.placement import REACH, by_name, is_flattened, parts_of_heads, transformed
+from .stores.reading import read_face
+from .stores.store import StoredMesh
 
 _FEWEST_TRIANGLES = 100  # A simpler prop cannot have lids and lips, so no time is spent on looking at it.
 

@@ -13,14 +13,14 @@ from ..solver.model.arrays import Bools
 from ..solver.model.errors import TransferError
 from ..solver.model.limits import check_size
 from ..solver.rig.attachment import attached_motions
-from .faces import LoadedFace
 from .key_writer import KeyWriter
-from .keys import NewKey
 from .options import Options
-from .placement import by_name
-from .reading import check_head, read_face
 from .report import KeptKey, counted, listed, quoted
-from .store import StoredMesh
+from .shaping.keys import NewKey
+from .stores.faces import LoadedFace
+from .stores.placement import by_name
+from .stores.reading import check_head, read_face
+from .stores.store import StoredMesh
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..solver.geometry.vectors import length
 from ..solver.model.arrays import Floats
-from .faces import LoadedFace
 from .marking import feature_vertices
-from .placement import transformed
 from .report import quoted
+from .stores.faces import LoadedFace
+from .stores.placement import transformed
 
 # An instance belongs to the face if it is within this many spans of the lids and lips from their middle.
 _NEAR_FACE = 0.75

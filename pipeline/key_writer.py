@@ -10,13 +10,13 @@ import numpy as np
 
 from ..solver.model.checksums import checksum
 from ..solver.model.result import Motion
-from .faces import Piece
-from .keys import NewKey
-from .ledger import Ledger
+from .names.spellings import stand_in_spellings
 from .options import Options
 from .report import KeptKey
-from .spellings import stand_in_spellings
-from .store import KeyState, SliderRange
+from .shaping.keys import NewKey
+from .stores.faces import Piece
+from .stores.ledger import Ledger
+from .stores.store import KeyState, SliderRange
 
 # The solver returns the same Motion while a key is unchanged, so each checksum is computed only once.
 _motion_checksums: WeakKeyDictionary[Motion, int] = WeakKeyDictionary()

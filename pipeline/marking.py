@@ -10,11 +10,11 @@ import numpy as np
 
 from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
-from .evidence import with_vertex_colours
-from .faces import Detected, LoadedFace
-from .mark_names import is_head_mark
+from .names.mark_names import is_head_mark
 from .report import SceneMarkError
-from .store import full_weight
+from .stores.evidence import with_vertex_colours
+from .stores.faces import Detected, LoadedFace
+from .stores.store import full_weight
 
 _OFFER = "To cut open what is not modelled, use Open Face first (in a batch, --open-face)"
 

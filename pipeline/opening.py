@@ -22,9 +22,9 @@ from ..solver.surgery.opening import open_as_planned
 from ..solver.surgery.outlines import Outlines
 from ..solver.surgery.planning import Plan, plan_opening
 from . import built_in
-from .evidence import with_vertex_colours
-from .faces import LoadedFace, Piece
-from .store import Marks, StoredMesh, full_weight
+from .stores.evidence import with_vertex_colours
+from .stores.faces import LoadedFace, Piece
+from .stores.store import Marks, StoredMesh, full_weight
 
 
 def plan(face: Face, outlines: Outlines | None = None, colours: Floats | None = None) -> Plan:

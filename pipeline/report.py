@@ -10,9 +10,9 @@ from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
 from ..solver.model.names import GROUP_PREFIX, Role
 from ..solver.model.result import Part
-from .faces import Detected, LoadedFace
+from .names.own_keys import OwnKey
 from .options import Options
-from .own_keys import OwnKey
+from .stores.faces import Detected, LoadedFace
 
 
 class SceneMarkError(MarkError):

@@ -16,9 +16,9 @@ import numpy as np
 from ..solver.model.arrays import Ints
 from ..solver.model.checksums import checksum
 from ..solver.model.errors import TransferError
-from .mark_names import group_name, is_head_mark
+from .names.mark_names import group_name, is_head_mark
 from .report import listed
-from .store import Marks, StoredMesh
+from .stores.store import Marks, StoredMesh
 
 # This fraction of the corners must agree. An exporter may cut a few quads along their other diagonal.
 LEAST_AGREEMENT = 0.9

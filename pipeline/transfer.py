@@ -10,19 +10,19 @@ from ..solver import Solver
 from ..solver.model.limits import check_size
 from ..solver.model.result import Motion, Progress, Result
 from .built_in import built_in_face
-from .examples import Examples
-from .faces import LoadedFace
-from .gaze import with_gaze
 from .instancing import instance_warnings
-from .keys import KeyPlan, NewKey, available_keys, plan_keys
 from .marking import tracing_marks, with_all_marks
-from .mixing import as_platform_plays
 from .options import Options
-from .reading import read_face
 from .report import Report, listed, parts_by_object
 from .settings import AUTOMATIC, STYLES
-from .store import DEFAULT_SLIDERS, StoredMesh
-from .styles import style_for
+from .shaping.examples import Examples
+from .shaping.gaze import with_gaze
+from .shaping.keys import KeyPlan, NewKey, available_keys, plan_keys
+from .shaping.mixing import as_platform_plays
+from .shaping.styles import style_for
+from .stores.faces import LoadedFace
+from .stores.reading import read_face
+from .stores.store import DEFAULT_SLIDERS, StoredMesh
 from .typical_mixes import typical_mixes
 
 T = TypeVar("T")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
-from .platforms import Recipe, by_plain_spelling, ingredients
+from . import PRESETS
+from .names.platforms import Recipe, by_plain_spelling, ingredients
 
-FILE = Path(__file__).resolve().parent.parent / "presets" / "mixes.json"
+FILE = PRESETS / "mixes.json"
 
 
 @cache

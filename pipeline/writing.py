@@ -10,15 +10,15 @@ import numpy as np
 from ..solver.geometry.vectors import mask_of
 from ..solver.model.arrays import Ints
 from ..solver.model.names import Role
-from .correctives import SUFFIX, correctives
-from .faces import Piece
 from .fitting import fitted_keys
 from .key_writer import KeyWriter
-from .keys import NewKey
-from .ledger import NOT_TRANSFERRED
 from .marking import store_detected_marks
+from .names.spellings import stand_in_spellings
 from .report import quoted
-from .spellings import stand_in_spellings
+from .shaping.correctives import SUFFIX, correctives
+from .shaping.keys import NewKey
+from .stores.faces import Piece
+from .stores.ledger import NOT_TRANSFERRED
 from .transfer import Solved
 
 

@@ -11,8 +11,8 @@ import bpy
 import numpy as np
 
 from ..formats.pictures import save_png
-from ..pipeline.contact_sheet import contact_sheet
-from ..pipeline.reading import read_face
+from ..pipeline.review.contact_sheet import contact_sheet
+from ..pipeline.stores.reading import read_face
 from ..solver.geometry.raster import rasterize
 from ..solver.model.arrays import Floats
 from ..solver.review.mixes import MIXES, Mix

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..pipeline.placement import transformed
+from ..pipeline.stores.placement import transformed
 from ..solver.model.arrays import Floats
 from .animation import all_curves, key_driver, keys_read_by
 from .meshes import key_blocks, mesh_of, vertex_positions

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import bpy
 
 from ..pipeline.built_in import built_in_face, built_in_key_names
-from ..pipeline.faces import LoadedFace
 from ..pipeline.options import Options
-from ..pipeline.placement import by_name, parts_of_heads
-from ..pipeline.reading import check_apart, check_head, read_source
-from ..pipeline.store import StoredMesh, key_names
+from ..pipeline.stores.faces import LoadedFace
+from ..pipeline.stores.placement import by_name, parts_of_heads
+from ..pipeline.stores.reading import check_apart, check_head, read_source
+from ..pipeline.stores.store import StoredMesh, key_names
 from ..solver.model.errors import TransferError
 from . import checks
 from .driven_bones import pose_actions

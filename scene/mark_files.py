@@ -8,13 +8,13 @@ from pathlib import Path
 import bpy
 
 from ..formats.mark_files import read_marks_and_outlines, write_mark_file
-from ..pipeline.store import StoredMesh
+from ..pipeline.stores.store import StoredMesh
 from ..pipeline.topology import describe_marks, fitted_marks, match_marks, misfit_error
 from ..solver.model.errors import TransferError
 from . import checks
 from .meshes import ensure_object_mode
-from .outline_objects import sealed_mesh
-from .outlines import from_saved, saved_outlines, show_outlines, write_outlines
+from .sealed.outline_objects import sealed_mesh
+from .sealed.outlines import from_saved, saved_outlines, show_outlines, write_outlines
 from .store import objects_of, stored_meshes
 
 

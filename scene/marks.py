@@ -11,7 +11,7 @@ from operator import attrgetter
 import bpy
 import numpy as np
 
-from ..pipeline.mark_names import group_name
+from ..pipeline.names.mark_names import group_name
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.names import GROUP_PREFIX
 from .meshes import mesh_of

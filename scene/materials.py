@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..pipeline.materials import as_bytes, plain_material, sampling_step, srgb, textured_material
+from ..pipeline.stores.materials import as_bytes, plain_material, sampling_step, srgb, textured_material
 from ..solver.model.arrays import Ints
 from ..solver.model.evidence import Material
 from . import LOADED_AT

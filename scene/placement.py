@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..pipeline.placement import transformed
+from ..pipeline.stores.placement import transformed
 from ..solver.model.arrays import Floats
 from .meshes import active_scene, key_blocks, mesh_of, rest_positions, vertex_positions
 from .temporary import rest_pose, set_for_now

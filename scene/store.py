@@ -10,11 +10,11 @@ from typing import Any, cast
 import bpy
 import numpy as np
 
-from ..pipeline.ledger import RECORD
-from ..pipeline.mark_names import is_head_mark
-from ..pipeline.own_keys import Bind
-from ..pipeline.reading import check_finite
-from ..pipeline.store import Appearance, KeyState, Marks, SliderRange, Store, StoredMesh
+from ..pipeline.names.mark_names import is_head_mark
+from ..pipeline.names.own_keys import Bind
+from ..pipeline.stores.ledger import RECORD
+from ..pipeline.stores.reading import check_finite
+from ..pipeline.stores.store import Appearance, KeyState, Marks, SliderRange, Store, StoredMesh
 from ..solver.geometry.vectors import put_rows
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.checksums import checksum

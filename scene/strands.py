@@ -9,11 +9,11 @@ import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..pipeline.faces import LoadedFace
-from ..pipeline.keys import NewKey
 from ..pipeline.marking import feature_vertices
-from ..pipeline.placement import transformed
 from ..pipeline.report import quoted
+from ..pipeline.shaping.keys import NewKey
+from ..pipeline.stores.faces import LoadedFace
+from ..pipeline.stores.placement import transformed
 from ..solver.geometry.vectors import length
 from ..solver.model.arrays import Floats
 from .meshes import active_scene, read_array

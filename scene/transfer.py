@@ -10,11 +10,12 @@ from functools import cache
 import bpy
 import numpy as np
 
-from ..pipeline import characters, measuring
+from ..pipeline import characters
 from ..pipeline.fitting import FitReport, fit_meshes
 from ..pipeline.options import Options
 from ..pipeline.report import Report, counted, listed
-from ..pipeline.store import key_names
+from ..pipeline.review import measuring
+from ..pipeline.stores.store import key_names
 from ..pipeline.transfer import SOLVING_STARTS, Solved, read_target, set_up, solve_steps
 from ..pipeline.writing import write_keys
 from ..solver import Solver

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ..formats.vrm_clips import PRESETS, VRM0_PRESETS
-from ..pipeline.own_keys import Bind
+from ..pipeline.names.own_keys import Bind
 from .meshes import key_blocks
 
 

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 
 import bpy
 
-from ..pipeline.platforms import mix_recipes
-from ..pipeline.spellings import own_spellings
-from ..pipeline.standing import standing_keys
+from ..pipeline.names.platforms import mix_recipes
+from ..pipeline.names.spellings import own_spellings
+from ..pipeline.stores.standing import standing_keys
 from ..scene.checks import is_linked
 from ..scene.meshes import key_blocks
 from ..scene.store import SceneStore

@@ -22,8 +22,8 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..pipeline.names.platforms import platform_sets
 from ..pipeline.options import SIMPLE_OPTIONS
-from ..pipeline.platforms import platform_sets
 from ..scene.editing.context import current
 from .settings import SettingsProperties, as_property
 

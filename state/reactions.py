@@ -7,9 +7,9 @@ from typing import Any
 
 import bpy
 
-from ..pipeline.keys import jaw_and_closer
-from ..pipeline.platforms import mix_recipes
-from ..pipeline.spellings import arkit_name
+from ..pipeline.names.platforms import mix_recipes
+from ..pipeline.names.spellings import arkit_name
+from ..pipeline.shaping.keys import jaw_and_closer
 from ..scene.editing.modes import object_mode
 from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError

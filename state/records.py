@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import bpy
 
-from ..pipeline.keys import available_keys
 from ..pipeline.report import ObjectPart, Report, listed
+from ..pipeline.shaping.keys import available_keys
 from ..scene.editing.context import current
 from ..scene.job import Job, assign_parts, source_key_names
 from ..scene.meshes import key_blocks

@@ -6,8 +6,8 @@ import json
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import asdict
 
+from ..pipeline.performances.takes import Take
 from ..pipeline.report import Quality
-from ..pipeline.takes import Take
 from ..scene.transfer import measure_steps
 from ..solver.model.result import Progress
 from ..solver.review.mixes import MIXES, Mix

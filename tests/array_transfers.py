@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from expression_transfer.pipeline import measuring, transfer
+from expression_transfer.pipeline import transfer
 from expression_transfer.pipeline.built_in import built_in_face
 from expression_transfer.pipeline.options import Options
-from expression_transfer.pipeline.reading import read_face
+from expression_transfer.pipeline.review import measuring
 from expression_transfer.pipeline.settings import Settings
-from expression_transfer.pipeline.store import Appearance, KeyState, Store, StoredMesh, full_weight
+from expression_transfer.pipeline.stores.reading import read_face
+from expression_transfer.pipeline.stores.store import Appearance, KeyState, Store, StoredMesh, full_weight
 from expression_transfer.solver import Solver
 from expression_transfer.solver.model.evidence import Material
 from expression_transfer.solver.model.names import PROTECT

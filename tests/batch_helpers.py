@@ -5,7 +5,7 @@ import json
 import bpy
 
 from expression_transfer import cli
-from expression_transfer.scene.files import open_file, save_file
+from expression_transfer.scene.delivery.files import open_file, save_file
 from expression_transfer.scene.meshes import key_blocks
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from expression_transfer.pipeline.spellings import ARKIT_NAMES
+from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
 
 RHUBARB = "0.00\tX\n0.30\tD\n0.60\tA\n0.65\tF\n1.00\tX\n"
 

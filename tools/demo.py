@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from expression_transfer import api
-from expression_transfer.scene.exporting import export_objects
+from expression_transfer.scene.delivery.exporting import export_objects
 
 from . import picture
 from .heads import Head, anime_head, built_in, cartoon_head, showcase

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...pipeline.clips import WeightsClip
+from ...pipeline.performances.clips import WeightsClip
 from ...solver.model.arrays import Floats
 from .objects import Objects, name_of
 from .shapes import FbxMesh

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ...pipeline.clips import WeightsClip
+from ...pipeline.performances.clips import WeightsClip
 from ...solver.model.arrays import Floats
 from ..limits import MAX_NUMBERS, check_limit
 from .accessors import read_floats, read_stored

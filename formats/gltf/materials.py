@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 
-from ...pipeline.materials import plain_material, sampling_step, textured_material
+from ...pipeline.stores.materials import plain_material, sampling_step, textured_material
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.errors import TransferError
 from ...solver.model.evidence import TEXTURE_SIDE, Material

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from ...pipeline.ledger import record_keys
 from ...pipeline.opening import open_head
-from ...pipeline.outlines import SavedOutlines
-from ...pipeline.reading import read_face
-from ...pipeline.store import StoredMesh, full_weight
+from ...pipeline.stores.ledger import record_keys
+from ...pipeline.stores.outlines import SavedOutlines
+from ...pipeline.stores.reading import read_face
+from ...pipeline.stores.store import StoredMesh, full_weight
 from ...solver.model.names import PROTECT
 from .instances import Instance
 from .remeshing import rewrite_mesh

@@ -11,12 +11,12 @@ from typing import cast
 
 import numpy as np
 
-from ...pipeline.clips import WeightsClip
-from ...pipeline.ledger import RECORD
-from ...pipeline.materials import srgb
-from ...pipeline.own_keys import Bind
-from ...pipeline.placement import MIRROR
-from ...pipeline.store import Appearance, KeyState, Marks, SliderRange, Store, StoredMesh
+from ...pipeline.names.own_keys import Bind
+from ...pipeline.performances.clips import WeightsClip
+from ...pipeline.stores.ledger import RECORD
+from ...pipeline.stores.materials import srgb
+from ...pipeline.stores.placement import MIRROR
+from ...pipeline.stores.store import Appearance, KeyState, Marks, SliderRange, Store, StoredMesh
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.evidence import Bone
 from ...solver.model.result import Motion

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...pipeline.own_keys import Bind
+from ...pipeline.names.own_keys import Bind
 from ..kinds import is_gltf
 from ..vrm_clips import LOOKS, OVERRIDES, VRM0_PRESETS, VrmClip, plan_clips
 from ..vrm_licence import vrm0_licence_warnings, vrm1_licence_warnings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ...pipeline.takes import Take
+from ...pipeline.performances.takes import Take
 from ...solver.model.errors import TransferError
 from . import live_link, rhubarb
 

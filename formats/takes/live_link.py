@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from ...pipeline.names.spellings import arkit_name
+from ...pipeline.performances.takes import MAX_SECONDS, Take
 from ...pipeline.report import counted
-from ...pipeline.spellings import arkit_name
-from ...pipeline.takes import MAX_SECONDS, Take
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
 from .sides import with_sides_matched

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 from xml.etree import ElementTree
 
-from ...pipeline.takes import MAX_SECONDS, Take, eased
+from ...pipeline.performances.takes import MAX_SECONDS, Take, eased
 from ...solver.model.errors import TransferError
 
 _SHAPES: dict[str, Mapping[str, float]] = {

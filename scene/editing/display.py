@@ -12,7 +12,7 @@ import bmesh
 import bpy
 import numpy as np
 
-from ...pipeline.placement import transformed
+from ...pipeline.stores.placement import transformed
 from ...solver.geometry.vectors import length, mask_of
 from ...solver.model.arrays import Floats
 from ..meshes import mesh_of, vertex_positions

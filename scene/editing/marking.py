@@ -10,9 +10,9 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...pipeline.mark_names import group_name
 from ...pipeline.marking import store_detected_marks, tracing_marks, with_all_marks
-from ...pipeline.reading import read_face
+from ...pipeline.names.mark_names import group_name
+from ...pipeline.stores.reading import read_face
 from ...solver.detection import missing_marks
 from ...solver.marks import mark_opening, mirror_eye
 from ...solver.model.arrays import Ints

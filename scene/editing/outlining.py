@@ -12,13 +12,13 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from mathutils.geometry import barycentric_transform
 
-from ...pipeline.faces import LoadedFace
+from ...pipeline.stores.faces import LoadedFace
 from ...solver.anatomy.frame import Frame
 from ...solver.geometry.vectors import length
 from ...solver.model.arrays import Floats
 from ...solver.model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ...solver.surgery.outlines import smooth_curve
-from ..outlines import read_outlines, remove_outlines, write_outlines
+from ..sealed.outlines import read_outlines, remove_outlines, write_outlines
 from .context import current
 from .display import shown_in_world, vertex_count
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from ...pipeline.mark_names import group_name
 from ...pipeline.marking import tracing_marks, with_all_marks
-from ...pipeline.reading import read_face
+from ...pipeline.names.mark_names import group_name
 from ...pipeline.report import ObjectPart, parts_by_object
+from ...pipeline.stores.reading import read_face
 from ...solver import find_parts
 from ...solver.model.arrays import Ints
 from ...solver.model.names import PROTECT, Role

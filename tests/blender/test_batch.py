@@ -22,7 +22,7 @@ from scene_helpers import (
 )
 
 from expression_transfer import api
-from expression_transfer.scene.files import open_file
+from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.marks import read_marks
 from expression_transfer.scene.meshes import key_blocks
 from tools.heads.objects import add_object, add_objects

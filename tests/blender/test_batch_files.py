@@ -11,7 +11,7 @@ from scene_helpers import add_pair, target_head
 
 from expression_transfer.cli import faces, running
 from expression_transfer.cli import target as cli_target
-from expression_transfer.scene import exporting, files
+from expression_transfer.scene.delivery import exporting, files
 from expression_transfer.solver.model import limits
 from tools.heads.objects import add_object, add_objects
 

@@ -8,7 +8,7 @@ import pytest
 from scene_helpers import KEYS, add_pair, add_pair_with_parts, parts_of, scale_motion, scene_state, set_motion
 
 from expression_transfer import api
-from expression_transfer.pipeline.contact_sheet import LABEL, TILE
+from expression_transfer.pipeline.review.contact_sheet import LABEL, TILE
 from expression_transfer.scene.built_in import add_sample_scene
 from expression_transfer.scene.meshes import key_blocks
 

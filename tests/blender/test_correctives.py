@@ -6,7 +6,7 @@ import pytest
 from batch_helpers import run
 
 from expression_transfer import api
-from expression_transfer.scene.files import open_file
+from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.meshes import key_blocks
 
 EYE_KEYS = ["eyeBlinkLeft", "eyeSquintLeft", "eyeLookDownLeft", "eyeWideLeft", "cheekSquintLeft"]

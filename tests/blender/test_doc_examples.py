@@ -9,7 +9,7 @@ from scene_helpers import source_head, target_head
 
 from expression_transfer import api, cli
 from expression_transfer.formats.mark_files import read_mark_file
-from expression_transfer.scene.files import open_file, save_file
+from expression_transfer.scene.delivery.files import open_file, save_file
 from expression_transfer.scene.meshes import key_blocks
 
 

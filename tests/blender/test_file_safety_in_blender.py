@@ -9,9 +9,9 @@ from scene_helpers import add_pair
 from expression_transfer import api
 from expression_transfer.cli import batch
 from expression_transfer.pipeline import transfer
-from expression_transfer.scene.files import open_file, save_file
+from expression_transfer.scene.delivery.files import open_file, save_file
 from expression_transfer.scene.meshes import rest_positions
-from expression_transfer.scene.outlines import write_outlines
+from expression_transfer.scene.sealed.outlines import write_outlines
 from tools.heads.sealing import sealed, true_outlines
 
 ops = bpy.ops.expression_transfer

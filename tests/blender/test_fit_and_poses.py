@@ -22,7 +22,7 @@ from scene_helpers import (
 )
 
 from expression_transfer import api
-from expression_transfer.scene.files import save_file
+from expression_transfer.scene.delivery.files import save_file
 from expression_transfer.scene.meshes import key_blocks, rest_positions
 from tools.heads.accessories import shell_over
 from tools.heads.objects import add_object

@@ -9,7 +9,7 @@ from scene_helpers import add_rig, scene_state, target_head
 from scipy.spatial import KDTree
 
 from expression_transfer import api
-from expression_transfer.scene.files import open_file, save_file
+from expression_transfer.scene.delivery.files import open_file, save_file
 from expression_transfer.scene.marks import read_mark_groups, read_marks, write_mark
 from expression_transfer.scene.meshes import rest_positions
 from tools.heads.topology import shuffled

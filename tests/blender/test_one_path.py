@@ -8,7 +8,7 @@ from mathutils import Matrix
 from scene_helpers import KEYS, assert_same_motions, motions, nudge, parts_of, set_motion, shown_positions, target_head
 
 from expression_transfer import api
-from expression_transfer.scene.files import open_file, save_file
+from expression_transfer.scene.delivery.files import open_file, save_file
 from expression_transfer.scene.materials import read_material
 from expression_transfer.scene.meshes import key_blocks
 from tools.heads.objects import add_objects

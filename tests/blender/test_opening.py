@@ -8,12 +8,12 @@ from mathutils import Matrix
 from scene_helpers import add_rig, motions, scene_state, select_only, set_motion
 
 from expression_transfer import api
-from expression_transfer.pipeline.reading import read_face
-from expression_transfer.scene.files import save_file
+from expression_transfer.pipeline.stores.reading import read_face
+from expression_transfer.scene.delivery.files import save_file
 from expression_transfer.scene.marks import read_groups, read_marks
 from expression_transfer.scene.meshes import add_key, rest_positions
-from expression_transfer.scene.opening import read_sealed
-from expression_transfer.scene.outlines import read_outlines, write_outlines
+from expression_transfer.scene.sealed.opening import read_sealed
+from expression_transfer.scene.sealed.outlines import read_outlines, write_outlines
 from expression_transfer.scene.store import stored_meshes
 from expression_transfer.solver import Role
 from expression_transfer.solver.model.colours import is_white

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from ui_steps import ops, skin_of, state, target
 
 from expression_transfer import api
-from expression_transfer.pipeline.reading import read_face
+from expression_transfer.pipeline.stores.reading import read_face
 from expression_transfer.scene.meshes import rest_positions
 from expression_transfer.scene.store import stored_meshes
 from expression_transfer.solver.model.evidence import OPENS_JAW, SHUTS_EYES

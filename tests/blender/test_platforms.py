@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from expression_transfer import api
 from expression_transfer.pipeline.built_in import built_in_key_names
-from expression_transfer.pipeline.platforms import mix_recipes, platform_sets
+from expression_transfer.pipeline.names.platforms import mix_recipes, platform_sets
 from expression_transfer.scene.meshes import key_blocks
 
 SIDED = re.compile(r"(?<!^jaw)(?<!^mouth)(Left|Right)$")

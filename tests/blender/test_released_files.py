@@ -18,9 +18,9 @@ from scene_helpers import motions, scale_motion
 
 from expression_transfer import api
 from expression_transfer.cli.presets import read_preset
-from expression_transfer.scene.files import open_file
+from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.marks import read_mark_groups
-from expression_transfer.scene.outlines import read_outlines, remove_outlines
+from expression_transfer.scene.sealed.outlines import read_outlines, remove_outlines
 
 SOLVER = api.Settings(eyelids="LEFT", lid_gap=2, lip_weight=2.5)
 STYLE = {"style": "CARTOON", "lids_meet": 40, "brow_strength": 1.25, "eye_strength": 0.5, "mouth_strength": 1.5}

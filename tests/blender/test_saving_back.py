@@ -28,9 +28,9 @@ from expression_transfer.formats.fbx.objects import Objects
 from expression_transfer.formats.fbx.shapes import FbxMesh
 from expression_transfer.formats.fbx.tree import Tree
 from expression_transfer.formats.gltf.store import GltfStore
-from expression_transfer.scene.files import open_file
+from expression_transfer.scene.delivery.files import open_file
+from expression_transfer.scene.delivery.saving_back import save_keys_back
 from expression_transfer.scene.meshes import key_blocks, rest_positions
-from expression_transfer.scene.saving_back import save_keys_back
 from expression_transfer.solver import Motion
 from tools.heads.objects import add_object, add_objects
 

@@ -6,7 +6,7 @@ import pytest
 from scene_helpers import KEYS, add_pair, add_rig, assert_same_shapes, weights, world_shapes
 
 from expression_transfer import api
-from expression_transfer.scene.files import open_file, save_file
+from expression_transfer.scene.delivery.files import open_file, save_file
 
 
 def test_a_skinned_target_keeps_its_weights_uvs_normals_and_modifiers():

@@ -21,7 +21,7 @@ from scene_helpers import (
 )
 
 from expression_transfer import api
-from expression_transfer.pipeline.ledger import BUCKETS, RECORD
+from expression_transfer.pipeline.stores.ledger import BUCKETS, RECORD
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.scene.transfer import forget

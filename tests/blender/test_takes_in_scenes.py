@@ -12,9 +12,9 @@ from expression_transfer import api
 from expression_transfer.formats.fbx.objects import Objects
 from expression_transfer.formats.fbx.tree import Tree
 from expression_transfer.formats.takes import read_take
-from expression_transfer.scene import takes
-from expression_transfer.scene.files import open_file
+from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.meshes import key_blocks
+from expression_transfer.scene.performances import takes
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from batch_helpers import run
 from scene_helpers import KEYS, add_pair_with_parts, add_rig, scene_state
 
-from expression_transfer.scene.files import open_file
+from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.meshes import key_blocks, rest_positions
 
 ops = bpy.ops.expression_transfer

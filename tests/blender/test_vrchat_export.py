@@ -7,8 +7,8 @@ from batch_helpers import run
 from scene_helpers import add_rig, motions, scene_state, target_head, weights, world_shapes
 from scipy.spatial import KDTree
 
-from expression_transfer.pipeline.platforms import platform_sets
-from expression_transfer.scene.files import open_file
+from expression_transfer.pipeline.names.platforms import platform_sets
+from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.meshes import key_blocks
 from tools.heads.objects import add_objects
 

@@ -21,7 +21,7 @@ sys.path += [{str(ROOT)!r}, {str(ROOT / "tests")!r}]
 from pathlib import Path
 import tools, bpy, scene_helpers
 from expression_transfer import api
-from expression_transfer.scene.files import save_file
+from expression_transfer.scene.delivery.files import save_file
 source, target = scene_helpers.add_pair()
 save_file(Path("scene.blend").absolute())
 api.save_marks([target], "crowd.json")

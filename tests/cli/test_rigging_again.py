@@ -9,7 +9,7 @@ from gltf_files import Opened, character_file, new_findings, y_up
 from expression_transfer.files import transfer_file
 from expression_transfer.formats.gltf.animations import read_clips
 from expression_transfer.formats.gltf.store import GltfStore
-from expression_transfer.pipeline import reading
+from expression_transfer.pipeline.stores import reading
 from expression_transfer.solver import detection
 from tools.heads import joined
 from tools.heads.accessories import shell_over

@@ -13,7 +13,7 @@ import sys, addon_utils, bpy
 sys.path.append("add_on")
 addon_utils.enable("io_scene_vrm", default_set=True)
 from bl_ext.user_default.expression_transfer import api
-from bl_ext.user_default.expression_transfer.scene.saving_back import save_keys_back
+from bl_ext.user_default.expression_transfer.scene.delivery.saving_back import save_keys_back
 from pathlib import Path
 for version in (0, 1):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)

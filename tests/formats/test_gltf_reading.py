@@ -15,8 +15,8 @@ from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import save_document
 from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.gltf.vrm import bind_clips
-from expression_transfer.pipeline.placement import parts_of_heads
-from expression_transfer.pipeline.reading import read_face, read_source
+from expression_transfer.pipeline.stores.placement import parts_of_heads
+from expression_transfer.pipeline.stores.reading import read_face, read_source
 from expression_transfer.solver import Motion, TransferError
 
 

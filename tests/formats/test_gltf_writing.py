@@ -21,7 +21,7 @@ from expression_transfer.formats.gltf.animations import add_weights_clip, read_c
 from expression_transfer.formats.gltf.morphs import add_morphs
 from expression_transfer.formats.gltf.saving import missing_textures, save_document
 from expression_transfer.formats.gltf.store import GltfStore
-from expression_transfer.pipeline.clips import WeightsClip
+from expression_transfer.pipeline.performances.clips import WeightsClip
 from expression_transfer.solver import Motion, TransferError
 
 

@@ -5,8 +5,8 @@ import pytest
 from gltf_files import File, tube
 
 from expression_transfer.formats.gltf.store import GltfStore
-from expression_transfer.pipeline.meanings import meaning_of, usual_mixes
-from expression_transfer.pipeline.reading import read_face
+from expression_transfer.pipeline.names.meanings import meaning_of, usual_mixes
+from expression_transfer.pipeline.stores.reading import read_face
 from expression_transfer.solver.model.evidence import OPENS_JAW, SHUTS_EYES
 
 NAMES = {

@@ -10,8 +10,8 @@ from take_files import RHUBARB, jaw_take, live_link
 
 from expression_transfer.formats import takes
 from expression_transfer.formats.takes import read_take
-from expression_transfer.pipeline.performance import built_in_performance
-from expression_transfer.pipeline.spellings import ARKIT_NAMES
+from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
+from expression_transfer.pipeline.performances.performance import built_in_performance
 from expression_transfer.solver import TransferError
 
 

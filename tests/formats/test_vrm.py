@@ -13,8 +13,8 @@ from expression_transfer.formats.gltf.saving import save_document
 from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.gltf.vrm import bind_clips
 from expression_transfer.formats.vrm_clips import plan_clips
-from expression_transfer.pipeline.platforms import platform_sets
-from expression_transfer.pipeline.spellings import ARKIT_NAMES
+from expression_transfer.pipeline.names.platforms import platform_sets
+from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
 from expression_transfer.solver import Motion
 from tools import javascript
 

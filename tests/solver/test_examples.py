@@ -7,8 +7,8 @@ import pytest
 from array_transfers import mix, parting, problems, rigged
 
 from expression_transfer.pipeline.built_in import built_in_face
-from expression_transfer.pipeline.meanings import VOWELS, usual_mixes
-from expression_transfer.pipeline.platforms import platform_sets
+from expression_transfer.pipeline.names.meanings import VOWELS, usual_mixes
+from expression_transfer.pipeline.names.platforms import platform_sets
 from expression_transfer.solver import TransferError
 from expression_transfer.solver.examples.sharing import distributed
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from array_transfers import rigged
 
-from expression_transfer.pipeline.faces import LoadedFace
+from expression_transfer.pipeline.stores.faces import LoadedFace
 from expression_transfer.solver import Role
 from tools.heads import game_head
 

@@ -3,7 +3,7 @@
 import pytest
 from array_transfers import middle, rigged
 
-from expression_transfer.pipeline.spellings import by_arkit_name, stand_in_spellings
+from expression_transfer.pipeline.names.spellings import by_arkit_name, stand_in_spellings
 
 BLINKS = ["eyeBlinkLeft", "eyeBlinkRight"]
 

@@ -12,7 +12,7 @@ from expression_transfer.cli import command
 from expression_transfer.files import TransferError, transfer_file
 from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.formats.mark_files import read_marks_and_outlines
-from expression_transfer.pipeline.reading import read_face
+from expression_transfer.pipeline.stores.reading import read_face
 from expression_transfer.solver.model.colours import is_red, is_white
 from expression_transfer.solver.surgery.pieces import MATERIALS, TEETH, TONGUE
 from tools import heads

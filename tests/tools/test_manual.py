@@ -7,11 +7,11 @@ import pytest
 from doc_examples import read_page
 
 from expression_transfer.cli.arguments import flag_of, make_parser
-from expression_transfer.pipeline.meanings import usual_mixes
+from expression_transfer.pipeline.names.meanings import usual_mixes
+from expression_transfer.pipeline.names.platforms import platform_sets
+from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
 from expression_transfer.pipeline.options import SIMPLE_OPTIONS
-from expression_transfer.pipeline.platforms import platform_sets
 from expression_transfer.pipeline.settings import Settings
-from expression_transfer.pipeline.spellings import ARKIT_NAMES
 from tools.workspace import ROOT
 
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))

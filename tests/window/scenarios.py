@@ -26,7 +26,7 @@ from window_driver import click, drag, on_screen, open_sidebar, press, settle, u
 
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks, read_triangles, rest_positions
-from expression_transfer.scene.outlines import read_outlines
+from expression_transfer.scene.sealed.outlines import read_outlines
 from expression_transfer.solver.model.errors import OutlineError
 from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.state import labels
@@ -235,7 +235,9 @@ def click_only_the_mouth_that_cannot_be_proposed():
     yield from click(".remove_outlines(", across=0.82)
     yield from until(lambda: not session.outlining, "the outlines to go")
     # No test head is sure to defeat the proposal, so it is made to fail.
-    with mock.patch("expression_transfer.scene.opening.plan_opening", side_effect=OutlineError("Unsure", "mouth")):
+    with mock.patch(
+        "expression_transfer.scene.sealed.opening.plan_opening", side_effect=OutlineError("Unsure", "mouth")
+    ):
         work = yield from offered_outlines()
     assert list(work.points) == ["mouth"] and "make out the mouth." in session.notice
     for point in true_outlines(character)["mouth"]:

@@ -10,8 +10,8 @@ import bpy
 
 from expression_transfer import api
 from expression_transfer.files import transfer_file
-from expression_transfer.pipeline.ledger import RECORD
-from expression_transfer.pipeline.platforms import platform_sets
+from expression_transfer.pipeline.names.platforms import platform_sets
+from expression_transfer.pipeline.stores.ledger import RECORD
 from expression_transfer.scene.meshes import key_blocks, keys_of
 from expression_transfer.scene.transfer import forget
 

@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 
 from expression_transfer import api, solver
-from expression_transfer.pipeline.spellings import ARKIT_NAMES
+from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
 from expression_transfer.solver.geometry.vectors import mask_of
 from expression_transfer.solver.model.arrays import Ints
 from expression_transfer.solver.model.names import LIPS, lids

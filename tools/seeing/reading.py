@@ -12,11 +12,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from expression_transfer.pipeline.evidence import with_vertex_colours
-from expression_transfer.pipeline.placement import is_flattened, transformed
+from expression_transfer.pipeline.stores.evidence import with_vertex_colours
+from expression_transfer.pipeline.stores.placement import is_flattened, transformed
 from expression_transfer.scene.meshes import mesh_of
-from expression_transfer.scene.opening import read_sealed
 from expression_transfer.scene.placement import rest_matrices
+from expression_transfer.scene.sealed.opening import read_sealed
 
 
 def _load(path: Path) -> None:

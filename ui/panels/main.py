@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from ...pipeline.platforms import platform_sets
+from ...pipeline.names.platforms import platform_sets
 from ...state.guidance import likely_head, next_step, obstacle
 from ...state.properties import is_in_scene, state_of
 from ...state.session import session

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...pipeline.meanings import LEFT_OUT
+from ...pipeline.names.meanings import LEFT_OUT
 from ...pipeline.settings import AUTOMATIC, STYLES
 from ...state.properties import State, is_in_scene, state_of
 from .widgets import RowList, SidebarPanel, button, paragraph

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from ...scene.outline_objects import sealed_mesh
+from ...scene.sealed.outline_objects import sealed_mesh
 from ...state.properties import state_of
 from .widgets import SidebarPanel, button, paragraph, teeth_choice
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...pipeline.spellings import other_side
+from ...pipeline.names.spellings import other_side
 from ...solver.review.faults import cure_for
 from ...state.cures import CURES
 from ...state.guidance import needs_keys

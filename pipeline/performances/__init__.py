@@ -1,0 +1,1 @@
+"""Takes and clips, which play the keys of a finished face."""

@@ -1,0 +1,155 @@
+"""A take is a performance as weights over time. This module filters takes and maps them to a rig's keys."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...solver.model.arrays import Floats
+from ...solver.model.errors import TransferError
+from ...solver.review.mixes import MIXES, Mix, extremes
+from ..names.platforms import platform_sets
+from ..names.spellings import ARKIT_NAMES, by_arkit_name
+from ..report import counted, listed
+from .clips import WeightsClip
+
+MAX_SECONDS = 4 * 3600
+MAX_SMOOTHING = 1.0  # This is in seconds.
+RATE = 60  # A performance that has no rate of its own gets this many samples a second.
+_NEUTRAL_SECONDS = 0.1  # The neutral pose is the median over this long to each side, which removes jitter.
+_VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # This matches vrc.v_aa and viseme_PP.
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """(k,) `weights` from 0 to 1 for ARKit keys or VRChat's visemes, at (k,) ascending `times` in seconds from 0."""
+
+    name: str
+    times: Floats
+    weights: Mapping[str, Floats]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def seconds(self) -> float:
+        return float(self.times[-1])
+
+    def at(self, seconds: float) -> dict[str, float]:
+        return {name: float(np.interp(seconds, self.times, values)) for name, values in self.weights.items()}
+
+    def at_rate(self, rate: float) -> Take:
+        """Resample the take at `rate` frames a second. Gaps are interpolated linearly."""
+        times = np.arange(round(self.seconds * rate) + 1) / rate
+        return replace(
+            self,
+            times=times,
+            weights={name: np.interp(times, self.times, values) for name, values in self.weights.items()},
+        )
+
+    def from_neutral(self, seconds: float) -> Take:
+        """Rescale the weights so that the pose at this time becomes the rest pose, while a weight of 1 stays 1."""
+        if not 0 <= seconds <= self.seconds + _NEUTRAL_SECONDS:
+            raise TransferError(
+                f'The neutral frame is {seconds:g} s into "{self.name}", which lasts {self.seconds:.1f} s'
+            )
+        around = np.linspace(seconds - _NEUTRAL_SECONDS, seconds + _NEUTRAL_SECONDS, 13)
+        rests = {name: np.median(np.interp(around, self.times, values)) for name, values in self.weights.items()}
+        return replace(
+            self,
+            weights={
+                name: ((values - rests[name]) / max(1 - rests[name], 0.1)).clip(0, 1)
+                for name, values in self.weights.items()
+            },
+        )
+
+    def smoothed(self, seconds: float) -> Take:
+        """Smooth with a centred window of about this length. Blinks are skipped, as a smoothed one would not shut."""
+        if not 0 <= seconds <= MAX_SMOOTHING:
+            raise TransferError(f"Smoothing must be from 0 to {MAX_SMOOTHING:g} seconds, not {seconds:g}")
+        if not (radius := round(seconds * RATE / 2)):
+            return self
+        even, window = self.at_rate(RATE), np.hanning(2 * radius + 3)[1:-1]
+        weights = {
+            name: values
+            if name.startswith("eyeBlink")
+            else np.convolve(np.pad(values, radius, "edge"), window / window.sum(), "valid")
+            for name, values in even.weights.items()
+        }
+        return replace(even, weights=weights)
+
+    def in_arkit_keys(self) -> dict[str, Floats]:
+        """Return the weights with each viseme replaced by its mix of ARKit keys."""
+        recipes = platform_sets()["vrchat"].keys
+        found: dict[str, Floats] = {}
+        for name, values in self.weights.items():
+            for key, weight in ({name: 1.0} if name in ARKIT_NAMES else recipes[name]).items():
+                found[key] = found.get(key, 0) + weight * values
+        return found
+
+    def as_clip(self, key_names: Sequence[Sequence[str]], head: str, rate: float) -> tuple[WeightsClip, list[str]]:
+        """Return the take as a clip at `rate` frames a second, and notes for the user.
+
+        `key_names` has the keys of a head and then of each of its parts. The clip uses their spellings.
+        """
+        take = self.at_rate(rate)
+        spelled = [_visemes(self.weights, names) for names in key_names]
+        weights = take.weights
+        if len(spelled[0]) < len(weights):
+            spelled, weights = [by_arkit_name(names) for names in key_names], take.in_arkit_keys()
+        curves = {own: weights[name] for names in spelled for name, own in names.items() if name in weights}
+        if not curves:
+            raise TransferError(
+                f'"{head}" has none of the ARKit keys that "{self.name}" moves. Transfer expressions first'
+            )
+        lacking = [name for name, values in weights.items() if values.any() and not any(name in own for own in spelled)]
+        notes = [*self.notes, *([f"The face lacks {listed(lacking)}"] if lacking else [])]
+        return WeightsClip(self.name, take.times, curves), notes
+
+    def mixes(self) -> list[Mix]:
+        """Return the mixes to review: the take's most extreme frames, and the standard tests of gaze and lip seal."""
+        weights = self.in_arkit_keys()
+        frames = extremes(list(weights), np.column_stack(list(weights.values())), self.times)
+        return [*frames, *(mix for mix in MIXES if mix.seals or mix.looks_aside)]
+
+
+@dataclass(frozen=True)
+class ImportedTake:
+    """The new `action`'s name, its first and last `frames`, and the `keys` that it animates."""
+
+    action: str
+    frames: tuple[int, int]
+    keys: list[str]
+    warnings: list[str]
+    notes: list[str]
+
+    def summary(self) -> str:
+        return (
+            f'"{self.action}" animates {counted(len(self.keys), "key")} from frame {self.frames[0]} to {self.frames[1]}'
+        )
+
+
+def _visemes(wanted: Iterable[str], key_names: Iterable[str]) -> dict[str, str]:
+    """Map each of the `wanted` VRChat visemes that the keys include to that key's name."""
+    own = {f"vrc.v_{found[1].lower()}": name for name in key_names if (found := _VISEME.search(name))}
+    return {name: own[name] for name in wanted if name in own}
+
+
+def review_mixes(take: Take | None) -> Sequence[Mix]:
+    return take.mixes() if take else MIXES
+
+
+def eased(name: str, poses: Sequence[tuple[float, Mapping[str, float]]]) -> Take:
+    """Return a take that reaches each pose at its time in seconds, with a smoothstep from one pose to the next."""
+    reached = np.array([seconds for seconds, _ in poses])
+    times = np.union1d(np.arange(0, reached[-1], 1 / RATE).round(4), reached.round(4))
+    index = np.interp(times, reached, np.arange(len(poses)))
+    t = index % 1
+    index += t * t * (3 - 2 * t) - t
+    keys = dict.fromkeys(key for _, pose in poses for key in pose)
+    return Take(
+        name,
+        times,
+        {key: np.interp(index, np.arange(len(poses)), [pose.get(key, 0.0) for _, pose in poses]) for key in keys},
+    )

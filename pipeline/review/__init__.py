@@ -1,0 +1,1 @@
+"""The review of a face's keys, and pictures of them."""

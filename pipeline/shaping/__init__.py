@@ -1,0 +1,1 @@
+"""Which keys a transfer makes, and what shapes them besides the solver."""

@@ -1,0 +1,90 @@
+"""Decides which head a loose part belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ...solver.model.arrays import Floats
+from .ledger import Ledger
+from .store import StoredMesh
+
+# How far outside a head's bounds a part may start, as a fraction of the bounds' shortest side.
+REACH = 0.1
+# How far from the skin teeth and eyeballs lie at most, in the same unit.
+NEAR = 0.2
+SAMPLES, _FEW_SAMPLES = 2000, 50
+MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
+
+
+def is_flattened(matrix: Floats) -> bool:
+    return not np.isfinite(matrix).all() or bool(np.linalg.matrix_rank(matrix[:3, :3]) < 3)
+
+
+def transformed(points: Floats, matrix: Floats | None) -> Floats:
+    """Apply a (4, 4) matrix to (n, 3) points. None is the identity."""
+    return points if matrix is None else (points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
+
+
+class _HeadBounds:
+    """A head with its padded bounds, against which loose parts are tested."""
+
+    def __init__(self, mesh: StoredMesh) -> None:
+        self.mesh = mesh
+        columns = np.ascontiguousarray(mesh.rest.T)
+        low, high = columns.min(axis=1), columns.max(axis=1)
+        margin = REACH * (high - low).min()
+        self.low, self.high = low - margin, high + margin
+
+    def holds(self, world_points: Floats) -> bool:
+        local = transformed(world_points, np.linalg.inv(self.mesh.matrix))
+        return bool(((local >= self.low) & (local <= self.high)).all(axis=1).any())
+
+    def rank(self, part: StoredMesh, world_points: Floats) -> tuple[float, ...]:
+        """Return a sort key that is higher the likelier the part is this head's. It decides between nearby heads."""
+        head = self.mesh
+        local = transformed(_sample(world_points, _FEW_SAMPLES), np.linalg.inv(head.matrix))
+        x, y, z = np.ascontiguousarray(_sample(head.rest, 10 * SAMPLES).T)
+        apart = [((x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2).min() for a, b, c in local.tolist()]
+        distance = np.sqrt(np.median(apart)) / (self.high - self.low).min()
+        keys, head_keys = (mesh.key_names() - Ledger(mesh).entries.keys() for mesh in (part, head))
+        return (
+            head.lineage[0] in part.lineage,
+            not set(head.lineage).isdisjoint(part.lineage),
+            bool(distance < NEAR),
+            not head.collections.isdisjoint(part.collections),
+            bool(keys & head_keys) if keys else not head_keys,
+            -float(distance),
+        )
+
+
+def _sample(points: Floats, count: int) -> Floats:
+    return points[:: len(points) // count + 1]
+
+
+def by_name(meshes: Iterable[StoredMesh]) -> list[StoredMesh]:
+    """Sort meshes and drop repeats, so that a face reads the same in whatever order its parts were given."""
+    return sorted(dict.fromkeys(meshes), key=lambda mesh: mesh.name)
+
+
+def parts_of_heads(heads: Sequence[StoredMesh], candidates: Iterable[StoredMesh]) -> list[list[StoredMesh]]:
+    """Return, for each head, the candidates that sit in or on it, by name.
+
+    Copies of a head are left out. So are other marked heads, and the parts that fit those better.
+    """
+    parts: list[list[StoredMesh]] = [[] for _ in heads]
+    loose = by_name(mesh for mesh in candidates if mesh not in heads)
+    others = [mesh for mesh in loose if mesh.is_marked_head()]
+    owners = [_HeadBounds(mesh) for mesh in [*heads, *others] if loose and not is_flattened(mesh.matrix)]
+    for part in loose:
+        if part in others or is_flattened(part.matrix) or any(np.array_equal(part.rest, o.mesh.rest) for o in owners):
+            continue
+        world = transformed(_sample(part.rest, SAMPLES), part.matrix)
+        skinned = [owner for owner in owners if part.skeleton is not None and owner.mesh.skeleton == part.skeleton]
+        holders = [owner for owner in skinned or owners if owner.holds(world)]
+        if len(holders) > 1:
+            holders = [max(holders, key=lambda owner: owner.rank(part, world))]
+        if holders and holders[0].mesh in heads:
+            parts[heads.index(holders[0].mesh)].append(part)
+    return parts

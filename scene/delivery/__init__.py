@@ -1,0 +1,1 @@
+"""Whole scenes and characters, to and from files."""

@@ -1,0 +1,39 @@
+"""Saves an imported character's current keys into a copy of its original file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import bpy
+
+from ...formats.atomic import Approval
+from ...formats.matching import EditedMesh
+from ...formats.patching import save_back
+from ...pipeline.performances.clips import WeightsClip
+from ...pipeline.stores.ledger import Ledger
+from ...pipeline.stores.store import StoredMesh
+from ...solver.model.result import Motion
+from .. import checks
+from ..meshes import ensure_object_mode
+from ..store import stored_meshes
+
+
+def save_keys_back(
+    objects: Sequence[bpy.types.Object],
+    original: Path,
+    copy: Path,
+    clips: Sequence[WeightsClip] = (),
+    approve: Approval | None = None,
+) -> list[str]:
+    """Write the copy, and return the names of the keys that were added or replaced. The scene is not changed."""
+    for obj in objects:
+        checks.check_mesh(obj)
+        checks.check_relative(obj)
+    ensure_object_mode(objects)
+    return save_back(list(map(_edited, stored_meshes(objects))), original, copy, clips, approve)
+
+
+def _edited(mesh: StoredMesh) -> EditedMesh:
+    keys = {name: Motion.of(mesh.key_offsets(name)) for name in mesh.key_names()}
+    return EditedMesh(mesh.name, mesh.rest, mesh.triangles, keys, Ledger(mesh))

@@ -1,0 +1,1 @@
+"""Takes and clips as actions in the scene."""

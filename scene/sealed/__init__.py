@@ -1,0 +1,1 @@
+"""Open Face in the scene: its outlines, and the cut mesh."""
