@@ -49,7 +49,11 @@ def complete_marks(face: Face) -> Detection:
     marks = {name: vertices for rim in rims.values() for name, vertices in rim.marks.items()}
     lacking = [name for name in MARKS_OF if name in places.keys() - rims.keys() - optional]
     eyes = [rims[name].lines for name in EYE_OUTLINES if name in rims]
-    is_doubtful = any(rim.doubt > _WARNING_DOUBT for rim in rims.values())
+    doubts = {name: rim.doubt for name, rim in rims.items()}
+    if len(eyes) == 2 and all(eyes) and not is_rough(eyes, []):
+        # An eye that mirrors the other is borne out by it, also where it was seen too obliquely to be placed well.
+        doubts |= dict.fromkeys(EYE_OUTLINES, min(doubts[name] for name in EYE_OUTLINES))
+    is_doubtful = any(doubt > _WARNING_DOUBT for doubt in doubts.values())
     if unseen and sighting and not sighting.is_clear and (lacking or is_doubtful):
         raise _refusal(f"{no_face} for certain", unseen)
     if lacking:
