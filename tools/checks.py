@@ -72,6 +72,7 @@ def blender_tests(arguments: list[str], bpy_release: str | None) -> int:
 def run(stages: list[str], pytest_arguments: list[str], bpy_release: str | None) -> int:
     """Run the stages, all of them even if one fails. With arguments for pytest, only tests are run by default."""
     os.chdir(ROOT)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More threads stall when the machine is busy.
     presets.update()
     tests = split_tests(pytest_arguments)
     work: dict[str, Callable[[], int]] = {

@@ -146,7 +146,7 @@ def _grid_nodes(skin: Skin, growth: float) -> Ints:
     patch = mesh.islands(edges)
     middles = np.stack([np.bincount(patch, axis) for axis in skin.points.T], axis=1) / np.bincount(patch)[:, None]
     # Both vertices of a patch of two are equally near its middle, and neither rounding nor their order may decide.
-    aim = middles[patch] + spacing[:, None] * _OFF_MIDDLE * np.where(middles[patch, :1] < 0, (-1, 1, 1), 1)
+    aim = middles[patch] + spacing[:, None] * _OFF_MIDDLE * np.where(x[:, None] < 0, (-1, 1, 1), 1)
     order = np.argsort(-length(skin.points - aim))
     chosen = np.empty(len(middles), int)
     chosen[patch[order]] = order

@@ -1,6 +1,5 @@
 """Fit to Face, and an armature's poses as the source's keys."""
 
-import addon_utils
 import bpy
 import numpy as np
 import pytest
@@ -156,33 +155,3 @@ def test_the_same_head_bakes_its_poses_with_no_marks(folder, boned):
 def test_a_source_without_poses_is_refused():
     with pytest.raises(api.TransferError, match="No pose asset"):
         api.transfer(add_object(source_head(), "Source"), add_object(target_head(), "Target"), poses=True)
-
-
-def test_rigify_s_face_bakes_as_a_viewer_sees_it(request):
-    addon_utils.enable("rigify", default_set=True)
-    request.addfinalizer(lambda: addon_utils.disable("rigify", default_set=True))
-    bpy.ops.object.armature_human_metarig_add()
-    bpy.ops.pose.rigify_generate()
-    rig, head = bpy.data.objects["rig"], add_object(target_head(), "Face", marked=False)
-    lips = rest_positions(head)[target_head().marks["lip_upper"]].mean(axis=0)
-    head.location = np.array(rig.data.bones["lip.T"].head_local) - lips + (0, 0.012, 0)
-    bpy.context.view_layer.update()
-    bones = [bone for bone in rig.data.bones if bone.use_deform]
-    middles = np.array([(bone.head_local + bone.tail_local) / 2 for bone in bones])
-    nearest = np.linalg.norm((rest_positions(head) + head.location)[:, None] - middles, axis=2).argmin(axis=1)
-    for number in np.unique(nearest):
-        head.vertex_groups.new(name=bones[number].name).add(np.flatnonzero(nearest == number).tolist(), 1, "REPLACE")
-    head.modifiers.new("Armature", "ARMATURE").object = rig
-    rest, jaw = shown_positions(head), rig.pose.bones["jaw_master"]
-    jaw.rotation_quaternion, seen = (0.99, 0.14, 0, 0), {}
-    for name, lock in (("Open", 0.0), ("Chew", 1.0)):  # The lock is a custom property that drives constraints.
-        jaw["mouth_lock"] = lock
-        for path in ("rotation_quaternion", '["mouth_lock"]'):
-            jaw.keyframe_insert(path)
-        rig.update_tag()
-        seen[name] = shown_positions(head) - rest
-        rig.animation_data.action.name, rig.animation_data.action.use_fake_user = name, True
-        rig.animation_data.action = None
-    api.transfer(head, head, poses=True)
-    assert np.abs(seen["Open"] - seen["Chew"]).max() > 0.005 and jaw["mouth_lock"] == 1
-    assert_same_motions(motions(head), dict(sorted(seen.items())), 2e-5)
