@@ -8,9 +8,8 @@ from scipy.spatial import cKDTree
 
 from ..model.arrays import Floats, Ints
 from . import mesh
-from .vectors import dot
 
-_CANDIDATES, _NEIGHBOURS = 18, 9
+_NEIGHBOURS = 9
 _CHUNK = 2048  # points that are handled together, so that their arrays fit in the cache
 _PADDING = 1e3  # the coordinate of a dummy node, far away, that pads short lists of neighbours
 _DAMPING = np.float32(0.002)  # damping of the linear fit, in squared radii of a neighbourhood
@@ -28,18 +27,20 @@ def interpolation(
     """
     points = points.astype(np.float32)
     places = np.vstack([points[nodes], np.full(points.shape[1], _PADDING, np.float32)])
-    around = _candidates(places, links)
+    around, counts = _candidates(links)
     columns = np.zeros((len(points), _NEIGHBOURS), np.int32)
     weights = np.zeros(columns.shape, np.float32)
     columns[nodes, 0], weights[nodes, 0] = np.arange(len(nodes)), 1
 
     between = np.flatnonzero(((weights[:, 0] == 0) | (blur > 0)) & (totals > 0))
+    between = between[np.argsort(counts[cell[between]], kind="stable")]  # A chunk is as wide as its longest list.
     places = np.ascontiguousarray(places.T)
     for chunk in np.array_split(between, len(between) // _CHUNK + 1):
-        candidates = around.take(cell[chunk], axis=0)
+        width = counts[cell[chunk]].max(initial=_NEIGHBOURS + 1)
+        candidates = around[cell[chunk], :width]
         reach = places.take(candidates, axis=1) - points[chunk].T[..., None]
         squared = np.einsum("ikj,ikj->kj", reach, reach)
-        nearest = np.argsort(squared, axis=1).T[: _NEIGHBOURS + 1] + _CANDIDATES * np.arange(len(chunk))
+        nearest = np.argsort(squared, axis=1).T[: _NEIGHBOURS + 1] + width * np.arange(len(chunk))
         nearest = np.ascontiguousarray(nearest)
         columns[chunk] = np.minimum(candidates.take(nearest[:-1]), len(nodes) - 1).T
         offsets = reach[:3].reshape(3, -1).take(nearest[:-1], axis=1)
@@ -61,19 +62,15 @@ def fading_weights(apart: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
-def _candidates(places: Floats, links: sparse.csr_matrix) -> Ints:
-    """Return (k, _CANDIDATES) indices: each node itself and the nearest nodes within two links, padded with k."""
+def _candidates(links: sparse.csr_matrix) -> tuple[Ints, Ints]:
+    """Return a row for each of k nodes, with itself and all nodes within two links, padded with k, and their counts."""
     count = links.shape[0]
     step = links + sparse.identity(count, format="csr")
     near = sparse.csr_matrix(step @ step)
-    rows = mesh.row_indices(near)
-    reach = places.take(rows, axis=0) - places.take(near.indices, axis=0)
-    by_distance = np.argsort(rows + np.sqrt(dot(reach, reach)).astype(float) / 100)
-    rank = np.arange(len(rows)) - near.indptr[rows]
-    fits = rank < _CANDIDATES
-    around = np.full((count, _CANDIDATES), count, np.int32)
-    around[rows[fits], rank[fits]] = near.indices[by_distance[fits]]
-    return around
+    counts = np.diff(near.indptr)
+    around = np.full((count, counts.max(initial=_NEIGHBOURS + 1)), count, np.int32)
+    around[np.arange(around.shape[1]) < counts[:, None]] = near.indices
+    return around, counts
 
 
 def _weights(offsets: Floats, distances: Floats, blur: Floats) -> Floats:

@@ -227,6 +227,15 @@ def test_no_weight_jumps_by_half_a_percent_where_the_nearest_node_changes():
     assert np.abs(np.diff(interpolated(nodes, triangles, line)[len(nodes) :], axis=0)).max() < 0.005
 
 
+def test_rounding_does_not_choose_between_two_nodes_that_are_equally_far_from_a_cell():
+    turns = np.exp(2j * np.pi * np.arange(24) / 24)
+    nodes = np.r_[[(0, 0, 0)], np.c_[turns.real, turns.imag, np.zeros(24)]]
+    fan = np.c_[np.zeros(24, int), np.arange(24) + 1, np.roll(np.arange(24), -1) + 1]
+    rounded = nodes + np.random.default_rng(0).normal(0, 1e-6, (2, *nodes.shape))
+    one, other = (interpolated(each, fan, 0.4 * nodes[1:]) for each in rounded)
+    assert one == pytest.approx(other, abs=1e-3)
+
+
 def test_interpolation_takes_nothing_from_a_nearer_sheet_that_is_not_linked():
     sheet, triangles = grid(5)
     nodes, cells = np.r_[sheet, sheet + (0, 0, 0.01)], np.r_[np.arange(50), 12]
