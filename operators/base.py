@@ -71,6 +71,8 @@ class Action(bpy.types.Operator):
         if isinstance(error, MarkError):
             from .showing import keep_found_marks, show_culprits
 
+            if self.options.is_invoke:
+                state_of(bpy.context).step = "RIG"  # The marking tools are there.
             has_changed = self.keeps_found_marks() and keep_found_marks(error)
             show_culprits(error, edit=self.options.is_invoke)
             _refresh()

@@ -92,6 +92,7 @@ class EXPRESSION_TRANSFER_OT_edit_marks(Action):
         from .showing import show_vertices
 
         if head := state.shown_head() or marked_head(context, state):
+            state.step = "RIG"
             show_vertices(head, ())
 
 

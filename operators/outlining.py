@@ -80,7 +80,7 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
 
 
 def start_dragging(work: "Outlining") -> None:
-    session.outlining = work
+    session.outlining, state_of(bpy.context).step = work, "RIG"
     operators: Any = bpy.ops  # The stubs do not know the extension's operators.
     operators.expression_transfer.drag_outlines("INVOKE_DEFAULT")
 

@@ -161,6 +161,7 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
             show_through_skin()
         frame_vertices(obj, spots, state.target)
         show_vertices(obj, spots)
+        state.step = "RIG"
         session.tell(CURES[cure][1])
 
 

@@ -114,6 +114,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
         if not is_named:
             records.store_report(state, job, report)
             if self.options.is_invoke:
+                state.step = "REVIEW"
                 yield from reviewing.measuring(state, report.on_head())
 
 

@@ -74,33 +74,47 @@ def obstacle(state: State, *, needs_ticks: bool = True) -> str:
 
 
 def next_step(state: State) -> tuple[str, bool]:
-    """Return the text for the next step, and whether it reports a problem."""
+    """Return what to do next in the panel's step, and whether it reports a problem."""
+    if state.step == "RIG":
+        return _next_in_rig(state)
+    target = state.character(state.target)
+    if target is None or needs_keys(state):
+        return "There are no keys yet. Transfer them under Rig.", False
+    if state.step == "ANIMATE":
+        return "Animate by hand, from a capture or from speech.", False
+    if state.step == "DELIVER":
+        return "Choose the file to save.", False
+    rows = [target.key_rows[index] for index in target.review_order()]
+    if doubtful := sum(bool(row.problems) for row in rows):
+        what = "keys and mixes" if any(row.is_mix for row in rows) else "keys"
+        return f"{doubtful} of {len(rows)} {what} need{'s' * (doubtful == 1)} a look. Click one to pose it.", True
+    if any(message.is_warning for message in target.messages):
+        return "The transfer left a warning. Read it under Notes.", True
+    if not all(row.is_measured for row in rows):
+        return "Press Check Keys to review the keys, or click one to pose it.", False
+    return f"No problem was found in {len(rows)} keys. Click one to pose it.", False
+
+
+def _next_in_rig(state: State) -> tuple[str, bool]:
     if not is_in_scene(state.target):
         if likely_head(bpy.context):
             return "Choose the head that is to get the expressions.", False
         return "Select the head that is to get the expressions, or try the sample scene.", False
     if reason := obstacle(state):
         return reason + ".", True
-    target = state.character(state.target)
-    rows = [target.key_rows[index] for index in target.review_order()] if target else []
     is_editing = bpy.context.mode == "EDIT_MESH"
-    if rows and not is_editing:
-        if doubtful := sum(bool(row.problems) for row in rows):
-            what = "keys and mixes" if any(row.is_mix for row in rows) else "keys"
-            return f"{doubtful} of {len(rows)} {what} need{'s' * (doubtful == 1)} a look. Click one to pose it.", True
-        if not any(row.is_measured for row in rows):
-            return "Press Check Keys to review the keys that this head has, or transfer.", False
-        return "Click a key below to pose it. When all look right, export.", False
+    if not is_editing and not needs_keys(state):
+        return "This head has keys. Go on to Review, or transfer.", False
     head = state.shown_head() if is_editing else state.target
     missing = unmarked(head or state.target)
     if is_editing and len(eyes := [opening for opening in missing if opening != "LIPS"]) == 1:
         return f"Press the mirror button beside {OPENINGS[eyes[0]][0]}, unless the head has only one.", False
     if is_editing and missing:
-        return f"Select 3 or 4 vertices round the {place_of(missing[0])}, or its whole loop, and press Mark.", False
+        return f"Select 3 or 4 vertices round the {place_of(missing[0])}, and press Mark.", False
     if len(missing) == 1 and missing != ["LIPS"]:
         return "One eye is marked. Mirror it, or transfer if the head has only one.", False
     if missing:
-        return "Press Transfer Expressions. Missing marks are detected on the way.", False
+        return "Press Transfer Expressions. It finds the lids and lips.", False
     return "All is marked. Press Transfer Expressions.", False
 
 

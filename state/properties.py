@@ -25,6 +25,7 @@ from bpy.props import (
 from ..pipeline.names.platforms import platform_sets
 from ..pipeline.options import SIMPLE_OPTIONS
 from ..scene.editing.context import current
+from .session import session
 from .settings import SettingsProperties, as_property
 
 # At most this many vertices of each object are stored for one highlight in the overlay.
@@ -36,6 +37,13 @@ _TEETH_KINDS = (
     ("FANGS", "Fangs", "Pointed teeth with long canines"),
     ("RODENT", "Rodent", "Two incisors in each jaw"),
     ("BAND", "Cartoon Band", "A plain white band in each jaw"),
+)
+
+_STEPS = (
+    ("RIG", "Rig", "Choose the faces, and transfer the keys"),
+    ("REVIEW", "Review", "Look at the keys, and fix those that need it"),
+    ("ANIMATE", "Animate", "Move the face with controls, captures and speech"),
+    ("DELIVER", "Deliver", "Save the character for a game engine or an avatar app"),
 )
 
 
@@ -209,6 +217,17 @@ Platforms.__annotations__ = {
 
 
 class State(bpy.types.PropertyGroup):
+    step: EnumProperty(name="Step", items=_STEPS, options=set(), update=_reaction("step_changed"))
+    progress: FloatProperty(
+        name="Progress",
+        subtype="PERCENTAGE",
+        min=0,
+        max=100,
+        precision=0,
+        options=set(),
+        get=lambda _: 100 * session.task.fraction if session.task else 0,
+        set=lambda self, value: None,
+    )
     source: PointerProperty(
         name="Source",
         description="The face whose shape keys are transferred. Leave it empty for the built-in face's 52 ARKit keys",

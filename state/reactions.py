@@ -28,6 +28,12 @@ def react(reaction: Callable[[Any, State], None], owner: bpy.types.PropertyGroup
         session.tell(str(error), is_error=True)
 
 
+def step_changed(_: State, state: State) -> None:
+    """End the review's pose outside the review, where it would mix with the artist's animation."""
+    if state.step != "REVIEW":
+        posing.restore(state)
+
+
 def faces_changed(_: State, state: State) -> None:
     session.tell()
     posing.restore(state)

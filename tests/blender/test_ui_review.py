@@ -84,7 +84,7 @@ def test_a_spoilt_key_comes_first_with_its_problem_area(objects):
     head = objects["head"]
     spoil_the_blink(head)
     ops.measure()
-    first = target().key_rows[target().review_order()[0]]
+    first, state().step = target().key_rows[target().review_order()[0]], "REVIEW"
     assert first.name == "eyeBlinkLeft" and first.eye_showing > 10 and "a look" in next_step(state())[0]
     spots = json.loads(first.spots)["Head"]
     assert (rest_positions(head)[spots, 0] > 0).all()
@@ -147,6 +147,7 @@ def listed_first():
 
 def test_a_mix_is_listed_posed_and_fixed_like_a_key_on_any_rig(artists_rig):
     head = artists_rig["head"]
+    state().step = "REVIEW"
     assert "Check Keys" in next_step(state())[0]
     ops.measure()
     assert [row.name for row in target().key_rows if row.problems] == [listed_first().name] == ["Mix: Chewing"]

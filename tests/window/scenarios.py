@@ -67,6 +67,12 @@ def import_head(character, marked):
     yield from until(lambda: state().target == head(), "the target")
 
 
+def go_to(step):
+    """Click the step's tab."""
+    yield from click("transfer.step", across={"RIG": 0.15, "REVIEW": 0.33, "ANIMATE": 0.53, "DELIVER": 0.73}[step])
+    yield from until(lambda: state().step == step, "the step")
+
+
 def transfer():
     yield from click(".transfer(")
     yield from until(lambda: keyed_objects() and not session.task, "the transfer")
@@ -279,6 +285,8 @@ def wrong_mark_and_every_panel():
     bpy.ops.expression_transfer.measure()
     bpy.ops.expression_transfer.step_key()
     state().show_parts = True
+    for step in ("DELIVER", "ANIMATE", "REVIEW", "RIG"):
+        yield from go_to(step)
     for prepare in (lambda: None, bpy.ops.expression_transfer.edit_landmarks):
         prepare()
         for cls in CLASSES:
@@ -294,6 +302,7 @@ def play_test_and_fix_a_mix():
     rig = heads.make_head(None, keys=True)
     yield from import_head(replace(rig, keys=rig.keys | {"mouthClose": 0.3 * rig.keys["mouthClose"]}), marked=True)
     key_blocks(head())["cheekPuff"].value = 0.25
+    yield from go_to("REVIEW")
     yield from click(".play_test(", across=0.3)
     yield from until(lambda: key_blocks(bpy.data.objects["Head.eyes"])["eyeLookOutLeft"].value > 0.5, "a look aside")
     with tempfile.TemporaryDirectory() as folder:
@@ -358,6 +367,7 @@ def save_back_into_the_imported_file():
         yield from click("platforms", "oculus", across=0.6)
         state().target = bpy.data.objects["head"]
         bpy.ops.expression_transfer.transfer(key="viseme_aa")
+        yield from go_to("DELIVER")
         yield from click("save_back")
         yield from window_driver.accept_file_dialog()
         yield from until(Path(folder, "hero_rigged.glb").exists, "the copy")

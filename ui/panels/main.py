@@ -1,16 +1,56 @@
-"""The top panel: source and target, platforms, the Transfer button, the next step, and the last warnings."""
+"""The top panel: a tab for each step of the work, the status box, and the chosen step."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import bpy
 
-from ...pipeline.names.platforms import platform_sets
-from ...state.guidance import likely_head, next_step, obstacle
-from ...state.properties import is_in_scene, state_of
+from ...state.guidance import needs_keys, next_step
+from ...state.properties import State, state_of
 from ...state.session import session
-from .widgets import SidebarPanel, button, paragraph, teeth_choice
+from . import animate, deliver, review, rig
+from .widgets import LINE_HEIGHT, SidebarPanel, button, paragraph, wrapped
 
-_MOST_WARNINGS = 3
+_STEPS = {"RIG": rig.draw, "REVIEW": review.draw, "ANIMATE": animate.draw, "DELIVER": deliver.draw}
+_STATUS_LINES = 3  # The status box always has this many lines, so that no message moves a button.
+
+
+def _status(state: State) -> tuple[str, bool]:
+    """Return the status box's text, and whether it reports an error."""
+    return (session.notice, session.is_error) if session.notice else next_step(state)
+
+
+def _draw_status(layout: Any, state: State) -> None:
+    column = layout.box().column(align=True)
+    column.scale_y = LINE_HEIGHT
+    if session.task:
+        column.label(text="You can go on looking around.")
+        row = column.row(align=True)
+        row.scale_y = _STATUS_LINES - 1
+        # Blender confuses a `progress` widget under the pointer with the next box, and fills that. A slider is safe.
+        row.prop(state, "progress", text=session.task.stage, slider=True)
+        button(row, "cancel", "", "X")
+        return
+    text, column.alert = _status(state)
+    lines = wrapped(text)
+    is_cut = len(lines) > _STATUS_LINES
+    for line in [*lines, *[""] * _STATUS_LINES][: _STATUS_LINES - is_cut]:
+        column.label(text=line, translate=False)
+    if is_cut:
+        column.popover("EXPRESSION_TRANSFER_PT_message", text=lines[_STATUS_LINES - 1] + "…", translate=False)
+
+
+class EXPRESSION_TRANSFER_PT_message(bpy.types.Panel):
+    bl_label = "Message"
+    bl_description = "Read the whole message"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "HEADER"
+    bl_ui_units_x = 20
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout: Any = self.layout  # The stubs make the layout optional.
+        paragraph(layout, _status(state_of(context))[0], units=self.bl_ui_units_x)
 
 
 class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
@@ -20,60 +60,22 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
     def poll(cls, context: bpy.types.Context) -> bool:
         return True
 
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        if state_of(context).step != "RIG":
+            row = self.layout.row(align=True)
+            button(row, "edit_marks", "", "EDITMODE_HLT")
+            row.separator()
+
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, state_of(context)
-        faces = layout.column()
-        faces.enabled = session.task is None
-        for name, placeholder in (("source", "Built-in Face"), ("target", "Your Head")):
-            row = faces.split(factor=0.26)
-            row.label(text=name.title())
-            row.prop(state, name, text="", placeholder=placeholder)
-            if name == "source" and is_in_scene(state.source) and state.source.find_armature():
-                row = faces.split(factor=0.26)
-                row.label()
-                row.prop(state, "poses")
-        row = faces.split(factor=0.26)
-        row.label(text="Also for")
-        platforms = row.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
-        for name in platform_sets():
-            platforms.prop(state.platforms, name, toggle=True)
-
-        row = layout.row(align=True)
-        row.scale_y = 1.6
-        if session.task:
-            # The bar must not replace the button under the pointer, or Blender draws the next box there as a bar.
-            row.label(text="You can go on looking around.", icon="TIME")
-            row = layout.row(align=True)
-            row.progress(factor=session.task.fraction, text=session.task.stage)
-            button(row, "cancel", "", "X")
-            return
-        if work := session.outlining:
-            offer = row.row(align=True)
-            offer.enabled = not work.unfinished
-            button(offer, "transfer", "Open and Transfer", "MOD_EDGESPLIT", open_face=True)
-            button(row, "remove_outlines", "", "X")
-            box = layout.box()
-            paragraph(box, session.notice, "ERROR" if session.is_error else "FORWARD", alert=session.is_error)
-            teeth_choice(box, state)
-            return
-        if not is_in_scene(state.target) and (head := likely_head(context)):
-            button(row, "use_selected", f'Use "{head.name}" as Target', "EYEDROPPER")
-        else:
-            row.enabled = not obstacle(state)
-            button(row, "transfer", icon="SHAPEKEY_DATA")
-            button(row, "transfer_all", "", "COMMUNITY")
-
-        if session.notice:
-            paragraph(layout.box(), session.notice, "ERROR", alert=session.is_error)
-        else:
-            step, is_wrong = next_step(state)
-            paragraph(layout.box(), step, "ERROR" if is_wrong else "FORWARD")
-        target = state.character(state.target)
-        if target is None:
-            button(layout, "add_sample", icon="MONKEY")
-            return
-        for message in [message for message in target.messages if message.is_warning][:_MOST_WARNINGS]:
-            paragraph(layout.box(), message.text, "ERROR", alert=True)
+        tabs = layout.row(align=True)
+        tabs.scale_y = 1.2
+        tabs.prop(state, "step", expand=True)
+        _draw_status(layout, state)
+        if state.step == "RIG" or not needs_keys(state):
+            step = layout.column()
+            step.enabled = session.task is None
+            _STEPS[state.step](step, state)
 
 
-CLASSES = (EXPRESSION_TRANSFER_PT_main,)
+CLASSES = (EXPRESSION_TRANSFER_PT_message, EXPRESSION_TRANSFER_PT_main)

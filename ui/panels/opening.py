@@ -11,6 +11,7 @@ from .widgets import SidebarPanel, button, paragraph, teeth_choice
 
 class EXPRESSION_TRANSFER_PT_opening(SidebarPanel):
     bl_label = "Sealed Head"
+    bl_order = 4
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:

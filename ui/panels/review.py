@@ -1,4 +1,4 @@
-"""The Review panel, which lists keys and mixes with their problems, and the Export panel."""
+"""The Review step, which lists keys and mixes with their problems."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ import bpy
 from ...pipeline.names.spellings import other_side
 from ...solver.review.faults import cure_for
 from ...state.cures import CURES
-from ...state.guidance import needs_keys
 from ...state.properties import KeyRow, State, state_of
-from ...state.session import session
 from .widgets import RowList, SidebarPanel, button, paragraph
 
 _KEYS_SHOWN = 4  # A mix shows this many of its strongest keys.
@@ -70,64 +68,39 @@ def _draw_key(layout: bpy.types.UILayout, state: State, key: KeyRow) -> None:
     button(column, "reset_key", icon="LOOP_BACK")
 
 
-class ResultPanel(SidebarPanel):
-    """A panel that appears once the target has keys. It hides in Edit Mode, to make room for the Marks panel."""
+def draw(layout: bpy.types.UILayout, state: State) -> None:
+    target = state.character(state.target)
+    if target is None:
+        return
+    row = layout.row(align=True)
+    button(row, "play_test", icon="PLAY")
+    button(row, "measure", icon="VIEWZOOM")
+    if target.take_name:
+        layout.prop(target, "use_take", text=f"Check in {target.take_name}", translate=False)
+    layout.template_list("EXPRESSION_TRANSFER_UL_review", "", target, "key_rows", target, "review_index", rows=6)
+    row = layout.row(align=True)
+    button(row, "step_key", "", "TRIA_UP", step=-1)
+    button(row, "step_key", "", "TRIA_DOWN", step=1)
+    button(row, "end_review")
+    row.prop(state, "show_trouble", text="", icon="OVERLAY")
+    if key := target.review_row():
+        _draw_key(layout, state, key)
+
+
+class EXPRESSION_TRANSFER_PT_notes(SidebarPanel):
+    bl_label = "Notes"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return context.mode != "EDIT_MESH" and not needs_keys(state_of(context))
-
-
-class EXPRESSION_TRANSFER_PT_review(ResultPanel):
-    bl_label = "Review"
-    bl_order = 1
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, state = self.layout, state_of(context)
+        state = state_of(context)
         target = state.character(state.target)
-        if target is None:
-            return
-        layout.enabled = session.task is None
-        actions = layout.column(align=True)
-        row = actions.row(align=True)
-        button(row, "play_test", icon="PLAY")
-        button(row, "import_take", icon="IMPORT")
-        button(actions, "measure", icon="VIEWZOOM")
-        if target.take_name:
-            layout.prop(target, "use_take", text=f"Check in {target.take_name}", translate=False)
-        layout.template_list("EXPRESSION_TRANSFER_UL_review", "", target, "key_rows", target, "review_index", rows=6)
-        row = layout.row(align=True)
-        button(row, "step_key", "", "TRIA_UP", step=-1)
-        button(row, "step_key", "", "TRIA_DOWN", step=1)
-        button(row, "end_review")
-        row.prop(state, "show_trouble", text="", icon="OVERLAY")
-        if key := target.review_row():
-            _draw_key(layout, state, key)
-        folding: Any = layout  # The stubs omit the return type of `panel`.
-        header, notes = folding.panel("notes", default_closed=True)
-        header.label(text=f"Notes ({len(target.messages)})" if target.messages else "Notes")
-        if notes:
-            for message in target.messages:
-                paragraph(notes, message.text, "ERROR" if message.is_warning else "INFO")
-
-
-class EXPRESSION_TRANSFER_PT_export(ResultPanel):
-    bl_label = "Export"
-    bl_order = 2
+        return state.step == "REVIEW" and bool(target and target.messages)
 
     def draw(self, context: bpy.types.Context) -> None:
-        column = self.layout.column(align=True)
-        button(column, "save_back", "Into a Copy of Its File", "FILE_TICK")
-        row = column.row(align=True)
-        button(row, "export", "glTF", "EXPORT", format="GLTF")
-        button(row, "export", "FBX", "EXPORT", format="FBX")
-        button(row, "export", "VRChat", "EXPORT", format="VRCHAT")
-        button(column, "save_sheet", icon="IMAGE_DATA")
-        button(column, "remove_marks", icon="TRASH", face="TARGET")
+        state = state_of(context)
+        target = state.character(state.target)
+        for message in target.messages if target else ():
+            paragraph(self.layout, message.text, "ERROR" if message.is_warning else "INFO")
 
 
-CLASSES = (
-    EXPRESSION_TRANSFER_UL_review,
-    EXPRESSION_TRANSFER_PT_review,
-    EXPRESSION_TRANSFER_PT_export,
-)
+CLASSES = (EXPRESSION_TRANSFER_UL_review, EXPRESSION_TRANSFER_PT_notes)

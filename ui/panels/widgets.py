@@ -13,10 +13,12 @@ from ...state.properties import State, state_of
 
 # The sidebar's tabs, the borders of a panel and a box, and an icon take this many pixels at a UI scale of 1.
 _MARGINS = 92
+_UNIT_PIXELS = 20  # This is Blender's unit of layout, and the width of an icon.
+LINE_HEIGHT = 0.8  # Lines of text are this many units apart.
 
 
 class SidebarPanel(bpy.types.Panel):
-    """A panel in the extension's tab, which appears once there is a target."""
+    """A panel in the extension's tab, which appears in the Rig step once there is a target."""
 
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
@@ -28,7 +30,7 @@ class SidebarPanel(bpy.types.Panel):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         state = state_of(context)
-        return state.character(state.target) is not None
+        return state.step == "RIG" and state.character(state.target) is not None
 
 
 class RowList(bpy.types.UIList):
@@ -74,11 +76,12 @@ def text_width(text: str) -> float:
     return float(measure(0, text)[0])
 
 
-def paragraph(layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, alert: bool = False) -> None:
-    """Draw text wrapped to the sidebar's width, since Blender's labels do not wrap."""
+def wrapped(text: str, indent: int = 0, units: int = 0) -> list[str]:
+    """Break text into lines that fit the sidebar, or a width in layout `units`, beside `indent` icons."""
     context = current()
     scale = context.preferences.system.ui_scale
-    line_width = context.region.width - (_MARGINS - 20 * (icon == "NONE")) * scale
+    width = units * _UNIT_PIXELS * scale or context.region.width - (_MARGINS - _UNIT_PIXELS) * scale
+    line_width = width - indent * _UNIT_PIXELS * scale
     blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
     lines: list[str] = []
     for sentence in text.splitlines():
@@ -87,10 +90,40 @@ def paragraph(layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, aler
             if lines[-1] and text_width(f"{lines[-1]} {word}") > line_width:
                 lines.append("")
             lines[-1] = f"{lines[-1]} {word}".lstrip()
+    return lines
+
+
+def paragraph(
+    layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, alert: bool = False, units: int = 0
+) -> bpy.types.UILayout:
+    """Draw wrapped text, since Blender's labels do not wrap, and return its column."""
     column = layout.column(align=True)
-    column.scale_y, column.alert = 0.8, alert
-    for number, line in enumerate(lines):
+    column.scale_y, column.alert = LINE_HEIGHT, alert
+    for number, line in enumerate(wrapped(text, icon != "NONE", units)):
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
+    return column
+
+
+def hint(layout: bpy.types.UILayout, text: str) -> None:
+    """Draw a dimmed explanation of the buttons above it."""
+    paragraph(layout, text).active = False
+
+
+def section(layout: bpy.types.UILayout, title: str) -> bpy.types.UILayout:
+    """Draw a heading, and return the column for the buttons under it."""
+    column = layout.column()
+    column.label(text=title)
+    layout.separator()
+    return column
+
+
+def big_row(layout: bpy.types.UILayout) -> bpy.types.UILayout:
+    """Return a tall row, for the button that a step is about."""
+    layout.separator(factor=0.5)
+    row = layout.row(align=True)
+    row.scale_y = 1.6
+    layout.separator(factor=0.5)
+    return row
 
 
 def face_switch(layout: bpy.types.UILayout, state: State) -> None:
