@@ -1,4 +1,4 @@
-"""Reads takes: Live Link Face's CSV, and Rhubarb Lip Sync's TSV, JSON, XML and DAT."""
+"""Reads takes: tables of ARKit weights, and the mouth cues of Rhubarb Lip Sync and Papagayo."""
 
 from __future__ import annotations
 
@@ -6,17 +6,25 @@ from pathlib import Path
 
 from ...pipeline.performances.takes import Take
 from ...solver.model.errors import TransferError
-from . import live_link, rhubarb
+from . import rhubarb, table
 
 MAX_BYTES = 200_000_000  # That is over an hour of Live Link Face.
+_MAX_RATE = 1000  # This is in frames a second.
 _SOUND_SUFFIXES = (".wav", ".ogg", ".mp3", ".flac", ".m4a", ".aac", ".aif", ".aiff", ".opus")
 
 
 def read_take(
-    path: Path | str, *, neutral: float | None = None, smoothing: float = 0.0, swap_sides: bool = True
+    path: Path | str,
+    *,
+    neutral: float | None = None,
+    smoothing: float = 0.0,
+    swap_sides: bool = True,
+    rate: float | None = None,
 ) -> Take:
     """Read a take, and tell its format from its content. The options are described in the manual's page on takes."""
     path = Path(path)
+    if rate is not None and not 1 <= rate <= _MAX_RATE:
+        raise TransferError(f"The frame rate must be from 1 to {_MAX_RATE}, not {rate:g}")
     try:
         if path.suffix.lower() in _SOUND_SUFFIXES:
             raise TransferError(
@@ -29,8 +37,8 @@ def read_take(
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise UnicodeError
-        is_capture = live_link.has_header(text)
-        take = live_link.parse(path.stem, text, swap_sides) if is_capture else rhubarb.parse(path.stem, text)
+        is_capture = table.has_header(text)
+        take = table.parse(path.stem, text, swap_sides, rate) if is_capture else rhubarb.parse(path.stem, text, rate)
     except OSError as error:
         raise TransferError(f"Cannot read {path}: {error.strerror}") from error
     except UnicodeError:

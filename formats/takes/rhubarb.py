@@ -1,4 +1,4 @@
-"""Reads Rhubarb Lip Sync's mouth cues. They jump from shape to shape, so the take eases between their visemes."""
+"""Reads the mouth cues of Rhubarb Lip Sync and Papagayo. They jump from shape to shape, so the take eases them."""
 
 from __future__ import annotations
 
@@ -24,23 +24,25 @@ _SHAPES: dict[str, Mapping[str, float]] = {
     "X": {},
 }
 _PRESTON_BLAIR = {"MBP": "A", "ETC": "B", "E": "C", "AI": "D", "O": "E", "U": "F", "FV": "G", "L": "H", "REST": "X"}
+_PRESTON_BLAIR |= {"WQ": "F"}  # Only Papagayo has this one.
 _DAT_HEADER, _DAT_RATE = "MohoSwitch1", 24
 _EASING = 0.08  # The mouth takes this many seconds to move into a shape.
 # Rhubarb's cues already lead the sound, and the easing adds to that lead. This many seconds bring the lips in sync.
 _DELAY = 0.045
 _CUE = re.compile(r'(?m)^["\t ,;]*(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)["\t ,;]+([A-Za-z]+)["\t ,;]*$')
-_UNKNOWN = "it is neither a Live Link Face CSV, whose header has Timecode, nor a file from Rhubarb Lip Sync"
+_UNKNOWN = "it is neither a CSV whose header has Time or Timecode, nor a file from Rhubarb Lip Sync or Papagayo"
 
 # A cue is a mouth shape's start time in seconds, and its name.
 Cue = tuple[float, str]
 
 
-def parse(name: str, text: str) -> Take:
+def parse(name: str, text: str, rate: float | None) -> Take:
     start = text.lstrip()
     if start.startswith(_DAT_HEADER):
-        cues = [((frame - 1) / _DAT_RATE, shape) for frame, shape in _text_cues(text.replace(_DAT_HEADER, "", 1))]
-        note = f"A DAT file does not say its rate. It was read at Rhubarb's default of {_DAT_RATE} frames a second"
-        return replace(_take(name, cues), notes=(note,))
+        frames = _text_cues(text.replace(_DAT_HEADER, "", 1))
+        cues = [(max(frame - 1, 0) / (rate or _DAT_RATE), shape) for frame, shape in frames]
+        note = f"A DAT file does not say its rate. It was read at the usual {_DAT_RATE} frames a second"
+        return replace(_take(name, cues), notes=() if rate else (note,))
     return _take(name, _json_or_xml_cues(start) if start.startswith(("{", "<")) else _text_cues(text))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,12 +12,20 @@ from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
 from ...solver.review.mixes import MIXES, Mix, extremes
 from ..names.platforms import platform_sets
-from ..names.spellings import ARKIT_NAMES, by_arkit_name
+from ..names.spellings import ARKIT_NAMES, arkit_name, by_arkit_name
 from ..report import counted, listed
 from .clips import WeightsClip
+from .thinning import peaks
 
 MAX_SECONDS = 4 * 3600
 MAX_SMOOTHING = 1.0  # This is in seconds.
+MAX_STRENGTH = 2.0
+REGIONS = ("mouth", "eyes", "brows")
+TURNED = ("head", "leftEye", "rightEye")
+AXES = ("Yaw", "Pitch", "Roll")
+# These sums of keys are highest where the lids or the lips are shut.
+_CLOSING = {"eyes": {"eyeBlinkLeft": 1, "eyeBlinkRight": 1}, "mouth": {"mouthClose": 1, "jawOpen": -1}}
+_LEAST_CLOSING = 0.1  # A closure changes such a sum by at least this weight.
 RATE = 60  # A performance that has no rate of its own gets this many samples a second.
 _NEUTRAL_SECONDS = 0.1  # The neutral pose is the median over this long to each side, which removes jitter.
 _VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # This matches vrc.v_aa and viseme_PP.
@@ -25,12 +33,17 @@ _VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # T
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """(k,) `weights` from 0 to 1 for ARKit keys or VRChat's visemes, at (k,) ascending `times` in seconds from 0."""
+    """(k,) `weights` from 0 to 1 for ARKit keys or VRChat's visemes, at (k,) ascending `times` in seconds from 0.
+
+    A capture may have (k,) `angles` in radians, from `headYaw` to `rightEyeRoll`. They apply in the order of `AXES`.
+    Yaw turns to the character's left, pitch turns down, and roll tilts to its right. The eyes turn in the head.
+    """
 
     name: str
     times: Floats
     weights: Mapping[str, Floats]
     notes: tuple[str, ...] = ()
+    angles: Mapping[str, Floats] = field(default_factory=dict)
 
     @property
     def seconds(self) -> float:
@@ -40,12 +53,25 @@ class Take:
         return {name: float(np.interp(seconds, self.times, values)) for name, values in self.weights.items()}
 
     def at_rate(self, rate: float) -> Take:
-        """Resample the take at `rate` frames a second. Gaps are interpolated linearly."""
-        times = np.arange(round(self.seconds * rate) + 1) / rate
+        """Resample the take at `rate` frames a second. Gaps are interpolated linearly.
+
+        A blink or a lip closure can fall between two frames. The nearest frame then shows that moment.
+        """
+        times, weights = np.arange(round(self.seconds * rate) + 1) / rate, self.in_arkit_keys()
+        zeros, moments = np.zeros(len(self.times)), {region: times.copy() for region in REGIONS}
+        for region, signs in _CLOSING.items():
+            shut = sum((sign * weights.get(name, zeros) for name, sign in signs.items()), zeros)
+            closures = peaks(shut, _LEAST_CLOSING)
+            closures = closures[(closures > 0) & (closures < len(shut) - 1)]
+            closures = closures[np.argsort(shut[closures], kind="stable")]  # The tightest wins a shared frame.
+            moments[region][np.round(self.times[closures] * rate).astype(int)] = self.times[closures]
         return replace(
             self,
             times=times,
-            weights={name: np.interp(times, self.times, values) for name, values in self.weights.items()},
+            weights={
+                name: np.interp(moments[region_of(name)], self.times, values) for name, values in self.weights.items()
+            },
+            angles={name: np.interp(times, self.times, values) for name, values in self.angles.items()},
         )
 
     def from_neutral(self, seconds: float) -> Take:
@@ -55,13 +81,15 @@ class Take:
                 f'The neutral frame is {seconds:g} s into "{self.name}", which lasts {self.seconds:.1f} s'
             )
         around = np.linspace(seconds - _NEUTRAL_SECONDS, seconds + _NEUTRAL_SECONDS, 13)
-        rests = {name: np.median(np.interp(around, self.times, values)) for name, values in self.weights.items()}
+        curves = {**self.weights, **self.angles}
+        rests = {name: np.median(np.interp(around, self.times, values)) for name, values in curves.items()}
         return replace(
             self,
             weights={
                 name: ((values - rests[name]) / max(1 - rests[name], 0.1)).clip(0, 1)
                 for name, values in self.weights.items()
             },
+            angles={name: values - rests[name] for name, values in self.angles.items()},
         )
 
     def smoothed(self, seconds: float) -> Take:
@@ -71,13 +99,36 @@ class Take:
         if not (radius := round(seconds * RATE / 2)):
             return self
         even, window = self.at_rate(RATE), np.hanning(2 * radius + 3)[1:-1]
-        weights = {
-            name: values
-            if name.startswith("eyeBlink")
-            else np.convolve(np.pad(values, radius, "edge"), window / window.sum(), "valid")
-            for name, values in even.weights.items()
-        }
-        return replace(even, weights=weights)
+
+        def smooth(curves: Mapping[str, Floats]) -> dict[str, Floats]:
+            return {
+                name: values
+                if name.startswith("eyeBlink")
+                else np.convolve(np.pad(values, radius, "edge"), window / window.sum(), "valid")
+                for name, values in curves.items()
+            }
+
+        return replace(even, weights=smooth(even.weights), angles=smooth(even.angles))
+
+    def limited(self, regions: str | Iterable[str] | None = None, strength: float = 1.0) -> Take:
+        """Return the take's motion in these `REGIONS`, or in all, times `strength`. The head's angles always stay."""
+        chosen = REGIONS if regions is None else [regions] if isinstance(regions, str) else list(regions)
+        if not chosen or not set(chosen) <= set(REGIONS):
+            raise TransferError(f"The regions must be among {', '.join(REGIONS)}, not {list(chosen) or 'none'}")
+        if not 0 < strength <= MAX_STRENGTH:
+            raise TransferError(f"The strength must be above 0 and at most {MAX_STRENGTH:g}, not {strength:g}")
+        weights = {name: values for name, values in self.weights.items() if region_of(name) in chosen}
+        if not weights:
+            raise TransferError(f'"{self.name}" does not move the {" or the ".join(chosen)}')
+        return replace(
+            self,
+            weights={name: (strength * values).clip(0, 1) for name, values in weights.items()},
+            angles={
+                name: strength * values
+                for name, values in self.angles.items()
+                if "eyes" in chosen or name.startswith("head")
+            },
+        )
 
     def in_arkit_keys(self) -> dict[str, Floats]:
         """Return the weights with each viseme replaced by its mix of ARKit keys."""
@@ -128,6 +179,12 @@ class ImportedTake:
         return (
             f'"{self.action}" animates {counted(len(self.keys), "key")} from frame {self.frames[0]} to {self.frames[1]}'
         )
+
+
+def region_of(key: str) -> str:
+    """Return which of the `REGIONS` an ARKit key, in any spelling, or a viseme moves."""
+    name = arkit_name(key) or ""
+    return "brows" if name.startswith("brow") else "eyes" if name.startswith(("eye", "cheekSquint")) else "mouth"
 
 
 def _visemes(wanted: Iterable[str], key_names: Iterable[str]) -> dict[str, str]:

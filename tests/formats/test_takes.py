@@ -141,7 +141,7 @@ SPOILT = {
     "none of its columns": lambda text: "Timecode,Width\n10:00:00:00,1\n",
     "no rows": lambda text: text.splitlines()[0],
     "more than 4 hours": lambda text: text.replace("13:00:02", "19:00:02"),
-    "neither a Live Link Face": lambda text: "",
+    "neither a CSV": lambda text: "",
     'line 3 is "0.6 ?"': lambda text: RHUBARB.replace("0.60\tA", "0.6 ?"),
     '"Q" at 0.6 s': lambda text: RHUBARB.replace("A", "Q"),
     "0.1 s is before": lambda text: RHUBARB.replace("0.60", "0.10"),
