@@ -39,7 +39,19 @@ def in_working_order(tasks: Sequence[Task], host: Host) -> list[Task]:
 def entry_for(task: Task, host: Host, outcome: Outcome, seconds: float) -> Outcome:
     file = task.file or host.scene_file
     paths = {"input": file and str(file), "output": task.output and str(task.output)}
-    return paths | outcome | {"seconds": round(seconds, 2)}
+    entry = paths | outcome | {"seconds": round(seconds, 2)}
+    if "error" in entry:
+        entry["error"] = _with_flags(entry["error"])
+    if "warnings" in entry:
+        entry["warnings"] = [_with_flags(warning) for warning in entry["warnings"]]
+    return entry
+
+
+def _with_flags(message: str) -> str:
+    """Replace a message's advice about the panel with the flag that does the same."""
+    return message.replace("use Open Face first", "pass --open-face").replace(
+        "turn on Overwrite My Keys", "pass --overwrite-keys"
+    )
 
 
 def attempt(batch: Batch, task: Task, host: Host) -> Outcome:

@@ -7,8 +7,8 @@ import bpy
 from bpy_extras import view3d_utils
 
 from ..scene.editing.context import current
-from ..solver.model.errors import OutlineError, TransferError
-from ..solver.model.names import EYE_OUTLINES, MOUTH_OUTLINE
+from ..solver.model.errors import NoFaceSeen, OutlineError, TransferError
+from ..solver.model.names import EYE_OUTLINES, FEATURE_WORDS, MOUTH_OUTLINE
 from ..state.guidance import is_marked
 from ..state.labels import OPENINGS
 from ..state.properties import State, state_of
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _GRAB_PIXELS = 12
 _OUTLINES = dict(zip(OPENINGS, (*EYE_OUTLINES, MOUTH_OUTLINE), strict=True))
-_WORDS = dict(zip(_OUTLINES.values(), ("the left eye", "the right eye", "the mouth"), strict=True))
 
 
 def may_be_sealed(error: TransferError, operator: bpy.types.Operator) -> "TypeGuard[SceneMarkError]":
@@ -57,11 +56,11 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
         wanted = [name for opening, name in _OUTLINES.items() if not is_marked(opening, {*loaded.face.marks, *found})]
         if not wanted:
             raise
-        if len(wanted) == len(_OUTLINES) and not present and not is_face:
-            advice = "If it has one, mark it under Marks, or outline it under Sealed Head"
+        if isinstance(error, NoFaceSeen) and len(wanted) == len(_OUTLINES) and not present and not is_face:
+            advice = "Mark it by hand, or outline it under Sealed Head"
             raise OutlineError(f'Found no face on "{head.name}". {advice}', wanted[0]) from None
         work, missing = Outlining(loaded, wanted), [name for name in wanted if name not in present]
-        notice = f"Could not make out {_listed(missing)}. Click as the viewport asks" if missing else str(error)
+        notice = f"Could not make out {_listed(missing)}" if missing else str(error)
     else:
         if not plan.outlines:
             return False
@@ -70,11 +69,11 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
             return offer_outlines(state, is_face=True)
         write_outlines(head, {name: points for name, points in plan.outlines.items() if name not in present})
         work = Outlining(loaded, plan.outlines)
-        notice = f'To move {_listed(list(plan.outlines))}, "{head.name}" must be cut open along the green outlines'
+        notice = f'{_listed(list(plan.outlines)).capitalize()} of "{head.name}" must be cut open'
         features = work.in_world(point.tolist() for points in plan.features.values() for point in points)
         look_at(np.array(features), *work.axes_in_world(frame)[1:])
     show_outlines(head, False)  # Blender would draw the curves at rest, beside a posed face.
-    session.tell(f"{notice}.\nIf a feature is modelled after all, mark it under Marks.")
+    session.tell(f"{notice}. If modelled, mark by hand.")
     start_dragging(work)
     return True
 
@@ -86,7 +85,7 @@ def start_dragging(work: "Outlining") -> None:
 
 
 def _listed(outlines: list[str]) -> str:
-    words = [_WORDS[name] for name in outlines]
+    words = [FEATURE_WORDS[name] for name in outlines]
     return " and ".join(["the eyes", *words[2:]] if tuple(outlines[:2]) == EYE_OUTLINES else words)
 
 

@@ -16,7 +16,7 @@ from .stores.evidence import with_vertex_colours
 from .stores.faces import Detected, LoadedFace
 from .stores.store import full_weight
 
-_OFFER = "To cut open what is not modelled, use Open Face first (in a batch, --open-face)"
+_OFFER = "To cut open what is not modelled, use Open Face first"
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def write_keys(solved: Solved, finish: Callable[[ExitStack], None] = lambda _: N
     elif solved.keys and all(head.kept.get(name) == NOT_TRANSFERRED for name in solved.keys):
         report.warnings.append(
             f'Nothing was changed, since "{target.name}" has keys of its own under all of these names. '
-            "To replace them, turn on Overwrite My Keys (in a batch, --overwrite-keys)"
+            "To replace them, turn on Overwrite My Keys"
         )
 
 

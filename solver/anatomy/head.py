@@ -17,7 +17,7 @@ from ..marks.tracing import MOUTH, Loop, LoopTracer, lip_pair_names, mark_names,
 from ..model.arrays import Floats, Ints
 from ..model.errors import MarkError
 from ..model.face import Face
-from ..model.names import GROUP_PREFIX, SIDES, Role
+from ..model.names import SIDES, Role, mark_words
 from ..model.result import Motion
 from .frame import LEFT, UP, Frame, face_size, find_frame, levelling
 from .hints import Hints
@@ -120,7 +120,7 @@ class Head:
             loops[name] = loops[name].swapped()
             upper, lower = mark_names(name)
             if upper in marks:
-                notes.append(f"Swapped {GROUP_PREFIX}{upper} and {GROUP_PREFIX}{lower}, which were upside down")
+                notes.append(f"Swapped {mark_words(upper)} and the lower one, which were upside down")
 
         skin = skin.with_openings(_openings(loops, points, on_skin))
         hints = Hints(cutout.face, originals, sources)
@@ -170,7 +170,7 @@ def _refuse_overlap(loops: Mapping[str, Loop]) -> None:
         rim = np.union1d(loop.upper, loop.lower)
         if len(shared := np.intersect1d(rim, taken)):
             name = mark_names(opening)[0]
-            raise MarkError(f"{GROUP_PREFIX}{name} lies on a loop that another mark has", name, shared)
+            raise MarkError(f"{mark_words(name).capitalize()} lies on a loop that another mark has", name, shared)
         taken = np.r_[taken, rim]
 
 
@@ -185,7 +185,9 @@ def _refuse_eye_round_mouth(loops: Mapping[str, Loop], points: Floats) -> None:
         is_near = length(mouth).max() < np.ptp(rim[:, 0])
         if is_near and (signed_distance(rim[:, :2], mouth[:, :2]) < 0).all():
             name = mark_names(side)[0]
-            raise MarkError(f"{GROUP_PREFIX}{name} runs round the mouth too: mark the rim of one eye", name, ring)
+            raise MarkError(
+                f"{mark_words(name).capitalize()} runs round the mouth too: mark the rim of one eye", name, ring
+            )
 
 
 def _sided(loops: dict[str, Loop], points: Floats, notes: list[str]) -> dict[str, Loop]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..model.arrays import Ints
 from ..model.errors import MarkError
 from ..model.face import Face
-from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
+from ..model.names import EYE_OUTLINES, FEATURE_WORDS, MOUTH_OUTLINE
 from ..model.validation import checked
 from .places import MARKS_OF, has_one_eye, marked_places, with_seen
 from .rims import find_rims
@@ -16,7 +16,6 @@ from .roughness import is_rough
 
 _WARNING_DOUBT = 1.4  # The artist is warned about a rim with more doubt than this.
 _RIMS = dict(zip(MARKS_OF, ("the left eyelids", "the right eyelids", "the lips"), strict=True))
-FEATURE_WORDS = dict(zip(MARKS_OF, ("the left eye", "the right eye", "the mouth"), strict=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from ..geometry import mesh
 from ..geometry.vectors import farthest_pair, length, mask_of
 from ..model.arrays import Floats, Ints
 from ..model.errors import MarkError
-from ..model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
+from ..model.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, LIPS, SIDES, lids, mark_words
 
 MOUTH = "mouth"
 GAPING = 0.22  # In mouth widths. A mouth stands open if its lips are farther apart than this.
@@ -70,7 +70,7 @@ def marked_openings(marks: Mapping[str, Ints]) -> list[str]:
             openings.append(opening)
         elif any(present):
             missing = mark_names(opening)[present.index(False)]
-            raise MarkError(f"{GROUP_PREFIX}{missing} is missing or empty: mark the whole loop", missing)
+            raise MarkError(f"Could not find {mark_words(missing)}: mark the whole loop", missing)
     if MOUTH not in openings:
         raise MarkError("The lips are not marked: mark the lip loop, or three lip pairs", LIPS[0])
     if len(openings) == 1:
@@ -95,7 +95,7 @@ class LoopTracer:
         paths = _Paths(self._points, self._edges, self._island, np.r_[upper, lower], names[0])
         own, opposite = np.setdiff1d(upper, lower), np.setdiff1d(lower, upper)
         if not len(own) or not len(opposite):
-            message = f"{GROUP_PREFIX}{names[0]} and {GROUP_PREFIX}{names[1]} must hold opposite halves of the loop"
+            message = f"{mark_words(names[0]).capitalize()} and the lower one must hold opposite halves of the loop"
             raise MarkError(message, names[0], upper)
         if opening != MOUTH and self._island[upper[0]] != self._island[lower[0]]:
             tops, bottoms = self._ends(upper, lower, paths)
@@ -105,10 +105,10 @@ class LoopTracer:
         bottom = paths.along(bottoms[0], bottoms[1], lower, np.setdiff1d(top, lower))
         for name, mark, chain in zip(names, (upper, lower), (top, bottom), strict=True):
             if np.isin(mark, chain).sum() < _LEAST_ON_CHAIN * len(mark) or len(chain) < 3:
-                message = f"{GROUP_PREFIX}{name} is not one line of vertices from corner to corner"
+                message = f"{mark_words(name).capitalize()} is not one line of vertices from corner to corner"
                 raise MarkError(message, name, np.setdiff1d(mark, chain))
             if bridged := len(np.setdiff1d(chain[1:-1], np.r_[upper, lower])):
-                self.notes.append(f"Bridged a gap in {GROUP_PREFIX}{name} with {bridged} more of the mesh's vertices")
+                self.notes.append(f"Bridged a gap in {mark_words(name)} with {bridged} more of the mesh's vertices")
         on_top = cdist(self._points[pairs.ravel()], self._points[top]).min(axis=1).reshape(-1, 2)
         return Loop(top, bottom, np.where((on_top[:, 0] > on_top[:, 1])[:, None], pairs[:, ::-1], pairs))
 
@@ -116,7 +116,7 @@ class LoopTracer:
         names = lip_pair_names(self._marks)
         for name in names:
             if len(self._marks[name]) != 2:
-                message = f"{GROUP_PREFIX}{name} must hold one vertex of the upper lip and one of the lower"
+                message = f"{mark_words(name).capitalize()} must hold one vertex of the upper lip and one of the lower"
                 raise MarkError(message, name, self._marks[name])
         return np.array([self._marks[name] for name in names], int).reshape(-1, 2)
 
@@ -124,7 +124,9 @@ class LoopTracer:
         """Return the mark without any pieces that are on another island, or far from the opposite mark."""
         mark, others = self._marks[name], self._points[self._marks[opposite]]
         if len(mark) > _MOST_MARKED:
-            raise MarkError(f"{GROUP_PREFIX}{name} holds {len(mark):,} vertices, not one line of them", name, mark)
+            raise MarkError(
+                f"{mark_words(name).capitalize()} holds {len(mark):,} vertices, not one line of them", name, mark
+            )
         island = self._island[mark]
         kept = mark[island == np.bincount(island).argmax()]
         span = _SPAN_PER_SPREAD * np.quantile(length(others - np.median(others, axis=0)), _SPREAD_QUANTILE)
@@ -134,9 +136,11 @@ class LoopTracer:
             kept = kept[np.isin(piece, piece[is_near])]
         strays = np.setdiff1d(mark, kept)
         if len(strays) > _MOST_STRAYS * len(mark):
-            raise MarkError(f"{GROUP_PREFIX}{name} holds vertices in places far apart: remove one lot", name, strays)
+            raise MarkError(
+                f"{mark_words(name).capitalize()} holds vertices in places far apart: remove one lot", name, strays
+            )
         if len(strays):
-            self.notes.append(f"Left out {len(strays)} stray of the vertices in {GROUP_PREFIX}{name}")
+            self.notes.append(f"Left out {len(strays)} stray of the vertices in {mark_words(name)}")
         return np.asarray(kept)
 
     def _corners(self, upper: Ints, lower: Ints, paths: _Paths) -> Ints:
@@ -233,7 +237,7 @@ class _Paths:
                 break
         path = self._near[mesh.path_to(before, last)]
         if path[0] != start:
-            message = f"No edges join the vertices of {GROUP_PREFIX}{self._name} into a loop"
+            message = f"No edges join the vertices of {mark_words(self._name)} into a loop"
             raise MarkError(message, self._name, [start, end])
         return np.asarray(path)
 

@@ -36,6 +36,10 @@ class OutlineError(TransferError):
         self.outline = outline
 
 
+class NoFaceSeen(OutlineError):
+    """An outline cannot be proposed, because nothing on the head looks like a face."""
+
+
 class NothingSealed(TransferError):
     """A head that was to be opened lacks nothing."""
 

@@ -16,6 +16,7 @@ PROTECT = "protect"
 OUTLINE_PREFIX = "expr_outline_"
 EYE_OUTLINES, MOUTH_OUTLINE = ("eye.L", "eye.R"), "mouth"
 LEAST_OUTLINE_POINTS = {EYE_OUTLINES[0]: 4, EYE_OUTLINES[1]: 4, MOUTH_OUTLINE: 3}
+FEATURE_WORDS = {EYE_OUTLINES[0]: "the left eye", EYE_OUTLINES[1]: "the right eye", MOUTH_OUTLINE: "the mouth"}
 
 
 class Teeth(StrEnum):
@@ -31,6 +32,14 @@ class Teeth(StrEnum):
 def lids(side: str) -> tuple[str, str]:
     """The upper and the lower lid mark of the eye on the character's side `L` or `R`."""
     return f"lid_upper.{side}", f"lid_lower.{side}"
+
+
+def mark_words(name: str) -> str:
+    """Return what a message calls a mark of the lids or lips, such as "the left upper lid's mark"."""
+    if name.startswith(LIP_PAIR_PREFIX):
+        return f"lip pair {name.removeprefix(LIP_PAIR_PREFIX)}"
+    feature, half, *side = name.replace(".", "_").split("_")
+    return " ".join(["the", *({"L": "left", "R": "right"}[one] for one in side), half, f"{feature}'s mark"])
 
 
 class Role(Enum):

@@ -12,7 +12,7 @@ from ..geometry.vectors import length
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
-from ..model.names import GROUP_PREFIX, PART_PREFIX, POINT_PREFIX, Role
+from ..model.names import Role
 from ..model.result import Motion
 
 _POOR_FIT = 4.0  # In % of the face's size.
@@ -33,7 +33,7 @@ def fit_warnings(fit: Correspondence) -> tuple[str, ...]:
     if fit.error > _POOR_FIT:
         warnings.append(
             f"Poor fit: the faces stay {fit.error:.0f}% of their size apart. Check the marks, "
-            f"or add landmarks ({GROUP_PREFIX}{POINT_PREFIX}<name>) to both faces"
+            "or add landmarks to both faces"
         )
     for side in fit.proxy.skin.eyes.keys() - set(fit.sides):
         warnings.append(f"The source has no {_SIDE_NAMES[side]} eye marked, so the target's will not blink")
@@ -52,8 +52,7 @@ def role_warnings(target: Anatomy) -> tuple[str, ...]:
         "whether a piece at the lips is a tooth, a rigid trinket or hair": not is_joined.all(),
     }
     asked = ", or ".join(question for question, is_open in questions.items() if is_open)
-    cure = f"If it moves wrongly, give it a role ({GROUP_PREFIX}{PART_PREFIX}<role>)"
-    return (f"Could not tell for sure {asked}. {cure}",) if asked else ()
+    return (f"Could not tell for sure {asked}. If it moves wrongly, give it a role",) if asked else ()
 
 
 def contact_warnings(unresolved: Mapping[str, Collection[str]]) -> tuple[str, ...]:

@@ -8,13 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..anatomy.frame import LEFT, UP
-from ..detection.completion import FEATURE_WORDS
 from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
 from ..marks.tracing import Loop
 from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import NothingSealed, OutlineError
-from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
+from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
 from . import mouth
 from .dots import beads_at, find_dot, open_dot
 from .eyeballs import Ball, eyeball

@@ -13,7 +13,7 @@ from ..geometry.curves import fractions
 from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
 from ..model.errors import OutlineError
-from ..model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE, OUTLINE_PREFIX
+from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 
 Outlines = Mapping[str, Floats]
 
@@ -46,7 +46,7 @@ def checked_outlines(outlines: Mapping[str, Any]) -> dict[str, Floats]:
 
 
 def refusal(name: str, complaint: str) -> OutlineError:
-    return OutlineError(f"{OUTLINE_PREFIX}{name} {complaint}", name)
+    return OutlineError(f"The outline of {FEATURE_WORDS[name]} {complaint}", name)
 
 
 def width_of(points: Floats) -> float:

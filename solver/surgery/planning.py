@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..detection.completion import FEATURE_WORDS, described, listed
+from ..detection.completion import described, listed
 from ..detection.places import MARKS_OF, Place, has_one_eye, marked_places, with_seen
 from ..detection.rims import Finding, find_rims
 from ..model.arrays import Floats
-from ..model.errors import OutlineError
+from ..model.errors import NoFaceSeen, OutlineError
 from ..model.face import Face
-from ..model.names import LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
+from ..model.names import FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ..model.validation import checked
 from .modelled import Modelled, find_modelled, is_solid_behind
 from .outlines import Outlines, checked_outlines, smooth_curve, width_of
@@ -67,7 +67,7 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     if len(places) < len(MARKS_OF) and not has_one_eye(points):
         places, sighting, seen_as = with_seen(face, places)
         if sighting is None:
-            raise _request([name for name in MARKS_OF if name not in places])
+            raise _request([name for name in MARKS_OF if name not in places], NoFaceSeen)
     places |= marked
     is_marked = not any(place.missing for place in places.values())
     finding = Finding({}) if is_marked else find_rims(face, places, sighting.axes if sighting else None)
@@ -76,7 +76,7 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     if sighting is None or not (wanted := [name for name in seen_as if name not in modelled]):
         return Plan(face, paint, sealed, modelled)
     if not sighting.is_clear:
-        raise _request(wanted, " clearly enough to cut, though it seems to have a face")
+        raise _request(wanted, OutlineError, " clearly enough to cut, though it seems to have a face")
     proposed = {name: sighting.outlines[seen_as[name]] for name in wanted}
     rough = Plan(
         face, paint, _in_order(sealed | proposed), modelled, seen=described(places, modelled, finding.stuck_on)
@@ -93,7 +93,7 @@ def _place_of(name: str, outline: Floats) -> Place:
     return Place(centre, width_of(outline), MARKS_OF[name])
 
 
-def _request(missing: list[str], how: str = "") -> OutlineError:
+def _request(missing: list[str], kind: type[OutlineError], how: str = "") -> OutlineError:
     features = listed(FEATURE_WORDS[name] for name in missing)
     advice = "Press Place Outlines and click round them, or load a mark file"
-    return OutlineError(f"Could not make out {features} on this head{how}. {advice}", missing[0])
+    return kind(f"Could not make out {features} on this head{how}. {advice}", missing[0])

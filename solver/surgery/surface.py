@@ -14,7 +14,7 @@ from ..geometry.closest import closest_points, closest_weights
 from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
-from ..model.names import MOUTH_OUTLINE, OUTLINE_PREFIX
+from ..model.names import FEATURE_WORDS, MOUTH_OUTLINE
 from .outlines import Outlines, frame_of, refusal, smooth_curve, width_of
 from .paint import Paint
 from .patch import Patch
@@ -137,7 +137,7 @@ def _check_apart(outlines: Outlines, to_cut: list[str]) -> None:
             if MOUTH_OUTLINE not in (one, other):
                 first, second = (each + _BULGING * (each.mean(axis=0) - each) for each in (first, second))
             if inside or cKDTree(first).query(second)[0].min() < least:
-                raise refusal(one, f"crosses {OUTLINE_PREFIX}{other}, or nearly. Move them apart")
+                raise refusal(one, f"crosses that of {FEATURE_WORDS[other]}, or nearly. Move them apart")
 
 
 def _distance_to_triangles(point: Floats, corners: Floats) -> Floats:

@@ -152,7 +152,7 @@ def test_a_wrong_mark_is_traced_to_its_group_and_vertices(face):
         api.transfer(*pair.values())
     error = caught.value
     assert (error.face, error.object_name) == (face, pair[face].name)
-    assert error.group.startswith("expr_lid") and error.group in str(error)
+    assert error.group.startswith("expr_lid") and "lid's mark" in str(error)
     assert error.vertices and set(error.vertices) <= {*marks["lid_upper.L"], *marks["lid_lower.L"]}
     assert scene_state() == before
 

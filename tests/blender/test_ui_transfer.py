@@ -105,7 +105,7 @@ def test_a_wrong_mark_is_selected_and_nothing_is_written(make_head, objects):
     for half in ("upper", "lower"):
         write_mark(head, f"lid_{half}.R", own[f"lid_{half}.L"])
     select(head, [])
-    with pytest.raises(RuntimeError, match="expr_lid"):
+    with pytest.raises(RuntimeError, match="lid's mark"):
         ops.transfer()
     assert head.mode == "EDIT" and not head.data.shape_keys
     assert selection(head) and selection(head) <= {*own["lid_upper.L"], *own["lid_lower.L"]}

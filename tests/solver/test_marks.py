@@ -103,5 +103,5 @@ def test_a_loop_round_the_whole_face_is_no_eye(make_head):
         while before[leg[-1]] >= 0:
             leg.append(before[leg[-1]])
     loop = {"lid_upper.L": np.unique(np.concatenate(legs[:4])), "lid_lower.L": np.unique(np.concatenate(legs[4:]))}
-    with pytest.raises(MarkError, match="lid_upper.L runs round the mouth"):
+    with pytest.raises(MarkError, match="The left upper lid's mark runs round the mouth"):
         check_marks(replace(face, marks=marks | loop))

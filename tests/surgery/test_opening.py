@@ -249,9 +249,9 @@ def test_outlines_may_run_either_way_and_under_each_others_names(scan):
 @pytest.mark.parametrize(
     ("name", "spoil", "message"),
     [
-        ("eye.L", lambda all: all["eye.L"] + (0, -0.04, 0), "eye.L lies off the surface"),
-        ("eye.L", lambda all: all["eye.L"][[0, 2, 1, 3]], "eye.L crosses itself"),
-        ("eye.R", lambda all: all["eye.L"] + (0.002, 0, 0), "eye.L crosses expr_outline_eye.R"),
+        ("eye.L", lambda all: all["eye.L"] + (0, -0.04, 0), "left eye lies off the surface"),
+        ("eye.L", lambda all: all["eye.L"][[0, 2, 1, 3]], "left eye crosses itself"),
+        ("eye.R", lambda all: all["eye.L"] + (0.002, 0, 0), "left eye crosses that of the right eye"),
         ("eye.L", lambda all: all["eye.L"][:3], "needs at least 4"),
         ("mouth", lambda all: all["mouth"][[0, 2, 1]], "mouth turns back on itself"),
         ("mouth", lambda all: all["mouth"] * np.nan, "three finite numbers"),

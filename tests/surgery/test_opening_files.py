@@ -54,10 +54,12 @@ def write_outlines(path, outlines):
     return path
 
 
-def test_a_generated_file_talks_after_one_command_and_only_its_head_has_changed(tmp_path, person):
+def test_a_generated_file_talks_after_one_command_and_only_its_head_has_changed(tmp_path, person, capsys):
     original, output = generated_file(sealed(person)).save(tmp_path / "a.glb"), tmp_path / "b.glb"
-    with pytest.raises(TransferError, match="--open-face"):
+    with pytest.raises(TransferError, match="use Open Face first$"):
         transfer_file(original, output)
+    assert command.run(f"--target-file {original} --output {output}".split()) != 0
+    assert "pass --open-face" in "".join(capsys.readouterr())
     entry = transfer_file(original, output, open_face=True, keys=KEYS, save_marks=tmp_path / "m.json")
     assert 'Gave "Scan" lids, eyeballs, lips, a mouth, teeth and a tongue' in entry["notes"]
     assert new_findings((original, output)) == [{}]
@@ -121,7 +123,10 @@ def test_wrong_outlines_and_idle_options_write_nothing(tmp_path, person):
     (tmp_path / "bad.json").write_text('{"version": 1, "outlines": {"mouth": [[0, 0], [1, 1], [2, 2]]}}')
     for options, message in [
         ({"open_face": True, "marks": afloat}, "lies off the surface"),
-        ({"open_face": True, "marks": tmp_path / "bad.json"}, "not a valid mark file: expr_outline_mouth must be"),
+        (
+            {"open_face": True, "marks": tmp_path / "bad.json"},
+            "not a valid mark file: The outline of the mouth must be",
+        ),
         ({"marks": afloat}, "only outlines"),
         ({"no_teeth": True}, "needs --open-face"),
     ]:
