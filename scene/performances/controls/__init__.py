@@ -1,0 +1,1 @@
+"""The face controls in a scene: an armature of their own, whose bones drive the keys."""

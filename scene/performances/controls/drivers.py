@@ -1,0 +1,129 @@
+"""The drivers by which controls move keys. They are the only record of which control gives which key."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+
+from ....pipeline.performances.controls.design import (
+    PREFIX,
+    SLIDER,
+    Binding,
+    ControlChannel,
+    formula,
+    to_channels,
+)
+from ....solver.model.arrays import Floats
+from ...animation import ensure_animation, key_animation, keyframes_in
+from ...meshes import key_blocks, keys_of, read_array
+from ..actions import Channel
+
+MARKER = "expression_transfer_controls"  # The controls' armature data, and all that is made for it, has this property.
+
+
+def rig_read_by(curve: Any) -> Any:
+    """Return the controls that a driver of ours reads. For any other driver, return None."""
+    variables = curve.driver.variables
+    rig: Any = variables[0].targets[0].id if variables and variables[0].name.startswith(PREFIX) else None
+    return rig if getattr(rig, "type", "") == "ARMATURE" and MARKER in rig.data else None
+
+
+def control_drivers(obj: bpy.types.Object) -> dict[str, Any]:
+    """Return the drivers by which controls move an object's keys, under the keys' names."""
+    animation = key_animation(obj)
+    curves = {curve.data_path: curve for curve in (animation.drivers if animation else ()) if rig_read_by(curve)}
+    paths = {name: block.path_from_id("value") for name, block in key_blocks(obj).items()} if curves else {}
+    return {name: curves[path] for name, path in paths.items() if path in curves}
+
+
+def controls_of(head: bpy.types.Object) -> Any:
+    """Return the armature that holds a head's controls, or None."""
+    animation = key_animation(head)
+    return next(filter(None, map(rig_read_by, animation.drivers if animation else ())), None)
+
+
+def bindings_of(head: bpy.types.Object) -> dict[str, Binding]:
+    """Return what drives each controlled key of the head, and of the parts that have keys of their own."""
+    found: dict[str, Binding] = {}
+    for obj in reversed(driven_objects(head)):
+        for name, curve in control_drivers(obj).items():
+            variable = curve.driver.variables[0]
+            role = variable.name.removeprefix(PREFIX)
+            found[name] = Binding(role, variable.targets[0].bone_target if role == SLIDER else "")
+    return found
+
+
+def driven_objects(head: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the head, and then an object for each other mesh whose keys its controls drive directly."""
+    rig = controls_of(head)
+    others = (obj for obj in bpy.data.objects if rig and obj.type == "MESH" and obj.data != head.data)
+    return [head, *{obj.data: obj for obj in others if controls_of(obj) == rig}.values()]
+
+
+def channel_path(channel: ControlChannel) -> str:
+    return f'pose.bones["{bpy.utils.escape_identifier(channel.bone)}"].{channel.kind}'
+
+
+def control_channels(head: bpy.types.Object, weights: Mapping[str, Floats]) -> tuple[list[Channel], list[str]]:
+    """Return the curves on the controls that give the keys these (k,) weights, and the keys that they cover."""
+    bindings = bindings_of(head)
+    covered = [name for name in weights if name in bindings]
+    found = to_channels({bindings[name]: weights[name] for name in covered})
+    channels = [Channel(channel_path(one), one.axis, one.bone, values) for one, values in found.items()]
+    return channels, covered
+
+
+def drive(obj: bpy.types.Object, name: str, rig: bpy.types.Object, binding: Binding, undo: ExitStack) -> None:
+    """Add a control's driver to a key that has no driver."""
+    drivers = ensure_animation(keys_of(obj), undo).drivers
+    curve = drivers.new(key_blocks(obj)[name].path_from_id("value"))
+    undo.callback(drivers.remove, curve)
+    curve.keyframe_points.clear()
+    expression, variables = formula(binding)
+    for variable_name, channel in variables.items():
+        variable = curve.driver.variables.new()
+        variable.name, variable.type = variable_name, "TRANSFORMS"
+        reader = variable.targets[0]
+        reader.id, reader.bone_target, reader.transform_space = rig, channel.bone, "LOCAL_SPACE"
+        reader.transform_type = ("LOC_" if channel.kind == "location" else "SCALE_") + "XYZ"[channel.axis]
+    curve.driver.type, curve.driver.expression = "SCRIPTED", expression
+
+
+def players(animation: Any) -> list[Any]:
+    """Return the NLA strips that play, and then the animation data itself if it has an active action."""
+    if animation is None:
+        return []
+    tracks = [track for track in animation.nla_tracks if track.is_solo] if animation.use_nla else []
+    if not tracks and animation.use_nla:
+        tracks = [track for track in animation.nla_tracks if not track.mute]
+    strips = [strip for track in tracks for strip in track.strips if not strip.mute]
+    return [*strips, animation] if animation.action else strips
+
+
+def has_keyframes(obj: bpy.types.Object, name: str) -> bool:
+    """Tell whether something that plays now raises the key. A glTF clip holds every key that it leaves alone at 0."""
+    curves: Any = (keyframes_in(player, name) for player in players(key_animation(obj)))
+    return any(
+        curve and not curve.mute and (curve.modifiers or read_array(curve.keyframe_points, "co", 2)[:, 1].any())
+        for curve in curves
+    )
+
+
+def engage(obj: bpy.types.Object) -> list[str]:
+    """Let the controls move an object's keys, except for those with keyframes, which a driver would override.
+
+    Returns the keys that were left to their keyframes.
+    """
+    drivers = control_drivers(obj)
+    for name, curve in drivers.items():
+        curve.mute = has_keyframes(obj, name)
+    return [name for name, curve in drivers.items() if curve.mute]
+
+
+def release(obj: bpy.types.Object) -> None:
+    """Free an object's sliders from the controls, until `engage`."""
+    for curve in control_drivers(obj).values():
+        curve.mute = True
