@@ -39,7 +39,7 @@ def in_working_order(tasks: Sequence[Task], host: Host) -> list[Task]:
 def entry_for(task: Task, host: Host, outcome: Outcome, seconds: float) -> Outcome:
     file = task.file or host.scene_file
     paths = {"input": file and str(file), "output": task.output and str(task.output)}
-    entry = paths | outcome | {"seconds": round(seconds, 2)}
+    entry: Outcome = paths | outcome | {"seconds": round(seconds, 2)}
     if "error" in entry:
         entry["error"] = _with_flags(entry["error"])
     if "warnings" in entry:
