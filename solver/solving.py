@@ -35,6 +35,7 @@ from .review.verdict import (
     contact_warnings,
     empty_keys_note,
     fit_warnings,
+    lip_warnings,
     loss,
     role_warnings,
 )
@@ -159,7 +160,7 @@ class Solver:
             parts=self._memo.get("parts", ours, lambda: listed_parts(ours.head, ours.parts, ours.count)),
             same_topology=binding.fit.same_topology,
             fit_error=binding.fit.error,
-            warnings=fit_warnings(binding.fit) + role_warnings(ours) + broken,
+            warnings=fit_warnings(binding.fit) + role_warnings(ours) + lip_warnings(ours) + broken,
             notes=mended + empty_keys_note([name for name in names if made[name].loss == MOVES_NOTHING]),
             skipped={name: HIDES_A_PART for name in names if made[name].loss == HIDES_A_PART},
             _job=job,

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.closure import is_open
+from ..anatomy.joined_lips import joined_lips
 from ..geometry.vectors import length
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
@@ -53,6 +54,14 @@ def role_warnings(target: Anatomy) -> tuple[str, ...]:
     }
     asked = ", or ".join(question for question, is_open in questions.items() if is_open)
     return (f"Could not tell for sure {asked}. If it moves wrongly, give it a role",) if asked else ()
+
+
+def lip_warnings(target: Anatomy) -> tuple[str, ...]:
+    if not (count := len(joined_lips(target.head.skin))):
+        return ()
+    shared = f"{count} vertices" if count > 1 else "a vertex"
+    cure = "Import the file without merging vertices, or part them with Select Non-Manifold and Rip"
+    return (f"The upper and lower lip share {shared}, so they cling together when the mouth opens. {cure}",)
 
 
 def contact_warnings(unresolved: Mapping[str, Collection[str]]) -> tuple[str, ...]:
