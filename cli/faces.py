@@ -10,7 +10,7 @@ from ..pipeline.characters import FoundHeads, detect_heads
 from ..pipeline.marking import store_detected_marks
 from ..pipeline.report import quoted
 from ..pipeline.stores.faces import Detected
-from ..pipeline.stores.placement import by_name, parts_of_heads
+from ..pipeline.stores.placement import by_name, marked_heads, parts_of_heads
 from ..pipeline.stores.reading import check_head
 from ..pipeline.stores.store import StoredMesh
 from ..pipeline.topology import MeshMarks, match_marks, misfit_error
@@ -57,7 +57,7 @@ def find_heads(opened: Opened, choice: FaceChoice, meshes: Sequence[StoredMesh],
     meshes = [mesh for mesh in meshes if mesh not in parts] or meshes
     meshes = opened.in_use(meshes) or meshes
     likely = [mesh for mesh in meshes if choice.role != "source" or mesh.key_names()] or meshes
-    if heads := [mesh for mesh in likely if len(likely) == 1 or mesh.is_marked_head()]:
+    if heads := likely if len(likely) == 1 else marked_heads(likely):
         return FoundHeads(dict.fromkeys(heads))
     # All meshes are searched, since eyeballs with no keys still show where the eyes are.
     found = detect_heads(meshes, choice.role)

@@ -12,7 +12,7 @@ from ..solver.model.errors import MarkError, TransferError
 from .marking import feature_vertices, with_all_marks
 from .report import quoted
 from .stores.faces import LoadedFace
-from .stores.placement import REACH, by_name, is_flattened, parts_of_heads, transformed
+from .stores.placement import REACH, by_name, is_flattened, marked_heads, parts_of_heads, transformed
 from .stores.reading import read_face
 from .stores.store import StoredMesh
 
@@ -37,7 +37,7 @@ def detect_heads(meshes: Iterable[StoredMesh], role: str = "target") -> FoundHea
     if not solid:
         raise TransferError(f"There is no mesh to take as the {role}")
     cast, rest = FoundHeads(), [mesh for mesh in solid if not is_flattened(mesh.matrix)] or solid
-    for head in [mesh for mesh in rest if mesh.is_marked_head()]:
+    for head in marked_heads(rest):
         cast.heads[head] = None
         rest = _without_character(head, rest)
     doubtful: list[tuple[StoredMesh, LoadedFace]] = []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ...solver.model.errors import TransferError
 from ...solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, LIPS, SIDES, lids
 
@@ -12,6 +14,11 @@ LOOP_MARKS = (*(lid for side in SIDES for lid in lids(side)), *LIPS)
 def is_head_mark(mark: str) -> bool:
     """Whether the mark is one of the lids or lips."""
     return mark in LOOP_MARKS or mark.startswith(LIP_PAIR_PREFIX)
+
+
+def has_lids_and_lips(marks: Iterable[str]) -> bool:
+    is_lip = {mark in LIPS or mark.startswith(LIP_PAIR_PREFIX) for mark in marks if is_head_mark(mark)}
+    return len(is_lip) == 2
 
 
 def group_name(mark: str) -> str:

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ...solver.model.arrays import Floats
+from ..names.mark_names import has_lids_and_lips
 from .ledger import Ledger
+from .seams import SeamFinder
 from .store import StoredMesh
 
 # How far outside a head's bounds a part may start, as a fraction of the bounds' shortest side.
@@ -36,6 +38,13 @@ class _HeadBounds:
         low, high = columns.min(axis=1), columns.max(axis=1)
         margin = REACH * (high - low).min()
         self.low, self.high = low - margin, high + margin
+
+    def take_in(self, skin: Sequence[StoredMesh]) -> None:
+        """Grow round further skin, but by no more than the longest side, since that skin may be a whole body."""
+        points = np.concatenate([[self.low, self.high], *(_in_space_of(self.mesh, mesh) for mesh in skin)])
+        most = (self.high - self.low).max()
+        self.low = np.maximum(points.min(axis=0), self.low - most)
+        self.high = np.minimum(points.max(axis=0), self.high + most)
 
     def holds(self, world_points: Floats) -> bool:
         local = transformed(world_points, np.linalg.inv(self.mesh.matrix))
@@ -68,6 +77,36 @@ def by_name(meshes: Iterable[StoredMesh]) -> list[StoredMesh]:
     return sorted(dict.fromkeys(meshes), key=lambda mesh: mesh.name)
 
 
+def _in_space_of(head: StoredMesh, mesh: StoredMesh) -> Floats:
+    return transformed(mesh.rest, np.linalg.solve(head.matrix, mesh.matrix))
+
+
+def further_skin(head: StoredMesh, meshes: Iterable[StoredMesh]) -> list[StoredMesh]:
+    """Return the meshes that seams join to the head, directly or by way of each other.
+
+    A mesh with lids and lips of its own must meet the head itself, since two heads may be made to fit one body.
+    """
+    loose = [mesh for mesh in meshes if mesh.triangle_count and not is_flattened(mesh.matrix)]
+    skin = [head] if loose and not is_flattened(head.matrix) else []
+    for one in skin:  # The list grows as it is read.
+        seams = SeamFinder(one)
+        loose = [mesh for mesh in loose if mesh not in skin and not np.array_equal(mesh.rest, one.rest)]
+        met = [mesh for mesh in loose if seams.meets(mesh, _in_space_of(one, mesh))]
+        skin += [mesh for mesh in met if one is head or not has_lids_and_lips(mesh.marks())]
+    return skin[1:]
+
+
+def marked_heads(meshes: Sequence[StoredMesh]) -> list[StoredMesh]:
+    """Return one mesh for each face that has marks. Of a face in several objects, it is the one with the most keys."""
+    marked = [mesh for mesh in meshes if mesh.is_marked_head()]
+    heads = sorted(marked, key=lambda mesh: -len(mesh.key_names()))
+    for head in heads if len(heads) > 1 else ():
+        for mesh in further_skin(head, meshes):
+            if mesh in heads:
+                heads.remove(mesh)
+    return [mesh for mesh in marked if mesh in heads]
+
+
 def parts_of_heads(heads: Sequence[StoredMesh], candidates: Iterable[StoredMesh]) -> list[list[StoredMesh]]:
     """Return, for each head, the candidates that sit in or on it, by name.
 
@@ -75,8 +114,11 @@ def parts_of_heads(heads: Sequence[StoredMesh], candidates: Iterable[StoredMesh]
     """
     parts: list[list[StoredMesh]] = [[] for _ in heads]
     loose = by_name(mesh for mesh in candidates if mesh not in heads)
-    others = [mesh for mesh in loose if mesh.is_marked_head()]
+    skins = {head: further_skin(head, loose) for head in heads}
+    others = [mesh for mesh in loose if mesh.is_marked_head() and not any(mesh in skin for skin in skins.values())]
     owners = [_HeadBounds(mesh) for mesh in [*heads, *others] if loose and not is_flattened(mesh.matrix)]
+    for owner in owners:
+        owner.take_in(skins.get(owner.mesh, ()))
     for part in loose:
         if part in others or is_flattened(part.matrix) or any(np.array_equal(part.rest, o.mesh.rest) for o in owners):
             continue

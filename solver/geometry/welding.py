@@ -55,10 +55,8 @@ def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> I
         same = np.arange(len(vertices))
         same[doubles[:, 1]] = doubles[:, 0]
         triangles = same[triangles][mesh.distinct_triangles(same[triangles])]
-        return np.asarray(
-            np.r_[doubles, _split_at_seams(vertices, triangles, mesh.edge_uses(triangles, len(vertices)))]
-        )
-    return _split_at_seams(vertices, triangles, edges)
+        return np.asarray(np.r_[doubles, split_at_seams(vertices, triangles, mesh.edge_uses(triangles, len(vertices)))])
+    return split_at_seams(vertices, triangles, edges)
 
 
 def _doubled_faces(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
@@ -85,7 +83,8 @@ def _doubled_faces(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) 
     return np.unique(np.sort(np.c_[one, other][(place[one] == place[other]) & (one != other)]), axis=0)
 
 
-def _split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
+def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
+    """Return the (k, 2) twins of `find_twins`, without those of faces that are doubled."""
     spans = mesh.edge_lengths(vertices, edges).data
     if not len(spans):
         return np.empty((0, 2), int)
