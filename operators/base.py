@@ -67,12 +67,12 @@ class Action(bpy.types.Operator):
 
     def fail(self, error: TransferError) -> Status:
         has_changed = False
+        if isinstance(error, MarkError) and self.options.is_invoke:
+            state_of(bpy.context).step = "RIG"  # The marking tools are there.
         session.tell(str(error), is_error=True)
         if isinstance(error, MarkError):
             from .showing import keep_found_marks, show_culprits
 
-            if self.options.is_invoke:
-                state_of(bpy.context).step = "RIG"  # The marking tools are there.
             has_changed = self.keeps_found_marks() and keep_found_marks(error)
             show_culprits(error, edit=self.options.is_invoke)
             _refresh()

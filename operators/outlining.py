@@ -73,13 +73,14 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
         features = work.in_world(point.tolist() for points in plan.features.values() for point in points)
         look_at(np.array(features), *work.axes_in_world(frame)[1:])
     show_outlines(head, False)  # Blender would draw the curves at rest, beside a posed face.
+    state.step = "RIG"
     session.tell(f"{notice}. If modelled, mark by hand.")
     start_dragging(work)
     return True
 
 
 def start_dragging(work: "Outlining") -> None:
-    session.outlining, state_of(bpy.context).step = work, "RIG"
+    session.outlining = work
     operators: Any = bpy.ops  # The stubs do not know the extension's operators.
     operators.expression_transfer.drag_outlines("INVOKE_DEFAULT")
 

@@ -4,13 +4,13 @@ import json
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import EnumProperty, IntProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
 from ..solver.review.faults import Cure
 from ..state.cures import CURES
-from ..state.guidance import needs_keys
+from ..state.guidance import is_fixing, needs_keys
 from ..state.properties import KeyRow, State, mesh_data
 from ..state.session import session
 from .base import Action, LongAction
@@ -98,13 +98,15 @@ class RowAction(Action):
 
 
 class EXPRESSION_TRANSFER_OT_edit_key(RowAction):
-    """Edit this key in Edit Mode, with its problem areas selected and in view. Later transfers keep your version"""
+    """Shape this key yourself, with its problem areas in view. Later transfers keep your version"""
 
     bl_idname = "expression_transfer.edit_key"
     bl_label = "Fix by Hand"
 
+    sculpt: BoolProperty(name="Sculpt", description="Use Sculpt Mode instead of Edit Mode", options={"SKIP_SAVE"})
+
     def work_on(self, state: State, row: KeyRow, obj: bpy.types.Object, spots: list[int]) -> None:
-        from ..scene.editing.modes import select_objects
+        from ..scene.editing.modes import select_objects, set_mode
         from ..scene.editing.trouble import strongest_key
         from ..scene.meshes import key_blocks
         from .showing import frame_vertices, show_vertices
@@ -117,10 +119,40 @@ class EXPRESSION_TRANSFER_OT_edit_key(RowAction):
         obj.active_shape_key_index = mesh_data(obj).shape_keys.key_blocks.find(key)
         if len(row.pose()) > 1:
             obj.use_shape_key_edit_mode = True
-            session.tell(f"Editing {key}, which moves this place most, with the whole mix in view")
-        row.is_measured, row.problems = False, ""
+            session.tell(f"{key} moves this place most. Shape it, and press Done.")
+        row.is_measured = False
         frame_vertices(obj, spots, state.target)
         show_vertices(obj, spots)
+        if self.sculpt:
+            set_mode("SCULPT")
+
+
+class EXPRESSION_TRANSFER_OT_end_fix(LongAction):
+    """Go back to Object Mode, and check the key that you changed"""
+
+    bl_idname = "expression_transfer.end_fix"
+    bl_label = "Done"
+
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        return "" if is_fixing(state) else "Press Fix on a key first"
+
+    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+        from ..pipeline.stores.ledger import Ledger
+        from ..scene.editing.modes import set_mode
+        from ..scene.store import stored_meshes
+        from ..state import records, reviewing
+
+        set_mode("OBJECT")
+        self.has_changed_file, state.cure = True, ""
+        target = records.target_of(state)
+        if (posed := target.review_row()) is None:
+            return
+        names = [name for name in posed.pose() if name in target.key_rows]
+        for ledger in map(Ledger, stored_meshes(target.objects())):
+            for name in set(names) & set(ledger.edited):
+                target.key_rows[name].kept = ledger.why_keep(name)
+        yield from reviewing.measuring(state, names)
 
 
 class EXPRESSION_TRANSFER_OT_cure(RowAction):
@@ -161,8 +193,7 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
             show_through_skin()
         frame_vertices(obj, spots, state.target)
         show_vertices(obj, spots)
-        state.step = "RIG"
-        session.tell(CURES[cure][1])
+        state.cure = cure.name
 
 
 def _line_mouth(state: State) -> None:

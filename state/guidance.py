@@ -7,7 +7,9 @@ from collections.abc import Collection
 import bpy
 
 from ..solver.model.names import ENOUGH_LIP_PAIRS, GROUP_PREFIX, LIP_PAIR_PREFIX
+from ..solver.review.faults import Cure
 from . import mark_cache
+from .cures import CURES
 from .labels import OPENINGS, place_of
 from .properties import State, is_in_scene, mesh_data, state_of
 
@@ -84,6 +86,13 @@ def next_step(state: State) -> tuple[str, bool]:
         return "Animate by hand, from a capture or from speech.", False
     if state.step == "DELIVER":
         return "Choose the file to save.", False
+    if is_fixing(state):
+        return (
+            f"{CURES[Cure[state.cure]][1]}."
+            if state.cure
+            else "Shape the key, and press Done. Later transfers keep your version.",
+            False,
+        )
     rows = [target.key_rows[index] for index in target.review_order()]
     if doubtful := sum(bool(row.problems) for row in rows):
         what = "keys and mixes" if any(row.is_mix for row in rows) else "keys"
@@ -118,7 +127,15 @@ def _next_in_rig(state: State) -> tuple[str, bool]:
     return "All is marked. Press Transfer Expressions.", False
 
 
+def is_fixing(state: State) -> bool:
+    """Return whether the artist is editing or sculpting the target, for a posed key or a cure."""
+    target = state.character(state.target)
+    if target is None or bpy.context.mode not in ("EDIT_MESH", "SCULPT"):
+        return False
+    return bpy.context.active_object in target.objects() and bool(state.cure or target.review_row())
+
+
 def needs_keys(state: State) -> str:
     """Return the reason to disable a button that needs transferred keys, or "" if the target has them."""
     target = state.character(state.target)
-    return "" if target and target.review_order() else "Transfer the expressions first"
+    return "" if target and target.has_keys() else "Transfer the expressions first"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from ..pipeline.names.platforms import platform_sets
+from ..pipeline.names.spellings import arkit_name
 from ..solver.model.names import LIPS, Role, lids
 
 Color = tuple[float, float, float, float]
@@ -46,6 +48,24 @@ _NOUNS = {
     Role.MOUTH: "Teeth",
     Role.FOLLOWER: "Lashes",
 }
+
+# The review lists ARKit's keys from the top of the face down. Each name starts with its region.
+_REGIONS = {
+    "brow": "Brows",
+    "eye": "Eyes",
+    "cheek": "Cheeks",
+    "nose": "Nose",
+    "jaw": "Jaw",
+    "mouth": "Mouth",
+    "tongue": "Tongue",
+}
+
+
+def group_of(key: str, platforms: Sequence[str]) -> tuple[int, str]:
+    """Return the rank and the heading of a key's group: its region, or else the first of `platforms` that has it."""
+    groups = [(heading, (arkit_name(key) or "").startswith(stem)) for stem, heading in _REGIONS.items()]
+    groups += [(platform_sets()[name].label, key in platform_sets()[name].keys) for name in platforms]
+    return next(((rank, heading) for rank, (heading, has) in enumerate(groups) if has), (len(groups), "Other"))
 
 
 def contents_of(roles: Collection[Role]) -> str:

@@ -25,6 +25,7 @@ from bpy.props import (
 from ..pipeline.names.platforms import platform_sets
 from ..pipeline.options import SIMPLE_OPTIONS
 from ..scene.editing.context import current
+from .labels import group_of
 from .session import session
 from .settings import SettingsProperties, as_property
 
@@ -182,15 +183,23 @@ class Character(bpy.types.PropertyGroup):
         keys = self.head.data.shape_keys
         return keys.key_blocks if keys else {}
 
-    def review_order(self) -> list[int]:
-        """Return the row indices of the mixes and of the keys that the head has, those with problems first."""
+    def has_keys(self) -> bool:
+        """Return whether the head has any of the source's keys."""
         present = set(self.blocks().keys())
+        return any(row.in_source and row.name in present for row in self.key_rows)
+
+    def review_groups(self) -> dict[int, str]:
+        """Return the heading of each mix, and of each key that the head has, by row index. Problems come first."""
+        present, platforms = set(self.blocks().keys()), state_of(current()).platforms.chosen()
         rows = [
-            (not row.problems, i)
-            for i, row in enumerate(self.key_rows)
+            ((-1, "To Fix") if row.problems or row.is_mix else group_of(row.name, platforms), index)
+            for index, row in enumerate(self.key_rows)
             if (row.is_mix and present) or (row.in_source and row.name in present)
         ]
-        return [index for _, index in sorted(rows)]
+        return {index: heading for (_, heading), index in sorted(rows)}
+
+    def review_order(self) -> list[int]:
+        return list(self.review_groups())
 
     def review_row(self) -> KeyRow | None:
         row: KeyRow | None = self.key_rows[self.review_index] if 0 <= self.review_index < len(self.key_rows) else None
@@ -266,6 +275,7 @@ class State(bpy.types.PropertyGroup):
         options=set(),
         update=_reaction("amount_changed"),
     )
+    cure: StringProperty()  # This names the `Cure` whose tools the review shows in Edit Mode.
     saved_sliders: CollectionProperty(type=SavedSlider)
     key_filter: StringProperty(
         name="Filter", description="Show only keys with this in their name; * is any text", options={"TEXTEDIT_UPDATE"}

@@ -29,7 +29,9 @@ def react(reaction: Callable[[Any, State], None], owner: bpy.types.PropertyGroup
 
 
 def step_changed(_: State, state: State) -> None:
-    """End the review's pose outside the review, where it would mix with the artist's animation."""
+    """Drop the last step's message, and end the review's pose, which would mix with the artist's animation."""
+    session.tell()
+    state.cure = ""
     if state.step != "REVIEW":
         posing.restore(state)
 
@@ -51,6 +53,7 @@ def review_key_changed(character: Character, state: State) -> None:
     if character.review_index < 0:
         posing.restore(state)
     elif row := character.review_row():
+        state.cure = ""
         if state.amount:
             posing.pose(state, row.pose(), state.amount)
         else:

@@ -96,8 +96,9 @@ def _visible(context: Any) -> list[tuple[bpy.types.Object, Drawing]]:
         return []
     state = state_of(context)
     spots = tuple(_highlights(state))
-    # Marks are hidden while a key is posed, since they would cover the lids and lips under review.
-    marked = state.heads() if state.show_marks and (not state.saved_sliders or context.edit_object) else []
+    # Marks are shown only beside their tools. Elsewhere they would cover the lids and lips that are being judged.
+    is_marking = state.step == "RIG" or (state.cure and context.edit_object)
+    marked = state.heads() if state.show_marks and is_marking else []
     parts = [row.object for one in state.characters if spots and one.head in state.heads() for row in one.parts]
     visible = []
     for obj in dict.fromkeys([*marked, *parts]):

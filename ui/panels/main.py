@@ -26,8 +26,8 @@ def _draw_status(layout: Any, state: State) -> None:
     column.scale_y = LINE_HEIGHT
     if session.task:
         column.label(text="You can go on looking around.")
+        column.label()
         row = column.row(align=True)
-        row.scale_y = _STATUS_LINES - 1
         # Blender confuses a `progress` widget under the pointer with the next box, and fills that. A slider is safe.
         row.prop(state, "progress", text=session.task.stage, slider=True)
         button(row, "cancel", "", "X")
@@ -38,7 +38,7 @@ def _draw_status(layout: Any, state: State) -> None:
     for line in [*lines, *[""] * _STATUS_LINES][: _STATUS_LINES - is_cut]:
         column.label(text=line, translate=False)
     if is_cut:
-        column.popover("EXPRESSION_TRANSFER_PT_message", text=lines[_STATUS_LINES - 1] + "…", translate=False)
+        column.popover("EXPRESSION_TRANSFER_PT_message", text="Read All")
 
 
 class EXPRESSION_TRANSFER_PT_message(bpy.types.Panel):

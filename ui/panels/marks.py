@@ -9,7 +9,7 @@ import bpy
 from ...solver.model.names import ENOUGH_LIP_PAIRS, LIP_PAIR_PREFIX, POINT_PREFIX, SIDES
 from ...state.guidance import is_marked, lip_pairs, present_marks
 from ...state.labels import OPENINGS
-from ...state.properties import state_of
+from ...state.properties import State, state_of
 from .widgets import SidebarPanel, button, face_switch, paragraph
 
 
@@ -18,6 +18,49 @@ def _select_and_clear(row: bpy.types.UILayout, mark: str, exists: bool) -> None:
     buttons.enabled = exists
     button(buttons, "select_mark", "", "RESTRICT_SELECT_OFF", mark=mark)
     button(buttons, "clear_mark", "", "X", mark=mark)
+
+
+def draw_marks(layout: bpy.types.UILayout, state: State) -> None:
+    is_editing = bpy.context.mode == "EDIT_MESH"
+    head = bpy.context.edit_object if is_editing else state.shown_head()
+    if head is None:
+        return
+    marks = present_marks(head)
+    face_switch(layout, state)
+    is_elsewhere = head not in state.heads()
+    if is_elsewhere:
+        paragraph(layout, f'You are editing "{head.name}", not the head.', "INFO")
+    row = layout.row(align=True)
+    button(row, "detect_marks", "Detect", "VIEWZOOM")
+    if is_elsewhere or not is_editing:
+        button(row, "edit_marks", "By Hand", "EDITMODE_HLT")
+
+    column = layout.column()
+    for opening, (label, halves) in OPENINGS.items():
+        exists = any(half in marks for half in halves)
+        row = column.row(align=True)
+        icon = "CHECKMARK" if is_marked(opening, marks) else "ERROR" if exists else "RADIOBUT_OFF"
+        row.label(text=label, icon=icon)  # type: ignore[arg-type]  # The stubs want a literal.
+        if opening in SIDES and not exists and any(is_marked(side, marks) for side in SIDES):
+            button(row, "mirror_eye", "" if is_editing else "Mirror", "MOD_MIRROR", to=opening)
+        if not is_editing and not is_marked(opening, marks):
+            button(row, "point_at", "", "EYEDROPPER", opening=opening)
+        if is_editing:
+            narrow = row.row(align=True)
+            narrow.ui_units_x = 3.3
+            button(narrow, "mark_loop", "Replace" if exists else "Mark", opening=opening)
+        _select_and_clear(row, opening, exists)
+
+    pairs = len(lip_pairs(marks))
+    if pairs or is_editing:
+        row = column.row(align=True)
+        needs_more = pairs and not is_marked("LIPS", marks)
+        row.label(text=f"Pairs: {pairs} of {ENOUGH_LIP_PAIRS}" if needs_more else f"Lip Pairs: {pairs}", icon="LINKED")
+        if is_editing:
+            narrow = row.row(align=True)
+            narrow.ui_units_x = 3.3
+            button(narrow, "add_lip_pair", "Add")
+        _select_and_clear(row, LIP_PAIR_PREFIX + "*", pairs > 0)
 
 
 class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
@@ -31,49 +74,7 @@ class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
         row.separator()
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, state = self.layout, state_of(context)
-        is_editing = context.mode == "EDIT_MESH"
-        head = context.edit_object if is_editing else state.shown_head()
-        if head is None:
-            return
-        marks = present_marks(head)
-        face_switch(layout, state)
-        is_elsewhere = head not in state.heads()
-        if is_elsewhere:
-            paragraph(layout, f'You are editing "{head.name}", not the head.', "INFO")
-        row = layout.row(align=True)
-        button(row, "detect_marks", "Detect", "VIEWZOOM")
-        if is_elsewhere or not is_editing:
-            button(row, "edit_marks", "By Hand", "EDITMODE_HLT")
-
-        column = layout.column()
-        for opening, (label, halves) in OPENINGS.items():
-            exists = any(half in marks for half in halves)
-            row = column.row(align=True)
-            icon = "CHECKMARK" if is_marked(opening, marks) else "ERROR" if exists else "RADIOBUT_OFF"
-            row.label(text=label, icon=icon)  # type: ignore[arg-type]  # The stubs want a literal.
-            if opening in SIDES and not exists and any(is_marked(side, marks) for side in SIDES):
-                button(row, "mirror_eye", "" if is_editing else "Mirror", "MOD_MIRROR", to=opening)
-            if not is_editing and not is_marked(opening, marks):
-                button(row, "point_at", "", "EYEDROPPER", opening=opening)
-            if is_editing:
-                narrow = row.row(align=True)
-                narrow.ui_units_x = 3.3
-                button(narrow, "mark_loop", "Replace" if exists else "Mark", opening=opening)
-            _select_and_clear(row, opening, exists)
-
-        pairs = len(lip_pairs(marks))
-        if pairs or is_editing:
-            row = column.row(align=True)
-            needs_more = pairs and not is_marked("LIPS", marks)
-            row.label(
-                text=f"Pairs: {pairs} of {ENOUGH_LIP_PAIRS}" if needs_more else f"Lip Pairs: {pairs}", icon="LINKED"
-            )
-            if is_editing:
-                narrow = row.row(align=True)
-                narrow.ui_units_x = 3.3
-                button(narrow, "add_lip_pair", "Add")
-            _select_and_clear(row, LIP_PAIR_PREFIX + "*", pairs > 0)
+        draw_marks(self.layout, state_of(context))
 
 
 class EXPRESSION_TRANSFER_MT_marks(bpy.types.Menu):

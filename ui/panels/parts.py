@@ -50,6 +50,15 @@ def _draw_roles(layout: bpy.types.UILayout, part: PartRow) -> None:
         column.operator_menu_enum(_SET_ROLE, "role").object = name
 
 
+def role_menu(layout: bpy.types.UILayout) -> None:
+    layout.operator_menu_enum(_SET_ROLE, "role", text="Selected Vertices Are...", icon="VERTEXSEL")
+
+
+def protect_buttons(row: bpy.types.UILayout) -> None:
+    button(row, "protect", "Protect", held=True)
+    button(row, "protect", "Release", held=False)
+
+
 class EXPRESSION_TRANSFER_PT_parts(SidebarPanel):
     bl_label = "Parts"
     bl_order = 4
@@ -69,7 +78,6 @@ class EXPRESSION_TRANSFER_PT_parts(SidebarPanel):
         row = layout.row(align=True)
         button(row, "find_parts", "Find", "VIEWZOOM")
         button(row, "add_parts", "Selected", "ADD")
-        button(layout, "fit_meshes", "Fit Selected to Face", "MOD_SHRINKWRAP")
         character = state.character(state.shown_head())
         if character is None:
             return
@@ -80,7 +88,7 @@ class EXPRESSION_TRANSFER_PT_parts(SidebarPanel):
             if part.use and is_in_scene(part.object):
                 _draw_roles(layout, part)
         if context.mode == "EDIT_MESH":
-            layout.operator_menu_enum(_SET_ROLE, "role", text="Selected Vertices Are...", icon="VERTEXSEL")
+            role_menu(layout)
         else:
             paragraph(layout, "To correct one island, select it in Edit Mode.")
 
@@ -94,8 +102,7 @@ class EXPRESSION_TRANSFER_PT_protect(SidebarPanel):
         layout, state = self.layout, state_of(context)
         paragraph(layout, "Stays still in every key: horns, a helmet, a neck seam.")
         row = layout.row(align=True)
-        button(row, "protect", "Protect", held=True)
-        button(row, "protect", "Release", held=False)
+        protect_buttons(row)
         head = context.edit_object or state.shown_head()
         stored = row.row(align=True)
         stored.enabled = head is not None and PROTECT in present_marks(head)

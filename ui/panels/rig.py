@@ -6,7 +6,7 @@ import bpy
 
 from ...pipeline.names.platforms import platform_sets
 from ...state.guidance import likely_head, obstacle
-from ...state.properties import State, is_in_scene
+from ...state.properties import State, is_in_scene, mesh_data
 from ...state.session import session
 from .widgets import big_row, button, teeth_choice
 
@@ -43,3 +43,5 @@ def draw(layout: bpy.types.UILayout, state: State) -> None:
     platforms = _labelled(layout, "Also for").grid_flow(row_major=True, columns=3, even_columns=True, align=True)
     for name in platform_sets():
         platforms.prop(state.platforms, name, toggle=True)
+    if mesh_data(state.target).shape_keys:
+        button(layout, "fit_meshes", "Fit Selected to Face", "MOD_SHRINKWRAP")
