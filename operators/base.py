@@ -131,8 +131,10 @@ class LongAction(Action):
             now = time.monotonic()
             pause_at = now + min(max(now - self._paused_at, _WORK_SECONDS), _LONGEST_WORK_SECONDS)
             for progress in self._work:
+                # A new stage is always shown, since its first step may be long.
+                is_new_stage = progress.stage != task.stage
                 task.fraction, task.stage = progress.fraction, progress.stage
-                if time.monotonic() > pause_at:
+                if is_new_stage or time.monotonic() > pause_at:
                     current().workspace.status_text_set(f"{task.stage}: {task.fraction:.0%}    Esc to stop")
                     redraw(only_sidebar=True)
                     self._paused_at = time.monotonic()

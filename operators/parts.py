@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
+from ..scene.editing.context import current
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
 from ..state.labels import ROLES
 from ..state.properties import State
+from ..state.session import session
 from .base import Action, needs_edit_mode, needs_target
 
 if TYPE_CHECKING:
     from ..pipeline.report import ObjectPart
     from ..solver.model.arrays import Ints
 
+_INNER_ROLES = (Role.EYEBALL, Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
 AUTOMATIC = "automatic"
 ROLE_ITEMS = [
     (AUTOMATIC, "Automatic", "Tell from its shape and place"),
@@ -85,23 +88,41 @@ class EXPRESSION_TRANSFER_OT_add_parts(PartAction):
                     row.use = character.head == head
 
 
+def _meshes_to_fit(state: State) -> list[bpy.types.Object]:
+    """Return the selected meshes, except the faces and their eyes, teeth and tongues, which do not follow skin."""
+    inner = [
+        part.object
+        for character in state.characters
+        for part in character.parts
+        if part.use and any(Role(found.name) in _INNER_ROLES for found in part.roles)
+    ]
+    return [obj for obj in current().selected_objects if obj.type == "MESH" and obj not in (*state.heads(), *inner)]
+
+
 class EXPRESSION_TRANSFER_OT_fit_meshes(PartAction):
     """Give the selected meshes, such as a new beard, the keys that the target has. The target does not change"""
 
     bl_idname = "expression_transfer.fit_meshes"
     bl_label = "Fit to Face"
 
+    @staticmethod
+    def why_not(state: State, /) -> str:
+        advice = "Select a beard, a mask or another mesh that is to follow the skin"
+        return needs_target(state) or ("" if _meshes_to_fit(state) else advice)
+
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..pipeline.options import Options
         from ..scene.transfer import fit_to_face
         from ..state.records import add_parts, target_of
 
-        meshes = [obj for obj in context.selected_objects if obj.type == "MESH" and obj not in state.heads()]
+        meshes = _meshes_to_fit(state)
         report = fit_to_face(state.target, meshes, Options(**state.options()))
         add_parts(target_of(state), meshes)
         self.report({"INFO"}, report.summary())
         if report.warnings or report.kept:
-            self.warn(". ".join([report.summary(), *report.warnings]))
+            self.warn(". ".join([*report.warnings, report.summary()]))
+        else:
+            session.tell(report.summary())
 
 
 class EXPRESSION_TRANSFER_OT_set_role(PartAction):

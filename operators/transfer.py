@@ -94,6 +94,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
 
     def steps(self, context: bpy.types.Context, state: State) -> "Steps":
         from ..scene.transfer import transfer_steps
+        from ..solver.model.result import Progress
         from ..state import records, reviewing
 
         is_named = self._is_named()
@@ -104,6 +105,7 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
             records.list_keys(state)
             job = records.panel_job(state, keys, context.selected_objects)
         if self.open_face:
+            yield Progress(0, "Cutting the face open. Please wait")
             report = self._open_and_transfer(job, is_named or records.teeth_of(state))
         else:
             report = yield from transfer_steps(job)

@@ -136,8 +136,8 @@ class Report:
         self.warnings += detected.warnings
         if detected.marks:
             self.detected[role] = list(detected.marks)
-            groups = listed([GROUP_PREFIX + mark for mark in detected.marks])
-            self.notes.append(f"Detected {groups} on {quoted(detected.owners)}")
+            features = dict.fromkeys("lips" if mark.startswith("lip_") else "lids" for mark in detected.marks)
+            self.notes.append(f"Detected the {' and '.join(features)} on {quoted(detected.owners)}")
 
     def on_head(self) -> list[str]:
         """Return the keys that were asked for and that the head has, whether it got them or kept its own."""

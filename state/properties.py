@@ -326,7 +326,10 @@ class State(bpy.types.PropertyGroup):
         return heads[-1 if self.side == "SOURCE" else 0] if heads else None
 
 
-State.__annotations__ |= {option.name: as_property(option) for option in SIMPLE_OPTIONS}
+State.__annotations__ |= {
+    option.name: as_property(option, **({"update": _reaction("keys_changed")} if option.name == "poses" else {}))
+    for option in SIMPLE_OPTIONS
+}
 
 
 def state_of(context: bpy.types.Context) -> State:

@@ -17,13 +17,14 @@ PRESET_FOLDER = "expression_transfer"
 _SOFT_MAX = 10.0  # A slider can be dragged up to this value. A larger one can be typed.
 
 
-def as_property(setting: Field[Any]) -> object:
+def as_property(setting: Field[Any], **more: Any) -> object:
     about = setting.metadata
     common: dict[str, Any] = {
         "name": about["label"],
         "description": about["description"],
         "default": setting.default,
         "options": set(),
+        **more,
     }
     if "choices" in about:
         return bpy.props.EnumProperty(items=[(value, label, "") for value, label in about["choices"].items()], **common)

@@ -145,7 +145,8 @@ def test_the_same_head_bakes_its_poses_with_no_marks(folder, boned):
         head.vertex_groups.remove(group)
     save_file(folder / "a.blend")
     state = bpy.context.scene.expression_transfer
-    state.poses, state.source, state.target = True, head, head
+    state.source, state.target, state.poses = head, head, True
+    assert [row.name for row in state.character(head).key_rows if row.in_source] == ["Drop"]
     assert bpy.ops.expression_transfer.transfer() == {"FINISHED"}
     assert_same_motions(motions(head), {"Drop": wanted}, 1e-5)
     assert run("--target-file a.blend --source Source --target Source --source-poses --output b.glb") == 0

@@ -93,6 +93,51 @@ def test_a_spoilt_key_comes_first_with_its_problem_area(objects):
     assert head.mode == "EDIT" and head.active_shape_key.name == "eyeBlinkLeft" and selection(head) == set(spots)
 
 
+def test_the_list_is_grouped_by_region_after_what_needs_a_look(objects):
+    state().platforms.vrchat = True
+    for key in ("vrc.v_aa", "browInnerUp", "cheekPuff", "eyeWideLeft"):
+        ops.transfer(key=key)
+    set_motion(objects["head"], "jawOpen", 0 * offsets(objects["head"], "jawOpen"))
+    ops.measure()
+    listed = [(group, target().key_rows[index].name) for index, group in target().review_groups().items()]
+    assert [entry for entry in listed if not entry[1].startswith("Mix")] == [
+        ("To Fix", "jawOpen"),
+        ("Brows", "browInnerUp"),
+        ("Eyes", "eyeBlinkLeft"),
+        ("Eyes", "eyeWideLeft"),
+        ("Cheeks", "cheekPuff"),
+        ("Mouth", "mouthSmileLeft"),
+        ("VRChat", "vrc.v_aa"),
+    ]
+
+
+@pytest.mark.parametrize("mode", ["EDIT", "SCULPT"])
+def test_done_ends_a_fix_and_checks_the_key_again(objects, mode):
+    head, row = objects["head"], target().key_rows["eyeBlinkLeft"]
+    ops.measure()
+    spoil_the_blink(head)
+    click("eyeBlinkLeft")
+    assert not ops.end_fix.poll() and not row.problems
+    ops.edit_key(sculpt=mode == "SCULPT")
+    assert head.mode == mode and head.active_shape_key.name == "eyeBlinkLeft"
+    ops.end_fix()
+    assert head.mode == "OBJECT" and row.kept and "lids do not meet" in row.problems
+
+
+def test_leaving_the_review_ends_its_pose(objects):
+    state().step = "REVIEW"
+    click("jawOpen")
+    state().step = "ANIMATE"
+    assert not raised_sliders(objects["head"])
+
+
+def test_fitting_everything_that_is_selected_leaves_the_teeth_their_own_motion(objects):
+    before = offsets(objects["teeth"], "jawOpen")
+    bpy.ops.object.select_all(action="SELECT")
+    ops.fit_meshes()
+    assert np.array_equal(offsets(objects["teeth"], "jawOpen"), before)
+
+
 def test_strength_scales_a_key_on_all_parts_and_outlasts_a_transfer(objects):
     full = {name: offsets(objects[name], "jawOpen") for name in ("head", "teeth")}
     target().key_rows["jawOpen"].strength = 0.5

@@ -233,6 +233,13 @@ def refuse_a_ball_and_outline_it_by_hand():
     yield from open_and_transfer()
 
 
+def outline_a_face_that_was_seen_but_could_not_be_planned():
+    yield from import_head(sealed(heads.make_head(2)), marked=False)
+    with mock.patch("expression_transfer.solver.surgery.planning.refined", side_effect=OutlineError("Off", "mouth")):
+        work = yield from offered_outlines()
+    assert work.unfinished and "no face" not in session.notice
+
+
 def click_only_the_mouth_that_cannot_be_proposed():
     character = heads.make_head(2)
     yield from import_head(sealed(character, eyes=False), marked=False)
@@ -314,17 +321,22 @@ def play_test_and_fix_a_mix():
     assert [raised for obj in bpy.data.objects if (raised := raised_sliders(obj))] == [{"cheekPuff": 0.25}]
     assert not bpy.data.actions and not state().saved_sliders and bpy.context.scene.frame_current == 1
 
-    yield from click(".measure(")
+    yield from click(".measure(", across=0.7)
     yield from until(lambda: "Mix: Chewing" in target().key_rows and not session.task, "the review")
     yield from click("review_index")
     yield from until(lambda: raised_sliders(head()) == {"jawOpen": 0.4, "mouthClose": 0.4}, "the mix")
     view = window_driver.viewport().spaces.active.region_3d
     view.view_rotation, view.view_location, view.view_distance = (0, 0, 0, 1), (5, 5, 5), 30
-    yield from click(".edit_key(")
+    yield from click(".edit_key(", across=0.3)
     yield from until(lambda: head().mode == "EDIT", "Edit Mode")
     lips = Vector(rig.vertices[rig.marks["lip_upper"]].mean(axis=0))
     assert (view.view_location - lips).length < 0.05 and view.view_distance < 0.5
     assert (view.view_rotation @ Vector((0, 0, 1))).y < -0.9, "it is seen from the front"
+    yield from click("mode_set", "SCULPT", across=0.7)
+    yield from until(lambda: head().mode == "SCULPT", "Sculpt Mode")
+    yield from click(".end_fix(")
+    yield from until(lambda: head().mode == "OBJECT" and not session.task, "the check")
+    assert target().review_row().is_measured and target().review_row().problems
 
 
 def name_an_own_key_and_mirror_a_fix():

@@ -12,6 +12,7 @@ import pytest
         "drag_a_proposed_point_open_and_undo",
         "open_the_mouth_of_a_posed_and_mirrored_head",
         "refuse_a_ball_and_outline_it_by_hand",
+        "outline_a_face_that_was_seen_but_could_not_be_planned",
         "click_only_the_mouth_that_cannot_be_proposed",
         "cancel_halfway",
         "wrong_mark_and_every_panel",

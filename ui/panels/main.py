@@ -25,11 +25,11 @@ def _draw_status(layout: Any, state: State) -> None:
     column = layout.box().column(align=True)
     column.scale_y = LINE_HEIGHT
     if session.task:
-        column.label(text="You can go on looking around.")
+        column.label(text=session.task.stage)
         column.label()
         row = column.row(align=True)
         # Blender confuses a `progress` widget under the pointer with the next box, and fills that. A slider is safe.
-        row.prop(state, "progress", text=session.task.stage, slider=True)
+        row.prop(state, "progress", text="", slider=True)
         button(row, "cancel", "", "X")
         return
     text, column.alert = _status(state)

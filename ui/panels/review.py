@@ -66,7 +66,8 @@ def _draw_findings(layout: bpy.types.UILayout, key: KeyRow) -> None:
     figures = layout.column(align=True)
     figures.scale_y = LINE_HEIGHT
     for name, (label, least) in _FIGURES.items():
-        if key.is_measured and getattr(key, name) >= least:
+        # The figure of folds counts hidden ones too, so it would alarm on a key that is fine.
+        if key.is_measured and getattr(key, name) >= least and (name != "folds" or key.problems):
             row = figures.split(factor=0.6)
             row.label(text=label)
             row.label(text=f"{getattr(key, name):.1f} %")

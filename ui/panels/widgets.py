@@ -95,25 +95,18 @@ def wrapped(text: str, indent: int = 0, units: int = 0) -> list[str]:
 
 def paragraph(
     layout: bpy.types.UILayout, text: str, icon: Any = "NONE", *, alert: bool = False, units: int = 0
-) -> bpy.types.UILayout:
-    """Draw wrapped text, since Blender's labels do not wrap, and return its column."""
+) -> None:
+    """Draw wrapped text, since Blender's labels do not wrap."""
     column = layout.column(align=True)
     column.scale_y, column.alert = LINE_HEIGHT, alert
     for number, line in enumerate(wrapped(text, icon != "NONE", units)):
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
-    return column
-
-
-def hint(layout: bpy.types.UILayout, text: str) -> None:
-    """Draw a dimmed explanation of the buttons above it."""
-    paragraph(layout, text).active = False
 
 
 def section(layout: bpy.types.UILayout, title: str) -> bpy.types.UILayout:
-    """Draw a heading, and return the column for the buttons under it."""
-    column = layout.column()
+    """Draw a box with a heading, and return the column for the buttons in it."""
+    column = layout.box().column()
     column.label(text=title)
-    layout.separator()
     return column
 
 
