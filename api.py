@@ -19,9 +19,10 @@ from .pipeline.settings import Settings
 from .pipeline.stores.reading import read_face
 from .scene import contact_sheet
 from .scene.built_in import add_built_in_face
-from .scene.checks import find_object
+from .scene.checks import check_mesh, find_object
 from .scene.job import Job, assign_parts
 from .scene.mark_files import copy_marks, load_marks, save_marks
+from .scene.performances.controls import baking, rigging
 from .scene.performances.takes import add_take
 from .scene.sealed import opening
 from .scene.store import objects_of
@@ -45,12 +46,16 @@ __all__ = [
     "Settings",
     "TransferError",
     "add_built_in_face",
+    "add_controls",
+    "bake_to_controls",
+    "bake_to_keys",
     "copy_marks",
     "find_characters",
     "fit_meshes",
     "load_marks",
     "measure",
     "open_face",
+    "remove_controls",
     "restore_mesh",
     "save_contact_sheet",
     "save_marks",
@@ -70,6 +75,11 @@ def _object(given: ObjectOrName) -> bpy.types.Object:
 
 def _objects(given: Iterable[ObjectOrName]) -> list[bpy.types.Object]:
     return [_object(one) for one in ([given] if isinstance(given, str | bpy.types.Object) else given)]
+
+
+def _head(given: ObjectOrName) -> bpy.types.Object:
+    check_mesh(head := _object(given))
+    return head
 
 
 def _names(given: Iterable[str]) -> list[str]:
@@ -199,3 +209,29 @@ def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | 
     """Animate a head and its parts with a new action. To set options for a file, read it with `read_take` first."""
     objects = objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1])
     return add_take(objects, take if isinstance(take, Take) else read_take(take))
+
+
+@explaining_memory_errors()
+def add_controls(head: ObjectOrName, parts: Iterable[ObjectOrName] = ()) -> bpy.types.Object:
+    """Give any face with ARKit keys controls that sit on it, and return their armature.
+
+    Keys that have keyframes go on playing them until `bake_to_controls`. After a `TransferError`, nothing has changed.
+    """
+    return rigging.add_controls(objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1]))
+
+
+def remove_controls(head: ObjectOrName) -> None:
+    """Remove the controls and all that came with them. Their animation is baked to the keys first."""
+    rigging.remove_controls(_head(head))
+
+
+@explaining_memory_errors()
+def bake_to_controls(head: ObjectOrName) -> bpy.types.Action | None:
+    """Move the animation of the keys onto the controls. Return the new action, or None if no key has keyframes."""
+    return baking.bake_to_controls(_head(head))
+
+
+@explaining_memory_errors()
+def bake_to_keys(head: ObjectOrName) -> bpy.types.Action | None:
+    """Move the animation of the controls onto the keys. Return the new action, or None if nothing plays on them."""
+    return baking.bake_to_keys(_head(head))

@@ -6,6 +6,7 @@ import bpy
 
 from . import cli
 from .operators import (
+    controls,
     delivery,
     files,
     landmarks,
@@ -26,7 +27,7 @@ from .ui.panels import CLASSES as PANELS
 
 OPERATORS = (
     *(start, outlining, opening, marks, pointing, landmarks, parts),
-    *(transfer, review, matching, takes, files, delivery),
+    *(transfer, review, matching, controls, takes, files, delivery),
 )
 _OPERATOR_CLASSES = [cls for module in OPERATORS for name, cls in vars(module).items() if "_OT_" in name]
 CLASSES: tuple[type, ...] = (*properties.CLASSES, *_OPERATOR_CLASSES, *PANELS)

@@ -28,6 +28,7 @@ from . import checks
 from .animation import carry_animation
 from .job import Job
 from .meshes import ensure_object_mode, rest_positions
+from .performances.controls.rigging import update_controls
 from .store import SceneStore, object_of, objects_of, stored_meshes
 from .strands import strand_warnings
 from .vrm_addon import fill_expressions
@@ -85,7 +86,9 @@ def write_to_scene(solved: Solved, animated: Sequence[bpy.types.Object]) -> None
             report.notes.append(f"Kept the drivers or keyframes that were already on {listed(left)}")
 
     write_keys(solved, animate)
-    if clips := fill_expressions(targets):
+    clips = fill_expressions(targets)
+    update_controls(targets)
+    if clips:
         report.notes.append(f"Bound {counted(len(clips), 'expression')} of the VRM add-on, which now move the parts")
 
 
@@ -106,6 +109,7 @@ def fit_to_face(head: bpy.types.Object, objects: Sequence[bpy.types.Object], opt
     meshes = stored_meshes([head, *objects])
     report = fit_meshes(meshes[0], meshes[1:], options)
     fill_expressions([head, *objects])
+    update_controls([head, *objects])
     return report
 
 

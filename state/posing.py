@@ -14,6 +14,7 @@ from ..pipeline.names.spellings import own_spellings
 from ..pipeline.stores.standing import standing_keys
 from ..scene.checks import is_linked
 from ..scene.meshes import key_blocks
+from ..scene.performances.controls.drivers import control_drivers, engage
 from ..scene.store import SceneStore
 from .properties import State
 
@@ -37,6 +38,11 @@ def pose(state: State, weights: Mapping[str, float], amount: float = 1.0) -> Non
             standing = (
                 standing_keys(SceneStore().mesh(obj), {*expressions, *posed, *mix}) if head == state.target else {}
             )
+            for key, driver in control_drivers(obj).items():
+                if not driver.mute:
+                    _save(state, obj, key_blocks(obj)[key], saved)
+                    saved.add((obj, key))
+                    driver.mute = True
             for key, block in key_blocks(obj).items():
                 value = block.value if key in standing else amount * mix.get(key, 0.0)
                 if block.value != value or (value and block.mute):
@@ -74,6 +80,8 @@ def restore(state: State) -> None:
             saved.object.show_only_shape_key = True
         elif block := key_blocks(saved.object).get(saved.name):
             block.value, block.mute = saved.value, saved.mute
+    for obj in {saved.object for saved in state.saved_sliders} - {None}:
+        engage(obj)
     state.saved_sliders.clear()
     for character in state.characters:
         if character.review_index >= 0:

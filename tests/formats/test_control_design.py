@@ -19,7 +19,9 @@ def test_any_weights_can_be_posed_exactly_within_the_limits():
     channels, allowed = to_channels(weights), limits(dict.fromkeys(bindings, (0.0, 1.0)))
     for binding, wanted in weights.items():
         expression, variables = formula(binding)
-        played = eval(expression, {"max": np.maximum}, {name: channels[one] for name, one in variables.items()})
+        played = eval(
+            expression, {"max": np.maximum, "round": np.round}, {name: channels[one] for name, one in variables.items()}
+        )
         assert np.allclose(played, wanted), binding
     assert all(allowed[one][0] <= values.min() <= values.max() <= allowed[one][1] for one, values in channels.items())
 

@@ -19,6 +19,7 @@ TABLES = {
     "tasks": ["small", "medium", "large"],
     "features": ["small", "medium", "large"],
     "fitting": ["small", "medium", "large"],
+    "controls": ["medium"],
     "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],
     "enabling": ["once"],

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....solver.model.arrays import Floats
-from ...names.spellings import best_spelled_last, plain_spelling
+from ...names.spellings import ARKIT_NAMES, best_spelled_last, plain_spelling
 
 PREFIX = "ctl_"
 SLIDER = "slider"  # This is the role of every key that has no control on the face.
@@ -29,7 +29,7 @@ _DIRECTIONS = {"left": (X, 1), "right": (X, -1), "up": (Y, 1), "down": (Y, -1), 
 GAZE_TRAVEL = 4.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Control:
     """One bone. `keys` has the key that each direction gives, and `at` the keys whose motion may show its place.
 
@@ -148,7 +148,13 @@ def roles_of(names: Iterable[str]) -> dict[str, str]:
     """Return the role of each of a mesh's keys that has one. Of two keys that spell one role, the better gets it."""
     known = {plain_spelling(role): role for role in DRAGS}
     by_role = {known[plain]: name for name in best_spelled_last(names) if (plain := plain_spelling(name)) in known}
-    return {name: role for role, name in by_role.items()}
+    # The halves of a key have a role only in place of the whole.
+    return {name: role for role, name in by_role.items() if role in ARKIT_NAMES or whole_of(role) not in by_role}
+
+
+def whole_of(role: str) -> str:
+    """Return the ARKit key that a role is, or is one side of."""
+    return role if role in ARKIT_NAMES else role.removesuffix("Left").removesuffix("Right")
 
 
 def formula(binding: Binding) -> tuple[str, dict[str, ControlChannel]]:
@@ -170,7 +176,9 @@ def formula(binding: Binding) -> tuple[str, dict[str, ControlChannel]]:
             term = f"({term}) / {drag.control.travel:g}"
         term = term if drag.sign > 0 else f"-{term}"
         terms.append(f"max({term}, 0) + {read(drag.control.name, 'scale', drag.axis)} - 1" if drag.is_opposed else term)
-    return terms[0] if len(terms) == 1 else f"max({', '.join(terms)})", variables
+    weight = terms[0] if len(terms) == 1 else f"max({', '.join(terms)})"
+    # A bone's matrix is noisy in its last digits, and Blender skips a key only if its weight is exactly 0.
+    return f"round(({weight}) * 1e4) / 1e4", variables
 
 
 def to_channels(weights: Mapping[Binding, Floats]) -> dict[ControlChannel, Floats]:

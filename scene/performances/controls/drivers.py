@@ -121,9 +121,3 @@ def engage(obj: bpy.types.Object) -> list[str]:
     for name, curve in drivers.items():
         curve.mute = has_keyframes(obj, name)
     return [name for name, curve in drivers.items() if curve.mute]
-
-
-def release(obj: bpy.types.Object) -> None:
-    """Free an object's sliders from the controls, until `engage`."""
-    for curve in control_drivers(obj).values():
-        curve.mute = True
