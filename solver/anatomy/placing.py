@@ -12,6 +12,7 @@ import numpy as np
 from ..geometry import mesh
 from ..geometry.closest import signed_distances
 from ..geometry.vectors import dot, length, mask_of
+from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
 from ..model.names import Role
 from ..model.vocabulary import Term
@@ -31,6 +32,8 @@ _TOUCHING, _LYING, _FLOATING = 0.035, 0.06, 0.2  # the farthest from the skin: a
 _MOSTLY, _MOSTLY_NAMED = 0.6, 0.5  # fractions of an island's samples
 _STRAND = 0.7  # a piece up to this size that touches the skin grows from it
 _WHISKER = 0.02  # so does a longer one with less than this ratio of area to squared size, such as a whisker
+_MUZZLE = 0.15, 0.6  # a nose or a beard is set in between these distances from the lips, and a cigar nearer
+_BESIDE_MIDLINE = 0.8  # it reaches no farther aside than this, unlike a collar
 _STUD, _SOLID = 0.3, 0.25  # jewellery is at most this size, and at least this thick relative to its size
 _STILL_OBJECT = 0.7  # an object is still as a whole if this fraction of its area is
 _MASK = (0.15, -0.2)  # a mask covers both these heights from the lips, and a moustache does not
@@ -96,6 +99,7 @@ def place_islands(head: Head, islands: Islands) -> Places:
     over_lips, under_lips = (islands.hit_by_line(skin.mouth.centre + (0, up, 0), np.eye(3)[:FORWARD]) for up in _MASK)
     worn |= over_lips & under_lips
     grows = touching & ((size < _STRAND) | (islands.areas < _WHISKER * size**2))
+    grows |= _set_in_by_the_mouth(skin, islands, is_under)
     follows = on_face & (lying | tucked | grows | brow | (hairy & touching)) & (hairy | ~worn) & ~in_mouth
     # The pads of a pair of glasses touch the nose, but must stay still with the rest of their object.
     objects = islands.objects
@@ -107,6 +111,17 @@ def place_islands(head: Head, islands: Islands) -> Places:
     rigid = follows & ~lash & ~brow & ~hairy & (size < _STUD) & is_solid & ~lying
     follows = (follows | lash | trinket) & ~eyeball & ~spare
     return Places(eyeball, in_mouth & ~eyeball & ~lash, follows, rigid | trinket, protruding, in_doubt, eye_of)
+
+
+def _set_in_by_the_mouth(skin: Skin, islands: Islands, is_under: Bools) -> Bools:
+    """Return which islands are pushed into the skin that the mouth moves, as a nose, a wattle or a long beard is.
+
+    Held still, such a piece would come out of the skin or into the open mouth. `is_under` goes with the samples.
+    """
+    near = islands.nearest_skin[1]
+    by_mouth = skin.nearest_to(MOUTH)[near] & (skin.depth[near] > _MUZZLE[0]) & (skin.depth[near] < _MUZZLE[1])
+    aside = islands.bounds(np.abs(islands.samples[:, LEFT] - skin.mouth.centre[LEFT]))[1]
+    return np.asarray((islands.mean(is_under & by_mouth) > 0) & (aside < _BESIDE_MIDLINE))
 
 
 def distances_from_skin(skin: Skin, islands: Islands) -> Floats:

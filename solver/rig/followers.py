@@ -15,6 +15,7 @@ from ..geometry import mesh
 from ..geometry.fields import times
 from ..geometry.interpolation import fading_weights
 from ..geometry.vectors import length
+from ..marks.tracing import MOUTH
 from ..matching.proxy import Proxy
 from ..model.arrays import Bools, Floats, Ints
 from .lashes import Lashes
@@ -25,6 +26,8 @@ _BROW_REACH = 0.05, 0.3, 0.3  # In face sizes along each axis. A brow's motion i
 _ROOT_DEPTH = 0.04
 _COARSE_SKIN = 0.6  # This many spacings of the skin's vertices are added to that.
 _ON_UPPER_LIP = 0.65  # A piece between the lips rides the lower, unless this fraction of its contact is with the upper.
+_MID_LIP = 0.5  # Skin is on a lip, and not at a corner, if its `Skin.side` is beyond this.
+_OVERHANG = 0.12  # In face sizes. A piece may hang this far over the other lip than its own.
 _ISLANDS_APART = 1e3  # In brow reaches. Islands count as this far apart, so that no card is smoothed with another.
 
 
@@ -82,6 +85,10 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     points, edges = head.points[vertices], head.edges[vertices][:, vertices]
     island = mesh.islands(edges)
     apart, near = skin.nearest_outer(points, _NEAREST + 1)
+    for lip, rides in _lips_ridden(skin, edges, island, apart[:, 0], near[:, 0]).items():
+        own = skin.outer[skin.side[skin.outer] * lip >= 0]
+        apart[rides], found = cKDTree(skin.points[own]).query(points[rides], _NEAREST + 1)
+        near[rides] = own[found]
     least = np.full(island.max() + 1, np.inf)
     np.minimum.at(least, island, apart[:, 0])
     # On coarse skin the nearest vertex is far even from a part that lies on it.
@@ -95,6 +102,19 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     if (is_rigid := np.isin(vertices, anatomy.parts.rigid)).any():
         rows = sparse.diags(1.0 * ~is_rigid) @ rows + _pinned_rows(skin, island, is_rigid, apart[:, 0], near[:, 0])
     return sparse.csr_matrix(rows, dtype=np.float32)
+
+
+def _lips_ridden(skin: Skin, edges: sparse.csr_matrix, island: Ints, apart: Floats, near: Ints) -> dict[int, Bools]:
+    """Return, under 1 for the upper lip and -1 for the lower, the (k,) vertices of islands that ride that lip alone.
+
+    Those islands lie across the line where the lips part, as a drawn mouth or a long moustache does.
+    """
+    side = skin.side[near] * skin.nearest_to(MOUTH)[near]
+    is_across = np.bincount(island, (side > _MID_LIP) & (edges @ (side < -_MID_LIP) > 0)) > 0
+    on_upper, on_lower = (
+        np.bincount(island, (lip * side > _MID_LIP) & (skin.depth[near] > _OVERHANG)) > 0 for lip in (1, -1)
+    )
+    return {1: (is_across & ~on_lower)[island], -1: (is_across & on_lower & ~on_upper)[island]}
 
 
 def _pinned_rows(skin: Skin, island: Ints, is_rigid: Bools, apart: Floats, near: Ints) -> sparse.csr_matrix:

@@ -30,7 +30,7 @@ from .picture import Picture
 from .pieces import OWN_PAINT, NewPiece
 from .planning import Plan
 from .rims import Rim, add_loops
-from .stuck_mouth import paint_on, stuck_on_mouth
+from .stuck_mouth import StuckMouth, paint_on
 from .surface import Surface
 from .walls import walls_on_ball, walls_on_bead
 
@@ -64,9 +64,10 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     if modelled_mouth and (edge := modelled_mouth.edge or modelled_mouth.loop):
         lips = surface.point_of[np.r_[edge.upper, edge.lower]]
         chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
-    piece = (
-        stuck_on_mouth(face, surface, paint, local[MOUTH_OUTLINE]) if MOUTH_OUTLINE in local else np.zeros_like(chosen)
-    )
+    piece = np.zeros_like(chosen)
+    if MOUTH_OUTLINE in local:
+        piece = (stuck := StuckMouth(surface, local[MOUTH_OUTLINE])).as_paint(face, paint)
+        local[MOUTH_OUTLINE] = stuck.cut_line(bool(piece.any()))
     patch = surface.patch(face, paint, chosen | piece)
 
     work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])

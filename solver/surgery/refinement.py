@@ -18,6 +18,7 @@ from .outlines import Outlines
 from .paint import Paint
 from .patch import Patch
 from .picture import Picture
+from .stuck_mouth import StuckMouth
 from .surface import Surface
 
 _EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # The proposal may be moved by this many widths of the feature.
@@ -32,6 +33,8 @@ _LIP_POINTS = np.linspace(0, 63, 7).round().astype(int)
 def refined(face: Face, surface: Surface, paint: Paint, rough: Outlines) -> dict[str, Floats]:
     """Return those of the outlines that can be traced on the skin. The cut explains what is wrong with any other."""
     local = {name: surface.frame.points_in(outline) for name, outline in rough.items() if name not in surface.afloat}
+    if MOUTH_OUTLINE in local:
+        local[MOUTH_OUTLINE] = StuckMouth(surface, local[MOUTH_OUTLINE]).whole_row()
     if not (near := surface.near(local)).any():
         return {}
     patch, found = surface.patch(face, paint, near), dict[str, Floats]()

@@ -1,6 +1,7 @@
-"""Turns a mouth that is a thin piece stuck on the skin into paint, so that it bends with the lips and parts with them.
+"""A mouth that is made of pieces stuck on the skin. If the skin were simply cut, they would hang across the opening.
 
-Left as a piece, it would hang across the open mouth, and the lips would come through it.
+One thin, plain piece is turned into paint, so that it parts with the lips. Any others are kept, and the skin is cut
+along their lower edge, so that they ride the upper lip.
 """
 
 from __future__ import annotations
@@ -10,6 +11,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from ..anatomy.frame import LEFT, UP
+from ..geometry import mesh
 from ..geometry.vectors import length
 from ..model.arrays import Bools, Floats
 from ..model.face import Face
@@ -22,48 +25,108 @@ from .picture import Picture
 from .surface import Surface
 
 # These lengths are in mouth widths.
-_REACH = 0.8  # The piece lies within this distance of the mouth's middle.
+_REACH = 0.8  # A piece lies within this distance of the mouth's middle.
+_ON_LINE = 0.06  # It comes this near to the line between the lips.
+_LEAST_SPAN = 0.7  # Together the pieces reach this far across the mouth, which a cigar or a buck tooth does not.
+_TALLEST = 0.6  # Taller pieces are a beard or a mask.
 _MOST_RELIEF = 0.2  # A piece that stands farther off the skin is a beak or a pair of lips.
 _EDGE = 0.04  # This is the longest edge along the piece's outline.
+_HIDDEN = 0.015  # The cut runs this far above the lower edge of pieces that are kept, so that they hide it.
 
 _PIXELS = 200
-_LEAST_COVERED = 0.7  # The piece covers this fraction of the line between the lips.
+_LINE_POINTS = 13  # A long piece is followed with this many points.
+_MOST_HIDDEN = 0.3  # A piece is one of several layers if others lie under more than this fraction of it.
 _ONE_COLOUR, _MOSTLY = 0.15, 0.9  # The second fraction of it is within the first of one colour, with channels to 1.
+# The next lump in a row differs in size by at most the first factor, and in spacing by at most the second.
+_LIKE_SIZE, _LIKE_SPACING = 1.6, 1.5
 
 
-def stuck_on_mouth(face: Face, surface: Surface, paint: Paint, outline: Floats) -> Bools:
-    """Return a mask of the triangles of a thin, plain piece that lies along the (k, 3) outline. It may be empty.
+class StuckMouth:
+    """The small pieces in a front view of the mouth's (k, 3) outline, in face space. `pieces` are their islands."""
 
-    A mouth that the artist has rigged is left alone. It has layers, or keys move it. So is one in another object.
-    """
-    local, line = _in_widths(outline, surface.points), _in_widths(outline, smooth_curve(MOUTH_OUTLINE, outline))
-    is_small = np.bincount(surface.island, length(local)[surface.welded].max(axis=1) > _REACH) == 0
-    shown = np.flatnonzero(is_small[surface.island] | surface.is_skin)
-    picture = Picture(local, surface.welded[shown], _REACH, _PIXELS)
-    island = np.where(picture.is_covered, surface.island[shown][picture.triangle], -1)
-    numbers, counts = np.unique(island[picture.pixels_at(line)], return_counts=True)
-    piece, in_view = (surface.island == numbers[counts.argmax()]) & ~surface.is_skin, island == numbers[counts.argmax()]
-    if not piece.any() or counts.max() < _LEAST_COVERED * len(line):
-        return np.zeros(len(piece), bool)
-    object_of = face.evidence.object_of
-    if (
-        object_of is not None
-        and object_of[face.triangles[piece][0, 0]] not in object_of[face.triangles[surface.is_skin, 0]]
-    ):
-        return np.zeros(len(piece), bool)
-    beneath = Picture(local, surface.welded[is_small[surface.island] & ~piece], _REACH, _PIXELS).is_covered[in_view]
-    keys = [*face.keys.values(), *face.evidence.own_keys.values()]
-    if beneath.mean() > 1 - _LEAST_COVERED or any(
-        np.ptp(key[face.triangles[piece].ravel()], axis=0).any() for key in keys
-    ):
-        return np.zeros(len(piece), bool)
-    relief = (
-        picture.nearness[in_view] - Picture(local, surface.welded[surface.is_skin], _REACH, _PIXELS).nearness[in_view]
-    )
-    corners = picks((3 * shown[:, None] + np.arange(3)).ravel(), 3 * len(piece))
-    colours = picture.colours(replace(paint, parents=shown, corners=corners))[in_view]
-    is_plain = (length(colours - np.median(colours, axis=0)) < _ONE_COLOUR).mean() > _MOSTLY
-    return np.asarray(piece & is_plain & (relief.max() < _MOST_RELIEF))
+    def __init__(self, surface: Surface, outline: Floats) -> None:
+        self._surface, self._outline = surface, outline
+        self._local = local = _in_widths(outline, surface.points)
+        is_small = np.bincount(surface.island, length(local)[surface.welded].max(axis=1) > _REACH) == 0
+        self._is_small = is_small[surface.island] & ~surface.is_skin
+        self._shown = np.flatnonzero(self._is_small | surface.is_skin)
+        self._picture = picture = self._view(self._is_small | surface.is_skin)
+        island = np.r_[np.where(self._is_small, surface.island, -1)[self._shown], -1][picture.triangle]
+        line, places = _in_widths(outline, smooth_curve(MOUTH_OUTLINE, outline)), picture.places()
+        line = line[line[:, LEFT].argsort()]
+        off_line = np.abs(places[..., UP] - np.interp(places[..., LEFT], line[:, LEFT], line[:, UP], np.inf, np.inf))
+        self.pieces = np.setdiff1d(island[off_line < _ON_LINE], -1)
+        self._island = np.where(np.isin(island, self.pieces) & np.isfinite(off_line), island, -1)
+        self._columns = np.flatnonzero((self._island >= 0).any(axis=1))
+        heights = (self._island[self._columns] >= 0).sum(axis=1) * picture.pixel
+        if len(self.pieces) and (np.ptp(self._columns) * picture.pixel < _LEAST_SPAN or np.median(heights) > _TALLEST):
+            self.pieces = self.pieces[:0]
+
+    def as_paint(self, face: Face, paint: Paint) -> Bools:
+        """Return a mask of the face's triangles that should become paint, which may be empty.
+
+        A mouth that the artist has rigged is kept. It has layers, or keys move it. So is one in another object.
+        """
+        surface, in_view = self._surface, self._island >= 0
+        piece = np.isin(surface.island, self.pieces)
+        vertices, object_of = face.triangles[piece].ravel(), face.evidence.object_of
+        if (
+            len(self.pieces) != 1
+            or (object_of is not None and object_of[vertices[0]] not in object_of[face.triangles[surface.is_skin, 0]])
+            or self._view(self._is_small & ~piece).is_covered[in_view].mean() > _MOST_HIDDEN
+            or any(
+                np.ptp(key[vertices], axis=0).any() for key in (*face.keys.values(), *face.evidence.own_keys.values())
+            )
+        ):
+            return np.zeros(len(piece), bool)
+        relief = self._picture.nearness[in_view] - self._view(surface.is_skin).nearness[in_view]
+        corners = picks((3 * self._shown[:, None] + np.arange(3)).ravel(), 3 * len(piece))
+        colours = self._picture.colours(replace(paint, parents=self._shown, corners=corners))[in_view]
+        is_plain = (length(colours - np.median(colours, axis=0)) < _ONE_COLOUR).mean() > _MOSTLY
+        return np.asarray(piece & is_plain & (relief.max() < _MOST_RELIEF))
+
+    def cut_line(self, is_paint: bool) -> Floats:
+        """Return the (k, 3) outline to cut: along the middle of paint, and else along the pieces' lower edge."""
+        if not len(self.pieces):
+            return self._outline
+        # Each column is read from the top down to the end of its first piece, since the next may be a lower lip.
+        island, places = self._island[self._columns, ::-1], self._picture.places()[self._columns, ::-1]
+        rows, top = np.arange(len(island)), (island >= 0).argmax(axis=1)
+        piece = island[rows, top]
+        bottom = ((island != piece[:, None]) & (np.arange(_PIXELS) > top[:, None])).argmax(axis=1) - 1
+        line = (places[rows, top] + places[rows, bottom]) / 2 if is_paint else places[rows, bottom] + (0, _HIDDEN)
+        if len(np.unique(piece)) > 2:  # A row of lumps gives one point for each, so that the cut does not scallop.
+            chosen = np.sort([np.where(piece == each, line[:, UP], np.inf).argmin() for each in np.unique(piece)])
+        else:
+            chosen = np.unique(np.linspace(0, len(line) - 1, _LINE_POINTS).round().astype(int))
+        on_skin = self._view(self._surface.is_skin).surface_at(line[chosen])
+        return np.asarray(on_skin * width_of(self._outline) + self._outline.mean(axis=0))
+
+    def whole_row(self) -> Floats:
+        """Return the outline, lengthened to the ends of a row of like lumps, such as pebbles or stitches."""
+        if len(self.pieces) < 2:
+            return self._outline
+        surface = self._surface
+        areas = length(mesh.area_normals(surface.points, surface.welded))
+        totals = np.bincount(surface.island, areas) + 1e-30
+        middles = mesh.middles(surface.points, surface.welded)
+        centres = np.stack([np.bincount(surface.island, areas * axis) / totals for axis in middles.T], axis=1)
+        is_like = np.abs(np.log(totals / np.median(totals[self.pieces]))) < 2 * np.log(_LIKE_SIZE)
+        row = list(self.pieces[centres[self.pieces, LEFT].argsort()])
+        for _ in range(2):
+            while True:
+                step = centres[row[-1]] - centres[row[-2]]
+                # The next lump lies about one more step on, which is never back along the row.
+                misses = np.where(is_like, length(centres - centres[row[-1]] - step), np.inf)
+                misses[row] = np.inf
+                if misses.min() >= (_LIKE_SPACING - 1) * length(step):
+                    break
+                row.append(misses.argmin())
+            row.reverse()
+        return centres[row] if len(row) > len(self.pieces) else self._outline
+
+    def _view(self, chosen: Bools) -> Picture:
+        return Picture(self._local, self._surface.welded[chosen], _REACH, _PIXELS)
 
 
 def paint_on(patch: Patch, piece: Bools, outline: Floats) -> Spot | None:

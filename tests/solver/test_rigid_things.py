@@ -93,6 +93,12 @@ def test_tusks_ride_the_jaw_and_fangs_the_skull(figure, keys_of):
     assert len(seen) == 2
 
 
+def test_a_long_wattle_that_is_set_into_the_chin_goes_with_the_jaw(figure, keys_of):
+    path = pieces._on_skin(figure, np.array([(0, -0.35, 0.0)])) + np.outer(np.linspace(0, 1, 8), (0, -1.2, 0.4))
+    wearing = figure.plus(*pieces._solid(path, np.eye(3)[0], 0.2, 0.12, 12), (0.8, 0.1, 0.1), "Material.1", 0)
+    assert keys_of(wearing, ["jawOpen"])[0, len(figure.points) :, UP].max() < -0.1
+
+
 def test_a_moustache_bends_with_the_lip(figure, keys_of):
     smile = keys_of(dressed(figure, pieces.moustache), ["mouthSmileLeft"])[0, len(figure.points) :]
     assert np.ptp(length(smile)) > 0.05

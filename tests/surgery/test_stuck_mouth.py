@@ -14,6 +14,9 @@ from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.opening import open_face
 from expression_transfer.solver import Material, Role
 from expression_transfer.solver.geometry.curves import resample
+from expression_transfer.solver.surgery.sheets import Sheets
+from expression_transfer.solver.surgery.stuck_mouth import StuckMouth
+from expression_transfer.solver.surgery.surface import Surface
 from tools.heads.head import joined, piece
 from tools.heads.parts import grid_quads
 from tools.heads.sealing import sealed, true_outlines
@@ -56,7 +59,26 @@ def test_a_strip_is_kept_if(make_head, why):
         face = replace(
             face, keys={"wide": face.vertices * (0.2, 0, 0) * np.isin(np.arange(len(face.vertices)), strip)[:, None]}
         )
-    assert np.isin(strip, open_face(face, true_outlines(head)).originals).all()
+    opened = open_face(face, true_outlines(head))
+    assert np.isin(strip, opened.originals).all()
+    # It rides the upper lip, so the open jaw neither stretches it nor is hidden behind it.
+    face, lips = opened.face, true_outlines(head)["mouth"]
+    jaw = with_keys(face)["jawOpen"]
+    top, bottom = np.split(jaw[np.isin(opened.originals, strip)], 2)
+    assert np.abs(top - bottom).max() < 0.04 * np.ptp(lips[:, 0])
+    assert share_showing(face, front_view(face, lips, jaw, 1)[1], "part_tongue") > 0.003
+
+
+def test_a_proposed_outline_is_lengthened_to_the_ends_of_a_row_of_pebbles(make_head):
+    head = make_head(2)
+    outlines, line = true_outlines(head), resample(head.vertices[head.marks["lip_upper"]], 7)
+    size = np.ptp(line[:, 0])
+    square = size * np.array([(x, -0.1, z) for z in (0.05, -0.05) for x in (-0.05, 0.05)])
+    pebbles = [piece(place + square, grid_quads(2, 2, False), "head", Role.FOLLOWER, (0, 0, 1)) for place in line]
+    face = joined(replace(sealed(head), texturing=None), *pebbles).face()
+    surface = Surface.of(Sheets(face), outlines)
+    row = StuckMouth(surface, surface.frame.points_in(line[2:5] - (0, 0.1 * size, 0))).whole_row()
+    assert len(row) == 7 and np.ptp(row[:, 0]) * surface.frame.size == pytest.approx(size, rel=0.05)
 
 
 @pytest.mark.parametrize("is_rigged", [False, True])
