@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,13 +26,14 @@ _FLOAT_ROUNDING = 16 * float(np.finfo(np.float32).eps)
 
 @dataclass(frozen=True, eq=False)
 class EditedMesh:
-    """A mesh as it is in Blender now, with all of its keys in order."""
+    """A mesh as it is in Blender now, with all of its keys in order. `follows` names the head that drives each."""
 
     name: str
     rest: Floats
     triangles: Ints
     keys: Mapping[str, Motion]
     ledger: Ledger
+    follows: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from ..pipeline.stores.ledger import RECORD, record_keys
 from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .atomic import Approval
-from .fbx.animations import add_weights_clip
+from .fbx.animations import add_weights_clip, follow_takes
 from .fbx.objects import Objects
 from .fbx.shapes import FbxMesh
 from .fbx.tree import Tree
@@ -75,12 +75,19 @@ def _patch_fbx(
     matches = {in_file[match.stored]: match for match in match_meshes(meshes, list(in_file), original.name)}
     shapes = {mesh: match.changed_keys() for mesh, match in matches.items()}
     changed = [mesh for mesh, keys in shapes.items() if keys]
+    added = [(mesh, key) for mesh in changed for key in shapes[mesh] if not mesh.channel(key)]
     for number, mesh in enumerate(changed):
         if any(other.geometry is mesh.geometry for other in changed[:number]):
             mesh.separate()
         mesh.add_shapes(shapes[mesh])
         if (ledger := matches[mesh].edited.ledger).entries:
             mesh.set_text(RECORD, ledger.text(for_file=True))
+    by_name, followers = {match.edited.name: mesh for mesh, match in matches.items()}, {}
+    for mesh, key in added:
+        head = by_name.get(matches[mesh].edited.follows.get(key, ""))
+        if head and (leader := head.channel(key)) and (channel := mesh.channel(key)):
+            followers[channel] = leader
+    follow_takes(objects, followers)
     for clip in clips:
         add_weights_clip(objects, list(shapes), clip)
     objects.tree.save(copy, approve)

@@ -72,6 +72,21 @@ def add_weights_clip(objects: Objects, meshes: Sequence[FbxMesh], clip: WeightsC
         take.add(b"ReferenceTime", *span)
 
 
+def follow_takes(objects: Objects, followers: Mapping[Node, Node]) -> None:
+    """Make new channels play in the file's takes as others do. `followers` maps each to the channel that it follows."""
+    layers = objects.all(b"AnimationLayer") if followers else []
+    layer_of = {node: layer for layer in layers for node in objects.inputs(layer, b"AnimationCurveNode")}
+    for channel, leader in followers.items():
+        for node in (node for node in objects.inputs(leader, b"AnimationCurveNode") if node in layer_of):
+            copy = objects.add(b"AnimationCurveNode", name_of(node), b"AnimCurveNode", owner=layer_of[node])
+            copy.children, copy.is_closed = list(node.children), node.is_closed
+            objects.connect(copy, channel, b"DeformPercent")
+            for curve in objects.inputs(node, b"AnimationCurve"):
+                own = objects.add(b"AnimationCurve", name_of(curve), b"AnimCurve")
+                own.children, own.is_closed = list(curve.children), curve.is_closed
+                objects.connect(own, copy, b"d|DeformPercent")
+
+
 def _add_curve(objects: Objects, layer: Node, channel: Node, ticks: Floats, percents: Floats) -> None:
     node = objects.add(b"AnimationCurveNode", "DeformPercent", b"AnimCurveNode", owner=layer)
     node.add(b"Properties70").add(b"P", b"d|DeformPercent", b"Number", b"", b"A", float(percents[0]))

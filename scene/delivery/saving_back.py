@@ -15,8 +15,9 @@ from ...pipeline.stores.ledger import Ledger
 from ...pipeline.stores.store import StoredMesh
 from ...solver.model.result import Motion
 from .. import checks
+from ..animation import linked_head
 from ..meshes import ensure_object_mode
-from ..store import stored_meshes
+from ..store import object_of, stored_meshes
 
 
 def save_keys_back(
@@ -36,4 +37,5 @@ def save_keys_back(
 
 def _edited(mesh: StoredMesh) -> EditedMesh:
     keys = {name: Motion.of(mesh.key_offsets(name)) for name in mesh.key_names()}
-    return EditedMesh(mesh.name, mesh.rest, mesh.triangles, keys, Ledger(mesh))
+    follows = {name: head.name for name in keys if (head := linked_head(object_of(mesh), name))}
+    return EditedMesh(mesh.name, mesh.rest, mesh.triangles, keys, Ledger(mesh), follows)
