@@ -22,8 +22,9 @@ from .scene.built_in import add_built_in_face
 from .scene.checks import check_mesh, find_object
 from .scene.job import Job, assign_parts
 from .scene.mark_files import copy_marks, load_marks, save_marks
+from .scene.meshes import active_scene
+from .scene.performances import takes
 from .scene.performances.controls import baking, rigging
-from .scene.performances.takes import add_take
 from .scene.sealed import opening
 from .scene.store import objects_of
 from .scene.transfer import find_heads, fit_to_face, measure_steps, run_transfer
@@ -39,6 +40,8 @@ __all__ = [
     "Review",
     "Take",
     "check",
+    "add_life",
+    "add_take",
     "import_take",
     "read_take",
     "Report",
@@ -205,10 +208,41 @@ def save_contact_sheet(
 
 
 @explaining_memory_errors()
+def add_take(
+    head: ObjectOrName,
+    parts: Iterable[ObjectOrName],
+    take: Take | Path | str,
+    *,
+    start: int | None = None,
+    regions: str | Iterable[str] | None = None,
+    strength: float = 1.0,
+    bones: bool = False,
+) -> ImportedTake:
+    """Lay a take over what plays, from the frame `start` or the playhead. With `bones`, it turns the head and eyes.
+
+    `regions` are among "mouth", "eyes" and "brows". To set options for a file, read it with `read_take` first.
+    """
+    return takes.add_take(_face(head, parts), _take(take).limited(regions, strength), start, bones=bones)
+
+
+@explaining_memory_errors()
 def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:
-    """Animate a head and its parts with a new action. To set options for a file, read it with `read_take` first."""
-    objects = objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1])
-    return add_take(objects, take if isinstance(take, Take) else read_take(take))
+    """Play a take from the scene's first frame, in place of the earlier takes, which are muted."""
+    return takes.add_take(_face(head, parts), _take(take), active_scene().frame_start, alone=True)
+
+
+@explaining_memory_errors()
+def add_life(
+    head: ObjectOrName,
+    parts: Iterable[ObjectOrName] = (),
+    *,
+    frames: tuple[int, int] | None = None,
+    seed: int = 0,
+    regions: str | Iterable[str] | None = None,
+    strength: float = 1.0,
+) -> ImportedTake:
+    """Add blinks, eye darts and small brow moves from the first to the last of `frames`, or over the whole scene."""
+    return takes.add_life(_face(head, parts), frames, seed, regions, strength)
 
 
 @explaining_memory_errors()
@@ -217,7 +251,7 @@ def add_controls(head: ObjectOrName, parts: Iterable[ObjectOrName] = ()) -> bpy.
 
     Keys that have keyframes go on playing them until `bake_to_controls`. After a `TransferError`, nothing has changed.
     """
-    return rigging.add_controls(objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1]))
+    return rigging.add_controls(_face(head, parts))
 
 
 def remove_controls(head: ObjectOrName) -> None:
@@ -235,3 +269,11 @@ def bake_to_controls(head: ObjectOrName) -> bpy.types.Action | None:
 def bake_to_keys(head: ObjectOrName) -> bpy.types.Action | None:
     """Move the animation of the controls onto the keys. Return the new action, or None if nothing plays on them."""
     return baking.bake_to_keys(_head(head))
+
+
+def _face(head: ObjectOrName, parts: Iterable[ObjectOrName]) -> list[bpy.types.Object]:
+    return objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1])
+
+
+def _take(take: Take | Path | str) -> Take:
+    return take if isinstance(take, Take) else read_take(take)

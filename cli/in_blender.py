@@ -88,7 +88,7 @@ class OpenedScene(Opened):
         return fit_to_face(object_of(head), objects_of(meshes), options)
 
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:
-        added = add_take(objects_of(meshes), take)
+        added = add_take(objects_of(meshes), take, active_scene().frame_start, alone=True)
         self._clips.append(take.as_clip([mesh.key_names() for mesh in meshes], meshes[0].name, frame_rate())[0])
         return added
 

@@ -1,5 +1,6 @@
 """Operators that deliver the finished character: into a copy of its original file, or as an export."""
 
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -78,16 +79,18 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
         from ..scene.delivery.saving_back import save_keys_back
         from ..scene.editing.modes import object_mode
         from ..scene.performances.clips import sampled_clips
+        from ..scene.performances.mixing import add_mixed_clip
         from ..state.records import target_of
 
         original = chosen_path(self)
         if not original.is_file():
             raise TransferError("Pick the file that the character was imported from")
         copy = self._copy(original)
-        with object_mode():
+        with object_mode(), ExitStack() as undo:
             face, take = face_objects(state, state.target), target_of(state).take_name
-            # Only the take is added, since the file already has its other clips.
-            clips = [clip for clip in sampled_clips(face) if clip.name == take] if take else []
+            # Only takes are added, since the file already has its other clips.
+            names = {take, *add_mixed_clip(face, undo)} - {""}
+            clips = [clip for clip in sampled_clips(face) if clip.name in names] if names else []
             keys = save_keys_back(face, original, copy, clips)
         self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")
         for warning in file_licence_warnings(original):

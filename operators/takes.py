@@ -1,12 +1,13 @@
-"""Operators that animate the face: they play the built-in test, or import a recorded take."""
+"""Operators that animate the face: they play the built-in test, lay a recorded take, or add life."""
 
 # The stubs of Blender's file mixins clash with Operator.
 # mypy: disable-error-code="misc"
 
 import time
+from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
 from ..pipeline.names.spellings import by_arkit_name
@@ -16,6 +17,9 @@ from ..state.properties import State, state_of
 from ..state.session import JobStatus, redraw, session
 from .base import Action, Status, is_stop_key
 from .files import chosen_path
+
+if TYPE_CHECKING:
+    from ..pipeline.performances.takes import ImportedTake, Take
 
 _FRAME_SECONDS = 1 / 60
 
@@ -83,13 +87,39 @@ def _before_saving(*_: object) -> None:
     posing.restore(state_of(bpy.context))
 
 
-class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
-    """Animate the face from a Live Link Face CSV or a Rhubarb Lip Sync file. Its current action is stashed"""
+class _LaysTake(Action):
+    """The options that every kind of take has."""
+
+    strength: FloatProperty(
+        name="Strength", description="Scale the motion. Below 1, blinks do not shut", default=1, min=0.01, max=2
+    )
+
+    why_not = staticmethod(needs_keys)
+
+
+_MOUTH = ("mouth", "Mouth", "The jaw, lips, tongue, cheeks and nose")
+_UPPER_FACE = [("eyes", "Eyes", "The lids and the gaze"), ("brows", "Brows", "The brows")]
+
+
+class EXPRESSION_TRANSFER_OT_import_take(_LaysTake, ImportHelper):
+    """Lay a capture's CSV, or a Rhubarb or Papagayo lip sync, over the face's animation, from the playhead"""
 
     bl_idname = "expression_transfer.import_take"
     bl_label = "Import Take"
 
     filter_glob: StringProperty(default="*.csv;*.tsv;*.txt;*.json;*.xml;*.dat", options={"HIDDEN"})
+    regions: EnumProperty(
+        name="Regions",
+        items=[_MOUTH, *_UPPER_FACE],
+        default={"mouth", "eyes", "brows"},
+        options={"ENUM_FLAG", "SKIP_SAVE"},
+    )
+    bones: BoolProperty(
+        name="Turn Head and Eye Bones", description="Turn those bones by the capture's angles", options={"SKIP_SAVE"}
+    )
+    alone: BoolProperty(
+        name="Mute Earlier Takes", description="Play this take in their place, to compare it", options={"SKIP_SAVE"}
+    )
     use_neutral: BoolProperty(
         name="Set a Neutral Frame",
         description="Use one frame as the face at rest. An uncalibrated take needs this",
@@ -110,22 +140,70 @@ class EXPRESSION_TRANSFER_OT_import_take(Action, ImportHelper):
         description="Swap the jaw's and mouth's left and right if the take has them mirrored, as Live Link Face does",
         default=True,
     )
-
-    why_not = staticmethod(needs_keys)
+    rate: FloatProperty(
+        name="File's Frame Rate",
+        description="For a file that counts frames. With 0, a DAT file is read at 24",
+        min=0,
+        max=1000,
+        options={"SKIP_SAVE"},
+    )
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..formats.takes import read_take
-        from ..scene.performances.takes import add_take, frame_rate
-        from ..state import posing, records, reviewing
+        from ..scene.performances.takes import frame_rate
 
-        neutral = (self.neutral_frame - current().scene.frame_start) / frame_rate() if self.use_neutral else None
-        take = read_take(chosen_path(self), neutral=neutral, smoothing=self.smoothing, swap_sides=self.swap_sides)
-        target = records.target_of(state)
+        neutral = (self.neutral_frame - current().scene.frame_current) / frame_rate() if self.use_neutral else None
+        options = {"smoothing": self.smoothing, "swap_sides": self.swap_sides, "rate": self.rate or None}
+        take = read_take(chosen_path(self), neutral=neutral, **options)
+        lay_take(self, state, take.limited(sorted(self.regions), self.strength), bones=self.bones, alone=self.alone)
+
+
+class EXPRESSION_TRANSFER_OT_add_life(_LaysTake):
+    """Add blinks, eye darts and small brow moves to the face's animation, over a range of frames"""
+
+    bl_idname = "expression_transfer.add_life"
+    bl_label = "Add Life"
+
+    first: IntProperty(name="From Frame", description="By default, where playback starts", options={"SKIP_SAVE"})
+    last: IntProperty(name="To Frame", description="By default, where playback ends", options={"SKIP_SAVE"})
+    regions: EnumProperty(name="Regions", items=_UPPER_FACE, default={"eyes", "brows"}, options={"ENUM_FLAG"})
+    seed: IntProperty(name="Seed", description="Each number gives another performance", min=0)
+
+    def _frames(self) -> tuple[int, int]:
+        scene, is_set = current().scene, self.properties.is_property_set
+        preview = scene.use_preview_range and (scene.frame_preview_start, scene.frame_preview_end)
+        first, last = preview or (scene.frame_start, scene.frame_end)
+        return self.first if is_set("first") else first, self.last if is_set("last") else last
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        self.first, self.last = self._frames()
+        status: Status = current().window_manager.invoke_props_dialog(self)
+        return status
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.performances.takes import add_life
+        from ..state import posing, records
+
         posing.restore(state)
-        imported = add_take(target.objects(), take)
-        reviewing.remember_take(target, imported.action, take)
-        if imported.warnings:
-            self.warn("\n".join(imported.warnings))
-        else:
-            session.tell(". ".join([imported.summary(), *imported.notes, "Check Keys now reviews it"]))
-        self.report({"INFO"}, imported.summary())
+        objects = records.target_of(state).objects()
+        _tell(self, add_life(objects, self._frames(), self.seed, sorted(self.regions), self.strength))
+
+
+def lay_take(operator: Action, state: State, take: "Take", *, bones: bool = False, alone: bool = False) -> None:
+    """Lay a take on the panel's target from the playhead, keep its extremes for the review, and say what happened."""
+    from ..scene.performances.takes import add_take
+    from ..state import posing, records, reviewing
+
+    target = records.target_of(state)
+    posing.restore(state)
+    imported = add_take(target.objects(), take, bones=bones, alone=alone)
+    reviewing.remember_take(target, imported.action, take)
+    _tell(operator, imported)
+
+
+def _tell(operator: Action, imported: "ImportedTake") -> None:
+    if imported.warnings:
+        operator.warn("\n".join(imported.warnings))
+    else:
+        session.tell(". ".join([imported.summary(), *imported.notes]))
+    operator.report({"INFO"}, imported.summary())

@@ -37,7 +37,7 @@ def nla_strips(animation: Any) -> list[Any]:
     return [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
 
 
-def _action_curves(user: Any) -> Any:
+def action_curves(user: Any) -> Any:
     """Return the F-curves that animation data or an NLA strip plays, or None. Actions have slots from Blender 4.4."""
     if user is None or user.action is None:
         return None
@@ -57,7 +57,7 @@ def all_curves(action: Any) -> list[bpy.types.FCurve]:
 
 def keyframes_in(user: Any, name: str) -> bpy.types.FCurve | None:
     """Return a key's F-curve in the action that animation data or an NLA strip plays."""
-    curves = _action_curves(user)
+    curves = action_curves(user)
     return curves.find(_path(name)) if curves else None
 
 
@@ -217,7 +217,7 @@ def _copy_keyframes(curve: bpy.types.FCurve, target: bpy.types.Object, name: str
         animation.action = bpy.data.actions.new(f"{keys_of(target).name}Action")
         undo.callback(bpy.data.actions.remove, animation.action)
     key_blocks(target)[name].keyframe_insert("value")  # This makes the slot and the curve in any Blender.
-    curves = _action_curves(animation)
+    curves = action_curves(animation)
     copy = curves.find(_path(name))
     undo.callback(curves.remove, copy)
     copy.extrapolation, copy.mute, copy.auto_smoothing = curve.extrapolation, curve.mute, curve.auto_smoothing
@@ -244,10 +244,13 @@ def _copy_strips(source: bpy.types.Object, target: bpy.types.Object, undo: ExitS
         for strip in track.strips:
             if strip.action is None:  # It is a transition or a group of strips.
                 continue
-            new = copy.strips.new(strip.name, int(strip.frame_start), strip.action)
-            for attribute in _STRIP_SETTINGS:
-                if hasattr(strip, attribute):
-                    setattr(new, attribute, getattr(strip, attribute))
+            copy_strip_settings(strip, copy.strips.new(strip.name, int(strip.frame_start), strip.action))
+
+
+def copy_strip_settings(strip: Any, copy: Any) -> None:
+    for attribute in _STRIP_SETTINGS:
+        if hasattr(strip, attribute):
+            setattr(copy, attribute, getattr(strip, attribute))
 
 
 _STRIP_SETTINGS = (

@@ -29,6 +29,7 @@ from .animation import carry_animation
 from .job import Job
 from .meshes import ensure_object_mode, rest_positions
 from .performances.controls.rigging import update_controls
+from .performances.layers import share_takes
 from .store import SceneStore, object_of, objects_of, stored_meshes
 from .strands import strand_warnings
 from .vrm_addon import fill_expressions
@@ -109,6 +110,8 @@ def fit_to_face(head: bpy.types.Object, objects: Sequence[bpy.types.Object], opt
     meshes = stored_meshes([head, *objects])
     report = fit_meshes(meshes[0], meshes[1:], options)
     fill_expressions([head, *objects])
+    for obj in (obj for obj in objects if report.keys.get(obj.name) and not checks.is_linked(obj)):
+        share_takes(head, obj, ExitStack())
     update_controls([head, *objects])
     return report
 

@@ -26,6 +26,10 @@ AXES = ("Yaw", "Pitch", "Roll")
 # These sums of keys are highest where the lids or the lips are shut.
 _CLOSING = {"eyes": {"eyeBlinkLeft": 1, "eyeBlinkRight": 1}, "mouth": {"mouthClose": 1, "jawOpen": -1}}
 _LEAST_CLOSING = 0.1  # A closure changes such a sum by at least this weight.
+_ARTICULATORS = (
+    *("jaw", "mouthClose", "mouthFunnel", "mouthPucker", "mouthRoll", "mouthPress"),
+    *("mouthLowerDown", "mouthUpperUp", "mouthShrug", "mouthStretch"),
+)
 RATE = 60  # A performance that has no rate of its own gets this many samples a second.
 _NEUTRAL_SECONDS = 0.1  # The neutral pose is the median over this long to each side, which removes jitter.
 _VISEME = re.compile(r"(?:^|[._])v(?:iseme)?_([a-z]{1,3})$", re.IGNORECASE)  # This matches vrc.v_aa and viseme_PP.
@@ -185,6 +189,11 @@ def region_of(key: str) -> str:
     """Return which of the `REGIONS` an ARKit key, in any spelling, or a viseme moves."""
     name = arkit_name(key) or ""
     return "brows" if name.startswith("brow") else "eyes" if name.startswith(("eye", "cheekSquint")) else "mouth"
+
+
+def is_articulation(key: str) -> bool:
+    """Whether a key is a viseme, or one of the ARKit keys that shape speech. Smiles and frowns are not."""
+    return bool(_VISEME.search(key)) or (arkit_name(key) or "").startswith(_ARTICULATORS)
 
 
 def _visemes(wanted: Iterable[str], key_names: Iterable[str]) -> dict[str, str]:

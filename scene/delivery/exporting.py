@@ -26,6 +26,7 @@ from ...pipeline.stores.ledger import RECORD, Ledger, record_keys, record_text
 from ...solver.model.errors import TransferError
 from ..meshes import active_scene, key_blocks, mesh_of
 from ..performances.clips import add_fbx_takes, pin_actions, share_clips
+from ..performances.mixing import add_mixed_clip
 from ..sealed.outline_objects import SEALED_MESH, outline_objects
 from ..store import object_of, stored_meshes
 from ..temporary import rest_pose, set_for_now, set_property_for_now, swap_mesh
@@ -72,6 +73,7 @@ def export_objects(
         for obj in meshes:
             for name in (SEALED_MESH, RECORD):  # Otherwise these would be among the exported custom properties.
                 set_property_for_now(mesh_of(obj), name, None, undo)
+        played = add_mixed_clip(objects, undo)
         _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
         if joined:
             objects = join_face(joined, objects, undo)
@@ -88,7 +90,10 @@ def export_objects(
         # The exporters know suffixes only in lower case, and the names of side files must be valid text.
         stem = os.fsencode(scratch.stem).decode(errors="backslashreplace").replace("\\", "_")
         plain = scratch.with_name(stem + suffix)
-        (_export_fbx if suffix == ".fbx" else _export_gltf)(plain, collection, meshes, transferred, undo)
+        if suffix == ".fbx":
+            _export_fbx(plain, collection, meshes, transferred, undo)
+        else:
+            _export_gltf(plain, collection, meshes, transferred, played[:1], undo)
         plain.replace(scratch)
     return [f"Exported without modifiers, which would cost the shape keys: {quoted(unapplied)}"] if unapplied else []
 
@@ -150,6 +155,7 @@ def _export_gltf(
     collection: bpy.types.Collection,
     meshes: Collection[bpy.types.Object],
     transferred: KeysByMesh,
+    first_clips: Collection[str],
     undo: ExitStack,
 ) -> None:
     share_clips(meshes, undo)
@@ -171,5 +177,7 @@ def _export_gltf(
     store = GltfStore(path)
     for name, mesh in store.shown.items():  # The exporter has split and renumbered the vertices.
         record_keys(mesh, [key for key in transferred.get(name, ()) if mesh.key_state(key)])
+    # Viewers start with the first animation.
+    store.document.json.get("animations", []).sort(key=lambda clip: clip.get("name") not in first_clips)
     add_missing_normals(store.document, store.instances)
     store.write_file(path, ())

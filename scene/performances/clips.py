@@ -15,7 +15,6 @@ from ...pipeline.performances.clips import WeightsClip
 from ...pipeline.stores.standing import can_stand
 from ...solver.model.arrays import Floats
 from ..animation import (
-    ensure_animation,
     key_animation,
     key_driver,
     keyframes_in,
@@ -25,6 +24,7 @@ from ..animation import (
 )
 from ..meshes import active_scene, key_blocks, keys_of, mesh_of
 from ..temporary import set_for_now, swap_mesh
+from .layers import add_track
 
 _UNNAMED_TRACKS = ("NlaTrack", "[Action Stash]")
 
@@ -96,15 +96,7 @@ def _rest_stashed_clips(obj: bpy.types.Object, undo: ExitStack) -> None:
 
 
 def _add_track(owner: Any, clip: _ActionClip, start: int, undo: ExitStack) -> Any:
-    tracks = ensure_animation(owner, undo).nla_tracks
-    track = tracks.new()
-    undo.callback(tracks.remove, track)
-    track.name = clip.name
-    strip = track.strips.new(clip.name, start, clip.action)
-    strip.name, strip.extrapolation = clip.name, "NOTHING"
-    if clip.action_slot:
-        strip.action_slot = clip.action_slot
-    return track
+    return add_track(owner, clip.name, clip.action, clip.action_slot, start, undo)
 
 
 def share_clips(meshes: Collection[bpy.types.Object], undo: ExitStack) -> None:

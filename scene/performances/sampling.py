@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import bpy
@@ -41,6 +41,31 @@ def played_weights(objects: Sequence[bpy.types.Object], frames: Sequence[int]) -
             for keys, table in zip(copies, tables, strict=True)
         ]
         return {name: values.astype(float) for column in reversed(columns) for name, values in column}
+
+
+def played_values(
+    obj: Any, addresses: Iterable[tuple[str, int]], frames: Sequence[int]
+) -> dict[tuple[str, int], Floats]:
+    """Return the (k,) values at k frames of those of an object's properties that exist, by data path and index."""
+    paths = {}
+    for path, index in sorted(addresses):
+        with suppress(ValueError):  # An action may have been made for bones that this object lacks.
+            is_array = hasattr(obj.path_resolve(path), "__len__")
+            if isinstance(obj.path_resolve(full := f"{path}[{index}]" if is_array else path), int | float):
+                paths[path, index] = full
+    with ExitStack() as undo:
+        scene: Any = bpy.data.scenes.new("Sampling")
+        undo.callback(bpy.data.scenes.remove, scene)
+        copy: Any = obj.copy()
+        undo.callback(bpy.data.objects.remove, copy)
+        copy.parent, copy.hide_viewport = None, False
+        scene.collection.objects.link(copy)
+        table = np.empty((len(frames), len(paths)))
+        for row, frame in enumerate(frames):
+            scene.frame_set(frame)
+            played = copy.evaluated_get(scene.view_layers[0].depsgraph)
+            table[row] = [played.path_resolve(path) for path in paths.values()]
+        return dict(zip(paths, table.T, strict=True))
 
 
 def _keys_alone(obj: bpy.types.Object, scene: Any, undo: ExitStack) -> Any:

@@ -1,26 +1,54 @@
-"""Turns a take into an action on a head and its parts."""
+"""Lays a take in the NLA of a head and its parts, or of their controls, and of the bones that it turns."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...pipeline.performances.clips import is_numbered_copy
-from ...pipeline.performances.takes import ImportedTake, Take
-from ...pipeline.report import listed
+from ...pipeline.performances.life import life
+from ...pipeline.performances.takes import ImportedTake, Take, is_articulation, region_of
+from ...pipeline.report import listed, quoted
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
-from ..animation import LINK_VARIABLE, ensure_animation, key_animation, keyframes_in, nla_strips
+from ..animation import LINK_VARIABLE, action_curves, ensure_animation, key_driver, nla_strips
 from ..checks import is_linked
 from ..editing.context import current
 from ..meshes import key_blocks, keys_of, read_array
-from .clips import active_action, rest_keys
+from ..temporary import set_for_now
+from . import layers
+from .actions import Channel, new_action
+from .clips import rest_keys
+from .controls.baking import bake_to_controls
+from .controls.drivers import control_channels, controls_of, rig_read_by
+from .turning import turning_channels
 
-_LINEAR = 1  # This is how Blender stores a keyframe's linear interpolation.
+_LAST_FRAME = 1_048_574  # Blender's timeline ends here.
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """The curves of one new action, and the objects that play it, either themselves or on their keys.
+
+    No strip below is to show through the `claimed` channels, whose values do not count.
+    """
+
+    id_type: str
+    objects: Sequence[bpy.types.Object]
+    channels: Sequence[Channel]
+    blend: str
+    claimed: Sequence[Channel] = ()
+
+    def owners(self) -> list[Any]:
+        return list(dict.fromkeys(map(keys_of, self.objects) if self.id_type == "KEY" else self.objects))
+
+    def addresses(self) -> set[layers.Address]:
+        return {(channel.path, channel.index) for channel in self.channels}
 
 
 def frame_rate() -> float:
@@ -28,116 +56,195 @@ def frame_rate() -> float:
     return float(render.fps / render.fps_base)
 
 
-def add_take(objects: Sequence[bpy.types.Object], take: Take) -> ImportedTake:
-    """Play the take as one action from the scene's first frame. `objects` are a head and then its parts.
+def add_life(
+    objects: Sequence[bpy.types.Object],
+    frames: tuple[int, int] | None = None,
+    seed: int = 0,
+    regions: str | Iterable[str] | None = None,
+    strength: float = 1.0,
+) -> ImportedTake:
+    """Add blinks, eye darts and brow moves to what plays between two frames, or in the whole scene."""
+    first, last = frames or (current().scene.frame_start, current().scene.frame_end)
+    take = life((last - first) / frame_rate(), seed).limited(regions, strength)
+    return add_take(objects, take, first, blend="COMBINE")
 
-    The parts get the action too, because exporters do not follow drivers. After an error nothing has changed.
+
+def add_take(
+    objects: Sequence[bpy.types.Object],
+    take: Take,
+    start: int | None = None,
+    *,
+    bones: bool = False,
+    alone: bool = False,
+    blend: str = "REPLACE",
+) -> ImportedTake:
+    """Lay the take over the earlier ones, from `start` or the playhead. `objects` are a head and then its parts.
+
+    With `bones`, its angles turn the head and eye bones. If it is to play `alone`, earlier takes are muted, and an
+    action that moves the same keys is stashed. After an error nothing has changed.
     """
-    scene, head = current().scene, objects[0]
-    clip, notes = take.as_clip([list(key_blocks(obj)) for obj in objects], head.name, frame_rate())
-    curves = clip.values
-    moved = list({keys_of(obj): obj for obj in objects if key_blocks(obj).keys() & curves.keys()}.values())
-    # A part that this take does not move must still stop playing the action that the take replaces.
-    replaced = {active_action(obj) for obj in moved} - {None}
-    stopped = [obj for obj in objects if active_action(obj) in replaced and keys_of(obj) not in map(keys_of, moved)]
-    for obj in (*moved, *stopped):
-        if is_linked(obj):
-            raise TransferError(f'"{obj.name}" is linked from another file. Make it local to animate it')
-        if (animation := keys_of(obj).animation_data) and animation.use_tweak_mode:
-            raise TransferError(f'A strip of "{obj.name}" is being tweaked. Leave Tweak Mode in the NLA editor first')
-    paths = {name: block.path_from_id("value") for obj in moved for name, block in key_blocks(obj).items()}
-    frames = scene.frame_start + np.arange(len(clip.times))
-    keyframes = {name: _keyframes(frames, values) for name, values in curves.items()}
+    scene = current().scene
+    start = scene.frame_current if start is None else start
+    take, turning = take.at_rate(frame_rate()), []
+    if not -_LAST_FRAME <= start <= _LAST_FRAME - len(take.times):
+        raise TransferError(f"A take that starts at frame {start:,} does not fit on Blender's timeline")
+    if bones:
+        armature, channels, take = turning_channels(objects, take)
+        # A head's turn adds to the body's own clips, but replaces an earlier take's.
+        has_clips = not all(map(layers.is_take, layers.playing_strips(armature.animation_data)))
+        turning = [_Layer("OBJECT", [armature], channels, "COMBINE" if has_clips else blend)] if channels else []
+    clip, notes = take.as_clip([list(key_blocks(obj)) for obj in objects], objects[0].name, frame_rate())
+    weights = {name: values for name, values in clip.values.items() if values.any()} or dict(clip.values)
+    new = [*_face_layers(objects, weights, blend), *turning]
+    if not new:
+        raise TransferError(f'"{take.name}" leaves the face at rest')
+    playing = [obj for layer in new for obj in layer.objects]
+    around = [*objects, *_rigs(objects[0])] if alone else []
+    _check_editable([*playing, *around], playing)
+    if controls_of(objects[0]) and (baked := bake_to_controls(objects[0])):  # Keyed keys ignore their controls.
+        notes.append(f'The keys\' animation was baked to the controls, as "{baked.name}"')
     with ExitStack() as undo:
-        if strip := _strip_with(moved[0], take.name, keyframes):
-            action, slot = strip.action, getattr(strip, "action_slot", None)
-        else:
-            action, slot, new_curves = _new_action(take.name, undo)
-            for name, points in keyframes.items():
-                _fill(new_curves.new(paths[name]), points)
-        stashed = [_play(obj, action, slot, undo) for obj in moved] + [_play(obj, None, None, undo) for obj in stopped]
+        stopped = _stop_others(around, new, undo)
+        name, repeated = "", []
+        for layer in map(_covering, new):
+            action, slot = _action(
+                layer,
+                f"{name} {'Keys' if layer.id_type == 'KEY' else 'Bones'}" if name else take.name,
+                scene.frame_start,
+                undo,
+            )
+            name = name or action.name
+            for owner in layer.owners():
+                repeated += _lay(owner, name, action, slot, start, layer.blend, undo)
         undo.pop_all()
-    notes += [f'"{name}" was stashed in the NLA editor' for name in dict.fromkeys(stashed) if name]
-    scene.frame_end = max(scene.frame_end, int(frames[-1]))
-    driven = [name for name in curves if any(_has_own_driver(obj, paths[name]) for obj in moved)]
-    warnings = [f"Drivers override the take on {listed(driven)}"] if driven else []
-    return ImportedTake(action.name, (int(frames[0]), int(frames[-1])), list(curves), warnings, notes)
+    for animation, track in repeated:
+        animation.nla_tracks.remove(track)
+    notes += (
+        [f"Muted in the NLA editor: {quoted(others)}"] if (others := [one for one in stopped if one != name]) else []
+    )
+    last = start + len(clip.times) - 1
+    scene.frame_end = max(scene.frame_end, last)
+    return ImportedTake(name, (start, last), list(weights), _overrides(objects, weights, new), notes)
 
 
-def _new_action(name: str, undo: ExitStack) -> tuple[bpy.types.Action, Any, Any]:
-    """Return a new action for shape keys, its slot (None before Blender 4.4), and its collection of F-curves."""
-    action: Any = bpy.data.actions.new(name)
-    undo.callback(bpy.data.actions.remove, action)
-    if bpy.app.version < (4, 4):
-        action.id_root = "KEY"
-        return action, None, action.fcurves
-    slot = action.slots.new("KEY", name)
-    return action, slot, action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True).fcurves
+def _face_layers(objects: Sequence[bpy.types.Object], weights: dict[str, Floats], blend: str) -> list[_Layer]:
+    """Return the layers on the controls and on the other keys. Parts get the latter, as exporters ignore drivers."""
+    head, rig = objects[0], controls_of(objects[0])
+    paths = {name: block.path_from_id("value") for obj in objects for name, block in key_blocks(obj).items()}
+
+    def channels(weights: dict[str, Floats]) -> tuple[list[Channel], list[Channel]]:
+        on_controls, covered = control_channels(head, weights) if rig else ([], [])
+        left = [name for name in weights if name not in covered]
+        return on_controls, [Channel(paths[name], 0, region_of(name).title(), weights[name]) for name in left]
+
+    # Two takes cannot speak at once, so one that speaks claims all the keys of speech.
+    speaks = any(map(is_articulation, weights))
+    claimed = [name for name in paths if name in weights or (speaks and is_articulation(name))]
+    each_then_all = np.c_[np.eye(len(claimed)), np.ones(len(claimed))]
+    on_controls, on_keys = channels(weights)
+    moved = {channel.path for channel in on_keys}
+    keyed = [obj for obj in objects if any(paths[name] in moved for name in key_blocks(obj))]
+    claims = channels(dict(zip(claimed, each_then_all, strict=True)))
+    new = [_Layer("OBJECT", [rig], on_controls, blend, claims[0]), _Layer("KEY", keyed, on_keys, blend, claims[1])]
+    return [layer for layer in new if layer.channels]
 
 
-def _keyframes(frames: Floats, values: Floats) -> Floats:
-    """Return (k, 2) frames and values. A value that holds keeps only the keyframes at its two ends."""
-    changes = np.diff(values) != 0
-    kept = np.r_[True, changes] | np.r_[changes, True]
-    return np.column_stack([frames[kept], values[kept]]).astype(np.float32)
+def _covering(layer: _Layer) -> _Layer:
+    """Return the layer with a curve at rest for each `claimed` channel through which a strip below it would show."""
+    strips = (strip for owner in layer.owners() for strip in layers.playing_strips(owner.animation_data))
+    showing = layers.addresses(strips) - layer.addresses() if layer.blend == "REPLACE" else set()
+    count = len(layer.channels[0].values)
+    at_rest = [
+        replace(one, values=np.full(count, float(one.path.endswith(".scale"))))
+        for one in layer.claimed
+        if (one.path, one.index) in showing
+    ]
+    return replace(layer, channels=[*layer.channels, *at_rest])
 
 
-def _strip_with(obj: bpy.types.Object, name: str, keyframes: Mapping[str, Floats]) -> Any:
-    """Return the NLA strip of an earlier import of the same take, if its keyframes have not been edited since."""
-
-    def is_same(strip: Any, key: str) -> bool:
-        curve: Any = keyframes_in(strip, key)
-        if curve is None or key not in keyframes:
-            return curve is None and key not in keyframes
-        return np.array_equal(read_array(curve.keyframe_points, "co", 2), keyframes[key])
-
-    strips = nla_strips(key_animation(obj))
-    named = (strip for strip in strips if strip.action and is_numbered_copy(strip.action.name, name))
-    return next((strip for strip in named if all(is_same(strip, key) for key in {*key_blocks(obj), *keyframes})), None)
+def _rigs(head: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the armatures on which an earlier take of this face may play."""
+    return [rig for rig in (controls_of(head), head.find_armature() or head.parent) if rig and rig.pose]
 
 
-def _fill(curve: bpy.types.FCurve, keyframes: Floats) -> None:
-    points: Any = curve.keyframe_points
-    points.add(len(keyframes))
-    points.foreach_set("co", keyframes.ravel())
-    points.foreach_set("interpolation", np.full(len(points), _LINEAR, np.int32))
-    curve.update()
+def _animation(obj: Any) -> Any:
+    return (obj if obj.pose else obj.data.shape_keys or obj).animation_data
 
 
-def _has_own_driver(obj: bpy.types.Object, path: str) -> bool:
-    animation: Any = keys_of(obj).animation_data
-    curve = animation.drivers.find(path)
-    return bool(curve and [variable.name for variable in curve.driver.variables] != [LINK_VARIABLE])
+def _check_editable(changed: Sequence[bpy.types.Object], playing: Sequence[bpy.types.Object]) -> None:
+    for obj in changed:
+        if obj in playing and (obj.library if obj.pose else is_linked(obj)):
+            raise TransferError(f'"{obj.name}" is linked from another file. Make it local to animate it')
+        if (animation := _animation(obj)) and animation.use_tweak_mode:
+            raise TransferError(f'A strip of "{obj.name}" is being tweaked. Leave Tweak Mode in the NLA editor first')
 
 
-def _play(obj: bpy.types.Object, action: bpy.types.Action | None, slot: Any, undo: ExitStack) -> str:
-    """Make `action` the active one. The action that it replaces is stashed, and its name is returned."""
-    animation = ensure_animation(keys_of(obj), undo)
-    before, before_slot = animation.action, getattr(animation, "action_slot", None)
-    if before == action:
-        return ""
-    if before:
-        _stash(animation, before, before_slot, undo)
-        rest_keys(obj, [animation], undo)
-    if action:  # The glTF exporter makes one clip of the objects' tracks that share a name.
-        _stash(animation, action, slot, undo)
-    undo.callback(_assign, animation, before, before_slot)
-    _assign(animation, action, slot)
-    return before.name if before else ""
+def _stop_others(objects: Sequence[bpy.types.Object], new: Sequence[_Layer], undo: ExitStack) -> list[str]:
+    """Mute the earlier takes, and stash the clips and the keyframes that would add to this one. Return their names."""
+    moved = set().union(*(layer.addresses() for layer in new))
+    names = []
+    for obj in (obj for obj in objects if _animation(obj)):
+        animation = _animation(obj)
+        names += layers.mute_takes(animation, undo)
+        is_clip = any(strip.action == animation.action for strip in nla_strips(animation))
+        is_face = not obj.pose or obj == controls_of(objects[0])
+        if is_face and animation.action and (is_clip or layers.addresses([animation]) & moved):
+            names.append(animation.action.name)
+            if obj.pose:
+                layers.rest(obj, layers.addresses([animation]), undo)
+            else:
+                rest_keys(obj, [animation], undo)
+            layers.stash_active_action(animation, undo)
+    return list(dict.fromkeys(names))
 
 
-def _stash(animation: Any, action: bpy.types.Action, slot: Any, undo: ExitStack) -> None:
-    if any(strip.action == action for strip in nla_strips(animation)):
-        return
-    track = animation.nla_tracks.new()
-    undo.callback(animation.nla_tracks.remove, track)
-    strip = track.strips.new(action.name, int(action.frame_range[0]), action)
-    track.name, track.mute = action.name, True
-    if slot:
-        strip.action_slot = slot
+def _action(layer: _Layer, name: str, first_frame: int, undo: ExitStack) -> tuple[bpy.types.Action, Any]:
+    """Return an action with the layer's curves, and its slot. An earlier import's is used again if it is unedited."""
+
+    def is_same(strip: Any) -> bool:
+        curves = {(curve.data_path, curve.array_index): curve for curve in action_curves(strip) or ()}
+        return curves.keys() == layer.addresses() and all(
+            np.array_equal(
+                read_array(curves[channel.path, channel.index].keyframe_points, "co", 2),
+                (channel.keyframes[:, :2] + (first_frame, 0)).astype(np.float32),
+            )
+            for channel in layer.channels
+        )
+
+    for strip in nla_strips(layer.owners()[0].animation_data):
+        if layers.is_take(strip) and is_numbered_copy(strip.action.name, name) and is_same(strip):
+            return strip.action, getattr(strip, "action_slot", None)
+    action, slot = new_action(name, layer.id_type, layer.channels, first_frame, undo)
+    action[layers.TAKE] = True
+    return action, slot
 
 
-def _assign(animation: Any, action: bpy.types.Action | None, slot: Any) -> None:
-    animation.action = action
-    if slot:
-        animation.action_slot = slot
+def _lay(
+    owner: Any, name: str, action: bpy.types.Action, slot: Any, start: int, blend: str, undo: ExitStack
+) -> list[tuple[Any, Any]]:
+    """Play the action on a new top track. Return each track that had it at that frame, with its animation data."""
+    animation = ensure_animation(owner, undo)
+    places = {track: [(strip.action, strip.frame_start) for strip in track.strips] for track in animation.nla_tracks}
+    set_for_now(animation, "use_nla", True, undo)
+    layers.keep_keyframes_on_top(animation, undo)
+    layers.add_track(owner, name, action, slot, start, undo).strips[0].blend_type = blend
+    return [(animation, track) for track, place in places.items() if place == [(action, start)]]
+
+
+def _overrides(objects: Sequence[bpy.types.Object], weights: dict[str, Floats], new: Sequence[_Layer]) -> list[str]:
+    """Return warnings of what keeps the take from playing."""
+    drivers = ((name, key_driver(obj, name)) for name in weights for obj in objects)
+    driven = [name for name, curve in drivers if curve and not curve.mute and _is_the_artists(curve)]
+    warnings = [f"Drivers override the take on {listed(list(dict.fromkeys(driven)))}"] if driven else []
+    for layer in new:
+        animation = layer.owners()[0].animation_data
+        if animation.action_blend_type == "REPLACE" and layers.addresses([animation]) & layer.addresses():
+            warnings.append(f'"{animation.action.name}" overrides the take. Set its Blending to Combine in the NLA')
+        warnings += [
+            f'"{one.name}" is soloed in the NLA, and hides the take' for one in animation.nla_tracks if one.is_solo
+        ]
+    return warnings
+
+
+def _is_the_artists(curve: Any) -> bool:
+    return not rig_read_by(curve) and [variable.name for variable in curve.driver.variables] != [LINK_VARIABLE]

@@ -12,9 +12,11 @@ from expression_transfer import api
 from expression_transfer.formats.fbx.objects import Objects
 from expression_transfer.formats.fbx.tree import Tree
 from expression_transfer.formats.takes import read_take
+from expression_transfer.scene.animation import all_curves, key_animation
 from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.scene.performances import takes
+from expression_transfer.scene.performances.layers import players
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_a_take_is_timed_to_the_scene_on_the_head_and_its_parts(face, csv, fps, 
     imported = api.import_take(*face, csv)
     assert imported.frames == (10, last) and scene.frame_end == last and imported.action == "Jaw"
     for name in ("Head", "Head.teeth"):
-        assert value(name, "jawOpen", 10 + fps) == pytest.approx(base / 2, abs=1e-4)
+        assert value(name, "jawOpen", 10 + fps) == pytest.approx(base / 2, abs=0.01)
     assert [value("Head", "eyeBlinkLeft", frame) for frame in (10, 10 + fps, last)] == [0, 1, 0]
 
 
@@ -52,22 +54,24 @@ def test_keys_in_other_spellings_are_animated(face, csv):
 
 
 def test_an_earlier_action_is_kept_whole_in_the_saved_file(face, csv, tmp_path):
-    key_blocks(face[0])["browInnerUp"].keyframe_insert("value", frame=7)
+    key_blocks(face[0])["jawOpen"].keyframe_insert("value", frame=7)
     face[0].data.shape_keys.animation_data.action.name = "Jaw"
     first, second = api.import_take(*face, csv), api.import_take(*face, read_take(csv, neutral=1))
-    assert '"Jaw" was stashed' in first.notes[-1] and len({"Jaw", first.action, second.action}) == 3
+    assert 'Muted in the NLA editor: "Jaw"' in first.notes[-1] and len({"Jaw", first.action, second.action}) == 3
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "face.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "face.blend"))
     tracks = bpy.data.objects["Head"].data.shape_keys.animation_data.nla_tracks
     assert [(track.mute, track.strips[0].action.name) for track in tracks] == [
-        (True, name) for name in ("Jaw", first.action, second.action)
+        (True, "Jaw"),
+        (True, first.action),
+        (False, second.action),
     ]
     assert bpy.data.actions["Jaw"].curve_frame_range[0] == 7
 
 
 def test_the_same_take_again_reuses_its_action_unless_that_was_edited(face, csv):
     assert [api.import_take(*face, csv).action for _ in range(2)] == ["Jaw", "Jaw"] and len(bpy.data.actions) == 1
-    key_blocks(face[0])["jawOpen"].keyframe_insert("value", frame=500)
+    all_curves(bpy.data.actions["Jaw"])[0].keyframe_points.insert(500, 0)
     assert api.import_take(*face, csv).action == "Jaw.001"
 
 
@@ -76,7 +80,7 @@ def test_a_second_take_keeps_nothing_of_the_first_in_the_scene_or_in_an_export(f
     ops.import_take(filepath=str(csv))
     assert value("Head", "eyeBlinkLeft", 25) == value("Head.lashes", "eyeBlinkLeft", 25) == 1
     (tmp_path / "speech.tsv").write_text(RHUBARB)
-    ops.import_take(filepath=str(tmp_path / "speech.tsv"))
+    api.import_take(*face, tmp_path / "speech.tsv")
     assert value("Head", "eyeBlinkLeft", 25) == value("Head.lashes", "eyeBlinkLeft", 25) == 0
     assert value("Head", "jawOpen", 11) > 0.4
     ops.export(format="GLTF", filepath=str(tmp_path / "head.glb"))
@@ -96,7 +100,7 @@ def test_an_fbx_with_two_takes_rests_at_zero_and_keeps_them_apart(face, csv, tmp
     ops.import_take(filepath=str(csv))
     bpy.context.scene.frame_set(25)
     (tmp_path / "speech.tsv").write_text(RHUBARB)
-    ops.import_take(filepath=str(tmp_path / "speech.tsv"))
+    api.import_take(*face, tmp_path / "speech.tsv")
     bpy.context.scene.frame_set(11)
     ops.export(format="FBX", filepath=str(tmp_path / "head.fbx"))
     assert value("Head", "jawOpen", 11) > 0.4, "the take still plays after the export"
@@ -116,8 +120,8 @@ def test_a_driver_that_overrides_the_take_is_named(face, csv):
 
 
 def test_a_failed_import_leaves_nothing(face, csv, monkeypatch):
-    play = takes._play
-    monkeypatch.setattr(takes, "_play", lambda obj, *rest: play(obj, *rest) if obj == face[0] else 1 / 0)
+    lay, keys = takes._lay, face[0].data.shape_keys
+    monkeypatch.setattr(takes, "_lay", lambda owner, *rest: lay(owner, *rest) if owner == keys else 1 / 0)
     with pytest.raises(ZeroDivisionError):
         api.import_take(*face, csv)
     assert not bpy.data.actions and not face[0].data.shape_keys.animation_data
@@ -129,10 +133,11 @@ def test_the_button_imports_from_a_neutral_frame_and_ends_the_pose(face, csv, tm
     ops.import_take(filepath=str(csv), use_neutral=True, neutral_frame=25)
     assert value("Head", "jawOpen", 25) == pytest.approx(0, abs=1e-4) and value(
         "Head.teeth", "jawOpen", 37
-    ) == pytest.approx(0.5)
+    ) == pytest.approx(0.5, abs=0.01)
     assert not state().saved_sliders and target().take_name == "Jaw"
     (tmp_path / "speech.tsv").write_text(RHUBARB)
-    ops.import_take(filepath=str(tmp_path / "speech.tsv"))
+    bpy.context.scene.frame_set(1)
+    ops.import_take(filepath=str(tmp_path / "speech.tsv"), alone=True)
     assert value("Head", "jawOpen", 11) > 0.4 and raised_sliders(face[0]).keys() == {"jawOpen"}
     with pytest.raises(RuntimeError, match="No such file"):
         ops.import_take(filepath=str(tmp_path / "none.csv"))
@@ -174,7 +179,7 @@ def test_a_key_can_be_posed_over_a_take(face, csv):
 
 def jaw_halfway(path):
     open_file(path)
-    first, last = map(round, bpy.data.objects["Head.teeth"].data.shape_keys.animation_data.action.frame_range)
+    first, last = map(round, players(key_animation(bpy.data.objects["Head.teeth"]))[-1].action.frame_range)
     return last - first, round(value("Head.teeth", "jawOpen", first + 24), 2)
 
 

@@ -27,4 +27,6 @@ def _draw_controls(layout: bpy.types.UILayout, state: State) -> None:
 
 
 def _draw_takes(layout: bpy.types.UILayout, state: State) -> None:
-    button(layout, "import_take", icon="IMPORT")
+    row = layout.row(align=True)
+    button(row, "import_take", icon="IMPORT")
+    button(row, "add_life", icon="HIDE_OFF")

@@ -1,0 +1,81 @@
+"""Finds the bones that a capture's angles turn, and the rotations that turn them so. It needs keys, but no marks."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...solver.geometry.vectors import length
+from ...solver.model.arrays import Floats
+from ...solver.model.vocabulary import Term, words
+from ..names.spellings import by_arkit_name
+from ..stores.placement import transformed
+from ..stores.store import StoredMesh
+from .takes import AXES, Take
+
+_SIDED_STEMS = ("eyeBlink", "browDown", "mouthSmile", "mouthFrown")
+_HEAD_WORDS = {"head", "頭"}
+_OWN_WEIGHT = 0.5  # A vertex with more than this weight belongs to the bone.
+
+
+def face_axes(meshes: Sequence[StoredMesh]) -> Floats:
+    """Return the (3, 3) columns left, up and forward of a face that stands upright in the world.
+
+    Its left is where its `Left` keys are. Without a pair of them, it is +X, as on a face that looks at the front view.
+    """
+    head, left = meshes[0], np.zeros(3)
+    own = by_arkit_name(head.key_names())
+    for stem in (stem for stem in _SIDED_STEMS if {f"{stem}Left", f"{stem}Right"} <= own.keys()):
+        moves = [length(head.key_offsets(own[stem + side])) for side in ("Left", "Right")]
+        if all(move.any() for move in moves):
+            centres = transformed(np.array([move @ head.rest / move.sum() for move in moves]), head.matrix)
+            left += (centres[0] - centres[1]) * (1, 1, 0)
+    left, up = left / np.linalg.norm(left) if left.any() else np.array([1.0, 0, 0]), np.array([0, 0, 1.0])
+    return np.column_stack([left, up, np.cross(left, up)])
+
+
+def head_bone(names: Iterable[str]) -> str | None:
+    """Return the bone that is most plainly named for the head: `mixamorig:Head` rather than `mixamorig:HeadTop_End`."""
+    named = [name for name in names if _HEAD_WORDS & set(words(name).split())]
+    return min(named, key=lambda name: (len(words(name).split()), len(name)), default=None)
+
+
+def eye_bones(meshes: Sequence[StoredMesh], axes: Floats) -> dict[str, str]:
+    """Return the two bones named for an eye that move most of the face, under `leftEye` and `rightEye`."""
+    weights: dict[str, float] = {}
+    leftness: dict[str, float] = {}
+    for bone in (bone for mesh in meshes for bone in mesh.bones):
+        if Term.EYE.is_in(bone.name) and not any(term.is_in(bone.name) for term in (Term.LID, Term.LASH_OR_BROW)):
+            weights[bone.name] = weights.get(bone.name, 0) + bone.weights.sum()
+            leftness[bone.name] = float(bone.head @ axes[:, 0])
+    pair = sorted(sorted(weights, key=weights.__getitem__)[-2:], key=leftness.__getitem__)
+    return dict(zip(("rightEye", "leftEye") if len(pair) == 2 else ("leftEye",), pair, strict=False))
+
+
+def gaze_keys_moving(meshes: Sequence[StoredMesh], bones: Collection[str]) -> set[str]:
+    """Return the ARKit gaze keys that move most of the vertices of one of these bones."""
+    found = set()
+    for mesh in meshes:
+        owned = [bone.vertices[bone.weights > _OWN_WEIGHT] for bone in mesh.bones if bone.name in bones]
+        for name, own in by_arkit_name(mesh.key_names() if owned else ()).items():
+            if name.startswith("eyeLook"):
+                is_moved = length(mesh.key_offsets(own)) > 0
+                found |= {name for vertices in owned if 2 * is_moved[vertices].sum() > len(vertices)}
+    return found
+
+
+def bone_rotations(take: Take, turned: str, axes: Floats, rest: Floats, mode: str) -> Floats:
+    """Return a bone's (k, 3) or (k, 4) rotations in one of Blender's rotation modes, such as `XYZ` or `QUATERNION`.
+
+    `axes` are the `face_axes`, and `rest` has the bone's own (3, 3) axes at rest, both in the world.
+    """
+    angles = np.column_stack([take.angles.get(turned + axis, np.zeros(len(take.times))) for axis in AXES])
+    to_bone = np.linalg.solve(rest / np.linalg.norm(rest, axis=0), axes)
+    turns = Rotation.from_matrix(to_bone @ Rotation.from_euler("YXZ", angles).as_matrix() @ np.linalg.inv(to_bone))
+    if mode == "QUATERNION":
+        return np.roll(turns.as_quat(canonical=True), 1, axis=1)
+    if mode == "AXIS_ANGLE":
+        return np.column_stack([turns.magnitude(), turns.as_rotvec()])
+    return np.asarray(turns.as_euler(mode.lower())[:, [mode.index(axis) for axis in "XYZ"]])
