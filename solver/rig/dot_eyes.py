@@ -17,11 +17,13 @@ from ..geometry.vectors import length, mask_of, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from ..model.names import Role
 from .missing_eye import MissingEye
+from .pupils import Pupil
 
 # These lengths are in widths of the hole.
 _MOST_SAG = 0.16  # The arc's middle is at most this far below or above its ends.
 _LINE_LIFT, _DOT_SUNK = 0.025, 0.015  # In a blink the line is this far in front of the lids, and the dot behind them.
 _UPPER_LID_LIFT = 0.006  # Keys add up, so lids may pass each other. The upper one is then this far in front.
+_LINE_CLEARANCE = 0.1  # The line clears the skin that is this near to it.
 _SKIN_REACH = 0.6  # Skin this near to the hole gives way as the dot slides or widens.
 
 _SQUASHED = 0.02  # A shut dot keeps this fraction of its height and depth, so that no face loses its area.
@@ -44,16 +46,18 @@ class DotEye:
 
         head, skin = target.head, target.head.skin
         eye = skin.eyes[side]
-        # The axes lie in the plane of the hole, so that the dot slides along the skin.
+        dot, line = (_of_eye(target, side, role) for role in (Role.EYEBALL, Role.BLINK_LINE))
+        # The axes lie in the plane of the hole, so that the dot slides along the skin. The line says what is level.
         out = np.linalg.svd(eye.points - eye.points.mean(axis=0), full_matrices=False)[2][2]
         out *= np.sign(out @ eye.axes[FORWARD])
-        left = unit(eye.axes[LEFT] - out * (out @ eye.axes[LEFT]))
+        ends = head.points[line[np.argsort(head.points[line] @ eye.axes[LEFT])]]
+        left = ends[-2:].mean(axis=0) - ends[:2].mean(axis=0)
+        left = unit(left - out * (out @ left))
         axes = np.array([left, np.cross(out, left), out])
         centre = ((eye.points @ axes.T).min(axis=0) + (eye.points @ axes.T).max(axis=0)) / 2 @ axes
         self._axes = axes * eye.width
         own = mask_of(eye.rim, len(skin.points)) | skin.insides[side]
         around = np.flatnonzero(~own & skin.nearest_to(side) & (skin.depth < _SKIN_REACH * eye.width))
-        dot, line = (_of_eye(target, side, role) for role in (Role.EYEBALL, Role.BLINK_LINE))
         groups = skin.vertices[own], np.setdiff1d(dot, skin.vertices), line, skin.vertices[around]
         self._vertices = np.concatenate(groups)
         is_lid, is_dot, is_line, is_skin = np.repeat(np.eye(4, dtype=bool), list(map(len, groups)), axis=1)
@@ -62,19 +66,21 @@ class DotEye:
         self._height, self._is_own = float(np.ptp(rim[UP])), ~is_skin
         self._giving = np.ones(len(x))
         self._giving[is_skin] = smoothstep(_SKIN_REACH * eye.width, 0, skin.depth[around])
+        self._is_dot, self._own_pupil = is_dot, Pupil(head, groups[1], self._local[:FORWARD, is_dot].T)
 
-        # Shut, everything lies along the line between the corners, at the depth of the skin there.
-        upper, lower = np.split(rim, [len(eye.upper)], axis=1)
-        between = (upper[FORWARD] + np.interp(upper[LEFT], *lower[::2, np.argsort(lower[LEFT])])) / 2
+        # Shut, everything lies along the hole's middle, at the depth of the skin there.
         across = np.where(is_dot, x.clip(-0.5, 0.5), x)  # The dot shrinks into its hole.
-        level = np.polyval(np.polyfit(upper[LEFT], between, 2), across)
+        level = np.polyval(np.polyfit(rim[LEFT], rim[FORWARD], 2), across)
         rise, depth = _SQUASHED * y, np.zeros(len(x))
         nearest = length(self._local.T[:, None, :FORWARD] - rim.T[:, :FORWARD]).argmin(axis=1)
         off_rim = z - rim[FORWARD, nearest]
         depth[is_lid] = _UPPER_LID_LIFT * y[is_lid] / self._height
         depth[is_dot] = np.minimum(off_rim - _DOT_SUNK, _SQUASHED * (z - z.max()) - _DOT_SUNK)[is_dot]
         rise[is_line] = y[is_line] - np.polyval(np.polyfit(x[is_line], y[is_line], 2), x[is_line])
-        depth[is_line] = _LINE_LIFT
+        # The line's ends reach past the hole, where the skin may stand higher.
+        beside = is_skin & (np.abs(y) < _MOST_SAG + np.ptp(rise[is_line]) / 2) & (z < level + _SKIN_REACH / 2)
+        is_near = np.abs(x[is_line, None] - x[beside]) < _LINE_CLEARANCE
+        depth[is_line] = _LINE_LIFT + (is_near * (z - level)[beside]).max(axis=1, initial=0)
         self._shutting = np.c_[across - x, rise - y, level + depth - z] * self._is_own[:, None]
         self._arc = (1 - 4 * across**2) * self._is_own
         # The socket goes with the nearest edge, so that none of its faces turns over.
@@ -104,7 +110,9 @@ class DotEye:
         closed, sag, *slide = reading
         moves[self._vertices[self._is_own]] = self._carrying @ moves[self._border]
         local = max(closed, 0) * (self._shutting - np.outer(sag * self._arc, np.eye(3)[UP]))
-        local[:, :FORWARD] += np.outer(self._giving, slide)
+        within = self._own_pupil.share(np.array(slide))
+        local[:, :FORWARD] += np.outer((1 - within) * self._giving, slide)
+        local[self._is_dot, :FORWARD] += np.outer(within * self._own_pupil.weights, slide)
         local[:, UP] -= min(closed, 0) * self._giving * self._local[UP].clip(-self._height, self._height) / 2
         moves[self._vertices] += local @ self._axes
 

@@ -39,7 +39,7 @@ _SKIN_QUANTILE = 0.6  # The skin's brightness is this quantile of the pixels aro
 
 def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint) -> NewPiece | None:
     """Return the card, or None if there is no thick lash line. The skin under it is repainted in the skin's colour."""
-    liner = _thick_liner(eye, picture, paint)
+    liner = thick_liner(eye, picture, paint)
     if not liner.any():
         return None
     # The cut passes just outside the line. The eye counts as inside too, or a sliver would be left on the rim.
@@ -75,7 +75,8 @@ def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint)
     return card
 
 
-def _thick_liner(eye: Eye, picture: Picture, paint: Paint) -> Bools:
+def thick_liner(eye: Eye, picture: Picture, paint: Paint) -> Bools:
+    """Return the pixels of a thick, dark line along the upper lid, if there is one."""
     places, brightness = picture.places(), picture.colours(paint).max(axis=2)
     is_skin = picture.is_covered & ~eye.holds(places)
     patches = ndimage.label(is_skin & (brightness < _DARK * np.quantile(brightness[is_skin], _SKIN_QUANTILE)))[0]

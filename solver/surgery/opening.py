@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +12,9 @@ from ..geometry.vectors import length, mask_of, unit
 from ..marks.tracing import Loop
 from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import NothingSealed, OutlineError
-from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, SIDES, Role, lids
+from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, Role
 from . import mouth
-from .dots import beads_at, find_dot, open_dot
-from .eyeballs import Ball, eyeball
-from .hood import is_hooded, loose_lid
-from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
-from .liner import lift_liner, skin_spot
+from .eyes import OpenedEyes, beads_in_rims
 from .lips import cut_lips, trace_lips
 from .modelled import Modelled, has_loose_teeth, missing_mouthparts
 from .opened import OpenedFace, assemble
@@ -32,12 +27,7 @@ from .planning import Plan
 from .rims import Rim, add_loops
 from .stuck_mouth import StuckMouth, paint_on
 from .surface import Surface
-from .walls import walls_on_ball, walls_on_bead
 
-_BEAD_MARGIN = 0.01  # The cut passes this many eye widths outside a ball that shows through the skin.
-_PAINT_RING = 0.5  # The ball is fitted to the painted surface along the outline scaled by this.
-_PAINT_STRIDE = 6  # That fit uses one in this many of the outline's samples.
-_HOODED_CENTRING = 1  # Under a jutting brow, this weight keeps the ball centred.
 _MOUTH_PIXELS = 160
 _MOUTHPARTS = [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
 
@@ -53,7 +43,7 @@ def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> Opene
 
 
 def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
-    rimmed = _beads_in_rims(plan)
+    rimmed = beads_in_rims(plan)
     face, paint = plan.face, plan.paint
     modelled = {name: each for name, each in plan.modelled.items() if name not in rimmed}
     face = replace(face, marks={**face.marks, **{k: v for each in modelled.values() for k, v in each.marks.items()}})
@@ -73,11 +63,9 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])
     if modelled_mouth:
         work.complete_mouth(modelled_mouth)
-    for name, outline in local.items():
-        if name == MOUTH_OUTLINE:
-            work.open_mouth(outline, piece)
-        else:
-            work.open_eye(name, outline, name in rimmed)
+    work.add_eyes(eyes := OpenedEyes(surface, paint, patch, local, rimmed))
+    if MOUTH_OUTLINE in local:
+        work.open_mouth(local[MOUTH_OUTLINE], piece)
     if not work.pieces:
         raise NothingSealed("Nothing on this head is sealed: it has lids, lips and what belongs behind them")
     # New parts inherit from the skin between the eyes, which moves only with the skull on any rig.
@@ -86,31 +74,12 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
         on_skin = on_skin[object_of[on_skin] == object_of[face.triangles[patch.parents[0], 0]]]
     bridge = np.mean([outlines[name].mean(axis=0) for name in EYE_OUTLINES if name in outlines], axis=0)
     skull = int(on_skin[length(face.vertices[on_skin] - bridge).argmin()])
-    if len(work.beads):
-        eyeballs = np.flatnonzero(np.isin(surface.point_of, work.beads))
+    if len(eyes.beads):
+        eyeballs = np.flatnonzero(np.isin(surface.point_of, eyes.beads))
         eyeballs = np.union1d(eyeballs, face.marks.get(Role.EYEBALL.mark, eyeballs))
         face = replace(face, marks={**face.marks, Role.EYEBALL.mark: eyeballs})
     opened = assemble(face, surface.frame, patch, work.pieces, work.rims, skull)
     return replace(opened, made=tuple(dict.fromkeys(work.made)), outlines=plan.outlines)
-
-
-def _beads_in_rims(plan: Plan) -> dict[str, Floats]:
-    """Return the outlines, in face space, of the detected eyes that are only a dark bead in a round hole.
-
-    They become dots, if the head is cut anyway. Lids that the user marked are kept.
-    """
-    surface, found = plan.surface, {}
-    for name in EYE_OUTLINES:
-        if plan.outlines and (eye := plan.modelled.get(name)) and not eye.marks.keys() & plan.face.marks.keys():
-            rim = surface.points[surface.point_of[np.concatenate(list(eye.marks.values()))]]
-            outline = rim[[rim[:, LEFT].argmin(), rim[:, UP].argmax(), rim[:, LEFT].argmax(), rim[:, UP].argmin()]]
-            with suppress(OutlineError):
-                trial = surface.patch(plan.face, plan.paint, surface.near({name: outline}))
-                traced = trace_eye(trial, name, outline)
-                beads = beads_at(surface, traced)[0]
-                if beads.any() and find_dot(surface, plan.paint, trial, traced, beads, has_rim=True):
-                    found[name] = outline
-    return found
 
 
 class _Operation:
@@ -121,46 +90,11 @@ class _Operation:
         self.pieces: list[NewPiece] = []
         self.rims: dict[str, Ints] = {}
         self.made: list[str] = []
-        self.beads = np.empty(0, int)
 
-    def open_eye(self, name: str, outline: Floats, has_rim: bool) -> None:
-        patch, surface = self.patch, self.surface
-        eye, across = trace_eye(patch, name, outline), outline[:, LEFT].mean()
-        is_left = across > 0 if abs(across) > eye.width / 4 else name == EYE_OUTLINES[0]
-        marks = lids(SIDES[0 if is_left else 1])
-        is_bead, seen, in_view = beads_at(surface, eye)
-        bead = np.unique(surface.welded[is_bead])
-        self.beads = np.r_[self.beads, bead]
-        if dot := find_dot(surface, self.paint, patch, eye, is_bead, has_rim):
-            self.pieces += open_dot(patch, dot, marks)
-            self.made.append("eyes that blink to a line")
-        else:
-            self._add_lids(round_bead(eye, seen, in_view) if len(bead) else eye, bool(len(bead)), marks)
-
-    def _add_lids(self, eye: Eye, has_ball: bool, marks: tuple[str, str]) -> None:
-        patch = self.patch
-        picture, paint = eye.picture(patch.points.copy(), patch.welded), patch.paint
-        margin = _BEAD_MARGIN if has_ball else blur_of(eye, picture, paint)
-        rim, within = cut_eye(patch, eye, lifted(eye, picture), margin)
-        patch.remove(within)
-        add_loops(patch, rim, eye.width)
-        hooded = not has_ball and is_hooded(eye, picture)
-        if not hooded and (card := lift_liner(patch, eye, rim, picture, paint)):
-            self.pieces.append(card)
-        if has_ball:
-            self.pieces.append(walls_on_bead(patch, eye, rim))
-        else:
-            edge, skin = (eye.inward(patch.points[points]) for points in (rim.ring, np.unique(patch.welded)))
-            if hooded:
-                ball = Ball.behind(eye.inward(patch.points[rim.lower]), edge[:0], skin, centring=_HOODED_CENTRING)
-            else:
-                ball = Ball.behind(edge, picture.surface_at(_PAINT_RING * eye.line[::_PAINT_STRIDE]), skin)
-            self.pieces += [eyeball(eye, ball, picture, paint), walls_on_ball(patch, eye, rim, ball, margin)]
-            if hooded:
-                spot = skin_spot(eye, picture, paint)
-                self.pieces.append(loose_lid(patch, eye, patch.points[rim.upper], ball, spot, marks[0]))
-        self.rims.update({marks[1]: rim.lower} | ({} if hooded else {marks[0]: rim.upper}))
-        self.made += ["lids"] if has_ball else ["lids", "eyeballs"]
+    def add_eyes(self, eyes: OpenedEyes) -> None:
+        self.pieces += eyes.pieces
+        self.rims |= eyes.rims
+        self.made += eyes.made
 
     def open_mouth(self, outline: Floats, stuck_on: Bools) -> None:
         patch, surface = self.patch, self.surface

@@ -14,7 +14,7 @@ from ..geometry.closest import closest_points, closest_weights
 from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
-from ..model.names import FEATURE_WORDS, MOUTH_OUTLINE
+from ..model.names import FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from .outlines import Outlines, frame_of, refusal, smooth_curve, width_of
 from .paint import Paint
 from .patch import Patch
@@ -46,7 +46,7 @@ class Surface:
     """The welded face in face space. `point_of` goes with its vertices, `welded`, `island`, `spans` and
     `is_skin` with its triangles.
 
-    `afloat` are the outlines that lie off it.
+    `afloat` are the outlines that lie off it, and `under` is the island that each outline is cut into.
     """
 
     frame: Frame
@@ -57,6 +57,7 @@ class Surface:
     spans: Floats
     is_skin: Bools
     afloat: frozenset[str]
+    under: dict[str, int]
 
     @classmethod
     def of(cls, sheets: Sheets, outlines: Outlines) -> Surface:
@@ -64,22 +65,24 @@ class Surface:
         middles, radii = sheets.middles, sheets.radii
 
         # The skin is the piece that runs under all the outlines. A bead or a pair of glasses is only near some.
-        misses, afloat = np.zeros(island.max() + 1), set()
+        misses, afloat = {name: np.zeros(island.max() + 1) for name in outlines}, set()
         for name, outline in outlines.items():
             width = width_of(outline)
             near = np.flatnonzero(length(middles - outline.mean(axis=0)) - radii < _SKIN_REACH * width)
-            for point in outline[:: len(outline) // _OUTLINE_SAMPLES + 1]:
+            for point in (samples := outline[:: len(outline) // _OUTLINE_SAMPLES + 1]):
                 close = near[length(middles[near] - point) - radii[near] < _FARTHEST_MISS * width]
-                nearest = np.full(len(misses), _FARTHEST_MISS)
+                nearest = np.full(island.max() + 1, _FARTHEST_MISS)
                 np.minimum.at(nearest, island[close], _distance_to_triangles(point, points[welded[close]]) / width)
                 if nearest.min() > _OFF_SURFACE:
                     afloat.add(name)
-                misses += nearest * (_MOUTH_WEIGHT if name == MOUTH_OUTLINE else 1)
-        is_skin = island == misses.argmin()
+                misses[name] += nearest / len(samples)
+        of_eyes, of_mouth = _skin_islands(misses)
+        under = {name: of_mouth if name == MOUTH_OUTLINE else of_eyes for name in LEAST_OUTLINE_POINTS}
+        is_skin = (island == of_eyes) | (island == of_mouth)
         frame = frame_of(outlines, middles[is_skin], sheets.areas[is_skin], sheets.face.evidence.up)
         local = frame.points_in(points).astype(float)
         spans = sheets.spans / frame.size
-        return cls(frame, local, sheets.point_of, welded, island, spans, is_skin, frozenset(afloat))
+        return cls(frame, local, sheets.point_of, welded, island, spans, is_skin, frozenset(afloat), under)
 
     def check(self, outlines: Outlines, to_cut: list[str]) -> None:
         """Refuse those of the outlines `to_cut` that are off the surface, or that run into another."""
@@ -121,11 +124,24 @@ class Surface:
         chosen = np.zeros(len(spans), bool)
         for name, outline in outlines.items():
             width = width_of(outline)
-            near = np.flatnonzero(length(middles - outline.mean(axis=0)) < _NEAR * width + _NEAR_SPANS * spans)
+            is_near = length(middles - outline.mean(axis=0)) < _NEAR * width + _NEAR_SPANS * spans
+            near = np.flatnonzero(is_near & (self.island == self.under[name]))
             tree = cKDTree(smooth_curve(name, outline, _CURVE_SAMPLES))
             apart = tree.query(middles[near], eps=_SEARCH_SLACK)[0] - _CLOSER_SPANS * spans[near]
             chosen[near] |= (apart < _PATCH_REACH * width) | (spans[near] > longest_edge(apart, width))
-        return np.asarray(chosen & self.is_skin)
+        return chosen
+
+
+def _skin_islands(misses: dict[str, Floats]) -> tuple[int, int]:
+    """Return the islands under the eyes and under the mouth. They differ if a muzzle is a piece of its own.
+
+    `misses` has each island's mean distance from each outline, in that outline's widths.
+    """
+    of_eyes = [miss for name, miss in misses.items() if name != MOUTH_OUTLINE]
+    of_mouth = misses.get(MOUTH_OUTLINE, 0 * of_eyes[0])
+    best = int((np.sum(of_eyes, axis=0) + _MOUTH_WEIGHT * of_mouth).argmin())
+    farthest = np.max(of_eyes, axis=0)
+    return int(farthest.argmin()) if farthest[best] > _OFF_SURFACE > farthest.min() else best, best
 
 
 def _check_apart(outlines: Outlines, to_cut: list[str]) -> None:

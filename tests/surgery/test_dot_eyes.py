@@ -13,7 +13,10 @@ from expression_transfer.solver import Role, Solver, transfer
 from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.surgery.opening import open_as_planned
 from tools.heads.head import joined, piece
-from tools.heads.sealing import sealed, true_outlines, with_dots
+from tools.heads.parts import PUPIL, SCLERA
+from tools.heads.sealing import SKIN, sealed, true_outlines, with_dots
+from tools.heads.texturing import Chart, oval
+from tools.seeing.mascots import mascot
 
 
 def dot_outlines(head, skin, half_width=0.25, half_height=0.35):
@@ -130,3 +133,61 @@ def test_a_tall_dot_shuts_level(make_head):
     shut = (face.vertices + with_keys(face)["eyeBlinkLeft"])[line[face.vertices[line, 0] > 0]]
     across, _, high = np.ptp(shut, axis=0)
     assert high < 0.45 * across
+
+
+def repainted(head, covers, colour):
+    """A head from `with_dots`, with `colour` wherever `covers` holds on its bare skin."""
+    plain, face, parts = head.texturing.charts
+
+    def paint(u, v):
+        colours = face.paint(u, v)
+        colours[covers(u, v) & (colours[..., :3] == SKIN).all(axis=-1)] = (*colour, 1)
+        return colours
+
+    return replace(head, texturing=replace(head.texturing, charts=(plain, Chart("Skin", paint), parts)))
+
+
+def test_a_drawn_eye_blinks_to_a_line_and_its_pupil_slides_within_its_white(make_head):
+    head = make_head(2)
+    closed = with_dots(head, whites=True)
+    outline = (outlines := dot_outlines(head, closed))["eye.L"]
+    face = open_face(closed.face(), outlines).face
+    keys = with_keys(face)
+    assert share_showing(face, front_view(face, outline, keys["eyeBlinkLeft"])[1], "part_blink_line") > 0.05
+
+    def middles(offsets):
+        colours = front_view(face, outline, offsets, 0.75)[0]
+        columns = (np.nonzero(is_like(colours, np.array(each) ** (1 / 2.2)))[0] for each in (PUPIL, SCLERA))
+        return np.array([(each.min() + each.max()) / 2 for each in columns])
+
+    pupil, white = middles(keys["eyeLookOutLeft"]) - middles(0)
+    assert pupil > 7 and abs(white) < pupil / 2
+
+
+def test_the_lids_of_a_dot_have_the_skins_pattern_and_no_streaks(make_head):
+    head = make_head(2)
+    closed = with_dots(head)
+    outline = (outlines := dot_outlines(head, closed))["eye.L"]
+    step = np.ptp(outline[:, 0]) / 8
+    chequered = repainted(closed, lambda u, v: (u // step + v // step) % 2 == 0, 0.8 * np.array(SKIN))
+    face = open_face(chequered.face(), outlines).face
+    lower_lid = front_view(face, outline, with_keys(face)["eyeBlinkLeft"], 0.75)[0][35:65, 8:30, 0]
+    across, down = (np.abs(np.diff(lower_lid, axis=axis)).mean() for axis in (0, 1))
+    assert across > 0 and down > 0.5 * across
+
+
+def test_a_marking_beside_one_dot_does_not_give_that_eye_lids(make_head):
+    head = make_head(2)
+    closed = with_dots(head)
+    outlines = dot_outlines(head, closed)
+    (u, _, v), size = outlines["eye.L"][3], np.ptp(outlines["eye.L"][:, 0])
+    opened = open_face(repainted(closed, oval(u, v, size, 0.7 * size), SCLERA).face(), outlines)
+    assert "eyes that blink to a line" in opened.made and "lids" not in opened.made
+
+
+@pytest.mark.parametrize("seed", [2, 7])
+def test_dots_blink_on_a_head_whose_muzzle_is_a_piece_of_its_own(seed):
+    face, outlines = mascot(seed, np.array([(1.0, 0, 0), (0, 0, 1), (0, -1, 0)]))
+    face = open_face(face, outlines).face
+    shut = front_view(face, outlines["eye.L"], with_keys(face)["eyeBlinkLeft"])[1]
+    assert share_showing(face, shut, "part_blink_line") > 0.05 and share_showing(face, shut, "part_eyeball") == 0

@@ -68,14 +68,18 @@ def sealed(
     return _with_beads(closed, true_outlines(head)) if beads else closed
 
 
-def with_dots(head: Head) -> Head:
-    """An upright head, closed, with a dark dot for each eye and a brow just above it on plain, smooth skin."""
+def with_dots(head: Head, whites: bool = False) -> Head:
+    """An upright head, closed, with a dark dot for each eye and a brow just above it on plain, smooth skin.
+
+    With `whites` each dot is white, and has a pupil.
+    """
     outlines, closed = true_outlines(head), _smoothed(sealed(head), true_outlines(head))
     strokes = []
     for name in EYE_OUTLINES:
         (u, _, v), size = outlines[name].mean(axis=0), float(np.ptp(outlines[name][:, 0]))
         strokes += [
-            (oval(u, v, 0.25 * size, 0.35 * size), PUPIL),
+            (oval(u, v, 0.25 * size, 0.35 * size), SCLERA if whites else PUPIL),
+            (oval(u, v, 0.08 * size, 0.1 * size), PUPIL),
             (oval(u, v + 0.62 * size, 0.4 * size, 0.1 * size), HAIR),
         ]
     assert closed.texturing
