@@ -401,4 +401,23 @@ def point_at_a_feature():
     yield from until(lambda: not marks(head()), "undo to take them back")
 
 
+def key_a_smile_by_its_controls():
+    yield from import_head(heads.make_head(1, mesh="decimated"), marked=True)
+    yield from transfer()
+    yield from go_to("ANIMATE")
+    yield from click(".add_controls(")
+    yield from until(lambda: bpy.context.mode == "POSE", "the controls")
+    rig = bpy.context.object
+    rig.pose.use_mirror_x = True
+    yield from window_driver.move_control(rig, "ctl_corner.L", (0, 3, 0))
+    assert raised_sliders(head()) == {"mouthSmileLeft": 1, "mouthSmileRight": 1}
+    yield from press("I")
+    yield from until(lambda: rig.animation_data.action, "the keyframe")
+    yield from click(".remove_controls(", across=0.8)
+    yield from until(lambda: not bpy.data.armatures, "the removal")
+    assert raised_sliders(head()) == {"mouthSmileLeft": 1}  # Only the selected control was keyed.
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: bpy.data.armatures, "undo to bring the controls back")
+
+
 window_driver.run(globals()[sys.argv[-1]]())

@@ -21,6 +21,7 @@ import pytest
         "export_despite_remembered_settings",
         "save_back_into_the_imported_file",
         "point_at_a_feature",
+        "key_a_smile_by_its_controls",
     ],
 )
 def test_in_a_window(run_blender, scenario):
