@@ -105,7 +105,7 @@ def move_control(rig, name, offset):
     """Click a bone's shape, and with G move it by `offset` in its own axes."""
     bone = rig.pose.bones[name]
     matrix, points = rig.matrix_world @ bone.matrix, bone.custom_shape.data.vertices
-    grip = points[len(points) // 4].co
+    grip = points[len(points) // 8].co
     start, end = on_screen(matrix @ grip), on_screen(matrix @ (grip + Vector(offset)))
     yield from press("LEFTMOUSE", *start)
     yield from until(lambda: bpy.context.selected_pose_bones == [bone], f"{name} to be selected")

@@ -178,10 +178,10 @@ def test_the_artists_drivers_and_shaping_keys_are_left_alone_and_removal_leaves_
 def test_parts_and_correctives_follow_and_a_new_transfer_adds_sliders(face):
     head, *parts = face
     rig = api.add_controls(head, parts)
-    key_control(rig, "ctl_lid_upper.L", 1, (0, -0.5, 0))
+    key_control(rig, "ctl_lid_upper.L", 1, (0, -0.25, 0))
     rig.hide_viewport = True
     api.transfer(None, head, target_parts=parts, platforms=["vrm"], correctives=True, strengths={"eyeBlinkLeft": 0.9})
-    rig.pose.bones["ctl_lid_lower.L"].location.y = rig.pose.bones["ctl_key_aa"].location.y = 0.5
+    rig.pose.bones["ctl_lid_lower.L"].location.y, rig.pose.bones["ctl_key_aa"].location.y = 0.25, 0.5
     wanted = {"eyeBlinkLeft": 0.5, "eyeSquintLeft": 0.5, "eyeSquintLeft (eye shut)": 0.25, "aa": 0.5}
     for obj in filter(key_blocks, face):
         assert shown(obj) == {name: weight for name, weight in wanted.items() if name in key_blocks(obj)}

@@ -29,3 +29,4 @@ def test_any_weights_can_be_posed_exactly_within_the_limits():
 def test_keys_get_their_roles_under_any_spelling():
     names = ["eyeBlink_L", "eye closed.L", "browInnerUp_R", "Fangs"]
     assert roles_of(names) == {"eyeBlink_L": "eyeBlinkLeft", "browInnerUp_R": "browInnerUpRight"}
+    assert roles_of(["browInnerUp"], ["browInnerUp_R"]) == {"browInnerUp": "browInnerUp"}

@@ -1,7 +1,7 @@
 """Which channel of which control gives which key, and the inverse.
 
-Every control has the face's axes: X points to the character's left, Y up and Z forward. A location of 1 is a key at 1,
-whatever the size of the face, so an action fits any character's controls.
+Every control has the face's axes: X points to the character's left, Y up and Z forward. The armature is scaled to the
+face, so the same locations give the same weights on any character.
 
 Two opposing keys, such as a smile and a frown, share an axis. With location x and scale s along it,
 
@@ -25,8 +25,9 @@ PREFIX = "ctl_"
 SLIDER = "slider"  # This is the role of every key that has no control on the face.
 X, Y, Z = range(3)
 _DIRECTIONS = {"left": (X, 1), "right": (X, -1), "up": (Y, 1), "down": (Y, -1), "forward": (Z, 1), "back": (Z, -1)}
-# The eyes' target travels this many times as far as other controls, since it floats well in front of the face.
-GAZE_TRAVEL = 4.0
+# Most controls give a full key at a location of 1. The eyes' target floats well in front of the face and goes further,
+# while a lid goes less far.
+GAZE_TRAVEL, LID_TRAVEL = 4.0, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,10 @@ _JAW = {"down": "jawOpen", "left": "jawLeft", "right": "jawRight", "forward": "j
 _MOUTH = {"left": "mouthLeft", "right": "mouthRight", "forward": "mouthPucker", "up": "mouthClose"}
 _CORNER = {"up": "mouthSmile*", "down": "mouthFrown*", "out": "mouthStretch*", "back": "mouthDimple*"}
 _UPPER_LIP = {"up": "mouthShrugUpper", "forward": "mouthFunnel", "back": "mouthRollUpper"}
+_LIDS = (
+    *_both("lid_upper", "Eyes", "upper lid", down="eyeBlink*", up="eyeWide*"),
+    *_both("lid_lower", "Eyes", "lower lid", up="eyeSquint*"),
+)
 TARGET = replace(_one("eyes", "Eyes", "target"), travel=GAZE_TRAVEL)
 # Parents come before their children. Some rigs split ARKit's browInnerUp and cheekPuff by side.
 CONTROLS = (
@@ -87,8 +92,7 @@ CONTROLS = (
     _one("brow_inner", "Brows", "up", up="browInnerUp"),
     *_both("brow_inner", "Brows", "up", up="browInnerUp*"),
     *_both("brow", "Brows", "brow", up="browOuterUp*", down="browDown*"),
-    *_both("lid_upper", "Eyes", "upper lid", down="eyeBlink*", up="eyeWide*"),
-    *_both("lid_lower", "Eyes", "lower lid", up="eyeSquint*"),
+    *(replace(lid, travel=LID_TRAVEL) for lid in _LIDS),
     TARGET,
     *(replace(eye, travel=GAZE_TRAVEL) for eye in _both("eye", "Eyes", "eye", "eyeBlink*", "eyes", **_GAZE)),
 )
@@ -144,12 +148,17 @@ class ControlChannel(NamedTuple):
         return float(self.kind == "scale")
 
 
-def roles_of(names: Iterable[str]) -> dict[str, str]:
-    """Return the role of each of a mesh's keys that has one. Of two keys that spell one role, the better gets it."""
+def roles_of(*meshes: Iterable[str]) -> dict[str, str]:
+    """Return the role of each key that has one, given the names of each mesh's keys.
+
+    Of a mesh's keys that spell one role, the best gets it. The halves of a key have a role only in place of the whole.
+    """
     known = {plain_spelling(role): role for role in DRAGS}
-    by_role = {known[plain]: name for name in best_spelled_last(names) if (plain := plain_spelling(name)) in known}
-    # The halves of a key have a role only in place of the whole.
-    return {name: role for role, name in by_role.items() if role in ARKIT_NAMES or whole_of(role) not in by_role}
+    found: dict[str, str] = {}
+    for names in meshes:
+        spelled = {known[plain]: name for name in best_spelled_last(names) if (plain := plain_spelling(name)) in known}
+        found |= {name: role for role, name in spelled.items()}
+    return {name: role for name, role in found.items() if role in ARKIT_NAMES or whole_of(role) not in found.values()}
 
 
 def whole_of(role: str) -> str:
@@ -205,6 +214,12 @@ def to_channels(weights: Mapping[Binding, Floats]) -> dict[ControlChannel, Float
             found |= {eye: found[eye] - shared for eye in given}
             found[ControlChannel(TARGET.name, "location", axis)] = shared
     return found
+
+
+def travel_of(channel: ControlChannel) -> float:
+    """Return how much a channel changes for a key's full weight."""
+    travels = (control.travel for control in CONTROLS if control.name == channel.bone and channel.kind == "location")
+    return next(travels, 1.0)
 
 
 def limits(ranges: Mapping[Binding, tuple[float, float]]) -> dict[ControlChannel, tuple[float, float]]:

@@ -13,7 +13,7 @@ from ....solver.geometry.vectors import length, mask_of, unit
 from ....solver.model.arrays import Floats, Ints
 from ....solver.model.result import Motion
 from ...names.spellings import other_side
-from .design import CONTROLS, DRAGS, GAZE_TRAVEL, TARGET, Control, X, Y, Z
+from .design import CONTROLS, DRAGS, GAZE_TRAVEL, LID_TRAVEL, TARGET, Control, X, Y, Z
 
 # A vertex counts towards a key's place by this power of its motion, so the place is where the key is strongest.
 _SHARPNESS = 4
@@ -24,7 +24,8 @@ _TRAVEL = 0.35  # A control travels this fraction of the face's radius, which is
 _SNAP_SIDEWAYS, _SNAP_UPRIGHT = 15, 35
 _GAZE_DEGREES = 30  # ARKit's gaze keys turn an eye about this far.
 # These sizes are in travels. A small control's radius is at most the first, and a row of sliders is the second high.
-_LARGEST_DOT, ROW = 0.2, 0.4
+_LARGEST_DOT, ROW = 0.2, 0.6
+_LID_MARGIN = 0.12  # The controls of the lids stand this many travels off the eye.
 _DOTS_PER_MOUTH = 9  # Half of the mouth's width is this many radii of a small control.
 _SPACING = 2.8  # Small controls are kept this many radii apart, so that each can be clicked.
 _LIPS = ("ctl_lip", "ctl_corner")
@@ -162,13 +163,17 @@ def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floa
             closed = {"upper lid": 0, "eye": 0.5, "lower lid": 1}[control.shape]
             position = blink.position + closed * blink.motion
             half_width = max(_HALF_WIDTHS * np.sqrt(blink.spread[X, X]), _LARGEST_DOT)
+        if control.shape == "upper lid":
+            position[Y] += _LID_MARGIN
+        elif control.shape == "lower lid":  # The upper lid's control must not cover this one in a blink.
+            position[Y] = min(position[Y], (blink or spot).position[Y] - LID_TRAVEL) - _LID_MARGIN
         size = np.full(3, half_width * (0.2 if control.shape == "eye" else 0.8))
     elif control.shape == "brow":
         size = np.full(3, 3 * _LARGEST_DOT)
     elif control.shape == "jaw":
         size = np.full(3, 0.5 * mouth)
         if jaw := spots.get("jawOpen"):  # The lower lip moves as far as the chin, which is at that region's bottom.
-            position = jaw.position - (0, 1.3 * np.sqrt(jaw.spread[Y, Y]), 0)
+            position = jaw.position - (0, np.sqrt(jaw.spread[Y, Y]), 0)
     elif control.shape == "ring" and len(lips):  # A puff moves the lips most, but their corners have controls.
         outside = max(abs(position[X] - lips[:, X].mean()), mouth + 4 * size[X])
         position[X] = lips[:, X].mean() + (outside if control.name.endswith(".L") else -outside)

@@ -71,9 +71,10 @@ def add_bones(rig: Any, places: Mapping[Control, Place], sliders: Mapping[str, s
     for control, place in new.items():
         _dress(rig, control.name, control.region, _loop(outline(control.shape, place.size)), undo)
     for name in (name for name in sliders if not rig.pose.bones[name].custom_shape):
-        _dress(rig, name, "Sliders", _loop(outline("slider", np.full(3, 0.4 * ROW))), undo)
+        _dress(rig, name, "Sliders", _loop(outline("slider", np.full(3, 0.3 * ROW))), undo)
     if sliders:
         _dress(rig, BOARD, "Sliders", board, undo)
+        rig.pose.bones[BOARD].custom_shape_wire_width = 1
 
 
 def _edit_bones(rig: Any, leave: ExitStack) -> Any:

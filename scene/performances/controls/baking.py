@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from math import ceil, floor
 from typing import Any
 
@@ -120,7 +119,7 @@ def bake_to_controls(head: bpy.types.Object) -> bpy.types.Action | None:
     animations = [rig.animation_data_create(), *map(key_animation, face)]
     playing = [player for animation in animations for player in players(animation)]
     first, weights = _what_plays(face, playing)
-    channels = [replace(one, tolerance=TOLERANCE) for one in control_channels(head, weights)[0]]
+    channels = control_channels(head, weights, TOLERANCE)[0]
     moving = [one for one in channels if (one.values != one.path.endswith("scale")).any()]
     with ExitStack() as undo:
         action, slot = new_action(_name(playing, head) + _SUFFIX, "OBJECT", moving, first, undo)

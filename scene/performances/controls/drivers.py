@@ -15,7 +15,9 @@ from ....pipeline.performances.controls.design import (
     ControlChannel,
     formula,
     to_channels,
+    travel_of,
 )
+from ....pipeline.performances.thinning import TOLERANCE
 from ....solver.model.arrays import Floats
 from ...animation import ensure_animation, key_animation, keyframes_in
 from ...meshes import key_blocks, keys_of, read_array
@@ -67,12 +69,17 @@ def channel_path(channel: ControlChannel) -> str:
     return f'pose.bones["{bpy.utils.escape_identifier(channel.bone)}"].{channel.kind}'
 
 
-def control_channels(head: bpy.types.Object, weights: Mapping[str, Floats]) -> tuple[list[Channel], list[str]]:
+def control_channels(
+    head: bpy.types.Object, weights: Mapping[str, Floats], tolerance: float = TOLERANCE
+) -> tuple[list[Channel], list[str]]:
     """Return the curves on the controls that give the keys these (k,) weights, and the keys that they cover."""
     bindings = bindings_of(head)
     covered = [name for name in weights if name in bindings]
     found = to_channels({bindings[name]: weights[name] for name in covered})
-    channels = [Channel(channel_path(one), one.axis, one.bone, values) for one, values in found.items()]
+    channels = [
+        Channel(channel_path(one), one.axis, one.bone, values, tolerance * min(travel_of(one), 1))
+        for one, values in found.items()
+    ]
     return channels, covered
 
 

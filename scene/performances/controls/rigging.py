@@ -51,7 +51,7 @@ def add_controls(objects: Sequence[bpy.types.Object]) -> bpy.types.Object:
         return cast("bpy.types.Object", rig)
     with object_mode(), ExitStack() as undo:
         face = read_face(stored_meshes(objects))
-        roles = {name: role for obj in reversed(objects) for name, role in roles_of(key_blocks(obj)).items()}
+        roles = roles_of(*map(key_blocks, objects))
         known = bindings_of(head)
         roles = {name: role for name, role in roles.items() if name in free or name in known}
         vertices, motions = _in_space(face, roles, face.pieces[0].face_to_world)
