@@ -71,6 +71,7 @@ def _review(target: Head) -> Costs:
         path = Path(folder, "take.csv")
         path.write_text(_ten_minute_take())
         yield "Import a take of ten minutes", cost_of(api.import_take, skin, parts, path)
+    yield "Add ten minutes of life", cost_of(api.add_life, skin, parts, frames=(1, 10 * 60 * 24))
 
 
 def _arrays(target: Head) -> Costs:
