@@ -20,6 +20,7 @@ CHIN_REACH = 1.0  # It ends this far from the point between those corners.
 UNDER_LIP, _BARE_CHIN = 0.1, 0.45  # Skin this far from the lips lies on the bone, and this far moves with it alone.
 _HINGE = 0.7, -0.5, -1.1  # The left hinge lies here, from the point between the eyes.
 
+_MIDDLE_OF_LIP = 0.25  # This fraction of a lip's length, to either side of its middle, moves as the jaw does.
 _WHOLE_WEIGHT = 0.99  # A vertex with more weight than this belongs to one bone.
 _FEWEST_TEETH = 8  # Fewer vertices of teeth do not define a rigid motion.
 # A key moves the jaw if a rigid motion leaves less than this fraction unexplained. Lips also move a chin.
@@ -62,20 +63,29 @@ class Jaw:
 
     def read(self, offsets: Floats) -> Rigid | None:
         """Return the jaw's motion in a key with these (n, 3) offsets of the face, or None if the jaw is still."""
-        probe, most = (self._teeth, _MOST_NON_RIGID_TEETH) if self._teeth else (self._chin, _MOST_NON_RIGID_CHIN)
+        probe, most = (self.teeth, _MOST_NON_RIGID_TEETH) if self.teeth else (self.bare_chin, _MOST_NON_RIGID_CHIN)
         if (motion := probe.read(offsets)) is None:
             return None
-        if len(self._chin.points) and self._chin.read(offsets) is None:  # The key moves or hides the teeth alone.
-            return None
+        if self.bare_chin.read(offsets) is None and self.lower_lip.read(offsets) is None:
+            return None  # The key moves or hides the teeth alone.
         rigid = Rigid.fit(probe.points, motion)
         return rigid if rigid.unexplained(probe.points, motion) < most else None
 
     @cached_property
-    def _teeth(self) -> Probe | None:
+    def teeth(self) -> Probe | None:
         """Samples the lower teeth that are separate from the skin."""
         teeth = self.carried[(self.weights.round(2) == 1) & (self._mouth.tongue[self.carried].round(2) == 0)]
         return Probe(self._head, teeth) if len(teeth) >= _FEWEST_TEETH else None
 
     @cached_property
-    def _chin(self) -> Probe:
+    def bare_chin(self) -> Probe:
+        """Samples the skin that moves with the bone alone."""
         return Probe(self._head, self.chin(_BARE_CHIN))
+
+    @cached_property
+    def lower_lip(self) -> Probe:
+        """Samples the middle of the lower lip's edge."""
+        skin, mouth = self._head.skin, self._head.skin.mouth
+        return Probe(
+            self._head, skin.vertices[mouth.rim[~mouth.is_upper & (np.abs(mouth.along - 0.5) < _MIDDLE_OF_LIP)]]
+        )

@@ -31,6 +31,7 @@ from .gaze import gazes
 from .missing_eye import MissingEye
 from .protection import freedom
 from .socket import Socket
+from .still_chin import StillChin
 from .tongue import Tongue
 from .whole_head import WholeHead
 
@@ -80,6 +81,7 @@ class Binding:
         self._gazes = gazes(theirs, {side: ball for side, ball in eyeballs.items() if side not in sliding})
         self.sockets = [Socket(fit, eye) for eye in self.problem.eyes]
         self._source_jaw, self.jaw, self._tongue = Jaw(theirs), Jaw(ours), Tongue(theirs, ours)
+        self._still_chin = StillChin(theirs, self._source_jaw, ours, fit)
         self._on_jaw = self.jaw.weights[:, None] * homogeneous(head.points[self.jaw.carried])
         if hinge:  # A tongue is soft, so it is flattened between the jaws and does not pass through the upper lip.
             lag = parts.mouth.tongue[self.jaw.carried] * hinge.across_gap(head.points[self.jaw.carried])
@@ -150,7 +152,7 @@ class Binding:
         offsets = self._missing_eye.without(self._without_skull(offsets, skull))
         for dot in self._dots:
             offsets = dot.lids.without(offsets) if dot.lids.works_lids(offsets) else offsets
-        return self._brow_cards.onto_skin(offsets)
+        return self._still_chin.with_jaw(self._brow_cards.onto_skin(offsets))
 
     def _without_skull(self, offsets: Floats, skull: Floats | None) -> Floats:
         return offsets if skull is None else self._whole_head.expression(offsets, skull)

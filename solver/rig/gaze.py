@@ -19,7 +19,8 @@ from ..model.arrays import Floats
 from ..model.result import Motion
 
 _SURFACE_SAMPLES, _NEAREST = 1500, 8
-_MOST_UNEXPLAINED = 0.7  # A ball does not turn if more than this fraction of its motion is not rigid.
+_MOST_UNEXPLAINED = 0.7  # An eye does not turn if more than this fraction of its motion is not rigid.
+_MOSTLY_FORWARD = 0.7  # The layers of a flat eye are swapped if this fraction of their travel is straight out of it.
 _LEAST_SHIFT = 0.5  # A ball's translation is dropped if it is less than this fraction of its surface's travel.
 # An iris slides by this fraction of the pupil's travel. A flat eye tries the next ones, and falls back to the last.
 _IRIS_TRAVEL, _FLAT_TRAVELS, _FALLBACK_TRAVEL = 0.8, (1, 0.8, 0.6), 0.5
@@ -56,7 +57,7 @@ class Gaze:
         if (motion := self._probe.read(offsets)) is None:
             return None
         theirs, rigid = self._theirs, Rigid.fit(self._probe.points, motion)
-        if theirs.is_round and rigid.unexplained(self._probe.points, motion) > _MOST_UNEXPLAINED:
+        if self._swaps_layers(motion) or rigid.unexplained(self._probe.points, motion) > _MOST_UNEXPLAINED:
             return None
         spin, shift = Rotation.from_matrix(rigid.rotation).as_rotvec(), rigid.offsets(theirs.centre)
         if not theirs.is_round:  # An iris card slides where a ball would turn.
@@ -65,6 +66,12 @@ class Gaze:
         elif length(shift) < _LEAST_SHIFT * theirs.radius * length(spin):
             shift = np.zeros(3)
         return self._adapted(self._to_ours @ spin, self._ratio * self._to_ours @ shift)
+
+    def _swaps_layers(self, motion: Floats) -> bool:
+        """Tell whether the (k, 3) motion takes a flat iris away, or brings a star or a spiral out from behind it."""
+        eye, shift = self._theirs.eye, motion.mean(axis=0)
+        comes_forward = shift @ eye.axes[FORWARD] > _MOSTLY_FORWARD * length(motion).mean()
+        return bool(length(shift) > eye.width or (comes_forward and not self._theirs.is_round))
 
     def _adapted(self, spin: Floats, shift: Floats) -> Rigid:
         """Adapt a turn so that the pupil crosses the same fraction of the opening, while the eye still fills it."""
@@ -103,9 +110,9 @@ class Gaze:
         if self._probe.read(offsets) is None or (motion := self._surface.read(offsets)) is None:
             return None
         theirs, ours = self._theirs, self.ours
-        hides_eye = length(motion).max() > _HIDING * theirs.radius
+        hides_eye = length(motion).max() > _HIDING * theirs.radius or self._swaps_layers(-motion)
         dented_by_lids = length(skin_motion[ours.eye.rim]).max() > _DENTING * ours.eye.width
-        if hides_eye or dented_by_lids:
+        if hides_eye or dented_by_lids or self._swaps_layers(motion):
             return None
         # Points are matched in the front view, so that the shells of a layered eye slide together.
         from_theirs, from_ours = self._surface.points - theirs.centre, ours.points - ours.centre
