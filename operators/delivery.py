@@ -79,6 +79,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
         from ..scene.delivery.saving_back import save_keys_back
         from ..scene.editing.modes import object_mode
         from ..scene.performances.clips import sampled_clips
+        from ..scene.performances.controls.baking import bake_for_export
         from ..scene.performances.mixing import add_mixed_clip
         from ..state.records import target_of
 
@@ -89,7 +90,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
         with object_mode(), ExitStack() as undo:
             face, take = face_objects(state, state.target), target_of(state).take_name
             # Only takes are added, since the file already has its other clips.
-            names = {take, *add_mixed_clip(face, undo)} - {""}
+            names = {take, *bake_for_export(face, undo)[1], *add_mixed_clip(face, undo)} - {""}
             clips = [clip for clip in sampled_clips(face) if clip.name in names] if names else []
             keys = save_keys_back(face, original, copy, clips)
         self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")

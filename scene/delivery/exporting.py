@@ -26,6 +26,7 @@ from ...pipeline.stores.ledger import RECORD, Ledger, record_keys, record_text
 from ...solver.model.errors import TransferError
 from ..meshes import active_scene, key_blocks, mesh_of
 from ..performances.clips import add_fbx_takes, pin_actions, share_clips
+from ..performances.controls.baking import bake_for_export
 from ..performances.mixing import add_mixed_clip
 from ..sealed.outline_objects import SEALED_MESH, outline_objects
 from ..store import object_of, stored_meshes
@@ -73,6 +74,7 @@ def export_objects(
         for obj in meshes:
             for name in (SEALED_MESH, RECORD):  # Otherwise these would be among the exported custom properties.
                 set_property_for_now(mesh_of(obj), name, None, undo)
+        objects = bake_for_export(objects, undo)[0]
         played = add_mixed_clip(objects, undo)
         _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)
         if joined:

@@ -1,5 +1,6 @@
 """The face controls: where they sit, what they move, baking, exports and removal."""
 
+import subprocess
 from dataclasses import replace
 
 import bpy
@@ -10,9 +11,11 @@ from scene_helpers import add_rig, motions, scene_state, select_only, set_motion
 from ui_steps import ops, raised_sliders, state
 
 from expression_transfer import api
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.pipeline.names.platforms import platform_sets
 from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
 from expression_transfer.scene.animation import all_curves, key_driver
+from expression_transfer.scene.delivery.exporting import export_objects
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.state import posing
 from tools import heads
@@ -230,3 +233,64 @@ def test_the_review_poses_a_face_that_has_controls(face):
     assert shown(face[0]) == {"jawOpen": 0.5}
     ops.remove_controls()
     assert not raised_sliders(face[0])
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+def test_an_export_bakes_the_controls_and_leaves_them_out(face, folder, suffix):
+    head, *parts = face
+    add_rig("Body", *face).animation_data_create()
+    rig = api.add_controls(head, parts)
+    for frame, amount in ((1, 0), (10, 1), (20, 0.2)):
+        key_control(rig, "ctl_jaw", frame, (0, -amount, 0))
+        key_control(rig, "ctl_lid_upper.L", frame, (0, -amount / 2, 0))
+        key_control(rig, "ctl_lid_lower.L", frame, (0, amount / 2, 0))
+    rig.animation_data.action.name = "Yawn"
+    wanted = {obj.name: played(obj, range(1, 21)) for obj in filter(key_blocks, face)}
+    bpy.context.scene.frame_set(10)
+    before, path = everything(), folder / f"out{suffix}"
+    export_objects(path, bpy.context.scene.objects[:])
+    assert shown(head)["jawOpen"] == 1 and everything() == before and rig.animation_data.action.name == "Yawn"
+    assert b"ctl_" not in path.read_bytes() and b"Viseme" not in path.read_bytes()
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    if suffix == ".glb":
+        bpy.ops.import_scene.gltf(filepath=str(path))
+    else:
+        bpy.ops.import_scene.fbx(filepath=str(path))
+    assert len(bpy.data.armatures) == 1 and all("Yawn" in action.name for action in bpy.data.actions)
+    for name, weights in wanted.items():
+        obj = next(obj for obj in bpy.data.objects if obj.type == "MESH" and obj.data.name == name)
+        first = round(obj.data.shape_keys.animation_data.action.frame_range[0]) if weights.any() else 1
+        assert np.abs(played(obj, range(first, first + 20)) - weights).max() < 0.002, name
+
+
+def test_hand_keys_over_a_take_are_saved_back_as_they_play(folder):
+    original = folder / "head.glb"
+    add_objects(target_head(), "Face", marked=False)
+    bpy.ops.export_scene.gltf(filepath=str(original))
+    state().target = head = bpy.data.objects["Face"]
+    ops.transfer()
+    ops.add_controls()
+    for frame, height in ((5, 0), (10, -0.5), (15, 0)):
+        key_control(bpy.context.object, "ctl_lid_upper.L", frame, (0, height, 0))
+    api.add_take(head, [], api.Take("Gape", np.array([0, 1.0]), {"jawOpen": np.array([0, 1.0])}), start=1)
+    wanted = played(head, range(1, 26))
+    assert wanted[9].sum() == pytest.approx(1 + 9 / 24, abs=0.01)
+    ops.save_back(filepath=str(original))
+    assert np.array_equal(played(head, range(1, 26)), wanted)
+    store = GltfStore(folder / "head_rigged.glb")
+    clips = {clip.name: clip for clip in store.read_clips(list(store.shown.values()))}
+    assert clips.keys() == {"Scene", "Gape", "Face ControlsAction"} and not clips["Gape"].values["eyeBlinkLeft"].any()
+    saved = [
+        np.interp(np.arange(1, 26) / 24, clips["Scene"].times, clips["Scene"].values[key]) for key in key_blocks(head)
+    ]
+    assert np.abs(np.transpose(saved) - wanted).max() < 0.002
+
+
+def test_a_saved_file_plays_without_the_add_on_or_scripts(foreign, folder):
+    key_control(api.add_controls(foreign), "ctl_eyes", 7, (2, 0, 0))
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "head.blend"), copy=True)
+    script = "import bpy; print('Look', bpy.data.shape_keys[0].key_blocks['eyeLookOutLeft'].value)"
+    arguments = ["-b", "--factory-startup", "--disable-autoexec", "head.blend", "--python-expr", script]
+    if not bpy.app.binary_path:
+        pytest.skip("This Blender is a Python module")
+    assert "Look 0.5" in subprocess.run([bpy.app.binary_path, *arguments], capture_output=True, text=True).stdout

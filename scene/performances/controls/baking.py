@@ -10,25 +10,26 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....pipeline.performances.controls.design import PREFIX, ControlChannel, to_channels
+from ....pipeline.performances.controls.design import PREFIX, to_channels
+from ....pipeline.performances.takes import region_of
 from ....solver.model.arrays import Floats
 from ....solver.model.errors import TransferError
-from ...animation import all_curves, ensure_animation, key_animation, linked_head, nla_strips
+from ...animation import all_curves, key_animation, key_driver, keys_read_by, linked_head, nla_strips
 from ...checks import check_editable, is_linked
 from ...meshes import active_scene, key_blocks, keys_of, mesh_of
 from ...temporary import set_for_now, swap_mesh
+from .. import layers
 from ..actions import Channel, new_action
+from ..layers import players
 from ..sampling import played_weights
 from .drivers import (
     bindings_of,
-    channel_path,
     control_channels,
     control_drivers,
     controls_of,
     driven_objects,
     engage,
     has_keyframes,
-    players,
 )
 
 # A baked curve misses no frame by more than this fraction of a key's full weight. It is tighter than for a take, since
@@ -62,38 +63,46 @@ def _span(player: Any) -> tuple[float, float]:
 
 
 def _what_plays(face: Sequence[bpy.types.Object], playing: Sequence[Any]) -> tuple[int, dict[str, Floats]]:
-    """Return the first frame, and from it the weights of the controlled keys, for as long as the `playing` last.
+    """Return the first frame, and from it the weights of the keys, for as long as the `playing` last.
 
     Cycles and constraints go on moving a face after that, so any motion within the scene's range counts too.
     """
     scene, spans = active_scene(), np.array([_span(player) for player in playing])
     first, last = floor(spans.min()), ceil(spans.max())
     frames = range(min(first, scene.frame_start), max(last, scene.frame_end) + 1)
-    controlled = bindings_of(face[0])
-    weights = {name: values for name, values in played_weights(face, frames).items() if name in controlled}
+    weights = played_weights(face, frames)
     changes = frames[0] + np.flatnonzero(np.any([np.diff(values) != 0 for values in weights.values()], axis=0))
     first, last = changes.min(initial=first), changes.max(initial=last - 1) + 1
     return int(first), {name: values[first - frames[0] : last + 1 - frames[0]] for name, values in weights.items()}
 
 
-def _name(playing: Sequence[Any], head: bpy.types.Object) -> str:
+def _name(playing: Sequence[Any], otherwise: str) -> str:
+    """Return the name of the one action that plays, if there is just one."""
     names = {player.action.name.removesuffix(_SUFFIX) for player in playing if player.action}
-    return names.pop() if len(names) == 1 else head.name
+    return names.pop() if len(names) == 1 else otherwise
 
 
-def _stop(animation: Any) -> set[Any]:
+def _stop(*animations: Any) -> set[Any]:
     """Take away what plays, and return its actions. Stashed clips stay."""
-    playing = players(animation)
-    actions = {player.action for player in playing if player.action}
-    if playing:
+    actions = {player.action for animation in animations for player in players(animation) if player.action}
+    for animation in filter(None, animations):
         animation.action = None
-        for track in [track for track in animation.nla_tracks if any(strip in playing for strip in track.strips)]:
-            animation.nla_tracks.remove(track)
+        for track in layers.playing_tracks(animation):
+            if not all(strip.mute for strip in track.strips):
+                animation.nla_tracks.remove(track)
     return actions
 
 
-def _play(animation: Any, action: Any, slot: Any) -> None:
-    animation.action, animation.action_influence, animation.action_extrapolation = action, 1, "HOLD"
+def _keep(actions: Collection[Any]) -> None:
+    """Make sure that these actions are saved with the file."""
+    for action in actions:
+        action.use_fake_user = action.use_fake_user or not action.users
+
+
+def _play(owner: Any, action: Any, slot: Any, blend: str) -> None:
+    animation = owner.animation_data_create()
+    animation.action, animation.action_blend_type = action, blend
+    animation.action_influence, animation.action_extrapolation = 1, "HOLD"
     if slot:
         animation.action_slot = slot
 
@@ -101,7 +110,8 @@ def _play(animation: Any, action: Any, slot: Any) -> None:
 def pose_controls(head: bpy.types.Object, weights: Mapping[str, float]) -> None:
     """Move the controls so that they give these keys these weights."""
     rig, bindings = controls_of(head), bindings_of(head)
-    for channel, value in to_channels({bindings[name]: np.array(weight) for name, weight in weights.items()}).items():
+    wanted = {binding: np.array(weights[name]) for name, binding in bindings.items() if name in weights}
+    for channel, value in to_channels(wanted).items():
         if bone := rig.pose.bones.get(channel.bone):
             getattr(bone, channel.kind)[channel.axis] = value
 
@@ -122,13 +132,11 @@ def bake_to_controls(head: bpy.types.Object) -> bpy.types.Action | None:
     channels = control_channels(head, weights, TOLERANCE)[0]
     moving = [one for one in channels if (one.values != one.path.endswith("scale")).any()]
     with ExitStack() as undo:
-        action, slot = new_action(_name(playing, head) + _SUFFIX, "OBJECT", moving, first, undo)
+        action, slot = new_action(_name(playing, head.name) + _SUFFIX, "OBJECT", moving, first, undo)
         undo.pop_all()
-    for old in set().union(*map(_stop, animations)):
-        old.use_fake_user = old.use_fake_user or not old.users
+    _keep(_stop(*animations))
     pose_controls(head, dict.fromkeys(weights, 0.0))
-    _play(rig.animation_data, action, slot)
-    rig.animation_data.action_blend_type = "COMBINE"
+    _play(rig, action, slot, "COMBINE")
     for obj in face:
         engage(obj)
     return action
@@ -140,33 +148,33 @@ def bake_to_keys(head: bpy.types.Object) -> bpy.types.Action | None:
     Returns None if nothing plays on the controls. Their stashed clips become stashed clips of the keys.
     """
     face, rig = _face_of(head), _rig_of(head)
-    animation, baked = rig.animation_data, None
-    playing = players(animation)
-    stashed = _clips(rig, without=playing)
+    animation, keys, baked = rig.animation_data_create(), list(bindings_of(head)), None
     with ExitStack() as undo:
-        clips = {name: _key_action(name, face, *_alone(face, clip), TOLERANCE, undo) for name, clip in stashed.items()}
-        if playing:
-            everything = [*playing, *(player for obj in face for player in players(key_animation(obj)))]
-            name, (first, weights) = _name(everything, head), _what_plays(face, everything)
-            baked = _key_action(name, face, first, weights, TOLERANCE, undo)
+        for name, clip in _clips(rig, without=players(animation)).items():
+            _stash(face, name, *_key_action(name, face, keys, *_alone(face, clip), TOLERANCE, undo), undo)
+        if playing := _playing(face):
+            name = _name(playing, head.name)
+            baked = _key_action(name, face, keys, *_what_plays(face, playing), TOLERANCE, undo)
         undo.pop_all()
     moved = _stop(animation) | {strip.action for strip in nla_strips(animation) if strip.action}
-    for track in animation.nla_tracks[:] if animation else ():
+    for track in animation.nla_tracks[:]:
         animation.nla_tracks.remove(track)
-    for obj in face:
-        if baked:
-            for old in _stop(key_animation(obj)):
-                old.use_fake_user = old.use_fake_user or not old.users
-            _play(ensure_animation(keys_of(obj), ExitStack()), *baked)
-            keys_of(obj).animation_data.action_blend_type = "REPLACE"  # type: ignore[union-attr]  # It was ensured.
-        for clip_name, clip in clips.items():
-            _stash(obj, clip_name, *clip)
-        engage(obj)
     bpy.data.batch_remove([action for action in moved if not action.users])
-    if baked:
-        pose_controls(head, dict.fromkeys(weights, 0.0))
-        baked[0].name = name  # The action that had this name may be gone now.
-    return baked[0] if baked else None
+    if baked is None:
+        return None
+    _keep(_stop(*map(key_animation, face)))
+    pose_controls(head, dict.fromkeys(keys, 0.0))
+    for obj in face:
+        _play(keys_of(obj), *baked, "REPLACE")
+        engage(obj)
+    baked[0].name = name  # The action that had this name may be gone now.
+    return baked[0]
+
+
+def _playing(face: Sequence[bpy.types.Object]) -> list[Any]:
+    """Return what plays on the controls, and if anything does, also what plays on the keys."""
+    own = players(_rig_of(face[0]).animation_data)
+    return own and [*own, *(player for obj in face for player in players(key_animation(obj)))]
 
 
 def _clips(rig: Any, without: Collection[Any] = ()) -> dict[str, Any]:
@@ -177,24 +185,12 @@ def _clips(rig: Any, without: Collection[Any] = ()) -> dict[str, Any]:
 
 
 def _alone(face: Sequence[bpy.types.Object], clip: Any) -> tuple[int, dict[str, Floats]]:
-    """Return the first frame of one action of the controls, and from it the weights that it gives by itself.
-
-    With None, return one frame of the face with no action.
-    """
+    """Return the first frame of one action of the controls, and from it the weights that it gives by itself."""
     rig = _rig_of(face[0])
-    action, slot = clip and clip.action, getattr(clip, "action_slot", None)
-    first, last = action.frame_range if action else (0, 0)
+    first, last = clip.action.frame_range
     with ExitStack() as undo:
-        curves = (curve for one in _clips(rig).values() for curve in all_curves(one.action))
-        animated = {(curve.data_path, curve.array_index) for curve in curves}
-        for bone in (bone for bone in rig.pose.bones if bone.name.startswith(PREFIX)):
-            for kind in ("location", "scale"):
-                channels = (ControlChannel(bone.name, kind, axis) for axis in range(3))
-                now = getattr(bone, kind)[:]
-                undo.callback(setattr, bone, kind, now)
-                rest = [one.rest if (channel_path(one), one.axis) in animated else now[one.axis] for one in channels]
-                setattr(bone, kind, rest)
-        _play_only(rig.animation_data_create(), action, slot, undo)
+        layers.rest(rig, layers.addresses(_clips(rig).values()), undo)
+        _play_only(rig.animation_data, clip.action, getattr(clip, "action_slot", None), undo)
         for obj in face:
             for curve in control_drivers(obj).values():
                 set_for_now(curve, "mute", False, undo)
@@ -213,52 +209,75 @@ def _play_only(animation: Any, action: Any, slot: Any, undo: ExitStack) -> None:
 def _key_action(
     name: str,
     face: Sequence[bpy.types.Object],
+    keys: Sequence[str],
     first: int,
     weights: Mapping[str, Floats],
     tolerance: float,
     undo: ExitStack,
-) -> tuple[Any, Any]:
-    """Return a new action, and its slot, for the controlled keys that have any weight."""
+) -> tuple[bpy.types.Action, Any]:
+    """Return a new action, and its slot, for those of the `keys` that are ever raised."""
     paths = {key: block.path_from_id("value") for obj in face for key, block in key_blocks(obj).items()}
-    controlled = bindings_of(face[0])
-    raised = [key for key in controlled if weights[key].any()] or list(controlled)[:1]
-    channels = [
-        Channel(paths[key], 0, controlled[key].drags[0].control.region, weights[key], tolerance) for key in raised
-    ]
+    present = [key for key in keys if key in paths]
+    raised = [key for key in present if weights[key].any()] or present[:1]  # An empty action would have no length.
+    channels = [Channel(paths[key], 0, region_of(key).title(), weights[key], tolerance) for key in raised]
     return new_action(name, "KEY", channels, first, undo)
 
 
-def _stash(obj: bpy.types.Object, name: str, action: Any, slot: Any) -> None:
-    """Put an action on a muted track of this name, which exporters make a clip of."""
-    track = ensure_animation(keys_of(obj), ExitStack()).nla_tracks.new()
-    strip = track.strips.new(name, int(action.frame_range[0]), action)
-    track.name, track.mute = name, True
-    if slot:
-        strip.action_slot = slot
+def _stash(face: Sequence[bpy.types.Object], name: str, action: Any, slot: Any, undo: ExitStack) -> list[Any]:
+    """Put an action on a muted track of each mesh's keys, which exporters make a clip of, and return the tracks."""
+    tracks = [layers.add_track(keys_of(obj), name, action, slot, int(action.frame_range[0]), undo) for obj in face]
+    for track in tracks:
+        track.mute = True
+    return tracks
 
 
-def bake_for_export(objects: Collection[bpy.types.Object], undo: ExitStack) -> list[bpy.types.Object]:
-    """Until `undo` closes, turn each action of the controls into a clip of the keys. Return the other objects."""
+def bake_for_export(objects: Collection[bpy.types.Object], undo: ExitStack) -> tuple[list[bpy.types.Object], list[str]]:
+    """Until `undo` closes, let the keys play as one take what their controls play, and give them each action as a clip.
+
+    Returns the objects without the controls, and the names of the clips.
+    """
     meshes = [obj for obj in objects if obj.type == "MESH"]
-    rigs = {controls_of(obj) for obj in meshes} - {None}
-    for rig in rigs:
-        face = [obj for obj in meshes if controls_of(obj) == rig]
-        face.sort(key=lambda obj: -len(control_drivers(obj)))
-        clips = {name: _key_action(name, face, *_alone(face, clip), 0, undo) for name, clip in _clips(rig).items()}
-        at_rest = _alone(face, None)[1]
-        _play_only(rig.animation_data_create(), None, None, undo)
-        for obj in face:
-            swap_mesh(obj, mesh_of(obj).copy(), undo)
-            animation: Any = key_animation(obj)
-            for name, curve in control_drivers(obj).items():
-                animation.drivers.remove(curve)
-                key_blocks(obj)[name].value = at_rest[name][0]
-            for track in [track for track in animation.nla_tracks if track.name in clips]:
-                animation.nla_tracks.remove(track)
-            for name, clip in clips.items():
-                _stash(obj, name, *clip)
+    rigs = [rig for rig in dict.fromkeys(map(controls_of, meshes)) if rig]
+    faces = (sorted((obj for obj in meshes if controls_of(obj) == rig), key=_fewest_keys_last) for rig in rigs)
+    names = [name for face in list(faces) for name in _bake_copies(face, undo)]
     # The glTF exporter gives a file's only armature every action that has a curve for a bone of any name.
-    for curve in (curve for action in bpy.data.actions if not action.library for curve in all_curves(action)):
-        if curve.data_path.startswith(f'pose.bones["{PREFIX}') and rigs:
+    for curve in (curve for action in bpy.data.actions for curve in all_curves(action)):
+        if curve.data_path.startswith(f'pose.bones["{PREFIX}'):
             set_for_now(curve, "data_path", "~" + curve.data_path, undo)
-    return [obj for obj in objects if obj not in rigs]
+    return [obj for obj in objects if obj not in rigs], names
+
+
+def _fewest_keys_last(obj: bpy.types.Object) -> int:
+    return -len(control_drivers(obj))
+
+
+def _bake_copies(face: Sequence[bpy.types.Object], undo: ExitStack) -> list[str]:
+    """Swap the meshes for copies that have clips in place of the controls' drivers, and return the clips' names."""
+    rig, controlled = _rig_of(face[0]), bindings_of(face[0])
+    # Exporters do not follow drivers, so corrective keys are baked with the keys that they read.
+    drivers = ((key, key_driver(face[0], key)) for key in key_blocks(face[0]))
+    following = [key for key, curve in drivers if curve and any(read in controlled for _, read in keys_read_by(curve))]
+    keys, playing = [*controlled, *following], _playing(face)
+    mix = _name(playing, active_scene().name)
+    sampled = {name: _alone(face, clip) for name, clip in _clips(rig).items() if name != mix or not playing}
+    sampled |= {mix: _what_plays(face, playing)} if playing else {}
+    now = played_weights(face, [active_scene().frame_current])
+    _play_only(rig.animation_data_create(), None, None, undo)
+    for obj in face:
+        swap_mesh(obj, mesh_of(obj).copy(), undo)
+        animation: Any = key_animation(obj)
+        for key in keys:
+            if (curve := key_driver(obj, key)) and not linked_head(obj, key):
+                animation.drivers.remove(curve)
+                key_blocks(obj)[key].value = now[key][0]
+        if playing:
+            _stop(animation)
+            animation.use_nla = True
+        for track in [track for track in animation.nla_tracks if track.name in sampled]:
+            animation.nla_tracks.remove(track)
+    for name, samples in sampled.items():
+        action, slot = _key_action(name, face, keys, *samples, 0, undo)
+        for track in _stash(face, name, action, slot, undo):
+            if playing and name == mix:
+                action[layers.TAKE], track.mute, track.strips[0].extrapolation = True, False, "HOLD"
+    return list(sampled)

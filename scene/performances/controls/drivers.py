@@ -22,6 +22,7 @@ from ....solver.model.arrays import Floats
 from ...animation import ensure_animation, key_animation, keyframes_in
 from ...meshes import key_blocks, keys_of, read_array
 from ..actions import Channel
+from ..layers import players
 
 MARKER = "expression_transfer_controls"  # The controls' armature data, and all that is made for it, has this property.
 
@@ -97,17 +98,6 @@ def drive(obj: bpy.types.Object, name: str, rig: bpy.types.Object, binding: Bind
         reader.id, reader.bone_target, reader.transform_space = rig, channel.bone, "LOCAL_SPACE"
         reader.transform_type = ("LOC_" if channel.kind == "location" else "SCALE_") + "XYZ"[channel.axis]
     curve.driver.type, curve.driver.expression = "SCRIPTED", expression
-
-
-def players(animation: Any) -> list[Any]:
-    """Return the NLA strips that play, and then the animation data itself if it has an active action."""
-    if animation is None:
-        return []
-    tracks = [track for track in animation.nla_tracks if track.is_solo] if animation.use_nla else []
-    if not tracks and animation.use_nla:
-        tracks = [track for track in animation.nla_tracks if not track.mute]
-    strips = [strip for track in tracks for strip in track.strips if not strip.mute]
-    return [*strips, animation] if animation.action else strips
 
 
 def has_keyframes(obj: bpy.types.Object, name: str) -> bool:
