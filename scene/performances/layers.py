@@ -36,6 +36,19 @@ def players(animation: Any) -> list[Any]:
     return [*playing_strips(animation), *([animation] if animation and animation.action else [])]
 
 
+def is_unaltered(player: Any) -> bool:
+    """Whether a strip, or animation data's active action, plays at full strength and at the action's own speed."""
+    if not isinstance(player, bpy.types.NlaStrip):
+        return bool(player.action_influence == 1 and player.action_blend_type in ("REPLACE", "COMBINE"))
+    return (
+        player.action is not None
+        and player.blend_type in ("REPLACE", "COMBINE")
+        and player.scale == player.repeat == 1
+        and not (player.blend_in or player.blend_out or player.use_reverse or player.modifiers)
+        and not (player.use_animated_influence or player.use_animated_time)
+    )
+
+
 def addresses(users: Iterable[Any]) -> set[Address]:
     """Return what these strips, or this animation data's active action, animate."""
     return {(curve.data_path, curve.array_index) for user in users for curve in action_curves(user) or ()}

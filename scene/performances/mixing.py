@@ -62,11 +62,8 @@ def _animated(objects: Collection[bpy.types.Object]) -> dict[Any, bpy.types.Obje
 def _is_plain(strip: Any) -> bool:
     """Whether a strip plays the whole of its action, at the action's own frames and at full strength."""
     frames = (strip.frame_start, strip.frame_end)
-    return (
-        strip.action is not None
-        and frames == (strip.action_frame_start, strip.action_frame_end) == strip.action.frame_range[:]
-        and not (strip.blend_in or strip.blend_out or strip.use_reverse or strip.modifiers)
-        and not (strip.use_animated_influence or strip.use_animated_time)
+    return layers.is_unaltered(strip) and (
+        frames == (strip.action_frame_start, strip.action_frame_end) == strip.action.frame_range[:]
     )
 
 

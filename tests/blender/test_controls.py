@@ -1,5 +1,6 @@
 """The face controls: where they sit, what they move, baking, exports and removal."""
 
+import ctypes
 import subprocess
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from scene_helpers import add_rig, motions, scene_state, select_only, set_motion
 from ui_steps import ops, raised_sliders, state
 
 from expression_transfer import api
+from expression_transfer.formats.gltf.animations import read_clips
 from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.pipeline.names.platforms import platform_sets
 from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
@@ -206,6 +208,28 @@ def test_baking_either_way_keeps_the_animation(face):
     assert not bpy.data.armatures and not any("ctl_" in c.data_path for a in bpy.data.actions for c in all_curves(a))
 
 
+@pytest.mark.parametrize("scale", [1, 0.5])
+def test_a_take_is_baked_where_its_strip_plays(foreign, scale):
+    api.add_take(foreign, [], api.Take("Gape", np.array([0, 1.0]), {"jawOpen": np.array([0.2, 1.0])}), start=7)
+    foreign.data.shape_keys.animation_data.nla_tracks[0].strips[0].scale = scale
+    wanted = played(foreign)
+    api.add_controls(foreign)
+    api.bake_to_controls(foreign)
+    assert wanted[6].any() and not wanted[-1].any() and np.abs(played(foreign) - wanted).max() < 0.004
+
+
+def test_keys_that_drive_the_characters_bones_still_do(foreign, capfd):
+    body = add_rig("Body", foreign)
+    driver = body.pose.bones["Neck"].driver_add("location", 0).driver
+    reader = driver.variables.new().targets[0]
+    driver.type, reader.id_type = "SUM", "KEY"
+    reader.id, reader.data_path = foreign.data.shape_keys, 'key_blocks["jawOpen"].value'
+    api.add_controls(foreign).pose.bones["ctl_jaw"].location.y = -0.5
+    assert shown(foreign) == {"jawOpen": 0.5} and body.pose.bones["Neck"].location.x == 0.5
+    ctypes.CDLL(None).fflush(None)
+    assert "cycle" not in "".join(capfd.readouterr())
+
+
 def test_a_constraint_on_a_control_is_baked(foreign):
     rig = api.add_controls(foreign)
     key_control(rig, "ctl_jaw", 1, (0, -0.5, 0))
@@ -278,7 +302,7 @@ def test_hand_keys_over_a_take_are_saved_back_as_they_play(folder):
     ops.save_back(filepath=str(original))
     assert np.array_equal(played(head, range(1, 26)), wanted)
     store = GltfStore(folder / "head_rigged.glb")
-    clips = {clip.name: clip for clip in store.read_clips(list(store.shown.values()))}
+    clips = {clip.name: clip for clip in read_clips(store.instances)}
     assert clips.keys() == {"Scene", "Gape", "Face ControlsAction"} and not clips["Gape"].values["eyeBlinkLeft"].any()
     saved = [
         np.interp(np.arange(1, 26) / 24, clips["Scene"].times, clips["Scene"].values[key]) for key in key_blocks(head)
@@ -290,7 +314,7 @@ def test_a_saved_file_plays_without_the_add_on_or_scripts(foreign, folder):
     key_control(api.add_controls(foreign), "ctl_eyes", 7, (2, 0, 0))
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "head.blend"), copy=True)
     script = "import bpy; print('Look', bpy.data.shape_keys[0].key_blocks['eyeLookOutLeft'].value)"
-    arguments = ["-b", "--factory-startup", "--disable-autoexec", "head.blend", "--python-expr", script]
+    arguments = ["-b", "--factory-startup", "--disable-autoexec", folder / "head.blend", "--python-expr", script]
     if not bpy.app.binary_path:
         pytest.skip("This Blender is a Python module")
     assert "Look 0.5" in subprocess.run([bpy.app.binary_path, *arguments], capture_output=True, text=True).stdout

@@ -14,7 +14,7 @@ from ....pipeline.performances.controls.design import PREFIX, to_channels
 from ....pipeline.performances.takes import region_of
 from ....solver.model.arrays import Floats
 from ....solver.model.errors import TransferError
-from ...animation import all_curves, key_animation, key_driver, keys_read_by, linked_head, nla_strips
+from ...animation import all_curves, key_animation, key_driver, keyframes_in, keys_read_by, linked_head, nla_strips
 from ...checks import check_editable, is_linked
 from ...meshes import active_scene, key_blocks, keys_of, mesh_of
 from ...temporary import set_for_now, swap_mesh
@@ -70,10 +70,36 @@ def _what_plays(face: Sequence[bpy.types.Object], playing: Sequence[Any]) -> tup
     scene, spans = active_scene(), np.array([_span(player) for player in playing])
     first, last = floor(spans.min()), ceil(spans.max())
     frames = range(min(first, scene.frame_start), max(last, scene.frame_end) + 1)
-    weights = played_weights(face, frames)
+    weights = _lone_action(face, playing, frames) or played_weights(face, frames)
     changes = frames[0] + np.flatnonzero(np.any([np.diff(values) != 0 for values in weights.values()], axis=0))
     first, last = changes.min(initial=first), changes.max(initial=last - 1) + 1
     return int(first), {name: values[first - frames[0] : last + 1 - frames[0]] for name, values in weights.items()}
+
+
+def _lone_action(face: Sequence[bpy.types.Object], playing: Sequence[Any], frames: range) -> dict[str, Floats]:
+    """Return the same as `played_weights` if just one action plays on the keys, as it is, and otherwise nothing.
+
+    Reading its curves is several times as quick as having Blender play them, which matters for a long capture.
+    """
+    own = players(key_animation(face[0]))
+    if len(own) != 1 or not all(map(layers.is_unaltered, playing)):
+        return {}
+    if any((one.action, _span(one), _shift(one)) != (own[0].action, _span(own[0]), _shift(own[0])) for one in playing):
+        return {}
+    numbers = np.array(frames)
+    is_inside = (numbers > _span(own[0])[0]) & (numbers < _span(own[0])[1])
+    edges, times = played_weights(face, numbers[~is_inside].tolist()), (numbers[is_inside] - _shift(own[0])).tolist()
+    weights = {name: np.interp(numbers, numbers[~is_inside], values) for name, values in edges.items()}
+    for name, block in {name: block for obj in face[::-1] for name, block in key_blocks(obj).items()}.items():
+        curve, driver = keyframes_in(own[0], name), key_driver(face[0], name)
+        if curve and not curve.mute and (driver is None or driver.mute) and not (curve.group and curve.group.mute):
+            values = np.fromiter(map(curve.evaluate, times), float)
+            weights[name][is_inside] = values.clip(block.slider_min, block.slider_max)
+    return weights
+
+
+def _shift(player: Any) -> float:
+    return player.frame_start - player.action_frame_start if isinstance(player, bpy.types.NlaStrip) else 0.0
 
 
 def _name(playing: Sequence[Any], otherwise: str) -> str:
