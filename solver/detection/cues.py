@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
-from ..geometry.vectors import dot, evenly, length, mask_of, smoothstep
+from ..geometry.vectors import dot, length, mask_of, scattered, smoothstep
 from ..model.arrays import Floats
 from ..model.colours import is_red, is_white
 from ..model.face import Face
@@ -62,7 +62,8 @@ class Cues:
 
     def support(self, opening: Aperture, is_mouth: bool) -> float:
         """Return from 0 to 1 how much speaks for the opening as a real mouth or eye, and not a dent."""
-        colours = self._face.evidence.colours_of(self._shell.sources[evenly(opening.triangles, _MOST_SAMPLES)])
+        some = scattered(opening.triangles, self._shell.middles, _MOST_SAMPLES)
+        colours = self._face.evidence.colours_of(self._shell.sources[some])
         coloured = smoothstep(*_CUE_FRACTION, (is_red if is_mouth else is_white)(colours).sum() / max(len(colours), 1))
         filled = _TEETH_CUE * self._holds_teeth(opening) if is_mouth else _EYEBALL_CUE * bool(self.eyeballs(opening))
         return float(1 - (1 - filled) * (1 - _COLOUR_CUE * coloured))
@@ -98,7 +99,7 @@ class Cues:
 
         `points` are the piece's (n, 3) vertices in the opening's local coordinates.
         """
-        points = points[evenly(np.flatnonzero(length(points) < _COVER_RADIUS), _MOST_SAMPLES)]
+        points = points[scattered(np.flatnonzero(length(points) < _COVER_RADIUS), points, _MOST_SAMPLES)]
         beyond = points[np.hypot(points[:, 0], points[:, 1] * opening.width / (opening.height + 1e-30)) > _BEYOND_RIM]
         if len(beyond) <= _CUE_FRACTION[1] * len(points):
             return False

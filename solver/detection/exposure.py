@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from ..geometry import mesh
 from ..geometry.fields import product
 from ..geometry.rays import hits
-from ..geometry.vectors import cross, dot, unit
+from ..geometry.vectors import cross, dot, scattered, unit
 from ..model.arrays import Bools, Floats, Ints
 
 _AXES = 12  # each is looked along both ways
@@ -86,7 +86,7 @@ def _spiral(count: int) -> Floats:
 
 def _coarsened(vertices: Floats, triangles: Ints) -> tuple[Floats, Ints, Ints]:
     """Fewer vertices and triangles, and each vertex's stand-in. Cells grow along the surface, so lips stay apart."""
-    seeds = np.sort(np.random.default_rng(0).choice(len(vertices), _MOST_VERTICES, replace=False))
+    seeds = scattered(np.arange(len(vertices)), vertices, _MOST_VERTICES)
     spans = mesh.edge_lengths(vertices, mesh.edge_uses(triangles, len(vertices)))
     cell = np.searchsorted(seeds, csgraph.dijkstra(spans, indices=seeds, min_only=True, return_predecessors=True)[2])
     coarse = cell[triangles]

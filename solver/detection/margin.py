@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 
 from ..geometry import mesh
 from ..geometry.camera import Camera
-from ..geometry.vectors import dot, length, mask_of, smoothstep, unit
+from ..geometry.vectors import dot, length, mask_of, scattered, smoothstep, unit
 from ..model.arrays import Floats, Ints
 from .cut import longest_cycle, minimum_cut
 from .exposure import exposure_towards, hidden_from
@@ -186,7 +186,7 @@ def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats)
 
 def _views_along(shell: Shell, opening: Aperture, middles: Floats, seen: Floats, up: Floats) -> Floats:
     """Per triangle, the level direction that the nearest stretch of the lips faces."""
-    stations = shell.vertices[opening.rim[:: len(opening.rim) // _MOST_STATIONS + 1]]
+    stations = shell.vertices[scattered(opening.rim, shell.vertices, _MOST_STATIONS)]
     weights = np.exp(-cdist(middles, stations, "sqeuclidean") / (_VIEW_RADIUS * opening.width) ** 2)
     views = weights @ unit(weights.T @ seen)
     return unit(views - np.outer(views @ up, up))

@@ -13,7 +13,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from ..geometry import mesh
 from ..geometry.fields import homogeneous, product
-from ..geometry.vectors import dot, evenly, length, mask_of, unit
+from ..geometry.vectors import dot, evenly, length, mask_of, scattered, unit
 from ..model.arrays import Bools, Ints
 from ..model.face import Face
 from .pieces import LEAST_ROUNDNESS, Pieces
@@ -142,9 +142,9 @@ def _inside_eyeballs(pieces: Pieces, skin: int, shell: Shell) -> Bools:
         near = np.flatnonzero(length(shell.middles - pieces.centres[piece]) < _BALL_REACH * wide[piece])
         if len(near) < SHORTEST_LOOP or len(near) > len(buried) / 3:
             continue
-        points = pieces.corners(piece)[:, 0] - pieces.centres[piece]
+        points = pieces.vertices[np.unique(pieces.triangles[pieces.labels == piece])] - pieces.centres[piece]
         try:
-            planes = ConvexHull(points[evenly(np.arange(len(points)), _HULL_SAMPLES)]).equations
+            planes = ConvexHull(points[scattered(np.arange(len(points)), points, _HULL_SAMPLES)]).equations
         except QhullError:  # A flat card has no convex hull.
             continue
         # A few of the planes rule out most of the triangles.

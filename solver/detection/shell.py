@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry import mesh
-from ..geometry.vectors import evenly, length, mask_of
+from ..geometry.vectors import length, mask_of, scattered
 from ..marks.patch import WeldedPatch
 from ..model.arrays import Bools, Floats, Ints
 from .exposure import exposures
@@ -53,7 +53,7 @@ class Shell(WeldedPatch):
     @cached_property
     def sample(self) -> Ints:
         """The indices of an evenly spread subset of the triangles."""
-        return evenly(np.arange(len(self.triangles)), _MOST_SAMPLES)
+        return scattered(np.arange(len(self.triangles)), self.middles, _MOST_SAMPLES)
 
     @cached_property
     def sample_middles(self) -> Floats:

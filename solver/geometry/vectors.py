@@ -70,8 +70,15 @@ def in_spatial_order(points: Floats) -> Ints:
 
 
 def scattered(vertices: Ints, points: Floats, most: int) -> Ints:
-    """Return at most `most` of the vertices of (n, 3) points, ascending. The choice does not depend on their order."""
-    return vertices if len(vertices) <= most else np.sort(evenly(vertices[in_spatial_order(points[vertices])], most))
+    """Return at most `most` of the vertices of (n, 3) points, ascending: those nearest to a fine stack of planes.
+
+    The choice does not depend on the vertices' order, and moving them slightly exchanges only a few.
+    """
+    if len(vertices) <= most:
+        return vertices
+    along = points[vertices] @ _OBLIQUE
+    planes = (along - along.mean()) * (2 * np.sqrt(most) / (along.std() + 1e-30))
+    return np.sort(vertices[np.argpartition(np.abs((planes + 0.25) % 1 - 0.5), most)[:most]])
 
 
 def put_rows(array: Floats, rows: Ints, values: Floats) -> None:

@@ -12,15 +12,19 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry import mesh
-from ..geometry.vectors import dot, smoothstep, unit
-from ..model.arrays import Bools, Floats, Ints
+from ..geometry.vectors import dot, length, smoothstep, unit
+from ..model.arrays import Floats, Ints
 from .patch import WeldedPatch
 
 _MAX_VALENCE = 10  # a walk ignores a pole's edges beyond this many
-# Two triangles score this as a quad, less its skew in radians, less this per radian of bend, plus this if consecutive.
-_QUAD_SCORE, _BEND_COST, _CONSECUTIVE_BONUS = 10.0, 2.0, 5.0
+# Two triangles score this as a quad, less the costs per radian of skew and of bend, and per unit of `_taper`. Skew counts
+# for little, since the quads at the corner of an eye are far from square.
+_QUAD_SCORE, _SKEW_COST, _BEND_COST, _TAPER_COST = 11.0, 0.3, 3.0, 3.0
+_BORDER_ODDS = 5.0  # A triangle at the border is this much likelier to stay single, as its partner may be cut off.
+_VALENCE_BONUS = 2.0  # A diagonal scores up to this much more, or less, for leaving each end nearer to four edges.
+_TEMPERATURE = 2.0  # A pairing whose score is higher by this much is e times as likely.
 _ROUNDS = 60  # of message passing
-_RELAXATION = 0.7  # each round moves a message this fraction of the way to its new value
+_RELAXATION = 0.6  # each round moves a message this fraction of the way to its new value
 _GRID = 0.5, 0.75  # a mesh counts as a quad grid as the fraction of its vertices with four edges rises over this
 _DIAGONAL_COST = 1.0  # the extra cost of a quad's diagonal, per unit of length
 _TURN_COST = 0.12  # the cost of turning a right angle, in widths of the selection
@@ -40,10 +44,10 @@ def quad_diagonals(patch: WeldedPatch) -> tuple[Ints, Ints]:
     """Return the two ends of each edge that is only the diagonal of a quad."""
     here, ahead = mesh.half_edges(patch.triangles)
     first, second, (a, b, c, d), bend = _hinges(patch)
-    # Blender and most exporters list a quad's two triangles one after the other.
-    score = _QUAD_SCORE - _skew(a, c, b, d) - _BEND_COST * bend + _CONSECUTIVE_BONUS * (second // 3 - first // 3 == 1)
-    chosen = first[_pair_triangles(first, second, score, len(patch.triangles))]
-    return here[chosen], ahead[chosen]
+    ends = np.array([here[first], ahead[first]])
+    score = _QUAD_SCORE - _SKEW_COST * _skew(a, c, b, d) - _BEND_COST * bend - _TAPER_COST * _taper(a, c, b, d)
+    is_diagonal = _diagonal_chances(patch, first, second, ends, score) > 0.5
+    return ends[0, is_diagonal], ends[1, is_diagonal]
 
 
 def _hinges(patch: WeldedPatch) -> tuple[Ints, Ints, Floats, Floats]:
@@ -103,20 +107,30 @@ def _skew(*corners: Floats) -> Floats:
     return np.asarray(np.abs(_angle(sides, np.roll(sides, 1, 0)) - np.pi / 2).sum(0))
 
 
-def _pair_triangles(first: Ints, second: Ints, score: Floats, count: int) -> Bools:
-    """Return which pairs of half-edges to join, so that `count` triangles form quads of the best total `score`.
+def _taper(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
+    """Return how far each quad's diagonals are from halving each other: 0 for a parallelogram."""
+    return np.asarray(length(a + c - b - d) / (length(a - c) + length(b - d) + 1e-30))
 
-    This is a weighted matching, found by belief propagation: each triangle tells each neighbour
-    what it would gain with its best other partner. Unlike a greedy choice, it carries a grid on
-    through skewed quads.
+
+def _diagonal_chances(patch: WeldedPatch, first: Ints, second: Ints, ends: Ints, score: Floats) -> Floats:
+    """Return the probability that each of k edges is a quad's diagonal, given its half-edges, (2, k) ends and score.
+
+    Pairing triangles is a weighted matching, and belief propagation gives its marginals: each triangle tells each
+    neighbour what it would gain with its other partners. Unlike a greedy choice, this carries a grid on through skewed
+    quads. The triangles' order is not used, since exporters change it.
     """
-    gains, elsewhere = np.zeros(3 * count), np.zeros((count, 3))
+    count = len(patch.vertices)
+    spare, is_inner = patch.edges.getnnz(1) - 4, ~mesh.border_vertices(patch.edges)[ends]
+    odds, elsewhere = np.full(patch.triangles.size, _BORDER_ODDS), np.zeros(patch.triangles.size)
+    chances = np.full(len(score), 1 / 3)
     for _ in range(_ROUNDS):
-        gains[first] = np.maximum(score - elsewhere.ravel()[second], 0)
-        gains[second] = np.maximum(score - elsewhere.ravel()[first], 0)
-        sides = gains.reshape(-1, 3)
-        elsewhere += _RELAXATION * (np.maximum(sides[:, [1, 2, 0]], sides[:, [2, 0, 1]]) - elsewhere)
-    return np.asarray(score > elsewhere.ravel()[first] + elsewhere.ravel()[second])
+        wanted = (spare - np.bincount(ends.ravel(), np.tile(chances, 2), count))[ends] + chances - 0.5
+        gain = (score + _VALENCE_BONUS * (wanted.clip(-1, 1) * is_inner).sum(axis=0)) / _TEMPERATURE
+        odds[first], odds[second] = np.exp(gain - elsewhere[second]), np.exp(gain - elsewhere[first])
+        sides = odds.reshape(-1, 3)
+        elsewhere += _RELAXATION * (np.log1p(sides[:, [1, 2, 0]] + sides[:, [2, 0, 1]]).ravel() - elsewhere)
+        chances += _RELAXATION * (1 / (1 + np.exp(elsewhere[first] + elsewhere[second] - gain)) - chances)
+    return chances
 
 
 def _angles_between_edges(

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from ..geometry import mesh
 from ..geometry.camera import Camera
 from ..geometry.mirror import Mirror
-from ..geometry.vectors import evenly, length, unit
+from ..geometry.vectors import evenly, length, scattered, unit
 from ..model.arrays import Floats
 from ..model.face import Face
 from . import framing
@@ -27,8 +27,9 @@ _FIGURE = 2.2  # A whole figure is more than this many times as tall as it is de
 
 def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
     """Yield cameras for the whole character and for its dense regions, or for the regions round the point `near`."""
-    triangles = evenly(face.triangles, _MOST_TRIANGLES)
-    points = mesh.middles(face.vertices, triangles).astype(float)
+    middles = mesh.middles(face.vertices.astype(float), face.triangles)
+    some = scattered(np.arange(len(middles)), middles, _MOST_TRIANGLES)
+    triangles, points = face.triangles[some], middles[some]
     areas = length(mesh.area_normals(face.vertices, triangles)).astype(float) + 1e-30
     up = face.evidence.up
     views = _views_by_shape(points, areas) if up is None else _views_round(unit(np.asarray(up, float)))
@@ -72,7 +73,7 @@ def _regions(points: Floats, corners: Floats, near: Floats | None) -> Iterator[F
         if 0 < (extent := length(corners - points.mean(axis=0)).max()) < _SMALL_REGION * width:
             width = extent
             yield corners.reshape(-1, 3)
-        seeds = points[:: len(points) // _CLUSTER_SEEDS + 1] if near is None else near[None]
+        seeds = points[scattered(np.arange(len(points)), points, _CLUSTER_SEEDS)] if near is None else near[None]
         distances = length(seeds[:, None] - points)
         radii = np.quantile(distances, _CLUSTER_SHARE, axis=1)
         is_kept = distances[radii.argmin()] <= radii.min()
