@@ -17,9 +17,9 @@ from ..model.arrays import Floats, Ints
 from .patch import WeldedPatch
 
 _MAX_VALENCE = 10  # a walk ignores a pole's edges beyond this many
-# Two triangles score this as a quad, less the costs per radian of skew and of bend, and per unit of `_taper`. Skew counts
-# for little, since the quads at the corner of an eye are far from square.
-_QUAD_SCORE, _SKEW_COST, _BEND_COST, _TAPER_COST = 11.0, 0.3, 3.0, 3.0
+# Two triangles score this as a quad, less the costs per radian of bend and per unit of `_taper` and of `_shear`. Right
+# angles earn nothing, since the quads at the corner of an eye have none.
+_QUAD_SCORE, _BEND_COST, _TAPER_COST, _SHEAR_COST = 12.0, 2.0, 6.0, 2.0
 _BORDER_ODDS = 5.0  # A triangle at the border is this much likelier to stay single, as its partner may be cut off.
 _VALENCE_BONUS = 2.0  # A diagonal scores up to this much more, or less, for leaving each end nearer to four edges.
 _TEMPERATURE = 2.0  # A pairing whose score is higher by this much is e times as likely.
@@ -45,7 +45,7 @@ def quad_diagonals(patch: WeldedPatch) -> tuple[Ints, Ints]:
     here, ahead = mesh.half_edges(patch.triangles)
     first, second, (a, b, c, d), bend = _hinges(patch)
     ends = np.array([here[first], ahead[first]])
-    score = _QUAD_SCORE - _SKEW_COST * _skew(a, c, b, d) - _BEND_COST * bend - _TAPER_COST * _taper(a, c, b, d)
+    score = _QUAD_SCORE - _BEND_COST * bend - _TAPER_COST * _taper(a, c, b, d) - _SHEAR_COST * _shear(a, c, b, d)
     is_diagonal = _diagonal_chances(patch, first, second, ends, score) > 0.5
     return ends[0, is_diagonal], ends[1, is_diagonal]
 
@@ -100,11 +100,10 @@ def _angle(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.arccos(np.clip(dot(unit(a), unit(b)), -1, 1)))
 
 
-def _skew(*corners: Floats) -> Floats:
-    """Return for each quad the sum of its angles' differences from a right angle."""
-    quads = np.stack(corners)
-    sides = np.roll(quads, -1, 0) - quads
-    return np.asarray(np.abs(_angle(sides, np.roll(sides, 1, 0)) - np.pi / 2).sum(0))
+def _shear(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
+    """Return the log of how many times each quad's longest side exceeds its diagonal a c, from 0 to 1."""
+    longest = length(np.array([a - b, b - c, c - d, d - a])).max(axis=0)
+    return np.asarray(np.log((longest + 1e-30) / (length(a - c) + 1e-30)).clip(0, 1))
 
 
 def _taper(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
