@@ -55,9 +55,9 @@ class Cutout:
         marks: dict[str, Ints] = {name: np.searchsorted(vertices, mark) for name, mark in face.marks.items()}
         points = face.vertices[vertices]
         edges = mesh.edge_uses(triangles, len(points))
-        twins = find_twins(points, triangles, edges)
-        twins = np.delete(twins, false_twins(face, vertices, vertices[twins], size), axis=0)
         sources = np.flatnonzero(mesh.within(within, face.triangles))
+        twins = find_twins(points, triangles, edges, face.kinds(sources))
+        twins = np.delete(twins, false_twins(face, vertices, vertices[twins], size), axis=0)
         up, bare = unit(middle - mouth), replace(face, keys={})
         return cls(vertices, points, triangles.copy(), edges, marks, twins, up, size, bare, sources)
 

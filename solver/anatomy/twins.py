@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry.vectors import evenly, length
+from ..geometry.vectors import length, scattered
 from ..model.arrays import Floats, Ints
 from ..model.face import Face
 
@@ -30,7 +30,8 @@ def false_twins(face: Face, among: Ints, twins: Ints, size: float) -> Ints:
         for pair in np.unique(objects[objects[:, 0] != objects[:, 1]], axis=0):
             # Two levels of detail touch all over, whereas a head and a body meet along one line.
             fewer, more = sorted((face.vertices[among[object_of[among] == number]] for number in pair), key=len)
-            apart = cKDTree(more, balanced_tree=False).query(fewer[evenly(np.arange(len(fewer)), _SAMPLES)])[0]
+            some = fewer[scattered(np.arange(len(fewer)), fewer, _SAMPLES)]
+            apart = cKDTree(more, balanced_tree=False).query(some)[0]
             if (apart < _ON_EACH_OTHER * size).mean() > _MOSTLY and _MOST_DENSER * len(fewer) > len(more):
                 found.append(np.flatnonzero((objects == pair).all(axis=1)))
     return np.concatenate(found)

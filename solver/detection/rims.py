@@ -144,7 +144,7 @@ def _welded_then_unwelded(face: Face, chosen: Ints) -> Iterator[Pieces]:
     The second try is needed because welding also joins lips that touch.
     """
     vertices = face.vertices.astype(float)
-    welded, triangles, index = weld(vertices, face.triangles[chosen])
+    welded, triangles, index = weld(vertices, face.triangles[chosen], kinds=face.kinds(chosen))
     if len(triangles):
         yield split_pieces(face, chosen, welded, index)
         if len(welded) < len(vertices):

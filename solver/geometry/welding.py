@@ -21,16 +21,20 @@ _MOST_SHEETS = 8  # border edges that are compared at one place
 
 
 def weld(
-    vertices: Floats, triangles: Ints, apart: Iterable[tuple[Ints, Ints]] = (), twins: Ints | None = None
+    vertices: Floats,
+    triangles: Ints,
+    apart: Iterable[tuple[Ints, Ints]] = (),
+    twins: Ints | None = None,
+    kinds: Ints | None = None,
 ) -> tuple[Floats, Ints, Ints]:
     """Return the welded vertices and triangles, and the welded index of each of the (n, 3) input vertices.
 
     `apart` lists (upper, lower) marks, which may touch without being a seam. `twins` are the (k, 2) pairs to join, by
-    default those of `find_twins`. Vertices keep their order.
+    default those of `find_twins` with the `kinds`. Vertices keep their order.
     """
     count = len(vertices)
     if twins is None:
-        twins = find_twins(vertices, triangles, mesh.edge_uses(triangles, count))
+        twins = find_twins(vertices, triangles, mesh.edge_uses(triangles, count), kinds)
     index = np.arange(count, dtype=np.int32)
     if len(twins):
         group = mesh.components(twins[:, 0], twins[:, 1], count)
@@ -45,36 +49,40 @@ def weld(
     return vertices, triangles if proper.all() else triangles.compress(proper, axis=0), index
 
 
-def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
+def find_twins(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, kinds: Ints | None = None) -> Ints:
     """Return the (k, 2) vertices that a seam has split, or that an edge of no length joins.
 
     At a seam, one sheet continues another. Sheets that only touch, such as lips, an eyeball or a second level of
-    detail, stay apart. `edges` must be from `edge_uses`.
+    detail, stay apart. `edges` must be from `edge_uses`. The triangles' (m,) `kinds`, as from `Face.kinds`, tell sheets
+    apart where several are split along one line, as all are in a flat-shaded export.
     """
-    if len(doubles := _doubled_faces(vertices, triangles, edges)):
+    kinds = np.zeros(len(triangles), int) if kinds is None else kinds
+    if len(doubles := _doubled_faces(vertices, triangles, kinds)):
         same = np.arange(len(vertices))
         same[doubles[:, 1]] = doubles[:, 0]
-        triangles = same[triangles][mesh.distinct_triangles(same[triangles])]
-        return np.asarray(np.r_[doubles, split_at_seams(vertices, triangles, mesh.edge_uses(triangles, len(vertices)))])
-    return split_at_seams(vertices, triangles, edges)
+        distinct = mesh.distinct_triangles(same[triangles])
+        triangles, kinds = same[triangles[distinct]], kinds[distinct]
+        edges = mesh.edge_uses(triangles, len(vertices))
+    return np.asarray(np.r_[doubles, split_at_seams(vertices, triangles, edges, kinds)])
 
 
-def _doubled_faces(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
+def _doubled_faces(vertices: Floats, triangles: Ints, kinds: Ints) -> Ints:
     """Return (k, 2) pairs of a corner and its copy, on the islands that repeat their faces to be double-sided."""
     place = vertices @ np.array([1, np.pi, np.e])
     _, number, copies = np.unique(place, return_inverse=True, return_counts=True)
-    every, triangles = triangles, triangles[mesh.within(copies[number] > 1, triangles)]
+    repeated = np.flatnonzero(mesh.within(copies[number] > 1, triangles))
+    every, triangles = triangles, triangles[repeated]
     corners = place.take(triangles)
     key = np.sort(corners) @ np.array([1, np.sqrt(2), np.sqrt(3)])
     order = np.argsort(key, kind="stable")
     first = np.flatnonzero(np.diff(key[order]) == 0)
     if not len(first):
         return np.empty((0, 2), int)
-    island = mesh.islands(edges)
-    owners = island[triangles[order[[first, first + 1]], 0]]
-    is_doubled = np.bincount(owners.ravel(), minlength=len(island)) > _DOUBLED * np.bincount(
-        island[every[:, 0]], minlength=len(island)
-    )
+    # Here an island is what touches and is of one kind, since the mesh's own islands may be single polygons.
+    spots, spot = np.unique((number[every] + len(copies) * kinds[:, None]).ravel(), return_inverse=True)
+    island = mesh.components(*mesh.half_edges(spot.reshape(-1, 3)), len(spots))[spot[::3]]
+    owners = island[repeated[order[[first, first + 1]]]]
+    is_doubled = np.bincount(owners.ravel(), minlength=island.max() + 1) > _DOUBLED * np.bincount(island)
     first = first[is_doubled[owners].all(axis=0)]
     one, other = (
         np.take_along_axis(triangles[each], corners[each].argsort(), 1).ravel()
@@ -83,7 +91,7 @@ def _doubled_faces(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) 
     return np.unique(np.sort(np.c_[one, other][(place[one] == place[other]) & (one != other)]), axis=0)
 
 
-def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) -> Ints:
+def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, kinds: Ints | None = None) -> Ints:
     """Return the (k, 2) twins of `find_twins`, without those of faces that are doubled."""
     spans = mesh.edge_lengths(vertices, edges).data
     if not len(spans):
@@ -97,12 +105,13 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) 
     if not len(near):
         return np.asarray(collapsed)
 
-    # Each border edge is a row of its two ends and the opposite corner.
+    # Each border edge is a row of its two ends, the opposite corner and its kind.
     has_twin = mask_of(near, len(vertices))
-    sides = triangles[mesh.touching(has_twin, triangles)][:, [0, 1, 2, 1, 2, 0, 2, 0, 1]].reshape(-1, 3)
+    sides = np.c_[triangles, 0 * triangles[:, 0] if kinds is None else kinds][mesh.touching(has_twin, triangles)]
+    sides = sides[:, [0, 1, 2, 3, 1, 2, 0, 3, 2, 0, 1, 3]].reshape(-1, 4)
     sides = sides[has_twin[sides[:, :2]].any(axis=1)]
     sides = sides[np.asarray(edges[sides[:, 0], sides[:, 1]]).ravel() == 1]
-    a, b, apex = vertices.take(sides.T, axis=0)
+    a, b, apex = vertices.take(sides.T[:3], axis=0)
     along = unit(b - a)
     inward = unit(apex - a - along * dot(apex - a, along)[:, None])
     place = mesh.components(near[:, 0], near[:, 1], len(vertices))
@@ -111,10 +120,12 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix) 
 
     # Sheets that are tessellated differently share no edges, only some vertices.
     left = ~mask_of(np.r_[one, other], len(sides))
+    seams = np.c_[sides[one, :2].ravel(), ends.ravel()]
+    joined = mesh.components(seams[:, 0], seams[:, 1], len(vertices))
     heading = np.zeros(vertices.shape, np.float32)
-    np.add.at(heading, sides[left, :2], inward[left, None])
-    meeting = near[dot(unit(heading[near[:, 0]]), unit(heading[near[:, 1]])) < 0]
-    return np.asarray(np.r_[collapsed, meeting, np.c_[sides[one, :2].ravel(), ends.ravel()]])
+    np.add.at(heading, joined[sides[left, :2]], inward[left, None])
+    meeting = near[dot(*unit(heading[joined[near.T]])) < 0]
+    return np.asarray(np.r_[collapsed, meeting, seams])
 
 
 def _seams(sides: Ints, place: Ints, inward: Floats, normals: Floats) -> tuple[Ints, Ints]:
@@ -129,11 +140,15 @@ def _seams(sides: Ints, place: Ints, inward: Floats, normals: Floats) -> tuple[I
     runs_back = first[one] != first[other]
     # The two faces of a thin blade also lie on top of each other, but their shared edge runs in opposite directions.
     fits = (first[one] != second[one]) & ((dot(inward[one], inward[other]) < _LAYERED) | (runs_back & ~is_crowded))
-    one, other, runs_back = one[fits], other[fits], runs_back[fits]
+    # A sheet that goes on in its own kind is not continued by one that ends here, such as a lash on a lid.
+    is_alike = sides[one, 3] == sides[other, 3]
+    goes_on = mask_of(np.c_[one, other][fits & is_alike & runs_back], len(sides))
+    fits &= is_alike | (goes_on[one] == goes_on[other])
+    one, other, runs_back, is_alike = one[fits], other[fits], runs_back[fits], is_alike[fits]
     shares_end = (sides[one, :2, None] == sides[other, None, :2]).any(axis=(1, 2))
     is_convex = dot(normals[one], inward[other]) < -0.5
-    nearness = 1 / (2.0 + np.abs(sides[one, 0] - sides[other, 0]))  # a tie-break: one sheet's indices are close
-    score = 4 * runs_back + 2 * shares_end + is_convex + nearness
+    straightness = (1 - dot(inward[one], inward[other])) / 3
+    score = 8 * runs_back + 4 * shares_end + 2 * is_convex + is_alike + straightness
     best = np.zeros(len(sides))
     np.maximum.at(best, np.r_[one, other], np.r_[score, score])
     chosen = (score == best[one]) | (score == best[other])

@@ -53,11 +53,12 @@ def cut_patch(face: Face, around: Ints) -> WeldedPatch:
     distances, radius = length(face.vertices - centre), length(points - centre).max()
     affordable = np.partition(distances, DENSE)[DENSE] if len(distances) > DENSE else np.inf
     near = distances <= np.clip(affordable, _LEAST_REACH * radius, _REACH * radius)
-    triangles = triangles_at(face, near)
+    chosen = np.flatnonzero(mesh.touching(near, face.triangles))
+    triangles = face.triangles[chosen]
     near[triangles] = True
     kept = np.flatnonzero(near)
     renumbered = np.cumsum(near) - 1
-    vertices, triangles, welded = weld(face.vertices[kept], renumbered[triangles])
+    vertices, triangles, welded = weld(face.vertices[kept], renumbered[triangles], kinds=face.kinds(chosen))
     index = np.full(len(near), -1)
     index[kept] = welded
     return WeldedPatch(vertices.astype(float), triangles, index)

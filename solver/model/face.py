@@ -32,6 +32,15 @@ class Face:
     evidence: Evidence = field(default_factory=Evidence)
     lid_lines: Mapping[str, float] = field(default_factory=dict)
 
+    def kinds(self, triangles: Ints) -> Ints:
+        """Return (k,) labels of the triangles with these indices, which are equal for one material of one object."""
+        evidence, kinds = self.evidence, np.zeros(len(triangles), np.int64)
+        if evidence.material_of is not None:
+            kinds += evidence.material_of[triangles]
+        if evidence.object_of is not None:
+            kinds += (kinds.max(initial=0) + 1) * evidence.object_of[self.triangles[triangles, 0]]
+        return kinds
+
 
 def lid_lines(source: Face, names: Iterable[str]) -> Floats:
     """Return each named key's entry in `Face.lid_lines`, or NaN if it has none."""

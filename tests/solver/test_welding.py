@@ -11,8 +11,8 @@ def sheets(*wings):
     return vertices, np.arange(len(vertices)).reshape(-1, 3)
 
 
-def joined_with_first(vertices, triangles):
-    vertices, triangles, _ = weld(vertices, triangles)
+def joined_with_first(vertices, triangles, kinds=None):
+    vertices, triangles, _ = weld(vertices, triangles, kinds=kinds)
     island = mesh.islands(mesh.edge_uses(triangles, len(vertices)))[triangles[:, 0]]
     return np.flatnonzero(island == island[0]).tolist()
 
@@ -37,3 +37,15 @@ def test_the_crack_between_two_quantised_materials_is_closed():
     vertices, triangles = sheets((1, 0, 1), (-1, 0, -1))
     vertices[3:] += 0.002
     assert joined_with_first(vertices, triangles) == [0, 1]
+
+
+def test_a_lash_that_ends_on_a_seam_of_the_lid_stays_apart():
+    lid, margin, lash = (1, 0, 1), (0, 1, -1), (-1, 0, -1)
+    assert joined_with_first(*sheets(lid, margin, lash), np.array([0, 0, 1])) == [0, 1]
+    assert joined_with_first(*sheets(lid, lash), np.array([0, 1])) == [0, 1]
+
+
+def test_a_blush_that_repeats_some_of_a_flat_shaded_face_stays_apart():
+    squares = np.array([[(x, 0, 0), (x + 1, 0, 0), (x + 1, 1, 0), (x, 1, 0)] for x in (*range(12), 5, 6)], float)
+    vertices, kinds = squares[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3), np.repeat([0, 1], [24, 4])
+    assert joined_with_first(vertices, np.arange(len(vertices)).reshape(-1, 3), kinds) == list(range(24))
