@@ -29,6 +29,7 @@ _LEAST_TURN = 0.6  # A ball turns by at least this fraction of the source's angl
 _STILL_WEIGHT = 1e-3  # A still point weighs this fraction of the one that slides farthest.
 # In eye widths.
 _IRIS_RADIUS, _FALLBACK_RADIUS = 3, 0.5  # An iris, and a flat eye's fallback, turn about at least these radii.
+_FARTHEST_LOOK = 0.5  # No look moves an eye farther than this.
 _DENTING = 0.05  # If the lids move this far, they are what deforms the eyeball.
 # In radii of the source's eyeball.
 _HIDING = 0.5  # A key that moves the eye this far hides it.
@@ -60,9 +61,9 @@ class Gaze:
         if self._swaps_layers(motion) or rigid.unexplained(self._probe.points, motion) > _MOST_UNEXPLAINED:
             return None
         spin, shift = Rotation.from_matrix(rigid.rotation).as_rotvec(), rigid.offsets(theirs.centre)
-        if not theirs.is_round:  # An iris card slides where a ball would turn.
+        if not theirs.is_round:  # An iris card slides where a ball would turn, and may retreat from the lids.
             out = theirs.eye.axes[FORWARD]
-            spin, shift = spin + np.cross(out, shift) / theirs.radius, out * (shift @ out)
+            spin, shift = spin + np.cross(out, shift) / theirs.radius, out * min(shift @ out, 0)
         elif length(shift) < _LEAST_SHIFT * theirs.radius * length(spin):
             shift = np.zeros(3)
         return self._adapted(self._to_ours @ spin, self._ratio * self._to_ours @ shift)
@@ -71,7 +72,7 @@ class Gaze:
         """Tell whether the (k, 3) motion takes a flat iris away, or brings a star or a spiral out from behind it."""
         eye, shift = self._theirs.eye, motion.mean(axis=0)
         comes_forward = shift @ eye.axes[FORWARD] > _MOSTLY_FORWARD * length(motion).mean()
-        return bool(length(shift) > eye.width or (comes_forward and not self._theirs.is_round))
+        return bool(length(shift) > _FARTHEST_LOOK * eye.width or (comes_forward and not self._theirs.is_round))
 
     def _adapted(self, spin: Floats, shift: Floats) -> Rigid:
         """Adapt a turn so that the pupil crosses the same fraction of the opening, while the eye still fills it."""
