@@ -15,6 +15,7 @@ from .dots import open_dot
 from .eye_kinds import SeenEye
 from .eyeballs import Ball, eyeball
 from .hood import is_hooded, loose_lid
+from .lashes import lashes
 from .lids import Eye, blur_of, cut_eye, lifted, round_bead, trace_eye
 from .liner import lift_liner, skin_spot
 from .paint import Paint
@@ -86,7 +87,9 @@ class OpenedEyes:
         patch.remove(within)
         add_loops(patch, rim, eye.width)
         hooded = not has_ball and is_hooded(eye, picture)
-        if not hooded and (card := lift_liner(patch, eye, rim, picture, paint)):
+        if not hooded and (
+            card := lift_liner(patch, eye, rim, picture, paint) or lashes(patch, eye, rim, picture, paint)
+        ):
             self.pieces.append(card)
         if has_ball:
             self.pieces.append(walls_on_bead(patch, eye, rim))

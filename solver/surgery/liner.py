@@ -21,7 +21,7 @@ from .pieces import OWN_PAINT, NewPiece
 from .rims import Rim
 
 # These lengths are in eye widths.
-_LEAST_THICKNESS = 0.09  # A thinner line still looks right when the lid stretches.
+_LEAST_THICKNESS = 0.09  # A thinner line gets lashes instead (see `lashes`).
 _TALLEST = 0.45  # A taller patch is fur or a mask, not a line.
 # The card floats this far in front of the skin.
 _LIFT = 0.012
@@ -75,11 +75,15 @@ def lift_liner(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint)
     return card
 
 
+def dark_pixels(eye: Eye, picture: Picture, paint: Paint) -> Bools:
+    """Return the pixels that are dark enough, beside the skin around the eye, to be a lash line."""
+    brightness, is_skin = picture.colours(paint).max(axis=2), picture.is_covered & ~eye.holds(picture.places())
+    return np.asarray(picture.is_covered & (brightness < _DARK * np.quantile(brightness[is_skin], _SKIN_QUANTILE)))
+
+
 def thick_liner(eye: Eye, picture: Picture, paint: Paint) -> Bools:
     """Return the pixels of a thick, dark line along the upper lid, if there is one."""
-    places, brightness = picture.places(), picture.colours(paint).max(axis=2)
-    is_skin = picture.is_covered & ~eye.holds(places)
-    patches = ndimage.label(is_skin & (brightness < _DARK * np.quantile(brightness[is_skin], _SKIN_QUANTILE)))[0]
+    patches = ndimage.label(dark_pixels(eye, picture, paint) & ~eye.holds(picture.places()))[0]
     lid = eye.line[len(eye.line) // 6 : len(eye.line) // 3]
     heights = np.arange(0, _SEARCH_HEIGHT, picture.pixel)
     columns = patches[picture.pixels_at(lid[:, None] + np.outer(heights, np.eye(2)[UP]))]

@@ -325,3 +325,13 @@ def test_a_buck_tooth_gets_no_second_row_behind_it_but_a_cigar_stub_does(person,
     bit = piece(corners, np.array([(0, 1, 2), (0, 3, 1), (1, 3, 2), (2, 3, 0)]), "bit", Role.STILL, colour)
     bit = bit.painted(Chart("Bit", layers(colour)), corners[:, ::2])
     assert ("teeth" in open_face(joined(sealed(person), bit).face(), outlines).made) != is_tooth
+
+
+@pytest.mark.parametrize(("liner", "has_lashes"), [(0.04, True), (0, False)])
+def test_a_thin_lash_line_runs_unbroken_along_a_shut_eye(person, liner, has_lashes):
+    outlines = true_outlines(person)
+    face = open_face(sealed(person, liner=liner).face(), outlines).face
+    assert ("part_follower" in face.marks) == has_lashes
+    if has_lashes:
+        shut = front_view(face, outlines["eye.L"], with_keys(face)["eyeBlinkLeft"], 0.4)[0]
+        assert is_like(shut[:, :70], np.array(HAIR) ** (1 / 2.2)).sum(axis=1).min() >= 2
