@@ -28,6 +28,11 @@ def host_platform() -> str:
     return f"{system}-{'arm64' if platform.machine().lower() in ('aarch64', 'arm64') else 'x64'}"
 
 
+def runs_on(wheel: str, platform: str) -> bool:
+    tags = wheel.replace("universal2", "arm64_x86_64")
+    return tags.endswith("-any.whl") or all(word in tags for word in PLATFORM_WORDS[platform])
+
+
 def check_hash(wheel: Path) -> None:
     found = hashlib.sha256(wheel.read_bytes()).hexdigest()
     if found != SHA256[wheel.name]:
@@ -59,9 +64,7 @@ def fetch(name: str, python_with_pip: Path | None = None) -> Path:
 def bundle(platforms: list[str]) -> list[Path]:
     """Put the manifest's wheels for these platforms where it expects them."""
     listed = [ROOT / path for path in read_toml(MANIFEST)["wheels"]]
-    wheels = [
-        wheel for wheel in listed if any(all(word in wheel.name for word in PLATFORM_WORDS[name]) for name in platforms)
-    ]
+    wheels = [wheel for wheel in listed if any(runs_on(wheel.name, name) for name in platforms)]
     for wheel in wheels:
         place(fetch(wheel.name), wheel)
     return wheels

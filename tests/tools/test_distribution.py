@@ -72,10 +72,12 @@ def test_each_zip_has_its_own_wheels_and_no_development_files(zips, platform):
     bundled = [name for name in names if name.endswith(".whl")]
     has_draco = platform != "windows-x64"
     assert any("dracopy" in name for name in bundled) == has_draco
-    for package in ("scipy", "pillow", "meshopt", *["dracopy"] * has_draco):
+    for package in ("scipy", "pillow", "meshopt", "pocketsphinx", "cffi", *["dracopy"] * has_draco):
         pythons = sorted(name.split("-")[2] for name in bundled if package in name)
         assert pythons in (["cp311", "cp313"], ["cp311", "cp312"]), "the stable ABI of 3.12 serves 3.13 too"
-    assert all(word in name for name in bundled for word in wheels.PLATFORM_WORDS[platform])
+    assert all(wheels.runs_on(name, platform) for name in bundled)
+    assert all(any(package in name for name in bundled) for package in ("num2words", "soundfile", "typing_extensions"))
+    assert build.zip_of(platform, zips).stat().st_size < 200e6, "extensions.blender.org takes no more"
     presets = {"presets/built_in_face.npz", "presets/sample_head.npz", "presets/CREDITS.md"}
     presets |= {"presets/dinov2_small.npz", "presets/dinov2_small.license", "solver/seeing/readout.npz"}
     assert {"LICENSE", "batch.py", "api.py", *presets} <= set(names)
