@@ -12,6 +12,7 @@ from .formats.takes import read_take
 from .pipeline.fitting import FitReport
 from .pipeline.names.meanings import LEFT_OUT
 from .pipeline.options import Options
+from .pipeline.performances.manner import Manner
 from .pipeline.performances.takes import ImportedTake, Take, review_mixes
 from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.review.measuring import Review, check_steps
@@ -23,7 +24,7 @@ from .scene.checks import check_mesh, find_object
 from .scene.job import Job, assign_parts
 from .scene.mark_files import copy_marks, load_marks, save_marks
 from .scene.meshes import active_scene
-from .scene.performances import takes
+from .scene.performances import sounds, takes
 from .scene.performances.controls import baking, rigging
 from .scene.sealed import opening
 from .scene.store import objects_of
@@ -60,6 +61,7 @@ __all__ = [
     "open_face",
     "remove_controls",
     "restore_mesh",
+    "speak",
     "save_contact_sheet",
     "save_marks",
     "transfer",
@@ -269,6 +271,31 @@ def bake_to_controls(head: ObjectOrName) -> bpy.types.Action | None:
 def bake_to_keys(head: ObjectOrName) -> bpy.types.Action | None:
     """Move the animation of the controls onto the keys. Return the new action, or None if nothing plays on them."""
     return baking.bake_to_keys(_head(head))
+
+
+@explaining_memory_errors()
+def speak(
+    head: ObjectOrName,
+    parts: Iterable[ObjectOrName],
+    sound: Path | str,
+    text: str | None = None,
+    *,
+    start: int | None = None,
+    strength: float = 1.0,
+    emotion: str | None = None,
+) -> ImportedTake:
+    """Put a sound file in the timeline at the frame `start` or the playhead, and lay its lip sync over what plays.
+
+    `text` is what is said, if that is English.
+    """
+    from .formats.speech import take_steps
+
+    objects, path = _face(head, parts), Path(bpy.path.abspath(str(sound)))
+    take = finished(take_steps(path, text, Manner(strength, emotion)))
+    added = takes.add_take(objects, take, start)
+    added.warnings[:0] = take.warnings
+    sounds.add_sound(path, added.frames[0])
+    return added
 
 
 def _face(head: ObjectOrName, parts: Iterable[ObjectOrName]) -> list[bpy.types.Object]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import tempfile
 import time
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from .cli.arguments import parse_or_raise
-from .cli.batch import prepare
+from .cli.batch import prepare, save_only_takes, saves_only_takes
 from .cli.host import Host
 from .cli.plan import plan_tasks
 from .cli.presets import SETTING_NAMES
@@ -18,7 +19,7 @@ from .cli.running import do, entry_for
 from .pipeline.names.meanings import LEFT_OUT
 from .solver.model.errors import TransferError, explaining_memory_errors
 
-__all__ = ["TransferError", "transfer_file"]
+__all__ = ["TransferError", "save_speech", "transfer_file"]
 
 
 @explaining_memory_errors()
@@ -30,8 +31,7 @@ def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str]
     """
     if unfit := {"report", "jobs", "target_file"} & options.keys():
         raise TransferError(f"{min(unfit)} is an option of batches, and this call does one file")
-    given = {"target_file": target, "output": output, **options}
-    parsed = parse_or_raise([word for name, value in given.items() for word in _arguments(name, value)])
+    parsed = _parsed({"target_file": target, "output": output, **options})
     host, start = Host(), time.perf_counter()
     try:
         with tempfile.TemporaryDirectory(prefix="expression_transfer_") as scratch:
@@ -42,6 +42,25 @@ def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str]
     except OSError as error:
         raise TransferError(str(error)) from error
     return entry_for(tasks[0], host, outcome, time.perf_counter() - start)
+
+
+@explaining_memory_errors()
+def save_speech(sound: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any) -> list[str]:
+    """Write a sound's lip sync as a CSV of ARKit weights, or a folder of sounds as a folder. Return the warnings.
+
+    The options are the command's: `speech_text`, `speech_strength`, `speech_emotion` and `force`.
+    """
+    parsed = _parsed({"speech": sound, "save_take": output, **options})
+    if not saves_only_takes(parsed):
+        raise TransferError("save_speech takes only the options of speech. To animate a face, use transfer_file")
+    try:
+        return [warning for take in save_only_takes(parsed).values() for warning in take.warnings]
+    except OSError as error:
+        raise TransferError(str(error)) from error
+
+
+def _parsed(options: Mapping[str, Any]) -> Namespace:
+    return parse_or_raise([word for name, value in options.items() for word in _arguments(name, value)])
 
 
 def _arguments(name: str, value: Any) -> Iterator[str]:

@@ -17,6 +17,7 @@ from .operators import (
     parts,
     pointing,
     review,
+    speech,
     start,
     takes,
     transfer,
@@ -27,7 +28,7 @@ from .ui.panels import CLASSES as PANELS
 
 OPERATORS = (
     *(start, outlining, opening, marks, pointing, landmarks, parts),
-    *(transfer, review, matching, controls, takes, files, delivery),
+    *(transfer, review, matching, controls, takes, speech, files, delivery),
 )
 _OPERATOR_CLASSES = [cls for module in OPERATORS for name, cls in vars(module).items() if "_OT_" in name]
 CLASSES: tuple[type, ...] = (*properties.CLASSES, *_OPERATOR_CLASSES, *PANELS)

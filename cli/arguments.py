@@ -13,6 +13,7 @@ from ..formats.kinds import WRITABLE
 from ..pipeline.names.meanings import LEFT_OUT, meaning_of
 from ..pipeline.names.platforms import platform_sets
 from ..pipeline.options import MAX_STRENGTH, SIMPLE_OPTIONS
+from ..pipeline.performances import manner
 from ..pipeline.settings import Settings
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Teeth
@@ -34,6 +35,7 @@ examples:
   {command} --target-file avatar.vrm --output rigged.vrm
   {command} --source-file face.glb --target-file crowd/*.glb
       --marks crowd.json --platform oculus --output rigged/ --jobs 8 --report report.json
+  {command} --target-file avatar.glb --speech line.wav --output talking.glb
   {command} --check --target-file avatars/ --strict
   blender -b scene.blend -c expression_transfer --source A --target B --output out.blend
 
@@ -136,6 +138,20 @@ def _add_review(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--take-keep-sides", action="store_true", help="leave jawLeft and mouthLeft as recorded")
 
 
+def _add_speech(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("speech")
+    group.add_argument("--speech", type=_path, metavar="SOUND", help="lip sync to a WAV, Ogg, FLAC or MP3, or a folder")
+    group.add_argument(
+        "--speech-text", type=_path, metavar="FILE", help="what is said, if in English; or a folder of NAME.txt"
+    )
+    text = f"scale the mouth's motion ({manner.MIN_STRENGTH:g} to {manner.MAX_STRENGTH:g}; default: 1)"
+    group.add_argument("--speech-strength", type=float, metavar="X", help=text)
+    group.add_argument("--speech-emotion", type=str.lower, choices=manner.EMOTIONS, help="lay this under the speech")
+    group.add_argument(
+        "--save-take", type=_path, metavar="CSV", help="save the take as ARKit weights; with no target, do only that"
+    )
+
+
 def _add_results(parser: argparse.ArgumentParser, in_blender: bool) -> None:
     group = parser.add_argument_group("results")
     group.add_argument("--output", metavar="PATH", help="a file, or a folder in which targets keep their names")
@@ -204,7 +220,8 @@ def make_parser(
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # Otherwise a new option would break the scripts that shortened an old one.
     )
-    for add in (_add_faces, _add_keys, _add_review, partial(_add_results, in_blender=in_blender), _add_settings):
+    add_results = partial(_add_results, in_blender=in_blender)
+    for add in (_add_faces, _add_keys, _add_review, _add_speech, add_results, _add_settings):
         add(parser)
     return parser
 

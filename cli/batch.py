@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..formats.mark_files import read_mark_file, read_marks_and_outlines
-from ..formats.takes import read_take
 from ..pipeline.built_in import built_in_face
 from ..pipeline.marking import with_all_marks
 from ..pipeline.performances.takes import Take
@@ -25,18 +24,32 @@ from .keys import transfer_options
 from .opened import Source
 from .presets import SETTING_NAMES, chosen_settings
 from .receipts import digest
+from .takes import files_read, make_takes, save_takes
 
 MANIFEST = Path(__file__).resolve().parent.parent / "blender_manifest.toml"
 # Every option shapes the output, and so enters its receipt, except for these. Files enter by their content, and the
 # settings by their values.
 _NOT_IN_RECIPE = {
     *("target_file", "output", "format", "in_place", "force", "jobs", "worker", "report", "strict", "contact_sheet"),
-    *("save_marks", "source_file", "source_marks", "marks", "take", "preset", *SETTING_NAMES),
+    *(
+        "save_marks",
+        "source_file",
+        "source_marks",
+        "marks",
+        "take",
+        "speech",
+        "speech_text",
+        "save_take",
+        "preset",
+        *SETTING_NAMES,
+    ),
 }
 _TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
+_SPEECH_OPTIONS = ("speech_text", "speech_strength", "speech_emotion")
+_WITH_TAKES = {"take", *_TAKE_OPTIONS, "speech", *_SPEECH_OPTIONS, "save_take"}
 # Any other option is about a transfer, and so does not go with --check.
 _WITH_CHECK = {
-    *("check", "target", "target_file", "target_parts", "marks", "take", *_TAKE_OPTIONS, "output", "format"),
+    *("check", "target", "target_file", "target_parts", "marks", *_WITH_TAKES, "output", "format"),
     *("join_parts", "in_place", "force", "jobs", "worker", "report", "strict", "contact_sheet", "remove_marks"),
 }
 _WITH_FIT = {
@@ -62,8 +75,13 @@ class Batch:
     source: Source | None
     scene_copy: Path | None
     recipe: str
-    take: Take | None
+    takes: Sequence[Take]
     outlines: Sequence[SavedOutlines]
+
+    @property
+    def take(self) -> Take | None:
+        """The take whose extremes are reviewed. Lines of speech all have much the same, so it is the longest."""
+        return max(self.takes, key=lambda take: take.seconds, default=None)
 
     @property
     def measures(self) -> bool:
@@ -73,7 +91,6 @@ class Batch:
 
 def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Batch:
     _refuse_unused_options(options)
-    take = _read_take(options)
     source_marks = [read_mark_file(options.source_marks)] if options.source_marks else []
     source_choice = FaceChoice("source", options.source, options.source_parts, source_marks)
     saved = [read_marks_and_outlines(path) for path in options.marks or ()]
@@ -87,15 +104,32 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
     source = _shared_source(options, source_choice, inputs, host, scratch)
     if source:
         transfer_options(options, settings, list(source.face.face.keys))  # This refuses a mistyped key just once.
+    takes = make_takes(options, inputs)
+    save_takes(options, takes)
     animated = options.source_file or host.scene_file if options.animation else None
     recipe = digest(
-        [path for path in (*(options.marks or ()), options.source_marks, animated, options.take) if path],
+        [path for path in (*(options.marks or ()), options.source_marks, animated, *files_read(options)) if path],
         tomllib.loads(MANIFEST.read_text("utf-8"))["version"],
         source and source.signature(),
         settings,
+        *(take.name for take in takes if options.speech),
         {name: value for name, value in sorted(_given(options).items()) if name not in _NOT_IN_RECIPE},
     )
-    return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, take, outlines)
+    return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, takes, outlines)
+
+
+def saves_only_takes(options: Namespace) -> bool:
+    return bool(options.save_take) and _given(options).keys() <= {*_WITH_TAKES, "force", "strict", "jobs"}
+
+
+def save_only_takes(options: Namespace) -> dict[Path, Take]:
+    """Do --save-take without a target, and return each file with its take."""
+    _refuse_unused_options(options)
+    inputs = Inputs()
+    for path in files_read(options):
+        inputs.add(path)
+    takes = make_takes(options, inputs)
+    return dict(zip(save_takes(options, takes), takes, strict=True))
 
 
 def bakes_poses(options: Namespace) -> bool:
@@ -114,6 +148,12 @@ def _refuse_unused_options(options: Namespace) -> None:
     given = _given(options)
     if not options.take and (unused := [name for name in given if name in _TAKE_OPTIONS]):
         raise TransferError(f"{flag_of(unused[0])} needs --take")
+    if not options.speech and (unused := [name for name in given if name in _SPEECH_OPTIONS]):
+        raise TransferError(f"{flag_of(unused[0])} needs --speech")
+    if options.take and options.speech:
+        raise TransferError("--take does not go with --speech. Add one clip, and then the other to the result")
+    if options.save_take and not (options.take or options.speech):
+        raise TransferError("--save-take needs --speech or --take")
     if (options.teeth or options.no_teeth) and not options.open_face:
         raise TransferError(f"{'--teeth' if options.teeth else '--no-teeth'} needs --open-face")
     if options.check and (unused := [name for name in given if name not in _WITH_CHECK]):
@@ -122,13 +162,6 @@ def _refuse_unused_options(options: Namespace) -> None:
         raise TransferError(f"--fit-meshes transfers nothing, so it does not go with {flag_of(unused[0])}")
     if options.check and options.contact_sheet and not (options.output or options.in_place):
         raise TransferError("--contact-sheet needs --output, beside which it is saved")
-
-
-def _read_take(options: Namespace) -> Take | None:
-    if not options.take:
-        return None
-    smoothing, swap_sides = options.take_smoothing or 0, not options.take_keep_sides
-    return read_take(options.take, neutral=options.take_neutral, smoothing=smoothing, swap_sides=swap_sides)
 
 
 def _shared_source(options: Namespace, choice: FaceChoice, inputs: Inputs, host: Host, scratch: Path) -> Source | None:

@@ -49,14 +49,17 @@ def run(arguments: Sequence[str], blender: Callable[[], Host] | None = None) -> 
 
 
 def _run(options: Namespace, host: Host) -> int:
-    from .batch import prepare
+    from .batch import prepare, saves_only_takes
     from .plan import plan_tasks
-    from .showing import show_error
+    from .showing import show_error, shows_bar
     from .workers import work
 
     if options.worker:
         work(Path(options.worker[0]), options.worker[1], host)
         return SUCCESS
+    shows_bar.set(sys.stderr.isatty())
+    if saves_only_takes(options):
+        return _save_takes(options)
     with tempfile.TemporaryDirectory(prefix="expression_transfer_") as scratch:
         try:
             with explaining_memory_errors():
@@ -69,9 +72,24 @@ def _run(options: Namespace, host: Host) -> int:
     return _conclude(options, [outcomes[task] for task in tasks])
 
 
+def _save_takes(options: Namespace) -> int:
+    from .batch import save_only_takes
+    from .showing import show_error, show_saved_take
+
+    try:
+        with explaining_memory_errors():
+            saved = save_only_takes(options)
+    except (TransferError, OSError) as error:
+        show_error(error)
+        return WRONG_OPTIONS
+    for path, take in saved.items():
+        show_saved_take(path, take)
+    return NEEDS_A_LOOK if options.strict and any(take.warnings for take in saved.values()) else SUCCESS
+
+
 def _do_all(batch: Batch, tasks: Sequence[Task], host: Host, scratch: Path) -> Iterator[tuple[Task, Outcome]]:
     from .running import attempt, in_working_order
-    from .showing import show_heading, show_outcome, shows_bar
+    from .showing import show_heading, show_outcome
     from .workers import spread
 
     queue = in_working_order(tasks, host)
@@ -81,7 +99,6 @@ def _do_all(batch: Batch, tasks: Sequence[Task], host: Host, scratch: Path) -> I
             show_outcome(outcome)
             yield task, outcome
         return
-    shows_bar.set(sys.stderr.isatty())
     for number, task in enumerate(queue, 1):
         show_heading(number, len(tasks), task.file or host.scene_file)
         show_outcome(outcome := attempt(batch, task, host))

@@ -18,6 +18,7 @@ from ..solver.model.errors import TransferError
 from .host import Host
 from .inputs import Inputs, identity, revision
 from .report_file import check_report_path
+from .takes import files_read, files_saved
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ def _inputs(options: Namespace, host: Host, tasks: Sequence[Task]) -> Inputs:
     inputs = Inputs(revision(host.scene_file) if host.scene_file and options.in_place else None)
     inputs.add(host.scene_file, host.scene_reads())
     mark_files = [options.source_marks, *(options.marks or ())]
-    for path in (*source_files, *mark_files, options.take, *(task.file for task in tasks)):
+    for path in (*source_files, *mark_files, *files_read(options), *(task.file for task in tasks)):
         inputs.add(path, side_files(path) if path else ())
     return inputs
 
@@ -171,6 +172,7 @@ def plan_tasks(options: Namespace, host: Host) -> tuple[list[Task], Inputs]:
             _check_formats(options, task.file or open_file, task.output)
     inputs = _inputs(options, host, tasks)
     writes: list[tuple[Path | None, Path | None]] = [(options.report, None), (options.save_marks, None)]
+    writes += [(path, None) for path in files_saved(options)]
     for task in tasks:
         writes += [(task.output, task.file or open_file), (task.sheet if options.contact_sheet else None, None)]
     written: set[str] = set()

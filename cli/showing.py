@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..pipeline.performances.takes import Take
 from ..pipeline.report import listed
 from ..solver.model.result import Progress
 
@@ -51,6 +52,11 @@ def show_error(error: Exception) -> None:
 
 def show_heading(number: int, count: int, file: Path | None) -> None:
     print(_escaped(f"[{number}/{count}] {file or 'the open scene'}"), flush=True)
+
+
+def show_saved_take(path: Path, take: Take) -> None:
+    lines = [f"wrote {path}, which lasts {take.seconds:.1f} s", *(f"  note: {note}" for note in take.notes)]
+    print("\n".join(map(_escaped, [*lines, *(f"  warning: {warning}" for warning in take.warnings)])), flush=True)
 
 
 def show_outcome(outcome: Outcome) -> None:

@@ -146,11 +146,11 @@ def _do(batch: Batch, task: Task, opened: Opened, host: Host, character: _FoundC
     if options.contact_sheet and (sheet := task.sheet_of(number)):
         _save_sheet(batch, face, host, sheet)
         outcome["contact_sheet"] = str(sheet)
-    if batch.take and task.output:
-        added = opened.add_take(meshes, batch.take)
-        outcome["take"] = added.action
-        outcome["warnings"] = [*outcome["warnings"], *added.warnings]
-        outcome["notes"] = [*outcome["notes"], *added.notes]
+    for take in batch.takes if task.output else ():
+        added = opened.add_take(meshes, take)
+        outcome["take"], outcome["takes"] = added.action, [*outcome.get("takes", ()), added.action]
+        outcome["warnings"] = [*outcome["warnings"], *take.warnings, *added.warnings]
+        outcome["notes"] = list(dict.fromkeys([*outcome["notes"], *added.notes]))
     if options.remove_marks and task.output:
         for mesh in meshes:
             mesh.replace_marks({})

@@ -9,6 +9,7 @@ from ..solver.model.errors import TransferError
 GLTF = (".glb", ".gltf", ".vrm")
 WRITABLE = (".blend", *GLTF, ".fbx")
 READABLE = (*WRITABLE, ".obj")
+SOUNDS = (".wav", ".ogg", ".opus", ".flac", ".mp3", ".aif", ".aiff")
 _LFS_POINTER = b"version https://git-lfs"
 
 

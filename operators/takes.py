@@ -189,15 +189,18 @@ class EXPRESSION_TRANSFER_OT_add_life(_LaysTake):
         _tell(self, add_life(objects, self._frames(), self.seed, sorted(self.regions), self.strength))
 
 
-def lay_take(operator: Action, state: State, take: "Take", *, bones: bool = False, alone: bool = False) -> None:
-    """Lay a take on the panel's target from the playhead, keep its extremes for the review, and say what happened."""
+def lay_take(
+    operator: Action, state: State, take: "Take", start: int | None = None, *, bones: bool = False, alone: bool = False
+) -> None:
+    """Lay a take on the panel's target from `start` or the playhead, keep its extremes for the review, and report."""
     from ..scene.performances.takes import add_take
     from ..state import posing, records, reviewing
 
     target = records.target_of(state)
     posing.restore(state)
-    imported = add_take(target.objects(), take, bones=bones, alone=alone)
+    imported = add_take(target.objects(), take, start, bones=bones, alone=alone)
     reviewing.remember_take(target, imported.action, take)
+    imported.warnings[:0] = take.warnings
     _tell(operator, imported)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import blender, official_bpy, presets
+from . import blender, official_bpy, presets, voices
 from .python_env import dev_python, pytest_folder
 from .workspace import EXTENSION_ID, ROOT, scratch_folder
 
@@ -64,6 +64,7 @@ def split_tests(arguments: list[str]) -> dict[str, list[str]]:
 
 
 def blender_tests(arguments: list[str], bpy_release: str | None) -> int:
+    voices.recording()
     if bpy_release:
         return official_bpy.run(bpy_release, arguments)
     return blender.run_module("pytest", arguments, (pytest_folder(),))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ...pipeline.performances.takes import Take
 from ...solver.model.errors import TransferError
+from ..kinds import SOUNDS
 from . import rhubarb, table
 
 MAX_BYTES = 200_000_000  # That is over an hour of Live Link Face.
 _MAX_RATE = 1000  # This is in frames a second.
-_SOUND_SUFFIXES = (".wav", ".ogg", ".mp3", ".flac", ".m4a", ".aac", ".aif", ".aiff", ".opus")
 
 
 def read_take(
@@ -26,10 +26,8 @@ def read_take(
     if rate is not None and not 1 <= rate <= _MAX_RATE:
         raise TransferError(f"The frame rate must be from 1 to {_MAX_RATE}, not {rate:g}")
     try:
-        if path.suffix.lower() in _SOUND_SUFFIXES:
-            raise TransferError(
-                "it is a sound, not a take. Run Rhubarb Lip Sync on it, and use the file that it writes"
-            )
+        if path.suffix.lower() in (*SOUNDS, ".m4a", ".aac"):
+            raise TransferError("it is a sound, not a take. Use Speak for it")
         if (size := path.stat().st_size) > MAX_BYTES:
             raise TransferError(
                 f"it has {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES // 10**6} MB. Split the take"

@@ -45,7 +45,7 @@ def csv_text(take: Take) -> str:
     weights, zeros = take.in_arkit_keys(), np.zeros(len(take.times))
     table = np.column_stack([take.times, *(weights.get(name, zeros).clip(0, 1) for name in ARKIT_NAMES)])
     row = ",".join(["%.4f"] * table.shape[1])
-    return "\n".join([",".join(["time", *ARKIT_NAMES]), *(row % tuple(values) for values in table.tolist()), ""])
+    return "\n".join([",".join(["time", *ARKIT_NAMES]), *(row % tuple(values.tolist()) for values in table), ""])
 
 
 def parse(name: str, text: str, swap_sides: bool, rate: float | None) -> Take:

@@ -11,6 +11,7 @@ import numpy as np
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
 from ...solver.review.mixes import MIXES, Mix, extremes
+from ..names.meanings import VOWELS, meaning_of, stand_in_mix
 from ..names.platforms import platform_sets
 from ..names.spellings import ARKIT_NAMES, arkit_name, by_arkit_name
 from ..report import counted, listed
@@ -24,7 +25,10 @@ REGIONS = ("mouth", "eyes", "brows")
 TURNED = ("head", "leftEye", "rightEye")
 AXES = ("Yaw", "Pitch", "Roll")
 # These sums of keys are highest where the lids or the lips are shut.
-_CLOSING = {"eyes": {"eyeBlinkLeft": 1, "eyeBlinkRight": 1}, "mouth": {"mouthClose": 1, "jawOpen": -1}}
+_CLOSING: dict[str, dict[str, float]] = {
+    "eyes": {"eyeBlinkLeft": 1, "eyeBlinkRight": 1},
+    "mouth": {"mouthClose": 1, "jawOpen": -1, "mouthPressLeft": 0.5, "mouthRollLower": 0.3},
+}
 _LEAST_CLOSING = 0.1  # A closure changes such a sum by at least this weight.
 _ARTICULATORS = (
     *("jaw", "mouthClose", "mouthFunnel", "mouthPucker", "mouthRoll", "mouthPress"),
@@ -41,6 +45,8 @@ class Take:
 
     A capture may have (k,) `angles` in radians, from `headYaw` to `rightEyeRoll`. They apply in the order of `AXES`.
     Yaw turns to the character's left, pitch turns down, and roll tilts to its right. The eyes turn in the head.
+
+    Speech also has its `visemes`, which a face that has them all plays in place of the `weights`.
     """
 
     name: str
@@ -48,6 +54,8 @@ class Take:
     weights: Mapping[str, Floats]
     notes: tuple[str, ...] = ()
     angles: Mapping[str, Floats] = field(default_factory=dict)
+    visemes: Mapping[str, Floats] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -69,12 +77,15 @@ class Take:
             closures = closures[(closures > 0) & (closures < len(shut) - 1)]
             closures = closures[np.argsort(shut[closures], kind="stable")]  # The tightest wins a shared frame.
             moments[region][np.round(self.times[closures] * rate).astype(int)] = self.times[closures]
+        sampled, visemes = (
+            {name: np.interp(moments[region_of(name)], self.times, values) for name, values in curves.items()}
+            for curves in (self.weights, self.visemes)
+        )
         return replace(
             self,
             times=times,
-            weights={
-                name: np.interp(moments[region_of(name)], self.times, values) for name, values in self.weights.items()
-            },
+            weights=sampled,
+            visemes=visemes,
             angles={name: np.interp(times, self.times, values) for name, values in self.angles.items()},
         )
 
@@ -112,7 +123,7 @@ class Take:
                 for name, values in curves.items()
             }
 
-        return replace(even, weights=smooth(even.weights), angles=smooth(even.angles))
+        return replace(even, weights=smooth(even.weights), visemes=smooth(even.visemes), angles=smooth(even.angles))
 
     def limited(self, regions: str | Iterable[str] | None = None, strength: float = 1.0) -> Take:
         """Return the take's motion in these `REGIONS`, or in all, times `strength`. The head's angles always stay."""
@@ -121,12 +132,16 @@ class Take:
             raise TransferError(f"The regions must be among {', '.join(REGIONS)}, not {list(chosen) or 'none'}")
         if not 0 < strength <= MAX_STRENGTH:
             raise TransferError(f"The strength must be above 0 and at most {MAX_STRENGTH:g}, not {strength:g}")
-        weights = {name: values for name, values in self.weights.items() if region_of(name) in chosen}
+        weights, visemes = (
+            {name: (strength * values).clip(0, 1) for name, values in curves.items() if region_of(name) in chosen}
+            for curves in (self.weights, self.visemes)
+        )
         if not weights:
             raise TransferError(f'"{self.name}" does not move the {" or the ".join(chosen)}')
         return replace(
             self,
-            weights={name: (strength * values).clip(0, 1) for name, values in weights.items()},
+            weights=weights,
+            visemes=visemes,
             angles={
                 name: strength * values
                 for name, values in self.angles.items()
@@ -149,10 +164,8 @@ class Take:
         `key_names` has the keys of a head and then of each of its parts. The clip uses their spellings.
         """
         take = self.at_rate(rate)
-        spelled = [_visemes(self.weights, names) for names in key_names]
-        weights = take.weights
-        if len(spelled[0]) < len(weights):
-            spelled, weights = [by_arkit_name(names) for names in key_names], take.in_arkit_keys()
+        weights = take._weights_for(key_names[0])
+        spelled = [by_arkit_name(names) | _visemes(weights, names) for names in key_names]
         curves = {own: weights[name] for names in spelled for name, own in names.items() if name in weights}
         if not curves:
             raise TransferError(
@@ -161,6 +174,21 @@ class Take:
         lacking = [name for name, values in weights.items() if values.any() and not any(name in own for own in spelled)]
         notes = [*self.notes, *([f"The face lacks {listed(lacking)}"] if lacking else [])]
         return WeightsClip(self.name, take.times, curves), notes
+
+    def _weights_for(self, key_names: Sequence[str]) -> Mapping[str, Floats]:
+        """Return the visemes if these keys include them all, or else ARKit weights, or failing that the five vowels."""
+        spoken = self.visemes or self.weights
+        visemes = [name for name in spoken if name not in ARKIT_NAMES]
+        if visemes and len(_visemes(visemes, key_names)) == len(visemes):
+            return spoken
+        if not visemes or "jawOpen" in by_arkit_name(key_names) or len(_visemes(VOWELS, key_names)) < len(VOWELS):
+            return self.in_arkit_keys()
+        found: dict[str, Floats] = {}
+        for name, values in spoken.items():
+            meaning = meaning_of(name) or name
+            for vowel, weight in (stand_in_mix(meaning) or {meaning: 1.0}).items():
+                found[vowel] = found.get(vowel, 0) + weight * values
+        return found
 
     def mixes(self) -> list[Mix]:
         """Return the mixes to review: the take's most extreme frames, and the standard tests of gaze and lip seal."""
@@ -193,13 +221,13 @@ def region_of(key: str) -> str:
 
 def is_articulation(key: str) -> bool:
     """Whether a key is a viseme, or one of the ARKit keys that shape speech. Smiles and frowns are not."""
-    return bool(_VISEME.search(key)) or (arkit_name(key) or "").startswith(_ARTICULATORS)
+    return bool(_VISEME.search(key)) or meaning_of(key) in VOWELS or (arkit_name(key) or "").startswith(_ARTICULATORS)
 
 
 def _visemes(wanted: Iterable[str], key_names: Iterable[str]) -> dict[str, str]:
-    """Map each of the `wanted` VRChat visemes that the keys include to that key's name."""
-    own = {f"vrc.v_{found[1].lower()}": name for name in key_names if (found := _VISEME.search(name))}
-    return {name: own[name] for name in wanted if name in own}
+    """Map each viseme among the `wanted` to the key that means it. A key that is named as a viseme is preferred."""
+    own = {meaning_of(name): name for name in sorted(key_names, key=lambda name: bool(_VISEME.search(name)))}
+    return {name: own[meaning_of(name)] for name in wanted if name not in ARKIT_NAMES and meaning_of(name) in own}
 
 
 def review_mixes(take: Take | None) -> Sequence[Mix]:

@@ -79,11 +79,11 @@ def test_a_smirk_that_is_already_on_its_own_side_stays_there_under_the_apps_head
     assert take.at(0)["mouthLeft"] == 0.6
 
 
-def test_a_sound_is_sent_to_rhubarb(tmp_path):
+def test_a_sound_is_sent_to_speak(tmp_path):
     with wave.open(str(tmp_path / "line.WAV"), "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(800))
-    with pytest.raises(TransferError, match="is a sound.*Rhubarb"):
+    with pytest.raises(TransferError, match="is a sound.*Speak"):
         read_take(tmp_path / "line.WAV")
 
 

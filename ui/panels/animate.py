@@ -12,6 +12,7 @@ from .widgets import button, section
 def draw(layout: bpy.types.UILayout, state: State) -> None:
     _draw_controls(section(layout, "Controls"), state)
     _draw_takes(section(layout, "Takes"), state)
+    _draw_speech(section(layout, "Speech"))
 
 
 def _draw_controls(layout: bpy.types.UILayout, state: State) -> None:
@@ -30,3 +31,9 @@ def _draw_takes(layout: bpy.types.UILayout, state: State) -> None:
     row = layout.row(align=True)
     button(row, "import_take", icon="IMPORT")
     button(row, "add_life", icon="HIDE_OFF")
+
+
+def _draw_speech(layout: bpy.types.UILayout) -> None:
+    row = layout.row(align=True)
+    button(row, "speak_file", icon="SOUND")
+    button(row, "speak_strip", icon="SEQUENCE")

@@ -1,0 +1,71 @@
+"""Makes a take of a sound."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+
+import numpy as np
+from scipy import ndimage
+
+from ...solver.model.arrays import Floats
+from ...solver.model.errors import TransferError
+from ...solver.model.result import Progress
+from ..names.platforms import platform_sets
+from ..performances.manner import Manner
+from ..performances.takes import Take
+from .acoustics import PHONES, SILENCE
+from .articulation import Articulation, articulate, vowel_share
+from .features import spectrum_of
+from .following import Follower
+from .phones import best_cepstra, phone_probabilities
+from .sound import FRAME_RATE, Sound
+
+_SHORTEST_FRAMES = 10
+_LEAST_VOWEL_FRAMES = 4  # An utterance with less is a noise.
+_FAINT_FRAMES = 15  # A consonant that is lost in the noise can reach this far from what is audible.
+_CLOSING_FRAMES = 15  # The take lasts this long after the last phone, for the mouth to come to rest.
+_EMOTION_WEIGHT, _EMOTION_SECONDS = 0.7, 0.25  # An emotion rises to this weight, and falls again, in this time.
+
+
+def speech_steps(sound: Sound, text: str | None = None, manner: Manner = Manner()) -> Generator[Progress, None, Take]:
+    """Listen to the sound one utterance a step, and return the take. `text` is what is said, if that is English."""
+    probabilities = np.zeros((sound.frames + _CLOSING_FRAMES, len(PHONES)), np.float32)
+    probabilities[:, SILENCE] = 1
+    loudness, follower = np.zeros(len(probabilities), np.float32), None if text is None else Follower(text)
+    for frames in sound.utterances() if sound.frames >= _SHORTEST_FRAMES else ():
+        yield Progress(frames.start / sound.frames, f'Listening to "{sound.name}"')
+        spectrum = spectrum_of(sound, frames)
+        if not spectrum.audible.any():
+            continue
+        cepstra = best_cepstra(spectrum)
+        heard = phone_probabilities(cepstra)
+        heard[~ndimage.maximum_filter1d(spectrum.audible, 2 * _FAINT_FRAMES + 1)] = probabilities[-1]
+        if vowel_share(heard)[spectrum.audible & ~spectrum.tones()].sum() >= _LEAST_VOWEL_FRAMES:
+            probabilities[frames] = follower.corrected(cepstra, heard, frames.start) if follower else heard
+            loudness[frames] = spectrum.loudness
+    if not len(spoken := np.flatnonzero(probabilities[:, SILENCE] < 0.5)):
+        raise TransferError(f'No speech was heard in "{sound.name}". Choose a recording of a voice')
+    length = max(sound.frames, spoken[-1] + _CLOSING_FRAMES) + 1
+    motion = articulate(probabilities[:length], loudness[:length], manner.strength)
+    times = np.arange(len(motion.contact)) / FRAME_RATE
+    emotion = _emotion(manner.emotion, motion, times) if manner.emotion else {}
+    keys, visemes = (
+        {name: np.clip(curves.get(name, 0) + emotion.get(name, 0), 0, 1) for name in curves | emotion}
+        for curves in (motion.keys, motion.visemes)
+    )
+    return Take(
+        sound.name, times, keys, visemes=visemes, warnings=tuple(follower.warnings(sound.name) if follower else ())
+    )
+
+
+def _emotion(name: str, motion: Articulation, times: Floats) -> dict[str, Floats]:
+    """Return the emotion's (frames,) ARKit weights. It leaves the jaw alone, and gives way to shut or rounded lips."""
+    rise = (np.minimum(times, times[-1] - times) / _EMOTION_SECONDS).clip(0, 1)
+    weight = (_EMOTION_WEIGHT * rise * rise * (3 - 2 * rise)).astype(np.float32)
+    rounded = (motion.keys["mouthPucker"] + motion.keys["mouthFunnel"]).clip(0, 1)
+    on_lips = weight * (1 - 0.7 * rounded) * (1 - 0.5 * motion.contact)
+    return {
+        key: share * (on_lips if key.startswith(("mouth", "nose")) else weight)
+        for key, share in platform_sets()["vrm"].keys[name].items()
+        if key not in ("jawOpen", "mouthFunnel")
+    }

@@ -1,0 +1,20 @@
+"""Speech for the tests and the benchmark, which espeak-ng makes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from . import debian
+from .workspace import cached, fingerprint, run_step
+
+LINE = "Bob moved five poor moths off my blue mop."
+
+
+def recording(text: str = LINE, voice: str = "en-us") -> Path:
+    """Return a cached WAV file of the text. A Blender that runs in a root of its own can only read one made before."""
+
+    def speak(path: Path) -> None:
+        debian.require({"espeak-ng": "espeak-ng"})
+        run_step(["espeak-ng", "-v", voice, "-s", "150", "-w", path, text])
+
+    return cached(f"voices/{fingerprint(text, voice)}.wav", speak)
