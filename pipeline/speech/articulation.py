@@ -16,7 +16,7 @@ from scipy import ndimage
 from ...solver.geometry.fields import product
 from ...solver.model.arrays import Floats
 from ..names.platforms import platform_sets
-from .acoustics import PHONES
+from .acoustics import NOISES, PHONES, SILENCE
 from .sound import FRAME_RATE
 
 # Each group of phones has its visemes, and its dominance over the jaw and over the lips.
@@ -51,6 +51,7 @@ _POSES: dict[str, tuple[Mapping[str, float], float, float]] = {
 _JAW_SECONDS, _LIP_SECONDS = 0.028, 0.036  # Each is the standard deviation of a phone's reach in time.
 _JAW_LEAD, _LIP_LEAD = 1, 2  # The mouth takes its shape this many frames before the sound comes out.
 _LOUDNESS_PER_DB, _LOUDNESS_RANGE = 0.025, (0.6, 1.25)  # The jaw opens wider by this share, and within these factors.
+_PAUSE_FRAMES = 17
 _CONTACT_SECONDS = 0.015  # A contact's probability is smoothed over this long.
 _SHUT_ODDS, _BITE_ODDS = 0.08, 0.12
 _HELD_SECONDS = 0.021  # A contact is held at least this long to each side, so one of 24 frames a second falls in it.
@@ -84,11 +85,11 @@ def articulate(probabilities: Floats, loudness: Floats, strength: float) -> Arti
     rows = [next(row for group, row in _POSES.items() if phone in group.split()) for phone in PHONES]
     poses = [{f"vrc.v_{viseme}": weight for viseme, weight in pose.items()} for pose, _, _ in rows]
     jaw, lips = (np.array([row[column] for row in rows]) for column in (1, 2))
-    effort = _effort(probabilities, loudness)
+    effort, pulling = _effort(probabilities, loudness), _without_short_pauses(probabilities)
 
     def blended(targets: list[float], moves_jaw: bool, dominance: Floats) -> Floats:
         seconds, lead = (_JAW_SECONDS, _JAW_LEAD) if moves_jaw else (_LIP_SECONDS, _LIP_LEAD)
-        pulls = _smoothed(product(probabilities, np.c_[dominance * targets, dominance]), seconds)
+        pulls = _smoothed(product(pulling, np.c_[dominance * targets, dominance]), seconds)
         weights = strength * pulls[:, 0] / pulls[:, 1] * (effort if moves_jaw else 1)
         return np.pad(weights, (0, lead), "edge")[lead:]
 
@@ -118,6 +119,14 @@ def articulate(probabilities: Floats, loudness: Floats, strength: float) -> Arti
 
 def _smoothed(values: Floats, seconds: float) -> Floats:
     return np.asarray(ndimage.gaussian_filter1d(values, seconds * FRAME_RATE, axis=0, mode="nearest"))
+
+
+def _without_short_pauses(probabilities: Floats) -> Floats:
+    """Return the (frames, phones) probabilities with almost none for a silence too short to close the mouth in."""
+    found, silent = probabilities.copy(), [SILENCE, *NOISES]
+    found[:, silent] = 0
+    found[:, SILENCE] = ndimage.grey_opening(probabilities[:, silent].sum(axis=1), _PAUSE_FRAMES) + 1e-3
+    return found
 
 
 def _effort(probabilities: Floats, loudness: Floats) -> Floats:
