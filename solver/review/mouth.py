@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..geometry.camera import Camera
+from ..geometry.heights import DepthMap
 from ..geometry.vectors import mask_of
 from ..marks.tracing import MOUTH
 from ..model.arrays import Bools, Floats, Ints
@@ -25,10 +26,12 @@ _MOST_HOLLOW = 1.0
 _MOST_UNSEALED = 4.0
 _MOST_CROSSING = 20.0  # In % of the mouth's width.
 # In % of the middle of the open mouth. Long teeth fill much of it even when they part.
+_MOST_COVERED = 60.0
 _MOST_WALL = {Fault.MOUTH_WALLED: 70.0, Fault.CLENCHED: 88.0}
 
 # In mouth widths.
 _WALL_THICKNESS, _WALL_DEPTH = 0.2, 0.55  # A wall is at most this thick, and this far behind the lips.
+_CAVITY = 0.1  # A mouth that stands open at rest is at least this deep. Lips that are marked too far out are not.
 _OVERBITE = 0.12  # Teeth may stand this far over a lip.
 _STUCK_OUT = 0.15  # A tongue is put out if it moves this much farther forwards than the lips.
 _VIEW, _VIEW_DEPTH = 1.1, 0.3  # These are half of the picture's side, and how far behind the lips the cameras aim.
@@ -38,11 +41,13 @@ _WIDE_MOUTH = 0.7  # Depths are measured in mouth widths, but a wider mouth coun
 _LEAST_VIEW = 0.7  # Half of the picture's side is at least this.
 _TRAVEL = 0.4  # A triangle that starts this far outside the picture may move into it.
 _SKIN_DEPTH = 1.1  # Skin that is farther behind the lips' corners than this is not drawn.
+_SUNK = 0.02  # A piece that is only this far under the skin is stuck on it.
 _ABOVE_LIPS = 0.4  # The mouth is checked when a point below this height over the lips moves.
 _PAST_MIDDLE = 0.1  # A side view also covers this much of the other side.
 # The contents lie in a box. These are its centre behind the lips' corners, and its reach along the three axes.
 _ROOM_BEHIND, _ROOM_BESIDE, _ROOM_HEIGHT, _ROOM_DEPTH = 0.4, 0.3, 0.6, 1.0
 
+_OPAQUE = 0.5  # A triangle hides what is behind it if this fraction of it is opaque.
 _MOSTLY = 0.4  # A tongue with this fraction of white pixels is really teeth.
 _PIXELS = 80
 _SIDE_VIEWS = ((38.7, -11), (-38.7, -11))  # In degrees of yaw and pitch.
@@ -73,7 +78,12 @@ class MouthCheck:
         self._filter = PokeThroughFilter(stage, self.contents)
         self._still = np.zeros_like(stage.points)
         self._through_at_rest = [len(self._through(*views, self._still)) for views in self._views]
-        self._open_at_rest = self._open(self._front(self._still), self._still).sum()
+        between = self._open(at_rest := self._front(self._still), self._still)
+        depths, self._open_at_rest = self._behind_lips(at_rest, self._still)[between], between.sum()
+        self._has_cavity = len(depths) * self._percent > _LEAST_OPENING and np.median(depths) > _CAVITY
+        pieces = ~stage.is_skin & ~self.contents & stage.on_face & ~stage.touching(stage.parts.protruding)
+        pieces[pieces] = stage.evidence.colours_of(stage.numbers[pieces])[:, 3] > _OPAQUE
+        self._pieces = View(stage, front, pieces, _TRAVEL)
 
     def _hidden_parts(self, camera: Camera) -> Bools:
         stage, count = self._stage, self._stage.island.max() + 1
@@ -83,10 +93,17 @@ class MouthCheck:
         within = in_room > _LEAST_IN_ROOM * np.bincount(stage.island, minlength=count)
         near = within[stage.island] & ~stage.is_skin
         parts, skin = (View(stage, camera, chosen).picture() for chosen in (near, stage.is_skin))
-        seen, drawn = stage.island_pixels(parts, parts.nearness > skin.nearness, parts.triangle >= 0)
+        (drawn,) = stage.island_pixels(parts, parts.triangle >= 0)
         taken = stage.taken_for(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
-        is_hidden = near & (seen <= _MOST_SEEN * drawn)[stage.island]
-        return np.asarray((taken | is_hidden) & ~stage.touching(stage.parts.protruding))
+        # A thin stroke covers too few pixels, so its triangles are counted.
+        at_surface = DepthMap(camera, skin.nearness).heights(stage.centres[near]) > -_SUNK
+        seen, whole = (np.bincount(stage.island[near], weights, count) for weights in (at_surface, None))
+        is_hidden = near & (seen <= _MOST_SEEN * whole)[stage.island]
+        # A mouth that is drawn with pieces on the skin cannot come through it, whatever they were taken for.
+        on_skin = parts.nearness > skin.nearness
+        on_skin[on_skin] = outside_opening(camera, stage.lines(self._opening, None), on_skin) > 0
+        is_outside = (stage.island_pixels(parts, on_skin)[0] > _MOST_SEEN * drawn)[stage.island]
+        return np.asarray((taken | is_hidden) & ~is_outside & ~stage.touching(stage.parts.protruding))
 
     def inspect(self, pose: Pose) -> Iterator[Metric]:
         motion, opening = pose.motion, self._opening
@@ -157,10 +174,16 @@ class MouthCheck:
         middle = mid_columns & mid_rows
         depth, triangles = self._behind_lips(picture, motion)[between][middle], picture.triangle[between][middle]
         if len(depth):
+            pieces = self._pieces.picture(motion, between)
+            covering = pieces.triangle[between][middle & (pieces.nearness > picture.nearness)[between]]
+            yield Metric(
+                Fault.MOUTH_COVERED, 100 * len(covering) / len(depth), _MOST_COVERED, stage.points_of(covering)
+            )
             wall = triangles[depth < min(depth.min() + _WALL_THICKNESS, _WALL_DEPTH)]
             # A tongue's tip may fill the gap between parted teeth, unless that tongue is really teeth.
             on_tongue = stage.taken_for(Role.TONGUE)[wall]
             if on_tongue.any() and stage.is_white(wall[on_tongue]).mean() < _MOSTLY:
                 wall = wall[~on_tongue]
             fault = Fault.MOUTH_WALLED if stage.is_flesh[wall].all() else Fault.CLENCHED
-            yield Metric(fault, 100 * len(wall) / len(depth), _MOST_WALL[fault], stage.points_of(wall))
+            if fault is Fault.CLENCHED or not self._has_cavity:  # The artist has modelled how deep a cavity is.
+                yield Metric(fault, 100 * len(wall) / len(depth), _MOST_WALL[fault], stage.points_of(wall))

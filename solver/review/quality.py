@@ -11,6 +11,7 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.head import Cutout, Head
 from ..geometry.vectors import mask_of
 from ..model.arrays import Floats
+from ..model.evidence import SHUTS_EYES
 from ..model.face import Face
 from ..model.result import KeyQuality, Motion, Progress
 from ..model.settings import Settings
@@ -32,6 +33,7 @@ from .tongue import inspect_tongue
 
 MIX_PREFIX = "Mix: "
 _MOST_FOLDS = 100.0  # In % of the mouth's width.
+_LIKE_OWN = 0.1  # A blink is the artist's own if its lids differ from that by less than this fraction.
 _NEARLY_SHUT = 0.3  # An eye is nearly shut if less than this fraction of it is uncovered.
 
 
@@ -117,18 +119,33 @@ class Reviewer:
         findings = [] if lacks_its_jaw else list(self._inspect(pose, {}))
         if meaning == "tongueOut":
             findings += inspect_tongue(self.stage, self._mouth.contents, alone)
-        folds, creased = (0.0, np.empty(0, int)) if lacks_its_jaw else self._creases.folded(pose.motion)
+        all_folds, creased, showing = self._creases.folded(pose.motion * (not lacks_its_jaw))
+        folds = all_folds
         if folds and self._reference and intent and len(weights) == 1:
             folds = max(folds - self._reference.creases.folded(intent.motion)[0], 0)
         if folds > _MOST_FOLDS:  # A fold that is hidden, such as on the throat behind the chin, does not count.
             seen = self.stage.seen_from_front(pose.motion)[creased]
-            findings.append(Metric(Fault.FOLDS, folds * seen.mean(), _MOST_FOLDS, creased[seen]))
+            figure = folds / all_folds * float(seen.mean(axis=0) @ showing)
+            findings.append(Metric(Fault.FOLDS, figure, _MOST_FOLDS, creased[seen]))
         if len(weights) > 1:
             findings = rig.unexplained(findings, weights)
         findings = [self._on_face(found) for found in findings]
         findings += self._body.inspect(rig.key(name), bool(intent and intent.reaches_far))
+        if is_own_blink := self._is_own_blink(pose):
+            findings += (found for liner in self._liners for found in liner.inspect(pose))
         rig.faults[name] = {found.fault for found in findings if found.severity > 1}
+        if is_own_blink:  # Its faults are the character's look. They still explain the same faults in a mix.
+            findings = [replace(found, limit=np.inf) for found in findings]
         return replace(self._quality(pose, findings, weights), folds=folds, lip_error=self._lip_error(intent, alone))
+
+    def _is_own_blink(self, pose: Pose) -> bool:
+        """Tell whether a transferred key shuts its lids as the blink does that the artist made."""
+        head, own = self.stage.head, self.stage.evidence.own_keys.get(SHUTS_EYES)
+        rims = [self.stage.rim(eye) for side, eye in head.skin.eyes.items() if side in pose.shuts]
+        if own is None or not self._reference or not rims:
+            return False
+        theirs = own[head.originals[rim := np.concatenate(rims)]] @ head.frame.inward
+        return bool(np.linalg.norm(pose.motion[rim] - theirs) < _LIKE_OWN * np.linalg.norm(theirs))
 
     def _inspect(self, pose: Pose, plain_overlaps: Mapping[str, float]) -> Iterator[Metric]:
         for eye in self._eyes:

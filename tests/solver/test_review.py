@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from expression_transfer.solver import Evidence, Material, Motion, Role, transfer
+from expression_transfer.solver import Evidence, Material, Motion, Role, Solver, transfer
+from expression_transfer.solver.model.evidence import SHUTS_EYES
 from expression_transfer.solver.model.stepping import finished
 from expression_transfer.solver.review.faults import Cure, Fault, cure_for
 from expression_transfer.solver.review.mixes import MIXES, Mix, extremes
 from expression_transfer.solver.review.quality import Reviewer
 from tools.heads import anime_head, cartoon_head, game_head, warps
+from tools.heads.head import joined, piece
 
 FORWARD, UP = np.array([0, -1.0, 0]), np.array([0, 0, 1.0])
 
@@ -59,6 +61,15 @@ def test_a_rig_in_another_style_is_clean(good):
 
 def test_a_blink_that_stops_short(good):
     assert review(good, eyeBlinkLeft=0.6 * good.keys["eyeBlinkLeft"]) == {"eyeBlinkLeft": {Fault.EYE_OPEN}}
+
+
+@pytest.mark.parametrize(("own", "is_flagged"), [(0.75, False), (1, True)])
+def test_a_short_blink_is_no_fault_if_it_is_the_characters_own(good, own, is_flagged):
+    evidence = Evidence(own_keys={SHUTS_EYES: own * (good.keys["eyeBlinkLeft"] + good.keys["eyeBlinkRight"])})
+    keys = {"eyeBlinkLeft": Motion.of(0.75 * good.keys["eyeBlinkLeft"])}
+    reviewer = Solver().reviewer(good.face(), replace(good.face(), evidence=evidence))
+    found = finished(reviewer.steps(keys.get, list(keys), {name: name for name in keys}))[0]
+    assert any(quality.problems for quality in found.values()) == is_flagged
 
 
 def test_a_blink_of_the_other_eye(good):
@@ -130,6 +141,27 @@ def test_a_mouth_that_opens_on_clenched_teeth(good):
     halfway = 0.35 * jaw[good.having(Role.LOWER_TEETH)].mean(axis=0)
     found = review(good, mixes=(), jawOpen=np.where(teeth[:, None], halfway, 0.5 * jaw))
     assert Fault.CLENCHED in found["jawOpen"]
+
+
+def with_card(head, role, low, high):
+    """The head with a card in front of its mouth, between two heights from the lips, that no key moves."""
+    lips = head.vertices[head.marks["lip_upper"]]
+    middle = lips[len(lips) // 2] + 0.008 * FORWARD
+    corners = middle + [(-0.02, 0, low), (0.02, 0, low), (0.02, 0, high), (-0.02, 0, high)]
+    both = joined(head, piece(corners, np.array([(0, 1, 2, 3)]), "card", role, (0, 0, 0)))
+    return replace(both, marks=both.marks | {role.mark: len(head.vertices) + np.arange(4)})
+
+
+def test_a_piece_that_hangs_across_the_open_mouth(good):
+    head = with_card(good, Role.FOLLOWER, -0.03, 0)
+    assert Fault.MOUTH_COVERED in review(head, mixes=(), jawOpen=head.keys["jawOpen"])["jawOpen"]
+
+
+def test_a_piece_on_the_skin_does_not_come_through_it_though_taken_for_teeth(good):
+    head = with_card(good, Role.UPPER_TEETH, 0.006, 0.008)
+    taller = np.zeros_like(head.vertices)
+    taller[-2:] = 0.008 * UP
+    assert review(head, mixes=(), mouthShrugUpper=taller) == {}
 
 
 def test_a_small_jaw_is_no_clench(make_head):
