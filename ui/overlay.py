@@ -77,10 +77,15 @@ def mark_layers(marks: mark_cache.Marks) -> Iterator[Layer]:
             yield Layer(labels.LANDMARK, 8, vertices, label=mark.removeprefix(POINT_PREFIX))
 
 
+def _is_rigging(state: State) -> bool:
+    """Return whether the tools for marks and parts are in view. Elsewhere their colours would only cover the face."""
+    return bool(state.step == "RIG" or (state.cure and current().edit_object))
+
+
 def _highlights(state: State) -> Iterator[tuple[Color, float, str]]:
     """Yield the colour, point size and JSON-packed vertices of each highlight: parts, problems and faulty marks."""
     target, shown = state.character(state.target), state.character(state.shown_head())
-    if shown and state.show_parts:
+    if shown and state.show_parts and _is_rigging(state):
         for role in (role for part in shown.parts if part.use for role in part.roles if role.name != Role.SKIN.value):
             yield labels.ROLES[Role(role.name)][2], 3, role.spots
     if target and state.show_trouble and (row := target.review_row()) and row.is_measured and row.problems:
@@ -96,9 +101,7 @@ def _visible(context: Any) -> list[tuple[bpy.types.Object, Drawing]]:
         return []
     state = state_of(context)
     spots = tuple(_highlights(state))
-    # Marks are shown only beside their tools. Elsewhere they would cover the lids and lips that are being judged.
-    is_marking = state.step == "RIG" or (state.cure and context.edit_object)
-    marked = state.heads() if state.show_marks and is_marking else []
+    marked = state.heads() if state.show_marks and _is_rigging(state) else []
     parts = [row.object for one in state.characters if spots and one.head in state.heads() for row in one.parts]
     visible = []
     for obj in dict.fromkeys([*marked, *parts]):

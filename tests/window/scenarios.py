@@ -376,8 +376,8 @@ def save_back_into_the_imported_file():
         bpy.ops.import_scene.gltf(filepath=str(original))
         bpy.context.window_manager.operator_properties_last("import_scene.gltf").filepath = str(original)
         yield from open_sidebar()
-        yield from click("platforms", "oculus", across=0.6)
         state().target = bpy.data.objects["head"]
+        yield from click("platforms", "oculus", across=0.6)
         bpy.ops.expression_transfer.transfer(key="viseme_aa")
         yield from go_to("DELIVER")
         yield from click("save_back")
