@@ -69,12 +69,12 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
             return offer_outlines(state, is_face=True)
         write_outlines(head, {name: points for name, points in plan.outlines.items() if name not in present})
         work = Outlining(loaded, plan.outlines)
-        notice = f'{_listed(list(plan.outlines)).capitalize()} of "{head.name}" must be cut open'
+        notice = f'{_listed(list(plan.outlines)).capitalize()} of "{head.name}" must be cut open along the green lines'
         features = work.in_world(point.tolist() for points in plan.features.values() for point in points)
         look_at(np.array(features), *work.axes_in_world(frame)[1:])
     show_outlines(head, False)  # Blender would draw the curves at rest, beside a posed face.
     state.step = "RIG"
-    session.tell(f"{notice}. If modelled, mark by hand.")
+    session.tell(f"{notice}.")
     start_dragging(work)
     return True
 
