@@ -57,9 +57,10 @@ def parse(name: str, text: str, swap_sides: bool, rate: float | None) -> Take:
     time_column, unit = _time_column(titles)
     columns = _key_columns(titles)
     rows: dict[int, str] = {}
+    width = text[header.start() : header.start() + _HEADER_WITHIN].partition("\n")[0].count(header["delimiter"]) + 1
     short_rows, last = 0, max(time_column, *columns.values())
     for line, row in enumerate(below, first_line + 1):
-        if (count := row.count("\t") + 1) > len(titles):
+        if (count := row.count("\t") + 1) > max(width, len(titles)):
             raise TransferError(
                 f"line {line} has more values than the header has names. Are its decimals written with commas?"
             )
@@ -77,7 +78,11 @@ def parse(name: str, text: str, swap_sides: bool, rate: float | None) -> Take:
     notes = [f"Left out {counted(short_rows, 'row')} that had too few values"] if short_rows else []
     if gaps := int((np.diff(times) > _LONG_GAP).sum()):
         notes.append(f"Blended across {counted(gaps, 'gap')} of over a second without a face")
-    angles = {angle: values[kept] for angle, values in _angles(rows, titles).items()}
+    try:
+        angles = {angle: values[kept] for angle, values in _angles(rows, titles).items()}
+    except ValueError:  # Most imports do not use the angles, so they do not fail for them.
+        angles = {}
+        notes.append("Its head and eye angles were left out, as some are missing or are not plain numbers")
     return Take(name, times[kept], with_sides_matched(curves) if swap_sides else curves, (*notes, *rate_notes), angles)
 
 
@@ -118,7 +123,7 @@ def _key_columns(titles: list[str]) -> dict[str, int]:
 
 def _times(cells: list[str], lines: list[int], unit: str, rate: float | None) -> tuple[Floats, list[str]]:
     """Return each row's time in seconds from the first row, and a note if the frame rate had to be assumed."""
-    form = next((form for form in (_NUMBER, _CLOCK) if form.fullmatch(cells[0])), _TIMECODE)
+    form = next((form for cell in cells for form in (_TIMECODE, _NUMBER, _CLOCK) if form.fullmatch(cell)), _TIMECODE)
     matches = [form.fullmatch(cell) for cell in cells]
     if None in matches:
         row = matches.index(None)
@@ -185,13 +190,11 @@ def _frame_rate(seconds: Floats, frames: Floats) -> int | None:
 
 
 def _angles(rows: dict[int, str], titles: list[str]) -> dict[str, Floats]:
-    """Return each of the head's and the eyes' angles that the table has, or none unless every row has them all."""
+    """Return each of the head's and the eyes' angles that the table has."""
     spelled = {plain_spelling(title): column for column, title in enumerate(titles)}
     columns = {name: spelled[name.lower()] for name in _ANGLE_SIGNS if name.lower() in spelled}
-    with suppress(ValueError):
-        if columns and np.isfinite(angles := _numbers(rows, columns)).all():
-            return {name: _ANGLE_SIGNS[name] * values for name, values in zip(columns, angles.T, strict=True)}
-    return {}
+    angles = np.asarray_chkfinite(_numbers(rows, columns)).T if columns else ()
+    return {name: _ANGLE_SIGNS[name] * values for name, values in zip(columns, angles, strict=True)}
 
 
 def _numbers(rows: dict[int, str], columns: dict[str, int]) -> Floats:

@@ -26,6 +26,7 @@ def table(header, row, count=61):
 
 TABLES = {
     "Audio2Face": table(",timeCode,blendShapes.JawOpen,blendShapes.TongueTipUp", lambda n: f"{n},{n / 30},{n / 60},2"),
+    "row numbers last": table("timeCode,JawOpen,", lambda n: f"{n / 30},{n / 60},{n}"),
     "seconds": table("time,jawOpen", lambda n: f"{n / 30},{n / 60}"),
     "a frame column too": table("Frame,jaw_open,Time (s)", lambda n: f"{n},{n / 60},{n / 30}"),
     "milliseconds since 1970": table("timestamp_ms,jawOpen", lambda n: f"{1.7e12 + n / 0.03:.3f},{n / 60}"),
@@ -54,6 +55,7 @@ UNCLEAR = {
     "rows are 33 seconds apart": table("timestamp,jawOpen", lambda n: f"{33 * n},0.5"),
     "share their time": table("time,jawOpen", lambda n: f"{n / 30:.1f},0.5"),
     'line 3 has the timecode "soon", not a number': "time,jawOpen\n0,0\nsoon,1",
+    'line 2 has the timecode "n/a", not a number': "time,jawOpen\nn/a,0\n0.1,1\n0.2,1",
     "goes back at line 4": "time,jawOpen\n0,0\n0.2,1\n0.1,0",
 }
 
@@ -84,4 +86,5 @@ def test_angles_are_read_in_one_sense_and_bad_ones_do_not_spoil_the_weights(read
         "leftEyeYaw": [0.2, 0.4],
     }
     assert read(text, neutral=0).angles["headYaw"] == pytest.approx([0, -0.2])
-    assert not read(text.replace("0.4", "?")).angles
+    spoilt = read(text.replace("0.4", "?"))
+    assert not spoilt.angles and "angles were left out" in spoilt.notes[0]
