@@ -219,12 +219,16 @@ def add_take(
     regions: str | Iterable[str] | None = None,
     strength: float = 1.0,
     bones: bool = False,
+    tolerance: float | None = None,
 ) -> ImportedTake:
     """Lay a take over what plays, from the frame `start` or the playhead. With `bones`, it turns the head and eyes.
 
-    `regions` are among "mouth", "eyes" and "brows". To set options for a file, read it with `read_take` first.
+    `regions` are among "mouth", "eyes" and "brows". The curves are thinned to within `tolerance`, by default 0.01 for
+    a capture and 0.03 for lip sync. To set options for a file, read it with `read_take` first.
     """
-    return takes.add_take(_face(head, parts), _take(take).limited(regions, strength), start, bones=bones)
+    return takes.add_take(
+        _face(head, parts), _take(take).limited(regions, strength), start, bones=bones, tolerance=tolerance
+    )
 
 
 @explaining_memory_errors()

@@ -131,11 +131,20 @@ def _add_review(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("review and takes")
     group.add_argument("--check", action="store_true", help="review the targets' own ARKit keys, with no transfer")
     group.add_argument(
-        "--take", type=_path, metavar="PATH", help="a Live Link Face CSV or Rhubarb file, to animate and review with"
+        "--take",
+        type=_path,
+        metavar="PATH",
+        help="a CSV of ARKit weights or a lip sync file, to animate and review with",
     )
     group.add_argument("--take-neutral", type=float, metavar="SECONDS", help="when in the take the face is at rest")
     group.add_argument("--take-smoothing", type=float, metavar="SECONDS", help="even out jitter over this long")
     group.add_argument("--take-keep-sides", action="store_true", help="leave jawLeft and mouthLeft as recorded")
+    group.add_argument("--take-rate", type=float, metavar="FPS", help="the frame rate of a file that counts frames")
+    _add_list(group, "--take-regions", "REGION", "use only its mouth, eyes or brows", type=str.lower)
+    group.add_argument("--take-strength", type=float, metavar="X", help="scale its motion (up to 2; default: 1)")
+    group.add_argument("--take-bones", action="store_true", help="turn the head and eye bones by its angles")
+    text = "add blinks, eye darts and brow moves to the take or the speech"
+    group.add_argument("--life", type=int, nargs="?", const=0, metavar="SEED", help=text)
 
 
 def _add_speech(parser: argparse.ArgumentParser) -> None:

@@ -44,9 +44,17 @@ _NOT_IN_RECIPE = {
         *SETTING_NAMES,
     ),
 }
-_TAKE_OPTIONS = ("take_neutral", "take_smoothing", "take_keep_sides")
+_TAKE_OPTIONS = (
+    "take_neutral",
+    "take_smoothing",
+    "take_keep_sides",
+    "take_rate",
+    "take_regions",
+    "take_strength",
+    "take_bones",
+)
 _SPEECH_OPTIONS = ("speech_text", "speech_strength", "speech_emotion")
-_WITH_TAKES = {"take", *_TAKE_OPTIONS, "speech", *_SPEECH_OPTIONS, "save_take"}
+_WITH_TAKES = {"take", *_TAKE_OPTIONS, "speech", *_SPEECH_OPTIONS, "save_take", "life"}
 # Any other option is about a transfer, and so does not go with --check.
 _WITH_CHECK = {
     *("check", "target", "target_file", "target_parts", "marks", *_WITH_TAKES, "output", "format"),
@@ -152,8 +160,8 @@ def _refuse_unused_options(options: Namespace) -> None:
         raise TransferError(f"{flag_of(unused[0])} needs --speech")
     if options.take and options.speech:
         raise TransferError("--take does not go with --speech. Add one clip, and then the other to the result")
-    if options.save_take and not (options.take or options.speech):
-        raise TransferError("--save-take needs --speech or --take")
+    if not (options.take or options.speech) and (unused := [name for name in given if name in ("save_take", "life")]):
+        raise TransferError(f"{flag_of(unused[0])} needs --speech or --take")
     if (options.teeth or options.no_teeth) and not options.open_face:
         raise TransferError(f"{'--teeth' if options.teeth else '--no-teeth'} needs --open-face")
     if options.check and (unused := [name for name in given if name not in _WITH_CHECK]):

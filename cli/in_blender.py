@@ -43,7 +43,7 @@ class OpenedScene(Opened):
     def __init__(self, file: Path | None = None, join_parts: bool = False) -> None:
         self._file, self._join_parts, self._store = file, join_parts, SceneStore()
         self._clips: list[WeightsClip] = []
-        self._is_reshaped = False  # If it is, its keys no longer fit its file.
+        self._is_reshaped = False  # It is if it has changed in a way that a patch of its file cannot hold.
         ensure_object_mode(obj for obj in active_scene().objects if obj.type == "MESH")
 
     def meshes(self) -> list[StoredMesh]:
@@ -88,7 +88,8 @@ class OpenedScene(Opened):
         return fit_to_face(object_of(head), objects_of(meshes), options)
 
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:
-        added = add_take(objects_of(meshes), take, active_scene().frame_start, alone=True)
+        added = add_take(objects_of(meshes), take, active_scene().frame_start, alone=True, bones=bool(take.angles))
+        self._is_reshaped |= bool(take.angles)
         self._clips.append(take.as_clip([mesh.key_names() for mesh in meshes], meshes[0].name, frame_rate())[0])
         return added
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..formats.atomic import Approval
@@ -14,11 +15,13 @@ from ..pipeline.fitting import FitReport, fit_meshes
 from ..pipeline.options import Options
 from ..pipeline.performances.clips import WeightsClip
 from ..pipeline.performances.takes import ImportedTake, Take
+from ..pipeline.performances.turning import bone_turns
 from ..pipeline.report import counted, listed
 from ..pipeline.stores.outlines import SavedOutlines
 from ..pipeline.stores.store import StoredMesh
 from ..pipeline.transfer import Solved
 from ..pipeline.writing import write_keys
+from ..solver.model.arrays import Floats
 from ..solver.model.errors import TransferError
 from .opened import Opened, Source
 
@@ -65,7 +68,11 @@ class OpenedFile(Opened):
         return fit_meshes(head, meshes, options)
 
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:
+        take, turns = take.at_rate(_TAKE_RATE), dict[str, Floats]()
+        if take.angles:
+            turns, take = bone_turns(meshes, take, {bone.name for mesh in meshes for bone in mesh.bones})
         clip, notes = take.as_clip([mesh.key_names() for mesh in meshes], meshes[0].name, _TAKE_RATE)
+        clip = replace(clip, turns=turns)
         self._clips.append((meshes, clip))
         name = clip_name(instances_of(meshes), clip)
         return ImportedTake(name, (0, len(clip.times) - 1), list(clip.values), [], notes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..formats.atomic import check_same_kind, write_text
@@ -13,6 +13,7 @@ from ..formats.kinds import SOUNDS, files_in
 from ..formats.takes import read_take
 from ..formats.takes.table import csv_text
 from ..pipeline.names.spellings import ARKIT_NAMES
+from ..pipeline.performances.life import with_life
 from ..pipeline.performances.manner import Manner
 from ..pipeline.performances.takes import Take
 from ..solver.model.errors import TransferError
@@ -76,9 +77,25 @@ def make_takes(options: Namespace, inputs: Inputs) -> list[Take]:
         check_same_kind(path, "saved take", _is_saved_take, options.force)
     if options.take and options.take.suffix.lower() in SOUNDS:
         raise TransferError(f"{options.take.name} is a sound, not a take. Pass it to --speech")
-    if options.take:
-        smoothing, swap_sides = options.take_smoothing or 0, not options.take_keep_sides
-        return [read_take(options.take, neutral=options.take_neutral, smoothing=smoothing, swap_sides=swap_sides)]
+    takes = [_recorded(options)] if options.take else _spoken(options)
+    return takes if options.life is None else [with_life(take, options.life) for take in takes]
+
+
+def _recorded(options: Namespace) -> Take:
+    """Read --take. It keeps its angles only if they are to turn bones."""
+    take = read_take(
+        options.take,
+        neutral=options.take_neutral,
+        smoothing=options.take_smoothing or 0,
+        swap_sides=not options.take_keep_sides,
+        rate=options.take_rate,
+    ).limited(options.take_regions, 1.0 if options.take_strength is None else options.take_strength)
+    if options.take_bones and not take.angles:
+        raise TransferError(f'"{take.name}" has no head or eye angles to turn bones by')
+    return take if options.take_bones else replace(take, angles={})
+
+
+def _spoken(options: Namespace) -> list[Take]:
     if not (lines := lines_of(options)):
         return []
     manner = Manner(1.0 if options.speech_strength is None else options.speech_strength, options.speech_emotion)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from ..pipeline.performances.clips import WeightsClip
 from ..pipeline.stores.ledger import RECORD, record_keys
@@ -59,6 +62,12 @@ def _patch_gltf(
     for mesh, keys in changed.items():
         mesh.write_in_world(keys)
         record_keys(mesh, [name for name in matches[mesh].edited.ledger.untouched if name in keys])
+    if any(clip.turns for clip in clips):  # They are in the head's own space, as its keys were.
+        linear = next(iter(matches.values())).linear.mean(axis=0)
+        clips = [
+            replace(clip, turns={bone: linear @ turns @ np.linalg.inv(linear) for bone, turns in clip.turns.items()})
+            for clip in clips
+        ]
     store.write_file(copy, list(changed), [(list(changed), clip) for clip in clips], approve)
     return [name for keys in changed.values() for name in keys]
 

@@ -76,11 +76,8 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..formats.gltf.vrm import file_licence_warnings
         from ..pipeline.report import counted
-        from ..scene.delivery.saving_back import save_keys_back
+        from ..scene.delivery.saving_back import save_keys_back, take_clips
         from ..scene.editing.modes import object_mode
-        from ..scene.performances.clips import sampled_clips
-        from ..scene.performances.controls.baking import bake_for_export
-        from ..scene.performances.mixing import add_mixed_clip
         from ..state.records import target_of
 
         original = chosen_path(self)
@@ -88,12 +85,12 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
             raise TransferError("Pick the file that the character was imported from")
         copy = self._copy(original)
         with object_mode(), ExitStack() as undo:
-            face, take = face_objects(state, state.target), target_of(state).take_name
-            # Only takes are added, since the file already has its other clips.
-            names = {take, *bake_for_export(face, undo)[1], *add_mixed_clip(face, undo)} - {""}
-            clips = [clip for clip in sampled_clips(face) if clip.name in names] if names else []
+            face = face_objects(state, state.target)
+            clips = take_clips(face, target_of(state).take_name, undo)
             keys = save_keys_back(face, original, copy, clips)
         self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")
+        if original.suffix.lower() == ".fbx" and any(clip.turns for clip in clips):
+            self.warn("A copy of an FBX does not get the turns of bones. Use Export for those")
         for warning in file_licence_warnings(original):
             self.warn(warning)
 

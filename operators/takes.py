@@ -4,7 +4,7 @@
 # mypy: disable-error-code="misc"
 
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
@@ -120,6 +120,13 @@ class EXPRESSION_TRANSFER_OT_import_take(_LaysTake, ImportHelper):
     alone: BoolProperty(
         name="Mute Earlier Takes", description="Play this take in their place, to compare it", options={"SKIP_SAVE"}
     )
+    tolerance: FloatProperty(
+        name="Tolerance",
+        description="How far a curve may stray, for fewer keyframes. 0 means 1% for a capture and 3% for lip sync",
+        subtype="PERCENTAGE",
+        min=0,
+        max=10,
+    )
     use_neutral: BoolProperty(
         name="Set a Neutral Frame",
         description="Use one frame as the face at rest. An uncalibrated take needs this",
@@ -155,7 +162,8 @@ class EXPRESSION_TRANSFER_OT_import_take(_LaysTake, ImportHelper):
         neutral = (self.neutral_frame - current().scene.frame_current) / frame_rate() if self.use_neutral else None
         options = {"smoothing": self.smoothing, "swap_sides": self.swap_sides, "rate": self.rate or None}
         take = read_take(chosen_path(self), neutral=neutral, **options)
-        lay_take(self, state, take.limited(sorted(self.regions), self.strength), bones=self.bones, alone=self.alone)
+        take = take.limited(sorted(self.regions), self.strength)
+        lay_take(self, state, take, bones=self.bones, alone=self.alone, tolerance=self.tolerance / 100 or None)
 
 
 class EXPRESSION_TRANSFER_OT_add_life(_LaysTake):
@@ -189,16 +197,14 @@ class EXPRESSION_TRANSFER_OT_add_life(_LaysTake):
         _tell(self, add_life(objects, self._frames(), self.seed, sorted(self.regions), self.strength))
 
 
-def lay_take(
-    operator: Action, state: State, take: "Take", start: int | None = None, *, bones: bool = False, alone: bool = False
-) -> None:
+def lay_take(operator: Action, state: State, take: "Take", start: int | None = None, **options: Any) -> None:
     """Lay a take on the panel's target from `start` or the playhead, keep its extremes for the review, and report."""
     from ..scene.performances.takes import add_take
     from ..state import posing, records, reviewing
 
     target = records.target_of(state)
     posing.restore(state)
-    imported = add_take(target.objects(), take, start, bones=bones, alone=alone)
+    imported = add_take(target.objects(), take, start, **options)
     reviewing.remember_take(target, imported.action, take)
     imported.warnings[:0] = take.warnings
     _tell(operator, imported)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ...pipeline.performances.clips import WeightsClip
 from ...solver.model.arrays import Floats
@@ -13,8 +14,9 @@ from ..limits import MAX_NUMBERS, check_limit
 from .accessors import read_floats, read_stored
 from .additions import Additions
 from .document import Document
-from .instances import Instance, target_names
+from .instances import Z_UP, Instance, target_names
 from .structure import Json, array, field
+from .vrm import humanoid_names
 
 _POINTER = re.compile(r"/(nodes|meshes)/(\d{1,9})/weights")
 
@@ -122,8 +124,29 @@ def add_weights_clip(instances: Sequence[Instance], clip: WeightsClip) -> None:
     """Add one animation that plays each key on every mesh that has it, unless no mesh has any."""
     root, animation = instances[0].document.json, {"name": clip.name, "channels": [], "samplers": []}
     play_in(animation, instances, clip)
+    for bone, turns in clip.turns.items():
+        _turn_in(animation, instances[0], bone, clip.times, turns)
     if animation["channels"]:
         root["animations"] = [*array(root, "animations"), animation]
+
+
+def _turn_in(animation: Json, head: Instance, bone: str, times: Floats, turns: Floats) -> None:
+    """Make the animation turn a bone of the head's character by (k, 3, 3) rotations in the world at rest."""
+    document, nodes, humanoid = head.document, head.nodes, humanoid_names(head.document.json)
+    named = [node for node in range(len(nodes.entries)) if bone in (humanoid.get(node), nodes.name(node))]
+    node = max(named, key=lambda node: (node in head.joints, node in nodes.joints), default=None)
+    if node is None or field(nodes.entries[node], "matrix"):
+        raise document.error(f'it has no bone "{bone}" that an animation can turn')
+    above = Z_UP if (parent := nodes.parents[node]) is None else nodes.world[parent]
+    local = np.linalg.solve(above[:3, :3], turns @ nodes.world[node, :3, :3])
+    local *= np.sign(field(nodes.entries[node], "scale", default=1)) / np.linalg.norm(local, axis=1, keepdims=True)
+    additions, quaternions = Additions(document), Rotation.from_matrix(local).as_quat()
+    # A quaternion and its negative are the same rotation, but some players go the long way round between them.
+    quaternions[1:] *= np.cumprod(np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1))[:, None]
+    output = additions.scalars(quaternions.astype("<f4"), {})
+    document.json["accessors"][output] |= {"type": "VEC4", "count": len(times)}
+    animation["channels"].append({"sampler": len(animation["samplers"]), "target": {"node": node, "path": "rotation"}})
+    animation["samplers"].append({"input": additions.scalars(np.asarray(times, "<f4")), "output": output})
 
 
 def play_in(animation: Json, instances: Sequence[Instance], clip: WeightsClip) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -17,11 +17,15 @@ _ROUNDING = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class WeightsClip:
-    """Each key's (k,) `values` at (k,) ascending `times` in seconds. They are interpolated linearly."""
+    """Each key's (k,) `values` at (k,) ascending `times` in seconds. They are interpolated linearly.
+
+    `turns` has the (k, 3, 3) rotations from rest of any bones that turn along, in the space that keys are written in.
+    """
 
     name: str
     times: Floats
     values: Mapping[str, Floats]
+    turns: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of_curves(cls, name: str, curves: Mapping[str, tuple[Floats, Floats]]) -> WeightsClip:
@@ -38,7 +42,8 @@ class WeightsClip:
     def plays_like(self, other: WeightsClip) -> bool:
         """Whether both clips give the same weights at the same times. Keys that only `other` has must stay still."""
         return (
-            abs(self.times[-1] - other.times[-1]) < _ROUNDING
+            not self.turns  # They are not read from files, so nothing shows that they are the same.
+            and abs(self.times[-1] - other.times[-1]) < _ROUNDING
             and self.values.keys() <= other.values.keys()
             and all(
                 np.allclose(np.interp(self.times, other.times, values), self.values.get(key, values[0]), atol=_ROUNDING)

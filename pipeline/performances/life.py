@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -44,8 +44,11 @@ def with_life(take: Take, seed: int = 0) -> Take:
     """Return the take with life added to it."""
     alive, take = life(max(take.seconds, 1), seed), take.at_rate(RATE)
     added = {name: np.interp(take.times, alive.times, values) for name, values in alive.weights.items()}
-    summed = {name: (values + take.weights.get(name, 0)).clip(0, 1) for name, values in added.items()}
-    return replace(take, weights={**take.weights, **summed})
+
+    def summed(curves: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {**curves, **{name: (values + curves.get(name, 0)).clip(0, 1) for name, values in added.items()}}
+
+    return replace(take, weights=summed(take.weights), visemes=summed(take.visemes) if take.visemes else {})
 
 
 def _pause(random: np.random.Generator, pause: tuple[float, float]) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...solver.model.arrays import Floats
+from ...solver.model.arrays import Floats, Ints
 from ...solver.model.errors import TransferError
 from ...solver.review.mixes import MIXES, Mix, extremes
 from ..names.meanings import VOWELS, meaning_of, stand_in_mix
@@ -64,18 +64,30 @@ class Take:
     def at(self, seconds: float) -> dict[str, float]:
         return {name: float(np.interp(seconds, self.times, values)) for name, values in self.weights.items()}
 
+    def closures(self, region: str, least: float = -np.inf) -> Ints:
+        """Return the samples at which the eyes or the mouth are most shut, the tightest last.
+
+        How shut they are must be at least `least`. It is 0 for open eyes, and for lips that just meet.
+        """
+        weights, zeros = self.in_arkit_keys(), np.zeros(len(self.times))
+        shut = sum((sign * weights.get(name, zeros) for name, sign in _CLOSING[region].items()), zeros)
+        found = peaks(shut, _LEAST_CLOSING)
+        found = found[(found > 0) & (found < len(shut) - 1) & (shut[found] >= least)]
+        return found[np.argsort(shut[found], kind="stable")]
+
+    @property
+    def is_lip_sync(self) -> bool:
+        return bool(self.visemes) or not self.weights.keys() <= set(ARKIT_NAMES)
+
     def at_rate(self, rate: float) -> Take:
         """Resample the take at `rate` frames a second. Gaps are interpolated linearly.
 
         A blink or a lip closure can fall between two frames. The nearest frame then shows that moment.
         """
-        times, weights = np.arange(round(self.seconds * rate) + 1) / rate, self.in_arkit_keys()
-        zeros, moments = np.zeros(len(self.times)), {region: times.copy() for region in REGIONS}
-        for region, signs in _CLOSING.items():
-            shut = sum((sign * weights.get(name, zeros) for name, sign in signs.items()), zeros)
-            closures = peaks(shut, _LEAST_CLOSING)
-            closures = closures[(closures > 0) & (closures < len(shut) - 1)]
-            closures = closures[np.argsort(shut[closures], kind="stable")]  # The tightest wins a shared frame.
+        times = np.arange(round(self.seconds * rate) + 1) / rate
+        moments = {region: times.copy() for region in REGIONS}
+        for region in _CLOSING:
+            closures = self.closures(region)
             moments[region][np.round(self.times[closures] * rate).astype(int)] = self.times[closures]
         sampled, visemes = (
             {name: np.interp(moments[region_of(name)], self.times, values) for name, values in curves.items()}

@@ -8,12 +8,14 @@ limited so that each segment is monotone (Fritsch and Carlson, 1980), so the cur
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from ...solver.model.arrays import Floats, Ints
 
 TOLERANCE = 0.01  # A thinned curve misses no sample by more than this fraction of a key's full weight.
+_EXACT = 0.002  # This fraction of a key's full weight moves a lip by less than 0.1 mm.
 _RIDGE = 0.01  # A slope is drawn to the curve's own gradient with this weight, which is about one sample's.
 _PEAK_TOLERANCES = 10  # A peak stands out from its surroundings by at least this many tolerances.
 _PEAK_RADIUS = 6  # Those surroundings are this many samples to each side.
@@ -33,11 +35,11 @@ def peaks(values: Floats, height: float, radius: int = _PEAK_RADIUS) -> Ints:
     return np.flatnonzero((values == highest) & (values - lowest >= height) & ~is_flat)
 
 
-def thinned(values: Floats, tolerance: float = TOLERANCE) -> Floats:
+def thinned(values: Floats, tolerance: float = TOLERANCE, exact: Sequence[int] = ()) -> Floats:
     """Return (n, 3) keyframes for (k,) evenly spaced `values`: each one's sample index, value, and slope per sample.
 
-    The curve through them misses no sample by more than `tolerance`. Peaks and troughs, such as a blink or a lip
-    closure, are keyframes themselves and so are exact.
+    The curve through them misses no sample by more than `tolerance`. Its peaks and troughs, such as blinks, are
+    keyframes. The `exact` samples, such as those where other curves shut the lips, are met within 0.002.
     """
     values = np.asarray(values, float)
     if len(values) < 2:
@@ -47,6 +49,8 @@ def thinned(values: Floats, tolerance: float = TOLERANCE) -> Floats:
     # These hold, at each keyframe's sample, its slope and the sums of the segment that starts there.
     slopes, sums, is_new = np.full(len(values), np.nan), np.zeros((5, len(values))), is_kept.copy()
     gradient = np.gradient(values)
+    allowed = np.full(len(values), tolerance)
+    allowed[list(exact)] = min(_EXACT, tolerance)
     while True:
         kept = np.flatnonzero(is_kept)
         first, last = kept[:-1], kept[1:]
@@ -56,7 +60,7 @@ def thinned(values: Floats, tolerance: float = TOLERANCE) -> Floats:
         is_changed = is_new[kept] | (fitted != slopes[kept])
         slopes[kept] = fitted
         changed = (is_changed[:-1] | is_changed[1:]) & (last - first > 1)
-        if not len(worst := _worst_samples(values, slopes, first[changed], last[changed], tolerance)):
+        if not len(worst := _worst_samples(values, slopes, first[changed], last[changed], allowed)):
             return np.column_stack([kept, values[kept], slopes[kept]])
         is_new[:] = False
         is_kept[worst] = is_new[worst] = True
@@ -90,6 +94,8 @@ def _fitted_slopes(sums: Floats, gradient: Floats, secants: Floats) -> Floats:
 
     Where there are too few samples between keyframes, the curve's own (n,) `gradient` decides.
     """
+    from scipy.linalg import solveh_banded  # The command reads takes before it knows whether it needs scipy.
+
     aa, ab, bb, ar, br = sums
     matrix = [np.r_[0, ab], np.r_[aa, 0] + np.r_[0, bb] + _RIDGE]
     slopes = solveh_banded(matrix, np.r_[ar, 0] + np.r_[0, br] + _RIDGE * gradient, check_finite=False)
@@ -99,15 +105,15 @@ def _fitted_slopes(sums: Floats, gradient: Floats, secants: Floats) -> Floats:
     return limited
 
 
-def _worst_samples(values: Floats, slopes: Floats, first: Ints, last: Ints, tolerance: float) -> Ints:
-    """Return the worst sample of each segment from `first` to `last`, both (s,), that misses it by over `tolerance`."""
+def _worst_samples(values: Floats, slopes: Floats, first: Ints, last: Ints, allowed: Floats) -> Ints:
+    """Return each segment's worst sample from `first` to `last`, both (s,), if it is missed by more than `allowed`."""
     if not len(first):
         return first
     lengths, (starts, segment, samples, t) = last - first, _samples(first, last)
     rise, leaving, arriving = values[last] - values[first], slopes[first] * lengths, slopes[last] * lengths
     square, cube = 3 * rise - 2 * leaving - arriving, leaving + arriving - 2 * rise
     curve = values[first][segment] + t * (leaving[segment] + t * (square[segment] + t * cube[segment]))
-    errors = np.abs(curve - values[samples])
-    worst = np.flatnonzero((errors > tolerance) & (errors == np.maximum.reduceat(errors, starts)[segment]))
+    errors = np.abs(curve - values[samples]) / allowed[samples]
+    worst = np.flatnonzero((errors > 1) & (errors == np.maximum.reduceat(errors, starts)[segment]))
     one_each: Ints = samples[worst[np.diff(segment[worst], prepend=-1) > 0]]
     return one_each

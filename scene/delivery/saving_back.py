@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
@@ -17,6 +18,12 @@ from ...solver.model.result import Motion
 from .. import checks
 from ..animation import linked_head
 from ..meshes import ensure_object_mode
+from ..performances.clips import sampled_clips
+from ..performances.controls.baking import bake_for_export
+from ..performances.layers import is_take, playing_strips
+from ..performances.mixing import add_mixed_clip
+from ..performances.takes import frame_rate
+from ..performances.turning import armature_of, with_turns
 from ..store import object_of, stored_meshes
 
 
@@ -33,6 +40,16 @@ def save_keys_back(
         checks.check_relative(obj)
     ensure_object_mode(objects)
     return save_back(list(map(_edited, stored_meshes(objects))), original, copy, clips, approve)
+
+
+def take_clips(face: Sequence[bpy.types.Object], last_take: str, undo: ExitStack) -> list[WeightsClip]:
+    """Return what the original file lacks: the takes that play, the last take, their mix, and the controls' actions."""
+    armature = armature_of(face[0])
+    turned = [armature] if armature and any(map(is_take, playing_strips(armature.animation_data))) else []
+    baked, played = bake_for_export(face, undo)[1], add_mixed_clip([*face, *turned], undo)
+    names = [name for name in dict.fromkeys([*played, *baked, last_take]) if name]
+    clips = {clip.name: clip for clip in sampled_clips(face)} if names else {}
+    return [with_turns(clips[name], face[0], frame_rate()) for name in names if name in clips]
 
 
 def _edited(mesh: StoredMesh) -> EditedMesh:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +22,8 @@ _LINEAR, _BEZIER, _ALIGNED = 1, 2, 3
 class Channel:
     """A property's (k,) `values`, one for each frame, and the `group` that its F-curve goes into.
 
-    The curve is thinned to within `tolerance`. With 0 it has a linear keyframe wherever its value changes.
+    The curve is thinned to within `tolerance`, but not at the `exact` frames, which count from 0. With a tolerance
+    of 0 it has a linear keyframe wherever its value changes.
     """
 
     path: str
@@ -30,12 +31,17 @@ class Channel:
     group: str
     values: Floats
     tolerance: float = TOLERANCE
+    exact: Sequence[int] = ()
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.path, self.index
 
     @cached_property
     def keyframes(self) -> Floats:
         """The (n, 3) keyframes: each one's frame from the first, its value, and its slope."""
         if self.tolerance:
-            return thinned(self.values, self.tolerance)
+            return thinned(self.values, self.tolerance, self.exact)
         changes = np.diff(self.values) != 0
         kept = np.flatnonzero(np.r_[True, changes] | np.r_[changes, True])
         return np.column_stack([kept, self.values[kept], np.zeros(len(kept))])

@@ -38,11 +38,15 @@ def add_mixed_clip(objects: Collection[bpy.types.Object], undo: ExitStack) -> li
     first = floor(min(active_scene().frame_start, max(min(low for low, _ in spans), 0)))
     frames = range(first, max(ceil(max(high for _, high in spans)), first) + 1)
     mixed = {} if is_one_take else {owner: _played(owner, obj, frames) for owner, obj in owners.items()}
-    taken = {track.name for owner in owners for track in owner.animation_data.nla_tracks} | {*bpy.data.actions.keys()}
-    name = active_scene().name
-    while name in taken:
-        name += " Mix"
     takes = [take for owner in owners for take in layers.mute_takes(owner.animation_data, undo)]
+    name, tracks = active_scene().name, [track for owner in owners for track in owner.animation_data.nla_tracks]
+    if mixed and name in takes:  # It is the mix of the controls alone, which this one includes.
+        for track in (track for track in tracks if track.name == name):
+            set_for_now(track.strips[0], "mute", True, undo)
+            set_for_now(track.strips[0].action, "name", f"~{name}", undo)
+            set_for_now(track, "name", f"~{name}", undo)
+    while name in bpy.data.actions or any(track.name == name for track in tracks):
+        name += " Mix"
     for owner in owners:
         if not layers.playing_strips(owner.animation_data) or not owner.animation_data.action:
             set_for_now(owner.animation_data, "action_blend_type", "REPLACE", undo)

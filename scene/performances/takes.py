@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -13,6 +14,7 @@ import numpy as np
 from ...pipeline.performances.clips import is_numbered_copy
 from ...pipeline.performances.life import life
 from ...pipeline.performances.takes import ImportedTake, Take, is_articulation, region_of
+from ...pipeline.performances.thinning import TOLERANCE
 from ...pipeline.report import listed, quoted
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
@@ -26,8 +28,11 @@ from .actions import Channel, new_action
 from .clips import rest_keys
 from .controls.baking import bake_to_controls
 from .controls.drivers import control_channels, controls_of, rig_read_by
-from .turning import turning_channels
+from .turning import armature_of, turning_channels
 
+# Lip sync is made up rather than measured, and moves in nearly every frame, so it is thinned further than a capture.
+_LIP_SYNC_TOLERANCE, _MAX_TOLERANCE = 0.03, 0.1
+_LIPS_APART = 0.03  # Lips count as shut up to this weight of `jawOpen`.
 _LAST_FRAME = 1_048_574  # Blender's timeline ends here.
 
 
@@ -48,7 +53,7 @@ class _Layer:
         return list(dict.fromkeys(map(keys_of, self.objects) if self.id_type == "KEY" else self.objects))
 
     def addresses(self) -> set[layers.Address]:
-        return {(channel.path, channel.index) for channel in self.channels}
+        return {channel.address for channel in self.channels}
 
 
 def frame_rate() -> float:
@@ -76,26 +81,32 @@ def add_take(
     *,
     bones: bool = False,
     alone: bool = False,
+    tolerance: float | None = None,
     blend: str = "REPLACE",
 ) -> ImportedTake:
     """Lay the take over the earlier ones, from `start` or the playhead. `objects` are a head and then its parts.
 
     With `bones`, its angles turn the head and eye bones. If it is to play `alone`, earlier takes are muted, and an
-    action that moves the same keys is stashed. After an error nothing has changed.
+    action that moves the same keys is stashed. The curves are thinned to within `tolerance`, or with 0 not at all.
+    After an error nothing has changed.
     """
     scene = current().scene
     start = scene.frame_current if start is None else start
     take, turning = take.at_rate(frame_rate()), []
     if not -_LAST_FRAME <= start <= _LAST_FRAME - len(take.times):
         raise TransferError(f"A take that starts at frame {start:,} does not fit on Blender's timeline")
+    if tolerance is None:
+        tolerance = _LIP_SYNC_TOLERANCE if take.is_lip_sync else TOLERANCE
+    if not 0 <= tolerance <= _MAX_TOLERANCE:
+        raise TransferError(f"The tolerance must be from 0 to {_MAX_TOLERANCE:g}, not {tolerance:g}")
     if bones:
-        armature, channels, take = turning_channels(objects, take)
+        armature, (channels, take) = armature_of(objects[0]), turning_channels(objects, take)
         # A head's turn adds to the body's own clips, but replaces an earlier take's.
         has_clips = not all(map(layers.is_take, layers.playing_strips(armature.animation_data)))
         turning = [_Layer("OBJECT", [armature], channels, "COMBINE" if has_clips else blend)] if channels else []
     clip, notes = take.as_clip([list(key_blocks(obj)) for obj in objects], objects[0].name, frame_rate())
     weights = {name: values for name, values in clip.values.items() if values.any()} or dict(clip.values)
-    new = [*_face_layers(objects, weights, blend), *turning]
+    new = [*_face_layers(objects, weights, blend, tolerance, take.closures("mouth", -_LIPS_APART).tolist()), *turning]
     if not new:
         raise TransferError(f'"{take.name}" leaves the face at rest')
     playing = [obj for layer in new for obj in layer.objects]
@@ -127,25 +138,34 @@ def add_take(
     return ImportedTake(name, (start, last), list(weights), _overrides(objects, weights, new), notes)
 
 
-def _face_layers(objects: Sequence[bpy.types.Object], weights: dict[str, Floats], blend: str) -> list[_Layer]:
+def _face_layers(
+    objects: Sequence[bpy.types.Object], weights: dict[str, Floats], blend: str, tolerance: float, closures: list[int]
+) -> list[_Layer]:
     """Return the layers on the controls and on the other keys. Parts get the latter, as exporters ignore drivers."""
     head, rig = objects[0], controls_of(objects[0])
     paths = {name: block.path_from_id("value") for obj in objects for name, block in key_blocks(obj).items()}
 
     def channels(weights: dict[str, Floats]) -> tuple[list[Channel], list[Channel]]:
-        on_controls, covered = control_channels(head, weights) if rig else ([], [])
+        on_controls, covered = control_channels(head, weights, tolerance) if rig else ([], [])
         left = [name for name in weights if name not in covered]
-        return on_controls, [Channel(paths[name], 0, region_of(name).title(), weights[name]) for name in left]
+        return on_controls, [
+            Channel(paths[name], 0, region_of(name).title(), weights[name], tolerance) for name in left
+        ]
+
+    def channels_of(names: list[str]) -> list[Channel]:
+        """Return every channel that these keys can move. Each key is raised alone, and then all together."""
+        return [*chain(*channels(dict(zip(names, np.c_[np.eye(len(names)), np.ones(len(names))], strict=True))))]
 
     # Two takes cannot speak at once, so one that speaks claims all the keys of speech.
-    speaks = any(map(is_articulation, weights))
-    claimed = [name for name in paths if name in weights or (speaks and is_articulation(name))]
-    each_then_all = np.c_[np.eye(len(claimed)), np.ones(len(claimed))]
-    on_controls, on_keys = channels(weights)
+    speech = channels_of(list(filter(is_articulation, paths)) if any(map(is_articulation, weights)) else [])
+    claimed = list({one.address: one for one in (*speech, *channels_of(list(weights)))}.values())
+    spoken = {one.address for one in speech}
+    on_controls, on_keys = (
+        [replace(one, exact=closures) if one.address in spoken else one for one in own] for own in channels(weights)
+    )
     moved = {channel.path for channel in on_keys}
     keyed = [obj for obj in objects if any(paths[name] in moved for name in key_blocks(obj))]
-    claims = channels(dict(zip(claimed, each_then_all, strict=True)))
-    new = [_Layer("OBJECT", [rig], on_controls, blend, claims[0]), _Layer("KEY", keyed, on_keys, blend, claims[1])]
+    new = [_Layer("OBJECT", [rig], on_controls, blend, claimed), _Layer("KEY", keyed, on_keys, blend, claimed)]
     return [layer for layer in new if layer.channels]
 
 
@@ -157,14 +177,14 @@ def _covering(layer: _Layer) -> _Layer:
     at_rest = [
         replace(one, values=np.full(count, float(one.path.endswith(".scale"))))
         for one in layer.claimed
-        if (one.path, one.index) in showing
+        if one.address in showing
     ]
     return replace(layer, channels=[*layer.channels, *at_rest])
 
 
 def _rigs(head: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the armatures on which an earlier take of this face may play."""
-    return [rig for rig in (controls_of(head), head.find_armature() or head.parent) if rig and rig.pose]
+    return [rig for rig in (controls_of(head), armature_of(head)) if rig]
 
 
 def _animation(obj: Any) -> Any:
@@ -205,7 +225,7 @@ def _action(layer: _Layer, name: str, first_frame: int, undo: ExitStack) -> tupl
         curves = {(curve.data_path, curve.array_index): curve for curve in action_curves(strip) or ()}
         return curves.keys() == layer.addresses() and all(
             np.array_equal(
-                read_array(curves[channel.path, channel.index].keyframe_points, "co", 2),
+                read_array(curves[channel.address].keyframe_points, "co", 2),
                 (channel.keyframes[:, :2] + (first_frame, 0)).astype(np.float32),
             )
             for channel in layer.channels

@@ -11,6 +11,7 @@ from take_files import RHUBARB, jaw_take
 from ui_steps import ops, state
 
 from expression_transfer import api
+from expression_transfer.pipeline.stores.placement import transformed
 from expression_transfer.scene.animation import all_curves, key_animation
 from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.meshes import key_blocks, vertex_positions
@@ -115,6 +116,21 @@ def test_curves_are_grouped_by_region_and_blender_plays_them_within_the_error(fa
     assert {point.interpolation for curve in curves for point in curve.keyframe_points} == {"BEZIER"}
     assert max(len(curve.keyframe_points) for curve in curves) < 40
     assert np.abs(played("jawOpen", (frames + 40).tolist()) - wave).max() < 0.0101
+
+
+@pytest.mark.parametrize("has_controls", [False, True])
+def test_a_higher_tolerance_gives_fewer_keyframes_but_the_lips_still_meet(face, has_controls):
+    key_blocks(face[0])["browInnerUp"].name = "mouthClose"
+    frames = np.arange(121)
+    jaw = 0.5 + 0.1 * np.sin(frames / 3) + 0.04 * np.sin(frames * 1.3)
+    gap = np.interp(frames, [50, 56, 62], [0.3, 0, 0.3])
+    take = api.Take("Chewing", frames / 24, {"jawOpen": jaw, "mouthClose": jaw - gap})
+    if has_controls:
+        api.add_controls(*face)
+    actions = [bpy.data.actions[api.add_take(*face, take, start=1, tolerance=one).action] for one in (0, 0.01, 0.08)]
+    every, some, few = (sum(len(curve.keyframe_points) for curve in all_curves(action)) for action in actions)
+    assert every == 242 > some > 3 * few
+    assert played("jawOpen", [57]) == pytest.approx(played("mouthClose", [57]), abs=0.004)
 
 
 def test_life_adds_to_what_plays_within_its_range(face):
@@ -263,20 +279,73 @@ def test_bones_need_an_armature_and_angles(face, rigged):
     assert not bpy.data.actions
 
 
+def extent_at(frame):
+    """The corners of the box round the head as it is seen."""
+    bpy.context.scene.frame_set(frame)
+    obj = keyed_head().evaluated_get(bpy.context.evaluated_depsgraph_get())
+    points = transformed(vertex_positions(obj.data), np.array(obj.matrix_world))
+    return np.r_[points.min(axis=0), points.max(axis=0)]
+
+
+def keyed_head():
+    (head,) = (obj for obj in bpy.data.objects if obj.type == "MESH" and "jawOpen" in key_blocks(obj))
+    return head
+
+
+NOD = held("Nod", jawOpen=1, angles={"headYaw": 0.6, "headRoll": 0.4})
+
+
 @pytest.mark.parametrize(("kind", "suffix"), [("GLTF", "glb"), ("FBX", "fbx")])
 def test_a_turned_head_is_exported_in_the_clip_of_its_take(rigged, tmp_path, kind, suffix):
-    def shown():
-        bpy.context.scene.frame_set(20)
-        (head,) = (obj for obj in bpy.data.objects if obj.type == "MESH" and "jawOpen" in key_blocks(obj))
-        assert key_blocks(head)["jawOpen"].value == 1
-        obj = head.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        points = vertex_positions(obj.data) @ np.array(obj.matrix_world)[:3, :3].T
-        return np.r_[points.min(axis=0), points.max(axis=0)]
-
     api.transfer(None, rigged[0], target_parts=rigged[1], keys=["jawOpen"])
     state().target = rigged[0]
-    api.add_take(*rigged, held("Nod", jawOpen=1, angles={"headYaw": 0.6, "headRoll": 0.4}), bones=True)
-    before = shown()
+    api.add_take(*rigged, NOD, bones=True)
+    before = extent_at(20)
     ops.export(format=kind, filepath=str(tmp_path / f"head.{suffix}"))
     open_file(tmp_path / f"head.{suffix}")
-    assert shown() == pytest.approx(before, abs=1e-3)
+    assert extent_at(20) == pytest.approx(before, abs=1e-4)
+
+
+def test_controls_and_a_turned_head_are_exported_as_one_mix(rigged, tmp_path):
+    api.transfer(None, rigged[0], target_parts=rigged[1], keys=["jawOpen", "mouthSmileLeft"])
+    state().target = rigged[0]
+    api.add_controls(*rigged)
+    api.add_take(*rigged, held("Smile", mouthSmileLeft=1))
+    api.add_take(*rigged, NOD, start=60, bones=True)
+    before = [extent_at(frame) for frame in (20, 80)]
+    ops.export(format="GLTF", filepath=str(tmp_path / "head.glb"))
+    names = [clip["name"] for clip in Opened(tmp_path / "head.glb").json["animations"]]
+    assert names[0] == "Scene" and sorted(names) == ["Nod", "Scene", "Smile"]
+    open_file(tmp_path / "head.glb")
+    np.testing.assert_allclose([extent_at(frame) for frame in (20, 80)], before, atol=1e-4)
+
+
+@pytest.mark.parametrize("start", [1, 30])
+def test_a_turned_head_goes_into_a_copy_of_its_gltf(rigged, tmp_path, start):
+    api.transfer(None, rigged[0], target_parts=rigged[1], keys=["jawOpen", "mouthSmileLeft", "mouthSmileRight"])
+    rigged[0].find_armature().rotation_euler.z = 2
+    save(original := tmp_path / "head.glb")
+    open_file(original)
+    state().target = keyed_head()
+    api.add_take(keyed_head(), [], NOD, start=start, bones=True)
+    before = extent_at(40)
+    keyed_head().find_armature().delta_rotation_quaternion = 0.6, 0, 0, 0.8  # Moving it in the scene changes nothing.
+    ops.save_back(filepath=str(original))
+    open_file(tmp_path / "head_rigged.glb")
+    assert extent_at(40) == pytest.approx(before, abs=1e-4)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_the_command_turns_the_head_on_request(rigged, tmp_path, suffix):
+    api.transfer(None, rigged[0], target_parts=rigged[1], keys=["jawOpen", "mouthSmileLeft", "mouthSmileRight"])
+    rigged[0].find_armature().rotation_euler.z = 2
+    save(original := tmp_path / f"head.{suffix}")
+    (csv := tmp_path / "Nod.csv").write_text("time,jawOpen,HeadYaw,HeadPitch\n0,1,0.5,0.3\n2,1,0.5,0.3")
+    for name, bones in (("still", False), ("turned", True)):
+        output = tmp_path / f"{name}.{suffix}"
+        assert run(f"--check --target-file {original} --take {csv} {'--take-bones' * bones} --output {output}") == 0
+        open_file(original)
+        api.add_take(keyed_head(), [], csv, bones=bones)
+        in_scene = extent_at(20)
+        open_file(output)
+        assert extent_at(20) == pytest.approx(in_scene, abs=1e-4)

@@ -79,6 +79,15 @@ def test_the_same_take_twice_in_place_is_one_clip(folder):
     assert [clip.name for clip in read_clips(GltfStore(folder / "in" / "good.glb").instances)] == ["Jaw"]
 
 
+def test_a_take_is_limited_scaled_and_given_life(folder):
+    (folder / "Long.csv").write_text(live_link([0, 1200], JawOpen=0.8, EyeWideLeft=1))
+    options = "--take Long.csv --take-regions mouth --take-strength 0.5 --life 2"
+    assert run(f"--check --target-file in/good.glb {options} --output out.glb") == 0
+    (clip,) = read_clips(GltfStore(folder / "out.glb").instances)
+    assert clip.values["jawOpen"] == pytest.approx(0.4) and not clip.values["eyeWideLeft"].any()
+    assert clip.values["eyeBlinkLeft"].max() == 1
+
+
 def test_another_take_is_not_skipped_as_done(folder):
     def status(more=""):
         assert run(f"--check --target-file in/good.glb --take Jaw.csv --output out.glb --report r.json {more}") == 0
@@ -96,6 +105,9 @@ def test_another_take_is_not_skipped_as_done(folder):
         ("--check --contact-sheet", "needs --output"),
         ("--check --take-neutral 0", "--take-neutral needs --take"),
         ("--check --take Jaw.csv --take-smoothing nan", "Smoothing must be"),
+        ("--check --life", "--life needs --speech or --take"),
+        ("--check --take Jaw.csv --take-regions nose", "among mouth, eyes, brows"),
+        ("--check --take Jaw.csv --take-regions brows --take-strength 0", "must be above 0"),
         ("--check --take in/good.glb", "not UTF-8"),
         ("--check --take Jaw.csv --report Jaw.csv", "is an input"),
     ],
