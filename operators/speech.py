@@ -104,7 +104,9 @@ class EXPRESSION_TRANSFER_OT_speak_strip(_SpeechAction):
     bl_options = {"INTERNAL"}
 
     strip: StringProperty(
-        name="Sound Strip", search=lambda *_: [strip.name for strip in sound_strips()], search_options={"SORT"}
+        name="Sound Strip",
+        search=lambda self, context, text: [strip.name for strip in sound_strips()],
+        search_options={"SORT"},
     )
 
     @staticmethod
