@@ -141,7 +141,7 @@ def test_paste_flipped_gives_the_mirror_image(foreign):
     select_only(rig := api.add_controls(foreign))
     bpy.ops.object.mode_set(mode="POSE")
     bones = rig.pose.bones
-    bones["ctl_corner.L"].location, bones["ctl_jaw"].location.x = (0.3, 0.6, 0), 0.2
+    bones["ctl_corner.L"].location, bones["ctl_jaw"].location.x = (0.2, 0.4, 0), 0.2
     bones["ctl_eyes"].location.x, bones["ctl_key_earLeft"].location.y = 2, 0.7
     before = shown(foreign)
     bpy.ops.pose.select_all(action="SELECT")

@@ -25,9 +25,9 @@ PREFIX = "ctl_"
 SLIDER = "slider"  # This is the role of every key that has no control on the face.
 X, Y, Z = range(3)
 _DIRECTIONS = {"left": (X, 1), "right": (X, -1), "up": (Y, 1), "down": (Y, -1), "forward": (Z, 1), "back": (Z, -1)}
-# Most controls give a full key at a location of 1. The eyes' target floats well in front of the face and goes further,
-# while a lid goes less far.
-GAZE_TRAVEL, LID_TRAVEL = 4.0, 0.5
+# A control gives a full key at one of these locations, so that it stays about on the skin that it moves. The jaw, the
+# tongue and sliders go far, and the eyes' target, which floats well in front of the face, goes further still.
+TRAVEL, LONG_TRAVEL, GAZE_TRAVEL = 0.5, 1.0, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Control:
     keys: Mapping[str, str] = field(default_factory=dict)
     at: tuple[str, ...] = ()
     parent: str = ""
-    travel: float = 1.0
+    travel: float = TRAVEL
 
 
 def _both(name: str, region: str, shape: str, at: str = "", parent: str = "", **keys: str) -> list[Control]:
@@ -70,18 +70,14 @@ _JAW = {"down": "jawOpen", "left": "jawLeft", "right": "jawRight", "forward": "j
 _MOUTH = {"left": "mouthLeft", "right": "mouthRight", "forward": "mouthPucker", "up": "mouthClose"}
 _CORNER = {"up": "mouthSmile*", "down": "mouthFrown*", "out": "mouthStretch*", "back": "mouthDimple*"}
 _UPPER_LIP = {"up": "mouthShrugUpper", "forward": "mouthFunnel", "back": "mouthRollUpper"}
-_LIDS = (
-    *_both("lid_upper", "Eyes", "upper lid", down="eyeBlink*", up="eyeWide*"),
-    *_both("lid_lower", "Eyes", "lower lid", up="eyeSquint*"),
-)
 TARGET = replace(_one("eyes", "Eyes", "target"), travel=GAZE_TRAVEL)
 # Parents come before their children. Some rigs split ARKit's browInnerUp and cheekPuff by side.
 CONTROLS = (
-    _one("jaw", "Mouth", "jaw", **_JAW),
+    replace(_one("jaw", "Mouth", "jaw", **_JAW), travel=LONG_TRAVEL),
     _one("mouth", "Mouth", "mouth", **_MOUTH),
     _one("lip_upper", "Mouth", "square", "mouthRollUpper", **_UPPER_LIP),
     _one("lip_lower", "Mouth", "square", "mouthRollLower", "jaw", up="mouthShrugLower", back="mouthRollLower"),
-    _one("tongue", "Mouth", "tongue", "", "jaw", forward="tongueOut"),
+    replace(_one("tongue", "Mouth", "tongue", "", "jaw", forward="tongueOut"), travel=LONG_TRAVEL),
     *_both("lip_upper", "Mouth", "dot", up="mouthUpperUp*"),
     *_both("lip_lower", "Mouth", "dot", "", "jaw", down="mouthLowerDown*", up="mouthPress*"),
     *_both("corner", "Mouth", "diamond", **_CORNER),
@@ -92,7 +88,8 @@ CONTROLS = (
     _one("brow_inner", "Brows", "up", up="browInnerUp"),
     *_both("brow_inner", "Brows", "up", up="browInnerUp*"),
     *_both("brow", "Brows", "brow", up="browOuterUp*", down="browDown*"),
-    *(replace(lid, travel=LID_TRAVEL) for lid in _LIDS),
+    *_both("lid_upper", "Eyes", "upper lid", down="eyeBlink*", up="eyeWide*"),
+    *_both("lid_lower", "Eyes", "lower lid", up="eyeSquint*"),
     TARGET,
     *(replace(eye, travel=GAZE_TRAVEL) for eye in _both("eye", "Eyes", "eye", "eyeBlink*", "eyes", **_GAZE)),
 )
@@ -133,7 +130,7 @@ class Binding(NamedTuple):
 
     @property
     def drags(self) -> list[Drag]:
-        return DRAGS.get(self.role) or [Drag(Control(self.slider, "Sliders", SLIDER), Y, 1, False)]
+        return DRAGS.get(self.role) or [Drag(Control(self.slider, "Sliders", SLIDER, travel=LONG_TRAVEL), Y, 1, False)]
 
 
 class ControlChannel(NamedTuple):
@@ -219,7 +216,7 @@ def to_channels(weights: Mapping[Binding, Floats]) -> dict[ControlChannel, Float
 def travel_of(channel: ControlChannel) -> float:
     """Return how much a channel changes for a key's full weight."""
     travels = (control.travel for control in CONTROLS if control.name == channel.bone and channel.kind == "location")
-    return next(travels, 1.0)
+    return next(travels, LONG_TRAVEL)
 
 
 def limits(ranges: Mapping[Binding, tuple[float, float]]) -> dict[ControlChannel, tuple[float, float]]:

@@ -13,30 +13,30 @@ from ....solver.geometry.vectors import length, mask_of, unit
 from ....solver.model.arrays import Floats, Ints
 from ....solver.model.result import Motion
 from ...names.spellings import other_side
-from .design import CONTROLS, DRAGS, GAZE_TRAVEL, LID_TRAVEL, TARGET, Control, X, Y, Z
+from .design import CONTROLS, DRAGS, GAZE_TRAVEL, TARGET, TRAVEL, Control, X, Y, Z
 
 # A vertex counts towards a key's place by this power of its motion, so the place is where the key is strongest.
 _SHARPNESS = 4
 _LEAST_ALONG = 0.1  # A key that moves less than this fraction of its way along the drag is placed by all its motion.
 _HALF_WIDTHS = 3.3  # Under that weighting, a feature's half width is this many standard deviations.
-_TRAVEL = 0.35  # A control travels this fraction of the face's radius, which is about as far as a smile goes.
+_UNIT = 0.35  # The unit of the face's frame is this fraction of its radius, which is about as far as the jaw opens.
 # An axis of the face is turned onto an axis of the world that is within this many degrees.
 _SNAP_SIDEWAYS, _SNAP_UPRIGHT = 15, 35
 _GAZE_DEGREES = 30  # ARKit's gaze keys turn an eye about this far.
-# These sizes are in travels. A small control's radius is at most the first, and a row of sliders is the second high.
+# These sizes are in that unit. A small control's radius is at most the first, and a row of sliders is the second high.
 _LARGEST_DOT, ROW = 0.2, 0.6
-_LID_MARGIN = 0.12  # The controls of the lids stand this many travels off the eye.
+_LID_MARGIN = 0.12  # The controls of the lids stand this many units off the eye.
 _DOTS_PER_MOUTH = 9  # Half of the mouth's width is this many radii of a small control.
 _SPACING = 2.8  # Small controls are kept this many radii apart, so that each can be clicked.
 _LIPS = ("ctl_lip", "ctl_corner")
-_OUTLINES = ("mouth", "eye", "target", "upper lid", "lower lid", "brow", "jaw")
+_OUTLINES = ("eye", "target", "upper lid", "lower lid", "brow", "jaw")
 _UPRIGHT_GUIDES = ("jawOpen", "eyeBlink", "brow", "mouthLowerDown", "mouthUpperUp", "noseSneer")
 _FORWARD_GUIDES = ("jawForward", "mouthPucker", "mouthFunnel", "tongueOut")
 
 
 @dataclass(frozen=True)
 class Place:
-    """A control's (3,) `position` in the face's frame, and half the (3,) `size` of its shape. Both are in travels."""
+    """A control's (3,) `position` in the face's frame, and half the (3,) `size` of its shape."""
 
     position: Floats
     size: Floats
@@ -116,7 +116,7 @@ def face_frame(vertices: Floats, triangles: Ints, motions: Mapping[str, Motion])
     forward = np.cross(left, up)
     frame = np.eye(4)
     frame[:3] = np.column_stack([left, up, -forward if forward @ along(Z, _FORWARD_GUIDES) < 0 else forward, centre])
-    frame[:3, :3] *= _TRAVEL * (radius or 1)
+    frame[:3, :3] *= _UNIT * (radius or 1)
     return frame
 
 
@@ -148,8 +148,8 @@ def control_places(vertices: Floats, triangles: Ints, motions: Mapping[str, Moti
     if eyes := [place for control, place in places.items() if control.parent == TARGET.name]:
         for eye in eyes:
             eye.position[Z] += GAZE_TRAVEL / np.tan(np.radians(_GAZE_DEGREES))
-        positions, radius = np.array([eye.position for eye in eyes]), max(eye.size[X] for eye in eyes)
-        places[TARGET] = Place(positions.mean(axis=0), np.array([np.ptp(positions[:, X]) / 2, 0, 0]) + 4 * radius)
+        # It is small, since seen from the front a frame round the eyes would take the clicks meant for the lids.
+        places[TARGET] = Place(np.mean([eye.position for eye in eyes], axis=0), np.full(3, 2 * _LARGEST_DOT))
     return {control: places[control] for control in CONTROLS if control in places}
 
 
@@ -166,7 +166,7 @@ def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floa
         if control.shape == "upper lid":
             position[Y] += _LID_MARGIN
         elif control.shape == "lower lid":  # The upper lid's control must not cover this one in a blink.
-            position[Y] = min(position[Y], (blink or spot).position[Y] - LID_TRAVEL) - _LID_MARGIN
+            position[Y] = min(position[Y], (blink or spot).position[Y] - TRAVEL) - _LID_MARGIN
         size = np.full(3, half_width * (0.2 if control.shape == "eye" else 0.8))
     elif control.shape == "brow":
         size = np.full(3, 3 * _LARGEST_DOT)
@@ -177,10 +177,8 @@ def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floa
     elif control.shape == "ring" and len(lips):  # A puff moves the lips most, but their corners have controls.
         outside = max(abs(position[X] - lips[:, X].mean()), mouth + 4 * size[X])
         position[X] = lips[:, X].mean() + (outside if control.name.endswith(".L") else -outside)
-    elif control.shape == "mouth":
-        position, size = lips.mean(axis=0) if len(lips) else position, np.array([1.3, 1.15, 1]) * mouth
-    elif control.shape == "tongue" and len(lips):
-        position = lips.mean(axis=0) - (0, 5 * size[Y], 0)
+    elif control.shape in ("mouth", "tongue") and len(lips):
+        position = lips.mean(axis=0) + (0, (5 if control.shape == "mouth" else -5) * size[Y], 0)
     elif control.name.startswith("ctl_lip"):  # Lips touch, so their controls move out to be told apart.
         position[Y] += size[Y] if "upper" in control.name else -size[Y]
     return Place(position, size)
@@ -204,7 +202,7 @@ def _keep_apart(places: list[Place], rounds: int = 20) -> None:
 
 
 def _lift_onto_skin(places: list[Place], vertices: Floats, triangles: Ints, most: float = 2.0) -> None:
-    """Move each place forward onto the frontmost surface that is at `most` so many travels ahead of it."""
+    """Move each place forward onto the frontmost surface that is at `most` so many units ahead of it."""
     if len(triangles):
         points = np.array([place.position for place in places])
         point, _, ahead = hits(points.T, vertices.T, triangles.T, 0.0)

@@ -25,20 +25,19 @@ def _rounded(width: float) -> Floats:
 
 def outline(shape: str, size: Floats) -> Floats:
     """Return the (k, 2) points of a closed line, for a shape of this (3,) half size."""
-    if shape == "target":
-        return np.asarray(_rounded(2 * (size[0] / size[1] - 1)) * size[1])
     return np.asarray(_OUTLINES[shape] * size[:2])
 
 
 _OUTLINES = {
     "dot": _arc(0, 360, steps=12) * 0.8,
     "ring": _arc(0, 360) * 1.4,
+    "target": _arc(0, 360, steps=8) * np.resize((1.2, 0.4), 9)[:, None],
     "eye": _arc(0, 360),
     "square": _arc(45, 405, steps=4) * (1.5, 1),
     "diamond": _arc(0, 360, steps=4) * 1.4,
     "up": _arc(90, 450, steps=3) * 1.3,
     "tongue": np.concatenate([_arc(180, 360, 1.8, 12), [(-1, 0)]]) + (0, 0.9),
-    "mouth": _rounded(2) / 2,
+    "mouth": _rounded(3) * 0.7,
     "jaw": _band(-0.3, -0.3),
     "brow": _band(0.15, 0.3),
     "upper lid": _band(0.3, 0.2),

@@ -21,8 +21,9 @@ from .drivers import MARKER
 
 BOARD = PREFIX + "labels"
 _ROWS = 20  # A column of the board has this many sliders.
-# These lengths are in travels: of a bone, and of the gaps before the board and before a label.
+# These lengths are in the armature's units: of a bone, and of the gaps before the board and before a label.
 _BONE_LENGTH, _BOARD_GAP, _LABEL_GAP = 0.25, 3.0, 0.3
+_LETTERS = 0.9  # Letters are this fraction of a row high.
 # The character's left is blue and its right is red, as on most rigs.
 _COLOURS = {".L": (0.15, 0.55, 1.0), ".R": (1.0, 0.2, 0.2), "": (1.0, 0.8, 0.1)}
 _SELECTED, _ACTIVE = (0.5, 1.0, 0.6), (1.0, 1.0, 1.0)
@@ -133,7 +134,7 @@ def _board(labels: Sequence[str]) -> tuple[list[Floats], _Drawing]:
 def _lettering(text: str) -> tuple[Floats, list[list[int]]]:
     """Return the (n, 3) vertices and the faces of this text, whose lines are 1 apart."""
     curve: Any = bpy.data.curves.new("Labels", "FONT")
-    curve.body, curve.resolution_u = text, 2
+    curve.body, curve.resolution_u, curve.size, curve.space_line = text, 2, _LETTERS, 1 / _LETTERS
     obj = bpy.data.objects.new("Labels", curve)
     mesh: Any = obj.to_mesh()
     found = vertex_positions(mesh), [polygon.vertices[:] for polygon in mesh.polygons]
