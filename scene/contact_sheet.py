@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
 
 import bpy
 import numpy as np
@@ -17,6 +15,7 @@ from ..solver.geometry.raster import rasterize
 from ..solver.model.arrays import Floats
 from ..solver.review.mixes import MIXES, Mix
 from .job import Job
+from .meshes import text_mesh
 
 
 def save_contact_sheet(
@@ -33,15 +32,7 @@ def save_contact_sheet(
 
 def lettering(text: str, width: int, height: int) -> Floats:
     """Draw a (height, width) label with a text object, since Blender's fonts cover every script."""
-    with ExitStack() as cleanup:
-        curve = cast("bpy.types.TextCurve", bpy.data.curves.new("Label", "FONT"))
-        cleanup.callback(bpy.data.curves.remove, curve)
-        obj = bpy.data.objects.new("Label", curve)
-        cleanup.callback(bpy.data.objects.remove, obj)
-        curve.body, curve.align_x, curve.resolution_u = text, "CENTER", 3
-        mesh = obj.to_mesh()
-        points = np.array([vertex.co for vertex in mesh.vertices] if mesh else []).reshape(-1, 3)
-        triangles = np.array([face.vertices for face in mesh.loop_triangles] if mesh else [], np.intp).reshape(-1, 3)
+    points, triangles = text_mesh(text, align_x="CENTER", resolution_u=3)
     scale = min(0.72 * height, 0.47 * width / np.abs(points[:, 0]).max(initial=1))
     points = points * scale + (width / 2, 0.3 * height, 0)
     ink = rasterize(points, triangles, np.zeros(2, int), np.array([width, height]) - 1)

@@ -97,6 +97,21 @@ def new_mesh(name: str, vertices: Floats, face_sizes: Ints, face_vertices: Ints)
     return mesh
 
 
+def text_mesh(text: str, **settings: object) -> tuple[Floats, Ints]:
+    """Return the (n, 3) vertices and (m, 3) triangles of a text object with these settings."""
+    curve: Any = bpy.data.curves.new("Text", "FONT")
+    obj = bpy.data.objects.new("Text", curve)
+    try:
+        for name, value in {"body": text, **settings}.items():
+            setattr(curve, name, value)
+        mesh = obj.to_mesh()
+        points = np.array([vertex.co for vertex in mesh.vertices] if mesh else []).reshape(-1, 3)
+        return points, np.array([face.vertices for face in mesh.loop_triangles] if mesh else [], np.intp).reshape(-1, 3)
+    finally:
+        bpy.data.objects.remove(obj)
+        bpy.data.curves.remove(curve)
+
+
 def paint(mesh: bpy.types.Mesh, colours: Floats) -> None:
     """Give the vertices these (n, 3) linear colours."""
     layer = cast("bpy.types.ByteColorAttribute", mesh.color_attributes.new("Color", "BYTE_COLOR", "POINT"))

@@ -156,7 +156,7 @@ def test_paste_flipped_gives_the_mirror_image(foreign):
 def test_pose_assets_give_the_emotions_and_visemes(foreign):
     rig = api.add_controls(foreign)
     for name, recipe in (("Face Sad", "vrm/sad"), ("Face Neutral", ""), ("Viseme PP", "oculus/viseme_PP")):
-        assert bpy.data.actions[name].asset_data
+        assert bpy.data.actions[name].asset_data and len(set(bpy.data.actions[name].preview.image_pixels)) > 100
         for curve in all_curves(bpy.data.actions[name]):
             if curve.data_path.split('"')[1] in rig.pose.bones:
                 rig.path_resolve(curve.data_path)[curve.array_index] = curve.evaluate(1)

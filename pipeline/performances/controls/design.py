@@ -74,7 +74,7 @@ TARGET = replace(_one("eyes", "Eyes", "target"), travel=GAZE_TRAVEL)
 # Parents come before their children. Some rigs split ARKit's browInnerUp and cheekPuff by side.
 CONTROLS = (
     replace(_one("jaw", "Mouth", "jaw", **_JAW), travel=LONG_TRAVEL),
-    _one("mouth", "Mouth", "mouth", **_MOUTH),
+    _one("mouth", "Mouth", "mouth", "", "jaw", **_MOUTH),
     _one("lip_upper", "Mouth", "square", "mouthRollUpper", **_UPPER_LIP),
     _one("lip_lower", "Mouth", "square", "mouthRollLower", "jaw", up="mouthShrugLower", back="mouthRollLower"),
     replace(_one("tongue", "Mouth", "tongue", "", "jaw", forward="tongueOut"), travel=LONG_TRAVEL),

@@ -143,6 +143,9 @@ def control_places(vertices: Floats, triangles: Ints, motions: Mapping[str, Moti
     mouth = max(np.ptp(lips[:, X]) / 2, _LARGEST_DOT) if len(lips) > 1 else 1.0
     places = {control: _place(control, spot, spots, lips, mouth) for control, spot in own.items()}
     _keep_apart([place for control, place in places.items() if control.shape not in _OUTLINES])
+    for jaw in (place for control, place in places.items() if control.shape == "jaw"):
+        riders = (place.position[Y] for control, place in places.items() if control.shape in ("mouth", "tongue"))
+        jaw.position[Y] = min(jaw.position[Y], min(riders, default=np.inf) - _LARGEST_DOT)
     moved = mask_of(np.concatenate([motion.vertices for motion in motions.values()]), len(vertices))
     _lift_onto_skin(list(places.values()), vertices, triangles[touching(moved, triangles)])
     if eyes := [place for control, place in places.items() if control.parent == TARGET.name]:
@@ -178,7 +181,7 @@ def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floa
         outside = max(abs(position[X] - lips[:, X].mean()), mouth + 4 * size[X])
         position[X] = lips[:, X].mean() + (outside if control.name.endswith(".L") else -outside)
     elif control.shape in ("mouth", "tongue") and len(lips):
-        position = lips.mean(axis=0) + (0, (5 if control.shape == "mouth" else -5) * size[Y], 0)
+        position = lips.mean(axis=0) - (0, (4.5 if control.shape == "mouth" else 7.5) * size[Y], 0)
     elif control.name.startswith("ctl_lip"):  # Lips touch, so their controls move out to be told apart.
         position[Y] += size[Y] if "upper" in control.name else -size[Y]
     return Place(position, size)

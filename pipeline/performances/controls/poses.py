@@ -3,37 +3,55 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from ....solver.model.arrays import Floats
+from ....solver.model.result import Motion
+from ....solver.review.quality import Reviewer
+from ....solver.review.rig import Rig
+from ...built_in import built_in_face
 from ...names.platforms import Recipe, platform_sets
+from ...names.spellings import by_arkit_name
+from ...review.portrait import Portrait
 from .design import DRAGS, TARGET, Binding, ControlChannel, to_channels, whole_of
 
+THUMBNAIL = 128  # This is in pixels.
 _EMOTIONS = ("neutral", "happy", "angry", "sad", "relaxed", "surprised")
 
 
 @dataclass(frozen=True)
 class Pose:
+    """`channels` has every control that the pose is about, so that it replaces the one before."""
+
     name: str
     kind: str
+    recipe: Recipe
     channels: dict[ControlChannel, float]
 
 
 def _pose(name: str, kind: str, recipe: Recipe, roles: list[str]) -> Pose:
-    """Set every one of the `roles`, so that a pose replaces the last. A split key takes the weight of the whole."""
     wanted = {Binding(role): np.array(recipe.get(whole_of(role), 0)) for role in roles}
-    return Pose(name, kind, {channel: float(value) for channel, value in to_channels(wanted).items()})
+    return Pose(name, kind, recipe, {channel: float(value) for channel, value in to_channels(wanted).items()})
 
 
 def poses() -> list[Pose]:
     """Return the poses. An emotion leaves the gaze alone, and a viseme all but the mouth."""
     face = [role for role, (drag, *_) in DRAGS.items() if drag.control.parent != TARGET.name]
     mouth = [role for role in face if DRAGS[role][0].control.region == "Mouth"]
-    emotions = {name: platform_sets()["vrm"].keys.get(name, {}) for name in _EMOTIONS}
+    emotions, visemes = platform_sets()["vrm"].keys, platform_sets()["oculus"].keys
     return [
-        *(_pose(f"Face {name.title()}", "Emotion", recipe, face) for name, recipe in emotions.items()),
-        *(
-            _pose(f"Viseme {name.removeprefix('viseme_').upper()}", "Viseme", recipe, mouth)
-            for name, recipe in platform_sets()["oculus"].keys.items()
-        ),
+        *(_pose(f"Face {name.title()}", "Emotion", emotions.get(name, {}), face) for name in _EMOTIONS),
+        *(_pose(f"Viseme {name.split('_')[1].upper()}", "Viseme", recipe, mouth) for name, recipe in visemes.items()),
     ]
+
+
+@cache
+def thumbnails() -> dict[str, Floats]:
+    """Return a (size, size, 4) picture of each pose on the built-in face, bottom row first."""
+    face = built_in_face().face
+    stage = Reviewer.of(face).stage
+    rig = Rig(stage, cache(lambda name: Motion.of(face.keys[name])), by_arkit_name(face.keys))
+    portrait, opaque = Portrait(stage, THUMBNAIL), np.ones((THUMBNAIL, THUMBNAIL), np.float32)
+    return {pose.name: np.dstack([portrait.posed(rig.motion(pose.recipe)).clip(0, 1), opaque]) for pose in poses()}

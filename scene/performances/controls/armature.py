@@ -15,7 +15,7 @@ from ....pipeline.performances.controls.layout import ROW, Place
 from ....pipeline.performances.controls.shapes import outline
 from ....solver.model.arrays import Floats
 from ...editing.context import current
-from ...meshes import vertex_positions
+from ...meshes import text_mesh
 from ...placement import rest_matrices
 from .drivers import MARKER
 
@@ -124,22 +124,12 @@ def _board(labels: Sequence[str]) -> tuple[list[Floats], _Drawing]:
             starts.append(np.array([left, -row * ROW, 0]))
             edges.append((len(vertices), len(vertices) + 1))
             vertices += [starts[-1], starts[-1] + (1, 0, 0)]
-        points, polygons = _lettering("\n".join(" ".join(label.split()) for label in column))
-        faces += [[len(vertices) + corner for corner in polygon] for polygon in polygons]
+        text = "\n".join(" ".join(label.split()) for label in column)
+        points, triangles = text_mesh(text, resolution_u=2, size=_LETTERS, space_line=1 / _LETTERS)
+        faces += (triangles + len(vertices)).tolist()
         vertices += list(points * ROW + (left + 1 + _LABEL_GAP, -ROW / 4, 0))
         left += 1 + 3 * _LABEL_GAP + ROW * points[:, 0].max(initial=0)
     return starts, drawing
-
-
-def _lettering(text: str) -> tuple[Floats, list[list[int]]]:
-    """Return the (n, 3) vertices and the faces of this text, whose lines are 1 apart."""
-    curve: Any = bpy.data.curves.new("Labels", "FONT")
-    curve.body, curve.resolution_u, curve.size, curve.space_line = text, 2, _LETTERS, 1 / _LETTERS
-    obj = bpy.data.objects.new("Labels", curve)
-    mesh: Any = obj.to_mesh()
-    found = vertex_positions(mesh), [polygon.vertices[:] for polygon in mesh.polygons]
-    bpy.data.batch_remove([obj, curve])
-    return found
 
 
 def _dress(rig: Any, name: str, collection: str, drawing: _Drawing, undo: ExitStack) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....pipeline.performances.controls.poses import poses
+from ....pipeline.performances.controls.poses import THUMBNAIL, poses, thumbnails
 from ..actions import Channel, new_action
 from .drivers import MARKER, channel_path
 
@@ -26,5 +26,8 @@ def add_pose_assets(undo: ExitStack) -> None:
         action: Any = new_action(pose.name, "OBJECT", channels, 1, undo)[0]
         action[MARKER] = pose.name
         action.asset_mark()
+        preview = action.preview_ensure()
+        preview.image_size = THUMBNAIL, THUMBNAIL
+        preview.image_pixels_float.foreach_set(thumbnails()[pose.name].ravel())
         action.asset_data.tags.new(pose.kind)
         action.asset_data.description = "A pose for the face controls of Expression Transfer"
