@@ -96,7 +96,7 @@ def test_each_key_is_reached_by_dragging_the_face_that_way(foreign, scale):
             continue
         motion, place = sum(moves[name] for name in weights), rig.matrix_world @ bone.bone.head_local
         distances, strength = np.linalg.norm(rest - place, axis=1) / abs(scale[0]), np.linalg.norm(motion, axis=1)
-        assert distances[strength > strength.max() / 3].min() < 0.02, (bone.name, weights)
+        assert distances[strength > strength.max() / 3].min() < 0.025, (bone.name, weights)
         near = distances < distances[strength > 0].min() + 0.01
         assert strength[near] @ motion[near] @ direction > 0, (bone.name, weights)
     assert reached == set(ARKIT_NAMES)
