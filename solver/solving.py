@@ -30,13 +30,15 @@ from .model.validation import checked
 from .review.quality import Reviewer
 from .review.reference import Reference
 from .review.verdict import (
-    HIDES_A_PART,
+    LACKS_A_MOUTH,
     MOVES_NOTHING,
+    NOT_CARRIED,
     contact_warnings,
     empty_keys_note,
     fit_warnings,
     lip_warnings,
     loss,
+    mouth_warnings,
     role_warnings,
 )
 from .rig.batches import batches
@@ -156,13 +158,17 @@ class Solver:
         mended = tuple(f"{role}: {note}" for role, head in heads.items() for note in head.notes)
         broken = contact_warnings({name: made[name].unresolved for name in names})
         return BoundResult(
-            keys={name: made[name].motion for name in names if made[name].loss != HIDES_A_PART},
+            keys={name: made[name].motion for name in names if made[name].loss not in NOT_CARRIED},
             parts=self._memo.get("parts", ours, lambda: listed_parts(ours.head, ours.parts, ours.count)),
             same_topology=binding.fit.same_topology,
             fit_error=binding.fit.error,
-            warnings=fit_warnings(binding.fit) + role_warnings(ours) + lip_warnings(ours) + broken,
+            warnings=fit_warnings(binding.fit)
+            + role_warnings(ours)
+            + mouth_warnings(ours)
+            + lip_warnings(ours)
+            + broken,
             notes=mended + empty_keys_note([name for name in names if made[name].loss == MOVES_NOTHING]),
-            skipped={name: HIDES_A_PART for name in names if made[name].loss == HIDES_A_PART},
+            skipped={name: made[name].loss for name in names if made[name].loss in NOT_CARRIED},
             _job=job,
             _memo=self._memo,
         )
@@ -233,6 +239,8 @@ def _solve(job: _SolveInputs, batch: Sequence[str], wanted: set[str], made: dict
                 stale[key] = own
     for key, motion in binding.motions(solved, np.array(list(stale))) if stale else ():
         lost = loss(binding.source, binding.target, offsets[key], motion)
+        if lost and binding.missing_mouth and not binding.missing_mouth.without(offsets[key]).any():
+            lost = LACKS_A_MOUTH
         made[batch[key]] = _FinishedKey(inputs, stale[key], motion, lost, solved.unresolved(key))
         yield batch[key]
 

@@ -57,7 +57,8 @@ def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: B
 
     teeth_or_tongue = np.maximum(*map(head.hints.named, (Term.TEETH, Term.TONGUE)))
     named = islands.mean(teeth_or_tongue[islands.sampled]) > _MOSTLY_NAMED
-    near &= islands.areas > 0
+    is_nose = (low[:, UP] > lips[:, UP].max()) & (islands.mean(is_under) < _HIDDEN) & ~named
+    near &= (islands.areas > 0) & ~(is_nose & (islands.bounds(lip_distance)[0] > _ROOT_REACH))
     stands_out = (islands.bounds(lip_distance)[0] < _ROOT_REACH) & (within < _HIDDEN) & ~named
     chosen = np.flatnonzero(near & stands_out)
     features = lip_features(head, islands, chosen, distance, lip_distance) if len(chosen) else {}

@@ -12,6 +12,7 @@ ENOUGH_LIP_PAIRS = 3  # this many pairs can stand in for a lip loop
 POINT_PREFIX = "point_"
 PART_PREFIX = "part_"
 PROTECT = "protect"
+NO_MOUTH = "no_mouth"  # on lips that only stand in for a mouth that the face lacks
 # In Blender an outline is the curve object `expr_outline_` + its name.
 OUTLINE_PREFIX = "expr_outline_"
 EYE_OUTLINES, MOUTH_OUTLINE = ("eye.L", "eye.R"), "mouth"

@@ -13,7 +13,7 @@ from ..geometry.vectors import length
 from ..marks.tracing import MOUTH
 from ..matching.correspondence import Correspondence
 from ..model.arrays import Floats
-from ..model.names import Role
+from ..model.names import NO_MOUTH, Role
 from ..model.result import Motion
 
 _POOR_FIT = 4.0  # In % of the face's size.
@@ -26,7 +26,9 @@ _BROKEN_CONTACTS = {MOUTH: "The lips could not both keep their bite and stay cle
     for side, name in _SIDE_NAMES.items()
 }
 HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to other parts"
+LACKS_A_MOUTH = "the face has no mouth"
 MOVES_NOTHING = "moves nothing"
+NOT_CARRIED = HIDES_A_PART, LACKS_A_MOUTH  # A key that is lost in these ways is not written.
 
 
 def fit_warnings(fit: Correspondence) -> tuple[str, ...]:
@@ -42,6 +44,11 @@ def fit_warnings(fit: Correspondence) -> tuple[str, ...]:
         eyes = "eyes are" if shut[1:] else f"{shut[0]} eye is"
         warnings.append(f"The target's {eyes} sculpted shut, so blinks and looks will not show. Sculpt the lids open")
     return tuple(warnings)
+
+
+def mouth_warnings(target: Anatomy) -> tuple[str, ...]:
+    cure = "To give it one, restore the sealed mesh and outline a mouth"
+    return (f"The face has no mouth, so only its eyes and brows are rigged. {cure}",) * (NO_MOUTH in target.head.marks)
 
 
 def role_warnings(target: Anatomy) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from ..matching.source_keys import SourceKeys
 from ..matching.symmetry import REFLECTION, Symmetry, mirror_mean
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
-from ..model.names import Role
+from ..model.names import NO_MOUTH, Role
 from ..model.result import Motion
 from ..model.settings import Settings
 from .brow_cards import BrowCards
@@ -29,6 +29,7 @@ from .dot_eyes import dot_eyes
 from .followers import Followers
 from .gaze import gazes
 from .missing_eye import MissingEye
+from .missing_mouth import MissingMouth
 from .protection import freedom
 from .socket import Socket
 from .still_chin import StillChin
@@ -71,6 +72,7 @@ class Binding:
         head, parts = ours.head, ours.parts
         self._whole_head = WholeHead(source, theirs, target, ours)
         self._missing_eye, self._brow_cards = MissingEye(theirs, fit.sides), BrowCards(theirs)
+        self.missing_mouth = MissingMouth(theirs) if NO_MOUTH in head.marks else None
         self.symmetry = Symmetry.of(theirs, fit) if settings.eyelids in ("BOTH", "NONE") else None
 
         self.problem = Problem(fit, theirs, ours, settings)
@@ -150,6 +152,7 @@ class Binding:
     def _expression(self, offsets: Floats, skull: Floats | None) -> Floats:
         """Return the part of a key's (n, 3) offsets that the target's face should repeat."""
         offsets = self._missing_eye.without(self._without_skull(offsets, skull))
+        offsets = self.missing_mouth.without(offsets) if self.missing_mouth else offsets
         for dot in self._dots:
             offsets = dot.lids.without(offsets) if dot.lids.works_lids(offsets) else offsets
         return self._still_chin.with_jaw(self._brow_cards.onto_skin(offsets))

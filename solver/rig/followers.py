@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.frame import UP
+from ..anatomy.frame import LEFT, UP
 from ..anatomy.skin import Skin
 from ..deform.cards import BROW, LOWER_LASH, UPPER_LASH, CardContact
 from ..geometry import mesh
@@ -85,7 +85,9 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     points, edges = head.points[vertices], head.edges[vertices][:, vertices]
     island = mesh.islands(edges)
     apart, near = skin.nearest_outer(points, _NEAREST + 1)
-    for lip, rides in _lips_ridden(skin, edges, island, apart[:, 0], near[:, 0]).items():
+    for lip, rides in _lips_ridden(skin, points, island, near).items():
+        if not rides.any():
+            continue
         own = skin.outer[skin.side[skin.outer] * lip >= 0]
         apart[rides], found = cKDTree(skin.points[own]).query(points[rides], _NEAREST + 1)
         near[rides] = own[found]
@@ -104,17 +106,18 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     return sparse.csr_matrix(rows, dtype=np.float32)
 
 
-def _lips_ridden(skin: Skin, edges: sparse.csr_matrix, island: Ints, apart: Floats, near: Ints) -> dict[int, Bools]:
-    """Return, under 1 for the upper lip and -1 for the lower, the (k,) vertices of islands that ride that lip alone.
+def _lips_ridden(skin: Skin, points: Floats, island: Ints, near: Ints) -> dict[int, Bools]:
+    """Return, under 1 for the upper lip and -1 for the lower, which of (k, 3) points ride that lip alone.
 
-    Those islands lie across the line where the lips part, as a drawn mouth or a long moustache does.
+    Their islands touch both lips, as a drawn mouth or a long moustache does, but lie on one. `near` holds the (k, n)
+    nearest vertices of the skin.
     """
-    side = skin.side[near] * skin.nearest_to(MOUTH)[near]
-    is_across = np.bincount(island, (side > _MID_LIP) & (edges @ (side < -_MID_LIP) > 0)) > 0
-    on_upper, on_lower = (
-        np.bincount(island, (lip * side > _MID_LIP) & (skin.depth[near] > _OVERHANG)) > 0 for lip in (1, -1)
-    )
-    return {1: (is_across & ~on_lower)[island], -1: (is_across & on_lower & ~on_upper)[island]}
+    line = skin.mouth.points[skin.mouth.points[:, LEFT].argsort()]
+    rise = points[:, UP] - np.interp(points[:, LEFT], line[:, LEFT], line[:, UP])
+    lips = np.where(np.bincount(island, rise) < 0, -1, 1)
+    on_other = (lips[island, None] * (skin.side * skin.nearest_to(MOUTH))[near] < -_MID_LIP).any(axis=1)
+    touches, covers = (np.bincount(island, on_other & each) > 0 for each in (True, lips[island] * rise < -_OVERHANG))
+    return {lip: (touches & ~covers & (lips == lip))[island] for lip in (1, -1)}
 
 
 def _pinned_rows(skin: Skin, island: Ints, is_rigid: Bools, apart: Floats, near: Ints) -> sparse.csr_matrix:

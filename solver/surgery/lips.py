@@ -79,24 +79,34 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
         raise refusal(MOUTH_OUTLINE, "turns back on itself. Its points must go from corner to corner, in order")
     along = np.linspace(places[0, 0], places[-1, 0], _STEPS)
     heights = (CubicSpline if len(places) == 3 else PchipInterpolator)(places[:, 0], places[:, 1])(along)
-    local = lips.inward(patch.points)
-    in_front = (np.abs(local[patch.welded, 0]) < _MOST_HALF_TURNS * np.pi * lips.radius).all(axis=1)
-    in_front &= _is_near(local, lips.inward(curve))[patch.welded].any(axis=1)
-    if not in_front.any():
-        raise refusal(MOUTH_OUTLINE, "does not lie on the skin")
-    picture = Picture(local, np.where(in_front[:, None], patch.welded, 0), np.abs(along).max() + _VIEW_MARGIN, _PIXELS)
+    picture = picture_of(patch, lips, curve)
     stops = np.interp(places[:, 0], along, np.arange(_STEPS))
     line = OutlineTracer(picture, patch.paint, dark_line, _BLUR).follow(np.c_[along, heights], stops, slack)
     line[:, 0] = np.maximum.accumulate(line[:, 0])
     return replace(lips, line=line), lips.outward(picture.surface_at(line))
 
 
+def picture_of(patch: Patch, lips: Lips, curve: Floats) -> Picture:
+    """Draw the skin round the (k, 3) `curve`, unrolled."""
+    local, line = lips.inward(patch.points), lips.inward(curve)
+    in_front = (np.abs(local[patch.welded, 0]) < _MOST_HALF_TURNS * np.pi * lips.radius).all(axis=1)
+    in_front &= _is_near(local, line)[patch.welded].any(axis=1)
+    half = np.abs(line[[0, -1], 0]).max() + _VIEW_MARGIN
+    picture = Picture(local, np.where(in_front[:, None], patch.welded, 0), half, _PIXELS)
+    if not picture.is_covered.any():
+        raise refusal(MOUTH_OUTLINE, "does not lie on the skin")
+    return picture
+
+
 def _is_near(local: Floats, curve: Floats) -> Floats:
     return np.asarray(np.abs(local[:, 2] - np.interp(local[:, 0], curve[:, 0], curve[:, 2])) < _DEEPEST)
 
 
-def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
-    """Slit the skin along the lips' line. `curve` is that line on the surface, as (k, 3) points."""
+def cut_along(patch: Patch, lips: Lips, curve: Floats) -> tuple[Ints, Floats]:
+    """Add edges along the lips' line, which is the (k, 3) `curve` on the surface.
+
+    Return their chain, and each point's height above it, which is NaN away from the mouth.
+    """
     refine_along(patch, curve, lips.width)
     local, line = lips.inward(patch.points), lips.line
     near = (local[:, 0] > line[0, 0] - _PAST_CORNERS * EDGE) & (local[:, 0] < line[-1, 0] + _PAST_CORNERS * EDGE)
@@ -111,6 +121,12 @@ def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
     is_short = len(upper) < _LEAST_CUT_POINTS
     if is_short or _arc_length(patch.points[upper]) > _MOST_DETOUR * _arc_length(smooth_curve(MOUTH_OUTLINE, knots)):
         raise refusal(MOUTH_OUTLINE, "runs over a hole in the mesh. If the lips are modelled, mark them instead")
+    return upper, field
+
+
+def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> Rim:
+    """Slit the skin along the lips' line, which is the (k, 3) `curve` on the surface."""
+    upper, field = cut_along(patch, lips, curve)
     lower = np.r_[upper[0], patch.detach(upper[1:-1], _below(patch.welded, upper, field)), upper[-1]]
     gaps = np.outer(
         np.sin(np.pi * fractions(patch.points[upper])).clip(0) ** 0.5, _GAP / 2 * lips.width * lips.axes[UP]

@@ -17,10 +17,11 @@ from ..geometry.curves import fractions, resample
 from ..geometry.heights import DepthMap
 from ..geometry.vectors import evenly, length, unit
 from ..model.arrays import Bools, Floats, Ints
-from ..model.names import Role
+from ..model.names import MOUTH_OUTLINE, Role
 from .patch import Patch
 from .pieces import GUMS, LINING, OWN_PAINT, TEETH, TONGUE, NewPiece, pouch
 from .rims import BEVEL, Rim
+from .surface import Surface
 
 # These lengths are in mouth widths.
 _TEETH_COVER, _LINING_COVER = 0.1, 0.05  # The teeth and the lining stay this far under the skin.
@@ -144,6 +145,21 @@ class Cavity:
             bare = self.flesh.bareness(points, cover * self.scale[UP])
             points += unit(throat - points) * np.minimum(bare, _TUCK_STEP * length(throat - points))[:, None]
         return points
+
+
+def behind_muzzle(surface: Surface) -> Bools:
+    """Return a mask of the head's triangles that lie inside a muzzle which is a piece of its own.
+
+    They are never seen, until they stand as a wall across the mouth that is cut into the muzzle.
+    """
+    is_muzzle = surface.island == surface.under[MOUTH_OUTLINE]
+    if not (is_head := surface.is_skin & ~is_muzzle).any():
+        return np.asarray(is_head)
+    muzzle = surface.points[np.unique(surface.welded[is_muzzle])]
+    front = Camera(muzzle.mean(axis=0), np.eye(3), float(np.ptp(muzzle, axis=0).max()), _PIXELS)
+    is_hidden = DepthMap.of(front, surface.points, surface.welded[is_muzzle]).heights(surface.points) < 0
+    is_hidden &= surface.points[:, FORWARD] > muzzle[:, FORWARD].min()
+    return np.asarray(is_head & mesh.within(is_hidden, surface.welded))
 
 
 def lining(patch: Patch, rim: Rim, cavity: Cavity, inward: Floats, up: Floats) -> NewPiece:

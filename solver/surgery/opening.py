@@ -12,8 +12,9 @@ from ..geometry.vectors import length, mask_of, unit
 from ..marks.tracing import Loop
 from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import NothingSealed, OutlineError
-from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, Role
+from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
 from . import mouth
+from .blank_mouth import uncut_lips
 from .eyes import OpenedEyes, beads_in_rims
 from .lips import cut_lips, trace_lips
 from .modelled import Modelled, has_loose_teeth, missing_mouthparts
@@ -50,23 +51,28 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     outlines, surface = plan.features, plan.surface
     surface.check(outlines, list(plan.outlines))
     local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()} | rimmed
-    chosen, modelled_mouth = surface.near(local), modelled.get(MOUTH_OUTLINE)
+    blank = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.blank.items()}
+    chosen, modelled_mouth = surface.near(local | blank), modelled.get(MOUTH_OUTLINE)
     if modelled_mouth and (edge := modelled_mouth.edge or modelled_mouth.loop):
         lips = surface.point_of[np.r_[edge.upper, edge.lower]]
         chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
-    piece = np.zeros_like(chosen)
+    piece, wall = np.zeros((2, len(chosen)), bool)
     if MOUTH_OUTLINE in local:
         piece = (stuck := StuckMouth(surface, local[MOUTH_OUTLINE])).as_paint(face, paint)
         local[MOUTH_OUTLINE] = stuck.cut_line(bool(piece.any()))
-    patch = surface.patch(face, paint, chosen | piece)
+        wall = mouth.behind_muzzle(surface)
+    patch = surface.patch(face, paint, chosen | piece | wall)
+    patch.remove(wall[patch.parents])
 
     work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])
-    if modelled_mouth:
+    if modelled_mouth and NO_MOUTH not in face.marks:
         work.complete_mouth(modelled_mouth)
     work.add_eyes(eyes := OpenedEyes(surface, paint, patch, local, rimmed))
     if MOUTH_OUTLINE in local:
         work.open_mouth(local[MOUTH_OUTLINE], piece)
-    if not work.pieces:
+    if blank:
+        work.mark_blank_mouth(blank[MOUTH_OUTLINE])
+    if not work.made:
         raise NothingSealed("Nothing on this head is sealed: it has lids, lips and what belongs behind them")
     # New parts inherit from the skin between the eyes, which moves only with the skull on any rig.
     on_skin = np.flatnonzero(mask_of(face.triangles[surface.is_skin], len(face.vertices)))
@@ -115,6 +121,11 @@ class _Operation:
         self.made += ["lips", "a mouth"]
         has_teeth = (painted and painted.has_teeth) or has_loose_teeth(surface, self.paint, curve)
         self._add_mouthparts(cavity, [Role.TONGUE] if has_teeth else self.wanted)
+
+    def mark_blank_mouth(self, outline: Floats) -> None:
+        rim = uncut_lips(self.patch, outline)
+        self.rims.update({LIPS[0]: rim.upper, LIPS[1]: rim.lower, NO_MOUTH: rim.ring})
+        self.made.append("marks in place of the mouth that it lacks")
 
     def complete_mouth(self, modelled_mouth: Modelled) -> None:
         """Add the lining, teeth and tongue that modelled lips lack."""

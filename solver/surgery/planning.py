@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..model.errors import NoFaceSeen, OutlineError
 from ..model.face import Face
 from ..model.names import FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ..model.validation import checked
+from .blank_mouth import is_blank
 from .modelled import Modelled, find_modelled, is_solid_behind
 from .outlines import Outlines, checked_outlines, smooth_curve, width_of
 from .paint import Paint
@@ -27,7 +28,7 @@ from .surface import Surface
 class Plan:
     """What Open Face will do: cut along the `outlines`, and keep what is `modelled`.
 
-    If any outline was proposed, `seen` says what was found.
+    If any outline was proposed, `seen` says what was found. On a face with no mouth, `blank` is where one would be.
     """
 
     face: Face
@@ -36,11 +37,12 @@ class Plan:
     modelled: dict[str, Modelled]
     known_surface: Surface | None = None
     seen: str = ""
+    blank: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def features(self) -> dict[str, Floats]:
         """The outlines of all features, both sealed and modelled."""
-        return {**self.outlines, **{name: each.outline for name, each in self.modelled.items()}}
+        return {**self.outlines, **self.blank, **{name: each.outline for name, each in self.modelled.items()}}
 
     @cached_property
     def surface(self) -> Surface:
@@ -81,7 +83,11 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     rough = Plan(
         face, paint, _in_order(sealed | proposed), modelled, seen=described(places, modelled, finding.stuck_on)
     )
-    return replace(rough, outlines=rough.outlines | refined(face, rough.surface, paint, proposed))
+    surface, blank = rough.surface, {}
+    found = rough.outlines | refined(face, surface, paint, proposed)
+    if MOUTH_OUTLINE in proposed and is_blank(face, surface, paint, surface.frame.points_in(found[MOUTH_OUTLINE])):
+        blank[MOUTH_OUTLINE] = found.pop(MOUTH_OUTLINE)
+    return replace(rough, outlines=found, blank=blank)
 
 
 def _in_order(outlines: Outlines) -> dict[str, Floats]:

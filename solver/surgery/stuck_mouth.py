@@ -35,6 +35,7 @@ _HIDDEN = 0.015  # The cut runs this far above the lower edge of pieces that are
 
 _PIXELS = 200
 _LINE_POINTS = 13  # A long piece is followed with this many points.
+_SMOOTHING_PARTS = 5  # Its edge is smoothed over its length divided by this.
 _MOST_HIDDEN = 0.3  # A piece is one of several layers if others lie under more than this fraction of it.
 _ONE_COLOUR, _MOSTLY = 0.15, 0.9  # The second fraction of it is within the first of one colour, with channels to 1.
 # The next lump in a row differs in size by at most the first factor, and in spacing by at most the second.
@@ -98,9 +99,13 @@ class StuckMouth:
         if len(np.unique(piece)) > 2:  # A row of lumps gives one point for each, so that the cut does not scallop.
             chosen = np.sort([np.where(piece == each, line[:, UP], np.inf).argmin() for each in np.unique(piece)])
         else:
+            # The edge jumps where one layer gives way to another, as at the ends of a row of teeth.
+            line[:, UP] = ndimage.median_filter(line[:, UP], len(line) // _SMOOTHING_PARTS, mode="nearest")
             chosen = np.unique(np.linspace(0, len(line) - 1, _LINE_POINTS).round().astype(int))
-        on_skin = self._view(self._surface.is_skin).surface_at(line[chosen])
-        return np.asarray(on_skin * width_of(self._outline) + self._outline.mean(axis=0))
+        skin = self._view(self._surface.island == self._surface.under[MOUTH_OUTLINE])
+        if not skin.is_covered[skin.pixels_at(line[chosen] - (0, _ON_LINE))].all():
+            return self._outline  # The pieces hang past the skin's edge, which would leave no lower lip.
+        return np.asarray(skin.surface_at(line[chosen]) * width_of(self._outline) + self._outline.mean(axis=0))
 
     def whole_row(self) -> Floats:
         """Return the outline, lengthened to the ends of a row of like lumps, such as pebbles or stitches."""

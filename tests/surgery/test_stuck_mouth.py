@@ -20,6 +20,7 @@ from expression_transfer.solver.surgery.surface import Surface
 from tools.heads.head import joined, piece
 from tools.heads.parts import grid_quads
 from tools.heads.sealing import sealed, true_outlines
+from tools.seeing.mascots import mascot
 
 BLUE = np.array([[(0, 0, 255, 255)]], np.uint8)
 
@@ -92,3 +93,21 @@ def test_a_files_own_morph_keeps_the_strip_that_it_moves(tmp_path, make_head, is
     transfer_file(file.save(tmp_path / "a.glb"), tmp_path / "b.glb", open_face=True, keys="jawOpen", marks=marks)
     positions = GltfStore(tmp_path / "b.glb").instances[0].positions
     assert (cKDTree(positions).query(face.vertices[strip])[0] < 1e-6).all() == is_rigged
+
+
+UPRIGHT = np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)], float)
+
+
+def test_a_ball_nose_that_is_half_sunk_is_no_tooth():
+    before, outlines = mascot(1001, UPRIGHT)
+    face = open_face(before, outlines).face
+    lips, eyes = (outlines[name][:, 2] for name in ("mouth", "eye.L"))
+    is_nose = (np.abs(face.vertices[:, 0]) < 0.15) & (np.abs(face.vertices[:, 2] - (lips[0] + eyes[0]) / 2) < 0.15)
+    assert np.abs(with_keys(face)["jawOpen"][is_nose]).max() < 0.08
+
+
+def test_the_head_inside_a_loose_muzzle_does_not_wall_off_the_mouth():
+    before, outlines = mascot(1004, UPRIGHT)
+    face = open_face(before, outlines).face
+    triangles = front_view(face, outlines["mouth"], with_keys(face)["jawOpen"], 1)[1]
+    assert share_showing(face, triangles, "part_tongue") > 0.01

@@ -1,0 +1,61 @@
+"""A face with no mouth gets its eyes and brows, and nothing is cut below them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from expression_transfer.opening import open_face
+from expression_transfer.solver import Solver
+from expression_transfer.solver.model.errors import NothingSealed
+from expression_transfer.solver.surgery.blank_mouth import is_blank
+from expression_transfer.solver.surgery.paint import Paint
+from expression_transfer.solver.surgery.sheets import Sheets
+from expression_transfer.solver.surgery.surface import Surface
+from tools.heads.sealing import sealed, true_outlines
+from tools.seeing import mascots
+
+
+@pytest.fixture
+def mouthless(monkeypatch):
+    """A mascot, and its outlines, with the paint of its mouth left off."""
+    draw = mascots._mouth
+
+    def undrawn(clay, *arguments):
+        count, outline = len(clay.pieces), draw(clay, *arguments)
+        del clay.pieces[count:]
+        return outline
+
+    monkeypatch.setattr(mascots, "_mouth", undrawn)
+    return mascots.mascot(1011, np.eye(3))
+
+
+def seems_blank(face, outlines):
+    surface, paint = Surface.of(Sheets(face), outlines), Paint(face.evidence, np.arange(len(face.triangles)))
+    return is_blank(face, surface, paint, surface.frame.points_in(outlines["mouth"]))
+
+
+def test_paint_a_crease_or_a_piece_is_a_mouth(make_head):
+    head = make_head(2)
+    assert not seems_blank(sealed(head).face(), true_outlines(head))
+    assert not seems_blank(replace(sealed(head), texturing=None).face(), true_outlines(head))
+    assert not seems_blank(*mascots.mascot(1011, np.eye(3)))
+
+
+def test_a_face_with_no_mouth_gets_its_eyes_and_brows(mouthless, built_in):
+    opened, solver, source = open_face(mouthless[0]), Solver(), built_in.face()
+    face, names = opened.face, ["eyeBlinkLeft", "browInnerUp", "jawOpen", "mouthSmileLeft", "tongueOut"]
+    assert "mouth" not in opened.outlines and not {"part_tongue", "part_upper_teeth"} & face.marks.keys()
+    result = solver.transfer(source, face, keys=names)
+    assert set(result.keys) == set(names[:2]) and set(result.skipped) == set(names[2:])
+    assert any("no mouth" in warning for warning in result.warnings)
+    for key in result.keys.values():
+        travel = np.abs(key.dense(len(face.vertices)))
+        assert travel.max() > 0.02 > 10 * travel[face.marks["lip_upper"]].max()
+    assert solver.measure(source, face, result.keys).keys() == result.keys.keys()
+    with pytest.raises(NothingSealed):
+        open_face(face)
+
+
+def test_an_outline_gives_it_a_mouth_after_all(mouthless):
+    assert "a mouth" in open_face(*mouthless).made
