@@ -25,6 +25,7 @@ from .rims import facing
 from .surface import Surface
 
 PIXELS, VIEW = 160, 1.5  # A dot's picture has this many pixels a side, and this half width.
+_SPOT_PIXELS = 9  # A spot's colour is judged over a square of this many pixels.
 _LARGEST_BEAD = 3.5  # A bead lies within this distance of the eye.
 _AROUND = 0.08, 0.25  # The skin's colour is read between these distances outside the outline.
 _EDGING = 0.12  # Dark paint this near to a dot is part of it.
@@ -156,6 +157,8 @@ class SeenEye:
         surface, picture, paint = self._surface, self._picture, self._whole_paint
         contrast = self._brightness if self._skin.max() > _DARK_SKIN else 1 / (self._brightness + _PLAIN)
         stands_out = (contrast < _DARK) & (self._outside < _EDGING) & picture.is_covered
+        # A renderer blends texels, so a spot at the edge of the dark paint would be grey.
+        contrast = ndimage.uniform_filter(contrast, _SPOT_PIXELS)
         is_own = np.ones(len(self.beads), bool)
         if (object_of := paint.evidence.object_of) is not None:
             owners = object_of[np.unique(surface.point_of, return_index=True)[1]][surface.welded[:, 0]]

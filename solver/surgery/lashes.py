@@ -7,6 +7,7 @@ lashes are a wedge that covers the line at rest, and stands in front of the lid 
 from __future__ import annotations
 
 import numpy as np
+from scipy import ndimage
 
 from ..anatomy.frame import FORWARD, UP
 from ..geometry import mesh
@@ -26,6 +27,7 @@ _SEARCH = -0.03, 0.08  # The line is looked for between these heights above the 
 _PROFILE = np.array([(-0.025, -0.005), (0.008, 0.07), (0.025, -0.005)])
 
 _COLUMNS = 17
+_SPOT_PIXELS = 3  # A spot's colour is judged over a square of this many pixels, as a renderer blends texels.
 _LEAST_LINE = 0.8  # The line runs along at least this fraction of the lid. An iris touches less of it.
 _TAPER = 0.5  # This is the exponent of the wedge's size from corner to corner.
 _QUANTILE = 0.25  # The lashes have the colour at this quantile of the line's brightness.
@@ -39,7 +41,8 @@ def lashes(patch: Patch, eye: Eye, rim: Rim, picture: Picture, paint: Paint) -> 
     # Dark that reaches the top of the search is fur or a shadow.
     if (is_dark.any(axis=1) & ~is_dark[:, -1]).mean() < _LEAST_LINE:
         return None
-    order = np.argsort(picture.colours(paint).max(axis=2)[pixels][is_dark], kind="stable")
+    brightness = ndimage.uniform_filter(picture.colours(paint).max(axis=2), _SPOT_PIXELS)
+    order = np.argsort(brightness[pixels][is_dark], kind="stable")
     spot, parent = picture.spot(paint, tuple(axis[is_dark][order[int(_QUANTILE * len(order))]] for axis in pixels))
 
     size = np.sin(np.linspace(0.02, 0.98, _COLUMNS) * np.pi) ** _TAPER
