@@ -1,9 +1,8 @@
-"""Transfers the built-in face onto a head of each style. Runs inside Blender, given the folder to write to."""
+"""Transfers the built-in face onto four kinds of head. Runs inside Blender, given the folder to write to."""
 
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -12,8 +11,8 @@ from expression_transfer import api
 from expression_transfer.scene.delivery.exporting import export_objects
 
 from . import picture
-from .heads import Head, anime_head, built_in, cartoon_head, showcase
-from .heads.objects import add_objects, read_keys
+from .heads import Head, anime_head, built_in, showcase
+from .heads.objects import add_objects
 
 SPACING = 0.3
 POSES = {
@@ -27,28 +26,28 @@ POSES = {
 }
 
 
-def transferred(name: str, head: Head, x: float) -> tuple[str, Head]:
-    """Put the head into the scene, and give it keys as a script would. Also returns the style that it got."""
-    objects = add_objects(head, name)
-    for obj in objects.values():
+def transferred(name: str, head: Head, x: float) -> list[bpy.types.Object]:
+    """Put the head into the scene, rig it as a script would, and return its objects. With no marks it is sealed."""
+    skin, *parts = add_objects(head, name).values()
+    for obj in (skin, *parts):
         obj.location.x = x
-    skin, *parts = objects.values()
+    if not head.marks:
+        print(api.open_face(skin))
     report = api.transfer(None, skin, target_parts=parts, platforms=["vrm"])
     print(report.summary(), *report.warnings, sep="\n")
-    return str(report.style).title(), replace(head, keys=read_keys(head, objects))
+    return [skin, *parts]
 
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     add_objects(built_in(), "Source")
-    heads = {"Person": showcase.woman(), "Cartoon": cartoon_head(2), "Anime": anime_head(1)}
-    rigged = [transferred(name, head, SPACING * place) for place, (name, head) in enumerate(heads.items(), 1)]
-    export_objects(folder / "demo.glb", [obj for obj in bpy.data.objects if obj.name.startswith("Cartoon")])
-    picture.frame_viewports((1.5 * SPACING, 0, 0), 5 * SPACING)
+    heads = {"Person": showcase.woman(), "Anime": anime_head(1), "Animal": showcase.fox(), "Mascot": showcase.mascot()}
+    rigged = {name: transferred(name, head, SPACING * place) for place, (name, head) in enumerate(heads.items(), 1)}
+    export_objects(folder / "demo.glb", [obj for obj in bpy.data.objects if obj.name.startswith("Animal")])
+    picture.frame_viewports((2 * SPACING, 0, 0), 6 * SPACING)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"), compress=True)
-    rows = {style: [picture.posed(head, weights, -12) for weights in POSES.values()] for style, head in rigged}
-    picture.render(rows, list(POSES), folder / "demo.png")
+    picture.render(rigged, POSES, folder / "demo.png")
     print(f"Wrote demo.blend, demo.glb and demo.png to {folder}")
 
 

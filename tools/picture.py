@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
-from scipy.spatial.transform import Rotation
+from mathutils import Matrix
 
-from expression_transfer.scene.meshes import active_scene
+from expression_transfer.scene.meshes import active_scene, key_blocks, rest_positions
 
-from .heads import Head
-from .heads.objects import add_object
-
-CELL_WIDTH, CELL_HEIGHT = 0.95, 1.05
+CELL_WIDTH, CELL_HEIGHT = 1.05, 1.05
 LABEL_HEIGHT = 0.11
+WIDEST = 0.88  # A head is at most 1 high and this wide.
+YAW = -12  # In degrees.
 
 
-def posed(head: Head, weights: dict[str, float], yaw: float = 0) -> Head:
-    """The head in a mix of its keys, as high as 1, about the origin, and turned by `yaw` degrees."""
-    turn = Rotation.from_euler("z", yaw, degrees=True)
-    points = turn.apply(sum((weight * head.keys[name] for name, weight in weights.items()), head.vertices))
-    rest = turn.apply(head.vertices)
-    return replace(
-        head, vertices=(points - (rest.min(axis=0) + rest.max(axis=0)) / 2) / np.ptp(rest[:, 2]), keys={}, bones={}
-    )
+def _posed(objects: Sequence[bpy.types.Object], weights: Mapping[str, float], yaw: float) -> list[bpy.types.Mesh]:
+    """Copies of a character's meshes in a mix of its keys, fitted to a cell at the origin, and turned by `yaw`."""
+    rest = np.concatenate([rest_positions(obj) for obj in objects])
+    middle, height = (rest.min(axis=0) + rest.max(axis=0)) / 2, max(np.ptp(rest[:, 2]), np.ptp(rest[:, 0]) / WIDEST)
+    for obj in objects:
+        for name, block in key_blocks(obj).items():
+            block.value = weights.get(name, 0)
+    graph = bpy.context.evaluated_depsgraph_get()
+    meshes = [bpy.data.meshes.new_from_object(obj.evaluated_get(graph)) for obj in objects]
+    for mesh in meshes:
+        mesh.transform(
+            Matrix.Rotation(np.radians(yaw), 4, "Z") @ Matrix.Scale(1 / height, 4) @ Matrix.Translation(-middle)
+        )
+    return meshes
 
 
 def _add_label(label: str, x: float, z: float, turn: float = 0) -> None:
@@ -38,18 +42,26 @@ def _add_label(label: str, x: float, z: float, turn: float = 0) -> None:
     active_scene().collection.objects.link(sign)
 
 
-def render(rows: Mapping[str, list[Head]], labels: list[str], path: Path, pixels_per_head: int = 300) -> None:
-    """Draw heads that came from `posed`, in named rows and labelled columns. Replaces the open file."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+def render(
+    rows: Mapping[str, Sequence[bpy.types.Object]],
+    poses: Mapping[str, Mapping[str, float]],
+    path: Path,
+    pixels_per_head: int = 300,
+) -> None:
+    """Draw each named character's objects in a row of the named poses. It hides all else, and spoils the scene."""
+    for obj in bpy.data.objects:
+        obj.hide_render = True
     scene: Any = bpy.context.scene  # the stubs make every pointer optional
-    for row, (name, heads) in enumerate(rows.items()):
+    for row, (name, objects) in enumerate(rows.items()):
         _add_label(name, -CELL_WIDTH / 2 - 0.02, -row * CELL_HEIGHT, -np.pi / 2)
-        for column, head in enumerate(heads):
-            add_object(head, "Head", marked=False).location = (column * CELL_WIDTH, 0, -row * CELL_HEIGHT)
-    for column, label in enumerate(labels):
+        for column, weights in enumerate(poses.values()):
+            for mesh in _posed(objects, weights, YAW):
+                scene.collection.objects.link(copy := bpy.data.objects.new("Posed", mesh))
+                copy.location = (column * CELL_WIDTH, 0, -row * CELL_HEIGHT)
+    for column, label in enumerate(poses):
         _add_label(label, column * CELL_WIDTH, CELL_HEIGHT / 2 + 0.02)
 
-    width, height = len(labels) * CELL_WIDTH + LABEL_HEIGHT, len(rows) * CELL_HEIGHT + LABEL_HEIGHT
+    width, height = len(poses) * CELL_WIDTH + LABEL_HEIGHT, len(rows) * CELL_HEIGHT + LABEL_HEIGHT
     lens = bpy.data.cameras.new("Camera")
     lens.type, lens.ortho_scale = "ORTHO", max(width, height)
     scene.camera = bpy.data.objects.new("Camera", lens)
@@ -73,9 +85,9 @@ def render(rows: Mapping[str, list[Head]], labels: list[str], path: Path, pixels
         bpy.ops.render.render(write_still=True)
         image: Any = bpy.data.images.load(str(path))
         passes.append(np.reshape(image.pixels[:], (image.size[1], -1)))
-    for row, heads in enumerate(reversed(list(rows.values()))):
+    for row, objects in enumerate(reversed(list(rows.values()))):
         lines = slice(*(round(edge * CELL_HEIGHT * pixels_per_head) for edge in (row, row + 1)))
-        passes[0][lines] = passes[heads[0].texturing is not None][lines]
+        passes[0][lines] = passes[bool(objects[0].material_slots)][lines]
     image.pixels = passes[0].ravel()
     image.save()
 

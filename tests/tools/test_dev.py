@@ -59,7 +59,7 @@ def test_an_interrupted_download_is_not_kept(monkeypatch, tmp_path):
 def test_demo_writes_a_scene_with_keys_and_a_picture(tmp_path, run_blender):
     done = dev("demo", "--output", tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert {"jawOpen", "happy"} <= set(Opened(tmp_path / "demo.glb").keys("Cartoon"))
+    assert {"jawOpen", "happy"} <= set(Opened(tmp_path / "demo.glb").keys("Animal"))
     assert min(struct.unpack(">II", (tmp_path / "demo.png").read_bytes()[16:24])) > 600
     count = "import bpy; print('keys:', len(bpy.data.objects['Anime'].data.shape_keys.key_blocks) - 1)"
     assert "keys: 69" in run_blender("-b", tmp_path / "demo.blend", "--python-expr", count).stdout

@@ -10,7 +10,7 @@ from expression_transfer.solver.model.names import Role, lids
 from ..head import Head, joined
 from ..parts import ENAMEL
 from ..people import MOUTH, TONGUE
-from ..texturing import Chart, layers, oval
+from ..texturing import Chart, Colour, Paint, layers, oval
 from .organs import add_mouth_bag, add_teeth, add_tongue, ball_rings, eye_paint
 from .rigging import FORWARD, finished, with_bone, with_neck_and_head
 from .sculpt import Sculpt
@@ -49,15 +49,20 @@ def _add_shell(shells: Sculpt, chart: Chart, centre: Floats, radius: float, edge
 def cartoon_head(seed: int = 0) -> Head:
     """Skin, eyes, lids, teeth and tongue are objects of their own. The lid marks lie on the shells."""
     skull = SKULL.varied(seed)
-    radius = skull.eye_width
     paint = layers(SKIN, (oval(0, skull.nose_z, 13, 10), NOSE), (oval(skull.eye_x, 42, 20, 4), LID))
+    return with_shell_lids(skull, paint, LID, eye_paint(skull.eye_x, 0.38 * skull.eye_width, IRIS))
+
+
+def with_shell_lids(skull: Skull, paint: Paint, lid_colour: Colour, of_eyes: Paint) -> Head:
+    """Such a head on any skull, in any paint."""
+    radius = skull.eye_width
     skin = Skin(skull, Chart("Skin", paint), 2)
     eyes, shells, teeth, tongue = map(Sculpt, ("eyes", "lids", "teeth", "tongue"))
     add_mouth_bag(skin, Chart("Mouth", layers(MOUTH)), 1.05, 15)
     add_teeth(teeth, skull, Chart("Teeth", layers(ENAMEL)), 0.9, 9)
     add_tongue(tongue, skull, Chart("Tongue", layers(TONGUE)), 0.45 * skull.mouth_width, 8)
 
-    ball, lid = Chart("Eye", eye_paint(skull.eye_x, 0.38 * radius, IRIS)), Chart("Eyelid", layers(LID))
+    ball, lid = Chart("Eye", of_eyes), Chart("Eyelid", layers(lid_colour))
     centres = {side: skin.eye_outline(side, 0, SUNK * radius)[0] for side in SIGNS}
     for side, centre in centres.items():
         patch = skin.eye_patches[side]
