@@ -40,6 +40,7 @@ _IN_VIEW, _IN_THE_OPEN = (0.1, 0.25), (0.4, 0.6)  # exposure
 _MORE_THAN_A_DISH = 1.5  # room
 _EYE_VIEW = 0.8  # how far the picture of an eye reaches to each side
 _SEARCH_SLACK = 0.2  # the share by which a found point may be farther than the nearest
+_VERY_DENSE = 40_000  # With more triangles, what is measured at their middles also holds for their edges.
 _MOST_STATIONS = 100  # along the lips
 
 
@@ -117,16 +118,20 @@ def trace_margin(shell: Shell, opening: Aperture, frame: Floats, style: MarginSt
     ridge = convex * smoothstep(1, 0, dot(normals[here], normals[beyond]))
     halfway = (shell.vertices[start] + shell.vertices[end]) / 2
     astray = _HUGGING * _off_eyeball(halfway, shell.vertices[triangles], eyeball, opening, frame)
+    probes, repeats = (middles, 3) if len(triangles) > _VERY_DENSE else (halfway, 1)
     if style.contact:
-        apart = _off_contact(halfway, shell.vertices[triangles], normals @ frame[1]) / opening.width
+        apart = np.repeat(_off_contact(probes, shell.vertices[triangles], normals @ frame[1]), repeats) / opening.width
         in_middle = np.abs((halfway - opening.centre) @ frame[0]) < _MIDDLE * opening.width
         astray += style.contact * apart * (apart[in_middle].min(initial=1) < _TOUCHING)
     if style.buried:
-        before = halfway + _CLEAR * opening.width * frame[2]
+        before = probes + _CLEAR * opening.width * frame[2]
         # A chin that recedes faces down too, but it falls away from its lip.
         falls_away = (np.repeat(middles, 3, 0) - halfway) @ frame[1] < -_CLEAR * opening.width
         of_upper_lip = np.repeat(normals @ frame[1] < 0, 3) & ~falls_away
-        astray += style.buried * of_upper_lip * hidden_from(before, shell.vertices, triangles, frame[2])
+        is_hidden = of_upper_lip.reshape(-1, repeats).any(axis=1)
+        if is_hidden.any():
+            is_hidden[is_hidden] = hidden_from(before[is_hidden], shell.vertices, triangles, frame[2])
+        astray += style.buried * of_upper_lip * np.repeat(is_hidden, repeats)
     least = style.stiffness + astray
     costs = spans[sides] * (least[sides] + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import cKDTree
 
 from ..geometry.mirror import Mirror
 from ..geometry.vectors import length, smoothstep, unit
@@ -126,12 +126,12 @@ class Tracer:
         here, there = (self.pieces.centres[max(pieces, key=self.pieces.areas.__getitem__)] for pieces in balls)
         mirror, shell = Mirror.between(here, there), self.shell
         near = np.flatnonzero(length(shell.vertices - other.opening.centre) < _MIRROR_REACH * other.opening.width)
-        chains = []
+        chains, tree = [], cKDTree(shell.vertices[near], balanced_tree=False)
         for line in trace.lines:
-            apart = cdist(mirror.points(line), shell.vertices[near])
+            apart, found = tree.query(mirror.points(line), 2)
             if ((apart < _MIRROR_TOLERANCE * other.opening.width).sum(1) != 1).any():
                 return None
-            chains.append(near[apart.argmin(1)])
+            chains.append(near[found[:, 0]])
         return self.on_skin(trace.doubt, (chains[0], chains[1]))
 
     def mouth(self, candidate: Candidate) -> Trace:

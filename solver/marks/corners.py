@@ -70,6 +70,8 @@ def _skin_offset(patch: WeldedPatch, one: Ints, other: Ints) -> Floats:
     _, _, nearest = csgraph.dijkstra(
         patch.spans, indices=np.r_[one, other], min_only=True, limit=reach, return_predecessors=True
     )
-    weights = mesh.vertex_areas(patch.vertices, patch.triangles) + 1e-30
-    ahead, behind = (np.average(patch.vertices, 0, weights * np.isin(nearest, chain)) for chain in (one, other))
+    reached = np.flatnonzero(nearest >= 0)
+    around = patch.triangles[mesh.touching(nearest >= 0, patch.triangles)]
+    points, weights = patch.vertices[reached], mesh.vertex_areas(patch.vertices, around)[reached] + 1e-30
+    ahead, behind = (np.average(points, 0, weights * np.isin(nearest[reached], chain)) for chain in (one, other))
     return np.asarray(ahead - behind)
