@@ -124,6 +124,28 @@ def test_a_head_without_keys_is_refused():
     assert everything() == before
 
 
+def test_controls_that_were_deleted_by_hand_can_be_added_again(foreign):
+    bpy.data.objects.remove(api.add_controls(foreign))
+    api.add_controls(foreign).pose.bones["ctl_jaw"].location.y = -0.5
+    assert shown(foreign) == {"jawOpen": 0.5}
+
+
+def test_a_linked_character_with_an_override_takes_a_take_on_its_controls(foreign, folder):
+    collection = bpy.data.collections.new("Character")
+    for obj in (foreign, api.add_controls(foreign)):
+        collection.objects.link(obj)
+    bpy.data.libraries.write(str(folder / "character.blend"), {collection})
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(str(folder / "character.blend"), link=True) as (_, linked):
+        linked.collections = ["Character"]
+    scene = bpy.context.scene
+    linked.collections[0].override_hierarchy_create(scene, scene.view_layers[0], do_fully_editable=True)
+    head = scene.objects["Head"]
+    api.add_take(head, [], api.Take("Gape", np.array([0, 1.0]), {"jawOpen": np.array([0.5, 1.0])}), start=1)
+    scene.frame_set(1)
+    assert shown(head) == {"jawOpen": 0.5} and api.add_controls(head).override_library
+
+
 def test_controls_go_with_the_head_bone(foreign):
     body = add_rig("Body", foreign)
     body.pose.bones["Head"].rotation_quaternion = Euler((0.4, 0.5, 0)).to_quaternion()

@@ -60,6 +60,8 @@ def add_bones(rig: Any, places: Mapping[Control, Place], sliders: Mapping[str, s
     new = {control: place for control, place in places.items() if control.name not in rig.data.bones}
     left = max(place.position[0] + place.size[0] for place in places.values()) + _BOARD_GAP
     corner = np.array([left, min(len(sliders), _ROWS) * ROW / 2, 0])
+    if BOARD in rig.data.bones:
+        corner = np.array(rig.data.bones[BOARD].head_local)
     rows, board = _board(list(sliders.values()))
     with ExitStack() as editing:
         bones = _edit_bones(rig, editing)

@@ -147,9 +147,12 @@ def bake_to_controls(head: bpy.types.Object) -> bpy.types.Action | None:
 
     Returns None if no key has keyframes. The actions that played stay in the file.
     """
-    face, rig = _face_of(head), _rig_of(head)
-    if not any(has_keyframes(obj, name) for obj in face for name in control_drivers(obj)):
+    rig = _rig_of(head)
+    if not any(has_keyframes(obj, name) for obj in driven_objects(head) for name in control_drivers(obj)):
+        for obj in driven_objects(head):  # The artist may have deleted the keyframes that held a driver off.
+            engage(obj)
         return None
+    face = _face_of(head)
     for obj in face:
         engage(obj)
     animations = [rig.animation_data_create(), *map(key_animation, face)]

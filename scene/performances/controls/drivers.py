@@ -34,6 +34,15 @@ def rig_read_by(curve: Any) -> Any:
     return rig if getattr(rig, "type", "") == "ARMATURE" and MARKER in rig.data else None
 
 
+def remove_orphans(obj: bpy.types.Object) -> None:
+    """Remove the drivers that are left over from controls which the artist has deleted."""
+    animation: Any = key_animation(obj)
+    for curve in animation.drivers[:] if animation else ():
+        variables = curve.driver.variables
+        if variables and variables[0].name.startswith(PREFIX) and variables[0].targets[0].id is None:
+            animation.drivers.remove(curve)
+
+
 def control_drivers(obj: bpy.types.Object) -> dict[str, Any]:
     """Return the drivers by which controls move an object's keys, under the keys' names."""
     animation = key_animation(obj)

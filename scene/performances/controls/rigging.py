@@ -24,6 +24,7 @@ from ....solver.model.errors import TransferError
 from ....solver.model.result import Motion
 from ... import checks
 from ...animation import key_driver
+from ...editing.context import current
 from ...editing.modes import object_mode
 from ...meshes import key_blocks
 from ...placement import rest_matrices
@@ -31,7 +32,7 @@ from ...store import object_of, stored_meshes
 from .armature import add_bones, new_rig, set_limits
 from .assets import add_pose_assets, pose_assets
 from .baking import bake_to_keys, pose_controls
-from .drivers import MARKER, bindings_of, controls_of, drive, driven_objects, engage, rig_read_by
+from .drivers import MARKER, bindings_of, controls_of, drive, driven_objects, engage, remove_orphans, rig_read_by
 
 # The head's bone is the last one that, with its children, carries this fraction of what the keys move.
 _HEAD_SHARE = 0.7
@@ -43,20 +44,23 @@ def add_controls(objects: Sequence[bpy.types.Object]) -> bpy.types.Object:
     Controls that the head has already are kept, and get those that its new keys need. All is done, or nothing.
     """
     head = objects[0]
-    checks.check_editable(head)
     for obj in objects:
         checks.check_relative(obj)
+        remove_orphans(obj)
     free, rig = _free_keys(objects), controls_of(head)
     if rig and not free:
         return cast("bpy.types.Object", rig)
+    checks.check_editable(head)
     with object_mode(), ExitStack() as undo:
         face = read_face(stored_meshes(objects))
+        if is_flattened(face.pieces[0].face_to_world):
+            raise TransferError(f'"{head.name}" has a scale of zero, or a transform that is not finite')
         roles = roles_of(*map(key_blocks, objects))
         known = bindings_of(head)
         roles = {name: role for name, role in roles.items() if name in free or name in known}
         vertices, motions = _in_space(face, roles, face.pieces[0].face_to_world)
         frame = rest_matrices([rig])[0] if rig else face_frame(vertices, face.face.triangles, motions)
-        if frame is None or is_flattened(frame) or not (rig or any(head in owners for owners in free.values())):
+        if not motions or frame is None or not (rig or any(head in owners for owners in free.values())):
             raise TransferError(
                 f'"{head.name}" has no ARKit keys that are free of drivers. Transfer expressions first'
                 if any(key_driver(head, name) for name in key_blocks(head))
@@ -84,6 +88,7 @@ def add_controls(objects: Sequence[bpy.types.Object]) -> bpy.types.Object:
     if raised := {name: value for name, value in values.items() if value and name not in keyed}:
         pose_controls(head, raised)
         rig.data[MARKER] = json.dumps(json.loads(rig.data[MARKER]) | raised)
+    current().view_layer.update()
     return cast("bpy.types.Object", rig)
 
 
