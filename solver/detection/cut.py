@@ -56,7 +56,7 @@ def _contracted(
     start: Ints, end: Ints, costs: Floats, bias: Floats, node: Ints, least: int = 0
 ) -> tuple[Ints, Ints, Floats, Floats]:
     """Return the graph in which those with the same (nodes,) `node` are one. It has at `least` that many nodes."""
-    bias, start, end = np.bincount(node, bias, least), node[start], node[end]
+    bias, start, end = np.bincount(node, bias, least).astype(float), node[start], node[end]
     apart = np.flatnonzero(start != end)
     links = sparse.csr_matrix((costs[apart], (start[apart], end[apart])), (len(bias), len(bias)))
     return mesh.row_indices(links), links.indices, links.data, bias
