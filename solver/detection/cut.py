@@ -38,7 +38,7 @@ def minimum_cut(start: Ints, end: Ints, costs: Floats, bias: Floats) -> Bools:
     node = np.where(in_band, np.cumsum(in_band) + 1, is_outside)
     start, end, costs, bias = _contracted(start, end, costs, np.where(in_band, bias, 0), node, least=2)
     bias[:2] = -np.inf, np.inf
-    return _by_maximum_flow(start, end, costs, bias)[node]
+    return _by_maximum_flow(start, end, costs, bias).take(node)
 
 
 def _clusters(start: Ints, end: Ints, costs: Floats, bias: Floats) -> Ints:
