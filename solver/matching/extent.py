@@ -17,6 +17,7 @@ _FROM_RIMS = 1.0, 0.5  # Skin this near a rim, over the skin, moves however far 
 _BELOW_CHIN, _BELOW_NECK = (0.9, 0.2), (0.5, 0.0)
 _PAST_CHIN, _ABOVE_MOUTH = (1.1, 0.45), (0.4, 0.0)  # The distance past the chin over the skin, and where it applies.
 _BEHIND_EYES, _ABOVE_EYES = (1.4, 1.0), (0.2, -0.2)  # The back of the skull is both behind and above the eyes.
+_NAPE = 1.7, 1.3  # Skin this far behind the eyes is the back of the head at any height.
 _USUAL_CHIN = -0.7  # This is the chin's height if none is found.
 
 _CERTAIN = 0.5, 0.9  # The limits above fade out over this range of the match's certainty.
@@ -34,6 +35,7 @@ def extent(fit: Correspondence, target: Anatomy) -> Floats:
     _, above, ahead = (skin.points - eyes).T
     # A loose match on the back of the skull would only pick up a scan's noise.
     weight = 1 - (1 - smoothstep(*_BEHIND_EYES, -ahead)) * (1 - smoothstep(*_ABOVE_EYES, above))
+    weight *= np.maximum(smoothstep(*_NAPE, -ahead), skin.inside)
     # A body is matched to the end of the source's neck, which an open jaw drags along.
     weight *= smoothstep(*_BELOW_CHIN, chin_height(target) - skin.points[:, UP])
     beyond = length(skin.points - (0, eyes[UP] / 2, 0))

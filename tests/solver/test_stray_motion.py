@@ -45,3 +45,15 @@ def test_small_one_sided_keys_stay_on_their_side(built_in, make_head):
     found = np.array(list(dense(transfer(replace(built_in.face(), keys=dimples), head.face()), head).values()))
     assert found.any(axis=(1, 2)).sum() > 6
     assert not found[:, head.vertices[:, 0] < 0].any()
+
+
+def test_the_mouth_leaves_the_back_of_a_deep_head_alone(built_in, make_head):
+    head = make_head(24, "huge_eyes", "decimated")
+    lids, lips = (head.vertices[head.marks[mark]].mean(axis=0) for mark in ("lid_lower.L", "lip_upper"))
+    size = max(2 * lids[0], norms(lids * (0, 1, 1) - lips))
+    # As on a scanned source, the jaw stirs the whole head a little.
+    nape = built_in.having(Role.SKIN) & (built_in.vertices[:, 2] < 0) & (built_in.vertices[:, 1] > 0)
+    jaw = built_in.keys["jawOpen"] + np.outer(nape, (0, 0, -0.002))
+    found = dense(transfer(replace(built_in.face(), keys={"jaw": jaw}), head.face()), head)["jaw"]
+    behind = head.vertices[:, 1] - lids[1] > 1.9 * size
+    assert behind.sum() > 20 and not found[behind].any()
