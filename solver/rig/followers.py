@@ -12,9 +12,10 @@ from ..anatomy.frame import LEFT, UP
 from ..anatomy.skin import Skin
 from ..deform.cards import BROW, LOWER_LASH, UPPER_LASH, CardContact
 from ..geometry import mesh
+from ..geometry.closest import closest_points
 from ..geometry.fields import times
 from ..geometry.interpolation import fading_weights
-from ..geometry.vectors import length
+from ..geometry.vectors import length, mask_of
 from ..marks.tracing import MOUTH
 from ..matching.proxy import Proxy
 from ..model.arrays import Bools, Floats, Ints
@@ -28,6 +29,8 @@ _COARSE_SKIN = 0.6  # This many spacings of the skin's vertices are added to tha
 _ON_UPPER_LIP = 0.65  # A piece between the lips rides the lower, unless this fraction of its contact is with the upper.
 _MID_LIP = 0.5  # Skin is on a lip, and not at a corner, if its `Skin.side` is beyond this.
 _OVERHANG = 0.12  # In face sizes. A piece may hang this far over the other lip than its own.
+_DECAL, _DECAL_OFF_LIPS = 0.015, 0.1  # In face sizes. A decal is this near to the skin, and this far from the lips.
+_STRAY = 0.1  # At most this fraction of a decal's vertices is farther from the skin.
 _ISLANDS_APART = 1e3  # In brow reaches. Islands count as this far apart, so that no card is smoothed with another.
 
 
@@ -101,9 +104,33 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     rows = mesh.weighted_rows(near[root, :-1], fading_weights(apart[root]), len(skin.points))
     smoothing = mesh.row_normalised(edges + sparse.diags(edges @ np.ones(len(points)) + 1e-9))
     rows = smoothing @ (smoothing @ (smoothing @ rows))
+    rows = _with_decals(rows, skin, points, island, near)
     if (is_rigid := np.isin(vertices, anatomy.parts.rigid)).any():
         rows = sparse.diags(1.0 * ~is_rigid) @ rows + _pinned_rows(skin, island, is_rigid, apart[:, 0], near[:, 0])
     return sparse.csr_matrix(rows, dtype=np.float32)
+
+
+def _with_decals(rows: sparse.csr_matrix, skin: Skin, points: Floats, island: Ints, near: Ints) -> sparse.csr_matrix:
+    """Return the (k, skin) `rows`, with those of decals replaced by the very point of the skin that they lie on.
+
+    A decal, such as a blush, is so close to the skin that any smoothed motion would sink parts of it. One at the lips
+    is left out, since the closest point may be on either lip. `near` holds the (k, n) nearest vertices of the skin.
+    """
+
+    def in_decal(is_close: Bools) -> Bools:
+        return np.asarray(is_close & (np.bincount(island, ~is_close) < _STRAY * np.bincount(island))[island])
+
+    # The nearest vertices rule out beards and whiskers cheaply.
+    at_lips = np.bincount(island, (skin.nearest_to(MOUTH) & (skin.depth < _DECAL_OFF_LIPS))[near[:, 0]]) > 0
+    is_close = length(points - skin.points[near[:, 0]]) < _DECAL + np.sqrt(skin.areas[near[:, 0]])
+    chosen = in_decal(is_close) & ~at_lips[island]
+    around = mesh.touching(mask_of(near[chosen], len(skin.points)), skin.triangles)
+    if not len(triangles := skin.triangles[around & ~mesh.touching(skin.inside, skin.triangles)]):
+        return rows
+    closest, weights, apart = closest_points(skin.points, triangles, points[chosen])
+    is_close[chosen] = apart < _DECAL
+    on_skin = sparse.vstack([rows, mesh.weighted_rows(triangles[closest], weights, len(skin.points))], "csr")
+    return on_skin[np.where(chosen & in_decal(is_close), len(points) + np.cumsum(chosen) - 1, np.arange(len(points)))]
 
 
 def _lips_ridden(skin: Skin, points: Floats, island: Ints, near: Ints) -> dict[int, Bools]:

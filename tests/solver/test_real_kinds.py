@@ -13,6 +13,7 @@ from expression_transfer.solver.model.evidence import OPENS_JAW
 from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.solver.model.vocabulary import Term
 from tools import heads
+from tools.heads.accessories import shell_over
 from tools.heads.head import joined, piece
 from tools.heads.modelled import anime
 
@@ -316,3 +317,15 @@ def test_a_lid_comes_straight_down_over_a_flat_eye(keys_on, seed):
     head = rippled(heads.anime_head(seed), seed) if seed else heads.make_head(2, "flat_eyes", without=("eyes",))
     blink = keys_on(head, "eyeBlinkLeft")["eyeBlinkLeft"][head.having(Role.SKIN)]
     assert -blink[:, 1].min() < 0.15 * width(head, "lid_upper.L")
+
+
+def test_a_blush_that_lies_on_the_cheek_does_not_sink_into_it(built_in, make_head):
+    bare = make_head(3, "anime")
+    lid = bare.vertices[bare.marks["lid_lower.L"]]
+    size, top = np.ptp(lid[:, 0]), lid[:, 2].min() - 0.15 * np.ptp(lid[:, 0])
+    on_cheek = bare.having(Role.SKIN) & (norms(bare.vertices - lid.mean(axis=0)) < size) & (bare.vertices[:, 2] < top)
+    on_cheek &= bare.vertices[:, 1] < lid[:, 1].mean() + 0.25 * size
+    blush = shell_over(bare, on_cheek, 0.0001)
+    under = norms(blush.vertices[:, None] - bare.vertices).argmin(axis=1)
+    for offsets in rigged(built_in, joined(bare, blush)).values():
+        assert norms(offsets[len(bare.vertices) :] - offsets[under]).max() < 0.0001
