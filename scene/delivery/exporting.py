@@ -74,6 +74,9 @@ def export_objects(
         for obj in meshes:
             for name in (SEALED_MESH, RECORD):  # Otherwise these would be among the exported custom properties.
                 set_property_for_now(mesh_of(obj), name, None, undo)
+            # The glTF exporter repairs each mesh in place. On a copy, that would scramble the arrays that it shares.
+            if suffix != ".fbx":
+                mesh_of(obj).validate()
         objects = bake_for_export(objects, undo)[0]
         played = add_mixed_clip(objects, undo)
         _apply_modifiers((obj for obj in meshes if not key_blocks(obj)), undo)

@@ -340,3 +340,17 @@ def test_a_saved_file_plays_without_the_add_on_or_scripts(foreign, folder):
     if not bpy.app.binary_path:
         pytest.skip("This Blender is a Python module")
     assert "Look 0.5" in subprocess.run([bpy.app.binary_path, *arguments], capture_output=True, text=True).stdout
+
+
+def test_a_gltf_export_does_not_scramble_a_mesh_with_a_doubled_face(folder):
+    head = heads.built_in().only_object("head")
+    mesh = bpy.data.meshes.new("Head")
+    mesh.from_pydata(head.vertices, [], [head.face().triangles[0].tolist(), *head.face().triangles.tolist()])
+    bpy.context.scene.collection.objects.link(obj := bpy.data.objects.new("Head", mesh))
+    set_motion(obj, "jawOpen", head.keys["jawOpen"])
+    mesh.uv_layers.new().uv.foreach_set("vector", np.float32([loop.vertex_index for loop in mesh.loops]).repeat(2))
+    rig = api.add_controls(obj)
+    export_objects(folder / "out.glb", [obj, rig])
+    assert not mesh.validate()
+    assert [corner.vector.x for corner in mesh.uv_layers[0].uv] == [loop.vertex_index for loop in mesh.loops]
+    assert {tuple(face.vertices) for face in mesh.polygons} == set(map(tuple, head.face().triangles.tolist()))
