@@ -15,6 +15,7 @@ from expression_transfer.solver.model.vocabulary import Term
 from tools import heads
 from tools.heads.accessories import shell_over
 from tools.heads.head import joined, piece
+from tools.heads.loops import region
 from tools.heads.modelled import anime
 
 KINDS = {
@@ -323,8 +324,10 @@ def test_a_blush_that_lies_on_the_cheek_does_not_sink_into_it(built_in, make_hea
     bare = make_head(3, "anime")
     lid = bare.vertices[bare.marks["lid_lower.L"]]
     size, top = np.ptp(lid[:, 0]), lid[:, 2].min() - 0.15 * np.ptp(lid[:, 0])
-    on_cheek = bare.having(Role.SKIN) & (norms(bare.vertices - lid.mean(axis=0)) < size) & (bare.vertices[:, 2] < top)
-    on_cheek &= bare.vertices[:, 1] < lid[:, 1].mean() + 0.25 * size
+    on_cheek = (
+        bare.having(Role.SKIN) & (norms(bare.vertices - lid.mean(axis=0)) < 0.8 * size) & (bare.vertices[:, 2] < top)
+    )
+    on_cheek &= region(bare, np.concatenate(list(bare.marks.values())), int(bare.vertices[:, 1].argmin()))
     blush = shell_over(bare, on_cheek, 0.0001)
     under = norms(blush.vertices[:, None] - bare.vertices).argmin(axis=1)
     for offsets in rigged(built_in, joined(bare, blush)).values():
