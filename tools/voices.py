@@ -8,6 +8,7 @@ from . import debian
 from .workspace import cached, fingerprint, run_step
 
 LINE = "Bob moved five poor moths off my blue mop."
+STORY = "The old man sold his boat. Then he walked to the city. Nobody there knew his name. He found work at a farm."
 
 
 def recording(text: str = LINE, voice: str = "en-us") -> Path:

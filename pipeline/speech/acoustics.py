@@ -32,7 +32,8 @@ _COUNT = len(PHONES)
 _LOG_BASE = 1.0001  # Sphinx stores logarithms to this base, and those of mixture weights divided by 1,024.
 _LEAST_VARIANCE = 1e-4
 _LEAST_LOG_DENSITY = -18.0  # No Gaussian counts as less likely than this, against the frame's best.
-_GRAMMAR_WEIGHT = 0.85
+_GRAMMAR_WEIGHT = 0.85  # English's order of phones is raised to this power, which softens it for other languages.
+_NOISE_ODDS = 0.01  # A noise is this much less likely to come next than a pause.
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,7 @@ def _phone_trigrams() -> Floats:
     names = ["SIL" if phone in NOISES else name for phone, name in enumerate(PHONES)]
     logs = np.array([grammar.prob([after, phone, before]) for phone, before, after in combinations(names, repeat=3)])
     follows = _LOG_BASE ** (_GRAMMAR_WEIGHT * logs.reshape(_COUNT, _COUNT, _COUNT))
-    follows[..., NOISES] *= 0.01
+    follows[..., NOISES] *= _NOISE_ODDS
     return np.asarray(follows / follows.sum(axis=2, keepdims=True), np.float32)
 
 

@@ -51,14 +51,13 @@ _POSES: dict[str, tuple[Mapping[str, float], float, float]] = {
 _JAW_SECONDS, _LIP_SECONDS = 0.028, 0.036  # Each is the standard deviation of a phone's reach in time.
 _JAW_LEAD, _LIP_LEAD = 1, 2  # The mouth takes its shape this many frames before the sound comes out.
 _LOUDNESS_PER_DB, _LOUDNESS_RANGE = 0.025, (0.6, 1.25)  # The jaw opens wider by this share, and within these factors.
-_PAUSE_FRAMES = 17
+_PAUSE_FRAMES = 17  # The mouth stays ajar in a shorter silence.
 _CONTACT_SECONDS = 0.015  # A contact's probability is smoothed over this long.
-_SHUT_ODDS, _BITE_ODDS = 0.08, 0.12
-_HELD_SECONDS = 0.021  # A contact is held at least this long to each side, so one of 24 frames a second falls in it.
-_APPROACH_SECONDS = 0.08
-_CONTACT_LEAD = 0.3
-_PRESS = 0.6
-_JAW_FOLLOWS = 0.4
+# A contact is made from this probability on, and this share of the other kind's. A missed one shows more than a spare.
+_SHUT_ODDS, _BITE_ODDS = (0.05, 0.05), (0.13, 0.15)
+_HELD_SECONDS, _APPROACH_SECONDS = 0.015, 0.08  # To each side, it is held at least this long, and eased over this long.
+_JAW_FOLLOWS = 0.4  # The jaw closes by this share for a contact.
+_PRESS = 0.6  # Lips in speech press with this share of the viseme PP, which is made to be seen alone.
 _VOWELS = [phone for phone, name in enumerate(PHONES) if name[0] in "AEIOU"]
 
 
@@ -103,18 +102,29 @@ def articulate(probabilities: Floats, loudness: Floats, strength: float) -> Arti
         keys[key] = blended(targets, key == "jawOpen", jaw if key == "jawOpen" else lips)
 
     shut_odds, bite_odds = (_contact_odds(probabilities, phones) for phones in ("P B M", "F V"))
-    shut = _contacts(shut_odds, _SHUT_ODDS)
-    bite = _contacts(np.where(bite_odds > shut_odds, bite_odds, 0), _BITE_ODDS)
-    bite *= 1 - shut
-    free = 1 - shut - bite
-    visemes = {name: free * weights for name, weights in visemes.items()} | {"vrc.v_pp": shut, "vrc.v_ff": bite}
+    shut, bite = _contacts(shut_odds, bite_odds, *_SHUT_ODDS), _contacts(bite_odds, shut_odds, *_BITE_ODDS)
+    contact = np.maximum(shut, bite)
+    share = np.minimum(shut, bite) * _smoothed((bite_odds > shut_odds).astype(np.float32), _CONTACT_SECONDS)
+    pressed = shut - share
+    visemes = {name: (1 - contact) * weights for name, weights in visemes.items()}
+    visemes |= {"vrc.v_pp": pressed, "vrc.v_ff": contact - pressed}
+    return Articulation(_with_contacts(keys, shut, bite), visemes, contact)
+
+
+def _with_contacts(keys: dict[str, Floats], shut: Floats, bite: Floats) -> dict[str, Floats]:
+    """Lay the (frames,) closures over the keys. If a B cannot be told from a V, the lips shut with the lower one in."""
+    recipes, contact = platform_sets()["vrchat"].keys, np.maximum(shut, bite)
+    press, tuck = recipes["vrc.v_pp"], recipes["vrc.v_ff"]
     # The jaw is too heavy to follow a closure, so the lips close over it. Puckered lips can shut, and stay puckered.
-    opening = np.minimum(keys["jawOpen"], 1) * (1 - _JAW_FOLLOWS * (shut + bite))
-    keys = {key: weights * (1 - bite if key == "mouthPucker" else free) for key, weights in keys.items()}
-    for name, contact in (("vrc.v_pp", _PRESS * shut**4), ("vrc.v_ff", bite**2)):
-        keys |= {key: keys.get(key, 0) + weight * contact for key, weight in recipes[name].items()}
-    keys |= {"jawOpen": opening, "mouthClose": opening * shut + np.maximum(opening - 0.06, 0) * bite}
-    return Articulation(keys, visemes, shut + bite)
+    opening = np.minimum(keys["jawOpen"], 1) * (1 - _JAW_FOLLOWS * contact)
+    found = {key: weights * (1 - (bite if key == "mouthPucker" else contact)) for key, weights in keys.items()}
+    # Lips press and roll only once they have all but met.
+    for key, weight in press.items():
+        found[key] = found.get(key, 0) + weight * _PRESS * shut**4 * (1 - bite**2)
+    for key, weight in tuck.items():
+        found[key] = found.get(key, 0) + weight * bite**2 * (1 if key == "mouthRollLower" else 1 - shut)
+    ajar = np.minimum(opening, tuck["jawOpen"]) * (contact - shut)
+    return found | {"jawOpen": opening, "mouthClose": opening * contact - ajar}
 
 
 def _smoothed(values: Floats, seconds: float) -> Floats:
@@ -141,15 +151,17 @@ def _contact_odds(probabilities: Floats, phones: str) -> Floats:
     return _smoothed(probabilities[:, list(map(PHONES.index, phones.split()))].sum(axis=1), _CONTACT_SECONDS)
 
 
-def _contacts(odds: Floats, least: float) -> Floats:
-    """Return (frames,) weights that are 1 in each run of (frames,) `odds` over `least`."""
+def _contacts(odds: Floats, rival: Floats, least: float, least_share: float) -> Floats:
+    """Return (frames,) weights that reach 1 in each run of (frames,) `odds` over `least`, unless `rival` drowns it."""
     weights = np.zeros(len(odds), np.float32)
     approach = _APPROACH_SECONDS * FRAME_RATE
     for (run,) in ndimage.find_objects(ndimage.label(odds > least)[0]):
+        peak = run.start + odds[run].argmax()
+        if odds[peak] < least_share * rival[peak]:
+            continue
         core = run.start + np.flatnonzero(odds[run] >= odds[run].max() / 2)
-        # The lips have parted by the time that the end of a P or B is heard.
         middle, held = (
-            (core[0] + core[-1]) / 2 - _CONTACT_LEAD,
+            (core[0] + core[-1]) / 2,
             max((core[-1] - core[0]) / 4, _HELD_SECONDS * FRAME_RATE),
         )
         near = np.arange(max(int(middle - held - approach), 0), min(int(middle + held + approach) + 1, len(odds)))

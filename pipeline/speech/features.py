@@ -20,13 +20,16 @@ CEPSTRA = 13
 _WINDOW, _FFT_SIZE, _PRE_EMPHASIS, _LIFTER = 410, 512, 0.97, 22
 _BANDS, _LOWEST_HZ, _HIGHEST_HZ = 25, 130, 6800
 _SILENT_POWER = 1e-12
-_NOISE_FRAMES, _NOISE_PERCENTILE, _NOISE_BIAS = 9, 5, 1.0
-_LEAST_GAIN = 0.15
-_GAIN_FRAMES, _GAIN_BANDS = 1.5, 1.0
-_ECHO_FRAMES, _ECHO = 5, 0.07
-_RANGE_DB = 50
-_ABOVE_NOISE_DB, _BELOW_PEAK_DB = 5, 35
-_MARGIN_FRAMES = 10
+_NOISE_FRAMES, _NOISE_PERCENTILE = 9, 5  # The noise is this percentile of a band's power, averaged over these frames.
+_ECHO_FRAMES, _ECHO = 5, 0.07  # The echo is this share of the power so many frames earlier.
+# The filter's gain has this floor, and is smoothed over these frames and bands. A harsher one costs consonants.
+_LEAST_GAIN, _GAIN_FRAMES, _GAIN_BANDS = 0.15, 1.5, 1.0
+_RANGE_DB = 50  # A floor this far below the loudest frame stands in for the hiss that digital silence lacks.
+_VOICED_BANDS = 18  # Loudness is measured in these, which end near 3.5 kHz.
+_ABOVE_NOISE_DB, _BELOW_PEAK_DB = 5, 35  # An audible frame lies within both.
+_PHRASE_DB = 25  # A sound between pauses that stays this far below the loudest is a breath or a bump.
+_FAINT_FRAMES = 15  # A consonant that is lost in the noise can reach this far from what is audible.
+_MARGIN_FRAMES = 10  # The cepstra's mean is taken over the audible frames, and this many to each side.
 _TONE_BINS, _TONE_SHARE = 5, 0.85  # A tone has this share of its power within so many bins.
 
 
@@ -37,6 +40,12 @@ class Spectrum:
     power: Floats
     loudness: Floats
     audible: Bools
+
+    def phrases(self) -> Bools:
+        """Return which frames may be speech: those round audible ones, in stretches that get as loud as a voice."""
+        near = ndimage.maximum_filter1d(self.audible, 2 * _FAINT_FRAMES + 1)
+        loud = self.audible & (self.loudness > self.loudness.max() - _PHRASE_DB)
+        return np.asarray(ndimage.binary_propagation(loud, mask=near))
 
     def tones(self) -> Bools:
         """Return which frames hold one pure tone, or its click. The model would take a beep for a vowel."""
@@ -60,7 +69,7 @@ def spectrum_of(sound: Sound, frames: slice) -> Spectrum:
     windows = sliding_window_view(samples[1:] - _PRE_EMPHASIS * samples[:-1], _WINDOW)[::HOP]
     power = np.abs(fft.rfft(windows * np.hamming(_WINDOW).astype(np.float32), _FFT_SIZE)) ** 2 + _SILENT_POWER
     bands = product(power, _filters(1.0))
-    loudness = _decibels(_cleaned(bands)[:, :18].sum(axis=1))
+    loudness = _decibels(_cleaned(bands)[:, :_VOICED_BANDS].sum(axis=1))
     above_noise = _decibels(ndimage.uniform_filter1d((bands / _noise(bands)).mean(axis=1), 3))
     return Spectrum(power, loudness, (above_noise > _ABOVE_NOISE_DB) & (loudness > loudness.max() - _BELOW_PEAK_DB))
 
@@ -90,11 +99,11 @@ def _filters(warp: float) -> Floats:
 def _noise(bands: Floats) -> Floats:
     """Return the (bands,) power of the steady noise in (frames, bands) powers, from each band's quietest moments."""
     smooth = ndimage.correlate1d(bands, np.full(_NOISE_FRAMES, 1 / _NOISE_FRAMES), axis=0)
-    return np.asarray(_NOISE_BIAS * np.percentile(smooth, _NOISE_PERCENTILE, axis=0))
+    return np.asarray(np.percentile(smooth, _NOISE_PERCENTILE, axis=0))
 
 
 def _cleaned(bands: Floats) -> Floats:
-    """Return (frames, bands) powers after a Wiener filter. The echo is a share of what was heard a moment before."""
+    """Return (frames, bands) powers after a Wiener filter against the noise and the echo."""
     smooth = ndimage.gaussian_filter1d(bands, _GAIN_FRAMES, axis=0)
     echo = _ECHO * np.pad(smooth, ((_ECHO_FRAMES, 0), (0, 0)))[: len(bands)]
     gain = np.maximum(1 - (_noise(bands) + echo) / smooth, _LEAST_GAIN)

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import ndimage
 
 from ...solver.model.arrays import Bools, Floats, Ints
-from .acoustics import PHONES, SILENCE
-from .aligner import Aligner
+from .acoustics import SILENCE
 from .script import tokens_of
 from .sound import FRAME_RATE
+from .words import Aligner
 
 # Agreement is the mean log probability of the text's phones, as heard without the text. The right text gives -0.5,
 # or -1.8 in loud noise, and another text gives -3.6 or less.
@@ -33,14 +33,14 @@ class Follower:
         self._said: set[int] = set()
         self._unwritten: list[int] = []
 
-    def corrected(self, cepstra: Floats, heard: Floats, first_frame: int) -> Floats:
-        """Return the next utterance's (frames, phones) probabilities: certain where the text fits, and else `heard`."""
+    def follow(self, cepstra: Floats, heard: Floats, first_frame: int) -> Ints:
+        """Return the next utterance's (frames,) phones, or -1 where the (frames, phones) `heard` belie the text."""
         found = self._aligner.align(cepstra, self._tokens, max(self._said, default=0))
         speech = heard[:, SILENCE] < 0.5
         trusted = _agreeing(heard, found.phones, speech | (found.tokens >= 0))
         self._said |= set(found.tokens[trusted].tolist()) - {-1}
         self._unwritten += (first_frame + np.flatnonzero(speech & ~trusted)).tolist()
-        return np.where(trusted[:, None], np.eye(len(PHONES), dtype=np.float32)[found.phones], heard)
+        return np.where(trusted, found.phones, -1)
 
     def warnings(self, name: str) -> list[str]:
         if not self._said:

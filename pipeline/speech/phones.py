@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import ndimage
 
-from ...solver.model.arrays import Floats
-from .acoustics import SILENCE, acoustic_model
+from ...solver.model.arrays import Floats, Ints
+from .acoustics import PHONES, SILENCE, acoustic_model
 from .features import Spectrum, with_changes
 
 # A voice's formants are tried at these multiples of the usual ones, from a deep man's to a child's or a cartoon's.
@@ -15,6 +16,8 @@ _WARP_COST = 6.0  # A warp must raise the log density by this much for each unit
 # Neighbouring frames share most of their sound, so each one's likelihood is raised to this power.
 _FRAME_WEIGHT = 0.2
 _LEAST_PROBABILITY = 1e-15  # No state is ever ruled out, which also keeps the products within single precision.
+# A guessed phone gains this multiple of its probability, and this much besides. Its ends blur over these frames.
+_GUESS_FACTOR, _GUESS_ODDS, _GUESS_FRAMES = 3, 0.4, 1.5
 
 
 def best_cepstra(spectrum: Spectrum) -> Floats:
@@ -52,6 +55,18 @@ def phone_probabilities(cepstra: Floats) -> Floats:
         moved[:, 0], moved[:, 2] = state[:, 1], state[:, 0].T
         moved[:, 1:2] = state[:, 2:] @ precedes
         state = state * stays + moved * leaves
+    return np.asarray(found / found.sum(axis=1, keepdims=True))
+
+
+def certain(phones: Ints) -> Floats:
+    """Return the (frames, phones) probabilities of (frames,) known phones."""
+    return np.eye(len(PHONES), dtype=np.float32)[phones]
+
+
+def with_guess(probabilities: Floats, guessed: Ints) -> Floats:
+    """Return (frames, phones) probabilities that lean towards (frames,) phones which were found another way."""
+    guess = ndimage.gaussian_filter1d(certain(guessed), _GUESS_FRAMES, axis=0)
+    found = probabilities + guess * (_GUESS_FACTOR * probabilities + _GUESS_ODDS)
     return np.asarray(found / found.sum(axis=1, keepdims=True))
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Generator
 
 import numpy as np
-from scipy import ndimage
 
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
@@ -13,36 +12,40 @@ from ...solver.model.result import Progress
 from ..names.platforms import platform_sets
 from ..performances.manner import Manner
 from ..performances.takes import Take
-from .acoustics import PHONES, SILENCE
+from .acoustics import SILENCE
 from .articulation import Articulation, articulate, vowel_share
 from .features import spectrum_of
 from .following import Follower
-from .phones import best_cepstra, phone_probabilities
+from .phones import best_cepstra, certain, phone_probabilities, with_guess
 from .sound import FRAME_RATE, Sound
+from .words import recognise
 
 _SHORTEST_FRAMES = 10
 _LEAST_VOWEL_FRAMES = 4  # An utterance with less is a noise.
-_FAINT_FRAMES = 15  # A consonant that is lost in the noise can reach this far from what is audible.
 _CLOSING_FRAMES = 15  # The take lasts this long after the last phone, for the mouth to come to rest.
 _EMOTION_WEIGHT, _EMOTION_SECONDS = 0.7, 0.25  # An emotion rises to this weight, and falls again, in this time.
 
 
 def speech_steps(sound: Sound, text: str | None = None, manner: Manner = Manner()) -> Generator[Progress, None, Take]:
-    """Listen to the sound one utterance a step, and return the take. `text` is what is said, if that is English."""
-    probabilities = np.zeros((sound.frames + _CLOSING_FRAMES, len(PHONES)), np.float32)
-    probabilities[:, SILENCE] = 1
+    """Listen to the sound in short steps, and return the take. `text` is what is said, if that is English."""
+    probabilities = certain(np.full(sound.frames + _CLOSING_FRAMES, SILENCE))
     loudness, follower = np.zeros(len(probabilities), np.float32), None if text is None else Follower(text)
     for frames in sound.utterances() if sound.frames >= _SHORTEST_FRAMES else ():
-        yield Progress(frames.start / sound.frames, f'Listening to "{sound.name}"')
+        yield (progress := Progress(frames.start / sound.frames, f'Listening to "{sound.name}"'))
         spectrum = spectrum_of(sound, frames)
         if not spectrum.audible.any():
             continue
         cepstra = best_cepstra(spectrum)
-        heard = phone_probabilities(cepstra)
-        heard[~ndimage.maximum_filter1d(spectrum.audible, 2 * _FAINT_FRAMES + 1)] = probabilities[-1]
-        if vowel_share(heard)[spectrum.audible & ~spectrum.tones()].sum() >= _LEAST_VOWEL_FRAMES:
-            probabilities[frames] = follower.corrected(cepstra, heard, frames.start) if follower else heard
-            loudness[frames] = spectrum.loudness
+        heard, phrases = phone_probabilities(cepstra), spectrum.phrases()
+        heard[~phrases] = probabilities[-1]
+        if vowel_share(heard)[spectrum.audible & ~spectrum.tones()].sum() < _LEAST_VOWEL_FRAMES:
+            continue
+        yield progress
+        written = follower.follow(cepstra, heard, frames.start) if follower else np.full(len(heard), -1)
+        if (written < 0).any():
+            heard = with_guess(heard, np.where(phrases, recognise(cepstra), SILENCE))
+        probabilities[frames] = np.where(written[:, None] < 0, heard, certain(written))
+        loudness[frames] = spectrum.loudness
     if not len(spoken := np.flatnonzero(probabilities[:, SILENCE] < 0.5)):
         raise TransferError(f'No speech was heard in "{sound.name}". Choose a recording of a voice')
     length = max(sound.frames, spoken[-1] + _CLOSING_FRAMES) + 1

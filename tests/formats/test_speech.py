@@ -15,11 +15,10 @@ from expression_transfer.pipeline.speech.sound import SAMPLE_RATE, Sound
 from expression_transfer.pipeline.speech.speaking import speech_steps
 from expression_transfer.solver.model.errors import TransferError
 from expression_transfer.solver.model.stepping import finished
-from tools.voices import LINE, recording
+from tools.voices import LINE, STORY, recording
 
 CLOSURES = "A map and a baby and a mop and a happy lamb."  # It has eight of P, B and M, and one ends it.
 NO_CLOSURES = "She said that the cat sat in the dark."
-STORY = "The old man sold his boat. Then he walked to the city. Nobody there knew his name. He found work at a farm."
 
 
 def samples(text, voice="en-us"):
