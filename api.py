@@ -297,7 +297,6 @@ def speak(
     objects, path = _face(head, parts), Path(bpy.path.abspath(str(sound)))
     take = finished(take_steps(path, text, Manner(strength, emotion)))
     added = takes.add_take(objects, take, start)
-    added.warnings[:0] = take.warnings
     sounds.add_sound(path, added.frames[0])
     return added
 

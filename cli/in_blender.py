@@ -27,6 +27,7 @@ from ..scene.delivery.library import appended, save_library
 from ..scene.delivery.saving_back import save_keys_back
 from ..scene.meshes import active_scene, ensure_object_mode
 from ..scene.performances.clips import sampled_clips
+from ..scene.performances.sounds import add_sound
 from ..scene.performances.takes import add_take, frame_rate
 from ..scene.sealed import outlines
 from ..scene.store import SceneStore, object_of, objects_of
@@ -92,6 +93,9 @@ class OpenedScene(Opened):
         self._is_reshaped |= bool(take.angles)
         self._clips.append(take.as_clip([mesh.key_names() for mesh in meshes], meshes[0].name, frame_rate())[0])
         return added
+
+    def add_sound(self, path: Path) -> None:
+        add_sound(path, active_scene().frame_start)
 
     def save(self, targets: Sequence[StoredMesh], path: Path, approve: Approval) -> list[str]:
         if self._file and can_patch(self._file, path) and not (self._join_parts or self._is_reshaped):

@@ -75,7 +75,7 @@ class OpenedFile(Opened):
         clip = replace(clip, turns=turns)
         self._clips.append((meshes, clip))
         name = clip_name(instances_of(meshes), clip)
-        return ImportedTake(name, (0, len(clip.times) - 1), list(clip.values), [], notes)
+        return ImportedTake(name, (0, len(clip.times) - 1), list(clip.values), [*take.warnings], notes)
 
     def save(self, targets: Sequence[StoredMesh], path: Path, approve: Approval) -> list[str]:
         bound = self._store.write_file(path, self._rigged, self._clips, approve)

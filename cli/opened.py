@@ -82,6 +82,9 @@ class Opened(ABC):
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:
         """Animate a head and its parts, beside any animation that they have."""
 
+    def add_sound(self, path: Path) -> None:  # noqa: B027 (only a scene has a timeline)
+        """Play a sound from the first frame."""
+
     @abstractmethod
     def save(self, targets: Sequence[StoredMesh], path: Path, approve: Approval) -> list[str]:
         """Write the file, whole or not at all. Return notes on what was left out."""

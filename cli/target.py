@@ -27,6 +27,7 @@ from .opened import Opened, Source
 from .opening import open_sealed_head
 from .plan import Task
 from .showing import Outcome, with_progress
+from .takes import lines_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,8 +150,10 @@ def _do(batch: Batch, task: Task, opened: Opened, host: Host, character: _FoundC
     for take in batch.takes if task.output else ():
         added = opened.add_take(meshes, take)
         outcome["take"], outcome["takes"] = added.action, [*outcome.get("takes", ()), added.action]
-        outcome["warnings"] = [*outcome["warnings"], *take.warnings, *added.warnings]
+        outcome["warnings"] = [*outcome["warnings"], *added.warnings]
         outcome["notes"] = list(dict.fromkeys([*outcome["notes"], *added.notes]))
+    if options.speech and task.output:
+        opened.add_sound(lines_of(options)[-1].sound)  # The last line is the one that is left playing.
     if options.remove_marks and task.output:
         for mesh in meshes:
             mesh.replace_marks({})

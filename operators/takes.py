@@ -206,7 +206,6 @@ def lay_take(operator: Action, state: State, take: "Take", start: int | None = N
     posing.restore(state)
     imported = add_take(target.objects(), take, start, **options)
     reviewing.remember_take(target, imported.action, take)
-    imported.warnings[:0] = take.warnings
     _tell(operator, imported)
 
 

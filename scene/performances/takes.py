@@ -135,7 +135,8 @@ def add_take(
     )
     last = start + len(clip.times) - 1
     scene.frame_end = max(scene.frame_end, last)
-    return ImportedTake(name, (start, last), list(weights), _overrides(objects, weights, new), notes)
+    warnings = [*take.warnings, *_overrides(objects, weights, new)]
+    return ImportedTake(name, (start, last), list(weights), warnings, notes)
 
 
 def _face_layers(

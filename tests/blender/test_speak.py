@@ -11,6 +11,7 @@ from scene_helpers import parts_of
 from ui_steps import ops, state
 
 from expression_transfer import api
+from expression_transfer.scene.delivery.files import open_file
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.scene.performances.sounds import add_sound, sound_strips
 from expression_transfer.state.session import session
@@ -79,8 +80,11 @@ def test_a_broken_sound_changes_nothing(face, tmp_path):
     assert not bpy.data.actions and not bpy.data.sounds and not sound_strips()
 
 
-def test_the_command_gives_a_converted_file_each_line(folder, head_file, line):
+def test_the_command_gives_a_blend_its_sound_and_a_converted_file_each_line(folder, head_file, line):
     head_file("head.blend")
+    assert run("--target-file head.blend --speech line.wav --output out.blend") == 0
+    open_file(folder / "out.blend")
+    assert [strip.name for strip in sound_strips()] == ["line"]
     shutil.copy(line, "again.wav")
     assert run("--target-file head.blend --speech . --output out.glb") == 0
     assert {"again", "line"} <= {clip["name"] for clip in Opened(folder / "out.glb").json["animations"]}
