@@ -16,6 +16,7 @@ extension.make_importable()
 
 import bpy
 import numpy as np
+import soundfile
 import window_driver
 from gltf_files import Opened, character_file
 from mathutils import Quaternion, Vector
@@ -26,13 +27,14 @@ from window_driver import click, drag, on_screen, open_sidebar, press, settle, u
 
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks, read_triangles, rest_positions
+from expression_transfer.scene.performances.sounds import add_sound, sound_strips
 from expression_transfer.scene.sealed.outlines import read_outlines
 from expression_transfer.solver.model.errors import OutlineError
 from expression_transfer.solver.model.names import LIPS, lids
 from expression_transfer.state import labels
 from expression_transfer.state.session import session
 from expression_transfer.ui import overlay
-from tools import heads
+from tools import heads, voices
 from tools.heads.objects import add_objects
 from tools.heads.sealing import sealed, true_outlines
 
@@ -418,6 +420,32 @@ def key_a_smile_by_its_controls():
     assert raised_sliders(head()) == {"mouthSmileLeft": 1, "mouthSmileRight": 1}
     yield from press("Z", ctrl=True)
     yield from until(lambda: bpy.data.armatures, "undo to bring the controls back")
+
+
+def speak_a_file_and_stop_a_strip():
+    yield from import_head(heads.make_head(1, mesh="decimated"), marked=True)
+    yield from transfer()
+    yield from go_to("ANIMATE")
+    bpy.context.window_manager.operator_properties_last("expression_transfer.speak_file").filepath = str(
+        voices.recording()
+    )
+    yield from click(".speak_file(", across=0.3)
+    yield from window_driver.accept_file_dialog()
+    yield from until(lambda: sound_strips() and not session.task, "the line")
+    assert len(bpy.data.actions) == 1
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: not sound_strips() and not bpy.data.actions, "one undo to take back both")
+    with tempfile.TemporaryDirectory() as folder:
+        samples, rate = soundfile.read(voices.recording())
+        soundfile.write(Path(folder, "long.wav"), np.tile(samples, 100), rate)
+        add_sound(Path(folder, "long.wav"), 1)
+        yield from settle()
+        yield from click(".speak_strip(", across=0.7)
+        yield from press("RET")
+        yield from until(lambda: session.task and session.task.fraction > 0, "the progress bar")
+        yield from press("ESC")
+        yield from until(lambda: not session.task, "Esc to stop it")
+    assert not bpy.data.actions
 
 
 window_driver.run(globals()[sys.argv[-1]]())

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tools import voices
+
 
 @pytest.mark.parametrize(
     "scenario",
@@ -22,9 +24,11 @@ import pytest
         "save_back_into_the_imported_file",
         "point_at_a_feature",
         "key_a_smile_by_its_controls",
+        "speak_a_file_and_stop_a_strip",
     ],
 )
 def test_in_a_window(run_blender, scenario):
+    voices.recording()
     script = Path(__file__).with_name("scenarios.py")
     blender = run_blender("--enable-event-simulate", "--python", script, "--", scenario, window=True, timeout=600)
     output = blender.stdout + blender.stderr
