@@ -44,7 +44,7 @@ for path in sys.argv[sys.argv.index("--") + 1 :]:
 """
 
 
-def _cost(command: Command) -> tuple[float, float, float]:
+def process_cost(command: Command) -> tuple[float, float, float]:
     """Seconds on the clock and on the processors, and the peak bytes of the largest process."""
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(
@@ -84,7 +84,7 @@ def rows(case: str) -> list[Row]:
             head = subjects.target(case, seed)
             add_objects(head, "Head", marked=False)
             bpy.ops.export_scene.gltf(filepath=str(path))
-        costs = {way: _cost(command) for way, command in _ways(files).items()}
+        costs = {way: process_cost(command) for way, command in _ways(files).items()}
     return [
         {
             "Heads": f"{len(files)} of {len(head.vertices):,} vertices",

@@ -8,7 +8,7 @@ import platform
 import re
 import sys
 
-from .. import blender
+from .. import blender, voices
 from ..workspace import ROOT, SetupError, scratch_folder
 
 PAGE = ROOT / "docs" / "benchmarks.md"
@@ -20,6 +20,7 @@ TABLES = {
     "features": ["small", "medium", "large"],
     "fitting": ["small", "medium", "large"],
     "controls": ["medium"],
+    "speech": ["minute"],
     "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],
     "enabling": ["once"],
@@ -60,6 +61,8 @@ def with_table(page: str, name: str, text: str) -> str:
 def _measure(table: str, case: str) -> tuple[list[Row], str]:
     """The case's rows, and the software that they were measured with."""
     print(f"Running {table}:{case}", file=sys.stderr, flush=True)
+    if table == "speech":
+        voices.recording(voices.STORY)
     with scratch_folder() as folder:
         blender.run_module_quietly("tools.benchmark.case", [table, case, str(folder / "rows.json")])
         rows, software = json.loads((folder / "rows.json").read_text(encoding="utf-8"))
