@@ -1,7 +1,8 @@
-"""Transfers the built-in face onto four kinds of head. Runs inside Blender, given the folder to write to."""
+"""Transfers the built-in face onto four kinds of head, which then speak. Runs inside Blender, given a folder."""
 
 from __future__ import annotations
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from expression_transfer.scene.delivery.exporting import export_objects
 from . import picture
 from .heads import Head, anime_head, built_in, showcase
 from .heads.objects import add_objects
+from .voices import DEMO_LINE, DEMO_RECORDING
 
 SPACING = 0.3
 POSES = {
@@ -44,11 +46,17 @@ def main(folder: Path) -> None:
     add_objects(built_in(), "Source")
     heads = {"Person": showcase.woman(), "Anime": anime_head(1), "Animal": showcase.fox(), "Mascot": showcase.mascot()}
     rigged = {name: transferred(name, head, SPACING * place) for place, (name, head) in enumerate(heads.items(), 1)}
-    export_objects(folder / "demo.glb", [obj for obj in bpy.data.objects if obj.name.startswith("Animal")])
+    shutil.copyfile(DEMO_RECORDING, folder / "demo.ogg")
+    for skin, *parts in rigged.values():
+        print(api.speak(skin, parts, folder / "demo.ogg", DEMO_LINE, start=1).summary())
+    export_objects(folder / "demo.glb", rigged["Animal"])
     picture.frame_viewports((2 * SPACING, 0, 0), 6 * SPACING)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"), compress=True)
+    for keys in bpy.data.shape_keys:  # The picture sets its own poses.
+        if keys.animation_data:
+            keys.animation_data.use_nla = False
     picture.render(rigged, POSES, folder / "demo.png")
-    print(f"Wrote demo.blend, demo.glb and demo.png to {folder}")
+    print(f"Wrote demo.blend, demo.glb with its sound demo.ogg, and demo.png to {folder}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Speech for the tests and the benchmark, which espeak-ng makes."""
+"""Speech for the tests, the benchmark and the demo, which espeak-ng makes. Run it to make `demo.ogg` again."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from .workspace import cached, fingerprint, run_step
 
 LINE = "Bob moved five poor moths off my blue mop."
 STORY = "The old man sold his boat. Then he walked to the city. Nobody there knew his name. He found work at a farm."
+DEMO_LINE = "Hello! Before you move on, watch my lips follow five whole vowels."
+DEMO_RECORDING = Path(__file__).with_name("demo.ogg")  # It is kept in Git, so that the demo needs no espeak-ng.
 
 
 def recording(text: str = LINE, voice: str = "en-us") -> Path:
@@ -19,3 +21,9 @@ def recording(text: str = LINE, voice: str = "en-us") -> Path:
         run_step(["espeak-ng", "-v", voice, "-s", "150", "-w", path, text])
 
     return cached(f"voices/{fingerprint(text, voice)}.wav", speak)
+
+
+if __name__ == "__main__":
+    import soundfile
+
+    soundfile.write(DEMO_RECORDING, *soundfile.read(recording(DEMO_LINE)))

@@ -8,6 +8,8 @@ import sys
 import pytest
 from gltf_files import Opened
 
+from expression_transfer.formats.gltf.animations import read_clips
+from expression_transfer.formats.gltf.store import GltfStore
 from tools import checks
 from tools.workspace import ROOT, cached
 
@@ -60,6 +62,8 @@ def test_demo_writes_a_scene_with_keys_and_a_picture(tmp_path, run_blender):
     done = dev("demo", "--output", tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert {"jawOpen", "happy"} <= set(Opened(tmp_path / "demo.glb").keys("Animal"))
+    clips = {clip.name: clip for clip in read_clips(GltfStore(tmp_path / "demo.glb").instances)}
+    assert clips["demo"].values["jawOpen"].max() > 0.3 and (tmp_path / "demo.ogg").exists()
     assert min(struct.unpack(">II", (tmp_path / "demo.png").read_bytes()[16:24])) > 600
     count = "import bpy; print('keys:', len(bpy.data.objects['Anime'].data.shape_keys.key_blocks) - 1)"
     assert "keys: 69" in run_blender("-b", tmp_path / "demo.blend", "--python-expr", count).stdout
