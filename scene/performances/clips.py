@@ -15,6 +15,7 @@ from ...pipeline.performances.clips import WeightsClip
 from ...pipeline.stores.standing import can_stand
 from ...solver.model.arrays import Floats
 from ..animation import (
+    action_curves,
     key_animation,
     key_driver,
     keyframes_in,
@@ -24,7 +25,7 @@ from ..animation import (
 )
 from ..meshes import active_scene, key_blocks, keys_of, mesh_of
 from ..temporary import set_for_now, swap_mesh
-from .layers import add_track
+from .layers import add_track, is_take
 
 _UNNAMED_TRACKS = ("NlaTrack", "[Action Stash]")
 
@@ -158,6 +159,10 @@ def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.
             _add_track(keys_of(obj), clip, start, undo)
         if name in bodies and (strip := _strip_of(*bodies[name])):  # The body has a clip of this name, so they join.
             set_for_now(strip, "mute", True, undo)
+            set_for_now(strip, "name", f"~{name}", undo)  # A take is named after its strip, whose name must be unique.
+            if is_take(strip):  # The exporter makes another take of each action whose paths all resolve on an object.
+                curves = action_curves(strip)
+                undo.callback(curves.remove, curves.new('["take"]'))
             _add_track(*bodies[name], start, undo)
         else:
             _add_track(players[0][0], _ActionClip(name, _placeholder_action(length, undo), None), start, undo)

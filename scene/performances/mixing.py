@@ -51,9 +51,9 @@ def add_mixed_clip(objects: Collection[bpy.types.Object], undo: ExitStack) -> li
         if not layers.playing_strips(owner.animation_data) or not owner.animation_data.action:
             set_for_now(owner.animation_data, "action_blend_type", "REPLACE", undo)
         if channels := mixed.get(owner):
-            layers.add_track(
-                owner, name, *new_action(name, owner.id_type, channels, first, undo), first, undo
-            ).mute = True
+            action, slot = new_action(name, owner.id_type, channels, first, undo)
+            action[layers.TAKE] = True
+            layers.add_track(owner, name, action, slot, first, undo).mute = True
     return list(dict.fromkeys([name, *takes] if mixed else takes))
 
 
