@@ -11,6 +11,7 @@ from typing import Any, cast
 import bpy
 
 from .meshes import key_blocks, keys_of, mesh_of, read_array, set_sliders
+from .temporary import set_for_now
 
 LINK_VARIABLE = "head_key"
 _WIDEST_SLIDERS = (-10.0, 10.0)
@@ -201,6 +202,9 @@ def carry_animation(
                 _retarget(_driver_of(copy), sources, targets[0], undo)
     for target in targets:
         _copy_strips(sources[0], target, undo)
+        # Keyframes that add to the source's strips must add to the copies too.
+        if not left and nla_strips(theirs := key_animation(sources[0])) and (own := key_animation(target)):
+            set_for_now(own, "action_blend_type", cast("Any", theirs).action_blend_type, undo)
     return left
 
 

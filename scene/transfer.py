@@ -88,6 +88,7 @@ def write_to_scene(solved: Solved, animated: Sequence[bpy.types.Object]) -> None
 
     write_keys(solved, animate)
     clips = fill_expressions(targets)
+    share_takes(targets[0], targets[1:])
     update_controls(targets)
     if clips:
         report.notes.append(f"Bound {counted(len(clips), 'expression')} of the VRM add-on, which now move the parts")
@@ -110,8 +111,7 @@ def fit_to_face(head: bpy.types.Object, objects: Sequence[bpy.types.Object], opt
     meshes = stored_meshes([head, *objects])
     report = fit_meshes(meshes[0], meshes[1:], options)
     fill_expressions([head, *objects])
-    for obj in (obj for obj in objects if report.keys.get(obj.name) and not checks.is_linked(obj)):
-        share_takes(head, obj, ExitStack())
+    share_takes(head, objects)
     update_controls([head, *objects])
     return report
 

@@ -10,7 +10,8 @@ from typing import Any
 import bpy
 
 from ..animation import action_curves, copy_strip_settings, ensure_animation, key_animation, nla_strips
-from ..meshes import keys_of
+from ..checks import is_linked
+from ..meshes import key_blocks, keys_of
 from ..temporary import set_for_now
 
 TAKE = "expression_transfer_take"  # The action of a take has this property.
@@ -120,13 +121,18 @@ def rest(owner: Any, stopped: Iterable[Address], undo: ExitStack) -> None:
                 set_for_now(holder, name, about.default, undo)
 
 
-def share_takes(head: bpy.types.Object, part: bpy.types.Object, undo: ExitStack) -> None:
-    """Give a part whose keys are new the takes that the head has, where they are."""
+def share_takes(head: bpy.types.Object, parts: Iterable[bpy.types.Object]) -> None:
+    """Give the head's takes to the parts that have gained keys since those were laid."""
     animation: Any = key_animation(head)
-    own = {strip.action for strip in nla_strips(key_animation(part))}
-    for track in animation.nla_tracks if animation else ():
-        for strip in (strip for strip in track.strips if is_take(strip) and strip.action not in own):
-            slot = getattr(strip, "action_slot", None)
-            copy = add_track(keys_of(part), track.name, strip.action, slot, int(strip.frame_start), undo)
-            copy.mute = track.mute
-            copy_strip_settings(strip, copy.strips[0])
+    takes = [
+        (track, strip) for track in getattr(animation, "nla_tracks", ()) for strip in track.strips if is_take(strip)
+    ]
+    for part in (part for part in parts if takes and key_blocks(part) and not is_linked(part)):
+        own = {strip.action for strip in nla_strips(key_animation(part))}
+        paths = {(block.path_from_id("value"), 0) for block in key_blocks(part).values()}
+        for track, strip in takes:
+            if strip.action not in own and addresses([strip]) & paths:
+                slot = getattr(strip, "action_slot", None)
+                copy = add_track(keys_of(part), track.name, strip.action, slot, int(strip.frame_start), ExitStack())
+                copy.mute = track.mute
+                copy_strip_settings(strip, copy.strips[0])

@@ -6,7 +6,7 @@ import pytest
 from batch_helpers import run, save
 from gltf_files import Opened
 from mathutils import Vector
-from scene_helpers import parts_of, source_head
+from scene_helpers import parts_of, source_head, target_head
 from take_files import RHUBARB, jaw_take
 from ui_steps import ops, state
 
@@ -220,6 +220,14 @@ def test_a_mesh_that_is_fitted_later_plays_the_takes_without_drivers(face, csv):
     assert played("jawOpen", [5, 35], teeth.name) == pytest.approx([0, 0.5], abs=0.01)
 
 
+def test_a_transfer_carries_layers_as_they_play(face, add_objects):
+    key_by_hand(face[0], "jawOpen", {10: 0, 12: 0.4, 15: 0})
+    api.add_take(*face, held("Capture", jawOpen=0.2), start=8)
+    target = add_objects(target_head(), "Target")
+    api.transfer(face[0], target["head"], source_parts=face[1], target_parts=parts_of(target), animation=True)
+    assert played("jawOpen", [5, 9, 12], "Target") == pytest.approx([0, 0.2, 0.6])
+
+
 def test_a_mesh_that_is_fitted_in_an_fbx_plays_its_takes(face, csv, tmp_path):
     bpy.data.objects["Head.teeth"].shape_key_clear()
     api.import_take(*face, csv)
@@ -304,6 +312,8 @@ def test_a_turned_head_is_exported_in_the_clip_of_its_take(rigged, tmp_path, kin
     ops.export(format=kind, filepath=str(tmp_path / f"head.{suffix}"))
     open_file(tmp_path / f"head.{suffix}")
     assert extent_at(20) == pytest.approx(before, abs=1e-4)
+    if kind == "FBX":
+        assert {action.name.rpartition("|")[2] for action in bpy.data.actions} == {"Nod"}
 
 
 def test_controls_and_a_turned_head_are_exported_as_one_mix(rigged, tmp_path):

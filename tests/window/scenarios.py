@@ -22,6 +22,7 @@ from gltf_files import Opened, character_file
 from mathutils import Quaternion, Vector
 from mathutils.bvhtree import BVHTree
 from scene_helpers import add_rig, motions, scale_motion, set_motion
+from take_files import jaw_take
 from ui_steps import clicks, marks, moves, raised_sliders, select, selection, skin_of, state, target
 from window_driver import click, drag, on_screen, open_sidebar, press, settle, until
 
@@ -446,6 +447,26 @@ def speak_a_file_and_stop_a_strip():
         yield from press("ESC")
         yield from until(lambda: not session.task, "Esc to stop it")
     assert not bpy.data.actions
+
+
+def lay_a_take_and_add_life():
+    def tracks():
+        animation = head().data.shape_keys.animation_data
+        return [(track.name, track.strips[0].frame_start) for track in animation.nla_tracks] if animation else []
+
+    yield from import_head(heads.make_head(1, mesh="decimated"), marked=True)
+    yield from transfer()
+    yield from go_to("ANIMATE")
+    bpy.context.scene.frame_set(30)
+    with tempfile.TemporaryDirectory() as folder:
+        bpy.ops.expression_transfer.import_take("INVOKE_DEFAULT", filepath=str(jaw_take(Path(folder, "Jaw.csv"))))
+        yield from window_driver.accept_file_dialog()
+        yield from until(tracks, "the take")
+    yield from click(".add_life(", across=0.75)
+    yield from press("RET")
+    yield from until(lambda: tracks() == [("Jaw", 30), ("Life", 1)], "life over the take")
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: tracks() == [("Jaw", 30)], "undo to take life back")
 
 
 window_driver.run(globals()[sys.argv[-1]]())

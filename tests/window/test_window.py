@@ -25,6 +25,7 @@ from tools import voices
         "point_at_a_feature",
         "key_a_smile_by_its_controls",
         "speak_a_file_and_stop_a_strip",
+        "lay_a_take_and_add_life",
     ],
 )
 def test_in_a_window(run_blender, scenario):
