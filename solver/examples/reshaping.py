@@ -17,6 +17,7 @@ from ..model.names import Role
 from ..model.result import Motion
 from ..rig.binding import Binding
 from . import sharing, weights
+from .chin_room import ChinRoom
 from .reading import Reader, Reading
 from .reflection import Reflection
 from .settling import Settling
@@ -194,9 +195,11 @@ class Reshaping:
     def settle(self) -> list[str]:
         """Restore the contacts of lids, lips and teeth, and return the keys that had to change."""
         names = [name for name in self._solved if name in self.changed or any(name in mix for mix in self._mixes)]
-        before, self.changed = self.changed, {}
+        before = self.changed
         if not before or self.pinned.issuperset(names):
+            self.changed = {}
             return []
+        self._keep_teeth_above_chin()
         read = self._settling.read
         given, is_added = [self._source.keys[name] for name in names], np.isin(names, list(self._companions))
         mixes = np.array([[mix.get(name, 0) for mix in self._mixes] for name in names], np.float32)
@@ -212,6 +215,17 @@ class Reshaping:
                 self.put(names[key], settled[..., column])
         self.changed = {}
         return [names[key] for key in gave_way]
+
+    def _keep_teeth_above_chin(self) -> None:
+        if self._binding.problem.hinge:  # Its teeth are in full view, where the artist has put them.
+            return
+        room, free = ChinRoom(self._binding.target), self.changed.keys() - self.pinned
+        for pose in [*({name: 1.0} for name in self.changed if name not in self._companions), *self._mixes]:
+            if free & pose.keys() and (fraction := room.fraction(self.mixed(pose))) < 1:
+                for name in free & pose.keys():
+                    self.put(name, self[name] * (1 - (1 - fraction) * room.weights[:, None]))
+        for name in free - self._companions.keys():
+            self.put(name, self[name] + room.tongue_lift(self.change(name)))
 
     def motions(self) -> dict[str, Motion]:
         """Return every key. One that was not reshaped is the same `Motion` object that was solved."""

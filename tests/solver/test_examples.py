@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from array_transfers import mix, parting, problems, rigged
+from scipy.spatial import cKDTree
 
 from expression_transfer.pipeline.built_in import built_in_face
 from expression_transfer.pipeline.names.meanings import VOWELS, usual_mixes
 from expression_transfer.pipeline.names.platforms import platform_sets
-from expression_transfer.solver import TransferError
+from expression_transfer.solver import Role, TransferError
 from expression_transfer.solver.examples.sharing import distributed
+from expression_transfer.solver.geometry.vectors import smoothstep
+from tools.heads.modelled.anime import anime_head
 
 EMOTIONS = ("happy", "angry", "sad", "surprised")
 
@@ -66,6 +69,16 @@ def test_ten_keys_bring_the_rig_near_the_artists_and_it_still_holds_in_mixes(hea
     assert after < 0.65 * before
     assert abs(parting(head, keys["jawOpen"] + keys["mouthClose"])) < 0.05 * parting(head, keys["jawOpen"])
     assert problems(head, keys).keys() <= problems(head, artist).keys()
+
+
+def test_vowels_that_drop_the_teeth_behind_a_still_chin_do_not_push_them_through_it():
+    head = anime_head(1)
+    plain, lips = rigged(head)[0], head.vertices[np.r_[head.marks["lip_upper"], head.marks["lip_lower"]]]
+    near_lips = smoothstep(0.5, 0.02, cKDTree(lips).query(head.vertices)[0] / np.ptp(lips[:, 0]))
+    gains = np.where(head.having(Role.LOWER_TEETH) | head.having(Role.TONGUE), 2.3, near_lips)[:, None]
+    own = {vowel: gains * mix(plain, usual_mixes()[vowel]) for vowel in VOWELS}
+    assert not problems(head, {"jawOpen": own["aa"]})
+    assert not problems(head, rigged(head, own)[0])
 
 
 def test_emotions_without_a_squint_leave_the_squint_in_the_rig(head, plain):
