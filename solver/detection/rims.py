@@ -201,12 +201,14 @@ class _Search:
 
     def _up_and_forward(self) -> tuple[Floats, Floats]:
         """Return the face's axes. They come from the likeliest openings, which are more exact than what was seen."""
-        openings = {name: ranked[0].opening for name, ranked in self._candidates.items() if ranked}
+        best = {name: ranked[0].opening for name, ranked in self._candidates.items() if ranked}
+        # An opening that is the likeliest for two features says nothing of where either is.
+        openings = {name: one for name, one in best.items() if sum(one is other for other in best.values()) == 1}
         centres = {
             name: openings[name].centre if name in openings else each.centre for name, each in self._places.items()
         }
         eyes = [name for name in EYE_OUTLINES if name in centres]
-        ahead = unit(sum((each.outward for each in openings.values()), np.zeros(3)))
+        ahead = unit(sum((each.outward for each in best.values()), np.zeros(3)))
         ahead = ahead if self._seen is None else self._seen[2]
         facing = sum((openings[name].outward if name in openings else ahead) for name in (eyes[0], eyes[-1])) / 2
         facing = facing + (openings[MOUTH_OUTLINE].outward if MOUTH_OUTLINE in openings else ahead)

@@ -7,7 +7,7 @@ import pytest
 
 from expression_transfer.opening import open_face
 from expression_transfer.solver import Solver
-from expression_transfer.solver.model.errors import NothingSealed
+from expression_transfer.solver.model.errors import NothingSealed, TransferError
 from expression_transfer.solver.surgery.blank_mouth import is_blank
 from expression_transfer.solver.surgery.paint import Paint
 from expression_transfer.solver.surgery.sheets import Sheets
@@ -55,6 +55,11 @@ def test_a_face_with_no_mouth_gets_its_eyes_and_brows(mouthless, built_in):
     assert solver.measure(source, face, result.keys).keys() == result.keys.keys()
     with pytest.raises(NothingSealed):
         open_face(face)
+
+
+def test_one_opening_that_is_the_likeliest_for_every_feature_is_refused_in_words(mouthless):
+    with pytest.raises(TransferError, match="Could not make out"):
+        open_face(mascots.mascot(1019, np.eye(3))[0])
 
 
 def test_an_outline_gives_it_a_mouth_after_all(mouthless):
