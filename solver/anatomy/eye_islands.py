@@ -15,6 +15,7 @@ from .openings import Opening
 _LID_SAMPLES = 33
 _FARTHEST = 4  # distances from the rim are measured up to this
 _LARGEST, _BEHIND, _AHEAD = 4, 2, 0.7  # an eye's island: its largest extent, and its middle's range in depth
+_HOOD = 2  # a wider island that is not under the skin is a wig or a hood round the head, and no eyeball
 _LARGE = 0.7  # the width and height from which an island can be the whole eye
 _LEAST_HALF_HEIGHT = 0.3  # a narrower opening counts as this high
 # How far an island's middle may be off the eye's centre, where 1 is the edge of the opening.
@@ -63,7 +64,8 @@ def islands_at_eye(eye: Opening, islands: Islands, lying: Bools, hidden: Floats)
     # A highlight floats on the eye, clear of the lids.
     afloat = (from_rim > _BY_THE_RIM) & (off_centre < _HIGHLIGHT_OFF_CENTRE) & (width < _WIDEST_HIGHLIGHT)
     centred = off_centre < np.where(large, _LARGE_OFF_CENTRE, _SMALL_OFF_CENTRE)
-    eyeball = close & centred & ~hugs_rim & (~in_front | cornea | afloat)
+    hood = (extent.max(axis=1) > _HOOD) & (hidden < _PARTLY_HIDDEN)
+    eyeball = close & ~hood & centred & ~hugs_rim & (~in_front | cornea | afloat)
 
     on_rim = (islands.mean(distance < _ON_THE_RIM) > _LEAST_ON_RIM) | (lying & (from_rim < _ON_THE_RIM))
     return eyeball, close & ~eyeball & on_rim & (islands.mean(distance) < _LASH_REACH)

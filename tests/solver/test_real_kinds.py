@@ -88,6 +88,17 @@ def test_a_cap_of_hair_round_large_eyes_is_no_eyeball():
     assert all(set(marks[lid]) == set(bare.marks[lid]) for lid in (*lids("L"), *lids("R")))
 
 
+def test_a_hood_behind_large_eyes_is_no_eyeball():
+    bare = heads.anime_head(2, replace(anime.SKULL, eye_width=27, eye_height=20, eye_box=(33, 27))).without("hair")
+    _, back, above = (bare.vertices - bare.vertices[bare.marks["lid_upper.L"][0]]).T
+    covered = (
+        ((back > 0.08) | ((np.abs(bare.vertices[:, 0]) < 0.012) & (above > 0.04))) & (back < 0.14) & (above > -0.09)
+    )
+    hood = shell_over(bare, bare.having(Role.SKIN) & covered, 0.005)
+    roles = roles_of(joined(bare, hood.labelled("wool", Role.STILL, (1, 1, 1))).face(shape_only=True))
+    assert Role.EYEBALL not in set(roles[len(bare.vertices) :])
+
+
 def test_loose_lids_are_marked_and_the_marks_are_accepted_again():
     head = heads.cartoon_head(4)
     face = head.face(marked=False)
