@@ -13,6 +13,7 @@ from ..geometry.vectors import mask_of
 from ..model.arrays import Bools, Ints
 from ..model.names import Role
 from .copies import copy_rows, find_copies
+from .frame import UP
 from .fused import find_fused
 from .head import Head
 from .islands import Islands
@@ -94,6 +95,11 @@ def classify(head: Head) -> Parts:
     is_loose = np.isin(codes, [ROLES.index(Role.FOLLOWER), ROLES.index(Role.STILL)]) & (given < 0) & ~rigid
     is_loose[fused] = False
     roots, under = _roots(head, np.flatnonzero(is_loose))
+    # A still piece in another object gets no keys, so the skin is held above the jaw where the two are snapped together.
+    is_own = head.hints.objects[roots] == head.hints.objects[under]
+    is_still = codes[roots] == ROLES.index(Role.STILL)
+    codes[under[~is_own & is_still & (given[under] < 0) & (head.points[under, UP] > 0)]] = ROLES.index(Role.STILL)
+    roots, under = roots[is_own], under[is_own]
     ties.append(mesh.weighted_rows(under[:, None], np.ones((len(under), 1)), count))
     if len(copies):
         ties.append(copy_rows(head, copies, codes))
@@ -105,11 +111,9 @@ def classify(head: Head) -> Parts:
 
 
 def _roots(head: Head, vertices: Ints) -> tuple[Ints, Ints]:
-    """Return the `vertices` that are snapped to the skin of their own object, and the skin's vertices there."""
+    """Return the `vertices` that are snapped to the skin, and the skin's vertices there."""
     apart, nearest = head.skin.nearest_outer(head.points[vertices], 2, _SNAPPED)
     under = head.skin.vertices[nearest[:, 0]]
     # Where lips or lids touch, two vertices are equally near, and neither is taken.
-    is_root = (
-        np.isfinite(apart[:, 0]) & np.isinf(apart[:, 1]) & (head.hints.objects[vertices] == head.hints.objects[under])
-    )
+    is_root = np.isfinite(apart[:, 0]) & np.isinf(apart[:, 1])
     return vertices[is_root], under[is_root]

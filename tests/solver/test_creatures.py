@@ -8,7 +8,7 @@ from face_checks import in_view, lip_shift, norms, width
 from scipy.spatial.transform import Rotation
 
 from expression_transfer.pipeline.typical_mixes import typical_mixes
-from expression_transfer.solver import Role, Solver, check_marks, transfer
+from expression_transfer.solver import Evidence, Role, Solver, check_marks, transfer
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.spheres import fit_sphere
@@ -186,6 +186,17 @@ def test_hair_that_is_snapped_to_the_skin_keeps_its_roots_there(make_head, keys_
     head = joined(bald, piece(lock, np.array([[0, 1, 2]]), bald.objects[root], Role.STILL, (0, 0, 0)))
     offsets = keys_on(head, "browInnerUp")["browInnerUp"]
     assert np.array_equal(offsets[-3], offsets[root]) and offsets[root].any() and not offsets[-2:].any()
+
+
+def test_the_skin_stays_where_hair_in_another_object_is_snapped_to_it(make_head, keys_on):
+    bald = make_head(2)
+    plain = keys_on(bald, "browInnerUp")["browInnerUp"]
+    root = int((norms(plain) * bald.having(Role.SKIN)).argmax())
+    lock = bald.vertices[root] + np.array([(0, 0, 0), (0.03, -0.03, 0.12), (-0.03, -0.03, 0.12)])
+    head = joined(bald, piece(lock, np.array([[0, 1, 2]]), "hair", Role.STILL, (0, 0, 0)))
+    objects = Evidence(objects=("head", "hair"), object_of=1 * (head.objects == "hair"))
+    offsets = keys_on(head, "browInnerUp", face=replace(head.face(), evidence=objects))["browInnerUp"]
+    assert not offsets[-3:].any() and not offsets[root].any() and offsets.any()
 
 
 def test_one_stray_vertex_does_not_make_a_symmetric_head_lopsided(built_in, keys_on):
