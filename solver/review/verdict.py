@@ -21,9 +21,9 @@ _NOTICEABLE = 0.02  # In face sizes.
 _LEAST_CARRIED = 0.05  # A key is lost if the target moves by less than this fraction of the source's largest offset.
 _COLLAPSED = 0.3  # A part is hidden if its edges shrink to this fraction of their length.
 _SIDE_NAMES = {"L": "left", "R": "right"}
-_BROKEN_CONTACTS = {MOUTH: "The lips could not both keep their bite and stay clear of the teeth"} | {
-    side: f"The {name} eye's lids could not both meet and stay clear of the eyeball"
-    for side, name in _SIDE_NAMES.items()
+_BROKEN_CONTACTS = {
+    "The lips could not both keep their bite and stay clear of the teeth": {MOUTH},
+    "The lids could not both meet and stay clear of the eyeball": set(_SIDE_NAMES),
 }
 HIDES_A_PART = "it hides a part by collapsing it, which does not carry over to other parts"
 LACKS_A_MOUTH = "the face has no mouth"
@@ -72,11 +72,14 @@ def lip_warnings(target: Anatomy) -> tuple[str, ...]:
 
 
 def contact_warnings(unresolved: Mapping[str, Collection[str]]) -> tuple[str, ...]:
-    """Word a warning for each opening at which some keys break a contact. `unresolved` has each key's openings."""
+    """Word a warning for the lips and one for the lids, if keys break a contact there.
+
+    `unresolved` has each key's openings.
+    """
     return tuple(
         f"{what} in {', '.join(names)}. Look at {'those keys' if names[1:] else 'that key'}, and check the marks there"
-        for opening, what in _BROKEN_CONTACTS.items()
-        if (names := [name for name, openings in unresolved.items() if opening in openings])
+        for what, places in _BROKEN_CONTACTS.items()
+        if (names := [name for name, openings in unresolved.items() if places.intersection(openings)])
     )
 
 
