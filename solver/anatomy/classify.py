@@ -95,7 +95,7 @@ def classify(head: Head) -> Parts:
     is_loose = np.isin(codes, [ROLES.index(Role.FOLLOWER), ROLES.index(Role.STILL)]) & (given < 0) & ~rigid
     is_loose[fused] = False
     roots, under = _roots(head, np.flatnonzero(is_loose))
-    # A still piece in another object gets no keys, so the skin is held above the jaw where the two are snapped together.
+    # A still piece in another object gets no keys, so the skin above the jaw is held where the two meet.
     is_own = head.hints.objects[roots] == head.hints.objects[under]
     is_still = codes[roots] == ROLES.index(Role.STILL)
     codes[under[~is_own & is_still & (given[under] < 0) & (head.points[under, UP] > 0)]] = ROLES.index(Role.STILL)
