@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from math import ceil, sqrt
 
 import numpy as np
@@ -25,6 +28,7 @@ LARGEST_SIDE = 8000
 OVERSAMPLING = 2
 WORST_MIXES = 6  # More are shown if more need a look.
 GROUND, ALERT, INK = (0.08, 0.08, 0.08), (0.6, 0.1, 0.08), 0.95
+_THREADS = min(os.cpu_count() or 1, 4)  # More would mostly wait for each other, and each needs its own memory.
 
 # Draws a text as a (height, width) picture of coverage from 0 to 1, bottom row first.
 Lettering = Callable[[str, int, int], Floats]
@@ -53,15 +57,23 @@ def contact_sheet(
 
     columns = min(len(poses), ceil(sqrt(1.5 * len(poses))))
     rows, side = ceil(len(poses) / columns), min(TILE, LARGEST_SIDE // columns)
-    portrait, rig = Portrait(reviewer.stage, side * OVERSAMPLING), Rig(reviewer.stage, read_motion, arkit)
     sheet = np.full((rows, side + LABEL, columns, side, 3), GROUND, np.float32)
-    for index, (name, pose) in enumerate(poses):
+    rig = Rig(reviewer.stage, read_motion, arkit)
+    pictures = _pictures(Portrait(reviewer.stage, side * OVERSAMPLING), (rig.motion(pose) for _, pose in poses))
+    for index, ((name, pose), picture) in enumerate(zip(poses, pictures, strict=True)):
         tile = sheet[rows - 1 - index // columns, :, index % columns]
-        tile[LABEL:, 1:-1] = _shrunk(portrait.posed(rig.motion(pose)))[:, 1:-1]
+        tile[LABEL:, 1:-1] = picture[:, 1:-1]
         title = " + ".join(pose) if len(pose) > 1 and name in present else name
         ink = _shrunk(lettering(" ".join(title.split()), side * OVERSAMPLING, LABEL * OVERSAMPLING))[..., None]
         tile[:LABEL] = ink * INK + (1 - ink) * (ALERT if name in quality and quality[name].problems else GROUND)
     return np.asarray(255 * sheet.clip(0, 1) + 0.5, np.uint8).reshape(-1, columns * side, 3)
+
+
+def _pictures(portrait: Portrait, motions: Iterator[Floats]) -> Iterator[Floats]:
+    """Yield the picture of each (n, 3) motion. The motions are read on this thread, since they may come from Blender."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        while some := list(islice(motions, 3 * _THREADS)):
+            yield from pool.map(lambda motion: _shrunk(portrait.posed(motion)), some)
 
 
 def _shrunk(picture: Floats) -> Floats:
