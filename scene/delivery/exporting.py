@@ -26,7 +26,7 @@ from ...pipeline.stores.ledger import RECORD, Ledger, record_keys, record_text
 from ...solver.model.errors import TransferError
 from ..meshes import active_scene, key_blocks, mesh_of
 from ..performances.clips import add_fbx_takes, pin_actions, share_clips
-from ..performances.controls.baking import bake_for_export
+from ..performances.controls.exporting import bake_for_export
 from ..performances.mixing import add_mixed_clip
 from ..sealed.outline_objects import SEALED_MESH, outline_objects
 from ..store import object_of, stored_meshes

@@ -19,7 +19,7 @@ from .. import checks
 from ..animation import linked_head
 from ..meshes import ensure_object_mode
 from ..performances.clips import sampled_clips
-from ..performances.controls.baking import bake_for_export
+from ..performances.controls.exporting import bake_for_export
 from ..performances.layers import is_take, playing_strips
 from ..performances.mixing import add_mixed_clip
 from ..performances.takes import frame_rate
