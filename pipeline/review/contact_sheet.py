@@ -70,7 +70,7 @@ def contact_sheet(
 
 
 def _pictures(portrait: Portrait, motions: Iterator[Floats]) -> Iterator[Floats]:
-    """Yield the picture of each (n, 3) motion. The motions are read on this thread, since they may come from Blender."""
+    """Yield the picture of each (n, 3) motion. Motions may come from Blender, so this thread reads them."""
     with ThreadPoolExecutor(_THREADS) as pool:
         while some := list(islice(motions, 3 * _THREADS)):
             yield from pool.map(lambda motion: _shrunk(portrait.posed(motion)), some)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ...solver.examples.reading import Reading
+from ...solver.examples.reading import KeyTraits
 from ...solver.examples.reshaping import Reshaping
 from ...solver.model.arrays import Floats
 from ...solver.model.result import Motion
@@ -109,7 +109,7 @@ class Recognition:
         self.examples[meaning] = Example(names[0], meaning, offsets, mix, is_like_mix)
         self.listed |= dict.fromkeys(names, OwnKey(meaning, note))
 
-    def _fault(self, meaning: str, motion: Motion, reading: Reading) -> str:
+    def _fault(self, meaning: str, motion: Motion, reading: KeyTraits) -> str:
         if not (mix := self._mix(meaning)):
             return f"the source has none of the keys that make up {meaning}"
         if reading.largest < _LEAST_MOTION:
@@ -151,7 +151,7 @@ class Recognition:
                 yield VOWELS[vowel], vowels[key]
 
 
-def _mouth_shapes(readings: Sequence[Reading]) -> Floats:
+def _mouth_shapes(readings: Sequence[KeyTraits]) -> Floats:
     """Return each mouth's (k, 2) parting and widening, relative to the largest parting."""
     shapes = np.array([(reading.parting, reading.widening) for reading in readings])
     return np.asarray(shapes / max(shapes[:, 0].max(), _LEAST_PARTING))

@@ -23,7 +23,7 @@ _JUMP, _SHRINKING = 0.35, 5.0
 
 
 @dataclass(frozen=True)
-class Reading:
+class KeyTraits:
     """Lengths are in face sizes.
 
     largest:  the key's largest motion on the face.
@@ -51,12 +51,12 @@ class Reader:
         self.areas = self._surface * self._on_face  # (points,) weights for comparing motions.
         self.areas[head.skin.vertices[head.skin.inside]] = 0
 
-    def read(self, offsets: Floats, beyond: float) -> Reading:
+    def read(self, offsets: Floats, beyond: float) -> KeyTraits:
         """Measure (points, 3) offsets. `beyond` is the summed squared motion of the vertices outside the head."""
         skin, squares = self._head.skin, dot(offsets, offsets)
         on_skin, total = offsets[skin.vertices], squares.sum() + beyond + 1e-30
         corners = on_skin[skin.mouth.upper[[0, -1]], LEFT]
-        return Reading(
+        return KeyTraits(
             float(np.sqrt(squares[self._on_face].max())),
             float(1 - squares[length(self._head.points) < _FACE_REACH].sum() / total),
             float(squares[self._by_eyes].sum() / total),

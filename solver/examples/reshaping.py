@@ -18,7 +18,7 @@ from ..model.result import Motion
 from ..rig.binding import Binding
 from . import sharing, weights
 from .chin_room import ChinRoom
-from .reading import Reader, Reading
+from .reading import KeyTraits, Reader
 from .reflection import Reflection
 from .settling import Settling
 
@@ -89,7 +89,7 @@ class Reshaping:
     def on_face(self, offsets: Floats) -> Motion:
         return self._head.motion(offsets, _NOTHING)
 
-    def read(self, motion: Motion) -> Reading:
+    def read(self, motion: Motion) -> KeyTraits:
         beyond = motion.offsets[self._point_of[motion.vertices] < 0] / self._head.frame.size
         return self.reader.read(self.on_head(motion), float(np.square(beyond).sum()))
 

@@ -5,7 +5,7 @@ import numpy as np
 from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
 from expression_transfer.pipeline.performances.controls.design import (
     SLIDER,
-    Binding,
+    KeyControl,
     formula,
     limits,
     roles_of,
@@ -14,7 +14,7 @@ from expression_transfer.pipeline.performances.controls.design import (
 
 
 def test_any_weights_can_be_posed_exactly_within_the_limits():
-    bindings = [*map(Binding, ARKIT_NAMES), Binding(SLIDER, "fangs")]
+    bindings = [*map(KeyControl, ARKIT_NAMES), KeyControl(SLIDER, "fangs")]
     weights = dict(zip(bindings, np.random.default_rng(0).random((len(bindings), 50)).round(1), strict=True))
     channels, allowed = to_channels(weights), limits(dict.fromkeys(bindings, (0.0, 1.0)))
     for binding, wanted in weights.items():

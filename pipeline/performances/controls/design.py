@@ -122,7 +122,7 @@ def _drags() -> dict[str, list[Drag]]:
 DRAGS = _drags()
 
 
-class Binding(NamedTuple):
+class KeyControl(NamedTuple):
     """What drives a key: its role, and for a slider that slider's bone."""
 
     role: str
@@ -163,7 +163,7 @@ def whole_of(role: str) -> str:
     return role if role in ARKIT_NAMES else role.removesuffix("Left").removesuffix("Right")
 
 
-def formula(binding: Binding) -> tuple[str, dict[str, ControlChannel]]:
+def formula(binding: KeyControl) -> tuple[str, dict[str, ControlChannel]]:
     """Return a key's weight as an expression that Blender evaluates without Python, and what its variables read.
 
     The first variable is named for the role, so that a driver says by itself what it is.
@@ -187,7 +187,7 @@ def formula(binding: Binding) -> tuple[str, dict[str, ControlChannel]]:
     return f"round(({weight}) * 1e4) / 1e4", variables
 
 
-def to_channels(weights: Mapping[Binding, Floats]) -> dict[ControlChannel, Floats]:
+def to_channels(weights: Mapping[KeyControl, Floats]) -> dict[ControlChannel, Floats]:
     """Return the (k,) values of the channels that give these (k,) weights. This inverts `formula`.
 
     A key that is not given, but opposes one that is, is taken to be 0. The target takes the mean of the eyes' gaze.
@@ -219,7 +219,7 @@ def travel_of(channel: ControlChannel) -> float:
     return next(travels, LONG_TRAVEL)
 
 
-def limits(ranges: Mapping[Binding, tuple[float, float]]) -> dict[ControlChannel, tuple[float, float]]:
+def limits(ranges: Mapping[KeyControl, tuple[float, float]]) -> dict[ControlChannel, tuple[float, float]]:
     """Return how far each channel may go, for keys whose sliders have these ranges. Other channels are locked."""
     found: dict[ControlChannel, tuple[float, float]] = {}
 

@@ -35,7 +35,7 @@ _FORWARD_GUIDES = ("jawForward", "mouthPucker", "mouthFunnel", "tongueOut")
 
 
 @dataclass(frozen=True)
-class Place:
+class Placement:
     """A control's (3,) `position` in the face's frame, and half the (3,) `size` of its shape."""
 
     position: Floats
@@ -132,7 +132,7 @@ def swapped_sides(motions: Mapping[str, Motion]) -> dict[str, str]:
     return swaps
 
 
-def control_places(vertices: Floats, triangles: Ints, motions: Mapping[str, Motion]) -> dict[Control, Place]:
+def control_places(vertices: Floats, triangles: Ints, motions: Mapping[str, Motion]) -> dict[Control, Placement]:
     """Return the place of every control that gives one of these keys. All arrays are in the face's frame."""
     spots, areas = _spots(vertices, triangles, motions), vertex_areas(vertices, triangles)
     own: dict[Control, _Spot] = {}
@@ -152,11 +152,11 @@ def control_places(vertices: Floats, triangles: Ints, motions: Mapping[str, Moti
         for eye in eyes:
             eye.position[Z] += GAZE_TRAVEL / np.tan(np.radians(_GAZE_DEGREES))
         # It is small, since seen from the front a frame round the eyes would take the clicks meant for the lids.
-        places[TARGET] = Place(np.mean([eye.position for eye in eyes], axis=0), np.full(3, 2 * _LARGEST_DOT))
+        places[TARGET] = Placement(np.mean([eye.position for eye in eyes], axis=0), np.full(3, 2 * _LARGEST_DOT))
     return {control: places[control] for control in CONTROLS if control in places}
 
 
-def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floats, mouth: float) -> Place:
+def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floats, mouth: float) -> Placement:
     """Return a control's place before it is lifted onto the skin. `mouth` is half the width of the (k, 3) `lips`."""
     position, size = spot.position.copy(), np.full(3, min(1.5 * mouth / _DOTS_PER_MOUTH, _LARGEST_DOT))
     half_width = max(_HALF_WIDTHS * np.sqrt(spot.spread[X, X]), _LARGEST_DOT)
@@ -184,10 +184,10 @@ def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floa
         position = lips.mean(axis=0) - (0, (4.5 if control.shape == "mouth" else 7.5) * size[Y], 0)
     elif control.name.startswith("ctl_lip"):  # Lips touch, so their controls move out to be told apart.
         position[Y] += size[Y] if "upper" in control.name else -size[Y]
-    return Place(position, size)
+    return Placement(position, size)
 
 
-def _keep_apart(places: list[Place], rounds: int = 20) -> None:
+def _keep_apart(places: list[Placement], rounds: int = 20) -> None:
     """Push apart the places that would overlap when seen from the front."""
     if not places:
         return
@@ -204,7 +204,7 @@ def _keep_apart(places: list[Place], rounds: int = 20) -> None:
         place.position[:Z] = point
 
 
-def _lift_onto_skin(places: list[Place], vertices: Floats, triangles: Ints, most: float = 2.0) -> None:
+def _lift_onto_skin(places: list[Placement], vertices: Floats, triangles: Ints, most: float = 2.0) -> None:
     """Move each place forward onto the frontmost surface that is at `most` so many units ahead of it."""
     if len(triangles):
         points = np.array([place.position for place in places])

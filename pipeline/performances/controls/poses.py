@@ -15,14 +15,14 @@ from ...built_in import built_in_face
 from ...names.platforms import Recipe, platform_sets
 from ...names.spellings import by_arkit_name
 from ...review.portrait import Portrait
-from .design import DRAGS, TARGET, Binding, ControlChannel, to_channels, whole_of
+from .design import DRAGS, TARGET, ControlChannel, KeyControl, to_channels, whole_of
 
 THUMBNAIL = 128  # This is in pixels.
 _EMOTIONS = ("neutral", "happy", "angry", "sad", "relaxed", "surprised")
 
 
 @dataclass(frozen=True)
-class Pose:
+class ControlPose:
     """`channels` has every control that the pose is about, so that it replaces the one before."""
 
     name: str
@@ -31,12 +31,12 @@ class Pose:
     channels: dict[ControlChannel, float]
 
 
-def _pose(name: str, kind: str, recipe: Recipe, roles: list[str]) -> Pose:
-    wanted = {Binding(role): np.array(recipe.get(whole_of(role), 0)) for role in roles}
-    return Pose(name, kind, recipe, {channel: float(value) for channel, value in to_channels(wanted).items()})
+def _pose(name: str, kind: str, recipe: Recipe, roles: list[str]) -> ControlPose:
+    wanted = {KeyControl(role): np.array(recipe.get(whole_of(role), 0)) for role in roles}
+    return ControlPose(name, kind, recipe, {channel: float(value) for channel, value in to_channels(wanted).items()})
 
 
-def poses() -> list[Pose]:
+def poses() -> list[ControlPose]:
     """Return the poses. An emotion leaves the gaze alone, and a viseme all but the mouth."""
     face = [role for role, (drag, *_) in DRAGS.items() if drag.control.parent != TARGET.name]
     mouth = [role for role in face if DRAGS[role][0].control.region == "Mouth"]

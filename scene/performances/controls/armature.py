@@ -11,7 +11,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ....pipeline.performances.controls.design import PREFIX, Control, ControlChannel
-from ....pipeline.performances.controls.layout import ROW, Place
+from ....pipeline.performances.controls.layout import ROW, Placement
 from ....pipeline.performances.controls.shapes import outline
 from ....solver.model.arrays import Floats
 from ...editing.context import current
@@ -55,7 +55,7 @@ def new_rig(head: bpy.types.Object, carrier: tuple[Any, str], frame: Floats, und
     return rig
 
 
-def add_bones(rig: Any, places: Mapping[Control, Place], sliders: Mapping[str, str], undo: ExitStack) -> None:
+def add_bones(rig: Any, places: Mapping[Control, Placement], sliders: Mapping[str, str], undo: ExitStack) -> None:
     """Add the controls that the armature lacks, and lay out the board anew. `sliders` has each bone's label."""
     new = {control: place for control, place in places.items() if control.name not in rig.data.bones}
     left = max(place.position[0] + place.size[0] for place in places.values()) + _BOARD_GAP

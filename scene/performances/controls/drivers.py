@@ -11,8 +11,8 @@ import bpy
 from ....pipeline.performances.controls.design import (
     PREFIX,
     SLIDER,
-    Binding,
     ControlChannel,
+    KeyControl,
     formula,
     to_channels,
     travel_of,
@@ -57,14 +57,14 @@ def controls_of(head: bpy.types.Object) -> Any:
     return next(filter(None, map(rig_read_by, animation.drivers if animation else ())), None)
 
 
-def bindings_of(head: bpy.types.Object) -> dict[str, Binding]:
+def bindings_of(head: bpy.types.Object) -> dict[str, KeyControl]:
     """Return what drives each controlled key of the head, and of the parts that have keys of their own."""
-    found: dict[str, Binding] = {}
+    found: dict[str, KeyControl] = {}
     for obj in reversed(driven_objects(head)):
         for name, curve in control_drivers(obj).items():
             variable = curve.driver.variables[0]
             role = variable.name.removeprefix(PREFIX)
-            found[name] = Binding(role, variable.targets[0].bone_target if role == SLIDER else "")
+            found[name] = KeyControl(role, variable.targets[0].bone_target if role == SLIDER else "")
     return found
 
 
@@ -93,7 +93,7 @@ def control_channels(
     return channels, covered
 
 
-def drive(obj: bpy.types.Object, name: str, rig: bpy.types.Object, binding: Binding, undo: ExitStack) -> None:
+def drive(obj: bpy.types.Object, name: str, rig: bpy.types.Object, binding: KeyControl, undo: ExitStack) -> None:
     """Add a control's driver to a key that has no driver."""
     drivers = ensure_animation(keys_of(obj), undo).drivers
     curve = drivers.new(key_blocks(obj)[name].path_from_id("value"))

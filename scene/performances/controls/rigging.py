@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 
 from ....pipeline.names.mark_names import MAX_NAME_BYTES
-from ....pipeline.performances.controls.design import PREFIX, SLIDER, Binding, limits, roles_of
+from ....pipeline.performances.controls.design import PREFIX, SLIDER, KeyControl, limits, roles_of
 from ....pipeline.performances.controls.layout import control_places, face_frame, swapped_sides
 from ....pipeline.stores.faces import LoadedFace
 from ....pipeline.stores.placement import is_flattened
@@ -72,7 +72,9 @@ def add_controls(objects: Sequence[bpy.types.Object]) -> bpy.types.Object:
         bindings = dict(known)
         for name in (name for name in free if name not in known):
             role = roles.get(name)
-            bindings[name] = Binding(swaps.get(role, role)) if role else Binding(SLIDER, _slider_name(name, bindings))
+            bindings[name] = (
+                KeyControl(swaps.get(role, role)) if role else KeyControl(SLIDER, _slider_name(name, bindings))
+            )
         rig = rig or new_rig(head, _carrier(face, motions), frame, undo)
         add_bones(rig, places, {one.slider: name for name, one in bindings.items() if one.slider}, undo)
         blocks = {name: block for obj in reversed(objects) for name, block in key_blocks(obj).items()}
@@ -115,7 +117,7 @@ def _in_space(face: LoadedFace, roles: Mapping[str, str], matrix: Floats) -> tup
     return face.face.vertices @ matrix[:3, :3].T + matrix[:3, 3], motions
 
 
-def _slider_name(key: str, bindings: Mapping[str, Binding]) -> str:
+def _slider_name(key: str, bindings: Mapping[str, KeyControl]) -> str:
     """Return a bone's name that ends as the key's does, so that Blender pairs a left slider with the right one."""
     taken, number = {one.slider for one in bindings.values()}, 0
     while True:
