@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import islice
 from math import ceil, sqrt
 
 import numpy as np
@@ -14,6 +11,7 @@ import numpy as np
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.errors import TransferError
 from ...solver.model.stepping import finished
+from ...solver.model.threads import in_parallel
 from ...solver.review.mixes import MIXES, Mix
 from ...solver.review.quality import Reviewer
 from ...solver.review.rig import Rig
@@ -28,7 +26,6 @@ LARGEST_SIDE = 8000
 OVERSAMPLING = 2
 WORST_MIXES = 6  # More are shown if more need a look.
 GROUND, ALERT, INK = (0.08, 0.08, 0.08), (0.6, 0.1, 0.08), 0.95
-_THREADS = min(os.cpu_count() or 1, 4)  # More would mostly wait for each other, and each needs its own memory.
 
 # Draws a text as a (height, width) picture of coverage from 0 to 1, bottom row first.
 Lettering = Callable[[str, int, int], Floats]
@@ -58,8 +55,8 @@ def contact_sheet(
     columns = min(len(poses), ceil(sqrt(1.5 * len(poses))))
     rows, side = ceil(len(poses) / columns), min(TILE, LARGEST_SIDE // columns)
     sheet = np.full((rows, side + LABEL, columns, side, 3), GROUND, np.float32)
-    rig = Rig(reviewer.stage, read_motion, arkit)
-    pictures = _pictures(Portrait(reviewer.stage, side * OVERSAMPLING), (rig.motion(pose) for _, pose in poses))
+    portrait, rig = Portrait(reviewer.stage, side * OVERSAMPLING), Rig(reviewer.stage, read_motion, arkit)
+    pictures = in_parallel(lambda motion: _shrunk(portrait.posed(motion)), (rig.motion(pose) for _, pose in poses))
     for index, ((name, pose), picture) in enumerate(zip(poses, pictures, strict=True)):
         tile = sheet[rows - 1 - index // columns, :, index % columns]
         tile[LABEL:, 1:-1] = picture[:, 1:-1]
@@ -67,13 +64,6 @@ def contact_sheet(
         ink = _shrunk(lettering(" ".join(title.split()), side * OVERSAMPLING, LABEL * OVERSAMPLING))[..., None]
         tile[:LABEL] = ink * INK + (1 - ink) * (ALERT if name in quality and quality[name].problems else GROUND)
     return np.asarray(255 * sheet.clip(0, 1) + 0.5, np.uint8).reshape(-1, columns * side, 3)
-
-
-def _pictures(portrait: Portrait, motions: Iterator[Floats]) -> Iterator[Floats]:
-    """Yield the picture of each (n, 3) motion. Motions may come from Blender, so this thread reads them."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        while some := list(islice(motions, 3 * _THREADS)):
-            yield from pool.map(lambda motion: _shrunk(portrait.posed(motion)), some)
 
 
 def _shrunk(picture: Floats) -> Floats:

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..model.arrays import Floats, Ints
+from ..model.threads import in_parallel
 from .vectors import dot, length
 
 _BRANCHES = 4  # children of each box in the hierarchy
-_BATCH = 2048  # points that are searched together, which bounds the memory used
+_BATCH = 4096  # points that are searched together, which bounds the memory used
 
 
 def closest_weights(corners: Floats, points: Floats) -> Floats:
@@ -49,20 +50,24 @@ def closest_points(vertices: Floats, triangles: Ints, points: Floats) -> tuple[I
         weights = closest_weights(own[..., :3], at[:, :3])
         return weights, length(np.einsum("kj,kji->ki", weights, own) - at)
 
-    # A triangle with a near centre gives an upper bound. Only triangles whose boxes are within it can be closer.
-    tree = cKDTree((a + b + c) / 3, leafsize=8, balanced_tree=False, compact_nodes=False)
-    found = tree.query(points, eps=0.2)[1]
-    weights, distances = measured(found, points)
-    boxes = _box_hierarchy(*(most(most(a, b), c).take(tree.indices, axis=0) for most in (np.minimum, np.maximum)))
-    for start in range(0, len(points), _BATCH):
-        point, leaf = _boxes_within(boxes, points[start : start + _BATCH], distances[start : start + _BATCH])
-        point, near = point + start, tree.indices[leaf]
+    def search(batch: Floats) -> tuple[Ints, Floats, Floats]:
+        # A triangle with a near centre gives an upper bound. Only triangles whose boxes are within it can be closer.
+        found = tree.query(batch, eps=0.2)[1]
+        weights, distances = measured(found, batch)
+        point, leaf = _boxes_within(boxes, batch, distances)
+        near = tree.indices[leaf]
         is_new = near != found[point]
         point, near = point[is_new], near[is_new]
-        their_weights, apart = measured(near, points.take(point, axis=0))
+        their_weights, apart = measured(near, batch.take(point, axis=0))
         np.minimum.at(distances, point, apart)
         best = np.flatnonzero(apart == distances[point])
         found[point[best]], weights[point[best]] = near[best], their_weights[best]
+        return found, weights, distances
+
+    tree = cKDTree((a + b + c) / 3, leafsize=8, balanced_tree=False, compact_nodes=False)
+    boxes = _box_hierarchy(*(most(most(a, b), c).take(tree.indices, axis=0) for most in (np.minimum, np.maximum)))
+    batches = in_parallel(search, np.split(points, range(_BATCH, len(points), _BATCH)))
+    found, weights, distances = map(np.concatenate, zip(*batches, strict=True))
     return found, weights, distances
 
 
