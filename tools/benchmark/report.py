@@ -20,6 +20,7 @@ TABLES = {
     "features": ["small", "medium", "large"],
     "fitting": ["small", "medium", "large"],
     "controls": ["medium"],
+    "animating": ["small", "large"],
     "speech": ["minute"],
     "opening": ["small", "medium", "large"],
     "batch": ["small", "medium"],
@@ -61,7 +62,7 @@ def with_table(page: str, name: str, text: str) -> str:
 def _measure(table: str, case: str) -> tuple[list[Row], str]:
     """The case's rows, and the software that they were measured with."""
     print(f"Running {table}:{case}", file=sys.stderr, flush=True)
-    if table == "speech":
+    if table in ("speech", "animating"):
         voices.recording(voices.STORY)
     with scratch_folder() as folder:
         blender.run_module_quietly("tools.benchmark.case", [table, case, str(folder / "rows.json")])
