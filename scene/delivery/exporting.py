@@ -164,6 +164,9 @@ def _export_gltf(
     undo: ExitStack,
 ) -> None:
     share_clips(meshes, undo)
+    for obj in filter(key_blocks, meshes):
+        # The exporter plays each clip to read the sliders. With Shape Key Lock on, no frame has to mix the keys.
+        set_for_now(obj, "show_only_shape_key", True, undo)
     call(
         bpy.ops.export_scene.gltf,
         path,
