@@ -9,7 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
 from ..solver.review.faults import Cure
-from ..state.cures import CURES
+from ..state.cures import CURES, end_cure, show_through_skin
 from ..state.guidance import is_fixing, needs_keys
 from ..state.properties import KeyRow, State, mesh_data
 from ..state.session import session
@@ -144,7 +144,8 @@ class EXPRESSION_TRANSFER_OT_end_fix(LongAction):
         from ..state import records, reviewing
 
         set_mode("OBJECT")
-        self.has_changed_file, state.cure = True, ""
+        self.has_changed_file = True
+        end_cure(state)
         target = records.target_of(state)
         if (posed := target.review_row()) is None:
             return
@@ -172,9 +173,10 @@ class EXPRESSION_TRANSFER_OT_cure(RowAction):
         from ..scene.editing.modes import select_objects
         from ..scene.marks import read_marks
         from ..state import posing
-        from .showing import frame_vertices, show_through_skin, show_vertices
+        from .showing import frame_vertices, show_vertices
 
         cure = Cure[self.cure]
+        end_cure(state)
         posing.restore(state)
         state.side = "TARGET"
         if cure is Cure.LOWER_TEETH:

@@ -105,12 +105,6 @@ def look_at(
     view.view_location = Vector((points.min(axis=0) + points.max(axis=0)) / 2) + beside
 
 
-def show_through_skin() -> None:
-    """Turn on X-Ray in the current viewport, so that teeth and eyeballs can be seen."""
-    if isinstance(space := bpy.context.space_data, bpy.types.SpaceView3D):
-        space.shading.show_xray = True
-
-
 def _in_world(obj: bpy.types.Object, vertices: Sequence[int]) -> Floats:
     return np.array([obj.matrix_world @ Vector(point) for point in shown_positions(obj, vertices)])
 

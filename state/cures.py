@@ -1,8 +1,15 @@
-"""The label and the advice of the button for each `Cure`. Editing the key has a button of its own."""
+"""Each `Cure`'s button, and what it changes in the interface while it lasts. Editing the key has its own button."""
 
 from __future__ import annotations
 
+from typing import Any
+
+import bpy
+
+from ..scene.editing.context import current
 from ..solver.review.faults import Cure
+from .properties import State
+from .session import session
 
 CURES = {
     Cure.LID_MARKS: ("Check the Lid Marks", "The marks must run along the lids' edges. Replace any that do not"),
@@ -12,3 +19,18 @@ CURES = {
     Cure.LINING: ("Line the Mouth", "Let Open Face give the mouth a lining, teeth and a tongue, and transfer again"),
     Cure.PROTECT: ("Hold It Still", "Select all that must not move, and press Protect"),
 }
+
+
+def show_through_skin() -> None:
+    """Turn on X-Ray in the current viewport until the cure ends, so that teeth and eyeballs can be seen."""
+    if isinstance(space := bpy.context.space_data, bpy.types.SpaceView3D) and not space.shading.show_xray:
+        space.shading.show_xray = session.set_xray = True
+
+
+def end_cure(state: State) -> None:
+    state.cure = ""
+    if session.set_xray:
+        areas: Any = (area for window in current().window_manager.windows for area in window.screen.areas)
+        for area in (area for area in areas if area.type == "VIEW_3D"):
+            area.spaces.active.shading.show_xray = False
+        session.set_xray = False

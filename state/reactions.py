@@ -14,6 +14,7 @@ from ..scene.editing.modes import object_mode
 from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
 from . import posing, records, reviewing
+from .cures import end_cure
 from .properties import Character, KeyRow, State, is_in_scene, state_of
 from .session import session
 
@@ -31,7 +32,7 @@ def react(reaction: Callable[[Any, State], None], owner: bpy.types.PropertyGroup
 def step_changed(_: State, state: State) -> None:
     """Drop the last step's message, and end the review's pose, which would mix with the artist's animation."""
     session.tell()
-    state.cure = ""
+    end_cure(state)
     if state.step != "REVIEW":
         posing.restore(state)
 
@@ -53,7 +54,7 @@ def review_key_changed(character: Character, state: State) -> None:
     if character.review_index < 0:
         posing.restore(state)
     elif row := character.review_row():
-        state.cure = ""
+        end_cure(state)
         if state.amount:
             posing.pose(state, row.pose(), state.amount)
         else:

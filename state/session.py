@@ -27,6 +27,7 @@ class Session:
     notice:    the last action's message.
     culprits:  the vertices that the message is about, by object name.
     outlining: the outlines that are shown on a sealed face, which the panel offers to open.
+    set_xray:  whether a cure has turned X-Ray on.
     """
 
     task: JobStatus | None = None
@@ -34,6 +35,7 @@ class Session:
     is_error: bool = False
     culprits: dict[str, list[int]] = field(default_factory=dict)
     outlining: Outlining | None = None
+    set_xray: bool = False
 
     def tell(self, notice: str = "", *, is_error: bool = False) -> None:
         """Replace the notice, and clear everything that belonged to the previous one."""

@@ -242,10 +242,14 @@ def test_other_cures_lead_to_the_piece_or_the_marks(artists_rig):
     set_motion(teeth, "JawForward", np.outer(lower, (0, -0.025, -0.016)))
     ops.measure()
     click("JawForward")
-    ops.cure(cure="PARTS")
+    area = next(area for area in bpy.context.window_manager.windows[0].screen.areas if area.type == "VIEW_3D")
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0], area=area):
+        ops.cure(cure="PARTS")
+    assert area.spaces.active.shading.show_xray
     assert teeth.mode == "EDIT" and selection(teeth) and lower[list(selection(teeth))].all() and state().show_parts
     bpy.ops.object.mode_set(mode="OBJECT")
     click("JawForward")
+    assert not area.spaces.active.shading.show_xray
     ops.cure(cure="LIP_MARKS")
     assert head.mode == "EDIT" and selection(head) == marks(head)["lip_upper"] | marks(head)["lip_lower"]
 
