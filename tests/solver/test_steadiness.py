@@ -1,0 +1,92 @@
+"""A change to a character that no viewer can see must not change its rig, from the detection of its marks onwards."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from face_checks import dense
+from scipy.spatial.transform import Rotation
+
+from expression_transfer.pipeline.typical_mixes import typical_mixes
+from expression_transfer.solver import Role, transfer
+from expression_transfer.solver.detection import complete_marks
+from expression_transfer.solver.geometry import mesh
+from tools import heads
+
+KEYS = ("eyeBlinkLeft", "eyeSquintRight", "browInnerUp", "jawOpen", "mouthSmileLeft", "mouthRollUpper", "mouthPucker")
+HEADS = {
+    "quads": lambda: heads.make_head(4),
+    "triangles": lambda: heads.make_head(5, "huge_eyes", "triangles"),
+    "remeshed": lambda: heads.make_head(6, "muzzle", "remeshed"),
+    "game": lambda: heads.triangulated(heads.game_head(1)),
+}
+
+
+def reordered(face, seed):
+    """The face with its vertices and triangles shuffled, and the new index of each vertex."""
+    random, evidence = np.random.default_rng(seed), face.evidence
+    vertices, triangles = random.permutation(len(face.vertices)), random.permutation(len(face.triangles))
+    new = np.argsort(vertices)
+    rows = {"object_of": vertices, "material_of": triangles, "uvs": triangles}
+    moved = {name: values[order] for name, order in rows.items() if (values := getattr(evidence, name)) is not None}
+    bones = tuple(replace(bone, vertices=new[bone.vertices]) for bone in evidence.bones)
+    evidence = replace(evidence, bones=bones, **moved)
+    face = replace(face, vertices=face.vertices[vertices], triangles=new[face.triangles[triangles]], evidence=evidence)
+    return face, new
+
+
+def rigged(face):
+    """The keys at the face's vertices, with its marks detected if it has none."""
+    source = heads.built_in().face()
+    face = replace(face, marks=face.marks or complete_marks(face).marks)
+    return dense(transfer(source, face, keys=KEYS, mixes=typical_mixes(source.keys)), face)
+
+
+@cache
+def plain(name, marked):
+    head = HEADS[name]()
+    return head, rigged(head.face(marked=marked))
+
+
+def worst_change(head, keys, other):
+    """The worst key's RMS difference over the skin, as a fraction of its motion."""
+    weights = np.sqrt(mesh.vertex_areas(head.vertices, head.triangles) * head.having(Role.SKIN))[:, None]
+    return max(np.linalg.norm(weights * (other[key] - keys[key])) / np.linalg.norm(weights * keys[key]) for key in KEYS)
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(HEADS)))
+def test_the_order_of_vertices_and_faces_does_not_matter(name, seed):
+    # Both are shuffled, since a head in the source's own vertex order is matched by that order.
+    head = HEADS[name]()
+    shuffled = (reordered(head.face(marked=False), each) for each in (seed, seed + len(HEADS)))
+    one, other = ({key: offsets[new] for key, offsets in rigged(face).items()} for face, new in shuffled)
+    assert worst_change(head, one, other) < 0.005
+
+
+@pytest.mark.parametrize("name", ["triangles", "game"])
+def test_splitting_every_edge_does_not_matter(name):
+    head, keys = plain(name, False)
+    split = heads.flat_split(head)
+    corner = np.zeros(len(head.vertices), int)
+    corner[head.triangles] = split.triangles
+    found = {key: offsets[corner] for key, offsets in rigged(split.face(marked=False)).items()}
+    assert worst_change(head, keys, found) < 0.02
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(HEADS)))
+def test_turning_and_scaling_the_vertices_does_not_matter(name, seed):
+    head, keys = plain(name, True)
+    matrix = 100 * Rotation.random(random_state=seed).as_matrix()
+    found = rigged(head.moved(lambda points: (points + 0.3) @ matrix).face())
+    assert worst_change(head, keys, {key: offsets @ np.linalg.inv(matrix) for key, offsets in found.items()}) < 0.005
+
+
+@pytest.mark.parametrize("name", HEADS)
+def test_rounding_to_a_thousandth_of_the_face_changes_little(name):
+    head, keys = plain(name, True)
+    step = (
+        np.linalg.norm(np.subtract(*(head.vertices[head.marks[f"lid_upper.{side}"]].mean(0) for side in "LR"))) / 1000
+    )
+    face = replace(head.face(), vertices=np.round(head.vertices / step) * step)
+    assert worst_change(head, keys, rigged(face)) < 0.05
