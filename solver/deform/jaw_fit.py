@@ -21,6 +21,7 @@ from .lining import hard_parts
 _HINGE_WEIGHT = 0.05  # Each hinge counts this much against the chin, which alone would leave the rotation loose.
 _AJAR = 0.08, 0.16  # In mouth widths. The lips shut a smaller gap at rest by themselves, and the jaw a larger one.
 _TEETH_APART = 0.3  # The teeth of an open jaw leave more than this fraction of the lips' gap free.
+_LIPS_ALONE = 0.35  # In mouth widths. Lips can part this far over a shut jaw, so a smaller gap needs teeth to tell.
 _FRONT_TEETH = 0.15  # In face sizes. Front teeth are this near to the midline and to the front of their row.
 
 
@@ -54,8 +55,10 @@ class JawFit:
 def stands_open(target: Anatomy) -> bool:
     """Tell whether the jaw is wide open at rest, as opposed to lips that grin over clenched teeth."""
     teeth = target.parts.having(Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH)
-    on_jaw = target.parts.mouth.of_parts > 0.5
-    return gapes(target.head.skin.mouth) and _between(target, teeth & ~on_jaw, teeth & on_jaw) > _TEETH_APART
+    mouth, on_jaw = target.head.skin.mouth, target.parts.mouth.of_parts > 0.5
+    if not teeth.any():
+        return mouth.height > _LIPS_ALONE * mouth.width
+    return gapes(mouth) and _between(target, teeth & ~on_jaw, teeth & on_jaw) > _TEETH_APART
 
 
 def _open_at_rest(target: Anatomy, hardness: Floats) -> float:

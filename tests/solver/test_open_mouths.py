@@ -72,6 +72,15 @@ def test_no_typical_mix_drives_the_jaws_through_each_other(rigged):
     assert min(gaps) > -0.25 * gap(head, head.vertices)
 
 
+def test_parted_lips_with_no_teeth_behind_them_move_as_lips_and_not_as_a_beak(make_head, keys_on):
+    person = make_head(3, "human", "remeshed", keys=True).without("teeth", "tongue")
+    parted, lip = part_lips(person, 0.45), person.marks["lip_lower"]
+    assert gap(parted, parted.vertices) > 0.25 * np.ptp(person.vertices[lip, 0])
+    own, found = (keys_on(head, "jawForward", "jawLeft", "mouthPucker") for head in (person, parted))
+    errors = [np.linalg.norm((found[name] - own[name])[lip]) / np.linalg.norm(own[name][lip]) for name in own]
+    assert max(errors) < 0.2
+
+
 def test_tusks_that_span_the_gap_belong_to_the_jaw_that_they_grow_from():
     head = roaring(0).without("teeth")
     upper, lower = (resample(head.vertices[head.marks[name]], 3)[1] for name in ("lip_upper", "lip_lower"))
