@@ -64,9 +64,7 @@ class Region:
 
         in_view = ((~proxy.inside | (proxy.depth < _INNER_LIP)) & (fit.likeness < _ALIKE))[nodes]
         triangles = mesh.submesh(proxy.well_shaped, is_ours)[1]
-        # A node on the region's border lacks some of its neighbours here.
-        is_whole = np.diff(edges.indptr) == np.diff(proxy.weights.indptr)[nodes]
-        self._hinges = Hinges(points, triangles[mesh.within(in_view, triangles)], edges, is_whole)
+        self._hinges = Hinges(points, triangles[mesh.within(in_view, triangles)])
         self._rim, self._smoothing = rim, energy.smoothing
         self.normals = proxy.skin.normals[proxy.nodes[nodes]]
         lip_edge = min(_LIP_EDGE[0], _LIP_EDGE[1] * rim.opening.width)

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..model.arrays import Bools, Floats, Ints
-from .vectors import cross, length, mask_of, unit
+from .vectors import cross, dot, length, mask_of, unit
 
 
 def half_edges(triangles: Ints) -> tuple[Ints, Ints]:
@@ -29,6 +29,12 @@ def hinges(triangles: Ints) -> tuple[Ints, Ints]:
     same = np.r_[False, np.diff(edge[order]) == 0, False]
     first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
     return order[first], order[first + 1]
+
+
+def hinge_corners(triangles: Ints, first: Ints, second: Ints) -> Ints:
+    """Return (k, 4) vertices for the `hinges`: each edge's start and end, and the tips of its two triangles."""
+    (start, end), tip = half_edges(triangles), triangles[:, [2, 0, 1]].ravel()
+    return np.stack([start[first], end[first], tip[first], tip[second]], axis=1)
 
 
 def is_proper(triangles: Ints) -> Bools:
@@ -170,6 +176,21 @@ def laplacian(weights: sparse.csr_matrix) -> sparse.csr_matrix:
 def bending(weights: sparse.csr_matrix) -> sparse.csr_matrix:
     """Return the umbrella operator, which subtracts from each vertex's value the weighted mean of its neighbours'."""
     return sparse.csr_matrix(sparse.identity(weights.shape[0]) - row_normalised(weights), dtype=np.float32)
+
+
+def kinks(vertices: Floats, corners: Ints, shortest: float) -> sparse.csr_matrix:
+    """Return the (k, n) operator that gives the jump in a field's slope across each of k edges, times `shortest`.
+
+    `corners` are from `hinge_corners`. A row is scaled down so that no entry exceeds 1, as it would on a triangle that
+    is lower than `shortest`. Unlike `bending`, this is zero for a linear field on any flat mesh.
+    """
+    points = vertices.take(corners.T, axis=0)
+    edge, tips = points[1] - points[0], points[2:] - points[0]
+    along = dot(tips, edge) / (dot(edge, edge) + 1e-30)
+    levers = shortest / (length(tips - along[..., None] * edge) + 1e-9)
+    rows = np.c_[((along - 1) * levers).sum(axis=0), -(along * levers).sum(axis=0), levers.T]
+    rows /= np.abs(rows).max(axis=1, keepdims=True, initial=1)
+    return weighted_rows(corners.copy(), rows.astype(np.float32), len(vertices))
 
 
 def nearest_by_steps(edges: sparse.csr_matrix, seeds: Ints) -> Ints:

@@ -53,9 +53,7 @@ def quad_diagonals(patch: WeldedPatch) -> tuple[Ints, Ints]:
 def _hinges(patch: WeldedPatch) -> tuple[Ints, Ints, Floats, Floats]:
     """Return each inner edge's two half-edges, its (4, k, 3) ends and opposite corners, and its bend in radians."""
     first, second = mesh.hinges(patch.triangles)
-    here, ahead = mesh.half_edges(patch.triangles)
-    behind = patch.triangles[:, [2, 0, 1]].ravel()
-    a, b, c, d = points = patch.vertices[np.stack([here[first], ahead[first], behind[first], behind[second]])]
+    a, b, c, d = points = patch.vertices[mesh.hinge_corners(patch.triangles, first, second).T]
     return first, second, points, _angle(np.cross(b - a, c - a), np.cross(d - a, b - a))
 
 

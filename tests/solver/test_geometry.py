@@ -11,7 +11,7 @@ from expression_transfer.solver.geometry.heights import DepthMap, heights
 from expression_transfer.solver.geometry.interpolation import fading_weights, interpolation, nearest_weights
 from expression_transfer.solver.geometry.obstacle import Obstacle
 from expression_transfer.solver.geometry.rays import hits
-from expression_transfer.solver.geometry.vectors import length, unit
+from expression_transfer.solver.geometry.vectors import length, scattered, unit
 from expression_transfer.solver.model.colours import is_white
 
 SEEDS = range(3)
@@ -254,6 +254,28 @@ def test_nearest_weights_copy_a_node_and_average_between_nodes(count):
     weights = nearest_weights(nodes, np.r_[nodes, random.normal(size=(20, 3))])
     assert weights.min() >= 0 and weights @ np.ones(count) == pytest.approx(1, abs=1e-5)
     assert weights[:count].toarray() == pytest.approx(np.eye(count), abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_linear_field_has_no_kinks_on_any_flat_mesh(seed):
+    points = np.random.default_rng(seed).random((40, 3)) * (1, 0.05, 0)
+    triangles = Delaunay(points[:, :2]).simplices
+    kinks = mesh.kinks(points, mesh.hinge_corners(triangles, *mesh.hinges(triangles)), 0.01)
+    assert kinks @ (points @ (3, -2, 1) + 5) == pytest.approx(0, abs=1e-4)
+
+
+def test_a_kink_is_the_jump_in_slope_and_is_capped_on_a_sliver():
+    points, corners = np.array([(0, 0, 0), (1, 0, 0), (0.5, 0.25, 0), (0.5, -1, 0)]), np.array([[0, 1, 2, 3]])
+    assert mesh.kinks(points, corners, 0.1) @ (0, 0, 1, 1) == pytest.approx(0.1 * (4 + 1))
+    assert mesh.kinks(points, corners, 0.5) @ (0, 0, 1, 0) == pytest.approx(1)
+
+
+def test_scattered_points_are_the_same_in_any_order_and_mostly_so_after_rounding():
+    random = np.random.default_rng(0)
+    points, order, every = random.normal(size=(3000, 3)), random.permutation(3000), np.arange(3000)
+    chosen = scattered(every, points, 300)
+    assert len(chosen) == 300 and set(order[scattered(every, points[order], 300)]) == set(chosen)
+    assert np.isin(scattered(every, points.round(3), 300), chosen).mean() > 0.8
 
 
 def test_white_is_enamel_in_light_or_shade_and_not_pink_dark_or_unknown():
