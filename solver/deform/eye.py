@@ -51,7 +51,7 @@ class EyeTerms:
         rim = ProxyRim(fit, side, _LID_REACH * max(proxy.openings[side].width, _SMALLEST_EYE))
         self.lid, self.surface = Lid(fit, target, side, rim), eye_surface(target.head, side, ball)
         self.eyelids = Eyelids(rim, fit.source.eyes[side], self.lid.below_brow, self.weight, settings.lid_gap)
-        self.socket_weights = socket_weights(rim, ball)
+        self.socket_weights = socket_weights(proxy, rim, ball)
         following = np.where(proxy.inside[rim.zone], self.socket_weights.sum(axis=1), self.lid.following)
         self.sliding = Sliding(proxy, self.eyelids, ball, self.surface, following)
 
