@@ -8,7 +8,7 @@ The unknown u_k is the motion of the proxy's nodes in key k. It is found in thre
 
 2. The free motion is f_k = L (g_k + m_k c_k), where the correction c_k minimises
 
-       E(g_k + c_k) = gradients + anchor + eyelids + lips + smoothness                       (see `energies`).
+       E(g_k + c_k) = gradients + anchor + eyelids + lips + smoothness + slivers             (see `energies`).
 
    The mobility m_k is 1 on the nodes that the key moves and fades to 0 on the others, so what the source leaves still
    is exactly still. L changes only the mouth's lining: it skins the hard lining to the skull and to the jaw bone, which
@@ -51,6 +51,7 @@ from ..model.settings import Settings
 from .energies.anchor import anchor_weights
 from .energies.gradients import Gradients
 from .energies.lips import LipTerm
+from .energies.slivers import Slivers
 from .energies.smoothness import Smoothness
 from .eye import EyeContact, EyeTerms
 from .hinge import Hinge
@@ -131,10 +132,11 @@ class Problem:
         edges.data = edges.data * np.where(hidden[mesh.row_indices(edges)] | hidden[edges.indices], _IN_SOCKET, 1)
         self._gradients = Gradients(fit, scales, edges)
         self._smoothness = Smoothness(fit, edges, self.upper_lids, smoothing)
+        self._slivers = Slivers(fit, hidden, self.upper_lids, smoothing)
         brows = [source.landmarks[name] for side in fit.sides if (name := f"brow.{side}") in source.landmarks]
         anchor = sparse.diags(anchor_weights(fit, brows, sum(eye.lid.beyond for eye in eyes)))
         margin = sparse.diags(sum(eye.lid.edge for eye in eyes))
-        hessian = self._gradients.hessian + anchor
+        hessian = self._gradients.hessian + anchor + self._slivers.squares.hessian
         hessian += mesh.laplacian(_LID_EDGE_STIFFNESS * smoothing * (margin @ edges @ margin))
         hessian = sparse.csr_matrix(sum((one.hessian for one in (self._smoothness.squares, *self._rim_terms)), hessian))
         self._solve, self._last = factorised(hessian), RememberedByKeys()
@@ -210,6 +212,7 @@ class Problem:
     ) -> tuple[Floats, ...]:
         """Return g + m c, and then what `_mobility` returns. The `goals` are those of the lips and of each eye."""
         rhs = self._gradients.rhs(on_source) * (1 - turning[:, None]) + self._smoothness.rhs(guess, flattening, turning)
+        rhs += self._slivers.rhs(guess, flattening)
         for term, goal in zip(self._rim_terms, goals, strict=True):
             rhs += term.rhs(goal, guess)
         mobility, largest = self._mobility(guess)

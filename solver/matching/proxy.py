@@ -29,6 +29,7 @@ _ON_RIMS = 0.6  # The spacing along a rim is this fraction of the spacing beside
 _GROWTH_IN_MOUTH, _GROWTH_IN_SOCKET = 2, 6  # The spacing there grows faster, by these multiples of the outer skin's.
 _SLIVER = 0.12  # A triangle is a sliver if twice its area, over the sum of its squared sides, is less than this.
 _LEAST_WEIGHT, _MOST_HALF_COTANGENT = 0.05, 3
+_LONG_EDGE = 1.5  # In spacings.
 _GRID_CELLS = 4096  # The grid has this many cells along each axis.
 # A patch's node is sought this far off its middle, in spacings, mirrored on the right. Any direction would do.
 _OFF_MIDDLE = -np.array([0.011, 0.017, 0.007])
@@ -140,6 +141,9 @@ def _grid_nodes(skin: Skin, growth: float) -> Ints:
     level = np.rint(2 * np.log2(spacing / _AT_LIDS)).astype(np.int64)
     x, y, z = np.floor(skin.points / (_AT_LIDS * 2 ** (level / 2))[:, None] + 0.5).astype(np.int64).T
     box = ((level * _GRID_CELLS + x) * _GRID_CELLS + y) * _GRID_CELLS + z
+    # A vertex on a long edge stays a node. The edge is straight, so a curved motion would fold its thin triangles.
+    longest = np.maximum.reduceat(skin.graph.data, skin.graph.indptr[:-1])
+    box = np.where(longest > _LONG_EDGE * spacing, ~np.arange(len(box)), box)
     edges = skin.edges.copy()
     edges.data = edges.data * (box[mesh.row_indices(edges)] == box[edges.indices])
     edges.eliminate_zeros()

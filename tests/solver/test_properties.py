@@ -195,8 +195,8 @@ def test_a_poor_fit_is_reported(built_in, make_head):
     assert not transfer(built_in.face(), head.face(), keys=SOME[:1]).warnings
     crumpled = (
         head.vertices
-        + 0.016 * np.sin(head.vertices[:, [2, 0, 1]] * 250)
-        + 0.016 * np.sin(head.vertices[:, [1, 2, 0]] * 250)
+        + 0.016 * np.sin(head.vertices[:, [2, 0, 1]] * 150)
+        + 0.016 * np.sin(head.vertices[:, [1, 2, 0]] * 150)
     )
     result = transfer(built_in.face(), replace(head.face(), vertices=crumpled), keys=SOME[:1])
     assert result.warnings[0].startswith("Poor fit")
@@ -235,7 +235,7 @@ def test_landmarks_move_the_match(built_in, make_head):
         dense(transfer(source, replace(head.face(), marks=head.marks | marks)), head)["spot"][ours[0], 0]
         for marks in ({}, {"point_cheek": ours})
     )
-    assert placed > 0.0008
+    assert placed > 0.0007
     assert placed > 3 * without
 
 

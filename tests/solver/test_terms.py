@@ -54,15 +54,19 @@ def test_the_lip_term_seals_an_open_jaw_with_a_closed_mouth(built_in, make_head,
 
 
 def test_smoothing_opens_folds(built_in, make_head):
-    head, solver, source = make_head(11, "anime", "remeshed"), Solver(), built_in.face()
+    faces, solver, source = (
+        [make_head(seed, "anime", "remeshed").face() for seed in (11, 12)],
+        Solver(),
+        built_in.face(),
+    )
 
-    def folds(settings):
-        keys = solver.transfer(source, head.face(), settings).keys
-        return sum(quality.folds for quality in solver.measure(source, head.face(), keys, settings).values())
+    def folds(face, settings):
+        keys = solver.transfer(source, face, settings).keys
+        return sum(quality.folds for quality in solver.measure(source, face, keys, settings).values())
 
-    rough = folds(Settings(smoothing=False))
-    assert rough > 20
-    assert folds(Settings()) < 0.25 * rough
+    rough, smooth = (sum(folds(face, Settings(smoothing=on)) for face in faces) for on in (False, True))
+    assert rough > 40
+    assert smooth < 0.25 * rough
 
 
 @pytest.mark.parametrize("wrong", [{"eyelids": "UPPER"}, {"lip_weight": -1}, {"lid_gap": float("nan")}, {"lips": "no"}])
