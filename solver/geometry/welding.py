@@ -13,8 +13,11 @@ from . import mesh
 from .vectors import cross, dot, farthest_pair, mask_of, unit
 
 # These are in median edge lengths, and far below any modelled detail. The first is above a transform's rounding error.
-# The second is above the crack that a compressed glTF leaves, since it rounds each material's vertices to its own grid.
+# The second is above the crack that a finely compressed glTF leaves, since it rounds each material to its own grid.
 _COLLAPSED, _TWIN_DISTANCE = 2e-3, 6e-3
+_COARSEST_GRID = 0.1  # Vertices on a coarser grid than this were modelled on it, and not rounded to it.
+# Coordinates lie on a grid if this fraction of the gaps between them, and at least this many, are equal to within 0.2%.
+_ON_GRID, _FEWEST_STEPS, _SAME_STEP = 0.1, 20, 1.002
 _LAYERED = 0.95  # two triangles at one edge lie on top of each other if the cosine between them exceeds this
 _DOUBLED = 0.2  # an island is double-sided on purpose if at least this fraction of its triangles have a copy
 _MOST_SHEETS = 8  # border edges that are compared at one place
@@ -102,6 +105,8 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, 
     loose = np.flatnonzero(mesh.border_vertices(edges))
     tree = cKDTree(vertices[loose], balanced_tree=False)
     near = loose[tree.query_pairs(_TWIN_DISTANCE * median, output_type="ndarray")]
+    if kinds is not None:
+        near = np.r_[near, _across_grids(vertices, triangles, kinds, loose, _COARSEST_GRID * median)]
     if not len(near):
         return np.asarray(collapsed)
 
@@ -126,6 +131,29 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, 
     np.add.at(heading, joined[sides[left, :2]], inward[left, None])
     meeting = near[dot(*unit(heading[joined[near.T]])) < 0]
     return np.asarray(np.r_[collapsed, meeting, seams])
+
+
+def _across_grids(vertices: Floats, triangles: Ints, kinds: Ints, loose: Ints, coarsest: float) -> Ints:
+    """Return the (k, 2) pairs of `loose` vertices that rounding to two different grids may have parted."""
+    kind = np.full(len(vertices), -1)
+    kind[triangles] = kinds[:, None]
+    steps = np.zeros(len(loose))
+    for each in np.unique(kind[loose]):
+        steps[kind[loose] == each] = _grid_step(vertices[loose[kind[loose] == each]], coarsest)
+    loose, steps = loose[steps > 0], steps[steps > 0]
+    if not len(steps) or steps.max() < _SAME_STEP * steps.min():
+        return np.empty((0, 2), int)
+    pairs = cKDTree(vertices[loose]).query_pairs(steps.max(), np.inf, output_type="ndarray")
+    apart, steps = np.abs(vertices[loose[pairs[:, 0]]] - vertices[loose[pairs[:, 1]]]).max(axis=1), steps[pairs]
+    return np.asarray(loose[pairs[(apart <= steps.mean(axis=1)) & (steps.max(axis=1) > _SAME_STEP * steps.min(axis=1))]])
+
+
+def _grid_step(points: Floats, coarsest: float) -> float:
+    """Return the spacing of the grid that (k, 3) points were rounded to, or 0 if they were not."""
+    gaps = np.diff(np.sort(points, axis=0), axis=0).ravel()
+    gaps = np.sort(gaps[gaps > 0])
+    alike = (np.searchsorted(gaps, _SAME_STEP * gaps) - np.arange(len(gaps))) * (gaps < coarsest)
+    return float(gaps[alike.argmax()]) if alike.max(initial=0) >= max(_ON_GRID * len(gaps), _FEWEST_STEPS) else 0.0
 
 
 def _seams(sides: Ints, place: Ints, inward: Floats, normals: Floats) -> tuple[Ints, Ints]:

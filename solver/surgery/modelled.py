@@ -114,7 +114,8 @@ def _traced(face: Face, own: dict[str, Ints], opening: str, least_room: float) -
     """From an opening's `own` marks. None if what lies behind them is neither a hole nor roomy enough."""
     upper, lower = mark_names(opening)
     apart = [(own[upper], own[lower])] if upper in own and lower in own else []
-    points, triangles, point_of = weld(face.vertices.astype(float), face.triangles, apart)
+    kinds = face.kinds(np.arange(len(face.triangles)))
+    points, triangles, point_of = weld(face.vertices.astype(float), face.triangles, apart, kinds=kinds)
     edges, vertex_of = mesh.edge_uses(triangles, len(points)), np.unique(point_of, return_index=True)[1]
     tracer = LoopTracer(points, edges, mesh.islands(edges), {name: np.unique(point_of[own[name]]) for name in own})
     loop = tracer.trace(opening, np.zeros(3) if face.evidence.up is None else unit(face.evidence.up))

@@ -22,7 +22,8 @@ class Sheets:
         pairs = [names for names in (LIPS, *map(lids, SIDES)) if all(name in face.marks for name in names)]
         apart = [(face.marks[upper], face.marks[lower]) for upper, lower in pairs]
         self.face = face
-        self.points, proper, self.point_of = weld(face.vertices.astype(float), face.triangles, apart)
+        kinds = face.kinds(np.arange(len(face.triangles)))
+        self.points, proper, self.point_of = weld(face.vertices.astype(float), face.triangles, apart, kinds=kinds)
         self.welded = self.point_of[face.triangles]
         self.island = mesh.islands(mesh.edge_uses(proper, len(self.points)))[self.welded[:, 0]]
         a, b, c = self.points.take(self.welded.T, axis=0)
