@@ -19,6 +19,8 @@ FACE_AHEAD = 0.4  # The face lies this many face sizes before the point that the
 _LEAST_FOR_AIMING = 0.15  # Below this confidence, the next picture is aimed by the head and not by the features.
 _LEAST_PATCHES = 1.5  # It is also aimed by the head if the face's size is below this many patches.
 _RIM_RADIUS = 0.6  # The skin round a feature is sampled this many of its widths from its middle.
+# The eyes give the face's left, unless the head's own look is squarer to the line up from the mouth by this sine.
+_ASKEW = 0.25
 _UPRIGHT = np.cos(np.radians(25))  # A face that leans by less from the character's up axis is taken to stand upright.
 
 
@@ -67,7 +69,8 @@ class Glimpse:
             return framing.portrait(centre, self._levelled(forward, up), seen.size)
         *eyes, mouth = (spot.centre for spot in self.spots.values())
         between, rise = (eyes[0] + eyes[-1]) / 2, (eyes[0] + eyes[-1]) / 2 - mouth
-        if len(eyes) == 2:
+        # An eye at the side of a head is grazed by the view, so its depth may be that of the neck behind it.
+        if len(eyes) == 2 and abs(unit(eyes[0] - eyes[1]) @ unit(rise)) - abs(left @ unit(rise)) < _ASKEW:
             left = unit(eyes[0] - eyes[1])
         # The line from a snout's mouth to its eyes leans back, so it counts for less than the head's own look.
         up = unit(up + unit(rise - forward * (rise @ forward))) if len(eyes) == 1 else up + unit(rise) / 3
