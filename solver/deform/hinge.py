@@ -35,6 +35,7 @@ _ON_LIP = 0.6  # Skin belongs to the upper or the lower lip if its `Skin.side` i
 # grow by the length of a jaw that juts out, up to the third.
 _CHIN, _THROAT, _JUTTING = 0.25, 1.0, 0.6
 _BONY = 0.2, 0.6  # The lower lip stiffens onto its bone over this distance ahead of the corners, in mouth widths.
+_PRESSED = 0.8  # The source holds its lips together in a mix with more pressure than this.
 _FIRM = 1e3  # A node with a known weight is held this firmly, where an edge weighs about 1.
 
 
@@ -99,9 +100,12 @@ class Hinge:
 
         gaps = parting.gaps + rim.change(times(self._skinning, bone))
         gaps[:, UP] += parting.closing
-        pressure = rim.mean(self._lips.pressing.pressure(sampled))
+        along_lips, of_mixes = self._lips.pressing.pressure(sampled), self._lips.pressing.pressure(sampled @ mixes)
+        pressure, of_mixes = rim.mean(along_lips), rim.mean(of_mixes)
+        spare = (1 - along_lips.max(axis=0)) * (pressure > 0)
         middle = rim.segments[len(rim.segments) // 2]
-        shut = _fractions_shut(pressure, middle @ gaps[:, UP] / -(middle @ self._closing[:, UP]), mixes)
+        opened = middle @ gaps[:, UP] / -(middle @ self._closing[:, UP])
+        shut = _fractions_shut(_raised(pressure, spare, opened, mixes[:, of_mixes > _PRESSED]), opened, mixes)
         bone += self._shut[..., None] * shut
         motion = times(self._skinning, bone)
         goal = parting.goal + times(self._lips.squares.rows, motion)
@@ -125,6 +129,16 @@ class Hinge:
         """Return the (4, 3) jaw that is turned by two angles in radians, and moved forward."""
         rotation = Rotation.from_rotvec((down, aside, 0)).as_matrix()
         return Rigid(rotation, self._pivot, thrust * np.eye(3)[FORWARD]).affine.astype(np.float32)
+
+
+def _raised(pressure: Floats, spare: Floats, opened: Floats, pressed: Floats) -> Floats:
+    """Return the (keys,) `pressure`, raised within what each key has to `spare` to shut the (keys, k) `pressed` mixes.
+
+    A P is a little of several keys. That presses a person's lips together, but would only half shut a wide gap.
+    """
+    lacking = (1 + (opened - pressure) @ pressed).clip(0)
+    fractions = (pressed > 0) * (lacking / (spare @ pressed + 1e-9)).clip(0, 1)
+    return np.asarray(pressure + spare * fractions.max(axis=1, initial=0))
 
 
 def _fractions_shut(pressure: Floats, opened: Floats, mixes: Floats) -> Floats:
