@@ -145,7 +145,9 @@ def _across_grids(vertices: Floats, triangles: Ints, kinds: Ints, loose: Ints, c
         return np.empty((0, 2), int)
     pairs = cKDTree(vertices[loose]).query_pairs(steps.max(), np.inf, output_type="ndarray")
     apart, steps = np.abs(vertices[loose[pairs[:, 0]]] - vertices[loose[pairs[:, 1]]]).max(axis=1), steps[pairs]
-    return np.asarray(loose[pairs[(apart <= steps.mean(axis=1)) & (steps.max(axis=1) > _SAME_STEP * steps.min(axis=1))]])
+    return np.asarray(
+        loose[pairs[(apart <= steps.mean(axis=1)) & (steps.max(axis=1) > _SAME_STEP * steps.min(axis=1))]]
+    )
 
 
 def _grid_step(points: Floats, coarsest: float) -> float:

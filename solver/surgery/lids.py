@@ -16,7 +16,7 @@ from .outlines import refusal, smooth_curve, width_of
 from .paint import Paint
 from .patch import Patch
 from .picture import Picture
-from .rims import Rim, distance_to_line, facing, refine_along
+from .rims import Rim, chains_round, distance_to_line, facing, refine_along
 from .tracing import OutlineTracer, eye_edge
 
 # These lengths are in eye widths.
@@ -183,12 +183,6 @@ def cut_eye(patch: Patch, eye: Eye, curve: Floats, margin: float) -> tuple[Rim, 
         raise refusal(eye.name, "has no skin within it. If the lids are modelled, mark them instead")
     removed = mask_of(within[sheet == np.bincount(sheet[shown[shown >= 0]]).argmax()], len(welded))
 
-    count = len(patch.points)
-    one, other = mesh.edge_uses(welded[removed], count).multiply(mesh.edge_uses(welded[~removed], count)).nonzero()
-    corners = [one[length(patch.points[one] - curve[end]).argmin()] for end in (0, _STEPS - 1) if len(one)]
-    chain = patch.path(one, other, *corners) if corners else np.empty(0, int)
-    free = ~np.isin(one, chain[1:-1]) & ~np.isin(other, chain[1:-1])
-    second = patch.path(one[free], other[free], *corners) if len(chain) > 2 else chain[:0]
-    if len(second) < 3:
+    if not (chains := chains_round(patch, removed, curve[[0, _STEPS - 1]])):
         raise refusal(eye.name, "runs over a hole or an edge of the mesh. Move it, or mend the surface there")
-    return Rim(*sorted((chain, second), key=lambda lid: -eye.inward(patch.points[lid])[:, UP].mean())), removed
+    return Rim(*sorted(chains, key=lambda lid: -eye.inward(patch.points[lid])[:, UP].mean())), removed

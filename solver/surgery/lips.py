@@ -86,12 +86,12 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
     return replace(lips, line=line), lips.outward(picture.surface_at(line))
 
 
-def picture_of(patch: Patch, lips: Lips, curve: Floats) -> Picture:
-    """Draw the skin round the (k, 3) `curve`, unrolled."""
+def picture_of(patch: Patch, lips: Lips, curve: Floats, least_half: float = 0) -> Picture:
+    """Draw the skin round the (k, 3) `curve`, unrolled, to at least `least_half` mouth widths from its middle."""
     local, line = lips.inward(patch.points), lips.inward(curve)
     in_front = (np.abs(local[patch.welded, 0]) < _MOST_HALF_TURNS * np.pi * lips.radius).all(axis=1)
     in_front &= _is_near(local, line)[patch.welded].any(axis=1)
-    half = np.abs(line[[0, -1], 0]).max() + _VIEW_MARGIN
+    half = max(np.abs(line[[0, -1], 0]).max() + _VIEW_MARGIN, least_half)
     picture = Picture(local, np.where(in_front[:, None], patch.welded, 0), half, _PIXELS)
     if not picture.is_covered.any():
         raise refusal(MOUTH_OUTLINE, "does not lie on the skin")

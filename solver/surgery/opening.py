@@ -15,10 +15,12 @@ from ..model.errors import NothingSealed, OutlineError
 from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
 from . import mouth
 from .blank_mouth import uncut_lips
+from .drawn_open import DROP, DrawnOpen, in_colour
 from .eyes import OpenedEyes, beads_in_rims
-from .lips import cut_lips, trace_lips
+from .lips import Lips, cut_lips, trace_lips
 from .modelled import Modelled, has_loose_teeth, missing_mouthparts
 from .opened import OpenedFace, assemble
+from .outlines import width_of
 from .paint import Paint
 from .painted_mouth import VIEW, painted_mouth
 from .patch import Patch
@@ -61,6 +63,8 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
         piece = (stuck := StuckMouth(surface, local[MOUTH_OUTLINE])).as_paint(face, paint)
         local[MOUTH_OUTLINE] = stuck.cut_line(bool(piece.any()))
         wall = mouth.behind_muzzle(surface)
+        drop = DROP * width_of(local[MOUTH_OUTLINE])
+        chosen |= surface.near({MOUTH_OUTLINE: local[MOUTH_OUTLINE] - (0, drop, 0)})
     patch = surface.patch(face, paint, chosen | piece | wall)
     patch.remove(wall[patch.parents])
 
@@ -106,21 +110,45 @@ class _Operation:
         patch, surface = self.patch, self.surface
         colour = paint_on(patch, stuck_on, outline)
         lips, curve = trace_lips(patch, outline)
+        if not colour and (drawn := DrawnOpen.find(patch, lips, curve)):
+            self._cut_out_mouth(drawn)
+            return
         local, line = ((points - curve.mean(axis=0)) @ lips.axes.T / lips.width for points in (patch.points, curve))
         painted = painted_mouth(Picture(local, patch.welded, VIEW, _MOUTH_PIXELS), patch.paint, line)
         rim = cut_lips(patch, lips, curve)
         add_loops(patch, rim, lips.width)
         cavity = mouth.Cavity.behind(curve, surface.points, surface.welded[surface.is_skin], self.donor)
-        edge = patch.points[rim.ring]
-        inward = unit(lips.outward(lips.inward(edge) * (1, 1, 0)) - edge)
-        lining = mouth.lining(patch, rim, cavity, inward, lips.axes[UP])
+        lining = self._lined(rim, lips, cavity)
         if painted and painted.darkness:
             lining = lining.repainted(lining.materials != OWN_PAINT, painted.darkness)
         self.pieces.append(lining.repainted(lining.materials == OWN_PAINT, colour) if colour else lining)
-        self.rims.update(zip(LIPS, (rim.upper, rim.lower), strict=True))
-        self.made += ["lips", "a mouth"]
         has_teeth = (painted and painted.has_teeth) or has_loose_teeth(surface, self.paint, curve)
         self._add_mouthparts(cavity, [Role.TONGUE] if has_teeth else self.wanted)
+
+    def _cut_out_mouth(self, drawn: DrawnOpen) -> None:
+        patch, surface = self.patch, self.surface
+        rim, within = drawn.cut_out(patch)
+        patch.remove(within)
+        add_loops(patch, rim, drawn.lips.width)
+        middle = drawn.on_skin((drawn.upper + drawn.lower) / 2)
+        cavity = mouth.Cavity.behind(middle, surface.points, surface.welded[surface.is_skin], self.donor)
+        lining = self._lined(rim, drawn.lips, cavity)
+        self.pieces += [lining.repainted(lining.materials != OWN_PAINT, drawn.colour_of(drawn.throat))]
+        self.pieces += drawn.rows_of_teeth(cavity)
+        # The tongue lies behind the lower lip, and shows above it only as far as it was drawn.
+        shown = drawn.on_skin(np.r_[drawn.picture.places()[drawn.tongue], drawn.lower[[len(middle) // 2]]])
+        cavity = replace(cavity, origin=np.where(np.eye(3)[UP], shown[:, UP].max(), cavity.origin))
+        self._add_mouthparts(cavity, [Role.TONGUE])
+        if drawn.tongue.any():
+            self.pieces[-1] = in_colour(self.pieces[-1], drawn.colour_of(drawn.tongue))
+
+    def _lined(self, rim: Rim, lips: Lips, cavity: mouth.Cavity) -> NewPiece:
+        """Mark newly cut lips, and return their lining."""
+        self.rims.update(zip(LIPS, (rim.upper, rim.lower), strict=True))
+        self.made += ["lips", "a mouth"]
+        edge = self.patch.points[rim.ring]
+        inward = unit(lips.outward(lips.inward(edge) * (1, 1, 0)) - edge)
+        return mouth.lining(self.patch, rim, cavity, inward, lips.axes[UP])
 
     def mark_blank_mouth(self, outline: Floats) -> None:
         rim = uncut_lips(self.patch, outline)

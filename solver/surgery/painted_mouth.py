@@ -1,4 +1,7 @@
-"""Recognises a mouth that is painted open, so that it gets no second set of teeth and a lining of its own colour."""
+"""Recognises painted teeth at lips that are only slit, such as a grin, so that they get no second set.
+
+A mouth whose whole opening is drawn is cut out by `drawn_open` instead.
+"""
 
 from __future__ import annotations
 

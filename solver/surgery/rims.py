@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import dot, length, unit
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 from .patch import Patch
 
 EDGE = 1 / 10  # This is the longest edge allowed next to a cut, in widths of the opening.
@@ -45,6 +45,17 @@ def longest_edge(distance: Floats, width: float) -> Floats:
 def refine_along(patch: Patch, curve: Floats, width: float) -> None:
     tree = cKDTree(curve)
     patch.refine(EDGE * width, lambda places: longest_edge(tree.query(places, eps=_SEARCH_SLACK)[0], width))
+
+
+def chains_round(patch: Patch, inside: Bools, corners: Floats) -> tuple[Ints, Ints] | None:
+    """Return the two chains that run between (2, 3) `corners` round the triangles `inside`, or None if they break."""
+    count, welded = len(patch.points), patch.welded
+    one, other = mesh.edge_uses(welded[inside], count).multiply(mesh.edge_uses(welded[~inside], count)).nonzero()
+    ends = [one[length(patch.points[one] - corner).argmin()] for corner in corners if len(one)]
+    chain = patch.path(one, other, *ends) if ends else np.empty(0, int)
+    free = ~np.isin(one, chain[1:-1]) & ~np.isin(other, chain[1:-1])
+    second = patch.path(one[free], other[free], *ends) if len(chain) > 2 else chain[:0]
+    return (chain, second) if len(second) > 2 else None
 
 
 def add_loops(patch: Patch, rim: Rim, width: float) -> None:

@@ -18,7 +18,7 @@ from expression_transfer.solver.surgery.pieces import LINING
 from tools import heads
 from tools.heads.head import joined, piece
 from tools.heads.parts import HAIR, IRIS, SCLERA
-from tools.heads.sealing import THROAT, sealed, true_outlines
+from tools.heads.sealing import sealed, true_outlines
 from tools.heads.texturing import Chart, layers
 from tools.heads.topology import with_holes
 
@@ -74,17 +74,6 @@ def test_a_sealed_head_looks_the_same_and_then_blinks_and_talks(make_head, seed,
     keys = with_keys(face)
     assert_blinks(face, keys, outlines["eye.L"])
     assert_talks(face, keys, outlines["mouth"])
-
-
-def test_a_mouth_that_is_painted_open_gets_no_second_set_of_teeth(person):
-    outlines = true_outlines(person)
-    opened = open_face(sealed(person, grin=0.14).face(), outlines)
-    assert "teeth" not in opened.made and "part_upper_teeth" not in opened.face.marks
-    colours, triangles = front_view(opened.face, outlines["mouth"], with_keys(opened.face)["jawOpen"], 1)
-    is_lining = opened.is_added[triangles] & ~np.isin(
-        opened.face.triangles[triangles, 0], opened.face.marks["part_tongue"]
-    )
-    assert is_lining.sum() > 100 and is_like(colours[is_lining], np.array(THROAT) ** (1 / 2.2)).mean() > 0.9
 
 
 def test_a_brow_that_juts_out_over_a_sealed_eye_stays_in_a_blink(person):

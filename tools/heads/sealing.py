@@ -19,7 +19,6 @@ from .parts import HAIR, IRIS, PUPIL, SCLERA
 from .texturing import Chart, Texturing, layers, oval
 
 SKIN, LIP, LIP_LINE = (0.62, 0.36, 0.25), (0.5, 0.17, 0.15), (0.12, 0.03, 0.03)
-THROAT = (0.005, 0.005, 0.015)
 _MARKS = {MOUTH_OUTLINE: LIPS, **{name: lids(side) for name, side in zip(EYE_OUTLINES, SIDES, strict=True)}}
 _MOUTHPARTS = (Role.UPPER_TEETH, Role.LOWER_TEETH, Role.MOUTH, Role.TONGUE)
 
@@ -35,13 +34,10 @@ def true_outlines(head: Head) -> dict[str, Floats]:
     return found
 
 
-def sealed(
-    head: Head, eyes: bool = True, mouth: bool = True, beads: bool = False, liner: float = 0.07, grin: float = 0
-) -> Head:
+def sealed(head: Head, eyes: bool = True, mouth: bool = True, beads: bool = False, liner: float = 0.07) -> Head:
     """An upright head that is not yet split, closed and painted.
 
     With `beads` its eyeballs are stuck on the skin. `liner` is the thickness of its lash line, in widths of the eye.
-    With `grin` its mouth is painted open to that far above and below the lips' line, in widths of the mouth.
     """
     names = [name for name in true_outlines(head) if (mouth if name == MOUTH_OUTLINE else eyes)]
     chains = [[head.marks[mark] for mark in _MARKS[name]] for name in names]
@@ -51,7 +47,7 @@ def sealed(
     is_kept = outer | np.isin(head.roles, [role.value for role in kept])
     patches = np.concatenate([_zipped(head.vertices, upper, lower) for upper, lower in chains])
     closed = replace(
-        _painted(head, liner, grin),
+        _painted(head, liner),
         face_sizes=np.r_[head.face_sizes, np.full(len(patches), 3)],
         face_vertices=np.r_[head.face_vertices, patches.ravel()],
         marks={
@@ -138,15 +134,13 @@ def _between(upper: Floats, lower: Floats, above: float = 0, below: float = 0) -
     return covers
 
 
-def _painted(head: Head, liner: float, grin: float) -> Head:
+def _painted(head: Head, liner: float) -> Head:
     """The face is one chart, seen from the front, and all else another."""
     lips = head.vertices[head.marks[LIPS[0]]]
     width = float(np.ptp(lips[:, 0]))
     strokes = [
         (_between(lips, lips, 0.13 * width, 0.18 * width), LIP),
         (_between(lips, lips, 0.012 * width, 0.012 * width), LIP_LINE),
-        (_between(lips, lips, grin * width, grin * width), SCLERA),
-        (_between(lips, lips, grin * width / 2, grin * width / 2), THROAT),
     ]
     for side in head.sides:
         upper, lower = (head.vertices[head.marks[lid]] for lid in lids(side))
