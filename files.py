@@ -23,15 +23,17 @@ __all__ = ["TransferError", "save_speech", "transfer_file"]
 
 
 @explaining_memory_errors()
-def transfer_file(target: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+def transfer_file(
+    target: str | os.PathLike[str], output: str | os.PathLike[str], *, head: str | None = None, **options: Any
+) -> dict[str, Any]:
     """Write a copy of a .glb, .gltf or .vrm with expressions added, and return its entry of the batch's report.
 
     The options are the command's, such as `platform=["vrchat"]`, `strength={"jawOpen": 0.8}` or `force=True`.
-    After a `TransferError`, no output has been written.
+    `head` is its `--target`. After a `TransferError`, no output has been written.
     """
     if unfit := {"report", "jobs", "target_file"} & options.keys():
         raise TransferError(f"{min(unfit)} is an option of batches, and this call does one file")
-    parsed = _parsed({"target_file": target, "output": output, **options})
+    parsed = _parsed({"target_file": target, "output": output, "target": head, **options})
     host, start = Host(), time.perf_counter()
     try:
         with tempfile.TemporaryDirectory(prefix="expression_transfer_") as scratch:

@@ -9,7 +9,7 @@ from gltf_files import character_file, new_findings
 from take_files import jaw_take, live_link
 
 from expression_transfer.cli import command
-from expression_transfer.files import transfer_file
+from expression_transfer.files import TransferError, transfer_file
 from expression_transfer.formats.gltf.animations import read_clips
 from expression_transfer.formats.gltf.store import GltfStore
 
@@ -114,3 +114,9 @@ def test_another_take_is_not_skipped_as_done(folder):
 )
 def test_wrong_options_are_refused_before_any_work(folder, capsys, options, message):
     assert run(f"--target-file in/good.glb {options}") == 2 and message in capsys.readouterr().err
+
+
+def test_a_script_names_the_head(folder):
+    assert transfer_file("in/weak.glb", "one.glb", head="head", keys=["cheekPuff"])["created"] == ["cheekPuff"]
+    with pytest.raises(TransferError, match="Nobody"):
+        transfer_file("in/weak.glb", "two.glb", head="Nobody")
