@@ -19,6 +19,7 @@ from .planning import Plan
 
 # In face sizes. The lips of a muzzle lie the first distance ahead of the eyes, and the tip of a beak the second.
 _MUZZLE, _BEAK = 0.37, 1.0
+_ROUND_HEAD = 1 / 3  # A wide mouth on a round head lies up to this fraction of its width ahead of the eyes.
 _ROUND_EYE = 0.65  # A cartoon's eye is more than this many times as high as wide.
 
 _SIDES = 8  # Each ring of a tooth or a gum has this many vertices.
@@ -50,7 +51,7 @@ def suited_teeth(plan: Plan) -> Teeth:
     outlines = {name: plan.surface.frame.points_in(points) for name, points in (plan.features | rims).items()}
     eyes = np.vstack([outlines[name] for name in EYE_OUTLINES if name in outlines])
     ahead = outlines[MOUTH_OUTLINE][:, FORWARD].max() - eyes[:, FORWARD].mean()
-    if ahead > _MUZZLE:
+    if ahead > max(_MUZZLE, _ROUND_HEAD * np.ptp(outlines[MOUTH_OUTLINE][:, LEFT])):
         return Teeth.NONE if ahead > _BEAK else Teeth.FANGS
     across, height, depth = np.ptp(next(outlines[name] for name in EYE_OUTLINES if name in outlines), axis=0)
     return Teeth.BAND if height > _ROUND_EYE * np.hypot(across, depth) else Teeth.HUMAN
