@@ -34,7 +34,7 @@ def refined(face: Face, surface: Surface, paint: Paint, rough: Outlines) -> dict
     """Return those of the outlines that can be traced on the skin. The cut explains what is wrong with any other."""
     local = {name: surface.frame.points_in(outline) for name, outline in rough.items() if name not in surface.afloat}
     if MOUTH_OUTLINE in local:
-        local[MOUTH_OUTLINE] = StuckMouth(surface, local[MOUTH_OUTLINE]).whole_row()
+        local[MOUTH_OUTLINE] = StuckMouth(surface, local[MOUTH_OUTLINE]).to_its_ends()
     if not (near := surface.near(local)).any():
         return {}
     patch, found = surface.patch(face, paint, near), dict[str, Floats]()

@@ -107,10 +107,23 @@ class StuckMouth:
             return self._outline  # The pieces hang past the skin's edge, which would leave no lower lip.
         return np.asarray(skin.surface_at(line[chosen]) * width_of(self._outline) + self._outline.mean(axis=0))
 
-    def whole_row(self) -> Floats:
-        """Return the outline, lengthened to the ends of a row of like lumps, such as pebbles or stitches."""
-        if len(self.pieces) < 2:
+    def to_its_ends(self) -> Floats:
+        """Return a proposed outline, moved to the ends of its strokes, or of its row of pebbles or stitches."""
+        if not len(self.pieces):
             return self._outline
+        if len(row := self._row()) > len(self.pieces):
+            return row
+        if len(self.pieces) > 2:
+            return self._outline
+        local = self._local[np.unique(self._surface.welded[np.isin(self._surface.island, self.pieces)])]
+        ends = local[[local[:, LEFT].argmin(), local[:, LEFT].argmax()]]
+        line = _in_widths(self._outline, smooth_curve(MOUTH_OUTLINE, self._outline))
+        middle = line[np.abs(line[:, LEFT] - ends[:, LEFT].mean()).argmin()]
+        found = np.array([ends[0], middle, ends[1]])
+        return np.asarray(found * width_of(self._outline) + self._outline.mean(axis=0))
+
+    def _row(self) -> Floats:
+        """Return the (k, 3) centres of the pieces, and of like lumps that continue their row."""
         surface = self._surface
         areas = length(mesh.area_normals(surface.points, surface.welded))
         totals = np.bincount(surface.island, areas) + 1e-30
@@ -119,7 +132,7 @@ class StuckMouth:
         is_like = np.abs(np.log(totals / np.median(totals[self.pieces]))) < 2 * np.log(_LIKE_SIZE)
         row = list(self.pieces[centres[self.pieces, LEFT].argsort()])
         for _ in range(2):
-            while True:
+            while len(row) > 1:
                 step = centres[row[-1]] - centres[row[-2]]
                 # The next lump lies about one more step on, which is never back along the row.
                 misses = np.where(is_like, length(centres - centres[row[-1]] - step), np.inf)
@@ -128,7 +141,7 @@ class StuckMouth:
                     break
                 row.append(misses.argmin())
             row.reverse()
-        return centres[row] if len(row) > len(self.pieces) else self._outline
+        return np.asarray(centres[row])
 
     def _view(self, chosen: Bools) -> Picture:
         return Picture(self._local, self._surface.welded[chosen], _REACH, _PIXELS)

@@ -78,8 +78,17 @@ def test_a_proposed_outline_is_lengthened_to_the_ends_of_a_row_of_pebbles(make_h
     pebbles = [piece(place + square, grid_quads(2, 2, False), "head", Role.FOLLOWER, (0, 0, 1)) for place in line]
     face = joined(replace(sealed(head), texturing=None), *pebbles).face()
     surface = Surface.of(Sheets(face), outlines)
-    row = StuckMouth(surface, surface.frame.points_in(line[2:5] - (0, 0.1 * size, 0))).whole_row()
+    row = StuckMouth(surface, surface.frame.points_in(line[2:5] - (0, 0.1 * size, 0))).to_its_ends()
     assert len(row) == 7 and np.ptp(row[:, 0]) * surface.frame.size == pytest.approx(size, rel=0.05)
+
+
+def test_a_proposed_outline_that_lies_to_one_side_is_moved_to_the_ends_of_the_strip(make_head):
+    head = make_head(2)
+    (face, strip), outlines = with_strip(head, "mouth"), true_outlines(head)
+    surface = Surface.of(Sheets(face), outlines)
+    middle = surface.frame.points_in((face.vertices[strip[:15]] + face.vertices[strip[15:]]) / 2)
+    found = StuckMouth(surface, middle[[0, 6, 12]]).to_its_ends()
+    assert np.abs(found[:, 0] - middle[[0, 7, 14], 0]).max() < 0.03 * np.ptp(middle[:, 0])
 
 
 @pytest.mark.parametrize("is_rigged", [False, True])
