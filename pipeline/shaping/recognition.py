@@ -105,7 +105,9 @@ class Recognition:
             return
         mix = self._mix(meaning)
         offsets = completed(self._rig, self._target, motion, ours := self._rig.mixed(mix))
-        is_like_mix = self._rig.reader.likeness(offsets, ours) > _ALIKE
+        # A vowel that only stretches a stuck-on mouth over shut lips shows nothing of how those lips part.
+        is_drawn_on = not reading.parting and self._rig.reader.read(ours, 0).parting > _LEAST_PARTING
+        is_like_mix = self._rig.reader.likeness(offsets, ours) > _ALIKE and not is_drawn_on
         self.examples[meaning] = Example(names[0], meaning, offsets, mix, is_like_mix)
         self.listed |= dict.fromkeys(names, OwnKey(meaning, note))
 

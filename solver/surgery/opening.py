@@ -28,7 +28,7 @@ from .picture import Picture
 from .pieces import OWN_PAINT, NewPiece
 from .planning import Plan
 from .rims import Rim, add_loops
-from .stuck_mouth import StuckMouth, paint_on
+from .stuck_mouth import StuckMouth, halves, is_keyed, paint_on
 from .surface import Surface
 
 _MOUTH_PIXELS = 160
@@ -60,7 +60,7 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
         chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
     piece, wall = np.zeros((2, len(chosen)), bool)
     if MOUTH_OUTLINE in local:
-        piece = (stuck := StuckMouth(surface, local[MOUTH_OUTLINE])).as_paint(face, paint)
+        piece = (stuck := StuckMouth(surface, local[MOUTH_OUTLINE])).stroke(face, paint)
         local[MOUTH_OUTLINE] = stuck.cut_line(bool(piece.any()))
         wall = mouth.behind_muzzle(surface)
         drop = DROP * width_of(local[MOUTH_OUTLINE])
@@ -72,6 +72,9 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     if modelled_mouth and NO_MOUTH not in face.marks:
         work.complete_mouth(modelled_mouth)
     work.add_eyes(eyes := OpenedEyes(surface, paint, patch, local, rimmed))
+    if is_keyed(face, piece):
+        work.pieces.append(halves(face, surface, paint, piece, local[MOUTH_OUTLINE]))
+        patch.remove(piece[patch.parents])
     if MOUTH_OUTLINE in local:
         work.open_mouth(local[MOUTH_OUTLINE], piece)
     if blank:

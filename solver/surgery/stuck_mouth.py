@@ -1,7 +1,7 @@
 """A mouth that is made of pieces stuck on the skin. If the skin were simply cut, they would hang across the opening.
 
-One thin, plain piece is turned into paint, so that it parts with the lips. Any others are kept, and the skin is cut
-along their lower edge, so that they ride the upper lip.
+One thin, plain piece is turned into paint, so that it parts with the lips. If the artist's keys move it, it is split
+lengthwise instead. Any others are kept, and the skin is cut along their lower edge, so that they ride the upper lip.
 """
 
 from __future__ import annotations
@@ -16,12 +16,13 @@ from ..geometry import mesh
 from ..geometry.vectors import length
 from ..model.arrays import Bools, Floats
 from ..model.face import Face
-from ..model.names import MOUTH_OUTLINE
+from ..model.names import MOUTH_OUTLINE, Role
 from .opened import picks
 from .outlines import smooth_curve, width_of
 from .paint import Paint, Spot
 from .patch import Patch
 from .picture import Picture
+from .pieces import OWN_PAINT, NewPiece
 from .surface import Surface
 
 # These lengths are in mouth widths.
@@ -31,6 +32,7 @@ _LEAST_SPAN = 0.7  # Together the pieces reach this far across the mouth, which 
 _TALLEST = 0.6  # Taller pieces are a beard or a mask.
 _MOST_RELIEF = 0.2  # A piece that stands farther off the skin is a beak or a pair of lips.
 _EDGE = 0.04  # This is the longest edge along the piece's outline.
+_OVERLAP = 0.01  # The halves of a stroke overlap by this much, so that no skin shows between them.
 _HIDDEN = 0.015  # The cut runs this far above the lower edge of pieces that are kept, so that they hide it.
 
 _PIXELS = 200
@@ -63,10 +65,10 @@ class StuckMouth:
         if len(self.pieces) and (np.ptp(self._columns) * picture.pixel < _LEAST_SPAN or np.median(heights) > _TALLEST):
             self.pieces = self.pieces[:0]
 
-    def as_paint(self, face: Face, paint: Paint) -> Bools:
-        """Return a mask of the face's triangles that should become paint, which may be empty.
+    def stroke(self, face: Face, paint: Paint) -> Bools:
+        """Return a mask of the face's triangles that are one thin, plain stroke, which may be empty.
 
-        A mouth that the artist has rigged is kept. It has layers, or keys move it. So is one in another object.
+        A mouth that has layers is no stroke, and one in another object cannot be cut.
         """
         surface, in_view = self._surface, self._island >= 0
         piece = np.isin(surface.island, self.pieces)
@@ -75,9 +77,6 @@ class StuckMouth:
             len(self.pieces) != 1
             or (object_of is not None and object_of[vertices[0]] not in object_of[face.triangles[surface.is_skin, 0]])
             or self._view(self._is_small & ~piece).is_covered[in_view].mean() > _MOST_HIDDEN
-            or any(
-                np.ptp(key[vertices], axis=0).any() for key in (*face.keys.values(), *face.evidence.own_keys.values())
-            )
         ):
             return np.zeros(len(piece), bool)
         relief = self._picture.nearness[in_view] - self._view(surface.is_skin).nearness[in_view]
@@ -86,8 +85,8 @@ class StuckMouth:
         is_plain = (length(colours - np.median(colours, axis=0)) < _ONE_COLOUR).mean() > _MOSTLY
         return np.asarray(piece & is_plain & (relief.max() < _MOST_RELIEF))
 
-    def cut_line(self, is_paint: bool) -> Floats:
-        """Return the (k, 3) outline to cut: along the middle of paint, and else along the pieces' lower edge."""
+    def cut_line(self, is_stroke: bool) -> Floats:
+        """Return the (k, 3) outline to cut: along the middle of a stroke, and else along the pieces' lower edge."""
         if not len(self.pieces):
             return self._outline
         # Each column is read from the top down to the end of its first piece, since the next may be a lower lip.
@@ -95,7 +94,7 @@ class StuckMouth:
         rows, top = np.arange(len(island)), (island >= 0).argmax(axis=1)
         piece = island[rows, top]
         bottom = ((island != piece[:, None]) & (np.arange(_PIXELS) > top[:, None])).argmax(axis=1) - 1
-        line = (places[rows, top] + places[rows, bottom]) / 2 if is_paint else places[rows, bottom] + (0, _HIDDEN)
+        line = (places[rows, top] + places[rows, bottom]) / 2 if is_stroke else places[rows, bottom] + (0, _HIDDEN)
         if len(np.unique(piece)) > 2:  # A row of lumps gives one point for each, so that the cut does not scallop.
             chosen = np.sort([np.where(piece == each, line[:, UP], np.inf).argmin() for each in np.unique(piece)])
         else:
@@ -145,6 +144,27 @@ class StuckMouth:
 
     def _view(self, chosen: Bools) -> Picture:
         return Picture(self._local, self._surface.welded[chosen], _REACH, _PIXELS)
+
+
+def is_keyed(face: Face, piece: Bools) -> bool:
+    """Tell whether any of the artist's keys changes the shape of the face's triangles `piece`."""
+    vertices, keys = face.triangles[piece].ravel(), (*face.keys.values(), *face.evidence.own_keys.values())
+    return bool(len(vertices) and any(np.ptp(key[vertices], axis=0).any() for key in keys))
+
+
+def halves(face: Face, surface: Surface, paint: Paint, piece: Bools, line: Floats) -> NewPiece:
+    """Return the face's triangles `piece`, split along the (k, 3) `line` into a half for each lip, with their keys."""
+    line = line[line[:, LEFT].argsort()]
+    stroke = Patch(surface.points, surface.point_of, face.triangles, piece, paint, np.zeros_like(surface.points))
+    stroke.is_pinned[:] = True
+    height = stroke.cut(stroke.points[:, UP] - np.interp(stroke.points[:, LEFT], line[:, LEFT], line[:, UP]))
+    is_below = height[stroke.welded].sum(axis=1) < 0
+    stroke.detach(np.flatnonzero(height == 0), is_below)
+    vertices, corner, triangles = np.unique(stroke.triangles.ravel(), return_index=True, return_inverse=True)
+    shifts = np.outer(np.where(is_below[corner // 3], 1, -1), _OVERLAP / 2 * width_of(line) * np.eye(3)[UP])
+    points, materials = stroke.points[stroke.point_of[vertices]] + shifts, np.full(len(is_below), OWN_PAINT)
+    follows = stroke.corners[corner] @ picks(face.triangles.ravel(), len(face.vertices))
+    return NewPiece(Role.FOLLOWER, points, triangles.reshape(-1, 3), materials, stroke.corners, stroke.parents, follows)
 
 
 def paint_on(patch: Patch, piece: Bools, outline: Floats) -> Spot | None:

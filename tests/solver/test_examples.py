@@ -13,7 +13,9 @@ from expression_transfer.pipeline.names.platforms import platform_sets
 from expression_transfer.solver import Role, TransferError
 from expression_transfer.solver.examples.sharing import distributed
 from expression_transfer.solver.geometry.vectors import smoothstep
+from tools.heads.head import joined, piece
 from tools.heads.modelled.anime import anime_head
+from tools.heads.parts import grid_quads
 
 EMOTIONS = ("happy", "angry", "sad", "surprised")
 
@@ -79,6 +81,15 @@ def test_vowels_that_drop_the_teeth_behind_a_still_chin_do_not_push_them_through
     own = {vowel: gains * mix(plain, usual_mixes()[vowel]) for vowel in VOWELS}
     assert not problems(head, {"jawOpen": own["aa"]})
     assert not problems(head, rigged(head, own)[0])
+
+
+def test_vowels_that_only_stretch_a_stuck_on_mouth_leave_the_jaw_as_it_was(head):
+    lip = head.vertices[head.marks["lip_lower"]]
+    points = np.r_[lip + (0, -0.003, -0.001), lip + (0, -0.003, -0.012)]
+    drawn = joined(head, piece(points, grid_quads(2, len(lip), False), "head", Role.FOLLOWER, (0, 0, 0)))
+    before, on_piece = rigged(drawn)[0], np.arange(len(drawn.vertices))[:, None] >= len(head.vertices)
+    keys = rigged(drawn, {vowel: on_piece * mix(before, usual_mixes()[vowel]) for vowel in VOWELS})[0]
+    assert parting(drawn, keys["jawOpen"]) == pytest.approx(parting(drawn, before["jawOpen"]), rel=0.05)
 
 
 def test_emotions_without_a_squint_leave_the_squint_in_the_rig(head, plain):

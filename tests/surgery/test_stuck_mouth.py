@@ -52,14 +52,23 @@ def test_a_strip_looks_the_same_and_then_edges_the_open_mouth(make_head):
     assert is_blue[: inside.min()].any() and is_blue[inside.max() :].any()
 
 
-@pytest.mark.parametrize("why", ["a key moves it", "it is another object"])
-def test_a_strip_is_kept_if(make_head, why):
+def test_a_strip_that_a_key_moves_is_split_between_the_lips_and_keeps_that_key(make_head):
     head = make_head(2)
-    face, strip = with_strip(head, "head" if why == "a key moves it" else "mouth")
-    if why == "a key moves it":
-        face = replace(
-            face, keys={"wide": face.vertices * (0.2, 0, 0) * np.isin(np.arange(len(face.vertices)), strip)[:, None]}
-        )
+    (before, strip), outlines = with_strip(head, "head"), true_outlines(head)
+    wide = before.vertices * (0.2, 0, 0) * np.isin(np.arange(len(before.vertices)), strip)[:, None]
+    face, lips = open_face(replace(before, keys={"wide": wide}), outlines).face, outlines["mouth"]
+    pairs = (before, wide), (face, face.keys["wide"])
+    was, now = (is_like(front_view(one, lips, key, 1)[0], (0, 0, 1)) for one, key in pairs)
+    assert was.sum() > 200 and (was != now).sum() < 0.15 * was.sum()
+    colours, triangles = front_view(face, lips, with_keys(face)["jawOpen"], 1)
+    is_blue = is_like(colours[50], (0, 0, 1))
+    inside = np.flatnonzero(np.isin(face.triangles[triangles[50], 0], face.marks["part_tongue"]))
+    assert is_blue[: inside.min()].any() and is_blue[inside.max() :].any()
+
+
+def test_a_strip_in_another_object_is_kept(make_head):
+    head = make_head(2)
+    face, strip = with_strip(head, "mouth")
     opened = open_face(face, true_outlines(head))
     assert np.isin(strip, opened.originals).all()
     # It rides the upper lip, so the open jaw neither stretches it nor is hidden behind it.
@@ -101,7 +110,7 @@ def test_a_files_own_morph_keeps_the_strip_that_it_moves(tmp_path, make_head, is
     marks.write_text(json.dumps({"version": 1, "outlines": {k: v.tolist() for k, v in true_outlines(head).items()}}))
     transfer_file(file.save(tmp_path / "a.glb"), tmp_path / "b.glb", open_face=True, keys="jawOpen", marks=marks)
     positions = GltfStore(tmp_path / "b.glb").instances[0].positions
-    assert (cKDTree(positions).query(face.vertices[strip])[0] < 1e-6).all() == is_rigged
+    assert (cKDTree(positions).query(face.vertices[strip])[0] < 5e-4).all() == is_rigged
 
 
 UPRIGHT = np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)], float)
