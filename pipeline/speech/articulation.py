@@ -53,11 +53,14 @@ _JAW_LEAD, _LIP_LEAD = 1, 2  # The mouth takes its shape this many frames before
 _LOUDNESS_PER_DB, _LOUDNESS_RANGE = 0.025, (0.6, 1.25)  # The jaw opens wider by this share, and within these factors.
 _PAUSE_FRAMES = 17  # The mouth stays ajar in a shorter silence.
 _CONTACT_SECONDS = 0.015  # A contact's probability is smoothed over this long.
-# A contact is made from this probability on, and this share of the other kind's. A missed one shows more than a spare.
-_SHUT_ODDS, _BITE_ODDS = (0.05, 0.05), (0.13, 0.15)
-_HELD_SECONDS, _APPROACH_SECONDS = 0.015, 0.08  # To each side, it is held at least this long, and eased over this long.
+# A contact needs the first probability, and the second share of the other kind's. A missed closure shows more than a
+# false one does. A bite needs more, because noise makes many consonants sound like F.
+_SHUT_ODDS, _BITE_ODDS = (0.06, 0.1), (0.2, 0.3)
+_HELD_SECONDS, _APPROACH_SECONDS = 0.01, 0.09  # To each side, it is held at least this long, and eased over this long.
 _JAW_FOLLOWS = 0.4  # The jaw closes by this share for a contact.
-_PRESS = 0.6  # Lips in speech press with this share of the viseme PP, which is made to be seen alone.
+_PRESS_POWER = 8  # Lips press and roll only once they have all but met, so they follow this power of the contact.
+# These keys join the viseme FF. They bare the upper teeth, and bring the lip up to them in a mouth that stands open.
+_FIRM_BITE = {"mouthUpperUpLeft": 0.45, "mouthUpperUpRight": 0.45, "mouthPressLeft": 0.4, "mouthPressRight": 0.4}
 _VOWELS = [phone for phone, name in enumerate(PHONES) if name[0] in "AEIOU"]
 
 
@@ -114,15 +117,17 @@ def articulate(probabilities: Floats, loudness: Floats, strength: float) -> Arti
 def _with_contacts(keys: dict[str, Floats], shut: Floats, bite: Floats) -> dict[str, Floats]:
     """Lay the (frames,) closures over the keys. If a B cannot be told from a V, the lips shut with the lower one in."""
     recipes, contact = platform_sets()["vrchat"].keys, np.maximum(shut, bite)
-    press, tuck = recipes["vrc.v_pp"], recipes["vrc.v_ff"]
-    # The jaw is too heavy to follow a closure, so the lips close over it. Puckered lips can shut, and stay puckered.
+    press, tuck = recipes["vrc.v_pp"], {**recipes["vrc.v_ff"], **_FIRM_BITE}
+    # The jaw is too heavy to follow a closure, so the lips close over it.
     opening = np.minimum(keys["jawOpen"], 1) * (1 - _JAW_FOLLOWS * contact)
-    found = {key: weights * (1 - (bite if key == "mouthPucker" else contact)) for key, weights in keys.items()}
-    # Lips press and roll only once they have all but met.
+    found = {key: weights * (1 - contact) for key, weights in keys.items()}
+    found["mouthPucker"] = keys["mouthPucker"] * (1 - bite) * (1 - shut**2)  # Many a rig's pucker parts the lips.
+    # A mouth that stands open at rest needs the full press of the viseme PP to shut.
+    pressed, tucked = shut**_PRESS_POWER, bite**_PRESS_POWER
     for key, weight in press.items():
-        found[key] = found.get(key, 0) + weight * _PRESS * shut**4 * (1 - bite**2)
+        found[key] = found.get(key, 0) + weight * pressed * (1 - tucked if key.startswith("mouthRoll") else 1)
     for key, weight in tuck.items():
-        found[key] = found.get(key, 0) + weight * bite**2 * (1 if key == "mouthRollLower" else 1 - shut)
+        found[key] = found.get(key, 0) + weight * tucked * (1 if key == "mouthRollLower" else 1 - shut)
     ajar = np.minimum(opening, tuck["jawOpen"]) * (contact - shut)
     return found | {"jawOpen": opening, "mouthClose": opening * contact - ajar}
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
+from face_checks import dense
 from scipy import signal
 
 from expression_transfer.formats.speech import sound_steps, take_steps
@@ -13,8 +14,12 @@ from expression_transfer.pipeline.speech.acoustics import PHONES
 from expression_transfer.pipeline.speech.script import sounded_out, tokens_of
 from expression_transfer.pipeline.speech.sound import SAMPLE_RATE, Sound
 from expression_transfer.pipeline.speech.speaking import speech_steps
+from expression_transfer.pipeline.typical_mixes import typical_mixes
+from expression_transfer.solver import transfer
 from expression_transfer.solver.model.errors import TransferError
 from expression_transfer.solver.model.stepping import finished
+from tools.heads import make_head
+from tools.heads.warps import part_lips
 from tools.voices import LINE, STORY, recording
 
 CLOSURES = "A map and a baby and a mop and a happy lamb."  # It has eight of P, B and M, and one ends it.
@@ -73,6 +78,18 @@ def test_every_closure_has_a_frame_at_any_rate(gap, rate, manner):
     frames = np.round(times * rate).astype(int)
     assert len(times) == 3 and gap(take.at_rate(rate).weights)[frames].max() < 0.02
     assert take.at_rate(rate).visemes["vrc.v_pp"][frames].min() > 0.95
+
+
+def test_a_mouth_that_stands_open_shuts_for_p_and_narrows_for_f(built_in):
+    head = part_lips(make_head(3, "human", "decimated", keys=True), 0.8, teeth_too=True)
+    source = built_in.face()
+    keys = dense(transfer(source, head.face(), mixes=typical_mixes(list(source.keys))), head)
+    upper, lower = (head.marks[lip][len(head.marks[lip]) // 2] for lip in ("lip_upper", "lip_lower"))
+    at_rest = head.vertices[upper, 2] - head.vertices[lower, 2]
+    for line, left in {"A bee, a moo, a paw": 0.25, "a fee": 0.6}.items():
+        weights = spoken(samples(line), line).weights
+        change = sum((keys[name][upper, 2] - keys[name][lower, 2]) * values for name, values in weights.items())
+        assert at_rest + change.min() < left * at_rest
 
 
 def test_vowels_have_their_shapes_in_any_language():
