@@ -30,6 +30,10 @@ _ABOVE_NOISE_DB, _BELOW_PEAK_DB = 5, 35  # An audible frame lies within both.
 _PHRASE_DB = 25  # A sound between pauses that stays this far below the loudest is a breath or a bump.
 _FAINT_FRAMES = 15  # A consonant that is lost in the noise can reach this far from what is audible.
 _MARGIN_FRAMES = 10  # The cepstra's mean is taken over the audible frames, and this many to each side.
+# The mean should hold only the voice and the microphone, but that of one word also holds its vowel. So it is averaged
+# with this many frames of Sphinx's usual mean, `cmninit`. The first cepstrum is only a level, and is left out.
+_USUAL_FRAMES = 60
+_USUAL_MEAN = np.array([-5.29, -0.12, 5.09, 2.48, -4.07, -1.37, -1.78, -5.08, -2.05, -6.45, -1.42, 1.17])
 _TONE_BINS, _TONE_SHARE = 5, 0.85  # A tone has this share of its power within so many bins.
 
 
@@ -59,7 +63,9 @@ class Spectrum:
         cepstra = fft.dct(np.log(bands), norm="ortho")[:, :CEPSTRA]
         cepstra *= 1 + _LIFTER / 2 * np.sin(np.pi * np.arange(CEPSTRA) / _LIFTER)
         spoken = ndimage.maximum_filter1d(self.audible, 2 * _MARGIN_FRAMES + 1)
-        return np.asarray(cepstra - cepstra[spoken].mean(axis=0), np.float32)
+        mean = cepstra[spoken].mean(axis=0)
+        mean[1:] += (_USUAL_MEAN - mean[1:]) * _USUAL_FRAMES / (_USUAL_FRAMES + spoken.sum())
+        return np.asarray(cepstra - mean, np.float32)
 
 
 def spectrum_of(sound: Sound, frames: slice) -> Spectrum:

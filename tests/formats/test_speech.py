@@ -70,6 +70,11 @@ def test_the_sound_alone_moves_the_lips_much_as_the_text_does(gap, room):
     assert np.corrcoef(exact, heard[: len(exact)])[0, 1] > 0.7
 
 
+def test_a_line_of_one_word_is_heard_from_the_sound_alone():
+    exact, heard = (spoken(samples("Wow"), text).weights for text in ("Wow", None))
+    assert sum(np.abs(exact[key] - heard[key]).mean() for key in exact) < 0.2
+
+
 @pytest.mark.parametrize("rate", [8, 12, 23.976, 60])
 @pytest.mark.parametrize("manner", [{}, {"strength": 0.4}, {"strength": 2, "emotion": "angry"}])
 def test_every_closure_has_a_frame_at_any_rate(gap, rate, manner):
