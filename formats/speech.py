@@ -20,8 +20,9 @@ from ..solver.model.result import Progress
 from .kinds import check_content
 
 MAX_TEXT_BYTES = 1_000_000  # That is over ten hours of speech.
-_LOWEST_RATE, _HIGHEST_RATE = 4_000, 768_000
+_LOWEST_RATE, _HIGHEST_RATE = 4_000, 768_000  # These are in samples a second.
 _BLOCK_SECONDS = 5
+_LOUDEST = 1e5  # A file of floats may hold any number, and a larger sample would overflow the spectrum.
 
 
 def take_steps(
@@ -72,7 +73,7 @@ def _check(path: Path, rate: int, seconds: float) -> None:
 def _block(file: soundfile.SoundFile, stop: int) -> Floats:
     """Return the next (n,) samples before `stop`, as the mean of the channels."""
     channels = file.read(max(min(_BLOCK_SECONDS * file.samplerate, stop - file.tell()), 0), "float32", always_2d=True)
-    return np.asarray(np.nan_to_num(channels).clip(-1e5, 1e5).mean(axis=1))
+    return np.asarray(np.nan_to_num(channels).clip(-_LOUDEST, _LOUDEST).mean(axis=1))
 
 
 def read_script(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""CMU Sphinx's acoustic model as arrays. pocketsphinx gives only its best guess, and lips need each phone's odds.
+"""CMU Sphinx's acoustic model as arrays. Lips need every phone's probability, which pocketsphinx does not give.
 
 A phone has three states. Each state's likelihood is a product over three streams of features, of a mixture of the
 phone's 128 Gaussians. The model has states for a phone between any two others. Here the first two states keep only
@@ -7,9 +7,9 @@ the phone before, and the last only the phone after, which leaves few enough to 
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import cache
-from itertools import product as combinations
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +26,9 @@ PHONES = (
     *("W", "Y", "Z", "ZH"),
 )
 SILENCE = PHONES.index("SIL")
-NOISES = [0, 1]
+NOISES = [PHONES.index("+NSN+"), PHONES.index("+SPN+")]
 STATES, _STREAMS, _GAUSSIANS = 3, 3, 128
-_COUNT = len(PHONES)
+_PHONE_COUNT = len(PHONES)
 _LOG_BASE = 1.0001  # Sphinx stores logarithms to this base, and those of mixture weights divided by 1,024.
 _LEAST_VARIANCE = 1e-4
 _LEAST_LOG_DENSITY = -18.0  # No Gaussian counts as less likely than this, against the frame's best.
@@ -60,27 +60,27 @@ class AcousticModel:
 
     def likelihoods(self, streams: Floats) -> Floats:
         """Return (frames, phones, states, neighbours) likelihoods of (3, frames, 13) features, up to a factor."""
-        found = np.ones((streams.shape[1], _COUNT, STATES * _COUNT), np.float32)
+        found = np.ones((streams.shape[1], _PHONE_COUNT, STATES * _PHONE_COUNT), np.float32)
         for stream, features in enumerate(streams):
             densities = self._log_densities(features, stream)
             densities -= densities.max(axis=1, keepdims=True)
             np.exp(np.maximum(densities, _LEAST_LOG_DENSITY, out=densities), out=densities)
-            for phone, own in enumerate(np.split(densities, _COUNT, axis=1)):
+            for phone, own in enumerate(np.split(densities, _PHONE_COUNT, axis=1)):
                 found[:, phone] *= product(own, self.mixtures[stream, phone])
-        return found.reshape(-1, _COUNT, STATES, _COUNT)
+        return found.reshape(-1, _PHONE_COUNT, STATES, _PHONE_COUNT)
 
 
 @cache
 def acoustic_model() -> AcousticModel:
-    shape = (_COUNT, _STREAMS, _GAUSSIANS, CEPSTRA)
+    shape = (_PHONE_COUNT, _STREAMS, _GAUSSIANS, CEPSTRA)
     means, variances = (_floats(name, shape).swapaxes(0, 1) for name in ("means", "variances"))
     variances = np.maximum(variances, _LEAST_VARIANCE)
     constant = (means**2 / variances + np.log(variances)).sum(axis=3, keepdims=True)
     gaussians = np.concatenate([-0.5 / variances, means / variances, -0.5 * constant], axis=3)
-    counts = _floats("transition_matrices", (_COUNT, STATES, STATES + 1))
+    counts = _floats("transition_matrices", (_PHONE_COUNT, STATES, STATES + 1))
     follows = _phone_trigrams()
     return AcousticModel(
-        gaussians.reshape(_STREAMS, _COUNT * _GAUSSIANS, -1).swapaxes(1, 2),
+        gaussians.reshape(_STREAMS, _PHONE_COUNT * _GAUSSIANS, -1).swapaxes(1, 2),
         _mixtures(follows),
         np.diagonal(counts, axis1=1, axis2=2) / counts.sum(axis=2),
         follows,
@@ -101,8 +101,9 @@ def _phone_trigrams() -> Floats:
         pocketsphinx.Config(), pocketsphinx.LogMath(), pocketsphinx.get_model_path("en-us/en-us-phone.lm.bin")
     )
     names = ["SIL" if phone in NOISES else name for phone, name in enumerate(PHONES)]
-    logs = np.array([grammar.prob([after, phone, before]) for phone, before, after in combinations(names, repeat=3)])
-    follows = _LOG_BASE ** (_GRAMMAR_WEIGHT * logs.reshape(_COUNT, _COUNT, _COUNT))
+    triples = itertools.product(names, repeat=3)
+    logs = np.array([grammar.prob([after, phone, before]) for phone, before, after in triples])
+    follows = _LOG_BASE ** (_GRAMMAR_WEIGHT * logs.reshape(_PHONE_COUNT, _PHONE_COUNT, _PHONE_COUNT))
     follows[..., NOISES] *= _NOISE_ODDS
     return np.asarray(follows / follows.sum(axis=2, keepdims=True), np.float32)
 
@@ -128,13 +129,14 @@ def _mixtures(follows: Floats) -> Floats:
     count = int(senones.max()) + 1
     stored = np.frombuffer(_read("sendump")[-_STREAMS * _GAUSSIANS * count :], np.uint8).reshape(-1, count)
     weights = (_LOG_BASE ** (-1024.0 * np.arange(256))).astype(np.float32)[stored.T]
-    phone, before, after = phones[_COUNT:].T
-    rows = (phone[:, None] * STATES + np.arange(STATES)) * _COUNT + np.column_stack([before, before, after])
+    phone, before, after = phones[_PHONE_COUNT:].T
+    rows = (phone[:, None] * STATES + np.arange(STATES)) * _PHONE_COUNT + np.column_stack([before, before, after])
     usual = follows[phone, before, after] * follows.mean(axis=1)[before, phone]
     shares = sparse.csr_matrix(
-        (np.repeat(usual, STATES), (rows.ravel(), senones[_COUNT:].ravel())), (_COUNT * STATES * _COUNT, count)
+        (np.repeat(usual, STATES), (rows.ravel(), senones[_PHONE_COUNT:].ravel())),
+        (_PHONE_COUNT * STATES * _PHONE_COUNT, count),
     )
     # A pair of phones that the model has never met takes the senones of the phone alone.
-    mixed = shares @ weights + 1e-9 * weights[np.repeat(senones[:_COUNT], _COUNT)]
-    mixed = mixed.reshape(_COUNT, STATES * _COUNT, _STREAMS, _GAUSSIANS)
+    mixed = shares @ weights + 1e-9 * weights[np.repeat(senones[:_PHONE_COUNT], _PHONE_COUNT)]
+    mixed = mixed.reshape(_PHONE_COUNT, STATES * _PHONE_COUNT, _STREAMS, _GAUSSIANS)
     return np.ascontiguousarray((mixed / mixed.sum(axis=3, keepdims=True)).transpose(2, 0, 3, 1), np.float32)

@@ -2,7 +2,7 @@
 
 Each phone has a pose, which is a mix of visemes, and pulls the jaw and the lips towards it with a dominance for each.
 A key's weight is the mean of the poses nearby, weighted by probability, dominance and nearness in time. So a K takes
-its neighbours' lips, and a W rounds those before it. Closures are laid over that, as averaging would leave them ajar.
+its neighbours' lips, and a W rounds those before it. Contacts are laid over that, as averaging would leave them ajar.
 """
 
 from __future__ import annotations
@@ -50,13 +50,13 @@ _POSES: dict[str, tuple[Mapping[str, float], float, float]] = {
 }
 _JAW_SECONDS, _LIP_SECONDS = 0.028, 0.036  # Each is the standard deviation of a phone's reach in time.
 _JAW_LEAD, _LIP_LEAD = 1, 2  # The mouth takes its shape this many frames before the sound comes out.
-_LOUDNESS_PER_DB, _LOUDNESS_RANGE = 0.025, (0.6, 1.25)  # The jaw opens wider by this share, and within these factors.
-_PAUSE_FRAMES = 17  # The mouth stays ajar in a shorter silence.
+_LOUDNESS_PER_DB, _LOUDNESS_RANGE = 0.025, (0.6, 1.25)  # A decibel widens the jaw by this share, within these factors.
+_PAUSE_FRAMES = 17  # The mouth stays ajar in a silence of fewer frames.
 _CONTACT_SECONDS = 0.015  # A contact's probability is smoothed over this long.
 # A contact needs the first probability, and the second share of the other kind's. A missed closure shows more than a
 # false one does. A bite needs more, because noise makes many consonants sound like F.
 _SHUT_ODDS, _BITE_ODDS = (0.06, 0.1), (0.2, 0.3)
-_HELD_SECONDS, _APPROACH_SECONDS = 0.01, 0.09  # To each side, it is held at least this long, and eased over this long.
+_HELD_SECONDS, _APPROACH_SECONDS = 0.01, 0.09  # To each side of its middle, a contact is held and then eased.
 _JAW_FOLLOWS = 0.4  # The jaw closes by this share for a contact.
 _PRESS_POWER = 8  # Lips press and roll only once they have all but met, so they follow this power of the contact.
 # These keys join the viseme FF. They bare the upper teeth, and bring the lip up to them in a mouth that stands open.
@@ -107,21 +107,22 @@ def articulate(probabilities: Floats, loudness: Floats, strength: float) -> Arti
     shut_odds, bite_odds = (_contact_odds(probabilities, phones) for phones in ("P B M", "F V"))
     shut, bite = _contacts(shut_odds, bite_odds, *_SHUT_ODDS), _contacts(bite_odds, shut_odds, *_BITE_ODDS)
     contact = np.maximum(shut, bite)
-    share = np.minimum(shut, bite) * _smoothed((bite_odds > shut_odds).astype(np.float32), _CONTACT_SECONDS)
-    pressed = shut - share
+    # Two visemes cannot be mixed into one contact, so the likelier one gets it.
+    is_bite = _smoothed((bite_odds > shut_odds).astype(np.float32), _CONTACT_SECONDS)
+    pressed = shut - is_bite * np.minimum(shut, bite)
     visemes = {name: (1 - contact) * weights for name, weights in visemes.items()}
     visemes |= {"vrc.v_pp": pressed, "vrc.v_ff": contact - pressed}
     return Articulation(_with_contacts(keys, shut, bite), visemes, contact)
 
 
 def _with_contacts(keys: dict[str, Floats], shut: Floats, bite: Floats) -> dict[str, Floats]:
-    """Lay the (frames,) closures over the keys. If a B cannot be told from a V, the lips shut with the lower one in."""
+    """Lay the (frames,) contacts over the keys. If a B cannot be told from a V, the lips shut with the lower one in."""
     recipes, contact = platform_sets()["vrchat"].keys, np.maximum(shut, bite)
     press, tuck = recipes["vrc.v_pp"], {**recipes["vrc.v_ff"], **_FIRM_BITE}
     # The jaw is too heavy to follow a closure, so the lips close over it.
     opening = np.minimum(keys["jawOpen"], 1) * (1 - _JAW_FOLLOWS * contact)
     found = {key: weights * (1 - contact) for key, weights in keys.items()}
-    found["mouthPucker"] = keys["mouthPucker"] * (1 - bite) * (1 - shut**2)  # Many a rig's pucker parts the lips.
+    found["mouthPucker"] = keys["mouthPucker"] * (1 - bite) * (1 - shut**2)  # On many rigs a pucker parts the lips.
     # A mouth that stands open at rest needs the full press of the viseme PP to shut.
     pressed, tucked = shut**_PRESS_POWER, bite**_PRESS_POWER
     for key, weight in press.items():
@@ -157,7 +158,10 @@ def _contact_odds(probabilities: Floats, phones: str) -> Floats:
 
 
 def _contacts(odds: Floats, rival: Floats, least: float, least_share: float) -> Floats:
-    """Return (frames,) weights that reach 1 in each run of (frames,) `odds` over `least`, unless `rival` drowns it."""
+    """Return (frames,) weights that reach 1 in each run of (frames,) `odds` over `least`.
+
+    A run is skipped if its peak is less than `least_share` of the (frames,) odds of its `rival`.
+    """
     weights = np.zeros(len(odds), np.float32)
     approach = _APPROACH_SECONDS * FRAME_RATE
     for (run,) in ndimage.find_objects(ndimage.label(odds > least)[0]):
@@ -165,10 +169,8 @@ def _contacts(odds: Floats, rival: Floats, least: float, least_share: float) -> 
         if odds[peak] < least_share * rival[peak]:
             continue
         core = run.start + np.flatnonzero(odds[run] >= odds[run].max() / 2)
-        middle, held = (
-            (core[0] + core[-1]) / 2,
-            max((core[-1] - core[0]) / 4, _HELD_SECONDS * FRAME_RATE),
-        )
+        middle = (core[0] + core[-1]) / 2
+        held = max((core[-1] - core[0]) / 4, _HELD_SECONDS * FRAME_RATE)
         near = np.arange(max(int(middle - held - approach), 0), min(int(middle + held + approach) + 1, len(odds)))
         away = ((np.abs(near - middle) - held) / approach).clip(0, 1)
         weights[near] = np.maximum(weights[near], (1 + np.cos(np.pi * away)) / 2)

@@ -17,16 +17,20 @@ from ...solver.model.arrays import Bools, Floats
 from .sound import HOP, SAMPLE_RATE, Sound
 
 CEPSTRA = 13
-_WINDOW, _FFT_SIZE, _PRE_EMPHASIS, _LIFTER = 410, 512, 0.97, 22
+_WINDOW, _FFT_SIZE = 410, 512  # These are in samples.
+_PRE_EMPHASIS, _LIFTER = 0.97, 22
 _BANDS, _LOWEST_HZ, _HIGHEST_HZ = 25, 130, 6800
+# A warp eases off above the first frequency, so that the last filter ends below the second and half the sample rate.
+_WARPED_HZ, _CEILING_HZ = 4500, 7800
 _SILENT_POWER = 1e-12
 _NOISE_FRAMES, _NOISE_PERCENTILE = 9, 5  # The noise is this percentile of a band's power, averaged over these frames.
-_ECHO_FRAMES, _ECHO = 5, 0.07  # The echo is this share of the power so many frames earlier.
+_ECHO_FRAMES, _ECHO = 5, 0.07  # The echo is this share of the power this many frames earlier.
 # The filter's gain has this floor, and is smoothed over these frames and bands. A harsher one costs consonants.
 _LEAST_GAIN, _GAIN_FRAMES, _GAIN_BANDS = 0.15, 1.5, 1.0
 _RANGE_DB = 50  # A floor this far below the loudest frame stands in for the hiss that digital silence lacks.
 _VOICED_BANDS = 18  # Loudness is measured in these, which end near 3.5 kHz.
-_ABOVE_NOISE_DB, _BELOW_PEAK_DB = 5, 35  # An audible frame lies within both.
+_ABOVE_NOISE_DB, _BELOW_PEAK_DB = 5, 35  # An audible frame is louder than both of these levels.
+_AUDIBLE_FRAMES = 3  # Its level above the noise is averaged over this many frames.
 _PHRASE_DB = 25  # A sound between pauses that stays this far below the loudest is a breath or a bump.
 _FAINT_FRAMES = 15  # A consonant that is lost in the noise can reach this far from what is audible.
 _MARGIN_FRAMES = 10  # The cepstra's mean is taken over the audible frames, and this many to each side.
@@ -34,7 +38,8 @@ _MARGIN_FRAMES = 10  # The cepstra's mean is taken over the audible frames, and 
 # with this many frames of Sphinx's usual mean, `cmninit`. The first cepstrum is only a level, and is left out.
 _USUAL_FRAMES = 60
 _USUAL_MEAN = np.array([-5.29, -0.12, 5.09, 2.48, -4.07, -1.37, -1.78, -5.08, -2.05, -6.45, -1.42, 1.17])
-_TONE_BINS, _TONE_SHARE = 5, 0.85  # A tone has this share of its power within so many bins.
+_TONE_BINS, _TONE_SHARE = 5, 0.85  # A tone has this share of its power within this many bins.
+_CLICK_FRAMES = 2  # A tone starts and stops with a click, this far to each side.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +59,7 @@ class Spectrum:
     def tones(self) -> Bools:
         """Return which frames hold one pure tone, or its click. The model would take a beep for a vowel."""
         peak = ndimage.uniform_filter1d(self.power, _TONE_BINS, axis=1).max(axis=1) * _TONE_BINS
-        return np.asarray(ndimage.maximum_filter1d(peak > _TONE_SHARE * self.power.sum(axis=1), 5))
+        return np.asarray(ndimage.maximum_filter1d(peak > _TONE_SHARE * self.power.sum(axis=1), 2 * _CLICK_FRAMES + 1))
 
     def cepstra(self, warp: float) -> Floats:
         """Return (frames, 13) cepstra around their mean, for a voice whose formants are `warp` times the usual."""
@@ -76,7 +81,7 @@ def spectrum_of(sound: Sound, frames: slice) -> Spectrum:
     power = np.abs(fft.rfft(windows * np.hamming(_WINDOW).astype(np.float32), _FFT_SIZE)) ** 2 + _SILENT_POWER
     bands = product(power, _filters(1.0))
     loudness = _decibels(_cleaned(bands)[:, :_VOICED_BANDS].sum(axis=1))
-    above_noise = _decibels(ndimage.uniform_filter1d((bands / _noise(bands)).mean(axis=1), 3))
+    above_noise = _decibels(ndimage.uniform_filter1d((bands / _noise(bands)).mean(axis=1), _AUDIBLE_FRAMES))
     return Spectrum(power, loudness, (above_noise > _ABOVE_NOISE_DB) & (loudness > loudness.max() - _BELOW_PEAK_DB))
 
 
@@ -95,8 +100,7 @@ def _decibels(power: Floats) -> Floats:
 def _filters(warp: float) -> Floats:
     """Return (bins, bands) triangular filters of equal area, evenly spaced in mels."""
     edges = np.geomspace(700 + _LOWEST_HZ, 700 + _HIGHEST_HZ, _BANDS + 2) - 700
-    # The warp is eased at the top, so that the last filter stays below half the sample rate.
-    edges = np.interp(edges, [0, 4500, _HIGHEST_HZ], [0, 4500 * warp, min(_HIGHEST_HZ * warp, 7800)])
+    edges = np.interp(edges, [0, _WARPED_HZ, _HIGHEST_HZ], [0, _WARPED_HZ * warp, min(_HIGHEST_HZ * warp, _CEILING_HZ)])
     hertz = fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE)
     filters = np.column_stack([np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(_BANDS)])
     return np.asarray(filters / filters.sum(axis=0), np.float32)

@@ -19,8 +19,8 @@ _LEAST_AGREEMENT = -3.1
 _AGREEMENT_FRAMES = 150  # It is judged over this many frames of speech at a time.
 _LEAST_EVIDENCE = 100  # A stretch is left out if its frames fall short by this much in all. A slurred word does not.
 _SLACK_FRAMES = 5  # A phone may be heard anywhere in a window of this length.
-_LEAST_PROBABILITY = 1e-3
-_SHORTEST_REPORTED = 0.3  # Speech that the text lacks is reported from this many seconds on.
+_LEAST_PROBABILITY = 1e-3  # No single frame counts as less likely than this.
+_SHORTEST_REPORTED_SECONDS = 0.3  # Briefer speech that the text lacks is not reported.
 _QUOTED_WORDS = 6
 
 
@@ -34,7 +34,7 @@ class Follower:
         self._unwritten: list[int] = []
 
     def follow(self, cepstra: Floats, heard: Floats, first_frame: int) -> Ints:
-        """Return the next utterance's (frames,) phones, or -1 where the (frames, phones) `heard` belie the text."""
+        """Return the next utterance's (frames,) phones, or -1 where the (frames, phones) `heard` are not the text."""
         found = self._aligner.align(cepstra, self._tokens, max(self._said, default=0))
         speech = heard[:, SILENCE] < 0.5
         trusted = _agreeing(heard, found.phones, speech | (found.tokens >= 0))
@@ -43,6 +43,7 @@ class Follower:
         return np.where(trusted, found.phones, -1)
 
     def warnings(self, name: str) -> list[str]:
+        """Tell of text that was not said in the sound called `name`, and of speech that the text lacks."""
         if not self._said:
             why = "is not what is said" if self._tokens else "has no English words"
             return [f'The text of "{name}" {why}, and was left out. The lips follow the sound alone']
@@ -53,7 +54,7 @@ class Follower:
             more = "…" * (len(runs[0]) > _QUOTED_WORDS)
             others = f", with {len(runs) - 1} more of its passages" if runs[1:] else ""
             found.append(f'"{words}{more}" is not heard in "{name}", and was left out of the text{others}')
-        if (seconds := len(self._unwritten) / FRAME_RATE) >= _SHORTEST_REPORTED:
+        if (seconds := len(self._unwritten) / FRAME_RATE) >= _SHORTEST_REPORTED_SECONDS:
             found.append(
                 f'The text of "{name}" is not what is said for {seconds:.1f} s, first at '
                 f"{self._unwritten[0] / FRAME_RATE:.1f} s. There the lips follow the sound alone"

@@ -16,7 +16,7 @@ _WARP_COST = 6.0  # A warp must raise the log density by this much for each unit
 # Neighbouring frames share most of their sound, so each one's likelihood is raised to this power.
 _FRAME_WEIGHT = 0.2
 _LEAST_PROBABILITY = 1e-15  # No state is ever ruled out, which also keeps the products within single precision.
-# A guessed phone gains this multiple of its probability, and this much besides. Its ends blur over these frames.
+# A guessed phone gains this multiple of its probability, and this much besides. Its ends blur over this many frames.
 _GUESS_FACTOR, _GUESS_ODDS, _GUESS_FRAMES = 3, 0.4, 1.5
 
 

@@ -10,13 +10,11 @@ from itertools import groupby
 
 from num2words import num2words
 
-# A reading is one way to say a token, as words in lower case.
-Reading = tuple[str, ...]
-
+# A token is a time of day, a number with any currency and ending, a word, or a sign that is spoken.
 _TOKEN = re.compile(
     r"\d{1,2}:\d\d(?!\d)|[$£€]?\d+(?:,\d{3})*(?:\.\d+)?(?:(?:st|nd|rd|th|'?s)\b)?|[a-z]+(?:'[a-z]+)*|[&%+=@°]"
 )
-_SUBTITLE_MARKUP = re.compile(r"(?m)^(?:\d+\n)?.*\d\d:\d\d[.,]\d+ --> .*$|\AWEBVTT.*|</?[a-z][^<>\n]*>")
+_SUBTITLE_MARKUP = re.compile(r"(?m)^(?:\d+\r?\n)?.*\d\d:\d\d[.,]\d+ --> .*$|\AWEBVTT.*|</?[a-z][^<>\n]*>")
 _PLAIN = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "`": "'", "´": "'", "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o"})
 _SAID_AS = {
     "&": "and",
@@ -39,7 +37,7 @@ _SAID_AS = {
 }
 _MONEY = {"$": ("dollar", "cents"), "£": ("pound", "pence"), "€": ("euro", "cents")}
 _MOST_DIGITS = 15  # A longer number is said digit by digit.
-_LONGEST_INITIALS = 5
+_LONGEST_INITIALS = 5  # An unknown word of up to this many letters may be spelled out.
 _LONGEST_WORD = 40  # More letters than this are not a word.
 
 # Each pattern of letters is tried in this order, and gives these phones. Lips need no finer rules.
@@ -96,10 +94,10 @@ _SPELLING = re.compile("|".join(f"({pattern})" for pattern in _SPELLINGS))
 
 @dataclass(frozen=True)
 class Token:
-    """A word, number or sign as it is `written`, and the ways to say it."""
+    """A word, number or sign as it is `written`, and its `readings`. Each is one way to say it, as lower-case words."""
 
     written: str
-    readings: tuple[Reading, ...]
+    readings: tuple[tuple[str, ...], ...]
 
 
 def tokens_of(text: str, is_known: Callable[[str], bool]) -> list[Token]:

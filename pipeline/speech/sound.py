@@ -14,8 +14,8 @@ SAMPLE_RATE = 16_000
 FRAME_RATE = 100  # Phones are told apart this many times a second.
 HOP = SAMPLE_RATE // FRAME_RATE
 MAX_SOUND_SECONDS = 2 * 3600
-_SHORTEST, _LONGEST = 4 * FRAME_RATE, 12 * FRAME_RATE  # An utterance that is cut from a longer sound has these frames.
-_PAUSE_FRAMES = 30
+_SHORTEST, _LONGEST = 4 * FRAME_RATE, 12 * FRAME_RATE  # A long sound is cut into utterances of this many frames.
+_PAUSE_FRAMES = 30  # The quietest moment is judged over this many frames.
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,10 +32,10 @@ _RECOGNITION = {
     "lw": 5.5,
     "ds": 2,
 }
-_VOCABULARY = 12_000
+_VOCABULARY = 12_000  # This many of the commonest pronunciations are kept.
 # Alignment gets wide beams, so that noise or a mispronounced word does not lose the text.
 _ALIGNMENT = {"beam": 1e-100, "pbeam": 1e-100, "wbeam": 1e-80, "silprob": 0.1, "lm": None}
-_MOST_TOKENS_A_SECOND = 7
+_MOST_TOKENS_A_SECOND = 7  # Nobody talks faster, so the grammar needs no more of the text.
 _MOST_SKIPPED = 60  # An utterance may start this many tokens further on in the text than the last one ended.
 _LATE_START, _OMISSION = 1e-12, 1e-25  # These are the probabilities of such a start, and of leaving out a token.
 
@@ -92,9 +92,9 @@ class Aligner:
         within = count(len(tokens) + 3)
         for place, token in enumerate(tokens):
             for reading in token.readings:
-                starts = {place + 2: 1.0, 0: _LATE_START if place > 1 else 1.0} | (
-                    {place + 1: _OMISSION} if place else {}
-                )
+                starts = {place + 2: 1.0, 0: _LATE_START if place > 1 else 1.0}
+                if place:
+                    starts[place + 1] = _OMISSION
                 for number, word in enumerate(reading, 1):
                     name = self._numbered(word, first + place)
                     ends = (place + 3, 1) if number == len(reading) else (next(within),)
