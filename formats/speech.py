@@ -25,6 +25,13 @@ _BLOCK_SECONDS = 5
 _LOUDEST = 1e5  # A file of floats may hold any number, and a larger sample would overflow the spectrum.
 
 
+class _SoundStream(soundfile.SoundFile):  # type: ignore[misc]
+    """A file that is read straight through. A seek after each read makes the MP3 decoder print false errors."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def take_steps(
     path: Path, text: str | None = None, manner: Manner = Manner(), span: tuple[float, float] = (0, math.inf)
 ) -> Generator[Progress, None, Take]:
@@ -36,7 +43,7 @@ def sound_steps(path: Path, span: tuple[float, float] = (0, math.inf)) -> Genera
     """Decode a sound one block a step, so that memory holds it only as one channel at the model's rate."""
     try:
         check_content(path)
-        with soundfile.SoundFile(str(path) if os.name == "nt" else os.fsencode(path)) as file:
+        with _SoundStream(str(path) if os.name == "nt" else os.fsencode(path)) as file:
             rate = file.samplerate
             start, stop = (int(min(max(seconds * rate, 0), file.frames)) for seconds in span)
             _check(path, rate, (stop - start) / rate)

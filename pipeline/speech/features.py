@@ -22,7 +22,8 @@ _PRE_EMPHASIS, _LIFTER = 0.97, 22
 _BANDS, _LOWEST_HZ, _HIGHEST_HZ = 25, 130, 6800
 # A warp eases off above the first frequency, so that the last filter ends below the second and half the sample rate.
 _WARPED_HZ, _CEILING_HZ = 4500, 7800
-_SILENT_POWER = 1e-12
+# Digital silence gets this share of the highest power, so that the level does not matter, and at least this power.
+_SILENT_SHARE, _SILENT_POWER = 1e-13, 1e-25
 _NOISE_FRAMES, _NOISE_PERCENTILE = 9, 5  # The noise is this percentile of a band's power, averaged over these frames.
 _ECHO_FRAMES, _ECHO = 5, 0.07  # The echo is this share of the power this many frames earlier.
 # The filter's gain has this floor, and is smoothed over these frames and bands. A harsher one costs consonants.
@@ -78,7 +79,9 @@ def spectrum_of(sound: Sound, frames: slice) -> Spectrum:
     margin = (_WINDOW - HOP) // 2
     samples = np.pad(sound.samples[frames.start * HOP : frames.stop * HOP], (margin + 1, margin), "reflect")
     windows = sliding_window_view(samples[1:] - _PRE_EMPHASIS * samples[:-1], _WINDOW)[::HOP]
-    power = np.abs(fft.rfft(windows * np.hamming(_WINDOW).astype(np.float32), _FFT_SIZE)) ** 2 + _SILENT_POWER
+    windows = windows - windows.mean(axis=1, keepdims=True)  # Cheap recorders add a constant offset.
+    power = np.abs(fft.rfft(windows * np.hamming(_WINDOW).astype(np.float32), _FFT_SIZE)) ** 2
+    power += _SILENT_SHARE * power.max() + _SILENT_POWER
     bands = product(power, _filters(1.0))
     loudness = _decibels(_cleaned(bands)[:, :_VOICED_BANDS].sum(axis=1))
     above_noise = _decibels(ndimage.uniform_filter1d((bands / _noise(bands)).mean(axis=1), _AUDIBLE_FRAMES))

@@ -10,12 +10,17 @@ from itertools import groupby
 
 from num2words import num2words
 
-# A token is a time of day, a number with any currency and ending, a word, or a sign that is spoken.
+_NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
 _TOKEN = re.compile(
-    r"\d{1,2}:\d\d(?!\d)|[$£€]?\d+(?:,\d{3})*(?:\.\d+)?(?:(?:st|nd|rd|th|'?s)\b)?|[a-z]+(?:'[a-z]+)*|[&%+=@°]"
+    r"\d{1,2}:\d\d(?!\d)"  # a time of day
+    r"|(?:1/[24]|3/4)(?![\d/])"  # a common fraction
+    rf"|[$£€]{_NUMBER}(?: (?:thousand|[mb]illion|trillion)\b)?"  # money
+    rf"|(?:(?<!\S)-)?{_NUMBER}(?:(?:st|nd|rd|th|'?s)\b)?"  # a number, with any sign and ending
+    r"|[a-z]+(?:'[a-z]+)*|[&%+=@°]"  # a word, or a sign that is spoken
 )
 _SUBTITLE_MARKUP = re.compile(r"(?m)^(?:\d+\r?\n)?.*\d\d:\d\d[.,]\d+ --> .*$|\AWEBVTT.*|</?[a-z][^<>\n]*>")
 _PLAIN = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "`": "'", "´": "'", "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o"})
+_PLAIN |= str.maketrans({"½": " 1/2 ", "¼": " 1/4 ", "¾": " 3/4 ", "−": "-"})
 _SAID_AS = {
     "&": "and",
     "%": "percent",
@@ -23,6 +28,9 @@ _SAID_AS = {
     "=": "equals",
     "@": "at",
     "°": "degrees",
+    "1/2": "half|a half|one half|and a half",
+    "1/4": "quarter|a quarter|one quarter|and a quarter",
+    "3/4": "three quarters|and three quarters",
     "vs": "versus",
     "mr": "mister",
     "mrs": "missus",
@@ -126,19 +134,28 @@ def _readings(written: str, is_known: Callable[[str], bool]) -> Iterator[str]:
         if len(written) <= _LONGEST_INITIALS and not is_known(written):
             yield " ".join(written.replace("'", ""))
     elif written[0] in _MONEY:
-        (unit, hundredths), (whole, _, part) = _MONEY[written[0]], written[1:].partition(".")
-        for amount in _numbers(written[1:]):
-            yield from (amount, f"{amount} {unit}" + "s" * (whole != "1"))
-        if part.isdecimal() and len(part) == 2:
-            for amount in _numbers(whole):
-                joints, cents = ("", f"{unit}s", f"{unit}s and"), num2words(int(part))
-                yield from (f"{amount} {joint} {cents} {end}" for joint in joints for end in ("", hundredths))
+        yield from _money(written)
+    elif written[0] == "-":  # This may also be the dash before a line of dialogue.
+        yield from (f"{sign} {number}" for number in _numbers(written[1:]) for sign in ("", "minus", "negative"))
     elif ":" in written:
         hours, minutes = (num2words(int(number)) for number in written.split(":"))
         ends = ("", "o'clock") if minutes == "zero" else (minutes, f"oh {minutes}")
         yield from (f"{hours} {end}" for end in ends)
     else:
         yield from _numbers(written)
+
+
+def _money(written: str) -> Iterator[str]:
+    """Yield the ways to say a sum such as $4.50 or $2 million, with and without its currency."""
+    unit, hundredths = _MONEY[written[0]]
+    number, _, scale = written[1:].partition(" ")
+    whole, _, part = number.partition(".")
+    for amount in _numbers(number):
+        yield from (f"{amount} {scale} {end}" for end in ("", unit, f"{unit}s"))
+    if len(part) == 2 and not scale:
+        joints, cents = ("", unit, f"{unit}s", f"{unit} and", f"{unit}s and"), num2words(int(part))
+        for amount in _numbers(whole):
+            yield from (f"{amount} {joint} {cents} {end}" for joint in joints for end in ("", hundredths))
 
 
 def _numbers(written: str) -> Iterator[str]:

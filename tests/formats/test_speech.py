@@ -192,6 +192,9 @@ def test_numbers_names_and_punctuation_are_said():
         ("007", "oh oh seven"),
         ("7:05", "seven oh five"),
         ("$4.50", "four dollars and fifty cents"),
+        ("$2.5 million", "two point five million dollars"),
+        ("½", "and a half"),
+        ("-5", "minus five"),
         ("XQJ", "x q j"),
         ("1\n00:00:01,000 --> 00:00:02,500\n<i>Hello</i>", "hello"),
     ],
@@ -215,6 +218,19 @@ def test_each_format_rate_and_channel_count_gives_the_same_sound(tmp_path, name,
     soundfile.write(tmp_path / name, np.outer(signal.resample_poly(sound, rate, SAMPLE_RATE), [1] * channels), rate)
     read = finished(sound_steps(tmp_path / name)).samples
     assert abs(len(read) - len(sound)) < 3 and np.corrcoef(read[:100_000], sound[:100_000])[0, 1] > 0.98
+
+
+def test_an_mp3_is_read_in_blocks_with_no_seam_and_no_complaint(tmp_path, capfd):
+    soundfile.write(tmp_path / "a.mp3", np.tile(samples(STORY), 4), SAMPLE_RATE)
+    capfd.readouterr()
+    whole, _ = soundfile.read(tmp_path / "a.mp3")
+    assert np.abs(finished(sound_steps(tmp_path / "a.mp3")).samples - whole).max() < 1e-3
+    assert not capfd.readouterr().err
+
+
+def test_a_constant_offset_in_the_samples_changes_nothing():
+    quiet = samples(LINE) / 50
+    assert spoken(quiet + 0.5).weights["jawOpen"] == pytest.approx(spoken(quiet).weights["jawOpen"], abs=0.05)
 
 
 def _noises():
