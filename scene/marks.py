@@ -64,7 +64,7 @@ def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weight
         group = groups.new(name=name)
         groups.active_index = max(active, 0)  # Otherwise the next stroke of weight paint would land in the mark.
     # Even a new group is cleared, since it would inherit the weights that old files keep for deleted groups.
-    group.remove(range(len(mesh_of(obj).vertices)))
+    group.remove(np.arange(len(mesh_of(obj).vertices), dtype=np.int32).data)  # Blender is slower on a range.
     if weights is None:
         group.add(indices.tolist(), 1.0, "REPLACE")
     else:

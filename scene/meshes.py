@@ -83,6 +83,17 @@ def read_triangles(obj: bpy.types.Object) -> Ints:
     return read_array(mesh_of(obj).loop_triangles, "vertices", 3, np.uint32).view(np.int32)
 
 
+def triangle_polygons(mesh: bpy.types.Mesh) -> Ints:
+    """(m,) the polygon that each triangle is part of."""
+    return read_array(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
+
+
+def polygon_slots(mesh: bpy.types.Mesh) -> Ints:
+    """(p,) each polygon's material slot. Its attribute is a hundred times as quick to read as its property."""
+    layer: Any = mesh.attributes.get("material_index")
+    return read_array(layer.data, "value", 1, np.int32).ravel() if layer else np.zeros(len(mesh.polygons), np.int32)
+
+
 def new_mesh(name: str, vertices: Floats, face_sizes: Ints, face_vertices: Ints) -> bpy.types.Mesh:
     """Make a smooth-shaded mesh from (n, 3) vertices, (p,) polygon sizes, and the polygons' concatenated corners."""
     mesh = bpy.data.meshes.new(name)

@@ -23,7 +23,17 @@ from ..solver.model.names import GROUP_PREFIX
 from ..solver.model.result import Motion
 from . import animation, appearance, checks, driven_bones, key_writing, marks, placement, vrm_addon
 from .materials import read_material
-from .meshes import key_blocks, keys_of, mesh_of, read_array, read_key, read_triangles, rest_positions
+from .meshes import (
+    key_blocks,
+    keys_of,
+    mesh_of,
+    polygon_slots,
+    read_array,
+    read_key,
+    read_triangles,
+    rest_positions,
+    triangle_polygons,
+)
 from .temporary import set_for_now, set_property_for_now
 from .vrm_clips import read_vrm_clips
 
@@ -47,7 +57,8 @@ class ObjectMesh(StoredMesh):
         return read_array(mesh_of(self.obj).edges, "vertices", 2, np.int32)
 
     def material_slots(self) -> Ints:
-        return read_array(mesh_of(self.obj).loop_triangles, "material_index", 1, np.int32).ravel()
+        mesh = mesh_of(self.obj)
+        return polygon_slots(mesh).take(triangle_polygons(mesh))
 
     @cached_property
     def appearance(self) -> Appearance:
@@ -116,8 +127,9 @@ class ObjectMesh(StoredMesh):
             else:
                 undo.callback(marks.clear_mark, self.obj, mark)
             marks.write_mark(self.obj, mark, vertices, None if (weights == 1).all() else weights)
-            order = np.argsort(vertices)
-            self._groups[GROUP_PREFIX + mark] = vertices[order], weights[order]
+            if "_groups" in vars(self):  # They are slow to read, so they are only kept up to date.
+                order = np.argsort(vertices)
+                self._groups[GROUP_PREFIX + mark] = vertices[order], weights[order]
 
     def replace_marks(self, new: Marks) -> None:
         if new:

@@ -24,7 +24,17 @@ from ...solver.surgery.pieces import (
     palette,
     palette_uvs,
 )
-from ..meshes import keys_of, mesh_of, read_array, read_key, read_triangles, vertex_positions, write_key
+from ..meshes import (
+    keys_of,
+    mesh_of,
+    polygon_slots,
+    read_array,
+    read_key,
+    read_triangles,
+    triangle_polygons,
+    vertex_positions,
+    write_key,
+)
 
 # Each type of attribute has the field that holds its value, the number of components, and their dtype.
 _FIELDS: dict[str, tuple[str, int, Any]] = {
@@ -79,7 +89,7 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
     """
     mesh: Any = mesh_of(obj)
     loops = read_array(mesh.loop_triangles, "loops", 3, np.uint32).astype(np.intp)
-    polygon_of = read_array(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
+    polygon_of = triangle_polygons(mesh)
     polygons = _Polygons.of(opened, polygon_of, len(mesh.polygons))
     kept_loops = np.flatnonzero(np.repeat(polygons.kept, read_array(mesh.polygons, "loop_total", 1, np.int32).ravel()))
     new_loops = opened.corner_map[polygons.corners] @ picks(loops.ravel(), len(mesh.loops))
@@ -92,7 +102,7 @@ def rewrite_mesh(obj: bpy.types.Object, opened: OpenedFace, seen: Floats) -> Non
     attributes = list(_interpolated_attributes(mesh, maps, opened, read_triangles(obj)))
     normals = read_array(mesh.corner_normals, "vector", 3, np.float32)
     normals = np.r_[normals[kept_loops], opened.corner_normals(normals[loops]).reshape(-1, 3)[polygons.corners]]
-    slots = read_array(mesh.polygons, "material_index", 1, np.int32).ravel()[faces]
+    slots = polygon_slots(mesh)[faces]
     shapes = [vertex_positions(mesh), *map(read_key, keys_of(obj).key_blocks if mesh.shape_keys else ())]
 
     _rebuild(mesh, opened, polygons)
