@@ -42,6 +42,11 @@ class Camera:
         """The side of one pixel, in the mesh's units."""
         return 2 * self.half / self.size
 
+    @property
+    def bounds(self) -> tuple[Ints, Ints]:
+        """The column and row of the first pixel, and those of the last."""
+        return np.zeros(2, int), np.full(2, self.size - 1)
+
     def orbited(self, yaw: float, pitch: float = 0.0) -> Camera:
         """Return this camera moved round its centre, `yaw` degrees to its right and then `pitch` degrees up."""
         (cos, cos_up), (sin, sin_up) = np.cos(np.radians([yaw, pitch])), np.sin(np.radians([yaw, pitch]))
@@ -74,4 +79,4 @@ class Camera:
 
     def draw(self, vertices: Floats, triangles: Ints, is_solid: IsSolid | None = None) -> Fragments:
         """Rasterize the (m, 3) triangles of (n, 3) vertices, whichever way they face."""
-        return rasterize(self.project(vertices), triangles, np.zeros(2, int), np.full(2, self.size - 1), is_solid)
+        return rasterize(self.project(vertices), triangles, *self.bounds, is_solid)

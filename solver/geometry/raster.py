@@ -46,17 +46,22 @@ def _runs(first: Floats, last: Floats, low: int, high: int) -> tuple[Ints, Ints]
     return ranges(start, np.maximum(np.clip(np.floor(last), low - 1, high).astype(np.intp) + 1, start))
 
 
+def covering(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Ints:
+    """Return the triangles whose bounds hold a pixel's centre. Most of a dense mesh's lie between the centres."""
+    # Each axis has 16 bits of a vertex's code. They are even on a line of centres, and odd between two lines.
+    codes = np.zeros(len(points), np.int32)
+    for axis in (0, 1):
+        places = points[:, axis].clip(float(low[axis] - 0.5), float(high[axis] + 0.5))
+        codes |= ((np.floor(places) + np.ceil(places)).astype(np.int32) & 0xFFFF) << 16 * axis
+    a, b, c = codes.take(triangles).T
+    across = (a ^ b) | (a ^ c) | (~a & 0x10001)
+    return np.flatnonzero((across & 0xFFFF != 0) & (across >> 16 != 0))
+
+
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints, is_solid: IsSolid | None = None) -> Fragments:
     """Draw (n, 3) points of (column, row, nearness) into the pixels from `low` to `high` (column, row), inclusive."""
-    # On a dense mesh most triangles lie between the pixels' centres.
-    corners, drawn, places = np.ascontiguousarray(triangles.T, np.intp), np.arange(len(triangles)), points.T.copy()
-    for axis in (0, 1):
-        spans = places[axis].take(corners)
-        covers = np.flatnonzero(
-            np.maximum(np.ceil(spans.min(axis=0)), low[axis]) <= np.minimum(spans.max(axis=0), high[axis])
-        )
-        corners, drawn = corners.take(covers, axis=1), drawn.take(covers)
-    x, y, z = places.take(corners, axis=1).astype(float)
+    drawn = covering(points, triangles, low, high)
+    x, y, z = points.T.copy().take(triangles.take(drawn, axis=0).T, axis=1).astype(float)
     # Edge functions: a corner's barycentric weight is linear in column and row, and zero on the opposite side.
     after, before = [1, 2, 0], [2, 0, 1]
     at_origin = x[after] * y[before] - x[before] * y[after]

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from ..geometry import mesh
 from ..geometry.camera import Camera
-from ..geometry.raster import Fragments
+from ..geometry.raster import Fragments, covering, rasterize
 from ..geometry.vectors import dot, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
@@ -77,11 +77,8 @@ class Studio:
 
     def __init__(self, face: Face) -> None:
         self._face, self._evidence = face, face.evidence
-        areas = mesh.area_normals(face.vertices.astype(float), face.triangles)
-        self._normals = unit(areas).astype(np.float32)
-        self._smooth = unit(mesh.corner_sums(face.triangles, len(face.vertices)) @ areas).astype(np.float32)
-        agreement = [dot(self._smooth.take(corner, axis=0), self._normals) for corner in face.triangles.T]
-        self._is_smooth = np.min(agreement, axis=0) > _LEAST_SMOOTH
+        self._areas = mesh.area_normals(face.vertices.astype(float), face.triangles)
+        self._smooth = unit(mesh.corner_sums(face.triangles, len(face.vertices)) @ self._areas).astype(np.float32)
         self._is_cut_out = _cut_outs(face)
 
     def shoot(self, camera: Camera, lighting: Lighting = Lighting()) -> Picture:
@@ -95,9 +92,12 @@ class Studio:
         hollow = (depth / (_HOLLOW_DEPTH * camera.half)).clip(0, 1) * (triangles >= 0)
 
         to_light, to_camera = np.array([unit(np.array(lighting.direction)) @ camera.axes, camera.axes[2]], np.float32)
-        smooth = dot(pixels.weights, dot(self._smooth, to_light).take(pixels.corners))
-        facing = np.where(self._is_smooth[pixels.triangles], smooth, dot(self._normals, to_light)[pixels.triangles])
-        facing *= np.sign(dot(self._normals, to_camera))[pixels.triangles]
+        own, number = np.unique(pixels.triangles, return_inverse=True)
+        normals = unit(self._areas[own]).astype(np.float32)
+        at_corners = self._smooth.take(self._face.triangles[own], axis=0)
+        is_smooth = (dot(at_corners, normals[:, None]) > _LEAST_SMOOTH).all(axis=1, keepdims=True)
+        lit = np.where(is_smooth, dot(at_corners, to_light), dot(normals, to_light)[:, None])
+        facing = dot(pixels.weights, (lit * np.sign(dot(normals, to_camera))[:, None]).take(number, axis=0))
         light = lighting.ambient + (1 - lighting.ambient) * facing.clip(0)
         colours = _DARKEST + (1 - _DARKEST) * self._evidence.paint_at(pixels.triangles, pixels.weights)
         samples = np.full((fine.size, fine.size, 3), lighting.background, np.float32)
@@ -108,26 +108,31 @@ class Studio:
         side = camera.size // PATCH
         is_inside = np.hypot(*(np.indices((side, side)) + 0.5 - side / 2)) <= side / 2
         shown = (triangles >= 0).reshape(side, PATCH, side, PATCH).any(axis=(1, 3)) & is_inside
-        is_back = (dot(self._normals, to_camera) < 0)[triangles] & (triangles >= 0)
+        is_back = self._is_back(camera, triangles) & (triangles >= 0)
         return Picture(camera, image.clip(0, 1), shown, triangles, nearness, is_back)
 
     def _visible(self, camera: Camera) -> Fragments:
-        nearness = camera.project(self._face.vertices)[:, 2] / (camera.size / 2)
-        corners = self._face.triangles
-        in_range = mesh.touching(nearness < _DEPTH_RANGE, corners) & mesh.touching(nearness > -_DEPTH_RANGE, corners)
-        pixels = self._drawn(camera, np.flatnonzero(in_range))
-        is_back = self._normals @ camera.axes[2].astype(np.float32) < 0
-        if is_back[pixels.triangles].sum() <= _LEAST_HULL * len(pixels.triangles):
+        points = camera.project(self._face.vertices)
+        chosen = covering(points, self._face.triangles, *camera.bounds)
+        corners, nearness = self._face.triangles.take(chosen, axis=0), points[:, 2] / (camera.size / 2)
+        chosen = chosen[
+            mesh.touching(nearness < _DEPTH_RANGE, corners) & mesh.touching(nearness > -_DEPTH_RANGE, corners)
+        ]
+        pixels = self._drawn(camera, points, chosen)
+        if self._is_back(camera, pixels.triangles).sum() <= _LEAST_HULL * len(pixels.triangles):
             return pixels
         # Culling all back faces would also remove an outline, but a mesh may be inside out, or a single sheet.
-        fronts = self._drawn(camera, np.flatnonzero(in_range & ~is_back))
+        fronts = self._drawn(camera, points, chosen[~self._is_back(camera, chosen)])
         nearest = pixels.image(pixels.nearness, camera.size, 0)[fronts.columns, fronts.rows]
         fronts = fronts.only(np.flatnonzero(nearest - fronts.nearness < _HULL_GAP * camera.size / 2))
         is_replaced = fronts.image(np.ones(len(fronts.rows), bool), camera.size, False)
         others = pixels.only(np.flatnonzero(~is_replaced[pixels.columns, pixels.rows]))
         return Fragments(*map(np.concatenate, zip(vars(others).values(), vars(fronts).values(), strict=True)))
 
-    def _drawn(self, camera: Camera, chosen: Ints) -> Fragments:
+    def _is_back(self, camera: Camera, triangles: Ints) -> Bools:
+        return dot(self._areas.take(triangles, axis=0), camera.axes[2]) < 0
+
+    def _drawn(self, camera: Camera, points: Floats, chosen: Ints) -> Fragments:
         def is_solid(drawn: Ints, weights: Floats) -> Bools:
             triangles = chosen[drawn]
             solid = ~self._is_cut_out[triangles]
@@ -135,7 +140,8 @@ class Studio:
             return np.asarray(solid)
 
         has_cut_outs = self._is_cut_out[chosen].any()
-        pixels = camera.draw(self._face.vertices, self._face.triangles[chosen], is_solid if has_cut_outs else None)
+        corners = self._face.triangles.take(chosen, axis=0)
+        pixels = rasterize(points, corners, *camera.bounds, is_solid if has_cut_outs else None)
         return replace(pixels, triangles=chosen[pixels.triangles])
 
 

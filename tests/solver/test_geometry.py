@@ -10,6 +10,7 @@ from expression_transfer.solver.geometry.closest import closest_points, signed_d
 from expression_transfer.solver.geometry.heights import DepthMap, heights
 from expression_transfer.solver.geometry.interpolation import fading_weights, interpolation, nearest_weights
 from expression_transfer.solver.geometry.obstacle import Obstacle
+from expression_transfer.solver.geometry.raster import covering
 from expression_transfer.solver.geometry.rays import hits
 from expression_transfer.solver.geometry.vectors import length, scattered, unit
 from expression_transfer.solver.model.colours import is_white
@@ -282,3 +283,13 @@ def test_white_is_enamel_in_light_or_shade_and_not_pink_dark_or_unknown():
     enamel, shaded, gum, skin = (0.97, 0.95, 0.85), (0.55, 0.55, 0.6), (0.95, 0.72, 0.75), (0.9, 0.72, 0.63)
     colours = np.array([enamel, shaded, gum, skin, (0.3, 0.3, 0.3), (np.nan,) * 3])
     assert is_white(colours).tolist() == [True, True, False, False, False, False]
+
+
+def test_only_triangles_whose_bounds_hold_a_pixels_centre_are_drawn():
+    random, low, high = np.random.default_rng(0), np.array([0, 3]), np.array([9, 12])
+    corners = random.uniform(-3, 15, (5000, 1, 3)) + random.normal(0, 0.4, (5000, 3, 3))
+    corners[::2] = np.round(2 * corners[::2]) / 2  # These have corners on the centres.
+    corners[::50, 0] *= 1e7
+    first, last = np.ceil(corners.min(axis=1)[:, :2]), corners.max(axis=1)[:, :2]
+    expected = np.flatnonzero((np.maximum(first, low) <= np.minimum(last, high)).all(axis=1))
+    assert np.array_equal(covering(corners.reshape(-1, 3), np.arange(15000).reshape(-1, 3), low, high), expected)
