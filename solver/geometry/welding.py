@@ -82,11 +82,13 @@ def _doubled_faces(vertices: Floats, triangles: Ints, kinds: Ints) -> Ints:
     if not len(first):
         return np.empty((0, 2), int)
     # Here an island is what touches and is of one kind, since the mesh's own islands may be single polygons.
-    spots, spot = np.unique((number[every] + len(copies) * kinds[:, None]).ravel(), return_inverse=True)
-    island = mesh.components(*mesh.half_edges(spot.reshape(-1, 3)), len(spots))[spot[::3]]
-    owners = island[repeated[order[[first, first + 1]]]]
-    is_doubled = np.bincount(owners.ravel(), minlength=island.max() + 1) > _DOUBLED * np.bincount(island)
-    first = first[is_doubled[owners].all(axis=0)]
+    pairs, is_doubled = repeated[order[[first, first + 1]]], np.zeros((2, len(first)), bool)
+    for kind in np.unique(kinds[pairs]):
+        spots, is_own = number.take(every.compress(kinds == kind, axis=0)), kinds[pairs] == kind
+        island = mesh.components(spots[:, [0, 0]].ravel(), spots[:, 1:].ravel(), len(copies))
+        owners = island[number[every[pairs[is_own], 0]]]
+        is_doubled[is_own] = np.bincount(owners)[owners] > _DOUBLED * np.bincount(island.take(spots[:, 0]))[owners]
+    first = first[is_doubled.all(axis=0)]
     one, other = (
         np.take_along_axis(triangles[each], corners[each].argsort(), 1).ravel()
         for each in (order[first], order[first + 1])
