@@ -154,7 +154,7 @@ def trace_margin(shell: Shell, opening: Aperture, frame: Floats, style: MarginSt
         return None
     blur = (spans[sides] * towards[beyond] * (1 - ridge))[crossing].sum() / spans[cut].sum() / (1 - style.edge_on)
     room = opening.room + areas[~outside].sum() - areas @ mask_of(opening.triangles, len(shell.triangles))[near]
-    return Margin(nearest_ring(shell, loop, style.corner), float(blur), float(room))
+    return Margin(loop if shell.is_reduced else nearest_ring(shell, loop, style.corner), float(blur), float(room))
 
 
 def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Aperture, frame: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..geometry.closest import closest_weights
 from ..geometry.vectors import length
 from ..model.arrays import Floats, Ints
 from ..model.face import Face
+from .reduction import Reduction
 
 _MOST_SKINS = 4
 # A round piece's height is at least this fraction of its width. That rules out brows, lashes and locks of hair.
@@ -29,6 +31,7 @@ class Pieces:
     labels:  (triangles,) each triangle's piece.
     spreads: (pieces, 3) the extents along each piece's principal axes, largest first. A sphere's are about its
     diameter.
+    reduction: what `vertices` stand for if the mesh is dense. `index` then gives the cell of each vertex.
     """
 
     vertices: Floats
@@ -39,6 +42,7 @@ class Pieces:
     centres: Floats
     spreads: Floats
     areas: Floats
+    reduction: Reduction | None = None
     _corners: dict[int, Floats] = field(default_factory=dict)
 
     @property
@@ -50,6 +54,12 @@ class Pieces:
         if piece not in self._corners:
             self._corners[piece] = self.vertices.take(self.triangles[self.labels == piece], axis=0)
         return self._corners[piece]
+
+    def marks(self, chains: Sequence[Ints]) -> tuple[Ints, ...]:
+        """Return the face's vertices along each of an opening's chains of `vertices`."""
+        if self.reduction:
+            return self.reduction.marks(chains)
+        return tuple(np.flatnonzero(np.isin(self.index, chain)) for chain in chains)
 
     def distances(self, points: Floats) -> Floats:
         """Return the (k, pieces) distances from (k, 3) points to the pieces."""

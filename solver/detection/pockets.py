@@ -43,6 +43,7 @@ _SMALLEST_SKIN = 0.02
 _LARGEST_POCKET = 0.25
 # UV coordinates that differ by less than this are equal.
 _SAME_UV = 1e-4
+_UV_JUMP = 2  # On a reduced copy, UVs jump at a seam by this many times what their scale explains.
 
 # A pocket is its triangles, the vertices of the hole at its end if there is one, and the vertices of its rim.
 Pocket = tuple[Ints, Ints, Ints]
@@ -164,7 +165,14 @@ def _seams(face: Face, shell: Shell) -> Bools:
     seams = np.zeros(len(one), bool)
     if evidence.material_of is not None:
         seams |= evidence.material_of[one] != evidence.material_of[other]
-    if evidence.uvs is not None:
+    if evidence.uvs is not None and shell.is_reduced:
+        # The two triangles lie a little apart. Where there is no seam, their UVs are no farther apart than they are.
+        places, uvs = face.vertices[face.triangles[shell.sources]], evidence.uvs[shell.sources]
+        on_mesh, on_image = (length(each - np.roll(each, 1, axis=1)) for each in (places, uvs))
+        scale, ends = (on_image / (on_mesh + 1e-30)).max(axis=1), np.array(shell.hinges) // 3
+        apart, in_image = (length(np.subtract(*each.mean(axis=1)[ends])) for each in (places, uvs))
+        seams |= in_image > _UV_JUMP * scale[ends].max(axis=0) * apart + _SAME_UV
+    elif evidence.uvs is not None:
         # Where there is no seam, the two triangles share the UVs of two corners.
         ours, theirs = (evidence.uvs[each] @ (1, np.pi) for each in (one, other))
         seams |= (np.abs(ours[:, :, None] - theirs[:, None]).min(2) < _SAME_UV).sum(1) < 2

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..geometry import mesh
 from ..geometry.curves import resample
-from ..geometry.vectors import length, unit
+from ..geometry.vectors import length, mask_of, unit
 from ..geometry.welding import weld
-from ..model.arrays import Floats, Ints
+from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from .cues import Cues
@@ -22,6 +22,7 @@ from .openings import Aperture, find_openings
 from .pieces import Pieces, split_pieces
 from .places import Place
 from .pockets import find_pockets
+from .reduction import Reduction
 from .shell import make_shell
 from .tracing import Candidate, Trace, Tracer
 
@@ -49,6 +50,7 @@ _CERTAIN = 0.5  # No other piece is searched once every feature has less.
 
 _TOUCHING = 0.05  # Lips touch if their middles are closer than this many of their widths.
 _MOSTLY_HEAD = 0.6  # A mesh is a bust if this fraction of its vertices is near the face.
+_DENSE = 80_000  # A head with more vertices near its face is searched on a reduced copy.
 _MOST_TRACES = 8  # For one feature on one piece.
 # These are in spans of the face, as `_span` defines them.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
@@ -86,7 +88,7 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     # A bust is searched whole, so that its rims do not depend on exactly where the face was seen.
     is_near |= is_near.mean() > _MOSTLY_HEAD
     partial, whole = Finding({}), None
-    for pieces in _welded_then_unwelded(face, np.flatnonzero(mesh.touching(is_near, face.triangles))):
+    for pieces in _welded_then_unwelded(face, is_near, places):
         distances = pieces.distances(centres)
         for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH * span).sum(axis=0))):
             rims = _Search(face, pieces, skin, places, axes).rims()
@@ -138,17 +140,32 @@ def _doubt(rims: Mapping[str, Rim]) -> float:
     return max(rim.doubt for rim in rims.values())
 
 
-def _welded_then_unwelded(face: Face, chosen: Ints) -> Iterator[Pieces]:
-    """Yield the pieces of the `chosen` triangles, first with seams welded and then unwelded.
+def _welded_then_unwelded(face: Face, is_near: Bools, places: Mapping[str, Place]) -> Iterator[Pieces]:
+    """Yield the pieces of the triangles at the vertices in the (n,) mask, first with seams welded and then unwelded.
 
     The second try is needed because welding also joins lips that touch.
     """
-    vertices = face.vertices.astype(float)
-    welded, triangles, index = weld(vertices, face.triangles[chosen], kinds=face.kinds(chosen))
-    if len(triangles):
-        yield split_pieces(face, chosen, welded, index)
+    chosen = np.flatnonzero(mesh.touching(is_near, face.triangles))
+    triangles = face.triangles.take(chosen, axis=0)
+    is_used = mask_of(triangles, len(is_near))
+    # The vertices that are left out all become one more, which no triangle has.
+    own = np.where(is_used, np.cumsum(is_used, dtype=np.int32) - 1, is_used.sum(dtype=np.int32))
+    vertices = np.r_[face.vertices[is_used], face.vertices[~is_used][:1]].astype(float)
+
+    def pieces(points: Floats, index: Ints) -> Pieces:
+        if is_near.sum() <= _DENSE:
+            return split_pieces(face, chosen, points, index)
+        corners = index.take(triangles)
+        is_proper = mesh.is_proper(corners)
+        reduction = Reduction(points, corners[is_proper], index, places, _span(places))
+        found = split_pieces(face, chosen[is_proper][reduction.rows], reduction.points, reduction.cell[index])
+        return replace(found, reduction=reduction)
+
+    welded, proper, index = weld(vertices, own.take(triangles), kinds=face.kinds(chosen))
+    if len(proper):
+        yield pieces(welded, index[own])
         if len(welded) < len(vertices):
-            yield split_pieces(face, chosen, vertices, np.arange(len(vertices)))
+            yield pieces(vertices, own)
 
 
 class _Search:
@@ -265,11 +282,12 @@ class _Search:
 
     def _missing_chains(self, trace: Trace, place: Place) -> tuple[Ints, ...]:
         """Return the traced chains that the artist has not marked already."""
+        marks = self._tracer.pieces.marks
         if not len(place.half):
-            return trace.marks
+            return marks(trace.chains)
         if trace.on_shell and len(half := np.setdiff1d(self._shell.index[place.half], -1)):
-            return (self._shell.originals(other_half(self._shell, trace.on_shell, half)),)
-        return (min(trace.marks, key=lambda mark: len(np.intersect1d(mark, place.half))),)
+            return marks([self._shell.in_pieces[other_half(self._shell, trace.on_shell, half)]])
+        return (min(marks(trace.chains), key=lambda mark: len(np.intersect1d(mark, place.half))),)
 
 
 def _eye_doubt(opening: Aperture, support: float) -> float:

@@ -25,14 +25,18 @@ _MOST_SAMPLES = 12_000
 class Shell(WeldedPatch):
     """One piece with its triangles facing outwards.
 
+    in_pieces:  (vertices,) each vertex's index among those of all pieces.
     exposure:   (triangles,) one minus ambient occlusion, from 0 to 1.
     sources:    (triangles,) each triangle's index in the original face.
     inside_out: whether the piece faced inwards and had to be flipped.
+    is_reduced: whether it stands for a denser mesh, whose quads and shared corners it has lost.
     """
 
+    in_pieces: Ints
     exposure: Floats
     sources: Ints
     inside_out: bool
+    is_reduced: bool
 
     @cached_property
     def area_normals(self) -> Floats:
@@ -85,7 +89,8 @@ def make_shell(pieces: Pieces, piece: int) -> Shell:
     inside_out = bool(back @ areas > _INSIDE_OUT * (front @ areas))
     if inside_out:
         triangles, front = triangles[:, ::-1].copy(), back
-    return Shell(vertices, triangles, renumbered[pieces.index], front, pieces.sources[own], inside_out)
+    index, in_pieces = renumbered[pieces.index], np.flatnonzero(chosen)
+    return Shell(vertices, triangles, index, in_pieces, front, pieces.sources[own], inside_out, bool(pieces.reduction))
 
 
 def _consistently_wound(triangles: Ints) -> Ints:

@@ -56,13 +56,13 @@ class Candidate:
 class Trace:
     """The upper and lower chain of an opening. There are none if it has no loop.
 
-    marks:    each chain as vertex indices of the face.
+    chains:   each chain as vertex indices of the pieces.
     lines:    each chain as ordered (n, 3) points.
     on_shell: each chain as vertex indices of the shell, if both lie on it.
     """
 
     doubt: float = 0.0
-    marks: tuple[Ints, ...] = ()
+    chains: tuple[Ints, ...] = ()
     lines: list[Floats] = field(default_factory=list)
     on_shell: tuple[Ints, ...] = ()
 
@@ -92,10 +92,9 @@ class Tracer:
             # The skin under separate lid pieces says little about where the eye looks, so this view is mostly forward.
             ahead = _frame(unit(opening.outward + 2 * self.forward), self.up)
             edges = shell_edges(pieces, self.skin, balls, shell.vertices[around], ahead)
-        marks: dict[int, Ints] = {half: np.flatnonzero(np.isin(pieces.index, edge)) for half, edge in edges.items()}
         lines = {half: pieces.vertices[edge] for half, edge in edges.items()}
         if len(edges) == 2:
-            return Trace(0.0, (marks[0], marks[1]), [lines[0], lines[1]])
+            return Trace(0.0, (edges[0], edges[1]), [lines[0], lines[1]])
 
         behind = self.cues.eyeballs(opening, _BEHIND_THE_LIDS) or balls
         eyeball = np.concatenate([np.zeros((0, 3, 3)), *map(pieces.corners, behind)])
@@ -115,8 +114,8 @@ class Tracer:
         on_skin = self.on_skin(doubt, chains)
         if not edges:
             return on_skin
-        marks, lines = dict(enumerate(on_skin.marks)) | marks, dict(enumerate(on_skin.lines)) | lines
-        return Trace(on_skin.doubt, (marks[0], marks[1]), [lines[0], lines[1]])
+        edges, lines = dict(enumerate(on_skin.chains)) | edges, dict(enumerate(on_skin.lines)) | lines
+        return Trace(on_skin.doubt, (edges[0], edges[1]), [lines[0], lines[1]])
 
     def mirrored(self, trace: Trace, one: Candidate, other: Candidate) -> Trace | None:
         """Return the `trace` of the eye `one` mirrored onto `other`, or None unless the two are exact mirror images."""
@@ -162,7 +161,8 @@ class Tracer:
         return float(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
 
     def on_skin(self, doubt: float, chains: tuple[Ints, Ints]) -> Trace:
-        return Trace(doubt, tuple(map(self.shell.originals, chains)), [self.shell.vertices[c] for c in chains], chains)
+        shell = self.shell
+        return Trace(doubt, tuple(shell.in_pieces[c] for c in chains), [shell.vertices[c] for c in chains], chains)
 
 
 def _along_snout(rim: Floats, up: Floats, forward: Floats) -> Floats:

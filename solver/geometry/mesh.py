@@ -88,6 +88,14 @@ def islands(edges: sparse.csr_matrix) -> Ints:
     return np.asarray(csgraph.connected_components(edges, connection="strong")[1])
 
 
+def patches(edges: sparse.csr_matrix, labels: Ints) -> Ints:
+    """Return the (n,) number of each vertex's patch, which is a connected set of vertices with one of the `labels`."""
+    is_inner = np.repeat(labels, np.diff(edges.indptr)) == labels.take(edges.indices)
+    # An edge between two labels is turned into a loop, which is quicker than removing it.
+    ends = np.where(is_inner, edges.indices, row_indices(edges))
+    return islands(sparse.csr_matrix((np.ones(len(ends)), ends, edges.indptr), edges.shape))
+
+
 def path_to(predecessors: Ints, end: int) -> Ints:
     """Return the vertices of a shortest path from its start to `end`, or only `end` if no path leads there."""
     path = [end]
