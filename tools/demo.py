@@ -17,6 +17,7 @@ from .heads.objects import add_objects
 from .voices import DEMO_LINE, DEMO_RECORDING
 
 SPACING = 0.3
+EXPORTED = "Animal"
 POSES = {
     "Wink": {"eyeBlinkLeft": 1.0},
     "Happy": {"happy": 1.0},
@@ -47,9 +48,10 @@ def main(folder: Path) -> None:
     heads = {"Person": showcase.woman(), "Anime": anime_head(1), "Animal": showcase.fox(), "Mascot": showcase.mascot()}
     rigged = {name: transferred(name, head, SPACING * place) for place, (name, head) in enumerate(heads.items(), 1)}
     shutil.copyfile(DEMO_RECORDING, folder / "demo.ogg")
-    for skin, *parts in rigged.values():
+    # The exported head speaks first, because Blender numbers the later actions of one name.
+    for skin, *parts in ({EXPORTED: rigged[EXPORTED]} | rigged).values():
         print(api.speak(skin, parts, folder / "demo.ogg", DEMO_LINE, start=1).summary())
-    export_objects(folder / "demo.glb", rigged["Animal"])
+    export_objects(folder / "demo.glb", rigged[EXPORTED])
     picture.frame_viewports((2 * SPACING, 0, 0), 6 * SPACING)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"), compress=True)
     for keys in bpy.data.shape_keys:  # The picture sets its own poses.
