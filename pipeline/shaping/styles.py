@@ -20,8 +20,9 @@ _BLINKS = ("eyeBlinkLeft", "eyeBlinkRight")
 _SMILING_ABOVE = 0.2  # Smiling eyes shut at least this fraction of the eye's height above a blink.
 # These are in face sizes. People have eyes up to 0.18 high, mouths up to 0.8 wide, and noses up to 0.33 long.
 _ANIME_EYES, _LARGE_EYES, _WIDE_MOUTH, _LONG_NOSE = 0.18, 0.25, 1.0, 0.45
-# A mouth is small beside a wide eye or a tall one. These are in eye widths and eye heights. People have 1.3 and 4.
-_SMALL_MOUTH = 0.85, 1.5
+# A small mouth is narrower than both of these: in face sizes, and in sides of a square with the area of the eye's box.
+# People have about 0.75 and 2.7.
+_SMALL_MOUTH = 0.65, 1.4
 _FLAT = 0.31  # This is the depth of the lips' arch, in mouth widths. A muzzle has more.
 
 
@@ -55,7 +56,7 @@ def style_named(name: str | None) -> Style:
 def style_for(face: Proportions) -> tuple[str, str]:
     """Return the style that suits a head, and the reason for the report."""
     is_flat = face.mouth_arch < _FLAT * face.mouth_width
-    is_small = face.mouth_width < max(_SMALL_MOUTH[0] * face.eye_width, _SMALL_MOUTH[1] * face.eye_height)
+    is_small = face.mouth_width < min(_SMALL_MOUTH[0], _SMALL_MOUTH[1] * (face.eye_width * face.eye_height) ** 0.5)
     if is_flat and is_small and face.eye_height > _ANIME_EYES:
         return ANIME, "it has large eyes and a small, flat mouth"
     drawn = {

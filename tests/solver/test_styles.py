@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from array_transfers import middle, parting, problems, rigged
 
+from expression_transfer.pipeline.shaping.styles import style_for
 from expression_transfer.solver import Role
+from expression_transfer.solver.anatomy.proportions import Proportions
 from tools import heads
 from tools.heads.modelled.anime import SKULL
 
@@ -36,6 +38,12 @@ def test_tall_eyes_make_an_anime_face_even_with_a_mouth_as_wide_as_they_are():
     head = heads.anime_head(1, replace(SKULL, mouth_width=21))
     assert np.ptp(head.vertices[head.marks["lip_lower"], 0]) > 0.9 * np.ptp(head.vertices[head.marks["lid_upper.L"], 0])
     assert rigged(head)[1].style == "ANIME"
+
+
+def test_a_mouth_is_small_beside_the_eyes_area_and_beside_the_face():
+    girl = Proportions(eye_height=0.35, eye_width=0.5, mouth_width=0.55, nose=0.2, mouth_arch=0.15)
+    monster = Proportions(eye_height=0.7, eye_width=0.75, mouth_width=0.85, nose=0, mouth_arch=0.15)
+    assert [style_for(face)[0] for face in (girl, monster)] == ["ANIME", "CARTOON"]
 
 
 def test_an_anime_face_keeps_its_chin_still_rounds_its_vowels_and_smiles_with_its_eyes():
