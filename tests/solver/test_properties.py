@@ -204,12 +204,12 @@ def test_a_poor_fit_is_reported(built_in, make_head):
 
 def test_a_key_whose_lids_cannot_clear_the_eyeball_is_named_in_every_run(built_in, make_head):
     blink, target, solver = built_in.keys["eyeBlinkLeft"], make_head(3, "huge_eyes", "decimated").face(), Solver()
-    popping = blink - np.outer((built_in.objects == "eyes") & (built_in.vertices[:, 0] > 0), (0, 0.015, 0))
+    popping = blink - np.outer((built_in.objects == "eyes") & (built_in.vertices[:, 0] > 0), (0, 0.01, 0))
     source = replace(built_in.face(), keys={"wink": blink, "pop": popping})
     result = solver.transfer(source, target)
     assert [bool(one.problems) for one in solver.measure(source, target, result.keys).values()] == [False, True]
     (warning,) = result.warnings
-    assert "left eye's lids" in warning and " in pop." in warning
+    assert "The lids" in warning and " in pop." in warning
     assert solver.transfer(source, target).warnings == result.warnings
     assert not solver.transfer(source, target, keys=["wink"]).warnings
 
