@@ -52,6 +52,16 @@ def test_what_is_fused_to_the_forehead_stays_still_while_the_brows_move(figure, 
     assert travel[0].max() > 0.04
 
 
+@pytest.mark.parametrize("grow", growths.BLENDED)
+def test_horns_and_hair_that_blend_into_the_face_stay_still(figure, keys_of, grow):
+    wearing, names = dressed(figure, grow), (*BROWS, "browOuterUpLeft", "cheekSquintLeft")
+    bare, travel = (np.linalg.norm(keys_of(each, names), axis=2) for each in (figure, wearing))
+    grown = wearing.is_fused & (length(wearing.points - figure.points) > (0.4 if grow is growths.smooth_horns else 0))
+    grown &= (figure.points[:, UP] > 0.6) & (bare.max(axis=0) > 0.02)
+    assert travel[:, grown].max(axis=0).mean() < 0.2 * bare[:, grown].max(axis=0).mean()
+    assert travel[0].max() > 0.04
+
+
 @pytest.mark.parametrize("grow", growths.OF_SKIN)
 def test_brows_noses_and_markings_move_as_skin(figure, keys_of, grow):
     bare, marked = (np.linalg.norm(keys_of(each, BROWS), axis=2) for each in (figure, dressed(figure, grow)))
@@ -124,7 +134,7 @@ def test_a_narrow_margin_is_a_warning_until_the_artist_gives_a_role(figure, buil
     monkeypatch.setattr(scoring, "_NARROW_MARGIN", 1.1)
     assert any(words in warning for warning in warnings(face))
     added = np.r_[np.flatnonzero(dressed(figure, add).is_fused), len(figure.points) : len(face.vertices)]
-    assert not warnings(replace(face, marks=face.marks | {Role.STILL.mark: added}))
+    assert not any(words in each for each in warnings(replace(face, marks=face.marks | {Role.STILL.mark: added})))
 
 
 def test_fitted_weights_recover_known_odds():

@@ -50,6 +50,7 @@ class Examples:
     features: Features
     classes: Ints
     family: str
+    model: str
 
 
 def _with_some_evidence(figure: Figure, random: np.random.Generator) -> Face:
@@ -59,14 +60,17 @@ def _with_some_evidence(figure: Figure, random: np.random.Generator) -> Face:
 def region_examples(figure: Figure, random: np.random.Generator, family: str) -> Iterator[Examples]:
     for grow in growths.OF_SKIN:
         figure = grow(figure, random) if random.random() < 0.3 else figure
-    if random.random() < 0.6:
-        figure = growths.FUSED[random.integers(len(growths.FUSED))](figure, random)
+    fuse = growths.FUSED[random.integers(len(growths.FUSED))] if random.random() < 0.6 else None
+    figure = fuse(figure, random) if fuse else figure
     head = analysed(_with_some_evidence(figure, random))
-    if regions := candidate_regions(head):
+    for kind, regions in candidate_regions(head).items():
+        if kind == "regions" and fuse in growths.BLENDED:  # Any border is then a marking's, and says nothing of it.
+            continue
         is_fused = regions.corners @ figure.is_fused[head.originals[head.skin.vertices]] > 0
         fraction = regions.cells @ (regions.moving * is_fused) / (regions.cells @ regions.moving)
         clear = (fraction < _FUSED[0]) | (fraction > _FUSED[1])
-        yield Examples({k: v[clear] for k, v in regions.features.items()}, 1 * (fraction[clear] > _FUSED[1]), family)
+        features = {name: values[clear] for name, values in regions.features.items()}
+        yield Examples(features, 1 * (fraction[clear] > _FUSED[1]), family, kind)
 
 
 def piece_examples(figure: Figure, random: np.random.Generator, family: str) -> Iterator[Examples]:
@@ -77,7 +81,7 @@ def piece_examples(figure: Figure, random: np.random.Generator, family: str) -> 
     at_lips = islands_in_mouth(head, islands, np.abs(signed), signed < 0)[1]
     if len(at_lips.chosen):
         kinds = islands.bounds(figure.kinds[head.originals[islands.sampled]].astype(float))[0]
-        yield Examples(at_lips.features, kinds[at_lips.chosen].astype(int), family)
+        yield Examples(at_lips.features, kinds[at_lips.chosen].astype(int), family, "lip pieces")
 
 
 def _joined(examples: list[Examples]) -> tuple[Features, Ints]:
@@ -119,13 +123,15 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help=f"replace the solver's {WEIGHTS_FILE.name}")
     options, weights = parser.parse_args(), {}
     figures = [(family, Figure.of(make(seed))) for family, make in FAMILIES.items() for seed in range(_HEADS)]
-    for model, dress in {"regions": region_examples, "lip pieces": piece_examples}.items():
+    for dress in region_examples, piece_examples:
         random = np.random.default_rng(0)
         examples = [
             each for family, figure in figures for _ in range(_ROUNDS) for each in dress(figure, random, family)
         ]
-        report(model, examples)
-        weights[model] = fit(*_joined(examples))
+        for model in dict.fromkeys(each.model for each in examples):
+            own = [each for each in examples if each.model == model]
+            report(model, own)
+            weights[model] = fit(*_joined(own))
     if options.write:
         WEIGHTS_FILE.write_text(json.dumps(weights, indent=1) + "\n", "utf-8")
 

@@ -63,6 +63,32 @@ def horns(figure: Figure, random: Generator) -> Figure:
     return figure.sculpted(offsets, True).painted(rise > 0, random.random(3), "Horn")
 
 
+def smooth_horns(figure: Figure, random: Generator) -> Figure:
+    """Horns or antennae that flare into the forehead, with no crease and in the skin's own paint."""
+    points, radius = _from_eyes(figure), random.uniform(0.16, 0.26)
+    aside, up = random.uniform(0.35, 0.6), radius + random.uniform(0.3, 0.5)
+    apart = np.hypot(np.abs(points[:, LEFT]) - aside, points[:, UP] - up) / radius
+    rise = np.exp(-2 * apart**2) * (points[:, FORWARD] > -0.9) * ~figure.skin.inside * random.uniform(0.7, 1.4)
+    way = unit(np.c_[np.sign(points[:, LEFT]) * aside, np.full(len(rise), random.uniform(0.2, 1)), np.ones(len(rise))])
+    offsets, is_horn = rise[:, None] * way, rise[:, None] > 0.2
+    return figure.sculpted(offsets * is_horn, True).sculpted(offsets * ~is_horn, False)
+
+
+def long_hair(figure: Figure, random: Generator) -> Figure:
+    """Dark hair that frames the face, as a generated head has it: a swelling, whose paint fades into the skin's."""
+    x, _, z = _from_eyes(figure).T
+    skin, blur = figure.skin, random.uniform(0.02, 0.25)
+    beside = np.abs(x) - max(np.abs(eye.points[:, LEFT]).max() for eye in skin.eyes.values()) - random.uniform(0.1, 0.3)
+    into = np.maximum(_over_hairline(figure, random, 0.45), np.where(skin.inside, -1, np.maximum(beside, -1 - z)))
+    swelling = random.uniform(0.002, 0.15) * smoothstep(0, 0.4, into)
+    amount = np.zeros(len(figure.points))
+    amount[skin.vertices] = smoothstep(-blur, blur, into)
+    colours = figure.colours + amount[figure.triangles].mean(axis=1)[:, None] * (
+        0.3 * random.random(3) - figure.colours
+    )
+    return replace(figure.sculpted(swelling[:, None] * skin.normals, True), colours=colours)
+
+
 def fringe(figure: Figure, random: Generator) -> Figure:
     """The skin ends at a hairline, and hair hangs from the same points."""
     count, points = len(figure.points), figure.points
@@ -148,5 +174,6 @@ def lumps(figure: Figure, random: Generator) -> Figure:
     return figure.sculpted(height[:, None] * skin.normals, False)
 
 
-FUSED = hat, hair_cap, horns, fringe, locks, painted_hair
+BLENDED = smooth_horns, long_hair
+FUSED = hat, hair_cap, horns, fringe, locks, painted_hair, *BLENDED
 OF_SKIN = markings, spots, brows, nose, lumps
