@@ -40,10 +40,12 @@ _MASK = (0.15, -0.2)  # a mask covers both these heights from the lips, and a mo
 _TALLEST_BROW, _LEAST_EYE_WIDTH = 0.5, 0.5  # narrower eyes count as this wide when their brow is looked for
 _COARSE_SKIN = 2  # the extra distance allowed to the nearest vertex, in vertex spacings of the skin
 _NEAREST_VERTICES = 3
+_LARGEST_BLOCK = 1.1  # in face sizes: a larger piece over a dot eye is hair or a hat
+_STROKE = 0.2  # a drawn lash has less area than this fraction of its size squared
 # In eye widths.
 _BEHIND_THE_WHITE = 0.03
 _BROW_OFF_CENTRE = 0.6
-_LARGEST_BLOCK = 2.5
+_LONGEST_LASH = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +87,13 @@ def place_islands(head: Head, islands: Islands) -> Places:
         front = islands.bounds((points - eye.centre) @ eye.axes[FORWARD])[1] / eye.width
         is_hidden = front < -skin.socket_floor(side) - _BEHIND_THE_WHITE
         spare, ball = spare | (ball & is_hidden), ball & ~is_hidden
+        if Role.BLINK_LINE.mark in head.marks:
+            on_lid |= _arches_over(eye, islands) & (islands.bounds(distance)[1] < _FLOATING) & ~ball
+            # Over dot eyes a brow is often a block, which only touches the skin.
+            brow |= _over_eye(eye, low, high, max(eye.height, _TALLEST_BROW)) & touching & (size < _LARGEST_BLOCK)
         eye_of[(ball & has_faces) | on_lid] = number
         eyeball, lash = eyeball | (ball & has_faces), lash | on_lid
         brow |= _over_eye(eye, low, high, _TALLEST_BROW) & (islands.bounds(distance)[1] < _FLOATING)
-        if Role.BLINK_LINE.mark in head.marks:  # Over dot eyes a brow is often a block, which only touches the skin.
-            brow |= _over_eye(eye, low, high, eye.height) & touching & (size < _LARGEST_BLOCK * eye.width)
 
     hairline = max(eye.points[:, UP].max() for eye in skin.eyes.values()) + _HAIRLINE
     ears = min(eye.centre[FORWARD] for eye in skin.eyes.values()) - _EARS
@@ -135,6 +139,16 @@ def distances_from_skin(skin: Skin, islands: Islands) -> Floats:
         if len(triangles := triangles[~mesh.touching(skin.inside, triangles)]):
             signed[near] = signed_distances(skin.points, skin.normals, triangles, points[near])
     return signed
+
+
+def _arches_over(eye: Opening, islands: Islands) -> Bools:
+    """Return which islands are a lash line for this dot: a thin stroke over its top, which comes down on both sides."""
+    points = (islands.samples - eye.centre) @ eye.axes.T / eye.width
+    (low, high), top = islands.bounds(points), eye.height / eye.width / 2
+    comes_down = [islands.mean((way * points[:, LEFT] > 0.5) & (points[:, UP] < top)) > 0 for way in (1, -1)]
+    is_thin = islands.areas < _STROKE * (eye.width * length(high - low)) ** 2
+    is_over = (low[:, UP] > -top) & (high[:, UP] > top) & (length(high - low) < _LONGEST_LASH)
+    return np.asarray(comes_down[0] & comes_down[1] & is_thin & is_over)
 
 
 def _over_eye(eye: Opening, low: Floats, high: Floats, tallest: float) -> Bools:

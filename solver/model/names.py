@@ -43,6 +43,10 @@ def mark_words(name: str) -> str:
     return " ".join(["the", *({"L": "left", "R": "right"}[one] for one in side), half, f"{feature}'s mark"])
 
 
+# A blink line waits at this fraction of its width, so that its ends do not come through the skin in a half blink.
+LINE_AT_REST = 0.7
+
+
 class Role(Enum):
     """What a part is taken for, which decides how it moves."""
 

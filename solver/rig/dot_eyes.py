@@ -2,6 +2,7 @@
 
 An eye is a dot if it has a blink line (see `surgery.dots`). The source's lids are not transferred to the skin around
 it. Each key that works them is read as four numbers, and those pose the dot, the edges of its hole, and the line.
+A lash that is a piece of its own comes down onto the line.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.probe import Probe
 from ..geometry.vectors import length, mask_of, smoothstep, unit
 from ..model.arrays import Floats, Ints
-from ..model.names import Role
+from ..model.names import LINE_AT_REST, Role
 from .missing_eye import MissingEye
 from .pupils import Pupil
 
@@ -24,6 +25,7 @@ _MOST_SAG = 0.16  # The arc's middle is at most this far below or above its ends
 _LINE_LIFT, _DOT_SUNK = 0.025, 0.015  # In a blink the line is this far in front of the lids, and the dot behind them.
 _UPPER_LID_LIFT = 0.006  # Keys add up, so lids may pass each other. The upper one is then this far in front.
 _LINE_CLEARANCE = 0.1  # The line clears the skin that is this near to it.
+_LONGEST_STROKE = 0.75  # Shut, a lash reaches at most this far from the hole's middle.
 _SKIN_REACH = 0.6  # Skin this near to the hole gives way as the dot slides or widens.
 
 _SQUASHED = 0.02  # A shut dot keeps this fraction of its height and depth, so that no face loses its area.
@@ -58,7 +60,8 @@ class DotEye:
         self._axes = axes * eye.width
         own = mask_of(eye.rim, len(skin.points)) | skin.insides[side]
         around = np.flatnonzero(~own & skin.nearest_to(side) & (skin.depth < _SKIN_REACH * eye.width))
-        groups = skin.vertices[own], np.setdiff1d(dot, skin.vertices), line, skin.vertices[around]
+        lashes = target.parts.of_eye(list(skin.eyes).index(side), Role.FOLLOWER)
+        groups = skin.vertices[own], np.setdiff1d(dot, skin.vertices), np.r_[line, lashes], skin.vertices[around]
         self._vertices = np.concatenate(groups)
         is_lid, is_dot, is_line, is_skin = np.repeat(np.eye(4, dtype=bool), list(map(len, groups)), axis=1)
         x, y, z = self._local = self._axes @ (head.points[self._vertices] - centre).T / eye.width**2
@@ -66,21 +69,29 @@ class DotEye:
         self._height, self._is_own = float(np.ptp(rim[UP])), ~is_skin
         self._giving = np.ones(len(x))
         self._giving[is_skin] = smoothstep(_SKIN_REACH * eye.width, 0, skin.depth[around])
+        self._is_lash = np.isin(self._vertices, lashes)
         self._is_dot, self._own_pupil = is_dot, Pupil(head, groups[1], self._local[:FORWARD, is_dot].T)
 
         # Shut, everything lies along the hole's middle, at the depth of the skin there.
         across = np.where(is_dot, x.clip(-0.5, 0.5), x)  # The dot shrinks into its hole.
-        level = np.polyval(np.polyfit(rim[LEFT], rim[FORWARD], 2), across)
         rise, depth = _SQUASHED * y, np.zeros(len(x))
+        across[is_line & ~self._is_lash] /= LINE_AT_REST
+        island = head.island[self._vertices]
+        for stroke in (is_line & (island == number) for number in np.unique(island[is_line])):
+            across[stroke] *= min(_LONGEST_STROKE / np.abs(across[stroke]).max(), 1)
+            terms = np.vander(x[stroke], 3)
+            off_middle = y[stroke] - terms @ np.linalg.lstsq(terms, y[stroke], rcond=None)[0]
+            rise[stroke] = off_middle.clip(-_MOST_SAG, _MOST_SAG)
+        level = np.polyval(np.polyfit(rim[LEFT], rim[FORWARD], 2), across)
         nearest = length(self._local.T[:, None, :FORWARD] - rim.T[:, :FORWARD]).argmin(axis=1)
         off_rim = z - rim[FORWARD, nearest]
         depth[is_lid] = _UPPER_LID_LIFT * y[is_lid] / self._height
         depth[is_dot] = np.minimum(off_rim - _DOT_SUNK, _SQUASHED * (z - z.max()) - _DOT_SUNK)[is_dot]
-        rise[is_line] = y[is_line] - np.polyval(np.polyfit(x[is_line], y[is_line], 2), x[is_line])
         # The line's ends reach past the hole, where the skin may stand higher.
         beside = is_skin & (np.abs(y) < _MOST_SAG + np.ptp(rise[is_line]) / 2) & (z < level + _SKIN_REACH / 2)
-        is_near = np.abs(x[is_line, None] - x[beside]) < _LINE_CLEARANCE
+        is_near = np.abs(across[is_line, None] - x[beside]) < _LINE_CLEARANCE
         depth[is_line] = _LINE_LIFT + (is_near * (z - level)[beside]).max(axis=1, initial=0)
+        depth[self._is_lash] += _UPPER_LID_LIFT
         self._shutting = np.c_[across - x, rise - y, level + depth - z] * self._is_own[:, None]
         self._arc = (1 - 4 * across**2) * self._is_own
         # The socket goes with the nearest edge, so that none of its faces turns over.
@@ -111,7 +122,7 @@ class DotEye:
         moves[self._vertices[self._is_own]] = self._carrying @ moves[self._border]
         local = max(closed, 0) * (self._shutting - np.outer(sag * self._arc, np.eye(3)[UP]))
         within = self._own_pupil.share(np.array(slide))
-        local[:, :FORWARD] += np.outer((1 - within) * self._giving, slide)
+        local[:, :FORWARD] += np.outer((1 - within) * self._giving * ~self._is_lash, slide)
         local[self._is_dot, :FORWARD] += np.outer(within * self._own_pupil.weights, slide)
         local[:, UP] -= min(closed, 0) * self._giving * self._local[UP].clip(-self._height, self._height) / 2
         moves[self._vertices] += local @ self._axes

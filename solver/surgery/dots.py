@@ -15,7 +15,7 @@ from scipy import ndimage
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..geometry import mesh
 from ..model.arrays import Bools
-from ..model.names import Role
+from ..model.names import LINE_AT_REST, Role
 from .eye_kinds import PIXELS, VIEW, Dot
 from .lid_paint import with_mirrored_skin
 from .lids import Eye, cut_eye, lifted
@@ -66,7 +66,7 @@ def _line(dot: Dot, skin: Picture) -> NewPiece:
     # The lines of two eyes that touch stop short of each other.
     room = abs(dot.eye.centre[LEFT]) / dot.eye.width
     reach = _LINE_WIDTH / 2 if room < _ON_MIDLINE else min(_LINE_WIDTH / 2, room - _LINE_THICKNESS / 2)
-    middle = np.c_[reach * along, (dot.height + _LINE_THICKNESS - 0.7 * dot.height * along**2) / 2]
+    middle = np.c_[LINE_AT_REST * reach * along, (dot.height + _LINE_THICKNESS - 0.45 * dot.height * along**2) / 2]
     half = np.outer(_LINE_THICKNESS * np.sqrt(max(dot.height, 1)) / 2 * (1 - along**2) ** 0.4, (0, 1))
     places = np.r_[middle + half, middle - half]
     lowest = ndimage.minimum_filter(skin.nearness[skin.nearest_covered], round(_LINE_THICKNESS / 2 / skin.pixel))

@@ -13,7 +13,7 @@ from expression_transfer.solver import Role, Solver, transfer
 from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.surgery.opening import open_as_planned
 from tools.heads.head import joined, piece
-from tools.heads.parts import PUPIL, SCLERA
+from tools.heads.parts import PUPIL, SCLERA, grid_quads
 from tools.heads.sealing import SKIN, sealed, true_outlines, with_dots
 from tools.heads.texturing import Chart, oval
 from tools.seeing.mascots import mascot
@@ -120,6 +120,26 @@ def test_a_block_over_a_dot_rises_with_the_brow_and_stays_in_a_blink(make_head):
     on_block = opened.originals >= len(closed.vertices)
     raised, shut = (motion.dense(len(on_block))[on_block] for motion in keys.values())
     assert raised[:, 2].mean() > 0.02 * size and not shut.any()
+
+
+def test_a_stuck_on_lash_comes_down_in_a_blink_and_stays_in_a_look(make_head):
+    head = make_head(2, "huge_eyes")
+    closed, outlines = sealed(head, beads=True), true_outlines(head)
+    size, centre = np.ptp(outlines["eye.L"][:, 0]), outlines["eye.L"].mean(axis=0)
+    turn = np.linspace(0, np.pi, 9)[:, None]
+    arch = size * (np.cos(turn) * (0.55, 0, 0) + np.sin(turn) * (0, 0, 0.45))
+    points = centre + (arch[:, None] * [[0.7], [0.8]]).reshape(-1, 3)
+    front = closed.vertices[closed.having(Role.SKIN) & (closed.vertices[:, 1] < centre[1] + size / 2)]
+    points[:, 1] = front[length((front - points[:, None])[..., ::2]).argmin(axis=1), 1] - 0.1 * size
+    lash = piece(points, grid_quads(9, 2, False), "stroke", Role.FOLLOWER, (0, 0, 0))
+    opened = open_face(joined(replace(closed, texturing=None), lash).face(), outlines)
+    face, on_lash = opened.face, opened.originals >= len(closed.vertices)
+    keys = transfer(built_in_face().face, face, keys=["eyeBlinkLeft", "eyeLookOutLeft"]).keys
+    shut, look = (motion.dense(len(on_lash)) for motion in keys.values())
+    line = face.marks["part_blink_line"]
+    posed = face.vertices + shut
+    assert length(posed[on_lash, None] - posed[line]).min(axis=1).max() < 0.1 * size
+    assert length(look[on_lash]).max() < 0.02 * size
 
 
 def test_a_tall_dot_shuts_level(make_head):
