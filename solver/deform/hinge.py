@@ -100,7 +100,7 @@ class Hinge:
 
         gaps = parting.gaps + rim.change(times(self._skinning, bone))
         gaps[:, UP] += parting.closing
-        along_lips, of_mixes = self._lips.pressing.pressure(sampled), self._lips.pressing.pressure(sampled @ mixes)
+        along_lips, of_mixes = map(self._lips.pressing.pressure, (parting.on_lips, parting.on_lips @ mixes))
         pressure, of_mixes = rim.mean(along_lips), rim.mean(of_mixes)
         spare = (1 - along_lips.max(axis=0)) * (pressure > 0)
         middle = rim.segments[len(rim.segments) // 2]

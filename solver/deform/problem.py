@@ -160,7 +160,7 @@ class Problem:
             turning[eye.eyelids.rim.zone] = eye.sliding.weights(closure)
 
         # 2. The free motion.
-        parting = self._lips.parting(of_skin, guess)
+        parting = self._lips.parting(of_skin, guess, keys.source.on_skin(self._lips.pressing.vertices))
         if self.hinge:
             jaw, turned, parting = self.hinge.turn(sampled, parting, keys.source_jaws, keys.is_added, keys.mixes)
             is_jaw = keys.is_added | [rigid is not None for rigid in keys.source_jaws]
@@ -189,7 +189,7 @@ class Problem:
         Soft contacts push a little further each time that they run, so what they would add to `before` is left out.
         """
         sampled = times(self._sampler, keys.source.on_skin(self._sampled_vertices))
-        parting = self._lips.parting(sampled, self.scales @ sampled)
+        parting = self._lips.parting(sampled, self.scales @ sampled, keys.source.on_skin(self._lips.pressing.vertices))
         is_reshaped, pushes = travel(after - before).max(axis=1) > _RESHAPED, []
         for start, jaw in zip((before, after), jaws, strict=True):
             motion, mobility = start.copy(), self._mobility(start)[0] * ~is_pinned

@@ -120,10 +120,10 @@ def test_lip_pairs_keep_the_targets_bite_and_take_the_sources_change():
     target.points[TOP, 2] = 0.3  # an overbite
     fit = matched(source, target)
     lips, thrust = LipTerm(fit, ProxyRim(fit, MOUTH, 5), 1), one_key({BOTTOM: (0, 0, 0.1)})
-    motion = minimum(lips.squares, lips.parting(thrust, 0 * thrust).goal)
+    motion = minimum(lips.squares, lips.parting(thrust, 0 * thrust, on_lips := thrust[lips.pressing.vertices]).goal)
     # Twice as wide a mouth moves 0.85 x 2 times as far in depth.
     assert motion[TOP] - motion[BOTTOM] == pytest.approx((0, 0, -0.17), abs=1e-5)
-    assert not lips.parting(0 * thrust, 0 * thrust).goal.any()
+    assert not lips.parting(0 * thrust, 0 * thrust, 0 * on_lips).goal.any()
 
 
 @pytest.mark.parametrize(

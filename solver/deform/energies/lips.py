@@ -37,6 +37,7 @@ class Parting:
     pressure: Floats  # (keys,) the fraction of a gap at rest that is shut.
     closing: Floats  # (rim, keys): the part of the gaps' change that is due to the pressure.
     goal: Floats  # (2 rim, 3, keys): the goal of the term's rows, first the gaps and then the line.
+    on_lips: Floats  # (k, 3, keys): the source's motion at `Pressing.vertices`.
 
 
 class LipTerm:
@@ -48,9 +49,9 @@ class LipTerm:
         self._unlike = 1 - rim.likeness[:, None]
         self.excess = (rim.opening.gaps[:, UP, None] - self.source_gaps) * self._unlike
 
-    def parting(self, sampled: Floats, guess: Floats) -> Parting:
+    def parting(self, sampled: Floats, guess: Floats, on_lips: Floats) -> Parting:
         """Read the keys from the source's (nodes, 3, keys) motion, before and after it is scaled."""
-        gaps, pressure = self.rim.change(sampled) * self.scale, self.pressing.pressure(sampled)
+        gaps, pressure = self.rim.change(sampled) * self.scale, self.pressing.pressure(on_lips)
         # Lips that slide past each other, as under a thrust jaw, stay sealed even if they differ from the source's.
         _, parted, slid = np.abs(self.rim.mean(gaps))
         gaps[:, UP] -= gaps[:, UP].clip(0) * self._unlike * smoothstep(*_SLIDING, parted / (slid + 1e-9))
@@ -60,7 +61,7 @@ class LipTerm:
         gaps[:, UP] -= closing
         goal = times(self.squares.rows, guess)
         goal[: len(gaps)] = gaps
-        return Parting(gaps, self.pressing.parted(sampled), self.rim.mean(pressure), closing, goal)
+        return Parting(gaps, self.pressing.parted(sampled), self.rim.mean(pressure), closing, goal, on_lips)
 
     def reshaped(self, parting: Parting, change: Floats, is_free: Bools) -> Parting:
         """Adapt to a (nodes, 3, keys) `change`. Unless a key `is_free`, its lips stay sealed and cross no more."""
