@@ -11,6 +11,7 @@ from ..anatomy.frame import FORWARD, UP
 from ..anatomy.openings import Opening
 from ..geometry import mesh
 from ..geometry.fields import along, times
+from ..geometry.interpolation import fading_weights
 from ..geometry.vectors import smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.proxy import Proxy
@@ -25,6 +26,7 @@ _BESIDE_SHELL = 0.08, 0.5  # Skin this near a loose lid is fixed, so that no gap
 _LENGTH = 0.25, 0.6  # An upper lid is at most this many eye widths plus this many eye heights long.
 _SHORTEST = 0.5  # In eye heights. A nearer ridge is not the brow, since the lid needs that skin to cover the eye.
 _LOWEST_BROW = 0.1  # In face sizes. The brow counts as at least this far from the rim.
+_BROW_VERTICES = 3  # That distance is blended from this many vertices, since the nearest alone would make it jump.
 _EDGE = 0.015, 0.045  # In face sizes from the rim. The lid's margin fades into the lid over this range.
 _STRETCH_FADES, _HOLD_BEGINS = (1.0, 0.5), (0.7, 1.0)  # In lid lengths: the ramps of `stretching` and `beyond`.
 _SHELL_BORDER = 1.0, 0.5  # A loose lid is fixed at its far border, and is free from halfway to its edge.
@@ -124,5 +126,6 @@ def _brow(target: Anatomy, side: str, rim: ProxyRim) -> tuple[float, float]:
     if (brow := target.landmarks.get(f"brow.{side}")) is None:
         return rim.reach, rim.reach
     skin, up = target.head.skin, rim.opening.axes[UP]
-    depth = np.clip(skin.depth[skin.nearest_outer(brow)[1]], _LOWEST_BROW, rim.reach)
+    apart, near = skin.nearest_outer(brow[None], _BROW_VERTICES + 1)
+    depth = np.clip(fading_weights(apart)[0] @ skin.depth[near[0, :-1]], _LOWEST_BROW, rim.reach)
     return float(brow @ up - (rim.opening.points @ up).max()), float(depth)
