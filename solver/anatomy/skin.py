@@ -24,6 +24,7 @@ from .frame import FORWARD, LEFT, UP
 from .openings import Opening
 
 _BRIDGE = 0.01  # extra length of a link to loose skin, in face sizes, so that its `depth` is never 0
+_LOPSIDED = 3e-4  # this fraction of a length is above rounding errors, and too little to see
 _BESIDE_RIM = 0.4  # the lid or the lip itself reaches this far from the rim, in widths of the opening
 _OFF_AXIS = 0.01  # the ray into a socket is this far off its axis, in eye widths, to miss a central vertex
 _OVER_LIP = 0.2, 0.7  # skin goes from beside the mouth to above it as `side` rises over this range
@@ -63,7 +64,10 @@ class Skin:
 
     @cached_property
     def graph(self) -> sparse.csr_matrix:
-        return mesh.edge_lengths(self.points, self.edges)
+        """The edges' lengths. Those on the left count as a little longer, so that no path ties with its image."""
+        points = self.points.copy()
+        points[:, LEFT] += _LOPSIDED * points[:, LEFT].clip(0)
+        return mesh.edge_lengths(points, self.edges)
 
     @cached_property
     def _from_rims(self) -> tuple[Floats, Ints]:

@@ -202,7 +202,7 @@ def kinks(vertices: Floats, corners: Ints, shortest: float) -> sparse.csr_matrix
 
 
 def nearest_by_steps(edges: sparse.csr_matrix, seeds: Ints) -> Ints:
-    """Return for each vertex the seed that is the fewest edges away. Each island must have a seed."""
+    """Return for each vertex the earliest of the seeds that are the fewest edges away. Each island must have one."""
     count = edges.shape[0]
     rows = np.r_[edges.indptr, edges.nnz + len(seeds)]  # an extra root vertex, linked to all the seeds
     graph = sparse.csr_matrix((np.ones(rows[-1]), np.r_[edges.indices, seeds], rows), (count + 1, count + 1))

@@ -53,7 +53,8 @@ class Proxy:
         rims = [opening.rim for opening in openings.values()]
         nodes = np.unique(np.concatenate([scattered[skin.depth[scattered] > 0], *rims]))
         if len(skin.points) > _CROWDED * len(nodes):
-            nearest = mesh.nearest_by_steps(skin.edges, nodes)
+            # Counts of edges often tie, and then the nodes' places decide.
+            nearest = mesh.nearest_by_steps(skin.edges, nodes[np.argsort(skin.points[nodes] @ _OFF_MIDDLE)])
         else:
             nearest = csgraph.dijkstra(skin.graph, indices=nodes, min_only=True, return_predecessors=True)[2]
         return cls(skin, nodes, np.searchsorted(nodes, nearest), openings)

@@ -10,8 +10,16 @@ from scipy.spatial.transform import Rotation
 
 from expression_transfer.pipeline.typical_mixes import typical_mixes
 from expression_transfer.solver import Role, transfer
+from expression_transfer.solver.anatomy.anatomy import Anatomy
+from expression_transfer.solver.anatomy.head import Cutout, Head
+from expression_transfer.solver.deform.pressing import Pressing
+from expression_transfer.solver.deform.rim import ProxyRim
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.marks.tracing import MOUTH
+from expression_transfer.solver.matching.fitting import correspond
+from expression_transfer.solver.matching.proxy import Proxy
+from expression_transfer.solver.matching.source_keys import SourceKeys
 from tools import heads
 
 KEYS = ("eyeBlinkLeft", "eyeSquintRight", "browInnerUp", "jawOpen", "mouthSmileLeft", "mouthRollUpper", "mouthPucker")
@@ -20,6 +28,7 @@ HEADS = {
     "triangles": lambda: heads.make_head(5, "huge_eyes", "triangles"),
     "remeshed": lambda: heads.make_head(6, "muzzle", "remeshed"),
     "game": lambda: heads.triangulated(heads.game_head(1)),
+    "symmetric": lambda: heads.make_head(None, "anime"),
 }
 
 
@@ -61,7 +70,7 @@ def test_the_order_of_vertices_and_faces_does_not_matter(name, seed):
     head = HEADS[name]()
     shuffled = (reordered(head.face(marked=False), each) for each in (seed, seed + len(HEADS)))
     one, other = ({key: offsets[new] for key, offsets in rigged(face).items()} for face, new in shuffled)
-    assert worst_change(head, one, other) < 0.005
+    assert worst_change(head, one, other) < 0.001
 
 
 @pytest.mark.parametrize("name", ["triangles", "game"])
@@ -82,11 +91,37 @@ def test_turning_and_scaling_the_vertices_does_not_matter(name, seed):
     assert worst_change(head, keys, {key: offsets @ np.linalg.inv(matrix) for key, offsets in found.items()}) < 0.005
 
 
-@pytest.mark.parametrize("name", HEADS)
-def test_rounding_to_a_thousandth_of_the_face_changes_little(name):
+@pytest.mark.parametrize(("name", "most"), [(name, 0.1 if name == "symmetric" else 0.05) for name in HEADS])
+def test_rounding_to_a_thousandth_of_the_face_changes_little(name, most):
     head, keys = plain(name, True)
     step = (
         np.linalg.norm(np.subtract(*(head.vertices[head.marks[f"lid_upper.{side}"]].mean(0) for side in "LR"))) / 1000
     )
     face = replace(head.face(), vertices=np.round(head.vertices / step) * step)
-    assert worst_change(head, keys, rigged(face)) < 0.05
+    assert worst_change(head, keys, rigged(face)) < most
+
+
+def test_the_order_does_not_matter_on_a_very_dense_head():
+    head = heads.subdivided(heads.subdivided(heads.subdivided(heads.anime_head(0))))
+    face = head.face()
+    other, new = reordered(face, 0)
+    other = replace(other, marks={name: new[mark] for name, mark in face.marks.items()})
+    assert worst_change(head, rigged(face), {key: offsets[new] for key, offsets in rigged(other).items()}) < 0.001
+
+
+def test_a_key_presses_coarse_lips_as_hard_as_fine_ones(built_in):
+    def anatomy(head):
+        cutout = Cutout.of(head.face())
+        return Anatomy(Head.of(cutout, cutout.twins), len(head.vertices))
+
+    def pressures(target):
+        fit = correspond(source, target, Proxy.of(target.head.skin))
+        rim = ProxyRim(fit, MOUTH, 1)
+        pressing = Pressing(fit, rim)
+        return rim.mean(pressing.pressure(keys.on_skin(pressing.vertices)))
+
+    source, names = anatomy(built_in), ("mouthRollLower", "mouthShrugLower", "mouthPressLeft", "mouthSmileLeft")
+    keys = SourceKeys(source.head, [built_in.keys[name] for name in names])
+    fine, coarse = (pressures(anatomy(HEADS[name]())) for name in ("quads", "game"))
+    assert coarse == pytest.approx(fine, abs=0.02)
+    assert fine == pytest.approx((0.8, 0.95, 0.5, 0), abs=0.1)
