@@ -46,6 +46,8 @@ Shape = tuple[Floats, Ints]
 
 def suited_teeth(plan: Plan) -> Teeth:
     """Return no teeth for a beak, fangs for a muzzle, a band for a face with round eyes, and else human teeth."""
+    if plan.beak:
+        return Teeth.NONE
     lids = {name: plan.modelled[name].marks for name in plan.modelled.keys() - {MOUTH_OUTLINE}}
     rims = {name: plan.face.vertices[np.concatenate([*marks.values()])] for name, marks in lids.items()}
     outlines = {name: plan.surface.frame.points_in(points) for name, points in (plan.features | rims).items()}

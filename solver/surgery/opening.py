@@ -91,6 +91,9 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
         eyeballs = np.flatnonzero(np.isin(surface.point_of, eyes.beads))
         eyeballs = np.union1d(eyeballs, face.marks.get(Role.EYEBALL.mark, eyeballs))
         face = replace(face, marks={**face.marks, Role.EYEBALL.mark: eyeballs})
+    if plan.beak:
+        followers = np.union1d(plan.beak.vertices, face.marks.get(Role.FOLLOWER.mark, plan.beak.vertices))
+        face = replace(face, marks={**face.marks, Role.FOLLOWER.mark: followers})
     opened = assemble(face, surface.frame, patch, work.pieces, work.rims, skull)
     return replace(opened, made=tuple(dict.fromkeys(work.made)), outlines=plan.outlines)
 

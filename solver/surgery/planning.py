@@ -15,6 +15,7 @@ from ..model.errors import NoFaceSeen, OutlineError
 from ..model.face import Face
 from ..model.names import FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ..model.validation import checked
+from .beak import Beak, find_beak
 from .blank_mouth import is_blank
 from .modelled import Modelled, find_modelled, is_solid_behind
 from .outlines import Outlines, checked_outlines, smooth_curve, width_of
@@ -38,6 +39,7 @@ class Plan:
     known_surface: Surface | None = None
     seen: str = ""
     blank: dict[str, Floats] = field(default_factory=dict)
+    beak: Beak | None = None
 
     @property
     def features(self) -> dict[str, Floats]:
@@ -76,18 +78,27 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     modelled = find_modelled(face, finding.rims.values())
     sealed = {name: outline for name, outline in given.items() if name not in modelled}
     if sighting is None or not (wanted := [name for name in seen_as if name not in modelled]):
-        return Plan(face, paint, sealed, modelled)
+        return _behind_beak(Plan(face, paint, sealed, modelled))
     if not sighting.is_clear:
         raise _request(wanted, OutlineError, " clearly enough to cut, though it seems to have a face")
     proposed = {name: sighting.outlines[seen_as[name]] for name in wanted}
     rough = Plan(
         face, paint, _in_order(sealed | proposed), modelled, seen=described(places, modelled, finding.stuck_on)
     )
+    if (rough := _behind_beak(rough)).beak:
+        proposed.pop(MOUTH_OUTLINE, None)
     surface, blank = rough.surface, {}
     found = rough.outlines | refined(face, surface, paint, proposed)
     if MOUTH_OUTLINE in proposed and is_blank(face, surface, paint, surface.frame.points_in(found[MOUTH_OUTLINE])):
         blank[MOUTH_OUTLINE] = found.pop(MOUTH_OUTLINE)
     return replace(rough, outlines=found, blank=blank)
+
+
+def _behind_beak(plan: Plan) -> Plan:
+    """Return the plan, with the mouth's outline moved onto the head if it lies on a beak of two loose halves."""
+    if MOUTH_OUTLINE not in plan.outlines or not (beak := find_beak(plan.surface, plan.outlines[MOUTH_OUTLINE])):
+        return plan
+    return replace(plan, outlines=plan.outlines | {MOUTH_OUTLINE: beak.outline}, beak=beak)
 
 
 def _in_order(outlines: Outlines) -> dict[str, Floats]:

@@ -113,6 +113,21 @@ def test_a_files_own_morph_keeps_the_strip_that_it_moves(tmp_path, make_head, is
     assert (cKDTree(positions).query(face.vertices[strip])[0] < 5e-4).all() == is_rigged
 
 
+def test_a_beak_of_two_loose_halves_is_not_cut_and_its_lower_half_drops(make_head):
+    head = make_head(2)
+    outlines = true_outlines(head)
+    lips, size = outlines["mouth"], np.ptp(outlines["mouth"][:, 0])
+    corners = size * np.array([(-0.5, 0.3, 0.01), (0.5, 0.3, 0.01), (0.5, 0.3, 0.4), (-0.5, 0.3, 0.4), (0, -1.5, 0.01)])
+    sides = np.array([(0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)])
+    halves = [piece(lips[1] + corners * (way, 1, way), sides, "head", Role.FOLLOWER, (1, 1, 0)) for way in (1, -1)]
+    before = joined(replace(sealed(head), texturing=None), *halves).face()
+    on_beak = lips[1] + size * np.array([(-0.4, -0.06, 0), (0, -1.5, 0), (0.4, -0.06, 0)])
+    opened = open_face(before, outlines | {"mouth": on_beak})
+    upper, lower = np.split(with_keys(opened.face)["jawOpen"][opened.originals >= len(before.vertices) - 10, 2], 2)
+    assert "teeth" not in opened.made and opened.is_intact[opened.parents >= len(before.triangles) - 8].all()
+    assert upper[-1] - lower[-1] > 0.15 * size
+
+
 UPRIGHT = np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)], float)
 
 
