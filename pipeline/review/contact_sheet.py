@@ -55,7 +55,8 @@ def contact_sheet(
     columns = min(len(poses), ceil(sqrt(1.5 * len(poses))))
     rows, side = ceil(len(poses) / columns), min(TILE, LARGEST_SIDE // columns)
     sheet = np.full((rows, side + LABEL, columns, side, 3), GROUND, np.float32)
-    portrait, rig = Portrait(reviewer.stage, side * OVERSAMPLING), Rig(reviewer.stage, read_motion, arkit)
+    stage = reviewer.full_stage()
+    portrait, rig = Portrait(stage, side * OVERSAMPLING), Rig(stage.head, read_motion, arkit)
     pictures = in_parallel(lambda motion: _shrunk(portrait.posed(motion)), (rig.motion(pose) for _, pose in poses))
     for index, ((name, pose), picture) in enumerate(zip(poses, pictures, strict=True)):
         tile = sheet[rows - 1 - index // columns, :, index % columns]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..geometry import mesh
+from ..geometry import cells, mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
 from ..geometry.welding import weld
@@ -50,7 +50,6 @@ _CERTAIN = 0.5  # No other piece is searched once every feature has less.
 
 _TOUCHING = 0.05  # Lips touch if their middles are closer than this many of their widths.
 _MOSTLY_HEAD = 0.6  # A mesh is a bust if this fraction of its vertices is near the face.
-_DENSE = 80_000  # A head with more vertices near its face is searched on a reduced copy.
 _MOST_TRACES = 8  # For one feature on one piece.
 # These are in spans of the face, as `_span` defines them.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
@@ -153,12 +152,13 @@ def _welded_then_unwelded(face: Face, is_near: Bools, places: Mapping[str, Place
     vertices = np.r_[face.vertices[is_used], face.vertices[~is_used][:1]].astype(float)
 
     def pieces(points: Floats, index: Ints) -> Pieces:
-        if is_near.sum() <= _DENSE:
+        if is_near.sum() <= cells.DENSE:
             return split_pieces(face, chosen, points, index)
         corners = index.take(triangles)
         is_proper = mesh.is_proper(corners)
         reduction = Reduction(points, corners[is_proper], index, places, _span(places))
-        found = split_pieces(face, chosen[is_proper][reduction.rows], reduction.points, reduction.cell[index])
+        copy = reduction.cells
+        found = split_pieces(face, chosen[is_proper][copy.rows], copy.points, copy.cell[index])
         return replace(found, reduction=reduction)
 
     welded, proper, index = weld(vertices, own.take(triangles), kinds=face.kinds(chosen))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..anatomy.head import Head
 from ..geometry.vectors import length, mask_of, smoothstep
 from ..model.arrays import Bools, Floats
 from ..model.result import Motion
@@ -29,8 +30,8 @@ def allowed_drift(from_rims: Floats) -> Floats:
 class BodyCheck:
     """Its findings index the face's vertices, because the welded head lacks the body and the two sides of a seam."""
 
-    def __init__(self, stage: Stage, hidden: Bools) -> None:
-        """`hidden` is the mask of the triangles of the eyes and in the mouth."""
+    def __init__(self, stage: Stage, whole: Head, hidden: Bools) -> None:
+        """`whole` is the head in full. `hidden` marks the eyes' and the mouth's triangles."""
         head, count, from_rims = stage.head, len(stage.points), stage.from_rims
         self._head, self._count = head, len(stage.point_of)
         is_skin = mask_of(head.skin.vertices, count)
@@ -42,8 +43,9 @@ class BodyCheck:
         # The last entry is for the vertices that the head does not have.
         self._allowed = np.r_[allowed, _MOST_DRIFT][stage.point_of]
         self._is_part = np.r_[~is_skin, False][stage.point_of]
-        on_seam = mask_of(head.skin.vertices[~head.skin.inside & (head.skin.depth > 0)], count)[head.welded]
-        twins = np.array([head.vertices, head.originals[head.welded]])
+        skin = whole.skin
+        on_seam = mask_of(skin.vertices[~skin.inside & (skin.depth > 0)], len(whole.points))[whole.welded]
+        twins = np.array([whole.vertices, whole.originals[whole.welded]])
         self._twins = twins[:, on_seam & (twins[0] != twins[1])]
 
     def inspect(self, key: Motion, may_reach_far: bool) -> Iterator[Metric]:

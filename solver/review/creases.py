@@ -26,24 +26,28 @@ class Creases:
         # (4, k): each edge's two ends, and the tips of its two triangles.
         self._corners = skin.vertices[chosen][np.stack([start[first], end[first], tip[first], tip[second]])]
         self._points = head.points.astype(np.float32)
-        corners = self._points[self._corners]
-        self._at_rest = _bends(corners)
-        edge, *tips = corners[1:] - corners[0]
-        self._percent = 100 * length(edge) / skin.mouth.width
-        # A sliver that turns over, as along the edge of a cube, is a hairline that nobody sees.
-        heights = np.minimum(*(length(cross(unit(edge), tip)) for tip in tips))
-        self._showing = 100 * np.minimum(length(edge), heights / _SLIVER) / max(skin.mouth.width, _SMALLEST_MOUTH)
+        self._triangles, self._beside = skin.vertices[chosen][triangles], np.array([first, second]) // 3
+        self._normals, self._width = unit(mesh.area_normals(self._points, self._triangles)), skin.mouth.width
 
     def folded(self, motion: Floats) -> tuple[float, Ints, Floats]:
         """Return the length of the k edges that (points, 3) `motion` folds, in % of the mouth's width.
 
         It also returns their (2, k) ends, and how much of that length each shows, if it is in view.
         """
-        moved = mask_of(np.flatnonzero(dot(motion, motion)), len(motion))
-        among = np.flatnonzero(moved[self._corners[0]] | moved[self._corners[1]])
-        corners = (self._points + motion).take(self._corners.take(among, axis=1), axis=0)
-        folded = among[_bends(corners) - self._at_rest[among] > _FOLDED]
-        return float(self._percent[folded].sum()), self._corners[:2, folded], self._showing[folded]
+        is_moved, posed = dot(motion, motion) != 0, self._points + motion
+        # An edge can only fold if a triangle beside it turns by half of that angle, which few do.
+        moved = np.flatnonzero(mesh.touching(is_moved, self._triangles))
+        normals = mesh.area_normals(posed, self._triangles.take(moved, axis=0))
+        turned = moved[dot(normals, self._normals.take(moved, axis=0)) <= np.cos(_FOLDED / 2) * length(normals)]
+        one, other = mask_of(turned, len(self._triangles)).take(self._beside)
+        corners = self._corners.compress(one | other, axis=1)
+        is_folded = _bends(posed[corners]) - _bends(self._points[corners]) > _FOLDED
+        corners = corners[:, is_folded & is_moved[corners[:2]].any(axis=0)]
+        edge, *tips = self._points[corners[1:]] - self._points[corners[0]]
+        # A sliver that turns over, as along the edge of a cube, is a hairline that nobody sees.
+        heights = np.minimum(*(length(cross(unit(edge), tip)) for tip in tips))
+        showing = 100 * np.minimum(length(edge), heights / _SLIVER) / max(self._width, _SMALLEST_MOUTH)
+        return float(100 * length(edge).sum() / self._width), corners[:2], showing
 
 
 def _bends(corners: Floats) -> Floats:

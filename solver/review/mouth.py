@@ -81,7 +81,7 @@ class MouthCheck:
         between = self._open(at_rest := self._front(self._still), self._still)
         depths, self._open_at_rest = self._behind_lips(at_rest, self._still)[between], between.sum()
         self._has_cavity = len(depths) * self._percent > _LEAST_OPENING and np.median(depths) > _CAVITY
-        pieces = ~stage.is_skin & ~self.contents & stage.on_face & ~stage.touching(stage.parts.protruding)
+        pieces = ~stage.is_skin & ~self.contents & stage.on_face & ~stage.protruding
         pieces[pieces] = stage.evidence.colours_of(stage.numbers[pieces])[:, 3] > _OPAQUE
         self._pieces = View(stage, front, pieces, _TRAVEL)
 
@@ -103,7 +103,7 @@ class MouthCheck:
         on_skin = parts.nearness > skin.nearness
         on_skin[on_skin] = outside_opening(camera, stage.lines(self._opening, None), on_skin) > 0
         is_outside = (stage.island_pixels(parts, on_skin)[0] > _MOST_SEEN * drawn)[stage.island]
-        return np.asarray((taken | is_hidden) & ~is_outside & ~stage.touching(stage.parts.protruding))
+        return np.asarray((taken | is_hidden) & ~is_outside & ~stage.protruding)
 
     def inspect(self, pose: Pose) -> Iterator[Metric]:
         motion, opening = pose.motion, self._opening

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,8 +42,15 @@ class Reviewer:
     """Looks at one face. It knows where the lids and lips are, and nothing of how the keys were made."""
 
     def __init__(self, face: Face, anatomy: Anatomy, settings: Settings, reference: Reference | None = None) -> None:
-        self.stage = Stage(face, anatomy)
-        self._settings, self._reference = settings, reference
+        self._face, self._anatomy, self._settings, self._reference = face, anatomy, settings, reference
+
+    @cached_property
+    def stage(self) -> Stage:
+        return Stage(self._face, self._anatomy)
+
+    def full_stage(self) -> Stage:
+        """Return a stage with all of the head's triangles, for pictures that a person looks at."""
+        return Stage(self._face, self._anatomy, in_full=True)
 
     def _prepare(self) -> Iterator[Progress]:
         """Set up the checks in several steps, since each takes a while on a dense head."""
@@ -56,7 +64,7 @@ class Reviewer:
         yield progress
         self._cards, self._liners = CardCheck(stage, hidden), [LinerCheck(stage, e.side, hidden) for e in self._eyes]
         yield progress
-        self._body, self._creases = BodyCheck(stage, hidden), Creases(stage.head)
+        self._body, self._creases = BodyCheck(stage, self._anatomy.head, hidden), Creases(self._anatomy.head)
 
     @classmethod
     def of(cls, face: Face) -> Reviewer:
@@ -80,12 +88,14 @@ class Reviewer:
 
         It returns the quality of each key and of the worst mix for each new fault, and all mixes' weights, worst first.
         """
-        rig, total = Rig(self.stage, read, arkit), len(names) + len(mixes)
+        rig, total = Rig(self.stage.head, read, arkit), len(names) + len(mixes)
+        # Folds are looked for on the head in full, since a reduced one hides small folds and has slivers.
+        whole = rig if self.stage.head is self._anatomy.head else Rig(self._anatomy.head, rig.key, arkit)
         yield from self._prepare()
         quality: dict[str, KeyQuality] = {}
         for done, name in enumerate(sorted(names, key=lambda name: rig.meanings.get(name) in SHOWN_WITH)):
             yield Progress(done / total, "Checking the keys")
-            quality[name] = self._key(rig, name)
+            quality[name] = self._key(rig, whole, name)
         quality = {name: quality[name] for name in names}
         overlaps = {eye.side: eye.overlap(rig.motion(rig.own({BLINKS[eye.side]: 1}))) for eye in self._eyes if mixes}
         worst: dict[Fault, tuple[Mix, float]] = {}
@@ -108,7 +118,7 @@ class Reviewer:
         ranked = sorted(severity, key=lambda mix: (MIX_PREFIX + mix.name not in quality, -severity[mix]))
         return quality, {MIX_PREFIX + mix.name: rig.own(mix.weights) for mix in ranked}
 
-    def _key(self, rig: Rig, name: str) -> KeyQuality:
+    def _key(self, rig: Rig, whole: Rig, name: str) -> KeyQuality:
         meaning = rig.meanings.get(name, "")
         intent = self._reference.intent(name) if self._reference else None
         shuts = {side for side, blink in BLINKS.items() if blink == meaning} or (intent.shuts if intent else ())
@@ -119,7 +129,8 @@ class Reviewer:
         findings = [] if lacks_its_jaw else list(self._inspect(pose, {}))
         if meaning == "tongueOut":
             findings += inspect_tongue(self.stage, self._mouth.contents, alone)
-        all_folds, creased, showing = self._creases.folded(pose.motion * (not lacks_its_jaw))
+        all_folds, creased, showing = self._creases.folded(whole.motion({} if lacks_its_jaw else weights))
+        creased = self.stage.point_of[self._anatomy.head.originals[creased]]
         folds = all_folds
         if folds and self._reference and intent and len(weights) == 1:
             folds = max(folds - self._reference.creases.folded(intent.motion)[0], 0)

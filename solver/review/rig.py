@@ -7,13 +7,13 @@ from functools import cache
 
 import numpy as np
 
-from ..geometry.vectors import mask_of
+from ..anatomy.head import Head
+from ..geometry.vectors import put_rows
 from ..model.arrays import Floats, Ints
 from ..model.result import Motion
 from .faults import Fault
 from .mixes import BLINKS, Mix
 from .poses import Metric, Pose
-from .stage import Stage
 
 _SHUT = 0.99  # From this weight of a blink, the eye should be hidden.
 _IN_THE_MIX = 0.2  # From this weight, a key's own fault explains the same fault in a mix.
@@ -22,11 +22,12 @@ _IN_THE_MIX = 0.2  # From this weight, a key's own fault explains the same fault
 class Rig:
     """`arkit` maps ARKit's names to the rig's own, and `meanings` maps them back. `faults` has each key's so far."""
 
-    def __init__(self, stage: Stage, read: Callable[[str], Motion], arkit: Mapping[str, str]) -> None:
-        self.key, self._arkit, self._stage = cache(read), arkit, stage
+    def __init__(self, head: Head, read: Callable[[str], Motion], arkit: Mapping[str, str]) -> None:
+        self.key, self._arkit, self._head = cache(read), arkit, head
         self.meanings = {own: meaning for meaning, own in arkit.items()}
         self.faults: dict[str, set[Fault]] = {}
-        self._is_original = mask_of(stage.head.originals, len(stage.point_of))
+        self._point_of = np.full(head.originals.max() + 2, -1)  # The last entry is for all later vertices.
+        self._point_of[head.originals] = np.arange(len(head.points))
         self._on_head: dict[str, tuple[Ints, Floats]] = {}
 
     def own(self, weights: Mapping[str, float]) -> dict[str, float]:
@@ -35,14 +36,14 @@ class Rig:
 
     def motion(self, weights: Mapping[str, float]) -> Floats:
         """Return the (points, 3) weighted sum of the keys, as a game engine computes it."""
-        total = np.zeros_like(self._stage.points)
+        total = np.zeros((len(self._head.points), 3), np.float32)
         for name, weight in weights.items():
             if name not in self._on_head:
-                key, inward = self.key(name), self._stage.head.frame.inward.astype(np.float32)
-                rows = self._is_original[key.vertices]
-                self._on_head[name] = self._stage.point_of[key.vertices[rows]], key.offsets[rows] @ inward
+                key, inward = self.key(name), self._head.frame.inward.astype(np.float32)
+                points = self._point_of.take(key.vertices, mode="clip")
+                self._on_head[name] = points[points >= 0], key.offsets.compress(points >= 0, axis=0) @ inward
             points, offsets = self._on_head[name]
-            total[points] += weight * offsets
+            put_rows(total, points, total.take(points, axis=0) + weight * offsets)
         return total
 
     def pose(self, mix: Mix) -> Pose | None:

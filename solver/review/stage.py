@@ -12,7 +12,8 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import UP
 from ..anatomy.head import Head
 from ..anatomy.openings import Opening
-from ..geometry import mesh
+from ..anatomy.reduction import reduced
+from ..geometry import cells, mesh
 from ..geometry.camera import Camera
 from ..geometry.curves import resample, signed_distance
 from ..geometry.heights import DepthMap
@@ -36,16 +37,24 @@ def distance_from_rims(head: Head) -> Floats:
 
 
 class Stage:
-    """`triangles` is (m, 3) into the welded head's points, and `numbers` has their indices in the face."""
+    """`triangles` is (m, 3) into the welded head's points, and `numbers` has their indices in the face.
 
-    def __init__(self, face: Face, anatomy: Anatomy) -> None:
-        self.head, self.evidence, self.parts = anatomy.head, face.evidence, anatomy.parts
+    Unless it is asked `in_full`, the `head` of a dense face is a reduced one.
+    """
+
+    def __init__(self, face: Face, anatomy: Anatomy, in_full: bool = False) -> None:
+        self.head, self.evidence, self._parts = anatomy.head, face.evidence, anatomy.parts
+        self._kept: Ints = np.arange(len(self.head.points))
+        numbers: Ints = np.arange(len(face.triangles))
+        if not in_full and len(self.head.points) > cells.DENSE:
+            self.head, self._kept = reduced(self.head, self._parts.codes)
+            numbers = self.head.hints.sources
         head, skin = self.head, self.head.skin
         self.point_of = np.full(len(face.vertices), -1, np.int32)
         self.point_of[head.vertices] = head.welded
         # Levels of detail and outline shells lie on the skin, and a viewer sees only one of them.
-        shown = np.r_[~mask_of(self.parts.copies, len(head.points)), False][self.point_of]
-        self.numbers = np.flatnonzero(mesh.within(shown, face.triangles))
+        shown = np.r_[~mask_of(self._parts.copies, len(self._parts.codes))[self._kept], False][self.point_of]
+        self.numbers = numbers[mesh.within(shown, face.triangles.take(numbers, axis=0))]
         self.triangles, self.points = self.point_of[face.triangles[self.numbers]], head.points.astype(np.float32)
         self.island = head.island[self.triangles[:, 0]]
         self.corners = self.points.take(self.triangles.T, axis=0)
@@ -74,7 +83,12 @@ class Stage:
         return mesh.touching(points, self.triangles)
 
     def taken_for(self, *roles: Role) -> Bools:
-        return self.touching(self.parts.having(*roles))
+        return self.touching(self._parts.having(*roles)[self._kept])
+
+    @cached_property
+    def protruding(self) -> Bools:
+        """The triangles of tusks and buck teeth, which the lips are not meant to cover."""
+        return self.touching(self._parts.protruding[self._kept])
 
     def is_white(self, triangles: Ints) -> Bools:
         """Return which of the triangles are painted white."""

@@ -10,7 +10,7 @@ from expression_transfer.solver.detection import pockets, rims
 from expression_transfer.solver.detection.cut import longest_cycle
 from expression_transfer.solver.detection.places import MARKS_OF, Place, marked_places
 from expression_transfer.solver.detection.shell import make_shell
-from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry import cells, mesh
 from expression_transfer.solver.model.evidence import Evidence
 from expression_transfer.solver.model.face import Face
 from expression_transfer.solver.model.names import LIPS
@@ -22,7 +22,7 @@ BARE = ("eyes", "lashes", "brows", "teeth", "tongue")
 
 @pytest.fixture
 def reduced_always(monkeypatch):
-    monkeypatch.setattr(rims, "_DENSE", 0)
+    monkeypatch.setattr(cells, "DENSE", 0)
 
 
 def places_of(face):

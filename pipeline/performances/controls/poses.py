@@ -51,7 +51,7 @@ def poses() -> list[ControlPose]:
 def thumbnails() -> dict[str, Floats]:
     """Return a (size, size, 4) picture of each pose on the built-in face, bottom row first."""
     face = built_in_face().face
-    stage = Reviewer.of(face).stage
-    rig = Rig(stage, cache(lambda name: Motion.of(face.keys[name])), by_arkit_name(face.keys))
+    stage = Reviewer.of(face).full_stage()
+    rig = Rig(stage.head, cache(lambda name: Motion.of(face.keys[name])), by_arkit_name(face.keys))
     portrait, opaque = Portrait(stage, THUMBNAIL), np.ones((THUMBNAIL, THUMBNAIL), np.float32)
     return {pose.name: np.dstack([portrait.posed(rig.motion(pose.recipe)).clip(0, 1), opaque]) for pose in poses()}
