@@ -118,19 +118,19 @@ def surround_origin(corners: NDArray[np.complexfloating[Any, Any]]) -> Bools:
 
 def touching(chosen: Bools, triangles: Ints) -> Bools:
     """Return which triangles have a corner in the (n,) mask. This is several times as quick as `any(axis=1)`."""
-    a, b, c = chosen[triangles].T
+    a, b, c = chosen.take(triangles).T
     return np.asarray(a | b | c)
 
 
 def within(chosen: Bools, triangles: Ints) -> Bools:
     """Return which triangles have all their corners in the (n,) mask."""
-    a, b, c = chosen[triangles].T
+    a, b, c = chosen.take(triangles).T
     return np.asarray(a & b & c)
 
 
 def middles(vertices: Floats, triangles: Ints) -> Floats:
-    a, b, c = vertices.take(triangles.T, axis=0)
-    return np.asarray((a + b + c) / 3)
+    a, b, c = triangles.T
+    return np.asarray((vertices.take(a, axis=0) + vertices.take(b, axis=0) + vertices.take(c, axis=0)) / 3)
 
 
 def corner_sums(triangles: Ints, count: int) -> sparse.csc_matrix:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ..model.arrays import Bools, Floats, Ints, Scalar
 from .vectors import ranges
 
+_MANY = 50_000  # Of more triangles, most are smaller than a pixel, and are worth testing for that.
+_CLEARLY = 1e-5  # This area in square pixels is above any rounding error.
 # Takes (k,) triangles and (k, 3) corner weights, and tells which of those points are not see-through.
 IsSolid = Callable[[Ints, Floats], Bools]
 
@@ -58,10 +60,22 @@ def covering(points: Floats, triangles: Ints, low: Ints, high: Ints) -> Ints:
     return np.flatnonzero((across & 0xFFFF != 0) & (across >> 16 != 0))
 
 
+def _misses_its_centre(x: Floats, y: Floats) -> Bools:
+    """Tell which triangles, with (3, m) corners, have only one pixel's centre in their bounds, and clearly miss it."""
+    x, y = x - np.ceil(x.min(axis=0)), y - np.ceil(y.min(axis=0))
+    sides = x[[1, 2, 0]] * y - x * y[[1, 2, 0]]
+    is_small = np.maximum(x.max(axis=0), y.max(axis=0)) < 1
+    return np.asarray(is_small & (sides.min(axis=0) < -_CLEARLY) & (sides.max(axis=0) > _CLEARLY))
+
+
 def rasterize(points: Floats, triangles: Ints, low: Ints, high: Ints, is_solid: IsSolid | None = None) -> Fragments:
     """Draw (n, 3) points of (column, row, nearness) into the pixels from `low` to `high` (column, row), inclusive."""
     drawn = covering(points, triangles, low, high)
-    x, y, z = points.T.copy().take(triangles.take(drawn, axis=0).T, axis=1).astype(float)
+    corners = points.T.copy().take(triangles.take(drawn, axis=0).T, axis=1)
+    if len(drawn) > _MANY:
+        kept = np.flatnonzero(~_misses_its_centre(corners[0], corners[1]))
+        drawn, corners = drawn.take(kept), corners.take(kept, axis=2)
+    x, y, z = corners.astype(float)
     # Edge functions: a corner's barycentric weight is linear in column and row, and zero on the opposite side.
     after, before = [1, 2, 0], [2, 0, 1]
     at_origin = x[after] * y[before] - x[before] * y[after]

@@ -76,7 +76,7 @@ def scattered(vertices: Ints, points: Floats, most: int) -> Ints:
     """
     if len(vertices) <= most:
         return vertices
-    along = points[vertices] @ _OBLIQUE
+    along = points.take(vertices, axis=0) @ _OBLIQUE
     planes = (along - along.mean()) * (2 * np.sqrt(most) / (along.std() + 1e-30))
     return np.sort(vertices[np.argpartition(np.abs((planes + 0.25) % 1 - 0.5), most)[:most]])
 

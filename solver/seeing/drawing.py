@@ -77,7 +77,7 @@ class Studio:
 
     def __init__(self, face: Face) -> None:
         self._face, self._evidence = face, face.evidence
-        self._areas = mesh.area_normals(face.vertices.astype(float), face.triangles)
+        self._areas = mesh.area_normals(face.vertices, face.triangles).astype(float)
         self._smooth = unit(mesh.corner_sums(face.triangles, len(face.vertices)) @ self._areas).astype(np.float32)
         self._is_cut_out = _cut_outs(face)
 

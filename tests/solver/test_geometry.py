@@ -10,7 +10,7 @@ from expression_transfer.solver.geometry.closest import closest_points, signed_d
 from expression_transfer.solver.geometry.heights import DepthMap, heights
 from expression_transfer.solver.geometry.interpolation import fading_weights, interpolation, nearest_weights
 from expression_transfer.solver.geometry.obstacle import Obstacle
-from expression_transfer.solver.geometry.raster import covering
+from expression_transfer.solver.geometry.raster import covering, depth_image
 from expression_transfer.solver.geometry.rays import hits
 from expression_transfer.solver.geometry.vectors import length, scattered, unit
 from expression_transfer.solver.model.colours import is_white
@@ -293,3 +293,12 @@ def test_only_triangles_whose_bounds_hold_a_pixels_centre_are_drawn():
     first, last = np.ceil(corners.min(axis=1)[:, :2]), corners.max(axis=1)[:, :2]
     expected = np.flatnonzero((np.maximum(first, low) <= np.minimum(last, high)).all(axis=1))
     assert np.array_equal(covering(corners.reshape(-1, 3), np.arange(15000).reshape(-1, 3), low, high), expected)
+
+
+def test_a_mesh_that_is_finer_than_the_pixels_is_drawn_without_holes():
+    side, random = 400, np.random.default_rng(0)
+    places = (np.argwhere(np.ones((side, side))) + random.uniform(-0.3, 0.3, (side**2, 2))) * 0.6 - 2
+    first = np.arange(side**2).reshape(side, side)[:-1, :-1].reshape(-1, 1)
+    triangles = np.r_[np.add(first, (0, side, side + 1)), np.add(first, (0, 1, side + 1))]  # They are wound both ways.
+    image = depth_image(np.c_[places, places @ (1, 2)].astype(np.float32), triangles, 230)
+    assert np.allclose(image, np.add.outer(np.arange(230), 2 * np.arange(230)), atol=0.01)
