@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -36,10 +37,16 @@ class Plan:
     paint: Paint
     outlines: dict[str, Floats]
     modelled: dict[str, Modelled]
-    known_surface: Surface | None = None
+    sheets: Callable[[], Sheets]
     seen: str = ""
     blank: dict[str, Floats] = field(default_factory=dict)
     beak: Beak | None = None
+
+    @classmethod
+    def of(cls, face: Face, paint: Paint, outlines: dict[str, Floats], modelled: dict[str, Modelled]) -> Plan:
+        """The face is welded when that is first needed, and only once however the outlines are then moved."""
+        found = {mark: vertices for each in modelled.values() for mark, vertices in each.marks.items()}
+        return cls(face, paint, outlines, modelled, cache(lambda: Sheets(replace(face, marks={**face.marks, **found}))))
 
     @property
     def features(self) -> dict[str, Floats]:
@@ -48,10 +55,7 @@ class Plan:
 
     @cached_property
     def surface(self) -> Surface:
-        if self.known_surface:
-            return self.known_surface
-        found = {mark: vertices for each in self.modelled.values() for mark, vertices in each.marks.items()}
-        return Surface.of(Sheets(replace(self.face, marks={**self.face.marks, **found})), self.features)
+        return Surface.of(self.sheets(), self.features)
 
 
 def plan_opening(face: Face, outlines: Outlines) -> Plan:
@@ -60,8 +64,8 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     paint = Paint(face.evidence, np.arange(len(face.triangles)))
     # A scan is usually sealed everywhere. Checking that first avoids the search for rims.
     is_all_given = not face.marks and len(given) == len(LEAST_OUTLINE_POINTS)
-    if is_all_given and is_solid_behind(surface := Surface.of(Sheets(face), given), given):
-        return Plan(face, paint, given, {}, surface)
+    if is_all_given and is_solid_behind((solid := Plan.of(face, paint, given, {})).surface, given):
+        return solid
 
     marked = marked_places(face)
     whole = {name: place for name, place in marked.items() if not place.missing}
@@ -78,13 +82,12 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     modelled = find_modelled(face, finding.rims.values())
     sealed = {name: outline for name, outline in given.items() if name not in modelled}
     if sighting is None or not (wanted := [name for name in seen_as if name not in modelled]):
-        return _behind_beak(Plan(face, paint, sealed, modelled))
+        return _behind_beak(Plan.of(face, paint, sealed, modelled))
     if not sighting.is_clear:
         raise _request(wanted, OutlineError, " clearly enough to cut, though it seems to have a face")
     proposed = {name: sighting.outlines[seen_as[name]] for name in wanted}
-    rough = Plan(
-        face, paint, _in_order(sealed | proposed), modelled, seen=described(places, modelled, finding.stuck_on)
-    )
+    rough = Plan.of(face, paint, _in_order(sealed | proposed), modelled)
+    rough = replace(rough, seen=described(places, modelled, finding.stuck_on))
     if (rough := _behind_beak(rough)).beak:
         proposed.pop(MOUTH_OUTLINE, None)
     surface, blank = rough.surface, {}

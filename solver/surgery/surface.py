@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -118,9 +119,13 @@ class Surface:
             normals[around[apart < _BY_SHELL * length(corners - middles[:, None]).max(axis=1)]] = 0
         return normals
 
+    @cached_property
+    def _middles(self) -> Floats:
+        return mesh.middles(self.points, self.welded)
+
     def near(self, outlines: Outlines) -> Bools:
         """The skin's triangles that a cut along `outlines`, in face space, may change."""
-        middles, spans = mesh.middles(self.points, self.welded), self.spans
+        middles, spans = self._middles, self.spans
         chosen = np.zeros(len(spans), bool)
         for name, outline in outlines.items():
             width = width_of(outline)
