@@ -54,6 +54,7 @@ _MOST_TRACES = 8  # For one feature on one piece.
 # These are in spans of the face, as `_span` defines them.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
 _SKIN_REACH = 0.4  # The skin comes this close to a place.
+_SEAM_REACH = 0.75  # A seam that is farther from every place is on no lid or lip.
 _LARGEST_STUCK_ON = 1.5  # A piece that is stuck on is smaller than this.
 _STUCK_REACH = 0.2  # It is at most this many of its feature's widths farther from the place than the skin is.
 
@@ -81,8 +82,7 @@ class Finding:
 
 def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> Finding:
     """`places` has the mouth and at least one eye. `axes` are the face's left, up and forward, if it was seen."""
-    centres = np.array([place.centre for place in places.values()], float)
-    span = _span(places)
+    centres, span = _centres(places), _span(places)
     is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
     # A bust is searched whole, so that its rims do not depend on exactly where the face was seen.
     is_near |= is_near.mean() > _MOSTLY_HEAD
@@ -129,9 +129,13 @@ def _are_touching(lips: list[Floats]) -> bool:
     return bool(length(upper[1] - lower[1]) < _TOUCHING * length(upper[0] - upper[2]))
 
 
+def _centres(places: Mapping[str, Place]) -> Floats:
+    return np.array([place.centre for place in places.values()], float)
+
+
 def _span(places: Mapping[str, Place]) -> float:
     """Return the span of a face: the greatest distance between two of its places, or the width of a wider feature."""
-    centres = np.array([place.centre for place in places.values()], float)
+    centres = _centres(places)
     return max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
 
 
@@ -142,7 +146,7 @@ def _doubt(rims: Mapping[str, Rim]) -> float:
 def _welded_then_unwelded(face: Face, is_near: Bools, places: Mapping[str, Place]) -> Iterator[Pieces]:
     """Yield the pieces of the triangles at the vertices in the (n,) mask, first with seams welded and then unwelded.
 
-    The second try is needed because welding also joins lips that touch.
+    The second try is needed because welding also joins lips that touch. It is left out if the face has no seam.
     """
     chosen = np.flatnonzero(mesh.touching(is_near, face.triangles))
     triangles = face.triangles.take(chosen, axis=0)
@@ -164,7 +168,8 @@ def _welded_then_unwelded(face: Face, is_near: Bools, places: Mapping[str, Place
     welded, proper, index = weld(vertices, own.take(triangles), kinds=face.kinds(chosen))
     if len(proper):
         yield pieces(welded, index[own])
-        if len(welded) < len(vertices):
+        on_seams = welded[np.bincount(index) > 1]
+        if (length(on_seams - _centres(places)[:, None]) < _SEAM_REACH * _span(places)).any():
             yield pieces(vertices, own)
 
 
