@@ -97,11 +97,10 @@ class Binding:
         as_skin = np.float32(1) * ~parts.having(Role.STILL, Role.UPPER_TEETH, Role.MOUTH)
         for eyeball in eyeballs.values():
             as_skin[eyeball.vertices] *= 1 - eyeball.turning
-        self._as_skin = as_skin[head.skin.vertices]
-        self._not_skin = np.flatnonzero(self._as_skin < 1)
+        self._as_skin = as_skin[head.skin.vertices, None].repeat(3, axis=1)  # numpy is slow to spread over 3 columns.
         on_hinge = hinge.weights[fit.proxy.cell] if hinge else 0
         self.carrier = Carrier(fit, theirs, self.problem, np.maximum(extent(fit, ours), on_hinge))
-        self.skin_freedom = self._as_skin * self.freedom[head.skin.vertices]
+        self.skin_freedom = self._as_skin[:, 0] * self.freedom[head.skin.vertices]
         drivers = self.followers.drivers if len(self.followers.vertices) else self.followers.vertices
         across = self.symmetry.target[drivers] if self.symmetry else drivers[:0]
         self._onto_drivers = self.carrier.onto(np.r_[drivers, across])
@@ -174,9 +173,8 @@ class Binding:
         """Return one key's (points, 3) motion of the welded head and its parts, given that of the `skin`."""
         head, keys, jaw = self.target.head, batch.keys, batch.solution.jaw[..., key]
         moves, offsets = np.zeros((len(head.points), 3), np.float32), keys.source.offsets[key]
-        put_rows(moves, head.skin.vertices, skin)
         # Vertices are held only after the two sides are averaged, since one side may be held alone.
-        moves[head.skin.vertices[self._not_skin]] *= self._as_skin[self._not_skin, None]
+        put_rows(moves, head.skin.vertices, skin * self._as_skin)
         put_rows(moves, self.followers.vertices, batch.followers[..., key])
         if (image := batch.images[key]) >= 0:
             across = batch.solution.jaw[..., image] * np.r_[REFLECTION, 1][:, None]
