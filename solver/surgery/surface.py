@@ -36,6 +36,7 @@ _SILHOUETTE = (0.3, 0.8)  # the cosines to forward between which a normal comes 
 _BY_SHELL = 0.3  # in radii of a triangle: how near another piece is, if skin could come through it
 _OUTLINE_SAMPLES = 16  # the most points of an outline at which the skin is looked for
 _MOUTH_WEIGHT = 3  # of a miss at the mouth, over one at an eye
+_HEAD_AREA = 1.5  # that head has at least this many times the muzzle's area
 _CURVE_SAMPLES = 24
 _SEARCH_SLACK = 0.1  # the share by which a distance from that curve may be too long
 # In a triangle's longest edges: what is added to `_NEAR`, and what is taken off its distance from the curve.
@@ -77,7 +78,7 @@ class Surface:
                 if nearest.min() > _OFF_SURFACE:
                     afloat.add(name)
                 misses[name] += nearest / len(samples)
-        of_eyes, of_mouth = _skin_islands(misses)
+        of_eyes, of_mouth = _skin_islands(misses, np.bincount(island, sheets.areas).astype(float))
         under = {name: of_mouth if name == MOUTH_OUTLINE else of_eyes for name in LEAST_OUTLINE_POINTS}
         is_skin = (island == of_eyes) | (island == of_mouth)
         frame = frame_of(outlines, middles[is_skin], sheets.areas[is_skin], sheets.face.evidence.up)
@@ -137,16 +138,18 @@ class Surface:
         return chosen
 
 
-def _skin_islands(misses: dict[str, Floats]) -> tuple[int, int]:
+def _skin_islands(misses: dict[str, Floats], areas: Floats) -> tuple[int, int]:
     """Return the islands under the eyes and under the mouth. They differ if a muzzle is a piece of its own.
 
-    `misses` has each island's mean distance from each outline, in that outline's widths.
+    `misses` has each island's mean distance from each outline, in that outline's widths, and `areas` its area.
     """
     of_eyes = [miss for name, miss in misses.items() if name != MOUTH_OUTLINE]
     of_mouth = misses.get(MOUTH_OUTLINE, 0 * of_eyes[0])
     best = int((np.sum(of_eyes, axis=0) + _MOUTH_WEIGHT * of_mouth).argmin())
     farthest = np.max(of_eyes, axis=0)
-    return int(farthest.argmin()) if farthest[best] > _OFF_SURFACE > farthest.min() else best, best
+    # The head behind a muzzle is much larger than it, unlike an eyeball or an outline shell.
+    is_head = (areas > _HEAD_AREA * areas[best]) & (farthest < min(farthest[best], _OFF_SURFACE))
+    return int(np.where(is_head, farthest, np.inf).argmin()) if is_head.any() else best, best
 
 
 def _check_apart(outlines: Outlines, to_cut: list[str]) -> None:

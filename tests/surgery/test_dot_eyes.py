@@ -205,7 +205,7 @@ def test_a_marking_beside_one_dot_does_not_give_that_eye_lids(make_head):
     assert "eyes that blink to a line" in opened.made and "lids" not in opened.made
 
 
-@pytest.mark.parametrize("seed", [2, 7])
+@pytest.mark.parametrize("seed", [2, 7, 2004, 2019])
 def test_dots_blink_on_a_head_whose_muzzle_is_a_piece_of_its_own(seed):
     face, outlines = mascot(seed, np.array([(1.0, 0, 0), (0, 0, 1), (0, -1, 0)]))
     face = open_face(face, outlines).face
