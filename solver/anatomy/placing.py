@@ -40,12 +40,11 @@ _MASK = (0.15, -0.2)  # a mask covers both these heights from the lips, and a mo
 _TALLEST_BROW, _LEAST_EYE_WIDTH = 0.5, 0.5  # narrower eyes count as this wide when their brow is looked for
 _COARSE_SKIN = 2  # the extra distance allowed to the nearest vertex, in vertex spacings of the skin
 _NEAREST_VERTICES = 3
-_LARGEST_BLOCK = 1.1  # in face sizes: a larger piece over a dot eye is hair or a hat
 _STROKE = 0.2  # a drawn lash has less area than this fraction of its size squared
 # In eye widths.
 _BEHIND_THE_WHITE = 0.03
 _BROW_OFF_CENTRE = 0.6
-_LONGEST_LASH = 3
+_LARGEST_BLOCK, _LONGEST_LASH = 2.5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +87,12 @@ def place_islands(head: Head, islands: Islands) -> Places:
         is_hidden = front < -skin.socket_floor(side) - _BEHIND_THE_WHITE
         spare, ball = spare | (ball & is_hidden), ball & ~is_hidden
         if Role.BLINK_LINE.mark in head.marks:
-            on_lid |= _arches_over(eye, islands) & (islands.bounds(distance)[1] < _FLOATING) & ~ball
+            # A dot has no lid for a piece to lie on, so a brow or a blush at its rim follows the skin.
+            brow |= on_lid
+            on_lid = _arches_over(eye, islands) & (islands.bounds(distance)[1] < _FLOATING) & ~ball
             # Over dot eyes a brow is often a block, which only touches the skin.
-            brow |= _over_eye(eye, low, high, max(eye.height, _TALLEST_BROW)) & touching & (size < _LARGEST_BLOCK)
+            is_block = touching & (size < _LARGEST_BLOCK * max(eye.width, _LEAST_EYE_WIDTH))
+            brow |= is_block & _over_eye(eye, low, high, max(eye.height, _TALLEST_BROW))
         eye_of[(ball & has_faces) | on_lid] = number
         eyeball, lash = eyeball | (ball & has_faces), lash | on_lid
         brow |= _over_eye(eye, low, high, _TALLEST_BROW) & (islands.bounds(distance)[1] < _FLOATING)
