@@ -22,6 +22,7 @@ from .stage import IdBuffer, Stage, View, outside_opening
 # These limits are in percent.
 _MOST_SHOWING = 6.0  # A blink may leave this much of the eye visible, since a chink at the corners is not noticed.
 _UNDER_RAISED_BROWS = 18.0  # Raised brows may uncover this much more.
+_MOST_PAINT = 6.0  # This much of the open eye's area may keep the eye's own colours when it is shut.
 _MOST_THROUGH = 12.0  # This much of the open eye's area may show outside the lids' edges.
 _MOST_OVERLAP = 70.0  # In a plain blink, the lids may overlap by this much of the eye's height.
 _MOST_CROSSING = 25.0  # In a mix, they may overlap by this much more than in the plain blink.
@@ -38,6 +39,9 @@ _TAPER = 1.5  # An even gap uncovers this many times its fraction of the eye's h
 _LEAST_TRAVEL = 0.1  # A still eye counts as travelling this fraction of `_LEAST_GAZE`.
 _LOWER_LID = -0.3  # The lower lid has a `Skin.side` below this.
 _LID_SAMPLES = 200
+_PAST_LIDS = 0.15  # The face's colours are read beyond this fraction of the picture's side from the lids' edges.
+# In sRGB. Paint is the eye's if it is this much nearer to the eye's colours, and is brighter than a lash line.
+_OTHER_COLOUR, _LASH_LINE = 0.05, 0.25
 
 # In spans of the eye. The span is the larger of its width and its height.
 _VIEW = 0.75  # This is half of the picture's side.
@@ -122,6 +126,20 @@ class EyeCheck:
         outside = outside_opening(self._views[0].camera, self._stage.lines(self._opening, motion), seen)
         return np.asarray(picture.triangle[seen][outside > _WELL_OUTSIDE * _PIXELS])
 
+    def _painted_as_eye(self, shut: IdBuffer) -> Ints:
+        """Return the triangle of each pixel of the shut lids that has a colour of the eye, and none of the face's."""
+        stage, at_rest = self._stage, self._views[0].picture()
+        on_skin = at_rest.showing(stage.is_outer)
+        outside = outside_opening(self._views[0].camera, stage.lines(self._opening, None), on_skin)
+        of_face, of_eye = at_rest.triangle[on_skin][outside > _PAST_LIDS * _PIXELS], at_rest.showing(self.triangles)
+        on_lids = shut.triangle[of_eye & shut.showing(stage.is_outer)]
+        face, eye, lids = (
+            np.nan_to_num(stage.evidence.colours_of(stage.numbers[triangles])[:, :3])
+            for triangles in (of_face, at_rest.triangle[of_eye], on_lids)
+        )
+        to_face, to_eye = (cKDTree(colours).query(lids)[0] for colours in (face, eye))
+        return np.asarray(on_lids[(to_face > to_eye + _OTHER_COLOUR) & (lids.max(axis=1) > _LASH_LINE)])
+
     def lid_gap(self, motion: Floats) -> float:
         """Return the mean distance between the lids under (points, 3) `motion`, in % of the eye's width."""
         posed = self._opening.points + motion[self._rim]
@@ -149,7 +167,7 @@ class EyeCheck:
 
     def inspect(self, pose: Pose, plain_overlap: float | None, lid_gap: float) -> Iterator[Metric]:
         """`plain_overlap` is the `overlap` of the blink alone. `lid_gap` is the gap that the user asked for, in %."""
-        motion, is_open = pose.motion, self._open >= _LEAST_PIXELS
+        stage, motion, is_open = self._stage, pose.motion, self._open >= _LEAST_PIXELS
         if pose.looks_aside and not is_open and self._opening.height > _LEAST_HEIGHT * self._opening.width:
             yield Metric(Fault.NO_EYE, 100, 1, self._rim)
         if pose.looks_aside and is_open and len(self._middle):
@@ -169,6 +187,10 @@ class EyeCheck:
             limit = _MOST_SHOWING + _TAPER * lid_gap * self._opening.width / self._height
             fault = Fault.EYE_OPEN if 100 * self.left_open(motion) > limit else Fault.EYE_SHOWS
             yield Metric(fault, 100 * showing / self._open, limit + _UNDER_RAISED_BROWS * pose.raises_brows, self._rim)
+            # A dot is cut out with a margin of skin, so its colours are no sign of the eye.
+            if plain_overlap is None and not stage.taken_for(Role.BLINK_LINE).any():
+                painted = self._painted_as_eye(front)
+                yield Metric(Fault.EYE_PAINTED, 100 * len(painted) / self._open, _MOST_PAINT, stage.points_of(painted))
         elif is_open:
             through = self._through(front, motion)
             figure = 100 * (len(through) - self._through_at_rest) / self._open

@@ -32,6 +32,7 @@ class Fault(Enum):
     OTHER_EYE = "The other eye shuts", "Left and right may be swapped: left is the character's own", Cure.SCULPT
     EYE_OPEN = "The lids do not meet", "The key may stop short, or they may be marked on the wrong loop", Cure.LID_MARKS
     EYE_SHOWS = "The eye shows through shut lids", "The lids may pass inside the eyeball", Cure.SCULPT
+    EYE_PAINTED = "The eye's paint stays on a shut lid", "The eye may be outlined or marked too small", Cure.LID_MARKS
     EYE_THROUGH_LID = (
         "The eye comes through a lid",
         "A piece of the eye may have been taken for another part",
