@@ -156,7 +156,7 @@ def _welded_then_unwelded(face: Face, is_near: Bools, places: Mapping[str, Place
     vertices = np.r_[face.vertices[is_used], face.vertices[~is_used][:1]].astype(float)
 
     def pieces(points: Floats, index: Ints) -> Pieces:
-        if is_near.sum() <= cells.DENSE:
+        if len(chosen) <= 2 * cells.DENSE:  # Triangles are counted, since seams multiply the vertices.
             return split_pieces(face, chosen, points, index)
         corners = index.take(triangles)
         is_proper = mesh.is_proper(corners)

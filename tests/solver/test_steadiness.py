@@ -15,7 +15,7 @@ from expression_transfer.solver.anatomy.head import Cutout, Head
 from expression_transfer.solver.deform.pressing import Pressing
 from expression_transfer.solver.deform.rim import ProxyRim
 from expression_transfer.solver.detection import complete_marks
-from expression_transfer.solver.geometry import mesh
+from expression_transfer.solver.geometry import cells, mesh
 from expression_transfer.solver.marks.tracing import MOUTH
 from expression_transfer.solver.matching.fitting import correspond
 from expression_transfer.solver.matching.proxy import Proxy
@@ -81,6 +81,20 @@ def test_splitting_every_edge_does_not_matter(name):
     corner[head.triangles] = split.triangles
     found = {key: offsets[corner] for key, offsets in rigged(split.face(marked=False)).items()}
     assert worst_change(head, keys, found) < 0.02
+
+
+def test_a_head_that_has_many_vertices_only_because_it_is_split_gets_the_same_marks():
+    head = heads.make_head(4, mesh="subdivided")
+    split = heads.flat_split(head)
+    assert len(head.vertices) < cells.DENSE < len(split.vertices)
+    plain, found = (
+        {
+            name: {*map(tuple, each.vertices[mark])}
+            for name, mark in complete_marks(each.face(marked=False)).marks.items()
+        }
+        for each in (head, split)
+    )
+    assert found == plain
 
 
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(HEADS)))
