@@ -53,6 +53,7 @@ class Fault(Enum):
     MOUTH_GLUED = "The mouth does not open", _LIP_LOOP, Cure.LIP_MARKS
     MOUTH_WALLED = "The mouth opens on a wall of skin", _LIP_LOOP, Cure.LIP_MARKS
     MOUTH_COVERED = "A piece hangs across the open mouth", "It may have been taken for the wrong part", Cure.PARTS
+    JAW_IN_COLLAR = "A collar or the body shows inside the open mouth", "The jaw may drop through it", Cure.SCULPT
     CLENCHED = "The mouth opens on clenched teeth", "Both rows may have been taken for one jaw's", Cure.PARTS
     HOLLOW = "The open mouth shows the inside of the head", "It may have no lining, or one that is no part", Cure.LINING
     LIPS_APART = "The lips do not seal", "The keys may not cancel when added up", Cure.SCULPT

@@ -23,6 +23,7 @@ from .stage import IdBuffer, Stage, View, outside_opening
 _MOST_THROUGH = 0.4
 _LEAST_OPENING = 6.0
 _MOST_HOLLOW = 1.0
+_MOST_WORN = 2.0
 _MOST_UNSEALED = 4.0
 _MOST_CROSSING = 20.0  # In % of the mouth's width.
 # In % of the middle of the open mouth. Long teeth fill much of it even when they part.
@@ -84,6 +85,7 @@ class MouthCheck:
         pieces = ~stage.is_skin & ~self.contents & stage.on_face & ~stage.protruding
         pieces[pieces] = stage.evidence.colours_of(stage.numbers[pieces])[:, 3] > _OPAQUE
         self._pieces = View(stage, front, pieces, _TRAVEL)
+        self._worn = View(stage, front, stage.taken_for(Role.STILL) & ~stage.is_skin & ~self.contents)
 
     def _hidden_parts(self, camera: Camera) -> Bools:
         stage, count = self._stage, self._stage.island.max() + 1
@@ -168,6 +170,11 @@ class MouthCheck:
             return
         hollow = between & ~picture.showing(self.contents)
         yield Metric(Fault.HOLLOW, hollow.sum() * self._percent, _MOST_HOLLOW, self._rim)
+        worn = self._worn.picture(motion, between)
+        is_within = between & ~hollow & (worn.nearness > picture.nearness) & (self._behind_lips(worn, motion) > 0)
+        seen = worn.triangle[is_within]
+        seen = seen[stage.evidence.colours_of(stage.numbers[seen])[:, 3] > _OPAQUE]
+        yield Metric(Fault.JAW_IN_COLLAR, len(seen) * self._percent, _MOST_WORN, stage.points_of(seen))
         columns, rows = np.nonzero(between)
         mid_columns = np.abs(columns - columns.mean()) <= _MIDDLE_WIDTH * np.ptp(columns) + 0.5
         mid_rows = np.abs(rows - rows.mean()) <= _MIDDLE_HEIGHT * np.ptp(rows) + 0.5

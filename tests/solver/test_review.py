@@ -157,6 +157,12 @@ def test_a_piece_that_hangs_across_the_open_mouth(good):
     assert Fault.MOUTH_COVERED in review(head, mixes=(), jawOpen=head.keys["jawOpen"])["jawOpen"]
 
 
+def test_a_collar_that_the_jaw_drops_through(good):
+    head = with_card(good, Role.STILL, -0.06, -0.012)
+    head = replace(head, vertices=head.vertices - only(head.objects == "card", 0.03 * FORWARD))
+    assert Fault.JAW_IN_COLLAR in review(head, mixes=(), jawOpen=head.keys["jawOpen"])["jawOpen"]
+
+
 def test_a_piece_on_the_skin_does_not_come_through_it_though_taken_for_teeth(good):
     head = with_card(good, Role.UPPER_TEETH, 0.006, 0.008)
     taller = np.zeros_like(head.vertices)
