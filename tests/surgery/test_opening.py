@@ -14,7 +14,7 @@ from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.vectors import smoothstep
 from expression_transfer.solver.geometry.welding import weld
-from expression_transfer.solver.surgery.pieces import LINING
+from expression_transfer.solver.surgery.pieces import LINING, OWN_PAINT
 from tools import heads
 from tools.heads.head import joined, piece
 from tools.heads.parts import HAIR, IRIS, SCLERA
@@ -74,6 +74,13 @@ def test_a_sealed_head_looks_the_same_and_then_blinks_and_talks(make_head, seed,
     keys = with_keys(face)
     assert_blinks(face, keys, outlines["eye.L"])
     assert_talks(face, keys, outlines["mouth"])
+
+
+def test_the_skin_behind_small_cut_lips_does_not_stand_across_the_open_mouth(scan):
+    lips = scan[1]["mouth"][1] + 0.35 * (scan[1]["mouth"] - scan[1]["mouth"][1])
+    opened = open_face(scan[0], scan[1] | {"mouth": lips})
+    triangles = front_view(opened.face, lips, with_keys(opened.face)["jawOpen"], 1)[1]
+    assert (opened.materials[triangles[opened.is_added[triangles]]] == OWN_PAINT).mean() < 0.06
 
 
 def test_a_brow_that_juts_out_over_a_sealed_eye_stays_in_a_blink(person):

@@ -25,7 +25,8 @@ class Slivers:
     def __init__(self, fit: Correspondence, hidden: Bools, lids: Floats, weight: float) -> None:
         """`hidden` is the (nodes,) mask of the eye sockets, which are left out. `lids` is as for `Smoothness`."""
         proxy = fit.proxy
-        triangles = proxy.well_shaped[mesh.within(~hidden, proxy.well_shaped)]
+        # The bands behind a lip are thin and must fold as it parts. Held stiff, they would stand across the opening.
+        triangles = proxy.well_shaped[mesh.within(~hidden & ~proxy.skin.lining[proxy.nodes], proxy.well_shaped)]
         sides = proxy.points[triangles.T] - proxy.points[triangles.T[[1, 2, 0]]]
         thin = smoothstep(*_THIN, length(cross(sides[0], sides[1])) / (dot(sides, sides).max(axis=0) + 1e-30))
         first, second = mesh.hinges(triangles)
