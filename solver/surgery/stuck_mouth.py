@@ -27,7 +27,8 @@ from .surface import Surface
 
 # These lengths are in mouth widths.
 _REACH = 0.8  # A piece lies within this distance of the mouth's middle.
-_ON_LINE = 0.06  # It comes this near to the line between the lips.
+_ON_LINE = 0.1  # It comes this near to the line between the lips.
+_LOWER_LIP = 0.06  # There must be this much skin below a cut.
 _LEAST_SPAN = 0.7  # Together the pieces reach this far across the mouth, which a cigar or a buck tooth does not.
 _TALLEST = 0.6  # Taller pieces are a beard or a mask.
 _MOST_RELIEF = 0.2  # A piece that stands farther off the skin is a beak or a pair of lips.
@@ -102,7 +103,7 @@ class StuckMouth:
             line[:, UP] = ndimage.median_filter(line[:, UP], len(line) // _SMOOTHING_PARTS, mode="nearest")
             chosen = np.unique(np.linspace(0, len(line) - 1, _LINE_POINTS).round().astype(int))
         skin = self._view(self._surface.island == self._surface.under[MOUTH_OUTLINE])
-        if not skin.is_covered[skin.pixels_at(line[chosen] - (0, _ON_LINE))].all():
+        if not skin.is_covered[skin.pixels_at(line[chosen] - (0, _LOWER_LIP))].all():
             return self._outline  # The pieces hang past the skin's edge, which would leave no lower lip.
         return np.asarray(skin.surface_at(line[chosen]) * width_of(self._outline) + self._outline.mean(axis=0))
 
@@ -118,7 +119,7 @@ class StuckMouth:
         ends = local[[local[:, LEFT].argmin(), local[:, LEFT].argmax()]]
         line = _in_widths(self._outline, smooth_curve(MOUTH_OUTLINE, self._outline))
         middle = line[np.abs(line[:, LEFT] - ends[:, LEFT].mean()).argmin()]
-        found = np.array([ends[0], middle, ends[1]])
+        found = self._view(self._surface.is_skin).surface_at(np.array([ends[0], middle, ends[1]])[:, :2])
         return np.asarray(found * width_of(self._outline) + self._outline.mean(axis=0))
 
     def _row(self) -> Floats:
