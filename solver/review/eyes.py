@@ -41,7 +41,7 @@ _LOWER_LID = -0.3  # The lower lid has a `Skin.side` below this.
 _LID_SAMPLES = 200
 _PAST_LIDS = 0.15  # The face's colours are read beyond this fraction of the picture's side from the lids' edges.
 # In sRGB. Paint is the eye's if it is this much nearer to the eye's colours, and is brighter than a lash line.
-_OTHER_COLOUR, _LASH_LINE = 0.05, 0.25
+_OTHER_COLOUR, _LASH_LINE = 0.03, 0.25
 
 # In spans of the eye. The span is the larger of its width and its height.
 _VIEW = 0.75  # This is half of the picture's side.
