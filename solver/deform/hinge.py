@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
 from ..anatomy.anatomy import Anatomy
@@ -35,7 +35,8 @@ _ON_LIP = 0.6  # Skin belongs to the upper or the lower lip if its `Skin.side` i
 # grow by the length of a jaw that juts out, up to the third.
 _CHIN, _THROAT, _JUTTING = 0.25, 1.0, 0.6
 _BONY = 0.2, 0.6  # The lower lip stiffens onto its bone over this distance ahead of the corners, in mouth widths.
-_PRESSED = 0.8  # The source holds its lips together in a mix with more pressure than this.
+_PRESSED = 0.8, 1.0  # Over this range of pressures, a mix comes to hold the source's lips together.
+_SHUTTING, _NOT_CROSSING = 10, 100  # These weigh a mix's gap, where a key's change from its pressure weighs about 1.
 _FIRM = 1e3  # A node with a known weight is held this firmly, where an edge weighs about 1.
 
 
@@ -105,7 +106,7 @@ class Hinge:
         spare = (1 - along_lips.max(axis=0)) * (pressure > 0)
         middle = rim.segments[len(rim.segments) // 2]
         opened = middle @ gaps[:, UP] / -(middle @ self._closing[:, UP])
-        shut = _fractions_shut(_raised(pressure, spare, opened, mixes[:, of_mixes > _PRESSED]), opened, mixes)
+        shut = _fractions_shut(pressure, pressure + spare, opened, mixes, smoothstep(*_PRESSED, of_mixes))
         bone += self._shut[..., None] * shut
         motion = times(self._skinning, bone)
         goal = parting.goal + times(self._lips.squares.rows, motion)
@@ -131,27 +132,24 @@ class Hinge:
         return Rigid(rotation, self._pivot, thrust * np.eye(3)[FORWARD]).affine.astype(np.float32)
 
 
-def _raised(pressure: Floats, spare: Floats, opened: Floats, pressed: Floats) -> Floats:
-    """Return the (keys,) `pressure`, raised within what each key has to `spare` to shut the (keys, k) `pressed` mixes.
+def _fractions_shut(pressure: Floats, most: Floats, opened: Floats, mixes: Floats, pressed: Floats) -> Floats:
+    """Return the (keys,) fraction of the gap that each key shuts: near its `pressure`, and at `most` so much.
 
-    A P is a little of several keys. That presses a person's lips together, but would only half shut a wide gap.
+    `opened` is the (keys,) fraction that each key adds to the gap otherwise. No lips may cross in the (keys, mixes)
+    `mixes`, and each should shut as far as it is `pressed`. A P is a little of several keys, which presses a
+    person's lips together but would only half shut a wide gap.
     """
-    lacking = (1 + (opened - pressure) @ pressed).clip(0)
-    fractions = (pressed > 0) * (lacking / (spare @ pressed + 1e-9)).clip(0, 1)
-    return np.asarray(pressure + spare * fractions.max(axis=1, initial=0))
-
-
-def _fractions_shut(pressure: Floats, opened: Floats, mixes: Floats) -> Floats:
-    """Return the (keys,) fraction of the gap that each key shuts: as near its `pressure` as lets no lips cross.
-
-    `opened` is the (keys,) fraction that each key adds to the gap otherwise, and `mixes` is (keys, mixes).
-    """
-    poses = np.c_[np.eye(len(pressure)), mixes].T.astype(float)
-    room, scale = (1 + poses @ opened).clip(0), np.sqrt(pressure.clip(0))
-    # The dual of this projection is a least-squares problem with one non-negative force for each pose.
-    system = np.r_[-(poses * scale).T, [poses @ pressure - room]]
-    residual = system @ nnls(system, np.eye(len(system))[-1])[0] - np.eye(len(system))[-1]
-    return np.asarray((pressure - scale * residual[:-1] / residual[-1]).clip(0), np.float32)
+    shut, most = np.zeros(len(pressure), np.float32), np.minimum(most, 1 + opened)
+    keys = np.flatnonzero((pressure > 0) & (most > 0))
+    if not len(keys):
+        return shut
+    # The unknowns are those keys' fractions, and then the gap that is left in each mix, which cannot be negative.
+    weights = np.r_[pressure[keys] ** -0.5, _SHUTTING * pressed]
+    system = np.r_[np.diag(weights), _NOT_CROSSING * np.c_[mixes[keys].T, np.eye(len(pressed))]]
+    goal = np.r_[np.sqrt(pressure[keys]), 0 * pressed, _NOT_CROSSING * (1 + opened @ mixes).clip(0)]
+    limits = np.r_[most[keys], np.full(len(pressed), np.inf)]
+    shut[keys] = lsq_linear(system, goal, (0, limits), method="bvls").x[: len(keys)]
+    return shut
 
 
 def _jaw_weights(fit: Correspondence, corners: Floats) -> Floats:

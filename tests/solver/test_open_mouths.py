@@ -1,5 +1,6 @@
 """Mouths that stand open at rest: their lips are found, and their jaw turns as one bone."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -49,6 +50,14 @@ def test_the_jaw_shuts_for_a_p_with_its_teeth(rigged):
     at_rest, shut = gap(head, head.vertices), posed(head, keys, P)
     assert abs(gap(head, shut)) < 0.25 * at_rest
     assert (shut - head.vertices)[head.having(Role.LOWER_TEETH), 2].max() > 0.45 * at_rest
+
+
+def test_the_jaw_shuts_for_a_p_when_dimples_press_the_sources_lips_too(built_in):
+    # In tight lips, all of these add up. That leaves a P too little, unless the dimples give up their part.
+    pressing = {f"mouthDimple{side}": built_in.keys[f"mouthPress{side}"] for side in ("Left", "Right")}
+    head, source = roaring(0), replace(built_in.face(), keys=built_in.keys | pressing)
+    keys = dense(transfer(source, head.face(), mixes=typical_mixes(source.keys)), head)
+    assert abs(gap(head, posed(head, keys, P))) < 0.15 * gap(head, head.vertices)
 
 
 def test_the_lower_lip_and_teeth_turn_as_one_bone(rigged):
