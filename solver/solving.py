@@ -23,6 +23,7 @@ from .model.errors import TransferError
 from .model.face import Face, lid_lines
 from .model.limits import check_size
 from .model.mixes import Mix, checked_mixes
+from .model.names import Role
 from .model.result import KeyQuality, Motion, Progress, Result
 from .model.settings import Settings
 from .model.stepping import finished
@@ -90,6 +91,11 @@ class BoundResult(Result):
         """Return the solved keys, ready to be shaped by an artist's examples."""
         job = self._job
         return Reshaping(job.binding, self.keys, job.keys.source, job.mixes, job.companions)
+
+    def source_turns_eyes(self, key: str) -> bool:
+        """Tell whether one of the source's keys moves the source's own eyeballs."""
+        source = self._job.binding.source
+        return bool(self._job.keys.offsets(key)[source.head.originals[source.parts.having(Role.EYEBALL)]].any())
 
     def eye_turns(self, donor: Face) -> dict[str, Motion]:
         """Return what each key of another source, the `donor`, does to the target's eyeballs alone."""

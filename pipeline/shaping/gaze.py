@@ -41,7 +41,10 @@ def with_gaze(
     on_eyeball = mask_of(np.concatenate([np.zeros(0, int), *eyeballs]), len(face.vertices))
     by_bones = set(keys) if options.gaze == "BONES" else set(target.moving_bones).intersection(keys)
     looks = {name: look for name in keys if name not in by_bones and (look := _gaze_weights(name, plan))}
-    still = {name: look for name, look in looks.items() if not on_eyeball[keys[name].vertices].any()}
+    # A dot eye moves with its lids, so its motion alone does not show that a key turns it.
+    meant = {name for name in looks if name in report.shaped_by or result.source_turns_eyes(name)}
+    turning = {name for name in meant if on_eyeball[keys[name].vertices].any()}
+    still = {name: look for name, look in looks.items() if name not in turning}
     is_built_in = plan.source.style is not None
     if eyeballs and still and not is_built_in and (turns := _built_in_turns(still, result)):
         keys |= {name: Motion.sum([keys[name], turn]) for name, turn in turns.items()}

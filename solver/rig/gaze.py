@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -17,6 +18,7 @@ from ..geometry.rigid import Rigid
 from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
 from ..model.result import Motion
+from .dot_eyes import dot_eyes
 
 _SURFACE_SAMPLES, _NEAREST = 1500, 8
 _MOST_UNEXPLAINED = 0.7  # An eye does not turn if more than this fraction of its motion is not rigid.
@@ -139,8 +141,12 @@ def gazes(source: Anatomy, eyeballs: Mapping[str, Eyeball]) -> dict[str, Gaze]:
 def eye_turns(source: Anatomy, target: Anatomy, keys: Mapping[str, Floats], freedom: Floats) -> dict[str, Motion]:
     """Return each key's motion of the target's eyeballs, with no solve. `freedom` is as in `Binding`."""
     moves = np.zeros((len(target.head.points), 3, len(keys)), np.float32)
-    eyeballs = {side: ball for side in target.head.skin.eyes if (ball := Eyeball.of(target, side))}
+    dots = {dot.side: dot for dot in dot_eyes(source, target, list(target.head.skin.eyes))}
+    eyeballs = {side: ball for side in target.head.skin.eyes if side not in dots and (ball := Eyeball.of(target, side))}
     for gaze in gazes(source, eyeballs).values():
-        moves[gaze.ours.vertices] = gaze.field(gaze.bone(list(keys.values()))) * freedom[gaze.ours.vertices, None, None]
+        moves[gaze.ours.vertices] = gaze.field(gaze.bone(list(keys.values())))
+    for dot, (key, offsets) in product(dots.values(), enumerate(keys.values())):
+        dot.pose(moves[..., key], dot.read(offsets, np.nan))
+    moves *= freedom[:, None, None]
     moves[target.parts.tied] = times(target.parts.ties, moves)
     return {name: target.head.motion(moves[..., key]) for key, name in enumerate(keys)}

@@ -1,14 +1,17 @@
 """Gaze keys from a source whose own eyeballs never turn."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from array_transfers import rigged
 
+from expression_transfer.opening import open_face
 from expression_transfer.pipeline.stores.faces import LoadedFace
 from expression_transfer.solver import Role
 from tools.heads import game_head
+from tools.heads.sealing import sealed, true_outlines
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +26,18 @@ def test_the_built_in_face_turns_the_eyes_instead(staring, make_head):
     keys, report = rigged(head, source=staring)
     assert keys["eyeLookUpLeft"][head.objects == "eyes", 2].max() > 0.002
     assert any("eyeballs do not turn" in note for note in report.notes)
+
+
+def test_it_slides_a_dot_eye_too(staring, make_head):
+    head = make_head(2)
+    face = open_face(sealed(head, beads=True).face(), true_outlines(head)).face
+    opened = SimpleNamespace(face=lambda: face, vertices=face.vertices)
+    dot = face.marks["part_eyeball"]
+    left = dot[face.vertices[dot, 0] > 0]
+    theirs, ours = (
+        rigged(opened, source=source, keys=["eyeLookUpLeft"])[0]["eyeLookUpLeft"] for source in (None, staring)
+    )
+    assert ours[left, 2].mean() > 0.7 * theirs[left, 2].mean() > 0
 
 
 @pytest.mark.parametrize("is_protected", [False, True])
