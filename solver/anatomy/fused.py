@@ -86,6 +86,8 @@ def _connected(cells: _Cells, masks: list[Bools]) -> Regions | None:
     for mask in masks:
         # What grows on the jaw goes with it, even if it is one mass with the hair.
         is_beyond = mask & ~cells.by_rim & ~cells.on_jaw
+        if cells.moving @ is_beyond <= _LEAST_MOVING_AREA:
+            continue
         joined = is_beyond[one] & is_beyond[other]
         region = mesh.components(one[joined], other[joined], len(mask))
         for number in np.flatnonzero(np.bincount(region, cells.moving * is_beyond) > _LEAST_MOVING_AREA):
