@@ -132,7 +132,7 @@ class Problem:
         edges.data = edges.data * np.where(hidden[mesh.row_indices(edges)] | hidden[edges.indices], _IN_SOCKET, 1)
         self._gradients = Gradients(fit, scales, edges)
         self._smoothness = Smoothness(fit, edges, self.upper_lids, smoothing)
-        self._slivers = Slivers(fit, hidden, self.upper_lids, smoothing)
+        self._slivers = Slivers(fit, self.upper_lids, smoothing)
         brows = [source.landmarks[name] for side in fit.sides if (name := f"brow.{side}") in source.landmarks]
         anchor = sparse.diags(anchor_weights(fit, brows, sum(eye.lid.beyond for eye in eyes)))
         margin = sparse.diags(sum(eye.lid.edge for eye in eyes))

@@ -14,7 +14,7 @@ from ...geometry import mesh
 from ...geometry.fields import times
 from ...geometry.vectors import cross, dot, length, smoothstep
 from ...matching.correspondence import Correspondence
-from ...model.arrays import Bools, Floats
+from ...model.arrays import Floats
 from ..squares import Squares
 
 _WEIGHT = 300.0  # This weighs the offset of a sliver's tip. An edge of the skin weighs about 1.
@@ -22,11 +22,11 @@ _THIN = 0.15, 0.05  # The term fades in as a triangle's height over its longest 
 
 
 class Slivers:
-    def __init__(self, fit: Correspondence, hidden: Bools, lids: Floats, weight: float) -> None:
-        """`hidden` is the (nodes,) mask of the eye sockets, which are left out. `lids` is as for `Smoothness`."""
+    def __init__(self, fit: Correspondence, lids: Floats, weight: float) -> None:
+        """`lids` is as for `Smoothness`."""
         proxy = fit.proxy
         # The bands behind a lip are thin and must fold as it parts. Held stiff, they would stand across the opening.
-        triangles = proxy.well_shaped[mesh.within(~hidden & ~proxy.skin.lining[proxy.nodes], proxy.well_shaped)]
+        triangles = proxy.well_shaped[mesh.within(~proxy.inside, proxy.well_shaped)]
         sides = proxy.points[triangles.T] - proxy.points[triangles.T[[1, 2, 0]]]
         thin = smoothstep(*_THIN, length(cross(sides[0], sides[1])) / (dot(sides, sides).max(axis=0) + 1e-30))
         first, second = mesh.hinges(triangles)
