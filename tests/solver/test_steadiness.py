@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from expression_transfer.pipeline.typical_mixes import typical_mixes
 from expression_transfer.solver import Role, transfer
 from expression_transfer.solver.anatomy.anatomy import Anatomy
+from expression_transfer.solver.anatomy.frame import UP
 from expression_transfer.solver.anatomy.head import Cutout, Head
 from expression_transfer.solver.deform.pressing import Pressing
 from expression_transfer.solver.deform.rim import ProxyRim
@@ -19,6 +20,7 @@ from expression_transfer.solver.geometry import cells, mesh
 from expression_transfer.solver.marks.tracing import MOUTH
 from expression_transfer.solver.matching.fitting import correspond
 from expression_transfer.solver.matching.proxy import Proxy
+from expression_transfer.solver.matching.scaling import node_scales
 from expression_transfer.solver.matching.source_keys import SourceKeys
 from tools import heads
 
@@ -123,11 +125,12 @@ def test_the_order_does_not_matter_on_a_very_dense_head():
     assert worst_change(head, rigged(face), {key: offsets[new] for key, offsets in rigged(other).items()}) < 0.001
 
 
-def test_a_key_presses_coarse_lips_as_hard_as_fine_ones(built_in):
-    def anatomy(head):
-        cutout = Cutout.of(head.face())
-        return Anatomy(Head.of(cutout, cutout.twins), len(head.vertices))
+def anatomy(head):
+    cutout = Cutout.of(head.face())
+    return Anatomy(Head.of(cutout, cutout.twins), len(head.vertices))
 
+
+def test_a_key_presses_coarse_lips_as_hard_as_fine_ones(built_in):
     def pressures(target):
         fit = correspond(source, target, Proxy.of(target.head.skin))
         rim = ProxyRim(fit, MOUTH, 1)
@@ -139,3 +142,13 @@ def test_a_key_presses_coarse_lips_as_hard_as_fine_ones(built_in):
     fine, coarse = (pressures(anatomy(HEADS[name]())) for name in ("quads", "game"))
     assert coarse == pytest.approx(fine, abs=0.02)
     assert fine == pytest.approx((0.8, 0.95, 0.5, 0), abs=0.1)
+
+
+def test_a_cheek_that_is_matched_beside_the_lips_does_not_take_the_scale_of_a_huge_eye(built_in):
+    source, target = anatomy(built_in), anatomy(HEADS["triangles"]())
+    fit = correspond(source, target, proxy := Proxy.of(target.head.skin))
+    cheek = np.flatnonzero(proxy.skin.nearest_to("L")[proxy.nodes] & (proxy.depth > 0.3))
+    fit.matches.corners[cheek] = source.head.skin.mouth.upper[-1]
+    corner = proxy.cell[proxy.skin.mouth.upper[-1]]
+    scales = node_scales(replace(fit))[:, UP, UP]
+    assert np.median(scales[cheek]) == pytest.approx(scales[corner], rel=0.05)
