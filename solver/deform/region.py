@@ -26,7 +26,7 @@ from .rim import ProxyRim
 _TAKES_PART = 0.008, 0.04
 _LEAST_MOBILITY = 0.6  # It also needs this mobility there. That leaves out an open jaw, which only tugs at the lids.
 _YIELDS_IN_FULL = 0.15  # In face sizes. Where a key moves the skin less than this, it is corrected less.
-_INNER_LIP = 0.25  # In face sizes. The mouth's lining can be seen up to this depth.
+_INNER_LIP = 0.35  # In face sizes. The mouth's lining can be seen up to this depth, at the corners of a smile.
 # A lip rolls, so its normals at rest are useless within the lesser of these face sizes and mouth widths of its edge.
 _LIP_EDGE = 0.13, 0.17
 # In face sizes, about 2.5 mm on a person. Soft contacts leave up to 0.025 on faces that look right.
