@@ -59,7 +59,7 @@ def node_scales(fit: Correspondence) -> Floats:
     nearer_brow = 1 + proxy.skin.side[proxy.nodes].clip(0)  # A large eye does not make its brow move farther.
     for side in fit.sides:
         near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth * nearer_brow)
-        near *= fit.matches.sample(fit.source.nearest_to(side))  # `source_depth` is also small beside the lips.
+        near *= fit.matches.sample(1.0 * fit.source.nearest_to(side))  # `source_depth` is also small beside the lips.
         at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
         scales += proxy.blurred(near, _BLUR_ROUNDS)[:, None, None] * (at_eye - scales)
     return np.asarray(scales * (1 + on_brow * (room - 1))[:, None, None])
