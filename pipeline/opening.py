@@ -16,7 +16,7 @@ from ..solver.model.errors import TransferError
 from ..solver.model.face import Face
 from ..solver.model.names import LIPS, Role, Teeth
 from ..solver.surgery.dentition import suited_teeth, with_teeth
-from ..solver.surgery.mouth import Donor, donor_of
+from ..solver.surgery.mouths.mouth import Donor, donor_of
 from ..solver.surgery.opened import OpenedFace
 from ..solver.surgery.opening import open_as_planned
 from ..solver.surgery.outlines import Outlines

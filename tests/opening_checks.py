@@ -7,7 +7,7 @@ import numpy as np
 from expression_transfer.pipeline.built_in import built_in_face
 from expression_transfer.solver import transfer
 from expression_transfer.solver.surgery.paint import Paint
-from expression_transfer.solver.surgery.picture import Picture
+from expression_transfer.solver.surgery.picture import SurfacePicture
 from tools.heads.sealing import SKIN
 
 SKIN_SRGB = np.array(SKIN) ** (1 / 2.2)
@@ -23,7 +23,7 @@ def with_keys(face):
 def front_view(face, outline, offsets=0, reach=0.6):
     """Of an upright face, `reach` widths of the outline round it: the colours, and the triangle at each pixel."""
     points = (face.vertices + offsets - outline.mean(axis=0))[:, [0, 2, 1]] * (1, 1, -1) / np.ptp(outline[:, 0])
-    picture = Picture(points, face.triangles, reach, 100)
+    picture = SurfacePicture(points, face.triangles, reach, 100)
     return picture.colours(Paint(face.evidence, np.arange(len(face.triangles)))), picture.triangle
 
 

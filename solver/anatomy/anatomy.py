@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..model.arrays import Floats
-from .classify import Parts, classify
 from .head import Head
 from .landmarks import find_landmarks
+from .roles.classify import Parts, classify
 from .surface import SkinSearch
 
 

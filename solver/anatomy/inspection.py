@@ -8,8 +8,8 @@ from ..model.face import Face
 from ..model.names import Role
 from ..model.result import Part
 from ..model.validation import checked
-from .classify import ROLES, Parts, classify
 from .head import Cutout, Head
+from .roles.classify import ROLES, Parts, classify
 
 
 def check_marks(face: Face) -> tuple[str, ...]:

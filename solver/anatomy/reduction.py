@@ -10,8 +10,8 @@ from ..geometry import mesh
 from ..geometry.cells import Cells, grid_boxes
 from ..geometry.vectors import length, mask_of
 from ..model.arrays import Ints
-from .classify import ROLES
 from .head import Head
+from .roles.classify import ROLES
 from .skin import Skin
 
 

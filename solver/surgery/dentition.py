@@ -13,7 +13,7 @@ from ..anatomy.frame import FORWARD, LEFT, UP
 from ..geometry.vectors import unit
 from ..model.arrays import Floats, Ints
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE, Role, Teeth
-from .mouth import Donor
+from .mouths.mouth import Donor
 from .pieces import cap, halved, tube
 from .planning import Plan
 

@@ -13,22 +13,22 @@ from ..marks.tracing import Loop
 from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import NothingSealed, OutlineError
 from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
-from . import mouth
-from .blank_mouth import uncut_lips
-from .drawn_open import DROP, DrawnOpen, in_colour
-from .eyes import OpenedEyes, beads_in_rims
-from .lips import Lips, cut_lips, trace_lips
+from .eyes.eyes import OpenedEyes
 from .modelled import Modelled, has_loose_teeth, missing_mouthparts
+from .mouths import mouth
+from .mouths.blank_mouth import uncut_lips
+from .mouths.drawn_open import DROP, DrawnOpen, in_colour
+from .mouths.lips import Lips, cut_lips, trace_lips
+from .mouths.painted_mouth import VIEW, painted_mouth
+from .mouths.stuck_mouth import StuckMouth, halves, is_keyed, paint_on
 from .opened import OpenedFace, assemble
 from .outlines import width_of
 from .paint import Paint
-from .painted_mouth import VIEW, painted_mouth
 from .patch import Patch
-from .picture import Picture
+from .picture import SurfacePicture
 from .pieces import OWN_PAINT, NewPiece
-from .planning import Plan
-from .rims import Rim, add_loops
-from .stuck_mouth import StuckMouth, halves, is_keyed, paint_on
+from .planning import Plan, beads_in_rims
+from .rims import CutRim, add_loops
 from .surface import Surface
 
 _MOUTH_PIXELS = 160
@@ -120,7 +120,7 @@ class _Operation:
             self._cut_out_mouth(drawn)
             return
         local, line = ((points - curve.mean(axis=0)) @ lips.axes.T / lips.width for points in (patch.points, curve))
-        painted = painted_mouth(Picture(local, patch.welded, VIEW, _MOUTH_PIXELS), patch.paint, line)
+        painted = painted_mouth(SurfacePicture(local, patch.welded, VIEW, _MOUTH_PIXELS), patch.paint, line)
         rim = cut_lips(patch, lips, curve)
         add_loops(patch, rim, lips.width)
         cavity = mouth.Cavity.behind(curve, surface.points, surface.welded[surface.is_skin], self.donor)
@@ -148,7 +148,7 @@ class _Operation:
         if drawn.tongue.any():
             self.pieces[-1] = in_colour(self.pieces[-1], drawn.colour_of(drawn.tongue))
 
-    def _lined(self, rim: Rim, lips: Lips, cavity: mouth.Cavity) -> NewPiece:
+    def _lined(self, rim: CutRim, lips: Lips, cavity: mouth.Cavity) -> NewPiece:
         """Mark newly cut lips, and return their lining."""
         self.rims.update(zip(LIPS, (rim.upper, rim.lower), strict=True))
         self.made += ["lips", "a mouth"]
@@ -181,11 +181,11 @@ class _Operation:
             self.made.append("a mouth")
         self._add_mouthparts(cavity, missing)
 
-    def _rim_of(self, loop: Loop) -> Rim:
+    def _rim_of(self, loop: Loop) -> CutRim:
         """Return a loop of the face's vertices as chains of points, which run from the right to the left."""
         upper, lower = self.surface.point_of[loop.upper], self.surface.point_of[loop.lower]
         way = 1 if self.surface.points[upper[0], LEFT] < self.surface.points[upper[-1], LEFT] else -1
-        return Rim(upper[::way], lower[::way])
+        return CutRim(upper[::way], lower[::way])
 
     def _add_mouthparts(self, cavity: mouth.Cavity, roles: list[Role]) -> None:
         self.pieces += mouth.mouthparts(cavity, self.donor, roles)

@@ -15,7 +15,7 @@ from ..model.evidence import CLAY
 from .paint import Paint, Spot
 
 
-class Picture:
+class SurfacePicture:
     """A render of (n, 3) `points` given as (right, up, nearness), from `-half` to `half` on the first two axes.
 
     Images are indexed by column, then by row from the bottom. `triangle` is each pixel's visible triangle, or -1, and

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 import numpy as np
 
+from ..anatomy.frame import LEFT, UP
 from ..detection.completion import described, listed
 from ..detection.places import MARKS_OF, Place, has_one_eye, marked_places, with_seen
 from ..detection.rims import Finding, find_rims
 from ..model.arrays import Floats
 from ..model.errors import NoFaceSeen, OutlineError
 from ..model.face import Face
-from ..model.names import FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
+from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ..model.validation import checked
-from .beak import Beak, find_beak
-from .blank_mouth import is_blank
+from .eyes.eye_kinds import SeenEye
+from .eyes.lids import trace_eye
 from .modelled import Modelled, find_modelled, is_solid_behind
+from .mouths.beak import Beak, find_beak
+from .mouths.blank_mouth import is_blank
 from .outlines import Outlines, checked_outlines, smooth_curve, width_of
 from .paint import Paint
 from .refinement import refined
@@ -117,3 +121,21 @@ def _request(missing: list[str], kind: type[OutlineError], how: str = "") -> Out
     features = listed(FEATURE_WORDS[name] for name in missing)
     advice = "Press Place Outlines and click round them, or load a mark file"
     return kind(f"Could not make out {features} on this head{how}. {advice}", missing[0])
+
+
+def beads_in_rims(plan: Plan) -> dict[str, Floats]:
+    """Return the outlines, in face space, of the detected eyes that are only a dark bead in a round hole.
+
+    They become dots, if the head is cut anyway. Lids that the user marked are kept.
+    """
+    surface, found, is_dot = plan.surface, {}, False
+    for name in EYE_OUTLINES:
+        if plan.outlines and (eye := plan.modelled.get(name)) and not eye.marks.keys() & plan.face.marks.keys():
+            rim = surface.points[surface.point_of[np.concatenate(list(eye.marks.values()))]]
+            outline = rim[[rim[:, LEFT].argmin(), rim[:, UP].argmax(), rim[:, LEFT].argmax(), rim[:, UP].argmin()]]
+            with suppress(OutlineError):
+                trial = surface.patch(plan.face, plan.paint, surface.near({name: outline}))
+                seen = SeenEye(surface, plan.paint, trial, trace_eye(trial, name, outline), has_rim=True)
+                if seen.beads.any() and not seen.is_unseen:
+                    found[name], is_dot = outline, is_dot or seen.is_dot()
+    return found if is_dot else {}

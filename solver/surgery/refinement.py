@@ -12,13 +12,13 @@ from ..model.arrays import Floats
 from ..model.errors import OutlineError
 from ..model.face import Face
 from ..model.names import MOUTH_OUTLINE
-from .lids import Eye, lifted, trace_eye
-from .lips import trace_lips
+from .eyes.lids import Eye, lifted, trace_eye
+from .mouths.lips import trace_lips
+from .mouths.stuck_mouth import StuckMouth
 from .outlines import Outlines
 from .paint import Paint
 from .patch import Patch
-from .picture import Picture
-from .stuck_mouth import StuckMouth
+from .picture import SurfacePicture
 from .surface import Surface
 
 _EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # The proposal may be moved by this many widths of the feature.
@@ -59,7 +59,7 @@ def _traced(patch: Patch, name: str, outline: Floats) -> Floats:
     return points if starts_inside else np.roll(points[::-1], 5, axis=0)
 
 
-def _is_blank(eye: Eye, picture: Picture, paint: Paint) -> bool:
+def _is_blank(eye: Eye, picture: SurfacePicture, paint: Paint) -> bool:
     if not (within := eye.holds(picture.places()) & picture.is_covered).any():
         return False
     image = picture.colours(paint)

@@ -25,7 +25,7 @@ _HEAD_MIDDLE = (0, 0, -1)  # This is roughly the head's centre, in face space.
 
 
 @dataclass(frozen=True, eq=False)
-class Rim:
+class CutRim:
     """Two chains of a patch's points that share their corners, and run from the character's right to its left."""
 
     upper: Ints
@@ -58,7 +58,7 @@ def chains_round(patch: Patch, inside: Bools, corners: Floats) -> tuple[Ints, In
     return (chain, second) if len(second) > 2 else None
 
 
-def add_loops(patch: Patch, rim: Rim, width: float) -> None:
+def add_loops(patch: Patch, rim: CutRim, width: float) -> None:
     """Cut closed edge loops at fixed distances from the rim, so that the skin beside it deforms evenly."""
     tree = cKDTree(np.vstack([resample(patch.points[chain], _RIM_SAMPLES) for chain in (rim.upper, rim.lower)]))
     middles = mesh.middles(patch.points, patch.welded)

@@ -10,7 +10,7 @@ from scipy import ndimage
 from ..geometry.vectors import length, unit
 from ..model.arrays import Floats
 from .paint import Paint
-from .picture import Picture
+from .picture import SurfacePicture
 
 _BAND_OFFSETS = np.linspace(
     -1, 1, 33
@@ -41,7 +41,7 @@ def dark_line(below: Floats, on: Floats, above: Floats) -> Floats:
 class OutlineTracer:
     """Traces lines that lie in a crease or score well by `fit`, which gets colours from `blur` to each side."""
 
-    def __init__(self, picture: Picture, paint: Paint, fit: Fit, blur: float) -> None:
+    def __init__(self, picture: SurfacePicture, paint: Paint, fit: Fit, blur: float) -> None:
         image = np.dstack([picture.colours(paint), picture.nearness[picture.nearest_covered]])
         self._image = ndimage.gaussian_filter(image, (blur / picture.pixel / 2,) * 2 + (0,))
         self._picture, self._fit, self._blur = picture, fit, blur

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from expression_transfer.solver import Role, Solver
-from expression_transfer.solver.anatomy import scoring
 from expression_transfer.solver.anatomy.frame import UP
+from expression_transfer.solver.anatomy.roles import scoring
 from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.model.evidence import Evidence, Material
 from tools.roles import growths, pieces

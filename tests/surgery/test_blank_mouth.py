@@ -8,7 +8,7 @@ import pytest
 from expression_transfer.opening import open_face
 from expression_transfer.solver import Solver
 from expression_transfer.solver.model.errors import NothingSealed, TransferError
-from expression_transfer.solver.surgery.blank_mouth import is_blank
+from expression_transfer.solver.surgery.mouths.blank_mouth import is_blank
 from expression_transfer.solver.surgery.paint import Paint
 from expression_transfer.solver.surgery.sheets import Sheets
 from expression_transfer.solver.surgery.surface import Surface

@@ -14,8 +14,8 @@ from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.opening import open_face
 from expression_transfer.solver import Material, Role
 from expression_transfer.solver.geometry.curves import resample
+from expression_transfer.solver.surgery.mouths.stuck_mouth import StuckMouth
 from expression_transfer.solver.surgery.sheets import Sheets
-from expression_transfer.solver.surgery.stuck_mouth import StuckMouth
 from expression_transfer.solver.surgery.surface import Surface
 from tools.heads.head import joined, piece
 from tools.heads.parts import grid_quads

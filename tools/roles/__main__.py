@@ -16,11 +16,11 @@ from . import growths, pieces
 from .figure import Figure, analysed
 
 # isort: split
-from expression_transfer.solver.anatomy.fused import candidate_regions
-from expression_transfer.solver.anatomy.islands import Islands
-from expression_transfer.solver.anatomy.mouth_islands import islands_in_mouth
-from expression_transfer.solver.anatomy.placing import distances_from_skin
-from expression_transfer.solver.anatomy.scoring import BIAS, WEIGHTS_FILE, Features, Scores
+from expression_transfer.solver.anatomy.roles.fused import candidate_regions
+from expression_transfer.solver.anatomy.roles.islands import Islands
+from expression_transfer.solver.anatomy.roles.mouth_islands import islands_in_mouth
+from expression_transfer.solver.anatomy.roles.placing import distances_from_skin
+from expression_transfer.solver.anatomy.roles.scoring import BIAS, WEIGHTS_FILE, Features, Scores
 from expression_transfer.solver.model.arrays import Floats, Ints
 from expression_transfer.solver.model.face import Face
 

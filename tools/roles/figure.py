@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from expression_transfer.solver.anatomy.head import Cutout, Head
-from expression_transfer.solver.anatomy.lip_pieces import LipPiece
+from expression_transfer.solver.anatomy.roles.lip_pieces import LipPiece
 from expression_transfer.solver.anatomy.skin import Skin
 from expression_transfer.solver.model.arrays import Bools, Floats, Ints
 from expression_transfer.solver.model.evidence import Evidence, Material

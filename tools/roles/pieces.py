@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from expression_transfer.solver.anatomy.frame import FORWARD, LEFT, UP
-from expression_transfer.solver.anatomy.lip_pieces import LipPiece
+from expression_transfer.solver.anatomy.roles.lip_pieces import LipPiece
 from expression_transfer.solver.geometry.curves import resample
 from expression_transfer.solver.geometry.heights import heights
 from expression_transfer.solver.geometry.vectors import unit

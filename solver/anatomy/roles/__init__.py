@@ -1,0 +1,1 @@
+"""Gives each vertex of a head its role: skin, eyeball, teeth, tongue, follower or still."""

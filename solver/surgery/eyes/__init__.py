@@ -1,0 +1,1 @@
+"""Opens a sealed eye: lids and an eyeball, or a dot that blinks to a line."""

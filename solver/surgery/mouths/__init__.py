@@ -1,0 +1,1 @@
+"""Opens a sealed mouth of each kind, and builds its inside."""
