@@ -1,7 +1,7 @@
 """Dot eyes, which are drawn on a face or stuck on it. A blink squashes one to an arc, and it slides to look about.
 
-An eye is a dot if it has a blink line (see `surgery.eyes.dots`). The source's lids are not transferred to the skin around
-it. Each key that works them is read as four numbers, and those pose the dot, the edges of its hole, and the line.
+An eye is a dot if it has a blink line (see `surgery.eyes.dots`). The source's lids are not transferred to the skin
+around it. Each key that works them is read as four numbers, which pose the dot, the edges of its hole, and the line.
 A lash that is a piece of its own comes down onto the line.
 """
 
