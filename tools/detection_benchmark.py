@@ -83,7 +83,7 @@ def recipe(seed: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--heads", type=int, default=200, help="how many (default: 200)")
-    parser.add_argument("--first", type=int, default=3000, help="the first seed (default: 3000)")
+    parser.add_argument("--first", type=int, default=4000, help="the first seed (default: 4000)")
     options = parser.parse_args()
     outcomes, misses, times = Counter[str](), [], []
     for seed in range(options.first, options.first + options.heads):

@@ -11,6 +11,7 @@ from ..geometry import cells, mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
 from ..geometry.welding import weld
+from ..marks.tracing import GAPING
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
@@ -46,7 +47,7 @@ _UNSUPPORTED_EYE, _UNSUPPORTED_MOUTH = 0.8, 0.2  # An opening has this much if n
 _NOT_THE_SKIN = 0.5  # A piece that is inside out or lacks the artist's marks has this, so that the skin beats a copy.
 _MOST_UNCONFIRMED = 1.0  # This is the limit on a less likely piece, and for an eye of a face that is partly sealed.
 _LEAST_IMPROVEMENT = 0.1  # Another opening is traced only if it could beat the best so far by this much.
-_CERTAIN = 0.5  # No other piece is searched once every feature has less.
+_CERTAIN = 0.5  # A rim with less is taken at once: no other piece is searched, and no open jaws.
 
 _TOUCHING = 0.05  # Lips touch if their middles are closer than this many of their widths.
 _MOSTLY_HEAD = 0.6  # A mesh is a bust if this fraction of its vertices is near the face.
@@ -99,7 +100,7 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
                 break
             if partial.on_skin is None:
                 partial = _partial(face, places, pieces, skin, distances, rims)
-            elif number == 0 and MOUTH_OUTLINE in rims and _are_touching(rims[MOUTH_OUTLINE].lines):
+            elif number == 0 and MOUTH_OUTLINE in rims and _gap(rims[MOUTH_OUTLINE].lines) < _TOUCHING:
                 # Any seam looks like a rim once it is unwelded, but welding can only have hidden lips that touch.
                 partial.rims.setdefault(MOUTH_OUTLINE, rims[MOUTH_OUTLINE])
         if whole:
@@ -121,12 +122,12 @@ def _partial(
     return Finding(kept, frozenset(stuck), int(nearest))
 
 
-def _are_touching(lips: list[Floats]) -> bool:
-    """Return whether the upper and the lower chain's (n, 3) points meet in the middle. Marked lips have no chains."""
+def _gap(lips: list[Floats]) -> float:
+    """Return how far apart the middles of two (n, 3) chains are, in their widths. Marked lips have no chains."""
     if not lips:
-        return False
+        return np.inf
     upper, lower = (resample(chain, 3) for chain in lips)
-    return bool(length(upper[1] - lower[1]) < _TOUCHING * length(upper[0] - upper[2]))
+    return float(length(upper[1] - lower[1]) / (length(upper[0] - upper[2]) + 1e-30))
 
 
 def _centres(places: Mapping[str, Place]) -> Floats:
@@ -255,10 +256,13 @@ class _Search:
             names.update(zip(EYE_OUTLINES, (eyes[1].missing, eyes[0].missing), strict=True))
         twin: tuple[Trace, Candidate] | None = None
         for name in self._candidates:
-            if name == MOUTH_OUTLINE and (gape := self._gape()):
+            best = self._best_trace(name, twin if name != MOUTH_OUTLINE else None)
+            # The hollow round shut lips, between a nose and a chin, can pass for open jaws.
+            is_shut = best and best[0].doubt + best[1].doubt < _CERTAIN and _gap(best[0].lines) < GAPING
+            if name == MOUTH_OUTLINE and not is_shut and (gape := self._gape()):
                 marks = dict(zip(names[name], self._missing_chains(gape, self._places[name]), strict=True))
                 rims[name] = Rim(marks, gape.lines, self._piece_doubt)
-            elif best := self._best_trace(name, twin if name != MOUTH_OUTLINE else None):
+            elif best:
                 (trace, candidate), place = best, self._places[name]
                 marks = dict(zip(names[name], self._missing_chains(trace, place), strict=True))
                 rims[name] = Rim(marks, trace.lines, candidate.doubt + trace.doubt + self._piece_doubt)

@@ -15,7 +15,7 @@ from expression_transfer.solver.model.evidence import Evidence
 from expression_transfer.solver.model.face import Face
 from expression_transfer.solver.model.names import LIPS, Role, lids
 from tools import heads
-from tools.detection_benchmark import miss
+from tools.detection_benchmark import miss, recipe
 
 BARE = ("eyes", "lashes", "brows", "teeth", "tongue")
 
@@ -261,3 +261,8 @@ def test_minimum_cut_weighs_links_against_leanings():
     start, end, costs = np.arange(3), np.arange(1, 4), np.array([3.0, 2.0, 1.0])
     assert minimum_cut(start, end, costs, np.array([np.inf, 0, 0, -np.inf])).tolist() == [True, True, True, False]
     assert minimum_cut(start, end, costs, np.array([np.inf, 0, -1.5, -np.inf])).tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("seed", [3183, 3197])
+def test_the_hollow_round_shut_lips_is_not_taken_for_open_jaws(seed):
+    assert_found(heads.make_head(seed, **recipe(seed)).face())
