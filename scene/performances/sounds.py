@@ -50,6 +50,8 @@ def placed_sound(name: str) -> PlacedSound:
 
 def add_sound(path: Path, start: int) -> None:
     """Let the file play from this frame, on a free channel, unless a strip plays it from there already."""
+    if not bpy.app.build_options.audaspace:  # Some `bpy` modules are built without sound, and can have no such strip.
+        return
     if any(strip.frame_start == start and _path(strip) == path.resolve() for strip in sound_strips()):
         return
     editor: Any = current().scene.sequence_editor_create()

@@ -17,6 +17,8 @@ from expression_transfer.scene.performances.sounds import add_sound, sound_strip
 from expression_transfer.state.session import session
 from tools.voices import LINE, recording
 
+needs_sound = pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="This Blender is built without sound")
+
 
 @pytest.fixture
 def face(add_objects, built_in):
@@ -38,6 +40,7 @@ def played(key, frames):
     return np.array(values)
 
 
+@needs_sound
 def test_speak_puts_the_sound_and_its_take_at_the_playhead_once(face, line):
     for _ in range(2):
         bpy.context.scene.frame_set(41)
@@ -48,6 +51,7 @@ def test_speak_puts_the_sound_and_its_take_at_the_playhead_once(face, line):
     assert played("cheekSquintLeft", [70]) > 0.2
 
 
+@needs_sound
 def test_a_trimmed_strip_is_spoken_where_it_plays(face, line):
     api.speak(*face, line, LINE, start=1)
     whole = played("jawOpen", range(1, 81))
@@ -80,6 +84,7 @@ def test_a_broken_sound_changes_nothing(face, tmp_path):
     assert not bpy.data.actions and not bpy.data.sounds and not sound_strips()
 
 
+@needs_sound
 def test_the_command_gives_a_blend_its_sound_and_a_converted_file_each_line(folder, head_file, line):
     head_file("head.blend")
     assert run("--target-file head.blend --speech line.wav --output out.blend") == 0
