@@ -9,6 +9,7 @@ import numpy as np
 
 from .anatomy.anatomy import Anatomy
 from .anatomy.inspection import listed_parts
+from .anatomy.probe import Probe
 from .anatomy.proportions import Proportions
 from .deform.companions import COMPANION_WEIGHTS, find_companions
 from .examples.reshaping import Reshaping
@@ -93,9 +94,10 @@ class BoundResult(Result):
         return Reshaping(job.binding, self.keys, job.keys.source, job.mixes, job.companions)
 
     def source_turns_eyes(self, key: str) -> bool:
-        """Tell whether one of the source's keys moves the source's own eyeballs."""
+        """Tell whether one of the source's keys moves the source's own eyeballs, by more than rounding."""
         source = self._job.binding.source
-        return bool(self._job.keys.offsets(key)[source.head.originals[source.parts.having(Role.EYEBALL)]].any())
+        eyeballs = Probe(source.head, np.flatnonzero(source.parts.having(Role.EYEBALL)))
+        return eyeballs.read(self._job.keys.offsets(key)) is not None
 
     def eye_turns(self, donor: Face) -> dict[str, Motion]:
         """Return what each key of another source, the `donor`, does to the target's eyeballs alone."""

@@ -17,7 +17,7 @@ from tools.heads.sealing import sealed, true_outlines
 @pytest.fixture(scope="module")
 def staring(built_in):
     """A source with no objects of its own, as the command hands over one from another file."""
-    look = built_in.keys["eyeLookUpLeft"] * (built_in.objects != "eyes")[:, None]
+    look = built_in.keys["eyeLookUpLeft"] * np.where(built_in.objects == "eyes", 1e-5, 1)[:, None]  # Files round.
     return LoadedFace("Staring", replace(built_in.face(), keys={"eyeLookUpLeft": look}))
 
 
@@ -49,3 +49,10 @@ def test_the_note_says_that_keys_turn_the_eyes_only_if_they_do(staring, monkeypa
     keys, report = rigged(head, source=staring)
     assert keys["eyeLookUpLeft"][on_eyeball].any() != is_protected
     assert any("gaze keys turn the eyes" in note for note in report.notes) != is_protected
+
+
+def test_a_source_with_no_eyeballs_gives_a_gaze(built_in, make_head):
+    head, source = make_head(3, mesh="decimated"), LoadedFace("Hollow", built_in.without("eyes").face())
+    assert (
+        rigged(head, source=source, keys=["eyeLookUpLeft"])[0]["eyeLookUpLeft"][head.objects == "eyes", 2].max() > 0.002
+    )
