@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 
-from ..scene.editing.context import current
 from ..solver.review.faults import Cure
 from .properties import State
-from .session import session
+from .session import session, viewports
 
 CURES = {
     Cure.LID_MARKS: ("Check the Lid Marks", "The marks must run along the lids' edges. Replace any that do not"),
@@ -30,7 +27,6 @@ def show_through_skin() -> None:
 def end_cure(state: State) -> None:
     state.cure = ""
     if session.set_xray:
-        areas: Any = (area for window in current().window_manager.windows for area in window.screen.areas)
-        for area in (area for area in areas if area.type == "VIEW_3D"):
+        for area in viewports():
             area.spaces.active.shading.show_xray = False
         session.set_xray = False

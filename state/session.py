@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..scene.editing.context import current
 
@@ -45,9 +45,14 @@ class Session:
 session = Session()
 
 
+def viewports() -> list[Any]:
+    """Return the 3D viewport areas of all windows."""
+    windows = current().window_manager.windows
+    return [area for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
+
+
 def redraw(*, only_sidebar: bool = False) -> None:
     """Tag the 3D viewports for a redraw. `only_sidebar` spares a progress bar the cost of drawing a heavy scene."""
-    areas = (area for window in current().window_manager.windows for area in window.screen.areas)
-    for region in (region for area in areas if area.type == "VIEW_3D" for region in area.regions):
+    for region in (region for area in viewports() for region in area.regions):
         if region.type == "UI" or not only_sidebar:
             region.tag_redraw()
