@@ -93,11 +93,11 @@ class BoundResult(Result):
         job = self._job
         return Reshaping(job.binding, self.keys, job.keys.source, job.mixes, job.companions)
 
-    def source_turns_eyes(self, key: str) -> bool:
-        """Tell whether one of the source's keys moves the source's own eyeballs, by more than rounding."""
+    def moving_source_eyes(self, keys: Iterable[str]) -> set[str]:
+        """Return those of the source's keys that move its own eyeballs, by more than rounding."""
         source = self._job.binding.source
         eyeballs = Probe(source.head, np.flatnonzero(source.parts.having(Role.EYEBALL)))
-        return eyeballs.read(self._job.keys.offsets(key)) is not None
+        return {name for name in keys if eyeballs.read(self._job.keys.offsets(name)) is not None}
 
     def eye_turns(self, donor: Face) -> dict[str, Motion]:
         """Return what each key of another source, the `donor`, does to the target's eyeballs alone."""

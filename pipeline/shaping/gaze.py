@@ -42,7 +42,7 @@ def with_gaze(
     by_bones = set(keys) if options.gaze == "BONES" else set(target.moving_bones).intersection(keys)
     looks = {name: look for name in keys if name not in by_bones and (look := _gaze_weights(name, plan))}
     # A dot eye moves with its lids, so its motion alone does not show that a key turns it.
-    meant = {name for name in looks if name in report.shaped_by or result.source_turns_eyes(name)}
+    meant = (looks.keys() & report.shaped_by) | result.moving_source_eyes(looks.keys() - report.shaped_by)
     turning = {name for name in meant if on_eyeball[keys[name].vertices].any()}
     still = {name: look for name, look in looks.items() if name not in turning}
     is_built_in = plan.source.style is not None
