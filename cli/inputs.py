@@ -28,7 +28,10 @@ def revision(file: Path) -> object:
 
 
 class Inputs:
-    """`scene_revision` is the `revision` of the open scene's file when the command started, if it may be replaced."""
+    """The inputs of a batch.
+
+    `scene_revision` is the `revision` of the open scene's file when the command started, if it may be replaced.
+    """
 
     def __init__(self, scene_revision: object = None) -> None:
         self.scene_revision = scene_revision

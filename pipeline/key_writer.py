@@ -41,7 +41,7 @@ class KeyWriter:
         self._context = checksum(place, np.array([self._ledger.basis, piece.start], float))
 
     def write(self, keys: Mapping[str, NewKey]) -> None:
-        """Add or refresh the keys. They have the head's spellings already, but a part may have yet another."""
+        """Add or refresh the keys. They are named as on the head. A part that spells one differently keeps its name."""
         own = (name for name in self.mesh.key_names() if name not in self._ledger.entries)
         respelled = {} if self._is_head else stand_in_spellings(keys, own)
         for name, key in keys.items():
@@ -69,7 +69,7 @@ class KeyWriter:
             return state.lock
         entry = self._ledger.entries.get(name)
         if entry and entry.is_fitted and not (is_needed or key.is_fitted):
-            return ""  # A transfer holds a mask or a collar still, but the artist has fitted it to the face.
+            return ""  # The artist fitted this mesh to the face, although a transfer would leave it still.
         if entry and entry.recipe == self._recipe(key) and state.is_on_rest and name in self._piece.ledger.untouched:
             return ""
         if reason := self._ledger.why_keep(name):

@@ -34,7 +34,7 @@ def write_keys(solved: Solved, finish: Callable[[ExitStack], None] = lambda _: N
         head = KeyWriter(target.pieces[0], options, undo, is_head=True)
         head.write(solved.keys)
         report.keys = [name for name in solved.keys if name not in head.kept]
-        # The artist's key was made for the parts as they are, so they skip ours. They do follow an edited key of ours.
+        # Where the head keeps the artist's own key, the parts do not get ours. They do where it keeps a fix of ours.
         keys = {name: key for name, key in solved.keys.items() if name not in head.kept or name in solved.fixes}
         driven = _write_correctives(head, solved, keys, undo) if target.meshes[0].store.has_drivers else {}
         for_parts = _keys_for_parts(solved, keys, [name for name in head.kept if name not in keys])

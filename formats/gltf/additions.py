@@ -40,7 +40,7 @@ def _view_uses(root: Json) -> Iterator[int]:
 
 
 class Additions:
-    """Adds accessors and views. One that its last user has released gives its index to the next new one."""
+    """Adds accessors and views. The index of one that is no longer used is reused for the next new one."""
 
     def __init__(self, document: Document) -> None:
         self._document, self._root = document, document.json

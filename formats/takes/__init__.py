@@ -21,7 +21,7 @@ def read_take(
     swap_sides: bool = True,
     rate: float | None = None,
 ) -> Take:
-    """Read a take, and tell its format from its content. The options are described in the manual's page on takes."""
+    """Read a take, and tell its format from its content. docs/animating.md describes the options."""
     path = Path(path)
     if rate is not None and not 1 <= rate <= _MAX_RATE:
         raise TransferError(f"The frame rate must be from 1 to {_MAX_RATE}, not {rate:g}")

@@ -53,10 +53,10 @@ _JAW_LEAD, _LIP_LEAD = 1, 2  # The mouth takes its shape this many frames before
 _LOUDNESS_PER_DB, _LOUDNESS_RANGE = 0.025, (0.6, 1.25)  # A decibel widens the jaw by this share, within these factors.
 _PAUSE_FRAMES = 17  # The mouth stays ajar in a silence of fewer frames.
 _CONTACT_SECONDS = 0.015  # A contact's probability is smoothed over this long.
-# A contact needs the first probability, and the second share of the other kind's. A missed closure shows more than a
-# false one does. A bite needs more, because noise makes many consonants sound like F.
+# A contact is a closure (P, B, M) or a bite (F, V). Each has a least probability, and a least ratio to the other's.
+# A closure needs little, since a missed one shows more than a false one. Noise makes many consonants sound like F.
 _SHUT_ODDS, _BITE_ODDS = (0.06, 0.1), (0.2, 0.3)
-_HELD_SECONDS, _APPROACH_SECONDS = 0.01, 0.09  # To each side of its middle, a contact is held and then eased.
+_HELD_SECONDS, _APPROACH_SECONDS = 0.01, 0.09  # A contact is held, and then eased, this long to each side.
 _JAW_FOLLOWS = 0.4  # The jaw closes by this share for a contact.
 _PRESS_POWER = 8  # Lips press and roll only once they have all but met, so they follow this power of the contact.
 # These keys join the viseme FF. They bare the upper teeth, and bring the lip up to them in a mouth that stands open.

@@ -20,7 +20,7 @@ CEPSTRA = 13
 _WINDOW, _FFT_SIZE = 410, 512  # These are in samples.
 _PRE_EMPHASIS, _LIFTER = 0.97, 22
 _BANDS, _LOWEST_HZ, _HIGHEST_HZ = 25, 130, 6800
-# A warp eases off above the first frequency, so that the last filter ends below the second and half the sample rate.
+# The frequency warp eases off above _WARPED_HZ, so that the last filter ends below _CEILING_HZ and Nyquist.
 _WARPED_HZ, _CEILING_HZ = 4500, 7800
 # Digital silence gets this share of the highest power, so that the level does not matter, and at least this power.
 _SILENT_SHARE, _SILENT_POWER = 1e-13, 1e-25

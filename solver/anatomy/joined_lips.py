@@ -11,11 +11,11 @@ from ..model.arrays import Ints
 from .skin import Skin
 
 _BESIDE_CORNERS = 0.2  # Lips meet anyway within this fraction of their length from a corner.
-_SHORT_WAY = 0.3  # A way from lip to lip is too short to pass a corner if it is under this many mouth widths.
+_SHORT_WAY = 0.3  # A path from lip to lip that is shorter than this many mouth widths passes no corner.
 
 
 def joined_lips(skin: Skin) -> Ints:
-    """Return the skin's vertices at which two sheets are pinched together, on a short way from one lip to the other."""
+    """Return the skin's vertices where two sheets are pinched together, on a short path from one lip to the other."""
     mouth = skin.mouth
     is_middle, reach = np.abs(mouth.along - 0.5) < 0.5 - _BESIDE_CORNERS, _SHORT_WAY * mouth.width
     lips = [mouth.rim[is_middle & is_lip] for is_lip in (mouth.is_upper, ~mouth.is_upper)]

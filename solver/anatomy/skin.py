@@ -64,7 +64,7 @@ class Skin:
 
     @cached_property
     def graph(self) -> sparse.csr_matrix:
-        """The edges' lengths. Those on the left count as a little longer, so that no path ties with its image."""
+        """The edges' lengths. Those on the left count as a little longer, so that mirrored paths never tie."""
         points = self.points.copy()
         points[:, LEFT] += _LOPSIDED * points[:, LEFT].clip(0)
         return mesh.edge_lengths(points, self.edges)

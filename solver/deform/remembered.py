@@ -29,7 +29,7 @@ class Remembered(Generic[T]):
 class RememberedByKeys:
     """Caches a function that treats each key on its own. The keys are the last axis of all arrays.
 
-    The blocks of keys are fixed, because rounding depends on a matrix's width and a second run must equal a fresh one.
+    The blocks of keys are fixed, because rounding depends on a matrix's width, and would flip contacts in a second run.
     """
 
     def __init__(self) -> None:

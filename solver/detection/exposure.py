@@ -11,14 +11,14 @@ from ..geometry.rays import hits
 from ..geometry.vectors import cross, dot, scattered, unit
 from ..model.arrays import Bools, Floats, Ints
 
-_AXES = 12  # each is looked along both ways
-_MARGIN = 1e-4  # of a triangle: it keeps out those that a point is a corner of
-_MOST_VERTICES = 4_000  # a denser surface is measured on a coarse copy
-_OBLIQUE = (0.3, 0.5, 0.8)  # any direction that no axis of view lies along
+_AXES = 12  # Rays are cast both ways along this many axes.
+_MARGIN = 1e-4  # Triangles shrink by this barycentric margin, so that a ray from a corner misses its own.
+_MOST_VERTICES = 4_000  # A denser surface is measured on a coarse copy.
+_OBLIQUE = (0.3, 0.5, 0.8)  # Any direction will do that no ray runs along.
 
 
 def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
-    """Per triangle, the cosine-weighted share of the sky that its front sees, and that its back sees."""
+    """Return, per triangle, the cosine-weighted share of the sky that its front sees, and that its back sees."""
     probes, axes = _Probes(vertices, triangles, len(triangles)), _spiral(_AXES)
     cosines = axes @ probes.normals.T
     ahead, behind = np.swapaxes([probes.blocked(axis, slice(None)) for axis in axes], 0, 1)
@@ -28,7 +28,7 @@ def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
 
 
 def exposure_towards(vertices: Floats, triangles: Ints, frame: Floats, count: int) -> Floats:
-    """The same for only the half of the sky that `frame[2]` points to. It is symmetric along `frame[0]`.
+    """Return the fronts' exposure to the half of the sky that `frame[2]` points to. It is symmetric along `frame[0]`.
 
     Only the first `count` triangles are measured. The others just block the view.
     """
@@ -48,12 +48,12 @@ def covered_along(vertices: Floats, triangles: Ints, axes: Floats) -> Floats:
 
 
 def hidden_from(points: Floats, vertices: Floats, triangles: Ints, towards: Floats) -> Bools:
-    """Per point, whether the surface hides it from a viewer who is far away in one direction."""
+    """Tell, per point, whether the surface hides it from a viewer who is far away in one direction."""
     return _blocked(points, np.full(len(points), -1), vertices, np.ascontiguousarray(triangles.T), towards)[0]
 
 
 class _Probes:
-    """Where the first `count` triangles are looked at: their middles, or on a dense surface stand-ins for corners."""
+    """The origins of the rays: the middles of the first `count` triangles, or the vertices of a coarse copy."""
 
     def __init__(self, vertices: Floats, triangles: Ints, count: int) -> None:
         vertices = (vertices - vertices.mean(0)) / (np.ptp(vertices, axis=0).max() + 1e-30)
@@ -77,7 +77,7 @@ class _Probes:
 
 
 def _spiral(count: int) -> Floats:
-    """Directions spread evenly over the upper half of the sphere."""
+    """Return (count, 3) directions that are spread evenly over the upper half of the sphere."""
     steps = np.arange(count) + 0.5
     height, turn = steps / count, steps * np.pi * (3 - np.sqrt(5))
     radius = np.sqrt(1 - height**2)
@@ -85,7 +85,7 @@ def _spiral(count: int) -> Floats:
 
 
 def _coarsened(vertices: Floats, triangles: Ints) -> tuple[Floats, Ints, Ints]:
-    """Fewer vertices and triangles, and each vertex's stand-in. Cells grow along the surface, so lips stay apart."""
+    """Return a coarse mesh, and each vertex's cell in it. Cells grow along the surface, so lips stay apart."""
     seeds = scattered(np.arange(len(vertices)), vertices, _MOST_VERTICES)
     spans = mesh.edge_lengths(vertices, mesh.edge_uses(triangles, len(vertices)))
     cell = np.searchsorted(seeds, csgraph.dijkstra(spans, indices=seeds, min_only=True, return_predecessors=True)[2])
@@ -94,7 +94,7 @@ def _coarsened(vertices: Floats, triangles: Ints) -> tuple[Floats, Ints, Ints]:
 
 
 def _blocked(points: Floats, own: Ints, vertices: Floats, corners: Ints, axis: Floats) -> tuple[Bools, Bools]:
-    """Per point, whether a ray along `axis`, and one against it, meets any triangle but its `own`.
+    """Tell, per point, whether a ray along `axis`, and one against it, meets any triangle but its `own`.
 
     `corners` are the (3, m) triangles.
     """

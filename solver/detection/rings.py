@@ -64,8 +64,7 @@ def _rings(patch: WeldedPatch) -> list[Ints]:
     arriving = sparse.csr_matrix((ones, (numbers, end)), (len(end), count))
     leaving = sparse.csr_matrix((ones, (start, numbers)), (count, len(end)))
     steps = (arriving @ leaving).tocoo()
-    # Two consecutive edges continue a loop if no quad holds both. Such a quad would give a second path between their
-    # ends.
+    # Two consecutive edges continue a loop if no quad holds both. Such a quad would join their ends a second time.
     paths = np.asarray((grid @ grid + grid)[start[steps.row], end[steps.col]]).ravel()
     straight = (paths == 1) & (grid.getnnz(1)[end[steps.row]] <= 4)
     onward = sparse.csr_matrix((paths[straight], (steps.row[straight], steps.col[straight])), steps.shape)

@@ -20,7 +20,7 @@ from ..model.arrays import Bools, Floats
 _NOISE, _WEIGHT_NOISE = 0.08, 0.1
 _LEAST_NOISE = 1e-6  # In face sizes squared. Nothing is learnt where no key has any variance.
 # An artist's key may move more skin than ours. So a key's variance gains the first fraction of its largest motion, up
-# to so many face sizes from its core. The core is where it moves by more than the last fraction.
+# to the second value, in face sizes, from its core. The core is where it moves by more than the last fraction.
 _BEYOND, _REACH, _CORE = 0.2, 0.45, 0.25
 _CORE_POINTS = 40
 _SATURATION = 3  # This sets how quickly that gain levels off towards the core.

@@ -13,7 +13,7 @@ from scipy.sparse.linalg import splu
 from ..model.arrays import Floats
 from .fields import product
 
-_BLOCK = 48  # rows
+_BLOCK = 48  # This many rows are eliminated at a time.
 
 
 def factorised(matrix: sparse.spmatrix) -> Callable[[Floats], Floats]:

@@ -70,7 +70,7 @@ def mirror_eye(face: Face, side: str) -> dict[str, Ints]:
     if is_same_loop and len(np.intersect1d(*halves)) <= 2:
         return {mark: there.originals(half) for mark, half in zip(mirrored_marks, halves, strict=True)}
 
-    # The two sides differ, so the image only says where to click.
+    # The two sides differ, so a loop is traced anew through four points of the mirror image.
     up = mirror.vectors(_skin_centre(face, upper) - _skin_centre(face, lower))
     clicks = nearest if is_same_loop else nearest[_four_clicks(image, len(upper))]
     try:

@@ -84,6 +84,6 @@ class CardCheck:
         for view, beside, at_rest in self._views:
             if pose.moved[beside].any():
                 over, triangles = self._over_skin(view, pose.motion)
-                # Lashes that are seen edge-on have few pixels, so their count at rest is the least that is divided by.
+                # Lashes that turn edge-on have few pixels, so the divisor is at least their count at rest.
                 buried = (over <= 0).sum() / max(len(over), len(at_rest)) - (at_rest <= 0).mean()
                 yield Metric(Fault.CARD_CUT, 100 * buried, _MOST_BURIED, self._stage.points_of(triangles[over <= 0]))

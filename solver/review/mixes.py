@@ -10,7 +10,7 @@ import numpy as np
 from ..model.arrays import Floats
 
 BLINKS = {"L": "eyeBlinkLeft", "R": "eyeBlinkRight"}
-_TAKE_BLINKS, _TAKE_OTHERS = 6, 18  # This many frames are picked from a take.
+_TAKE_BLINKS, _TAKE_OTHERS = 6, 18  # This many blinks, and other frames, are picked from a take.
 _BLINKING = 0.8  # A frame is a blink above this weight.
 _UNSEEN = 0.01  # A smaller weight is ignored.
 

@@ -145,12 +145,12 @@ class Reviewer:
         if is_own_blink := self._is_own_blink(pose):
             findings += (found for liner in self._liners for found in liner.inspect(pose))
         rig.faults[name] = {found.fault for found in findings if found.severity > 1}
-        if is_own_blink:  # Its faults are the character's look. They still explain the same faults in a mix.
+        if is_own_blink:  # The artist's own blink is not faulted, but its faults still excuse the same ones in a mix.
             findings = [replace(found, limit=np.inf) for found in findings]
         return replace(self._quality(pose, findings, weights), folds=folds, lip_error=self._lip_error(intent, alone))
 
     def _is_own_blink(self, pose: Pose) -> bool:
-        """Tell whether a transferred key shuts its lids as the blink does that the artist made."""
+        """Tell whether a transferred key shuts its lids as the artist's own blink does."""
         head, own = self.stage.head, self.stage.evidence.own_keys.get(SHUTS_EYES)
         rims = [self.stage.rim(eye) for side, eye in head.skin.eyes.items() if side in pose.shuts]
         if own is None or not self._reference or not rims:

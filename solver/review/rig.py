@@ -20,7 +20,7 @@ _IN_THE_MIX = 0.2  # From this weight, a key's own fault explains the same fault
 
 
 class Rig:
-    """`arkit` maps ARKit's names to the rig's own, and `meanings` maps them back. `faults` has each key's so far."""
+    """`arkit` maps ARKit's names to the rig's own, and `meanings` maps them back. `faults` are those found so far."""
 
     def __init__(self, head: Head, read: Callable[[str], Motion], arkit: Mapping[str, str]) -> None:
         self.key, self._arkit, self._head = cache(read), arkit, head

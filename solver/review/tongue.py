@@ -19,7 +19,7 @@ _PUT_OUT = 0.15  # In mouth widths. A key that pushes nothing this far forwards 
 _CARRIED = 0.4  # A triangle is put out if it moves forwards by this fraction of the farthest one's travel.
 _MOST_HOLLOW = 45.0  # In % of its outline from above. A row of teeth is a hollow arch, and a tongue is filled.
 _MOST_WHITE = 15.0  # In % of its area from the front.
-_WHITE_CLAY, _SAMPLES = 0.95, 200  # A head is white clay if this fraction of so many triangles of its skin is white.
+_WHITE_CLAY, _SAMPLES = 0.95, 200  # A head is white clay if this fraction of its sampled skin is white.
 
 
 def inspect_tongue(stage: Stage, contents: Bools, motion: Floats) -> Iterator[Metric]:

@@ -1,4 +1,4 @@
-"""Words the warnings and notes about a transfer that did not go as asked."""
+"""Writes the warnings and notes about a transfer that did not go as asked."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def mouth_warnings(target: Anatomy) -> tuple[str, ...]:
 
 
 def role_warnings(target: Anatomy) -> tuple[str, ...]:
-    """Word one warning for all the pieces and regions whose role won by a narrow margin."""
+    """Return one warning for all the pieces and regions whose role won by a narrow margin."""
     head, doubts = target.head, target.parts.in_doubt
     is_joined = np.isin(doubts, head.skin.vertices)
     questions = {
@@ -72,7 +72,7 @@ def lip_warnings(target: Anatomy) -> tuple[str, ...]:
 
 
 def contact_warnings(unresolved: Mapping[str, Collection[str]]) -> tuple[str, ...]:
-    """Word a warning for the lips and one for the lids, if keys break a contact there.
+    """Return a warning for the lips and one for the lids, if keys break a contact there.
 
     `unresolved` has each key's openings.
     """

@@ -12,7 +12,8 @@ from ..model.arrays import Floats
 
 _BLANKED, _KEPT = 0.3, 0.8  # In eye widths. The motion fades back in over this distance from the lids.
 _BY_THE_RIM = 0.13  # In face sizes. Skin this near a rim is the lid or the lip itself.
-# A key is only about one eye if its lids move this fraction of the skin around them, and other rims this of the lids.
+# A key is only about one eye if its lids move at least the first fraction as far as the skin around them, and the
+# other rims at most the second fraction as far as those lids.
 _LEAST_ON_LIDS, _MOST_ELSEWHERE = 0.8, 0.4
 
 

@@ -116,7 +116,7 @@ def _protruding(cells: _Cells) -> Bools:
     """Return the (cells,) mask of what a ball that rolls about inside the head cannot reach, such as a horn."""
     centres = cells.points - _BALL * cells.normals
     room, nearest = cKDTree(cells.points, leafsize=32, balanced_tree=False).query(centres)
-    # Behind a thin wall, a centre has room too, but is outside the head.
+    # A ball also fits beyond a thin wall, but its centre is then outside the head.
     fits = (room > _BALL - _BALL_SLACK[0]) & (dot(centres - cells.points[nearest], cells.normals[nearest]) < 0)
     tree, is_beyond = cKDTree(centres[fits], balanced_tree=False), ~fits  # A ball that fits reaches its own cell.
     is_beyond[~fits] = np.isinf(tree.query(cells.points[~fits], distance_upper_bound=_BALL + _BALL_SLACK[1])[0])

@@ -10,7 +10,7 @@ from ...geometry.vectors import length
 from ...model.arrays import Bools, Floats, Ints
 
 _PATCH = 2.0  # Probes in one grid cell of this many spacings form a patch.
-# An edge or a triangle that is longer than so many spacings gets probes at these barycentric weights.
+# An edge or a triangle that is longer than the given number of spacings gets probes at these barycentric weights.
 _ON_EDGES = {1: [(2, 2, 0)], 3: [(3, 1, 0), (1, 3, 0)]}
 _IN_TRIANGLES = {2.5: [(1, 1, 1)], 4: [(4, 1, 1), (1, 4, 1), (1, 1, 4), (1, 2, 2), (2, 1, 2), (2, 2, 1)]}
 
