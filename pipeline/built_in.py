@@ -19,7 +19,7 @@ FILES = {NAME: "built_in_face.npz", SAMPLE_NAME: "sample_head.npz"}
 MARK_PREFIX = "mark:"
 
 
-def open_head(name: str) -> Any:
+def open_arrays(name: str) -> Any:
     if not (FOLDER / FILES[name]).is_file():
         raise TransferError(f"{FILES[name]} is missing from {FOLDER}. Install the extension's zip again")
     return np.load(FOLDER / FILES[name])
@@ -38,15 +38,15 @@ def stored_face(data: Any, style: str = REALISTIC) -> Face:
 
 @cache
 def built_in_key_names() -> tuple[str, ...]:
-    with open_head(NAME) as data:
+    with open_arrays(NAME) as data:
         return tuple(data["key_names"].tolist())
 
 
 def built_in_face(style: str = REALISTIC) -> LoadedFace:
-    return _read_face(style)
+    return _read_face(style)  # A cache here would take the default and the same style by name for two faces.
 
 
 @cache
 def _read_face(style: str) -> LoadedFace:
-    with open_head(NAME) as data:
+    with open_arrays(NAME) as data:
         return LoadedFace(NAME, stored_face(data, style), style=style)

@@ -21,7 +21,7 @@ _FEWEST_TRIANGLES = 100  # A simpler prop cannot have lids and lips, so no time 
 
 @dataclass(frozen=True, eq=False)
 class FoundHeads:
-    """Each head with its searched face, or with None if it was marked, and warnings of other possible heads."""
+    """`heads` has each head's face with its detected marks, or None if it had marks. `warnings` name others."""
 
     heads: dict[StoredMesh, LoadedFace | None] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -36,15 +36,15 @@ def detect_heads(meshes: Iterable[StoredMesh], role: str = "target") -> FoundHea
     solid = by_name(mesh for mesh in meshes if mesh.triangle_count)
     if not solid:
         raise TransferError(f"There is no mesh to take as the {role}")
-    cast, rest = FoundHeads(), [mesh for mesh in solid if not is_flattened(mesh.matrix)] or solid
+    found, rest = FoundHeads(), [mesh for mesh in solid if not is_flattened(mesh.matrix)] or solid
     for head in marked_heads(rest):
-        cast.heads[head] = None
+        found.heads[head] = None
         rest = _without_character(head, rest)
     doubtful: list[tuple[StoredMesh, LoadedFace]] = []
     refusals, clusters = [], _clusters(rest)
     while clusters:
         cluster = clusters.pop(0)
-        if cast.heads and sum(mesh.triangle_count for mesh in cluster) < _FEWEST_TRIANGLES:
+        if found.heads and sum(mesh.triangle_count for mesh in cluster) < _FEWEST_TRIANGLES:
             continue
         try:
             marked = with_all_marks(read_face(cluster, keys=role == "source", as_seen=role != "source"), role)
@@ -55,15 +55,15 @@ def detect_heads(meshes: Iterable[StoredMesh], role: str = "target") -> FoundHea
         if marked.detected.warnings:
             doubtful.append((head, marked))
         else:
-            cast.heads[head] = marked
+            found.heads[head] = marked
         clusters[:0] = _clusters(_without_character(head, cluster))
-    if not cast.heads and not doubtful:
-        raise min(refusals, key=lambda refusal: refusal.on_skin is None)  # One that has seen a face says the most.
-    if not cast.heads:
-        cast.heads.update([doubtful.pop(0)])
+    if not found.heads and not doubtful:
+        raise min(refusals, key=lambda refusal: refusal.on_skin is None)  # Prefer one that saw a face.
+    if not found.heads:
+        found.heads.update([doubtful.pop(0)])
     if names := [head.name for head, _ in doubtful]:
-        cast.warnings.append(f"Left out what may be another face: {quoted(names)}. Mark it, or name it as the target")
-    return cast
+        found.warnings.append(f"Left out what may be another face: {quoted(names)}. Mark it, or name it as the target")
+    return found
 
 
 def _are_apart(one: Hashable, other: Hashable) -> bool:

@@ -22,6 +22,6 @@ def instance_warnings(target: LoadedFace) -> list[str]:
     def is_near(places: Floats) -> bool:
         return bool((length(places - middle) < _NEAR_FACE * span).any())
 
-    names = target.meshes[0].store.copies(target.meshes, is_near)
+    names = target.meshes[0].store.instanced_meshes(target.meshes, is_near)
     advice = "Make the instances real objects, and transfer again"
     return [f"Instances get no keys, so these will not follow the face: {quoted(names)}. {advice}"] if names else []

@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..solver.model.arrays import Ints
 from ..solver.model.errors import MarkError
+from ..solver.model.names import LIPS
 from .names.mark_names import is_head_mark
 from .report import SceneMarkError
 from .stores.evidence import with_vertex_colours
 from .stores.faces import Detected, LoadedFace
 from .stores.store import full_weight
+
+if TYPE_CHECKING:
+    from ..solver import Solver
 
 _OFFER = "To cut open what is not modelled, use Open Face first"
 
@@ -60,6 +65,14 @@ def with_all_marks(loaded: LoadedFace, role: str) -> LoadedFace:
     detected = Detected(tuple(detection.marks), owners, tuple(f'"{loaded.name}": {w}' for w in detection.warnings))
     face = replace(loaded.face, marks={**loaded.face.marks, **detection.marks})
     return replace(loaded, face=face, detected=loaded.detected + detected, is_marked=True)
+
+
+def check_mouth(target: LoadedFace, solver: Solver) -> None:
+    """Refuse detected lips that would open on nothing. Lips that the artist has marked are taken as they are."""
+    with tracing_marks(target=target):
+        if LIPS[0] in target.detected.marks and solver.has_bare_mouth(target.face):
+            reason = "The lips are a bare slit, so the mouth would open on the inside of the head"
+            raise MarkError(f"{reason}. To line it, use Open Face first. To keep it hollow, mark the lips", LIPS[0])
 
 
 def store_detected_marks(loaded: LoadedFace, undo: ExitStack) -> None:

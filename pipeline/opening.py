@@ -1,4 +1,4 @@
-"""Open Face with what the build puts in `presets/`: the built-in face's teeth and tongue."""
+"""Runs Open Face on a face or on a store's head. New teeth and tongues are made from the built-in face's."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from .stores.store import Marks, StoredMesh, full_weight
 
 
 def plan(face: Face, outlines: Outlines | None = None, colours: Floats | None = None) -> Plan:
-    """What is sealed, with proposed outlines where none are given. `colours` are those of `open_face`."""
+    """Return what is sealed, with proposed outlines where none are given. `colours` are those of `open_face`."""
     if colours is not None:
         face = replace(face, evidence=replace(face.evidence, tints=colours))
     return plan_opening(face, outlines or {})
@@ -62,7 +62,7 @@ class OpenedHead:
 def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> OpenedHead:
     """Open the first piece of a face. The others are only looked at, for eyeballs and teeth that it already has."""
     head, face = loaded.pieces[0], loaded.face
-    # The cut removes no piece that the artist's keys move. One key that moves all that they do tells it so.
+    # The cut must keep any piece that the artist's keys move, so it is given the sum of their motions as one key.
     moved = np.zeros(face.vertices.shape, np.float32)
     for motion in (loaded.artist_keys.read(0, name) for name in loaded.artist_keys.own[0]):
         moved[motion.vertices] += np.abs(motion.offsets)
@@ -74,9 +74,8 @@ def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> Open
     part_marks = {}
     for piece in loaded.pieces[1:]:
         marks = {name: piece.own(np.unique(opened.originals[mark])) for name, mark in opened.face.marks.items()}
-        if gained := {
-            name: mark for name, mark in marks.items() if len(mark) > len(piece.own(face.marks.get(name, mark[:0])))
-        }:
+        before = {name: len(piece.own(mark)) for name, mark in face.marks.items()}
+        if gained := {name: mark for name, mark in marks.items() if len(mark) > before.get(name, 0)}:
             part_marks[piece.mesh] = full_weight(gained)
     *others, last = opened.made
     summary = f'Gave "{head.name}" {", ".join(others)}{" and " * bool(others)}{last}'
@@ -85,7 +84,7 @@ def open_head(loaded: LoadedFace, outlines: Outlines, teeth: bool | str) -> Open
 
 
 def sealed_piece(loaded: LoadedFace, planned: Plan | None = None) -> Piece:
-    """Which of a character's pieces has the skin of its face."""
+    """Return the piece that has the skin of the face."""
     with naming(loaded.name):
         surface = (planned or plan(with_vertex_colours(loaded))).surface
     on_skin = loaded.face.triangles[surface.is_skin].ravel()
@@ -108,7 +107,7 @@ def naming(head: str) -> Iterator[None]:
 
 @cache
 def built_in_donor() -> Donor:
-    with built_in.open_head(built_in.NAME) as data:
+    with built_in.open_arrays(built_in.NAME) as data:
         vertices, triangles, objects, colours = (data[name] for name in ("vertices", "triangles", "objects", "colours"))
         lip = data[f"mark:{LIPS[0]}"]
     points = vertices[:, [0, 2, 1]].astype(float) * (1, 1, -1)  # Its up is Z, and it looks along -Y.

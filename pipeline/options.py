@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 
 from ..solver.model.settings import setting
-from .settings import AUTOMATIC, Settings
+from .settings import AUTOMATIC, TransferSettings
 
 MAX_STRENGTH = 10.0
 # A .blend file stores the panel's choice by its place in this list, so a new one goes last.
@@ -27,7 +27,7 @@ class Options:
     reset:     names of transferred keys whose edits by hand are thrown away.
     """
 
-    settings: Settings = field(default_factory=Settings)
+    settings: TransferSettings = field(default_factory=TransferSettings)
     keys: Sequence[str] | None = None
     strengths: Mapping[str, float] = field(default_factory=dict)
     platforms: Sequence[str] = ()

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 
-from ..solver.model import settings
-from ..solver.model.settings import setting
+from ..solver.model.settings import Settings, setting
 
 AUTOMATIC, REALISTIC, CARTOON, ANIME = "AUTO", "REALISTIC", "CARTOON", "ANIME"
 STYLES = {REALISTIC: "Realistic", CARTOON: "Cartoon", ANIME: "Anime"}
-SOLVER_NAMES = tuple(one.name for one in fields(settings.Settings))
+SOLVER_NAMES = tuple(one.name for one in fields(Settings))
 
 
 @dataclass(frozen=True)
-class Settings(settings.Settings):
-    """How keys are transferred. The defaults suit every kind of head."""
+class TransferSettings(Settings):
+    """The solver's `Settings` and those of the acting style. A preset holds them all."""
 
     style: str = setting(
         AUTOMATIC,
@@ -37,5 +36,5 @@ class Settings(settings.Settings):
         True, "Match Own Keys", "Let the target's own keys, and keys that you fixed by hand, shape the new ones"
     )
 
-    def for_solver(self) -> settings.Settings:
-        return settings.Settings(**{name: getattr(self, name) for name in SOLVER_NAMES})
+    def for_solver(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in SOLVER_NAMES})

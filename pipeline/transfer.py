@@ -11,7 +11,7 @@ from ..solver.model.limits import check_size
 from ..solver.model.result import Motion, Progress, Result
 from .built_in import built_in_face
 from .instancing import instance_warnings
-from .marking import tracing_marks, with_all_marks
+from .marking import check_mouth, tracing_marks, with_all_marks
 from .options import Options
 from .report import Report, listed, parts_by_object
 from .settings import AUTOMATIC, STYLES
@@ -71,6 +71,7 @@ def set_up(options: Options, source: LoadedFace, target: LoadedFace, solver: Sol
     if target.meshes == source.meshes:
         return Setup(options, target, plan_keys(options, source, target), [], is_bake=True)
     target, meshes = with_all_marks(target, "target"), target.meshes
+    check_mouth(target, solver)
     if options.gaze == AUTOMATIC:
         options = replace(options, gaze="BONES" if meshes[0].store.looks_by_bones(meshes) else "KEYS")
     source, notes = _in_style(options.settings.style, source, target, solver)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .anatomy.anatomy import Anatomy
+from .anatomy.bare_mouth import is_bare_slit
 from .anatomy.inspection import listed_parts
 from .anatomy.probe import Probe
 from .anatomy.proportions import Proportions
@@ -19,6 +20,7 @@ from .matching.fitting import correspond
 from .matching.proxy import Proxy
 from .matching.symmetry import mirror_images
 from .memo import CheckedKeys, Memo
+from .model.arrays import Floats
 from .model.checksums import checksum
 from .model.errors import TransferError
 from .model.face import Face, lid_lines
@@ -49,6 +51,7 @@ from .rig.gaze import eye_turns
 
 _DEFAULTS = Settings()
 _BINDING_PROGRESS = 0.4  # Binding the faces takes this fraction of the progress bar.
+_UNSEEN_CHANGE = 4e-4  # In face sizes along an axis, at a node. That keeps each vertex within about 0.001.
 
 
 def transfer(
@@ -113,14 +116,23 @@ class _FinishedKey:
     """A key's motion, with what tells a later run whether it can be reused."""
 
     batch_inputs: object  # If these are equal, the batch need not be solved.
-    own_inputs: object  # If these are equal after a solve, the motion need not be carried to the mesh.
+    digests: tuple[int, int]  # Those of the source's key and of its mirror image.
+    state: Floats  # `SolvedBatch.state` when the motion was carried to the mesh.
     motion: Motion
     loss: str
     unresolved: tuple[str, ...]
 
+    def still_holds(self, digests: tuple[int, int], state: Floats) -> bool:
+        """Tell whether the key was not edited, and the edits of others have moved it too little to be seen."""
+        is_same_key = digests == self.digests and state.shape == self.state.shape
+        return is_same_key and bool(np.abs(state - self.state).max() < _UNSEEN_CHANGE)
+
 
 class Solver:
-    """A memo that makes a second run on the same faces quick. A new `Solver` gives the very same answers."""
+    """A memo that makes a second run on the same faces quick.
+
+    A new `Solver` gives the same answers, to within a thousandth of the face's size.
+    """
 
     def __init__(self) -> None:
         self._memo = Memo()
@@ -184,6 +196,10 @@ class Solver:
     def proportions(self, target: Face) -> Proportions:
         return Proportions.of(self._memo.anatomy(checked(target, "target"), "target").head.skin)
 
+    def has_bare_mouth(self, target: Face) -> bool:
+        """Tell whether the target's lips are a slit in a hollow head, with nothing behind them."""
+        return is_bare_slit(self._memo.anatomy(checked(target, "target"), "target"))
+
     def measure(
         self, source: Face, target: Face, keys: Mapping[str, Motion], settings: Settings = _DEFAULTS
     ) -> dict[str, KeyQuality]:
@@ -222,8 +238,8 @@ def _fitted(source: Anatomy, target: Anatomy) -> tuple[Anatomy, Correspondence]:
     if not source.head.skin.eyes.keys() & target.head.skin.eyes.keys():
         raise TransferError("The faces have one eye each, marked as different sides: mark them as the same side")
     copy = aligned_copy(source, target)
-    target = copy or target
-    return target, correspond(source, target, Proxy.of(target.head.skin, is_copy=copy is not None))
+    target = copy.anatomy if copy else target
+    return target, correspond(source, target, Proxy.of(target.head.skin, is_copy=copy is not None), copy)
 
 
 def _solve(job: _SolveInputs, batch: Sequence[str], wanted: set[str], made: dict[str, _FinishedKey]) -> Iterator[str]:
@@ -240,8 +256,8 @@ def _solve(job: _SolveInputs, batch: Sequence[str], wanted: set[str], made: dict
     stale = {}
     for key, name in enumerate(batch):
         if name in wanted:
-            own = keys.digest(name), keys.digest(images.get(name, name)), [*map(checksum, solved.state(key))]
-            if name in made and made[name].own_inputs == own:
+            own = (keys.digest(name), keys.digest(images.get(name, name))), solved.state(key)
+            if name in made and made[name].still_holds(*own):
                 made[name] = replace(made[name], batch_inputs=inputs, unresolved=solved.unresolved(key))
             else:
                 stale[key] = own
@@ -249,7 +265,7 @@ def _solve(job: _SolveInputs, batch: Sequence[str], wanted: set[str], made: dict
         lost = loss(binding.source, binding.target, offsets[key], motion)
         if lost and binding.missing_mouth and not binding.missing_mouth.without(offsets[key]).any():
             lost = LACKS_A_MOUTH
-        made[batch[key]] = _FinishedKey(inputs, stale[key], motion, lost, solved.unresolved(key))
+        made[batch[key]] = _FinishedKey(inputs, *stale[key], motion, lost, solved.unresolved(key))
         yield batch[key]
 
 

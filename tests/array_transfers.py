@@ -8,7 +8,7 @@ from expression_transfer.pipeline import transfer
 from expression_transfer.pipeline.built_in import built_in_face
 from expression_transfer.pipeline.options import Options
 from expression_transfer.pipeline.review import measuring
-from expression_transfer.pipeline.settings import Settings
+from expression_transfer.pipeline.settings import TransferSettings
 from expression_transfer.pipeline.stores.reading import read_face
 from expression_transfer.pipeline.stores.store import Appearance, KeyState, Store, StoredMesh, full_weight
 from expression_transfer.solver import Solver
@@ -54,7 +54,7 @@ class ArrayMesh(StoredMesh):
 
 def rigged(head, own=None, source=None, settings=None, values=None, **options):
     """Each key's offsets, and the report."""
-    options = Options(settings=Settings(**settings or {}), **options)
+    options = Options(settings=TransferSettings(**settings or {}), **options)
     source = source or built_in_face()
     target = transfer.read_target(options, source, [ArrayMesh(head, own, values)])
     setup = transfer.set_up(options, source, target, SOLVER)

@@ -21,8 +21,7 @@ from ..report import listed
 from ..stores.faces import LoadedFace
 from .portrait import Portrait
 
-TILE, LABEL = 240, 30  # These and the next are in pixels.
-LARGEST_SIDE = 8000
+TILE, LABEL, LARGEST_SIDE = 240, 30, 8000  # These are in pixels.
 OVERSAMPLING = 2
 WORST_MIXES = 6  # More are shown if more need a look.
 GROUND, ALERT, INK = (0.08, 0.08, 0.08), (0.6, 0.1, 0.08), 0.95

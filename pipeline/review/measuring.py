@@ -49,9 +49,8 @@ class Review:
         doubtful = len(self.needs_a_look)
         found = f"{doubtful} need{'s' * (doubtful == 1)} a look" if doubtful else "nothing needs a look"
         lacks = f"; lacks {counted(len(self.missing), 'ARKit key')}" if self.missing else ""
-        return (
-            f"Checked {counted(len(self.quality.keys() - self.hardest.keys()), 'key')} and their mixes: {found}{lacks}"
-        )
+        keys = self.quality.keys() - self.hardest.keys()
+        return f"Checked {counted(len(keys), 'key')} and their mixes: {found}{lacks}"
 
 
 Steps = Generator[Progress, None, Review]
@@ -61,9 +60,9 @@ def measure_steps(setup: Setup, solver: Solver, mixes: Sequence[Mix] = MIXES) ->
     """Review those keys of a transfer that the target has."""
     yield Progress(0, "Looking at the face")
     options, plan, target = setup.options, setup.plan, with_all_marks(setup.target, "target")
-    source = (
-        replace(setup.source, face=replace(target.face, keys=setup.source.face.keys)) if setup.is_bake else setup.source
-    )
+    source = setup.source
+    if setup.is_bake:  # A bake found no marks, so its source takes the target's.
+        source = replace(source, face=replace(target.face, keys=source.face.keys))
     keys, present = source.face.keys, target.key_names()
     # A key at half strength is meant to do what the source's does at half its value.
     scaled = {name: strength * keys[name] for name, strength in plan.strengths.items() if name in keys}

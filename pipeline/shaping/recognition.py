@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from ...solver.examples.reading import KeyTraits
 from ...solver.examples.reshaping import Reshaping
@@ -149,7 +149,7 @@ class Recognition:
         if vowels and all(self._mix(vowel) for vowel in VOWELS):
             usual = [self._rig.read(self._rig.on_face(self._rig.mixed(self._mix(vowel)))) for vowel in VOWELS]
             apart = _mouth_shapes(usual)[:, None] - _mouth_shapes([readings[name] for name in vowels])
-            for vowel, key in zip(*linear_sum_assignment(np.square(apart).sum(axis=2)), strict=True):
+            for vowel, key in zip(*scipy.optimize.linear_sum_assignment(np.square(apart).sum(axis=2)), strict=True):
                 yield VOWELS[vowel], vowels[key]
 
 

@@ -12,7 +12,7 @@ from .. import PRESETS
 from ..names.meanings import SMILING_EYES, meaning_of
 from ..names.platforms import Recipe, by_plain_spelling, ingredients
 from ..names.spellings import ARKIT_NAMES, arkit_name
-from ..settings import ANIME, CARTOON, REALISTIC, Settings
+from ..settings import ANIME, CARTOON, REALISTIC, TransferSettings
 
 FILE = PRESETS / "styles.json"
 _ARKIT = by_plain_spelling(ARKIT_NAMES)
@@ -23,6 +23,7 @@ _ANIME_EYES, _LARGE_EYES, _WIDE_MOUTH, _LONG_NOSE = 0.18, 0.25, 1.0, 0.45
 # A small mouth is narrower than both of these: in face sizes, and in sides of a square with the area of the eye's box.
 # People have about 0.75 and 2.7.
 _SMALL_MOUTH = 0.65, 1.4
+_NO_NOSE = 0.06  # In face sizes. The middle of a face that is a ball or a box stands out less than this.
 _FLAT = 0.31  # This is the depth of the lips' arch, in mouth widths. A muzzle has more.
 
 
@@ -59,6 +60,8 @@ def style_for(face: Proportions) -> tuple[str, str]:
     is_small = face.mouth_width < min(_SMALL_MOUTH[0], _SMALL_MOUTH[1] * (face.eye_width * face.eye_height) ** 0.5)
     if is_flat and is_small and face.eye_height > _ANIME_EYES:
         return ANIME, "it has large eyes and a small, flat mouth"
+    if is_flat and face.nose < _NO_NOSE and face.mouth_width < _SMALL_MOUTH[0]:  # It has no cheeks to crease.
+        return ANIME, "its small mouth is drawn on a flat face"
     drawn = {
         "large eyes": face.eye_height > _LARGE_EYES,
         "a wide mouth": face.mouth_width > _WIDE_MOUTH,
@@ -69,7 +72,7 @@ def style_for(face: Proportions) -> tuple[str, str]:
     return REALISTIC, "its proportions are natural"
 
 
-def regional_strengths(settings: Settings, names: Sequence[str]) -> dict[str, float]:
+def regional_strengths(settings: TransferSettings, names: Sequence[str]) -> dict[str, float]:
     """Return the factor on each ARKit key, where that is not 1. Blinks, gaze and the tongue have none."""
     regions = {
         ("brow",): settings.brow_strength,
@@ -84,7 +87,7 @@ def regional_strengths(settings: Settings, names: Sequence[str]) -> dict[str, fl
     }
 
 
-def lid_lines(settings: Settings, style: Style, recipes: Mapping[str, Recipe]) -> dict[str, float]:
+def lid_lines(settings: TransferSettings, style: Style, recipes: Mapping[str, Recipe]) -> dict[str, float]:
     """Return where the lids meet, from 0 to 1, in each key that has a blink in its recipe or in its name."""
     blink = settings.lids_meet / 100 or style.blink
     smiling = style.smiling and min(max(style.smiling, (blink or 0) + _SMILING_ABOVE), 1)

@@ -6,6 +6,7 @@ from collections.abc import Generator
 
 import numpy as np
 
+from ...solver.geometry.vectors import smoothstep
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
 from ...solver.model.result import Progress
@@ -71,8 +72,7 @@ def _listening_steps(sound: Sound, follower: Follower | None) -> Generator[Progr
 
 def _emotion(name: str, motion: Articulation, times: Floats) -> dict[str, Floats]:
     """Return the emotion's (frames,) ARKit weights. It leaves the jaw alone, and gives way to shut or rounded lips."""
-    rise = (np.minimum(times, times[-1] - times) / _EMOTION_SECONDS).clip(0, 1)
-    weight = (_EMOTION_WEIGHT * rise * rise * (3 - 2 * rise)).astype(np.float32)
+    weight = _EMOTION_WEIGHT * smoothstep(0, _EMOTION_SECONDS, np.minimum(times, times[-1] - times)).astype(np.float32)
     rounded = (motion.keys["mouthPucker"] + motion.keys["mouthFunnel"]).clip(0, 1)
     on_lips = weight * (1 - _YIELD_TO_ROUNDING * rounded) * (1 - _YIELD_TO_CONTACT * motion.contact)
     return {

@@ -50,11 +50,11 @@ def with_vertex_colours(loaded: LoadedFace) -> Face:
 
 def _bones(pieces: Sequence[Piece], world_to_face: Floats) -> Iterator[Bone]:
     """Yield each bone once, with the vertices of all pieces. They are sorted by name, as stores differ in order."""
-    shares: dict[tuple[str, tuple[float, ...]], list[tuple[Bone, int]]] = {}
+    parts: dict[tuple[str, tuple[float, ...]], list[tuple[Bone, int]]] = {}
     for piece in pieces:
         for bone in piece.mesh.bones:
-            shares.setdefault((bone.name, tuple(bone.head)), []).append((bone, piece.start))
-    for name, head in sorted(shares):
-        vertices = np.concatenate([bone.vertices + start for bone, start in shares[name, head]])
-        weights = np.concatenate([bone.weights for bone, _ in shares[name, head]])
+            parts.setdefault((bone.name, tuple(bone.head)), []).append((bone, piece.start))
+    for name, head in sorted(parts):
+        vertices = np.concatenate([bone.vertices + start for bone, start in parts[name, head]])
+        weights = np.concatenate([bone.weights for bone, _ in parts[name, head]])
         yield Bone(name, (world_to_face @ (*head, 1))[:3], vertices, weights)

@@ -178,9 +178,8 @@ def record_text(mesh: StoredMesh, names: Collection[str]) -> str:
     for name in names:
         entry = ledger.entries.get(name)
         low, high = entry.sliders if entry else DEFAULT_SLIDERS
-        ledger.enter(
-            name, Motion.of(mesh.key_positions(name) - mesh.rest), None, 0, (low, high), bool(entry and entry.is_fitted)
-        )
+        motion = Motion.of(mesh.key_positions(name) - mesh.rest)
+        ledger.enter(name, motion, None, 0, (low, high), bool(entry and entry.is_fitted))
     return ledger.text(for_file=True) if names else ""
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...solver.model.arrays import Floats, Ints
+from ...solver.model.arrays import Floats, Ints, Scalar
 from ...solver.model.evidence import TEXTURE_SIDE, Material
 
 
@@ -18,9 +19,11 @@ def as_bytes(values: Floats) -> Ints:
     return np.asarray((np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8))
 
 
-def sampling_step(width: int, height: int) -> int:
-    """Return the step, in pixels, at which a texture of this size is read."""
-    return -(-max(width, height) // TEXTURE_SIDE)
+def sampled(pixels: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Return a view of evenly spaced pixels of a (rows, columns, 4) image, at most `TEXTURE_SIDE` along a side."""
+    step = -(-max(pixels.shape[:2]) // TEXTURE_SIDE)
+    row, column = (min(step, side) // 2 for side in pixels.shape[:2])
+    return pixels[row::step, column::step]
 
 
 def plain_material(name: str, linear: Floats | Sequence[float], alpha: float = 1, transmission: float = 0) -> Material:

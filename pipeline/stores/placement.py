@@ -39,8 +39,8 @@ class _HeadBounds:
         margin = REACH * (high - low).min()
         self.low, self.high = low - margin, high + margin
 
-    def take_in(self, skin: Sequence[StoredMesh]) -> None:
-        """Grow round further skin, but by no more than the longest side, since that skin may be a whole body."""
+    def grow(self, skin: Sequence[StoredMesh]) -> None:
+        """Grow the bounds to hold this `skin`, but by at most their longest side, since it may be a whole body."""
         points = np.concatenate([[self.low, self.high], *(_in_space_of(self.mesh, mesh) for mesh in skin)])
         most = (self.high - self.low).max()
         self.low = np.maximum(points.min(axis=0), self.low - most)
@@ -118,7 +118,7 @@ def parts_of_heads(heads: Sequence[StoredMesh], candidates: Iterable[StoredMesh]
     others = [mesh for mesh in loose if mesh.is_marked_head() and not any(mesh in skin for skin in skins.values())]
     owners = [_HeadBounds(mesh) for mesh in [*heads, *others] if loose and not is_flattened(mesh.matrix)]
     for owner in owners:
-        owner.take_in(skins.get(owner.mesh, ()))
+        owner.grow(skins.get(owner.mesh, ()))
     for part in loose:
         if part in others or is_flattened(part.matrix) or any(np.array_equal(part.rest, o.mesh.rest) for o in owners):
             continue

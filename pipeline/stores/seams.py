@@ -39,7 +39,6 @@ class SeamFinder:
         theirs = other.triangles[mesh.touching(coincides, other.triangles)] + len(self._cells)
         used, corners = np.unique(np.r_[own, theirs], return_inverse=True)
         both, triangles = np.r_[self._mesh.rest, points][used], corners.reshape(-1, 3)
-        is_other = used[welding.split_at_seams(both, triangles, mesh.edge_uses(triangles, len(used)))] >= len(
-            self._cells
-        )
+        twins = used[welding.split_at_seams(both, triangles, mesh.edge_uses(triangles, len(used)))]
+        is_other = twins >= len(self._cells)
         return bool((is_other[:, 0] != is_other[:, 1]).sum() >= _FEWEST_TWINS)

@@ -42,8 +42,8 @@ def standing_keys(mesh: StoredMesh, expressions: Collection[str] = ()) -> dict[s
     values = {name: state.value for name in mesh.key_names() if (state := mesh.key_state(name)) and state.value}
 
     def may_stand(name: str) -> bool:
-        is_look = is_own_blink(name) and 0 < values.get(name, 0) < _MOST_SLEEPY
-        return (is_look or can_stand(name)) and name not in expressions and not mesh.is_animated(name)
+        is_sleepy = is_own_blink(name) and 0 < values.get(name, 0) < _MOST_SLEEPY
+        return (is_sleepy or can_stand(name)) and name not in expressions and not mesh.is_animated(name)
 
     names = list(filter(may_stand, values))
     transferred = Ledger(mesh).entries if names else {}

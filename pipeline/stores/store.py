@@ -228,7 +228,7 @@ class Store:
         """Return the offsets of all vertices in each of those poses, in the head's space."""
         raise NotImplementedError
 
-    def copies(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
+    def instanced_meshes(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
         """Name the instanced meshes, which cannot take keys, whose (k, 3) world positions pass `is_near`."""
         return []
 

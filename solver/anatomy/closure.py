@@ -16,6 +16,7 @@ from .openings import Opening
 BLINK = 0.88  # A key that closes more than this fraction of an eye is a blink, not a squint.
 NEARLY_SHUT = 0.72, BLINK  # A key turns from a squint into a blink as the closed fraction goes through this range.
 _SHUT_GAP = 0.05  # In eye widths. Lids with a smaller mean gap are shut.
+_MEAN_PER_MIDDLE = 0.55  # The mean gap of an open mouth is this fraction of the gap in its middle.
 _CROSSED = 0.2  # In mouth widths. Lips that pass further through each other only make sense on an open jaw.
 
 
@@ -53,8 +54,8 @@ def uncovered_fraction(eye: Opening, motion: Floats) -> float:
 
 
 def gapes(mouth: Opening) -> bool:
-    """Tell whether the lips are wide apart at rest."""
-    return mouth.height > GAPING * mouth.width
+    """Tell whether the lips are wide apart at rest. The mean gap decides, since a cleft lip is high in one place."""
+    return mean_gap(mouth) > _MEAN_PER_MIDDLE * GAPING * mouth.width
 
 
 def crosses_lips(mouth: Opening, motion: Floats) -> Bools:

@@ -66,7 +66,7 @@ class Eyeball:
         from_centre = length(local - centre)
         fits_sphere = np.median(np.abs(from_centre - radius)) < _OFF_SPHERE * radius
         is_round = bool(fits_sphere and radius < _RADIUS_PER_EXTENT * extent.max())
-        # A sphere also fits the front of an ellipsoid, whose back then gives it away.
+        # A sphere also fits the front of an ellipsoid, so its back is checked too.
         is_round &= bool(np.quantile(from_centre, _INNERMOST) > _HOLLOW * radius)
         is_round &= bool(centre[FORWARD] < local[:, FORWARD].max())  # a concave card's centre is in front of it
         from_lids = np.full(len(anatomy.head.points), np.inf)
@@ -109,18 +109,17 @@ class Eyeball:
             out = np.array([np.sin(angle), 0, np.cos(angle)])
         return np.array([np.cross(up, out), up, out])
 
-    def fills_opening(self, turn: Rigid) -> bool:
-        """Return whether the turned eye neither pulls away from a lid nor sinks far into one."""
+    def misfit(self, turn: Rigid) -> float:
+        """Return how far the turned eye pulls away from a lid or sinks into one, where 1 is as far as it may."""
         eye, sides = self.eye, np.vstack([self.eye.axes[:FORWARD], np.eye(3)[LEFT]])
         sides = np.vstack([sides, -sides]).T
         before, after = (
             (points @ sides).max(axis=0) for points in (self.points, self.points + turn.offsets(self.points))
         )
         spare = before - (eye.points @ sides).max(axis=0)
-        if (before - after > _HIDDEN_ALLOWANCE * np.maximum(spare, 0) + _MOST_GAP * eye.width).any():
-            return False
+        pulled = (before - after) / (_HIDDEN_ALLOWANCE * np.maximum(spare, 0) + _MOST_GAP * eye.width)
         sunk = np.minimum(self.obstacle.clearance(eye.points), 0) - self.obstacle.clearance(turn.undo(eye.points))
-        return bool(sunk.max() < _MOST_PENETRATION * eye.width)
+        return float(max(pulled.max(), sunk.max() / (_MOST_PENETRATION * eye.width)))
 
     @cached_property
     def obstacle(self) -> Obstacle:

@@ -23,10 +23,10 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import lapack
-from scipy.optimize import nnls
 
 from ..geometry import mesh
 from ..geometry.fields import mixed, product, times
@@ -147,7 +147,8 @@ class _WorkingSet:
 
     def __init__(self, compliance: Compliance, mobility: Floats, poses: Poses, group: int) -> None:
         self.keys = np.flatnonzero(poses.weights[:, poses.groups == group].any(axis=1))
-        self._compliance, self._mobility, self._weights = compliance, mobility[:, self.keys], poses.weights[self.keys].T
+        self._compliance, self._mobility = compliance, mobility[:, self.keys]
+        self._weights = (poses.weights * poses.gives_way)[self.keys].T
         self._rows = np.empty(0, _ROW)
 
     def add(self, found: NDArray[np.void]) -> bool:
@@ -202,7 +203,8 @@ def _multipliers(matrix: Floats, bounds: Floats, allowed: Bools) -> Floats:
     try:
         values, vectors = np.linalg.eigh(matrix[allowed][:, allowed])
         roots = np.sqrt(values.clip(1e-9))
-        found[allowed] = nnls((vectors * roots).T, bounds[allowed] @ vectors / roots, maxiter=50 * len(roots))[0]
+        rows, goal = (vectors * roots).T, bounds[allowed] @ vectors / roots
+        found[allowed] = scipy.optimize.nnls(rows, goal, maxiter=50 * len(roots))[0]
     except (np.linalg.LinAlgError, RuntimeError) as error:
         raise TransferError(
             "The lids or lips cannot be solved. Check their marks, or lower Eyelid Weight and Lip Weight"

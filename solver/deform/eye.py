@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.eyeballs import Eyeball
 from ..anatomy.frame import FORWARD, UP
-from ..geometry.fields import along, mixed, times
+from ..geometry.fields import along, mixed, times, travel
 from ..geometry.vectors import mask_of, smoothstep
 from ..matching.correspondence import Correspondence
 from ..matching.source_keys import SourceKeys
@@ -37,7 +37,9 @@ _GRAZING = 0.018  # A rotating lid may lose this much clearance halfway. Keeping
 _MOST_OVERLAP, _HUMAN_HEIGHT = 0.18, 0.35
 _LOWER_LID_SLOPE = 0.4  # The upper lid's edge must be this far in front for each unit of overlap.
 _LEAST_KEPT, _KEPT_WITHIN = 0.5, 0.003  # A key keeps this fraction of its narrowing, within so many eye widths.
-_MEET_SOFTNESS, _OVERLAP_SOFTNESS = 5e-5, 2e-4
+# That only holds for a key that is about the lids, which it moves by this range of fractions of its largest motion.
+_ABOUT_LIDS = 0.4, 0.8
+_LID_SOFTNESS, _KEPT_SOFTNESS = 5e-5, 3e-5
 _CLOSED = 0.95  # A mix that closes this fraction of the source's eye is meant to shut it.
 _HALFWAY = 0.3  # A key that closes or widens the eye by this fraction is also tested at half weight.
 
@@ -75,12 +77,15 @@ class EyeContact:
         self, motion: Floats, mobility: Floats, mixes: Floats, closure: Closure, gaze: Floats, flattening: Floats
     ) -> Bools:
         """Correct `motion` as in `Region.constrain`. `gaze` is the eyeball's bone, `flattening` (nodes, keys)."""
-        per_key = closure.closed, closure.shut, closure.apart, gaze, flattening[self.region.nodes]
+        moved = travel(motion)
+        kept = self._kept * smoothstep(
+            *_ABOUT_LIDS, moved[self._lids.rim.nodes].max(axis=0) / (moved.max(axis=0) + 1e-9)
+        )
+        per_key = closure.closed, closure.shut, closure.apart, kept, gaze, flattening[self.region.nodes]
         return self.region.constrain(motion, mobility, mixes, self._contacts, *per_key)
 
-    def _contacts(
-        self, keys: Floats, mixes: Floats, closed: Floats, shut: Floats, apart: Floats, gaze: Floats, flattening: Floats
-    ) -> Contacts:
+    def _contacts(self, keys: Floats, mixes: Floats, *per_key: Floats) -> Contacts:
+        closed, shut, apart, kept, gaze, flattening = per_key
         # Keys blend in straight lines, so a lid that clears the eyeball at each end can cut through it halfway.
         poses = Poses.of(mixes, np.ones(len(closed)), (np.abs(closed) > _HALFWAY) / 2)
         free, shut, probes = mixed(keys, poses.weights), shut @ poses.weights, self.region.probes
@@ -88,7 +93,7 @@ class EyeContact:
         tolerated = np.outer(probes.rows @ self.region.likeness, poses.is_mix | (shut == 0))
         constraints: list[Constraint] = [
             self._meeting(poses.is_whole_key & (shut == 1), mixed(apart, poses.weights)),
-            self._keeping(free, poses.is_whole_key & (shut == 0)),
+            self._keeping(free, poses.is_whole_key & (shut == 0), kept @ poses.weights),
             self._overlapping(free, poses.is_mix & (closed @ poses.weights > _CLOSED)),
             Clearance(
                 probes, self._eyeball, mixed(gaze, poses.weights), free, partial(self._thickness, shut), tolerated
@@ -117,14 +122,17 @@ class EyeContact:
         # Towards the corners the lids wrap round the eyeball, and lie one behind the other.
         tolerance = np.outer((0, _IN_FRONT * self._eye.width), self._lids.rim.off_corners**-2.0)[..., None]
         low, high = np.where(shut, goal - tolerance, -np.inf), np.where(shut, goal + tolerance, np.inf)
-        return Limits(self.region.gaps, axes, low, high, _MEET_SOFTNESS)
+        return Limits(self.region.gaps, axes, low, high, _LID_SOFTNESS)
 
-    def _keeping(self, free: Floats, tested: Bools) -> Limits:
-        """A key that is corrected for a mix still narrows the eye, so that a squint stays a squint."""
+    def _keeping(self, free: Floats, tested: Bools, kept: Floats) -> Limits:
+        """A key that is corrected for a mix keeps a fraction of its narrowing, so that a squint stays a squint.
+
+        A sneer narrows the eye only in passing. It gives all of that up, which leaves the squint room in a blink.
+        """
         rows, up = self.region.mean_gaps, self._eye.axes[UP]
         change = along(up, times(rows, free))[None]
-        high = np.where(tested, np.maximum(change, self._kept * change) + _KEPT_WITHIN * self._eye.width, np.inf)
-        return Limits(rows, up[None], np.full(high.shape, -np.inf), high, _MEET_SOFTNESS)
+        high = np.where(tested, np.maximum(change, kept * change) + _KEPT_WITHIN * self._eye.width, np.inf)
+        return Limits(rows, up[None], np.full(high.shape, -np.inf), high, _KEPT_SOFTNESS)
 
     def _overlapping(self, free: Floats, closed: Bools) -> Limits:
         """In a mix that closes the eye, the upper lid covers the edge of the lower, and goes no farther."""
@@ -136,6 +144,6 @@ class EyeContact:
         most = np.array([lids.shut_gaps, lids.shut_gaps + eye.width])
         low, high = (((limit - directions @ eye.gaps.T) @ means.T)[..., None] for limit in (least, most))
         low, high = np.where(closed, low, -np.inf), np.where(closed, high, np.inf)
-        limits = Limits(self.region.mean_gaps, directions, low, high, _OVERLAP_SOFTNESS)
+        limits = Limits(self.region.mean_gaps, directions, low, high, _LID_SOFTNESS)
         limits.tolerate(free, means @ lids.rim.likeness)
         return limits

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
 from ..anatomy.anatomy import Anatomy
@@ -72,6 +72,12 @@ class Hinge:
         """Return where (k, 3) points lie between the jaws: 0 level with the lower lip, and 1 with the upper."""
         return np.asarray(np.interp(self._elevation(points), self._lip_angles, (0, 1)))
 
+    def swung(self, points: Floats) -> Floats:
+        """Return (k, 3) points in coordinates where a shutting jaw only adds 1 to the last. Behind it, that is NaN."""
+        left, up, forward = (points - self._pivot).T
+        gaps = self._elevation(points) / np.ptp(self._lip_angles)
+        return np.asarray(np.c_[left, np.hypot(up, forward), np.where(forward > 0, gaps, np.nan)])
+
     def without_jaw(self, sampled: Floats, source_jaws: Sequence[Rigid | None], is_added: Bools) -> Floats:
         """Return what the lips and cheeks add to the jaw in the source's (nodes, 3, keys) motion."""
         rest = sampled.copy()
@@ -102,11 +108,13 @@ class Hinge:
         gaps = parting.gaps + rim.change(times(self._skinning, bone))
         gaps[:, UP] += parting.closing
         along_lips, of_mixes = map(self._lips.pressing.pressure, (parting.on_lips, parting.on_lips @ mixes))
-        pressure, of_mixes = rim.mean(along_lips), rim.mean(of_mixes)
-        spare = (1 - along_lips.max(axis=0)) * (pressure > 0)
-        middle = rim.segments[len(rim.segments) // 2]
+        pressed, middle = smoothstep(*_PRESSED, rim.mean(of_mixes)), rim.segments[len(rim.segments) // 2]
         opened = middle @ gaps[:, UP] / -(middle @ self._closing[:, UP])
-        shut = _fractions_shut(pressure, pressure + spare, opened, mixes, smoothstep(*_PRESSED, of_mixes))
+        # A key that is much used to press the lips of a shut jaw helps to shut it, even if alone it leaves them slack.
+        used = mixes @ (pressed * (mixes[opened.argmax()] == 0)) / (mixes.sum(axis=1) + 1e-9)
+        pressure = np.maximum(rim.mean(along_lips), used.clip(0, 1) ** 2 * ~is_added)
+        spare = (1 - np.maximum(along_lips.max(axis=0), pressure)) * (pressure > 0)
+        shut = _fractions_shut(pressure, pressure + spare, opened, mixes, pressed)
         bone += self._shut[..., None] * shut
         motion = times(self._skinning, bone)
         goal = parting.goal + times(self._lips.squares.rows, motion)
@@ -148,7 +156,7 @@ def _fractions_shut(pressure: Floats, most: Floats, opened: Floats, mixes: Float
     system = np.r_[np.diag(weights), _NOT_CROSSING * np.c_[mixes[keys].T, np.eye(len(pressed))]]
     goal = np.r_[np.sqrt(pressure[keys]), 0 * pressed, _NOT_CROSSING * (1 + opened @ mixes).clip(0)]
     limits = np.r_[most[keys], np.full(len(pressed), np.inf)]
-    shut[keys] = lsq_linear(system, goal, (0, limits), method="bvls").x[: len(keys)]
+    shut[keys] = scipy.optimize.lsq_linear(system, goal, (0, limits), method="bvls").x[: len(keys)]
     return shut
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,6 +32,8 @@ _THROAT, _FACING_OUT = (0, 0, -0.6), (0.8, 0.3)  # Skin that faces away from thi
 _BESIDE_LIP, _BAND = 0.24, 0.05  # A lip's roll is measured against skin this far from its edge, in bands this wide.
 _PROBE_SPACING = 0.08
 _BEHIND_TEETH = 0.1  # The teeth's depth map is taken from this far behind their middle, inside even a short row.
+# The jaw's is taken from at least this far above a hard floor of the mouth, or it would push the chin out sideways.
+_OVER_FLOOR = 0.25
 
 _LOOKING_DOWN = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # The lower teeth's map looks towards the chin.
 _ROLLING = 1.5  # A rolled lip may sink into the teeth this many times as far as its edge has moved back.
@@ -40,6 +43,7 @@ _PRESSED = 0.7  # A pose that shuts this fraction of a gap at rest must seal the
 _TOGETHER = 0.01  # In mouth widths. That only holds if it parts the source's lips by less than this.
 _LIP_SOFTNESS = 1e-3  # This is a tenth of a gap's own compliance under the lip term.
 _ADDED_KEY_YIELD = 3  # A key that is never seen alone has this many times the mobility of others.
+_TRACE = 0.15  # It does not give way in a mix in which it weighs less, or it would move far to mend a little.
 
 
 class MouthContact:
@@ -55,12 +59,16 @@ class MouthContact:
         side = proxy.skin.side[proxy.nodes[region.nodes]] * ~proxy.inside[region.nodes]
         self._covered = _LIP_OVERLAP * smoothstep(*_FACING_OUT, facing * np.abs(region.probes.rows @ side))
         self._is_lower = (region.probes.rows @ side < 0).astype(int)
-        # (2, nodes): measures how much farther the edge of each lip moves than the skin beside it.
+        # (2, nodes): how much farther each lip's edge moves than the skin beside it, and away from the other.
         edge, beside = (np.exp(-(((region.depth - depth) / _BAND) ** 2)) for depth in (0, _BESIDE_LIP))
         middles = np.outer((1, -1), side) > _MIDDLE
         edge, beside = (middles * band + 1e-12 for band in (edge, beside))
-        self._beyond = edge / edge.sum(axis=1, keepdims=True) - beside / beside.sum(axis=1, keepdims=True)
+        edge, beside = (band / band.sum(axis=1, keepdims=True) for band in (edge, beside))
+        self._beyond, self._away = edge - beside, edge * [[1], [-1]]
         self._teeth_obstacles = _teeth_obstacles(target, hard)
+        # The head behind a loose muzzle runs through the mouth, so it may cross the teeth.
+        is_behind = ~np.isin(proxy.skin.island[proxy.nodes[region.nodes]], proxy.skin.island[proxy.skin.mouth.rim])
+        self._tolerated = region.probes.rows @ np.maximum(region.likeness, is_behind)
 
     def constrain(
         self, motion: Floats, mobility: Floats, mixes: Floats, parting: Parting, jaw: Floats, is_added: Bools
@@ -72,9 +80,12 @@ class MouthContact:
 
     def _contacts(self, keys: Floats, mixes: Floats, jaw: Floats, is_added: Bools, *parting: Floats) -> Contacts:
         poses, probes = Poses.of(mixes, ~is_added), self.region.probes
+        poses = replace(poses, gives_way=~is_added[:, None] | (poses.weights > _TRACE))
         free, jaw = mixed(keys, poses.weights), mixed(jaw, poses.weights)
-        tolerated = np.outer(probes.rows @ self.region.likeness, np.ones(len(poses)))
-        room = partial(self._room, (-self._beyond @ free[:, FORWARD]).clip(0))
+        tolerated = np.outer(self._tolerated, np.ones(len(poses)))
+        # A lip that is drawn away from the other also moves back, over a receding chin, but it does not roll in.
+        drawn_away = (self._away @ free[:, UP]).clip(0)
+        room = partial(self._room, (-self._beyond @ free[:, FORWARD] - drawn_away).clip(0))
         constraints: list[Constraint] = [
             self._lip_limits(poses, *(values @ poses.weights for values in parting)),
             Contained(self.region.lining, free),
@@ -118,10 +129,12 @@ def _teeth_obstacles(target: Anatomy, hard: Floats) -> dict[bool, Obstacle]:
     centre, extent = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) + _BEHIND_TEETH
     centre[FORWARD] -= _BEHIND_TEETH
     axes = np.diag([1, 1, min(extent[LEFT] / extent[FORWARD], 1)])
+    floor, raised = head.skin.points[lower[head.skin.vertices], UP], centre.copy()
+    if len(floor):
+        raised[UP] = max(centre[UP], floor.min() + _OVER_FLOOR)
     obstacles = {}
-    for on_jaw, chosen in ((False, upper), (True, lower)):
+    for on_jaw, chosen, origin, view in ((False, upper, centre, axes), (True, lower, raised, _LOOKING_DOWN @ axes)):
         vertices, triangles = mesh.submesh(head.triangles, chosen)
         if len(triangles):
-            view = _LOOKING_DOWN @ axes if on_jaw else axes
-            obstacles[on_jaw] = Obstacle(head.points[vertices], triangles, centre, view, blunting=1, widest=_ALL_ROUND)
+            obstacles[on_jaw] = Obstacle(head.points[vertices], triangles, origin, view, blunting=1, widest=_ALL_ROUND)
     return obstacles

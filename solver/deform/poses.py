@@ -14,6 +14,7 @@ from ..model.arrays import Bools, Floats, Ints
 @dataclass(frozen=True, eq=False)
 class Poses:
     weights: Floats  # (keys, poses)
+    gives_way: Bools | bool = True  # (keys, poses) whether a key is corrected for that pose's sake.
 
     @classmethod
     def of(cls, mixes: Floats, *alone: Floats | Bools) -> Poses:

@@ -24,7 +24,7 @@ class ProxyRim:
     """Each node on the rim is the apex of a *virtual triangle*, whose base is the edge that faces it.
 
     gaps, sums: (rim, nodes) matrices that give the altitudes, from lower to upper, and the sums of their two ends.
-    zone:       the nodes within `reach` of the rim, over the skin.
+    zone:       the nodes within `reach` of the rim, over the skin, and the far ends of long edges from its inner half.
     """
 
     def __init__(self, fit: Correspondence, name: str, reach: float) -> None:
@@ -44,7 +44,8 @@ class ProxyRim:
         self.likeness = fit.likeness[self.nodes]
 
         self.reach = reach
-        self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & (proxy.depth < reach))
+        in_reach = (proxy.depth < reach) | (proxy.weights @ (proxy.depth < reach / 2) > 0)
+        self.zone = np.flatnonzero(proxy.skin.nearest_to(name)[proxy.nodes] & in_reach)
         self.depth = proxy.depth[self.zone]
         self.near = smoothstep(min(reach, _NEAR), 0, self.depth).astype(np.float32)
         # The distance from a node to a rim vertex is measured to the nearest point of the rim, and then along the rim.

@@ -35,6 +35,8 @@ _BEHIND_PLACE = 0.4  # It is at most this far behind that place, which may itsel
 _WIDTHS = 0.55, 2.0  # The lips' own width lies in this range.
 _FACING = 0.5  # The opening faces forward by at least this cosine, unlike the hollow round a neck.
 _LEAST_CLEARANCE = 0.05  # The point midway between open lips is at least this far from any skin.
+_LEAST_WEDGE = 1.05  # The roof and floor of two jaws have an area of 1.2 or more, and a groove has up to 0.9.
+_LEAST_THROAT = 0.1  # A mouth with less room reaches this far behind its corners.
 _FEWEST_VERTICES = 6
 
 
@@ -47,7 +49,7 @@ def trace_gape(shell: Shell, centre: Floats, width: float, axes: Floats) -> tupl
     is_near = np.asarray((np.abs(points) < _REACH).all(axis=1))
     if not len(triangles := shell.triangles[mesh.touching(is_near, shell.triangles)]):
         return None
-    for loop in _rims_of_hollows(points, triangles, ~mesh.within(is_near, triangles)):
+    for loop, hollow in _rims_of_hollows(points, triangles, ~mesh.within(is_near, triangles)):
         if len(loop) < _FEWEST_VERTICES or not _WIDTHS[0] < np.ptp(points[loop, 0]) < _WIDTHS[1]:
             continue
         chains = _lips(points, loop)
@@ -57,12 +59,23 @@ def trace_gape(shell: Shell, centre: Floats, width: float, axes: Floats) -> tupl
         if length(upper[:2]) < _OFF_PLACE and upper[2] > -_BEHIND_PLACE and abs(normal[2]) > _FACING:
             clearance = closest_points(points, triangles, (upper + lower)[None] / 2)[2][0]
             if upper[1] - lower[1] > GAPING and clearance > _LEAST_CLEARANCE:
-                return chains
+                return None if _is_groove(points, triangles[hollow], chains[0][[0, -1]]) else chains
     return None
 
 
-def _rims_of_hollows(points: Floats, triangles: Ints, is_outside: Bools) -> Iterator[Ints]:
-    """Yield the loop round each hollow of the (m, 3) triangles. Those in the (m,) mask `is_outside` are in none."""
+def _is_groove(points: Floats, hollow: Ints, corners: Ints) -> bool:
+    """Tell whether the (m, 3) triangles between two lips are only a groove, which a jaw would stretch and not open.
+
+    A wedge between two jaws has room, and a shallow bowl goes on behind the (2,) `corners`. A groove does neither.
+    """
+    width = np.ptp(points[hollow, 0])
+    room = length(mesh.area_normals(points, hollow)).sum() / width**2
+    throat = (points[corners, 2].mean() - points[hollow, 2].min()) / width
+    return bool(room < _LEAST_WEDGE and throat < _LEAST_THROAT)
+
+
+def _rims_of_hollows(points: Floats, triangles: Ints, is_outside: Bools) -> Iterator[tuple[Ints, Bools]]:
+    """Yield the loop round each hollow of the (m, 3) triangles, and its mask. Those `is_outside` are in none."""
     used, own = np.unique(triangles, return_inverse=True)
     covered = covered_along(points[used], own.reshape(-1, 3), _RAYS)
     area_normals, middles = mesh.area_normals(points, triangles), mesh.middles(points, triangles)
@@ -76,9 +89,10 @@ def _rims_of_hollows(points: Floats, triangles: Ints, is_outside: Bools) -> Iter
         bias = np.where(is_outside, np.inf, _AREA_WEIGHT * length(area_normals) * (level - covered))
         inside = ~minimum_cut(here, beyond, costs, bias)
         linked, on_rim = inside[here] & inside[beyond], sides[inside[here] & ~inside[beyond]]
-        hollow = mesh.components(here[linked], beyond[linked], len(triangles))[on_rim // 3]
-        for number in np.unique(hollow):
-            yield longest_cycle(points, start[on_rim[hollow == number]], end[on_rim[hollow == number]])
+        hollow = mesh.components(here[linked], beyond[linked], len(triangles))
+        for number in np.unique(hollow[on_rim // 3]):
+            own = on_rim[hollow[on_rim // 3] == number]
+            yield longest_cycle(points, start[own], end[own]), hollow == number
 
 
 def _lips(points: Floats, loop: Ints) -> tuple[Ints, Ints]:

@@ -43,6 +43,7 @@ _PAST_THE_EDGE = 4
 _PER_BEHIND, _PER_OFF_LEVEL = 10, 3
 # A vertex beyond this slope into the other lid's half has its path cost multiplied by the second number.
 _OTHER_HALF, _BLOCKED_COST = 0.3, 1e9
+_WAYS = 1, -1  # The upper lid lies up from the eye's middle, and the lower one down.
 
 
 def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Floats, frame: Floats) -> dict[int, Ints]:
@@ -64,44 +65,50 @@ def shell_edges(pieces: Pieces, skin: int, eyeballs: list[int], skin_corners: Fl
     near[[skin, ball]] = False
     shells = {
         piece: corners
-        for piece in np.flatnonzero(near)
+        for piece in np.flatnonzero(near).tolist()
         if _cups_eyeball(corners := to_ball_space(pieces.corners(piece)))
     }
     if not shells:
         return {}
+    middle, lids = _lids_in_view(shells, to_ball_space(pieces.corners(ball)), to_ball_space(skin_corners))
+    edges = {}
+    for half, piece in lids.items():
+        own = pieces.triangles[pieces.labels == piece]
+        vertices, triangles = mesh.submesh(own, mask_of(own, len(pieces.vertices)))
+        edges[half] = vertices[_edge(to_ball_space(pieces.vertices[vertices]), triangles, middle, _WAYS[half])]
+    edges = {half: edge for half, edge in edges.items() if len(edge) > 2}
+    return dict(enumerate(_trim_overlap(pieces.vertices, edges[0], edges[1]))) if len(edges) == 2 else edges
+
+
+def _lids_in_view(shells: dict[int, Floats], eyeball: Floats, skin: Floats) -> tuple[Floats, dict[int, int]]:
+    """Return the direction of the middle of the eye in view, and the shell that borders it above (0) and below (1).
+
+    The shells, the eyeball and the skin are (k, 3, 3) triangles, with the eyeball as the unit sphere.
+    """
     camera = Camera(np.zeros(3), np.eye(3), _VIEW_HALF_WIDTH, PIXELS)
-    of_ball, of_skin = (
-        depth_buffer(camera, to_ball_space(pieces.corners(ball))),
-        depth_buffer(camera, to_ball_space(skin_corners)),
-    )
+    of_ball, of_skin = depth_buffer(camera, eyeball), depth_buffer(camera, skin)
     seen = of_ball > of_skin
     layers = {piece: depth_buffer(camera, corners) for piece, corners in shells.items()}
-    layers = {
-        piece: layer for piece, layer in layers.items() if (layer > of_ball)[seen].sum() < _CORNEA_COVERAGE * seen.sum()
-    }
+    most_hidden = _CORNEA_COVERAGE * seen.sum()
+    layers = {piece: layer for piece, layer in layers.items() if (layer > of_ball)[seen].sum() < most_hidden}
     for layer in layers.values():
         seen &= of_ball > layer
     if not layers or not seen.any():
-        return {}
+        return np.zeros(3), {}
 
     column, row = np.median(np.nonzero(seen), axis=1).astype(int)
     x, y = (np.array([column, row]) - PIXELS / 2) * camera.pixel
     middle = unit(np.array([x, y, np.sqrt(max(1 - x * x - y * y, _LEAST_AHEAD))]))
-    rows, edges, ways = np.flatnonzero(seen[column]), {}, (1, -1)
+    rows = np.flatnonzero(seen[column])
     ends = np.array([[rows.max(initial=row)], [rows.min(initial=row)]])
-    beyond = np.clip(ends + np.outer(ways, np.arange(1, _PAST_THE_EDGE + 1)), 0, PIXELS - 1)
+    beyond = np.clip(ends + np.outer(_WAYS, np.arange(1, _PAST_THE_EDGE + 1)), 0, PIXELS - 1)
     shown = {piece: (layer > of_skin)[column, beyond].sum(1) for piece, layer in layers.items()}
     if any(counts.max() > 1 for counts in shown.values()):
         # If one lid is a shell, a shell opposite it is the other lid, even if a muzzle or brow hides it in this view.
         for piece in (piece for piece, counts in shown.items() if counts.max() < 2):
             shown[piece] = np.minimum(np.isfinite(layers[piece][column, beyond]).sum(1), 2)
-    for half, way in enumerate(ways):
-        if shown[piece := max(shown, key=lambda piece: shown[piece][half])][half] > 1:
-            own = pieces.triangles[pieces.labels == piece]
-            vertices, triangles = mesh.submesh(own, mask_of(own, len(pieces.vertices)))
-            edges[half] = vertices[_edge(to_ball_space(pieces.vertices[vertices]), triangles, middle, way)]
-    edges = {half: edge for half, edge in edges.items() if len(edge) > 2}
-    return dict(enumerate(_trim_overlap(pieces.vertices, edges[0], edges[1]))) if len(edges) == 2 else edges
+    best = {half: max(shown, key=lambda piece: shown[piece][half]) for half in (0, 1)}
+    return middle, {half: piece for half, piece in best.items() if shown[piece][half] > 1}
 
 
 def _ball_space(points: Floats, frame: Floats) -> tuple[Floats, Floats, float]:

@@ -1,8 +1,8 @@
-"""The loop of edges where the skin turns into an opening, found as a minimum cut between triangles.
+"""Finds the loop of edges where the skin turns into an opening, as a minimum cut between triangles.
 
-Cutting an edge costs its length, times a factor that is least on the opening's outline: where the
-outer triangle faces the viewer and the inner one does not. Hidden triangles lean to the inside.
-Lengths and areas are in widths of the opening.
+Each triangle near the opening is labelled outside or inside. Cutting an edge costs its length times a factor, which is
+least on the silhouette: where the outer triangle faces the viewer and the inner one does not. Hidden triangles are
+biased towards the inside. Lengths and areas are in widths of the opening.
 """
 
 from __future__ import annotations
@@ -26,36 +26,39 @@ from .rings import nearest_ring
 from .shell import Shell
 from .trial import PIXELS, eye_in_view
 
-_RIDGE_DISCOUNT = 0.3
-_REACH = 0.35  # how far along the skin the loop may lie from the opening's rim
+_REACH = 0.35  # The loop lies within this distance of the pocket's rim, along the skin.
 _FEWEST_VERTICES = 4
-_HUGGING = 4.0  # the further factor per distance from the eyeball's outline, as a viewer sees it
-_FILLS = 0.8  # the width from which an eyeball is more than an iris
-_MIDDLE, _TOUCHING = 0.15, 0.05  # where lips are tried, and how close they come if they are shut
-_CLEAR = 0.01  # skin must lie this far before an edge to bury it
-_DENSE = 3000  # triangles, from which their middles are close enough together
-_LEVEL = 0.5  # the cosine to the vertical from which skin faces up or down
-_VIEW_RADIUS = 0.3
-_IN_VIEW, _IN_THE_OPEN = (0.1, 0.25), (0.4, 0.6)  # exposure
-_MORE_THAN_A_DISH = 1.5  # room
-_EYE_VIEW = 0.8  # how far the picture of an eye reaches to each side
-_SEARCH_SLACK = 0.2  # the share by which a found point may be farther than the nearest
-_VERY_DENSE = 40_000  # With more triangles, what is measured at their middles also holds for their edges.
-_MOST_STATIONS = 100  # along the lips
+_RIDGE_DISCOUNT = 0.3  # A convex right angle is this fraction cheaper to cut along.
+_IN_VIEW, _IN_THE_OPEN = (0.1, 0.25), (0.4, 0.6)  # Skin comes to count as each over these ranges of exposure.
+_MOST_DISH_ROOM = 1.5  # A pocket with less room is a dish, whose floor is in view although it is inside.
+_SEARCH_SLACK = 0.2  # A found point may be this fraction farther than the nearest.
+# With more triangles than the first, only their middles are searched. With more than the second, what is measured at
+# a triangle's middle is also taken for its edges.
+_DENSE, _VERY_DENSE = 3000, 40_000
+
+_OFF_EYEBALL_COST = 4.0  # An edge's factor grows by this per unit of distance from the eyeball's outline, as seen.
+_WIDEST_IRIS = 0.8  # A narrower piece is only an iris, whose outline says nothing about the lids.
+_EYE_VIEW = 0.8  # The picture of an eye reaches this far to each side.
+
+_MIDDLE, _TOUCHING = 0.15, 0.05  # Lips are shut if, within the first distance of their middle, they come this close.
+_BURIED_DEPTH = 0.01  # An edge is buried if skin lies this far before it.
+_FACING_UP = 0.5  # Skin faces up or down if the cosine of its normal to the vertical is above this.
+# Lips are viewed from at most this many places along them, each along the mean normal within this radius.
+_MOST_STATIONS, _VIEW_RADIUS = 100, 0.3
 
 
 @dataclass(frozen=True)
 class MarginStyle:
-    """Where on its way in the skin is cut.
+    """The weights that decide how far into an opening its loop lies.
 
-    edge_on:   the cosine to the viewer below which a triangle has turned in.
-    hidden:    the exposure below which it leans to the inside, and `pull` how hard, per area.
-    stiffness: the least factor, which keeps the loop short where the outline leaves a choice.
-    wraps:     whether the opening may run round a muzzle, so that no one viewer sees it all.
+    edge_on:   a triangle has turned in if the cosine of its normal to the viewer is below this.
+    hidden:    a triangle with less exposure is biased to the inside, by `pull` per unit of area.
+    push:      the bias of skin in view to the outside, so that a hooded lid's crease is not taken for its edge.
+    stiffness: the least cost of a unit of length, which keeps the loop short where the silhouette leaves a choice.
+    wraps:     whether the opening may run round a muzzle, so that no one viewer sees all of it.
     corner:    how much a wider edge loop is preferred, since the cut skips an open eye's tear duct.
-    push:      how hard skin in view leans to the outside, so that a hooded lid's crease is not taken for its edge.
-    contact:   the further factor per distance from where shut lips meet, which keeps the loop out of a cleft.
-    buried:    the further factor where an upper lip is sunk into the lower. The lower one may lie hidden behind it.
+    contact:   the extra cost per unit of distance from where shut lips meet, which keeps the loop out of a cleft.
+    buried:    the extra cost where an upper lip is sunk into the lower one.
     """
 
     edge_on: float
@@ -78,7 +81,7 @@ LIP_STYLE = MarginStyle(edge_on=0.15, hidden=0.1, pull=30, wraps=True, contact=6
 
 @dataclass(frozen=True, eq=False)
 class Margin:
-    """The shell's vertices in order round an opening.
+    """The `loop` of the shell's vertices, in order round an opening.
 
     blur: 0 if the skin turns in all the way round, 1 if the loop lies on flat skin.
     room: as an `Aperture`'s, for what the loop encloses.
@@ -90,76 +93,96 @@ class Margin:
 
 
 def trace_margin(shell: Shell, opening: Aperture, frame: Floats, style: MarginStyle, eyeball: Floats) -> Margin | None:
-    """`frame` is sideways, up and towards the viewer. `eyeball` holds the (k, 3, 3) corners of what else hides skin."""
-    reach = _REACH * opening.width
-    distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=reach)
-    within = mask_of(opening.inside, len(distance))
-    # One ring more, since on a coarse mesh a single edge may outreach the search.
-    reached = mask_of(shell.triangles[mesh.touching(np.isfinite(distance), shell.triangles)], len(distance))
-    near = mesh.touching(reached, shell.triangles)
-    triangles, area_normals = shell.triangles[near], shell.area_normals[near] / opening.width**2
-    middles, normals, areas = mesh.middles(shell.vertices, triangles), unit(area_normals), length(area_normals)
-    exposure = _exposure(shell.vertices, triangles, frame, eyeball)
-    views = frame[2]
-    if style.wraps:
-        views = _views_along(shell, opening, middles, area_normals * exposure[:, None], frame[1])
-    facing = dot(normals, views) - style.edge_on
-    if style.wraps:  # a chin that recedes, or the underside of a snout, is outside though it faces no viewer ahead
-        in_the_open = smoothstep(*_IN_THE_OPEN, shell.exposure[near])
+    """Return the opening's loop, or None if the cut leaves none.
+
+    The rows of `frame` are sideways, up and towards the viewer. `eyeball` is (k, 3, 3) triangles that hide skin too.
+    """
+    band = _Band(shell, opening, frame)
+    exposure = _exposure(shell.vertices, band.triangles, frame, eyeball)
+    views = _views_along(band, band.area_normals * exposure[:, None]) if style.wraps else frame[2]
+    facing = dot(band.normals, views) - style.edge_on
+    if style.wraps:  # A chin that recedes, or the underside of a snout, is outside although it faces no viewer.
+        in_the_open = smoothstep(*_IN_THE_OPEN, shell.exposure[band.chosen])
         facing, exposure = facing + in_the_open * (style.edge_on - facing).clip(0), np.maximum(exposure, in_the_open)
     towards, away = np.maximum(facing, 0), np.maximum(-facing, 0)
 
-    start, end = mesh.half_edges(triangles)
-    spans = length(shell.vertices[start] - shell.vertices[end]) / opening.width
-    one, other = mesh.hinges(triangles)
+    # The links between triangles, and what it costs to cut each with `here` outside and `beyond` inside.
+    one, other = mesh.hinges(band.triangles)
     sides = np.r_[one, other]
     here, beyond = sides // 3, np.r_[other, one] // 3
-    convex = dot(middles[beyond] - middles[here], normals[here]) < 0
-    ridge = convex * smoothstep(1, 0, dot(normals[here], normals[beyond]))
-    halfway = (shell.vertices[start] + shell.vertices[end]) / 2
-    astray = _HUGGING * _off_eyeball(halfway, shell.vertices[triangles], eyeball, opening, frame)
-    probes, repeats = (middles, 3) if len(triangles) > _VERY_DENSE else (halfway, 1)
-    if style.contact:
-        apart = np.repeat(_off_contact(probes, shell.vertices[triangles], normals @ frame[1]), repeats) / opening.width
-        in_middle = np.abs((halfway - opening.centre) @ frame[0]) < _MIDDLE * opening.width
-        astray += style.contact * apart * (apart[in_middle].min(initial=1) < _TOUCHING)
-    if style.buried:
-        before = probes + _CLEAR * opening.width * frame[2]
-        # A chin that recedes faces down too, but it falls away from its lip.
-        falls_away = (np.repeat(middles, 3, 0) - halfway) @ frame[1] < -_CLEAR * opening.width
-        of_upper_lip = np.repeat(normals @ frame[1] < 0, 3) & ~falls_away
-        is_hidden = of_upper_lip.reshape(-1, repeats).any(axis=1)
-        if is_hidden.any():
-            is_hidden[is_hidden] = hidden_from(before[is_hidden], shell.vertices, triangles, frame[2])
-        astray += style.buried * of_upper_lip * np.repeat(is_hidden, repeats)
-    least = style.stiffness + astray
+    is_convex = dot(band.middles[beyond] - band.middles[here], band.normals[here]) < 0
+    ridge = is_convex * smoothstep(1, 0, dot(band.normals[here], band.normals[beyond]))
+    spans, least = band.spans, style.stiffness + _extra_costs(band, style, eyeball)
     costs = spans[sides] * (least[sides] + towards[beyond] + away[here]) * (1 - _RIDGE_DISCOUNT * ridge)
 
-    # A hole's own edges can be the margin too.
-    hole = shell.border & within
-    free = np.flatnonzero(~mask_of(sides, len(start)) & hole[start] & hole[end])
-    leaning = -style.pull * areas * smoothstep(style.hidden, 0, exposure)
-    if opening.room > _MORE_THAN_A_DISH:  # whose floor is in full view too
-        leaning += style.push * areas * towards * smoothstep(*_IN_VIEW, exposure)
-    leaning -= np.bincount(free // 3, spans[free] * (least[free] + away[free // 3]), len(triangles))
-    depth = (np.where(within, 1, -1) * np.minimum(distance, reach))[triangles]
-    leaning[(depth.max(1) >= (reach if len(free) else depth.max())) & (depth.min(1) >= 0)] = -np.inf
-    leaning[(depth.min(1) <= -reach) & (depth.max(1) < 0)] = np.inf
-    outside = minimum_cut(here, beyond, costs, leaning)
+    # Each triangle's bias to the outside. A triangle that stays outside pays for its edges on the border of a hole.
+    in_hole = shell.border & band.in_pocket
+    border = np.flatnonzero(~mask_of(sides, len(spans)) & in_hole[band.start] & in_hole[band.end])
+    bias = -style.pull * band.areas * smoothstep(style.hidden, 0, exposure)
+    if opening.room > _MOST_DISH_ROOM:
+        bias += style.push * band.areas * towards * smoothstep(*_IN_VIEW, exposure)
+    bias -= np.bincount(border // 3, spans[border] * (least[border] + away[border // 3]), len(bias))
+    shallowest, deepest = band.depth.min(axis=1), band.depth.max(axis=1)
+    bias[(deepest >= (band.reach if len(border) else deepest.max())) & (shallowest >= 0)] = -np.inf
+    bias[(shallowest <= -band.reach) & (deepest < 0)] = np.inf
 
+    outside = minimum_cut(here, beyond, costs, bias)
     crossing = outside[here] & ~outside[beyond]
-    cut = np.r_[sides[crossing], free[outside[free // 3]]]
-    loop = longest_cycle(shell.vertices, start[cut], end[cut])
-    if len(loop) < _FEWEST_VERTICES:
+    cut = np.r_[sides[crossing], border[outside[border // 3]]]
+    if len(loop := longest_cycle(shell.vertices, band.start[cut], band.end[cut])) < _FEWEST_VERTICES:
         return None
     blur = (spans[sides] * towards[beyond] * (1 - ridge))[crossing].sum() / spans[cut].sum() / (1 - style.edge_on)
-    room = opening.room + areas[~outside].sum() - areas @ mask_of(opening.triangles, len(shell.triangles))[near]
+    was_inside = mask_of(opening.triangles, len(shell.triangles))[band.chosen]
+    room = opening.room + band.areas[~outside].sum() - band.areas @ was_inside
     return Margin(loop if shell.is_reduced else nearest_ring(shell, loop, style.corner), float(blur), float(room))
 
 
+class _Band:
+    """The m triangles of the shell that are `chosen` for lying within `reach` of a pocket's rim.
+
+    depth:      (m, 3) each corner's distance from that rim in the mesh's units, which is negative outside the pocket.
+    start, end: (3m,) the ends of the half-edges. `spans` are their lengths, and `halfway` their middles.
+    """
+
+    def __init__(self, shell: Shell, opening: Aperture, frame: Floats) -> None:
+        self.vertices, self.opening, self.frame, self.reach = shell.vertices, opening, frame, _REACH * opening.width
+        distance = csgraph.dijkstra(shell.spans, indices=opening.rim, min_only=True, limit=self.reach)
+        # One more ring is taken, since on a coarse mesh a single edge may be longer than the reach.
+        reached = mask_of(shell.triangles[mesh.touching(np.isfinite(distance), shell.triangles)], len(distance))
+        self.chosen, self.in_pocket = mesh.touching(reached, shell.triangles), mask_of(opening.inside, len(distance))
+        self.triangles = shell.triangles[self.chosen]
+        self.depth = (np.where(self.in_pocket, 1, -1) * np.minimum(distance, self.reach))[self.triangles]
+        self.area_normals = shell.area_normals[self.chosen] / opening.width**2
+        self.normals, self.areas = unit(self.area_normals), length(self.area_normals)
+        self.middles = mesh.middles(shell.vertices, self.triangles)
+        self.start, self.end = mesh.half_edges(self.triangles)
+        first, second = shell.vertices[self.start], shell.vertices[self.end]
+        self.spans, self.halfway = length(first - second) / opening.width, (first + second) / 2
+
+
+def _extra_costs(band: _Band, style: MarginStyle, eyeball: Floats) -> Floats:
+    """Return each half-edge's cost per unit of length for lying off the eyeball, off the lips' contact, or buried."""
+    opening, (side, up, view), corners = band.opening, band.frame, band.vertices[band.triangles]
+    costs = _OFF_EYEBALL_COST * _off_eyeball(band.halfway, corners, eyeball, opening, band.frame)
+    probes, repeats = (band.middles, 3) if len(corners) > _VERY_DENSE else (band.halfway, 1)
+    if style.contact:
+        apart = np.repeat(_off_contact(probes, corners, band.normals @ up), repeats) / opening.width
+        in_middle = np.abs((band.halfway - opening.centre) @ side) < _MIDDLE * opening.width
+        costs += style.contact * apart * (apart[in_middle].min(initial=1) < _TOUCHING)
+    if style.buried:
+        # A chin that recedes faces down as an upper lip does, but it falls away from its edge.
+        falls_away = (np.repeat(band.middles, 3, 0) - band.halfway) @ up < -_BURIED_DEPTH * opening.width
+        of_upper_lip = np.repeat(band.normals @ up < 0, 3) & ~falls_away
+        if (is_hidden := of_upper_lip.reshape(-1, repeats).any(axis=1)).any():
+            before = probes[is_hidden] + _BURIED_DEPTH * opening.width * view
+            is_hidden[is_hidden] = hidden_from(before, band.vertices, band.triangles, view)
+        costs += style.buried * of_upper_lip * np.repeat(is_hidden, repeats)
+    return costs
+
+
 def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Aperture, frame: Floats) -> Floats:
-    """How far the viewer sees each point from the part of the eyeball that the (k, 3, 3) skin leaves in view."""
-    if not len(eyeball) or np.ptp(eyeball @ frame[0]) < _FILLS * opening.width:
+    """Return each point's distance, as seen, from the part of the eyeball that the (k, 3, 3) skin leaves in view."""
+    if not len(eyeball) or np.ptp(eyeball @ frame[0]) < _WIDEST_IRIS * opening.width:
         return np.zeros(len(points))
     camera = Camera(opening.centre, frame, _EYE_VIEW * opening.width, PIXELS)
     if not (seen := eye_in_view(camera, eyeball, skin)).any():
@@ -171,17 +194,17 @@ def _off_eyeball(points: Floats, skin: Floats, eyeball: Floats, opening: Apertur
 
 
 def _off_contact(points: Floats, skin: Floats, upward: Floats) -> Floats:
-    """How far each point is from skin that faces up, or from skin that faces down, whichever is farther."""
+    """Return each point's distance from skin that faces up, or from skin that faces down, whichever is farther."""
     spots = np.concatenate([skin, (skin + np.roll(skin, 1, 1)) / 2, skin.mean(1, keepdims=True)], axis=1)
     if len(skin) > _DENSE:
         spots = spots[:, -1:]
-    sides = [spots[way * upward > _LEVEL].reshape(-1, 3) for way in (1, -1)]
+    sides = [spots[way * upward > _FACING_UP].reshape(-1, 3) for way in (1, -1)]
     apart = [cKDTree(side).query(points, eps=_SEARCH_SLACK)[0] for side in sides if len(side)]
     return np.asarray(np.max([np.zeros(len(points)), *apart], axis=0))
 
 
 def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats) -> Floats:
-    """Per triangle, measured anew: finer than the shell's, alike on both sides of the face, and with the eyeball in."""
+    """Return each triangle's exposure. Unlike the shell's, it is symmetric, and the eyeball blocks the view."""
     used, own = np.unique(triangles.ravel(), return_inverse=True)
     eyeball = eyeball[(eyeball @ frame[2]).max(1) >= np.mean(eyeball @ frame[2])] if len(eyeball) else eyeball
     extra, theirs = np.unique(eyeball.reshape(-1, 3) @ (1, np.pi, np.e), return_index=True, return_inverse=True)[1:]
@@ -189,9 +212,13 @@ def _exposure(vertices: Floats, triangles: Ints, frame: Floats, eyeball: Floats)
     return exposure_towards(np.r_[vertices[used], eyeball.reshape(-1, 3)[extra]], corners, frame, len(triangles))
 
 
-def _views_along(shell: Shell, opening: Aperture, middles: Floats, seen: Floats, up: Floats) -> Floats:
-    """Per triangle, the level direction that the nearest stretch of the lips faces."""
-    stations = shell.vertices[scattered(opening.rim, shell.vertices, _MOST_STATIONS)]
-    weights = np.exp(-cdist(middles, stations, "sqeuclidean") / (_VIEW_RADIUS * opening.width) ** 2)
+def _views_along(band: _Band, seen: Floats) -> Floats:
+    """Return, per triangle, the level direction that the nearest stretch of the lips faces.
+
+    `seen` are the (m, 3) normals, each as long as its triangle's visible area.
+    """
+    opening, up = band.opening, band.frame[1]
+    stations = band.vertices[scattered(opening.rim, band.vertices, _MOST_STATIONS)]
+    weights = np.exp(-cdist(band.middles, stations, "sqeuclidean") / (_VIEW_RADIUS * opening.width) ** 2)
     views = weights @ unit(weights.T @ seen)
     return unit(views - np.outer(views @ up, up))

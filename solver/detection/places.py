@@ -39,6 +39,16 @@ class Place:
     half: Ints = field(default_factory=lambda: np.zeros(0, int))
 
 
+def place_centres(places: Mapping[str, Place]) -> Floats:
+    return np.array([place.centre for place in places.values()], float)
+
+
+def face_span(places: Mapping[str, Place]) -> float:
+    """Return the greatest distance between two of a face's places, or the width of a wider feature."""
+    centres = place_centres(places)
+    return max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
+
+
 def missing_marks(face: Face) -> list[str]:
     """Return the lid and lip marks that are absent or hold only a click or two. Enough lip pairs count as lip marks."""
     present = {name for name, mark in face.marks.items() if len(np.unique(face.vertices[mark], axis=0)) > _MOST_CLICKS}

@@ -1,72 +1,32 @@
-"""Finds the rims of the eyes and mouth near their places, and says which features have none."""
+"""Finds the piece of a face that has the rims of its eyes and mouth, and says which features have none."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..geometry import cells, mesh
-from ..geometry.curves import resample
-from ..geometry.vectors import length, mask_of, unit
+from ..geometry.vectors import length, mask_of
 from ..geometry.welding import weld
-from ..marks.tracing import GAPING
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
-from .cues import Cues
-from .doubt import SUPPORT_DISCOUNT, Range
-from .gape import trace_gape
-from .halves import other_half
-from .openings import Aperture, find_openings
 from .pieces import Pieces, split_pieces
-from .places import Place
-from .pockets import find_pockets
+from .places import Place, face_span, place_centres
 from .reduction import Reduction
-from .shell import make_shell
-from .tracing import Candidate, Trace, Tracer
+from .rim_search import CERTAIN, Rim, RimSearch, lip_gap
 
-# These judge an opening against its place: how far away it is in spans, and how wide in widths of the feature.
-_OFF_PLACE, _WIDTH = Range(0, 0.2, 0.08), Range(0.5, 1.7, 1.25, is_ratio=True)
-_DEPTH_WEIGHT = 0.4  # A distance in depth counts this much, since lashes or glasses lie before it.
-_MIDDLE_OF_LIPS = 0.15  # The middle of the lips reaches this many of the opening's widths to each side.
-_NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
-# These judge an opening's shape. `Aperture` defines flatness and room.
-_EYE_FLATNESS, _MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
-_EYE_ROOM = Range(0.7, np.inf, 1.8, is_ratio=True)
-# A mouth's room is divided by that of a mere dent, which is _DENT_ROOM + _DENT_ROOM_PER_ASPECT * height / width.
-_MOUTH_ROOM = Range(1, np.inf, 1.4, 0.5, is_ratio=True)
-_DENT_ROOM, _DENT_ROOM_PER_ASPECT = 0.6, 3.5
-_SUPPORT_FROM_EYES = 0.7  # A mouth inherits this fraction of the eyes' support, since modelled eyes suggest a rig.
-
-# These are amounts of doubt.
-_MOST_DOUBT = 2.0  # A feature with more is not modelled.
-_ALLOWANCE_IF_POINTED = 2.0  # That limit rises by this for a feature that the artist has pointed at.
-_UNSUPPORTED_EYE, _UNSUPPORTED_MOUTH = 0.8, 0.2  # An opening has this much if no cue supports it.
-_NOT_THE_SKIN = 0.5  # A piece that is inside out or lacks the artist's marks has this, so that the skin beats a copy.
-_MOST_UNCONFIRMED = 1.0  # This is the limit on a less likely piece, and for an eye of a face that is partly sealed.
-_LEAST_IMPROVEMENT = 0.1  # Another opening is traced only if it could beat the best so far by this much.
-_CERTAIN = 0.5  # A rim with less is taken at once: no other piece is searched, and no open jaws.
-
+_MOST_UNCONFIRMED = 1.0  # The most doubt on a less likely piece, or about an eye of a face that is partly sealed.
 _TOUCHING = 0.05  # Lips touch if their middles are closer than this many of their widths.
 _MOSTLY_HEAD = 0.6  # A mesh is a bust if this fraction of its vertices is near the face.
-_MOST_TRACES = 8  # For one feature on one piece.
-# These are in spans of the face, as `_span` defines them.
+# These are in spans of the face, as `face_span` defines them.
 _HEAD_REACH = 3  # Only the triangles within this radius are searched.
 _SKIN_REACH = 0.4  # The skin comes this close to a place.
 _SEAM_REACH = 0.75  # A seam that is farther from every place is on no lid or lip.
 _LARGEST_STUCK_ON = 1.5  # A piece that is stuck on is smaller than this.
 _STUCK_REACH = 0.2  # It is at most this many of its feature's widths farther from the place than the skin is.
-
-
-@dataclass(frozen=True, eq=False)
-class Rim:
-    """A modelled feature: the marks that it lacked, as vertex indices of the face, and its two chains' points."""
-
-    marks: dict[str, Ints] = field(default_factory=dict)
-    lines: list[Floats] = field(default_factory=list)
-    doubt: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +43,7 @@ class Finding:
 
 def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> Finding:
     """`places` has the mouth and at least one eye. `axes` are the face's left, up and forward, if it was seen."""
-    centres, span = _centres(places), _span(places)
+    centres, span = place_centres(places), face_span(places)
     is_near = length(face.vertices - centres.mean(axis=0)) < _HEAD_REACH * span
     # A bust is searched whole, so that its rims do not depend on exactly where the face was seen.
     is_near |= is_near.mean() > _MOSTLY_HEAD
@@ -91,20 +51,26 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     for pieces in _welded_then_unwelded(face, is_near, places):
         distances = pieces.distances(centres)
         for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH * span).sum(axis=0))):
-            rims = _Search(face, pieces, skin, places, axes).rims()
+            rims = RimSearch(face, pieces, skin, places, axes).rims()
             # Teeth, a beard or a mask can have a rim too, so a less likely piece counts only with a whole face.
             limit = _doubt(whole) if whole else _MOST_UNCONFIRMED if number else np.inf
             if len(rims) == len(places) and _doubt(rims) < limit:
                 whole = rims
-            if whole and _doubt(whole) < _CERTAIN:
+            if whole and _doubt(whole) < CERTAIN:
                 break
             if partial.on_skin is None:
                 partial = _partial(face, places, pieces, skin, distances, rims)
-            elif number == 0 and MOUTH_OUTLINE in rims and _gap(rims[MOUTH_OUTLINE].lines) < _TOUCHING:
+            elif number == 0 and MOUTH_OUTLINE in rims and lip_gap(rims[MOUTH_OUTLINE].lines) < _TOUCHING:
                 # Any seam looks like a rim once it is unwelded, but welding can only have hidden lips that touch.
                 partial.rims.setdefault(MOUTH_OUTLINE, rims[MOUTH_OUTLINE])
         if whole:
-            return Finding(whole)
+            # The hollow under a stuck-on ball can pass for a poor socket. Both eyes then have that doubt.
+            eyes = [name for name in EYE_OUTLINES if name in places]
+            are_stuck = all(
+                name in partial.stuck_on - partial.rims.keys() and whole[name].doubt > _MOST_UNCONFIRMED
+                for name in eyes
+            )
+            return partial if are_stuck else Finding(whole)
     return partial
 
 
@@ -112,7 +78,7 @@ def _partial(
     face: Face, places: Mapping[str, Place], pieces: Pieces, skin: int, distances: Floats, rims: Mapping[str, Rim]
 ) -> Finding:
     """Describe a face that may lack rims. `distances` are (places, pieces)."""
-    is_small = (pieces.sizes < _LARGEST_STUCK_ON * _span(places)) & (np.arange(len(pieces.sizes)) != skin)
+    is_small = (pieces.sizes < _LARGEST_STUCK_ON * face_span(places)) & (np.arange(len(pieces.sizes)) != skin)
     beyond = distances[:, is_small].min(axis=1, initial=np.inf) - distances[:, skin]
     stuck = {name for name, gap in zip(places, beyond, strict=True) if gap < _STUCK_REACH * places[name].width}
     unconfirmed = [name for name in EYE_OUTLINES if name in rims and not len(places[name].pointed)]
@@ -120,24 +86,6 @@ def _partial(
     on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
     nearest = on_skin[length(face.vertices[on_skin] - places[MOUTH_OUTLINE].centre).argmin()]
     return Finding(kept, frozenset(stuck), int(nearest))
-
-
-def _gap(lips: list[Floats]) -> float:
-    """Return how far apart the middles of two (n, 3) chains are, in their widths. Marked lips have no chains."""
-    if not lips:
-        return np.inf
-    upper, lower = (resample(chain, 3) for chain in lips)
-    return float(length(upper[1] - lower[1]) / (length(upper[0] - upper[2]) + 1e-30))
-
-
-def _centres(places: Mapping[str, Place]) -> Floats:
-    return np.array([place.centre for place in places.values()], float)
-
-
-def _span(places: Mapping[str, Place]) -> float:
-    """Return the span of a face: the greatest distance between two of its places, or the width of a wider feature."""
-    centres = _centres(places)
-    return max(float(length(centres[:, None] - centres).max()), *(place.width for place in places.values()))
 
 
 def _doubt(rims: Mapping[str, Rim]) -> float:
@@ -161,7 +109,7 @@ def _welded_then_unwelded(face: Face, is_near: Bools, places: Mapping[str, Place
             return split_pieces(face, chosen, points, index)
         corners = index.take(triangles)
         is_proper = mesh.is_proper(corners)
-        reduction = Reduction(points, corners[is_proper], index, places, _span(places))
+        reduction = Reduction(points, corners[is_proper], index, places, face_span(places))
         copy = reduction.cells
         found = split_pieces(face, chosen[is_proper][copy.rows], copy.points, copy.cell[index])
         return replace(found, reduction=reduction)
@@ -170,141 +118,5 @@ def _welded_then_unwelded(face: Face, is_near: Bools, places: Mapping[str, Place
     if len(proper):
         yield pieces(welded, index[own])
         on_seams = welded[np.bincount(index) > 1]
-        if (length(on_seams - _centres(places)[:, None]) < _SEAM_REACH * _span(places)).any():
+        if (length(on_seams - place_centres(places)[:, None]) < _SEAM_REACH * face_span(places)).any():
             yield pieces(vertices, own)
-
-
-class _Search:
-    """The search of the piece `skin`."""
-
-    def __init__(self, face: Face, pieces: Pieces, skin: int, places: Mapping[str, Place], axes: Floats | None) -> None:
-        self._face, self._places, self._seen = face, places, axes
-        self._shell = shell = make_shell(pieces, skin)
-        self._cues = Cues(face, pieces, skin, shell)
-        openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
-        self._candidates = {
-            name: self._ranked(name, openings) for name in EYE_OUTLINES if name in places and places[name].missing
-        }
-        if places[MOUTH_OUTLINE].missing:
-            of_eyes = min((ranked[0].support if ranked else 0.0 for ranked in self._candidates.values()), default=1.0)
-            self._candidates[MOUTH_OUTLINE] = self._ranked(MOUTH_OUTLINE, openings, _SUPPORT_FROM_EYES * of_eyes)
-        standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
-        self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward())
-        elsewhere = any((shell.index[each.pointed] < 0).mean() > 0.5 for each in places.values() if len(each.pointed))
-        self._piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
-
-    def _ranked(self, name: str, openings: list[Aperture], least_support: float = 0.0) -> list[Candidate]:
-        """Return the openings at a feature's place, the least doubtful first. Ties keep the order of the pockets."""
-        place, found = self._places[name], []
-        for opening in openings:
-            if (misfit := self._misfit(name, opening)) < _MOST_DOUBT:
-                support = 1.0 if len(place.pointed) else self._cues.support(opening, name == MOUTH_OUTLINE)
-                support = max(support, least_support)
-                shape = (_mouth_doubt if name == MOUTH_OUTLINE else _eye_doubt)(opening, support)
-                found.append(Candidate(opening, support, misfit + shape))
-        return sorted(found, key=lambda candidate: candidate.doubt)
-
-    def _misfit(self, name: str, opening: Aperture) -> float:
-        place = self._places[name]
-        if len(place.pointed):
-            apart = np.median(length(self._face.vertices[place.pointed] - opening.centre))
-            return 0.0 if apart < _NEAR_A_MARK * opening.width else np.inf
-        eyes = [self._places[eye] for eye in EYE_OUTLINES if eye in self._places]
-        if place in eyes and place is not min(eyes, key=lambda eye: float(length(eye.centre - opening.centre))):
-            return np.inf
-        # A place is least certain along the view. An eye at the side is grazed by that, and has a depth of its own.
-        view = opening.axes if self._seen is None else self._seen
-        offsets = np.array([view, opening.axes]) @ (place.centre - opening.centre)
-        if name == MOUTH_OUTLINE:  # The middle of the lips is far from the centre on a snout, or if the mouth gapes.
-            rim = (self._shell.vertices[opening.rim] - opening.centre) @ view.T
-            is_middle = np.abs(rim[:, 0]) <= np.abs(rim[:, 0]).min() + _MIDDLE_OF_LIPS * opening.width
-            offsets = offsets[0] - rim[is_middle] * (0, 1, 1)
-        apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() / _span(self._places)
-        return _OFF_PLACE.doubt(apart) + _WIDTH.doubt(opening.width / place.width)
-
-    def _up_and_forward(self) -> tuple[Floats, Floats]:
-        """Return the face's axes. They come from the likeliest openings, which are more exact than what was seen."""
-        best = {name: ranked[0].opening for name, ranked in self._candidates.items() if ranked}
-        # An opening that is the likeliest for two features says nothing of where either is.
-        openings = {name: one for name, one in best.items() if sum(one is other for other in best.values()) == 1}
-        centres = {
-            name: openings[name].centre if name in openings else each.centre for name, each in self._places.items()
-        }
-        eyes = [name for name in EYE_OUTLINES if name in centres]
-        ahead = unit(sum((each.outward for each in best.values()), np.zeros(3)))
-        ahead = ahead if self._seen is None else self._seen[2]
-        facing = sum((openings[name].outward if name in openings else ahead) for name in (eyes[0], eyes[-1])) / 2
-        facing = facing + (openings[MOUTH_OUTLINE].outward if MOUTH_OUTLINE in openings else ahead)
-        rise = (centres[eyes[0]] + centres[eyes[-1]]) / 2 - centres[MOUTH_OUTLINE]
-        if len(eyes) == 2:
-            side = unit(centres[eyes[0]] - centres[eyes[1]])
-        else:
-            side = openings[MOUTH_OUTLINE].along if MOUTH_OUTLINE in openings else unit(np.cross(rise, ahead))
-        rise = rise - side * (rise @ side)
-        normal = unit(np.cross(side, rise))
-        # A muzzle tilts the plane through the eyes and mouth upwards, so their own normals are averaged in.
-        forward = normal * np.copysign(1, normal @ ahead) + facing
-        forward = unit(forward - side * (forward @ side))
-        return unit(rise - forward * (rise @ forward)), forward
-
-    def rims(self) -> dict[str, Rim]:
-        rims = {name: Rim() for name, place in self._places.items() if not place.missing}
-        names = {name: place.missing for name, place in self._places.items()}
-        eyes = [self._places[name] for name in EYE_OUTLINES if name in self._places]
-        is_swapped = (eyes[0].centre - eyes[-1].centre) @ np.cross(self._tracer.up, self._tracer.forward) < 0
-        if is_swapped and not any(len(eye.pointed) for eye in eyes):  # An outline may have the wrong side's name.
-            names.update(zip(EYE_OUTLINES, (eyes[1].missing, eyes[0].missing), strict=True))
-        twin: tuple[Trace, Candidate] | None = None
-        for name in self._candidates:
-            best = self._best_trace(name, twin if name != MOUTH_OUTLINE else None)
-            # The hollow round shut lips, between a nose and a chin, can pass for open jaws.
-            is_shut = best and best[0].doubt + best[1].doubt < _CERTAIN and _gap(best[0].lines) < GAPING
-            if name == MOUTH_OUTLINE and not is_shut and (gape := self._gape()):
-                marks = dict(zip(names[name], self._missing_chains(gape, self._places[name]), strict=True))
-                rims[name] = Rim(marks, gape.lines, self._piece_doubt)
-            elif best:
-                (trace, candidate), place = best, self._places[name]
-                marks = dict(zip(names[name], self._missing_chains(trace, place), strict=True))
-                rims[name] = Rim(marks, trace.lines, candidate.doubt + trace.doubt + self._piece_doubt)
-                twin = twin if name == MOUTH_OUTLINE else best
-        return rims
-
-    def _gape(self) -> Trace | None:
-        """Trace the mouth if it stands open. Its pockets then lie anywhere between the lips and the throat."""
-        place, up = self._places[MOUTH_OUTLINE], self._tracer.upright()
-        left = unit(np.cross(self._tracer.up, self._tracer.forward))
-        axes = np.array([left, up, np.cross(left, up)])
-        chains = trace_gape(self._shell, place.centre, place.width or _span(self._places), axes)
-        return self._tracer.on_skin(0.0, chains) if chains else None
-
-    def _best_trace(self, name: str, twin: tuple[Trace, Candidate] | None) -> tuple[Trace, Candidate] | None:
-        """Tracing can add doubt, so later openings are traced for as long as they could still win."""
-        best, limit = None, _MOST_DOUBT + _ALLOWANCE_IF_POINTED * bool(len(self._places[name].pointed))
-        for candidate in self._candidates[name][:_MOST_TRACES]:
-            if candidate.doubt >= limit:
-                break
-            trace = self._tracer.mirrored(*twin, candidate) if twin else None
-            trace = trace or (self._tracer.mouth if name == MOUTH_OUTLINE else self._tracer.eye)(candidate)
-            if candidate.doubt + trace.doubt < limit:
-                best, limit = (trace, candidate), candidate.doubt + trace.doubt - _LEAST_IMPROVEMENT
-        return best
-
-    def _missing_chains(self, trace: Trace, place: Place) -> tuple[Ints, ...]:
-        """Return the traced chains that the artist has not marked already."""
-        marks = self._tracer.pieces.marks
-        if not len(place.half):
-            return marks(trace.chains)
-        if trace.on_shell and len(half := np.setdiff1d(self._shell.index[place.half], -1)):
-            return marks([self._shell.in_pieces[other_half(self._shell, trace.on_shell, half)]])
-        return (min(marks(trace.chains), key=lambda mark: len(np.intersect1d(mark, place.half))),)
-
-
-def _eye_doubt(opening: Aperture, support: float) -> float:
-    shape = _EYE_FLATNESS.doubt(opening.flatness) + _EYE_ROOM.doubt(opening.room)
-    return shape * (1 - SUPPORT_DISCOUNT * support) + _UNSUPPORTED_EYE * (1 - support)
-
-
-def _mouth_doubt(opening: Aperture, support: float) -> float:
-    dent = _DENT_ROOM + _DENT_ROOM_PER_ASPECT * opening.height / opening.width
-    shape = _MOUTH_FLATNESS.doubt(opening.flatness) + _MOUTH_ROOM.doubt(opening.room / dent, support)
-    return shape * (1 - SUPPORT_DISCOUNT * support) + _UNSUPPORTED_MOUTH * (1 - support)

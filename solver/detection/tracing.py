@@ -81,11 +81,13 @@ class Tracer:
 
     def eye(self, candidate: Candidate) -> Trace:
         opening, pieces, shell = candidate.opening, self.pieces, self.shell
-        # The skin around a human eye slopes away to the side although the eye looks ahead, so the view is turned
-        # forward.
-        frame = _frame(
-            unit(opening.outward + max(float(opening.outward @ self.forward), 0) / 2 * self.forward), self.up
+        # The skin around an eye slopes to the side or upwards although the eye looks ahead, so the view is turned
+        # halfway to forward and level.
+        view, up = (
+            unit(opening.outward + max(float(opening.outward @ self.forward), 0) / 2 * self.forward),
+            self.upright(),
         )
+        frame = _frame(unit(view - up * (view @ up) / 2), up)
         edges = {}
         if balls := self.cues.eyeballs(opening):
             around = shell.triangles[length(shell.middles - opening.centre) < _AROUND_EYE * opening.width]

@@ -10,9 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.frame import FORWARD, LEFT, UP
+from ..anatomy.frame import UP
 from ..anatomy.jaw import CHIN_REACH
-from ..geometry import mesh, rays
+from ..geometry import mesh
+from ..geometry.heights import lowest_hits
 from ..geometry.vectors import scattered, smoothstep
 from ..marks.tracing import MOUTH
 from ..model.arrays import Floats
@@ -56,9 +57,6 @@ class ChinRoom:
 
     def _below(self, points: Floats) -> Floats:
         """Return how far each sample is under the underside of the chin, or minus infinity where there is none."""
-        axes = [LEFT, FORWARD, UP]
         underside = self._chin[self._head.skin.winding * mesh.area_normals(points, self._chin)[:, UP] < 0]
-        sample, _, above = rays.hits(points[self._samples].T[axes], points.T[axes], underside.T, 0)
-        lowest = np.full(len(self._samples), np.inf)
-        np.minimum.at(lowest, sample, above)
+        lowest = lowest_hits(points[self._samples], points, underside, UP)
         return np.where(np.isfinite(lowest), lowest, -np.inf)

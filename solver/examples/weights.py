@@ -8,7 +8,7 @@ example apart becomes its weight.
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from ..geometry.fields import travel
 from ..model.arrays import Floats
@@ -32,7 +32,7 @@ def amounts(keys: Floats, example: Floats, usual: Floats, areas: Floats) -> Floa
     precision = _precision(usual)
     lower = np.linalg.cholesky(seen.T @ seen + np.diag(precision))
     rhs = seen.T @ (example[rows] * scales).ravel() + precision * usual
-    return np.asarray(nnls(lower.T, np.linalg.solve(lower, rhs))[0])
+    return np.asarray(scipy.optimize.nnls(lower.T, np.linalg.solve(lower, rhs))[0])
 
 
 def gains(found: Floats, usual: Floats) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..model.arrays import Floats, Ints
 from .fields import product
-from .raster import Fragments, IsSolid, rasterize
+from .raster import Fragments, rasterize
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +77,6 @@ class Camera:
         """Return (..., 3) points of pixel space in the mesh's space."""
         return self.from_view(pixels * self.pixel - (self.half, self.half, 0))
 
-    def draw(self, vertices: Floats, triangles: Ints, is_solid: IsSolid | None = None) -> Fragments:
+    def draw(self, vertices: Floats, triangles: Ints) -> Fragments:
         """Rasterize the (m, 3) triangles of (n, 3) vertices, whichever way they face."""
-        return rasterize(self.project(vertices), triangles, *self.bounds, is_solid)
+        return rasterize(self.project(vertices), triangles, *self.bounds)

@@ -36,11 +36,12 @@ def closest_weights(corners: Floats, points: Floats) -> Floats:
     return np.stack([np.maximum(1 - s - t, 0), s, t], axis=1, dtype=np.float32)
 
 
-def closest_points(vertices: Floats, triangles: Ints, points: Floats) -> tuple[Ints, Floats, Floats]:
+def closest_points(vertices: Floats, triangles: Ints, points: Floats, slack: float = 0) -> tuple[Ints, Floats, Floats]:
     """Return each point's closest triangle (k,), the barycentric weights there (k, 3), and the distance (k,).
 
     `vertices` are (n, d), `triangles` (m, 3) with m > 0, and `points` (k, d). The answer is exact, to single precision.
     Columns after the third, such as scaled normals, add to each triangle's distance, but do not move the point on it.
+    With `slack`, a triangle that is closer by less than that fraction may be missed. Far from the mesh that is quicker.
     """
     corners, points = vertices.astype(np.float32).take(triangles, axis=0), points.astype(np.float32)
     a, b, c = (np.ascontiguousarray(corners[:, corner]) for corner in range(3))
@@ -54,7 +55,7 @@ def closest_points(vertices: Floats, triangles: Ints, points: Floats) -> tuple[I
         # A triangle with a near centre gives an upper bound. Only triangles whose boxes are within it can be closer.
         found = tree.query(batch, eps=0.2)[1]
         weights, distances = measured(found, batch)
-        point, leaf = _boxes_within(boxes, batch, distances)
+        point, leaf = _boxes_within(boxes, batch, (1 - slack) * distances)
         near = tree.indices[leaf]
         is_new = near != found[point]
         point, near = point[is_new], near[is_new]
@@ -66,7 +67,7 @@ def closest_points(vertices: Floats, triangles: Ints, points: Floats) -> tuple[I
 
     tree = cKDTree((a + b + c) / 3, leafsize=8, balanced_tree=False, compact_nodes=False)
     boxes = _box_hierarchy(*(most(most(a, b), c).take(tree.indices, axis=0) for most in (np.minimum, np.maximum)))
-    batches = in_parallel(search, np.split(points, range(_BATCH, len(points), _BATCH)))
+    batches = in_parallel(search, np.array_split(points, len(points) // _BATCH + 1))
     found, weights, distances = map(np.concatenate, zip(*batches, strict=True))
     return found, weights, distances
 

@@ -1,6 +1,6 @@
 """Tells whether points are under a surface, as seen along a view. The surface may have holes and loose pieces.
 
-`heights` casts rays, which suits few points in many poses. A `DepthMap` is drawn once and then read many times.
+`heights` and `lowest_hits` cast rays, which suits few points. A `DepthMap` is drawn once and then read many times.
 For a view from inside, use `obstacle.Obstacle`. With no view, use `closest.signed_distances`.
 """
 
@@ -47,6 +47,18 @@ def heights(points: Floats, surface: Floats, triangles: Ints) -> tuple[Floats, I
     found[point] = np.where(np.abs(normals[:, 2]) > _EDGE_ON * length(normals), -lead[is_seen], np.inf)
     vertex[point] = corners[0] // count
     return found.reshape(-1, count), vertex.reshape(-1, count)
+
+
+def lowest_hits(points: Floats, vertices: Floats, triangles: Ints, up: int) -> Floats:
+    """Return how far above each of (k, 3) points the lowest of the (m, 3) triangles is, along the axis `up`.
+
+    The result is negative where that triangle is below the point, and infinite where the line meets none.
+    """
+    axes = [*(axis for axis in range(3) if axis != up), up]
+    point, _, above = hits(points.T[axes], vertices.T[axes], triangles.T, 0)
+    lowest = np.full(len(points), np.inf)
+    np.minimum.at(lowest, point, above)
+    return lowest
 
 
 @dataclass(frozen=True, eq=False)

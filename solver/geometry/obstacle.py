@@ -12,6 +12,7 @@ from .raster import depth_image
 from .vectors import mask_of, unit
 
 _PIXELS, _MARGIN = 48, 4
+_STEEPEST = 4  # A blunted surface falls away no more steeply, or a point beside its edge would be in or out by chance.
 _STANDS_OUT = 0.03  # in face sizes: a vertex this far outside the image is a tip that the pixels missed
 
 
@@ -34,12 +35,13 @@ class Obstacle:
         self._low = used.min(axis=1, keepdims=True) - _MARGIN * self._step
         spherical[:2] = (spherical[:2] - self._low) / self._step
         radii = np.maximum(depth_image(spherical.T, triangles, _PIXELS), 0).astype(np.float32)
-        window = 2 * blunting + 1
         if blunting:  # the tip of a fang can lie between the pixels' centres
+            window = 2 * blunting + 1
             *place, distance = spherical[:, mask_of(triangles, len(points))]
             pixel = tuple(np.rint(place).astype(np.intp))
             np.maximum.at(radii, pixel, distance * (distance > maximum_filter(radii, window)[pixel] + _STANDS_OUT))
-        self._radii = maximum_filter(radii, window).ravel()
+            radii = _sloped(maximum_filter(radii, window), _STEEPEST * radii.max() * self._step[:, 0])
+        self._radii = radii.ravel()
 
     def _spherical(self, points: Floats) -> Floats:
         """Return the (3, k) azimuth, elevation and distance of (k, 3) points."""
@@ -60,3 +62,13 @@ class Obstacle:
     def outward(self, points: Floats) -> Floats:
         """Return the (k, 3) gradients of the distance from the centre, along which clearance grows."""
         return np.asarray(unit((points - self.centre) @ self.axes.T) @ self.axes)
+
+
+def _sloped(image: Floats, slopes: Floats) -> Floats:
+    """Raise a square image until it falls by at most the (2,) `slopes` from one pixel to the next."""
+    for slope in slopes:
+        ramp = slope * np.arange(len(image), dtype=np.float32)[:, None]
+        for _ in range(2):
+            image = (np.maximum.accumulate(image + ramp) - ramp)[::-1]
+        image = image.T
+    return image

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
-from scipy.interpolate import RBFInterpolator
+from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 
 from ..anatomy.anatomy import Anatomy
@@ -15,9 +14,10 @@ from ..anatomy.skin import Skin
 from ..anatomy.surface import Matches, rim_coordinates
 from ..geometry import mesh
 from ..geometry.factor import factorised
-from ..geometry.vectors import length, scattered
+from ..geometry.vectors import length
 from ..model.arrays import Floats, Ints
 from ..model.names import POINT_PREFIX
+from .alignment import Copy
 from .correspondence import Correspondence
 from .proxy import Proxy
 
@@ -25,26 +25,27 @@ _FIT_ROUNDS = 3
 # In face sizes.
 _STIFFNESS = 0.12  # The fit smooths over bumps that are smaller than about this.
 _CLEAR_OF_RIMS = 0.3  # A border that is farther than this from the rims is where the source's skin ends.
-_COMPARED_FROM, _COMPARED_TO = 0.1, 1  # Two shapes are compared between these distances from the rims.
-_SAME_PLACE = 0.01
 _REPLACED_WITHIN = 0.25  # An artist's landmark replaces the detected ones within this distance.
 _WARP_SMOOTHING = 0.01
 _LEAST_RISE = (0, 0.6), (-0.15, 0.3)  # Skin at these distances from the upper lip is at least these heights above it.
 
-_SHARED_EDGES, _SAME_NODES = 0.6, 0.9  # Heads share a topology, or a shape, if these fractions of them agree.
-_COMPARED_NODES = 100
+_SHARED_EDGES = 0.6  # Heads share a topology if this fraction of their edges agree.
 _LANDMARK_PIN, _RIM_PIN = 3, 100  # These weights are relative to the Laplacian's.
 _ROUGH_CANDIDATES, _FINAL_CANDIDATES = 2, 6  # This many triangles are tested for each node.
 
 
-def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
+def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy, copy: Copy | None = None) -> Correspondence:
     source = donor.head.skin
     if _same_topology(source, proxy.skin):
         return Correspondence(source, proxy, by_index(source, proxy.nodes), np.zeros(len(proxy.nodes)), True)
 
     names = _shared_landmarks(donor.landmarks, target.landmarks)
-    if _same_shape(donor, proxy):
-        names = [name for name in names if name.startswith(POINT_PREFIX)]
+    node_rim_coordinates = rim_coordinates(proxy.skin)[proxy.nodes]
+    if copy and not any(name.startswith(POINT_PREFIX) for name in names):  # A warp could only make this fit worse.
+        placed = copy.scale * proxy.points + copy.shift
+        matches = donor.surface.nearest(placed, node_rim_coordinates, candidates=_FINAL_CANDIDATES)
+        return Correspondence(source, proxy, matches, length(matches.sample(source.points) - placed), False)
+
     theirs, ours = (np.reshape([one.landmarks[name] for name in names], (-1, 3)) for one in (donor, target))
     warp = _warp(source, proxy.skin, ours, theirs)
     warped = _nose_lifted(warp(proxy.points), proxy, source)
@@ -58,7 +59,6 @@ def correspond(donor: Anatomy, target: Anatomy, proxy: Proxy) -> Correspondence:
     attraction = proxy.areas / _STIFFNESS**2
     solve = factorised(proxy.laplacian + sparse.diags(pins + attraction))
 
-    node_rim_coordinates = rim_coordinates(proxy.skin)[proxy.nodes]
     border = mesh.border_vertices(source.edges) & (source.depth > _CLEAR_OF_RIMS)
     fitted = warped + solve(pins[:, None] * shifts)
     for _ in range(_FIT_ROUNDS):
@@ -89,17 +89,6 @@ def _same_topology(source: Skin, target: Skin) -> bool:
     return all(source.nearest_to(name)[opening.rim].all() for name, opening in target.openings.items())
 
 
-def _same_shape(donor: Anatomy, proxy: Proxy) -> bool:
-    """Tell whether the target is the source's head remeshed. Detected landmarks could only make that fit worse."""
-    on_face = ~proxy.inside & (proxy.depth > _COMPARED_FROM) & (proxy.depth < _COMPARED_TO)
-    nodes = scattered(np.flatnonzero(on_face), proxy.points, _COMPARED_NODES)
-    source = donor.head.skin
-    points = _warp(source, proxy.skin, np.empty((0, 3)), np.empty((0, 3)))(proxy.points[nodes])
-    matches = donor.surface.nearest(points, rim_coordinates(proxy.skin)[proxy.nodes[nodes]])
-    apart = length(matches.sample(source.points) - points)
-    return bool((apart < _SAME_PLACE).mean() > _SAME_NODES) if len(nodes) else False
-
-
 def _shared_landmarks(theirs: dict[str, Floats], ours: dict[str, Floats]) -> list[str]:
     """Return the names of the landmarks on both faces. One that the artist placed replaces those found near it."""
     shared = [name for name in ours if name in theirs]
@@ -113,8 +102,9 @@ def _warp(source: Skin, target: Skin, ours: Floats, theirs: Floats) -> Callable[
     shared = [name for name in target.openings if name in source.openings]
     starts, ends = np.vstack([ours, target.outline(shared)]), np.vstack([theirs, source.outline(shared)])
     # The smoothing lets lids or lips that touch go to different places.
-    shift = RBFInterpolator(starts, ends - starts, smoothing=_WARP_SMOOTHING, kernel="linear", degree=0)
-    return lambda points: points + shift(points)
+    kernel, ones = _WARP_SMOOTHING * np.eye(len(starts)) - cdist(starts, starts), np.ones((len(starts), 1))
+    weights = linalg.solve(np.block([[kernel, ones], [ones.T, 0]]), np.r_[ends - starts, np.zeros((1, 3))])
+    return lambda points: points + weights[-1] - cdist(points, starts) @ weights[:-1]
 
 
 def _nose_lifted(warped: Floats, proxy: Proxy, source: Skin) -> Floats:

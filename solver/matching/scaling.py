@@ -13,7 +13,9 @@ from ..model.arrays import Floats
 from .correspondence import Correspondence
 
 # These bound the lower face's scale along each axis, relative to the ratio of the mouths' widths.
-_MOUTH_GAINS = (0.75, 0.75, 0.85), (1, 1.3, 1.15)
+_MOUTH_GAINS = (0.75, 0.65, 0.85), (1, 1.3, 1.15)
+# A wide mouth is on no longer a jaw, so its travel up and down grows only with this power of its width.
+_WIDE_OPENING = 0.25
 # To stay readable, a tiny mouth opens by this fraction of the source's travel, but by at most this gain on its width.
 _LEAST_OPENING, _TINY_MOUTH_GAIN = 0.47, 1.7
 _LOWER_FACE = 0.85, 0.35  # The mouth's scale fades in over this height above the mouth, in face sizes.
@@ -31,7 +33,8 @@ def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
     ratio = ours.width / theirs.width
     if gapes(ours) and not gapes(theirs):  # Open jaws span the whole head, and their lips are no looser for that.
         ratio = min(ratio, 1)
-    scale = ratio * np.clip(ratio**-0.5, *_MOUTH_GAINS)
+    powers = np.array([0.5, _WIDE_OPENING if ratio > 1 else 0.5, 0.5])
+    scale = ratio * np.clip(ratio ** (powers - 1), *_MOUTH_GAINS)
     scale[UP] = max(scale[UP], min(_TINY_MOUTH_GAIN * ratio, _LEAST_OPENING))
     return np.asarray(scale)
 
@@ -56,9 +59,9 @@ def node_scales(fit: Correspondence) -> Floats:
     room = np.clip(_forehead(proxy.skin) / _forehead(fit.source) / _SPARE_FOREHEAD, _LEAST_BROW, 1)
     lid_top = max(eye.points[:, UP].max() for eye in fit.source.eyes.values())
     on_brow = smoothstep(*_ABOVE_LIDS, fit.places[:, UP] - lid_top)
-    nearer_brow = 1 + proxy.skin.side[proxy.nodes].clip(0)  # A large eye does not make its brow move farther.
+    off_lids = 1 + np.abs(proxy.skin.side[proxy.nodes])  # A large eye does not make its brow or cheek move farther.
     for side in fit.sides:
-        near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth * nearer_brow)
+        near = proxy.skin.nearest_to(side)[proxy.nodes] * smoothstep(*_AROUND_EYE, fit.source_depth * off_lids)
         near *= fit.matches.sample(1.0 * fit.source.nearest_to(side))  # `source_depth` is also small beside the lips.
         at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
         scales += proxy.blurred(near, _BLUR_ROUNDS)[:, None, None] * (at_eye - scales)

@@ -1,4 +1,8 @@
-"""Loads scipy in the way that suits Blender."""
+"""Loads scipy in the way that suits Blender.
+
+`scipy.optimize` and `scipy.interpolate` take 0.1 s more, and most transfers need neither. They are called by their full
+names, so that scipy imports them on first use.
+"""
 
 from __future__ import annotations
 
@@ -24,5 +28,5 @@ def load_scipy() -> None:
         if sys.platform != "win32":
             undo.callback(sys.setdlopenflags, flags := sys.getdlopenflags())
             sys.setdlopenflags(flags & ~os.RTLD_NOW | os.RTLD_LAZY)
-        for module in ("linalg", "sparse", "spatial", "interpolate", "ndimage"):
+        for module in ("linalg", "sparse", "spatial", "ndimage"):
             import_module(f"scipy.{module}")

@@ -43,8 +43,8 @@ def mark_words(name: str) -> str:
     return " ".join(["the", *({"L": "left", "R": "right"}[one] for one in side), half, f"{feature}'s mark"])
 
 
-# A blink line waits at this fraction of its width, so that its ends do not come through the skin in a half blink.
-LINE_AT_REST = 0.7
+# At rest, a dot eye's line has these fractions of the width and the thickness that it has in a blink.
+LINE_AT_REST = 0.8, 0.06
 
 
 class Role(Enum):

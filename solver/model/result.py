@@ -24,7 +24,7 @@ class Motion:
         """Keep the rows of (n, 3) offsets that are not zero."""
         differs = offsets != 0  # Joining three columns is several times faster than `any`.
         vertices = np.flatnonzero(differs[:, 0] | differs[:, 1] | differs[:, 2])
-        return cls(vertices, offsets[vertices].astype(np.float32))
+        return cls(vertices, offsets.take(vertices, axis=0).astype(np.float32, copy=False))
 
     @classmethod
     def sum(cls, motions: Iterable[Motion], weights: Iterable[float] = ()) -> Motion:
@@ -84,7 +84,7 @@ class Result:
     """A finished transfer.
 
     keys:          every transferred key, in the source's order. A `Solver` returns the very same
-                   `Motion` object for as long as nothing that it depends on has changed.
+                   `Motion` object for as long as it would not change by a thousandth of the face's size.
     parts:         the role that each of the target's parts was given.
     same_topology: whether vertices were matched by index.
     fit_error:     RMS distance between the fitted faces, in % of the face's height.

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import TypeVar
 
 T = TypeVar("T")
+Step = TypeVar("Step")
 
 
-def finished(steps: Generator[object, None, T]) -> T:
-    """Take all the steps, and return what they return."""
+def finished(steps: Generator[Step, None, T], watch: Callable[[Step], None] = lambda _: None) -> T:
+    """Take all the steps, pass each to `watch`, and return what they return."""
     while True:
         try:
-            next(steps)
+            watch(next(steps))
         except StopIteration as stop:
             result: T = stop.value
             return result

@@ -11,7 +11,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_THREADS = min(os.cpu_count() or 1, 4)  # More would mostly wait for each other, and each needs its own memory.
+# A container or a farm's scheduler may allow this process only some of the machine's cores.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_THREADS = min(CORES, 4)  # More would mostly wait for each other, and each needs its own memory.
 _ITEMS_AT_ONCE = 4 * _THREADS
 
 

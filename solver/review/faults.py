@@ -55,7 +55,11 @@ class Fault(Enum):
     MOUTH_COVERED = "A piece hangs across the open mouth", "It may have been taken for the wrong part", Cure.PARTS
     JAW_IN_COLLAR = "A collar or the body shows inside the open mouth", "The jaw may drop through it", Cure.SCULPT
     CLENCHED = "The mouth opens on clenched teeth", "Both rows may have been taken for one jaw's", Cure.PARTS
-    HOLLOW = "The open mouth shows the inside of the head", "It may have no lining, or one that is no part", Cure.LINING
+    HOLLOW = (
+        "The open mouth shows the inside of the head",
+        "It may have a lining that is no part, or none. Open Face adds one",
+        Cure.LINING,
+    )
     LIPS_APART = "The lips do not seal", "The keys may not cancel when added up", Cure.SCULPT
     LIPS_CROSS = "The lips pass through each other", "The keys may push them too far when added up", Cure.SCULPT
     TEETH_OUT = "Teeth come out with the tongue", "The lower teeth may have been taken for the tongue", Cure.LOWER_TEETH

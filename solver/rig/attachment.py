@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from scipy import sparse
 
+from ..anatomy.surface import Matches
 from ..geometry import mesh
 from ..geometry.closest import closest_points
 from ..geometry.factor import factorised
@@ -22,6 +23,7 @@ from ..geometry.fields import times
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import dot, length, mask_of, smoothstep
 from ..geometry.welding import weld
+from ..matching.source_keys import sampler
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
 from ..model.names import Role
@@ -38,9 +40,10 @@ _TEAR = 0.5
 _HUGGING = 0.9  # A closed piece is soft if this fraction of its vertices is on the skin.
 # A piece follows fully up to the first distance from the skin, and not beyond the second. They are in key spans.
 _REACH = 0.3, 0.6
-# A hard piece moves if the skin under it moves as one: by the fraction of that motion which is not rigid.
+# A hard piece moves only if the skin under it moves rigidly. This ramp is in the fraction that is not rigid.
 _AS_ONE = 0.75, 0.45
 _STILL = 1e-4  # A smaller motion than this, in key spans, is left out.
+_SLACK = 0.15  # A match may be off the closest by this fraction of its distance, over which it is blurred anyway.
 _KEYS_AT_ONCE = 16
 _PROBES = 4  # This many random mixes of all keys show where the skin parts.
 
@@ -51,47 +54,53 @@ def attached_motions(face: Face, skin: Bools, loose: Bools, keys: Mapping[str, M
     loose = loose & ~mask_of(face.marks.get(Role.STILL.mark, np.zeros(0, int)), len(loose))
     if not moving or not loose.any():
         return dict.fromkeys(keys, Motion.sum(()))
-    span = float(np.median([_span(face.vertices, key) for key in moving.values()]))
-    attachment, names = _Attachment(face, skin, loose, moving, span), list(moving)
-    motions = dict.fromkeys(keys, Motion.sum(()))
+    columns = np.ascontiguousarray(face.vertices.T)
+    span = float(np.median([_span(columns, key) for key in moving.values()]))
+    attachment, motions = _Attachment(face, skin, loose, moving, span), dict.fromkeys(keys, Motion.sum(()))
+    names = list(attachment.reaching)
     for start in range(0, len(names), _KEYS_AT_ONCE):
         batch = names[start : start + _KEYS_AT_ONCE]
-        motions |= zip(batch, attachment.motions([moving[name] for name in batch]), strict=True)
+        motions |= zip(batch, attachment.motions(batch), strict=True)
     return motions
 
 
 def _span(points: Floats, key: Motion) -> float:
-    """Return the size of the region that a key clearly moves, which gives a scale without any marks."""
+    """Return the size of the region of (3, n) points that a key clearly moves, which gives a scale without marks."""
     squares = dot(key.offsets, key.offsets)
-    region = points.take(key.vertices[squares >= 0.01 * squares.max()], axis=0)
-    return float(length(np.ptp(region, axis=0)) + np.sqrt(squares.max()))
+    region = points.take(key.vertices[squares >= 0.01 * squares.max()], axis=1)
+    return float(length(np.ptp(region, axis=1)) + np.sqrt(squares.max()))
 
 
 class _Attachment:
-    """The matches of the loose vertices, with seams welded, and the factorised system that blurs them."""
+    """The matches of the loose vertices, with seams welded, and the factorised system that blurs them.
+
+    reaching: each key that moves the matched skin, as a motion of the columns of the matches.
+    """
 
     def __init__(self, face: Face, skin: Bools, loose: Bools, keys: Mapping[str, Motion], span: float) -> None:
         self._vertices, triangles = mesh.submesh(face.triangles, loose)
         self._points, triangles, self._welded = weld(face.vertices[self._vertices], triangles)
         self._count, self._least_motion, count = len(face.vertices), _STILL * span, len(self._points)
-        under = face.triangles[mesh.within(skin, face.triangles)]
-        found, weights, distances = closest_points(face.vertices, under, self._points)
-        self._used, corners = np.unique(under[found], return_inverse=True)
-        self._row_of = np.full(self._count, -1)
-        self._row_of[self._used] = np.arange(len(self._used))
-        self._matches = mesh.weighted_rows(corners.reshape(-1, 3), weights, len(self._used))
+        under = face.triangles.compress(mesh.within(skin, face.triangles), axis=0)
+        found, weights, distances = closest_points(face.vertices, under, self._points, _SLACK)
+        used, self._matches = sampler(Matches(under.take(found, axis=0), weights), self._count)
+        column = np.full(self._count, -1)
+        column[used] = np.arange(len(used))
+        self.reaching = {}
+        for name, key in keys.items():
+            if len(own := np.flatnonzero((columns := column.take(key.vertices)) >= 0)):
+                self.reaching[name] = Motion(columns.take(own), key.offsets.take(own, axis=0))
 
         uses = mesh.edge_uses(triangles, count)
         spans, degrees, island = mesh.edge_lengths(self._points, uses), np.diff(uses.indptr), mesh.islands(uses)
         sizes = np.asarray(spans.sum(axis=1)).ravel() / np.maximum(degrees, 1)
         apart = np.maximum(distances / (sizes + 1e-30), _NEAREST)
         self._closeness = np.maximum(apart**-2.0, 1e-9)
-        mixes = np.random.default_rng(0).choice((-1, 1), (len(keys), _PROBES)) / np.sqrt(_PROBES)
-        probes = np.zeros((len(self._used), 3, _PROBES), np.float32)
-        for key, mix in zip(keys.values(), mixes, strict=True):
-            rows, offsets = self._on_used(key)
-            probes[rows] += offsets[..., None] * mix
-        is_right = self._right_matches(spans, island, face.vertices[self._used], probes.reshape(len(probes), -1))
+        mixes = np.random.default_rng(0).choice((-1, 1), (len(self.reaching), _PROBES)) / np.sqrt(_PROBES)
+        probes = np.zeros((_PROBES, len(used), 3), np.float32)
+        for key, mix in zip(self.reaching.values(), mixes.astype(np.float32), strict=True):
+            probes += mix[:, None, None] * key.dense(len(used))
+        is_right = self._right_matches(spans, island, face.vertices[used], np.hstack([*probes]))
         self._closeness[~is_right] = 1e-9
 
         self._free = (degrees > 0) & ~(is_right & (apart < _ON_SKIN))
@@ -99,18 +108,16 @@ class _Attachment:
         pull = degrees * self._closeness
         system = (sparse.diags(degrees + pull) - links).tocsr()[self._free][:, self._free]
         self._solve = factorised(system) if self._free.any() else None
-        self._load = (links @ sparse.diags(1.0 * ~self._free) + sparse.diags(pull)).tocsr()[self._free]
+        self._load = (
+            (links @ sparse.diags(1.0 * ~self._free) + sparse.diags(pull)).tocsr()[self._free].astype(np.float32)
+        )
 
         nearest = np.full(island.max() + 1, np.inf)
         np.minimum.at(nearest, island, distances)
         protected = 0 if face.protect is None else face.protect[self._vertices]
         self._extent = smoothstep(*_REACH[::-1], nearest / span)[island][self._welded] * (1 - protected)
+        self._extent = self._extent.astype(np.float32)
         self._bodies = self._hard_bodies(face, island, mesh.border_vertices(uses), apart < _ON_SKIN)
-
-    def _on_used(self, key: Motion) -> tuple[Ints, Floats]:
-        """Return the rows of the matched skin vertices that a key moves, and their (k, 3) offsets."""
-        rows = self._row_of.take(key.vertices)
-        return rows[rows >= 0], key.offsets.compress(rows >= 0, axis=0)
 
     def _right_matches(self, spans: sparse.csr_matrix, island: Ints, skin: Floats, probes: Floats) -> Bools:
         """Return which vertices are matched on their own side of an opening, given the skin's (k, 3) points and motion.
@@ -118,16 +125,16 @@ class _Attachment:
         An edge is torn if its ends are matched to skin that touches at rest but parts under the keys. Of the regions
         between torn edges, each island keeps the one that is closest to the skin.
         """
-        corners = self._matches.indices.reshape(-1, 3)
-        strain = np.max(
-            [length(probes[a] - probes[b]) / (length(skin[a] - skin[b]) + 1e-30) for a, b in _sides(corners)], axis=0
-        )
-        feet, moved = self._matches @ skin, self._matches @ probes
-        edges = sparse.triu(spans, format="coo")
-        one, other, sizes = edges.row, edges.col, edges.data
-        parting = length(moved.take(one, axis=0) - moved.take(other, axis=0))
-        is_torn = parting > (2 * np.maximum(strain[one], strain[other]) + _TEAR) * sizes
-        is_torn &= length(feet.take(one, axis=0) - feet.take(other, axis=0)) < _TOUCHING * sizes
+        start = mesh.row_indices(spans)
+        is_first = start < spans.indices
+        one, other, sizes = start[is_first], spans.indices[is_first], spans.data[is_first]
+        parting = _apart(self._matches @ probes, one, other) / sizes
+        # Few edges part by even the least strain that tears, so only those are measured further.
+        some = np.flatnonzero(parting > _TEAR)
+        corners = self._matches.indices.reshape(-1, 3).take(np.r_[one[some], other[some]], axis=0)
+        strain = np.max([_apart(probes, a, b) / (_apart(skin, a, b) + 1e-30) for a, b in _sides(corners)], axis=0)
+        is_touching = _apart(self._matches @ skin, one[some], other[some]) < _TOUCHING * sizes[some]
+        is_torn = mask_of(some[is_touching & (parting[some] > 2 * strain.reshape(2, -1).max(axis=0) + _TEAR)], len(one))
         region = mesh.components(one[~is_torn], other[~is_torn], len(island))
         closeness = np.bincount(region, self._closeness)[region]
         closest = np.zeros(island.max() + 1, int)
@@ -161,33 +168,36 @@ class _Attachment:
         members = members[np.argsort(body[members], kind="stable")]
         return np.split(members, np.flatnonzero(np.diff(body[members])) + 1) if len(members) else []
 
-    def motions(self, keys: list[Motion]) -> Iterator[Motion]:
-        on_skin = np.zeros((len(self._used), 3, len(keys)), np.float32)
-        for number, key in enumerate(keys):
-            rows, offsets = self._on_used(key)
-            on_skin[rows, :, number] = offsets
-        field = times(self._matches, on_skin)
+    def motions(self, names: list[str]) -> Iterator[Motion]:
+        on_skin = np.stack([self.reaching[name].dense(self._matches.shape[1]) for name in names], axis=1)
+        field = times(self._matches, on_skin)  # It is (points, keys, 3), so that a key's offsets are quick to gather.
         hard = [self._rigidly(body, field[body]) for body in self._bodies]
         if self._solve:
-            load = self._load @ field.reshape(len(field), -1)
-            field[self._free] = self._solve(load).reshape(-1, 3, len(keys))
+            field[self._free] = self._solve(self._load @ field.reshape(len(field), -1)).reshape(-1, len(names), 3)
         for body, offsets in zip(self._bodies, hard, strict=True):
             field[body] = offsets
-        is_moved = np.einsum("ijk,ijk->ki", field, field) > self._least_motion**2
-        for number in range(len(keys)):
-            rows = np.flatnonzero(is_moved[number].take(self._welded) & (self._extent > 0))
-            offsets = field[self._welded[rows], :, number] * self._extent[rows, None]
-            yield Motion(self._vertices[rows], offsets.astype(np.float32))
+        x, y, z = (np.abs(field) > self._least_motion).reshape(-1, 3).T
+        is_moved = (x | y | z).reshape(len(field), -1).take(self._welded, axis=0) & (self._extent > 0)[:, None]
+        for number, rows in enumerate(map(np.flatnonzero, np.ascontiguousarray(is_moved.T))):
+            offsets = field.reshape(-1, 3).take(self._welded.take(rows) * len(names) + number, axis=0)
+            offsets *= self._extent.take(rows).repeat(3).reshape(-1, 3)
+            yield Motion(self._vertices.take(rows), offsets)
 
     def _rigidly(self, body: Ints, matched: Floats) -> Floats:
-        """Return the (k, 3, keys) rigid motion of a body whose matches move so. It stays if they do not move as one."""
+        """Return the (k, keys, 3) rigid motion that best fits a body's matches. It fades out if they deform."""
         points, weights, field = self._points[body].astype(float), self._closeness[body] ** 2, np.zeros_like(matched)
-        for key in np.flatnonzero(matched.any(axis=(0, 1))):
-            offsets = matched[..., key].astype(float)
+        for key in np.flatnonzero(matched.any(axis=(0, 2))):
+            offsets = matched[:, key].astype(float)
             fitted = Rigid.fit(points, offsets, weights).offsets(points)
             left = weights @ dot(offsets - fitted, offsets - fitted) / (weights @ dot(offsets, offsets) + 1e-300)
-            field[..., key] = fitted * smoothstep(*_AS_ONE, np.sqrt(left))
+            field[:, key] = fitted * smoothstep(*_AS_ONE, np.sqrt(left))
         return field
+
+
+def _apart(values: Floats, one: Ints, other: Ints) -> Floats:
+    """Return the distances between pairs of rows of (n, d) `values`."""
+    between = values.take(one, axis=0) - values.take(other, axis=0)
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", between, between)))
 
 
 def _sides(corners: Ints) -> Iterator[tuple[Ints, Ints]]:

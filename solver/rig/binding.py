@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from ..anatomy.anatomy import Anatomy
+from ..anatomy.frame import UP
 from ..anatomy.jaw import Jaw
 from ..anatomy.probe import STILL
 from ..deform.problem import Keys, Problem, Solution
@@ -23,6 +25,8 @@ from ..model.face import Face
 from ..model.names import NO_MOUTH, Role
 from ..model.result import Motion
 from ..model.settings import Settings
+from ..model.threads import in_parallel
+from .bite import shutting_weights
 from .brow_cards import BrowCards
 from .carrier import Carrier
 from .dot_eyes import dot_eyes
@@ -52,10 +56,11 @@ class SolvedBatch:
     followers: Floats  # The (k, 3, keys) motion of `Followers.vertices`.
     dots: Floats  # (keys, dot eyes, 4) from `DotEye.read`.
 
-    def state(self, key: int) -> list[Floats]:
-        """Return all that decides a key's motion, apart from its own offsets and those of its mirror image."""
+    def state(self, key: int) -> Floats:
+        """Return all numbers that decide a key's motion, apart from its own offsets and its mirror image's."""
         both = [key, self.images[key]] if self.images[key] >= 0 else [key]
-        return [self.solution.motion[..., both], self.solution.jaw[..., both], self.followers[..., key], self.dots[key]]
+        own = self.solution.motion[..., both], self.solution.jaw[..., both], self.followers[..., key], self.dots[key]
+        return np.nan_to_num(np.concatenate([values.ravel() for values in own], dtype=np.float32))
 
     def unresolved(self, key: int) -> tuple[str, ...]:
         """Return the openings, the mouth or an eye's side, at which the key visibly breaks a contact."""
@@ -84,10 +89,12 @@ class Binding:
         self.sockets = [Socket(fit, eye) for eye in self.problem.eyes]
         self._source_jaw, self.jaw, self._tongue = Jaw(theirs), Jaw(ours), Tongue(theirs, ours)
         self._still_chin = StillChin(theirs, self._source_jaw, ours, fit)
-        self._on_jaw = self.jaw.weights[:, None] * homogeneous(head.points[self.jaw.carried])
-        if hinge:  # A tongue is soft, so it is flattened between the jaws and does not pass through the upper lip.
-            lag = parts.mouth.tongue[self.jaw.carried] * hinge.across_gap(head.points[self.jaw.carried])
-            self._on_jaw *= 1 - lag[:, None]
+        self._on_jaw = self.jaw.carried, self.jaw.weights[:, None] * homogeneous(head.points[self.jaw.carried])
+        self._on_rising_jaw = self._on_jaw
+        if hinge:
+            weights = shutting_weights(ours, hinge, hinge.weights[fit.proxy.cell])
+            rising = np.flatnonzero(weights)
+            self._on_rising_jaw = rising, weights[rising, None] * homogeneous(head.points[rising])
         self.followers = Followers(ours, fit.proxy)
 
         self._protect = target.protect
@@ -134,9 +141,15 @@ class Binding:
 
     def motions(self, batch: SolvedBatch, wanted: Ints) -> Iterator[tuple[int, Motion]]:
         """Yield the index and the motion of each `wanted` key, in any order."""
-        head, skin_of = self.target.head, lru_cache(2)(self.carrier.keys(batch.solution, batch.keys.source))
-        pairs = np.maximum(wanted, batch.images[wanted])  # Mirror images come one after the other, to hit the cache.
-        for key in wanted[np.argsort(pairs, kind="stable")]:
+        skin_of, pairs = self.carrier.keys(batch.solution, batch.keys.source), np.maximum(wanted, batch.images[wanted])
+        groups = (wanted[pairs == pair] for pair in np.unique(pairs))  # Mirror images share their work.
+        return chain.from_iterable(in_parallel(lambda keys: list(self._motions(batch, keys, cache(skin_of))), groups))
+
+    def _motions(
+        self, batch: SolvedBatch, keys: Ints, skin_of: Callable[[int], Floats]
+    ) -> Iterator[tuple[int, Motion]]:
+        head = self.target.head
+        for key in keys:
             skin, image = skin_of(key), batch.images[key]
             if self.symmetry and image >= 0:
                 skin = mirror_mean(skin, skin_of(image).take(self.symmetry.target, axis=0), self.symmetry.unpaired)
@@ -180,7 +193,10 @@ class Binding:
             across = batch.solution.jaw[..., image] * np.r_[REFLECTION, 1][:, None]
             jaw = mirror_mean(jaw, across, np.zeros(0, int))
         if jaw.any():
-            put_rows(moves, self.jaw.carried, times(self._on_jaw, jaw))
+            # A key that is added to an open jaw, such as mouthClose, only brings it back.
+            rises = np.r_[head.skin.mouth.centre, 1] @ jaw[:, UP] > 0 and not keys.is_added[key]
+            carried, skinning = self._on_rising_jaw if rises else self._on_jaw
+            put_rows(moves, carried, times(skinning, jaw))
         if (gesture := self._tongue.own_motion(offsets, keys.source_jaws[key])) is not None:
             moves[self._tongue.vertices] += gesture
         for side, gaze in self._gazes.items():

@@ -29,6 +29,7 @@ _LONGEST_STROKE = 0.75  # Shut, a lash reaches at most this far from the hole's 
 _SKIN_REACH = 0.6  # Skin this near to the hole gives way as the dot slides or widens.
 
 _SQUASHED = 0.02  # A shut dot keeps this fraction of its height and depth, so that no face loses its area.
+_BEHIND_LINE = 0.88  # It is at most this fraction as wide as the line, whose thin ends would not hide it.
 _LID_LINE = 0.25  # Unless a key says otherwise, the lids meet this fraction of the way up the eye.
 _TRAVEL = 0.7  # A dot slides this fraction as far as the source's pupil, each in widths of its own eye.
 _LOOKING = 0.02, 0.06  # A key becomes a look, which squashes nothing, as the pupil travels this many eye widths.
@@ -73,11 +74,14 @@ class DotEye:
         self._is_dot, self._own_pupil = is_dot, Pupil(head, groups[1], self._local[:FORWARD, is_dot].T)
 
         # Shut, everything lies along the hole's middle, at the depth of the skin there.
-        across = np.where(is_dot, x.clip(-0.5, 0.5), x)  # The dot shrinks into its hole.
-        rise, depth = _SQUASHED * y, np.zeros(len(x))
-        across[is_line & ~self._is_lash] /= LINE_AT_REST
-        island = head.island[self._vertices]
-        for stroke in (is_line & (island == number) for number in np.unique(island[is_line])):
+        across, rise, depth = x.copy(), _SQUASHED * y, np.zeros(len(x))
+        is_sliver, island = is_line & ~self._is_lash, head.island[self._vertices]
+        sliver = self._local.T[is_sliver]
+        opposite = sliver[length(sliver[:, None] - sliver).argsort(axis=1)[:, 1]]
+        across[is_sliver] /= LINE_AT_REST[LEFT]
+        across[is_dot] = x[is_dot].clip(*_BEHIND_LINE * np.sort(across[is_sliver])[[0, -1]])
+        rise[is_sliver] = ((sliver - opposite)[:, UP] / 2 / LINE_AT_REST[UP]).clip(-_MOST_SAG, _MOST_SAG)
+        for stroke in (self._is_lash & (island == number) for number in np.unique(island[self._is_lash])):
             across[stroke] *= min(_LONGEST_STROKE / np.abs(across[stroke]).max(), 1)
             terms = np.vander(x[stroke], 3)
             off_middle = y[stroke] - terms @ np.linalg.lstsq(terms, y[stroke], rcond=None)[0]

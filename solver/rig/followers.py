@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import cKDTree
 
 from ..anatomy.anatomy import Anatomy
-from ..anatomy.frame import FORWARD, LEFT, UP
+from ..anatomy.frame import LEFT, UP
 from ..anatomy.skin import Skin
 from ..deform.cards import BROW, LOWER_LASH, UPPER_LASH, CardContact
 from ..geometry import mesh
@@ -19,6 +19,7 @@ from ..geometry.vectors import length, mask_of
 from ..marks.tracing import MOUTH
 from ..matching.proxy import Proxy
 from ..model.arrays import Bools, Floats, Ints
+from .beak import BeakHalves
 from .lashes import Lashes
 
 _NEAREST, _ACROSS = 4, 12
@@ -30,9 +31,6 @@ _ON_UPPER_LIP = 0.65  # A piece between the lips rides the lower, unless this fr
 _MID_LIP = 0.5  # Skin is on a lip, and not at a corner, if its `Skin.side` is beyond this.
 _OVERHANG = 0.12  # In face sizes. A piece may hang this far over the other lip than its own.
 _DECAL, _DECAL_OFF_LIPS = 0.015, 0.1  # In face sizes. A decal is this near to the skin, and this far from the lips.
-# In mouth widths from the middle of the lips. Half of a beak reaches this far ahead, and this far towards both corners.
-_BEAK_TIP, _BEAK_CORNER = 0.4, 0.35
-_BEAK_OFF_LINE = 0.2  # It does so within this distance of the lips' line.
 _STRAY = 0.1  # At most this fraction of a decal's vertices is farther from the skin.
 _ISLANDS_APART = 1e3  # In brow reaches. Islands count as this far apart, so that no card is smoothed with another.
 
@@ -61,13 +59,16 @@ class Followers:
 
         roots, rims = _rooted_rows(anatomy), [eye.rim for eye in eyes.values()]
         roots = _across_brows(head.points[rooted], head.island[rooted], is_brow) @ roots
-        self.drivers = np.unique(np.concatenate([roots.indices, *rims, *(cards.drivers for _, cards in self._cards)]))
+        self._beak = BeakHalves(head.skin, head.points[rooted], head.island[rooted])
+        others = self._beak.drivers, *rims, *(cards.drivers for _, cards in self._cards)
+        self.drivers = np.unique(np.concatenate([roots.indices, *others]))
         self._roots, self._rims = roots[:, self.drivers], [np.searchsorted(self.drivers, rim) for rim in rims]
 
     def field(self, drivers: Floats, mixes: Floats) -> Floats:
         """Take (drivers, 3, keys) motion to (vertices, 3, keys). Cards also stay above the skin in the `mixes`."""
         on_lids = [lashes.field(drivers[rim]) for lashes, rim in zip(self._lashes, self._rims, strict=True)]
         moves = np.concatenate([times(self._roots, drivers), *on_lids])
+        moves[self._beak.rows] = self._beak.field(drivers[np.searchsorted(self.drivers, self._beak.drivers)])
         for rows, cards in self._cards:
             moves[rows] = cards.lifted(moves[rows], drivers[np.searchsorted(self.drivers, cards.drivers)], mixes)
         return np.asarray(moves)
@@ -110,7 +111,7 @@ def _rooted_rows(anatomy: Anatomy) -> sparse.csr_matrix:
     rows = _with_decals(rows, skin, points, island, near)
     if (is_rigid := np.isin(vertices, anatomy.parts.rigid)).any():
         rows = sparse.diags(1.0 * ~is_rigid) @ rows + _pinned_rows(skin, island, is_rigid, apart[:, 0], near[:, 0])
-    return sparse.csr_matrix(_with_beaks(rows, skin, points, island), dtype=np.float32)
+    return sparse.csr_matrix(rows, dtype=np.float32)
 
 
 def _with_decals(rows: sparse.csr_matrix, skin: Skin, points: Floats, island: Ints, near: Ints) -> sparse.csr_matrix:
@@ -134,23 +135,6 @@ def _with_decals(rows: sparse.csr_matrix, skin: Skin, points: Floats, island: In
     is_close[chosen] = apart < _DECAL
     on_skin = sparse.vstack([rows, mesh.weighted_rows(triangles[closest], weights, len(skin.points))], "csr")
     return on_skin[np.where(chosen & in_decal(is_close), len(points) + np.cumsum(chosen) - 1, np.arange(len(points)))]
-
-
-def _with_beaks(rows: sparse.csr_matrix, skin: Skin, points: Floats, island: Ints) -> sparse.csr_matrix:
-    """Return the (k, skin) `rows`, with each half of a beak moving whole with the middle of its lip.
-
-    Its roots lie at the mouth's corners, which hardly part.
-    """
-    local = (points - skin.mouth.centre) / skin.mouth.width
-    is_tip = (local[:, FORWARD] > _BEAK_TIP) & (np.abs(local[:, :FORWARD]) < _BEAK_OFF_LINE).all(axis=1)
-    is_root = (local[:, FORWARD] < _BEAK_OFF_LINE) & (np.abs(local[:, UP]) < _BEAK_OFF_LINE)
-    at_corners = (is_root & (way * local[:, LEFT] > _BEAK_CORNER) for way in (1, -1))
-    is_beak = np.all([np.bincount(island, each) > 0 for each in (is_tip, *at_corners)], axis=0)[island]
-    is_lower = (np.bincount(island, local[:, UP]) < 0)[island]
-    lips = skin.mouth.upper, skin.mouth.lower
-    middles = np.array([[lip[length(skin.points[lip] - skin.mouth.centre).argmin()]] for lip in lips])
-    on_lips = sparse.vstack([rows, mesh.weighted_rows(middles, np.ones((2, 1)), len(skin.points))], "csr")
-    return on_lips[np.where(is_beak, len(points) + is_lower, np.arange(len(points)))]
 
 
 def _lips_ridden(skin: Skin, points: Floats, island: Ints, near: Ints) -> dict[int, Bools]:

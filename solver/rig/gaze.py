@@ -15,7 +15,7 @@ from ..anatomy.frame import FORWARD, UP
 from ..anatomy.probe import Probe
 from ..geometry.fields import homogeneous, times
 from ..geometry.rigid import Rigid
-from ..geometry.vectors import length, unit
+from ..geometry.vectors import length, smoothstep, unit
 from ..model.arrays import Floats
 from ..model.result import Motion
 from .dot_eyes import dot_eyes
@@ -27,6 +27,7 @@ _LEAST_SHIFT = 0.5  # A ball's translation is dropped if it is less than this fr
 # An iris slides by this fraction of the pupil's travel. A flat eye tries the next ones, and falls back to the last.
 _IRIS_TRAVEL, _FLAT_TRAVELS, _FALLBACK_TRAVEL = 0.8, (1, 0.8, 0.6), 0.5
 _PIVOTS = 4  # A flat eye tries this many pivots for each travel.
+_FITTING = 1.2, 0.8  # A turn comes to fit as its `Eyeball.misfit` falls through this range.
 _LEAST_TURN = 0.6  # A ball turns by at least this fraction of the source's angle, even if the pupil gets hidden.
 _STILL_WEIGHT = 1e-3  # A still point weighs this fraction of the one that slides farthest.
 # In eye widths.
@@ -92,11 +93,16 @@ class Gaze:
         # Turned about its centre of curvature a flat eye slides, and about its own centre it tilts.
         half_depth = np.ptp(ours.points @ ours.eye.axes[FORWARD]) / 2
         radii = np.linspace(ours.radius, min(half_depth, ours.radius), _PIVOTS) + 1e-3
-        for fraction in _FLAT_TRAVELS:
-            for radius in radii:
-                if ours.fills_opening(turn := about(radius, fraction * travel / radius)):
-                    return turn
-        return about(radius := max(radii[-1], _FALLBACK_RADIUS * ours.eye.width), _FALLBACK_TRAVEL * travel / radius)
+        # A turn that barely fits is blended with the next ones, so that no rounding decides between them.
+        chosen, left = np.zeros(2), 1.0
+        for fraction, radius in product(_FLAT_TRAVELS, radii):
+            if left:
+                share = left * float(smoothstep(*_FITTING, ours.misfit(about(radius, fraction * travel / radius))))
+                chosen, left = chosen + share * np.array([fraction, radius]), left - share
+        fraction, radius = chosen + left * np.array(
+            [_FALLBACK_TRAVEL, max(radii[-1], _FALLBACK_RADIUS * ours.eye.width)]
+        )
+        return about(radius, fraction * travel / radius)
 
     def _fraction_in_view(self, leftwards: float) -> float:
         """Return the fraction of a turn that keeps the pupil in view. On a snout it starts out near a corner."""

@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from ..anatomy.anatomy import Anatomy
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.jaw import Jaw
-from ..geometry import mesh, rays
+from ..geometry import mesh
+from ..geometry.heights import lowest_hits
 from ..geometry.rigid import Rigid
 from ..geometry.vectors import dot, length, scattered, smoothstep
 from ..matching.correspondence import Correspondence
@@ -63,12 +64,10 @@ class StillChin:
     @cached_property
     def _room(self) -> float:
         """How far the target's lower teeth can drop before they meet its outer skin, in face sizes, or infinity."""
-        head, axes = self._target.head, [LEFT, FORWARD, UP]
+        head = self._target.head
         teeth = scattered(np.flatnonzero(self._target.parts.having(Role.LOWER_TEETH)), head.points, _SAMPLES)
         if not len(teeth):
             return np.inf
         outer = head.skin.triangles[mesh.within(~head.skin.inside, head.skin.triangles)]
-        tooth, _, above = rays.hits(head.points[teeth].T[axes], head.skin.points.T[axes], outer.T, 0)
-        lowest = np.zeros(len(teeth))
-        np.minimum.at(lowest, tooth, above)
+        lowest = lowest_hits(head.points[teeth], head.skin.points, outer, UP)
         return float(-lowest[lowest < 0].max(initial=-np.inf))

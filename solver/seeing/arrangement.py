@@ -68,11 +68,15 @@ class Arrangement:
         return framing.axes_towards(*(self.reading.measure(name, self._on_head) for name in ("forward", "up")))
 
     @cached_property
+    def _mouths(self) -> list[Peak]:
+        return self.reading.peaks("mouth", _MOUTH_PEAKS, _PEAKS_APART * self.size)
+
+    @cached_property
     def choice(self) -> Choice:
         """The strongest peaks that lie as a face's do."""
         eyes = self.reading.peaks("eye", _EYE_PEAKS, _PEAKS_APART * self.size)
-        mouths = self.reading.peaks("mouth", _MOUTH_PEAKS, _PEAKS_APART * self.size)
-        choices = (self._choice(some, mouth) for n in (1, 2) for some in combinations(eyes, n) for mouth in mouths)
+        groups = [some for count in (1, 2) for some in combinations(eyes, count)]
+        choices = (self._choice(some, mouth) for some in groups for mouth in self._mouths)
         return max(choices, key=lambda choice: choice.score)
 
     def _choice(self, eyes: tuple[Peak, ...], mouth: Peak) -> Choice:
@@ -102,9 +106,10 @@ class Arrangement:
         face = expit(reading.outputs("face"))[is_near].max(initial=0)
         heights = np.log(np.array([eyes[0], eyes[-1], choice.mouth.height, face, self.head.height]) + _LEAST_CHANCE)
         one, other = (unit(eye.weights @ reading.features) for eye in (choice.eyes[0], choice.eyes[-1]))
-        return np.asarray(
-            np.r_[heights, one @ other, min(choice.misfit, 3), len(eyes), self.axes[1, 1], self.axes[2, 2]]
-        )
+        # A nose can pass for a beak, and a lower lip for a mouth. The real mouth then has a peak too.
+        rival = max((peak.height for peak in self._mouths if peak is not choice.mouth), default=0)
+        fit = one @ other, min(choice.misfit, 3), len(eyes), self.axes[1, 1], self.axes[2, 2]
+        return np.asarray(np.r_[heights, fit, np.log(rival + _LEAST_CHANCE)])
 
     @cached_property
     def confidence(self) -> float:

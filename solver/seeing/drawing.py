@@ -14,6 +14,7 @@ from ..geometry.raster import Fragments, covering, rasterize
 from ..geometry.vectors import dot, unit
 from ..model.arrays import Bools, Floats, Ints
 from ..model.face import Face
+from .framing import snapped
 from .network import PATCH
 
 CELLS = 2  # A patch is read as this many cells along each side.
@@ -73,16 +74,17 @@ class Picture:
 
 
 class Studio:
-    """Takes pictures of one face."""
+    """Takes pictures of one face. With an `anchor`, each is taken by the nearest camera of its lattice."""
 
-    def __init__(self, face: Face) -> None:
-        self._face, self._evidence = face, face.evidence
+    def __init__(self, face: Face, anchor: Camera | None = None) -> None:
+        self._face, self._evidence, self._anchor = face, face.evidence, anchor
         self._areas = mesh.area_normals(face.vertices, face.triangles).astype(float)
         self._smooth = unit(mesh.corner_sums(face.triangles, len(face.vertices)) @ self._areas).astype(np.float32)
         self._is_cut_out = _cut_outs(face)
 
     def shoot(self, camera: Camera, lighting: Lighting = Lighting()) -> Picture:
         """The camera's size must be a multiple of `PATCH`."""
+        camera = snapped(camera, self._anchor) if self._anchor else camera
         fine = replace(camera, size=camera.size * _SAMPLES)
         pixels = self._visible(fine)
         triangles = pixels.image(pixels.triangles, fine.size, -1)[1::_SAMPLES, 1::_SAMPLES]

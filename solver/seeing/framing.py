@@ -13,6 +13,8 @@ from .network import PATCH
 _SURVEY_SIZE, _PORTRAIT_SIZE, _CLOSE_UP_SIZE = 14 * PATCH, 12 * PATCH, 10 * PATCH
 _PORTRAIT_HALF = 1.4  # Half of a portrait's side, in face sizes.
 _CLOSE_UP_HALF = 1.0  # Half of a close-up's side, in widths of its feature.
+# The lattice of cameras has these steps in direction and across half of a picture, and this factor between sizes.
+_STEPS_PER_RADIAN, _STEPS_PER_HALF, _ZOOM_STEP = 20, 16, 1.07
 
 
 def survey(points: Floats, axes: Floats) -> Camera:
@@ -40,6 +42,19 @@ def axes_towards(forward: Floats, up: Floats) -> Floats:
     forward = unit(forward)
     left = unit(np.cross(up, forward))
     return np.array([left, np.cross(forward, left), forward])
+
+
+def snapped(camera: Camera, anchor: Camera) -> Camera:
+    """Return the nearest camera of a lattice that the `anchor` is on.
+
+    Each picture aims the next, so a rounding error that flips one pixel grows about tenfold with every picture. Without
+    the lattice, a scene and its own file would get outlines that are 5% of their width apart.
+    """
+    u, _, vt = np.linalg.svd(np.rint(camera.axes @ anchor.axes.T * _STEPS_PER_RADIAN))
+    half = anchor.half * _ZOOM_STEP ** round(np.log(camera.half / anchor.half) / np.log(_ZOOM_STEP))
+    step = half / _STEPS_PER_HALF
+    centre = anchor.from_view(np.rint(anchor.to_view(camera.centre) / step) * step)
+    return Camera(centre, u @ vt @ anchor.axes, half, camera.size)
 
 
 def mirrored(camera: Camera) -> Camera:

@@ -14,9 +14,11 @@ from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from . import framing
 from .drawing import Picture, Studio
 from .glimpse import Spot
-from .readout import EYE_POINTS, MOUTH_POINTS, Reading, Readout
+from .readout import EYE_LAYER, EYE_POINTS, MOUTH_LAYER, MOUTH_POINTS, Reading, Readout
 
-_ROUNDS = 2  # The first close-up frames the second.
+# A first close-up frames these three, whose patches fall differently on the feature, so their errors partly cancel.
+# Each has a shift to the right and upwards, in halves of the picture's side, and a factor for that side.
+_FRAMINGS = np.array([[0, 0, 1], [0.1, 0.1, 1.25], [-0.1, 0.1, 0.82]])
 _YAW_SHARE = 0.6  # An eye is looked at from this share of the angle by which it is turned aside.
 _LEAST_MOUTH = 0.5  # A mouth is framed as if it were at least this many face sizes wide.
 _MOST_ZOOM = 1.35  # The second close-up is at most this many times as wide or as narrow as the first.
@@ -33,25 +35,38 @@ def outlines(
         cameras[name] = framing.close_up(spot.centre, axes, width)
     if EYE_OUTLINES[1] in cameras:
         cameras[EYE_OUTLINES[1]] = framing.mirrored(cameras[EYE_OUTLINES[1]])
-    first = cameras
-    for _ in range(_ROUNDS):
-        pictures = {name: studio.shoot(camera) for name, camera in cameras.items()}
-        places = _places({name: Reading.of(picture, readout) for name, picture in pictures.items()})
-        found = {name: _on_surface(pictures[name], places[name]) for name in pictures}
-        cameras = {name: _reframed(name, points, first[name], size) for name, points in found.items()}
-    return found
+    rough = _found(studio, readout, cameras, _FRAMINGS[:1])
+    cameras = {name: _reframed(name, points, cameras[name], size) for name, points in rough.items()}
+    return _found(studio, readout, cameras, _FRAMINGS)
 
 
-def _places(readings: Mapping[str, Reading]) -> dict[str, Floats]:
-    """Return each feature's (k, 2) points in its own picture. Both eyes get one shape, mostly the clearer one's."""
-    places, clarity = {}, {}
-    for name, reading in readings.items():
-        peaks = [reading.peaks(point)[0] for point in (MOUTH_POINTS if name == MOUTH_OUTLINE else EYE_POINTS)]
-        places[name] = np.array([peak.place for peak in peaks])
-        clarity[name] = np.prod([peak.height for peak in peaks]) + 1e-30
+def _found(studio: Studio, readout: Readout, cameras: Mapping[str, Camera], framings: Floats) -> dict[str, Floats]:
+    """Return each feature's (k, 3) points. Each is the mean over its pictures, weighted by how clear it is in them.
+
+    Both eyes get one shape, so each of its points is also read in the other eye's pictures.
+    """
+    pictures, places, clarity = {}, {}, {}
+    for name, camera in cameras.items():
+        taken = [
+            studio.shoot(replace(camera, centre=camera.from_view(camera.half * np.r_[shift, 0]), half=camera.half * by))
+            for *shift, by in framings
+        ]
+        seen, heights = map(np.array, zip(*(_read(name, picture, readout) for picture in taken), strict=True))
+        pictures[name], clarity[name] = taken[0], heights.sum(axis=0)
+        places[name] = np.average(taken[0].camera.to_view(seen)[..., :2], 0, heights)
     middles = {name: places[name].mean(axis=0) for name in EYE_OUTLINES if name in places}
     shape = np.average([places[name] - middles[name] for name in middles], 0, [clarity[name] for name in middles])
-    return places | {name: middle + shape for name, middle in middles.items()}
+    places |= {name: middle + shape for name, middle in middles.items()}
+    return {name: _on_surface(picture, places[name]) for name, picture in pictures.items()}
+
+
+def _read(name: str, picture: Picture, readout: Readout) -> tuple[Floats, Floats]:
+    """Return a feature's (k, 3) points in the plane of a picture, and (k, 2) weights for their places in it."""
+    layer, points = (MOUTH_LAYER, MOUTH_POINTS) if name == MOUTH_OUTLINE else (EYE_LAYER, EYE_POINTS)
+    reading = Reading.of(picture, readout, layer)
+    peaks = [reading.peaks(point)[0] for point in points]
+    in_plane = picture.camera.from_view(np.array([np.r_[peak.place, 0] for peak in peaks]))
+    return in_plane, np.array([[peak.height + 1e-30] * 2 for peak in peaks])
 
 
 def _on_surface(picture: Picture, places: Floats) -> Floats:

@@ -17,11 +17,12 @@ from .drawing import Picture
 from .network import PATCH, describe
 
 FILE = Path(__file__).with_name("readout.npz")
-# By name, (inputs + 1, outputs) matrices whose last row is the bias. "hidden" reads the features, and "confidence" the
-# clues of an `Arrangement`. The others read the hidden layer, and are of two kinds.
+# By name, (inputs + 1, outputs) matrices whose last row is the bias. "confidence" reads the clues of an `Arrangement`.
+# A hidden layer reads the features, and each kind of picture has its own. The others read that, and are of two kinds.
 # A map has an output for each cell of the patch: the logit of its lying on that point of the face.
 # A measure is about the head or feature that the patch is on: a direction in view space, or a length's logarithm.
 Readout = Mapping[str, Floats]
+WIDE_LAYER, EYE_LAYER, MOUTH_LAYER = "hidden", "hidden for an eye", "hidden for a mouth"
 EYE_POINTS = ("inner corner", "top", "outer corner", "bottom")  # The maps for a close-up of a left eye.
 MOUTH_POINTS = ("right corner", "lips", "left corner")  # The maps for a close-up of the mouth.
 _PEAK_RADIUS = 1.1  # A peak's place is the weighted mean of the cells within this many patches.
@@ -55,14 +56,15 @@ class Reading:
     cells: Floats
     patch: float
     readout: Readout
+    layer: str = WIDE_LAYER
 
     @classmethod
-    def of(cls, picture: Picture, readout: Readout) -> Reading:
-        return cls(describe(picture.image, picture.shown), picture.cells, PATCH * picture.camera.pixel, readout)
+    def of(cls, picture: Picture, readout: Readout, layer: str = WIDE_LAYER) -> Reading:
+        return cls(describe(picture.image, picture.shown), picture.cells, PATCH * picture.camera.pixel, readout, layer)
 
     @cached_property
     def _hidden(self) -> Floats:
-        return np.maximum(_applied(self.readout["hidden"], self.features), 0)
+        return np.maximum(_applied(self.readout[self.layer], self.features), 0)
 
     def outputs(self, name: str) -> Floats:
         return _applied(self.readout[name], self._hidden)

@@ -40,11 +40,16 @@ class Search:
     near: Floats | None = None
 
     def __post_init__(self) -> None:
-        self.studio, self.glimpses = Studio(self.face), list[Glimpse]()
+        self._surveys = list(surveys(self.face, self.near))
+        self.studio, self.glimpses = Studio(self.face, next(iter(self._surveys), None)), list[Glimpse]()
         self._standing = None if self.face.evidence.up is None else unit(np.asarray(self.face.evidence.up, float))
 
     def best(self) -> tuple[Glimpse | None, float]:
-        """Return the portrait that the others agree with most, and the mean of their confidence in it."""
+        """Return the portrait that the others agree with most, and their confidence in it.
+
+        One portrait that shows no face does not count against it, since it may hide an eye at the side of a head. One
+        that clearly shows the features elsewhere does.
+        """
         if (clearest := self._clearest()) is None:
             return None, 0.0
         if not _LEAST_TO_CHECK < clearest.seen.confidence < _CERTAIN:
@@ -52,8 +57,10 @@ class Search:
         camera = clearest.next_camera
         checks = (self._glimpse(replace(camera.orbited(*turn), half=camera.half * wider)) for *turn, wider in _CHECKS)
         views = [clearest, *filter(None, checks)]
-        support = [np.mean([other.seen.confidence * _agree(one, other) for other in views]) for one in views]
-        return max(zip(views, map(float, support), strict=True), key=lambda pair: (pair[1], pair[0].seen.confidence))
+        support = np.array([[other.seen.confidence * _agree(one, other) for other in views] for one in views])
+        best = max(range(len(views)), key=lambda number: (support[number].sum(), views[number].seen.confidence))
+        weighted = np.average(support[best], weights=[view.seen.confidence for view in views])
+        return views[best], float(min(np.median(support[best]), weighted))
 
     def _glimpse(self, camera: Camera) -> Glimpse | None:
         if not (picture := self.studio.shoot(camera)).shown.any():
@@ -63,7 +70,7 @@ class Search:
 
     def _clearest(self) -> Glimpse | None:
         """Return the clearest portrait that shows a head squarely, however faint its face is."""
-        best, unseen, worth = None, list(surveys(self.face, self.near)), _WORTH_A_SURVEY
+        best, unseen, worth = None, list(self._surveys), _WORTH_A_SURVEY
         leads: list[tuple[float, int, Camera]] = []  # Each has its promise, its head's pictures so far, and its view.
         while len(self.glimpses) < _MOST_PICTURES and not (best and best.seen.confidence > _SURE):
             leads = sorted((lead for lead in leads if self._is_new(lead[2])), key=lambda lead: lead[0])
@@ -75,7 +82,9 @@ class Search:
                 break
             if glimpse := self._glimpse(camera):
                 leads.append((glimpse.seen.promise * _PATIENCE**steps, steps + 1, glimpse.next_camera))
-                if steps and self._counts(glimpse) and (best is None or glimpse.seen.confidence > best.seen.confidence):
+                # A survey of a bust is nearly a portrait. If it leaves no doubt, no other picture is needed.
+                counts = (steps or glimpse.seen.confidence > _CERTAIN) and self._counts(glimpse)
+                if counts and (best is None or glimpse.seen.confidence > best.seen.confidence):
                     best = glimpse
         return best
 

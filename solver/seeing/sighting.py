@@ -16,7 +16,8 @@ from .readout import Readout, fitted_readout
 from .search import Search
 
 # A face is not seen below the first confidence. Below the second it counts only if the geometry bears it out.
-_LEAST_CONFIDENCE, _CLEAR = 0.35, 0.75
+# Things with no face score under 0.1.
+_LEAST_CONFIDENCE, _CLEAR = 0.2, 0.75
 # A character is looked at again in clay if its confidence is below the first, and its head's map is above the second.
 _UNLIKELY, _SOME_HEAD = 0.45, 0.6
 
@@ -52,7 +53,7 @@ class Sighting:
 
     @cached_property
     def outlines(self) -> dict[str, Floats]:
-        """The eleven points. They take six more pictures, so they are only found when they are asked for."""
+        """The eleven points. They take twelve more pictures, so they are only found when they are asked for."""
         return outlines(self._studio, self._glimpse.seen.reading.readout, self.spots, self.axes, self.size)
 
 

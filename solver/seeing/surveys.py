@@ -27,13 +27,15 @@ _FIGURE = 2.2  # A whole figure is more than this many times as tall as it is de
 
 def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
     """Yield cameras for the whole character and for its dense regions, or for the regions round the point `near`."""
-    middles = mesh.middles(face.vertices.astype(float), face.triangles)
+    views = [] if face.evidence.up is None else _views_round(unit(np.asarray(face.evidence.up, float)))
+    # Samples are chosen along the first view's axes, since a mesh's own axes change when its file is imported.
+    axes = views[0] if views else np.eye(3)
+    vertices = face.vertices @ axes.T
+    middles = mesh.middles(vertices, face.triangles)
     some = scattered(np.arange(len(middles)), middles, _MOST_TRIANGLES)
     triangles, points = face.triangles[some], middles[some]
-    areas = length(mesh.area_normals(face.vertices, triangles)).astype(float) + 1e-30
-    up = face.evidence.up
-    views = _views_by_shape(points, areas) if up is None else _views_round(unit(np.asarray(up, float)))
-    regions = list(_regions(points, face.vertices[triangles], near))
+    views = views or _views_by_shape(points, length(mesh.area_normals(vertices, triangles)) + 1e-30)
+    regions = [region @ axes for region in _regions(points, vertices[triangles], None if near is None else axes @ near)]
     # A later view of the whole is about as likely to show the face as an earlier view of a smaller region.
     for view, region in sorted(np.ndindex(len(views), len(regions)), key=lambda at: at[0] + _VIEWS_PER_REGION * at[1]):
         yield framing.survey(regions[region], views[view])

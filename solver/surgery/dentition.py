@@ -10,10 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy.frame import FORWARD, LEFT, UP
-from ..geometry.vectors import unit
+from ..geometry import mesh
+from ..geometry.vectors import length, unit
 from ..model.arrays import Floats, Ints
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE, Role, Teeth
 from .mouths.mouth import Donor
+from .picture import SurfacePicture
 from .pieces import cap, halved, tube
 from .planning import Plan
 
@@ -21,6 +23,10 @@ from .planning import Plan
 _MUZZLE, _BEAK = 0.37, 1.0
 _ROUND_HEAD = 1 / 3  # A wide mouth on a round head lies up to this fraction of its width ahead of the eyes.
 _ROUND_EYE = 0.65  # A cartoon's eye is more than this many times as high as wide.
+_SIDE_EYE = np.radians(43)  # A grazer's eyes face farther to the side than this. A dog's or a cat's face up to 40°.
+# A nose lies within the first distance of the lips' tip, in face sizes, and covers the second area.
+_SNOUT_TIP, _LEAST_NOSE = 0.5, 0.02
+_DARK, _PIXELS = 0.3, 40  # No channel of a dark nose is brighter than this, from 0 to 1.
 
 _SIDES = 8  # Each ring of a tooth or a gum has this many vertices.
 _ARCH_ANGLE, _ARCH_RINGS = np.radians(80), 21  # The arch is part of an ellipse, which runs this far to each side.
@@ -45,7 +51,7 @@ Shape = tuple[Floats, Ints]
 
 
 def suited_teeth(plan: Plan) -> Teeth:
-    """Return no teeth for a beak, fangs for a muzzle, a band for a face with round eyes, and else human teeth."""
+    """Return no teeth for a beak, fangs for a hunter's muzzle, a band for round eyes, and else flat human teeth."""
     if plan.beak:
         return Teeth.NONE
     lids = {name: plan.modelled[name].marks for name in plan.modelled.keys() - {MOUTH_OUTLINE}}
@@ -53,10 +59,31 @@ def suited_teeth(plan: Plan) -> Teeth:
     outlines = {name: plan.surface.frame.points_in(points) for name, points in (plan.features | rims).items()}
     eyes = np.vstack([outlines[name] for name in EYE_OUTLINES if name in outlines])
     ahead = outlines[MOUTH_OUTLINE][:, FORWARD].max() - eyes[:, FORWARD].mean()
-    if ahead > max(_MUZZLE, _ROUND_HEAD * np.ptp(outlines[MOUTH_OUTLINE][:, LEFT])):
-        return Teeth.NONE if ahead > _BEAK else Teeth.FANGS
-    across, height, depth = np.ptp(next(outlines[name] for name in EYE_OUTLINES if name in outlines), axis=0)
-    return Teeth.BAND if height > _ROUND_EYE * np.hypot(across, depth) else Teeth.HUMAN
+    eye = next(outlines[name] for name in EYE_OUTLINES if name in outlines)
+    across, height, depth = np.ptp(eye, axis=0)
+    if ahead <= max(_MUZZLE, _ROUND_HEAD * np.ptp(outlines[MOUTH_OUTLINE][:, LEFT])):
+        return Teeth.BAND if height > _ROUND_EYE * np.hypot(across, depth) else Teeth.HUMAN
+    if ahead > _BEAK and not _has_dark_nose(plan, outlines[MOUTH_OUTLINE]):
+        return Teeth.NONE
+    return Teeth.HUMAN if _has_side_eyes(plan, eye) else Teeth.FANGS
+
+
+def _has_side_eyes(plan: Plan, eye: Floats) -> bool:
+    """Tell whether the skin round an eye's (k, 3) outline faces sideways. The outline's own depth is too uncertain."""
+    points, skin = plan.surface.points, plan.surface.welded[plan.surface.is_skin]
+    around = skin[length(mesh.middles(points, skin) - eye.mean(axis=0)) < np.ptp(eye, axis=0).max()]
+    normal = np.abs(mesh.area_normals(points, around).sum(axis=0))
+    return bool(np.arctan2(normal[LEFT], normal[FORWARD]) > _SIDE_EYE)
+
+
+def _has_dark_nose(plan: Plan, lips: Floats) -> bool:
+    """Tell whether a dark patch lies on the tip of the snout, above its (k, 3) `lips`, as it does on no beak."""
+    surface = plan.surface
+    picture = SurfacePicture(surface.points - lips[lips[:, FORWARD].argmax()], surface.welded, _SNOUT_TIP, _PIXELS)
+    on_tip, is_above = picture.nearness > -_SNOUT_TIP, picture.places()[..., UP] > 0
+    is_dark = picture.colours(plan.paint).max(axis=2) < _DARK
+    above, below = ((is_dark & on_tip & side).sum() * picture.pixel**2 for side in (is_above, ~is_above))
+    return bool(above > _LEAST_NOSE + below)
 
 
 def with_teeth(donor: Donor, kind: Teeth) -> Donor:

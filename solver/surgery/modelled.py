@@ -13,7 +13,7 @@ from scipy.spatial import ConvexHull, cKDTree
 from ..anatomy.frame import UP
 from ..detection.cut import longest_cycle
 from ..detection.places import missing_marks
-from ..detection.rims import Rim
+from ..detection.rim_search import Rim
 from ..geometry import mesh
 from ..geometry.curves import resample
 from ..geometry.vectors import farthest_pair, length, mask_of, unit
@@ -30,22 +30,22 @@ from .paint import Paint
 from .surface import Surface
 
 OPENINGS = {MOUTH_OUTLINE: MOUTH, **dict(zip(EYE_OUTLINES, SIDES, strict=True))}
-# The area behind modelled lips, in squared widths. A crease has less.
-_LEAST_ROOM = 0.7
 _AT_LIPS, _LONGEST_TOOTH = 0.15, 0.6  # A loose tooth begins and ends within these distances of the lips, in widths.
 _SHORT_LINING = 0.4  # A lining that ends within this many mouth widths of the corners is only the back of the lips.
+_LEAST_ROOM = 0.7  # In squared widths. The skin behind modelled lips has this area, and a crease has less.
 _GAPING = 0.15  # Lips that stand this many widths apart are no crease, however little is behind them.
-_LEAST_DEPTH = 0.1  # of the skin within modelled lids, in their widths
-_MOST_FOLDED = 1.25  # the area of a bare lining over that of its convex hull. Teeth that are joined to it add more
-_LEAST_ENAMEL = 0.05  # the share of a lining that is painted white, if it has teeth
-_MOST_ENAMEL = 0.8  # a lining with more is white itself
-_LEAST_IN_MOUTH = 0.2  # the share of a piece's triangles from which it is in the mouth
-_MIDDLE = 0.15  # of a piece's width and depth, to each side of its centre
+_LEAST_DEPTH = 0.1  # In eye widths. The skin within modelled lids is at least this deep.
+_MOST_FOLDED = 1.25  # A bare lining has at most this many times the area of its convex hull. Joined teeth add more.
+_LEAST_ENAMEL, _MOST_ENAMEL = 0.05, 0.8  # A lining has painted teeth if its white fraction is between these.
+_LEAST_IN_MOUTH = 0.2  # A piece is in the mouth if this fraction of its triangles are.
+_MIDDLE = 0.15  # A piece's middle reaches this fraction of its width and depth to each side of its centre.
 
-# In widths of an outline.
-_INSIDE_DEPTH, _INSIDE_REACH = 0.65, (0.3, 0.25, 0.4)  # a box behind it that is empty in a solid head: middle and half
-_SOLID_REACH = 0.8  # from its middle, within which a sealed head has only whole skin
-_ROOM_BELOW, _ROOM_ABOVE = (0.1, 0.25, 0.9), (0.1, 0.25, 0)  # the mouth beyond the lips' least and greatest coordinates
+# These are in widths of an outline, along the face's left, up and forward.
+# A solid head has no vertex in a box whose centre is this far behind the outline, and which reaches this far from it.
+_INSIDE_DEPTH, _INSIDE_REACH = 0.65, (0.3, 0.25, 0.4)
+_SOLID_REACH = 0.8  # A solid head also has only unbroken skin within this distance of the outline's middle.
+# The mouth's cavity reaches this far beyond the least and the greatest coordinates of the lips.
+_ROOM_BELOW, _ROOM_ABOVE = (0.1, 0.25, 0.9), (0.1, 0.25, 0)
 
 
 @dataclass(frozen=True, eq=False)

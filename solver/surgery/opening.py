@@ -17,7 +17,7 @@ from .eyes.eyes import OpenedEyes
 from .modelled import Modelled, has_loose_teeth, missing_mouthparts
 from .mouths import mouth
 from .mouths.blank_mouth import uncut_lips
-from .mouths.drawn_open import DROP, DrawnOpen, in_colour
+from .mouths.drawn_open import DROP, DrawnOpen
 from .mouths.lips import Lips, cut_lips, trace_lips
 from .mouths.painted_mouth import VIEW, painted_mouth
 from .mouths.stuck_mouth import StuckMouth, halves, is_keyed, paint_on
@@ -58,24 +58,29 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     if modelled_mouth and (edge := modelled_mouth.edge or modelled_mouth.loop):
         lips = surface.point_of[np.r_[edge.upper, edge.lower]]
         chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
-    piece, wall = np.zeros((2, len(chosen)), bool)
+    piece, drawn, muzzle = np.zeros(len(chosen), bool), None, None
     if MOUTH_OUTLINE in local:
-        piece = (stuck := StuckMouth(surface, local[MOUTH_OUTLINE])).stroke(face, paint)
-        local[MOUTH_OUTLINE] = stuck.cut_line(bool(piece.any()))
-        wall = mouth.behind_muzzle(surface)
-        drop = DROP * width_of(local[MOUTH_OUTLINE])
+        stuck, drop = StuckMouth(surface, local[MOUTH_OUTLINE]), DROP * width_of(local[MOUTH_OUTLINE])
         chosen |= surface.near({MOUTH_OUTLINE: local[MOUTH_OUTLINE] - (0, drop, 0)})
-    patch = surface.patch(face, paint, chosen | piece | wall)
-    patch.remove(wall[patch.parents])
+        drawn, piece = stuck.drawn_open(face, paint, chosen) or (None, stuck.stroke(face, paint))
+        local[MOUTH_OUTLINE] = stuck.cut_line(bool(piece.any()))
+        chosen |= surface.near({MOUTH_OUTLINE: local[MOUTH_OUTLINE]})
+        chosen |= (muzzle := mouth.Muzzle(surface)).walls
+    patch = surface.patch(face, paint, chosen | piece)
 
     work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])
     if modelled_mouth and NO_MOUTH not in face.marks:
         work.complete_mouth(modelled_mouth)
     work.add_eyes(eyes := OpenedEyes(surface, paint, patch, local, rimmed))
+    if muzzle:
+        muzzle.remove_walls(patch, np.concatenate([np.zeros(0, int), *work.rims.values()]))
     if is_keyed(face, piece):
         work.pieces.append(halves(face, surface, paint, piece, local[MOUTH_OUTLINE]))
         patch.remove(piece[patch.parents])
-    if MOUTH_OUTLINE in local:
+    if drawn:
+        patch.remove(piece[patch.parents])
+        work.cut_out_mouth(drawn)
+    elif MOUTH_OUTLINE in local:
         work.open_mouth(local[MOUTH_OUTLINE], piece)
     if blank:
         work.mark_blank_mouth(blank[MOUTH_OUTLINE])
@@ -117,7 +122,7 @@ class _Operation:
         colour = paint_on(patch, stuck_on, outline)
         lips, curve = trace_lips(patch, outline)
         if not colour and (drawn := DrawnOpen.find(patch, lips, curve)):
-            self._cut_out_mouth(drawn)
+            self.cut_out_mouth(drawn)
             return
         local, line = ((points - curve.mean(axis=0)) @ lips.axes.T / lips.width for points in (patch.points, curve))
         painted = painted_mouth(SurfacePicture(local, patch.welded, VIEW, _MOUTH_PIXELS), patch.paint, line)
@@ -131,7 +136,7 @@ class _Operation:
         has_teeth = (painted and painted.has_teeth) or has_loose_teeth(surface, self.paint, curve)
         self._add_mouthparts(cavity, [Role.TONGUE] if has_teeth else self.wanted)
 
-    def _cut_out_mouth(self, drawn: DrawnOpen) -> None:
+    def cut_out_mouth(self, drawn: DrawnOpen) -> None:
         patch, surface = self.patch, self.surface
         rim, within = drawn.cut_out(patch)
         patch.remove(within)
@@ -139,14 +144,9 @@ class _Operation:
         middle = drawn.on_skin((drawn.upper + drawn.lower) / 2)
         cavity = mouth.Cavity.behind(middle, surface.points, surface.welded[surface.is_skin], self.donor)
         lining = self._lined(rim, drawn.lips, cavity)
-        self.pieces += [lining.repainted(lining.materials != OWN_PAINT, drawn.colour_of(drawn.throat))]
-        self.pieces += drawn.rows_of_teeth(cavity)
-        # The tongue lies behind the lower lip, and shows above it only as far as it was drawn.
-        shown = drawn.on_skin(np.r_[drawn.picture.places()[drawn.tongue], drawn.lower[[len(middle) // 2]]])
-        cavity = replace(cavity, origin=np.where(np.eye(3)[UP], shown[:, UP].max(), cavity.origin))
-        self._add_mouthparts(cavity, [Role.TONGUE])
-        if drawn.tongue.any():
-            self.pieces[-1] = in_colour(self.pieces[-1], drawn.colour_of(drawn.tongue))
+        self.pieces.append(lining.repainted(np.ones(len(lining.materials), bool), drawn.colour_of(drawn.throat)))
+        self.pieces += [*drawn.rows_of_teeth(cavity), drawn.tongue_from(cavity, self.donor)]
+        self.made.append("a tongue")
 
     def _lined(self, rim: CutRim, lips: Lips, cavity: mouth.Cavity) -> NewPiece:
         """Mark newly cut lips, and return their lining."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy
 
 from ..anatomy.frame import FORWARD, UP, Frame, face_size, levelling
 from ..geometry.curves import fractions
@@ -18,7 +18,7 @@ from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOU
 Outlines = Mapping[str, Floats]
 
 MOST_POINTS = 500
-_MOST_LEAN = np.radians(35)  # A face that leans more than this from upright is lying down, not looking up.
+_MOST_LEAN = np.radians(45)  # A face that leans more than this from upright is lying down, not looking up.
 # These lengths are in face sizes.
 _LEAST_RISE = 0.1  # The eyes are at least this far above the mouth.
 _HEAD_REACH = 2  # The surface within this radius of the face's centre tells front from back.
@@ -58,7 +58,7 @@ def smooth_curve(name: str, points: Floats, count: int = 64) -> Floats:
     """Return (count, 3) samples of a spline through an outline. They may leave the surface between its points."""
     closed = name != MOUTH_OUTLINE
     points = np.r_[points, points[:1]] if closed else points
-    spline = CubicSpline(fractions(points), points, bc_type="periodic" if closed else "not-a-knot")
+    spline = scipy.interpolate.CubicSpline(fractions(points), points, bc_type="periodic" if closed else "not-a-knot")
     return np.asarray(spline(np.linspace(0, 1, count)))
 
 
@@ -74,13 +74,13 @@ def frame_of(outlines: Outlines, points: Floats, areas: Floats, upright: Floats 
         raise refusal(MOUTH_OUTLINE, "is level with the eyes. Move it onto the line of the lips")
     up, middle = unit(rise), origin + rise / 2
     weights = areas * (length(points - middle) < _HEAD_REACH * size)
-    forward = np.cross(left, up)
-    if forward @ (weights @ (middle - points)) < 0:
+    forward, arch = np.cross(left, up), smooth_curve(MOUTH_OUTLINE, outlines[MOUTH_OUTLINE], 3)[1] - origin
+    # Most of a head lies behind its face. A long snout does not, but then the lips arch far forward.
+    if forward @ (weights @ (middle - points + arch)) < 0:
         left, forward = -left, -forward
     # On a muzzle the line from mouth to eyes leans back, and a mouth built square to it would run down the throat.
     axes = np.array([left, up, forward])
-    arch = axes @ (smooth_curve(MOUTH_OUTLINE, outlines[MOUTH_OUTLINE], 3)[1] - origin)
-    axes = levelling(arch, float(length(across)), None).T @ axes
+    axes = levelling(axes @ arch, float(length(across)), None).T @ axes
     if upright is not None and abs(lean := np.arctan2(upright @ axes[FORWARD], upright @ axes[UP])) < _MOST_LEAN:
         # A face that leans forward may be bowed or only have a heavy brow, so the two up axes are averaged.
         up = unit(unit(upright - left * (upright @ left)) + (lean < 0) * axes[UP])

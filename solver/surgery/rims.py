@@ -74,8 +74,10 @@ def add_loops(patch: Patch, rim: CutRim, width: float) -> None:
 def facing(patch: Patch, curve: Floats, reach: float) -> Floats:
     """Return the mean outward normal of the skin within `reach` of the (k, 3) curve, in face space."""
     welded = patch.welded
-    apart = cKDTree(curve).query(mesh.middles(patch.points, welded), distance_upper_bound=reach)[0]
-    normal = unit(mesh.area_normals(patch.points, welded[np.isfinite(apart)]).sum(axis=0))
+    apart = cKDTree(curve).query(mesh.middles(patch.points, welded))[0]
+    # A curve on a bead may stand off the skin by more than the reach.
+    is_near = apart < max(reach, apart.min(initial=np.inf) + reach / 2)
+    normal = unit(mesh.area_normals(patch.points, welded[is_near]).sum(axis=0))
     outward = curve.mean(axis=0) - _HEAD_MIDDLE
     return np.asarray(normal if normal @ outward > 0 else -normal)
 

@@ -23,23 +23,24 @@ from .rims import longest_edge
 from .sheets import Sheets
 
 # In widths of an outline.
-_OFF_SURFACE = 0.2
-_LEAST_APART = 0.15  # two outlines need room for their lids between them
-_BULGING = 0.2  # two bulging eyes may touch, so each is shrunk by this fraction first
-_PATCH_REACH = 0.4  # within which its loops are cut
-_SKIN_REACH = 1.5  # from its middle, within which the skin is looked for
-_FARTHEST_MISS = 0.3  # a piece that is further from one of its points counts as this far
-_NEAR = 1.2  # from its middle, within which a small triangle may be in the patch
+_ON_SURFACE, _OFF_SURFACE = 0.02, 0.2
+_LEAST_APART = 0.15  # Two outlines need this much room for their lids between them.
+_BULGING = 0.2  # Two bulging eyes may touch, so each is shrunk by this fraction first.
+_PATCH_REACH = 0.4  # The loops round an outline are cut within this distance of it.
+_SKIN_REACH = 1.5  # The skin is looked for within this distance of an outline's middle.
+_FARTHEST_MISS = 0.3  # A piece that is farther from a point of the outline counts as this far.
+_NEAR = 1.2  # A small triangle can be in the patch only within this distance of the outline's middle.
 
-_SMOOTH = np.cos(np.radians(35))  # between a vertex's normal and those of its faces
-_SILHOUETTE = (0.3, 0.8)  # the cosines to forward between which a normal comes to count
-_BY_SHELL = 0.3  # in radii of a triangle: how near another piece is, if skin could come through it
-_OUTLINE_SAMPLES = 16  # the most points of an outline at which the skin is looked for
-_MOUTH_WEIGHT = 3  # of a miss at the mouth, over one at an eye
-_HEAD_AREA = 1.5  # that head has at least this many times the muzzle's area
+_SMOOTH = np.cos(np.radians(35))  # A vertex is on a sharp edge if the normal of one of its faces differs by more.
+_SILHOUETTE = (0.3, 0.8)  # A normal fades in over these cosines to forward, so that the silhouette stays as it is.
+_BY_SHELL = 0.3  # In radii of a triangle. If another piece is nearer, smoothed skin could come through it.
+_OUTLINE_SAMPLES = 16  # The skin is looked for at this many points of an outline at most.
+_MOUTH_WEIGHT = 3  # A piece's distance from the mouth counts this many times as much as that from an eye.
+_LEAST_MUZZLE = 1.0  # In squared mouth widths. The piece that a mouth is cut into has at least this area.
+_HEAD_AREA = 1.5  # The head behind a loose muzzle has at least this many times the muzzle's area.
 _CURVE_SAMPLES = 24
-_SEARCH_SLACK = 0.1  # the share by which a distance from that curve may be too long
-# In a triangle's longest edges: what is added to `_NEAR`, and what is taken off its distance from the curve.
+_SEARCH_SLACK = 0.1  # A measured distance from an outline may be too long by this fraction.
+# A large triangle reaches farther. This many of its longest edges are added to `_NEAR`, and taken off its distance.
 _NEAR_SPANS, _CLOSER_SPANS = 4, 2
 
 
@@ -78,7 +79,14 @@ class Surface:
                 if nearest.min() > _OFF_SURFACE:
                     afloat.add(name)
                 misses[name] += nearest / len(samples)
-        of_eyes, of_mouth = _skin_islands(misses, np.bincount(island, sheets.areas).astype(float))
+        areas = np.bincount(island, sheets.areas).astype(float)
+        if MOUTH_OUTLINE in outlines:  # A sticker of a mouth is nearest to its outline, but has no room for lips.
+            misses[MOUTH_OUTLINE][areas < _LEAST_MUZZLE * width_of(outlines[MOUTH_OUTLINE]) ** 2] = _FARTHEST_MISS
+        of_eyes, of_mouth = _skin_islands(misses, areas)
+        eyes = [name for name in outlines if name != MOUTH_OUTLINE]
+        if of_eyes == of_mouth and np.allclose([misses[name][of_eyes] for name in eyes], _FARTHEST_MISS):
+            of_eyes = _behind_beads(sheets, [outlines[name].mean(axis=0) for name in eyes], of_mouth)
+            of_mouth = of_eyes if misses[MOUTH_OUTLINE][of_eyes] < _ON_SURFACE else of_mouth
         under = {name: of_mouth if name == MOUTH_OUTLINE else of_eyes for name in LEAST_OUTLINE_POINTS}
         is_skin = (island == of_eyes) | (island == of_mouth)
         frame = frame_of(outlines, middles[is_skin], sheets.areas[is_skin], sheets.face.evidence.up)
@@ -150,6 +158,19 @@ def _skin_islands(misses: dict[str, Floats], areas: Floats) -> tuple[int, int]:
     # The head behind a muzzle is much larger than it, unlike an eyeball or an outline shell.
     is_head = (areas > _HEAD_AREA * areas[best]) & (farthest < min(farthest[best], _OFF_SURFACE))
     return int(np.where(is_head, farthest, np.inf).argmin()) if is_head.any() else best, best
+
+
+def _behind_beads(sheets: Sheets, eyes: list[Floats], of_mouth: int) -> int:
+    """Return the head's island, when the (3,) `eyes` were outlined on beads that stand far off every skin.
+
+    The mouth's island may then be a beak or a muzzle. The head is it or a much larger one: the nearest for its size.
+    """
+    areas = np.bincount(sheets.island, sheets.areas)
+    chosen = np.flatnonzero((areas > _HEAD_AREA * areas[of_mouth])[sheets.island] | (sheets.island == of_mouth))
+    corners, apart = sheets.points[sheets.welded[chosen]], np.full((len(eyes), len(areas)), np.inf)
+    for eye, row in zip(eyes, apart, strict=True):
+        np.minimum.at(row, sheets.island[chosen], _distance_to_triangles(eye, corners))
+    return int((apart.max(axis=0) / np.sqrt(areas + 1e-30)).argmin())
 
 
 def _check_apart(outlines: Outlines, to_cut: list[str]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from expression_transfer.solver.anatomy.head import Cutout, Head
-from expression_transfer.solver.detection import pockets, rims
+from expression_transfer.solver.detection import pockets, rim_search, rims
 from expression_transfer.solver.detection.cut import longest_cycle
 from expression_transfer.solver.detection.places import MARKS_OF, Place, marked_places
 from expression_transfer.solver.detection.shell import make_shell
@@ -53,7 +53,7 @@ def test_the_search_of_a_dense_head_sees_a_fraction_of_it(make_head, monkeypatch
         sizes.append(len(pieces.vertices))
         return make_shell(pieces, piece)
 
-    monkeypatch.setattr(rims, "make_shell", counted_shell)
+    monkeypatch.setattr(rim_search, "make_shell", counted_shell)
     assert_right(face, found(face, places_of(face)))
     assert max(sizes) < len(face.vertices) / 3
 

@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull, Delaunay
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.camera import Camera
 from expression_transfer.solver.geometry.closest import closest_points, signed_distances
-from expression_transfer.solver.geometry.heights import DepthMap, heights
+from expression_transfer.solver.geometry.heights import DepthMap, heights, lowest_hits
 from expression_transfer.solver.geometry.interpolation import fading_weights, interpolation, nearest_weights
 from expression_transfer.solver.geometry.obstacle import Obstacle
 from expression_transfer.solver.geometry.raster import covering, depth_image
@@ -190,6 +190,13 @@ def test_blunting_keeps_a_tip_that_is_thinner_than_a_pixel():
     assert Obstacle(*shape, blunting=1, widest=1.2).clearance(0.9 * tip[None]) < 0
 
 
+def test_clearance_changes_gradually_past_the_edge_of_a_blunted_obstacle():
+    row = Obstacle(FLAT + (-0.5, -0.5, 2), ONE_TRIANGLE, np.zeros(3), np.eye(3), blunting=1)
+    path = np.linspace((0, -0.4, 2.1), (0, -0.8, 2.1), 81)
+    assert row.clearance(path[:1]) < 0.1 and row.clearance(path[-1:]) > 0.5
+    assert np.abs(np.diff(row.clearance(path))).max() < 10 * length(path[1] - path[0])
+
+
 def test_an_obstacle_with_nothing_in_view_blocks_nothing():
     behind = Obstacle(FLAT - (0.5, 0.5, 9), ONE_TRIANGLE, np.zeros(3), np.eye(3))
     assert behind.clearance(np.array([(0, 0, 2.0)])) == pytest.approx([2])
@@ -302,3 +309,21 @@ def test_a_mesh_that_is_finer_than_the_pixels_is_drawn_without_holes():
     triangles = np.r_[np.add(first, (0, side, side + 1)), np.add(first, (0, 1, side + 1))]  # They are wound both ways.
     image = depth_image(np.c_[places, places @ (1, 2)].astype(np.float32), triangles, 230)
     assert np.allclose(image, np.add.outer(np.arange(230), 2 * np.arange(230)), atol=0.01)
+
+
+def test_lowest_hits_finds_the_lower_of_two_sheets_along_any_axis():
+    sheet = np.array([(0.0, 0, 0), (1, 0, 0), (0, 0, 1)])
+    vertices, triangles = np.r_[sheet + (0, 3, 0), sheet + (0, 1, 0)], np.arange(6).reshape(2, 3)
+    points = np.array([(0.2, 0, 0.2), (0.2, 2, 0.2), (2, 0, 2)])
+    for shift in range(3):
+        found = lowest_hits(
+            np.roll(points, shift, axis=1), np.roll(vertices, shift, axis=1), triangles, (1 + shift) % 3
+        )
+        assert found.tolist() == [1, -1, np.inf]
+
+
+def test_closest_points_with_slack_are_within_it(built_in):
+    skin = built_in.only_object("head")
+    points = skin.vertices[::7] + np.random.default_rng(0).normal(0, 0.004, skin.vertices[::7].shape)
+    exact, rough = (closest_points(skin.vertices, skin.triangles, points, slack)[2] for slack in (0, 0.3))
+    assert (rough > exact).any() and (0.7 * rough <= exact + 1e-7).all()

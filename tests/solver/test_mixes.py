@@ -64,6 +64,20 @@ def test_a_squint_that_gives_way_to_the_blink_is_still_a_squint(built_in, make_h
     assert lid_gap(head, mixed["blink"]) < 0.025
 
 
+def test_a_cheek_gives_way_to_the_blink_before_a_squint_does(built_in, make_head):
+    head, squint = make_head(3, "human", "remeshed"), built_in.keys["eyeSquintLeft"]
+    keys = {"blink": built_in.keys["eyeBlinkLeft"], "squint": squint, "cheek": built_in.keys["mouthSmileLeft"] + squint}
+    source, everything = replace(built_in.face(), keys=keys), dict.fromkeys(keys, 1.0)
+    alone, mixed = (dense(transfer(source, head.face(), mixes=mixes), head) for mixes in ([], [everything]))
+
+    def narrowing(offsets):
+        return (middle_gap(head, 0) - middle_gap(head, offsets))[:, 2].mean()
+
+    assert narrowing(mixed["squint"]) > 0.4 * narrowing(alone["squint"])
+    assert narrowing(mixed["cheek"]) < 0.3 * narrowing(alone["cheek"])
+    assert narrowing(sum(mixed.values())) < 1.25 * middle_gap(head, 0)[:, 2].mean()
+
+
 @pytest.mark.parametrize("mix", [{"eyeBlink": 0.5}, {"eyeBlink": 0.5, "eyeLookDown": 0.4}, SCREWED_UP])
 def test_a_bulging_eye_never_comes_through_its_upper_lid(mix):
     head, keys = rigged(heads.make_head, 4, "bulging_eyes", "quads")
@@ -114,6 +128,16 @@ def test_lips_that_rest_apart_meet_for_a_p_and_do_not_cross_when_pressed_harder(
     assert rest.mean() > 0.1
     assert for_p.max() < 0.01
     assert min(for_p.min(), pressed.min()) > -0.035
+
+
+def test_a_trace_of_mouth_close_in_a_mix_does_not_reshape_it(built_in):
+    head, source = gaping(2), built_in.face()
+    pressing = {"mouthPressLeft": 0.4, "mouthPressRight": 0.4, "mouthRollLower": 0.5, "mouthShrugLower": 0.5}
+    without, traced = (
+        dense(transfer(source, head.face(), keys=["mouthClose"], mixes=[pressing | more]), head)["mouthClose"]
+        for more in ({}, {"mouthClose": 0.08})
+    )
+    assert norms(traced - without).max() < 0.01 * norms(without).max()
 
 
 @pytest.mark.parametrize("teeth_too", [True, False])

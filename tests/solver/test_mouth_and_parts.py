@@ -5,6 +5,9 @@ import pytest
 from face_checks import dense, in_view, lip_shift, norms, strain, width
 
 from expression_transfer.solver import Role, Settings, find_parts, transfer
+from tools.heads import joined
+from tools.heads.parts import eyeball
+from tools.heads.warps import scale_mouth
 
 TEETH = [Role.UPPER_TEETH, Role.LOWER_TEETH]
 
@@ -26,6 +29,14 @@ def test_parts_are_told_by_their_shape(make_head, seed, shape, mesh, split, extr
         found[part.vertices] = part.role.value
     is_part = head.objects != "head"
     assert (found == head.roles)[is_part].all()
+
+
+@pytest.mark.parametrize("behind_lips", [0.022, 0.029, 0.036])
+def test_a_loose_tooth_beside_the_nostril_is_not_taken_for_a_nose(built_in, behind_lips):
+    centre = built_in.vertices[built_in.marks["lip_upper"]].mean(axis=0) + (0.02, behind_lips, 0.012)
+    head = joined(built_in, eyeball(centre, 0.005))  # Any small closed piece will do.
+    (role,) = (part.role for part in find_parts(head.face()) if len(head.vertices) - 1 in part.vertices)
+    assert role is Role.UPPER_TEETH
 
 
 def test_the_artist_can_correct_a_part(make_head, keys_on):
@@ -139,3 +150,11 @@ def test_keys_of_parts_that_cannot_be_carried_are_named(built_in, make_head):
     assert list(result.skipped) == ["no teeth"]
     assert not len(result.keys["tongue"].vertices)
     assert any(note.endswith(": tongue") for note in result.notes)
+
+
+def test_a_wide_mouth_smiles_wider_but_its_jaw_drops_little_farther(make_head, keys_on):
+    narrow = make_head(3, "human", "remeshed")
+    wide, lip = scale_mouth(narrow, 1.5), narrow.marks["lip_lower"]
+    before, after = (keys_on(head, "jawOpen", "mouthSmileLeft") for head in (narrow, wide))
+    assert after["mouthSmileLeft"][lip, 0].max() > 1.1 * before["mouthSmileLeft"][lip, 0].max()
+    assert 1 < after["jawOpen"][lip, 2].min() / before["jawOpen"][lip, 2].min() < 1.15

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from expression_transfer.pipeline.typical_mixes import typical_mixes
 from expression_transfer.solver import Face, Motion, Role, Settings, Solver, TransferError, transfer
+from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.model.stepping import finished
 from tools.heads import flat_split, seam_split, shuffled, subdivided
 
@@ -27,6 +28,15 @@ def test_a_face_gets_its_own_keys_back(built_in, copy, same_topology, most_error
     found = {name: offsets[skin] for name, offsets in dense(result, head).items()}
     assert result.same_topology == same_topology
     assert relative_error(found, {name: head.keys[name][skin] for name in SOME}) < most_error
+
+
+def test_a_copy_gets_its_own_keys_back_though_its_rims_are_on_other_loops(built_in):
+    head = subdivided(built_in, False)
+    marks = complete_marks(head.face(marked=False)).marks
+    assert not np.intersect1d(marks["lid_upper.L"], head.marks["lid_upper.L"]).size
+    result, skin = transfer(built_in.face(), replace(head.face(), marks=marks), keys=SOME), head.having(Role.SKIN)
+    found = {name: offsets[skin] for name, offsets in dense(result, head).items()}
+    assert relative_error(found, {name: head.keys[name][skin] for name in SOME}) < 0.012
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -127,6 +137,13 @@ def test_a_key_that_moves_every_vertex_moves_the_target_whole(built_in, make_hea
     assert offsets[0, 2] == pytest.approx(0.01, rel=0.3)
 
 
+def assert_within_a_thousandth(face, keys, others):
+    between_eyes = np.linalg.norm(np.subtract(*(face.vertices[face.marks[f"lid_upper.{s}"]].mean(0) for s in "LR")))
+    for name, motion in keys.items():
+        apart = motion.dense(len(face.vertices)) - others[name].dense(len(face.vertices))
+        assert norms(apart).max() < 0.001 * between_eyes
+
+
 def test_a_second_run_solves_only_what_changed_and_equals_a_fresh_one(built_in, make_head):
     target, solver = make_head(3, "huge_eyes", "decimated").face(), Solver()
     keys = {name: built_in.keys[name].copy() for name in (*SOME, "mouthClose")}
@@ -137,7 +154,8 @@ def test_a_second_run_solves_only_what_changed_and_equals_a_fresh_one(built_in, 
     again, fresh = solver.transfer(source, target, mixes=mixes), transfer(source, target, mixes=mixes)
     made_anew = {name for name in keys if again.keys[name] is not first.keys[name]}
     assert {"jawOpen"} <= made_anew <= {name for name in keys if name.startswith(("jaw", "mouth"))}
-    assert all(np.array_equal(again.keys[name].offsets, fresh.keys[name].offsets) for name in keys)
+    assert np.array_equal(again.keys["jawOpen"].offsets, fresh.keys["jawOpen"].offsets)
+    assert_within_a_thousandth(target, again.keys, fresh.keys)
 
     for changed in (
         replace(target, vertices=target.vertices * (1.1, 1, 1)),
@@ -155,7 +173,18 @@ def test_a_second_run_equals_a_fresh_one_when_keys_are_edited_or_removed_among_m
     for edit in (lambda: keys.update(mouthPucker=keys["mouthPucker"] / 2), lambda: keys.pop("eyeSquintLeft")):
         edit()
         again, fresh = (run(source, target, mixes=typical_mixes(keys)).keys for run in (solver.transfer, transfer))
-        assert all(np.array_equal(again[name].offsets, fresh[name].offsets) for name in keys)
+        assert_within_a_thousandth(target, again, fresh)
+
+
+def test_keys_that_are_kept_through_many_small_edits_do_not_drift(built_in, make_head):
+    target, solver = make_head(3, mesh="decimated").face(), Solver()
+    keys = {name: offsets.copy() for name, offsets in built_in.keys.items() if name.startswith(("jaw", "mouth"))}
+    source, runs = replace(built_in.face(), keys=keys), []
+    for _ in range(6):
+        keys["jawOpen"] *= 0.97
+        runs.append(solver.transfer(source, target, mixes=typical_mixes(keys)).keys)
+    assert sum(runs[1][name] is not runs[0][name] for name in keys) < 6
+    assert_within_a_thousandth(target, runs[-1], transfer(source, target, mixes=typical_mixes(keys)).keys)
 
 
 def test_a_result_is_the_same_whatever_its_solver_does_meanwhile(built_in, make_head):

@@ -46,6 +46,22 @@ def test_mascots_are_outlined_with_eleven_points():
     assert np.mean(misses) < 0.12
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_outlines_do_not_depend_on_a_files_axes_or_its_rounding(seed):
+    face, to_gltf = mascot(seed, UPRIGHT)[0], 0.01 * np.array([(1, 0, 0), (0, 0, -1), (0, 1, 0)])
+    face = replace(face, evidence=replace(face.evidence, up=UPRIGHT[1]))
+    evidence = replace(face.evidence, up=UPRIGHT[1] @ to_gltf)
+    other = see_face(replace(face, vertices=(face.vertices @ to_gltf).astype(np.float32), evidence=evidence))
+    for name, points in see_face(face).outlines.items():
+        assert np.abs(points @ to_gltf - other.outlines[name]).max() < 0.001 * np.ptp(points @ to_gltf, axis=0).max()
+
+
+@pytest.mark.parametrize("kind", ["bird", "doll"])
+def test_a_beak_is_a_mouth_and_a_pointed_nose_is_not(kind):
+    for face, outlines in (mascot(seed, UPRIGHT, kind) for seed in range(3)):
+        assert_seen(see_face(face), outlines)
+
+
 def test_a_mask_is_not_seen_from_inside():
     head = heads.anime_head(3)
     mask = head.only(head.vertices[:, 1] < head.vertices[head.marks["lid_upper.L"], 1].max() + 0.02)
@@ -102,7 +118,7 @@ def test_the_perceptron_learns_a_chance_and_a_measure_that_are_not_linear():
     features = np.repeat(causes, 30, axis=1) + random.normal(3, 0.1, (4000, 60))
     targets = np.c_[causes.prod(axis=1) > 0, np.abs(causes[:, 0])].astype(np.float32)
     examples = perceptron.Examples(features, targets, np.ones_like(targets), np.array([True, False]))
-    first, second = perceptron.fit(examples, np.arange(4000) < 3000)
+    first, second = perceptron.fit(examples, np.arange(4000) < 3000, 64, 1000)
     outputs = np.maximum(features[3000:] @ first[:-1] + first[-1], 0) @ second[:-1] + second[-1]
     assert ((outputs[:, 0] > 0) == targets[3000:, 0]).mean() > 0.9
     assert np.abs(outputs[:, 1] - targets[3000:, 1]).mean() < 0.1

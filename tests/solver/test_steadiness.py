@@ -117,6 +117,14 @@ def test_rounding_to_a_thousandth_of_the_face_changes_little(name, most):
     assert worst_change(head, keys, rigged(face)) < most
 
 
+def test_the_gaze_of_a_flat_eye_does_not_jump_as_the_look_grows(built_in):
+    head = heads.make_head(0, "flat_eyes")
+    looks = {f"{gain:.2f}": np.float32(gain) * built_in.keys["eyeLookInLeft"] for gain in np.linspace(0.6, 1.4, 41)}
+    keys = dense(transfer(replace(built_in.face(), keys=looks), head.face()), head)
+    turns = np.array([offsets[head.having(Role.EYEBALL)].ravel() for offsets in keys.values()])
+    assert (np.linalg.norm(np.diff(turns, axis=0), axis=1) / np.linalg.norm(turns[1:], axis=1)).max() < 0.15
+
+
 def test_the_order_does_not_matter_on_a_very_dense_head():
     head = heads.subdivided(heads.subdivided(heads.subdivided(heads.anime_head(0))))
     face = head.face()
@@ -152,3 +160,21 @@ def test_a_cheek_that_is_matched_beside_the_lips_does_not_take_the_scale_of_a_hu
     corner = proxy.cell[proxy.skin.mouth.upper[-1]]
     scales = node_scales(replace(fit))[:, UP, UP]
     assert np.median(scales[cheek]) == pytest.approx(scales[corner], rel=0.05)
+
+
+def test_the_long_triangles_of_a_coarse_lid_are_within_reach_of_its_contacts(built_in):
+    target = anatomy(heads.decimated(heads.make_head(2), 400))
+    fit = correspond(anatomy(built_in), target, proxy := Proxy.of(target.head.skin))
+    own = proxy.triangles[proxy.skin.nearest_to("L")[proxy.nodes][proxy.triangles].all(axis=1)]
+    on_lid = own[proxy.depth[own].min(axis=1) < 0.1]
+    assert proxy.depth[on_lid].max() > 0.28
+    assert np.isin(on_lid, ProxyRim(fit, "L", 0.28).zone).all()
+
+
+def test_a_huge_eye_scales_its_lower_lid_but_not_the_cheek_under_it(built_in):
+    source, target = anatomy(built_in), anatomy(HEADS["triangles"]())
+    fit = correspond(source, target, proxy := Proxy.of(target.head.skin))
+    below = (proxy.skin.nearest_to("L") & (proxy.skin.side < -0.9) & ~proxy.skin.inside)[proxy.nodes]
+    gains = node_scales(fit)[:, UP, UP] - 1
+    lid, cheek = (np.median(gains[below & (np.abs(fit.source_depth - depth) < 0.04)]) for depth in (0, 0.24))
+    assert cheek < 0.2 * lid

@@ -43,7 +43,8 @@ def test_tall_eyes_make_an_anime_face_even_with_a_mouth_as_wide_as_they_are():
 def test_a_mouth_is_small_beside_the_eyes_area_and_beside_the_face():
     girl = Proportions(eye_height=0.35, eye_width=0.5, mouth_width=0.55, nose=0.2, mouth_arch=0.15)
     monster = Proportions(eye_height=0.7, eye_width=0.75, mouth_width=0.85, nose=0, mouth_arch=0.15)
-    assert [style_for(face)[0] for face in (girl, monster)] == ["ANIME", "CARTOON"]
+    ball = Proportions(eye_height=0.35, eye_width=0.2, mouth_width=0.5, nose=0.02, mouth_arch=0)
+    assert [style_for(face)[0] for face in (girl, monster, ball)] == ["ANIME", "CARTOON", "ANIME"]
 
 
 def test_an_anime_face_keeps_its_chin_still_rounds_its_vowels_and_smiles_with_its_eyes():

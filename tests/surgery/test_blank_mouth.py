@@ -7,7 +7,7 @@ import pytest
 
 from expression_transfer.opening import open_face
 from expression_transfer.solver import Solver
-from expression_transfer.solver.model.errors import NothingSealed, TransferError
+from expression_transfer.solver.model.errors import NothingSealed
 from expression_transfer.solver.surgery.mouths.blank_mouth import is_blank
 from expression_transfer.solver.surgery.paint import Paint
 from expression_transfer.solver.surgery.sheets import Sheets
@@ -57,9 +57,9 @@ def test_a_face_with_no_mouth_gets_its_eyes_and_brows(mouthless, built_in):
         open_face(face)
 
 
-def test_one_opening_that_is_the_likeliest_for_every_feature_is_refused_in_words(mouthless):
-    with pytest.raises(TransferError, match="Could not make out"):
-        open_face(mascots.mascot(1019, np.eye(3))[0])
+def test_a_face_whose_only_opening_is_the_likeliest_for_every_feature_gets_its_eye(mouthless):
+    made = open_face(mascots.mascot(1019, np.eye(3))[0]).made
+    assert "eyes that blink to a line" in made and "a mouth" not in made
 
 
 def test_an_outline_gives_it_a_mouth_after_all(mouthless):

@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_keys
+from scipy import ndimage
 
 from expression_transfer.opening import open_face
 from expression_transfer.pipeline.built_in import built_in_face
 from expression_transfer.pipeline.opening import built_in_donor, plan
 from expression_transfer.solver import Role, Solver, transfer
+from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.surgery.opening import open_as_planned
 from tools.heads.head import joined, piece
 from tools.heads.parts import PUPIL, SCLERA, grid_quads
 from tools.heads.sealing import SKIN, sealed, true_outlines, with_dots
-from tools.heads.texturing import Chart, oval
+from tools.heads.texturing import Chart, layers, oval
 from tools.seeing.mascots import mascot
 
 
@@ -56,6 +58,17 @@ def test_a_blink_ends_as_a_dark_level_line(dotted, weight):
     assert share_showing(face, triangles, "part_eyeball") == 0
     assert across > 30 and 0.1 * across < high < 0.45 * across
     assert colours[on_line].max() < 0.6 * SKIN_SRGB.max()
+
+
+@pytest.mark.parametrize("weight", [0.5, 0.65, 0.8])
+def test_a_half_blink_shows_no_specks_of_the_line_apart_from_the_dot(dotted, weight):
+    _, face, keys, outline = dotted
+    triangles = front_view(face, outline, weight * keys["eyeBlinkLeft"], 0.7)[1]
+    line, dot = (
+        np.isin(face.triangles[triangles, 0], face.marks[name]) for name in ("part_blink_line", "part_eyeball")
+    )
+    assert ndimage.label(ndimage.binary_dilation(line | dot))[1] == 1
+    assert line.any(axis=1).sum() > 0.7 * dot.any(axis=1).sum() or weight < 0.65
 
 
 def test_a_blink_moves_none_of_the_skin_around_a_dot(dotted):
@@ -184,6 +197,29 @@ def test_a_drawn_eye_blinks_to_a_line_and_its_pupil_slides_within_its_white(make
     assert pupil > 7 and abs(white) < pupil / 2
 
 
+def test_a_painted_dot_shuts_whole_though_its_outline_is_too_small(make_head):
+    head = make_head(2)
+    closed = with_dots(head)
+    outline, too_low = (
+        (outlines := dot_outlines(head, closed))["eye.L"],
+        dot_outlines(head, closed, 0.24, 0.16)["eye.L"],
+    )
+    face = open_face(closed.face(), outlines | {"eye.L": too_low}).face
+    colours, triangles = front_view(face, outline, with_keys(face)["eyeBlinkLeft"])
+    off_line = ~np.isin(face.triangles[triangles, 0], face.marks["part_blink_line"])
+    assert (colours[off_line].max(axis=1) < 0.6 * SKIN_SRGB.max()).mean() < 0.005
+
+
+def test_a_dark_almond_gets_lids(make_head):
+    head = make_head(2)
+    closed, outlines = with_dots(head), true_outlines(head)
+    eyes = [(outlines[name].mean(axis=0), np.ptp(outlines[name][:, 0])) for name in ("eye.L", "eye.R")]
+    plain, _, parts = closed.texturing.charts
+    paint = layers(SKIN, *((oval(u, v, 0.45 * size, 0.15 * size), PUPIL) for (u, _, v), size in eyes))
+    closed = replace(closed, texturing=replace(closed.texturing, charts=(plain, Chart("Skin", paint), parts)))
+    assert "lids" in open_face(closed.face(), dot_outlines(head, closed, 0.45, 0.15)).made
+
+
 def test_the_lids_of_a_dot_have_the_skins_pattern_and_no_streaks(make_head):
     head = make_head(2)
     closed = with_dots(head)
@@ -211,3 +247,22 @@ def test_dots_blink_on_a_head_whose_muzzle_is_a_piece_of_its_own(seed):
     face = open_face(face, outlines).face
     shut = front_view(face, outlines["eye.L"], with_keys(face)["eyeBlinkLeft"])[1]
     assert share_showing(face, shut, "part_blink_line") > 0.05 and share_showing(face, shut, "part_eyeball") == 0
+
+
+@pytest.mark.parametrize("shape", ["flat_eyes", "muzzle"])
+def test_beads_over_a_modelled_mouth_are_not_taken_for_eyes_with_lids(make_head, shape):
+    head = make_head(5, shape)
+    planned = plan(sealed(head, beads=True, mouth=False).face(marked=False), true_outlines(head))
+    assert list(planned.modelled) == ["mouth"]
+
+
+def test_beads_that_stand_well_off_the_skin_are_dots_when_outlined_on_themselves():
+    face, outlines = mascot(6008, np.array([(1.0, 0, 0), (0, 0, 1), (0, -1, 0)]))
+    island, vertices = mesh.components(*mesh.half_edges(face.triangles), len(face.vertices)), face.vertices.copy()
+    for name in ("eye.L", "eye.R"):
+        width, centre = np.ptp(outlines[name][:, 0]), outlines[name].mean(axis=0)
+        is_bead = np.bincount(island, length(face.vertices - centre) > 1.5 * width)[island] == 0
+        vertices[is_bead, 1] -= 0.4 * width
+        outlines[name] = centre + 0.8 * (outlines[name] - centre) - (0, 0.4 * width, 0)
+    made = open_face(replace(face, vertices=vertices), outlines).made
+    assert "eyes that blink to a line" in made and "lids" not in made

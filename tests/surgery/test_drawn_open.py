@@ -46,6 +46,12 @@ def laughing(person):
     )
 
 
+def test_a_shadow_at_one_corner_of_the_lips_is_no_drawn_mouth(person):
+    shadow = oval(-0.3, -0.05, 0.36, 0.16)
+    strokes = (shadow, MAROON), (lambda u, v: shadow(u, v) & (v > 0.02) & (np.abs(u + 0.3) < 0.2), SCLERA)
+    assert "teeth" in open_face(*drawn(person, *strokes)).made
+
+
 def test_a_drawn_laugh_looks_the_same_and_then_opens_and_shuts_with_rigid_teeth(person):
     before, outlines = laughing(person)
     opened, source = open_face(before, outlines), built_in_face().face
@@ -67,14 +73,59 @@ def test_a_drawn_laugh_looks_the_same_and_then_opens_and_shuts_with_rigid_teeth(
     assert drop[:, 2].max() < 0 and Rigid.fit(face.vertices[lower], drop).unexplained(face.vertices[lower], drop) < 0.01
 
 
+def test_teeth_and_a_dark_red_tongue_are_told_from_pale_skin_and_from_the_throat(person):
+    mouth = oval(0, -0.05, 0.5, 0.25)
+    before, outlines = drawn(
+        person,
+        (mouth, THROAT),
+        (lambda u, v: mouth(u, v) & (v > 0.08), SCLERA),
+        (lambda u, v: mouth(u, v) & oval(0, -0.3, 0.25, 0.22)(u, v), (0.7, 0.02, 0.02)),
+        skin=(0.4, 0.48, 0.55),
+    )
+    face, outline = open_face(before, outlines).face, outlines["mouth"]
+    (was, _), (now, triangles) = front_view(before, outline), front_view(face, outline)
+    assert is_like(now, was, 0.15).mean() > 0.88
+    assert min(share_showing(face, triangles, part) for part in ("part_upper_teeth", "part_tongue")) > 0.02
+
+
+def test_the_lip_runs_straight_over_the_gaps_between_drawn_teeth(person):
+    mouth = oval(0, -0.05, 0.5, 0.25)
+    teeth = (lambda u, v: mouth(u, v) & (v > 0.03) & (np.abs(u) < 0.3) & (np.cos(u * 30) > -0.7)), SCLERA
+    before, outlines = drawn(person, (mouth, MAROON), teeth)
+    face, width = open_face(before, outlines).face, np.ptp(outlines["mouth"][:, 0])
+    x, _, z = (face.vertices[face.marks["lip_upper"]] - outlines["mouth"][1]).T / width
+    assert z[np.abs(x) < 0.2].min() > 0.13
+
+
+def test_no_tongue_shows_at_rest_where_none_is_drawn(person):
+    mouth = oval(0, -0.05, 0.5, 0.3)
+    before, outlines = drawn(person, (mouth, MAROON), (lambda u, v: mouth(u, v) & (v > 0.1), SCLERA))
+    face = open_face(before, outlines).face
+    assert share_showing(face, front_view(face, outlines["mouth"])[1], "part_tongue") == 0
+
+
+def test_buck_teeth_on_white_fur_become_a_piece_of_the_upper_jaw(person):
+    before, outlines = drawn(
+        person,
+        (oval(0, -0.1, 0.5, 0.12), PINK),
+        (oval(0, 0, 0.5, 0.055), THROAT),
+        (lambda u, v: (np.abs(u) < 0.12) & (v > -0.055), SCLERA),
+        skin=SCLERA,
+    )
+    face = open_face(before, outlines).face
+    assert share_showing(face, front_view(face, outlines["mouth"])[1], "part_upper_teeth") > 0.01
+    assert "part_lower_teeth" not in face.marks
+
+
 @pytest.mark.parametrize(
     ("skin", "strokes"),
     [
         (SCLERA, [(lambda u, v: (np.abs(v - 0.05 + u**2) < 0.03) & (np.abs(u) < 0.5), THROAT)]),
         (SKIN, [(oval(0, 0, 0.5, 0.22), DARK_LIPS), (oval(0, 0, 0.35, 0.06), SCLERA)]),
         (SKIN, [(oval(0, 0, 0.5, 0.2), DARK_LIPS), (oval(0, 0, 0.5, 0.02), THROAT), (oval(0, -0.14, 0.2, 0.05), PINK)]),
+        (SCLERA, [(oval(side * 0.28, 0.06, 0.24, 0.09), THROAT) for side in (1, -1)]),
     ],
-    ids=["a frown on white fur", "teeth between dark lips", "dark lipstick with a highlight"],
+    ids=["a frown on white fur", "teeth between dark lips", "dark lipstick with a highlight", "a parted moustache"],
 )
 def test_dark_paint_that_is_no_throat_is_only_slit(person, skin, strokes):
     before, outlines = drawn(person, *strokes, skin=skin)

@@ -8,12 +8,14 @@ from opening_checks import SKIN_SRGB, front_view, is_like, share_showing, with_k
 from scipy.spatial.transform import Rotation
 
 from expression_transfer.opening import NothingSealed, OutlineError, open_face
+from expression_transfer.pipeline.opening import plan
 from expression_transfer.solver import Bone, Face, MarkError, Role, TransferError, check_marks
 from expression_transfer.solver.anatomy.head import Cutout, Head
 from expression_transfer.solver.detection import complete_marks
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.vectors import smoothstep
 from expression_transfer.solver.geometry.welding import weld
+from expression_transfer.solver.surgery.dentition import suited_teeth
 from expression_transfer.solver.surgery.pieces import LINING, OWN_PAINT
 from tools import heads
 from tools.heads.head import joined, piece
@@ -21,6 +23,7 @@ from tools.heads.parts import HAIR, IRIS, SCLERA
 from tools.heads.sealing import sealed, true_outlines
 from tools.heads.texturing import Chart, layers
 from tools.heads.topology import with_holes
+from tools.heads.warps import muzzle
 
 EVERYTHING = ("lids", "eyeballs", "lips", "a mouth", "teeth", "a tongue")
 INSIDE = ("upper_teeth", "lower_teeth", "tongue")
@@ -299,6 +302,24 @@ def test_a_muzzle_gets_fangs_and_a_person_human_teeth(make_head, scan):
     assert tooth_count(*scan) == human != fangs == tooth_count(sealed(dog).face(), true_outlines(dog))
     with pytest.raises(TransferError, match="no teeth of the kind 'tusks'"):
         open_face(*scan, teeth="tusks")
+
+
+def test_a_dark_nose_tells_a_long_snout_from_a_beak_and_side_eyes_tell_a_grazer(person):
+    head = muzzle(person, 0.17)
+    outlines, bare = true_outlines(head), replace(sealed(head), texturing=None)
+    corners = outlines["mouth"][1] + 0.025 * np.array([(-1, -1, 0.5), (1, -1, 0.5), (1, -1, 2), (-1, -1, 2)])
+    face = joined(bare, piece(corners, np.array([(0, 1, 2, 3)]), "head", Role.FOLLOWER, (0, 0, 0))).face()
+    is_nose = face.triangles[:, 0] >= len(bare.vertices)
+
+    def teeth(nose, sweep=0):
+        def swept(points):
+            return points + np.outer(sweep * np.abs(points[:, 0]), (0, 1, 0))
+
+        tints = np.where(is_nose, nose, 0.8)[:, None, None] * np.ones((3, 3))
+        lines = {name: swept(line) for name, line in outlines.items()}
+        return suited_teeth(plan(replace(face, vertices=swept(face.vertices)), lines, tints))
+
+    assert [teeth(0.8), teeth(0.1), teeth(0.1, sweep=1)] == ["none", "fangs", "human"]
 
 
 def test_lips_that_end_just_inside_get_a_lining(person):

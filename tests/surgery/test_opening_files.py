@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gltf_files import File, Opened, new_findings, packed_copy, y_up
+from gltf_files import File, Opened, generated_file, new_findings, packed_copy, y_up
 from opening_checks import SKIN_SRGB, front_view, is_like
 
 from expression_transfer.cli import command
@@ -24,29 +24,6 @@ KEYS = ["eyeBlinkLeft", "jawOpen"]
 @pytest.fixture(scope="module")
 def person(make_head):
     return make_head(2)
-
-
-def generated_file(head, painted_by="texture", skinned=False):
-    """The head with a tint or a texture and a morph of its own, and a hat beside it."""
-    file, head = File(), heads.topology.chart_split(heads.triangulated(head))
-    skin = {"skin": file.skeleton()} if skinned else {}
-    positions = y_up(head.vertices) + (0, 1.25 * skinned, 0)
-    joints = (4, 3, np.interp(head.vertices[:, 2], (-0.15, -0.05), (0, 1))) if skinned else None
-    mesh = file.mesh(positions, head.triangles, {"taller": y_up(head.vertices) * (0, 0.1, 0)}, pieces=2, joints=joints)
-    uvs = np.zeros((len(positions), 2))
-    uvs[head.face_vertices] = head.baked.uvs * (1, -1) + (0, 1)
-    if painted_by == "texture":
-        more = {"TEXCOORD_0": file.accessor(uvs, target=34962)}
-        material = {"material": file.textured_material(head.baked.materials[0].image[::-1])}
-    else:
-        colours = head.texturing.colours(head.texturing.chart_of, head.texturing.uvs, head.colours)
-        more, material = {"COLOR_0": file.accessor(colours * 255, 5121, 34962, normalized=True)}, {}
-    for primitive in file.json["meshes"][mesh]["primitives"]:
-        primitive["attributes"] |= more
-        primitive |= material
-    file.node(name="Scan", mesh=mesh, **skin)
-    file.node(name="Hat", mesh=file.mesh(np.eye(3) * 0.05 + positions[positions[:, 1].argmax()], np.array([(0, 1, 2)])))
-    return file
 
 
 def write_outlines(path, outlines):
@@ -86,6 +63,20 @@ def test_a_generated_file_talks_after_one_command_and_only_its_head_has_changed(
     assert set(read_marks_and_outlines(tmp_path / "m.json")[1].points) == {"eye.L", "eye.R", "mouth"}
 
 
+def test_a_bare_slit_in_a_hollow_head_is_lined_before_it_is_rigged(tmp_path, person):
+    def saved(head):
+        file = File()
+        file.node(name="Head", mesh=file.mesh(y_up(head.vertices), head.triangles))
+        return file.save(tmp_path / "a.glb")
+
+    toothed, output = heads.topology.with_holes(person), tmp_path / "b.glb"
+    with pytest.raises(TransferError, match="bare slit.*use Open Face first"):
+        transfer_file(original := saved(toothed.without("teeth", "tongue")), output, keys=KEYS)
+    assert not output.exists()
+    assert "a mouth" in " ".join(transfer_file(original, output, open_face=True, keys=KEYS)["notes"])
+    transfer_file(saved(toothed), tmp_path / "c.glb", keys=KEYS)
+
+
 def test_saved_outlines_open_skinned_and_packed_copies(tmp_path, person):
     original = generated_file(sealed(person), skinned=True).save(tmp_path / "in" / "a.glb")
     copies = [original, packed_copy(original, "draco"), packed_copy(original, "meshopt")]
@@ -113,6 +104,15 @@ def test_vertex_colours_paint_the_eye_and_leave_the_teeth_white(tmp_path, person
     assert new_findings((original, tmp_path / "b.glb")) == [{}]
     primitives = Opened(tmp_path / "b.glb").mesh("Scan")["primitives"]
     assert ["COLOR_0" in entry["attributes"] for entry in primitives] == [True] * 2 + [False]
+
+
+def test_an_eye_that_a_uv_seam_crosses_is_not_streaked(tmp_path, person):
+    outlines = true_outlines(person)
+    original = generated_file(sealed(person), seam_at=outlines["eye.L"][:, 2].mean()).save(tmp_path / "a.glb")
+    marks = write_outlines(tmp_path / "m.json", outlines)
+    transfer_file(original, tmp_path / "b.glb", open_face=True, keys=KEYS, marks=marks)
+    uvs = GltfStore(tmp_path / "b.glb").shown["Scan"].appearance[2]
+    assert np.ptp(uvs[..., 0], axis=1).max() < 0.5
 
 
 def test_wrong_outlines_and_idle_options_write_nothing(tmp_path, person):

@@ -12,7 +12,11 @@ from scipy.spatial import cKDTree
 from expression_transfer.files import transfer_file
 from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.opening import open_face
-from expression_transfer.solver import Material, Role
+from expression_transfer.pipeline.built_in import built_in_face
+from expression_transfer.pipeline.opening import plan
+from expression_transfer.pipeline.typical_mixes import typical_mixes
+from expression_transfer.solver import Material, Role, transfer
+from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.curves import resample
 from expression_transfer.solver.surgery.mouths.stuck_mouth import StuckMouth
 from expression_transfer.solver.surgery.sheets import Sheets
@@ -25,12 +29,12 @@ from tools.seeing.mascots import mascot
 BLUE = np.array([[(0, 0, 255, 255)]], np.uint8)
 
 
-def with_strip(head, name):
+def with_strip(head, name, columns=15):
     """The sealed face with a blue strip of the object `name` just before its lips, and the strip's vertices."""
-    line = resample(head.vertices[head.marks["lip_upper"]], 15)
+    line = resample(head.vertices[head.marks["lip_upper"]], columns)
     size, closed = np.ptp(line[:, 0]), sealed(head)
     points = np.r_[line + size * np.array((0, -0.14, 0.06)), line + size * np.array((0, -0.14, -0.06))]
-    strip = piece(points, grid_quads(2, 15, False), name, Role.FOLLOWER, (0, 0, 1))
+    strip = piece(points, grid_quads(2, columns, False), name, Role.FOLLOWER, (0, 0, 1))
     face, first = joined(replace(closed, texturing=None), strip).face(), len(closed.vertices)
     materials = Material("Skin", np.array([[(200, 150, 130, 255)]], np.uint8)), Material("Strip", BLUE)
     evidence = replace(face.evidence, materials=materials, material_of=1 * (face.triangles[:, 0] >= first))
@@ -79,6 +83,11 @@ def test_a_strip_in_another_object_is_kept(make_head):
     assert share_showing(face, front_view(face, lips, jaw, 1)[1], "part_tongue") > 0.003
 
 
+def test_a_strip_in_another_object_may_have_more_triangles_than_the_skin(make_head):
+    head = make_head(2)
+    assert "lips" in open_face(with_strip(head, "strip", 4000)[0], true_outlines(head)).made
+
+
 def test_a_proposed_outline_is_lengthened_to_the_ends_of_a_row_of_pebbles(make_head):
     head = make_head(2)
     outlines, line = true_outlines(head), resample(head.vertices[head.marks["lip_upper"]], 7)
@@ -113,19 +122,22 @@ def test_a_files_own_morph_keeps_the_strip_that_it_moves(tmp_path, make_head, is
     assert (cKDTree(positions).query(face.vertices[strip])[0] < 5e-4).all() == is_rigged
 
 
-def test_a_beak_of_two_loose_halves_is_not_cut_and_its_lower_half_drops(make_head):
+@pytest.mark.parametrize("droop", [0, 0.3])
+def test_a_beak_of_two_loose_halves_is_not_cut_and_its_lower_half_turns(make_head, droop):
     head = make_head(2)
     outlines = true_outlines(head)
     lips, size = outlines["mouth"], np.ptp(outlines["mouth"][:, 0])
     corners = size * np.array([(-0.5, 0.3, 0.01), (0.5, 0.3, 0.01), (0.5, 0.3, 0.4), (-0.5, 0.3, 0.4), (0, -1.5, 0.01)])
     sides = np.array([(0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)])
-    halves = [piece(lips[1] + corners * (way, 1, way), sides, "head", Role.FOLLOWER, (1, 1, 0)) for way in (1, -1)]
+    middles = lips[1] - size * np.outer(np.arange(5) == 4, (0, 0, droop))
+    halves = [piece(middles + corners * (way, 1, way), sides, "head", Role.FOLLOWER, (1, 1, 0)) for way in (1, -1)]
     before = joined(replace(sealed(head), texturing=None), *halves).face()
-    on_beak = lips[1] + size * np.array([(-0.4, -0.06, 0), (0, -1.5, 0), (0.4, -0.06, 0)])
+    on_beak = lips[1] + size * np.array([(-0.4, -0.06, 0), (0, -1.5, -droop), (0.4, -0.06, 0)])
     opened = open_face(before, outlines | {"mouth": on_beak})
-    upper, lower = np.split(with_keys(opened.face)["jawOpen"][opened.originals >= len(before.vertices) - 10, 2], 2)
+    drops = -with_keys(opened.face)["jawOpen"][opened.originals >= len(before.vertices) - 10, 2]
+    upper, lower = np.split(drops, 2)
     assert "teeth" not in opened.made and opened.is_intact[opened.parents >= len(before.triangles) - 8].all()
-    assert upper[-1] - lower[-1] > 0.15 * size
+    assert lower[-1] - upper[-1] > 0.15 * size and lower[-1] > 2 * lower[:-1].max()
 
 
 UPRIGHT = np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)], float)
@@ -139,8 +151,63 @@ def test_a_ball_nose_that_is_half_sunk_is_no_tooth():
     assert np.abs(with_keys(face)["jawOpen"][is_nose]).max() < 0.08
 
 
+def test_stuck_on_layers_that_draw_an_open_mouth_become_one():
+    before, outlines = mascot(2005, UPRIGHT)
+    opened, outline = open_face(before, outlines), outlines["mouth"]
+    face, jaw = opened.face, with_keys(opened.face)["jawOpen"]
+    shut, wide = (opened.is_added[front_view(face, outline, offsets, 1)[1]] for offsets in (0, jaw))
+    assert "teeth" not in opened.made and not jaw[face.marks["part_upper_teeth"]].any()
+    assert wide.sum() > 1.3 * shut.sum() and abs(wide[:50].sum() - wide[50:].sum()) < 0.2 * wide.sum()
+
+
+@pytest.mark.parametrize("seed", [2021, 3001], ids=["under a ball nose", "with a layer of teeth"])
+def test_a_mouth_that_is_drawn_on_a_loose_muzzle_is_no_beak(seed):
+    assert plan(*mascot(seed, UPRIGHT)).beak is None
+
+
+def test_the_head_is_found_behind_a_muzzle_when_the_eyes_are_outlined_far_off_it():
+    face, outlines = mascot(2003, UPRIGHT)
+    lifted = {name: line - (0, (name != "mouth") * np.ptp(line[:, 0]), 0) for name, line in outlines.items()}
+    on_skin, off_skin = (Surface.of(Sheets(face), each).under for each in (outlines, lifted))
+    assert off_skin == on_skin and on_skin["mouth"] != on_skin["eye.L"]
+
+
+@pytest.mark.parametrize("seed", [6002, 6042])
+def test_the_muzzle_is_cut_and_not_the_sticker_of_a_mouth_on_it(seed):
+    face = mascot(seed, UPRIGHT)[0]
+    planned = plan(face)
+    muzzle = face.vertices[face.triangles[planned.surface.island == planned.surface.under["mouth"]]]
+    assert np.ptp(muzzle[..., 0]) > 1.5 * np.ptp(planned.outlines["mouth"][:, 0])
+
+
+def test_the_teeth_in_a_loose_muzzle_raise_no_spike_on_the_head():
+    before, source = mascot(6025, UPRIGHT)[0], built_in_face().face
+    opened, island = open_face(before), mesh.components(*mesh.half_edges(before.triangles), len(before.vertices))
+    face, on_head = opened.face, np.isin(opened.originals, np.flatnonzero(island == island[0]))
+    alone, mixed = (
+        transfer(source, face, keys=["jawOpen"], mixes=mixes).keys["jawOpen"].dense(len(on_head))
+        for mixes in ((), typical_mixes(source.keys))
+    )
+    assert np.linalg.norm(mixed - alone, axis=1)[on_head].max() < 0.2 * np.linalg.norm(alone, axis=1).max()
+
+
+def test_the_head_beside_a_loose_muzzle_stays_whole():
+    before, outlines = mascot(2013, UPRIGHT)
+    opened = open_face(before, outlines)
+    is_gone = ~np.isin(np.arange(len(before.triangles)), opened.parents)
+    shown = front_view(before, outlines["mouth"], reach=3)[1]
+    assert is_gone[shown[shown >= 0]].mean() < 0.01
+
+
 def test_the_head_inside_a_loose_muzzle_does_not_wall_off_the_mouth():
     before, outlines = mascot(1004, UPRIGHT)
     face = open_face(before, outlines).face
     triangles = front_view(face, outlines["mouth"], with_keys(face)["jawOpen"], 1)[1]
     assert share_showing(face, triangles, "part_tongue") > 0.01
+
+
+def test_a_red_nose_close_over_a_small_mouth_does_not_ride_the_jaw():
+    before, outlines = mascot(6008, UPRIGHT)
+    face, lips = open_face(before, outlines).face, outlines["mouth"]
+    drop, above = -with_keys(face)["jawOpen"][:, 2], face.vertices[:, 2] > lips[:, 2].max() + 0.3 * np.ptp(lips[:, 0])
+    assert drop[above].max() < 0.2 * drop.max()

@@ -11,12 +11,22 @@ from expression_transfer.solver.geometry.vectors import length, smoothstep
 from expression_transfer.solver.model.arrays import Floats
 from expression_transfer.solver.seeing.arrangement import Arrangement
 from expression_transfer.solver.seeing.glimpse import FACE_AHEAD
-from expression_transfer.solver.seeing.readout import EYE_POINTS, MOUTH_POINTS, Reading, Readout
+from expression_transfer.solver.seeing.readout import (
+    EYE_LAYER,
+    EYE_POINTS,
+    MOUTH_LAYER,
+    MOUTH_POINTS,
+    WIDE_LAYER,
+    Reading,
+    Readout,
+)
 
 from . import perceptron, regression
 from .sampling import Sample
 
 _WIDE_VIEWS = ("survey", "head", "portrait", "detail", "elsewhere")
+_CLOSE_UP_LAYERS = {"eye": EYE_LAYER, "mouth": MOUTH_LAYER}
+_SIZES = {WIDE_LAYER: (128, 5000), EYE_LAYER: (64, 1200), MOUTH_LAYER: (64, 1200)}  # Hidden units, and steps.
 _EMPTY_CHANCE = 0.25  # A patch with no feature on it is drawn with this chance, and its errors weigh more for it.
 _MEASURE_WEIGHT = 1.0
 _CONFIDENCE_RIDGE = 0.0002
@@ -94,6 +104,16 @@ def _targets(sample: Sample) -> dict[str, tuple[Floats, Floats]]:
 
 def fit(samples: Sequence[Sample], weights: Floats) -> list[dict[str, Floats]]:
     """Return a readout without its confidence for each column of `weights`, which has a row for each sample."""
+    layers = np.array([_CLOSE_UP_LAYERS.get(sample.kind, WIDE_LAYER) for sample in samples])
+    readouts: list[dict[str, Floats]] = [{} for _ in weights.T]
+    for layer in _SIZES:
+        chosen = np.flatnonzero(layers == layer)
+        fits = _fit_layer(layer, [samples[number] for number in chosen], weights[chosen])
+        readouts = [readout | fitted for readout, fitted in zip(readouts, fits, strict=True)]
+    return readouts
+
+
+def _fit_layer(layer: str, samples: Sequence[Sample], weights: Floats) -> list[dict[str, Floats]]:
     wanted = [_targets(sample) for sample in samples]
     widths = {name: values.shape[1] for each in wanted for name, (values, _) in each.items()}
     columns = {
@@ -110,8 +130,8 @@ def fit(samples: Sequence[Sample], weights: Floats) -> list[dict[str, Floats]]:
     chances = np.interp((targets * shares)[:, is_chance].max(axis=1), (0.05, 0.4), (_EMPTY_CHANCE, 1))
     features = np.concatenate([sample.features for sample in samples])
     examples = perceptron.Examples(features, targets, (shares / chances[:, None]).astype(np.float32), is_chance)
-    fits = (perceptron.fit(examples, chances * column[sample_of]) for column in weights.T)
-    return [{"hidden": hidden, **{name: last[:, at] for name, at in columns.items()}} for hidden, last in fits]
+    fits = (perceptron.fit(examples, chances * column[sample_of], *_SIZES[layer]) for column in weights.T)
+    return [{layer: hidden, **{name: last[:, at] for name, at in columns.items()}} for hidden, last in fits]
 
 
 def arrangement_of(sample: Sample, readout: Readout) -> Arrangement:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -13,6 +14,7 @@ from expression_transfer.solver.model.face import Face
 from expression_transfer.solver.model.names import EYE_OUTLINES, MOUTH_OUTLINE
 
 _WHITE, _DARK, _PINK = (0.97, 0.97, 0.95), (0.06, 0.04, 0.04), (0.9, 0.45, 0.5)
+_RED, _ORANGE = (0.8, 0.1, 0.1), (0.95, 0.55, 0.1)
 
 
 @cache
@@ -40,6 +42,12 @@ class _Clay:
         )
         self._solids += [(middle, halves, squareness)] * solid
 
+    def cone(self, base: Floats, radii: object, colour: object) -> None:
+        """Add a ball that narrows to a point in front."""
+        points, triangles = _sphere()
+        narrowing = 1 - 0.85 * points[:, 2:].clip(0) * (1, 1, 0)
+        self.pieces.append((base + points * narrowing * np.array(radii, float), triangles, np.array(colour)))
+
     def on_front(self, x: Floats | float, y: Floats | float) -> Floats:
         """Return the (..., 3) points of the solids that are seen from the front at these places."""
         x, y = np.broadcast_arrays(x, y)
@@ -57,8 +65,13 @@ class _Clay:
         self.pieces.append((points + lift, np.r_[first + (0, 6, 7), first + (0, 7, 1)], np.array(colour)))
 
 
-def mascot(seed: int, axes: Floats) -> tuple[Face, dict[str, Floats]]:
-    """Return a mascot and its eleven points. The rows of `axes` are its left, up and forward in the world."""
+def mascot(
+    seed: int, axes: Floats, kind: Literal["animal", "bird", "doll"] = "animal"
+) -> tuple[Face, dict[str, Floats]]:
+    """Return a mascot and its eleven points. The rows of `axes` are its left, up and forward in the world.
+
+    A bird's beak is its mouth. A doll's nose may look much the same, but it has a mouth below.
+    """
     random, clay = np.random.default_rng(seed), _Clay()
     between = random.uniform
     fur = between(0.15, 1, 3) * between(0.6, 1) if random.random() < 0.7 else np.full(3, between(0.6, 0.95))
@@ -67,7 +80,7 @@ def mascot(seed: int, axes: Floats) -> tuple[Face, dict[str, Floats]]:
     clay.ball((0, 0, 0), (wide, tall, between(0.8, 1)), fur, square, solid=True)
     clay.ball((0, -tall - 1, -0.1), (between(0.5, 1.3), 1.3, 0.7), other, square)
     ear, ear_size = (between(0.5, 1) * wide, between(0.1, 1) * tall, 0), (between(0.15, 0.4), between(0.2, 0.7), 0.15)
-    for side in (1, -1) * (random.random() < 0.75):
+    for side in (1, -1) * (random.random() < 0.75 and kind != "bird"):
         clay.ball(np.multiply(ear, (side, 1, 1)), ear_size, fur)
     if random.random() < 0.3:
         clay.ball((0, 0.8 * tall, -0.1), (1.05 * wide, 0.4 * tall, 1), other, square)
@@ -75,14 +88,18 @@ def mascot(seed: int, axes: Floats) -> tuple[Face, dict[str, Floats]]:
     eye_height = between(-0.1, 0.35) * tall
     lips = max(eye_height - between(0.35, 0.95), -0.68 * tall)
     nose = lips + between(0.4, 0.75) * (eye_height - lips)
-    if random.random() < 0.5:
+    if random.random() < 0.5 and kind == "animal":
         radii = (between(0.35, 0.6), (eye_height - lips) * between(0.5, 0.7), between(0.5, 1))
         clay.ball((0, lips + 0.3 * (eye_height - lips), 0.6), radii, pale.clip(0, 1), solid=True)
-    if random.random() < 0.8:
+    if random.random() < 0.8 and kind == "animal":
         size = (nose - lips) * between(0.2, 0.55)
         colour = (_DARK, _DARK, _PINK, fur, other)[random.integers(5)]
         clay.ball(clay.on_front(0, nose), (size * between(1, 2), size, size * between(0.7, 2)), colour)
-    outlines = _eyes(clay, random, eye_height, nose, wide, other) | {MOUTH_OUTLINE: _mouth(clay, random, lips, nose)}
+    outlines = _eyes(clay, random, eye_height, nose, wide, other)
+    if kind == "bird":
+        outlines[MOUTH_OUTLINE] = _beak(clay, random, (lips + nose) / 2, tall)
+    else:
+        outlines[MOUTH_OUTLINE] = (_doll_face if kind == "doll" else _mouth)(clay, random, lips, nose)
 
     starts = np.cumsum([0] + [len(points) for points, _, _ in clay.pieces])
     vertices = np.concatenate([points for points, _, _ in clay.pieces])
@@ -119,6 +136,45 @@ def _eyes(
             clay.paint(side * (x + 0.1) + 0.12 * along, level + half, level - half, _PINK)
         outlines[name] = centre + radii * [(-side, 0, 0), (0, 1, 0), (side, 0, 0), (0, -1, 0)]
     return outlines
+
+
+def _beak(clay: _Clay, random: np.random.Generator, y: float, crown: float) -> Floats:
+    """Add a beak of one cone or two, and maybe a wattle and a comb."""
+    between = random.uniform
+    half, long = between(0.12, 0.42), between(0.2, 0.8)
+    high, base, colour = half * between(0.45, 1), clay.on_front(0, y), np.add(_ORANGE, between(-0.3, 0.3, 3)).clip(0, 1)
+    if random.random() < 0.75:
+        clay.cone(base + (0, 0.4 * high, 0), (half, 0.65 * high, long), colour)
+        clay.cone(
+            base - (0, 0.4 * high, 0), (0.85 * half, 0.5 * high, between(0.6, 1) * long), colour * between(0.7, 1)
+        )
+    else:
+        clay.cone(base, (half, high, long), colour)
+    if random.random() < 0.45:
+        drop, apart = between(0.15, 0.35), between(0, 0.12)
+        for x in (apart, -apart):
+            clay.ball(clay.on_front(x, y - high) - (0, 0.8 * drop, 0), (between(0.1, 0.16), drop, 0.12), _RED)
+        clay.ball((0, crown, 0.2), (0.13, between(0.2, 0.5), 0.5), _RED)
+    return np.array([clay.on_front(-0.9 * half, y), base + (0, 0, 0.7 * long), clay.on_front(0.9 * half, y)])
+
+
+def _doll_face(clay: _Clay, random: np.random.Generator, y: float, nose: float) -> Floats:
+    """Add a pointed nose, maybe round cheeks, and a mouth that may be a row of beads."""
+    between, along = random.uniform, np.linspace(-1, 1, 9)
+    size, colour = (nose - y) * between(0.25, 0.55), (_ORANGE, _RED, between(0, 1, 3))[random.integers(3)]
+    clay.cone(clay.on_front(0, nose), (size, size, between(0.1, 0.8)), colour)
+    cheek, aside, blush = between(0.1, 0.2), between(0.55, 0.68), (_PINK, _RED)[random.integers(2)]
+    for x in (aside, -aside) * (random.random() < 0.6):
+        half, level = cheek * np.sqrt(1 - along**2), (y + nose) / 2
+        clay.paint(x + cheek * along, level + half, level - half, blush)
+    if random.random() < 0.65:
+        return _mouth(clay, random, y, nose)
+    along = np.linspace(-1, 1, random.choice([5, 7]))
+    half, bead = between(0.25, 0.5), between(0.03, 0.055)
+    places = clay.on_front(half * along, y + half * between(0.1, 0.5) * along**2)
+    for place in places:
+        clay.ball(place, bead, _DARK)
+    return places[:: len(along) // 2]
 
 
 def _mouth(clay: _Clay, random: np.random.Generator, y: float, nose: float) -> Floats:

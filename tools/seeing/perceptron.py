@@ -10,8 +10,7 @@ from scipy.special import expit
 from expression_transfer.solver.geometry.fields import product
 from expression_transfer.solver.model.arrays import Bools, Floats
 
-_HIDDEN = 64
-_STEPS, _BATCH = 3500, 512
+_BATCH = 512
 _RATE, _DECAY, _MOMENTA = 3e-3, 0.1, (0.9, 0.99)
 _KEPT_FEATURES = 0.5  # Each step sees this share of the features, so that no output relies on a few of them.
 
@@ -29,17 +28,17 @@ class Examples:
     is_chance: Bools
 
 
-def fit(examples: Examples, chances: Floats) -> tuple[Floats, Floats]:
-    """Return the (f + 1, h) and (h + 1, t) layers, whose last rows are biases. Rows are drawn by (n,) `chances`."""
+def fit(examples: Examples, chances: Floats, units: int, steps: int) -> tuple[Floats, Floats]:
+    """Return the (f + 1, units) and (units + 1, t) layers, biases last. Rows are drawn by (n,) `chances`."""
     random, count = np.random.default_rng(0), examples.features.shape[1]
-    batches = random.choice(len(chances), (_STEPS, _BATCH), p=chances / chances.sum())
+    batches = random.choice(len(chances), (steps, _BATCH), p=chances / chances.sum())
     some = batches[:20].ravel()
     mean, spread = (measure(examples.features[some].astype(np.float32), axis=0) for measure in (np.mean, np.std))
     prior = np.average(examples.targets[some], axis=0, weights=examples.weights[some].astype(float) + 1e-9)
     prior[examples.is_chance] = np.log(prior[examples.is_chance])
-    shapes = (count, _HIDDEN), (_HIDDEN, len(prior))
+    shapes = (count, units), (units, len(prior))
     first, second = (random.normal(0, 0.3 / np.sqrt(shape[0]), shape).astype(np.float32) for shape in shapes)
-    parameters = [first, first_bias := np.zeros(_HIDDEN, np.float32), second, second_bias := prior.astype(np.float32)]
+    parameters = [first, first_bias := np.zeros(units, np.float32), second, second_bias := prior.astype(np.float32)]
     moments = [np.zeros((2, *each.shape), np.float32) for each in parameters]
     for step, batch in enumerate(batches, 1):
         gains = (random.random(count) < _KEPT_FEATURES) / (_KEPT_FEATURES * spread)
@@ -52,7 +51,7 @@ def fit(examples: Examples, chances: Floats) -> tuple[Floats, Floats]:
         errors *= examples.weights[batch]
         behind = product(errors, second.T) * (hidden > 0)
         slopes = product(inputs.T, behind) * gains, behind.sum(axis=0), product(hidden.T, errors), errors.sum(axis=0)
-        rate = np.float32(_RATE * min(step / 50, 1 - step / _STEPS))
+        rate = np.float32(_RATE * min(step / 50, 1 - step / steps))
         for values, slope, (average, square) in zip(parameters, slopes, moments, strict=True):
             average += (1 - _MOMENTA[0]) * (slope - average)
             square += (1 - _MOMENTA[1]) * (slope * slope - square)

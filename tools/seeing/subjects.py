@@ -26,7 +26,7 @@ from .mascots import mascot
 PROJECT = "This project"  # The maker of the test heads and the props.
 UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # A face's left, up and forward when it looks along -Y.
 _FIRST_SEED = 9000  # No test or benchmark uses these seeds.
-_TEST_HEADS, _MASCOTS, _PROPS = 44, 130, 6
+_TEST_HEADS, _MASCOTS, _BIRDS, _DOLLS, _PROPS = 44, 130, 36, 28, 6
 _OF_CHARACTER = {"survey": 5, "head": 7, "portrait": 14, "detail": 2, "elsewhere": 4, "eye": 6, "mouth": 6}
 _OF_TEST_HEAD = {"survey": 3, "head": 3, "portrait": 6, "detail": 1.5, "elsewhere": 1, "eye": 1, "mouth": 1}
 _OF_MASCOT = {"survey": 0.3, "head": 0.5, "portrait": 2.2, "eye": 0.7, "mouth": 1}
@@ -101,6 +101,8 @@ def own() -> list[Entry]:
             ("test head", _TEST_HEADS, _test_head, _OF_TEST_HEAD, 0.65),
             ("mascot", _MASCOTS, _mascot, _OF_MASCOT, 0),  # Its mouth would not show in clay.
             ("prop", _PROPS, _prop, {"elsewhere": 4}, 0.3),
+            ("bird", _BIRDS, _bird, _OF_MASCOT, 0),
+            ("doll", _DOLLS, _doll, _OF_MASCOT, 0),
         )
         for number in range(count)
     ]
@@ -140,6 +142,14 @@ def _test_head(number: int) -> Subject:
 
 def _mascot(number: int) -> Subject:
     return Subject(*mascot(_FIRST_SEED + number, UPRIGHT), UPRIGHT)
+
+
+def _bird(number: int) -> Subject:
+    return Subject(*mascot(_FIRST_SEED + _MASCOTS + number, UPRIGHT, "bird"), UPRIGHT)
+
+
+def _doll(number: int) -> Subject:
+    return Subject(*mascot(_FIRST_SEED + _MASCOTS + _BIRDS + number, UPRIGHT, "doll"), UPRIGHT)
 
 
 def _prop(number: int) -> Subject:

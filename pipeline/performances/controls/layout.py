@@ -23,11 +23,13 @@ _UNIT = 0.35  # The unit of the face's frame is this fraction of its radius, whi
 # An axis of the face is turned onto an axis of the world that is within this many degrees.
 _SNAP_SIDEWAYS, _SNAP_UPRIGHT = 15, 35
 _GAZE_DEGREES = 30  # ARKit's gaze keys turn an eye about this far.
-# These sizes are in that unit. A small control's radius is at most the first, and a row of sliders is the second high.
-_LARGEST_DOT, ROW = 0.2, 0.6
+_LARGEST_DOT = 0.2  # A small control's radius is at most this many units.
+ROW = 0.6  # A row of sliders is this many units high.
 _LID_MARGIN = 0.12  # The controls of the lids stand this many units off the eye.
 _DOTS_PER_MOUTH = 9  # Half of the mouth's width is this many radii of a small control.
 _SPACING = 2.8  # Small controls are kept this many radii apart, so that each can be clicked.
+_SPACING_ROUNDS = 20
+_MOST_LIFT = 2.0  # A control is moved forward onto skin that is at most this many units ahead of it.
 _LIPS = ("ctl_lip", "ctl_corner")
 _OUTLINES = ("eye", "target", "upper lid", "lower lid", "brow", "jaw")
 _UPRIGHT_GUIDES = ("jawOpen", "eyeBlink", "brow", "mouthLowerDown", "mouthUpperUp", "noseSneer")
@@ -86,8 +88,8 @@ def _snapped(direction: Floats, degrees: float) -> Floats:
     return nearest if nearest @ direction > np.cos(np.radians(degrees)) else direction
 
 
-def _square_to(axis: Floats, candidates: Iterable[Floats]) -> Floats:
-    """Return the direction, square to `axis`, of the first candidate that has one."""
+def _perpendicular(axis: Floats, candidates: Iterable[Floats]) -> Floats:
+    """Return the direction, perpendicular to `axis`, of the first candidate that has one."""
     across = (one - (one @ axis) * axis for one in map(unit, candidates))
     return unit(next(one for one in across if length(one) > 0.1))
 
@@ -105,14 +107,14 @@ def face_frame(vertices: Floats, triangles: Ints, motions: Mapping[str, Motion])
     radius = np.sqrt(positions.var(axis=0).sum() + np.mean([spot.spread.trace() for spot in spots.values()]))
     sided = (role for role in spots if role.endswith("Left") and role not in ("jawLeft", "mouthLeft"))
     pairs = [spots[role].position - spots[other].position for role in sided if (other := other_side(role)) in spots]
-    left = _snapped(_square_to(np.zeros(3), [np.sum([np.zeros(3), *pairs], axis=0), np.eye(3)[0]]), _SNAP_SIDEWAYS)
+    left = _snapped(_perpendicular(np.zeros(3), [np.sum([np.zeros(3), *pairs], axis=0), np.eye(3)[0]]), _SNAP_SIDEWAYS)
 
     def along(axis: int, guides: tuple[str, ...]) -> Floats:
         chosen = (role for role in spots if role.startswith(guides) and DRAGS[role][0].axis == axis)
         return np.asarray(sum((DRAGS[role][0].sign * unit(spots[role].motion) for role in chosen), np.zeros(3)))
 
-    up = _square_to(left, [along(Y, _UPRIGHT_GUIDES), *np.eye(3)[::-1]])
-    up = _square_to(left, [_snapped(up, _SNAP_UPRIGHT)])
+    up = _perpendicular(left, [along(Y, _UPRIGHT_GUIDES), *np.eye(3)[::-1]])
+    up = _perpendicular(left, [_snapped(up, _SNAP_UPRIGHT)])
     forward = np.cross(left, up)
     frame = np.eye(4)
     frame[:3] = np.column_stack([left, up, -forward if forward @ along(Z, _FORWARD_GUIDES) < 0 else forward, centre])
@@ -187,7 +189,7 @@ def _place(control: Control, spot: _Spot, spots: Mapping[str, _Spot], lips: Floa
     return Placement(position, size)
 
 
-def _keep_apart(places: list[Placement], rounds: int = 20) -> None:
+def _keep_apart(places: list[Placement]) -> None:
     """Push apart the places that would overlap when seen from the front."""
     if not places:
         return
@@ -195,7 +197,7 @@ def _keep_apart(places: list[Placement], rounds: int = 20) -> None:
     order = np.arange(len(places))
     # Places that coincide part vertically, in their order.
     tie_break = 1e-6 * np.sign(order - order[:, None])[..., None] * (0, 1)
-    for _ in range(rounds):
+    for _ in range(_SPACING_ROUNDS):
         apart = points[:, None] - points + tie_break
         distances = np.hypot(apart[..., X], apart[..., Y])
         overlaps = np.maximum(_SPACING * (radii[:, None] + radii) / 2 - distances, 0)
@@ -204,10 +206,10 @@ def _keep_apart(places: list[Placement], rounds: int = 20) -> None:
         place.position[:Z] = point
 
 
-def _lift_onto_skin(places: list[Placement], vertices: Floats, triangles: Ints, most: float = 2.0) -> None:
-    """Move each place forward onto the frontmost surface that is at `most` so many units ahead of it."""
+def _lift_onto_skin(places: list[Placement], vertices: Floats, triangles: Ints) -> None:
+    """Move each place forward onto the frontmost surface that is near it."""
     if len(triangles):
         points = np.array([place.position for place in places])
         point, _, ahead = hits(points.T, vertices.T, triangles.T, 0.0)
         for number, place in enumerate(places):
-            place.position[Z] += ahead[(point == number) & (ahead < most)].max(initial=0)
+            place.position[Z] += ahead[(point == number) & (ahead < _MOST_LIFT)].max(initial=0)

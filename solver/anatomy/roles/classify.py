@@ -18,6 +18,7 @@ from .copies import copy_rows, find_copies
 from .fused import find_fused
 from .islands import Islands
 from .joined_eyes import joined_eye
+from .lip_pieces import beak_halves
 from .placing import place_islands
 from .teeth import Mouthparts, sort_mouthparts
 
@@ -72,9 +73,34 @@ def classify(head: Head) -> Parts:
         roles = np.select(list(found.values()), [ROLES.index(role) for role in found], ROLES.index(Role.STILL))
         codes[islands.vertices], eye_of[islands.vertices] = roles[islands.number], places.eye[islands.number]
         rigid[islands.vertices_of(places.rigid)] = protruding[islands.vertices_of(places.protruding)] = True
+        rigid[rigid] = ~beak_halves(head.skin.mouth, head.points[rigid], head.island[rigid])  # A beak must turn too.
         in_doubt = np.r_[in_doubt, islands.vertices_of(places.in_doubt)]
     codes = np.where(given < 0, codes, given)
 
+    _assign_eyeballs(head, given, codes, eye_of)
+    in_mouth = np.isin(codes, [ROLES.index(role) for role in MOUTH_ROLES])
+    mouth = sort_mouthparts(head, in_mouth, {role: given == ROLES.index(role) for role in MOUTH_ROLES})
+    for role, vertices in mouth.roles.items():
+        codes[vertices] = ROLES.index(role)
+    codes = np.where(given < 0, codes, given)
+
+    studs = np.flatnonzero(rigid & (codes == ROLES.index(Role.FOLLOWER)))
+    is_loose = np.isin(codes, [ROLES.index(Role.FOLLOWER), ROLES.index(Role.STILL)]) & (given < 0) & ~rigid
+    is_loose[fused] = False
+    roots, under = _roots(head, np.flatnonzero(is_loose))
+    # A still piece in another object gets no keys, so the skin above the jaw is held where the two meet.
+    is_own = head.hints.objects[roots] == head.hints.objects[under]
+    is_still = codes[roots] == ROLES.index(Role.STILL)
+    codes[under[~is_own & is_still & (given[under] < 0) & (head.points[under, UP] > 0)]] = ROLES.index(Role.STILL)
+    tied, ties = np.r_[studs, roots[is_own], copies], _ties(head, codes, studs, under[is_own], copies)
+    # No doubt is reported for a piece, or for the outer skin, once the artist has given any of it a role.
+    is_given = (given >= 0) & ~mask_of(head.skin.vertices[head.skin.inside], count)
+    in_doubt = in_doubt[~np.isin(head.island[in_doubt], head.island[is_given])]
+    return Parts(codes, eye_of, mouth, copies, studs, protruding, in_doubt, tied, ties)
+
+
+def _assign_eyeballs(head: Head, given: Ints, codes: Ints, eye_of: Ints) -> None:
+    """Give each eyeball to its nearest eye, in place. An eye with no loose ball takes one joined to the skin."""
     centres = cKDTree([eye.centre for eye in head.skin.eyes.values()])
     is_eyeball = codes == ROLES.index(Role.EYEBALL)
     eye_of[is_eyeball] = centres.query(head.points[is_eyeball])[1]
@@ -84,30 +110,16 @@ def classify(head: Head) -> Parts:
             joined = joined[given[joined] < 0]
             codes[joined], eye_of[joined] = ROLES.index(Role.EYEBALL), number
 
-    in_mouth = np.isin(codes, [ROLES.index(role) for role in MOUTH_ROLES])
-    mouth = sort_mouthparts(head, in_mouth, {role: given == ROLES.index(role) for role in MOUTH_ROLES})
-    for role, vertices in mouth.roles.items():
-        codes[vertices] = ROLES.index(role)
-    codes = np.where(given < 0, codes, given)
-    tied = np.flatnonzero(rigid & (codes == ROLES.index(Role.FOLLOWER)))
-    same_island = sparse.csr_matrix((np.ones(len(tied), np.float32), (head.island[tied], tied)), (count, count))
-    ties = [mesh.row_normalised(same_island)[head.island[tied]]]
-    is_loose = np.isin(codes, [ROLES.index(Role.FOLLOWER), ROLES.index(Role.STILL)]) & (given < 0) & ~rigid
-    is_loose[fused] = False
-    roots, under = _roots(head, np.flatnonzero(is_loose))
-    # A still piece in another object gets no keys, so the skin above the jaw is held where the two meet.
-    is_own = head.hints.objects[roots] == head.hints.objects[under]
-    is_still = codes[roots] == ROLES.index(Role.STILL)
-    codes[under[~is_own & is_still & (given[under] < 0) & (head.points[under, UP] > 0)]] = ROLES.index(Role.STILL)
-    roots, under = roots[is_own], under[is_own]
-    ties.append(mesh.weighted_rows(under[:, None], np.ones((len(under), 1)), count))
-    if len(copies):
-        ties.append(copy_rows(head, copies, codes))
-    # An artist who has given a role to some of a piece, or of the outer skin, has looked at it.
-    is_given = (given >= 0) & ~mask_of(head.skin.vertices[head.skin.inside], count)
-    in_doubt = in_doubt[~np.isin(head.island[in_doubt], head.island[is_given])]
-    matrix = sparse.vstack(ties, "csr", np.float32)
-    return Parts(codes, eye_of, mouth, copies, tied, protruding, in_doubt, np.r_[tied, roots, copies], matrix)
+
+def _ties(head: Head, codes: Ints, studs: Ints, under_roots: Ints, copies: Ints) -> sparse.csr_matrix:
+    """Return `Parts.ties`. A stud follows its island's mean, a root the skin under it, and a copy its original."""
+    count = len(head.points)
+    same_island = sparse.csr_matrix((np.ones(len(studs), np.float32), (head.island[studs], studs)), (count, count))
+    rows = [
+        mesh.row_normalised(same_island)[head.island[studs]],
+        mesh.weighted_rows(under_roots[:, None], np.ones((len(under_roots), 1)), count),
+    ]
+    return sparse.vstack([*rows, copy_rows(head, copies, codes)] if len(copies) else rows, "csr", np.float32)
 
 
 def _roots(head: Head, vertices: Ints) -> tuple[Ints, Ints]:

@@ -18,11 +18,16 @@ from ...model.colours import is_red, is_white
 from ...model.vocabulary import Term
 from ..frame import FORWARD, LEFT, UP
 from ..head import Head
+from ..openings import Opening
 from .islands import Islands
 from .scoring import Features
 
 _ON_THE_SKIN = 0.06
 _FARTHEST = 1.0  # sizes and distances count up to this
+# In mouth widths from the middle of the lips. Half of a beak reaches this far ahead, and this far towards both corners.
+_BEAK_TIP, _BEAK_CORNER = 0.4, 0.35
+_BEAK_OFF_LINE = 0.2  # it does so within this distance of the lips' line
+_BEAK_SLOPE = 0.4  # a longer beak may point up or down by this slope
 
 
 class LipPiece(IntEnum):
@@ -37,6 +42,17 @@ class AtLips:
 
     chosen: Ints
     features: Features
+    is_above: Bools  # For each of those: it lies wholly above the lips, as the nose over a small mouth does.
+
+
+def beak_halves(mouth: Opening, points: Floats, island: Ints) -> Bools:
+    """Tell which of (k, 3) points are on half of a beak, which spans the lips and juts out from them."""
+    local = (points - mouth.centre) / mouth.width
+    ahead = local[:, FORWARD] - _BEAK_TIP
+    is_tip = (ahead > 0) & (np.abs(local[:, :FORWARD]).max(axis=1) < _BEAK_OFF_LINE + _BEAK_SLOPE * ahead)
+    is_root = (local[:, FORWARD] < _BEAK_OFF_LINE) & (np.abs(local[:, UP]) < _BEAK_OFF_LINE)
+    at_corners = (is_root & (way * local[:, LEFT] > _BEAK_CORNER) for way in (1, -1))
+    return np.asarray(np.all([np.bincount(island, each) > 0 for each in (is_tip, *at_corners)], axis=0)[island])
 
 
 def lip_features(head: Head, islands: Islands, chosen: Ints, from_skin: Floats, from_lips: Floats) -> dict[str, Floats]:

@@ -57,10 +57,10 @@ def islands_in_mouth(head: Head, islands: Islands, distance: Floats, is_under: B
 
     teeth_or_tongue = np.maximum(*map(head.hints.named, (Term.TEETH, Term.TONGUE)))
     named = islands.mean(teeth_or_tongue[islands.sampled]) > _MOSTLY_NAMED
-    is_nose = (low[:, UP] > lips[:, UP].max()) & (islands.mean(is_under) < _HIDDEN) & ~named
+    is_nose = (low[:, UP] > lips[:, UP].max()) & (within < _HIDDEN) & ~named
     near &= (islands.areas > 0) & ~(is_nose & (islands.bounds(lip_distance)[0] > _ROOT_REACH))
     stands_out = (islands.bounds(lip_distance)[0] < _ROOT_REACH) & (within < _HIDDEN) & ~named
     chosen = np.flatnonzero(near & stands_out)
     features = lip_features(head, islands, chosen, distance, lip_distance) if len(chosen) else {}
     features |= {"within": within[chosen], "behind the lips": rooted[chosen]}
-    return near & (named | ((within > _MOSTLY_WITHIN) & ~tucked)), AtLips(chosen, features)
+    return near & ~is_nose & (named | ((within > _MOSTLY_WITHIN) & ~tucked)), AtLips(chosen, features, is_nose[chosen])

@@ -22,7 +22,7 @@ from ..openings import Opening
 from ..skin import Skin
 from .eye_islands import islands_at_eye
 from .islands import Islands
-from .lip_pieces import LipPiece
+from .lip_pieces import AtLips, LipPiece
 from .mouth_islands import UNDER_THE_SKIN, islands_in_mouth
 from .scoring import Scores, fitted_weights
 
@@ -61,41 +61,18 @@ class Places:
 
 
 def place_islands(head: Head, islands: Islands) -> Places:
+    """Say where each island sits. What is in no eye, not in the mouth and not on the skin stays still."""
     skin, points = head.skin, islands.samples
     signed = distances_from_skin(skin, islands)
     distance, is_under = np.abs(signed), signed < 0
     low, high = islands.bounds(points)
-    has_faces = islands.areas > 0
     in_mouth, at_lips = islands_in_mouth(head, islands, distance, is_under)
-    trinket, protruding, in_doubt = np.zeros((3, len(in_mouth)), bool)
-    if len(chosen := at_lips.chosen):
-        scores = Scores.of(at_lips.features, fitted_weights("lip pieces"))
-        trinket[chosen] = scores.best == LipPiece.TRINKET
-        in_doubt[chosen] = scores.in_doubt & (trinket | ~in_mouth)[chosen]
-        protruding[chosen] = ~in_mouth[chosen] & (scores.best == LipPiece.MOUTHPART)
-        in_mouth = (in_mouth & ~trinket) | protruding
-
+    trinket, protruding, in_doubt = _judged_at_lips(at_lips, in_mouth)
+    in_mouth = (in_mouth & ~trinket) | protruding
     lying, touching = islands.mean(distance < _LYING) > _MOSTLY, islands.bounds(distance)[0] < _TOUCHING
     tucked = (islands.mean(is_under) > _MOSTLY) & (islands.mean(distance < 2 * UNDER_THE_SKIN) > _MOSTLY)
     size = length(high - low)
-    eyeball, lash, brow, spare = np.zeros((4, len(size)), bool)
-    eye_of = np.full(len(size), -1)
-    for number, (side, eye) in enumerate(skin.eyes.items()):
-        ball, on_lid = islands_at_eye(eye, islands, lying, islands.mean(is_under))
-        # Anime heads keep spare eyes, such as > and <, hidden behind the whites.
-        front = islands.bounds((points - eye.centre) @ eye.axes[FORWARD])[1] / eye.width
-        is_hidden = front < -skin.socket_floor(side) - _BEHIND_THE_WHITE
-        spare, ball = spare | (ball & is_hidden), ball & ~is_hidden
-        if Role.BLINK_LINE.mark in head.marks:
-            # A dot has no lid for a piece to lie on, so a brow or a blush at its rim follows the skin.
-            brow |= on_lid
-            on_lid = _arches_over(eye, islands) & (islands.bounds(distance)[1] < _FLOATING) & ~ball
-            # Over dot eyes a brow is often a block, which only touches the skin.
-            is_block = touching & (size < _LARGEST_BLOCK * max(eye.width, _LEAST_EYE_WIDTH))
-            brow |= is_block & _over_eye(eye, low, high, max(eye.height, _TALLEST_BROW))
-        eye_of[(ball & has_faces) | on_lid] = number
-        eyeball, lash = eyeball | (ball & has_faces), lash | on_lid
-        brow |= _over_eye(eye, low, high, _TALLEST_BROW) & (islands.bounds(distance)[1] < _FLOATING)
+    (eyeball, lash, brow, spare), eye_of = _at_eyes(head, islands, distance, is_under)
 
     hairline = max(eye.points[:, UP].max() for eye in skin.eyes.values()) + _HAIRLINE
     ears = min(eye.centre[FORWARD] for eye in skin.eyes.values()) - _EARS
@@ -117,6 +94,46 @@ def place_islands(head: Head, islands: Islands) -> Places:
     rigid = follows & ~lash & ~brow & ~hairy & (size < _STUD) & is_solid & ~lying
     follows = (follows | lash | trinket) & ~eyeball & ~spare
     return Places(eyeball, in_mouth & ~eyeball & ~lash, follows, rigid | trinket, protruding, in_doubt, eye_of)
+
+
+def _judged_at_lips(at_lips: AtLips, in_mouth: Bools) -> Bools:
+    """Return three masks of islands: trinkets, mouthparts that stand out of the mouth, and close calls."""
+    trinket, protruding, in_doubt = masks = np.zeros((3, len(in_mouth)), bool)
+    if len(chosen := at_lips.chosen):
+        scores = Scores.of(at_lips.features, fitted_weights("lip pieces"))
+        trinket[chosen] = scores.best == LipPiece.TRINKET
+        in_doubt[chosen] = scores.in_doubt & (trinket | ~in_mouth)[chosen]
+        protruding[chosen] = ~in_mouth[chosen] & ~at_lips.is_above & (scores.best == LipPiece.MOUTHPART)
+    return masks
+
+
+def _at_eyes(head: Head, islands: Islands, distance: Floats, is_under: Bools) -> tuple[Bools, Ints]:
+    """Return four masks of islands, which are eyeballs, lashes, brows and spare eyes, and then `Places.eye`.
+
+    `distance` is each sample's from the outer skin, and `is_under` its side of it.
+    """
+    skin, points, has_faces = head.skin, islands.samples, islands.areas > 0
+    (low, high), (nearest, farthest) = islands.bounds(points), islands.bounds(distance)
+    lying, size = islands.mean(distance < _LYING) > _MOSTLY, length(high - low)
+    eyeball, lash, brow, spare = np.zeros((4, len(size)), bool)
+    eye_of = np.full(len(size), -1)
+    for number, (side, eye) in enumerate(skin.eyes.items()):
+        ball, on_lid = islands_at_eye(eye, islands, lying, islands.mean(is_under))
+        # Anime heads keep spare eyes, such as > and <, hidden behind the whites.
+        front = islands.bounds((points - eye.centre) @ eye.axes[FORWARD])[1] / eye.width
+        is_hidden = front < -skin.socket_floor(side) - _BEHIND_THE_WHITE
+        spare, ball = spare | (ball & is_hidden), ball & ~is_hidden
+        if Role.BLINK_LINE.mark in head.marks:
+            # A dot has no lid for a piece to lie on, so a brow or a blush at its rim follows the skin.
+            brow |= on_lid
+            on_lid = _arches_over(eye, islands) & (farthest < _FLOATING) & ~ball
+            # Over dot eyes a brow is often a block, which only touches the skin.
+            is_block = (nearest < _TOUCHING) & (size < _LARGEST_BLOCK * max(eye.width, _LEAST_EYE_WIDTH))
+            brow |= is_block & _over_eye(eye, low, high, max(eye.height, _TALLEST_BROW))
+        eye_of[(ball & has_faces) | on_lid] = number
+        eyeball, lash = eyeball | (ball & has_faces), lash | on_lid
+        brow |= _over_eye(eye, low, high, _TALLEST_BROW) & (farthest < _FLOATING)
+    return np.array([eyeball, lash, brow, spare]), eye_of
 
 
 def _set_in_by_the_mouth(skin: Skin, islands: Islands, is_under: Bools) -> Bools:

@@ -33,6 +33,8 @@ _OVERLAP = 0.008, 0.035
 # These exponents shape two curves from corner to corner: the gap of shut lids, and their arc.
 _TAPER, _ROUNDNESS = 0.25, 0.8
 _MOST_SAG = 0.15  # In eye widths. The line of a shut eye sags at most this far.
+_SMILING = 0.01, 0.05  # In eye widths. A shut eye comes to be smiling as it arches upwards through this range.
+_SMILE = 0.2  # In eye heights. A smiling eye arches at least this far, or its lashes would hide the arch.
 _CORNER_HEIGHT = 0.3  # Triangles lower than this fraction of the eye's mean height close as the whole eye does.
 _WIDENING = 0.6, 1.3  # An eye widens between these multiples of the source's, so slits open and tall eyes do not gape.
 _HEADROOM = 0.5  # A lid rises at most this fraction of the way to the brow.
@@ -68,8 +70,7 @@ class Eyelids:
         self.shut_gaps = np.minimum(lid_gap / 100 * eye.width * taper, self.heights) if lid_gap else -overlap
         self._shutting = (np.outer(self.shut_gaps, eye.axes[UP]) - eye.gaps)[..., None]
 
-        line = np.abs(eye.gap_rows) @ eye.points / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gaps
-        self._arc = _Arc(eye, line)
+        self._arc, self._source_arc = _Arc(eye), _Arc(theirs)
 
     def edges(self, goal: Floats) -> Floats:
         """Return the (rim, 3, keys) motion of the rim that meets a `Closure.goal`."""
@@ -101,7 +102,8 @@ class Eyelids:
         gaps += shut * (self._shutting - gaps)
         line, up, is_set = self._scale @ line / np.maximum(closed, 1), rim.opening.axes[UP], ~np.isnan(lid_lines)
         raised = np.where(is_set, (_LOWER_LID_SHARE - lid_lines) * along(up, gaps) - along(up, line), 0)
-        raised -= self._arc.off(along(up, line) + raised, is_set) * (1 - rim.likeness[:, None])
+        arch = self._source_arc.arch(on_source_rim)
+        raised -= self._arc.off(along(up, line) + raised, is_set, arch) * (1 - rim.likeness[:, None])
         goal = np.concatenate([gaps, line + (shut * raised)[:, None] * up[:, None]])
         return Closure(closed + shut * (1 - closed), shut, goal.astype(np.float32), np.zeros_like(change))
 
@@ -115,18 +117,37 @@ class Eyelids:
 class _Arc:
     """A shut eye is a plain, shallow arc between its corners, whatever the shapes of the two lids."""
 
-    def __init__(self, eye: Opening, line: Floats) -> None:
+    def __init__(self, eye: Opening) -> None:
+        self._eye, self._to_line = eye, np.abs(eye.gap_rows) / 2 + (_LOWER_LID_SHARE - 0.5) * eye.gap_rows
+        line = self._to_line @ eye.points
         across, self._at_rest = line @ eye.axes[LEFT], line @ eye.axes[UP, :, None]
-        self._corners, self._most_sag = [0, -1], _MOST_SAG * eye.width
         t = ((across - across[0]) / (across[-1] - across[0])).clip(0, 1)
         self._chord = np.c_[1 - t, t]
         self._shapes = np.c_[np.ones(len(t)), t - 0.5] * (4 * t * (1 - t))[:, None] ** _ROUNDNESS
         self._fit = np.linalg.pinv(self._shapes * np.sqrt(eye.weights)[:, None]) * np.sqrt(eye.weights)
 
-    def off(self, rise: Floats, may_sag: Bools) -> Floats:
-        """Return the (rim, keys) height above the arc of the lids' line, after that has moved up by `rise`."""
+    def _heights(self, rise: Floats | float) -> Floats:
+        """Return the (rim, keys) height of the lids' line above its chord, after it has moved up by `rise`."""
         heights = self._at_rest + rise
-        heights -= self._chord @ heights[self._corners]
+        return np.asarray(heights - self._chord @ heights[[0, -1]])
+
+    def arch(self, on_rim: Floats) -> Floats:
+        """Return how many eye widths the lids' line arches upwards under the (rim, 3, keys) motion."""
+        rise = self._to_line @ along(self._eye.axes[UP], on_rim)
+        return np.asarray(self._fit[0] @ self._heights(rise) / self._eye.width)
+
+    def off(self, rise: Floats, is_set: Bools, arch: Floats) -> Floats:
+        """Return the (rim, keys) height of the lids' line above its arc, after it has moved up by `rise`.
+
+        The arc bends the same way as the source's (keys,) `arch`, except in keys whose line `is_set` by the user.
+        """
+        heights = self._heights(rise)
         sag, lean = self._fit @ heights
-        excess = np.maximum(-sag * ~may_sag / self._most_sag, 1)
-        return np.asarray(heights - self._shapes @ (np.array([sag, lean]) / excess))
+        excess = np.maximum(-sag * ~is_set / (_MOST_SAG * self._eye.width), 1)
+        sag, lean = sag / excess, lean / excess
+        # The lower lid of a round eye rises far to meet the upper. On a narrow eye, that would turn a blink to a smile.
+        theirs, at_rest = arch * self._eye.width, self._fit[0] @ self._heights(0)
+        shaped = np.minimum(sag, np.maximum(theirs, at_rest))
+        shaped += smoothstep(*_SMILING, arch) * (np.maximum(theirs, _SMILE * self._eye.height) - shaped)
+        sag = np.where(is_set, sag, shaped)
+        return np.asarray(heights - self._shapes @ np.array([sag, lean]))

@@ -2,7 +2,7 @@
 
 Such an eye has no lids, and a blink squashes it to a line (see `rig.dot_eyes`). It gets an oval hole behind it, edged
 with one narrow row of quads. Only that row stretches in a blink, so the paint around the eye stays where it is. The
-line is a dark strip that waits under the skin.
+line is a dark strip that waits as a sliver along the dot's upper edge, and thickens as it comes down.
 """
 
 from __future__ import annotations
@@ -28,13 +28,15 @@ from .lids import Eye, cut_eye, lifted
 _SOCKET_DEPTH = 0.25
 _PAINT_SUNK = 0.001  # A painted dot becomes a piece that lies this far behind the skin.
 _LIDS_SUNK = 0.004  # The lids lie behind that, so that they are out of sight at rest.
-# The line's upper and lower edges wait this far under the skin, so that it grows from the lid's edge as it comes out.
-_LINE_SUNK = 0.1, 0.05
+# The line waits this far above the dot and under the skin. It comes out in the first half of a blink, when it has grown
+# thick enough to touch the dot, so that it covers little of the dot and leaves no gap.
+_LINE_ABOVE, _LINE_SUNK = 0.06, 0.012
 _LINE_WIDTH, _LINE_THICKNESS = 1.15, 0.17  # The line of a tall dot is thicker, by the root of its height.
 _ON_MIDLINE = 0.25  # A dot whose centre is this near to the middle of the face is a single eye.
 # These scale the cut's width and height to the lids' edges, and to a loop that keeps the edges' shading flat.
 _LID_EDGE, _SUPPORT = np.array([0.95, 0.94]), np.array([0.945, 0.935])
 _LINE_COLUMNS = 17
+_LINE_PIXELS = 5  # The line lies under the lowest skin in a square of this many pixels, so it clears a crease.
 
 
 def open_dot(patch: Patch, dot: Dot, marks: tuple[str, str]) -> list[NewPiece]:
@@ -61,16 +63,20 @@ def open_dot(patch: Patch, dot: Dot, marks: tuple[str, str]) -> list[NewPiece]:
 
 
 def _line(dot: Dot, skin: SurfacePicture) -> NewPiece:
-    """Return a strip with rounded ends, which arches over the dot under the `skin`."""
+    """Return a strip with rounded ends, which lies as a sliver along the top of the dot, under the `skin`."""
     along = -np.cos(np.linspace(0.05, 0.95, _LINE_COLUMNS) * np.pi)
     # The lines of two eyes that touch stop short of each other.
     room = abs(dot.eye.centre[LEFT]) / dot.eye.width
     reach = _LINE_WIDTH / 2 if room < _ON_MIDLINE else min(_LINE_WIDTH / 2, room - _LINE_THICKNESS / 2)
-    middle = np.c_[LINE_AT_REST * reach * along, (dot.height + _LINE_THICKNESS - 0.45 * dot.height * along**2) / 2]
-    half = np.outer(_LINE_THICKNESS * np.sqrt(max(dot.height, 1)) / 2 * (1 - along**2) ** 0.4, (0, 1))
-    places = np.r_[middle + half, middle - half]
-    lowest = ndimage.minimum_filter(skin.nearness[skin.nearest_covered], round(_LINE_THICKNESS / 2 / skin.pixel))
-    points = np.c_[places, lowest[skin.pixels_at(places)] - np.repeat(_LINE_SUNK, _LINE_COLUMNS)]
+    across = LINE_AT_REST[LEFT] * reach * along
+    rise = np.interp([across, -across], *dot.top.T).mean(axis=0)  # Its ends are level, since the rig goes by them.
+    half = np.outer(_LINE_THICKNESS * np.sqrt(max(dot.height, 1)) / 2 * (1 - along**2) ** 0.4, (0, LINE_AT_REST[UP], 0))
+    lowest, middle = (
+        ndimage.minimum_filter(skin.nearness[skin.nearest_covered], _LINE_PIXELS),
+        np.c_[across, rise + _LINE_ABOVE],
+    )
+    points = np.c_[middle, lowest[skin.pixels_at(middle)] - _LINE_SUNK]
+    points = np.r_[points + half, points - half]
     quads = tube(2, _LINE_COLUMNS)[:, :-1]
     if mesh.area_normals(skin.points, skin.triangles[skin.triangles_at(middle)])[:, FORWARD].sum() < 0:
         quads = quads[..., ::-1]  # Match the skin's winding.

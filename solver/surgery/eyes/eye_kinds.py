@@ -29,6 +29,7 @@ _SPOT_PIXELS = 9  # A spot's colour is judged over a square of this many pixels.
 _LARGEST_BEAD = 3.5  # A bead lies within this distance of the eye.
 _AROUND = 0.08, 0.25  # The skin's colour is read between these distances outside the outline.
 _EDGING = 0.12  # Dark paint this near to a dot is part of it.
+_MOST_LEFT_OUT = 0.5  # A painted dot reaches at most this far beyond its outline.
 _SMOOTH = 0.045  # Skin with no sculpted lids is within this RMS distance of a quadric. With them it is 0.06 or more.
 
 _EYE_MIDDLE, _EYE_SURROUND = 0.7, 1.25  # These scale the outline to the eye's middle, and to all that may be the eye.
@@ -40,6 +41,7 @@ _DARK = 0.6  # A dot is darker than this fraction of the skin's brightness.
 _NOT_WHITE = 0.85  # A bead that is set into the skin, and the edging of a dot, are darker than this fraction.
 _ROUND = 0.8  # Such a bead shows at least this height per width. A lower one has lids that cover it.
 _DRAWN = 0.55  # A drawn eye has at least this height per width. A lower one is a picture of an eye between lids.
+_ALMOND = 0.48  # A dark spot has at least this height per width. A person's dark eye with its lashes has up to 0.4.
 _MOSTLY = 0.7  # This fraction of a painted dot is dark, and this fraction of the skin around it is plain.
 _DARK_SKIN = 0.3  # On skin below this brightness a dark line would not show, so the line takes the eye's white.
 _LINE_QUANTILE = 0.15  # The line has the colour at this quantile of the dot's brightness.
@@ -54,12 +56,14 @@ class Dot:
 
     eye:        its frame, scaled to the dot's width. The line is where to cut.
     height:     the dot's height in that frame.
+    top:        (k, 2) places along the dot's own upper edge, from right to left.
     is_painted: whether the skin within the cut is part of it.
     colour:     a spot that has the colour for its line, or None if the head's own object has none.
     """
 
     eye: Eye
     height: float
+    top: Floats
     is_painted: bool
     colour: Spot | None
 
@@ -96,7 +100,7 @@ class SeenEye:
         if self.beads.any():
             return self._is_stuck_on() or bool(height > _ROUND * width and (brightness < _NOT_WHITE).mean() > _MOSTLY)
         like_skin = length(self._image - self._skin) < _PLAIN
-        if min((brightness < _DARK).mean(), like_skin[self._around].mean()) > _MOSTLY:
+        if height > _ALMOND * width and min((brightness < _DARK).mean(), like_skin[self._around].mean()) > _MOSTLY:
             return True
         is_drawn = height > _DRAWN * width and (~like_skin[self._within]).mean() > _MOSTLY and self._is_smooth()
         return bool(is_drawn and not thick_liner(self._level, self._picture, self._paint).any())
@@ -104,6 +108,9 @@ class SeenEye:
     def as_dot(self) -> Dot:
         picture, angles = self._picture, np.linspace(np.pi, -np.pi, _SAMPLES)
         circle = np.c_[np.cos(angles), np.sin(angles)]
+        if not self.beads.any():  # A rough outline may have left out some of a painted dot.
+            self._within = self._with_own_paint()
+            self._outside = ndimage.distance_transform_edt(~self._within) * picture.pixel
         if is_stuck_on := self._is_stuck_on():
             centre, half = self._oval(self._within)
             line = _UNDER_BEAD * self._silhouette(centre, circle * half)
@@ -116,7 +123,17 @@ class SeenEye:
             line = circle * half * (length((picture.places()[edged] - centre) / half).max() + blur / half.min())
         level, width = self._level, 2 * half[LEFT]
         eye = Eye(level.name, level.outward(np.r_[centre, 0]), level.axes, level.width * width, line / width)
-        return Dot(eye, float(2 * half[UP] / width), not is_stuck_on, self._line_colour())
+        top = self._silhouette(centre, circle * half)[: _SAMPLES // 2 + 1] / width
+        return Dot(eye, float(2 * half[UP] / width), top[top[:, LEFT].argsort()], not is_stuck_on, self._line_colour())
+
+    def _with_own_paint(self) -> Bools:
+        """Return the eye's pixels, and the paint of their main colour beside them, unless it runs on as a brow does."""
+        unlike_skin, unlike_eye = (
+            length(self._image - each) for each in (self._skin, np.median(self._image[self._within], axis=0))
+        )
+        is_alike = self._picture.is_covered & (unlike_skin > np.maximum(unlike_eye, _PLAIN))
+        grown = ndimage.binary_propagation(self._within, mask=is_alike)
+        return np.asarray(grown if self._outside[grown].max() < _MOST_LEFT_OUT else self._within)
 
     def _view(self, chosen: Bools) -> SurfacePicture:
         return SurfacePicture(self._level.inward(self._surface.points), self._surface.welded[chosen], VIEW, PIXELS)
@@ -150,22 +167,23 @@ class SeenEye:
         return np.asarray(oval * np.r_[reach, reach[0]][:, None])
 
     def _line_colour(self) -> Spot | None:
-        """Return a spot of the dot that stands out from the skin, or else the skin's darkest spot if that is dark.
+        """Return a spot near the dot that is as dark as the dot, or else the skin's darkest spot if that is dark.
 
         A new piece can only take its paint from the object that it joins. It is then lit as the skin is.
         """
         surface, picture, paint = self._surface, self._picture, self._whole_paint
-        contrast = self._brightness if self._skin.max() > _DARK_SKIN else 1 / (self._brightness + _PLAIN)
-        stands_out = (contrast < _DARK) & (self._outside < _EDGING) & picture.is_covered
-        # A renderer blends texels, so a spot at the edge of the dark paint would be grey.
-        contrast = ndimage.uniform_filter(contrast, _SPOT_PIXELS)
         is_own = np.ones(len(self.beads), bool)
         if (object_of := paint.evidence.object_of) is not None:
             owners = object_of[np.unique(surface.point_of, return_index=True)[1]][surface.welded[:, 0]]
             is_own = owners == owners[self._own]
-        stands_out &= is_own[self._shown][picture.triangle]
-        if len(pixels := np.argwhere(stands_out)[np.argsort(contrast[stands_out], kind="stable")]):
-            return picture.spot(self._paint, tuple(pixels[int(_LINE_QUANTILE * len(pixels))]))
+        contrast = self._brightness if self._skin.max() > _DARK_SKIN else 1 / (self._brightness + _PLAIN)
+        stands_out = (contrast < _DARK) & (self._outside < _EDGING) & picture.is_covered
+        # A renderer blends texels, so a spot at the edge of the dark paint would be grey.
+        contrast = ndimage.uniform_filter(contrast, _SPOT_PIXELS)
+        wanted = np.quantile(contrast[stands_out], _LINE_QUANTILE) if stands_out.any() else 0
+        misses = np.where(stands_out & is_own[self._shown][picture.triangle], np.abs(contrast - wanted), np.inf)
+        if misses.min() < _PLAIN:
+            return picture.spot(self._paint, tuple(np.argwhere(misses == misses.min())[0]))
         triangles = np.flatnonzero(is_own & (paint.materials == paint.materials[self._own]))
         middles = np.full((len(triangles), 3), 1 / 3)
         brightness = paint.at(triangles, middles).max(axis=1)

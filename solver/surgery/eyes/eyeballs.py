@@ -9,7 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
+from scipy import sparse
 
 from ...anatomy.frame import FORWARD
 from ...geometry import mesh
@@ -83,7 +84,7 @@ class Ball:
         least = [-_MOST_ASIDE, -_MOST_RISE, -_DEEPEST, _RADII[0]]
         most = [_MOST_ASIDE, _MOST_RISE, rim[:, 2].mean() - _SHALLOWEST, _RADII[1]]
         start = [0, 0, rim[:, 2].min() - _FIRST_DEPTH, _USUAL_RADIUS]
-        *centre, radius = optimize.least_squares(residuals, start, bounds=(least, most)).x
+        *centre, radius = scipy.optimize.least_squares(residuals, start, bounds=(least, most)).x
         ball = cls(np.array(centre), radius)
         over = rim[length(rim[:, :2] - ball.centre[:2]) < radius]
         sunk = (ball.under(over)[:, 2] - over[:, 2]).max(initial=-1) + _LID_THICKNESS / 2

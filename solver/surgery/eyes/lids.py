@@ -37,6 +37,7 @@ _PIXELS, _SHEET_PIXELS = 160, 48
 _MARGIN_TEXELS = 0.7
 _SMOOTHING = 1.5  # This is the Gaussian's sigma, in samples along a lid.
 _CORNER_LIMIT = 0.98  # A point on a lid is clamped to this fraction of the way from the middle to a corner.
+_HIGHEST_ARCH = 1.5  # A lid rises at most this many times as far as its points. One near a corner would make a spike.
 # A lid's arch is (1 - x^2)^p. p is the first value on a narrow eye, and less by the second on a tall one.
 _POINTED, _ROUNDING = 0.85, 0.35
 # A bead eye's silhouette is searched with this many samples on each ray from the eye's centre.
@@ -138,6 +139,7 @@ def _lid_curves(places: Floats, far: int) -> list[tuple[Floats, Floats]]:
         power = _POINTED - _ROUNDING * roundness
         bulge = np.interp(along, positions, heights / (1 - positions**2) ** power) if len(lid) else 0 * along
         rise = ndimage.gaussian_filter1d(bulge, _SMOOTHING, mode="nearest") * (1 - along**2) ** power
+        rise = rise.clip(*_HIGHEST_ARCH * np.array([heights.min(initial=0), heights.max(initial=0)]))
         curve = (first + last) / 2 + along[:, None] * (last - first) / 2 + rise[:, None] * (0, 1)
         curves.append((curve, np.interp(positions, along, np.arange(_STEPS))))
     return curves

@@ -1,4 +1,4 @@
-"""A beak of two loose halves. Neither half is cut. The head is slit behind them, and each half rides one lip."""
+"""A beak of two loose halves. Neither half is cut. The head is slit behind them, and its lips drive the halves."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _OFF_LINE = 0.35  # Each half's middle is this near to the outline sideways, and
 _VIEW, _PIXELS = 1.5, 60
 # These are fractions of the wider half's width.
 _LEAST_RELIEF = 0.4  # Each half stands this far off the head, as stuck-on lips do not.
+_OFF_SEAM = 0.25  # The outline is this near to where the halves meet.
+_SLIT = 0.75  # The slit in the head is this wide, so that the halves' roots hide its corners.
 _NARROWEST, _FARTHEST_APART = 0.65, 0.15
 
 
@@ -48,13 +50,18 @@ def find_beak(surface: Surface, outline: Floats) -> Beak | None:
     halves = np.flatnonzero(fits)[np.argsort(high[fits, FORWARD])[-2:]]
     lower, upper = halves[np.argsort(centres[halves, UP])]
     widest, height = widths[halves].max(), (low[upper, UP] + high[lower, UP]) / 2
-    places = np.c_[np.linspace(low[halves, LEFT].max(), high[halves, LEFT].min(), 3), np.full(3, height)]
+    ends = np.array([low[halves, LEFT].max(), high[halves, LEFT].min()])
+    places = np.c_[ends.mean() + _SLIT * np.ptp(ends) * np.linspace(-0.5, 0.5, 3), np.full(3, height)]
     head = SurfacePicture(points, surface.welded[is_head], _VIEW, _PIXELS)
     if not head.is_covered[head.pixels_at(places)].all() or widths[halves].min() < _NARROWEST * widest:
         return None
     behind = head.surface_at(places)
     is_stacked = centres[lower, UP] < low[upper, UP] < high[lower, UP] + _FARTHEST_APART * widest
-    if not is_stacked or high[halves, FORWARD].min() - behind[1, FORWARD] < _LEAST_RELIEF * widest:
+    # A mouth that is drawn on a loose muzzle stands off the head too, and a nose sits on one.
+    is_rooted = low[halves, FORWARD].max() - behind[1, FORWARD] < _FARTHEST_APART * widest
+    if not is_stacked or not is_rooted or abs(height) > _OFF_SEAM * widest:
+        return None
+    if high[halves, FORWARD].min() - behind[1, FORWARD] < _LEAST_RELIEF * widest:
         return None
     vertices = np.flatnonzero(np.isin(surface.point_of, surface.welded[np.isin(surface.island, islands[halves])]))
     return Beak(vertices, (behind * width + middle) @ surface.frame.outward + surface.frame.origin)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import CubicSpline, PchipInterpolator
+import scipy
 
 from ...anatomy.frame import FORWARD, LEFT, UP
 from ...geometry import mesh
@@ -78,7 +78,8 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
     if (np.diff(places[:, 0]) <= 0).any():
         raise refusal(MOUTH_OUTLINE, "turns back on itself. Its points must go from corner to corner, in order")
     along = np.linspace(places[0, 0], places[-1, 0], _STEPS)
-    heights = (CubicSpline if len(places) == 3 else PchipInterpolator)(places[:, 0], places[:, 1])(along)
+    spline = scipy.interpolate.CubicSpline if len(places) == 3 else scipy.interpolate.PchipInterpolator
+    heights = spline(places[:, 0], places[:, 1])(along)
     picture = picture_of(patch, lips, curve)
     stops = np.interp(places[:, 0], along, np.arange(_STEPS))
     line = OutlineTracer(picture, patch.paint, dark_line, _BLUR).follow(np.c_[along, heights], stops, slack)

@@ -15,7 +15,7 @@ from ...geometry import mesh
 from ...geometry.camera import Camera
 from ...geometry.curves import fractions, resample
 from ...geometry.heights import DepthMap
-from ...geometry.vectors import evenly, length, unit
+from ...geometry.vectors import evenly, length, mask_of, unit
 from ...model.arrays import Bools, Floats, Ints
 from ...model.names import MOUTH_OUTLINE, Role
 from ..patch import Patch
@@ -46,6 +46,7 @@ _VIEWS = [(0, 0), (65, 0), (-65, 0), (0, -70), (0, 50)]  # These are in degrees 
 _PIXELS = 95
 _GAP_PIXELS = 3  # Gaps of up to this many pixels in a depth map are closed.
 _VIEW = 1.4  # This is half of a picture's side, in units of the cavity's largest scale.
+_WALL_EDGE = 0.08  # The head inside a muzzle is split into edges of this many of its widths.
 _FLOOR_DROP = 0.05  # Skin this many half pictures below the centre is also seen from inside the head.
 
 # These control the fit of the teeth.
@@ -147,19 +148,35 @@ class Cavity:
         return points
 
 
-def behind_muzzle(surface: Surface) -> Bools:
-    """Return a mask of the head's triangles that lie inside a muzzle which is a piece of its own.
+class Muzzle:
+    """A muzzle that is a piece of its own. The head inside it is never seen, until it walls off the open mouth.
 
-    They are never seen, until they stand as a wall across the mouth that is cut into the muzzle.
+    `walls` is a mask of the head's triangles that are in it or beside it. It is empty on any other face.
     """
-    is_muzzle = surface.island == surface.under[MOUTH_OUTLINE]
-    if not (is_head := surface.is_skin & ~is_muzzle).any():
-        return np.asarray(is_head)
-    muzzle = surface.points[np.unique(surface.welded[is_muzzle])]
-    front = Camera(muzzle.mean(axis=0), np.eye(3), float(np.ptp(muzzle, axis=0).max()), _PIXELS)
-    is_hidden = DepthMap.of(front, surface.points, surface.welded[is_muzzle]).heights(surface.points) < 0
-    is_hidden &= surface.points[:, FORWARD] > muzzle[:, FORWARD].min()
-    return np.asarray(is_head & mesh.within(is_hidden, surface.welded))
+
+    def __init__(self, surface: Surface) -> None:
+        is_muzzle = surface.island == surface.under[MOUTH_OUTLINE]
+        self.walls = self._is_head = surface.is_skin & ~is_muzzle
+        if self._is_head.any():
+            muzzle = surface.points[np.unique(surface.welded[is_muzzle])]
+            front = Camera(muzzle.mean(axis=0), np.eye(3), float(np.ptp(muzzle, axis=0).max()), _PIXELS)
+            self._views = [DepthMap.of(front.orbited(*at), surface.points, surface.welded[is_muzzle]) for at in _VIEWS]
+            self._back, self._edge = muzzle[:, FORWARD].min(), _WALL_EDGE * np.ptp(muzzle[:, LEFT])
+            near = mesh.touching(self._holds(surface.points), surface.welded) & self._is_head
+            near = mesh.touching(mask_of(surface.welded[near], len(surface.points)), surface.welded)
+            self.walls = near & self._is_head
+
+    def remove_walls(self, patch: Patch, lids: Ints) -> None:
+        """Remove the head inside the muzzle, except at the points `lids`. Coarse triangles are split first."""
+        if self.walls.any():
+            patch.refine(self._edge, lambda places: np.where(self._holds(places, self._edge), self._edge, np.inf))
+            is_inside = self._holds(patch.points) & ~mask_of(lids, len(patch.points))
+            patch.remove(self._is_head[patch.parents] & mesh.within(is_inside, patch.welded))
+
+    def _holds(self, points: Floats, cover: float = 0) -> Bools:
+        flat = points.reshape(-1, 3)
+        is_hidden = np.all([view.heights(flat) < -cover for view in self._views], axis=0)
+        return np.asarray(is_hidden & (flat[:, FORWARD] > self._back)).reshape(points.shape[:-1])
 
 
 def lining(patch: Patch, rim: CutRim, cavity: Cavity, inward: Floats, up: Floats) -> NewPiece:

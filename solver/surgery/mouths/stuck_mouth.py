@@ -1,7 +1,8 @@
 """A mouth that is made of pieces stuck on the skin. If the skin were simply cut, they would hang across the opening.
 
 One thin, plain piece is turned into paint, so that it parts with the lips. If the artist's keys move it, it is split
-lengthwise instead. Any others are kept, and the skin is cut along their lower edge, so that they ride the upper lip.
+lengthwise instead. Thin layers that draw an open mouth are replaced by one. Any other pieces are kept, and the skin is
+cut along their lower edge, so that they ride the upper lip.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from ...anatomy.frame import LEFT, UP
 from ...geometry import mesh
 from ...geometry.vectors import length
 from ...model.arrays import Bools, Floats
+from ...model.errors import OutlineError
 from ...model.face import Face
 from ...model.names import MOUTH_OUTLINE, Role
 from ..opened import picks
@@ -24,6 +26,8 @@ from ..patch import Patch
 from ..picture import SurfacePicture
 from ..pieces import OWN_PAINT, NewPiece
 from ..surface import Surface
+from .drawn_open import DrawnOpen
+from .lips import trace_lips
 
 # These lengths are in mouth widths.
 _REACH = 0.8  # A piece lies within this distance of the mouth's middle.
@@ -38,8 +42,10 @@ _HIDDEN = 0.015  # The cut runs this far above the lower edge of pieces that are
 
 _PIXELS = 200
 _LINE_POINTS = 13  # A long piece is followed with this many points.
+_LUMP = 0.45  # Pieces are a row of lumps if none is more than this fraction of their width.
 _SMOOTHING_PARTS = 5  # Its edge is smoothed over its length divided by this.
 _MOST_HIDDEN = 0.3  # A piece is one of several layers if others lie under more than this fraction of it.
+_WITHIN = 0.7  # A layer has this fraction on the drawing, and the layers are this fraction of the pieces in view.
 _ONE_COLOUR, _MOSTLY = 0.15, 0.9  # The second fraction of it is within the first of one colour, with channels to 1.
 # The next lump in a row differs in size by at most the first factor, and in spacing by at most the second.
 _LIKE_SIZE, _LIKE_SPACING = 1.6, 1.5
@@ -73,10 +79,9 @@ class StuckMouth:
         """
         surface, in_view = self._surface, self._island >= 0
         piece = np.isin(surface.island, self.pieces)
-        vertices, object_of = face.triangles[piece].ravel(), face.evidence.object_of
         if (
             len(self.pieces) != 1
-            or (object_of is not None and object_of[vertices[0]] not in object_of[face.triangles[surface.is_skin, 0]])
+            or not self._in_skins_object(face)[piece].all()
             or self._view(self._is_small & ~piece).is_covered[in_view].mean() > _MOST_HIDDEN
         ):
             return np.zeros(len(piece), bool)
@@ -85,6 +90,30 @@ class StuckMouth:
         colours = self._picture.colours(replace(paint, parents=self._shown, corners=corners))[in_view]
         is_plain = (length(colours - np.median(colours, axis=0)) < _ONE_COLOUR).mean() > _MOSTLY
         return np.asarray(piece & is_plain & (relief.max() < _MOST_RELIEF))
+
+    def drawn_open(self, face: Face, paint: Paint, skin: Bools) -> tuple[DrawnOpen, Bools] | None:
+        """Return the open mouth that thin pieces draw on the face's triangles `skin`, and the pieces' triangles."""
+        if not len(self.pieces):
+            return None
+        surface, picture = self._surface, self._picture
+        island = np.r_[surface.island[self._shown], -1][picture.triangle]
+        stands_off = picture.nearness > self._view(surface.is_skin).nearness + _MOST_RELIEF
+        is_thin = self._is_small & ~np.isin(surface.island, island[stands_off]) & self._in_skins_object(face)
+        patch = surface.patch(face, paint, skin | is_thin)
+        try:
+            lips, curve = trace_lips(patch, self._outline)
+        except OutlineError:
+            return None  # The cut follows the pieces instead, or explains what is wrong.
+        if not (drawn := DrawnOpen.find(patch, lips, curve, is_stuck_on=True)):
+            return None
+        small = np.flatnonzero(self._is_small)
+        is_within = drawn.holds(mesh.middles(surface.points, surface.welded[small]))
+        layers = np.isin(surface.island, np.flatnonzero(np.bincount(surface.island[small], is_within - _WITHIN) > 0))
+        is_drawing = np.isin(island[self._island >= 0], surface.island[layers]).mean() > _WITHIN
+        is_removable = np.isin(surface.island[layers], surface.island[patch.chosen]).all() and not is_keyed(
+            face, layers
+        )
+        return (drawn, layers) if is_drawing and is_removable else None
 
     def cut_line(self, is_stroke: bool) -> Floats:
         """Return the (k, 3) outline to cut: along the middle of a stroke, and else along the pieces' lower edge."""
@@ -96,7 +125,8 @@ class StuckMouth:
         piece = island[rows, top]
         bottom = ((island != piece[:, None]) & (np.arange(_PIXELS) > top[:, None])).argmax(axis=1) - 1
         line = (places[rows, top] + places[rows, bottom]) / 2 if is_stroke else places[rows, bottom] + (0, _HIDDEN)
-        if len(np.unique(piece)) > 2:  # A row of lumps gives one point for each, so that the cut does not scallop.
+        if np.bincount(piece).max() < _LUMP * len(piece):
+            # A row of lumps gives one point for each, so that the cut does not scallop.
             chosen = np.sort([np.where(piece == each, line[:, UP], np.inf).argmin() for each in np.unique(piece)])
         else:
             # The edge jumps where one layer gives way to another, as at the ends of a row of teeth.
@@ -142,6 +172,13 @@ class StuckMouth:
                 row.append(misses.argmin())
             row.reverse()
         return np.asarray(centres[row])
+
+    def _in_skins_object(self, face: Face) -> Bools:
+        """Return a mask of the face's triangles that are in an object with skin. No others can be changed."""
+        if (object_of := face.evidence.object_of) is None:
+            return np.ones(len(face.triangles), bool)
+        owners = object_of[face.triangles[:, 0]]
+        return np.isin(owners, owners[self._surface.is_skin])
 
     def _view(self, chosen: Bools) -> SurfacePicture:
         return SurfacePicture(self._local, self._surface.welded[chosen], _REACH, _PIXELS)
