@@ -16,7 +16,7 @@ from .pipeline.performances.manner import Manner
 from .pipeline.performances.takes import ImportedTake, Take, review_mixes
 from .pipeline.report import Quality, Report, SceneMarkError
 from .pipeline.review.measuring import Review, check_steps
-from .pipeline.settings import Settings
+from .pipeline.settings import TransferSettings
 from .pipeline.stores.reading import read_face
 from .scene import contact_sheet
 from .scene.built_in import add_built_in_face
@@ -27,7 +27,6 @@ from .scene.meshes import active_scene
 from .scene.performances import sounds, takes
 from .scene.performances.controls import baking, rigging
 from .scene.sealed import opening
-from .scene.store import objects_of
 from .scene.transfer import find_heads, fit_to_face, measure_steps, run_transfer
 from .solver.model.errors import OutlineError, TransferError, explaining_memory_errors
 from .solver.model.stepping import finished
@@ -38,35 +37,36 @@ __all__ = [
     "ImportedTake",
     "OutlineError",
     "Quality",
-    "Review",
-    "Take",
-    "check",
-    "add_life",
-    "add_take",
-    "import_take",
-    "read_take",
     "Report",
+    "Review",
     "SceneMarkError",
     "Settings",
+    "Take",
     "TransferError",
     "add_built_in_face",
     "add_controls",
+    "add_life",
+    "add_take",
     "bake_to_controls",
     "bake_to_keys",
+    "check",
     "copy_marks",
     "find_characters",
     "fit_meshes",
+    "import_take",
     "load_marks",
     "measure",
     "open_face",
+    "read_take",
     "remove_controls",
     "restore_mesh",
-    "speak",
     "save_contact_sheet",
     "save_marks",
+    "speak",
     "transfer",
 ]
 
+Settings = TransferSettings
 ObjectOrName = bpy.types.Object | str
 
 
@@ -85,6 +85,14 @@ def _objects(given: Iterable[ObjectOrName]) -> list[bpy.types.Object]:
 def _head(given: ObjectOrName) -> bpy.types.Object:
     check_mesh(head := _object(given))
     return head
+
+
+def _job(head: ObjectOrName, parts: Iterable[ObjectOrName], candidates: Iterable[ObjectOrName] = ()) -> Job:
+    return Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
+
+
+def _take(take: Take | Path | str) -> Take:
+    return take if isinstance(take, Take) else read_take(take)
 
 
 def _names(given: Iterable[str]) -> list[str]:
@@ -143,8 +151,8 @@ def open_face(
     `teeth` is "human", "fangs", "rodent", "band" or "none". True chooses a kind to suit the face, and False adds none.
     After a `TransferError`, or an `OutlineError` for a bad outline, nothing has changed.
     """
-    job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
-    return opening.open_face(job.target, objects_of(job.meshes()[1][1:]), teeth, checked_outlines(outlines or {}))
+    face = _job(head, parts, candidates).face_objects()
+    return opening.open_face(face[0], face[1:], teeth, checked_outlines(outlines or {}))
 
 
 @explaining_memory_errors()
@@ -192,8 +200,7 @@ def check(
     take: Take | None = None,
 ) -> Review:
     """Review the ARKit keys of any face, with no transfer. Nothing is changed."""
-    job = Job(target=_object(head), target_parts=_objects(parts), candidates=_objects(candidates))
-    return finished(check_steps(read_face(job.meshes()[1]), review_mixes(take)))
+    return finished(check_steps(read_face(_job(head, parts, candidates).meshes()[1]), review_mixes(take)))
 
 
 @explaining_memory_errors()
@@ -226,15 +233,14 @@ def add_take(
     `regions` are among "mouth", "eyes" and "brows". The curves are thinned to within `tolerance`, by default 0.01 for
     a capture and 0.03 for lip sync. To set options for a file, read it with `read_take` first.
     """
-    return takes.add_take(
-        _face(head, parts), _take(take).limited(regions, strength), start, bones=bones, tolerance=tolerance
-    )
+    face = _job(head, parts).face_objects()
+    return takes.add_take(face, _take(take).limited(regions, strength), start, bones=bones, tolerance=tolerance)
 
 
 @explaining_memory_errors()
 def import_take(head: ObjectOrName, parts: Iterable[ObjectOrName], take: Take | Path | str) -> ImportedTake:
     """Play a take from the scene's first frame, in place of the earlier takes, which are muted."""
-    return takes.add_take(_face(head, parts), _take(take), active_scene().frame_start, alone=True)
+    return takes.add_take(_job(head, parts).face_objects(), _take(take), active_scene().frame_start, alone=True)
 
 
 @explaining_memory_errors()
@@ -248,7 +254,7 @@ def add_life(
     strength: float = 1.0,
 ) -> ImportedTake:
     """Add blinks, eye darts and small brow moves from the first to the last of `frames`, or over the whole scene."""
-    return takes.add_life(_face(head, parts), frames, seed, regions, strength)
+    return takes.add_life(_job(head, parts).face_objects(), frames, seed, regions, strength)
 
 
 @explaining_memory_errors()
@@ -257,7 +263,7 @@ def add_controls(head: ObjectOrName, parts: Iterable[ObjectOrName] = ()) -> bpy.
 
     Keys that have keyframes go on playing them until `bake_to_controls`. After a `TransferError`, nothing has changed.
     """
-    return rigging.add_controls(_face(head, parts))
+    return rigging.add_controls(_job(head, parts).face_objects())
 
 
 def remove_controls(head: ObjectOrName) -> None:
@@ -294,16 +300,8 @@ def speak(
     """
     from .formats.speech import take_steps
 
-    objects, path = _face(head, parts), Path(bpy.path.abspath(str(sound)))
+    objects, path = _job(head, parts).face_objects(), Path(bpy.path.abspath(str(sound)))
     take = finished(take_steps(path, text, Manner(strength, emotion)))
     added = takes.add_take(objects, take, start)
     sounds.add_sound(path, added.frames[0])
     return added
-
-
-def _face(head: ObjectOrName, parts: Iterable[ObjectOrName]) -> list[bpy.types.Object]:
-    return objects_of(Job(target=_object(head), target_parts=_objects(parts)).meshes()[1])
-
-
-def _take(take: Take | Path | str) -> Take:
-    return take if isinstance(take, Take) else read_take(take)

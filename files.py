@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from .cli.arguments import parse_or_raise
-from .cli.batch import prepare, save_only_takes, saves_only_takes
+from .cli.batch import prepare
+from .cli.combinations import saves_only_takes
 from .cli.host import Host
 from .cli.plan import plan_tasks
 from .cli.presets import SETTING_NAMES
-from .cli.running import do, entry_for
+from .cli.running import entry_for, run_task
+from .cli.takes import save_only_takes
 from .pipeline.names.meanings import LEFT_OUT
 from .solver.model.errors import TransferError, explaining_memory_errors
 
@@ -40,7 +42,7 @@ def transfer_file(
             tasks, inputs = plan_tasks(parsed, host)
             if len(tasks) > 1:
                 raise TransferError(f"{os.fspath(target)} is {len(tasks)} files, and this call does one")
-            outcome = do(prepare(parsed, inputs, host, Path(scratch)), tasks[0], host)
+            outcome = run_task(prepare(parsed, inputs, host, Path(scratch)), tasks[0], host)
     except OSError as error:
         raise TransferError(str(error)) from error
     return entry_for(tasks[0], host, outcome, time.perf_counter() - start)

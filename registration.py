@@ -8,8 +8,8 @@ from . import cli
 from .operators import (
     controls,
     delivery,
-    files,
     landmarks,
+    mark_files,
     marks,
     matching,
     opening,
@@ -28,7 +28,7 @@ from .ui.panels import CLASSES as PANELS
 
 OPERATORS = (
     *(start, outlining, opening, marks, pointing, landmarks, parts),
-    *(transfer, review, matching, controls, takes, speech, files, delivery),
+    *(transfer, review, matching, controls, takes, speech, mark_files, delivery),
 )
 _OPERATOR_CLASSES = [cls for module in OPERATORS for name, cls in vars(module).items() if "_OT_" in name]
 CLASSES: tuple[type, ...] = (*properties.CLASSES, *_OPERATOR_CLASSES, *PANELS)

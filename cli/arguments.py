@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 from dataclasses import Field, fields
 from functools import partial
 from pathlib import Path
@@ -14,9 +13,10 @@ from ..pipeline.names.meanings import LEFT_OUT, meaning_of
 from ..pipeline.names.platforms import platform_sets
 from ..pipeline.options import MAX_STRENGTH, SIMPLE_OPTIONS
 from ..pipeline.performances import manner
-from ..pipeline.settings import Settings
+from ..pipeline.settings import TransferSettings
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Teeth
+from ..solver.model.threads import CORES
 
 COMMAND, BLENDER_COMMAND = "expression-transfer", "blender -b -c expression_transfer"
 WORKER_FLAG = "--worker"
@@ -171,8 +171,7 @@ def _add_results(parser: argparse.ArgumentParser, in_blender: bool) -> None:
     group.add_argument("--join-parts", action="store_true", help="export the face as one mesh to FBX, as VRChat needs")
     group.add_argument("--in-place", action="store_true", help="allow writing over the target; --output may be omitted")
     group.add_argument("--force", action="store_true", help="redo finished targets, and replace whatever is in the way")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = 1 if in_blender else min(cores, _MOST_DEFAULT_JOBS)
+    jobs = 1 if in_blender else min(CORES, _MOST_DEFAULT_JOBS)
     group.add_argument("--jobs", type=_count, default=jobs, metavar="N", help=f"do N files at a time (default: {jobs})")
     group.add_argument(WORKER_FLAG, nargs=2, help=argparse.SUPPRESS)
     group.add_argument("--report", type=_path, metavar="JSON", help="write each target's outcome and quality figures")
@@ -213,7 +212,7 @@ def _add_setting(group: argparse._ArgumentGroup, setting: Field[Any]) -> None:
 def _add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings")
     group.add_argument("--preset", metavar="NAME", help="a preset saved from the panel, by name or path")
-    for setting in fields(Settings):
+    for setting in fields(TransferSettings):
         _add_setting(group, setting)
 
 

@@ -12,11 +12,11 @@ from ..formats.mark_files import read_mark_file, read_marks_and_outlines
 from ..pipeline.built_in import built_in_face
 from ..pipeline.marking import with_all_marks
 from ..pipeline.performances.takes import Take
-from ..pipeline.settings import Settings
+from ..pipeline.settings import TransferSettings
 from ..pipeline.stores.outlines import SavedOutlines
 from ..pipeline.stores.reading import read_source
 from ..solver.model.errors import TransferError
-from .arguments import flag_of, make_parser
+from .combinations import bakes_poses, check_combination, given_options
 from .faces import FaceChoice, detected_on, find_heads, find_parts, only_head
 from .host import Host
 from .inputs import Inputs
@@ -31,38 +31,8 @@ MANIFEST = Path(__file__).resolve().parent.parent / "blender_manifest.toml"
 # settings by their values.
 _NOT_IN_RECIPE = {
     *("target_file", "output", "format", "in_place", "force", "jobs", "worker", "report", "strict", "contact_sheet"),
-    *(
-        "save_marks",
-        "source_file",
-        "source_marks",
-        "marks",
-        "take",
-        "speech",
-        "speech_text",
-        "save_take",
-        "preset",
-        *SETTING_NAMES,
-    ),
-}
-_TAKE_OPTIONS = (
-    "take_neutral",
-    "take_smoothing",
-    "take_keep_sides",
-    "take_rate",
-    "take_regions",
-    "take_strength",
-    "take_bones",
-)
-_SPEECH_OPTIONS = ("speech_text", "speech_strength", "speech_emotion")
-_WITH_TAKES = {"take", *_TAKE_OPTIONS, "speech", *_SPEECH_OPTIONS, "save_take", "life"}
-# Any other option is about a transfer, and so does not go with --check.
-_WITH_CHECK = {
-    *("check", "target", "target_file", "target_parts", "marks", *_WITH_TAKES, "output", "format"),
-    *("join_parts", "in_place", "force", "jobs", "worker", "report", "strict", "contact_sheet", "remove_marks"),
-}
-_WITH_FIT = {
-    *("fit_meshes", "target", "target_file", "overwrite", "link_parts", "output", "format", "in_place", "force"),
-    *("jobs", "worker", "report", "strict"),
+    *("save_marks", "source_file", "source_marks", "marks", "take", "speech", "speech_text", "save_take", "preset"),
+    *SETTING_NAMES,
 }
 
 
@@ -76,7 +46,7 @@ class Batch:
     """
 
     options: Namespace
-    settings: Settings
+    settings: TransferSettings
     source_choice: FaceChoice
     target_choice: FaceChoice
     inputs: Inputs
@@ -88,7 +58,7 @@ class Batch:
 
     @property
     def take(self) -> Take | None:
-        """The take whose extremes are reviewed. Lines of speech all have much the same, so it is the longest."""
+        """The take whose extremes are reviewed. Of several lines of speech, the longest stands for all."""
         return max(self.takes, key=lambda take: take.seconds, default=None)
 
     @property
@@ -98,7 +68,7 @@ class Batch:
 
 
 def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Batch:
-    _refuse_unused_options(options)
+    check_combination(options)
     source_marks = [read_mark_file(options.source_marks)] if options.source_marks else []
     source_choice = FaceChoice("source", options.source, options.source_parts, source_marks)
     saved = [read_marks_and_outlines(path) for path in options.marks or ()]
@@ -121,61 +91,14 @@ def prepare(options: Namespace, inputs: Inputs, host: Host, scratch: Path) -> Ba
         source and source.signature(),
         settings,
         *(take.name for take in takes if options.speech),
-        {name: value for name, value in sorted(_given(options).items()) if name not in _NOT_IN_RECIPE},
+        {name: value for name, value in sorted(given_options(options).items()) if name not in _NOT_IN_RECIPE},
     )
     return Batch(options, settings, source_choice, target_choice, inputs, source, scene_copy, recipe, takes, outlines)
 
 
-def saves_only_takes(options: Namespace) -> bool:
-    return bool(options.save_take) and _given(options).keys() <= {*_WITH_TAKES, "force", "strict", "jobs"}
-
-
-def save_only_takes(options: Namespace) -> dict[Path, Take]:
-    """Do --save-take without a target, and return each file with its take."""
-    _refuse_unused_options(options)
-    inputs = Inputs()
-    for path in files_read(options):
-        inputs.add(path)
-    takes = make_takes(options, inputs)
-    return dict(zip(save_takes(options, takes), takes, strict=True))
-
-
-def bakes_poses(options: Namespace) -> bool:
-    """Tell whether the source is the target itself, whose poses then become its keys."""
-    return bool(options.poses and options.source and options.source == options.target and not options.source_file)
-
-
-def _given(options: Namespace) -> dict[str, object]:
-    """Return the options that are not at their defaults."""
-    defaults = vars(make_parser().parse_args([]))
-    return {name: value for name, value in vars(options).items() if value != defaults[name]}
-
-
-def _refuse_unused_options(options: Namespace) -> None:
-    """Refuse an option that would have no effect, since it is probably a mistake."""
-    given = _given(options)
-    if not options.take and (unused := [name for name in given if name in _TAKE_OPTIONS]):
-        raise TransferError(f"{flag_of(unused[0])} needs --take")
-    if not options.speech and (unused := [name for name in given if name in _SPEECH_OPTIONS]):
-        raise TransferError(f"{flag_of(unused[0])} needs --speech")
-    if options.take and options.speech:
-        raise TransferError("--take does not go with --speech. Add one clip, and then the other to the result")
-    if not (options.take or options.speech) and (unused := [name for name in given if name in ("save_take", "life")]):
-        raise TransferError(f"{flag_of(unused[0])} needs --speech or --take")
-    if (options.teeth or options.no_teeth) and not options.open_face:
-        raise TransferError(f"{'--teeth' if options.teeth else '--no-teeth'} needs --open-face")
-    if options.check and (unused := [name for name in given if name not in _WITH_CHECK]):
-        raise TransferError(f"--check transfers nothing, so it does not go with {flag_of(unused[0])}")
-    if options.fit_meshes and (unused := [name for name in given if name not in _WITH_FIT]):
-        raise TransferError(f"--fit-meshes transfers nothing, so it does not go with {flag_of(unused[0])}")
-    if options.check and options.contact_sheet and not (options.output or options.in_place):
-        raise TransferError("--contact-sheet needs --output, beside which it is saved")
-
-
 def _shared_source(options: Namespace, choice: FaceChoice, inputs: Inputs, host: Host, scratch: Path) -> Source | None:
+    """Read the source that all targets share, or return None if each target's own file holds it."""
     if not options.source_file and not options.source:
-        if options.source_parts or options.source_marks or options.poses:
-            raise TransferError("--source-parts, --source-marks and --source-poses need --source or --source-file")
         return Source(built_in_face())
     if not options.source_file and (
         bakes_poses(options) or not (options.target_file and host.has_object(options.source))

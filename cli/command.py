@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 
 from ..solver.model.errors import TransferError, explaining_memory_errors
 from .arguments import make_parser
+from .combinations import saves_only_takes
 from .report_file import STATUSES, write_report
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def run(arguments: Sequence[str], blender: Callable[[], Host] | None = None) -> 
 
 
 def _run(options: Namespace, host: Host) -> int:
-    from .batch import prepare, saves_only_takes
+    from .batch import prepare
     from .plan import plan_tasks
     from .showing import show_error, shows_bar
     from .workers import work
@@ -73,8 +74,8 @@ def _run(options: Namespace, host: Host) -> int:
 
 
 def _save_takes(options: Namespace) -> int:
-    from .batch import save_only_takes
     from .showing import show_error, show_saved_take
+    from .takes import save_only_takes
 
     try:
         with explaining_memory_errors():

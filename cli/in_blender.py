@@ -21,6 +21,7 @@ from ..pipeline.stores.outlines import SavedOutlines
 from ..pipeline.stores.store import StoredMesh
 from ..pipeline.transfer import Solved
 from ..scene import checks, contact_sheet
+from ..scene.context import frame_rate
 from ..scene.delivery import files
 from ..scene.delivery.exporting import export_objects, objects_in_use
 from ..scene.delivery.library import appended, save_library
@@ -28,7 +29,7 @@ from ..scene.delivery.saving_back import save_keys_back
 from ..scene.meshes import active_scene, ensure_object_mode
 from ..scene.performances.clips import sampled_clips
 from ..scene.performances.sounds import add_sound
-from ..scene.performances.takes import add_take, frame_rate
+from ..scene.performances.takes import add_take
 from ..scene.sealed import outlines
 from ..scene.store import SceneStore, object_of, objects_of
 from ..scene.transfer import fit_to_face, write_to_scene
@@ -44,7 +45,7 @@ class OpenedScene(Opened):
     def __init__(self, file: Path | None = None, join_parts: bool = False) -> None:
         self._file, self._join_parts, self._store = file, join_parts, SceneStore()
         self._clips: list[WeightsClip] = []
-        self._is_reshaped = False  # It is if it has changed in a way that a patch of its file cannot hold.
+        self._needs_export = False  # This is set by a change that a patch of its file cannot hold.
         ensure_object_mode(obj for obj in active_scene().objects if obj.type == "MESH")
 
     def meshes(self) -> list[StoredMesh]:
@@ -76,7 +77,7 @@ class OpenedScene(Opened):
 
         head, *parts = objects_of(meshes)
         summary = open_face(head, parts, teeth, outlines.from_saved(head, saved) if saved else None)
-        self._store, self._is_reshaped = SceneStore(), True
+        self._store, self._needs_export = SceneStore(), True
         return summary
 
     def write(self, solved: Solved, source: Source) -> None:
@@ -90,7 +91,7 @@ class OpenedScene(Opened):
 
     def add_take(self, meshes: Sequence[StoredMesh], take: Take) -> ImportedTake:
         added = add_take(objects_of(meshes), take, active_scene().frame_start, alone=True, bones=bool(take.angles))
-        self._is_reshaped |= bool(take.angles)
+        self._needs_export |= bool(take.angles)
         self._clips.append(take.as_clip([mesh.key_names() for mesh in meshes], meshes[0].name, frame_rate())[0])
         return added
 
@@ -98,7 +99,7 @@ class OpenedScene(Opened):
         add_sound(path, active_scene().frame_start)
 
     def save(self, targets: Sequence[StoredMesh], path: Path, approve: Approval) -> list[str]:
-        if self._file and can_patch(self._file, path) and not (self._join_parts or self._is_reshaped):
+        if self._file and can_patch(self._file, path) and not (self._join_parts or self._needs_export):
             save_keys_back(objects_of(targets), self._file, path, self._clips, approve)
             return []
         losses = conversion_losses(self._file, path) if self._file else []

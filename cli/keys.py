@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from ..pipeline.names.platforms import mix_recipes
 from ..pipeline.options import SIMPLE_OPTIONS, Options
 from ..pipeline.report import listed
-from ..pipeline.settings import Settings
+from ..pipeline.settings import TransferSettings
 from ..solver.model.errors import TransferError
 
 
@@ -20,7 +20,7 @@ def _matching(pattern: str, names: Sequence[str]) -> list[str]:
     return found
 
 
-def transfer_options(options: Namespace, settings: Settings, source_keys: Sequence[str]) -> Options:
+def transfer_options(options: Namespace, settings: TransferSettings, source_keys: Sequence[str]) -> Options:
     keys, strengths = _keys_and_strengths(options, source_keys)
     return Options(
         settings=settings,

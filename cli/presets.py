@@ -12,10 +12,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..pipeline.settings import Settings
+from ..pipeline.settings import TransferSettings
 from ..solver.model.errors import TransferError
 
-SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
+SETTING_NAMES = tuple(setting.name for setting in fields(TransferSettings))
 
 
 def _plain(name: str) -> str:
@@ -49,7 +49,7 @@ def _assignment(statement: ast.stmt) -> dict[str, Any]:
     raise ValueError("only lines such as `settings.lid_gap = 2.0` are understood")
 
 
-def read_preset(path: Path) -> Settings:
+def read_preset(path: Path) -> TransferSettings:
     try:
         statements = ast.parse(path.read_bytes(), path.name).body
     except (OSError, SyntaxError, ValueError) as error:
@@ -58,14 +58,14 @@ def read_preset(path: Path) -> Settings:
     for statement in statements:
         try:
             values |= _assignment(statement)
-            Settings(**values)
+            TransferSettings(**values)
         except ValueError as error:
             raise TransferError(f"Preset {path}, line {statement.lineno}: {error}") from error
     if not values:
         raise TransferError(f"The preset {path} holds no settings")
-    return Settings(**values)
+    return TransferSettings(**values)
 
 
-def chosen_settings(options: Namespace, saved: Mapping[str, Path]) -> Settings:
-    settings = read_preset(find_preset(options.preset, saved)) if options.preset else Settings()
+def chosen_settings(options: Namespace, saved: Mapping[str, Path]) -> TransferSettings:
+    settings = read_preset(find_preset(options.preset, saved)) if options.preset else TransferSettings()
     return replace(settings, **{name: value for name in SETTING_NAMES if (value := getattr(options, name)) is not None})

@@ -58,7 +58,7 @@ def attempt(batch: Batch, task: Task, host: Host) -> Outcome:
     """Run a task, and return its entry for the report even if it fails."""
     start = time.perf_counter()
     try:
-        outcome = do(batch, task, host)
+        outcome = run_task(batch, task, host)
     except Exception as error:
         is_expected = isinstance(error, TransferError | OSError)
         if not is_expected:
@@ -68,7 +68,8 @@ def attempt(batch: Batch, task: Task, host: Host) -> Outcome:
 
 
 @explaining_memory_errors()
-def do(batch: Batch, task: Task, host: Host) -> Outcome:
+def run_task(batch: Batch, task: Task, host: Host) -> Outcome:
+    """Run a task, unless its receipt shows that an earlier run has done it."""
     if task.file:
         check_readable(task.file)
     host.check_can_do(task.file, task.output)

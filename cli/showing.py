@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from ..pipeline.performances.takes import Take
 from ..pipeline.report import listed
 from ..solver.model.result import Progress
+from ..solver.model.stepping import finished
 
 T = TypeVar("T")
 # A target's entry in the report.
@@ -31,12 +32,7 @@ def _escaped(line: str) -> str:
 def with_progress(steps: Generator[Progress, None, T]) -> T:
     """Run a generator to its end behind a progress bar, and return its result."""
     try:
-        while True:
-            progress = next(steps)
-            _draw(f"  [{'#' * round(_BAR * progress.fraction):{_BAR}}] {progress.stage}")
-    except StopIteration as stop:
-        result: T = stop.value
-        return result
+        return finished(steps, lambda step: _draw(f"  [{'#' * round(_BAR * step.fraction):{_BAR}}] {step.stage}"))
     finally:
         _draw("")
 

@@ -17,6 +17,7 @@ from ..pipeline.performances.life import with_life
 from ..pipeline.performances.manner import Manner
 from ..pipeline.performances.takes import Take
 from ..solver.model.errors import TransferError
+from .combinations import check_combination
 from .inputs import Inputs
 from .showing import with_progress
 
@@ -115,3 +116,13 @@ def _is_saved_take(path: Path) -> bool:
     header = f"time,{ARKIT_NAMES[0]},".encode()
     with path.open("rb") as file:
         return file.read(len(header)) == header
+
+
+def save_only_takes(options: Namespace) -> dict[Path, Take]:
+    """Do --save-take without a target, and return each file with its take."""
+    check_combination(options)
+    inputs = Inputs()
+    for path in files_read(options):
+        inputs.add(path)
+    takes = make_takes(options, inputs)
+    return dict(zip(save_takes(options, takes), takes, strict=True))

@@ -19,7 +19,8 @@ from ..pipeline.stores.store import StoredMesh
 from ..pipeline.topology import describe_marks
 from ..pipeline.transfer import read_target, set_up, solve_steps
 from ..solver.model.errors import TransferError
-from .batch import Batch, bakes_poses
+from .batch import Batch
+from .combinations import bakes_poses
 from .faces import detected_on, find_heads, find_parts, meshes_but, named_parts, only_head
 from .host import Host
 from .keys import transfer_options
@@ -138,7 +139,7 @@ def _save_sheet(batch: Batch, face: LoadedFace, host: Host, path: Path) -> None:
     save_png(contact_sheet(face, host.lettering, mixes=review_mixes(batch.take)), path, batch.options.force)
 
 
-def _do(batch: Batch, task: Task, opened: Opened, host: Host, character: _FoundCharacter, number: int) -> Outcome:
+def _process(batch: Batch, task: Task, opened: Opened, host: Host, character: _FoundCharacter, number: int) -> Outcome:
     """Do all that is asked for one character, except for writing the file."""
     options, meshes = batch.options, character.meshes
     outcome, face = _check(batch, character) if options.check else _transfer(batch, opened, host, character)
@@ -177,7 +178,7 @@ def _fit(batch: Batch, opened: Opened, output: Path, approve: Approval) -> Outco
 def check_only(batch: Batch, task: Task, opened: Opened, host: Host) -> Outcome:
     """Review each character, and write nothing."""
     characters, warnings = _find_characters(batch, opened)
-    return _joined([_do(batch, task, opened, host, one, 1) for one in characters], warnings, ())
+    return _joined([_process(batch, task, opened, host, one, 1) for one in characters], warnings, ())
 
 
 def transfer_to(batch: Batch, task: Task, opened: Opened, host: Host, approve: Approval) -> Outcome:
@@ -193,7 +194,7 @@ def transfer_to(batch: Batch, task: Task, opened: Opened, host: Host, approve: A
     targets = [mesh for one in characters for mesh in one.meshes]
     sources = [mesh for one in characters for mesh in one.source.face.meshes]
     notes += left_out_notes(opened.in_use(opened.meshes()), [*targets, *sources])
-    outcomes = [_do(batch, task, opened, host, one, number) for number, one in enumerate(characters, 1)]
+    outcomes = [_process(batch, task, opened, host, one, number) for number, one in enumerate(characters, 1)]
     if task.output:
         notes += opened.save(targets, task.output, approve)
     return _joined(outcomes, warnings, notes)

@@ -81,7 +81,7 @@ def spread(
 
 
 def _crash(what: str) -> Outcome:
-    return {"status": "failed", "error": f"The process that was to do it {what}"}
+    return {"status": "failed", "error": f"Its worker process {what}"}
 
 
 def _finished(

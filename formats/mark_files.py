@@ -15,11 +15,11 @@ from ..pipeline.stores.outlines import SavedOutlines
 from ..pipeline.topology import MeshMarks
 from ..solver.model.arrays import Floats, Ints
 from ..solver.model.errors import TransferError
-from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, OUTLINE_PREFIX, POINT_PREFIX, PROTECT, Role
+from ..solver.model.names import GROUP_PREFIX, LIP_PAIR_PREFIX, NO_MOUTH, OUTLINE_PREFIX, POINT_PREFIX, PROTECT, Role
 from .atomic import check_same_kind, write_text
 
 VERSION = 1
-FIXED_MARKS = (*LOOP_MARKS, PROTECT, *(role.mark for role in Role))
+FIXED_MARKS = (*LOOP_MARKS, PROTECT, NO_MOUTH, *(role.mark for role in Role))
 
 
 def _is_known(mark: str) -> bool:

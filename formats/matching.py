@@ -26,7 +26,10 @@ _FLOAT_ROUNDING = 16 * float(np.finfo(np.float32).eps)
 
 @dataclass(frozen=True, eq=False)
 class EditedMesh:
-    """A mesh as it is in Blender now, with all of its keys in order. `follows` names the head that drives each."""
+    """A mesh as it is in Blender now, with all of its keys in order. `follows` names the head that drives each.
+
+    A head that was cut open also has its `sealed` mesh, and the `cut`, from `cut_records`.
+    """
 
     name: str
     rest: Floats
@@ -34,6 +37,8 @@ class EditedMesh:
     keys: Mapping[str, Motion]
     ledger: Ledger
     follows: Mapping[str, str] = field(default_factory=dict)
+    sealed: EditedMesh | None = None
+    cut: bytes = b""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,7 @@ class FileMesh:
     triangles: (m, 3), given if the importer keeps their order while it merges vertices.
     unskinned: (n, 3) positions before skinning, given if the importer may have kept those.
     linear:    the matrices that take offsets from the space of `unskinned` to that of `positions`.
+    origins:   (n,) the edited mesh's vertex for each one, if that is known.
     """
 
     name: str
@@ -53,6 +59,7 @@ class FileMesh:
     triangles: Ints | None = None
     unskinned: Floats | None = None
     linear: Floats | None = None
+    origins: Ints | None = None
 
 
 def _affine(points: Floats, targets: Floats) -> Floats | None:
@@ -99,6 +106,8 @@ class Match:
 
 def _origins(edited: EditedMesh, stored: FileMesh) -> list[Ints]:
     """Return the possible maps from stored to edited vertices: by equal index, and by equal triangle corners."""
+    if stored.origins is not None:
+        return [stored.origins] if stored.origins.max() < len(edited.rest) else []
     candidates: list[Ints] = [np.arange(len(edited.rest))] if len(edited.rest) == len(stored.positions) else []
     if stored.triangles is not None and stored.triangles.shape == edited.triangles.shape:
         candidates.append(np.zeros(len(stored.positions), int))

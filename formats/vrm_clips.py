@@ -10,6 +10,7 @@ from ..pipeline.names.platforms import by_plain_spelling, ingredients, mix_recip
 from ..pipeline.names.spellings import ARKIT_NAMES, plain_spelling
 
 Mesh = TypeVar("Mesh")
+Group = TypeVar("Group")
 
 # Each preset of VRM 1.0 has this `presetName` and usual `name` in VRM 0.x, which has no preset for surprise.
 VRM0_PRESETS = {
@@ -30,6 +31,7 @@ VRM0_PRESETS = {
     "lookLeft": ("lookleft", "LookLeft"),
     "lookRight": ("lookright", "LookRight"),
 }
+VRM1_NAMES = {old: name for name, (old, _) in VRM0_PRESETS.items()}
 PRESETS = (*VRM0_PRESETS, "surprised")
 # These emotions fade out blinking or lip sync, which would otherwise add to them on the same lids or jaw.
 OVERRIDES = {"happy": ("Blink",), "surprised": ("Blink", "Mouth")}
@@ -60,6 +62,11 @@ class VrmClip(Generic[Mesh]):
     def vrm0_names(self) -> tuple[str, str]:
         """Its `presetName` and `name` in VRM 0.x."""
         return VRM0_PRESETS.get(self.name, ("unknown", self.custom_name))
+
+    def vrm0_groups(self, groups: Sequence[tuple[Group, str, str]]) -> list[Group]:
+        """Return the groups that are this clip, by `presetName` or else by `name`. Each is given with those two."""
+        presets = [group for group, preset, _ in groups if preset == self.vrm0_names[0] != "unknown"]
+        return presets or [group for group, _, name in groups if self.is_called(name)]
 
     def is_called(self, name: str) -> bool:
         """Whether a clip of this name is this one. Players find a custom clip by name, so only its case may differ."""

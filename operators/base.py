@@ -1,25 +1,27 @@
-"""What all operators share: errors become messages, and long work runs in steps behind a progress bar."""
+"""The operators' base classes. They turn errors into messages, and run long work in steps behind a progress bar."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Generator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from mathutils import Vector
 
-from ..scene.editing.context import current
+from ..pipeline.names.spellings import by_arkit_name
+from ..scene.context import current, viewports
 from ..solver.model.errors import MarkError, TransferError, explaining_memory_errors
+from ..solver.model.stepping import finished
 from ..state import mark_cache
 from ..state.properties import State, state_of
-from ..state.session import JobStatus, redraw, session
+from ..state.session import TaskStatus, redraw, session
 
 if TYPE_CHECKING:
     from ..solver.model.result import Progress
 
-    Steps = Generator[Progress, None, None]
-
+Steps = Generator["Progress", None, None]
 Status = set[Any]
 View = tuple[Any, Any, Vector]  # A viewport region, its view, and the pointer in it.
 
@@ -27,7 +29,7 @@ _TICK_SECONDS = 0.01
 _WORK_SECONDS, _LONGEST_WORK_SECONDS = 0.08, 0.3
 
 
-class Action(bpy.types.Operator):
+class BaseOperator(bpy.types.Operator):
     """An operator that does its work in `run`, as one undo step."""
 
     bl_options = {"UNDO"}
@@ -80,7 +82,7 @@ class Action(bpy.types.Operator):
         return {"FINISHED" if has_changed else "CANCELLED"}
 
 
-class LongAction(Action):
+class LongOperator(BaseOperator):
     """An operator whose work is in `steps`. From a button it leaves the viewport live, and Esc stops it."""
 
     has_changed_file = False
@@ -103,14 +105,13 @@ class LongAction(Action):
             raise
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        for _ in self._restoring_mode(context):
-            pass
+        finished(self._restoring_mode(context))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         if bpy.app.background:
             return self.execute(context)
         session.tell()
-        session.task, self._paused_at, self._scene = JobStatus(), time.monotonic(), context.scene
+        session.task, self._paused_at, self._scene = TaskStatus(), time.monotonic(), context.scene
         self._work = self._restoring_mode(bpy.context)
         self._timer = current().window_manager.event_timer_add(_TICK_SECONDS, window=context.window)
         current().window_manager.modal_handler_add(self)
@@ -168,11 +169,9 @@ def view_under(event: bpy.types.Event) -> View | None:
     """Return the viewport under the pointer, unless a panel covers it."""
     under = [
         region
-        for area in current().window.screen.areas
+        for area in viewports([current().window.screen])
         for region in area.regions
-        if area.type == "VIEW_3D"
-        and 0 <= event.mouse_x - region.x < region.width
-        and 0 <= event.mouse_y - region.y < region.height
+        if 0 <= event.mouse_x - region.x < region.width and 0 <= event.mouse_y - region.y < region.height
     ]
     if [region.type for region in under] != ["WINDOW"]:
         return None
@@ -190,3 +189,12 @@ def needs_target(state: State) -> str:
 
 def needs_edit_mode(_: State) -> str:
     return "" if bpy.context.mode == "EDIT_MESH" else "Select vertices in Edit Mode first"
+
+
+def chosen_path(operator: Any) -> Path:
+    return Path(bpy.path.abspath(operator.filepath))
+
+
+def needs_arkit_keys(state: State) -> str:
+    target = state.character(state.target)
+    return "" if target and by_arkit_name(target.blocks().keys()) else "It needs ARKit keys"

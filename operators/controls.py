@@ -2,10 +2,9 @@
 
 import bpy
 
-from ..pipeline.names.spellings import by_arkit_name
 from ..state.properties import State
 from ..state.session import session
-from .base import Action, needs_target
+from .base import BaseOperator, needs_arkit_keys, needs_target
 
 
 def has_controls(state: State) -> bool:
@@ -18,16 +17,13 @@ def _needs_controls(state: State) -> str:
     return "" if has_controls(state) else "Add the controls first"
 
 
-class EXPRESSION_TRANSFER_OT_add_controls(Action):
+class EXPRESSION_TRANSFER_OT_add_controls(BaseOperator):
     """Pose the face by controls that sit on it. They are added if need be, and take over its animation"""
 
     bl_idname = "expression_transfer.add_controls"
     bl_label = "Add Controls"
 
-    @staticmethod
-    def why_not(state: State, /) -> str:
-        target = state.character(state.target)
-        return "" if target and by_arkit_name(target.blocks().keys()) else "It needs ARKit keys"
+    why_not = staticmethod(needs_arkit_keys)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import select_objects, set_mode
@@ -46,7 +42,7 @@ class EXPRESSION_TRANSFER_OT_add_controls(Action):
         session.tell(f"Click a control, move it with G, and key it with I.{moved}")
 
 
-class EXPRESSION_TRANSFER_OT_remove_controls(Action):
+class EXPRESSION_TRANSFER_OT_remove_controls(BaseOperator):
     """Remove the controls and their pose assets. Their animation is baked to the shape keys first"""
 
     bl_idname = "expression_transfer.remove_controls"
@@ -62,7 +58,7 @@ class EXPRESSION_TRANSFER_OT_remove_controls(Action):
         remove_controls(state.target)
 
 
-class EXPRESSION_TRANSFER_OT_bake_to_controls(Action):
+class EXPRESSION_TRANSFER_OT_bake_to_controls(BaseOperator):
     """Move the animation of the shape keys onto the controls, as one action that can be polished by hand"""
 
     bl_idname = "expression_transfer.bake_to_controls"
@@ -79,7 +75,7 @@ class EXPRESSION_TRANSFER_OT_bake_to_controls(Action):
         session.tell(f'The controls play "{action.name}"' if action else "No shape key has keyframes")
 
 
-class EXPRESSION_TRANSFER_OT_bake_to_keys(Action):
+class EXPRESSION_TRANSFER_OT_bake_to_keys(BaseOperator):
     """Move the animation of the controls onto the shape keys, as one action. Exports do not need this"""
 
     bl_idname = "expression_transfer.bake_to_keys"

@@ -1,4 +1,4 @@
-"""Operators that deliver the finished character: into a copy of its original file, or as an export."""
+"""Operators that deliver the finished character: into a copy of its original file, as an export or as a picture."""
 
 from contextlib import ExitStack
 from itertools import count
@@ -7,16 +7,16 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy_extras.io_utils import ExportHelper
 
 from ..formats.kinds import GLTF
 from ..pipeline.names.platforms import platform_sets
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..solver.model.errors import TransferError
 from ..state.guidance import needs_keys
 from ..state.properties import State, is_in_scene
 from ..state.session import session
-from .base import Action, Status
-from .files import chosen_path, face_objects
+from .base import BaseOperator, Status, chosen_path
 
 _IMPORTERS = ("import_scene.vrm", "import_scene.gltf", "import_scene.fbx", "wm.fbx_import")
 
@@ -32,7 +32,7 @@ def _free_name(original: Path) -> Path:
     return next(name for name in names if not name.exists())
 
 
-class EXPRESSION_TRANSFER_OT_save_back(Action):
+class EXPRESSION_TRANSFER_OT_save_back(BaseOperator):
     """Pick the glTF, VRM or FBX that the character came from. A copy of it gets the keys, with all else as it was"""
 
     bl_idname = "expression_transfer.save_back"
@@ -85,7 +85,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
             raise TransferError("Pick the file that the character was imported from")
         copy = self._copy(original)
         with object_mode(), ExitStack() as undo:
-            face = face_objects(state, state.target)
+            face = state.face_objects(state.target)
             clips = take_clips(face, target_of(state).take_name, undo)
             keys = save_keys_back(face, original, copy, clips)
         self.report({"INFO"}, f"Saved {copy}, with {counted(len(keys), 'key')} added or changed")
@@ -95,7 +95,7 @@ class EXPRESSION_TRANSFER_OT_save_back(Action):
             self.warn(warning)
 
 
-class EXPRESSION_TRANSFER_OT_export(Action):
+class EXPRESSION_TRANSFER_OT_export(BaseOperator):
     """End the pose, and export the whole character without the source, with its shape keys and animation"""
 
     bl_idname = "expression_transfer.export"
@@ -147,11 +147,11 @@ class EXPRESSION_TRANSFER_OT_export(Action):
         self.check(context)
         if self.format == "VRCHAT":
             _add_vrchat_keys(state)
-        face = face_objects(state, state.target)
+        face = state.face_objects(state.target)
         rigs = [rig for obj in face if (rig := obj.find_armature())]
         skinned = [obj for obj in context.visible_objects if obj.find_armature() in rigs]
         roots = [_root(obj) for obj in (*face, *rigs, *skinned)]
-        source = face_objects(state, state.source) if is_in_scene(state.source) else []
+        source = state.face_objects(state.source) if is_in_scene(state.source) else []
         family = [obj for root in roots for obj in (root, *root.children_recursive) if obj.visible_get()]
         objects = dict.fromkeys([*face, *rigs, *(obj for obj in family if obj not in source)])
         posing.restore(state)
@@ -161,21 +161,41 @@ class EXPRESSION_TRANSFER_OT_export(Action):
         self.report({"INFO"}, f"Exported {chosen_path(self)}")
 
 
+class EXPRESSION_TRANSFER_OT_save_sheet(BaseOperator, ExportHelper):  # type: ignore[misc]  # mixin stubs
+    """Save one picture that shows every expression of the target, and its worst mixes"""
+
+    bl_idname = "expression_transfer.save_sheet"
+    bl_label = "Save Contact Sheet"
+    bl_options = {"INTERNAL"}
+
+    filename_ext = ".png"
+    filter_glob: StringProperty(default="*.png", options={"HIDDEN"})
+
+    why_not = staticmethod(needs_keys)
+
+    def run(self, context: bpy.types.Context, state: State) -> None:
+        from ..scene.contact_sheet import save_contact_sheet
+        from ..scene.editing.modes import object_mode
+        from ..state.records import target_of
+        from ..state.reviewing import mixes_of
+
+        head, *parts = state.face_objects(state.target)
+        path = chosen_path(self)
+        with object_mode():
+            save_contact_sheet(head, parts, path, mixes=mixes_of(target_of(state)))
+        self.report({"INFO"}, f"Saved {path}")
+
+
 def _add_vrchat_keys(state: State) -> None:
     from ..pipeline.report import listed
     from ..scene.meshes import key_blocks
-    from ..scene.transfer import run_transfer
     from ..state import records
 
     if missing := [name for name in platform_sets()["vrchat"].keys if name not in key_blocks(state.target)]:
         state.platforms.vrchat = True
         records.list_keys(state)
-        job = records.panel_job(state, missing, [])
-        records.store_report(state, job, report := run_transfer(job))
-        if report.skipped:
-            raise TransferError(
-                f"VRChat needs {listed(list(report.skipped))}, but {next(iter(report.skipped.values()))}"
-            )
+        if skipped := records.transfer_now(state, missing).skipped:
+            raise TransferError(f"VRChat needs {listed(list(skipped))}, but {next(iter(skipped.values()))}")
 
 
 def _root(obj: bpy.types.Object) -> bpy.types.Object:

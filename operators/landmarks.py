@@ -4,14 +4,14 @@ import bpy
 from bpy.props import StringProperty
 from mathutils import Matrix, Vector
 
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..solver.model.errors import TransferError
 from ..solver.model.names import POINT_PREFIX
 from ..state.properties import State, is_in_scene
-from .base import Action, needs_edit_mode, needs_target
+from .base import BaseOperator, needs_edit_mode, needs_target
 
 
-class EXPRESSION_TRANSFER_OT_edit_landmarks(Action):
+class EXPRESSION_TRANSFER_OT_edit_landmarks(BaseOperator):
     """Enter Edit Mode on both faces. The built-in face is added beside the target, and becomes the source"""
 
     bl_idname = "expression_transfer.edit_landmarks"
@@ -41,7 +41,7 @@ class EXPRESSION_TRANSFER_OT_edit_landmarks(Action):
         edit_vertices(state.heads())
 
 
-class EXPRESSION_TRANSFER_OT_add_landmark(Action):
+class EXPRESSION_TRANSFER_OT_add_landmark(BaseOperator):
     """Pair the vertex that is selected on the source with the one on the target. Faces may also be done in turn"""
 
     bl_idname = "expression_transfer.add_landmark"
@@ -70,7 +70,7 @@ class EXPRESSION_TRANSFER_OT_add_landmark(Action):
             place_landmark(edited, state.heads(), self.landmark)
 
 
-class EXPRESSION_TRANSFER_OT_remove_landmark(Action):
+class EXPRESSION_TRANSFER_OT_remove_landmark(BaseOperator):
     """Remove this landmark from both faces"""
 
     bl_idname = "expression_transfer.remove_landmark"

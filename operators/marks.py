@@ -11,7 +11,7 @@ from ..solver.model.names import SIDES, lids
 from ..state.guidance import is_marked, present_marks
 from ..state.labels import OPENINGS
 from ..state.properties import State, is_in_scene, state_of
-from .base import Action, Status, needs_edit_mode
+from .base import BaseOperator, Status, needs_edit_mode
 from .outlining import may_be_sealed, offer_outlines
 
 OPENING_ITEMS = [(opening, label, "") for opening, (label, _) in OPENINGS.items()]
@@ -23,7 +23,7 @@ def marked_head(context: bpy.types.Context, state: State) -> bpy.types.Object | 
     return obj if obj is not None and obj.type == "MESH" else None
 
 
-class MarkAction(Action):
+class MarkOperator(BaseOperator):
     """An operator that works on one head, in Object Mode, and then returns to the artist's mode."""
 
     # Edit Mode cannot undo the removal of a vertex group, so an operator that sets this stays in Object Mode.
@@ -40,7 +40,7 @@ class MarkAction(Action):
         from ..scene.editing.modes import object_mode, set_mode
 
         head = marked_head(context, state)
-        assert head is not None, "poll has seen to it"
+        assert head is not None, "poll checks this"
         if self.removes_groups:
             set_mode("OBJECT")
         with object_mode():
@@ -66,8 +66,7 @@ class MarkAction(Action):
         """Detect and store the marks that the head lacks, and report which were found."""
         from ..scene.editing.marking import detect_marks
 
-        character = state.character(head)
-        found, warnings = detect_marks(head, character.part_objects() if character else ())
+        found, warnings = detect_marks(head, state.face_objects(head)[1:])
         labels = [label.lower() for label, marks in OPENINGS.values() if any(mark in found for mark in marks)]
         if warnings:
             self.warn("\n".join(warnings))
@@ -77,16 +76,16 @@ class MarkAction(Action):
             self.warn("Nothing more was found. Clear a mark to have it detected afresh")
 
 
-class SelectionAction(MarkAction):
+class SelectionOperator(MarkOperator):
     why_not = staticmethod(needs_edit_mode)
 
 
-class EXPRESSION_TRANSFER_OT_edit_marks(Action):
+class EXPRESSION_TRANSFER_OT_edit_marks(BaseOperator):
     """Enter Edit Mode on this head, to select its eyelids and lips yourself"""
 
     bl_idname = "expression_transfer.edit_marks"
     bl_label = "Mark by Hand"
-    why_not = staticmethod(MarkAction.why_not)
+    why_not = staticmethod(MarkOperator.why_not)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from .showing import show_vertices
@@ -96,7 +95,7 @@ class EXPRESSION_TRANSFER_OT_edit_marks(Action):
             show_vertices(head, ())
 
 
-class EXPRESSION_TRANSFER_OT_mark_loop(SelectionAction):
+class EXPRESSION_TRANSFER_OT_mark_loop(SelectionOperator):
     """Store the selected loop as a mark"""
 
     bl_idname = "expression_transfer.mark_loop"
@@ -131,7 +130,7 @@ class EXPRESSION_TRANSFER_OT_mark_loop(SelectionAction):
         self.report({"INFO"}, f"{label}: {len(upper)} upper and {len(lower)} lower vertices")
 
 
-class EXPRESSION_TRANSFER_OT_mark_half(SelectionAction):
+class EXPRESSION_TRANSFER_OT_mark_half(SelectionOperator):
     """Store exactly the selected vertices as one lid or lip, for when the loop is not split where you want it"""
 
     bl_idname = "expression_transfer.mark_half"
@@ -150,7 +149,7 @@ class EXPRESSION_TRANSFER_OT_mark_half(SelectionAction):
         write_marks(head, {OPENINGS[self.opening][1][self.half == "LOWER"]: vertices})
 
 
-class EXPRESSION_TRANSFER_OT_swap_halves(MarkAction):
+class EXPRESSION_TRANSFER_OT_swap_halves(MarkOperator):
     """Exchange the upper and the lower half of this mark"""
 
     bl_idname = "expression_transfer.swap_halves"
@@ -164,7 +163,7 @@ class EXPRESSION_TRANSFER_OT_swap_halves(MarkAction):
         swap_marks(head, [OPENINGS[self.opening][1]])
 
 
-class EXPRESSION_TRANSFER_OT_swap_eyes(MarkAction):
+class EXPRESSION_TRANSFER_OT_swap_eyes(MarkOperator):
     """Exchange the marks of the two eyes. Left is the character's own left"""
 
     bl_idname = "expression_transfer.swap_eyes"
@@ -176,7 +175,7 @@ class EXPRESSION_TRANSFER_OT_swap_eyes(MarkAction):
         swap_marks(head, zip(lids("L"), lids("R"), strict=True))
 
 
-class EXPRESSION_TRANSFER_OT_mirror_eye(MarkAction):
+class EXPRESSION_TRANSFER_OT_mirror_eye(MarkOperator):
     """Mark this eye as the mirror image of the other"""
 
     bl_idname = "expression_transfer.mirror_eye"
@@ -195,7 +194,7 @@ class EXPRESSION_TRANSFER_OT_mirror_eye(MarkAction):
         mirror_marks(head, SIDES[self.to == SIDES[0]])
 
 
-class EXPRESSION_TRANSFER_OT_add_lip_pair(SelectionAction):
+class EXPRESSION_TRANSFER_OT_add_lip_pair(SelectionOperator):
     """Pair the selected vertex of the upper lip with the selected one of the lower. Three pairs can replace the loop"""
 
     bl_idname = "expression_transfer.add_lip_pair"
@@ -207,7 +206,7 @@ class EXPRESSION_TRANSFER_OT_add_lip_pair(SelectionAction):
         add_lip_pair(head)
 
 
-class EXPRESSION_TRANSFER_OT_detect_marks(MarkAction):
+class EXPRESSION_TRANSFER_OT_detect_marks(MarkOperator):
     """Find the eyelids and lips from the shape of the head. Marks that exist are kept"""
 
     bl_idname = "expression_transfer.detect_marks"
@@ -227,7 +226,7 @@ def _named(head: bpy.types.Object, names: str) -> list[str]:
     return list(OPENINGS[names][1]) if names in OPENINGS else [names]
 
 
-class EXPRESSION_TRANSFER_OT_select_mark(Action):
+class EXPRESSION_TRANSFER_OT_select_mark(BaseOperator):
     """Select these vertices in Edit Mode"""
 
     bl_idname = "expression_transfer.select_mark"
@@ -236,7 +235,7 @@ class EXPRESSION_TRANSFER_OT_select_mark(Action):
 
     mark: StringProperty(name="Mark", description="L, R, LIPS, a mark's name, or the start of several followed by *")
 
-    why_not = staticmethod(MarkAction.why_not)
+    why_not = staticmethod(MarkOperator.why_not)
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..scene.editing.modes import set_mode
@@ -249,7 +248,7 @@ class EXPRESSION_TRANSFER_OT_select_mark(Action):
             show_vertices(head, [vertex for mark in _named(head, self.mark) for vertex in marks.get(mark, ())])
 
 
-class EXPRESSION_TRANSFER_OT_clear_mark(MarkAction):
+class EXPRESSION_TRANSFER_OT_clear_mark(MarkOperator):
     """Remove this mark"""
 
     bl_idname = "expression_transfer.clear_mark"

@@ -1,6 +1,6 @@
 """Operators that assign a meaning to the character's own keys, and that mirror or reset an edited key."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
@@ -10,16 +10,13 @@ from ..pipeline.names.spellings import other_side
 from ..solver.model.errors import TransferError
 from ..state.properties import Character, State
 from ..state.session import session
-from .base import Action, LongAction, Status
-
-if TYPE_CHECKING:
-    from .base import Steps
+from .base import BaseOperator, LongOperator, Status, Steps
 
 _AUTOMATIC = "automatic"
 
 
-class EXPRESSION_TRANSFER_OT_take_key_for(Action):
-    """Say what this key of yours is, or leave it out. That counts from the next transfer"""
+class EXPRESSION_TRANSFER_OT_take_key_for(BaseOperator):
+    """Say which expression this key of yours is, or leave it out. The next transfer uses your choice"""
 
     bl_idname = "expression_transfer.take_key_for"
     bl_label = "Take Key For"
@@ -42,7 +39,7 @@ class EXPRESSION_TRANSFER_OT_take_key_for(Action):
         own_row(target_of(state), self.key).choice = "" if self.meaning == _AUTOMATIC else self.meaning
 
 
-class Resetting(LongAction):
+class ResetOperator(LongOperator):
     """Discards the artist's edits to one key and transfers again, which also updates the keys that followed it."""
 
     @staticmethod
@@ -55,9 +52,7 @@ class Resetting(LongAction):
         """Return the name of the key whose edits are discarded, given the `posed` key."""
         raise NotImplementedError
 
-    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
-        from dataclasses import replace
-
+    def steps(self, context: bpy.types.Context, state: State) -> Steps:
         from ..scene.transfer import transfer_steps
         from ..state import records, reviewing
 
@@ -77,7 +72,7 @@ class Resetting(LongAction):
             yield from reviewing.measuring(state, report.refreshed)
 
 
-class EXPRESSION_TRANSFER_OT_mirror_key(Resetting):
+class EXPRESSION_TRANSFER_OT_mirror_key(ResetOperator):
     """Give the other side's key the mirror image of your fix to this one, in place of any fix of its own"""
 
     bl_idname = "expression_transfer.mirror_key"
@@ -85,7 +80,7 @@ class EXPRESSION_TRANSFER_OT_mirror_key(Resetting):
 
     @staticmethod
     def why_not(state: State, /) -> str:
-        return Resetting.why_not(state) or ("" if state.settings.match_own_keys else "Match Own Keys is off")
+        return ResetOperator.why_not(state) or ("" if state.settings.match_own_keys else "Match Own Keys is off")
 
     def key_to_reset(self, target: Character, posed: str) -> str:
         from ..pipeline.stores.ledger import Ledger
@@ -101,7 +96,7 @@ class EXPRESSION_TRANSFER_OT_mirror_key(Resetting):
         return twin
 
 
-class EXPRESSION_TRANSFER_OT_reset_key(Resetting):
+class EXPRESSION_TRANSFER_OT_reset_key(ResetOperator):
     """Throw away your fix to this key, and what it changed in others"""
 
     bl_idname = "expression_transfer.reset_key"

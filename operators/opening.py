@@ -5,9 +5,17 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..state.properties import State
-from .base import Action, Status, needs_target
+from .base import BaseOperator, Status, needs_target
+
+
+def named_head(name: str, state: State) -> bpy.types.Object:
+    """Return the object that a script has named, or else the panel's target."""
+    from ..scene.checks import find_object
+    from ..state.records import target_of
+
+    return find_object(name) if name else target_of(state).head
 
 
 def parts_of(head: bpy.types.Object, state: State) -> list[bpy.types.Object]:
@@ -23,7 +31,7 @@ def parts_of(head: bpy.types.Object, state: State) -> list[bpy.types.Object]:
     return assign_parts([head], [obj for obj in current().view_layer.objects if obj.visible_get()])[0]
 
 
-class EXPRESSION_TRANSFER_OT_open_face(Action):
+class EXPRESSION_TRANSFER_OT_open_face(BaseOperator):
     """Cut lids and lips into a head that is one closed surface, and add eyeballs, a mouth, teeth and a tongue"""
 
     bl_idname = "expression_transfer.open_face"
@@ -35,16 +43,15 @@ class EXPRESSION_TRANSFER_OT_open_face(Action):
     teeth: BoolProperty(name="Teeth", description="Add teeth and gums", default=True, options={"SKIP_SAVE"})
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.checks import find_object
         from ..scene.sealed.opening import open_face
-        from ..state.records import target_of, teeth_of
+        from ..state.records import teeth_of
 
-        head = find_object(self.target) if self.target else target_of(state).head
+        head = named_head(self.target, state)
         teeth = self.teeth if self.target or self.properties.is_property_set("teeth") else teeth_of(state)
         self.report({"INFO"}, open_face(head, parts_of(head, state), teeth))
 
 
-class EXPRESSION_TRANSFER_OT_remove_outlines(Action):
+class EXPRESSION_TRANSFER_OT_remove_outlines(BaseOperator):
     """Leave the head sealed, and discard its outlines. The next transfer proposes them afresh"""
 
     bl_idname = "expression_transfer.remove_outlines"
@@ -59,7 +66,7 @@ class EXPRESSION_TRANSFER_OT_remove_outlines(Action):
         remove_outlines(state.target)
 
 
-class EXPRESSION_TRANSFER_OT_restore_mesh(Action):
+class EXPRESSION_TRANSFER_OT_restore_mesh(BaseOperator):
     """Go back to the mesh as it was before Open Face. Keys and edits that were made since are removed"""
 
     bl_idname = "expression_transfer.restore_mesh"
@@ -75,11 +82,9 @@ class EXPRESSION_TRANSFER_OT_restore_mesh(Action):
         return set(manager.invoke_confirm(self, event, message=message, confirm_text="Restore"))
 
     def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.checks import find_object
         from ..scene.sealed.opening import restore_mesh
-        from ..state.records import target_of
 
-        restore_mesh(head := find_object(self.target) if self.target else target_of(state).head)
+        restore_mesh(head := named_head(self.target, state))
         if character := state.character(head):  # The review results describe keys that no longer exist.
             for row in character.key_rows:
                 row.is_measured = False

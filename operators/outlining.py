@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 import bpy
 from bpy_extras import view3d_utils
 
-from ..scene.editing.context import current
+from ..scene.context import current, viewports
 from ..solver.model.errors import NoFaceSeen, OutlineError, TransferError
 from ..solver.model.names import EYE_OUTLINES, FEATURE_WORDS, MOUTH_OUTLINE
 from ..state.guidance import is_marked
 from ..state.labels import OPENINGS
 from ..state.properties import State, state_of
 from ..state.session import redraw, session
-from .base import Action, Status, View, is_stop_key, needs_target, view_under
+from .base import BaseOperator, Status, View, is_stop_key, needs_target, view_under
 from .opening import parts_of
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _OUTLINES = dict(zip(OPENINGS, (*EYE_OUTLINES, MOUTH_OUTLINE), strict=True))
 
 
 def may_be_sealed(error: TransferError, operator: bpy.types.Operator) -> "TypeGuard[SceneMarkError]":
-    """Return whether a button found no opening on the panel's target. A script gets the error instead of an offer."""
+    """Return whether to offer outlines for this error. Only a button does, if the panel's target had no opening."""
     from ..pipeline.report import SceneMarkError
 
     is_button, state = operator.options.is_invoke and bpy.context.space_data, state_of(bpy.context)
@@ -90,7 +90,7 @@ def _listed(outlines: list[str]) -> str:
     return " and ".join(["the eyes", *words[2:]] if tuple(outlines[:2]) == EYE_OUTLINES else words)
 
 
-class EXPRESSION_TRANSFER_OT_place_outlines(Action):
+class EXPRESSION_TRANSFER_OT_place_outlines(BaseOperator):
     """Show where the eyes and mouth would be cut open. Any that cannot be made out are placed with a few clicks"""
 
     bl_idname = "expression_transfer.place_outlines"
@@ -118,7 +118,7 @@ class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
             return {"CANCELLED"}  # The running one goes on with the new outlines.
         self._dragged: Handle | None = None
         # An imported skeleton is drawn in front of the face, where it would hide what the outlines must fit.
-        self._hiding_bones = [space for space in _viewports() if space.overlay.show_bones]
+        self._hiding_bones = [space for area in viewports() if (space := area.spaces.active).overlay.show_bones]
         for space in self._hiding_bones:
             space.overlay.show_bones = False
         current().window_manager.modal_handler_add(self)
@@ -151,17 +151,14 @@ class EXPRESSION_TRANSFER_OT_drag_outlines(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: bpy.types.Context) -> None:
-        for space in (space for space in _viewports() if space in self._hiding_bones):
-            space.overlay.show_bones = True
+        for area in viewports():  # The artist may have closed some since.
+            if area.spaces.active in self._hiding_bones:
+                area.spaces.active.overlay.show_bones = True
 
     def _store(self, work: "Outlining") -> None:
         """Store the points in an undo step of their own, so that undoing the cut does not lose them."""
         work.write()
         bpy.ops.ed.undo_push(message=self.bl_label)
-
-
-def _viewports() -> list[Any]:
-    return [area.spaces.active for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"]
 
 
 def _hit(work: "Outlining", view: View) -> Any:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
 from ..state.labels import ROLES
 from ..state.properties import State
 from ..state.session import session
-from .base import Action, needs_edit_mode, needs_target
+from .base import BaseOperator, needs_edit_mode, needs_target
 
 if TYPE_CHECKING:
     from ..pipeline.report import ObjectPart
@@ -47,11 +47,11 @@ def _piece(state: State, head: bpy.types.Object | None, name: str, role: str) ->
     raise TransferError(f'The parts of "{name}" have changed since they were listed. The list is up to date now')
 
 
-class PartAction(Action):
+class PartOperator(BaseOperator):
     why_not = staticmethod(needs_target)
 
 
-class EXPRESSION_TRANSFER_OT_find_parts(PartAction):
+class EXPRESSION_TRANSFER_OT_find_parts(PartOperator):
     """List the meshes that sit in or on the head, and work out what each piece is"""
 
     bl_idname = "expression_transfer.find_parts"
@@ -67,7 +67,7 @@ class EXPRESSION_TRANSFER_OT_find_parts(PartAction):
             _classify(state, head)
 
 
-class EXPRESSION_TRANSFER_OT_add_parts(PartAction):
+class EXPRESSION_TRANSFER_OT_add_parts(PartOperator):
     """Make the selected meshes parts of this face, wherever they are"""
 
     bl_idname = "expression_transfer.add_parts"
@@ -99,7 +99,7 @@ def _meshes_to_fit(state: State) -> list[bpy.types.Object]:
     return [obj for obj in current().selected_objects if obj.type == "MESH" and obj not in (*state.heads(), *inner)]
 
 
-class EXPRESSION_TRANSFER_OT_fit_meshes(PartAction):
+class EXPRESSION_TRANSFER_OT_fit_meshes(PartOperator):
     """Give the selected meshes, such as a new beard, the keys that the target has. The target does not change"""
 
     bl_idname = "expression_transfer.fit_meshes"
@@ -125,7 +125,7 @@ class EXPRESSION_TRANSFER_OT_fit_meshes(PartAction):
             session.tell(report.summary())
 
 
-class EXPRESSION_TRANSFER_OT_set_role(PartAction):
+class EXPRESSION_TRANSFER_OT_set_role(PartOperator):
     """Correct what this is taken for, which decides how it moves. Then transfer again"""
 
     bl_idname = "expression_transfer.set_role"
@@ -159,7 +159,7 @@ class EXPRESSION_TRANSFER_OT_set_role(PartAction):
                 _classify(state, head)
 
 
-class EXPRESSION_TRANSFER_OT_select_part(PartAction):
+class EXPRESSION_TRANSFER_OT_select_part(PartOperator):
     """Select these vertices in Edit Mode"""
 
     bl_idname = "expression_transfer.select_part"
@@ -179,7 +179,7 @@ class EXPRESSION_TRANSFER_OT_select_part(PartAction):
         show_vertices(*piece)
 
 
-class EXPRESSION_TRANSFER_OT_protect(Action):
+class EXPRESSION_TRANSFER_OT_protect(BaseOperator):
     """Hold the selected vertices still in every key, or let them move again"""
 
     bl_idname = "expression_transfer.protect"
@@ -203,7 +203,7 @@ class EXPRESSION_TRANSFER_OT_protect(Action):
                 protect(obj, vertices, self.held)
 
 
-class EXPRESSION_TRANSFER_OT_paint_protect(PartAction):
+class EXPRESSION_TRANSFER_OT_paint_protect(PartOperator):
     """Paint the protected region on the target. Full weight holds still, less weight damps the motion"""
 
     bl_idname = "expression_transfer.paint_protect"

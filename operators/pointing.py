@@ -6,16 +6,16 @@ import bpy
 from bpy.props import EnumProperty, FloatVectorProperty
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..state.labels import OPENINGS, place_of
 from ..state.properties import State
 from .base import Status, is_stop_key, view_under
-from .marks import OPENING_ITEMS, MarkAction
+from .marks import OPENING_ITEMS, MarkOperator
 
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF", "MOUSEROTATE")
 
 
-class EXPRESSION_TRANSFER_OT_point_at(MarkAction):
+class EXPRESSION_TRANSFER_OT_point_at(MarkOperator):
     """Click on this feature in the viewport, to have its rim detected there"""
 
     bl_idname = "expression_transfer.point_at"

@@ -1,25 +1,22 @@
 """Operators that step through keys and mixes, measure them, and jump to their problems."""
 
 import json
-from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ..solver.model.errors import TransferError
 from ..solver.model.names import Role
+from ..solver.model.stepping import finished
 from ..solver.review.faults import Cure
 from ..state.cures import CURES, end_cure, show_through_skin
 from ..state.guidance import is_fixing, needs_keys
 from ..state.properties import KeyRow, State, mesh_data
 from ..state.session import session
-from .base import Action, LongAction
-
-if TYPE_CHECKING:
-    from .base import Steps
+from .base import BaseOperator, LongOperator, Steps
 
 
-class EXPRESSION_TRANSFER_OT_step_key(Action):
+class EXPRESSION_TRANSFER_OT_step_key(BaseOperator):
     """Pose the next or the previous key of the list"""
 
     bl_idname = "expression_transfer.step_key"
@@ -38,7 +35,7 @@ class EXPRESSION_TRANSFER_OT_step_key(Action):
         target.review_index = order[(here + self.step) % len(order)]
 
 
-class EXPRESSION_TRANSFER_OT_end_review(Action):
+class EXPRESSION_TRANSFER_OT_end_review(BaseOperator):
     """End the pose, and put every slider back where you had it"""
 
     bl_idname = "expression_transfer.end_review"
@@ -55,14 +52,14 @@ class EXPRESSION_TRANSFER_OT_end_review(Action):
         posing.restore(state)
 
 
-class EXPRESSION_TRANSFER_OT_measure(LongAction):
+class EXPRESSION_TRANSFER_OT_measure(LongOperator):
     """Check all keys and their mixes as a viewer sees them, whoever made them"""
 
     bl_idname = "expression_transfer.measure"
     bl_label = "Check Keys"
     why_not = staticmethod(needs_keys)
 
-    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+    def steps(self, context: bpy.types.Context, state: State) -> Steps:
         from ..state import records, reviewing
 
         records.list_keys(state)
@@ -71,7 +68,7 @@ class EXPRESSION_TRANSFER_OT_measure(LongAction):
         yield from reviewing.measuring(state, [row.name for row in rows if not row.is_mix])
 
 
-class RowAction(Action):
+class RowOperator(BaseOperator):
     """An operator that works on the posed key or mix."""
 
     @staticmethod
@@ -97,7 +94,7 @@ class RowAction(Action):
         raise NotImplementedError
 
 
-class EXPRESSION_TRANSFER_OT_edit_key(RowAction):
+class EXPRESSION_TRANSFER_OT_edit_key(RowOperator):
     """Shape this key yourself, with its problem areas in view. Later transfers keep your version"""
 
     bl_idname = "expression_transfer.edit_key"
@@ -127,7 +124,7 @@ class EXPRESSION_TRANSFER_OT_edit_key(RowAction):
             set_mode("SCULPT")
 
 
-class EXPRESSION_TRANSFER_OT_end_fix(LongAction):
+class EXPRESSION_TRANSFER_OT_end_fix(LongOperator):
     """Go back to Object Mode, and check the key that you changed"""
 
     bl_idname = "expression_transfer.end_fix"
@@ -137,7 +134,7 @@ class EXPRESSION_TRANSFER_OT_end_fix(LongAction):
     def why_not(state: State, /) -> str:
         return "" if is_fixing(state) else "Press Fix on a key first"
 
-    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+    def steps(self, context: bpy.types.Context, state: State) -> Steps:
         from ..pipeline.stores.ledger import Ledger
         from ..scene.editing.modes import set_mode
         from ..scene.store import stored_meshes
@@ -156,7 +153,7 @@ class EXPRESSION_TRANSFER_OT_end_fix(LongAction):
         yield from reviewing.measuring(state, names)
 
 
-class EXPRESSION_TRANSFER_OT_cure(RowAction):
+class EXPRESSION_TRANSFER_OT_cure(RowOperator):
     """Go to the likely cause of this problem"""
 
     bl_idname = "expression_transfer.cure"
@@ -207,13 +204,9 @@ def _line_mouth(state: State) -> None:
 
 
 def _transfer_again(state: State) -> None:
-    from ..scene.transfer import run_transfer
-    from ..solver.model.stepping import finished
     from ..state import records, reviewing
 
-    job = records.panel_job(state)
-    records.store_report(state, job, report := run_transfer(job))
-    finished(reviewing.measuring(state, report.on_head()))
+    finished(reviewing.measuring(state, records.transfer_now(state).on_head()))
 
 
 def _make_lower_teeth(state: State, obj: bpy.types.Object) -> None:

@@ -11,7 +11,7 @@ from mathutils import Matrix, Vector
 
 from ..pipeline.report import SceneMarkError
 from ..scene.checks import is_linked
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..scene.editing.display import shown_positions
 from ..scene.editing.marking import write_marks
 from ..scene.editing.modes import edit_vertices, object_mode, set_mode

@@ -3,7 +3,7 @@
 # The stubs of Blender's file mixins clash with Operator.
 # mypy: disable-error-code="misc"
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, FloatProperty, StringProperty
@@ -11,22 +11,18 @@ from bpy_extras.io_utils import ImportHelper
 
 from ..formats.kinds import SOUNDS
 from ..pipeline.performances.manner import EMOTIONS, MAX_STRENGTH, MIN_STRENGTH, Manner
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..scene.performances.sounds import PlacedSound, add_sound, placed_sound, sound_strips
 from ..solver.model.errors import TransferError
 from ..state.guidance import needs_keys
 from ..state.properties import State
-from .base import Action, LongAction, Status
-from .files import chosen_path
+from .base import BaseOperator, LongOperator, Status, Steps, chosen_path
 from .takes import lay_take
-
-if TYPE_CHECKING:
-    from .base import Steps
 
 _NO_EMOTION = "NONE"
 
 
-class _SpeechAction(Action):
+class _SpeechOperator(BaseOperator):
     text: StringProperty(
         name="Text",
         description="What is said, if it is English, for exact lips. Left empty, a .txt with the sound's name is used",
@@ -55,7 +51,7 @@ class _SpeechAction(Action):
         return {"FINISHED"}
 
 
-class EXPRESSION_TRANSFER_OT_speak(_SpeechAction, LongAction):
+class EXPRESSION_TRANSFER_OT_speak(_SpeechOperator, LongOperator):
     """Lay lip sync over the face's animation, for a sound file from the playhead, or for a strip where it plays"""
 
     bl_idname = "expression_transfer.speak"
@@ -64,7 +60,7 @@ class EXPRESSION_TRANSFER_OT_speak(_SpeechAction, LongAction):
     filepath: StringProperty(name="Sound File", subtype="FILE_PATH", options={"SKIP_SAVE"})
     strip: StringProperty(name="Sound Strip", description="Used in place of a file", options={"SKIP_SAVE"})
 
-    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+    def steps(self, context: bpy.types.Context, state: State) -> Steps:
         from ..formats.speech import read_script, take_steps
 
         if not self.strip and not self.filepath:
@@ -83,7 +79,7 @@ class EXPRESSION_TRANSFER_OT_speak(_SpeechAction, LongAction):
             add_sound(sound.path, sound.start)
 
 
-class EXPRESSION_TRANSFER_OT_speak_file(_SpeechAction, ImportHelper):
+class EXPRESSION_TRANSFER_OT_speak_file(_SpeechOperator, ImportHelper):
     """Choose a recording of a voice. It goes into the timeline at the playhead, and the face speaks it"""
 
     bl_idname = "expression_transfer.speak_file"
@@ -96,8 +92,8 @@ class EXPRESSION_TRANSFER_OT_speak_file(_SpeechAction, ImportHelper):
         return self.start_speaking(filepath=str(chosen_path(self)))
 
 
-class EXPRESSION_TRANSFER_OT_speak_strip(_SpeechAction):
-    """Choose a sound strip of the sequencer, which the face then speaks"""
+class EXPRESSION_TRANSFER_OT_speak_strip(_SpeechOperator):
+    """Choose a sound strip of the sequencer, and give the face lip sync for it"""
 
     bl_idname = "expression_transfer.speak_strip"
     bl_label = "Speak a Strip"

@@ -6,10 +6,10 @@ from bl_operators.presets import AddPresetBase
 from ..state import settings
 from ..state.guidance import likely_head
 from ..state.properties import State
-from .base import Action
+from .base import BaseOperator
 
 
-class EXPRESSION_TRANSFER_OT_use_selected(Action):
+class EXPRESSION_TRANSFER_OT_use_selected(BaseOperator):
     """Make the selected head the target. The eyes, teeth and other meshes that sit in it become its parts"""
 
     bl_idname = "expression_transfer.use_selected"
@@ -23,7 +23,7 @@ class EXPRESSION_TRANSFER_OT_use_selected(Action):
         state.target = likely_head(context)
 
 
-class EXPRESSION_TRANSFER_OT_add_sample(Action):
+class EXPRESSION_TRANSFER_OT_add_sample(BaseOperator):
     """Add a source face and a different head to try the transfer on"""
 
     bl_idname = "expression_transfer.add_sample"
@@ -63,7 +63,7 @@ class EXPRESSION_TRANSFER_OT_add_preset(AddPresetBase, bpy.types.Operator):  # t
     preset_values = tuple(f"bpy.context.scene.expression_transfer.settings.{name}" for name in settings.NAMES)
 
 
-class EXPRESSION_TRANSFER_OT_reset_settings(Action):
+class EXPRESSION_TRANSFER_OT_reset_settings(BaseOperator):
     """Set all settings to their defaults, which suit every kind of head"""
 
     bl_idname = "expression_transfer.reset_settings"

@@ -10,13 +10,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
-from ..pipeline.names.spellings import by_arkit_name
-from ..scene.editing.context import current
+from ..scene.context import current, frame_rate
 from ..state.guidance import needs_keys
 from ..state.properties import State, state_of
-from ..state.session import JobStatus, redraw, session
-from .base import Action, Status, is_stop_key
-from .files import chosen_path
+from ..state.session import TaskStatus, redraw, session
+from .base import BaseOperator, Status, chosen_path, is_stop_key, needs_arkit_keys
 
 if TYPE_CHECKING:
     from ..pipeline.performances.takes import ImportedTake, Take
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
 _FRAME_SECONDS = 1 / 60
 
 
-class EXPRESSION_TRANSFER_OT_play_test(Action):
+class EXPRESSION_TRANSFER_OT_play_test(BaseOperator):
     """Play a short performance of blinks, gaze, speech, emotions and extremes. It leaves no trace. Esc stops it"""
 
     bl_idname = "expression_transfer.play_test"
@@ -33,10 +31,9 @@ class EXPRESSION_TRANSFER_OT_play_test(Action):
 
     @staticmethod
     def why_not(state: State, /) -> str:
-        target = state.character(state.target)
         if bpy.app.background or bpy.context.mode == "EDIT_MESH":
             return "It needs a window, and does not play in Edit Mode"
-        return needs_keys(state) or ("" if target and by_arkit_name(target.blocks().keys()) else "It needs ARKit keys")
+        return needs_keys(state) or needs_arkit_keys(state)
 
     def execute(self, context: bpy.types.Context) -> Status:
         from ..pipeline.performances.performance import built_in_performance
@@ -47,7 +44,7 @@ class EXPRESSION_TRANSFER_OT_play_test(Action):
         session.tell()
         posing.restore(state_of(context))
         self._take, self._starts = built_in_performance()
-        self._scene, self._started, session.task = current().scene.name, time.monotonic(), JobStatus()
+        self._scene, self._started, session.task = current().scene.name, time.monotonic(), TaskStatus()
         self._timer = current().window_manager.event_timer_add(_FRAME_SECONDS, window=context.window)
         current().window_manager.modal_handler_add(self)
         bpy.app.handlers.save_pre.append(_before_saving)
@@ -87,8 +84,8 @@ def _before_saving(*_: object) -> None:
     posing.restore(state_of(bpy.context))
 
 
-class _LaysTake(Action):
-    """The options that every kind of take has."""
+class _TakeOperator(BaseOperator):
+    """An operator that adds a take, with the options that every kind of take has."""
 
     strength: FloatProperty(
         name="Strength", description="Scale the motion. Below 1, blinks do not shut", default=1, min=0.01, max=2
@@ -101,7 +98,7 @@ _MOUTH = ("mouth", "Mouth", "The jaw, lips, tongue, cheeks and nose")
 _UPPER_FACE = [("eyes", "Eyes", "The lids and the gaze"), ("brows", "Brows", "The brows")]
 
 
-class EXPRESSION_TRANSFER_OT_import_take(_LaysTake, ImportHelper):
+class EXPRESSION_TRANSFER_OT_import_take(_TakeOperator, ImportHelper):
     """Lay a capture's CSV, or a Rhubarb or Papagayo lip sync, over the face's animation, from the playhead"""
 
     bl_idname = "expression_transfer.import_take"
@@ -157,7 +154,6 @@ class EXPRESSION_TRANSFER_OT_import_take(_LaysTake, ImportHelper):
 
     def run(self, context: bpy.types.Context, state: State) -> None:
         from ..formats.takes import read_take
-        from ..scene.performances.takes import frame_rate
 
         neutral = (self.neutral_frame - current().scene.frame_current) / frame_rate() if self.use_neutral else None
         options = {"smoothing": self.smoothing, "swap_sides": self.swap_sides, "rate": self.rate or None}
@@ -166,7 +162,7 @@ class EXPRESSION_TRANSFER_OT_import_take(_LaysTake, ImportHelper):
         lay_take(self, state, take, bones=self.bones, alone=self.alone, tolerance=self.tolerance / 100 or None)
 
 
-class EXPRESSION_TRANSFER_OT_add_life(_LaysTake):
+class EXPRESSION_TRANSFER_OT_add_life(_TakeOperator):
     """Add blinks, eye darts and small brow moves to the face's animation, over a range of frames"""
 
     bl_idname = "expression_transfer.add_life"
@@ -197,7 +193,7 @@ class EXPRESSION_TRANSFER_OT_add_life(_LaysTake):
         _tell(self, add_life(objects, self._frames(), self.seed, sorted(self.regions), self.strength))
 
 
-def lay_take(operator: Action, state: State, take: "Take", start: int | None = None, **options: Any) -> None:
+def lay_take(operator: BaseOperator, state: State, take: "Take", start: int | None = None, **options: Any) -> None:
     """Lay a take on the panel's target from `start` or the playhead, keep its extremes for the review, and report."""
     from ..scene.performances.takes import add_take
     from ..state import posing, records, reviewing
@@ -209,7 +205,7 @@ def lay_take(operator: Action, state: State, take: "Take", start: int | None = N
     _tell(operator, imported)
 
 
-def _tell(operator: Action, imported: "ImportedTake") -> None:
+def _tell(operator: BaseOperator, imported: "ImportedTake") -> None:
     if imported.warnings:
         operator.warn("\n".join(imported.warnings))
     else:

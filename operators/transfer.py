@@ -6,19 +6,19 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..solver.model.errors import MarkError, TransferError
-from ..state.guidance import obstacle
+from ..state.guidance import why_no_transfer
 from ..state.properties import State, state_of
 from ..state.session import session
-from .base import Action, LongAction, Status
+from .base import BaseOperator, LongOperator, Status, Steps
+from .opening import named_head
 from .outlining import may_be_sealed, offer_outlines, start_dragging
 
 if TYPE_CHECKING:
     from ..pipeline.report import Report
     from ..scene.job import Job
-    from .base import Steps
 
 
-class EXPRESSION_TRANSFER_OT_transfer(LongAction):
+class EXPRESSION_TRANSFER_OT_transfer(LongOperator):
     """Give the target and its parts the source's shape keys. Keys that you made or edited are kept"""
 
     bl_idname = "expression_transfer.transfer"
@@ -72,10 +72,9 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
     def _open_and_transfer(self, job: "Job", teeth: bool | str) -> "Report":
         """Do both without a pause, so that the artist can neither save nor undo while the work is half done."""
         from ..scene.sealed.opening import opened_face
-        from ..scene.store import objects_of
         from ..scene.transfer import run_transfer
 
-        with opened_face(job.target, objects_of(job.meshes()[1][1:]), teeth, {}) as summary:
+        with opened_face(job.target, job.face_objects()[1:], teeth, {}) as summary:
             try:
                 report = run_transfer(job)
             except MarkError as error:  # Its vertices are those of the opened mesh, which is about to go.
@@ -86,13 +85,11 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
     def _named_job(self, context: bpy.types.Context, state: State, keys: list[str] | None) -> "Job":
         from ..scene.checks import find_object
         from ..scene.job import Job
-        from ..state.records import target_of
 
-        target = find_object(self.target) if self.target else target_of(state).head
-        source = find_object(self.source) if self.source else None
+        target, source = named_head(self.target, state), find_object(self.source) if self.source else None
         return Job(target, source, candidates=list(context.selected_objects), keys=keys)
 
-    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+    def steps(self, context: bpy.types.Context, state: State) -> Steps:
         from ..scene.transfer import transfer_steps
         from ..solver.model.result import Progress
         from ..state import records, reviewing
@@ -120,14 +117,14 @@ class EXPRESSION_TRANSFER_OT_transfer(LongAction):
                 yield from reviewing.measuring(state, report.on_head())
 
 
-class EXPRESSION_TRANSFER_OT_transfer_all(LongAction):
+class EXPRESSION_TRANSFER_OT_transfer_all(LongOperator):
     """Transfer to every character in view. To review one, make its head the target"""
 
     bl_idname = "expression_transfer.transfer_all"
     bl_label = "Transfer to All Characters"
-    why_not = staticmethod(obstacle)
+    why_not = staticmethod(why_no_transfer)
 
-    def steps(self, context: bpy.types.Context, state: State) -> "Steps":
+    def steps(self, context: bpy.types.Context, state: State) -> Steps:
         from ..pipeline.report import quoted
         from ..pipeline.transfer import scaled
         from ..scene.transfer import find_heads, transfer_steps
@@ -171,7 +168,7 @@ class EXPRESSION_TRANSFER_OT_cancel(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class EXPRESSION_TRANSFER_OT_tick_keys(Action):
+class EXPRESSION_TRANSFER_OT_tick_keys(BaseOperator):
     """Tick or untick every key that the list's filter shows"""
 
     bl_idname = "expression_transfer.tick_keys"

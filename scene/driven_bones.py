@@ -15,7 +15,7 @@ from mathutils import Matrix
 
 from ..pipeline.stores.placement import transformed
 from ..solver.model.arrays import Floats
-from .animation import all_curves, key_driver, keys_read_by
+from .animation import all_curves, key_driver, keys_read_by, play_only
 from .meshes import key_blocks, mesh_of, vertex_positions
 from .placement import lineage
 from .temporary import set_for_now
@@ -105,7 +105,7 @@ def _bring_to_rest(objects: Sequence[bpy.types.Object], modifiers: Collection[st
     for mover in _movers(objects):
         set_for_now(mover, "hide_viewport", False, undo)
         if mover.pose:
-            _stop_playing(mover.animation_data, undo)
+            play_only(mover.animation_data, None, None, undo)
             set_for_now(mover.data, "pose_position", "POSE", undo)
             for bone in mover.pose.bones:
                 for channel in ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale"):
@@ -116,17 +116,9 @@ def _bring_to_rest(objects: Sequence[bpy.types.Object], modifiers: Collection[st
         for modifier in obj.modifiers:
             set_for_now(modifier, "show_viewport", modifier.show_viewport and modifier.type in modifiers, undo)
         if keys := mesh_of(obj).shape_keys:
-            _stop_playing(keys.animation_data, undo)
+            play_only(keys.animation_data, None, None, undo)
         for block in key_blocks(obj).values():
             set_for_now(block, "value", 0.0, undo)
-
-
-def _stop_playing(animation: Any, undo: ExitStack) -> None:
-    if animation:
-        if slot := getattr(animation, "action_slot", None):
-            undo.callback(setattr, animation, "action_slot", slot)
-        for attribute, value in (("use_tweak_mode", False), ("use_nla", False), ("action", None)):
-            set_for_now(animation, attribute, value, undo)
 
 
 def _raise_key(objects: Sequence[bpy.types.Object], name: str, undo: ExitStack) -> None:

@@ -60,6 +60,10 @@ class Job(Options):
         ]
         return faces[1] if sources else [], faces[0]
 
+    def face_objects(self) -> list[bpy.types.Object]:
+        """Return the target's head, and then its parts."""
+        return objects_of(self.meshes()[1])
+
     def source_face(self, meshes: Sequence[StoredMesh]) -> LoadedFace:
         return read_source(meshes, self.poses) if meshes else built_in_face()
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..pipeline.stores.store import SliderRange
 from ..solver.model.arrays import Floats, Ints
-from .animation import is_animated, unlink_from_head
+from .animation import is_animated
+from .links import unlink_from_head
 from .meshes import add_key, key_blocks, keys_of, mesh_of, read_key, set_sliders, write_key
 
 

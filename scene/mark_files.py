@@ -8,26 +8,17 @@ from pathlib import Path
 import bpy
 
 from ..formats.mark_files import read_marks_and_outlines, write_mark_file
-from ..pipeline.stores.store import StoredMesh
 from ..pipeline.topology import describe_marks, fitted_marks, match_marks, misfit_error
 from ..solver.model.errors import TransferError
 from . import checks
-from .meshes import ensure_object_mode
 from .sealed.outline_objects import sealed_mesh
 from .sealed.outlines import from_saved, saved_outlines, show_outlines, write_outlines
-from .store import objects_of, stored_meshes
-
-
-def _meshes(objects: Sequence[bpy.types.Object]) -> list[StoredMesh]:
-    for obj in objects:
-        checks.check_mesh(obj)
-    ensure_object_mode(objects)
-    return stored_meshes(objects)
+from .store import object_mode_meshes, objects_of
 
 
 def save_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> None:
     """Save the marks and outlines of a head and its parts."""
-    saved, outlines = describe_marks(_meshes(objects)), saved_outlines(objects[0])
+    saved, outlines = describe_marks(object_mode_meshes(objects)), saved_outlines(objects[0])
     if not saved and not outlines:
         raise TransferError(f'"{objects[0].name}" has no marks to save')
     write_mark_file(Path(path), saved, outlines)
@@ -35,7 +26,7 @@ def save_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> None:
 
 def load_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> list[bpy.types.Object]:
     """Replace the marks of a head and its parts with a file's, and return the objects that were marked."""
-    meshes, (saved, outlines) = _meshes(objects), read_marks_and_outlines(Path(path))
+    meshes, (saved, outlines) = object_mode_meshes(objects), read_marks_and_outlines(Path(path))
     found = match_marks(saved, meshes)
     for obj in (marked := objects_of(found)):
         checks.check_editable(obj)
@@ -52,7 +43,7 @@ def load_marks(objects: Sequence[bpy.types.Object], path: Path | str) -> list[bp
 
 def copy_marks(source: bpy.types.Object, target: bpy.types.Object) -> list[str]:
     """Replace the target's marks with the source's, and return their names."""
-    marked, other = _meshes([source, target])
+    marked, other = object_mode_meshes([source, target])
     checks.check_editable(target)
     if not (saved := describe_marks([marked])):
         raise TransferError(f'"{source.name}" has no marks to copy')

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..pipeline.stores.materials import as_bytes, plain_material, sampling_step, srgb, textured_material
+from ..pipeline.stores.materials import as_bytes, plain_material, sampled, srgb, textured_material
 from ..solver.model.arrays import Ints
 from ..solver.model.evidence import Material
 from . import LOADED_AT
@@ -84,8 +84,7 @@ def _shrunk(image: Any) -> Ints | None:
         return None
     pixels = np.empty((height, width, 4), np.float32)
     image.pixels.foreach_get(pixels.ravel())
-    step = sampling_step(width, height)
-    pixels = pixels[step // 2 :: step, step // 2 :: step]
+    pixels = sampled(pixels)
     if image.is_float:  # These are linear, while others are as in their file.
         pixels[..., :3] = srgb(pixels[..., :3])
     return as_bytes(pixels)

@@ -47,17 +47,17 @@ def rest_matrices(objects: Sequence[bpy.types.Object]) -> list[Floats]:
         return [np.array(obj.matrix_world) if _is_rigged(obj) else _plain_world_matrix(obj) for obj in objects]
 
 
-def bending(part: bpy.types.Object, head: bpy.types.Object) -> Floats:
-    """Return the matrix nearest to what lattices and hooks that the head lacks do to a part, such as an eyeball."""
+def deformer_fit(part: bpy.types.Object, head: bpy.types.Object) -> Floats:
+    """Return the (4, 4) affine fit of how a part, such as an eyeball, is moved by lattices and hooks of its own."""
     shared = {getattr(modifier, "object", None) for modifier in head.modifiers}
-    bending = {m.name for m in part.modifiers if m.type in ("LATTICE", "HOOK") and m.show_viewport}
-    bending = {name for name in bending if getattr(part.modifiers[name], "object", None) not in shared}
-    rest = rest_positions(part).astype(float) if bending else np.zeros((0, 3))
+    deformers = [one for one in part.modifiers if one.type in ("LATTICE", "HOOK") and one.show_viewport]
+    own = {one.name for one in deformers if getattr(one, "object", None) not in shared}
+    rest = rest_positions(part).astype(float) if own else np.zeros((0, 3))
     if not len(rest):
         return np.eye(4)
     with rest_pose(), ExitStack() as undo:
         for modifier in part.modifiers:
-            set_for_now(modifier, "show_viewport", modifier.name in bending, undo)
+            set_for_now(modifier, "show_viewport", modifier.name in own, undo)
         for block in key_blocks(part).values():
             set_for_now(block, "mute", True, undo)
         set_for_now(part, "show_only_shape_key", False, undo)

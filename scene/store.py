@@ -21,9 +21,10 @@ from ..solver.model.checksums import checksum
 from ..solver.model.evidence import Bone
 from ..solver.model.names import GROUP_PREFIX
 from ..solver.model.result import Motion
-from . import animation, appearance, checks, driven_bones, key_writing, marks, placement, vrm_addon
+from . import animation, appearance, checks, driven_bones, key_writing, links, marks, placement, vrm_addon
 from .materials import read_material
 from .meshes import (
+    ensure_object_mode,
     key_blocks,
     keys_of,
     mesh_of,
@@ -35,7 +36,6 @@ from .meshes import (
     triangle_polygons,
 )
 from .temporary import set_for_now, set_property_for_now
-from .vrm_clips import read_vrm_clips
 
 
 class ObjectMesh(StoredMesh):
@@ -74,7 +74,7 @@ class ObjectMesh(StoredMesh):
         return self._scene.matrix(self.obj)
 
     def matrix_beside(self, head: StoredMesh) -> Floats:
-        return self.matrix @ placement.bending(self.obj, object_of(head))
+        return self.matrix @ placement.deformer_fit(self.obj, object_of(head))
 
     @property
     def lineage(self) -> list[bpy.types.Object]:
@@ -203,10 +203,10 @@ class ObjectMesh(StoredMesh):
         key_writing.remove_unused_key(self.obj, name)
 
     def follow(self, head: StoredMesh, names: Collection[str], undo: ExitStack) -> None:
-        animation.link_to_head(self.obj, object_of(head), names, undo)
+        links.link_to_head(self.obj, object_of(head), names, undo)
 
     def drive_by_product(self, name: str, sliders: Sequence[str], undo: ExitStack) -> None:
-        animation.drive_by_product(self.obj, name, sliders, undo)
+        links.drive_by_product(self.obj, name, sliders, undo)
 
     def read_record(self) -> object:
         """Return the record on the shape key data, or else the one that an importer has put on the mesh."""
@@ -252,7 +252,7 @@ class SceneStore(Store):
         return self._matrices[obj]
 
     def vrm_clips(self, meshes: Sequence[StoredMesh]) -> Mapping[str, Sequence[Bind]]:
-        return read_vrm_clips(objects_of(meshes))
+        return vrm_addon.read_vrm_clips(objects_of(meshes))
 
     def looks_by_bones(self, meshes: Sequence[StoredMesh]) -> bool:
         return vrm_addon.looks_by_bones(object_of(meshes[0]))
@@ -272,7 +272,7 @@ class SceneStore(Store):
     def pose_offsets(self, meshes: Sequence[StoredMesh]) -> dict[str, Floats]:
         return driven_bones.posed_motions(objects_of(meshes))
 
-    def copies(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
+    def instanced_meshes(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
         places = placement.instance_places(objects_of(meshes))
         return [name for name, own in places.items() if is_near(own)]
 
@@ -280,3 +280,11 @@ class SceneStore(Store):
 def stored_meshes(objects: Iterable[bpy.types.Object]) -> list[StoredMesh]:
     """Return the objects, which must be meshes, in a new store."""
     return list(map(SceneStore().mesh, objects))
+
+
+def object_mode_meshes(objects: Sequence[bpy.types.Object]) -> list[StoredMesh]:
+    """Like `stored_meshes`, but first leave Edit or Sculpt Mode."""
+    for obj in objects:
+        checks.check_mesh(obj)
+    ensure_object_mode(objects)
+    return stored_meshes(objects)

@@ -25,12 +25,13 @@ from ..solver.model.result import Progress
 from ..solver.model.stepping import finished
 from ..solver.review.mixes import MIXES, Mix
 from . import checks
-from .animation import carry_animation
+from .copied_animation import carry_animation
 from .job import Job
 from .meshes import ensure_object_mode, rest_positions
-from .performances.controls.rigging import update_controls
+from .performances.controls.drivers import controls_of
+from .performances.controls.rigging import add_controls
 from .performances.layers import share_takes
-from .store import SceneStore, object_of, objects_of, stored_meshes
+from .store import SceneStore, object_mode_meshes, object_of, objects_of
 from .strands import strand_warnings
 from .vrm_addon import fill_expressions
 
@@ -87,11 +88,17 @@ def write_to_scene(solved: Solved, animated: Sequence[bpy.types.Object]) -> None
             report.notes.append(f"Kept the drivers or keyframes that were already on {listed(left)}")
 
     write_keys(solved, animate)
-    clips = fill_expressions(targets)
-    share_takes(targets[0], targets[1:])
-    update_controls(targets)
-    if clips:
+    if clips := _connect_new_keys(targets):
         report.notes.append(f"Bound {counted(len(clips), 'expression')} of the VRM add-on, which now move the parts")
+
+
+def _connect_new_keys(face: Sequence[bpy.types.Object]) -> list[str]:
+    """Let the VRM add-on's expressions, the takes and the controls play a face's new keys. Return those expressions."""
+    clips = fill_expressions(face)
+    share_takes(face[0], face[1:])
+    if controls_of(face[0]):
+        add_controls(face)
+    return clips
 
 
 def measure_steps(job: Job, keys: Sequence[str] | None = None, mixes: Sequence[Mix] = MIXES) -> measuring.Steps:
@@ -105,14 +112,9 @@ def measure_steps(job: Job, keys: Sequence[str] | None = None, mixes: Sequence[M
 
 def fit_to_face(head: bpy.types.Object, objects: Sequence[bpy.types.Object], options: Options) -> FitReport:
     """Give the objects the head's keys. All is written, or nothing."""
-    for obj in (head, *objects):
-        checks.check_mesh(obj)
-    ensure_object_mode([head, *objects])
-    meshes = stored_meshes([head, *objects])
+    meshes = object_mode_meshes([head, *objects])
     report = fit_meshes(meshes[0], meshes[1:], options)
-    fill_expressions([head, *objects])
-    share_takes(head, objects)
-    update_controls([head, *objects])
+    _connect_new_keys([head, *objects])
     return report
 
 

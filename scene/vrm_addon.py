@@ -1,4 +1,4 @@
-"""Fills the expressions of the VRM add-on for Blender, if it is enabled, through its properties alone."""
+"""Reads and fills the expressions of the VRM add-on for Blender, if it is enabled, through its properties alone."""
 
 from __future__ import annotations
 
@@ -7,21 +7,55 @@ from typing import Any
 
 import bpy
 
-from ..formats.vrm_clips import LOOKS, OVERRIDES, VrmClip, plan_clips
+from ..formats.vrm_clips import LOOKS, OVERRIDES, PRESETS, VRM1_NAMES, VrmClip, plan_clips
 from ..formats.vrm_licence import vrm0_licence_warnings, vrm1_licence_warnings
-from .animation import unlink_from_head
+from ..pipeline.names.own_keys import Bind
 from .checks import is_linked
+from .links import unlink_from_head
 from .meshes import key_blocks
-from .vrm_clips import vrm1_preset, vrm_armature
 
 ObjectClip = VrmClip[bpy.types.Object]
 _LOOK_DIRECTIONS = ("horizontal_inner", "horizontal_outer", "vertical_down", "vertical_up")
+
+
+def vrm_armature(obj: bpy.types.Object | None) -> Any:
+    """Return the object's armature if it has the add-on's settings, and otherwise None."""
+    while obj is not None and obj.type != "ARMATURE":
+        obj = obj.find_armature() or obj.parent
+    return obj if obj and hasattr(obj.data, "vrm_addon_extension") else None
 
 
 def _vrm_settings(head: bpy.types.Object) -> Any:
     """Return the add-on's settings on the head's armature, or None if there are none or they cannot be edited."""
     armature = vrm_armature(head)
     return armature.data.vrm_addon_extension if armature and not is_linked(armature) else None
+
+
+def _vrm1_preset(vrm: Any, name: str) -> Any:
+    """Return the add-on's preset of this VRM 1.0 name, which it spells in snake case."""
+    return getattr(vrm.vrm1.expressions.preset, "".join(f"_{c.lower()}" if c.isupper() else c for c in name))
+
+
+def read_vrm_clips(objects: Sequence[bpy.types.Object]) -> dict[str, list[Bind]]:
+    """Return each expression's binds on a head and its parts. Presets are listed under their VRM 1.0 names."""
+    if (armature := vrm_armature(objects[0])) is None:
+        return {}
+    vrm, places = armature.data.vrm_addon_extension, {obj.name: place for place, obj in enumerate(objects)}
+
+    def read_binds(binds: Any, owner: str) -> list[Bind]:
+        found = ((places.get(getattr(bind, owner).mesh_object_name), bind) for bind in binds)
+        return [
+            Bind(place, bind.index, bind.weight)
+            for place, bind in found
+            if place is not None and bind.index in key_blocks(objects[place])
+        ]
+
+    if vrm.spec_version == "1.0":
+        clips = {one.custom_name: one for one in vrm.vrm1.expressions.custom}
+        clips |= {name: _vrm1_preset(vrm, name) for name in PRESETS}
+        return {name: read_binds(clip.morph_target_binds, "node") for name, clip in clips.items()}
+    groups = vrm.vrm0.blend_shape_master.blend_shape_groups
+    return {VRM1_NAMES.get(group.preset_name, group.name): read_binds(group.binds, "mesh") for group in groups}
 
 
 def fill_expressions(objects: Sequence[bpy.types.Object]) -> list[str]:
@@ -103,18 +137,17 @@ def _bind(binds: Any, owner: str, clip: ObjectClip, has_material_binds: bool) ->
 
 
 def _fill_vrm0(vrm: Any, clip: ObjectClip) -> bool:
-    groups, (preset, name) = vrm.vrm0.blend_shape_master.blend_shape_groups, clip.vrm0_names
-    own = [group for group in groups if preset != "unknown" and group.preset_name == preset]
-    own = own or [group for group in groups if clip.is_called(group.name)]
+    groups = vrm.vrm0.blend_shape_master.blend_shape_groups
+    own = clip.vrm0_groups([(group, group.preset_name, group.name) for group in groups])
     if not own:
         own = [groups.add()]
-        own[0].name, own[0].preset_name = name, preset
+        own[0].preset_name, own[0].name = clip.vrm0_names
     return _bind(own[0].binds, "mesh", clip, bool(own[0].material_values))
 
 
 def _fill_vrm1(vrm: Any, clip: ObjectClip) -> bool:
     if clip.is_preset:
-        return _fill_expression(vrm1_preset(vrm, clip.name), clip)
+        return _fill_expression(_vrm1_preset(vrm, clip.name), clip)
     custom = vrm.vrm1.expressions.custom
     if not any(one.custom_name == clip.custom_name for one in custom):
         custom.add().custom_name = clip.custom_name

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import bpy
 
+from ..scene.context import viewports
 from ..solver.review.faults import Cure
 from .properties import State
-from .session import session, viewports
+from .session import session
 
 CURES = {
     Cure.LID_MARKS: ("Check the Lid Marks", "The marks must run along the lids' edges. Replace any that do not"),
@@ -21,12 +22,12 @@ CURES = {
 def show_through_skin() -> None:
     """Turn on X-Ray in the current viewport until the cure ends, so that teeth and eyeballs can be seen."""
     if isinstance(space := bpy.context.space_data, bpy.types.SpaceView3D) and not space.shading.show_xray:
-        space.shading.show_xray = session.set_xray = True
+        space.shading.show_xray, session.x_rayed = True, space
 
 
 def end_cure(state: State) -> None:
     state.cure = ""
-    if session.set_xray:
-        for area in viewports():
+    for area in viewports():  # The artist may have closed that viewport since.
+        if area.spaces.active == session.x_rayed:
             area.spaces.active.shading.show_xray = False
-        session.set_xray = False
+    session.x_rayed = None

@@ -59,7 +59,7 @@ def likely_head(context: bpy.types.Context) -> bpy.types.Object | None:
     return max(meshes, key=rank, default=None)
 
 
-def obstacle(state: State, *, needs_ticks: bool = True) -> str:
+def why_no_transfer(state: State, *, needs_ticks: bool = True) -> str:
     """Return the reason why no transfer can run, or "" if one can."""
     if not is_in_scene(state.target):
         return "Choose a target: the head that gets the expressions"
@@ -86,13 +86,10 @@ def next_step(state: State) -> tuple[str, bool]:
         return "Animate by hand, from a capture or from speech.", False
     if state.step == "DELIVER":
         return "Choose the file to save.", False
+    if is_fixing(state) and state.cure:
+        return f"{CURES[Cure[state.cure]][1]}.", False
     if is_fixing(state):
-        return (
-            f"{CURES[Cure[state.cure]][1]}."
-            if state.cure
-            else "Shape the key, and press Done. Later transfers keep your version.",
-            False,
-        )
+        return "Shape the key, and press Done. Later transfers keep your version.", False
     rows = [target.key_rows[index] for index in target.review_order()]
     if doubtful := sum(bool(row.problems) for row in rows):
         what = "keys and mixes" if any(row.is_mix for row in rows) else "keys"
@@ -109,7 +106,7 @@ def _next_in_rig(state: State) -> tuple[str, bool]:
         if likely_head(bpy.context):
             return "Choose the head that is to get the expressions.", False
         return "Select the head that is to get the expressions, or try the sample scene.", False
-    if reason := obstacle(state):
+    if reason := why_no_transfer(state):
         return reason + ".", True
     is_editing = bpy.context.mode == "EDIT_MESH"
     if not is_editing and not needs_keys(state):

@@ -25,7 +25,7 @@ _MOST_MEMBERS = 2000
 
 
 @dataclass(frozen=True)
-class Marks:
+class CachedMarks:
     """The marks of a mesh of `vertex_count` vertices, and the edges along its lids and lips."""
 
     vertex_count: int
@@ -34,13 +34,13 @@ class Marks:
 
 
 # These are keyed by object name, since an undo invalidates references to objects.
-_known: dict[str, Marks] = {}
+_known: dict[str, CachedMarks] = {}
 _up_to_date: set[str] = set()
 _readers: dict[str, Iterator[None]] = {}
 _changed_at: dict[str, float] = {}
 
 
-def marks_of(obj: bpy.types.Object) -> Marks | None:
+def marks_of(obj: bpy.types.Object) -> CachedMarks | None:
     """Return the cached marks, or None before the first read. If they may be stale, a new read is scheduled."""
     if not bpy.app.background:  # Timers never run in background mode.
         request(obj.name)
@@ -110,6 +110,6 @@ def _read(name: str) -> Iterator[None]:
     known = _known.get(name)
     if known is None or (known.vertex_count, known.members) != (count, members):
         loops = [vertex for _, halves in OPENINGS.values() for mark in halves for vertex in members.get(mark, ())]
-        _known[name] = Marks(count, members, display.marked_edges(bpy.data.objects[name], loops) if loops else [])
+        _known[name] = CachedMarks(count, members, display.marked_edges(bpy.data.objects[name], loops) if loops else [])
         redraw()
     _up_to_date.add(name)

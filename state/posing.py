@@ -14,7 +14,7 @@ from ..pipeline.names.spellings import own_spellings
 from ..pipeline.stores.standing import standing_keys
 from ..scene.checks import is_linked
 from ..scene.meshes import key_blocks
-from ..scene.performances.controls.drivers import control_drivers, engage
+from ..scene.performances.controls.drivers import control_drivers, update_driver_mutes
 from ..scene.store import SceneStore
 from .properties import State
 
@@ -27,7 +27,7 @@ def pose(state: State, weights: Mapping[str, float], amount: float = 1.0) -> Non
     saved = {(slider.object, slider.name) for slider in state.saved_sliders}
     for head in state.heads():
         character = state.character(head)
-        objects = [obj for obj in (character.objects() if character else [head]) if not is_linked(obj)]
+        objects = [obj for obj in state.face_objects(head) if not is_linked(obj)]
         expressions = character.key_rows.keys() if character else ()
         mix = _weights_for_face(state, weights, [key for obj in objects for key in key_blocks(obj)])
         for obj in objects:
@@ -81,7 +81,7 @@ def restore(state: State) -> None:
         elif block := key_blocks(saved.object).get(saved.name):
             block.value, block.mute = saved.value, saved.mute
     for obj in {saved.object for saved in state.saved_sliders} - {None}:
-        engage(obj)
+        update_driver_mutes(obj)
     state.saved_sliders.clear()
     for character in state.characters:
         if character.review_index >= 0:

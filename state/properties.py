@@ -23,8 +23,8 @@ from bpy.props import (
 )
 
 from ..pipeline.names.platforms import platform_sets
-from ..pipeline.options import SIMPLE_OPTIONS
-from ..scene.editing.context import current
+from ..pipeline.options import MAX_STRENGTH, SIMPLE_OPTIONS
+from ..scene.context import current
 from .labels import group_of
 from .session import session
 from .settings import SettingsProperties, as_property
@@ -98,7 +98,7 @@ class KeyRow(bpy.types.PropertyGroup):
         description="How far this key moves the target. It is kept for later transfers",
         default=1.0,
         min=0.0,
-        max=10.0,
+        max=MAX_STRENGTH,
         soft_max=2.0,
         options=set(),
         update=_reaction("strength_changed"),
@@ -293,6 +293,11 @@ class State(bpy.types.PropertyGroup):
         """Return the head's record, or None if it has none or is no longer in the scene."""
         return next((one for one in self.characters if one.head == head), None) if is_in_scene(head) else None
 
+    def face_objects(self, head: bpy.types.Object) -> list[bpy.types.Object]:
+        """Return the head, and then any parts that are listed for it."""
+        character = self.character(head)
+        return character.objects() if character else [head]
+
     def holds_deleted(self) -> bool:
         return not all(is_in_scene(part.object) for character in self.characters for part in character.parts)
 
@@ -320,8 +325,7 @@ class State(bpy.types.PropertyGroup):
         """Return the head that the Marks and Parts panels show: the one being edited, or else the one in `side`."""
         heads, edited = self.heads(), bpy.context.edit_object
         for head in heads:
-            character = self.character(head)
-            if edited is not None and character is not None and edited in character.objects():
+            if self.character(head) and edited in self.face_objects(head):
                 return head
         return heads[-1 if self.side == "SOURCE" else 0] if heads else None
 

@@ -11,8 +11,8 @@ from ..pipeline.names.platforms import mix_recipes
 from ..pipeline.names.spellings import arkit_name
 from ..pipeline.shaping.keys import jaw_and_closer
 from ..scene.editing.modes import object_mode
-from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
+from ..solver.model.stepping import finished
 from . import posing, records, reviewing
 from .cures import end_cure
 from .properties import Character, KeyRow, State, is_in_scene, state_of
@@ -77,7 +77,5 @@ def strength_changed(row: KeyRow, state: State) -> None:
     names = list(pair) if pair and pair[0] == name else [name]
     recipes = mix_recipes(state.platforms.chosen(), [key for key in records.source_keys(state) if arkit_name(key)])[0]
     names += [key for key, recipe in recipes.items() if key in target.blocks() and not recipe.keys().isdisjoint(names)]
-    job = records.panel_job(state, names)
-    records.store_report(state, job, run_transfer(job))
-    for _ in reviewing.measuring(state, names, with_mixes=False):
-        pass
+    records.transfer_now(state, names)
+    finished(reviewing.measuring(state, names, with_mixes=False))

@@ -8,11 +8,12 @@ import bpy
 
 from ..pipeline.report import ObjectPart, Report, listed
 from ..pipeline.shaping.keys import available_keys
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..scene.job import Job, assign_parts, source_key_names
 from ..scene.meshes import key_blocks
+from ..scene.transfer import run_transfer
 from ..solver.model.errors import TransferError
-from .guidance import obstacle
+from .guidance import why_no_transfer
 from .properties import Character, OwnKeyRow, State, is_in_scene, mesh_data, pack_spots
 
 
@@ -97,7 +98,7 @@ def panel_job(
     Objects in `selected` that are in no parts list become parts too. No rows are reordered, since the artist may be
     dragging a slider in one.
     """
-    if reason := obstacle(state, needs_ticks=keys is None):
+    if reason := why_no_transfer(state, needs_ticks=keys is None):
         raise TransferError(reason)
     source_parts = character_for(state, state.source).part_objects() if is_in_scene(state.source) else []
     target, names = target_of(state, head), source_keys(state, head)
@@ -149,7 +150,7 @@ def _store_own_keys(target: Character, report: Report) -> None:
 
 def store_report(state: State, job: Job, report: Report) -> None:
     """Store a transfer's results, and mark the measurements of the keys that it covered as out of date."""
-    if isinstance(job.source, bpy.types.Object):
+    if job.source:
         add_parts(character_for(state, job.source), (bpy.data.objects[name] for name in report.source_parts))
     target = character_for(state, job.target)
     add_parts(target, (bpy.data.objects[name] for name in report.target_parts))
@@ -169,3 +170,10 @@ def store_report(state: State, job: Job, report: Report) -> None:
     for text in (*warnings, *report.notes):
         message = target.messages.add()
         message.text, message.is_warning = text, text in warnings
+
+
+def transfer_now(state: State, keys: Sequence[str] | None = None) -> Report:
+    """Run the panel's transfer without a progress bar, and store its report. `keys` overrides the ticks."""
+    job = panel_job(state, keys)
+    store_report(state, job, report := run_transfer(job))
+    return report

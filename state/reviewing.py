@@ -48,9 +48,8 @@ def _list_mixes(target: Character, quality: Mapping[str, Quality], found: set[st
     posed_name = posed.name if posed else ""
     for name in sorted(found):
         others = (rows[key] for key in quality[name].weights if key in rows and key not in quality)
-        if {problem for row in others if row.is_measured for problem in row.problems.splitlines()} >= set(
-            quality[name].problems
-        ):
+        listed = {problem for row in others if row.is_measured for problem in row.problems.splitlines()}
+        if listed.issuperset(quality[name].problems):
             found = found - {name}
         elif name not in rows:
             row = rows.add()

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ..scene.editing.context import current
+from ..scene.context import viewports
 
 if TYPE_CHECKING:
     from ..scene.editing.outlining import Outlining
 
 
 @dataclass
-class JobStatus:
-    """The running job that the progress bar shows."""
+class TaskStatus:
+    """The running task that the progress bar shows."""
 
     fraction: float = 0.0
     stage: str = "Starting"
@@ -27,15 +27,15 @@ class Session:
     notice:    the last action's message.
     culprits:  the vertices that the message is about, by object name.
     outlining: the outlines that are shown on a sealed face, which the panel offers to open.
-    set_xray:  whether a cure has turned X-Ray on.
+    x_rayed:   the viewport in which a cure has turned X-Ray on.
     """
 
-    task: JobStatus | None = None
+    task: TaskStatus | None = None
     notice: str = ""
     is_error: bool = False
     culprits: dict[str, list[int]] = field(default_factory=dict)
     outlining: Outlining | None = None
-    set_xray: bool = False
+    x_rayed: object = None
 
     def tell(self, notice: str = "", *, is_error: bool = False) -> None:
         """Replace the notice, and clear everything that belonged to the previous one."""
@@ -43,12 +43,6 @@ class Session:
 
 
 session = Session()
-
-
-def viewports() -> list[Any]:
-    """Return the 3D viewport areas of all windows."""
-    windows = current().window_manager.windows
-    return [area for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
 
 
 def redraw(*, only_sidebar: bool = False) -> None:

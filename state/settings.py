@@ -1,4 +1,4 @@
-"""The solver's settings as Blender properties. They are generated, so a new setting needs no change here."""
+"""A transfer's settings as Blender properties. They are generated, so a new setting needs no change here."""
 
 # The stubs omit the return types of the property functions.
 # mypy: disable-error-code="func-returns-value"
@@ -10,9 +10,9 @@ from typing import Any
 
 import bpy
 
-from ..pipeline.settings import Settings
+from ..pipeline.settings import TransferSettings
 
-NAMES = tuple(setting.name for setting in fields(Settings))
+NAMES = tuple(setting.name for setting in fields(TransferSettings))
 PRESET_FOLDER = "expression_transfer"
 _SOFT_MAX = 10.0  # A slider can be dragged up to this value. A larger one can be typed.
 
@@ -40,8 +40,8 @@ def as_property(setting: Field[Any], **more: Any) -> object:
 
 
 class SettingsProperties(bpy.types.PropertyGroup):
-    def to_settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in NAMES})
+    def to_settings(self) -> TransferSettings:
+        return TransferSettings(**{name: getattr(self, name) for name in NAMES})
 
 
-SettingsProperties.__annotations__ = {setting.name: as_property(setting) for setting in fields(Settings)}
+SettingsProperties.__annotations__ = {setting.name: as_property(setting) for setting in fields(TransferSettings)}

@@ -7,11 +7,14 @@ import os
 import struct
 from collections import Counter
 from copy import deepcopy
+from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
 
-from tools import javascript
+from tools import heads, javascript
+from tools.heads import joined
+from tools.heads.accessories import shell_over
 
 FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 KINDS = {5120: "i1", 5121: "u1", 5122: "i2", 5123: "u2", 5125: "u4", 5126: "f4"}
@@ -338,3 +341,46 @@ def packed_copy(path, packer):
     else:
         javascript.run("node_modules/gltfpack/cli.js", "-i", path, "-o", copy, "-cc", "-kn", "-ke", "-ac")
     return copy
+
+
+def generated_file(head, painted_by="texture", skinned=False, seam_at=None):
+    """The head with a tint or a texture and a morph of its own, and a hat beside it.
+
+    Above the height `seam_at`, the UVs lie on the next repeat of the texture.
+    """
+    split = heads.topology.chart_split if seam_at is None else heads.flat_split
+    file, head = File(), split(heads.triangulated(head))
+    skin = {"skin": file.skeleton()} if skinned else {}
+    positions = y_up(head.vertices) + (0, 1.25 * skinned, 0)
+    joints = (4, 3, np.interp(head.vertices[:, 2], (-0.15, -0.05), (0, 1))) if skinned else None
+    mesh = file.mesh(positions, head.triangles, {"taller": y_up(head.vertices) * (0, 0.1, 0)}, pieces=2, joints=joints)
+    uvs = np.zeros((len(positions), 2))
+    uvs[head.face_vertices] = head.baked.uvs * (1, -1) + (0, 1)
+    if seam_at is not None:
+        uvs[head.triangles[head.vertices[head.triangles, 2].mean(axis=1) > seam_at], 0] += 1
+    if painted_by == "texture":
+        more = {"TEXCOORD_0": file.accessor(uvs, target=34962)}
+        material = {"material": file.textured_material(head.baked.materials[0].image[::-1])}
+    else:
+        colours = head.texturing.colours(head.texturing.chart_of, head.texturing.uvs, head.colours)
+        more, material = {"COLOR_0": file.accessor(colours * 255, 5121, 34962, normalized=True)}, {}
+    for primitive in file.json["meshes"][mesh]["primitives"]:
+        primitive["attributes"] |= more
+        primitive |= material
+    file.node(name="Scan", mesh=mesh, **skin)
+    file.node(name="Hat", mesh=file.mesh(np.eye(3) * 0.05 + positions[positions[:, 1].argmax()], np.array([(0, 1, 2)])))
+    return file
+
+
+def bearded_vrm(built_in, version):
+    """A VRM whose head has the key "A", which a clip and an animation play, and whose beard has no keys."""
+    head = replace(built_in, keys={"A": built_in.keys["jawOpen"] * (built_in.objects == "head")[:, None]})
+    near = (np.linalg.norm(head.keys["A"], axis=1) > 0.02) & (head.objects == "head")
+    beard = replace(shell_over(head, near, 0.002), keys={})
+    file = character_file(joined(head, beard), ["A"])
+    node = next(number for number, node in enumerate(file.json["nodes"]) if node.get("name") == "head")
+    file.clip("Talk", [node], [0.0, 1.0])
+    old = {"blendShapeGroups": [{"name": "A", "presetName": "a", "binds": [{"mesh": 0, "index": 0, "weight": 80}]}]}
+    new = {"preset": {"aa": {"morphTargetBinds": [{"node": node, "index": 0, "weight": 0.8}]}}}
+    file.make_vrm(version, **(new if version else old))
+    return file

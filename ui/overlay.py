@@ -18,7 +18,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
-from ..scene.editing.context import current
+from ..scene.context import current
 from ..solver.model.names import LIP_PAIR_PREFIX, POINT_PREFIX, Role
 from ..state import labels, mark_cache
 from ..state.labels import Color
@@ -64,7 +64,7 @@ def changed(name: str | None = None) -> None:
         _drawings.pop(stale, None)
 
 
-def mark_layers(marks: mark_cache.Marks) -> Iterator[Layer]:
+def mark_layers(marks: mark_cache.CachedMarks) -> Iterator[Layer]:
     for opening, (_, halves) in labels.OPENINGS.items():
         for mark, color in zip(halves, (labels.UPPER, labels.LOWER), strict=True):
             own = set(marks.members.get(mark, ()))
@@ -113,7 +113,9 @@ def _visible(context: Any) -> list[tuple[bpy.types.Object, Drawing]]:
     return visible
 
 
-def _build(obj: bpy.types.Object, marks: mark_cache.Marks | None, spots: Sequence[tuple[Color, float, str]]) -> Drawing:
+def _build(
+    obj: bpy.types.Object, marks: mark_cache.CachedMarks | None, spots: Sequence[tuple[Color, float, str]]
+) -> Drawing:
     from ..scene.editing import display
 
     count = display.vertex_count(obj)

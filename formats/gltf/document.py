@@ -113,9 +113,8 @@ class Document:
                 raise self.error(f"the embedded data of {what} is damaged: {error}") from error
         path = self.side_file(uri)
         if path is None:
-            where = (
-                "outside the file's folder" if linked_path(self.path, uri) else "at a URL, and nothing is downloaded"
-            )
+            is_file = linked_path(self.path, uri)
+            where = "outside the file's folder" if is_file else "at a URL, and nothing is downloaded"
             raise self.error(f"{what} is {where}: {ascii(uri)[:200]}. Put it beside the file, or export a .glb")
         if not os.path.isfile(path):
             raise self.error(f"{what} is missing: there is no file {path}")
@@ -123,7 +122,7 @@ class Document:
 
     def drop_replaced_bytes(self) -> None:
         """Drop what an earlier run appended, once no view uses it, so that the file does not keep growing."""
-        views = [entry for view in array(self.json, "bufferViews") for entry in (view, meshopt_of(view)) if entry]
+        views = byte_ranges(self.json)
         ends: Counter[int] = Counter()
         for view in views:
             ends[view["buffer"]] = max(ends[view["buffer"]], field(view, "byteOffset", default=0) + view["byteLength"])
@@ -190,3 +189,8 @@ def _is_image(path: Path) -> bool:
 def meshopt_of(view: Json) -> Json | None:
     """Return a buffer view's meshopt extension, which locates its compressed bytes, or None."""
     return next(filter(None, (field(view, "extensions", name) for name in MESHOPT)), None)
+
+
+def byte_ranges(root: Json) -> list[Json]:
+    """Return every entry that points into a buffer: the buffer views, and their meshopt extensions."""
+    return [entry for view in array(root, "bufferViews") for entry in (view, meshopt_of(view)) if entry]

@@ -130,7 +130,7 @@ def listed_names(entry: Json) -> list[object] | None:
     return names if isinstance(names, list) else None
 
 
-def _drawn(mesh: Json) -> list[Json]:
+def drawn_primitives(mesh: Json) -> list[Json]:
     return [entry for entry in mesh["primitives"] if field(entry["attributes"], "POSITION") is not None]
 
 
@@ -145,7 +145,7 @@ class Instance:
 
     def __init__(self, document: Document, nodes: Nodes, node: int, name: str) -> None:
         self.document, self.nodes, self.node, self.name = document, nodes, node, name
-        self.primitives = [Primitive(document, entry) for entry in _drawn(self.mesh)]
+        self.primitives = [Primitive(document, entry) for entry in drawn_primitives(self.mesh)]
         self.starts = np.cumsum([0, *(len(primitive.used) for primitive in self.primitives)])
         self.stored = np.concatenate([primitive.floats("POSITION", 3) for primitive in self.primitives])
         self.joints, self.weights = np.zeros((len(self.stored), 0), int), np.zeros((len(self.stored), 0))
@@ -298,7 +298,7 @@ def _check_counts(document: Document, meshes: list[Json]) -> None:
     uses = Counter(map(id, meshes))
     vertices = triangles = all_rows = 0
     for mesh in {id(mesh): mesh for mesh in meshes}.values():
-        for entry in _drawn(mesh):
+        for entry in drawn_primitives(mesh):
             rows = accessors[entry["attributes"]["POSITION"]]["count"]
             corners = accessors[field(entry, "indices", default=entry["attributes"]["POSITION"])]["count"]
             check_limit(document.path, rows, MAX_VERTICES, "vertices")
@@ -318,7 +318,8 @@ def read_instances(document: Document) -> list[Instance]:
     meshes = {
         index: mesh
         for index in _shown_nodes(nodes, _default_scene(root))
-        if (number := field(nodes.entries[index], "mesh")) is not None and _drawn(mesh := root["meshes"][number])
+        if (number := field(nodes.entries[index], "mesh")) is not None
+        and drawn_primitives(mesh := root["meshes"][number])
     }
     _check_counts(document, list(meshes.values()))
     check_extents(document)

@@ -7,10 +7,10 @@ import warnings
 
 import numpy as np
 
-from ...pipeline.stores.materials import plain_material, sampling_step, textured_material
+from ...pipeline.stores.materials import plain_material, sampled, textured_material
 from ...solver.model.arrays import Floats, Ints
 from ...solver.model.errors import TransferError
-from ...solver.model.evidence import TEXTURE_SIDE, Material
+from ...solver.model.evidence import Material
 from .document import Document
 from .primitives import Primitive
 from .structure import Json, field
@@ -61,11 +61,7 @@ class Materials:
         try:
             file = io.BytesIO(self._document.linked(uri, "") if view is None else self._document.view(view))
             with warnings.catch_warnings(action="error"), Image.open(file, formats=_IMAGE_FORMATS) as opened:
-                opened.draft(None, (TEXTURE_SIDE, TEXTURE_SIDE))  # A JPEG can be decoded at a fraction of its size.
-                step = sampling_step(*opened.size)
-                size = max(opened.width // step, 1), max(opened.height // step, 1)
-                shrunk = opened.resize(size, Image.Resampling.NEAREST).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
-                return np.asarray(shrunk.convert("RGBA"))
+                return sampled(np.asarray(opened.convert("RGBA"))[::-1]).copy()
         except (TransferError, OSError, ValueError, SyntaxError, Warning, Image.DecompressionBombError):
             return None
 

@@ -14,7 +14,7 @@ from ...solver.model.result import Motion
 from .additions import Additions
 from .animations import widen_animations
 from .document import Document
-from .instances import Instance, listed_names, stored_target_names
+from .instances import Instance, drawn_primitives, listed_names, stored_target_names
 from .normals import Shading
 from .structure import Json, array, field
 from .vrm import copy_mesh_settings, is_vrm0
@@ -118,7 +118,7 @@ def give_own_mesh(instance: Instance) -> None:
 
 def _write_targets(instance: Instance, additions: Additions, targets: Mapping[int, _Target], names: list[str]) -> None:
     """Write the targets by index. Primitives that share vertices share targets, as UniVRM reads only the first's."""
-    entries = [entry for entry in instance.mesh["primitives"] if field(entry["attributes"], "POSITION") is not None]
+    entries = drawn_primitives(instance.mesh)
     sharing: dict[tuple[int, int | None], list[int]] = {}
     for number, entry in enumerate(entries):
         sharing.setdefault((entry["attributes"]["POSITION"], field(entry["attributes"], "NORMAL")), []).append(number)

@@ -7,8 +7,6 @@ the surface is gathered from all vertices that share a place and a normal: seams
 from __future__ import annotations
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 from scipy.spatial import cKDTree
 
 from ...solver.geometry import mesh
@@ -28,7 +26,6 @@ _LEAST_TURN = 2e-3
 
 def _smooth_groups(positions: Floats, normals: Floats, triangles: Ints) -> Ints:
     """Return (n,) labels that are equal for vertices with nearly the same (n, 3) position and normal."""
-    count = len(positions)
     edge = np.median(length(positions[triangles[:, 0]] - positions[triangles[:, 1]])) if len(triangles) else 0
     # Positions and normals are scaled so that each one's limit is 1, which lets one search test both.
     reach = max(_TWIN_DISTANCE * float(edge), 1e-15)
@@ -36,8 +33,7 @@ def _smooth_groups(positions: Floats, normals: Floats, triangles: Ints) -> Ints:
     points, place = np.unique(points, axis=0, return_inverse=True)
     near = cKDTree(points, balanced_tree=False).query(points, _MOST_TWINS, distance_upper_bound=1)[1]
     first, column = np.nonzero(near < len(points))
-    links = sparse.coo_matrix((np.ones(len(first), bool), (first, near[first, column])), (count, count))
-    return np.asarray(csgraph.connected_components(links, directed=False)[1][place.ravel()])
+    return mesh.components(first, near[first, column], len(positions))[place.ravel()]
 
 
 class Shading:

@@ -26,7 +26,7 @@ from .additions import INDEX_DATA, Additions
 from .instances import Instance
 from .morphs import give_own_mesh
 from .primitives import TRIANGLES, Primitive
-from .structure import COMPONENT_TYPES, DRACO, Json, array, field
+from .structure import COMPONENT_TYPES, DRACO, Json, array, drop_extension, field
 from .vrm import VRM0, is_vrm0
 
 _SKINNING = ("JOINTS_", "WEIGHTS_")
@@ -69,7 +69,7 @@ def rewrite_mesh(instance: Instance, opened: OpenedFace, seen: Floats) -> Ints:
         entries.append(entry)
         vertices.append(own)
     if not any(field(entry, "extensions", DRACO) for mesh in root["meshes"] for entry in mesh["primitives"]):
-        _drop_extension(root, DRACO)
+        drop_extension(root, DRACO)
     return np.concatenate(vertices)
 
 
@@ -155,8 +155,10 @@ class _Writer:
         corners = (3 * rows[:, None] + np.arange(3)[:: -1 if self._instance.is_mirrored else 1]).ravel()
         vertices, is_added = opened.face.triangles.ravel()[corners], opened.is_added[corners // 3]
         # On added surfaces, the corners of one vertex may sample different points of the texture, so it is split.
-        source = np.zeros(len(corners), np.int64)
-        places = (self._corner_map[corners[is_added]] @ self._instance.stored).astype(np.float32)
+        source, is_painted = np.zeros(len(corners), np.int64), opened.materials[rows[0]] == OWN_PAINT
+        # Two sides of a UV seam are at one place on the mesh, so the paint is compared too.
+        paint = [self._old[name, None] for name in names if name.startswith(("TEXCOORD_", "COLOR_")) and is_painted]
+        places = (self._corner_map[corners[is_added]] @ np.hstack([self._instance.stored, *paint])).astype(np.float32)
         source[is_added] = 1 + np.unique(places, axis=0, return_inverse=True)[1].ravel()
         source += (opened.materials[corners // 3] - OWN_PAINT) * (source.max() + 1)
         _, first, indices = np.unique(source << 32 | vertices, return_index=True, return_inverse=True)
@@ -223,15 +225,15 @@ class _Writer:
 
     def palette_material(self) -> int:
         """Add the material of the mouth's new parts, and return its index."""
-        root = self._instance.document.json
-        image = _appended(root, "images", bufferView=self._additions.view(png_bytes(palette())), mimeType="image/png")
-        texture = {"index": _appended(root, "textures", source=image)}
+        root, view = self._instance.document.json, self._additions.view(png_bytes(palette()))
+        image = _appended(root, "images", {"bufferView": view, "mimeType": "image/png"})
+        texture = {"index": _appended(root, "textures", {"source": image})}
         factors = {"baseColorTexture": texture, "metallicFactor": 0, "roughnessFactor": PALETTE_ROUGHNESS}
         if is_vrm0(root) and (listed := array(root, *VRM0, "materialProperties")):  # It must parallel the materials.
             tables = ("floatProperties", "vectorProperties", "textureProperties", "keywordMap", "tagMap")
             shader = {"name": PALETTE_NAME, "shader": "VRM_USE_GLTFSHADER", "renderQueue": 2000}
             listed.append(shader | {table: {} for table in tables})
-        return _appended(root, "materials", name=PALETTE_NAME, pbrMetallicRoughness=factors)
+        return _appended(root, "materials", {"name": PALETTE_NAME, "pbrMetallicRoughness": factors})
 
 
 def _add_glossy_copy(root: Json, primitive: Json) -> int | None:
@@ -243,18 +245,9 @@ def _add_glossy_copy(root: Json, primitive: Json) -> int | None:
         return None
     material["name"] = f"{material.get('name', 'Material')}{GLOSSY_SUFFIX}"
     material.setdefault("pbrMetallicRoughness", {})["roughnessFactor"] = GLOSSY_ROUGHNESS
-    root["materials"].append(material)
-    return len(root["materials"]) - 1
+    return _appended(root, "materials", material)
 
 
-def _appended(root: Json, kind: str, **entry: object) -> int:
+def _appended(root: Json, kind: str, entry: Json) -> int:
     root[kind] = [*array(root, kind), entry]
     return len(root[kind]) - 1
-
-
-def _drop_extension(root: Json, extension: str) -> None:
-    for name in ("extensionsUsed", "extensionsRequired"):
-        if extension in array(root, name):
-            root[name].remove(extension)
-            if not root[name]:
-                del root[name]

@@ -22,7 +22,7 @@ from ...solver.model.errors import TransferError
 from ..atomic import Approval, atomic_file, check_replaceable, create_file, writing
 from ..limits import MAX_BYTES, read_whole
 from ..references import linked_path
-from .document import BINARY_CHUNK, CHUNK_HEADER, HEADER, JSON_CHUNK, MAGIC, Document, meshopt_of
+from .document import BINARY_CHUNK, CHUNK_HEADER, HEADER, JSON_CHUNK, MAGIC, Document, byte_ranges
 from .structure import MESHOPT, Json, array, field
 from .vrm import is_vrm
 
@@ -79,9 +79,8 @@ class _Container:
                 content = base64.b64encode(document.buffer(index)).decode()
                 entry["uri"] = f"data:application/octet-stream;base64,{content}"
             elif _holds_data(document, index):
-                name = os.fsencode(self._path.stem).decode(errors="ignore") + (
-                    ".keys.bin" if index == document.own_buffers else ".bin"
-                )
+                suffix = ".keys.bin" if index == document.own_buffers else ".bin"
+                name = os.fsencode(self._path.stem).decode(errors="ignore") + suffix
                 entry["uri"] = quote(os.fsencode(self._put_beside(Path(name), document.buffer(index))))
         for image in array(self._root, "images"):
             self._relink(image)
@@ -113,20 +112,17 @@ class _Container:
         joined = [index for index in range(len(buffers)) if _holds_data(document, index)]
         if not joined:
             return
-        in_use = {view["buffer"] for view in array(self._root, "bufferViews")}
-        in_use |= {packed["buffer"] for view in array(self._root, "bufferViews") if (packed := meshopt_of(view))}
-        others = sorted(in_use - set(joined))
+        others = sorted({entry["buffer"] for entry in byte_ranges(self._root)} - set(joined))
         places, size = {index: (number, 0) for number, index in enumerate(others, 1)}, 0
         for index in joined:
             content = document.buffer(index)
             places[index] = 0, size
             size += len(content) + -len(content) % 4
             yield from (content, bytes(-len(content) % 4))
-        for view in array(self._root, "bufferViews"):
-            for entry in filter(None, (view, meshopt_of(view))):
-                entry["buffer"], start = places[entry["buffer"]]
-                if start:
-                    entry["byteOffset"] = start + field(entry, "byteOffset", default=0)
+        for entry in byte_ranges(self._root):
+            entry["buffer"], start = places[entry["buffer"]]
+            if start:
+                entry["byteOffset"] = start + field(entry, "byteOffset", default=0)
         buffers[joined[0]].pop("uri", None)
         self._root["buffers"] = [buffers[index] for index in (joined[0], *others)]
 

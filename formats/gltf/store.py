@@ -158,7 +158,7 @@ class GltfMesh(StoredMesh):
         self._written[name] = motion
 
     def follow(self, head: StoredMesh, names: Collection[str], undo: ExitStack) -> None:
-        self.follows = instances_of([head])[0], names
+        self.follows = instances_of([head])[0], [*(self.follows[1] if self.follows else ()), *names]
 
     def write_in_world(self, keys: Mapping[str, Motion]) -> None:
         self._written |= self._flipped(keys)
@@ -202,7 +202,7 @@ class GltfStore(Store):
     def licence_warnings(self, meshes: Sequence[StoredMesh]) -> list[str]:
         return vrm.licence_warnings(self.document.json)
 
-    def copies(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
+    def instanced_meshes(self, meshes: Sequence[StoredMesh], is_near: Callable[[Floats], bool]) -> list[str]:
         return [instance.name for instance in self.instances if is_near(instance.gpu_instance_places())]
 
     def write_file(

@@ -235,3 +235,11 @@ def check_structure(root: Any) -> None:
     parents_first(root)
     for number, animation in enumerate(array(root, "animations")):
         _check(animation, {"channels!": [{"sampler!": "samplers"}]}, f"animations[{number}]", animation)
+
+
+def drop_extension(root: Json, extension: str) -> None:
+    for name in ("extensionsUsed", "extensionsRequired"):
+        if isinstance(root.get(name), list) and extension in root[name]:
+            root[name].remove(extension)
+            if not root[name]:
+                del root[name]

@@ -12,9 +12,10 @@ import numpy as np
 from .accessors import check_extents
 from .additions import Additions
 from .document import Document, meshopt_of
+from .instances import drawn_primitives
 from .primitives import Primitive
 from .saving import save_document
-from .structure import COMPONENT_TYPES, DRACO, MESHOPT, Json, array, field
+from .structure import COMPONENT_TYPES, DRACO, MESHOPT, Json, array, drop_extension, field
 
 
 @contextmanager
@@ -27,15 +28,14 @@ def unpacked(path: Path) -> Iterator[Path]:
         if meshopt_of(view):
             view |= additions.append(bytes(document.view(index)))
             del view["extensions"]
-    for entry in (entry for mesh in array(root, "meshes") for entry in mesh["primitives"]):
-        if field(entry, "extensions", DRACO) and field(entry["attributes"], "POSITION") is not None:
+    for entry in (entry for mesh in array(root, "meshes") for entry in drawn_primitives(mesh)):
+        if field(entry, "extensions", DRACO):
             _unpack_draco(document, additions, entry)
     if not document.added:
         yield path
         return
-    for name in ("extensionsUsed", "extensionsRequired"):
-        if isinstance(root.get(name), list):
-            root[name] = [extension for extension in root[name] if extension not in (DRACO, *MESHOPT)]
+    for extension in (DRACO, *MESHOPT):
+        drop_extension(root, extension)
     with tempfile.TemporaryDirectory(prefix="expression_transfer_") as folder:
         # The container stays the same, so that a .gltf can go on linking to textures wherever they are.
         copy = Path(folder, "unpacked.gltf" if document.binary is None else "unpacked.glb")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...pipeline.names.own_keys import Bind
 from ..kinds import is_gltf
-from ..vrm_clips import LOOKS, OVERRIDES, VRM0_PRESETS, VrmClip, plan_clips
+from ..vrm_clips import LOOKS, OVERRIDES, VRM1_NAMES, VrmClip, plan_clips
 from ..vrm_licence import vrm0_licence_warnings, vrm1_licence_warnings
 from .document import Document
 from .instances import Instance, target_names
@@ -77,7 +77,7 @@ def turns_eyes_by_bones(instances: Sequence[Instance]) -> bool:
 
 def read_vrm_clips(instances: Sequence[Instance]) -> dict[str, list[Bind]]:
     """Return each clip's binds on the meshes of a face. Presets are listed under their VRM 1.0 names."""
-    root, vrm1_names = instances[0].document.json, {old: name for name, (old, _) in VRM0_PRESETS.items()}
+    root = instances[0].document.json
 
     def read_binds(binds: Sequence[Json], owner: str, numbers: Sequence[int], full: float) -> list[Bind]:
         return [
@@ -90,7 +90,7 @@ def read_vrm_clips(instances: Sequence[Instance]) -> dict[str, list[Bind]]:
 
     clips = {}
     for group in array(root, *_GROUPS):
-        name = vrm1_names.get(field(group, "presetName"), field(group, "name", default=""))
+        name = VRM1_NAMES.get(field(group, "presetName"), field(group, "name", default=""))
         clips[name] = read_binds(array(group, "binds"), "mesh", [one.mesh_index for one in instances], _PERCENT)
     for kind in ("custom", "preset"):
         for name in (table := field(root, *VRM1, "expressions", kind, default={})):
@@ -155,8 +155,7 @@ def _look_by_clips(root: Json) -> None:
 def _bind_vrm0(root: Json, clips: Sequence[VrmClip[Instance]], names: dict[Instance, list[str]]) -> Iterator[str]:
     for clip in clips:
         groups, (preset, name) = _ensure_field(root, _GROUPS, []), clip.vrm0_names
-        own = [group for group in groups if preset != "unknown" and field(group, "presetName") == preset]
-        own = own or [group for group in groups if clip.is_called(field(group, "name", default=""))]
+        own = clip.vrm0_groups([(one, field(one, "presetName"), field(one, "name", default="")) for one in groups])
         if any(group.get("binds") or group.get("materialValues") for group in own):
             continue
         if not own:

@@ -15,8 +15,8 @@ import numpy as np
 from ...pipeline.stores.placement import transformed
 from ...solver.geometry.vectors import length, mask_of
 from ...solver.model.arrays import Floats
+from ..context import current
 from ..meshes import mesh_of, vertex_positions
-from .context import current
 
 Point = tuple[float, ...]
 

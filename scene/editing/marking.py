@@ -49,10 +49,10 @@ def drop_marks(obj: bpy.types.Object, marks: Iterable[str]) -> None:
 
 def mark_loop(obj: bpy.types.Object, marks: tuple[str, str], world_up: Vector) -> dict[str, Ints]:
     """Complete the selection to a loop, and store its upper and lower half as `marks`."""
-    scene = read_face(stored_meshes([obj]), as_seen=False)
+    loaded = read_face(stored_meshes([obj]), as_seen=False)
     up = np.array(obj.matrix_world.to_3x3().inverted_safe() @ world_up)
-    with tracing_marks(target=scene):
-        halves = mark_opening(scene.face, selected_vertices(obj), marks, up)
+    with tracing_marks(target=loaded):
+        halves = mark_opening(loaded.face, selected_vertices(obj), marks, up)
     write_marks(obj, halves)
     # Deselect, so that the mark's own colours show and the next clicks start a new selection.
     select_vertices(obj, ())
@@ -61,9 +61,9 @@ def mark_loop(obj: bpy.types.Object, marks: tuple[str, str], world_up: Vector) -
 
 def mirror_marks(obj: bpy.types.Object, side: str) -> None:
     """Mirror the marks of the eye on `side` onto the other eye."""
-    scene = read_face(stored_meshes([obj]), as_seen=False)
-    with tracing_marks(target=scene):
-        write_marks(obj, mirror_eye(scene.face, side))
+    loaded = read_face(stored_meshes([obj]), as_seen=False)
+    with tracing_marks(target=loaded):
+        write_marks(obj, mirror_eye(loaded.face, side))
 
 
 def swap_marks(obj: bpy.types.Object, pairs: Iterable[tuple[str, str]]) -> None:

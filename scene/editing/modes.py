@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ...solver.model.errors import TransferError
-from .context import current
+from ..context import current
 from .undo import remember_groups
 
 _modes_to_restore: list[str] = []

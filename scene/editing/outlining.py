@@ -18,8 +18,8 @@ from ...solver.geometry.vectors import length
 from ...solver.model.arrays import Floats
 from ...solver.model.names import EYE_OUTLINES, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ...solver.surgery.outlines import smooth_curve
+from ..context import current
 from ..sealed.outlines import read_outlines, remove_outlines, write_outlines
-from .context import current
 from .display import shown_in_world, vertex_count
 
 Handle = tuple[str, int]  # An outline's name, and the index of one of its points.
@@ -31,6 +31,7 @@ _CLICKS = {
     MOUTH_OUTLINE: ["one corner of the mouth", "the middle of the line where the lips meet", "the other corner"],
 }
 _LINE_SAMPLES = 40
+_RAY_OFFSET = 1e-4  # This is a fraction of the character's size along each axis.
 _transform: Any = barycentric_transform  # Its stub omits the return type.
 
 
@@ -79,8 +80,11 @@ class Outlining:
 
     def hit(self, origin: Vector, direction: Vector) -> Vector | None:
         """Return the point at rest of the skin that a ray in the world meets."""
-        found = self._shown_tree.ray_cast(origin, direction)
-        return None if found[0] is None else self._carried(found, self._shown, self._rest)
+        # One ray can slip between the slivers of sealed lips and land on the back of the head, so two are cast.
+        beside = origin + Vector((_RAY_OFFSET * np.ptp(self._shown, axis=0)).tolist())
+        rays = (self._shown_tree.ray_cast(start, direction) for start in (origin, beside))
+        hits = [found for found in rays if found[0] is not None]
+        return self._carried(min(hits, key=lambda found: found[3]), self._shown, self._rest) if hits else None
 
     def _carried(self, found: Any, start: Floats, end: Floats) -> Vector:
         corners = self._triangles[found[2]]

@@ -22,9 +22,9 @@ from .marking import write_marks
 
 
 def find_roles(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> list[ObjectPart]:
-    scene = with_all_marks(read_face(stored_meshes([head, *parts])), "target")
-    with tracing_marks(target=scene):
-        return parts_by_object(scene, find_parts(scene.face))
+    loaded = with_all_marks(read_face(stored_meshes([head, *parts])), "target")
+    with tracing_marks(target=loaded):
+        return parts_by_object(loaded, find_parts(loaded.face))
 
 
 def set_role(obj: bpy.types.Object, vertices: Ints | None, role: Role | None) -> None:

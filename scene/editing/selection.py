@@ -9,14 +9,11 @@ import numpy as np
 
 from ...solver.geometry.vectors import mask_of
 from ...solver.model.arrays import Ints
-from ..meshes import mesh_of
+from ..meshes import mesh_of, read_array
 
 
 def selected_vertices(obj: bpy.types.Object) -> Ints:
-    vertices = mesh_of(obj).vertices
-    selected = np.empty(len(vertices), bool)
-    vertices.foreach_get("select", selected)
-    return np.flatnonzero(selected)
+    return np.flatnonzero(read_array(mesh_of(obj).vertices, "select", 1, bool))
 
 
 def select_vertices(obj: bpy.types.Object, vertices: Sequence[int] | Ints) -> None:
@@ -24,8 +21,8 @@ def select_vertices(obj: bpy.types.Object, vertices: Sequence[int] | Ints) -> No
     mesh = mesh_of(obj)
     for elements in (mesh.edges, mesh.polygons):
         elements.foreach_set("select", np.zeros(len(elements), bool))
-    selected, hidden = mask_of(np.asarray(vertices, int), len(mesh.vertices)), np.empty(len(mesh.vertices), bool)
-    mesh.vertices.foreach_get("hide", hidden)
+    selected = mask_of(np.asarray(vertices, int), len(mesh.vertices))
+    hidden = read_array(mesh.vertices, "hide", 1, bool).ravel()
     mesh.vertices.foreach_set("select", selected)
     if (selected & hidden).any():
         mesh.vertices.foreach_set("hide", hidden & ~selected)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import bpy
 
-from .context import current
+from ..context import current
 
 _group_names: dict[str, list[str]] = {}
 

@@ -14,16 +14,10 @@ import numpy as np
 from ...pipeline.performances.clips import WeightsClip
 from ...pipeline.stores.standing import can_stand
 from ...solver.model.arrays import Floats
-from ..animation import (
-    action_curves,
-    key_animation,
-    key_driver,
-    keyframes_in,
-    linked_head,
-    nla_strips,
-    unlink_from_head,
-)
-from ..meshes import active_scene, key_blocks, keys_of, mesh_of
+from ..animation import action_curves, key_animation, key_driver, keyframes_in, nla_strips, set_action, slot_of
+from ..context import frame_rate
+from ..links import linked_head, unlink_from_head
+from ..meshes import key_blocks, keys_of, mesh_of
 from ..temporary import set_for_now, swap_mesh
 from .layers import add_track, is_take
 
@@ -49,13 +43,12 @@ def _clips(animation: Any) -> list[_ActionClip]:
         if user.action:
             is_named = track and len(track.strips) == 1 and not track.name.startswith(_UNNAMED_TRACKS)
             name = track.name if track and is_named else user.action.name
-            clips.setdefault(user.action, _ActionClip(name, user.action, getattr(user, "action_slot", None)))
+            clips.setdefault(user.action, _ActionClip(name, user.action, slot_of(user)))
     return list(clips.values())
 
 
 def sampled_clips(objects: Sequence[bpy.types.Object]) -> list[WeightsClip]:
     """Sample the actions on a face's keys at every frame, so that they can be added to the original file."""
-    render = active_scene().render
     found: dict[str, dict[str, tuple[Floats, Floats]]] = {}
     for obj in reversed(objects):  # The head comes last, so that its curves replace those of its parts.
         for clip in _clips(key_animation(obj)):
@@ -64,13 +57,8 @@ def sampled_clips(objects: Sequence[bpy.types.Object]) -> list[WeightsClip]:
             for name in key_blocks(obj):
                 if curve := keyframes_in(clip, name):
                     values = np.array([curve.evaluate(frame) for frame in frames.tolist()])
-                    found.setdefault(clip.name, {})[name] = frames * render.fps_base / render.fps, values
+                    found.setdefault(clip.name, {})[name] = frames / frame_rate(), values
     return [WeightsClip.of_curves(name, curves) for name, curves in found.items()]
-
-
-def active_action(obj: bpy.types.Object) -> bpy.types.Action | None:
-    animation = key_animation(obj)
-    return animation.action if animation else None
 
 
 def rest_keys(obj: bpy.types.Object, players: Sequence[Any], undo: ExitStack) -> None:
@@ -90,9 +78,7 @@ def _rest_stashed_clips(obj: bpy.types.Object, undo: ExitStack) -> None:
     animation: Any = key_animation(obj)
     stashed = [strip for track in animation.nla_tracks if track.mute for strip in track.strips] if animation else []
     if any(strip.action and strip.action == animation.action for strip in stashed):
-        if slot := getattr(animation, "action_slot", None):
-            undo.callback(setattr, animation, "action_slot", slot)
-        set_for_now(animation, "action", None, undo)
+        set_action(animation, None, None, undo)
         rest_keys(obj, stashed, undo)
 
 
@@ -153,9 +139,10 @@ def add_fbx_takes(meshes: Collection[bpy.types.Object], objects: Collection[bpy.
         start += 2
         length = max(clip.action.frame_range[1] - clip.action.frame_range[0] for _, clip in players)
         for obj, clip in players:
-            if clip.action == active_action(obj):
+            own: Any = key_animation(obj)
+            if clip.action == own.action:
                 _rest_stashed_clips(obj, undo)
-            set_for_now(key_animation(obj), "action_extrapolation", "NOTHING", undo)
+            set_for_now(own, "action_extrapolation", "NOTHING", undo)
             _add_track(keys_of(obj), clip, start, undo)
         if name in bodies and (strip := _strip_of(*bodies[name])):  # The body has a clip of this name, so they join.
             set_for_now(strip, "mute", True, undo)

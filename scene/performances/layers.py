@@ -9,8 +9,9 @@ from typing import Any
 
 import bpy
 
-from ..animation import action_curves, copy_strip_settings, ensure_animation, key_animation, nla_strips
+from ..animation import action_curves, ensure_animation, key_animation, key_path, nla_strips, set_action, slot_of
 from ..checks import is_linked
+from ..copied_animation import copy_strip_settings
 from ..meshes import key_blocks, keys_of
 from ..temporary import set_for_now
 
@@ -70,14 +71,12 @@ def add_track(owner: Any, name: str, action: bpy.types.Action, slot: Any, start:
 
 def stash_active_action(animation: Any, undo: ExitStack) -> Any:
     """Stop the active action, and return the track that holds it. If there is none, a muted one is added."""
-    action, slot = animation.action, getattr(animation, "action_slot", None)
+    action, slot = animation.action, slot_of(animation)
     track = next((one for one in animation.nla_tracks if any(strip.action == action for strip in one.strips)), None)
     if track is None:
         track = add_track(animation.id_data, action.name, action, slot, int(action.frame_range[0]), undo)
         track.mute = True
-    if slot:
-        undo.callback(setattr, animation, "action_slot", slot)
-    set_for_now(animation, "action", None, undo)
+    set_action(animation, None, None, undo)
     return track
 
 
@@ -129,10 +128,10 @@ def share_takes(head: bpy.types.Object, parts: Iterable[bpy.types.Object]) -> No
     ]
     for part in (part for part in parts if takes and key_blocks(part) and not is_linked(part)):
         own = {strip.action for strip in nla_strips(key_animation(part))}
-        paths = {(block.path_from_id("value"), 0) for block in key_blocks(part).values()}
+        paths = {(key_path(name), 0) for name in key_blocks(part)}
         for track, strip in takes:
             if strip.action not in own and addresses([strip]) & paths:
-                slot = getattr(strip, "action_slot", None)
-                copy = add_track(keys_of(part), track.name, strip.action, slot, int(strip.frame_start), ExitStack())
+                start = int(strip.frame_start)
+                copy = add_track(keys_of(part), track.name, strip.action, slot_of(strip), start, ExitStack())
                 copy.mute = track.mute
                 copy_strip_settings(strip, copy.strips[0])

@@ -9,7 +9,8 @@ from typing import Any
 
 import bpy
 
-from ..animation import linked_head
+from ..animation import key_path
+from ..links import linked_head
 from ..meshes import active_scene, key_blocks, mesh_of
 from ..temporary import set_for_now
 from . import layers
@@ -78,6 +79,5 @@ def _played(owner: Any, obj: bpy.types.Object, frames: range) -> list[Channel]:
         return [Channel(*address, "", values, 0) for address, values in played_values(obj, animated, frames).items()]
     if any(linked_head(obj, name) for name in key_blocks(obj)):  # A part is exported with its head's clips.
         return []
-    paths = {name: block.path_from_id("value") for name, block in key_blocks(obj).items()}
     weights = played_weights([obj], frames).items()
-    return [Channel(paths[name], 0, "", values, 0) for name, values in weights if (paths[name], 0) in animated]
+    return [Channel(key_path(name), 0, "", values, 0) for name, values in weights if (key_path(name), 0) in animated]

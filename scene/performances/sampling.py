@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ...solver.model.arrays import Floats
-from ..animation import LINK_VARIABLE
+from ..links import is_link
 from ..meshes import key_blocks, mesh_of
 
 
@@ -21,8 +21,7 @@ def played_weights(objects: Sequence[bpy.types.Object], frames: Sequence[int]) -
     takes microseconds a frame, where the real scene would take milliseconds.
     """
     with ExitStack() as undo:
-        scene: Any = bpy.data.scenes.new("Sampling")
-        undo.callback(bpy.data.scenes.remove, scene)
+        scene = _empty_scene(undo)
         copies: list[Any] = []
         names: set[str] = set()
         for obj in objects:
@@ -54,8 +53,7 @@ def played_values(
             if isinstance(obj.path_resolve(full := f"{path}[{index}]" if is_array else path), int | float):
                 paths[path, index] = full
     with ExitStack() as undo:
-        scene: Any = bpy.data.scenes.new("Sampling")
-        undo.callback(bpy.data.scenes.remove, scene)
+        scene = _empty_scene(undo)
         copy: Any = obj.copy()
         undo.callback(bpy.data.objects.remove, copy)
         copy.parent, copy.hide_viewport = None, False
@@ -75,6 +73,12 @@ def _keys_alone(obj: bpy.types.Object, scene: Any, undo: ExitStack) -> Any:
     scene.collection.objects.link(bpy.data.objects.new("Sampling", mesh))
     drivers = mesh.shape_keys.animation_data.drivers if mesh.shape_keys.animation_data else ()
     # Blender evaluates whatever a driver reads, even if it is muted. A part's link would bring in the whole head.
-    for curve in [curve for curve in drivers if curve.mute or LINK_VARIABLE in curve.driver.variables]:
+    for curve in [curve for curve in drivers if curve.mute or is_link(curve)]:
         mesh.shape_keys.animation_data.drivers.remove(curve)
     return mesh.shape_keys
+
+
+def _empty_scene(undo: ExitStack) -> Any:
+    scene = bpy.data.scenes.new("Sampling")
+    undo.callback(bpy.data.scenes.remove, scene)
+    return scene

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from ...solver.model.errors import TransferError
-from ..editing.context import current
+from ..context import current, frame_rate
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,6 @@ def sound_strips() -> list[Any]:
 
 def placed_sound(name: str) -> PlacedSound:
     """Return what the sound strip of this name plays, between its handles."""
-    from .takes import frame_rate  # This loads numpy, which drawing the panel must not.
-
     strip = next((strip for strip in sound_strips() if strip.name == name), None)
     if strip is None:
         raise TransferError(f'The scene has no sound strip "{name}"')

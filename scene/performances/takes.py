@@ -18,9 +18,10 @@ from ...pipeline.performances.thinning import TOLERANCE
 from ...pipeline.report import listed, quoted
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
-from ..animation import LINK_VARIABLE, action_curves, ensure_animation, key_driver, nla_strips
+from ..animation import action_curves, check_not_tweaked, ensure_animation, key_driver, key_path, nla_strips, slot_of
 from ..checks import is_linked
-from ..editing.context import current
+from ..context import current, frame_rate
+from ..links import is_link
 from ..meshes import key_blocks, keys_of, read_array
 from ..temporary import set_for_now
 from . import layers
@@ -40,7 +41,7 @@ _LAST_FRAME = 1_048_574  # Blender's timeline ends here.
 class _Layer:
     """The curves of one new action, and the objects that play it, either themselves or on their keys.
 
-    No strip below is to show through the `claimed` channels, whose values do not count.
+    `claimed` are the channels on which it hides the strips below it. Only their addresses are used.
     """
 
     id_type: str
@@ -54,11 +55,6 @@ class _Layer:
 
     def addresses(self) -> set[layers.Address]:
         return {channel.address for channel in self.channels}
-
-
-def frame_rate() -> float:
-    render = current().scene.render
-    return float(render.fps / render.fps_base)
 
 
 def add_life(
@@ -117,22 +113,17 @@ def add_take(
     with ExitStack() as undo:
         stopped = _stop_others(around, new, undo)
         name, repeated = "", []
-        for layer in map(_covering, new):
-            action, slot = _action(
-                layer,
-                f"{name} {'Keys' if layer.id_type == 'KEY' else 'Bones'}" if name else take.name,
-                scene.frame_start,
-                undo,
-            )
+        for layer in map(_hiding_lower_strips, new):
+            title = f"{name} {'Keys' if layer.id_type == 'KEY' else 'Bones'}" if name else take.name
+            action, slot = _action(layer, title, scene.frame_start, undo)
             name = name or action.name
             for owner in layer.owners():
                 repeated += _lay(owner, name, action, slot, start, layer.blend, undo)
         undo.pop_all()
     for animation, track in repeated:
         animation.nla_tracks.remove(track)
-    notes += (
-        [f"Muted in the NLA editor: {quoted(others)}"] if (others := [one for one in stopped if one != name]) else []
-    )
+    if others := [one for one in stopped if one != name]:
+        notes.append(f"Muted in the NLA editor: {quoted(others)}")
     last = start + len(clip.times) - 1
     scene.frame_end = max(scene.frame_end, last)
     warnings = [*take.warnings, *_overrides(objects, weights, new)]
@@ -144,7 +135,7 @@ def _face_layers(
 ) -> list[_Layer]:
     """Return the layers on the controls and on the other keys. Parts get the latter, as exporters ignore drivers."""
     head, rig = objects[0], controls_of(objects[0])
-    paths = {name: block.path_from_id("value") for obj in objects for name, block in key_blocks(obj).items()}
+    paths = {name: key_path(name) for obj in objects for name in key_blocks(obj)}
 
     def channels(weights: dict[str, Floats]) -> tuple[list[Channel], list[Channel]]:
         on_controls, covered = control_channels(head, weights, tolerance) if rig else ([], [])
@@ -170,7 +161,7 @@ def _face_layers(
     return [layer for layer in new if layer.channels]
 
 
-def _covering(layer: _Layer) -> _Layer:
+def _hiding_lower_strips(layer: _Layer) -> _Layer:
     """Return the layer with a curve at rest for each `claimed` channel through which a strip below it would show."""
     strips = (strip for owner in layer.owners() for strip in layers.playing_strips(owner.animation_data))
     showing = layers.addresses(strips) - layer.addresses() if layer.blend == "REPLACE" else set()
@@ -196,8 +187,7 @@ def _check_editable(changed: Sequence[bpy.types.Object], playing: Sequence[bpy.t
     for obj in changed:
         if obj in playing and (obj.library if obj.pose else is_linked(obj)):
             raise TransferError(f'"{obj.name}" is linked from another file. Make it local to animate it')
-        if (animation := _animation(obj)) and animation.use_tweak_mode:
-            raise TransferError(f'A strip of "{obj.name}" is being tweaked. Leave Tweak Mode in the NLA editor first')
+        check_not_tweaked(obj, _animation(obj))
 
 
 def _stop_others(objects: Sequence[bpy.types.Object], new: Sequence[_Layer], undo: ExitStack) -> list[str]:
@@ -234,7 +224,7 @@ def _action(layer: _Layer, name: str, first_frame: int, undo: ExitStack) -> tupl
 
     for strip in nla_strips(layer.owners()[0].animation_data):
         if layers.is_take(strip) and is_numbered_copy(strip.action.name, name) and is_same(strip):
-            return strip.action, getattr(strip, "action_slot", None)
+            return strip.action, slot_of(strip)
     action, slot = new_action(name, layer.id_type, layer.channels, first_frame, undo)
     action[layers.TAKE] = True
     return action, slot
@@ -255,7 +245,7 @@ def _lay(
 def _overrides(objects: Sequence[bpy.types.Object], weights: dict[str, Floats], new: Sequence[_Layer]) -> list[str]:
     """Return warnings of what keeps the take from playing."""
     drivers = ((name, key_driver(obj, name)) for name in weights for obj in objects)
-    driven = [name for name, curve in drivers if curve and not curve.mute and _is_the_artists(curve)]
+    driven = [name for name, curve in drivers if curve and not (curve.mute or is_link(curve) or rig_read_by(curve))]
     warnings = [f"Drivers override the take on {listed(list(dict.fromkeys(driven)))}"] if driven else []
     for layer in new:
         animation = layer.owners()[0].animation_data
@@ -265,7 +255,3 @@ def _overrides(objects: Sequence[bpy.types.Object], weights: dict[str, Floats], 
             f'"{one.name}" is soloed in the NLA, and hides the take' for one in animation.nla_tracks if one.is_solo
         ]
     return warnings
-
-
-def _is_the_artists(curve: Any) -> bool:
-    return not rig_read_by(curve) and [variable.name for variable in curve.driver.variables] != [LINK_VARIABLE]

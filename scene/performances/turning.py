@@ -17,6 +17,7 @@ from ...pipeline.performances.turning import bone_turns, in_space
 from ...solver.geometry.vectors import unit
 from ...solver.model.arrays import Floats
 from ..animation import action_curves, nla_strips
+from ..context import frame_rate
 from ..driven_bones import keys_moving_bones
 from ..placement import rest_matrices
 from ..store import stored_meshes
@@ -46,14 +47,14 @@ def turning_channels(objects: Sequence[bpy.types.Object], take: Take) -> tuple[l
     return channels, take
 
 
-def with_turns(clip: WeightsClip, head: bpy.types.Object, rate: float) -> WeightsClip:
+def with_turns(clip: WeightsClip, head: bpy.types.Object) -> WeightsClip:
     """Add what the armature's track of the clip's name does to the bones that takes turn, in the head's own space."""
     armature = armature_of(head)
     animation = armature and armature.animation_data
     if not (track := animation and animation.nla_tracks.get(clip.name)) or not track.strips:
         return clip
     turned, curves = addresses(filter(is_take, nla_strips(animation))), action_curves(track.strips[0])
-    turns, frames = {}, (clip.times * rate).tolist()
+    turns, frames = {}, (clip.times * frame_rate()).tolist()
     for bone in (bone for bone in armature.pose.bones if (_path(bone), 0) in turned):
         own = [curves.find(_path(bone), index=index) for index in range(len(armature.path_resolve(_path(bone))))]
         if all(own):

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import bpy
 
+from ...formats.cut_records import cut_record
 from ...pipeline import opening
 from ...pipeline.stores.evidence import with_vertex_colours
 from ...pipeline.stores.faces import LoadedFace
@@ -19,18 +20,15 @@ from ...solver.surgery.planning import Plan
 from .. import checks
 from ..marks import write_mark
 from ..meshes import ensure_object_mode, mesh_of
-from ..store import stored_meshes
-from .outline_objects import SEALED_MESH, sealed_mesh
+from ..store import object_mode_meshes, stored_meshes
+from .outline_objects import CUT, SEALED_MESH, sealed_mesh
 from .outlines import read_outlines, show_outlines, write_outlines
 from .remeshing import rewrite_mesh
 
 
 def read_sealed(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> LoadedFace:
     """Read the face in the head's own space, which its outlines and its new vertices are in too."""
-    for obj in (head, *parts):
-        checks.check_mesh(obj)
-    ensure_object_mode([head, *parts])
-    meshes = stored_meshes([head, *parts])
+    meshes = object_mode_meshes([head, *parts])
     check_head(meshes[0])
     return read_face(meshes, as_seen=False)
 
@@ -71,7 +69,7 @@ def opened_face(
         undo.callback(lambda: bpy.data.batch_remove(list({*bpy.data.materials, *bpy.data.images} - paints)))
         undo.callback(lambda: _replace_mesh(mesh_of(head), before))
         transferred = loaded.pieces[0].ledger.untouched
-        rewrite_mesh(head, result.head, loaded.face.vertices[: loaded.pieces[0].stop])
+        rewrite_mesh(head, result.head, seen := loaded.face.vertices[: loaded.pieces[0].stop])
         # These keys still count as a transfer's, so that the next one moves the new parts.
         record_keys(stored_meshes([head])[0], transferred)
         for mark, vertices in result.head.face.marks.items():
@@ -84,6 +82,7 @@ def opened_face(
         bpy.data.meshes.remove(before)
     else:
         before.name = f"{mesh_of(head).name} (sealed)"
+        before[CUT] = cut_record(result.head, seen)
         mesh_of(head)[SEALED_MESH] = before
     cut = result.head.outlines
     write_outlines(head, {name: cut[name] for name in cut if name not in present or name in outlines})
@@ -98,6 +97,7 @@ def restore_mesh(head: bpy.types.Object) -> None:
         raise TransferError(f'"{head.name}" has not been opened, so there is no mesh to go back to')
     ensure_object_mode([head])
     _replace_mesh(mesh_of(head), before if before.users == 1 else before.copy())
+    cast("Any", head.data).pop(CUT, None)
     show_outlines(head, True)
 
 

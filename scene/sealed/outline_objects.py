@@ -11,6 +11,7 @@ from ...solver.model.names import LEAST_OUTLINE_POINTS, OUTLINE_PREFIX
 
 # An opened mesh holds its sealed mesh in this custom property, which keeps that in the saved file.
 SEALED_MESH = "expression_transfer_sealed"
+CUT = "expression_transfer_cut"  # The sealed mesh holds the record of its cut in this one.
 
 
 def outline_objects(head: bpy.types.Object) -> dict[str, list[Any]]:

@@ -30,6 +30,14 @@ def test_writing_a_mark_replaces_it_and_leaves_the_active_group(add_object):
         write_mark(obj, "point_" + "x" * 60, [1])
 
 
+def test_a_mark_file_remembers_that_a_face_has_no_mouth(tmp_path, add_object):
+    head = add_object(target_head(), "Head")
+    write_mark(head, "no_mouth", [1, 2])
+    api.save_marks([head], tmp_path / "marks.json")
+    api.load_marks([head], tmp_path / "marks.json")
+    assert read_marks(head)["no_mouth"].tolist() == [1, 2]
+
+
 def test_copying_marks_needs_the_same_topology(make_head, add_object):
     marked, other = add_object(make_head(1), "Marked"), add_object(make_head(2), "Other", marked=False)
     write_mark(marked, "protect", [4, 5], np.array([0.25, 1]))

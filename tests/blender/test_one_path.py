@@ -8,6 +8,7 @@ from mathutils import Matrix
 from scene_helpers import KEYS, assert_same_motions, motions, nudge, parts_of, set_motion, shown_positions, target_head
 
 from expression_transfer import api
+from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.scene.delivery.files import open_file, save_file
 from expression_transfer.scene.materials import read_material
 from expression_transfer.scene.meshes import key_blocks
@@ -98,3 +99,22 @@ def test_a_character_in_another_scene_is_named(folder):
     save_file(folder / "a.blend")
     assert run(f"--target-file a.blend --output b.blend {FEW} --report r.json") == 0
     assert any("Understudy" in warning for warning in outcomes(folder / "r.json")[0]["warnings"])
+
+
+def test_a_large_jpeg_has_the_same_pixels_in_a_scene_and_in_its_file(folder):
+    material, image = bpy.data.materials.new("Skin"), bpy.data.images.new("Skin", 2048, 64)
+    image.pixels.foreach_set(np.random.default_rng(0).random(2048 * 64 * 4, np.float32))
+    image.filepath_raw, image.file_format = str(folder / "skin.jpg"), "JPEG"
+    image.save()
+    material.use_nodes = True
+    texture = material.node_tree.nodes.new("ShaderNodeTexImage")
+    material.node_tree.links.new(texture.outputs[0], material.node_tree.nodes["Principled BSDF"].inputs[0])
+    texture.image = bpy.data.images.load(image.filepath_raw)
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.context.object.data.materials.append(material)
+    in_scene = read_material(material).image
+    save(folder / "a.glb")
+    (plane,) = GltfStore(folder / "a.glb").shown.values()
+    in_file = plane.appearance[0][0].image
+    assert in_file.shape == in_scene.shape == (32, 1024, 4)
+    assert np.abs(in_file.astype(int) - in_scene).mean() < 1

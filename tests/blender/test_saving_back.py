@@ -4,10 +4,11 @@ import random
 from dataclasses import replace
 
 import bpy
+import numpy as np
 import pytest
 from batch_helpers import clear, outcomes, run, save
 from fbx_files import assert_only_shapes_added
-from gltf_files import FUZZ_ROUNDS, Opened, assert_only_morphs_added, character_file
+from gltf_files import FUZZ_ROUNDS, Opened, assert_only_morphs_added, character_file, generated_file
 from mathutils import Matrix
 from scene_helpers import (
     KEYS,
@@ -22,6 +23,7 @@ from scene_helpers import (
     target_head,
     world_shapes,
 )
+from scipy.spatial import KDTree
 
 from expression_transfer import api
 from expression_transfer.formats.fbx.objects import Objects
@@ -33,6 +35,7 @@ from expression_transfer.scene.delivery.saving_back import save_keys_back
 from expression_transfer.scene.meshes import key_blocks, rest_positions
 from expression_transfer.solver import Motion
 from tools.heads.objects import add_object, add_objects
+from tools.heads.sealing import sealed
 
 ops = bpy.ops.expression_transfer
 COMPARISONS = {".glb": assert_only_morphs_added, ".fbx": assert_only_shapes_added}
@@ -121,6 +124,41 @@ def test_a_head_that_was_reshaped_is_refused(folder):
     with pytest.raises(api.TransferError, match='"head" is not in hero.glb as it is now'):
         save_keys_back([head], original, folder / "copy.glb")
     assert not (folder / "copy.glb").exists()
+
+
+@pytest.mark.parametrize("skinned", [False, True])
+def test_a_head_that_was_cut_open_in_blender_is_cut_in_the_copy_too(folder, make_head, skinned):
+    original = generated_file(sealed(make_head(2)), skinned=skinned).save(folder / "scan.glb")
+    open_file(original)
+    api.open_face("Scan", teeth="fangs")
+    api.transfer(None, "Scan", keys=["eyeBlinkLeft", "jawOpen"])
+    nudge(bpy.data.objects["Scan"], "jawOpen", 0.01)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "scan.blend"))
+    open_file(folder / "scan.blend")
+    head = bpy.data.objects["Scan"]
+    expected = rest_positions(head), motions(head)
+    head.data.transform(Matrix.Rotation(1, 4, "X") @ Matrix.Scale(2, 4), shape_keys=True)
+    assert save_keys_back([head], original, folder / "copy.glb") == ["eyeBlinkLeft", "jawOpen"]
+    assert Opened(folder / "copy.glb").mesh("Hat") == Opened(original).mesh("Hat")
+
+    open_file(folder / "copy.glb")
+    copy = bpy.data.objects["Scan"]
+    # The file splits vertices, so each is compared with the nearest in its position and all its keys' offsets.
+    before, after = (
+        np.hstack([rest, *keys.values()]) for rest, keys in (expected, (rest_positions(copy), motions(copy)))
+    )
+    assert max(KDTree(before).query(after)[0].max(), KDTree(after).query(before)[0].max()) < 1e-5
+    assert "Face Parts" in copy.data.materials
+
+
+def test_a_cut_that_does_not_fit_the_file_is_refused(folder, make_head):
+    original = generated_file(sealed(make_head(2))).save(folder / "scan.glb")
+    bpy.ops.import_scene.gltf(filepath=str(original), merge_vertices=True)
+    api.open_face(head := bpy.data.objects["Scan"])
+    with pytest.raises(api.TransferError, match="was cut open with merged vertices"):
+        save_keys_back([head], original, folder / "copy.glb")
+    api.restore_mesh(head)
+    assert list(head.data.keys()) == ["note"] and not (folder / "copy.glb").exists()
 
 
 def test_two_fbx_models_of_one_geometry_each_get_their_own_keys(folder):

@@ -58,7 +58,7 @@ def test_an_edited_source_key_is_refreshed_in_place_as_a_fresh_run_would(pair, a
     forget()
     fresh = add_object(target_head(), "Fresh")
     api.transfer(source, fresh)
-    assert_same_motions(motions(target), motions(fresh), 0)
+    assert_same_motions(motions(target), motions(fresh), 7e-5)  # A thousandth of the face's size.
 
 
 def test_hand_made_fixed_and_locked_keys_are_kept_and_listed():

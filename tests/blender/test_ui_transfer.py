@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from ui_steps import marks, moves, offsets, ops, select, selection, skin_of, state, target
 
-from expression_transfer.pipeline.settings import Settings
+from expression_transfer.pipeline.settings import TransferSettings
 from expression_transfer.scene.marks import write_mark
 from expression_transfer.scene.meshes import key_blocks
 from expression_transfer.state.guidance import next_step
@@ -81,7 +81,7 @@ def test_a_platform_adds_its_keys_to_the_list(objects):
 
 
 def test_the_settings_reach_the_solver(objects):
-    assert state().settings.to_settings() == Settings()
+    assert state().settings.to_settings() == TransferSettings()
     ops.transfer(key="eyeBlinkLeft")
     shut = offsets(objects["head"], "eyeBlinkLeft")
     state().settings.lid_gap = 15
@@ -94,10 +94,10 @@ def test_a_preset_brings_settings_back():
     ops.add_preset(name="Test Preset")
     (path,) = [path for folder in bpy.utils.preset_paths(PRESET_FOLDER) for path in Path(folder).glob("Test_P*.py")]
     ops.reset_settings()
-    assert state().settings.to_settings() == Settings()
+    assert state().settings.to_settings() == TransferSettings()
     bpy.ops.script.execute_preset(filepath=str(path), menu_idname="EXPRESSION_TRANSFER_PT_presets")
     path.unlink()
-    assert state().settings.to_settings() == Settings(eyelids="LEFT", lip_weight=2.5)
+    assert state().settings.to_settings() == TransferSettings(eyelids="LEFT", lip_weight=2.5)
 
 
 def test_a_wrong_mark_is_selected_and_nothing_is_written(make_head, objects):

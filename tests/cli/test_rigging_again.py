@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gltf_files import Opened, character_file, new_findings, y_up
+from gltf_files import Opened, bearded_vrm, character_file, new_findings, y_up
 
 from expression_transfer.files import transfer_file
 from expression_transfer.formats.gltf.animations import read_clips
 from expression_transfer.formats.gltf.store import GltfStore
 from expression_transfer.pipeline.stores import reading
 from expression_transfer.solver import detection
-from tools.heads import joined
-from tools.heads.accessories import shell_over
 
 FEW = ["eyeBlinkLeft", "eyeBlinkRight", "jawOpen", "mouthSmileLeft"]
 
@@ -105,16 +103,9 @@ def test_a_file_is_searched_once_and_read_for_the_search_and_the_transfer(tmp_pa
 
 @pytest.mark.parametrize("version", [0, 1])
 def test_a_fitted_mesh_plays_in_the_clips_and_animations_of_the_head(tmp_path, built_in, version):
-    head = replace(built_in, keys={"A": built_in.keys["jawOpen"] * (built_in.objects == "head")[:, None]})
-    near = (np.linalg.norm(head.keys["A"], axis=1) > 0.02) & (head.objects == "head")
-    beard = replace(shell_over(head, near, 0.002), keys={})
-    file = character_file(joined(head, beard), ["A"])
-    node = next(number for number, node in enumerate(file.json["nodes"]) if node.get("name") == "head")
-    file.clip("Talk", [node], [0.0, 1.0])
-    old = {"blendShapeGroups": [{"name": "A", "presetName": "a", "binds": [{"mesh": 0, "index": 0, "weight": 80}]}]}
-    new = {"preset": {"aa": {"morphTargetBinds": [{"node": node, "index": 0, "weight": 0.8}]}}}
-    file.make_vrm(version, **(new if version else old))
-    transfer_file(original := file.save(tmp_path / "a.vrm"), tmp_path / "b.vrm", fit_meshes=["beard"])
+    transfer_file(
+        original := bearded_vrm(built_in, version).save(tmp_path / "a.vrm"), tmp_path / "b.vrm", fit_meshes=["beard"]
+    )
     store = GltfStore(tmp_path / "b.vrm")
     meshes = [store.shown["beard"]]
     assert store.vrm_clips(meshes)["aa"] == [(0, "A", 0.8)]

@@ -12,14 +12,13 @@ from .widgets import button, paragraph, section
 def draw(layout: bpy.types.UILayout, state: State) -> None:
     column = section(layout, "Your VRM, glTF or FBX")
     button(column, "save_back", "Save a Copy with the Keys", "FILE_TICK")
+    paragraph(
+        column,
+        "This is how to save a VRM. The copy has all that the imported file had, plus new and changed keys "
+        "and the takes. Other edits are left out.",
+    )
     if sealed_mesh(state.target):
-        paragraph(column, "A head that was cut open no longer fits its file. Save a VRM with the VRM add-on instead.")
-    else:
-        paragraph(
-            column,
-            "This is how to save a VRM. The copy has all that the imported file had, plus new and changed keys "
-            "and the takes. Other edits are left out.",
-        )
+        paragraph(column, "A glTF or VRM also gets the cut. For an FBX, make a new file.")
 
     column = section(layout, "A New File")
     row = column.row(align=True)

@@ -60,6 +60,3 @@ class EXPRESSION_TRANSFER_PT_keys(SidebarPanel):
         button(row, "tick_keys", "", "CHECKBOX_HLT", use=True)
         button(row, "tick_keys", "", "CHECKBOX_DEHLT", use=False)
         layout.template_list("EXPRESSION_TRANSFER_UL_keys", "", target, "key_rows", target, "key_index", rows=6)
-
-
-CLASSES = (EXPRESSION_TRANSFER_UL_keys, EXPRESSION_TRANSFER_PT_keys)

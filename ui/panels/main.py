@@ -76,6 +76,3 @@ class EXPRESSION_TRANSFER_PT_main(SidebarPanel):
             step = layout.column()
             step.enabled = session.task is None
             _STEPS[state.step](step, state)
-
-
-CLASSES = (EXPRESSION_TRANSFER_PT_message, EXPRESSION_TRANSFER_PT_main)

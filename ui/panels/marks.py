@@ -13,7 +13,7 @@ from ...state.properties import State, state_of
 from .widgets import SidebarPanel, button, face_switch, paragraph
 
 
-def _select_and_clear(row: bpy.types.UILayout, mark: str, exists: bool) -> None:
+def select_and_clear(row: bpy.types.UILayout, mark: str, exists: bool) -> None:
     buttons = row.row(align=True)
     buttons.enabled = exists
     button(buttons, "select_mark", "", "RESTRICT_SELECT_OFF", mark=mark)
@@ -49,7 +49,7 @@ def draw_marks(layout: bpy.types.UILayout, state: State) -> None:
             narrow = row.row(align=True)
             narrow.ui_units_x = 3.3
             button(narrow, "mark_loop", "Replace" if exists else "Mark", opening=opening)
-        _select_and_clear(row, opening, exists)
+        select_and_clear(row, opening, exists)
 
     pairs = len(lip_pairs(marks))
     if pairs or is_editing:
@@ -60,7 +60,7 @@ def draw_marks(layout: bpy.types.UILayout, state: State) -> None:
             narrow = row.row(align=True)
             narrow.ui_units_x = 3.3
             button(narrow, "add_lip_pair", "Add")
-        _select_and_clear(row, LIP_PAIR_PREFIX + "*", pairs > 0)
+        select_and_clear(row, LIP_PAIR_PREFIX + "*", pairs > 0)
 
 
 class EXPRESSION_TRANSFER_PT_marks(SidebarPanel):
@@ -124,6 +124,3 @@ class EXPRESSION_TRANSFER_PT_landmarks(SidebarPanel):
                 row.label(text=f"{name}: {'target' if mark in on_target else 'source'} only", icon="ERROR")
             button(row, "add_landmark", "", "VERTEXSEL", landmark=name)
             button(row, "remove_landmark", "", "X", landmark=name)
-
-
-CLASSES = (EXPRESSION_TRANSFER_MT_marks, EXPRESSION_TRANSFER_PT_marks, EXPRESSION_TRANSFER_PT_landmarks)

@@ -69,6 +69,3 @@ class EXPRESSION_TRANSFER_PT_own_keys(SidebarPanel):
         layout.template_list("EXPRESSION_TRANSFER_UL_own_keys", "", target, "own_rows", target, "own_index", rows=6)
         if 0 <= target.own_index < len(target.own_rows) and (row := target.own_rows[target.own_index]).note:
             paragraph(layout, f"{row.name}: {row.note}.", "INFO")
-
-
-CLASSES = (EXPRESSION_TRANSFER_PT_style, EXPRESSION_TRANSFER_UL_own_keys, EXPRESSION_TRANSFER_PT_own_keys)

@@ -25,6 +25,3 @@ class EXPRESSION_TRANSFER_PT_opening(SidebarPanel):
         button(row, "place_outlines", icon="GREASEPENCIL")
         button(row, "open_face", icon="MOD_EDGESPLIT")
         teeth_choice(layout, state)
-
-
-CLASSES = (EXPRESSION_TRANSFER_PT_opening,)

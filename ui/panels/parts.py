@@ -10,6 +10,7 @@ from ...solver.model.names import PROTECT, Role
 from ...state.guidance import present_marks
 from ...state.labels import ROLES, contents_of
 from ...state.properties import PartRow, State, is_in_scene, state_of
+from .marks import select_and_clear
 from .widgets import RowList, SidebarPanel, button, face_switch, paragraph
 
 _SET_ROLE = "expression_transfer.set_role"
@@ -104,11 +105,5 @@ class EXPRESSION_TRANSFER_PT_protect(SidebarPanel):
         row = layout.row(align=True)
         protect_buttons(row)
         head = context.edit_object or state.shown_head()
-        stored = row.row(align=True)
-        stored.enabled = head is not None and PROTECT in present_marks(head)
-        button(stored, "select_mark", "", "RESTRICT_SELECT_OFF", mark=PROTECT)
-        button(stored, "clear_mark", "", "X", mark=PROTECT)
+        select_and_clear(row, PROTECT, head is not None and PROTECT in present_marks(head))
         button(layout, "paint_protect", icon="WPAINT_HLT")
-
-
-CLASSES = (EXPRESSION_TRANSFER_UL_parts, EXPRESSION_TRANSFER_PT_parts, EXPRESSION_TRANSFER_PT_protect)

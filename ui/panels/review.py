@@ -66,7 +66,7 @@ def _draw_findings(layout: bpy.types.UILayout, key: KeyRow) -> None:
     figures = layout.column(align=True)
     figures.scale_y = LINE_HEIGHT
     for name, (label, least) in _FIGURES.items():
-        # The figure of folds counts hidden ones too, so it would alarm on a key that is fine.
+        # Hidden folds count too, so the figure is shown only with a problem, or it would worry the artist.
         if key.is_measured and getattr(key, name) >= least and (name != "folds" or key.problems):
             row = figures.split(factor=0.6)
             row.label(text=label)
@@ -160,6 +160,3 @@ class EXPRESSION_TRANSFER_PT_notes(SidebarPanel):
         target = state.character(state.target)
         for message in target.messages if target else ():
             paragraph(self.layout, message.text, "ERROR" if message.is_warning else "INFO")
-
-
-CLASSES = (EXPRESSION_TRANSFER_UL_review, EXPRESSION_TRANSFER_PT_notes)

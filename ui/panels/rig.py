@@ -5,7 +5,7 @@ from __future__ import annotations
 import bpy
 
 from ...pipeline.names.platforms import platform_sets
-from ...state.guidance import likely_head, obstacle
+from ...state.guidance import likely_head, why_no_transfer
 from ...state.properties import State, is_in_scene, mesh_data
 from ...state.session import session
 from .widgets import big_row, button, teeth_choice
@@ -33,7 +33,7 @@ def draw(layout: bpy.types.UILayout, state: State) -> None:
     elif not is_in_scene(state.target) and (head := likely_head(bpy.context)):
         button(row, "use_selected", f'Use "{head.name}" as Target', "EYEDROPPER")
     else:
-        row.enabled = not obstacle(state)
+        row.enabled = not why_no_transfer(state)
         button(row, "transfer", icon="SHAPEKEY_DATA")
         button(row, "transfer_all", "", "COMMUNITY")
 

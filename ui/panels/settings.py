@@ -44,6 +44,3 @@ class EXPRESSION_TRANSFER_PT_settings(SidebarPanel):
                 numbers = group.column(align=True)
                 numbers.active = value not in (False, "NONE")
         button(layout, "reset_settings", icon="LOOP_BACK")
-
-
-CLASSES = (EXPRESSION_TRANSFER_PT_presets, EXPRESSION_TRANSFER_PT_settings)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import blf
 import bpy
 
-from ...scene.editing.context import current
+from ...scene.context import current
 from ...state.labels import TAB
 from ...state.properties import State, state_of
 

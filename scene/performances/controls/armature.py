@@ -14,7 +14,7 @@ from ....pipeline.performances.controls.design import PREFIX, Control, ControlCh
 from ....pipeline.performances.controls.layout import ROW, Placement
 from ....pipeline.performances.controls.shapes import outline
 from ....solver.model.arrays import Floats
-from ...editing.context import current
+from ...context import current
 from ...meshes import text_mesh
 from ...placement import rest_matrices
 from .drivers import MARKER
@@ -72,11 +72,11 @@ def add_bones(rig: Any, places: Mapping[Control, Placement], sliders: Mapping[st
         for name, row in zip(sliders, rows, strict=True):
             _set_bone(bones, name, corner + row, (1, 0, 0))
     for control, place in new.items():
-        _dress(rig, control.name, control.region, _loop(outline(control.shape, place.size)), undo)
+        _set_look(rig, control.name, control.region, _loop(outline(control.shape, place.size)), undo)
     for name in (name for name in sliders if not rig.pose.bones[name].custom_shape):
-        _dress(rig, name, "Sliders", _loop(outline("slider", np.full(3, 0.3 * ROW))), undo)
+        _set_look(rig, name, "Sliders", _loop(outline("slider", np.full(3, 0.3 * ROW))), undo)
     if sliders:
-        _dress(rig, BOARD, "Sliders", board, undo)
+        _set_look(rig, BOARD, "Sliders", board, undo)
         rig.pose.bones[BOARD].custom_shape_wire_width = 1
 
 
@@ -134,7 +134,7 @@ def _board(labels: Sequence[str]) -> tuple[list[Floats], _Drawing]:
     return starts, drawing
 
 
-def _dress(rig: Any, name: str, collection: str, drawing: _Drawing, undo: ExitStack) -> None:
+def _set_look(rig: Any, name: str, collection: str, drawing: _Drawing, undo: ExitStack) -> None:
     bone = rig.pose.bones[name]
     if bone.custom_shape is None:
         bone.custom_shape = bpy.data.objects.new(f"WGT-{name}", bpy.data.meshes.new(f"WGT-{name}"))

@@ -12,9 +12,9 @@ import numpy as np
 from ....pipeline.performances.controls.design import to_channels
 from ....pipeline.performances.takes import region_of
 from ....solver.model.arrays import Floats
-from ....solver.model.errors import TransferError
-from ...animation import key_animation, linked_head, nla_strips
+from ...animation import check_not_tweaked, key_animation, key_path, nla_strips
 from ...checks import check_editable, is_linked
+from ...links import linked_head
 from ...meshes import key_blocks, keys_of
 from .. import layers
 from ..actions import Channel, new_action
@@ -25,8 +25,8 @@ from .drivers import (
     control_drivers,
     controls_of,
     driven_objects,
-    engage,
     has_keyframes,
+    update_driver_mutes,
 )
 from .playback import (
     SUFFIX,
@@ -50,9 +50,9 @@ def _face_of(head: bpy.types.Object) -> list[bpy.types.Object]:
     meshes = (obj for obj in bpy.data.objects if obj.type == "MESH" and not is_linked(obj))
     linked = (obj for obj in meshes if any(linked_head(obj, name) == head for name in key_blocks(obj)))
     face = list({obj.data: obj for obj in (*driven_objects(head), *linked)}.values())
-    for obj, animation in ((rig, rig.animation_data), *((obj, key_animation(obj)) for obj in face)):
-        if animation and animation.use_tweak_mode:
-            raise TransferError(f'A strip of "{obj.name}" is being tweaked. Leave Tweak Mode in the NLA editor first')
+    check_not_tweaked(rig, rig.animation_data)
+    for obj in face:
+        check_not_tweaked(obj, key_animation(obj))
     return face
 
 
@@ -98,11 +98,11 @@ def bake_to_controls(head: bpy.types.Object) -> bpy.types.Action | None:
     rig = required_controls(head)
     if not any(has_keyframes(obj, name) for obj in driven_objects(head) for name in control_drivers(obj)):
         for obj in driven_objects(head):  # The artist may have deleted the keyframes that held a driver off.
-            engage(obj)
+            update_driver_mutes(obj)
         return None
     face = _face_of(head)
     for obj in face:
-        engage(obj)
+        update_driver_mutes(obj)
     animations = [rig.animation_data_create(), *map(key_animation, face)]
     playing = [player for animation in animations for player in players(animation)]
     first, weights = sample_playing(face, playing)
@@ -115,7 +115,7 @@ def bake_to_controls(head: bpy.types.Object) -> bpy.types.Action | None:
     pose_controls(head, dict.fromkeys(weights, 0.0))
     _play(rig, action, slot, "COMBINE")
     for obj in face:
-        engage(obj)
+        update_driver_mutes(obj)
     return action
 
 
@@ -143,7 +143,7 @@ def bake_to_keys(head: bpy.types.Object) -> bpy.types.Action | None:
     pose_controls(head, dict.fromkeys(keys, 0.0))
     for obj in face:
         _play(keys_of(obj), *baked, "REPLACE")
-        engage(obj)
+        update_driver_mutes(obj)
     baked[0].name = name  # The action that had this name may be gone now.
     return baked[0]
 
@@ -158,10 +158,10 @@ def key_action(
     undo: ExitStack,
 ) -> tuple[bpy.types.Action, Any]:
     """Return a new action, and its slot, for those of the `keys` that are ever raised."""
-    paths = {key: block.path_from_id("value") for obj in face for key, block in key_blocks(obj).items()}
-    present = [key for key in keys if key in paths]
+    names = {key for obj in face for key in key_blocks(obj)}
+    present = [key for key in keys if key in names]
     raised = [key for key in present if weights[key].any()] or present[:1]  # An empty action would have no length.
-    channels = [Channel(paths[key], 0, region_of(key).title(), weights[key], tolerance) for key in raised]
+    channels = [Channel(key_path(key), 0, region_of(key).title(), weights[key], tolerance) for key in raised]
     return new_action(name, "KEY", channels, first, undo)
 
 

@@ -19,7 +19,7 @@ from ....pipeline.performances.controls.design import (
 )
 from ....pipeline.performances.thinning import TOLERANCE
 from ....solver.model.arrays import Floats
-from ...animation import ensure_animation, key_animation, keyframes_in
+from ...animation import ensure_animation, key_animation, key_path, keyframes_in
 from ...meshes import key_blocks, keys_of, read_array
 from ..actions import Channel
 from ..layers import players
@@ -47,8 +47,7 @@ def control_drivers(obj: bpy.types.Object) -> dict[str, Any]:
     """Return the drivers by which controls move an object's keys, under the keys' names."""
     animation = key_animation(obj)
     curves = {curve.data_path: curve for curve in (animation.drivers if animation else ()) if rig_read_by(curve)}
-    paths = {name: block.path_from_id("value") for name, block in key_blocks(obj).items()} if curves else {}
-    return {name: curves[path] for name, path in paths.items() if path in curves}
+    return {name: curves[key_path(name)] for name in key_blocks(obj) if key_path(name) in curves} if curves else {}
 
 
 def controls_of(head: bpy.types.Object) -> Any:
@@ -96,7 +95,7 @@ def control_channels(
 def drive(obj: bpy.types.Object, name: str, rig: bpy.types.Object, binding: KeyControl, undo: ExitStack) -> None:
     """Add a control's driver to a key that has no driver."""
     drivers = ensure_animation(keys_of(obj), undo).drivers
-    curve = drivers.new(key_blocks(obj)[name].path_from_id("value"))
+    curve = drivers.new(key_path(name))
     undo.callback(drivers.remove, curve)
     curve.keyframe_points.clear()
     expression, variables = formula(binding)
@@ -118,8 +117,8 @@ def has_keyframes(obj: bpy.types.Object, name: str) -> bool:
     )
 
 
-def engage(obj: bpy.types.Object) -> list[str]:
-    """Let the controls move an object's keys, except for those with keyframes, which a driver would override.
+def update_driver_mutes(obj: bpy.types.Object) -> list[str]:
+    """Unmute the controls' drivers on an object's keys, and mute those that would override keyframes.
 
     Returns the keys that were left to their keyframes.
     """

@@ -9,26 +9,15 @@ from typing import Any
 import bpy
 
 from ....pipeline.performances.controls.design import PREFIX
-from ...animation import all_curves, key_animation, key_driver, keys_read_by, linked_head
+from ...animation import all_curves, key_animation, key_driver, keys_read_by, play_only
+from ...links import linked_head
 from ...meshes import active_scene, key_blocks, mesh_of
 from ...temporary import set_for_now, swap_mesh
 from .. import layers
 from ..sampling import played_weights
 from .baking import key_action, stash_on_keys, stop_playing
-from .drivers import (
-    bindings_of,
-    control_drivers,
-    controls_of,
-)
-from .playback import (
-    clips_of,
-    name_of,
-    play_only,
-    playing_with_controls,
-    required_controls,
-    sample_clip,
-    sample_playing,
-)
+from .drivers import bindings_of, control_drivers, controls_of
+from .playback import clips_of, name_of, playing_with_controls, required_controls, sample_clip, sample_playing
 
 
 def bake_for_export(objects: Collection[bpy.types.Object], undo: ExitStack) -> tuple[list[bpy.types.Object], list[str]]:
@@ -38,17 +27,14 @@ def bake_for_export(objects: Collection[bpy.types.Object], undo: ExitStack) -> t
     """
     meshes = [obj for obj in objects if obj.type == "MESH"]
     rigs = [rig for rig in dict.fromkeys(map(controls_of, meshes)) if rig]
-    faces = (sorted((obj for obj in meshes if controls_of(obj) == rig), key=_fewest_keys_last) for rig in rigs)
-    names = [name for face in list(faces) for name in _bake_copies(face, undo)]
+    heads_first = sorted(meshes, key=lambda obj: -len(control_drivers(obj)))
+    faces = [[obj for obj in heads_first if controls_of(obj) == rig] for rig in rigs]
+    names = [name for face in faces for name in _bake_copies(face, undo)]
     # The glTF exporter gives a file's only armature every action that has a curve for a bone of any name.
     for curve in (curve for action in bpy.data.actions for curve in all_curves(action)):
         if curve.data_path.startswith(f'pose.bones["{PREFIX}'):
             set_for_now(curve, "data_path", "~" + curve.data_path, undo)
     return [obj for obj in objects if obj not in rigs], names
-
-
-def _fewest_keys_last(obj: bpy.types.Object) -> int:
-    return -len(control_drivers(obj))
 
 
 def _bake_copies(face: Sequence[bpy.types.Object], undo: ExitStack) -> list[str]:

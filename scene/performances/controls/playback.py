@@ -12,16 +12,13 @@ import numpy as np
 
 from ....solver.model.arrays import Floats
 from ....solver.model.errors import TransferError
-from ...animation import key_animation, key_driver, keyframes_in, nla_strips
+from ...animation import key_animation, key_driver, keyframes_in, nla_strips, play_only, slot_of
 from ...meshes import active_scene, key_blocks
 from ...temporary import set_for_now
 from .. import layers
 from ..layers import players
 from ..sampling import played_weights
-from .drivers import (
-    control_drivers,
-    controls_of,
-)
+from .drivers import control_drivers, controls_of
 
 SUFFIX = " Controls"  # An action that was baked to the controls has this after its name.
 
@@ -71,20 +68,11 @@ def sample_clip(face: Sequence[bpy.types.Object], clip: Any) -> tuple[int, dict[
     first, last = clip.action.frame_range
     with ExitStack() as undo:
         layers.rest(rig, layers.addresses(clips_of(rig).values()), undo)
-        play_only(rig.animation_data, clip.action, getattr(clip, "action_slot", None), undo)
+        play_only(rig.animation_data, clip.action, slot_of(clip), undo)
         for obj in face:
             for curve in control_drivers(obj).values():
                 set_for_now(curve, "mute", False, undo)
         return floor(first), played_weights(face, range(floor(first), ceil(last) + 1))
-
-
-def play_only(animation: Any, action: Any, slot: Any, undo: ExitStack) -> None:
-    if before := getattr(animation, "action_slot", None):
-        undo.callback(setattr, animation, "action_slot", before)
-    for attribute, value in (("use_tweak_mode", False), ("use_nla", False), ("action", action)):
-        set_for_now(animation, attribute, value, undo)
-    if slot:
-        animation.action_slot = slot
 
 
 def _lone_action(face: Sequence[bpy.types.Object], playing: Sequence[Any], frames: range) -> dict[str, Floats]:

@@ -24,7 +24,7 @@ from ....solver.model.errors import TransferError
 from ....solver.model.result import Motion
 from ... import checks
 from ...animation import key_driver
-from ...editing.context import current
+from ...context import current
 from ...editing.modes import object_mode
 from ...meshes import key_blocks
 from ...placement import rest_matrices
@@ -32,7 +32,16 @@ from ...store import object_of, stored_meshes
 from .armature import add_bones, new_rig, set_limits
 from .assets import add_pose_assets, pose_assets
 from .baking import bake_to_keys, pose_controls
-from .drivers import MARKER, bindings_of, controls_of, drive, driven_objects, engage, remove_orphans, rig_read_by
+from .drivers import (
+    MARKER,
+    bindings_of,
+    controls_of,
+    drive,
+    driven_objects,
+    remove_orphans,
+    rig_read_by,
+    update_driver_mutes,
+)
 
 # The head's bone is the last one that, with its children, carries this fraction of what the keys move.
 _HEAD_SHARE = 0.7
@@ -86,7 +95,7 @@ def add_controls(objects: Sequence[bpy.types.Object]) -> bpy.types.Object:
         undo.pop_all()
     blocks = {name: block for obj in driven_objects(head)[::-1] for name, block in key_blocks(obj).items()}
     set_limits(rig, limits({one: (blocks[name].slider_min, blocks[name].slider_max) for name, one in bindings.items()}))
-    keyed = {name for obj in objects for name in engage(obj)}
+    keyed = {name for obj in objects for name in update_driver_mutes(obj)}
     if raised := {name: value for name, value in values.items() if value and name not in keyed}:
         pose_controls(head, raised)
         rig.data[MARKER] = json.dumps(json.loads(rig.data[MARKER]) | raised)
@@ -151,12 +160,6 @@ def _carrier(face: LoadedFace, motions: Mapping[str, Motion]) -> tuple[Any, str]
     holders = [bone for bone, share in carried.items() if share >= _HEAD_SHARE * sum(own.values()) > 0]
     chosen = max(holders, key=lambda bone: len(bone.parent_recursive)) if holders else max(own, key=own.__getitem__)
     return armature, chosen.name
-
-
-def update_controls(objects: Sequence[bpy.types.Object]) -> None:
-    """Give a face that has controls those that its new keys need."""
-    if controls_of(objects[0]):
-        add_controls(objects)
 
 
 def remove_controls(head: bpy.types.Object) -> None:

@@ -1,38 +1,26 @@
-"""Operators that copy, save, load and remove marks, and that save the contact sheet."""
+"""Operators that copy, save, load and remove marks."""
 
 # The stubs of Blender's file mixins clash with Operator.
 # mypy: disable-error-code="misc"
-
-from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..solver.model.errors import TransferError
-from ..state.guidance import needs_keys, present_marks
+from ..state.guidance import present_marks
 from ..state.properties import State, is_in_scene
-from .base import Action
-from .marks import MarkAction, marked_head
-
-
-def face_objects(state: State, head: bpy.types.Object) -> list[bpy.types.Object]:
-    character = state.character(head)
-    return character.objects() if character else [head]
-
-
-def chosen_path(operator: Any) -> Path:
-    return Path(bpy.path.abspath(operator.filepath))
+from .base import chosen_path
+from .marks import MarkOperator, marked_head
 
 
 def _other_meshes(context: bpy.types.Context, state: State) -> list[bpy.types.Object]:
     head = marked_head(context, state)
-    own = face_objects(state, head) if head else []
+    own = state.face_objects(head) if head else []
     return [obj for obj in context.selected_objects if obj.type == "MESH" and obj not in own]
 
 
-class EXPRESSION_TRANSFER_OT_copy_marks(MarkAction):
+class EXPRESSION_TRANSFER_OT_copy_marks(MarkOperator):
     """Copy this head's marks to the selected heads of the same topology"""
 
     bl_idname = "expression_transfer.copy_marks"
@@ -62,7 +50,7 @@ class EXPRESSION_TRANSFER_OT_copy_marks(MarkAction):
         self.report({"INFO"}, f"Copied the marks to {len(others) - len(refusals)} of {len(others)} selected meshes")
 
 
-class EXPRESSION_TRANSFER_OT_save_marks(MarkAction, ExportHelper):
+class EXPRESSION_TRANSFER_OT_save_marks(MarkOperator, ExportHelper):
     """Save this face's marks to a file, for other heads of the same topology and for batch runs"""
 
     bl_idname = "expression_transfer.save_marks"
@@ -75,10 +63,10 @@ class EXPRESSION_TRANSFER_OT_save_marks(MarkAction, ExportHelper):
     def change(self, head: bpy.types.Object, state: State) -> None:
         from ..scene.mark_files import save_marks
 
-        save_marks(face_objects(state, head), chosen_path(self))
+        save_marks(state.face_objects(head), chosen_path(self))
 
 
-class EXPRESSION_TRANSFER_OT_load_marks(MarkAction, ImportHelper):
+class EXPRESSION_TRANSFER_OT_load_marks(MarkOperator, ImportHelper):
     """Give this face the marks from a file that was saved from a head of the same topology"""
 
     bl_idname = "expression_transfer.load_marks"
@@ -90,10 +78,10 @@ class EXPRESSION_TRANSFER_OT_load_marks(MarkAction, ImportHelper):
     def change(self, head: bpy.types.Object, state: State) -> None:
         from ..scene.mark_files import load_marks
 
-        load_marks(face_objects(state, head), chosen_path(self))
+        load_marks(state.face_objects(head), chosen_path(self))
 
 
-class EXPRESSION_TRANSFER_OT_remove_marks(MarkAction):
+class EXPRESSION_TRANSFER_OT_remove_marks(MarkOperator):
     """Remove every mark, landmark, part correction and protected region from this face. Its keys stay"""
 
     bl_idname = "expression_transfer.remove_marks"
@@ -108,31 +96,6 @@ class EXPRESSION_TRANSFER_OT_remove_marks(MarkAction):
         from ..scene.checks import is_linked
         from ..scene.marks import clear_all_marks
 
-        objects = face_objects(state, state.target if self.face == "TARGET" and is_in_scene(state.target) else head)
+        objects = state.face_objects(state.target if self.face == "TARGET" and is_in_scene(state.target) else head)
         count = sum(clear_all_marks(obj) for obj in objects if not is_linked(obj))
         self.report({"INFO"}, f"Vertex groups removed: {count}")
-
-
-class EXPRESSION_TRANSFER_OT_save_sheet(Action, ExportHelper):
-    """Save one picture that shows every expression of the target, and its worst mixes"""
-
-    bl_idname = "expression_transfer.save_sheet"
-    bl_label = "Save Contact Sheet"
-    bl_options = {"INTERNAL"}
-
-    filename_ext = ".png"
-    filter_glob: StringProperty(default="*.png", options={"HIDDEN"})
-
-    why_not = staticmethod(needs_keys)
-
-    def run(self, context: bpy.types.Context, state: State) -> None:
-        from ..scene.contact_sheet import save_contact_sheet
-        from ..scene.editing.modes import object_mode
-        from ..state.records import target_of
-        from ..state.reviewing import mixes_of
-
-        head, *parts = face_objects(state, state.target)
-        path = chosen_path(self)
-        with object_mode():
-            save_contact_sheet(head, parts, path, mixes=mixes_of(target_of(state)))
-        self.report({"INFO"}, f"Saved {path}")
