@@ -11,11 +11,11 @@ from expression_transfer.pipeline.names.meanings import usual_mixes
 from expression_transfer.pipeline.names.platforms import platform_sets
 from expression_transfer.pipeline.names.spellings import ARKIT_NAMES
 from expression_transfer.pipeline.options import SIMPLE_OPTIONS
-from expression_transfer.pipeline.settings import Settings
+from expression_transfer.pipeline.settings import TransferSettings
 from tools.workspace import ROOT
 
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
-SETTINGS = (*fields(Settings), *SIMPLE_OPTIONS)
+SETTINGS = (*fields(TransferSettings), *SIMPLE_OPTIONS)
 
 
 def prose(path):
@@ -47,7 +47,7 @@ def test_every_setting_and_flag_is_listed():
     settings = read_page("reference/settings.md")
     assert [one.name for one in SETTINGS if f"| {one.metadata['label']} | `{one.name}` |" not in settings] == []
     listed = set(re.findall(r"--[\w-]+", settings + read_page("reference/command.md")))
-    listed |= {flag_of(one.name) for one in fields(Settings)}  # The page gives one rule for all of these.
+    listed |= {flag_of(one.name) for one in fields(TransferSettings)}  # The page gives one rule for all of these.
     assert set(re.findall(r"--[\w-]*\w(?![\w-])", make_parser().format_help())) <= listed
 
 
