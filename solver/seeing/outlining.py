@@ -75,7 +75,9 @@ def _on_surface(picture: Picture, places: Floats) -> Floats:
     surface = np.c_[(pixels + 0.5) * camera.pixel - camera.half, picture.nearness[picture.triangles >= 0]]
     depth = np.median(picture.nearness[picture.pixels_at(np.r_[places, (places + places.mean(axis=0)) / 2])])
     beyond = np.maximum(np.abs(surface[:, 2] - depth) - _DEEPEST * _width(places), 0)
-    return camera.from_view(surface[(length(surface[:, :2] - places[:, None]) + beyond).argmin(axis=1)])
+    nearest = surface[(length(surface[:, :2] - places[:, None]) + beyond).argmin(axis=1)]
+    nearest[:, :2] += (places - nearest[:, :2]).clip(-camera.pixel / 2, camera.pixel / 2)
+    return camera.from_view(nearest)
 
 
 def _reframed(name: str, points: Floats, first: Camera, size: float) -> Camera:

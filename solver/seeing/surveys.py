@@ -11,7 +11,7 @@ from ..geometry import mesh
 from ..geometry.camera import Camera
 from ..geometry.mirror import Mirror
 from ..geometry.vectors import evenly, length, scattered, unit
-from ..model.arrays import Floats
+from ..model.arrays import Bools, Floats
 from ..model.face import Face
 from . import framing
 
@@ -20,7 +20,7 @@ _MIRRORED_POINTS = 300
 # A cluster holds this share of the points of the one before it. There are at most `_MOST_CLUSTERS`.
 _CLUSTER_SHARE, _MOST_CLUSTERS = 0.6, 5
 _SMALL_REGION = 0.4  # A cluster gets surveys of its own if its width is below this share of the last that did.
-_CLUSTER_SEEDS = 50
+_CLUSTER_SEEDS, _SETTLING_ROUNDS = 50, 8
 _VIEWS_PER_REGION = 3
 _FIGURE = 2.2  # A whole figure is more than this many times as tall as it is deep.
 
@@ -76,7 +76,15 @@ def _regions(points: Floats, corners: Floats, near: Floats | None) -> Iterator[F
             width = extent
             yield corners.reshape(-1, 3)
         seeds = points[scattered(np.arange(len(points)), points, _CLUSTER_SEEDS)] if near is None else near[None]
-        distances = length(seeds[:, None] - points)
-        radii = np.quantile(distances, _CLUSTER_SHARE, axis=1)
-        is_kept = distances[radii.argmin()] <= radii.min()
+        is_kept = _tightest_cluster(points, seeds)
+        # Rounding can change the best seed, but neighbouring seeds settle on the same cluster.
+        for _ in range(_SETTLING_ROUNDS if near is None else 0):
+            is_kept = _tightest_cluster(points, points[is_kept].mean(axis=0, keepdims=True))
         points, corners = points[is_kept], corners[is_kept]
+
+
+def _tightest_cluster(points: Floats, centres: Floats) -> Bools:
+    """Return a mask of the (m, 3) points that are nearest to one of the (k, 3) centres, where they lie closest."""
+    distances = length(centres[:, None] - points)
+    radii = np.quantile(distances, _CLUSTER_SHARE, axis=1)
+    return np.asarray(distances[radii.argmin()] <= radii.min())
