@@ -43,7 +43,7 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
 
     from ..pipeline.opening import sealed_piece
     from ..scene.editing.outlining import Outlining
-    from ..scene.sealed.opening import plan_opening, read_sealed
+    from ..scene.sealed.opening import on_head, plan_opening, read_sealed
     from ..scene.sealed.outlines import read_outlines, show_outlines, write_outlines
     from .showing import look_at
 
@@ -67,10 +67,11 @@ def offer_outlines(state: State, found: Collection[str] = (), *, is_face: bool =
         if (skin := sealed_piece(loaded, plan).name) != head.name and not present and not is_face:
             state.target = bpy.data.objects[skin]
             return offer_outlines(state, is_face=True)
-        write_outlines(head, {name: points for name, points in plan.outlines.items() if name not in present})
+        on_skin = on_head(loaded, plan.features)
+        write_outlines(head, {name: on_skin[name] for name in plan.outlines if name not in present})
         work = Outlining(loaded, plan.outlines)
         notice = f'{_listed(list(plan.outlines)).capitalize()} of "{head.name}" must be cut open along the green lines'
-        features = work.in_world(point.tolist() for points in plan.features.values() for point in points)
+        features = work.in_world(point.tolist() for points in on_skin.values() for point in points)
         look_at(np.array(features), *work.axes_in_world(frame)[1:])
     show_outlines(head, False)  # Blender would draw the curves at rest, beside a posed face.
     state.step = "RIG"

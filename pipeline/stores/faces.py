@@ -13,6 +13,7 @@ from ...solver.model.face import Face
 from ...solver.model.result import Motion
 from ..names.own_keys import ArtistKeys
 from .ledger import Ledger
+from .placement import transformed
 from .store import SliderRange, StoredMesh, key_names
 
 
@@ -48,6 +49,12 @@ class Piece:
     def own(self, vertices: Ints) -> Ints:
         """Return those of the face's (k,) `vertices` that belong to this mesh, as indices into the mesh."""
         return np.asarray(vertices[(vertices >= self.start) & (vertices < self.stop)] - self.start)
+
+    def points_to_face(self, points: Floats) -> Floats:
+        return transformed(points, self.to_face)
+
+    def points_from_face(self, points: Floats) -> Floats:
+        return transformed(points, None if self.to_face is None else np.linalg.inv(self.to_face))
 
     def offsets_to_face(self, offsets: Floats) -> Floats:
         return offsets if self.to_face is None else offsets @ self.to_face[:3, :3].T.astype(np.float32)

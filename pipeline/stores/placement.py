@@ -17,11 +17,20 @@ REACH = 0.1
 # How far from the skin teeth and eyeballs lie at most, in the same unit.
 NEAR = 0.2
 SAMPLES, _FEW_SAMPLES = 2000, 50
+_UNEVEN = 1.001  # Scales along two axes that differ by a smaller factor are one scale, rounded.
 MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
 
 
 def is_flattened(matrix: Floats) -> bool:
     return not np.isfinite(matrix).all() or bool(np.linalg.matrix_rank(matrix[:3, :3]) < 3)
+
+
+def uneven_scale(matrix: Floats) -> Floats | None:
+    """Return the part of a (4, 4) matrix that changes a shape, at the same volume, or None if it has none."""
+    _, scales, axes = np.linalg.svd(matrix[:3, :3])
+    stretch = np.eye(4)
+    stretch[:3, :3] = axes.T * (scales / np.cbrt(scales.prod())) @ axes
+    return stretch if scales[0] > _UNEVEN * scales[2] else None
 
 
 def transformed(points: Floats, matrix: Floats | None) -> Floats:

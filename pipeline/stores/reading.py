@@ -1,7 +1,8 @@
 """Reads a head and its parts from their store into one face.
 
-The face's space is the head's own. A target under a negative scale is mirrored in it, so that its left is the left
-that a viewer sees. A source never is, because its keys were named before it was scaled.
+The face's space is the head's own, with two exceptions. A target under a negative scale is mirrored in it, so that its
+left is the left that a viewer sees. A source never is, because its keys were named before it was scaled. And a head
+that was shaped by an uneven scale, as a ball is squashed before its eyes are added, is read with that scale.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from ...solver.model.result import Motion
 from ..names.own_keys import ArtistKeys, Bind, with_key_evidence
 from .evidence import read_evidence
 from .faces import LoadedFace, Piece
-from .placement import MIRROR, is_flattened, transformed
+from .placement import MIRROR, is_flattened, uneven_scale
 from .standing import is_own_blink, standing_keys
 from .store import SliderRange, StoredMesh, key_names
 
@@ -106,18 +107,26 @@ def read_face(
 
 def _pieces(meshes: Sequence[StoredMesh], as_seen: bool) -> tuple[Piece, ...]:
     matrices = [mesh.matrix_beside(meshes[0]) for mesh in meshes]
-    is_mirrored = as_seen and not is_flattened(matrices[0]) and np.linalg.det(matrices[0]) < 0
-    pieces: list[Piece] = []
     for mesh, matrix in zip(meshes, matrices, strict=True):
         if len(meshes) > 1 and is_flattened(matrix):
             raise TransferError(f'"{mesh.name}" has a scale of zero, or a transform that is not finite')
         check_finite(mesh.rest, f'"{mesh.name}"')
+    of_head = _shaping_scale(matrices)
+    if as_seen and not is_flattened(matrices[0]) and np.linalg.det(matrices[0]) < 0:
+        of_head = MIRROR if of_head is None else MIRROR @ of_head
+    pieces: list[Piece] = []
+    for mesh, matrix in zip(meshes, matrices, strict=True):
         to_face = None if not pieces or np.array_equal(matrix, matrices[0]) else np.linalg.solve(matrices[0], matrix)
-        if is_mirrored:
-            to_face = MIRROR if to_face is None else MIRROR @ to_face
+        if of_head is not None:
+            to_face = of_head if to_face is None else of_head @ to_face
         start = pieces[-1].stop if pieces else 0
         pieces.append(Piece(mesh, start, start + mesh.vertex_count, to_face))
     return tuple(pieces)
+
+
+def _shaping_scale(matrices: Sequence[Floats]) -> Floats | None:
+    """Return the head's uneven scale as a (4, 4) matrix, unless all of its parts were stretched too."""
+    return uneven_scale(matrices[0]) if any(uneven_scale(matrix) is None for matrix in matrices[1:]) else None
 
 
 def check_finite(positions: Floats, what: str) -> None:
@@ -161,7 +170,7 @@ def _shaped(piece: Piece, values: Mapping[str, float]) -> Floats:
     for name, value in values.items():
         positions = positions + np.float32(value) * piece.mesh.key_offsets(name)
     check_finite(positions, f'"{piece.name}", with its keys at their values,')
-    return transformed(positions, piece.to_face)
+    return piece.points_to_face(positions)
 
 
 def _artist_keys(

@@ -40,7 +40,8 @@ class Outlining:
 
     def __init__(self, loaded: LoadedFace, wanted: Collection[str]) -> None:
         self.head, self._sizes = loaded.name, {piece.name: piece.stop - piece.start for piece in loaded.pieces}
-        self._rest, self._triangles = loaded.face.vertices, loaded.face.triangles
+        self._on_face, self._triangles = loaded.face.vertices, loaded.face.triangles
+        self._rest = loaded.pieces[0].points_from_face(self._on_face)
         self._rest_tree: Any = BVHTree.FromPolygons(self._rest.tolist(), self._triangles.tolist())
         present = read_outlines(bpy.data.objects[self.head])
         self.points = {name: list(map(Vector, present.get(name, ()))) for name in _CLICKS if name in wanted}
@@ -53,6 +54,10 @@ class Outlining:
     @cached_property
     def _shown_tree(self) -> Any:
         return BVHTree.FromPolygons(self._shown.tolist(), self._triangles.tolist())
+
+    @cached_property
+    def _ray_offset(self) -> Vector:
+        return Vector((_RAY_OFFSET * np.ptp(self._shown, axis=0)).tolist())
 
     def forget_pose(self) -> None:
         for name in ("_shown", "_shown_tree"):
@@ -81,8 +86,7 @@ class Outlining:
     def hit(self, origin: Vector, direction: Vector) -> Vector | None:
         """Return the point at rest of the skin that a ray in the world meets."""
         # One ray can slip between the slivers of sealed lips and land on the back of the head, so two are cast.
-        beside = origin + Vector((_RAY_OFFSET * np.ptp(self._shown, axis=0)).tolist())
-        rays = (self._shown_tree.ray_cast(start, direction) for start in (origin, beside))
+        rays = (self._shown_tree.ray_cast(start, direction) for start in (origin, origin + self._ray_offset))
         hits = [found for found in rays if found[0] is not None]
         return self._carried(min(hits, key=lambda found: found[3]), self._shown, self._rest) if hits else None
 
@@ -92,9 +96,9 @@ class Outlining:
 
     def axes_in_world(self, frame: Frame) -> Floats:
         """Return the (3, 3) rows left, up and forward of the face's `frame`, turned as the face is shown."""
-        distances = length(self._rest - frame.origin)
+        distances = length(self._on_face - frame.origin)
         near = self._triangles[(distances < distances.min() + frame.size)[self._triangles].any(axis=1)].ravel()
-        rest, shown = (points[near] - points[near].mean(axis=0) for points in (self._rest, self._shown))
+        rest, shown = (points[near] - points[near].mean(axis=0) for points in (self._on_face, self._shown))
         left, _, right = np.linalg.svd(rest.T @ shown)  # This is the orthogonal Procrustes fit, which may mirror.
         return np.asarray(frame.axes @ left @ right)
 

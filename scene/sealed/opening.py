@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, cast
 
 import bpy
@@ -27,16 +28,28 @@ from .remeshing import rewrite_mesh
 
 
 def read_sealed(head: bpy.types.Object, parts: Sequence[bpy.types.Object]) -> LoadedFace:
-    """Read the face in the head's own space, which its outlines and its new vertices are in too."""
+    """Read the face unmirrored, since its new triangles must be wound as the head's own are."""
     meshes = object_mode_meshes([head, *parts])
     check_head(meshes[0])
     return read_face(meshes, as_seen=False)
 
 
 def plan_opening(loaded: LoadedFace, outlines: Mapping[str, Floats]) -> Plan:
-    """Return what is sealed, with proposals for the outlines that are not given. Nothing is written."""
+    """Return what is sealed, with proposals for the outlines that are not given. Nothing is written.
+
+    The given outlines are in the head's own space, and the plan is in the face's.
+    """
     with opening.naming(loaded.name):
-        return opening.plan(with_vertex_colours(loaded), outlines)
+        return opening.plan(with_vertex_colours(loaded), _on_face(loaded, outlines))
+
+
+def on_head(loaded: LoadedFace, outlines: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Return outlines of the face's space in the head's own, where they are stored."""
+    return {name: loaded.pieces[0].points_from_face(points) for name, points in outlines.items()}
+
+
+def _on_face(loaded: LoadedFace, outlines: Mapping[str, Floats]) -> dict[str, Floats]:
+    return {name: loaded.pieces[0].points_to_face(points) for name, points in outlines.items()}
 
 
 def open_face(
@@ -62,17 +75,20 @@ def opened_face(
     checks.check_editable(head)
     _check_modifiers(head)
     present = read_outlines(head)
-    result = opening.open_head(loaded, {**present, **outlines}, teeth)
+    result = opening.open_head(loaded, _on_face(loaded, {**present, **outlines}), teeth)
+    piece, face = loaded.pieces[0], result.head.face
+    seen = piece.points_from_face(loaded.face.vertices[: piece.stop])
+    opened = replace(result.head, face=replace(face, vertices=piece.points_from_face(face.vertices)))
 
     before, paints = mesh_of(head).copy(), {*bpy.data.materials, *bpy.data.images}
     with ExitStack() as undo:
         undo.callback(lambda: bpy.data.batch_remove(list({*bpy.data.materials, *bpy.data.images} - paints)))
         undo.callback(lambda: _replace_mesh(mesh_of(head), before))
-        transferred = loaded.pieces[0].ledger.untouched
-        rewrite_mesh(head, result.head, seen := loaded.face.vertices[: loaded.pieces[0].stop])
+        transferred = piece.ledger.untouched
+        rewrite_mesh(head, opened, seen)
         # These keys still count as a transfer's, so that the next one moves the new parts.
         record_keys(stored_meshes([head])[0], transferred)
-        for mark, vertices in result.head.face.marks.items():
+        for mark, vertices in face.marks.items():
             write_mark(head, mark, vertices)
         for part, marks in result.part_marks.items():
             part.add_marks(marks if part.is_editable else {}, undo)
@@ -82,9 +98,9 @@ def opened_face(
         bpy.data.meshes.remove(before)
     else:
         before.name = f"{mesh_of(head).name} (sealed)"
-        before[CUT] = cut_record(result.head, seen)
+        before[CUT] = cut_record(opened, seen)
         mesh_of(head)[SEALED_MESH] = before
-    cut = result.head.outlines
+    cut = on_head(loaded, opened.outlines)
     write_outlines(head, {name: cut[name] for name in cut if name not in present or name in outlines})
     show_outlines(head, False)
 

@@ -12,7 +12,7 @@ from expression_transfer.pipeline.stores.reading import read_face
 from expression_transfer.scene.delivery.files import save_file
 from expression_transfer.scene.marks import read_groups, read_marks
 from expression_transfer.scene.meshes import add_key, rest_positions
-from expression_transfer.scene.sealed.opening import read_sealed
+from expression_transfer.scene.sealed.opening import open_face, read_sealed
 from expression_transfer.scene.sealed.outlines import read_outlines, write_outlines
 from expression_transfer.scene.store import stored_meshes
 from expression_transfer.solver import Role
@@ -41,6 +41,21 @@ def corners(mesh, values, width):
     found = np.empty((len(mesh.loops), width), np.float32)
     values.foreach_get("vector", found.ravel())
     return found
+
+
+def test_a_head_that_was_shaped_by_its_scale_is_cut_as_it_is_seen(person, add_object):
+    found = []
+    for squash in (Matrix(), Matrix.Diagonal((2, 1, 0.5, 1))):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        head = add_object(sealed(person), "Scan")
+        head.data.transform(squash.inverted())
+        head.matrix_world, scale = squash, np.array(squash.to_scale())
+        write_outlines(head, {name: points / scale for name, points in true_outlines(person).items()})
+        bpy.ops.mesh.primitive_cube_add(size=0.01, location=(rest_positions(head) * scale).max(axis=0))
+        open_face(head, [bpy.context.object], True)
+        points, marks = rest_positions(head) * scale, read_marks(head)
+        found.append([np.ptp(points[marks[role.mark]], axis=0) for role in (Role.EYEBALL, Role.UPPER_TEETH)])
+    assert np.allclose(*found, rtol=0.03)
 
 
 def test_all_that_the_mesh_carried_goes_through_the_cut(scan):

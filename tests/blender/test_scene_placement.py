@@ -79,6 +79,16 @@ def test_a_part_with_a_transform_of_its_own(expected, scale):
     assert np.abs(found - expected["teeth jawOpen"]).max() < 1e-4
 
 
+def test_a_head_that_was_shaped_by_its_scale_is_rigged_as_it_is_seen(expected):
+    source, objects = add_pair_with_parts()
+    objects["head"].data.transform(PLACES["uneven"].inverted())
+    objects["head"].matrix_world = PLACES["uneven"]
+    found = transfer(source, objects)
+    for name, offsets in expected.items():
+        seen = found[name] @ np.array(objects[name.split()[0]].matrix_world.to_3x3()).T
+        assert np.linalg.norm(seen - offsets) < 0.01 * np.linalg.norm(offsets), name
+
+
 def test_parts_on_a_posed_bone_are_read_at_rest(expected):
     source, objects = add_pair_with_parts()
     rig = add_rig("Rig", objects["head"])

@@ -42,11 +42,11 @@ def _save_scene(path: Path) -> None:
     meshes = [obj for obj in bpy.data.objects if obj.type == "MESH" and obj.visible_get()]
     meshes = [obj for obj, matrix in zip(meshes, rest_matrices(meshes), strict=True) if not is_flattened(matrix)]
     meshes = sorted((obj for obj in meshes if mesh_of(obj).polygons), key=lambda obj: -len(mesh_of(obj).vertices))
-    face = with_vertex_colours(read_sealed(meshes[0], meshes[1:]))
+    face = with_vertex_colours(loaded := read_sealed(meshes[0], meshes[1:]))
     evidence = face.evidence
     images = {f"image_{number}": each.image for number, each in enumerate(evidence.materials)}
     arrays: dict[str, Any] = {
-        "vertices": transformed(face.vertices, rest_matrices(meshes)[0]),
+        "vertices": transformed(face.vertices, loaded.pieces[0].face_to_world),
         "triangles": face.triangles,
         "object_of": evidence.object_of,
         "material_of": evidence.material_of,
