@@ -11,7 +11,10 @@ from ..geometry.rays import hits
 from ..geometry.vectors import cross, dot, scattered, unit
 from ..model.arrays import Bools, Floats, Ints
 
-_AXES = 12  # Rays are cast both ways along this many axes.
+_AXES = 12  # Rays towards a viewer are cast along this many axes and their mirror images.
+# Rays all round are cast both ways along these axes, to the corners of a rhombicuboctahedron. Mirroring a mesh or
+# swapping its axes, as an importer does, leaves that set as it is.
+_ALL_ROUND = unit(np.array([np.roll((a, b, 1 + np.sqrt(2)), k) for a in (1, -1) for b in (1, -1) for k in range(3)]))
 _MARGIN = 1e-4  # Triangles shrink by this barycentric margin, so that a ray from a corner misses its own.
 _MOST_VERTICES = 4_000  # A denser surface is measured on a coarse copy.
 _OBLIQUE = (0.3, 0.5, 0.8)  # Any direction will do that no ray runs along.
@@ -19,9 +22,9 @@ _OBLIQUE = (0.3, 0.5, 0.8)  # Any direction will do that no ray runs along.
 
 def exposures(vertices: Floats, triangles: Ints) -> tuple[Floats, Floats]:
     """Return, per triangle, the cosine-weighted share of the sky that its front sees, and that its back sees."""
-    probes, axes = _Probes(vertices, triangles, len(triangles)), _spiral(_AXES)
-    cosines = axes @ probes.normals.T
-    ahead, behind = np.swapaxes([probes.blocked(axis, slice(None)) for axis in axes], 0, 1)
+    probes = _Probes(vertices, triangles, len(triangles))
+    cosines = _ALL_ROUND @ probes.normals.T
+    ahead, behind = np.swapaxes([probes.blocked(axis, slice(None)) for axis in _ALL_ROUND], 0, 1)
     weights = np.abs(cosines) / (np.abs(cosines).sum(0) + 1e-30)
     front, back = np.where(cosines > 0, ahead, behind), np.where(cosines > 0, behind, ahead)
     return probes.of_triangles((weights * ~front).sum(0)), probes.of_triangles((weights * ~back).sum(0))

@@ -34,8 +34,9 @@ EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
 _SNOUT = 0.45, 0.8
 # A face that tilts by more than this from the character's up axis is lying down.
 _STANDS_UPRIGHT = np.cos(np.radians(70))
-# A vertex within this many eye widths of a mirrored point is its mirror image.
-_MIRROR_TOLERANCE = 0.003
+# A vertex within this many eye widths of a mirrored point is its mirror image, if the next is twice as far.
+_MIRROR_TOLERANCE = 0.01
+_MIRROR_ROUNDS = 4
 # Skin within the first radius may hide the lids. Mirror images are looked for within the second. Both are in eye
 # widths.
 _AROUND_EYE, _MIRROR_REACH = 3, 1.5
@@ -125,12 +126,14 @@ class Tracer:
         if not trace.on_shell or not all(balls) or set(balls[0]) & set(balls[1]):
             return None
         here, there = (self.pieces.centres[max(pieces, key=self.pieces.areas.__getitem__)] for pieces in balls)
-        mirror, shell = Mirror.between(here, there), self.shell
+        shell = self.shell
         near = np.flatnonzero(length(shell.vertices - other.opening.centre) < _MIRROR_REACH * other.opening.width)
         chains, tree = [], cKDTree(shell.vertices[near], balanced_tree=False)
+        # Eyeballs are often placed by hand, so the skin itself has the last word on where the mirror is.
+        mirror = Mirror.between(here, there).refined(np.vstack(trace.lines), tree, _MIRROR_ROUNDS)[0]
         for line in trace.lines:
             apart, found = tree.query(mirror.points(line), 2)
-            if ((apart < _MIRROR_TOLERANCE * other.opening.width).sum(1) != 1).any():
+            if (apart[:, 0] >= np.minimum(_MIRROR_TOLERANCE * other.opening.width, apart[:, 1] / 2)).any():
                 return None
             chains.append(near[found[:, 0]])
         return self.on_skin(trace.doubt, (chains[0], chains[1]))
