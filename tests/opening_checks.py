@@ -14,9 +14,9 @@ SKIN_SRGB = np.array(SKIN) ** (1 / 2.2)
 KEYS = ("eyeBlinkLeft", "eyeLookOutLeft", "jawOpen")
 
 
-def with_keys(face):
+def with_keys(face, keys=KEYS):
     source = built_in_face().face
-    result = transfer(replace(source, keys={name: source.keys[name] for name in KEYS}), replace(face, keys={}))
+    result = transfer(replace(source, keys={name: source.keys[name] for name in keys}), replace(face, keys={}))
     return {name: motion.dense(len(face.vertices)) for name, motion in result.keys.items()}
 
 

@@ -105,7 +105,7 @@ class Problem:
     """
 
     def __init__(self, fit: Correspondence, source: Anatomy, target: Anatomy, settings: Settings) -> None:
-        proxy, scales = fit.proxy, node_scales(fit)
+        proxy, scales = fit.proxy, node_scales(fit, source, target)
         self._sampled_vertices, self._sampler = sampler(fit.matches, len(fit.source.points))
         self.scales = (scales * matched(fit)[:, None, None]).astype(np.float32)
         self._blur = sparse.csr_matrix(sparse.identity(len(scales)) + proxy.neighbour_mean, dtype=np.float32) / 2

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..anatomy.anatomy import Anatomy
 from ..anatomy.closure import gapes
 from ..anatomy.frame import FORWARD, LEFT, UP
 from ..anatomy.openings import Opening
-from ..anatomy.skin import Skin
-from ..geometry.vectors import smoothstep
+from ..geometry.vectors import dot, smoothstep, unit
 from ..model.arrays import Floats
+from ..model.names import Role
 from .correspondence import Correspondence
 
 # These bound the lower face's scale along each axis, relative to the ratio of the mouths' widths.
@@ -25,7 +26,9 @@ _ABOVE_LIDS = 0.0, 0.1  # The brows' scale fades in over this height above the s
 _MIDLINE = 0.3  # In face sizes. The forehead is measured this far to either side of the middle.
 _SPARE_FOREHEAD, _LEAST_BROW = 0.6, 0.5  # Brows move less below this ratio of foreheads, down to this scale.
 _ARCH_SLOPE = 2.4  # The lips' slope at their corners is this many times the depth of their arch in mouth widths.
-_BLUR_ROUNDS = 2
+# A forehead slides if its normal points farther up than the source's by this range. It loses this share of its lift.
+_LEANING, _MOST_SLIDING = (0.05, 0.3), 0.85
+_BLUR_ROUNDS, _SKULL_BLUR_ROUNDS = 2, 6
 
 
 def mouth_scale(ours: Opening, theirs: Opening) -> Floats:
@@ -44,7 +47,7 @@ def eye_scale(ours: Opening, theirs: Opening) -> Floats:
     return np.asarray(ours.axes.T @ theirs.axes * (ours.width / theirs.width))
 
 
-def node_scales(fit: Correspondence) -> Floats:
+def node_scales(fit: Correspondence, source: Anatomy, target: Anatomy) -> Floats:
     """Return the (nodes, 3, 3) matrices that take the source's motion to the target."""
     proxy, ours, theirs = fit.proxy, fit.proxy.skin.mouth, fit.source.mouth
     lower_face = smoothstep(*_LOWER_FACE, fit.places[:, UP])
@@ -55,8 +58,8 @@ def node_scales(fit: Correspondence) -> Floats:
     slope *= smoothstep(*_ALONG_TEETH, fit.source_depth)
     scales[:, LEFT, LEFT] /= np.hypot(1, slope)
     scales[:, FORWARD, LEFT] = slope * scales[:, LEFT, LEFT]
-    # Brows that have little forehead above them rise less, or they would lift the top of the head.
-    room = np.clip(_forehead(proxy.skin) / _forehead(fit.source) / _SPARE_FOREHEAD, _LEAST_BROW, 1)
+    # Brows that have little forehead above them rise less, or they would crumple against the hair or lift the crown.
+    room = np.clip(_forehead(target) / _forehead(source) / _SPARE_FOREHEAD, _LEAST_BROW, 1)
     lid_top = max(eye.points[:, UP].max() for eye in fit.source.eyes.values())
     on_brow = smoothstep(*_ABOVE_LIDS, fit.places[:, UP] - lid_top)
     off_lids = 1 + np.abs(proxy.skin.side[proxy.nodes])  # A large eye does not make its brow or cheek move farther.
@@ -65,10 +68,22 @@ def node_scales(fit: Correspondence) -> Floats:
         near *= fit.matches.sample(1.0 * fit.source.nearest_to(side))  # `source_depth` is also small beside the lips.
         at_eye = eye_scale(proxy.skin.eyes[side], fit.source.eyes[side])
         scales += proxy.blurred(near, _BLUR_ROUNDS)[:, None, None] * (at_eye - scales)
-    return np.asarray(scales * (1 + on_brow * (room - 1))[:, None, None])
+    return np.asarray(_over_skull(fit, on_brow) @ scales * (1 + on_brow * (room - 1))[:, None, None])
 
 
-def _forehead(skin: Skin) -> float:
-    """Return the height from the top of the eyes to the top of the head."""
-    middle = skin.points[np.abs(skin.points[:, LEFT]) < _MIDLINE, UP]
-    return float(max(middle.max() - max(eye.points[:, UP].max() for eye in skin.eyes.values()), 1e-3))
+def _over_skull(fit: Correspondence, on_brow: Floats) -> Floats:
+    """Return (nodes, 3, 3) matrices that make a forehead which leans back slide over its skull, and not lift off it."""
+    proxy = fit.proxy
+    normals = proxy.skin.normals[proxy.nodes], fit.matches.sample(fit.source.normals)
+    ours, theirs = (unit(proxy.blurred(each, _SKULL_BLUR_ROUNDS)) for each in normals)
+    amount = _MOST_SLIDING * on_brow * smoothstep(*_LEANING, (ours - theirs)[:, UP])
+    amount /= np.maximum(1 - dot(ours, theirs), 1)  # This keeps the matrices invertible.
+    return np.asarray(np.eye(3) - amount[:, None, None] * ours[:, :, None] * (ours - theirs)[:, None])
+
+
+def _forehead(anatomy: Anatomy) -> float:
+    """Return the height from the top of the eyes to the hairline, or to the top of the head."""
+    skin = anatomy.head.skin
+    in_middle = (np.abs(skin.points[:, LEFT]) < _MIDLINE) & ~anatomy.parts.having(Role.STILL)[skin.vertices]
+    top_of_eyes = max(eye.points[:, UP].max() for eye in skin.eyes.values())
+    return float(np.max(skin.points[in_middle, UP] - top_of_eyes, initial=1e-3))

@@ -158,7 +158,7 @@ def test_a_cheek_that_is_matched_beside_the_lips_does_not_take_the_scale_of_a_hu
     cheek = np.flatnonzero(proxy.skin.nearest_to("L")[proxy.nodes] & (proxy.depth > 0.3))
     fit.matches.corners[cheek] = source.head.skin.mouth.upper[-1]
     corner = proxy.cell[proxy.skin.mouth.upper[-1]]
-    scales = node_scales(replace(fit))[:, UP, UP]
+    scales = node_scales(replace(fit), source, target)[:, UP, UP]
     assert np.median(scales[cheek]) == pytest.approx(scales[corner], rel=0.05)
 
 
@@ -175,6 +175,6 @@ def test_a_huge_eye_scales_its_lower_lid_but_not_the_cheek_under_it(built_in):
     source, target = anatomy(built_in), anatomy(HEADS["triangles"]())
     fit = correspond(source, target, proxy := Proxy.of(target.head.skin))
     below = (proxy.skin.nearest_to("L") & (proxy.skin.side < -0.9) & ~proxy.skin.inside)[proxy.nodes]
-    gains = node_scales(fit)[:, UP, UP] - 1
+    gains = node_scales(fit, source, target)[:, UP, UP] - 1
     lid, cheek = (np.median(gains[below & (np.abs(fit.source_depth - depth) < 0.04)]) for depth in (0, 0.24))
     assert cheek < 0.2 * lid
