@@ -50,9 +50,9 @@ def _traced(patch: Patch, name: str, outline: Floats) -> Floats:
     eye = trace_eye(patch, name, outline, _EYE_SLACK)
     if _is_blank(eye, picture := eye.picture(patch.points, patch.welded), patch.paint):
         # A sculpted eye is seen as the shadow under its brow, which is too thin for an eyeball and a lid.
-        line, upper = eye.line.copy(), _EYE_POINTS[4] + 1
-        lacking = max(_BLANK_EYE_HEIGHT - np.ptp(line[[_EYE_POINTS[2], _EYE_POINTS[6]], UP]), 0)
-        line[:upper, UP] += lacking * np.sin(np.linspace(0, np.pi, upper))
+        line = eye.line.copy()
+        lacking = max(_BLANK_EYE_HEIGHT - float(np.ptp(line[[_EYE_POINTS[2], _EYE_POINTS[6]], UP])), 0)
+        line[:, UP] += lacking / 2 * np.sin(np.linspace(0, 2 * np.pi, len(line)))
         eye = eye.with_line(line)
     points = lifted(eye, picture)[_EYE_POINTS]
     starts_inside = abs(points[0, LEFT]) < abs(points[4, LEFT])

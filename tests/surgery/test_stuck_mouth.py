@@ -211,3 +211,16 @@ def test_a_red_nose_close_over_a_small_mouth_does_not_ride_the_jaw():
     face, lips = open_face(before, outlines).face, outlines["mouth"]
     drop, above = -with_keys(face)["jawOpen"][:, 2], face.vertices[:, 2] > lips[:, 2].max() + 0.3 * np.ptp(lips[:, 0])
     assert drop[above].max() < 0.2 * drop.max()
+
+
+@pytest.mark.parametrize("seed", [8003, 8018])
+def test_a_split_lip_on_the_underside_of_a_snout_is_cut(seed):
+    assert "lips" in open_face(mascot(seed, UPRIGHT)[0]).made
+
+
+@pytest.mark.parametrize("key", ["browInnerUp", "browDownLeft"])
+def test_the_brows_of_a_round_head_slide_over_its_skull(key):
+    before, outlines = mascot(8005, UPRIGHT)
+    face = open_face(before, outlines).face
+    brow, top = with_keys(face, [key])[key], face.vertices[:, 2].max()
+    assert abs((face.vertices + brow)[:, 2].max() - top) < 0.02 and np.abs(brow[:, 2]).max() > 0.03

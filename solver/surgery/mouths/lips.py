@@ -75,8 +75,11 @@ def trace_lips(patch: Patch, outline: Floats, slack: float = 0) -> tuple[Lips, F
     lips = Lips(middle - behind * width * out, np.array([left, np.cross(out, left), out]), width, behind + arch, curve)
 
     places = lips.inward(outline)
-    if (np.diff(places[:, 0]) <= 0).any():
+    if all((np.diff(along) <= 0).any() for along in (places[:, 0], outline[:, LEFT])):
         raise refusal(MOUTH_OUTLINE, "turns back on itself. Its points must go from corner to corner, in order")
+    # Under a snout, a line that is in order from the front may still double back as seen from the axis.
+    is_onward = np.diff(np.maximum.accumulate(places[:, 0].clip(max=places[-1, 0])), prepend=-np.inf) > 0
+    places = np.r_[places[is_onward][:-1], places[-1:]]
     along = np.linspace(places[0, 0], places[-1, 0], _STEPS)
     spline = scipy.interpolate.CubicSpline if len(places) == 3 else scipy.interpolate.PchipInterpolator
     heights = spline(places[:, 0], places[:, 1])(along)
