@@ -13,6 +13,7 @@ from ..anatomy.anatomy import Anatomy
 from ..anatomy.closure import NEARLY_SHUT, closed_fraction, is_open
 from ..anatomy.eyeballs import Eyeball
 from ..anatomy.frame import FORWARD, LEFT, UP
+from ..anatomy.openings import Opening
 from ..anatomy.probe import Probe
 from ..geometry.vectors import length, mask_of, smoothstep, unit
 from ..model.arrays import Floats, Ints
@@ -37,7 +38,11 @@ _SQUINT = 0.6  # A key that is no blink narrows the dot by this fraction of what
 
 
 class DotEye:
-    """One of the target's dot eyes, and the source's eye on that side."""
+    """One of the target's dot eyes, and the source's eye on that side.
+
+    It moves k vertices: the hole's edges and socket, the dot, the line and lashes, and the skin around. Their (3, k)
+    `_local` places are in widths of the hole, from its middle.
+    """
 
     def __init__(self, source: Anatomy, target: Anatomy, side: str) -> None:
         self.side, self._theirs, head = side, source.head.skin.eyes[side], source.head
@@ -50,63 +55,72 @@ class DotEye:
         head, skin = target.head, target.head.skin
         eye = skin.eyes[side]
         dot, line = (_of_eye(target, side, role) for role in (Role.EYEBALL, Role.BLINK_LINE))
-        # The axes lie in the plane of the hole, so that the dot slides along the skin. The line says what is level.
-        out = np.linalg.svd(eye.points - eye.points.mean(axis=0), full_matrices=False)[2][2]
-        out *= np.sign(out @ eye.axes[FORWARD])
-        ends = head.points[line[np.argsort(head.points[line] @ eye.axes[LEFT])]]
-        left = ends[-2:].mean(axis=0) - ends[:2].mean(axis=0)
-        left = unit(left - out * (out @ left))
-        axes = np.array([left, np.cross(out, left), out])
-        centre = ((eye.points @ axes.T).min(axis=0) + (eye.points @ axes.T).max(axis=0)) / 2 @ axes
-        self._axes = axes * eye.width
         own = mask_of(eye.rim, len(skin.points)) | skin.insides[side]
         around = np.flatnonzero(~own & skin.nearest_to(side) & (skin.depth < _SKIN_REACH * eye.width))
         lashes = target.parts.of_eye(list(skin.eyes).index(side), Role.FOLLOWER)
         groups = skin.vertices[own], np.setdiff1d(dot, skin.vertices), np.r_[line, lashes], skin.vertices[around]
         self._vertices = np.concatenate(groups)
-        is_lid, is_dot, is_line, is_skin = np.repeat(np.eye(4, dtype=bool), list(map(len, groups)), axis=1)
-        x, y, z = self._local = self._axes @ (head.points[self._vertices] - centre).T / eye.width**2
-        rim = self._axes @ (eye.points - centre).T / eye.width**2
-        self._height, self._is_own = float(np.ptp(rim[UP])), ~is_skin
-        self._giving = np.ones(len(x))
-        self._giving[is_skin] = smoothstep(_SKIN_REACH * eye.width, 0, skin.depth[around])
-        self._is_lash = np.isin(self._vertices, lashes)
-        self._is_dot, self._own_pupil = is_dot, Pupil(head, groups[1], self._local[:FORWARD, is_dot].T)
+        kinds = np.repeat(np.eye(4, dtype=bool), list(map(len, groups)), axis=1)
+        self._is_lid, self._is_dot, self._is_line, self._is_skin = kinds
+        self._is_own, self._is_lash = ~self._is_skin, np.isin(self._vertices, lashes)
 
-        # Shut, everything lies along the hole's middle, at the depth of the skin there.
-        across, rise, depth = x.copy(), _SQUASHED * y, np.zeros(len(x))
-        is_sliver, island = is_line & ~self._is_lash, head.island[self._vertices]
-        sliver = self._local.T[is_sliver]
-        opposite = sliver[length(sliver[:, None] - sliver).argsort(axis=1)[:, 1]]
-        across[is_sliver] /= LINE_AT_REST[LEFT]
-        across[is_dot] = x[is_dot].clip(*_BEHIND_LINE * np.sort(across[is_sliver])[[0, -1]])
-        rise[is_sliver] = ((sliver - opposite)[:, UP] / 2 / LINE_AT_REST[UP]).clip(-_MOST_SAG, _MOST_SAG)
-        for stroke in (self._is_lash & (island == number) for number in np.unique(island[self._is_lash])):
-            across[stroke] *= min(_LONGEST_STROKE / np.abs(across[stroke]).max(), 1)
-            terms = np.vander(x[stroke], 3)
-            off_middle = y[stroke] - terms @ np.linalg.lstsq(terms, y[stroke], rcond=None)[0]
-            rise[stroke] = off_middle.clip(-_MOST_SAG, _MOST_SAG)
-        level = np.polyval(np.polyfit(rim[LEFT], rim[FORWARD], 2), across)
+        centre, self._axes = _hole_frame(eye, head.points[line])
+        self._local, rim = (
+            self._axes @ (points - centre).T / eye.width**2 for points in (head.points[self._vertices], eye.points)
+        )
+        self._height = float(np.ptp(rim[UP]))
+        self._own_pupil = Pupil(head, groups[1], self._local[:FORWARD, self._is_dot].T)
+        self._giving = np.ones(len(self._vertices))
+        self._giving[self._is_skin] = smoothstep(_SKIN_REACH * eye.width, 0, skin.depth[around])
+
         nearest = length(self._local.T[:, None, :FORWARD] - rim.T[:, :FORWARD]).argmin(axis=1)
-        off_rim = z - rim[FORWARD, nearest]
-        depth[is_lid] = _UPPER_LID_LIFT * y[is_lid] / self._height
-        depth[is_dot] = np.minimum(off_rim - _DOT_SUNK, _SQUASHED * (z - z.max()) - _DOT_SUNK)[is_dot]
-        # The line's ends reach past the hole, where the skin may stand higher.
-        beside = is_skin & (np.abs(y) < _MOST_SAG + np.ptp(rise[is_line]) / 2) & (z < level + _SKIN_REACH / 2)
-        is_near = np.abs(across[is_line, None] - x[beside]) < _LINE_CLEARANCE
-        depth[is_line] = _LINE_LIFT + (is_near * (z - level)[beside]).max(axis=1, initial=0)
-        depth[self._is_lash] += _UPPER_LID_LIFT
-        self._shutting = np.c_[across - x, rise - y, level + depth - z] * self._is_own[:, None]
-        self._arc = (1 - 4 * across**2) * self._is_own
+        across, rise = self._squashed(head.island[self._vertices])
+        shut = np.c_[across, rise, self._shut_depths(across, rise, rim, nearest)]
+        self._shutting, self._arc = (shut - self._local.T) * self._is_own[:, None], (1 - 4 * across**2) * self._is_own
         # The socket goes with the nearest edge, so that none of its faces turns over.
-        edge = np.searchsorted(np.flatnonzero(own), eye.rim)[nearest[is_lid]]
-        self._shutting[is_lid], self._arc[is_lid] = self._shutting[edge], self._arc[edge]
+        edge = np.searchsorted(np.flatnonzero(own), eye.rim)[nearest[self._is_lid]]
+        self._shutting[self._is_lid], self._arc[self._is_lid] = self._shutting[edge], self._arc[edge]
 
         # Other keys carry the dot with the skin at its hole.
         self._border = np.setdiff1d(skin.vertices[skin.edges[eye.rim].indices], skin.vertices[own])
         apart = length(head.points[self._vertices[self._is_own], None] - head.points[self._border])
         weights = 1 / (apart / eye.width + _SQUASHED) ** 3
         self._carrying = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def _squashed(self, island: Ints) -> tuple[Floats, Floats]:
+        """Return the (k,) places across and up when all lies along the hole's middle, given the (k,) islands."""
+        x, y, _ = self._local
+        across, rise, is_sliver = x.copy(), _SQUASHED * y, self._is_line & ~self._is_lash
+        # At rest the line is shrunk to a sliver. It grows back to its full length and thickness.
+        sliver = self._local.T[is_sliver]
+        opposite = sliver[length(sliver[:, None] - sliver).argsort(axis=1)[:, 1]]
+        across[is_sliver] /= LINE_AT_REST[LEFT]
+        rise[is_sliver] = ((sliver - opposite)[:, UP] / 2 / LINE_AT_REST[UP]).clip(-_MOST_SAG, _MOST_SAG)
+        across[self._is_dot] = x[self._is_dot].clip(*_BEHIND_LINE * np.sort(across[is_sliver])[[0, -1]])
+        # A lash loses its arch, and keeps its thickness.
+        for stroke in (self._is_lash & (island == number) for number in np.unique(island[self._is_lash])):
+            across[stroke] *= min(_LONGEST_STROKE / np.abs(across[stroke]).max(), 1)
+            terms = np.vander(x[stroke], 3)
+            off_middle = y[stroke] - terms @ np.linalg.lstsq(terms, y[stroke], rcond=None)[0]
+            rise[stroke] = off_middle.clip(-_MOST_SAG, _MOST_SAG)
+        return across, rise
+
+    def _shut_depths(self, across: Floats, rise: Floats, rim: Floats, nearest: Ints) -> Floats:
+        """Return the (k,) places forward when shut: the lids on the skin, the dot behind them and the line in front.
+
+        `rim` holds the (3, r) places of the hole's edge, and `nearest` each vertex's index into those.
+        """
+        (x, y, z), lift = self._local, np.zeros(len(across))
+        level = np.polyval(np.polyfit(rim[LEFT], rim[FORWARD], 2), across)
+        lift[self._is_lid] = _UPPER_LID_LIFT * y[self._is_lid] / self._height
+        lift[self._is_dot] = np.minimum(z - rim[FORWARD, nearest], _SQUASHED * (z - z.max()))[self._is_dot] - _DOT_SUNK
+        # The line's ends reach past the hole, where the skin may stand higher.
+        is_level = np.abs(y) < _MOST_SAG + np.ptp(rise[self._is_line]) / 2
+        beside = self._is_skin & is_level & (z < level + _SKIN_REACH / 2)
+        is_near = np.abs(across[self._is_line, None] - x[beside]) < _LINE_CLEARANCE
+        lift[self._is_line] = _LINE_LIFT + (is_near * (z - level)[beside]).max(axis=1, initial=0)
+        lift[self._is_lash] += _UPPER_LID_LIFT
+        return np.asarray(level + lift)
 
     def read(self, offsets: Floats, lid_line: float) -> Floats:
         """Return what the source's (n, 3) `offsets` mean: the closed fraction, the arc's sag, and a (2,) slide."""
@@ -130,6 +144,20 @@ class DotEye:
         local[self._is_dot, :FORWARD] += np.outer(within * self._own_pupil.weights, slide)
         local[:, UP] -= min(closed, 0) * self._giving * self._local[UP].clip(-self._height, self._height) / 2
         moves[self._vertices] += local @ self._axes
+
+
+def _hole_frame(eye: Opening, line: Floats) -> tuple[Floats, Floats]:
+    """Return the hole's (3,) middle, and (3, 3) axes that are as long as it is wide.
+
+    They lie in the hole's plane, so that the dot slides along the skin. The (n, 3) blink `line` says what is level.
+    """
+    out = np.linalg.svd(eye.points - eye.points.mean(axis=0), full_matrices=False)[2][2]
+    out *= np.sign(out @ eye.axes[FORWARD])
+    ends = line[np.argsort(line @ eye.axes[LEFT])]
+    left = ends[-2:].mean(axis=0) - ends[:2].mean(axis=0)
+    left = unit(left - out * (out @ left))
+    axes = np.array([left, np.cross(out, left), out])
+    return ((eye.points @ axes.T).min(axis=0) + (eye.points @ axes.T).max(axis=0)) / 2 @ axes, axes * eye.width
 
 
 def dot_eyes(source: Anatomy, target: Anatomy, sides: list[str]) -> list[DotEye]:

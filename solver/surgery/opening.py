@@ -12,6 +12,7 @@ from ..geometry.vectors import length, mask_of, unit
 from ..marks.tracing import Loop
 from ..model.arrays import Bools, Floats, Ints
 from ..model.errors import NothingSealed, OutlineError
+from ..model.face import Face
 from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
 from .eyes.eyes import OpenedEyes
 from .modelled import Modelled, has_loose_teeth, missing_mouthparts
@@ -50,8 +51,8 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     face, paint = plan.face, plan.paint
     modelled = {name: each for name, each in plan.modelled.items() if name not in rimmed}
     face = replace(face, marks={**face.marks, **{k: v for each in modelled.values() for k, v in each.marks.items()}})
-    outlines, surface = plan.features, plan.surface
-    surface.check(outlines, list(plan.outlines))
+    surface = plan.surface
+    surface.check(plan.features, list(plan.outlines))
     local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()} | rimmed
     blank = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.blank.items()}
     chosen, modelled_mouth = surface.near(local | blank), modelled.get(MOUTH_OUTLINE)
@@ -86,21 +87,26 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
         work.mark_blank_mouth(blank[MOUTH_OUTLINE])
     if not work.made:
         raise NothingSealed("Nothing on this head is sealed: it has lids, lips and what belongs behind them")
-    # New parts inherit from the skin between the eyes, which moves only with the skull on any rig.
-    on_skin = np.flatnonzero(mask_of(face.triangles[surface.is_skin], len(face.vertices)))
+    face = _with_role(face, Role.EYEBALL, np.flatnonzero(np.isin(surface.point_of, eyes.beads)))
+    face = _with_role(face, Role.FOLLOWER, plan.beak.vertices) if plan.beak else face
+    opened = assemble(face, surface.frame, patch, work.pieces, work.rims, _bridge_of_nose(plan, patch))
+    return replace(opened, made=tuple(dict.fromkeys(work.made)), outlines=plan.outlines)
+
+
+def _with_role(face: Face, role: Role, vertices: Ints) -> Face:
+    if not len(vertices):
+        return face
+    return replace(face, marks={**face.marks, role.mark: np.union1d(vertices, face.marks.get(role.mark, vertices))})
+
+
+def _bridge_of_nose(plan: Plan, patch: Patch) -> int:
+    """Return the cut object's vertex between the eyes. New parts inherit from it, as it moves only with the skull."""
+    face, outlines = plan.face, plan.features
+    on_skin = np.flatnonzero(mask_of(face.triangles[plan.surface.is_skin], len(face.vertices)))
     if (object_of := face.evidence.object_of) is not None:
         on_skin = on_skin[object_of[on_skin] == object_of[face.triangles[patch.parents[0], 0]]]
-    bridge = np.mean([outlines[name].mean(axis=0) for name in EYE_OUTLINES if name in outlines], axis=0)
-    skull = int(on_skin[length(face.vertices[on_skin] - bridge).argmin()])
-    if len(eyes.beads):
-        eyeballs = np.flatnonzero(np.isin(surface.point_of, eyes.beads))
-        eyeballs = np.union1d(eyeballs, face.marks.get(Role.EYEBALL.mark, eyeballs))
-        face = replace(face, marks={**face.marks, Role.EYEBALL.mark: eyeballs})
-    if plan.beak:
-        followers = np.union1d(plan.beak.vertices, face.marks.get(Role.FOLLOWER.mark, plan.beak.vertices))
-        face = replace(face, marks={**face.marks, Role.FOLLOWER.mark: followers})
-    opened = assemble(face, surface.frame, patch, work.pieces, work.rims, skull)
-    return replace(opened, made=tuple(dict.fromkeys(work.made)), outlines=plan.outlines)
+    between = np.mean([outlines[name].mean(axis=0) for name in EYE_OUTLINES if name in outlines], axis=0)
+    return int(on_skin[length(face.vertices[on_skin] - between).argmin()])
 
 
 class _Operation:
