@@ -6,7 +6,7 @@ others, "DINOv2: Learning Robust Visual Features without Supervision". `tools/se
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -24,23 +24,29 @@ _HEADS = 6
 _MEAN_COLOUR, _COLOUR_SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
-def describe(image: Floats, shown: Bools) -> Floats:
-    """Return (k, features) for the k `shown` patches of a picture, in the order of `numpy.nonzero`.
+def describe(pictures: Sequence[tuple[Floats, Bools]]) -> list[Floats]:
+    """Return for each picture the (k, features) of its k shown patches, in the order of `numpy.nonzero`.
 
-    image: (side * PATCH, side * PATCH, 3) sRGB from 0 to 1, by column and then by row upwards.
-    shown: (side, side). The other patches are left out, so an empty background costs no time.
+    A picture is its (side * PATCH, side * PATCH, 3) sRGB from 0 to 1, by column and then by row upwards, and a (side,
+    side) mask of the patches that are shown. The others are left out, so an empty background costs no time. Pictures
+    do not affect each other, but several at once are quicker.
     """
-    weights, side = _weights(), len(shown)
-    standard = (image.astype(np.float32) - _MEAN_COLOUR) / _COLOUR_SPREAD
-    patches = standard.reshape(side, PATCH, side, PATCH, 3).swapaxes(1, 2)[shown].reshape(int(shown.sum()), -1)
-    tokens = np.r_[weights["class_token"], _linear("patches", patches) + _positions(side)[shown]]
-    features = []
+    each = [_embedded(*picture) for picture in pictures]
+    tokens, starts, features = np.concatenate(each), np.cumsum([len(own) for own in each[:-1]], dtype=int), []
     for layer in range(max(READ_LAYERS)):
-        tokens += _linear(f"{layer}.attended", _attention(_linear(f"{layer}.qkv", _normed(f"{layer}.norm1", tokens))))
+        projected = np.split(_linear(f"{layer}.qkv", _normed(f"{layer}.norm1", tokens)), starts)
+        tokens += _linear(f"{layer}.attended", np.concatenate([_attention(own) for own in projected]))
         tokens += _linear(f"{layer}.narrow", _gelu(_linear(f"{layer}.widen", _normed(f"{layer}.norm2", tokens))))
         if layer + 1 in READ_LAYERS:
-            features.append(_standardised(tokens[1:]))
-    return np.hstack(features)
+            features.append(_standardised(tokens))
+    return [own[1:] for own in np.split(np.hstack(features), starts)]
+
+
+def _embedded(image: Floats, shown: Bools) -> Floats:
+    """Return a picture's (1 + k, width) tokens: the class token, and one for each shown patch."""
+    standard, side = (image.astype(np.float32) - _MEAN_COLOUR) / _COLOUR_SPREAD, len(shown)
+    patches = standard.reshape(side, PATCH, side, PATCH, 3).swapaxes(1, 2)[shown].reshape(int(shown.sum()), -1)
+    return np.asarray(np.r_[_weights()["class_token"], _linear("patches", patches) + _positions(side)[shown]])
 
 
 @cache

@@ -11,6 +11,7 @@ from ..geometry.camera import Camera
 from ..geometry.vectors import length
 from ..model.arrays import Floats
 from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
+from ..model.threads import in_parallel
 from . import framing
 from .drawing import Picture, Studio
 from .glimpse import Spot
@@ -45,26 +46,28 @@ def _found(studio: Studio, readout: Readout, cameras: Mapping[str, Camera], fram
 
     Both eyes get one shape, so each of its points is also read in the other eye's pictures.
     """
+    shots = [(name, _framed(camera, *each)) for name, camera in cameras.items() for each in framings]
+    taken = list(in_parallel(studio.shoot, [camera for _, camera in shots]))
+    layers = [MOUTH_LAYER if name == MOUTH_OUTLINE else EYE_LAYER for name, _ in shots]
+    read = list(map(_read, taken, Reading.of_each(taken, readout, layers)))
     pictures, places, clarity = {}, {}, {}
-    for name, camera in cameras.items():
-        taken = [
-            studio.shoot(replace(camera, centre=camera.from_view(camera.half * np.r_[shift, 0]), half=camera.half * by))
-            for *shift, by in framings
-        ]
-        seen, heights = map(np.array, zip(*(_read(name, picture, readout) for picture in taken), strict=True))
-        pictures[name], clarity[name] = taken[0], heights.sum(axis=0)
-        places[name] = np.average(taken[0].camera.to_view(seen)[..., :2], 0, heights)
+    for name, first in zip(cameras, range(0, len(shots), len(framings)), strict=True):
+        seen, heights = map(np.array, zip(*read[first : first + len(framings)], strict=True))
+        pictures[name], clarity[name] = taken[first], heights.sum(axis=0)
+        places[name] = np.average(taken[first].camera.to_view(seen)[..., :2], 0, heights)
     middles = {name: places[name].mean(axis=0) for name in EYE_OUTLINES if name in places}
     shape = np.average([places[name] - middles[name] for name in middles], 0, [clarity[name] for name in middles])
     places |= {name: middle + shape for name, middle in middles.items()}
     return {name: _on_surface(picture, places[name]) for name, picture in pictures.items()}
 
 
-def _read(name: str, picture: Picture, readout: Readout) -> tuple[Floats, Floats]:
+def _framed(camera: Camera, right: float, up: float, wider: float) -> Camera:
+    return replace(camera, centre=camera.from_view(camera.half * np.array([right, up, 0])), half=camera.half * wider)
+
+
+def _read(picture: Picture, reading: Reading) -> tuple[Floats, Floats]:
     """Return a feature's (k, 3) points in the plane of a picture, and (k, 2) weights for their places in it."""
-    layer, points = (MOUTH_LAYER, MOUTH_POINTS) if name == MOUTH_OUTLINE else (EYE_LAYER, EYE_POINTS)
-    reading = Reading.of(picture, readout, layer)
-    peaks = [reading.peaks(point)[0] for point in points]
+    peaks = [reading.peaks(point)[0] for point in (MOUTH_POINTS if reading.layer == MOUTH_LAYER else EYE_POINTS)]
     in_plane = picture.camera.from_view(np.array([np.r_[peak.place, 0] for peak in peaks]))
     return in_plane, np.array([[peak.height + 1e-30] * 2 for peak in peaks])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -59,8 +59,12 @@ class Reading:
     layer: str = WIDE_LAYER
 
     @classmethod
-    def of(cls, picture: Picture, readout: Readout, layer: str = WIDE_LAYER) -> Reading:
-        return cls(describe(picture.image, picture.shown), picture.cells, PATCH * picture.camera.pixel, readout, layer)
+    def of_each(cls, pictures: Sequence[Picture], readout: Readout, layers: Sequence[str]) -> list[Reading]:
+        described = describe([(picture.image, picture.shown) for picture in pictures])
+        return [
+            cls(features, picture.cells, PATCH * picture.camera.pixel, readout, layer)
+            for features, picture, layer in zip(described, pictures, layers, strict=True)
+        ]
 
     @cached_property
     def _hidden(self) -> Floats:

@@ -13,7 +13,7 @@ from ..model.face import Face
 from .arrangement import Arrangement
 from .drawing import Studio
 from .glimpse import Glimpse
-from .readout import Reading, Readout
+from .readout import WIDE_LAYER, Reading, Readout
 from .surveys import surveys
 
 _SURE = 0.8  # The search ends at a face with this confidence.
@@ -65,7 +65,8 @@ class Search:
     def _glimpse(self, camera: Camera) -> Glimpse | None:
         if not (picture := self.studio.shoot(camera)).shown.any():
             return None
-        self.glimpses.append(Glimpse(picture, Arrangement(Reading.of(picture, self.readout)), self._standing))
+        (reading,) = Reading.of_each([picture], self.readout, [WIDE_LAYER])
+        self.glimpses.append(Glimpse(picture, Arrangement(reading), self._standing))
         return self.glimpses[-1]
 
     def _clearest(self) -> Glimpse | None:

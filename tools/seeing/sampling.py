@@ -67,7 +67,7 @@ def _sample(kind: str, subject: Subject, camera: Camera, random: Random) -> Samp
         depths = picture.nearness[picture.pixels_at(middles)] - middles[:, 2]
     return Sample(
         kind,
-        describe(picture.image, picture.shown).astype(np.float16),
+        describe([(picture.image, picture.shown)])[0].astype(np.float16),
         camera.to_view(picture.surface_at(picture.cells)) / patch,
         eyes / patch,
         mouth / patch,
