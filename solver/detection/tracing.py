@@ -32,9 +32,9 @@ EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
 # A mouth counts as a snout as its middle juts out from its corners by this range of mouth widths.
 _SNOUT = 0.45, 0.8
-# A face that tilts by more than this from the character's up axis is lying down.
-_STANDS_UPRIGHT = np.cos(np.radians(70))
-# A vertex within this many eye widths of a mirrored point is its mirror image, if the next is twice as far.
+# A face is lying down if it tilts from the character's up axis by more than the first, or sideways by the second.
+_STANDS_UPRIGHT, _NOT_ROLLED = np.cos(np.radians([70, 20]))
+# A chain of edges is the mirror image of a lid if most of it is within this many eye widths of that.
 _MIRROR_TOLERANCE = 0.01
 _MIRROR_ROUNDS = 4
 # Skin within the first radius may hide the lids. Mirror images are looked for within the second. Both are in eye
@@ -121,7 +121,7 @@ class Tracer:
         return Trace(on_skin.doubt, (edges[0], edges[1]), [lines[0], lines[1]])
 
     def mirrored(self, trace: Trace, one: Candidate, other: Candidate) -> Trace | None:
-        """Return the `trace` of the eye `one` mirrored onto `other`, or None unless the two are exact mirror images."""
+        """Return the `trace` of the eye `one` mirrored onto `other`, or None unless the two are mirror images."""
         balls = [self.cues.eyeballs(each.opening) for each in (one, other)]
         if not trace.on_shell or not all(balls) or set(balls[0]) & set(balls[1]):
             return None
@@ -132,10 +132,12 @@ class Tracer:
         # Eyeballs are often placed by hand, so the skin itself has the last word on where the mirror is.
         mirror = Mirror.between(here, there).refined(np.vstack(trace.lines), tree, _MIRROR_ROUNDS)[0]
         for line in trace.lines:
-            apart, found = tree.query(mirror.points(line), 2)
-            if (apart[:, 0] >= np.minimum(_MIRROR_TOLERANCE * other.opening.width, apart[:, 1] / 2)).any():
+            apart, found = tree.query(mirror.points(line))
+            chain = near[found]
+            is_joined = shell.edges[chain[1:], chain[:-1]].all()
+            if not is_joined or np.median(apart) > _MIRROR_TOLERANCE * other.opening.width:
                 return None
-            chains.append(near[found[:, 0]])
+            chains.append(chain)
         return self.on_skin(trace.doubt, (chains[0], chains[1]))
 
     def mouth(self, candidate: Candidate) -> Trace:
@@ -158,9 +160,11 @@ class Tracer:
         The character's up axis is used where it can be, because any error in the face's pitch would make a side-facing
         eye close at a slant.
         """
-        if self.character_up is None or self.character_up @ self.up < _STANDS_UPRIGHT:
+        if self.character_up is None:
             return self.up
-        return unit(self.up * (self.up @ self.character_up) + self.forward * (self.forward @ self.character_up))
+        along_up, along_forward = self.up @ self.character_up, self.forward @ self.character_up
+        is_standing = along_up > _STANDS_UPRIGHT and np.hypot(along_up, along_forward) > _NOT_ROLLED
+        return unit(along_up * self.up + along_forward * self.forward) if is_standing else self.up
 
     def _level(self, chain: Ints, frame: Floats) -> float:
         return float(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
