@@ -29,7 +29,7 @@ from ..model.threads import in_parallel
 from .bite import shutting_weights
 from .brow_cards import BrowCards
 from .carrier import Carrier
-from .dot_eyes import dot_eyes
+from .dot_eyes import dot_eyes, within_mixes
 from .followers import Followers
 from .gaze import gazes
 from .missing_eye import MissingEye
@@ -133,10 +133,10 @@ class Binding:
             socket.follow(solution.motion, solution.guess, solution.turning)
         noise = np.minimum(3 * STILL, _NOISE * solution.largest) + np.float32(1e-20)
         solution.motion[:] *= smoothstep(noise, 3 * noise, travel(solution.motion))[:, None]
-        dots = np.array([
-            [dot.read(self._without_skull(offsets, skull), line) for dot in self._dots]
-            for offsets, skull, line in zip(given, skulls, lid_lines, strict=True)
-        ])  # fmt: skip
+        dots = np.zeros((len(given), len(self._dots), 4), np.float32)
+        for number, dot in enumerate(self._dots):
+            readings = map(dot.read, map(self._without_skull, given, skulls), lid_lines)
+            dots[:, number] = within_mixes(np.array(list(readings)), mixes)
         return SolvedBatch(given, skulls, keys, images, solution, self._followers_field(solution, keys, images), dots)
 
     def motions(self, batch: SolvedBatch, wanted: Ints) -> Iterator[tuple[int, Motion]]:

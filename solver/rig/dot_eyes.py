@@ -34,6 +34,7 @@ _BEHIND_LINE = 0.88  # It is at most this fraction as wide as the line, whose th
 _LID_LINE = 0.25  # Unless a key says otherwise, the lids meet this fraction of the way up the eye.
 _TRAVEL = 0.7  # A dot slides this fraction as far as the source's pupil, each in widths of its own eye.
 _LOOKING = 0.02, 0.06  # A key becomes a look, which squashes nothing, as the pupil travels this many eye widths.
+_MOST_SQUASH = 1.08  # A mix may shut a dot by this many blinks, since the line hides a little overlap.
 _SQUINT = 0.6  # A key that is no blink narrows the dot by this fraction of what it does to the source's eye.
 
 
@@ -144,6 +145,18 @@ class DotEye:
         local[self._is_dot, :FORWARD] += np.outer(within * self._own_pupil.weights, slide)
         local[:, UP] -= min(closed, 0) * self._giving * self._local[UP].clip(-self._height, self._height) / 2
         moves[self._vertices] += local @ self._axes
+
+
+def within_mixes(readings: Floats, mixes: Floats) -> Floats:
+    """Return (keys, 4) readings in which squints are weakened, so that no mix of (keys, mixes) squashes a dot too far.
+
+    Keys add up, and a dot that is squashed beyond shut turns inside out and pulls its line under the skin.
+    """
+    closed = readings[:, 0]
+    squint = np.where(closed < 1, closed.clip(0), 0)
+    room = (_MOST_SQUASH - (closed - squint) @ mixes).clip(0) / (squint @ mixes + 1e-9)
+    kept = np.where(mixes > 0, room, 1).min(axis=1, initial=1)
+    return np.c_[closed - (1 - kept) * squint, readings[:, 1:]].astype(np.float32)
 
 
 def _hole_frame(eye: Opening, line: Floats) -> tuple[Floats, Floats]:

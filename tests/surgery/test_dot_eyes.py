@@ -42,6 +42,15 @@ def dotted(request, make_head):
     return closed.face(), face, with_keys(face), outlines["eye.L"]
 
 
+def test_a_strong_squint_does_not_turn_a_shut_dot_inside_out(dotted):
+    _, face, _, _ = dotted
+    blink = (source := built_in_face().face).keys["eyeBlinkLeft"]
+    source = replace(source, keys={"blink": blink, "squint": 0.6 * blink})
+    keys = transfer(source, face, mixes=[{"blink": 1, "squint": 1}]).keys
+    blink, squint = (keys[name].dense(len(face.vertices))[face.marks["lid_upper.L"], 2].min() for name in source.keys)
+    assert 0.02 < squint / blink < 0.12
+
+
 def test_a_dot_looks_the_same_at_rest(dotted):
     before, face, _, outline = dotted
     colours, triangles = front_view(face, outline, reach=1)
