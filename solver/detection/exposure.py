@@ -12,9 +12,9 @@ from ..geometry.vectors import cross, dot, scattered, unit
 from ..model.arrays import Bools, Floats, Ints
 
 _AXES = 12  # Rays towards a viewer are cast along this many axes and their mirror images.
-# Rays all round are cast both ways along these axes, to the corners of a rhombicuboctahedron. Mirroring a mesh or
-# swapping its axes, as an importer does, leaves that set as it is.
-_ALL_ROUND = unit(np.array([np.roll((a, b, 1 + np.sqrt(2)), k) for a in (1, -1) for b in (1, -1) for k in range(3)]))
+# Rays all round are cast both ways along these axes. They rise evenly from each of the three planes, and are their own
+# mirror image in each, so that a symmetric head's two sides are measured alike.
+_ALL_ROUND = unit(np.array([np.roll((a, b, 5), turn) for a in (1, -1) for b in (3, -3) for turn in range(3)], float))
 _MARGIN = 1e-4  # Triangles shrink by this barycentric margin, so that a ray from a corner misses its own.
 _MOST_VERTICES = 4_000  # A denser surface is measured on a coarse copy.
 _OBLIQUE = (0.3, 0.5, 0.8)  # Any direction will do that no ray runs along.

@@ -63,7 +63,7 @@ class RimSearch:
 
     def __init__(self, face: Face, pieces: Pieces, skin: int, places: Mapping[str, Place], axes: Floats | None) -> None:
         self._face, self._places, self._seen = face, places, axes
-        self._shell = shell = make_shell(pieces, skin)
+        self._shell = shell = make_shell(pieces, skin, face.evidence.up)
         self._cues = Cues(face, pieces, skin, shell)
         openings = find_openings(shell, find_pockets(face, pieces, skin, shell))
         self._candidates = {

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry import mesh
+from ..geometry.camera import standing_axes
 from ..geometry.vectors import length, mask_of, scattered
 from ..marks.patch import WeldedPatch
 from ..model.arrays import Bools, Floats, Ints
@@ -79,12 +80,13 @@ class Shell(WeldedPatch):
         return mask_of(self.edges.indices[self.edges.data != 2], len(self.vertices))
 
 
-def make_shell(pieces: Pieces, piece: int) -> Shell:
+def make_shell(pieces: Pieces, piece: int, up: Floats | None) -> Shell:
+    """`up` is the character's, if it is known. The rays go by it, so that a scene and its own file agree."""
     own = pieces.labels == piece
     chosen = mask_of(pieces.triangles[own], len(pieces.vertices))
     renumbered = np.where(chosen, np.cumsum(chosen) - 1, -1)
     vertices, triangles = pieces.vertices[chosen], _consistently_wound(renumbered[pieces.triangles[own]])
-    front, back = exposures(vertices, triangles)
+    front, back = exposures(vertices if up is None else vertices @ standing_axes(up).T, triangles)
     areas = length(mesh.area_normals(vertices, triangles))
     inside_out = bool(back @ areas > _INSIDE_OUT * (front @ areas))
     if inside_out:

@@ -13,6 +13,7 @@ import numpy as np
 from ..model.arrays import Floats, Ints
 from .fields import product
 from .raster import Fragments, rasterize
+from .vectors import unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +81,13 @@ class Camera:
     def draw(self, vertices: Floats, triangles: Ints) -> Fragments:
         """Rasterize the (m, 3) triangles of (n, 3) vertices, whichever way they face."""
         return rasterize(self.project(vertices), triangles, *self.bounds)
+
+
+def standing_axes(up: Floats) -> Floats:
+    """Return a character's likeliest left, up and forward as (3, 3) rows, given only its (3,) `up`.
+
+    Blender's characters mostly look along -Y with Z up, and glTF's along Z with Y up. X is their left in both.
+    """
+    up = unit(np.asarray(up, float))
+    forward = unit(np.cross(np.eye(3)[int(abs(up[0]) > np.sqrt(0.5))], up))
+    return np.array([np.cross(up, forward), up, forward])

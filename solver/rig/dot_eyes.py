@@ -156,7 +156,7 @@ def within_mixes(readings: Floats, mixes: Floats) -> Floats:
     squint = np.where(closed < 1, closed.clip(0), 0)
     room = (_MOST_SQUASH - (closed - squint) @ mixes).clip(0) / (squint @ mixes + 1e-9)
     kept = np.where(mixes > 0, room, 1).min(axis=1, initial=1)
-    return np.c_[closed - (1 - kept) * squint, readings[:, 1:]].astype(np.float32)
+    return np.asarray(np.c_[closed - (1 - kept) * squint, readings[:, 1:]], np.float32)
 
 
 def _hole_frame(eye: Opening, line: Floats) -> tuple[Floats, Floats]:

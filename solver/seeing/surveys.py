@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry import mesh
-from ..geometry.camera import Camera
+from ..geometry.camera import Camera, standing_axes
 from ..geometry.mirror import Mirror
-from ..geometry.vectors import evenly, length, scattered, unit
+from ..geometry.vectors import evenly, length, scattered
 from ..model.arrays import Bools, Floats
 from ..model.face import Face
 from . import framing
@@ -27,7 +27,7 @@ _FIGURE = 2.2  # A whole figure is more than this many times as tall as it is de
 
 def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
     """Yield cameras for the whole character and for its dense regions, or for the regions round the point `near`."""
-    views = [] if face.evidence.up is None else _views_round(unit(np.asarray(face.evidence.up, float)))
+    views = [] if face.evidence.up is None else _views_round(face.evidence.up)
     # Samples are chosen along the first view's axes, since a mesh's own axes change when its file is imported.
     axes = views[0] if views else np.eye(3)
     vertices = face.vertices @ axes.T
@@ -42,8 +42,7 @@ def surveys(face: Face, near: Floats | None) -> Iterator[Camera]:
 
 
 def _views_round(up: Floats) -> list[Floats]:
-    """Blender's characters mostly look along -Y with Z up, and glTF's along Z with Y up. X is their left in both."""
-    front = Camera(up, framing.axes_towards(np.cross(np.eye(3)[int(abs(up[0]) > np.sqrt(0.5))], up), up), 1, 1)
+    front = Camera(up, standing_axes(up), 1, 1)
     return [front.orbited(*side).axes for side in ((0, 0), (180, 0), (0, 90), (90, 0), (-90, 0), (0, -90))]
 
 

@@ -49,9 +49,9 @@ def assert_right(face, marks):
 def test_the_search_of_a_dense_head_sees_a_fraction_of_it(make_head, monkeypatch):
     face, sizes = topology.subdivided(make_head(3, mesh="subdivided")).face(), []
 
-    def counted_shell(pieces, piece):
+    def counted_shell(pieces, piece, up):
         sizes.append(len(pieces.vertices))
-        return make_shell(pieces, piece)
+        return make_shell(pieces, piece, up)
 
     monkeypatch.setattr(rim_search, "make_shell", counted_shell)
     assert_right(face, found(face, places_of(face)))
@@ -115,7 +115,7 @@ def test_a_chain_round_a_hole_stays_on_its_border(reduced_always):
 def test_the_copy_has_seams_only_where_the_uvs_jump(reduced_always):
     vertices, triangles, in_disc = fine_square()
     face = Face(vertices, triangles, evidence=Evidence(uvs=vertices[triangles, :2] + in_disc[:, None, None]))
-    shell = make_shell(copy_of(face), 0)
+    shell = make_shell(copy_of(face), 0, None)
     one, other = in_disc[shell.sources[np.array(shell.hinges) // 3]]
     assert (one != other).any()
     assert np.array_equal(pockets._seams(face, shell), one != other)

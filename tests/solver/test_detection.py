@@ -9,6 +9,7 @@ from expression_transfer.solver.detection import complete_marks, places
 from expression_transfer.solver.detection.cut import minimum_cut
 from expression_transfer.solver.detection.exposure import exposures
 from expression_transfer.solver.detection.roughness import is_rough
+from expression_transfer.solver.detection.tracing import Tracer
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.model.errors import MarkError, TransferError
 from expression_transfer.solver.model.evidence import Evidence
@@ -246,6 +247,28 @@ def test_broken_arrays_are_named():
         complete_marks(Face(vertices * np.nan, triangles))
     with pytest.raises(TransferError, match="no faces"):
         complete_marks(Face(vertices, triangles[:0]))
+
+
+def test_the_two_sides_of_a_symmetric_head_are_exposed_alike():
+    head = heads.decimated(heads.make_head(2), 1500)
+    plain = exposures(head.vertices, head.triangles)[0]
+    mirrored = exposures(head.vertices * (-1, 1, 1), head.triangles[:, ::-1])[0]
+    assert np.abs(plain - mirrored).mean() < 1e-3 < plain.std()
+
+
+def test_both_eyes_get_the_same_loop_though_one_vertex_is_out_of_place(make_head, monkeypatch):
+    traced, trace = [], Tracer.eye
+    monkeypatch.setattr(Tracer, "eye", lambda tracer, eye: traced.append(eye.opening.centre[0]) or trace(tracer, eye))
+    head = make_head(None)
+    face, stray = head.face(marked=False), head.marks["lid_upper.R"][4]
+    vertices = face.vertices.copy()
+    vertices[stray, 0] += 0.015 * np.ptp(vertices[head.marks["lid_upper.R"], 0])
+    vertices[head.having(Role.EYEBALL) & (vertices[:, 0] < 0), 2] += 0.0004
+    marks = complete_marks(replace(face, vertices=vertices)).marks
+    for left, right in zip(lids("L"), lids("R"), strict=True):
+        heights = [np.sort(vertices[marks[name], 2]) for name in (left, right)]
+        assert np.allclose(*heights, atol=1e-5)
+    assert min(traced) > 0
 
 
 def test_exposure_is_full_outside_a_ring_partial_in_its_hole_and_none_within():

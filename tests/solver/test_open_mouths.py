@@ -157,7 +157,10 @@ def traced(head, marked=None):
     """The middles of the lips of open jaws, which are looked for at the upper lip of the `marked` head."""
     face, marked = head.face(shape_only=True), marked or head
     pieces = split_pieces(face, np.arange(len(face.triangles)), head.vertices, np.arange(len(head.vertices)))
-    shell, lip = make_shell(pieces, int(pieces.areas.argmax())), resample(marked.vertices[marked.marks["lip_upper"]], 3)
+    shell, lip = (
+        make_shell(pieces, int(pieces.areas.argmax()), None),
+        resample(marked.vertices[marked.marks["lip_upper"]], 3),
+    )
     chains = trace_gape(shell, lip[1], np.ptp(lip[:, 0]), np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)]))
     return chains and [resample(shell.vertices[chain], 3)[1] for chain in chains]
 
