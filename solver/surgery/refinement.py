@@ -21,7 +21,7 @@ from .patch import Patch
 from .picture import SurfacePicture
 from .surface import Surface
 
-_EYE_SLACK, _LIP_SLACK = 0.1, 0.05  # The proposal may be moved by this many widths of the feature.
+_EYE_SLACK, _LIP_SLACK = 0.1, 0.2  # The proposal may be moved by this many widths of the feature.
 # These samples of a traced eye's line become its outline: both corners, and three on each lid.
 _EYE_POINTS = [0, 16, 24, 31, 47, 63, 70, 78]
 # An eye is unpainted if this fraction of it is within this distance of the skin's colour, with channels from 0 to 1.
