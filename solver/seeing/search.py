@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,10 +18,18 @@ from .glimpse import Glimpse
 from .readout import WIDE_LAYER, Reading, Readout
 from .surveys import surveys
 
-_SURE = 0.8  # The search ends at a face with this confidence.
-_MOST_PICTURES = 24
+CLEAR = 0.75  # A face with this confidence may be cut open.
+# If the first face does not hold, another is looked for, and gets this share of its confidence. It is thus never clear,
+# since a search that goes on for long enough will see a face in anything.
+_SECOND_CHANCE = 0.7
+_SURE = 0.8  # A portrait with this confidence is checked at once, and others only after the last picture.
+_MOST_PICTURES = 24  # The checks come on top of these.
 _LEAST_TO_CHECK, _CERTAIN = 0.35, 0.93  # A face whose confidence is between these is checked in further portraits.
-_CHECKS = ((0, 0, 1.35), (14, 7, 1.1), (-14, -7, 1.0))  # Their yaw and pitch in degrees, and how much wider they are.
+# Each has a yaw and a pitch in degrees, and is so much wider. The second round is taken if the first leaves doubt.
+_CHECKS = (
+    ((0, 0, 1.35), (14, 7, 1.1), (-14, -7, 1.0)),
+    ((-14, 7, 1.2), (14, -7, 1.2), (0, -14, 1.0), (0, 14, 1.0), (0, 0, 0.85)),
+)
 _AGREEMENT = 0.25  # Two portraits agree if each feature is within this many face sizes, as seen from the front.
 # A head is followed before the next survey is taken if its promise is above the first number, and after the last survey
 # if it is above the second. Its promise is multiplied by the third for each picture that it has had.
@@ -45,22 +55,24 @@ class Search:
         self._standing = None if self.face.evidence.up is None else unit(np.asarray(self.face.evidence.up, float))
 
     def best(self) -> tuple[Glimpse | None, float]:
-        """Return the portrait that the others agree with most, and their confidence in it.
+        """Return the portrait of the likeliest face, and the confidence in it."""
+        best: tuple[Glimpse | None, float] = None, 0.0
+        for number, (portrait, confidence) in enumerate(map(self._checked, islice(self._portraits(), 2))):
+            best = max((portrait, confidence * _SECOND_CHANCE**number), best, key=lambda found: found[1])
+            if best[1] >= _SECOND_CHANCE:
+                break
+        return best
 
-        One portrait that shows no face does not count against it, since it may hide an eye at the side of a head. One
-        that clearly shows the features elsewhere does.
-        """
-        if (clearest := self._clearest()) is None:
-            return None, 0.0
-        if not _LEAST_TO_CHECK < clearest.seen.confidence < _CERTAIN:
-            return clearest, clearest.seen.confidence
-        camera = clearest.next_camera
-        checks = (self._glimpse(replace(camera.orbited(*turn), half=camera.half * wider)) for *turn, wider in _CHECKS)
-        views = [clearest, *filter(None, checks)]
-        support = np.array([[other.seen.confidence * _agree(one, other) for other in views] for one in views])
-        best = max(range(len(views)), key=lambda number: (support[number].sum(), views[number].seen.confidence))
-        weighted = np.average(support[best], weights=[view.seen.confidence for view in views])
-        return views[best], float(min(np.median(support[best]), weighted))
+    def _checked(self, portrait: Glimpse) -> tuple[Glimpse, float]:
+        if not _LEAST_TO_CHECK < portrait.seen.confidence < _CERTAIN:
+            return portrait, portrait.seen.confidence
+        camera, views = portrait.next_camera, [portrait]
+        for checks in _CHECKS:
+            cameras = (replace(camera.orbited(*turn), half=camera.half * wider) for *turn, wider in checks)
+            views += filter(None, map(self._glimpse, cameras))
+            if not _LEAST_TO_CHECK < (found := _consensus(views))[1] < CLEAR:
+                break
+        return found
 
     def _glimpse(self, camera: Camera) -> Glimpse | None:
         if not (picture := self.studio.shoot(camera)).shown.any():
@@ -69,11 +81,11 @@ class Search:
         self.glimpses.append(Glimpse(picture, Arrangement(reading), self._standing))
         return self.glimpses[-1]
 
-    def _clearest(self) -> Glimpse | None:
-        """Return the clearest portrait that shows a head squarely, however faint its face is."""
-        best, unseen, worth = None, list(self._surveys), _WORTH_A_SURVEY
+    def _portraits(self) -> Iterator[Glimpse]:
+        """Yield each sure portrait that shows a head squarely, and at last the clearest of the others."""
+        others, unseen, worth = list[Glimpse](), list(self._surveys), _WORTH_A_SURVEY
         leads: list[tuple[float, int, Camera]] = []  # Each has its promise, its head's pictures so far, and its view.
-        while len(self.glimpses) < _MOST_PICTURES and not (best and best.seen.confidence > _SURE):
+        for _ in range(_MOST_PICTURES):
             leads = sorted((lead for lead in leads if self._is_new(lead[2])), key=lambda lead: lead[0])
             if leads and leads[-1][0] > (max(worth, _LEAST_PROMISE) if unseen else _LEAST_PROMISE):
                 _, steps, camera = leads.pop()
@@ -81,13 +93,20 @@ class Search:
                 steps, camera, worth = 0, unseen.pop(0), worth * _SURVEY_PATIENCE
             else:
                 break
-            if glimpse := self._glimpse(camera):
-                leads.append((glimpse.seen.promise * _PATIENCE**steps, steps + 1, glimpse.next_camera))
-                # A survey of a bust is nearly a portrait. If it leaves no doubt, no other picture is needed.
-                counts = (steps or glimpse.seen.confidence > _CERTAIN) and self._counts(glimpse)
-                if counts and (best is None or glimpse.seen.confidence > best.seen.confidence):
-                    best = glimpse
-        return best
+            if not (glimpse := self._glimpse(camera)):
+                continue
+            promise, portrait = glimpse.seen.promise * _PATIENCE**steps, glimpse.next_camera
+            leads.append((promise, steps + 1, portrait))
+            # A survey of a bust is nearly a portrait. If it leaves no doubt, no other picture is needed.
+            if not (steps or glimpse.seen.confidence > _CERTAIN) or not self._counts(glimpse):
+                continue
+            if glimpse.seen.confidence > _SURE:
+                yield glimpse
+                # It did not hold. A head that is upside down can pass for a face, with its mouth for an eye.
+                leads.append((promise, steps + 1, replace(portrait, axes=portrait.axes * [[-1], [-1], [1]])))
+            else:
+                others.append(glimpse)
+        yield from sorted(others, key=lambda glimpse: glimpse.seen.confidence)[-1:]
 
     def _is_new(self, camera: Camera) -> bool:
         taken = (earlier.picture.camera for earlier in self.glimpses)
@@ -97,6 +116,18 @@ class Search:
         portrait = glimpse.next_camera
         is_near = self.near is None or length(self.near - portrait.centre) < 2 * portrait.half
         return bool(is_near and _unlikeness(glimpse.picture.camera, portrait) < _SQUARE_SLACK)
+
+
+def _consensus(views: Sequence[Glimpse]) -> tuple[Glimpse, float]:
+    """Return the portrait that the others agree with most, and their confidence in it.
+
+    One that shows no face hardly counts against it, since it may hide an eye at the side of a head. One that clearly
+    shows the features elsewhere does.
+    """
+    confidences = np.array([view.seen.confidence for view in views])
+    support = confidences * [[_agree(one, other) for other in views] for one in views]
+    best = max(range(len(views)), key=lambda number: (support[number].sum(), confidences[number]))
+    return views[best], float(np.median(support[best]) * (support[best].sum() / confidences.sum()) ** 2)
 
 
 def _agree(one: Glimpse, other: Glimpse) -> bool:

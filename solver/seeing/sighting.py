@@ -13,11 +13,10 @@ from .drawing import Studio
 from .glimpse import Glimpse, Spot
 from .outlining import outlines
 from .readout import Readout, fitted_readout
-from .search import Search
+from .search import CLEAR, Search
 
-# A face is not seen below the first confidence. Below the second it counts only if the geometry bears it out.
-# Things with no face score under 0.1.
-_LEAST_CONFIDENCE, _CLEAR = 0.2, 0.75
+# A face is not seen below this confidence. One that is not clear counts only if the geometry bears it out.
+_LEAST_CONFIDENCE = 0.2
 # A character is looked at again in clay if its confidence is below the first, and its head's map is above the second.
 _UNLIKELY, _SOME_HEAD = 0.45, 0.6
 
@@ -35,7 +34,7 @@ class Sighting:
 
     @property
     def is_clear(self) -> bool:
-        return self.confidence >= _CLEAR
+        return self.confidence >= CLEAR
 
     @property
     def axes(self) -> Floats:
