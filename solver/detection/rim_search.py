@@ -36,6 +36,7 @@ _EYE_ROOM = Range(0.7, np.inf, 1.8, is_ratio=True)
 _MOUTH_ROOM = Range(1, np.inf, 1.4, 0.5, is_ratio=True)
 _DENT_ROOM, _DENT_ROOM_PER_ASPECT = 0.6, 3.5
 _SAME_SIDE = np.cos(np.radians(20))  # The line between two real eyes is within 10 degrees of what was seen.
+_SEEN_STANDING = np.cos(np.radians(45))  # If a face is seen to tilt by more, its own up replaces the character's.
 _SUPPORT_FROM_EYES = 0.7  # A mouth inherits this fraction of the eyes' support, since modelled eyes suggest a rig.
 
 # These are amounts of doubt.
@@ -73,6 +74,8 @@ class RimSearch:
             of_eyes = min((ranked[0].support if ranked else 0.0 for ranked in self._candidates.values()), default=1.0)
             self._candidates[MOUTH_OUTLINE] = self._ranked(MOUTH_OUTLINE, openings, _SUPPORT_FROM_EYES * of_eyes)
         standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
+        if axes is not None and (standing is None or standing @ axes[1] < _SEEN_STANDING):
+            standing = axes[1]
         self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward())
         elsewhere = any((shell.index[each.pointed] < 0).mean() > 0.5 for each in places.values() if len(each.pointed))
         self._piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)

@@ -32,8 +32,8 @@ EYE_LEVEL, MOUTH_LEVEL = Range(0.7, 1, 0.1), Range(0.95, 1, 0.1)
 EYE_LEFT_SHOWING, MOUTH_OPENED = Range(0, 0.05, 0.12), Range(0.3, 1, 0.1)
 # A mouth counts as a snout as its middle juts out from its corners by this range of mouth widths.
 _SNOUT = 0.45, 0.8
-# A face is lying down if it tilts from the character's up axis by more than the first, or sideways by the second.
-_STANDS_UPRIGHT, _NOT_ROLLED = np.cos(np.radians([70, 20]))
+# A face that tilts by more than this from the character's up axis is lying down.
+_STANDS_UPRIGHT = np.cos(np.radians(70))
 # A chain of edges is the mirror image of a lid if most of it is within this many eye widths of that.
 _MIRROR_TOLERANCE = 0.01
 _MIRROR_ROUNDS = 4
@@ -160,11 +160,9 @@ class Tracer:
         The character's up axis is used where it can be, because any error in the face's pitch would make a side-facing
         eye close at a slant.
         """
-        if self.character_up is None:
+        if self.character_up is None or self.character_up @ self.up < _STANDS_UPRIGHT:
             return self.up
-        along_up, along_forward = self.up @ self.character_up, self.forward @ self.character_up
-        is_standing = along_up > _STANDS_UPRIGHT and np.hypot(along_up, along_forward) > _NOT_ROLLED
-        return unit(along_up * self.up + along_forward * self.forward) if is_standing else self.up
+        return unit(self.up * (self.up @ self.character_up) + self.forward * (self.forward @ self.character_up))
 
     def _level(self, chain: Ints, frame: Floats) -> float:
         return float(abs(unit(self.shell.vertices[chain[0]] - self.shell.vertices[chain[-1]]) @ frame[0]))
