@@ -5,7 +5,7 @@ Everything here needs Object Mode: in Edit Mode a mesh's own data is stale.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from operator import attrgetter
 
 import bpy
@@ -56,23 +56,8 @@ def read_marks(obj: bpy.types.Object) -> dict[str, Ints]:
 
 def write_mark(obj: bpy.types.Object, mark: str, vertices: Iterable[int], weights: Floats | None = None) -> None:
     """Make the mark hold exactly these vertices, at full weight unless `weights` are given."""
-    indices = np.fromiter(vertices, np.intp)
-    write_marks(obj, {mark: (indices, np.ones(len(indices)) if weights is None else weights)})
-
-
-def write_marks(obj: bpy.types.Object, marks: Mapping[str, Group]) -> None:
-    """Make each mark hold exactly its vertices."""
-    # All groups are emptied before any is filled, since that is much quicker on a mesh that has no weights yet.
-    for group, (vertices, weights) in zip([_emptied(obj, mark) for mark in marks], marks.values(), strict=True):
-        if (weights == 1).all():
-            group.add(vertices.tolist(), 1.0, "REPLACE")
-        else:
-            for vertex, weight in zip(vertices.tolist(), weights.tolist(), strict=True):
-                group.add([vertex], weight, "REPLACE")
-
-
-def _emptied(obj: bpy.types.Object, mark: str) -> bpy.types.VertexGroup:
     groups, name = obj.vertex_groups, group_name(mark)
+    indices = np.fromiter(vertices, np.intp)
     group = groups.get(name)
     if group is None:
         active = groups.active_index or 0
@@ -80,7 +65,11 @@ def _emptied(obj: bpy.types.Object, mark: str) -> bpy.types.VertexGroup:
         groups.active_index = max(active, 0)  # Otherwise the next stroke of weight paint would land in the mark.
     # Even a new group is cleared, since it would inherit the weights that old files keep for deleted groups.
     group.remove(np.arange(len(mesh_of(obj).vertices), dtype=np.int32).data)  # Blender is slower on a range.
-    return group
+    if weights is None:
+        group.add(indices.tolist(), 1.0, "REPLACE")
+    else:
+        for index, weight in zip(indices.tolist(), weights.tolist(), strict=True):
+            group.add([index], weight, "REPLACE")
 
 
 def clear_mark(obj: bpy.types.Object, mark: str) -> None:

@@ -121,14 +121,13 @@ class ObjectMesh(StoredMesh):
         return any(map(is_head_mark, marks.mark_names(self.obj))) and super().is_marked_head()
 
     def add_marks(self, new: Marks, undo: ExitStack) -> None:
-        for mark in new:
+        for mark, (vertices, weights) in new.items():
             if mark in marks.mark_names(self.obj):
                 undo.callback(marks.write_mark, self.obj, mark, *self.marks().get(mark, ((), None)))
             else:
                 undo.callback(marks.clear_mark, self.obj, mark)
-        marks.write_marks(self.obj, new)
-        if "_groups" in vars(self):  # They are slow to read, so they are only kept up to date.
-            for mark, (vertices, weights) in new.items():
+            marks.write_mark(self.obj, mark, vertices, None if (weights == 1).all() else weights)
+            if "_groups" in vars(self):  # They are slow to read, so they are only kept up to date.
                 order = np.argsort(vertices)
                 self._groups[GROUP_PREFIX + mark] = vertices[order], weights[order]
 

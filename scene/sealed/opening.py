@@ -15,12 +15,11 @@ from ...pipeline.stores.evidence import with_vertex_colours
 from ...pipeline.stores.faces import LoadedFace
 from ...pipeline.stores.ledger import record_keys
 from ...pipeline.stores.reading import check_head, read_face
-from ...pipeline.stores.store import full_weight
 from ...solver.model.arrays import Floats
 from ...solver.model.errors import TransferError
 from ...solver.surgery.planning import Plan
 from .. import checks
-from ..marks import write_marks
+from ..marks import write_mark
 from ..meshes import ensure_object_mode, mesh_of
 from ..store import object_mode_meshes, stored_meshes
 from .outline_objects import CUT, SEALED_MESH, sealed_mesh
@@ -89,7 +88,8 @@ def opened_face(
         rewrite_mesh(head, opened, seen)
         # These keys still count as a transfer's, so that the next one moves the new parts.
         record_keys(stored_meshes([head])[0], transferred)
-        write_marks(head, full_weight(face.marks))
+        for mark, vertices in face.marks.items():
+            write_mark(head, mark, vertices)
         for part, marks in result.part_marks.items():
             part.add_marks(marks if part.is_editable else {}, undo)
         yield result.summary
