@@ -73,14 +73,15 @@ def _read(picture: Picture, reading: Reading) -> tuple[Floats, Floats]:
 
 
 def _on_surface(picture: Picture, places: Floats) -> Floats:
-    """Return the (k, 3) points seen at (k, 2) places. One that has slipped off a silhouette is moved back onto it."""
+    """Return the (k, 3) points seen at (k, 2) places. One that has slipped off a silhouette is moved back onto it.
+
+    Each is the middle of a pixel, so that a scene and its own file mostly get the very same points, and the same cut.
+    """
     camera, pixels = picture.camera, np.argwhere(picture.triangles >= 0)
     surface = np.c_[(pixels + 0.5) * camera.pixel - camera.half, picture.nearness[picture.triangles >= 0]]
     depth = np.median(picture.nearness[picture.pixels_at(np.r_[places, (places + places.mean(axis=0)) / 2])])
     beyond = np.maximum(np.abs(surface[:, 2] - depth) - _DEEPEST * _width(places), 0)
-    nearest = surface[(length(surface[:, :2] - places[:, None]) + beyond).argmin(axis=1)]
-    nearest[:, :2] += (places - nearest[:, :2]).clip(-camera.pixel / 2, camera.pixel / 2)
-    return camera.from_view(nearest)
+    return camera.from_view(surface[(length(surface[:, :2] - places[:, None]) + beyond).argmin(axis=1)])
 
 
 def _reframed(name: str, points: Floats, first: Camera, size: float) -> Camera:
