@@ -1,6 +1,7 @@
 """Seeing a face in pictures. None of these seeds took part in the fit."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from expression_transfer.solver.model.face import Face
 from expression_transfer.solver.model.names import Role
 from expression_transfer.solver.seeing import network, see_face
 from expression_transfer.solver.seeing.drawing import Studio
+from expression_transfer.solver.seeing.search import Search
 from tools import heads
 from tools.heads.sealing import sealed, true_outlines
 from tools.seeing import perceptron
@@ -60,6 +62,17 @@ def test_the_outlines_do_not_depend_on_a_files_axes_or_its_rounding(seed):
 def test_a_beak_is_a_mouth_and_a_pointed_nose_is_not(kind):
     for face, outlines in (mascot(seed, UPRIGHT, kind) for seed in range(3)):
         assert_seen(see_face(face), outlines)
+
+
+def test_a_face_that_is_found_after_a_false_one_is_never_clear_enough_to_cut(monkeypatch):
+    face, outlines = mascot(0, UPRIGHT)
+    portraits, checked, false_face = Search._portraits, Search._checked, object()
+    monkeypatch.setattr(Search, "_portraits", lambda search: chain([false_face], portraits(search)))
+    monkeypatch.setattr(
+        Search, "_checked", lambda search, one: (one, 0.3) if one is false_face else checked(search, one)
+    )
+    sighting = see_face(face)
+    assert sighting.spots.keys() == outlines.keys() and sighting.confidence > 0.5 and not sighting.is_clear
 
 
 def test_a_mask_is_not_seen_from_inside():
