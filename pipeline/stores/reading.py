@@ -62,7 +62,8 @@ def _read_poses(meshes: Sequence[StoredMesh]) -> LoadedFace:
     if not any(offsets.any() for offsets in poses.values()):
         raise TransferError(f'No pose asset or action of a single frame moves the source "{head.name}"')
     loaded = read_face(meshes, expressions=key_names(meshes), as_seen=False)
-    return replace(loaded, face=replace(loaded.face, keys=poses))
+    keys = {name: loaded.pieces[0].offsets_to_face(offsets) for name, offsets in poses.items()}
+    return replace(loaded, face=replace(loaded.face, keys=keys))
 
 
 def read_face(

@@ -139,6 +139,15 @@ def test_poses_are_transferred_and_the_source_is_left_as_it_was(boned):
     assert (object_state(source), shown_positions(source).tolist()) == before
 
 
+def test_a_head_that_was_shaped_by_its_scale_bakes_its_poses_as_they_are_seen(boned):
+    head, wanted = boned
+    head.data.transform((squash := Matrix.Diagonal((1, 1, 0.5, 1))).inverted())
+    head.matrix_world = squash
+    bpy.ops.mesh.primitive_cube_add(size=0.01)
+    api.transfer(head, head, source_parts=[part := bpy.context.object], target_parts=[part], poses=True)
+    assert np.abs(motions(head)["Drop"] * (1, 1, 0.5) - wanted).max() < 1e-4
+
+
 def test_the_same_head_bakes_its_poses_with_no_marks(folder, boned):
     head, wanted = boned
     for group in [group for group in head.vertex_groups if group.name.startswith("expr_")]:
