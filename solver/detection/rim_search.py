@@ -74,7 +74,7 @@ class RimSearch:
             of_eyes = min((ranked[0].support if ranked else 0.0 for ranked in self._candidates.values()), default=1.0)
             self._candidates[MOUTH_OUTLINE] = self._ranked(MOUTH_OUTLINE, openings, _SUPPORT_FROM_EYES * of_eyes)
         standing = None if face.evidence.up is None else unit(np.asarray(face.evidence.up, float))
-        if axes is not None and (standing is None or standing @ axes[1] < _SEEN_STANDING):
+        if axes is not None and standing is not None and standing @ axes[1] < _SEEN_STANDING:
             standing = axes[1]
         self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward())
         elsewhere = any((shell.index[each.pointed] < 0).mean() > 0.5 for each in places.values() if len(each.pointed))
