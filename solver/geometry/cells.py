@@ -98,9 +98,9 @@ def _without_blisters(triangles: Ints, on_line: Bools) -> Bools:
     """
     one, other = mesh.hinges(triangles)
     piece = mesh.components(one // 3, other // 3, len(triangles))
-    start, end = mesh.half_edges(triangles.astype(np.int64))
+    start, end = mesh.half_edges(triangles)
     crowded = np.flatnonzero(~mask_of(np.r_[one, other], len(start)) & ~(on_line[start] & on_line[end]))
-    edge = np.unique((np.minimum(start, end) << 32 | np.maximum(start, end))[crowded], return_inverse=True)[1]
+    edge = np.unique(mesh.edge_keys(start, end)[crowded], return_inverse=True)[1]
     sizes, largest = np.bincount(piece)[piece[crowded // 3]], np.zeros(len(crowded), int)
     np.maximum.at(largest, edge, sizes)
     return ~np.isin(piece, piece[crowded[sizes < largest[edge]] // 3])

@@ -21,10 +21,14 @@ def half_edges(triangles: Ints) -> tuple[Ints, Ints]:
     return triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
 
 
+def edge_keys(start: Ints, end: Ints) -> Ints:
+    """Return one number for each edge, whichever way it runs. Its lower end is in the high 32 bits."""
+    return np.asarray(np.minimum(start, end).astype(np.int64) << 32 | np.maximum(start, end))
+
+
 def hinges(triangles: Ints) -> tuple[Ints, Ints]:
     """Return the two half-edges, numbered as by `half_edges`, of each edge that exactly two triangles share."""
-    start, end = half_edges(triangles.astype(np.int64))
-    edge = np.minimum(start, end) << 32 | np.maximum(start, end)
+    edge = edge_keys(*half_edges(triangles))
     order = np.argsort(edge, kind="stable")
     same = np.r_[False, np.diff(edge[order]) == 0, False]
     first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
@@ -54,6 +58,14 @@ def components(one: Ints, other: Ints, count: int) -> Ints:
     """Return the connected component of each of `count` nodes, where `one[i]` is linked to `other[i]`."""
     links = sparse.csr_matrix((np.ones(len(one)), (one, other)), (count, count))
     return np.asarray(csgraph.connected_components(links, directed=False)[1])
+
+
+def sheets(triangles: Ints) -> Ints:
+    """Return the (m,) number of each triangle's sheet. Unlike an island, a sheet is joined along edges only."""
+    edge = edge_keys(*half_edges(triangles))
+    order = np.argsort(edge)
+    same = np.flatnonzero(np.diff(edge[order]) == 0)
+    return components(order[same] // 3, order[same + 1] // 3, len(triangles))
 
 
 def edge_uses(triangles: Ints, count: int) -> sparse.csr_matrix:

@@ -10,14 +10,13 @@ from scipy.spatial import cKDTree
 
 from ..model.arrays import Floats, Ints
 from . import mesh
-from .vectors import cross, dot, farthest_pair, mask_of, unit
+from .vectors import cross, dot, farthest_pair, length, mask_of, unit
 
 # These are in median edge lengths, and far below any modelled detail. The first is above a transform's rounding error.
 # The second is above the crack that a finely compressed glTF leaves, since it rounds each material to its own grid.
 _COLLAPSED, _TWIN_DISTANCE = 2e-3, 6e-3
-_COARSEST_GRID = 0.1  # Vertices on a coarser grid than this were modelled on it, and not rounded to it.
-# Coordinates lie on a grid if this fraction of the gaps between them, and at least this many, are equal to within 0.2%.
-_ON_GRID, _FEWEST_STEPS, _SAME_STEP = 0.1, 20, 1.002
+# A coarsely compressed one leaves a crack up to this wide, and up to this fraction of the length of an edge beside it.
+_WIDEST_CRACK, _CRACK_PER_LENGTH = 0.1, 0.3
 _LAYERED = 0.95  # two triangles at one edge lie on top of each other if the cosine between them exceeds this
 _DOUBLED = 0.2  # an island is double-sided on purpose if at least this fraction of its triangles have a copy
 _MOST_SHEETS = 8  # border edges that are compared at one place
@@ -107,8 +106,9 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, 
     loose = np.flatnonzero(mesh.border_vertices(edges))
     tree = cKDTree(vertices[loose], balanced_tree=False)
     near = loose[tree.query_pairs(_TWIN_DISTANCE * median, output_type="ndarray")]
-    if kinds is not None:
-        near = np.r_[near, _across_grids(vertices, triangles, kinds, loose, _COARSEST_GRID * median)]
+    if kinds is not None and np.ptp(kinds):
+        close = loose[tree.query_pairs(_WIDEST_CRACK * median, output_type="ndarray")]
+        near = np.r_[near, _across_cracks(vertices, triangles, edges, kinds, close)]
     if not len(near):
         return np.asarray(collapsed)
 
@@ -135,35 +135,29 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, 
     return np.asarray(np.r_[collapsed, meeting, seams])
 
 
-def _across_grids(vertices: Floats, triangles: Ints, kinds: Ints, loose: Ints, coarsest: float) -> Ints:
-    """Return the (k, 2) pairs of `loose` vertices that rounding to two different grids may have parted."""
+def _across_cracks(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, kinds: Ints, close: Ints) -> Ints:
+    """Return (k, 2) vertices that face each other across a crack between two kinds, given the `close` pairs.
+
+    The two sides of a crack are border edges that run opposite ways, and each is the other's nearest.
+    """
     kind = np.full(len(vertices), -1)
     kind[triangles] = kinds[:, None]
-    steps = np.zeros(len(loose))
-    for each in np.unique(kind[loose]):
-        steps[kind[loose] == each] = _grid_step(vertices[loose[kind[loose] == each]], coarsest)
-    loose, steps = loose[steps > 0], steps[steps > 0]
-    if not len(steps) or steps.max() < _SAME_STEP * steps.min():
-        return np.empty((0, 2), int)
-    pairs = cKDTree(vertices[loose]).query_pairs(steps.max(), np.inf, output_type="ndarray")
-    apart, steps = np.abs(vertices[loose[pairs[:, 0]]] - vertices[loose[pairs[:, 1]]]).max(axis=1), steps[pairs]
-    return np.asarray(
-        loose[pairs[(apart <= steps.mean(axis=1)) & (steps.max(axis=1) > _SAME_STEP * steps.min(axis=1))]]
-    )
-
-
-def _grid_step(points: Floats, coarsest: float) -> float:
-    """Return the spacing of the grid that (k, 3) points were rounded to, or 0 if they were not."""
-    gaps = np.diff(np.sort(points, axis=0), axis=0).ravel()
-    gaps = np.sort(gaps[gaps > 0])
-    alike = (np.searchsorted(gaps, _SAME_STEP * gaps) - np.arange(len(gaps))) * (gaps < coarsest)
-    return float(gaps[alike.argmax()]) if alike.max(initial=0) >= max(_ON_GRID * len(gaps), _FEWEST_STEPS) else 0.0
+    is_beside = mask_of(close[kind[close[:, 0]] != kind[close[:, 1]]], len(vertices))
+    sides = np.transpose(mesh.half_edges(triangles[mesh.touching(is_beside, triangles)]))
+    if not len(sides := sides[is_beside[sides].all(axis=1)]):
+        return close[:0]
+    sides = sides[np.asarray(edges[sides[:, 0], sides[:, 1]]).ravel() == 1]
+    start, end = vertices[sides.T]
+    apart, facing = cKDTree(np.c_[end, start]).query(np.c_[start, end])
+    is_crack = (apart < _CRACK_PER_LENGTH * length(end - start)) & (facing[facing] == np.arange(len(sides)))
+    is_crack &= kind[sides[:, 0]] != kind[sides[facing, 0]]
+    return np.asarray(np.c_[sides[:, 0], sides[facing, 1]][is_crack])
 
 
 def _seams(sides: Ints, place: Ints, inward: Floats, normals: Floats) -> tuple[Ints, Ints]:
     """Return pairs of coincident border edges that continue each other. Where more meet, each takes its best match."""
-    first, second = place[sides[:, :2].T].astype(np.int64)
-    key = np.minimum(first, second) << 32 | np.maximum(first, second)
+    first, second = place[sides[:, :2].T]
+    key = mesh.edge_keys(first, second)
     order = np.argsort(key, kind="stable")
     steps = [np.flatnonzero(key[order[step:]] == key[order[:-step]]) for step in range(1, min(_MOST_SHEETS, len(key)))]
     one = order[np.concatenate([order[:0], *steps])]

@@ -71,7 +71,7 @@ class Patch:
         Edges whose ends are both shared with the rest of the face are left out, since they cannot be split.
         """
         start, end = mesh.half_edges(self.welded)
-        keys = np.unique(_edge_keys(start, end)[wanted(start, end)])
+        keys = np.unique(mesh.edge_keys(start, end)[wanted(start, end)])
         one, other = keys >> 32, keys & 0xFFFFFFFF
         free = ~(self._is_shared[one] & self._is_shared[other])
         return one[free], other[free]
@@ -213,9 +213,9 @@ class Patch:
     def corners_along(self, one: Ints, other: Ints) -> tuple[Ints, Ints]:
         """Return the two corner indices of each edge (`one`, `other`), in some triangle that has that edge."""
         start, end = mesh.half_edges(self.welded)
-        keys = _edge_keys(start, end)
+        keys = mesh.edge_keys(start, end)
         order = np.argsort(keys)
-        side = order[np.searchsorted(keys, _edge_keys(one, other), sorter=order)]
+        side = order[np.searchsorted(keys, mesh.edge_keys(one, other), sorter=order)]
         following, is_forward = side - side % 3 + (side + 1) % 3, start[side] == one
         return np.where(is_forward, side, following), np.where(is_forward, following, side)
 
@@ -227,11 +227,11 @@ class Patch:
         normals = self._normals[one] + fractions[:, None] * (self._normals[other] - self._normals[one])
         added = self._add_points(points, normals)
         start, end = mesh.half_edges(self.welded)
-        keys, wanted = _edge_keys(start, end), _edge_keys(one, other)
+        keys, wanted = mesh.edge_keys(start, end), mesh.edge_keys(one, other)
         edge = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
         is_split = wanted[edge] == keys
         _, first, number = np.unique(
-            _edge_keys(*mesh.half_edges(self.triangles))[is_split], return_index=True, return_inverse=True
+            mesh.edge_keys(*mesh.half_edges(self.triangles))[is_split], return_index=True, return_inverse=True
         )
         middles: Ints = np.full(len(keys), -1)
         middles[is_split] = len(self.point_of) + number
@@ -259,7 +259,3 @@ class Patch:
         self.corners = mesh.weighted_rows(columns, weights, self.corners.shape[0]) @ self.corners
         self.triangles, self.parents, self.is_intact = triangles, self.parents[owners], self.is_intact[owners]
         self.coat_of = self.coat_of[owners]
-
-
-def _edge_keys(start: Ints, end: Ints) -> Ints:
-    return np.asarray(np.minimum(start, end).astype(np.int64) << 32 | np.maximum(start, end))

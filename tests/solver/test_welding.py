@@ -39,15 +39,14 @@ def test_the_crack_between_two_quantised_materials_is_closed():
     assert joined_with_first(vertices, triangles) == [0, 1]
 
 
-@pytest.mark.parametrize(("steps", "islands"), [((0.03, 0.033), 1), ((1e-9, 1e-9), 2)])
-def test_a_wider_crack_is_closed_only_if_coarse_rounding_has_made_it(steps, islands):
+@pytest.mark.parametrize(("crack", "kinds", "islands"), [(0.02, [0, 1], 1), (0.02, [0, 0], 2), (0.3, [0, 1], 2)])
+def test_a_wider_crack_is_closed_only_between_two_materials(crack, kinds, islands):
     random = np.random.default_rng(1)
     seam = np.c_[np.arange(60), random.normal(0, 0.3, (60, 2))] + random.normal(0, 0.1, (60, 3))
-    strips = [np.r_[seam, seam + (0, side, 0)] for side in (1, -1)]
-    strips[1] += (islands - 1) * 0.02
-    vertices = np.vstack([np.rint(strip / step) * step for strip, step in zip(strips, steps, strict=True)])
+    vertices = np.vstack([np.r_[seam, seam + (0, side, 0)] for side in (1, -1)])
+    vertices[120:] += crack * random.choice([-1, 1], (120, 3))
     strip = (np.arange(59)[:, None, None] + [[0, 1, 60], [1, 61, 60]]).reshape(-1, 3)
-    joined = joined_with_first(vertices, np.r_[strip, strip[:, ::-1] + 120], np.repeat([0, 1], 118))
+    joined = joined_with_first(vertices, np.r_[strip, strip[:, ::-1] + 120], np.repeat(kinds, 118))
     assert len(joined) == 236 // islands
 
 
