@@ -22,6 +22,7 @@ from ..model.result import Motion
 from .frame import LEFT, UP, Frame, face_size, find_frame, levelling
 from .hints import Hints
 from .openings import Opening
+from .pinches import pinched_triangles
 from .skin import Skin
 from .twins import false_twins
 
@@ -88,8 +89,10 @@ class Head:
         welded, sources = welded.astype(np.intp), cutout.sources
         if len(triangles) < len(sources):
             sources = sources[mesh.is_proper(welded.take(cutout.triangles))]
-        if len(doubles := _doubles(triangles, edges)):
-            triangles, sources = np.delete(triangles, doubles, axis=0), np.delete(sources, doubles)
+        lids = [welded[mark] for mark in _opening_marks(cutout.marks)[1:]]
+        spare = [_doubles(triangles, edges), *(pinched_triangles(points, triangles, each) for each in lids)]
+        if len(dropped := np.concatenate(spare)):
+            triangles, sources = np.delete(triangles, dropped, axis=0), np.delete(sources, dropped)
             edges = mesh.edge_uses(triangles, len(points))
         island = mesh.islands(edges)
         originals = np.empty(len(points), int)

@@ -39,6 +39,19 @@ def test_a_loose_tooth_beside_the_nostril_is_not_taken_for_a_nose(built_in, behi
     assert role is Role.UPPER_TEETH
 
 
+def test_an_eyeball_that_shares_one_vertex_with_the_skin_is_still_an_eyeball(make_head):
+    head = make_head(1, "human", "remeshed")
+    face, lid = head.face(shape_only=True), head.vertices[head.marks["lid_upper.L"]].mean(axis=0)
+    ball = np.flatnonzero(head.having(Role.EYEBALL) & (head.vertices[:, 0] > 0))
+    skin = np.flatnonzero((head.objects == "head") & (head.vertices[:, 2] > lid[2] + 0.008))
+    top = ball[head.vertices[ball, 2].argmax()]
+    shared = skin[norms(head.vertices[skin] - head.vertices[top] + (0, 0.01, 0)).argmin()]
+    merged = replace(face, triangles=np.where(face.triangles == top, shared, face.triangles))
+    (found,) = (part.vertices for part in find_parts(merged) if part.role is Role.EYEBALL)
+    assert np.isin(ball[ball != top], found).all()
+    assert shared not in found
+
+
 def test_the_artist_can_correct_a_part(make_head, keys_on):
     head = make_head(1, "human", "remeshed")
     tongue = np.flatnonzero(head.having(Role.TONGUE))

@@ -1,0 +1,25 @@
+"""Finds an eyeball that hangs on the skin by a vertex or two, as Merge by Distance leaves one that touched it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..geometry import mesh
+from ..geometry.vectors import length, mask_of
+from ..model.arrays import Floats, Ints
+
+_REACH = 2  # An eyeball lies within this many eye widths of the middle of its lids.
+_MOST_PINCHED = 0.15  # At most this fraction of its triangles are at a shared vertex. A card of lashes has more.
+
+
+def pinched_triangles(points: Floats, triangles: Ints, lids: Ints) -> Ints:
+    """Return the indices of the (m, 3) `triangles` without which the ball behind the vertices `lids` is an island."""
+    offsets = points - points[lids].mean(axis=0)
+    is_near = length(offsets) < _REACH * 2 * length(offsets[lids]).max()
+    chosen = np.flatnonzero(mesh.touching(is_near, triangles))
+    corners = triangles[chosen]
+    sheet = mesh.sheets(corners)
+    is_skin = np.bincount(sheet, mesh.touching(~is_near | mask_of(lids, len(points)), corners)) > 0
+    is_pinched = ~is_skin[sheet] & mesh.touching(mask_of(corners[is_skin[sheet]], len(points)), corners)
+    is_ball = np.bincount(sheet, is_pinched) < _MOST_PINCHED * np.bincount(sheet)
+    return np.asarray(chosen[is_pinched & is_ball[sheet]])
