@@ -34,7 +34,8 @@ _OFF_PLACE = 0.2  # Seen from the front, the middle of the upper lip is at most 
 _BEHIND_PLACE = 0.4  # It is at most this far behind that place, which may itself lie deep in the mouth.
 _WIDTHS = 0.55, 2.0  # The lips' own width lies in this range.
 _FACING = 0.5  # The opening faces forward by at least this cosine, unlike the hollow round a neck.
-_LEAST_CLEARANCE = 0.05  # The point midway between open lips is at least this far from any skin.
+# The point midway between open lips is at least this fraction of their gap from any skin. Real jaws have 0.3.
+_LEAST_CLEARANCE = 0.15
 _LEAST_WEDGE = 1.05  # The roof and floor of two jaws have an area of 1.2 or more, and a groove has up to 0.9.
 _LEAST_THROAT = 0.1  # A mouth with less room reaches this far behind its corners.
 _FEWEST_VERTICES = 6
@@ -58,7 +59,7 @@ def trace_gape(shell: Shell, centre: Floats, width: float, axes: Floats) -> tupl
         # The eye sockets and the throat under the chin are hollows too, but lie elsewhere.
         if length(upper[:2]) < _OFF_PLACE and upper[2] > -_BEHIND_PLACE and abs(normal[2]) > _FACING:
             clearance = closest_points(points, triangles, (upper + lower)[None] / 2)[2][0]
-            if upper[1] - lower[1] > GAPING and clearance > _LEAST_CLEARANCE:
+            if upper[1] - lower[1] > GAPING and clearance > _LEAST_CLEARANCE * length(upper - lower):
                 return None if _is_groove(points, triangles[hollow], chains[0][[0, -1]]) else chains
     return None
 

@@ -177,6 +177,18 @@ def test_a_groove_in_sealed_lips_is_no_open_mouth_but_a_deep_hollow_is(make_head
     )
 
 
+@pytest.mark.parametrize(("jut", "is_open"), [(0, True), (0.8, False)])
+def test_a_hollow_with_a_chin_in_it_is_no_open_mouth(make_head, jut, is_open):
+    person = make_head(2)
+    head, lip = sealed(person, eyes=False), resample(person.vertices[person.marks["lip_upper"]], 3)
+    width = np.ptp(lip[:, 0])
+    x, y, z = ((head.vertices - lip[1]) / width).T
+    hollow = smoothstep(1, 0.7, np.hypot(x / 0.6, (z + 0.3) / 0.42)) * (y < 0.6)
+    chin = jut * smoothstep(1, 0.4, np.hypot(x / 0.25, (z + 0.3) / 0.15))
+    dented = head.vertices + np.outer(hollow * (1 - chin), (0, 0.7 * width, 0))
+    assert bool(traced(replace(head, vertices=dented), person)) == is_open
+
+
 @pytest.mark.parametrize("snout", [0, 0.03])
 def test_open_jaws_are_traced_along_their_lips_and_shut_ones_are_left_alone(snout):
     head = roaring(snout)
