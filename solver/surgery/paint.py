@@ -52,6 +52,11 @@ class Paint:
             tints=None if evidence.tints is None else self._interpolated(evidence.tints),
         )
 
+    def spot(self, triangle: int, weights: Floats) -> Spot:
+        """Return the point of one triangle at (3,) barycentric `weights`."""
+        assert self.corners is not None
+        return sparse.csr_matrix(weights[None]) @ self.corners[3 * triangle + np.arange(3)], self.parents[triangle]
+
     def texel(self, corners: Floats, triangles: Ints) -> float:
         """Return the mean size of a texel on the triangles, in the units of their (k, 3, 3) `corners`, or 0 if none."""
         pixels = np.array(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 
 from ..geometry import mesh
 from ..geometry.camera import Camera
@@ -54,10 +54,7 @@ class SurfacePicture:
 
     def spot(self, paint: Paint, pixel: tuple[np.intp, ...]) -> Spot:
         """Return the surface point that a pixel shows."""
-        assert paint.corners is not None
-        triangle = self.triangle[pixel]
-        corners = paint.corners[3 * triangle + np.arange(3)]
-        return sparse.csr_matrix(self.weights[pixel][None]) @ corners, paint.parents[triangle]
+        return paint.spot(self.triangle[pixel], self.weights[pixel])
 
     def blend(self, values: Floats) -> Floats:
         """Interpolate (n, c) point values to a (size, size, c) image. Empty pixels copy the nearest covered one."""

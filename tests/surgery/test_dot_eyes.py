@@ -219,6 +219,41 @@ def test_a_painted_dot_shuts_whole_though_its_outline_is_too_small(make_head):
     assert (colours[off_line].max(axis=1) < 0.6 * SKIN_SRGB.max()).mean() < 0.005
 
 
+def fused_balls(head, apart, radius):
+    """A head with two white balls that are one surface with it, under dark brows, and their outlines.
+
+    The balls' centres are `apart` from the middle of the face. Both lengths are in metres.
+    """
+    closed, outlines = with_dots(head), true_outlines(head)
+    height, points = outlines["eye.L"][:, 2].mean(), closed.vertices.copy()
+    off_centre = np.hypot(np.abs(points[:, 0]) - apart, points[:, 2] - height) / radius
+    is_front = points[:, 1] < outlines["eye.L"][:, 1].mean() + 0.03
+    points[:, 1] -= 0.7 * radius * np.sqrt((1 - off_centre**2).clip(0)) * is_front
+    spots = [(1.25 * radius, 0.7, 0.3, PUPIL), (0, 1, 1, SCLERA), (0, 0.3, 0.3, PUPIL)]
+    ovals = [
+        (oval(side * apart, height + rise, wide * radius, tall * radius), colour)
+        for rise, wide, tall, colour in spots
+        for side in (1, -1)
+    ]
+    plain, _, parts = closed.texturing.charts
+    texturing = replace(closed.texturing, charts=(plain, Chart("Skin", layers(SKIN, *ovals)), parts))
+    for name, side in (("eye.L", 1), ("eye.R", -1)):
+        flat = np.array([(-side, 0), (0, 1), (side, 0), (0, -1)]) * 0.95 * radius + (side * apart, height)
+        nearest = length(points[is_front][:, ::2] - flat[:, None]).argmin(axis=1)
+        outlines[name] = np.c_[flat[:, 0], points[is_front][nearest, 1], flat[:, 1]]
+    return replace(closed, vertices=points, texturing=texturing), outlines
+
+
+@pytest.mark.parametrize("apart", [0.032, 0.0205])
+def test_balls_that_are_fused_with_the_head_blink_to_a_line_and_leave_the_brow_alone(make_head, apart):
+    closed, outlines = fused_balls(make_head(2, "human", "subdivided"), apart, 0.02)
+    face = open_face(closed.face(), outlines).face
+    colours, triangles = front_view(face, outlines["eye.L"], with_keys(face)["eyeBlinkLeft"], 0.35)
+    on_line = np.isin(face.triangles[triangles, 0], face.marks["part_blink_line"])
+    assert on_line.mean() > 0.1
+    assert is_like(colours[~on_line], SKIN_SRGB).mean() > 0.95
+
+
 def test_a_dark_almond_gets_lids(make_head):
     head = make_head(2)
     closed, outlines = with_dots(head), true_outlines(head)

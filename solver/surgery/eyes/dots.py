@@ -20,7 +20,7 @@ from ..patch import Patch
 from ..picture import SurfacePicture
 from ..pieces import BLINK_LINE, OWN_PAINT, NewPiece, halved, pouch, tube
 from ..rims import EDGE
-from .eye_kinds import PIXELS, VIEW, Dot
+from .eye_kinds import ON_MIDLINE, PIXELS, VIEW, Dot
 from .lid_paint import with_mirrored_skin
 from .lids import Eye, cut_eye, lifted
 
@@ -32,7 +32,6 @@ _LIDS_SUNK = 0.004  # The lids lie behind that, so that they are out of sight at
 # thick enough to touch the dot, so that it covers little of the dot and leaves no gap.
 _LINE_ABOVE, _LINE_SUNK = 0.06, 0.012
 _LINE_WIDTH, _LINE_THICKNESS = 1.15, 0.17  # The line of a tall dot is thicker, by the root of its height.
-_ON_MIDLINE = 0.25  # A dot whose centre is this near to the middle of the face is a single eye.
 # These scale the cut's width and height to the lids' edges, and to a loop that keeps the edges' shading flat.
 _LID_EDGE, _SUPPORT = np.array([0.95, 0.94]), np.array([0.945, 0.935])
 _LINE_COLUMNS = 17
@@ -67,7 +66,7 @@ def _line(dot: Dot, skin: SurfacePicture) -> NewPiece:
     along = -np.cos(np.linspace(0.05, 0.95, _LINE_COLUMNS) * np.pi)
     # The lines of two eyes that touch stop short of each other.
     room = abs(dot.eye.centre[LEFT]) / dot.eye.width
-    reach = _LINE_WIDTH / 2 if room < _ON_MIDLINE else min(_LINE_WIDTH / 2, room - _LINE_THICKNESS / 2)
+    reach = _LINE_WIDTH / 2 if room < ON_MIDLINE else min(_LINE_WIDTH / 2, room - _LINE_THICKNESS / 2)
     across = LINE_AT_REST[LEFT] * reach * along
     rise = np.interp([across, -across], *dot.top.T).mean(axis=0)  # Its ends are level, since the rig goes by them.
     half = np.outer(_LINE_THICKNESS * np.sqrt(max(dot.height, 1)) / 2 * (1 - along**2) ** 0.4, (0, LINE_AT_REST[UP], 0))

@@ -1,7 +1,9 @@
 """Tells whether a sealed eye needs lids or is a *dot*, which blinks by being squashed to a line.
 
-A dot is a piece stuck on the skin, a round dark bead set into it, a dark spot of paint, or a round eye that is drawn on
-smooth skin. Lengths are in widths of the eye's outline.
+A dot is a piece stuck on the skin, a round dark bead set into it, a dark spot of paint, an eye that is drawn on smooth
+skin, or a painted ball that is one surface with the head, as on a generated character.
+
+Lengths are in widths of the eye's outline.
 """
 
 from __future__ import annotations
@@ -39,13 +41,16 @@ _LEAST_IN_VIEW, _BULGING = 0.6, 0.25
 _PLAIN = 0.1  # Colours that differ by less than this, with channels from 0 to 1, are one colour.
 _DARK = 0.6  # A dot is darker than this fraction of the skin's brightness.
 _NOT_WHITE = 0.85  # A bead that is set into the skin, and the edging of a dot, are darker than this fraction.
-_ROUND = 0.8  # Such a bead shows at least this height per width. A lower one has lids that cover it.
+_ROUND = 0.8  # Such a bead, or a painted ball, shows at least this height per width. A lower one has lids over it.
+_BALL_RELIEF = 0.15  # A ball stands this far before the plane of the skin around it. A drawn eye has up to 0.1.
 _DRAWN = 0.55  # A drawn eye has at least this height per width. A lower one is a picture of an eye between lids.
 _ALMOND = 0.48  # A dark spot has at least this height per width. A person's dark eye with its lashes has up to 0.4.
 _MOSTLY = 0.7  # This fraction of a painted dot is dark, and this fraction of the skin around it is plain.
 _DARK_SKIN = 0.3  # On skin below this brightness a dark line would not show, so the line takes the eye's white.
 _LINE_QUANTILE = 0.15  # The line has the colour at this quantile of the dot's brightness.
 
+ON_MIDLINE = 0.25  # A dot whose centre is this near to the middle of the face is a single eye.
+_OFF_MIDLINE = 0.03  # The cut round any other stays this far from that middle, which leaves skin between the two.
 _UNDER_BEAD = 0.95  # The hole is this fraction of a stuck-on bead's outline.
 _SAMPLES, _NOTCH = 95, 11  # An outline has this many samples. It is evened out over so many, to leave out a lash.
 
@@ -102,8 +107,12 @@ class SeenEye:
         like_skin = length(self._image - self._skin) < _PLAIN
         if height > _ALMOND * width and min((brightness < _DARK).mean(), like_skin[self._around].mean()) > _MOSTLY:
             return True
-        is_drawn = height > _DRAWN * width and (~like_skin[self._within]).mean() > _MOSTLY and self._is_smooth()
-        return bool(is_drawn and not thick_liner(self._level, self._picture, self._paint).any())
+        is_lidless = height > _ROUND * width or (height > _DRAWN * width and self._is_smooth())
+        if not is_lidless or (~like_skin[self._within]).mean() <= _MOSTLY:
+            return False
+        # A thick liner makes a good lid. Dark paint above a ball is a brow, which a lid would drag down.
+        is_ball = self._relief(self._around, 1)[self._within].max() > _BALL_RELIEF
+        return bool(is_ball or not thick_liner(self._level, self._picture, self._paint).any())
 
     def as_dot(self) -> Dot:
         picture, angles = self._picture, np.linspace(np.pi, -np.pi, _SAMPLES)
@@ -121,10 +130,19 @@ class SeenEye:
             beside = np.unique(picture.triangle[ndimage.binary_dilation(edged) & ~self._is_bead & picture.is_covered])
             blur = max(self._paint.texel(picture.points[picture.triangles[beside]], beside), picture.pixel)
             line = circle * half * (length((picture.places()[edged] - centre) / half).max() + blur / half.min())
-        level, width = self._level, 2 * half[LEFT]
+        level, width, line = self._level, 2 * half[LEFT], self._short_of_midline(centre, line)
         eye = Eye(level.name, level.outward(np.r_[centre, 0]), level.axes, level.width * width, line / width)
         top = self._silhouette(centre, circle * half)[: _SAMPLES // 2 + 1] / width
         return Dot(eye, float(2 * half[UP] / width), top[top[:, LEFT].argsort()], not is_stuck_on, self._line_colour())
+
+    def _short_of_midline(self, centre: Floats, line: Floats) -> Floats:
+        """Return the (k, 2) `line` about `centre`, drawn in where it would run into the other eye."""
+        level, scales = self._level, np.linspace(0, 1, PIXELS)
+        if abs(level.centre[LEFT]) < ON_MIDLINE * level.width:
+            return line
+        on_rays = level.outward(self._picture.surface_at((centre + scales[:, None, None] * line).reshape(-1, 2)))
+        is_clear = np.sign(level.centre[LEFT]) * on_rays[:, LEFT] > _OFF_MIDLINE * level.width
+        return np.asarray(line * np.cumprod(is_clear.reshape(PIXELS, -1), axis=0).mean(axis=0)[:, None])
 
     def _with_own_paint(self) -> Bools:
         """Return the eye's pixels, and the paint of their main colour beside them, unless it runs on as a brow does."""
@@ -154,9 +172,13 @@ class SeenEye:
     def _is_smooth(self) -> bool:
         """Tell whether the skin at the eye is only gently curved, with no socket or ball sculpted in it."""
         pixels = self._picture.is_covered & (self._outside < _AROUND[1])
-        (x, y), depth = self._picture.places()[pixels].T, self._picture.nearness[pixels]
-        terms = np.c_[x * x, x * y, y * y, x, y, np.ones(len(x))]
-        return bool(np.std(terms @ np.linalg.lstsq(terms, depth, rcond=None)[0] - depth) < _SMOOTH)
+        return bool(self._relief(pixels, 2)[pixels].std() < _SMOOTH)
+
+    def _relief(self, pixels: Bools, degree: int) -> Floats:
+        """Return how far each pixel stands before the polynomial surface that fits the `pixels` best."""
+        (x, y), depth = np.moveaxis(self._picture.places(), 2, 0), self._picture.nearness
+        terms = np.dstack([x**i * y**j for i in range(degree + 1) for j in range(degree + 1 - i)])
+        return np.asarray(depth - terms @ np.linalg.lstsq(terms[pixels], depth[pixels], rcond=None)[0])
 
     def _silhouette(self, centre: Floats, oval: Floats) -> Floats:
         """Return the closed (k, 2) `oval` about `centre`, with each point moved along its ray to the bead's edge."""

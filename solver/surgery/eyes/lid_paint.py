@@ -22,6 +22,7 @@ _STEPS = 12  # The skin is sampled this many times along each column of the lid.
 # A colour is a brow or a marking if it is farther from the skin's than both of these: a distance with channels from 0
 # to 1, and a multiple of the skin's own median deviation.
 _UNLIKE_SKIN, _DEVIATIONS = 0.12, 3
+_GLARING = 0.35  # A colour this far from the skin's is kept off a lid. A shadow or a bag under the eye is nearer.
 _SEAM_JUMP = 3  # A column has crossed a UV seam if its UV has moved this many times as far as is usual.
 _SMOOTHING = 3  # The mirrored depth is evened out over this many columns.
 
@@ -30,7 +31,8 @@ def with_mirrored_skin(lids: NewPiece, cut: Floats, spans: Floats, skin: Surface
     """Return the `lids`, a `pouch`, with their first row of quads textured from the picture of the uncut `skin`.
 
     `cut` has the (k, 2) places of the pouch's ring, and `spans` the (k, 2) vectors from the shut lids' edge to them.
-    A column that would reach a brow or a UV seam takes only the skin before it.
+    A column that would reach a brow or a UV seam takes only the skin before it. One that begins on a brow, a
+    beak or the eye's own paint takes the skin's plain colour, since it would draw that out across the eye.
     """
     assert lids.corners is not None and lids.parents is not None and paint.corners is not None
     count, fractions = len(cut), np.linspace(0, 1, _STEPS + 1)
@@ -54,7 +56,12 @@ def with_mirrored_skin(lids: NewPiece, cut: Floats, spans: Floats, skin: Surface
     vertices, rows = lids.triangles[: 2 * count].ravel(), np.arange(lids.corners.shape[0])
     on_edge = np.flatnonzero((vertices >= 0) & np.repeat(of_quads > 0, 6))
     rows[on_edge] = len(rows) + vertices[on_edge]
-    return replace(lids, corners=sparse.vstack([lids.corners, spots @ paint.corners], "csr")[rows])
+    mirrored = replace(lids, corners=sparse.vstack([lids.corners, spots @ paint.corners], "csr")[rows])
+
+    is_glaring = np.maximum(unlike[:, 0], np.roll(unlike[:, 0], -1)) > _GLARING
+    plainest = np.unravel_index(unlike.argmin(), unlike.shape)
+    plain = paint.spot(triangles[plainest], weights[plainest])
+    return mirrored.repainted(np.resize(np.repeat(is_glaring, 2), len(lids.triangles)), plain)
 
 
 def _on_chart(lids: Paint, uvs: Floats, materials: Ints, places: Floats) -> Bools:
