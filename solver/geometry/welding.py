@@ -16,7 +16,7 @@ from .vectors import cross, dot, farthest_pair, length, mask_of, unit
 # The second is above the crack that a finely compressed glTF leaves, since it rounds each material to its own grid.
 _COLLAPSED, _TWIN_DISTANCE = 2e-3, 6e-3
 # A coarsely compressed one leaves a crack up to this wide, and up to this fraction of the length of an edge beside it.
-_WIDEST_CRACK, _CRACK_PER_LENGTH = 0.1, 0.3
+_WIDEST_CRACK, _CRACK_PER_LENGTH = 0.15, 0.3
 _LAYERED = 0.95  # two triangles at one edge lie on top of each other if the cosine between them exceeds this
 _DOUBLED = 0.2  # an island is double-sided on purpose if at least this fraction of its triangles have a copy
 _MOST_SHEETS = 8  # border edges that are compared at one place
@@ -103,20 +103,16 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, 
     median = np.median(spans[:: len(spans) // 5000 + 1])
     short = np.flatnonzero(spans <= _COLLAPSED * median)
     collapsed = np.c_[np.searchsorted(edges.indptr, short, "right") - 1, edges.indices[short]]
-    loose = np.flatnonzero(mesh.border_vertices(edges))
+    is_loose = mesh.border_vertices(edges)
+    if not len(loose := np.flatnonzero(is_loose)):
+        return np.asarray(collapsed)
     tree = cKDTree(vertices[loose], balanced_tree=False)
     near = loose[tree.query_pairs(_TWIN_DISTANCE * median, output_type="ndarray")]
-    if kinds is not None and np.ptp(kinds):
-        close = loose[tree.query_pairs(_WIDEST_CRACK * median, output_type="ndarray")]
-        near = np.r_[near, _across_cracks(vertices, triangles, edges, kinds, close)]
-    if not len(near):
-        return np.asarray(collapsed)
 
     # Each border edge is a row of its two ends, the opposite corner and its kind.
-    has_twin = mask_of(near, len(vertices))
-    sides = np.c_[triangles, 0 * triangles[:, 0] if kinds is None else kinds][mesh.touching(has_twin, triangles)]
+    sides = np.c_[triangles, 0 * triangles[:, 0] if kinds is None else kinds][mesh.touching(is_loose, triangles)]
     sides = sides[:, [0, 1, 2, 3, 1, 2, 0, 3, 2, 0, 1, 3]].reshape(-1, 4)
-    sides = sides[has_twin[sides[:, :2]].any(axis=1)]
+    sides = sides[is_loose[sides[:, :2]].all(axis=1)]
     sides = sides[np.asarray(edges[sides[:, 0], sides[:, 1]]).ravel() == 1]
     a, b, apex = vertices.take(sides.T[:3], axis=0)
     along = unit(b - a)
@@ -132,25 +128,23 @@ def split_at_seams(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, 
     heading = np.zeros(vertices.shape, np.float32)
     np.add.at(heading, joined[sides[left, :2]], inward[left, None])
     meeting = near[dot(*unit(heading[joined[near.T]])) < 0]
-    return np.asarray(np.r_[collapsed, meeting, seams])
+    cracks = _across_cracks(vertices, sides[left], inward[left], _WIDEST_CRACK * median)
+    return np.asarray(np.r_[collapsed, meeting, seams, cracks])
 
 
-def _across_cracks(vertices: Floats, triangles: Ints, edges: sparse.csr_matrix, kinds: Ints, close: Ints) -> Ints:
-    """Return (k, 2) vertices that face each other across a crack between two kinds, given the `close` pairs.
+def _across_cracks(vertices: Floats, sides: Ints, inward: Floats, widest: float) -> Ints:
+    """Return the (k, 2) vertices that face each other across a crack between two kinds.
 
-    The two sides of a crack are border edges that run opposite ways, and each is the other's nearest.
+    `sides` are the border edges that no seam has closed. Two make a crack if they run opposite ways, each is the
+    other's nearest, and their triangles continue each other, unlike those of an outline shell and its skin.
     """
-    kind = np.full(len(vertices), -1)
-    kind[triangles] = kinds[:, None]
-    is_beside = mask_of(close[kind[close[:, 0]] != kind[close[:, 1]]], len(vertices))
-    sides = np.transpose(mesh.half_edges(triangles[mesh.touching(is_beside, triangles)]))
-    if not len(sides := sides[is_beside[sides].all(axis=1)]):
-        return close[:0]
-    sides = sides[np.asarray(edges[sides[:, 0], sides[:, 1]]).ravel() == 1]
-    start, end = vertices[sides.T]
-    apart, facing = cKDTree(np.c_[end, start]).query(np.c_[start, end])
+    start, end = vertices[sides[:, :2].T]
+    apart, facing = cKDTree(np.c_[end, start], balanced_tree=False).query(
+        np.c_[start, end], distance_upper_bound=widest
+    )
+    facing = np.where(np.isfinite(apart), facing, np.arange(len(sides)))
     is_crack = (apart < _CRACK_PER_LENGTH * length(end - start)) & (facing[facing] == np.arange(len(sides)))
-    is_crack &= kind[sides[:, 0]] != kind[sides[facing, 0]]
+    is_crack &= (sides[:, 3] != sides[facing, 3]) & (dot(inward, inward[facing]) < _LAYERED)
     return np.asarray(np.c_[sides[:, 0], sides[facing, 1]][is_crack])
 
 

@@ -50,6 +50,12 @@ def test_a_wider_crack_is_closed_only_between_two_materials(crack, kinds, island
     assert len(joined) == 236 // islands
 
 
+def test_an_outline_shell_is_not_joined_to_its_skin_at_their_border():
+    vertices, triangles = sheets((1, 0, 1), (1, 0, -1))
+    vertices[3:, 2] += 0.02
+    assert joined_with_first(vertices, triangles, np.array([0, 1])) == [0]
+
+
 def test_a_lash_that_ends_on_a_seam_of_the_lid_stays_apart():
     lid, margin, lash = (1, 0, 1), (0, 1, -1), (-1, 0, -1)
     assert joined_with_first(*sheets(lid, margin, lash), np.array([0, 0, 1])) == [0, 1]
