@@ -89,12 +89,12 @@ class Head:
         welded, sources = welded.astype(np.intp), cutout.sources
         if len(triangles) < len(sources):
             sources = sources[mesh.is_proper(welded.take(cutout.triangles))]
-        lids = [welded[mark] for mark in _opening_marks(cutout.marks)[1:]]
-        spare = [_doubles(triangles, edges), *(pinched_triangles(points, triangles, each) for each in lids)]
+        island, lids = mesh.islands(edges), [welded[mark] for mark in _opening_marks(cutout.marks)[1:]]
+        spare = [_doubles(triangles, edges), *(pinched_triangles(points, triangles, island, each) for each in lids)]
         if len(dropped := np.concatenate(spare)):
             triangles, sources = np.delete(triangles, dropped, axis=0), np.delete(sources, dropped)
             edges = mesh.edge_uses(triangles, len(points))
-        island = mesh.islands(edges)
+            island = mesh.islands(edges)
         originals = np.empty(len(points), int)
         originals[welded] = cutout.vertices
         marks: dict[str, Ints] = {name: np.unique(welded[mark]) for name, mark in cutout.marks.items()}

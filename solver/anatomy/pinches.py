@@ -12,10 +12,10 @@ _REACH = 2  # An eyeball lies within this many eye widths of the middle of its l
 _MOST_PINCHED = 0.15  # At most this fraction of its triangles are at a shared vertex. A card of lashes has more.
 
 
-def pinched_triangles(points: Floats, triangles: Ints, lids: Ints) -> Ints:
-    """Return the indices of the (m, 3) `triangles` without which the ball behind the vertices `lids` is an island."""
-    offsets = points - points[lids].mean(axis=0)
-    is_near = length(offsets) < _REACH * 2 * length(offsets[lids]).max()
+def pinched_triangles(points: Floats, triangles: Ints, island: Ints, lids: Ints) -> Ints:
+    """Return the indices of the (m, 3) `triangles` that tie a ball to the (n,) `island` of the vertices `lids`."""
+    apart = length(points - points[lids].mean(axis=0))
+    is_near = (apart < _REACH * 2 * apart[lids].max()) & (island == island[lids[0]])
     chosen = np.flatnonzero(mesh.touching(is_near, triangles))
     corners = triangles[chosen]
     sheet = mesh.sheets(corners)

@@ -165,28 +165,30 @@ def traced(head, marked=None):
     return chains and [resample(shell.vertices[chain], 3)[1] for chain in chains]
 
 
-@pytest.mark.parametrize(("depth", "is_open"), [(0.22, False), (0.7, True)])
-def test_a_groove_in_sealed_lips_is_no_open_mouth_but_a_deep_hollow_is(make_head, depth, is_open):
-    person = make_head(2)
+def is_open_when_dented(person, depth_at):
+    """Seal the lips and push them in by `depth_at(x, z)`, all in mouth widths from their middle."""
     head, lip = sealed(person, eyes=False), resample(person.vertices[person.marks["lip_upper"]], 3)
     width = np.ptp(lip[:, 0])
     x, y, z = ((head.vertices - lip[1]) / width).T
-    dent = smoothstep(1, 0.6, np.hypot(x / 0.55, (z + 0.1) / 0.2)) * (y < 0.6)
-    assert (
-        bool(traced(replace(head, vertices=head.vertices + np.outer(dent, (0, depth * width, 0))), person)) == is_open
-    )
+    dented = head.vertices + np.outer(depth_at(x, z) * (y < 0.6), (0, width, 0))
+    return bool(traced(replace(head, vertices=dented), person))
+
+
+@pytest.mark.parametrize(("depth", "is_open"), [(0.22, False), (0.7, True)])
+def test_a_groove_in_sealed_lips_is_no_open_mouth_but_a_deep_hollow_is(make_head, depth, is_open):
+    def groove(x, z):
+        return depth * smoothstep(1, 0.6, np.hypot(x / 0.55, (z + 0.1) / 0.2))
+
+    assert is_open_when_dented(make_head(2), groove) == is_open
 
 
 @pytest.mark.parametrize(("jut", "is_open"), [(0, True), (0.8, False)])
 def test_a_hollow_with_a_chin_in_it_is_no_open_mouth(make_head, jut, is_open):
-    person = make_head(2)
-    head, lip = sealed(person, eyes=False), resample(person.vertices[person.marks["lip_upper"]], 3)
-    width = np.ptp(lip[:, 0])
-    x, y, z = ((head.vertices - lip[1]) / width).T
-    hollow = smoothstep(1, 0.7, np.hypot(x / 0.6, (z + 0.3) / 0.42)) * (y < 0.6)
-    chin = jut * smoothstep(1, 0.4, np.hypot(x / 0.25, (z + 0.3) / 0.15))
-    dented = head.vertices + np.outer(hollow * (1 - chin), (0, 0.7 * width, 0))
-    assert bool(traced(replace(head, vertices=dented), person)) == is_open
+    def hollow(x, z):
+        chin = jut * smoothstep(1, 0.4, np.hypot(x / 0.25, (z + 0.3) / 0.15))
+        return 0.7 * smoothstep(1, 0.7, np.hypot(x / 0.6, (z + 0.3) / 0.42)) * (1 - chin)
+
+    assert is_open_when_dented(make_head(2), hollow) == is_open
 
 
 @pytest.mark.parametrize("snout", [0, 0.03])
