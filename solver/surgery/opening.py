@@ -11,9 +11,9 @@ from ..geometry.curves import resample
 from ..geometry.vectors import length, mask_of, unit
 from ..marks.tracing import Loop
 from ..model.arrays import Bools, Floats, Ints
-from ..model.errors import NothingSealed, OutlineError
+from ..model.errors import NothingSealed
 from ..model.face import Face
-from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
+from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
 from .eyes.eyes import OpenedEyes
 from .modelled import Modelled, has_loose_teeth, missing_mouthparts
 from .mouths import mouth
@@ -38,12 +38,8 @@ _MOUTHPARTS = [Role.UPPER_TEETH, Role.LOWER_TEETH, Role.TONGUE]
 
 def open_as_planned(plan: Plan, donor: mouth.Donor, teeth: bool = True) -> OpenedFace:
     """Cut along the plan's outlines and add what the mouth lacks. Raises `NothingSealed` if there is nothing to do."""
-    try:
+    with plan.explaining():
         return _opened(plan, donor, teeth)
-    except OutlineError as error:
-        if plan.seen:
-            error.args = (f"{plan.seen}. Could not cut {FEATURE_WORDS[error.outline]}: {error}",)
-        raise
 
 
 def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -61,6 +61,16 @@ class Plan:
     def surface(self) -> Surface:
         return Surface.of(self.sheets(), self.features)
 
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Put what was seen before the message of an `OutlineError`, since the user has placed no such outline."""
+        try:
+            yield
+        except OutlineError as error:
+            if self.seen:
+                error.args = (f"{self.seen}. Could not cut {FEATURE_WORDS[error.outline]}: {error}",)
+            raise
+
 
 def plan_opening(face: Face, outlines: Outlines) -> Plan:
     """Find the sealed features, and propose the outlines that are not given. Raises `OutlineError` if that fails."""
@@ -92,9 +102,14 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     proposed = {name: sighting.outlines[seen_as[name]] for name in wanted}
     rough = Plan.of(face, paint, _in_order(sealed | proposed), modelled)
     rough = replace(rough, seen=described(places, modelled, finding.stuck_on))
-    if (rough := _behind_beak(rough)).beak:
-        proposed.pop(MOUTH_OUTLINE, None)
-    surface, blank = rough.surface, {}
+    with rough.explaining():
+        return _snapped(_behind_beak(rough), proposed)
+
+
+def _snapped(rough: Plan, proposed: dict[str, Floats]) -> Plan:
+    """Return the plan with its `proposed` outlines moved onto nearby edges, and no mouth if none shows."""
+    face, paint, surface, blank = rough.face, rough.paint, rough.surface, {}
+    proposed = {name: outline for name, outline in proposed.items() if name != MOUTH_OUTLINE or not rough.beak}
     found = rough.outlines | refined(face, surface, paint, proposed)
     if MOUTH_OUTLINE in proposed and is_blank(face, surface, paint, surface.frame.points_in(found[MOUTH_OUTLINE])):
         blank[MOUTH_OUTLINE] = found.pop(MOUTH_OUTLINE)
