@@ -90,8 +90,7 @@ class Head:
         if len(triangles) < len(sources):
             sources = sources[mesh.is_proper(welded.take(cutout.triangles))]
         island, lids = mesh.islands(edges), [welded[mark] for mark in _opening_marks(cutout.marks)[1:]]
-        spare = [_doubles(triangles, edges), *(pinched_triangles(points, triangles, island, each) for each in lids)]
-        if len(dropped := np.concatenate(spare)):
+        if len(dropped := np.r_[_doubles(triangles, edges), pinched_triangles(points, triangles, island, lids)]):
             triangles, sources = np.delete(triangles, dropped, axis=0), np.delete(sources, dropped)
             edges = mesh.edge_uses(triangles, len(points))
             island = mesh.islands(edges)
