@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ..model.arrays import Floats, Ints
+from ..model.threads import in_parallel
 from . import mesh
 
 _NEIGHBOURS = 9
@@ -35,16 +36,20 @@ def interpolation(
     between = np.flatnonzero(((weights[:, 0] == 0) | (blur > 0)) & (totals > 0))
     between = between[np.argsort(counts[cell[between]], kind="stable")]  # A chunk is as wide as its longest list.
     places = np.ascontiguousarray(places.T)
-    for chunk in np.array_split(between, len(between) // _CHUNK + 1):
+
+    def fit(chunk: Ints) -> tuple[Ints, Ints, Floats]:
         width = counts[cell[chunk]].max(initial=_NEIGHBOURS + 1)
         candidates = around[cell[chunk], :width]
         reach = places.take(candidates, axis=1) - points[chunk].T[..., None]
         squared = np.einsum("ikj,ikj->kj", reach, reach)
         nearest = np.argsort(squared, axis=1).T[: _NEIGHBOURS + 1] + width * np.arange(len(chunk))
         nearest = np.ascontiguousarray(nearest)
-        columns[chunk] = np.minimum(candidates.take(nearest[:-1]), len(nodes) - 1).T
+        used = np.minimum(candidates.take(nearest[:-1]), len(nodes) - 1)
         offsets = reach[:3].reshape(3, -1).take(nearest[:-1], axis=1)
-        weights[chunk] = _weights(offsets, np.sqrt(squared.take(nearest)), blur[chunk]).T
+        return chunk, used.T, _weights(offsets, np.sqrt(squared.take(nearest)), blur[chunk]).T
+
+    for chunk, used, fitted in in_parallel(fit, np.array_split(between, len(between) // _CHUNK + 1)):
+        columns[chunk], weights[chunk] = used, fitted
     matrix = mesh.weighted_rows(columns, weights * totals[:, None].astype(np.float32), len(nodes))
     matrix.eliminate_zeros()
     return matrix
