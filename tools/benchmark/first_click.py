@@ -32,9 +32,9 @@ def rows(case: str) -> list[Row]:
         path = str(folder / "scene.blend")
         bpy.ops.wm.save_as_mainfile(filepath=path, copy=True)
         command = [bpy.app.binary_path, "-b", path, "--python-exit-code", "1", "--python-expr", CLICK]
-        runs = (subprocess.run(command, capture_output=True, check=True) for _ in range(subjects.ROUNDS))
+        runs = (subprocess.run(command, capture_output=True, check=True) for _ in subjects.rounds(case))
         click = median(float(run.stderr.split()[-1]) for run in runs)
-    peer = typical(surface_deform.cost(source, target) for _ in range(subjects.ROUNDS)).seconds
+    peer = typical(surface_deform.cost(source, target) for _ in subjects.rounds(case)).seconds
     return [
         {
             "Target": case,

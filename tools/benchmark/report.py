@@ -15,7 +15,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 # Each table's cases. The module of its name makes its rows.
 TABLES = {
     "transfer": ["small", "medium", "large", "million", "face", "body"],
-    "first_click": ["small", "medium", "large", "body"],
+    "first_click": ["small", "medium", "large", "million", "body"],
     "tasks": ["small", "medium", "large"],
     "features": ["small", "medium", "large"],
     "fitting": ["small", "medium", "large"],

@@ -40,6 +40,11 @@ def target(case: str, seed: int | None = 1) -> Head:
     return head
 
 
+def rounds(case: str) -> range:
+    """The million-vertex head takes too long to be timed more than once."""
+    return range(1 if case == "million" else ROUNDS)
+
+
 def start_afresh() -> None:
     """An empty file, and a solver that is loaded but remembers nothing."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)

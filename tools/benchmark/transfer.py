@@ -32,7 +32,7 @@ def _ours(source: Head, target: Head) -> tuple[Cost, Cost]:
 
 def rows(case: str) -> list[Row]:
     source, target = subjects.source(), subjects.target(case)
-    rounds = range(1 if case == "million" else subjects.ROUNDS)
+    rounds = subjects.rounds(case)
     first, again = map(typical, zip(*(_ours(source, target) for _ in rounds), strict=True))
     peer = typical(surface_deform.cost(source, target) for _ in rounds)
     return [
