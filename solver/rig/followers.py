@@ -147,7 +147,12 @@ def _lips_ridden(skin: Skin, points: Floats, island: Ints, near: Ints) -> dict[i
     rise = points[:, UP] - np.interp(points[:, LEFT], line[:, LEFT], line[:, UP])
     lips = np.where(np.bincount(island, rise) < 0, -1, 1)
     on_other = (lips[island, None] * (skin.side * skin.nearest_to(MOUTH))[near] < -_MID_LIP).any(axis=1)
-    touches, covers = (np.bincount(island, on_other & each) > 0 for each in (True, lips[island] * rise < -_OVERHANG))
+    # A piece that does not go round the mouth may hang from the upper lip by any length. On both it would be torn.
+    past_right, past_left = points[:, LEFT] < line[0, LEFT], points[:, LEFT] > line[-1, LEFT]
+    goes_round = (np.bincount(island, past_right) > 0) & (np.bincount(island, past_left) > 0)
+    hangs = ((lips > 0) & ~goes_round)[island] & ~past_right & ~past_left
+    lies_on_other = (lips[island] * rise < -_OVERHANG) & ~hangs
+    touches, covers = (np.bincount(island, on_other & each) > 0 for each in (True, lies_on_other))
     return {lip: (touches & ~covers & (lips == lip))[island] for lip in (1, -1)}
 
 

@@ -10,6 +10,8 @@ from expression_transfer.solver.anatomy.frame import UP
 from expression_transfer.solver.anatomy.roles import scoring
 from expression_transfer.solver.geometry.vectors import length
 from expression_transfer.solver.model.evidence import Evidence, Material
+from expression_transfer.solver.surgery.pieces import halved
+from tools.heads.parts import grid_quads
 from tools.roles import growths, pieces
 from tools.roles.__main__ import fit
 from tools.roles.figure import Figure
@@ -112,6 +114,25 @@ def test_a_long_wattle_that_is_set_into_the_chin_goes_with_the_jaw(figure, keys_
 def test_a_moustache_bends_with_the_lip(figure, keys_of):
     smile = keys_of(dressed(figure, pieces.moustache), ["mouthSmileLeft"])[0, len(figure.points) :]
     assert np.ptp(length(smile)) > 0.05
+
+
+def with_card(figure, places, wraps=False):
+    """The figure with a dark card of two rows, which lies on the skin at the (2, n, 2) `places`."""
+    points = pieces._on_skin(figure, np.pad(places.reshape(-1, 2), ((0, 0), (0, 1)))) + np.array((0, 0, 0.02))
+    return figure.plus(points, halved(grid_quads(2, places.shape[1], wraps)), (0.1, 0.1, 0.1), "Material.1", 0)
+
+
+def test_a_card_that_hangs_far_over_the_lower_lip_is_not_torn_by_the_jaw(figure, keys_of):
+    places = np.array([[(x, y) for y in np.linspace(0.32, -0.16, 12)] for x in (0.05, 0.2)])
+    jaw, smile, _ = keys_of(with_card(figure, places), MOUTH)[:, len(figure.points) :]
+    assert np.ptp(jaw[:, UP]) < 0.05 < length(smile).max()
+
+
+def test_a_ring_of_lipstick_parts_with_the_lips(figure, keys_of):
+    angles, reach = np.linspace(0, 2 * np.pi, 32, endpoint=False), figure.skin.mouth.width / 2
+    oval = np.c_[np.cos(angles), np.sin(angles)]
+    places = np.array([oval * (reach + 0.02, 0.1), oval * (reach + 0.08, 0.19)]) + np.array((0, 0.03))
+    assert np.ptp(keys_of(with_card(figure, places, True), ["jawOpen"])[0, len(figure.points) :, UP]) > 0.2
 
 
 def test_upper_gums_stay_though_their_material_is_named_for_the_tongue_too(make_head, solve):
