@@ -33,7 +33,7 @@ _RIDGE_COST, _RIDGE_ANGLE = 0.2, 0.6
 _OFF_PLACE = 0.2  # Seen from the front, the middle of the upper lip is at most this far from the mouth's given place.
 _BEHIND_PLACE = 0.4  # It is at most this far behind that place, which may itself lie deep in the mouth.
 _WIDTHS = 0.55, 2.0  # The lips' own width lies in this range.
-_FACING = 0.5  # The opening faces forward by at least this cosine, unlike the hollow round a neck.
+_MOST_BULGE = 0.05  # Real jaws bulge by 0 or less, and the skin between a snout and a chest by 0.1 or more.
 # The point midway between open lips is at least this fraction of their gap from any skin. Real jaws have 0.3.
 _LEAST_CLEARANCE = 0.15
 _LEAST_WEDGE = 1.05  # The roof and floor of two jaws have an area of 1.2 or more, and a groove has up to 0.9.
@@ -55,13 +55,24 @@ def trace_gape(shell: Shell, centre: Floats, width: float, axes: Floats) -> tupl
             continue
         chains = _lips(points, loop)
         upper, lower = (resample(points[chain], 3)[1] for chain in chains)
-        normal = unit(np.cross(points[loop], np.roll(points[loop], 1, axis=0)).sum(axis=0))
-        # The eye sockets and the throat under the chin are hollows too, but lie elsewhere.
-        if length(upper[:2]) < _OFF_PLACE and upper[2] > -_BEHIND_PLACE and abs(normal[2]) > _FACING:
+        # The eye sockets and the throat under a chin are hollows too, but lie elsewhere.
+        is_in_place = length(upper[:2]) < _OFF_PLACE and upper[2] > -_BEHIND_PLACE
+        if is_in_place and _bulge(points, triangles[hollow]) < _MOST_BULGE:
             clearance = closest_points(points, triangles, (upper + lower)[None] / 2)[2][0]
             if upper[1] - lower[1] > GAPING and clearance > _LEAST_CLEARANCE * length(upper - lower):
                 return None if _is_groove(points, triangles[hollow], chains[0][[0, -1]]) else chains
     return None
+
+
+def _bulge(points: Floats, hollow: Ints) -> float:
+    """Return how far (m, 3) triangles stand out of their rim on average, in their own width, as seen from the side.
+
+    The hollow under a snout begins at the lips, as a mouth does, but a chin and a neck stand out of it. The flux of the
+    field (x, 0, 0) is the volume between the triangles and the lines that run across their rim from left to right.
+    """
+    across, area_normals = mesh.middles(points, hollow)[:, 0], mesh.area_normals(points, hollow)
+    volume = (across - across.mean()) @ area_normals[:, 0]
+    return float(volume / length(area_normals).sum() / np.ptp(points[hollow, 0]))
 
 
 def _is_groove(points: Floats, hollow: Ints, corners: Ints) -> bool:
