@@ -91,7 +91,8 @@ def _rims_of_hollows(points: Floats, triangles: Ints, is_outside: Bools) -> Iter
     used, own = np.unique(triangles, return_inverse=True)
     covered = covered_along(points[used], own.reshape(-1, 3), _RAYS)
     area_normals, middles = mesh.area_normals(points, triangles), mesh.middles(points, triangles)
-    normals, (start, end), hinges = unit(area_normals), mesh.half_edges(triangles), mesh.hinges(triangles)
+    normals, (start, end) = unit(area_normals), mesh.half_edges(triangles)
+    hinges = mesh.hinges(triangles, across_pinches=True)
     sides = np.concatenate(hinges)
     here, beyond = sides // 3, np.concatenate(hinges[::-1]) // 3
     is_convex = dot(middles[beyond] - middles[here], normals[here]) < 0

@@ -107,7 +107,7 @@ def trace_margin(shell: Shell, opening: Aperture, frame: Floats, style: MarginSt
     towards, away = np.maximum(facing, 0), np.maximum(-facing, 0)
 
     # The links between triangles, and what it costs to cut each with `here` outside and `beyond` inside.
-    one, other = mesh.hinges(band.triangles)
+    one, other = mesh.hinges(band.triangles, across_pinches=True)
     sides = np.r_[one, other]
     here, beyond = sides // 3, np.r_[other, one] // 3
     is_convex = dot(band.middles[beyond] - band.middles[here], band.normals[here]) < 0

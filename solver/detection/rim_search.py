@@ -28,6 +28,7 @@ from .tracing import Candidate, Trace, Tracer
 _OFF_PLACE, _WIDTH = Range(0, 0.2, 0.08), Range(0.5, 1.7, 1.25, is_ratio=True)
 _DEPTH_WEIGHT = 0.4  # A distance in depth counts this much, since lashes or glasses lie before it.
 _MIDDLE_OF_LIPS = 0.15  # The middle of the lips reaches this many of the opening's widths to each side.
+_USUAL_MOUTH = 0.7  # In spans. A narrower mouth must be nearer to its place sideways, in proportion.
 _NEAR_A_MARK = 0.7  # A mark belongs to an opening if it is within this many of the opening's widths from its centre.
 # These judge an opening's shape. `Aperture` defines flatness and room.
 _EYE_FLATNESS, _MOUTH_FLATNESS = Range(0.45, 1, 0.12), Range(0.35, 1, 0.12)
@@ -60,7 +61,7 @@ class Rim:
 
 
 class RimSearch:
-    """The search of the piece `skin`."""
+    """The search of the piece `skin`. Each rim's doubt includes the `piece_doubt` that this is the skin at all."""
 
     def __init__(self, face: Face, pieces: Pieces, skin: int, places: Mapping[str, Place], axes: Floats | None) -> None:
         self._face, self._places, self._seen = face, places, axes
@@ -78,7 +79,7 @@ class RimSearch:
             standing = axes[1]
         self._tracer = Tracer(pieces, skin, shell, self._cues, standing, *self._up_and_forward())
         elsewhere = any((shell.index[each.pointed] < 0).mean() > 0.5 for each in places.values() if len(each.pointed))
-        self._piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
+        self.piece_doubt = _NOT_THE_SKIN * (shell.inside_out + elsewhere)
 
     def _ranked(self, name: str, openings: list[Aperture], least_support: float = 0.0) -> list[Candidate]:
         """Return the openings at a feature's place, the least doubtful first. Ties keep the order of the pockets."""
@@ -106,6 +107,8 @@ class RimSearch:
             rim = (self._shell.vertices[opening.rim] - opening.centre) @ view.T
             is_middle = np.abs(rim[:, 0]) <= np.abs(rim[:, 0]).min() + _MIDDLE_OF_LIPS * opening.width
             offsets = offsets[0] - rim[is_middle] * (0, 1, 1)
+            # A long snout makes the span large, and a nostril would seem to be in the middle.
+            offsets[:, 0] *= max(_USUAL_MOUTH * face_span(self._places) / opening.width, 1)
         apart = length(offsets * (1, 1, _DEPTH_WEIGHT)).min() / face_span(self._places)
         return _OFF_PLACE.doubt(apart) + _WIDTH.doubt(opening.width / place.width)
 
@@ -150,11 +153,11 @@ class RimSearch:
             is_shut = best and best[0].doubt + best[1].doubt < CERTAIN and lip_gap(best[0].lines) < GAPING
             if name == MOUTH_OUTLINE and not is_shut and (gape := self._gape()):
                 marks = dict(zip(names[name], self._missing_chains(gape, self._places[name]), strict=True))
-                rims[name] = Rim(marks, gape.lines, self._piece_doubt)
+                rims[name] = Rim(marks, gape.lines, self.piece_doubt)
             elif best:
                 (trace, candidate), place = best, self._places[name]
                 marks = dict(zip(names[name], self._missing_chains(trace, place), strict=True))
-                rims[name] = Rim(marks, trace.lines, candidate.doubt + trace.doubt + self._piece_doubt)
+                rims[name] = Rim(marks, trace.lines, candidate.doubt + trace.doubt + self.piece_doubt)
                 twin = twin if name == MOUTH_OUTLINE else best
         return rims
 

@@ -51,7 +51,8 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     for pieces in _welded_then_unwelded(face, is_near, places):
         distances = pieces.distances(centres)
         for number, skin in enumerate(pieces.likely_skins(face, (distances < _SKIN_REACH * span).sum(axis=0))):
-            rims = RimSearch(face, pieces, skin, places, axes).rims()
+            search = RimSearch(face, pieces, skin, places, axes)
+            rims = search.rims()
             # Teeth, a beard or a mask can have a rim too, so a less likely piece counts only with a whole face.
             limit = _doubt(whole) if whole else _MOST_UNCONFIRMED if number else np.inf
             if len(rims) == len(places) and _doubt(rims) < limit:
@@ -59,7 +60,8 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
             if whole and _doubt(whole) < CERTAIN:
                 break
             if partial.on_skin is None:
-                partial = _partial(face, places, pieces, skin, distances, rims)
+                confirmed = _confirmed(rims, places, _MOST_UNCONFIRMED + search.piece_doubt)
+                partial = _partial(face, places, pieces, skin, distances, confirmed)
             elif number == 0 and MOUTH_OUTLINE in rims and lip_gap(rims[MOUTH_OUTLINE].lines) < _TOUCHING:
                 # Any seam looks like a rim once it is unwelded, but welding can only have hidden lips that touch.
                 partial.rims.setdefault(MOUTH_OUTLINE, rims[MOUTH_OUTLINE])
@@ -74,18 +76,22 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
     return partial
 
 
+def _confirmed(rims: Mapping[str, Rim], places: Mapping[str, Place], most_doubt: float) -> dict[str, Rim]:
+    """Leave out the doubtful eyes, unless the artist has pointed at them."""
+    unconfirmed = [name for name in EYE_OUTLINES if name in rims and not len(places[name].pointed)]
+    return {name: rim for name, rim in rims.items() if name not in unconfirmed or rim.doubt < most_doubt}
+
+
 def _partial(
-    face: Face, places: Mapping[str, Place], pieces: Pieces, skin: int, distances: Floats, rims: Mapping[str, Rim]
+    face: Face, places: Mapping[str, Place], pieces: Pieces, skin: int, distances: Floats, rims: dict[str, Rim]
 ) -> Finding:
     """Describe a face that may lack rims. `distances` are (places, pieces)."""
     is_small = (pieces.sizes < _LARGEST_STUCK_ON * face_span(places)) & (np.arange(len(pieces.sizes)) != skin)
     beyond = distances[:, is_small].min(axis=1, initial=np.inf) - distances[:, skin]
     stuck = {name for name, gap in zip(places, beyond, strict=True) if gap < _STUCK_REACH * places[name].width}
-    unconfirmed = [name for name in EYE_OUTLINES if name in rims and not len(places[name].pointed)]
-    kept = {name: rim for name, rim in rims.items() if name not in unconfirmed or rim.doubt < _MOST_UNCONFIRMED}
     on_skin = face.triangles[pieces.sources[pieces.labels == skin], 0]
     nearest = on_skin[length(face.vertices[on_skin] - places[MOUTH_OUTLINE].centre).argmin()]
-    return Finding(kept, frozenset(stuck), int(nearest))
+    return Finding(rims, frozenset(stuck), int(nearest))
 
 
 def _doubt(rims: Mapping[str, Rim]) -> float:

@@ -53,7 +53,7 @@ class Shell(WeldedPatch):
 
     @cached_property
     def hinges(self) -> tuple[Ints, Ints]:
-        return mesh.hinges(self.triangles)
+        return mesh.hinges(self.triangles, across_pinches=True)
 
     @cached_property
     def sample(self) -> Ints:
@@ -76,8 +76,8 @@ class Shell(WeldedPatch):
 
     @cached_property
     def border(self) -> Bools:
-        """A mask of the vertices on boundary or non-manifold edges."""
-        return mask_of(self.edges.indices[self.edges.data != 2], len(self.vertices))
+        """A mask of the vertices on an edge where a sheet ends."""
+        return mask_of(self.edges.indices[self.edges.data % 2 == 1], len(self.vertices))
 
 
 def make_shell(pieces: Pieces, piece: int, up: Floats | None) -> Shell:

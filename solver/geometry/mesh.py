@@ -26,13 +26,22 @@ def edge_keys(start: Ints, end: Ints) -> Ints:
     return np.asarray(np.minimum(start, end).astype(np.int64) << 32 | np.maximum(start, end))
 
 
-def hinges(triangles: Ints) -> tuple[Ints, Ints]:
-    """Return the two half-edges, numbered as by `half_edges`, of each edge that exactly two triangles share."""
-    edge = edge_keys(*half_edges(triangles))
+def hinges(triangles: Ints, across_pinches: bool = False) -> tuple[Ints, Ints]:
+    """Return the two half-edges, numbered as by `half_edges`, of each edge that exactly two triangles share.
+
+    A remesher pinches a thin fold, so that four triangles share an edge. `across_pinches` makes two hinges of that.
+    """
+    start, end = half_edges(triangles)
+    edge = edge_keys(start, end)
     order = np.argsort(edge, kind="stable")
     same = np.r_[False, np.diff(edge[order]) == 0, False]
     first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-    return order[first], order[first + 1]
+    if not across_pinches:
+        return order[first], order[first + 1]
+    runs = np.flatnonzero(~same)
+    pinches = order[runs[:-1][np.diff(runs) == 4, None] + np.arange(4)]
+    pinches = np.take_along_axis(pinches, np.argsort(start[pinches], kind="stable"), axis=1)
+    return np.r_[order[first], pinches[:, :2].ravel()], np.r_[order[first + 1], pinches[:, 2:].ravel()]
 
 
 def hinge_corners(triangles: Ints, first: Ints, second: Ints) -> Ints:
