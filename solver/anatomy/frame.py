@@ -22,6 +22,7 @@ _BY_EYES, _LINING_RISES = np.radians(-6), np.radians(4)
 # In mouth widths: how far the lips' middle is above their corners, and the depths over which their arch gains trust.
 _BOW, _ARCHED = 0.02, (0.05, 0.2)
 _SNOUT = np.radians(4), np.radians(9)  # a head has a snout if both other cues differ this much from the eyes'
+_LINING_PITCHES = np.radians([-80, 63])  # a steeper lining gives no cue. On a snout it points far down in this frame
 _LEEWAY = np.radians(5)  # how far the pitch may go beyond the two cues that no expression at rest affects
 _LEAST_RISE = 0.1  # the least height of the eyes above the mouth, in mouth widths
 _LIP_SAMPLES = 9
@@ -87,8 +88,9 @@ def levelling(arch: Floats, width: float, lining: Floats | None) -> Floats:
     """
     by_arch, arched = np.arctan2(arch[UP] - _BOW * width, arch[FORWARD]), smoothstep(*_ARCHED, arch[FORWARD] / width)
     by_lining, bounds = _BY_EYES + arched * (by_arch - _BY_EYES) / 2, np.array([-np.pi, np.pi])
-    if lining is not None and (lining[:, FORWARD] > np.abs(lining[:, UP]) / 2).all():
-        by_lining, by_midline = np.arctan2(lining[:, UP], lining[:, FORWARD]) + _LINING_RISES
+    pitches = None if lining is None else np.arctan2(lining[:, UP], lining[:, FORWARD])
+    if pitches is not None and (pitches == pitches.clip(*_LINING_PITCHES)).all():
+        by_lining, by_midline = pitches + _LINING_RISES
         bounds = np.sort([_BY_EYES, by_midline]) + np.array([-_LEEWAY, _LEEWAY])
     by_arch = arched * by_arch + (1 - arched) * (_BY_EYES + by_lining) / 2
     snout = smoothstep(*_SNOUT, _BY_EYES - max(by_arch, by_lining))

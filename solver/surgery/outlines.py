@@ -18,7 +18,8 @@ from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOU
 Outlines = Mapping[str, Floats]
 
 MOST_POINTS = 500
-_MOST_LEAN = np.radians(45)  # A face that leans more than this from upright is lying down, not looking up.
+# A face that leans farther forward or back is lying down. One with eyes behind a level snout seems to lean far back.
+_LEANS = np.radians([-45, 65])
 # These lengths are in face sizes.
 _LEAST_RISE = 0.1  # The eyes are at least this far above the mouth.
 _HEAD_REACH = 2  # The surface within this radius of the face's centre tells front from back.
@@ -81,7 +82,7 @@ def frame_of(outlines: Outlines, points: Floats, areas: Floats, upright: Floats 
     # On a muzzle the line from mouth to eyes leans back, and a mouth built square to it would run down the throat.
     axes = np.array([left, up, forward])
     axes = levelling(axes @ arch, float(length(across)), None).T @ axes
-    if upright is not None and abs(lean := np.arctan2(upright @ axes[FORWARD], upright @ axes[UP])) < _MOST_LEAN:
+    if upright is not None and _LEANS[0] < (lean := np.arctan2(*axes[[FORWARD, UP]] @ upright)) < _LEANS[1]:
         # A face that leans forward may be bowed or only have a heavy brow, so the two up axes are averaged.
         up = unit(unit(upright - left * (upright @ left)) + (lean < 0) * axes[UP])
         axes = np.array([left, up, np.cross(left, up)])

@@ -55,6 +55,7 @@ _TEETH_SAMPLES = 140
 _OVERFILL, _LEAST_SCALE = 1.15, 0.5
 _TRIAL_WIDTHS, _TRIAL_HEIGHTS = (1, 0.88, 0.76, 0.64, 0.5), (1, 0.85, 0.7, 0.5)  # These are fractions of the full size.
 _TRIAL_SETBACKS = np.arange(-1, 9) * 0.04  # These are in mouth heights.
+_TRIAL_SLOPES = 0, 0.5, 1  # These are fractions of the lips' own slope along a muzzle.
 _BARE_COST, _SETBACK_COST = 20, 3  # These are costs per mouth height. Shrinking to nothing along an axis costs 1.
 
 # These control how exposed points are pulled under the skin.
@@ -105,11 +106,15 @@ class Flesh:
 
 @dataclass(frozen=True, eq=False)
 class Cavity:
-    """Places a donor's mouth in this head: its points are multiplied by the (3,) `scale`, and moved to `origin`."""
+    """Places a donor's mouth in this head: its points are multiplied by the (3,) `scale`, and moved to `origin`.
+
+    In a snout that droops, they also rise by `slope` for each unit of depth.
+    """
 
     flesh: Flesh
     origin: Floats
     scale: Floats
+    slope: float
 
     @classmethod
     def behind(cls, line: Floats, points: Floats, triangles: Ints, donor: Donor, room: Floats | None = None) -> Cavity:
@@ -121,23 +126,28 @@ class Cavity:
         width = max(float(np.ptp(line[:, LEFT])), _SMALLEST_MOUTH)
         origin = np.array([line[[0, -1], LEFT].mean(), line[5:16, UP].mean(), line[7:14, FORWARD].mean()])
         height = min(width, _TALLEST_MOUTH)
-        muzzle = max(origin[FORWARD] - line[[0, -1], FORWARD].mean() - _HUMAN_ARCH * height, 0)
+        arch = origin - line[[0, -1]].mean(axis=0)
+        muzzle = max(arch[FORWARD] - _HUMAN_ARCH * height, 0)
+        slope = max(-arch[UP] / arch[FORWARD], 0) if muzzle else 0.0
         scale = np.array([width, height, height + muzzle])
         flesh = Flesh(points, triangles, origin + _THROAT * scale, _VIEW * scale.max())
         teeth = donor.teeth[evenly(np.arange(len(donor.teeth)), _TEETH_SAMPLES)]
         if room is not None:
             scale = np.clip(_OVERFILL * np.ptp(room, axis=0) / np.ptp(teeth, axis=0), _LEAST_SCALE * scale, scale)
 
-        trials = np.array(list(product(_TRIAL_WIDTHS, _TRIAL_HEIGHTS, _TRIAL_SETBACKS)))
+        slopes = np.unique(np.multiply(_TRIAL_SLOPES, slope))
+        trials = np.array(list(product(_TRIAL_WIDTHS, _TRIAL_HEIGHTS, _TRIAL_SETBACKS, slopes)))
         scales = scale * np.c_[trials[:, :2], np.sqrt(trials[:, 0])]
-        origins = origin - np.outer(trials[:, 2] * height, np.eye(3)[FORWARD])
-        bare = flesh.bareness((teeth * scales[:, None] + origins[:, None]).reshape(-1, 3), _TEETH_COVER * height)
+        origins = origin + height * trials[:, 2:3] * np.c_[0 * trials[:, 3], trials[:, 3], -np.ones(len(trials))]
+        cavities = [cls(flesh, *each) for each in zip(origins, scales, trials[:, 3], strict=True)]
+        bare = flesh.bareness(np.concatenate([each.placed(teeth) for each in cavities]), _TEETH_COVER * height)
         bare = bare.reshape(len(trials), -1).max(axis=1) / height
-        best = (_BARE_COST * bare + _SETBACK_COST * np.abs(trials[:, 2]) + (1 - trials[:, :2]).sum(axis=1)).argmin()
-        return cls(flesh, origins[best], scales[best])
+        costs = _BARE_COST * bare + _SETBACK_COST * np.abs(trials[:, 2]) + (1 - trials[:, :2]).sum(axis=1)
+        return cavities[int(costs.argmin())]
 
     def placed(self, points: Floats) -> Floats:
-        return np.asarray(points * self.scale + self.origin)
+        scaled = points * self.scale
+        return np.asarray(scaled - self.slope * scaled[..., FORWARD, None] * np.eye(3)[UP] + self.origin)
 
     def tucked(self, points: Floats, cover: Floats | float) -> Floats:
         """Return the (k, 3) points, moved towards the throat until they lie `cover` mouth heights under the skin."""
@@ -196,8 +206,8 @@ def lining(patch: Patch, rim: CutRim, cavity: Cavity, inward: Floats, up: Floats
     rings = np.stack([half * across, np.where(is_upper, above, below) * rise, -middle - sides * across**2], axis=-1)
     rings = cavity.placed(rings)
     # The lining leaves the lips at their own height and depth, which need not be the donor's.
-    misfit = lips[-1] - rings[0]
-    rings[..., UP] += np.outer(_AT_LIP_HEIGHT, even[:, UP] - cavity.origin[UP])
+    misfit, above_cavity = lips[-1] - rings[0], (even - cavity.origin) @ (0, 1, cavity.slope)
+    rings[..., UP] += np.outer(_AT_LIP_HEIGHT, above_cavity)
     rings[..., FORWARD] += np.outer(_AT_LIP_DEPTH, np.minimum(misfit[:, FORWARD], 0))
     cover = np.tile(_LINING_COVER * (1 + across**2), len(rings))  # A smile thins the cheeks.
     rings = cavity.tucked(rings.reshape(-1, 3), cover).reshape(rings.shape)
