@@ -16,12 +16,14 @@ from . import framing
 from .drawing import Picture, Studio
 from .glimpse import Spot
 from .readout import EYE_LAYER, EYE_POINTS, MOUTH_LAYER, MOUTH_POINTS, Reading, Readout
+from .snout import droop
 
 # A first close-up frames these three, whose patches fall differently on the feature, so their errors partly cancel.
 # Each has a shift to the right and upwards, in halves of the picture's side, and a factor for that side.
 _FRAMINGS = np.array([[0, 0, 1], [0.1, 0.1, 1.25], [-0.1, 0.1, 0.82]])
 _YAW_SHARE = 0.6  # An eye is looked at from this share of the angle by which it is turned aside.
 _LEAST_MOUTH = 0.5  # A mouth is framed as if it were at least this many face sizes wide.
+_LEAST_DROOP = 10  # A snout that droops by more degrees is also looked at along its own axis.
 _MOST_ZOOM = 1.35  # The second close-up is at most this many times as wide or as narrow as the first.
 _DEEPEST = 0.7  # A point lies within this many widths of its feature's depth. What is farther is another surface.
 
@@ -36,9 +38,20 @@ def outlines(
         cameras[name] = framing.close_up(spot.centre, axes, width)
     if EYE_OUTLINES[1] in cameras:
         cameras[EYE_OUTLINES[1]] = framing.mirrored(cameras[EYE_OUTLINES[1]])
+    eyes = np.mean([spot.centre for name, spot in spots.items() if name != MOUTH_OUTLINE], axis=0)
+    if (down := droop(studio, spots[MOUTH_OUTLINE].centre, eyes, axes)) > _LEAST_DROOP:
+        cameras[MOUTH_OUTLINE] = _level_or_from_below(studio, readout, cameras[MOUTH_OUTLINE], down)
     rough = _found(studio, readout, cameras, _FRAMINGS[:1])
     cameras = {name: _reframed(name, points, cameras[name], size) for name, points in rough.items()}
     return _found(studio, readout, cameras, _FRAMINGS)
+
+
+def _level_or_from_below(studio: Studio, readout: Readout, level: Camera, degrees: float) -> Camera:
+    """Return the view that shows the lips more clearly. A long, flat face has the profile of a drooping snout."""
+    pictures = [studio.shoot(camera) for camera in (level, level.orbited(0, -degrees))]
+    readings = Reading.of_each(pictures, readout, [MOUTH_LAYER] * 2)
+    clarity = [_read(*each)[1].mean() for each in zip(pictures, readings, strict=True)]
+    return pictures[int(np.argmax(clarity))].camera
 
 
 def _found(studio: Studio, readout: Readout, cameras: Mapping[str, Camera], framings: Floats) -> dict[str, Floats]:

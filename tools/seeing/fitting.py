@@ -26,7 +26,7 @@ from .sampling import Sample
 
 _WIDE_VIEWS = ("survey", "head", "portrait", "detail", "elsewhere")
 _CLOSE_UP_LAYERS = {"eye": EYE_LAYER, "mouth": MOUTH_LAYER}
-_SIZES = {WIDE_LAYER: (128, 5000), EYE_LAYER: (64, 1200), MOUTH_LAYER: (64, 1200)}  # Hidden units, and steps.
+_SIZES = {WIDE_LAYER: (128, 5000), EYE_LAYER: (64, 1200), MOUTH_LAYER: (128, 2500)}  # Hidden units, and steps.
 _EMPTY_CHANCE = 0.25  # A patch with no feature on it is drawn with this chance, and its errors weigh more for it.
 _MEASURE_WEIGHT = 1.0
 _CONFIDENCE_RIDGE = 0.0002
