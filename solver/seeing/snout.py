@@ -21,7 +21,7 @@ _DROOPS = 0, 50  # A snout's droop lies within these degrees.
 def droop(studio: Studio, mouth: Floats, eyes: Floats, axes: Floats) -> float:
     """Return by how many degrees the snout points below the face's forward axis. It is 0 for a flat face.
 
-    `mouth` is a (3,) point near the lips, `eyes` the point between the eyes, and `axes` the face's left, up and forward.
+    `mouth` is a (3,) point near the lips, and `eyes` lies between the eyes. `axes` are the face's left, up and forward.
     """
     radius = _RADIUS * float(length(eyes - mouth))
     side = studio.shoot(Camera(mouth, axes, 1.2 * radius, _SIZE).orbited(90, 0))

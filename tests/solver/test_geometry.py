@@ -272,6 +272,12 @@ def test_a_linear_field_has_no_kinks_on_any_flat_mesh(seed):
     assert kinks @ (points @ (3, -2, 1) + 5) == pytest.approx(0, abs=1e-4)
 
 
+def test_two_sheets_that_are_pinched_at_an_edge_make_two_hinges_only_on_request():
+    triangles = np.array([(0, 1, 2), (1, 0, 3), (0, 1, 4), (1, 0, 5), (2, 1, 6)])
+    assert np.array(mesh.hinges(triangles)).T.tolist() == [[1, 12]]
+    assert np.array(mesh.hinges(triangles, across_pinches=True)).T.tolist() == [[1, 12], [0, 3], [6, 9]]
+
+
 def test_a_kink_is_the_jump_in_slope_and_is_capped_on_a_sliver():
     points, corners = np.array([(0, 0, 0), (1, 0, 0), (0.5, 0.25, 0), (0.5, -1, 0)]), np.array([[0, 1, 2, 3]])
     assert mesh.kinks(points, corners, 0.1) @ (0, 0, 1, 1) == pytest.approx(0.1 * (4 + 1))
