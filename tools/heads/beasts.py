@@ -176,7 +176,8 @@ def _coat(random: Random, points: Floats, snout: _Snout, eye: _Eye) -> Floats:
 def _ticks(low: float, start: float, stop: float, high: float) -> Floats:
     """Return a grid's ticks, which are fine from `start` to `stop`."""
     fine = np.arange(start, stop, _GRID_STEP)
-    return np.r_[np.arange(start, low, -_BODY_STEP)[:0:-1], fine, np.arange(fine[-1], high, _BODY_STEP)[1:]]
+    before, after = np.arange(start, low, -_BODY_STEP), np.arange(fine[-1], high, _BODY_STEP)
+    return np.concatenate([before[:0:-1], fine, after[1:]])
 
 
 def beast(seed: int, axes: Floats) -> tuple[Face, dict[str, Floats], Floats]:
