@@ -310,3 +310,20 @@ def test_beads_that_stand_well_off_the_skin_are_dots_when_outlined_on_themselves
         outlines[name] = centre + 0.8 * (outlines[name] - centre) - (0, 0.4 * width, 0)
     made = open_face(replace(face, vertices=vertices), outlines).made
     assert "eyes that blink to a line" in made and "lids" not in made
+
+
+def test_a_dot_takes_its_white_rim_along_and_no_bite_out_of_a_brow_that_touches_it(make_head):
+    head = make_head(2, "human", "subdivided")
+    closed = with_dots(head)
+    outline = (outlines := dot_outlines(head, closed))["eye.L"]
+    (x, _, z), (wide, _, tall) = outline.mean(axis=0), np.ptp(outline, axis=0) / 2
+    shapes = [(z + 1.7 * tall, 2 * wide, 0.7 * tall, PUPIL), (z, 1.3 * wide, tall, SCLERA), (z, wide, tall, PUPIL)]
+    paint = layers(SKIN, *((oval(side * x, *shape), colour) for *shape, colour in shapes for side in (1, -1)))
+    plain, _, parts = closed.texturing.charts
+    closed = replace(closed, texturing=replace(closed.texturing, charts=(plain, Chart("Skin", paint), parts)))
+    face = open_face(closed.face(), outlines).face
+    rest, shut = (front_view(face, outline, pose, 1.5)[0] for pose in (0, with_keys(face)["eyeBlinkLeft"]))
+    above = np.linspace(-1, 1, len(rest)) * 1.5 * 2 * wide > 1.15 * tall
+    is_dark, is_white = (lambda image: image.max(axis=2) < 0.3), (lambda image: image.min(axis=2) > 0.8)
+    assert is_dark(shut)[:, above].sum() > 0.97 * is_dark(rest)[:, above].sum() > 0
+    assert is_white(shut).sum() < 0.02 * is_white(rest).sum()

@@ -30,7 +30,7 @@ PIXELS, VIEW = 160, 1.5  # A dot's picture has this many pixels a side, and this
 _SPOT_PIXELS = 9  # A spot's colour is judged over a square of this many pixels.
 _LARGEST_BEAD = 3.5  # A bead lies within this distance of the eye.
 _AROUND = 0.08, 0.25  # The skin's colour is read between these distances outside the outline.
-_EDGING = 0.12  # Dark paint this near to a dot is part of it.
+_EDGING = 0.2  # A rim of paint up to this thick is part of a dot.
 _MOST_LEFT_OUT = 0.5  # A painted dot reaches at most this far beyond its outline.
 _SMOOTH = 0.045  # Skin with no sculpted lids is within this RMS distance of a quadric. With them it is 0.06 or more.
 
@@ -39,8 +39,9 @@ _LEAST_BEAD = 0.3  # Beads fill at least this fraction of the eye's middle.
 # A ball sits on the skin if this fraction of it is in view, or if it stands out by this fraction of its visible width.
 _LEAST_IN_VIEW, _BULGING = 0.6, 0.25
 _PLAIN = 0.1  # Colours that differ by less than this, with channels from 0 to 1, are one colour.
+_DEVIATIONS = 2  # On fur, that is this many times the skin's median deviation, if that is more.
 _DARK = 0.6  # A dot is darker than this fraction of the skin's brightness.
-_NOT_WHITE = 0.85  # A bead that is set into the skin, and the edging of a dot, are darker than this fraction.
+_NOT_WHITE = 0.85  # A bead that is set into the skin is darker than this fraction.
 _ROUND = 0.8  # Such a bead, or a painted ball, shows at least this height per width. A lower one has lids over it.
 _BALL_RELIEF = 0.15  # A ball stands this far before the plane of the skin around it. A drawn eye has up to 0.1.
 _DRAWN = 0.55  # A drawn eye has at least this height per width. A lower one is a picture of an eye between lids.
@@ -52,7 +53,7 @@ _LINE_QUANTILE = 0.15  # The line has the colour at this quantile of the dot's b
 ON_MIDLINE = 0.25  # A dot whose centre is this near to the middle of the face is a single eye.
 _OFF_MIDLINE = 0.03  # The cut round any other stays this far from that middle, which leaves skin between the two.
 _UNDER_BEAD = 0.95  # The hole is this fraction of a stuck-on bead's outline.
-_SAMPLES, _NOTCH = 95, 11  # An outline has this many samples. It is evened out over so many, to leave out a lash.
+_SAMPLES, _NOTCH = 95, 11  # An outline has this many samples. It is evened out over so many.
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,17 +123,16 @@ class SeenEye:
             self._outside = ndimage.distance_transform_edt(~self._within) * picture.pixel
         if is_stuck_on := self._is_stuck_on():
             centre, half = self._oval(self._within)
-            line = _UNDER_BEAD * self._silhouette(centre, circle * half)
+            line = _UNDER_BEAD * self._silhouette(self._within, centre, circle * half)
         else:
-            # The lids take their colour from the cut, so it passes a texel outside the dot and its dark edging.
-            edged = self._within | ((self._brightness < _NOT_WHITE) & (self._outside < _EDGING))
-            centre, half = self._oval(edged)
+            # The lids take their colour from the cut, so it passes a texel outside the dot and its edging.
+            centre, half = self._oval(edged := self._with_edging())
             beside = np.unique(picture.triangle[ndimage.binary_dilation(edged) & ~self._is_bead & picture.is_covered])
             blur = max(self._paint.texel(picture.points[picture.triangles[beside]], beside), picture.pixel)
-            line = circle * half * (length((picture.places()[edged] - centre) / half).max() + blur / half.min())
+            line = self._silhouette(edged, centre, circle * half, encloses=True) + blur * circle
         level, width, line = self._level, 2 * half[LEFT], self._short_of_midline(centre, line)
         eye = Eye(level.name, level.outward(np.r_[centre, 0]), level.axes, level.width * width, line / width)
-        top = self._silhouette(centre, circle * half)[: _SAMPLES // 2 + 1] / width
+        top = self._silhouette(self._within, centre, circle * half)[: _SAMPLES // 2 + 1] / width
         return Dot(eye, float(2 * half[UP] / width), top[top[:, LEFT].argsort()], not is_stuck_on, self._line_colour())
 
     def _short_of_midline(self, centre: Floats, line: Floats) -> Floats:
@@ -152,6 +152,20 @@ class SeenEye:
         is_alike = self._picture.is_covered & (unlike_skin > np.maximum(unlike_eye, _PLAIN))
         grown = ndimage.binary_propagation(self._within, mask=is_alike)
         return np.asarray(grown if self._outside[grown].max() < _MOST_LEFT_OUT else self._within)
+
+    def _with_edging(self) -> Bools:
+        """Return the eye's pixels, and the rim of other paint that lies between them and plain skin.
+
+        Paint that goes on outwards is a brow or a beak, so it is left out even where it touches the eye.
+        """
+        unlike = length(self._image - self._skin)
+        is_other = self._picture.is_covered & (unlike > max(_PLAIN, _DEVIATIONS * np.median(unlike[self._around])))
+        is_plain = ~is_other & ~self._within
+        # The rim's thickness is measured outwards from each pixel on the eye's border.
+        border = np.ravel_multi_index(ndimage.distance_transform_edt(~self._within, None, False, True), unlike.shape)
+        thickness = np.full(unlike.size, np.inf)
+        np.minimum.at(thickness, border[is_plain], self._outside[is_plain])
+        return np.asarray(self._within | ((self._outside < thickness[border]) & (thickness[border] < _EDGING)))
 
     def _view(self, chosen: Bools) -> SurfacePicture:
         return SurfacePicture(self._level.inward(self._surface.points), self._surface.welded[chosen], VIEW, PIXELS)
@@ -180,11 +194,14 @@ class SeenEye:
         terms = np.dstack([x**i * y**j for i in range(degree + 1) for j in range(degree + 1 - i)])
         return np.asarray(depth - terms @ np.linalg.lstsq(terms[pixels], depth[pixels], rcond=None)[0])
 
-    def _silhouette(self, centre: Floats, oval: Floats) -> Floats:
-        """Return the closed (k, 2) `oval` about `centre`, with each point moved along its ray to the bead's edge."""
+    def _silhouette(self, pixels: Bools, centre: Floats, oval: Floats, encloses: bool = False) -> Floats:
+        """Return the closed (k, 2) `oval` about `centre`, with each point moved along its ray to the `pixels`' edge.
+
+        It is evened out inwards, which leaves out a lash, or outwards if it `encloses` them all.
+        """
         scales = np.linspace(0, 2, PIXELS)[:, None]
-        on_rays = self._picture.pixels_at(centre + scales * oval[:-1, None])
-        reach = ndimage.minimum_filter1d((self._within[on_rays] * scales.T).max(axis=1), _NOTCH, mode="wrap")
+        reach = (pixels[self._picture.pixels_at(centre + scales * oval[:-1, None])] * scales.T).max(axis=1)
+        reach = (ndimage.maximum_filter1d if encloses else ndimage.minimum_filter1d)(reach, _NOTCH, mode="wrap")
         reach = ndimage.uniform_filter1d(reach, _NOTCH, mode="wrap")
         return np.asarray(oval * np.r_[reach, reach[0]][:, None])
 

@@ -19,6 +19,9 @@ from ..picture import SurfacePicture
 from ..pieces import NewPiece
 
 _STEPS = 12  # The skin is sampled this many times along each column of the lid.
+_NEAR_STEPS = 3  # Only the first few give the skin's colour, since a brow or a beard may fill the rest.
+_IN_TRIANGLE = np.array([(a, b, 6 - a - b) for a in range(7) for b in range(7 - a)]) / 6  # Barycentric samples.
+_NEIGHBOURHOOD = 0.2  # A column is compared with this fraction of the ring around it.
 # A colour is a brow or a marking if it is farther from the skin's than both of these: a distance with channels from 0
 # to 1, and a multiple of the skin's own median deviation.
 _UNLIKE_SKIN, _DEVIATIONS = 0.12, 3
@@ -31,8 +34,8 @@ def with_mirrored_skin(lids: NewPiece, cut: Floats, spans: Floats, skin: Surface
     """Return the `lids`, a `pouch`, with their first row of quads textured from the picture of the uncut `skin`.
 
     `cut` has the (k, 2) places of the pouch's ring, and `spans` the (k, 2) vectors from the shut lids' edge to them.
-    A column that would reach a brow or a UV seam takes only the skin before it. One that begins on a brow, a
-    beak or the eye's own paint takes the skin's plain colour, since it would draw that out across the eye.
+    A column that would reach a brow or a UV seam takes only the skin before it. One that would still draw other
+    paint out across the eye takes the plain colour of the columns beside it.
     """
     assert lids.corners is not None and lids.parents is not None and paint.corners is not None
     count, fractions = len(cut), np.linspace(0, 1, _STEPS + 1)
@@ -40,7 +43,8 @@ def with_mirrored_skin(lids: NewPiece, cut: Floats, spans: Floats, skin: Surface
     triangles = skin.triangles_at(places)
     weights = skin.weights_in(triangles, places)
     colours = paint.at(triangles.ravel(), weights.reshape(-1, 3)).reshape(count, -1, 3)
-    unlike = length(colours - np.median(colours, axis=(0, 1)))
+    skin_colour = np.median(colours[:, :_NEAR_STEPS], axis=(0, 1))
+    unlike = length(colours - skin_colour)
     is_skin = (unlike < max(_UNLIKE_SKIN, _DEVIATIONS * np.median(unlike))) & skin.is_covered[skin.pixels_at(places)]
     is_skin[:, 0] = True
 
@@ -58,10 +62,21 @@ def with_mirrored_skin(lids: NewPiece, cut: Floats, spans: Floats, skin: Surface
     rows[on_edge] = len(rows) + vertices[on_edge]
     mirrored = replace(lids, corners=sparse.vstack([lids.corners, spots @ paint.corners], "csr")[rows])
 
-    is_glaring = np.maximum(unlike[:, 0], np.roll(unlike[:, 0], -1)) > _GLARING
-    plainest = np.unravel_index(unlike.argmin(), unlike.shape)
-    plain = paint.spot(triangles[plainest], weights[plainest])
-    return mirrored.repainted(np.resize(np.repeat(is_glaring, 2), len(lids.triangles)), plain)
+    for quad, wanted in _streaks(replace(at_cut, corners=mirrored.corners), count, skin_colour).items():
+        best = np.unravel_index(length(colours - wanted).argmin(), unlike.shape)
+        is_own = np.arange(len(lids.triangles)) // 2 == quad
+        mirrored = mirrored.repainted(is_own, paint.spot(triangles[best], weights[best]))
+    return mirrored
+
+
+def _streaks(lids: Paint, count: int, skin_colour: Floats) -> dict[int, Floats]:
+    """Return the colour that each should have, for those of the first `count` quads that would show as a streak."""
+    weights = np.tile(_IN_TRIANGLE, (2 * count, 1))
+    colours = lids.at(np.repeat(np.arange(2 * count), len(_IN_TRIANGLE)), weights).reshape(count, -1, 3)
+    usual = ndimage.median_filter(colours.mean(axis=1), (round(_NEIGHBOURHOOD * count) | 1, 1), mode="wrap")
+    wanted = np.where(length(usual - skin_colour)[:, None] > _GLARING, skin_colour, usual)
+    off_colour = np.sqrt((length(colours - wanted[:, None]) ** 2).mean(axis=1))
+    return {int(quad): wanted[quad] for quad in np.flatnonzero(off_colour > _UNLIKE_SKIN)}
 
 
 def _on_chart(lids: Paint, uvs: Floats, materials: Ints, places: Floats) -> Bools:
