@@ -41,7 +41,7 @@ _SEEN_STANDING = np.cos(np.radians(45))  # If a face is seen to tilt by more, it
 _SUPPORT_FROM_EYES = 0.7  # A mouth inherits this fraction of the eyes' support, since modelled eyes suggest a rig.
 
 # These are amounts of doubt.
-_MOST_DOUBT = 2.0  # A feature with more is not modelled.
+MOST_DOUBT = 2.0  # A feature with more is not modelled.
 _ALLOWANCE_IF_POINTED = 2.0  # That limit rises by this for a feature that the artist has pointed at.
 _UNSUPPORTED_EYE, _UNSUPPORTED_MOUTH = 0.8, 0.2  # An opening has this much if no cue supports it.
 _NOT_THE_SKIN = 0.5  # A piece that is inside out or lacks the artist's marks has this, so that the skin beats a copy.
@@ -85,7 +85,7 @@ class RimSearch:
         """Return the openings at a feature's place, the least doubtful first. Ties keep the order of the pockets."""
         place, found = self._places[name], []
         for opening in openings:
-            if (misfit := self._misfit(name, opening)) < _MOST_DOUBT:
+            if (misfit := self._misfit(name, opening)) < MOST_DOUBT:
                 support = 1.0 if len(place.pointed) else self._cues.support(opening, name == MOUTH_OUTLINE)
                 support = max(support, least_support)
                 shape = (_mouth_doubt if name == MOUTH_OUTLINE else _eye_doubt)(opening, support)
@@ -171,7 +171,7 @@ class RimSearch:
 
     def _best_trace(self, name: str, twin: tuple[Trace, Candidate] | None) -> tuple[Trace, Candidate] | None:
         """Tracing can add doubt, so later openings are traced for as long as they could still win."""
-        best, limit = None, _MOST_DOUBT + _ALLOWANCE_IF_POINTED * bool(len(self._places[name].pointed))
+        best, limit = None, MOST_DOUBT + _ALLOWANCE_IF_POINTED * bool(len(self._places[name].pointed))
         for candidate in self._candidates[name][:_MOST_TRACES]:
             if candidate.doubt >= limit:
                 break

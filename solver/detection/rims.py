@@ -16,7 +16,7 @@ from ..model.names import EYE_OUTLINES, MOUTH_OUTLINE
 from .pieces import Pieces, split_pieces
 from .places import Place, face_span, place_centres
 from .reduction import Reduction
-from .rim_search import CERTAIN, Rim, RimSearch, lip_gap
+from .rim_search import CERTAIN, MOST_DOUBT, Rim, RimSearch, lip_gap
 
 _MOST_UNCONFIRMED = 1.0  # The most doubt on a less likely piece, or about an eye of a face that is partly sealed.
 _TOUCHING = 0.05  # Lips touch if their middles are closer than this many of their widths.
@@ -77,9 +77,15 @@ def find_rims(face: Face, places: Mapping[str, Place], axes: Floats | None) -> F
 
 
 def _confirmed(rims: Mapping[str, Rim], places: Mapping[str, Place], most_doubt: float) -> dict[str, Rim]:
-    """Leave out the doubtful eyes, unless the artist has pointed at them."""
-    unconfirmed = [name for name in EYE_OUTLINES if name in rims and not len(places[name].pointed)]
-    return {name: rim for name, rim in rims.items() if name not in unconfirmed or rim.doubt < most_doubt}
+    """Leave out the doubtful eyes, unless the artist has pointed at them.
+
+    Two eyes are nearly always built alike, so one that is not certain stands or falls with the other.
+    """
+    doubts = {name: rims[name].doubt if name in rims else MOST_DOUBT for name in EYE_OUTLINES if name in places}
+    if sum(doubts.values()) < most_doubt * len(doubts):
+        return dict(rims)
+    unconfirmed = [name for name, doubt in doubts.items() if doubt >= CERTAIN and not len(places[name].pointed)]
+    return {name: rim for name, rim in rims.items() if name not in unconfirmed}
 
 
 def _partial(
