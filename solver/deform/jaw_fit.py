@@ -22,6 +22,7 @@ _HINGE_WEIGHT = 0.05  # Each hinge counts this much against the chin, which alon
 _AJAR = 0.08, 0.16  # In mouth widths. The lips shut a smaller gap at rest by themselves, and the jaw a larger one.
 _TEETH_APART = 0.3  # The teeth of an open jaw leave more than this fraction of the lips' gap free.
 _LIPS_ALONE = 0.35  # In mouth widths. Lips can part this far over a shut jaw, so a smaller gap needs teeth to tell.
+_BEHIND_LIPS = 0.5  # In mouth widths. What spans the gap farther back than this is a throat, and no clenched teeth.
 _FRONT_TEETH = 0.15  # In face sizes. Front teeth are this near to the midline and to the front of their row.
 
 
@@ -71,7 +72,9 @@ def _open_at_rest(target: Anatomy, hardness: Floats) -> float:
 def _between(target: Anatomy, *rows: Bools) -> float:
     """Return the gap between the fronts of an upper and a lower (points,) mask, as a fraction of the lips' gap."""
     head, mouth = target.head, target.head.skin.mouth
-    upper, lower = (head.points[(np.abs(head.points[:, LEFT]) < _FRONT_TEETH) & chosen] for chosen in rows)
+    is_at_lips = head.points[:, FORWARD] > mouth.centre[FORWARD] - _BEHIND_LIPS * mouth.width
+    is_at_lips &= np.abs(head.points[:, LEFT]) < _FRONT_TEETH
+    upper, lower = (head.points[is_at_lips & chosen] for chosen in rows)
     if not len(upper) or not len(lower):
         return 1
     above, below = (row[row[:, FORWARD] > row[:, FORWARD].max() - _FRONT_TEETH, UP] for row in (upper, lower))

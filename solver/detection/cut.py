@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..geometry import mesh
-from ..geometry.vectors import length, mask_of
+from ..geometry.vectors import dot, length, mask_of, unit
 from ..model.arrays import Bools, Floats, Ints
 
 # Capacities are scaled to sum to about this, because scipy's maximum flow works in 32-bit integers.
@@ -16,6 +16,8 @@ _TOTAL_CAPACITY = 2**29
 _MOST_NODES = 12_000
 _LEAST_SHRINKING = 0.8  # A coarser graph must have at most this fraction of the nodes.
 _BAND_LINKS = 3  # The finer cut may move this many links away from the coarser one.
+# A cut costs e times less for each such angle in radians of a bend, down to the first value.
+_BEND_COST, _BEND_ANGLE = 0.2, 0.6
 
 
 def minimum_cut(start: Ints, end: Ints, costs: Floats, bias: Floats) -> Bools:
@@ -72,6 +74,20 @@ def _by_maximum_flow(start: Ints, end: Ints, costs: Floats, bias: Floats) -> Boo
     graph = sparse.csr_matrix((capacity, (rows, columns)), (count + 2, count + 2))
     residual = (graph - csgraph.maximum_flow(graph, source, sink).flow) > 0
     return mask_of(csgraph.breadth_first_order(residual, source, return_predecessors=False), count + 2)[:count]
+
+
+def links_by_bend(points: Floats, triangles: Ints, prefers_ridges: bool) -> tuple[Ints, Ints, Floats]:
+    """Return the half-edges between (m, 3) triangles, the triangle beyond each, and the cost of cutting there.
+
+    The cost is about the edge's length on flat skin. It is less on a ridge, or else in a crease.
+    """
+    normals, middles = unit(mesh.area_normals(points, triangles)), mesh.middles(points, triangles)
+    (start, end), hinges = mesh.half_edges(triangles), mesh.hinges(triangles, across_pinches=True)
+    sides = np.concatenate(hinges)
+    here, beyond = sides // 3, np.concatenate(hinges[::-1]) // 3
+    is_convex = dot(middles[beyond] - middles[here], normals[here]) < 0
+    bend = (is_convex == prefers_ridges) * np.arccos(dot(normals[here], normals[beyond]).clip(-1, 1))
+    return sides, beyond, length(points[start] - points[end])[sides] * (_BEND_COST + np.exp(-bend / _BEND_ANGLE))
 
 
 def longest_cycle(vertices: Floats, start: Ints, end: Ints) -> Ints:

@@ -13,10 +13,10 @@ import numpy as np
 from ..geometry import mesh
 from ..geometry.closest import closest_points
 from ..geometry.curves import resample
-from ..geometry.vectors import dot, length, unit
+from ..geometry.vectors import length, unit
 from ..marks.tracing import GAPING
 from ..model.arrays import Bools, Floats, Ints
-from .cut import longest_cycle, minimum_cut
+from .cut import links_by_bend, longest_cycle, minimum_cut
 from .exposure import covered_along
 from .shell import Shell
 
@@ -28,10 +28,8 @@ _RAYS = unit(np.array([(np.tan(aside), np.cos(tilt), np.sin(tilt)) for aside in 
 # overbite. The later ones part the mouth from the hollow under a thin chin.
 _COVERED = 0.25, 0.4, 0.55
 _AREA_WEIGHT = 60  # A unit of area on the wrong side costs this much, where a unit of length on flat skin costs 1.
-# A cut costs e times less for each such angle in radians on a ridge, down to the first value.
-_RIDGE_COST, _RIDGE_ANGLE = 0.2, 0.6
-_OFF_PLACE = 0.2  # Seen from the front, the middle of the upper lip is at most this far from the mouth's given place.
-_BEHIND_PLACE = 0.4  # It is at most this far behind that place, which may itself lie deep in the mouth.
+_OFF_PLACE = 0.2  # Seen from the front, the mouth's given place is at most this far from the upper half of the gap.
+_BEHIND_PLACE = 0.4  # The upper lip is at most this far behind that place, which may itself lie deep in the mouth.
 _WIDTHS = 0.55, 2.0  # The lips' own width lies in this range.
 _MOST_BULGE = 0.05  # Real jaws bulge by 0 or less, and the skin between a snout and a chest by 0.1 or more.
 # The point midway between open lips is at least this fraction of their gap from any skin. Real jaws have 0.3.
@@ -56,7 +54,8 @@ def trace_gape(shell: Shell, centre: Floats, width: float, axes: Floats) -> tupl
         chains = _lips(points, loop)
         upper, lower = (resample(points[chain], 3)[1] for chain in chains)
         # The eye sockets and the throat under a chin are hollows too, but lie elsewhere.
-        is_in_place = length(upper[:2]) < _OFF_PLACE and upper[2] > -_BEHIND_PLACE
+        upper_half = np.linspace(upper, (upper + lower) / 2, 5)
+        is_in_place = length(upper_half[:, :2]).min() < _OFF_PLACE and upper[2] > -_BEHIND_PLACE
         if is_in_place and _bulge(points, triangles[hollow]) < _MOST_BULGE:
             clearance = closest_points(points, triangles, (upper + lower)[None] / 2)[2][0]
             if upper[1] - lower[1] > GAPING and clearance > _LEAST_CLEARANCE * length(upper - lower):
@@ -90,16 +89,11 @@ def _rims_of_hollows(points: Floats, triangles: Ints, is_outside: Bools) -> Iter
     """Yield the loop round each hollow of the (m, 3) triangles, and its mask. Those `is_outside` are in none."""
     used, own = np.unique(triangles, return_inverse=True)
     covered = covered_along(points[used], own.reshape(-1, 3), _RAYS)
-    area_normals, middles = mesh.area_normals(points, triangles), mesh.middles(points, triangles)
-    normals, (start, end) = unit(area_normals), mesh.half_edges(triangles)
-    hinges = mesh.hinges(triangles, across_pinches=True)
-    sides = np.concatenate(hinges)
-    here, beyond = sides // 3, np.concatenate(hinges[::-1]) // 3
-    is_convex = dot(middles[beyond] - middles[here], normals[here]) < 0
-    ridge = is_convex * np.arccos(dot(normals[here], normals[beyond]).clip(-1, 1))
-    costs = length(points[start] - points[end])[sides] * (_RIDGE_COST + np.exp(-ridge / _RIDGE_ANGLE))
+    areas, (start, end) = length(mesh.area_normals(points, triangles)), mesh.half_edges(triangles)
+    sides, beyond, costs = links_by_bend(points, triangles, prefers_ridges=True)
+    here = sides // 3
     for level in _COVERED:
-        bias = np.where(is_outside, np.inf, _AREA_WEIGHT * length(area_normals) * (level - covered))
+        bias = np.where(is_outside, np.inf, _AREA_WEIGHT * areas * (level - covered))
         inside = ~minimum_cut(here, beyond, costs, bias)
         linked, on_rim = inside[here] & inside[beyond], sides[inside[here] & ~inside[beyond]]
         hollow = mesh.components(here[linked], beyond[linked], len(triangles))

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import ConvexHull, cKDTree
 
-from ..anatomy.frame import UP
+from ..anatomy.frame import FORWARD, UP
 from ..detection.cut import longest_cycle
 from ..detection.places import missing_marks
 from ..detection.rim_search import Rim
@@ -34,6 +34,9 @@ _AT_LIPS, _LONGEST_TOOTH = 0.15, 0.6  # A loose tooth begins and ends within the
 _SHORT_LINING = 0.4  # A lining that ends within this many mouth widths of the corners is only the back of the lips.
 _LEAST_ROOM = 0.7  # In squared widths. The skin behind modelled lips has this area, and a crease has less.
 _GAPING = 0.15  # Lips that stand this many widths apart are no crease, however little is behind them.
+_DEEPEST_DENT = (
+    0.6  # In mouth widths. Real jaws are 0.9 or more deep, so their throat is at the hinge and hardly stretches.
+)
 _LEAST_DEPTH = 0.1  # In eye widths. The skin within modelled lids is at least this deep.
 _MOST_FOLDED = 1.25  # A bare lining has at most this many times the area of its convex hull. Joined teeth add more.
 _LEAST_ENAMEL, _MOST_ENAMEL = 0.05, 0.8  # A lining has painted teeth if its white fraction is between these.
@@ -173,23 +176,37 @@ def _cut_off(triangles: Ints, rim: Bools) -> Bools:
     return np.asarray(np.isin(piece, beside[np.argsort(np.bincount(piece)[beside])[:-1]]))
 
 
+def is_only_a_dent(surface: Surface, mouth: Modelled) -> bool:
+    """Whether the mouth stands open, and is a shallow hollow in the skin with no piece in it."""
+    if not _stands_open(surface, mouth) or not len(mouth.lining) or _contents(surface, mouth).any():
+        return False
+    lips, lining = surface.frame.points_in(mouth.outline), surface.points[surface.point_of[mouth.lining]]
+    return bool(lips[1, FORWARD] - lining[:, FORWARD].min() < _DEEPEST_DENT * width_of(lips))
+
+
+def _stands_open(surface: Surface, mouth: Modelled) -> bool:
+    if not mouth.loop or mouth.is_hole:
+        return False
+    chains = surface.point_of[mouth.loop.upper], surface.point_of[mouth.loop.lower]
+    upper, lower = (resample(surface.points[chain], 3)[1] for chain in chains)
+    return bool(abs(upper - lower)[UP] > GAPING * width_of(surface.frame.points_in(mouth.outline)))
+
+
+def _contents(surface: Surface, mouth: Modelled) -> Bools:
+    """Return a mask of the triangles of the loose pieces that are in the mouth."""
+    lips = surface.frame.points_in(mouth.outline)
+    low = lips.min(axis=0) - width_of(lips) * np.array(_ROOM_BELOW)
+    high = lips.max(axis=0) + width_of(lips) * np.array(_ROOM_ABOVE)
+    within = ((surface.points > low) & (surface.points < high)).all(axis=1)[surface.welded].all(axis=1)
+    share = np.bincount(surface.island, within) / np.maximum(np.bincount(surface.island), 1)
+    return np.asarray(~surface.is_skin & (share[surface.island] > _LEAST_IN_MOUTH))
+
+
 def missing_mouthparts(surface: Surface, paint: Paint, mouth: Modelled) -> list[Role]:
     """What a modelled mouth lacks. Anything in it that might be teeth counts as teeth, and then nothing is added."""
-    points, lining = surface.points, surface.point_of[mouth.lining]
-    lips = surface.frame.points_in(mouth.outline)
-    width = width_of(lips)
-    if mouth.loop and not mouth.is_hole:
-        chains = surface.point_of[mouth.loop.upper], surface.point_of[mouth.loop.lower]
-        upper, lower = (resample(points[chain], 3)[1] for chain in chains)
-        if abs(upper - lower)[UP] > GAPING * width:  # The inside is in full view, so it is as its artist wants it.
-            return []
-    low, high = (
-        lips.min(axis=0) - width * np.array(_ROOM_BELOW),
-        lips.max(axis=0) + width * np.array(_ROOM_ABOVE),
-    )
-    within = ((points > low) & (points < high)).all(axis=1)[surface.welded].all(axis=1)
-    share = np.bincount(surface.island, within) / np.maximum(np.bincount(surface.island), 1)
-    others = ~surface.is_skin & (share[surface.island] > _LEAST_IN_MOUTH)
+    if _stands_open(surface, mouth):  # The inside is in full view, so it is as its artist wants it.
+        return []
+    points, lining, others = surface.points, surface.point_of[mouth.lining], _contents(surface, mouth)
     if len(lining) > 3:
         own = np.flatnonzero(mask_of(lining, len(points))[surface.welded].all(axis=1))
         areas = length(mesh.area_normals(points, surface.welded[own]))

@@ -15,13 +15,14 @@ from ..model.errors import NothingSealed
 from ..model.face import Face
 from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
 from .eyes.eyes import OpenedEyes
-from .modelled import Modelled, has_loose_teeth, missing_mouthparts
+from .modelled import Modelled, has_loose_teeth, is_only_a_dent, missing_mouthparts
 from .mouths import mouth
 from .mouths.blank_mouth import uncut_lips
 from .mouths.drawn_open import DROP, DrawnOpen
 from .mouths.lips import Lips, cut_lips, trace_lips
 from .mouths.painted_mouth import VIEW, painted_mouth
 from .mouths.stuck_mouth import StuckMouth, halves, is_keyed, paint_on
+from .mouths.throat import open_throat
 from .opened import OpenedFace, assemble
 from .outlines import width_of
 from .paint import Paint
@@ -52,9 +53,10 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     local = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.outlines.items()} | rimmed
     blank = {name: surface.frame.points_in(outline).astype(float) for name, outline in plan.blank.items()}
     chosen, modelled_mouth = surface.near(local | blank), modelled.get(MOUTH_OUTLINE)
+    is_dent = bool(local and modelled_mouth and is_only_a_dent(surface, modelled_mouth))
     if modelled_mouth and (edge := modelled_mouth.edge or modelled_mouth.loop):
-        lips = surface.point_of[np.r_[edge.upper, edge.lower]]
-        chosen |= mask_of(lips, len(surface.points))[surface.welded].any(axis=1)
+        edited = np.concatenate([edge.upper, edge.lower, *[modelled_mouth.lining] * is_dent])
+        chosen |= mask_of(surface.point_of[edited], len(surface.points))[surface.welded].any(axis=1)
     piece, drawn, muzzle = np.zeros(len(chosen), bool), None, None
     if MOUTH_OUTLINE in local:
         stuck, drop = StuckMouth(surface, local[MOUTH_OUTLINE]), DROP * width_of(local[MOUTH_OUTLINE])
@@ -66,7 +68,9 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     patch = surface.patch(face, paint, chosen | piece)
 
     work = _Operation(surface, paint, patch, donor, _MOUTHPARTS if teeth else [Role.TONGUE])
-    if modelled_mouth and NO_MOUTH not in face.marks:
+    if modelled_mouth and is_dent:
+        work.add_throat(modelled_mouth)
+    elif modelled_mouth and NO_MOUTH not in face.marks:
         work.complete_mouth(modelled_mouth)
     work.add_eyes(eyes := OpenedEyes(surface, paint, patch, local, rimmed))
     if muzzle:
@@ -172,7 +176,7 @@ class _Operation:
         rim = self._rim_of(modelled_mouth.loop)
         lining = surface.point_of[modelled_mouth.lining]
         outer = surface.welded[surface.is_skin & ~mask_of(lining, len(points))[surface.welded].any(axis=1)]
-        ring, line = rim.ring, (resample(points[rim.upper], 21) + resample(points[rim.lower], 21)) / 2
+        ring, line = rim.ring, self._line_between(rim)
         shut = np.c_[ring, np.roll(ring, 1), np.full(len(ring), len(points))]
         room = points[lining] if len(lining) and not modelled_mouth.edge else None
         cavity = mouth.Cavity.behind(line, np.r_[points, line[10:11]], np.r_[outer, shut], self.donor, room)
@@ -182,6 +186,19 @@ class _Operation:
             self.pieces.append(mouth.lining(self.patch, rim, cavity, inward, np.eye(3)[UP]))
             self.made.append("a mouth")
         self._add_mouthparts(cavity, missing)
+
+    def add_throat(self, dent: Modelled) -> None:
+        assert dent.loop is not None
+        surface, lips = self.surface, self._rim_of(dent.loop)
+        line = self._line_between(lips)
+        cavity = mouth.Cavity.behind(line, surface.points, surface.welded[surface.is_skin], self.donor)
+        if throat := open_throat(self.patch, lips, surface.point_of[dent.lining], cavity):
+            self.pieces.append(throat)
+            self.made.append("a throat")
+
+    def _line_between(self, lips: CutRim) -> Floats:
+        upper, lower = (resample(self.surface.points[chain], 21) for chain in (lips.upper, lips.lower))
+        return (upper + lower) / 2
 
     def _rim_of(self, loop: Loop) -> CutRim:
         """Return a loop of the face's vertices as chains of points, which run from the right to the left."""

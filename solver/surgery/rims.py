@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry import mesh
-from ..geometry.curves import resample
+from ..geometry.curves import fractions, resample
 from ..geometry.vectors import dot, length, unit
 from ..model.arrays import Bools, Floats, Ints
 from .patch import Patch
@@ -35,6 +35,10 @@ class CutRim:
     def ring(self) -> Ints:
         """The closed loop of points, with the upper chain first."""
         return np.asarray(np.r_[self.upper, self.lower[-2:0:-1]])
+
+    def along(self, points: Floats) -> Floats:
+        """Return how far round the `ring` each of its points is: 0 to 1 on the upper chain, then on to 2."""
+        return np.asarray(np.r_[fractions(points[self.upper]), 2 - fractions(points[self.lower])[-2:0:-1]])
 
 
 def longest_edge(distance: Floats, width: float) -> Floats:

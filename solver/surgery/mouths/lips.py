@@ -130,13 +130,15 @@ def cut_along(patch: Patch, lips: Lips, curve: Floats) -> tuple[Ints, Floats]:
 
 def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> CutRim:
     """Slit the skin along the lips' line, which is the (k, 3) `curve` on the surface."""
-    upper, field = cut_along(patch, lips, curve)
-    lower = np.r_[upper[0], patch.detach(upper[1:-1], _below(patch.welded, upper, field)), upper[-1]]
-    gaps = np.outer(
-        np.sin(np.pi * fractions(patch.points[upper])).clip(0) ** 0.5, _GAP / 2 * lips.width * lips.axes[UP]
-    )
-    patch.move(np.r_[upper[1:-1], lower[1:-1]], np.r_[gaps[1:-1], -gaps[1:-1]])
-    return CutRim(upper, lower)
+    return slit(patch, *cut_along(patch, lips, curve), lips.width * lips.axes[UP])
+
+
+def slit(patch: Patch, chain: Ints, height: Floats, up: Floats) -> CutRim:
+    """Part the skin along a `chain` of points. `height` is negative below it. The (3,) `up` is a mouth width long."""
+    lower = np.r_[chain[0], patch.detach(chain[1:-1], _below(patch.welded, chain, height)), chain[-1]]
+    gaps = np.outer(np.sin(np.pi * fractions(patch.points[chain])).clip(0) ** 0.5, _GAP / 2 * up)
+    patch.move(np.r_[chain[1:-1], lower[1:-1]], np.r_[gaps[1:-1], -gaps[1:-1]])
+    return CutRim(chain, lower)
 
 
 def _below(triangles: Ints, chain: Ints, height: Floats) -> Bools:

@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 from ...anatomy.frame import FORWARD, LEFT, UP
 from ...geometry import mesh
 from ...geometry.camera import Camera
-from ...geometry.curves import fractions, resample
+from ...geometry.curves import resample
 from ...geometry.heights import DepthMap
 from ...geometry.vectors import evenly, length, mask_of, unit
 from ...model.arrays import Bools, Floats, Ints
@@ -191,7 +191,7 @@ class Muzzle:
 
 def lining(patch: Patch, rim: CutRim, cavity: Cavity, inward: Floats, up: Floats) -> NewPiece:
     """Return the mouth's lining. The (ring, 3) `inward` vectors point into the lips, and the (3,) `up` parts them."""
-    along = np.r_[fractions(patch.points[rim.upper]), 2 - fractions(patch.points[rim.lower])[-2:0:-1]]
+    along = rim.along(patch.points)
     across, is_upper = 1 - 2 * np.abs(1 - along), along < 1
     rise = np.where(is_upper, 1, -1) * np.maximum(1 - across**2, 0) ** _ARCH
     # A rim wiggles from vertex to vertex, and rings that copied it would cross each other.
