@@ -28,8 +28,8 @@ _RAYS = unit(np.array([(np.tan(aside), np.cos(tilt), np.sin(tilt)) for aside in 
 # overbite. The later ones part the mouth from the hollow under a thin chin.
 _COVERED = 0.25, 0.4, 0.55
 _AREA_WEIGHT = 60  # A unit of area on the wrong side costs this much, where a unit of length on flat skin costs 1.
-_OFF_PLACE = 0.2  # Seen from the front, the mouth's given place is at most this far from the upper half of the gap.
-_BEHIND_PLACE = 0.4  # The upper lip is at most this far behind that place, which may itself lie deep in the mouth.
+_OFF_PLACE = 0.2  # Seen from the front, the middle of the upper lip is at most this far from the mouth's given place.
+_BEHIND_PLACE = 0.4  # It is at most this far behind that place, which may itself lie deep in the mouth.
 _WIDTHS = 0.55, 2.0  # The lips' own width lies in this range.
 _MOST_BULGE = 0.05  # Real jaws bulge by 0 or less, and the skin between a snout and a chest by 0.1 or more.
 # The point midway between open lips is at least this fraction of their gap from any skin. Real jaws have 0.3.
@@ -54,8 +54,7 @@ def trace_gape(shell: Shell, centre: Floats, width: float, axes: Floats) -> tupl
         chains = _lips(points, loop)
         upper, lower = (resample(points[chain], 3)[1] for chain in chains)
         # The eye sockets and the throat under a chin are hollows too, but lie elsewhere.
-        upper_half = np.linspace(upper, (upper + lower) / 2, 5)
-        is_in_place = length(upper_half[:, :2]).min() < _OFF_PLACE and upper[2] > -_BEHIND_PLACE
+        is_in_place = length(upper[:2]) < _OFF_PLACE and upper[2] > -_BEHIND_PLACE
         if is_in_place and _bulge(points, triangles[hollow]) < _MOST_BULGE:
             clearance = closest_points(points, triangles, (upper + lower)[None] / 2)[2][0]
             if upper[1] - lower[1] > GAPING and clearance > _LEAST_CLEARANCE * length(upper - lower):

@@ -153,7 +153,7 @@ def test_a_mouth_that_shows_its_inside_is_given_no_teeth():
         open_face(roaring(0.07).without("teeth", "tongue").face())
 
 
-def traced(head, marked=None, below_lip=0):
+def traced(head, marked=None):
     """The middles of the lips of open jaws, which are looked for at the upper lip of the `marked` head."""
     face, marked = head.face(shape_only=True), marked or head
     pieces = split_pieces(face, np.arange(len(face.triangles)), head.vertices, np.arange(len(head.vertices)))
@@ -161,8 +161,7 @@ def traced(head, marked=None, below_lip=0):
         make_shell(pieces, int(pieces.areas.argmax()), None),
         resample(marked.vertices[marked.marks["lip_upper"]], 3),
     )
-    place = lip[1] - (0, 0, below_lip)
-    chains = trace_gape(shell, place, np.ptp(lip[:, 0]), np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)]))
+    chains = trace_gape(shell, lip[1], np.ptp(lip[:, 0]), np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)]))
     return chains and [resample(shell.vertices[chain], 3)[1] for chain in chains]
 
 
@@ -198,11 +197,6 @@ def test_open_jaws_are_traced_along_their_lips_and_shut_ones_are_left_alone(snou
     true = [resample(head.vertices[head.marks[name]], 3)[1] for name in ("lip_upper", "lip_lower")]
     assert norms(np.subtract(traced(head), true)).max() < 0.35 * gap(head, head.vertices)
     assert traced(muzzle(heads.make_head(3, "human", "remeshed"), snout)) is None
-
-
-def test_open_jaws_are_found_from_a_place_between_the_lips():
-    head = roaring(0.03)
-    assert traced(head, below_lip=gap(head, head.vertices) / 2) is not None
 
 
 def test_open_jaws_are_found_though_an_eye_was_placed_at_another_hollow():
