@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,12 +26,23 @@ _LEAST_MOUTH = 0.5  # A mouth is framed as if it were at least this many face si
 _LEAST_DROOP = 10  # A snout that droops by more degrees is also looked at along its own axis.
 _MOST_ZOOM = 1.35  # The second close-up is at most this many times as wide or as narrow as the first.
 _DEEPEST = 0.7  # A point lies within this many widths of its feature's depth. What is farther is another surface.
+# Lips have map peaks above this mean height. With their makers held out, 51 real mouths have 0.23 or more, and nine in
+# ten mascots with no mouth have 0.16 or less.
+_FAINTEST_LIPS = 0.18
 
 
-def outlines(
-    studio: Studio, readout: Readout, spots: Mapping[str, Spot], axes: Floats, size: float
-) -> dict[str, Floats]:
-    """Return each spot's points on the surface, in the order of `EYE_POINTS` or `MOUTH_POINTS`."""
+@dataclass(frozen=True, eq=False)
+class Outlined:
+    """Each feature's (k, 3) points on the surface, in the order of `EYE_POINTS` or `MOUTH_POINTS`.
+
+    Unless the face `shows_lips`, the mouth's points only say roughly where a mouth would be.
+    """
+
+    points: dict[str, Floats]
+    shows_lips: bool
+
+
+def outlined(studio: Studio, readout: Readout, spots: Mapping[str, Spot], axes: Floats, size: float) -> Outlined:
     cameras = {}
     for name, spot in spots.items():
         width = max(spot.width, _LEAST_MOUTH * size * (name == MOUTH_OUTLINE))
@@ -41,7 +52,7 @@ def outlines(
     eyes = np.mean([spot.centre for name, spot in spots.items() if name != MOUTH_OUTLINE], axis=0)
     if (down := droop(studio, spots[MOUTH_OUTLINE].centre, eyes, axes)) > _LEAST_DROOP:
         cameras[MOUTH_OUTLINE] = _level_or_from_below(studio, readout, cameras[MOUTH_OUTLINE], down)
-    rough = _found(studio, readout, cameras, _FRAMINGS[:1])
+    rough = _found(studio, readout, cameras, _FRAMINGS[:1]).points
     cameras = {name: _reframed(name, points, cameras[name], size) for name, points in rough.items()}
     return _found(studio, readout, cameras, _FRAMINGS)
 
@@ -54,8 +65,8 @@ def _level_or_from_below(studio: Studio, readout: Readout, level: Camera, degree
     return pictures[int(np.argmax(clarity))].camera
 
 
-def _found(studio: Studio, readout: Readout, cameras: Mapping[str, Camera], framings: Floats) -> dict[str, Floats]:
-    """Return each feature's (k, 3) points. Each is the mean over its pictures, weighted by how clear it is in them.
+def _found(studio: Studio, readout: Readout, cameras: Mapping[str, Camera], framings: Floats) -> Outlined:
+    """Each point is the mean over its pictures, weighted by how clear it is in them.
 
     Both eyes get one shape, so each of its points is also read in the other eye's pictures.
     """
@@ -71,7 +82,8 @@ def _found(studio: Studio, readout: Readout, cameras: Mapping[str, Camera], fram
     middles = {name: places[name].mean(axis=0) for name in EYE_OUTLINES if name in places}
     shape = np.average([places[name] - middles[name] for name in middles], 0, [clarity[name] for name in middles])
     places |= {name: middle + shape for name, middle in middles.items()}
-    return {name: _on_surface(picture, places[name]) for name, picture in pictures.items()}
+    points = {name: _on_surface(picture, places[name]) for name, picture in pictures.items()}
+    return Outlined(points, bool(clarity[MOUTH_OUTLINE].mean() / len(framings) > _FAINTEST_LIPS))
 
 
 def _framed(camera: Camera, right: float, up: float, wider: float) -> Camera:

@@ -11,7 +11,7 @@ from ..model.face import Face
 from . import framing
 from .drawing import Studio
 from .glimpse import Glimpse, Spot
-from .outlining import outlines
+from .outlining import Outlined, outlined
 from .readout import Readout, fitted_readout
 from .search import CLEAR, Search
 
@@ -50,10 +50,19 @@ class Sighting:
     def spots(self) -> dict[str, Spot]:
         return self._glimpse.spots
 
-    @cached_property
+    @property
     def outlines(self) -> dict[str, Floats]:
-        """The eleven points. They take twelve more pictures, so they are only found when they are asked for."""
-        return outlines(self._studio, self._glimpse.seen.reading.readout, self.spots, self.axes, self.size)
+        """The eleven points."""
+        return self._outlined.points
+
+    @property
+    def shows_lips(self) -> bool:
+        return self._outlined.shows_lips
+
+    @cached_property
+    def _outlined(self) -> Outlined:
+        """This takes twelve more pictures, so it is only found when it is asked for."""
+        return outlined(self._studio, self._glimpse.seen.reading.readout, self.spots, self.axes, self.size)
 
 
 def see_face(face: Face, near: Floats | None = None, readout: Readout | None = None) -> Sighting | None:

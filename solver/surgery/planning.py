@@ -18,11 +18,12 @@ from ..model.errors import NoFaceSeen, OutlineError
 from ..model.face import Face
 from ..model.names import EYE_OUTLINES, FEATURE_WORDS, LEAST_OUTLINE_POINTS, MOUTH_OUTLINE
 from ..model.validation import checked
+from ..seeing import Sighting
 from .eyes.eye_kinds import SeenEye
 from .eyes.lids import trace_eye
 from .modelled import Modelled, find_modelled, is_solid_behind
 from .mouths.beak import Beak, find_beak
-from .mouths.blank_mouth import is_blank
+from .mouths.blank_mouth import blank_outline, is_blank
 from .outlines import Outlines, checked_outlines, smooth_curve, width_of
 from .paint import Paint
 from .refinement import refined
@@ -103,17 +104,24 @@ def plan_opening(face: Face, outlines: Outlines) -> Plan:
     rough = Plan.of(face, paint, _in_order(sealed | proposed), modelled)
     rough = replace(rough, seen=described(places, modelled, finding.stuck_on))
     with rough.explaining():
-        return _snapped(_behind_beak(rough), proposed)
+        if MOUTH_OUTLINE in proposed and not sighting.shows_lips:
+            return _snapped(_without_mouth(rough, sighting), proposed)
+        plan = _snapped(rough := _behind_beak(rough), proposed)
+        if MOUTH_OUTLINE in proposed and is_blank(face, rough.surface, paint, plan.outlines[MOUTH_OUTLINE]):
+            return _without_mouth(plan, sighting)
+        return plan
 
 
 def _snapped(rough: Plan, proposed: dict[str, Floats]) -> Plan:
-    """Return the plan with its `proposed` outlines moved onto nearby edges, and no mouth if none shows."""
-    face, paint, surface, blank = rough.face, rough.paint, rough.surface, {}
-    proposed = {name: outline for name, outline in proposed.items() if name != MOUTH_OUTLINE or not rough.beak}
-    found = rough.outlines | refined(face, surface, paint, proposed)
-    if MOUTH_OUTLINE in proposed and is_blank(face, surface, paint, surface.frame.points_in(found[MOUTH_OUTLINE])):
-        blank[MOUTH_OUTLINE] = found.pop(MOUTH_OUTLINE)
-    return replace(rough, outlines=found, blank=blank)
+    """Return the plan with its `proposed` outlines moved onto nearby edges."""
+    is_settled = bool(rough.beak or rough.blank)
+    loose = {name: outline for name, outline in proposed.items() if name != MOUTH_OUTLINE or not is_settled}
+    return replace(rough, outlines=rough.outlines | refined(rough.face, rough.surface, rough.paint, loose))
+
+
+def _without_mouth(plan: Plan, sighting: Sighting) -> Plan:
+    outlines = {name: outline for name, outline in plan.outlines.items() if name != MOUTH_OUTLINE}
+    return replace(plan, outlines=outlines, blank={MOUTH_OUTLINE: blank_outline(plan.sheets(), sighting)})
 
 
 def _behind_beak(plan: Plan) -> Plan:

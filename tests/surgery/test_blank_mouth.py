@@ -17,22 +17,13 @@ from tools.seeing import mascots
 
 
 @pytest.fixture
-def mouthless(monkeypatch):
-    """A mascot, and its outlines, with the paint of its mouth left off."""
-    draw = mascots._mouth
-
-    def undrawn(clay, *arguments):
-        count, outline = len(clay.pieces), draw(clay, *arguments)
-        del clay.pieces[count:]
-        return outline
-
-    monkeypatch.setattr(mascots, "_mouth", undrawn)
-    return mascots.mascot(1011, np.eye(3))
+def mouthless():
+    return mascots.mascot(2030, np.eye(3), has_mouth=False)
 
 
 def seems_blank(face, outlines):
     surface, paint = Surface.of(Sheets(face), outlines), Paint(face.evidence, np.arange(len(face.triangles)))
-    return is_blank(face, surface, paint, surface.frame.points_in(outlines["mouth"]))
+    return is_blank(face, surface, paint, outlines["mouth"])
 
 
 def test_paint_a_crease_or_a_piece_is_a_mouth(make_head):
@@ -57,9 +48,16 @@ def test_a_face_with_no_mouth_gets_its_eyes_and_brows(mouthless, built_in):
         open_face(face)
 
 
-def test_a_face_whose_only_opening_is_the_likeliest_for_every_feature_gets_its_eye(mouthless):
-    made = open_face(mascots.mascot(1019, np.eye(3))[0]).made
+def test_a_face_whose_only_opening_is_the_likeliest_for_every_feature_gets_its_eye():
+    made = open_face(mascots.mascot(1019, np.eye(3), has_mouth=False)[0]).made
     assert "eyes that blink to a line" in made and "a mouth" not in made
+
+
+@pytest.mark.parametrize("seed", [2000, 2005, 2015, 2020])
+def test_the_edge_of_a_nose_or_a_muzzle_is_no_mouth(seed):
+    with_mouth, without = (mascots.mascot(seed, np.eye(3), has_mouth=has_mouth)[0] for has_mouth in (True, False))
+    assert "a mouth" in open_face(with_mouth).made
+    assert "a mouth" not in open_face(without).made
 
 
 def test_an_outline_gives_it_a_mouth_after_all(mouthless):

@@ -25,7 +25,7 @@ from . import perceptron, regression
 from .sampling import Sample
 
 _WIDE_VIEWS = ("survey", "head", "portrait", "detail", "elsewhere")
-_CLOSE_UP_LAYERS = {"eye": EYE_LAYER, "mouth": MOUTH_LAYER}
+_CLOSE_UP_LAYERS = {"eye": EYE_LAYER, "mouth": MOUTH_LAYER, "no mouth": MOUTH_LAYER}
 _SIZES = {WIDE_LAYER: (128, 5000), EYE_LAYER: (64, 1200), MOUTH_LAYER: (128, 2500)}  # Hidden units, and steps.
 _EMPTY_CHANCE = 0.25  # A patch with no feature on it is drawn with this chance, and its errors weigh more for it.
 _MEASURE_WEIGHT = 1.0
@@ -75,6 +75,10 @@ def _mouth_maps(sample: Sample) -> dict[str, Floats]:
     return {name: _bump(sample, point, 0.55) for name, point in zip(MOUTH_POINTS, sample.mouth, strict=True)}
 
 
+def _no_mouth_maps(sample: Sample) -> dict[str, Floats]:
+    return dict.fromkeys(MOUTH_POINTS, np.zeros(sample.cells.shape[:2]))
+
+
 # For a map's name, the measures that are read where that map is high.
 _MEASURES: dict[str, dict[str, Callable[[Sample], Floats]]] = {
     "head": {
@@ -93,7 +97,7 @@ _MEASURES: dict[str, dict[str, Callable[[Sample], Floats]]] = {
 def _targets(sample: Sample) -> dict[str, tuple[Floats, Floats]]:
     """Return by name the (k, outputs) targets that the sample has, and their (k,) weights."""
     ones = np.ones(len(sample.cells))
-    maps = {"eye": _eye_maps, "mouth": _mouth_maps}.get(sample.kind, _face_maps)(sample)
+    maps = {"eye": _eye_maps, "mouth": _mouth_maps, "no mouth": _no_mouth_maps}.get(sample.kind, _face_maps)(sample)
     found: dict[str, tuple[Floats, Floats]] = {name: (values, ones) for name, values in maps.items()}
     if sample.kind in _WIDE_VIEWS and len(sample.eyes):
         for under, measures in _MEASURES.items():

@@ -66,11 +66,12 @@ class _Clay:
 
 
 def mascot(
-    seed: int, axes: Floats, kind: Literal["animal", "bird", "doll"] = "animal"
+    seed: int, axes: Floats, kind: Literal["animal", "bird", "doll"] = "animal", has_mouth: bool = True
 ) -> tuple[Face, dict[str, Floats]]:
     """Return a mascot and its eleven points. The rows of `axes` are its left, up and forward in the world.
 
-    A bird's beak is its mouth. A doll's nose may look much the same, but it has a mouth below.
+    A bird's beak is its mouth. A doll's nose may look much the same, but it has a mouth below. If a mascot has no
+    mouth, the mouth's points say where one would be.
     """
     random, clay = np.random.default_rng(seed), _Clay()
     between = random.uniform
@@ -96,10 +97,13 @@ def mascot(
         colour = (_DARK, _DARK, _PINK, fur, other)[random.integers(5)]
         clay.ball(clay.on_front(0, nose), (size * between(1, 2), size, size * between(0.7, 2)), colour)
     outlines = _eyes(clay, random, eye_height, nose, wide, other)
+    without_mouth = len(clay.pieces)
     if kind == "bird":
         outlines[MOUTH_OUTLINE] = _beak(clay, random, (lips + nose) / 2, tall)
     else:
         outlines[MOUTH_OUTLINE] = (_doll_face if kind == "doll" else _mouth)(clay, random, lips, nose)
+    if not has_mouth:
+        del clay.pieces[without_mouth:]
 
     starts = np.cumsum([0] + [len(points) for points, _, _ in clay.pieces])
     vertices = np.concatenate([points for points, _, _ in clay.pieces])

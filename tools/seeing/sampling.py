@@ -187,6 +187,12 @@ def _mouth(subject: Subject, random: Random) -> tuple[Subject, Camera]:
     return subject, _moved(camera, random, 0.12, 0.2)
 
 
+def _no_mouth(subject: Subject, random: Random) -> tuple[Subject, Camera]:
+    """Return a close-up of what may pass for a mouth on a face that has none: its nose, muzzle or chin."""
+    subject, camera = _mouth(subject, random)
+    return subject, replace(camera, centre=camera.centre + random.uniform(-0.3, 1) * (subject.centre - camera.centre))
+
+
 # How each kind of picture is framed.
 _VIEWS: dict[str, Callable[[Subject, Random], tuple[Subject, Camera]]] = {
     "survey": _survey,
@@ -196,4 +202,5 @@ _VIEWS: dict[str, Callable[[Subject, Random], tuple[Subject, Camera]]] = {
     "elsewhere": _elsewhere,
     "eye": _eye,
     "mouth": _mouth,
+    "no mouth": _no_mouth,
 }

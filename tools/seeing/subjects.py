@@ -27,12 +27,13 @@ from .mascots import mascot
 PROJECT = "This project"  # The maker of the test heads and the props.
 UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # A face's left, up and forward when it looks along -Y.
 _FIRST_SEED = 9000  # No test or benchmark uses these seeds.
-_TEST_HEADS, _MASCOTS, _BIRDS, _DOLLS, _BEASTS, _PROPS = 44, 130, 36, 28, 80, 6
+_TEST_HEADS, _MASCOTS, _BIRDS, _DOLLS, _BEASTS, _MOUTHLESS, _PROPS = 44, 130, 36, 28, 80, 100, 6
 _OF_CHARACTER = {"survey": 5, "head": 7, "portrait": 14, "detail": 2, "elsewhere": 4, "eye": 6, "mouth": 6}
 _OF_TEST_HEAD = {"survey": 3, "head": 3, "portrait": 6, "detail": 1.5, "elsewhere": 1, "eye": 1, "mouth": 1}
 _OF_MASCOT = {"survey": 0.3, "head": 0.5, "portrait": 2.2, "eye": 0.7, "mouth": 1}
 # Their lips teach the close-up to pass over nostrils. Wider views of them found no more real faces.
 _OF_BEAST = {"mouth": 3}
+_OF_MOUTHLESS = {"no mouth": 1.5}
 _OF_FACELESS = {"elsewhere": 12}
 
 
@@ -107,6 +108,7 @@ def own() -> list[Entry]:
             ("bird", _BIRDS, _bird, _OF_MASCOT, 0),
             ("doll", _DOLLS, _doll, _OF_MASCOT, 0),
             ("beast", _BEASTS, _beast, _OF_BEAST, 0.4),
+            ("mouthless", _MOUTHLESS, _mouthless, _OF_MOUTHLESS, 0),
         )
         for number in range(count)
     ]
@@ -154,6 +156,10 @@ def _bird(number: int) -> Subject:
 
 def _doll(number: int) -> Subject:
     return Subject(*mascot(_FIRST_SEED + _MASCOTS + _BIRDS + number, UPRIGHT, "doll"), UPRIGHT)
+
+
+def _mouthless(number: int) -> Subject:
+    return Subject(*mascot(_FIRST_SEED + number, UPRIGHT, has_mouth=False), UPRIGHT)
 
 
 def _beast(number: int) -> Subject:

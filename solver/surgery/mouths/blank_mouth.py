@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...anatomy.frame import UP
 from ...geometry.vectors import length
 from ...model.arrays import Floats
 from ...model.errors import OutlineError
 from ...model.face import Face
 from ...model.names import MOUTH_OUTLINE
+from ...seeing import Sighting
 from ..paint import Paint
 from ..patch import Patch
 from ..picture import SurfacePicture
 from ..rims import CutRim
+from ..sheets import Sheets
 from ..surface import Surface
 from .lips import cut_along, picture_of, trace_lips
 
@@ -26,9 +29,13 @@ _CORNER_SAMPLES = 12  # This many of the line's samples are left out at each end
 # A mouth is at least this unlike the skin in colour, with channels from 0 to 1, or a crease of this many radians.
 _FAINTEST_PAINT, _FAINTEST_CREASE = 0.08, np.radians(10)
 
+# In face sizes. The marks for a missing mouth reach this far to each side, and lie at least this far below the eyes.
+_BLANK_REACH, _BELOW_EYES = 0.2, 0.35
+
 
 def is_blank(face: Face, surface: Surface, paint: Paint, outline: Floats) -> bool:
-    """Tell whether there is no paint, crease or piece along most of a proposed (k, 3) outline, in face space."""
+    """Tell whether there is no paint, crease or piece along most of a proposed (k, 3) outline."""
+    outline = surface.frame.points_in(outline)
     if MOUTH_OUTLINE in surface.afloat or not (near := surface.near({MOUTH_OUTLINE: outline})).any():
         return False
     patch = surface.patch(face, paint, near)
@@ -53,6 +60,18 @@ def _is_behind_pieces(surface: Surface, curve: Floats, width: float) -> bool:
     places = ((curve - curve.mean(axis=0)) / width)[:, None, :2] + np.outer(_BAND, (0, 1))
     is_piece = np.r_[~surface.is_skin, False][picture.triangle] & (picture.nearness > -_BEYOND)
     return bool(is_piece[picture.pixels_at(places)].any(axis=1).mean() > _COVERED)
+
+
+def blank_outline(sheets: Sheets, sighting: Sighting) -> Floats:
+    """Return a level (3, 3) line where a mouth would be. It lies on the piece that shows most, behind any nose."""
+    axes, size, middle = sighting.axes, sighting.size, sighting.spots[MOUTH_OUTLINE].centre
+    eyes = np.concatenate([points for name, points in sighting.outlines.items() if name != MOUTH_OUTLINE])
+    middle = middle + axes[UP] * min(0, ((eyes - middle) @ axes[UP]).min() - _BELOW_EYES * size)
+    local = (sheets.points - middle) @ axes.T / size
+    whole = SurfacePicture(local, sheets.welded, _VIEW, _PIXELS)
+    is_head = sheets.island == np.bincount(sheets.island[whole.triangle[whole.is_covered]]).argmax()
+    head = SurfacePicture(local, sheets.welded[is_head], _VIEW, _PIXELS)
+    return np.asarray(middle + size * head.surface_at(np.outer((-1, 0, 1), (_BLANK_REACH, 0))) @ axes)
 
 
 def uncut_lips(patch: Patch, outline: Floats) -> CutRim:
