@@ -81,6 +81,10 @@ class DotEye:
         # The socket goes with the nearest edge, so that none of its faces turns over.
         edge = np.searchsorted(np.flatnonzero(own), eye.rim)[nearest[self._is_lid]]
         self._shutting[self._is_lid], self._arc[self._is_lid] = self._shutting[edge], self._arc[edge]
+        # The middle of its floor is already where the lids meet, and either edge would take it far past the other.
+        off_middle = length(self._local[:FORWARD].T)
+        middle = np.flatnonzero(self._is_lid)[off_middle[self._is_lid] < off_middle[edge] / 2]
+        self._shutting[middle], self._arc[middle] = 0, 1
 
         # Other keys carry the dot with the skin at its hole.
         self._border = np.setdiff1d(skin.vertices[skin.edges[eye.rim].indices], skin.vertices[own])
