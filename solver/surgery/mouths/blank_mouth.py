@@ -21,7 +21,8 @@ from .lips import cut_along, picture_of, trace_lips
 
 # These lengths are in mouth widths.
 _BAND = np.linspace(-0.15, 0.15, 31)  # A mouth is looked for this far above and below its outline.
-_ASIDE = 0.08  # Each place there is compared with the skin this far above and below it.
+# Each place there is compared with the skin this far above and below it. The nearer finds a groove on a round bill.
+_ASIDE = np.array([0.03, 0.08])[:, None, None]
 _VIEW, _PIXELS = 0.7, 140  # This is the half width of the front view.
 _BEYOND = 0.5  # A piece that is farther than this behind the line is the body, seen past the chin.
 _COVERED = 0.4  # Pieces count if they are at this fraction of the line.
@@ -48,10 +49,11 @@ def is_blank(face: Face, surface: Surface, paint: Paint, outline: Floats) -> boo
     picture = picture_of(patch, lips, curve)
     image = np.dstack([picture.colours(patch.paint), picture.nearness])[picture.nearest_covered]
     places = lips.line[_CORNER_SAMPLES:-_CORNER_SAMPLES, None] + np.outer(_BAND, (0, 1))
-    below, on, above = (picture.read(image, places + (0, step)) for step in (-_ASIDE, 0, _ASIDE))
+    below, on, above = (picture.read(image, places + _ASIDE[..., None] * (0, way)) for way in (-1, 0, 1))
     unlike = length((below + above - 2 * on)[..., :3])
     crease = np.arctan((below - on)[..., 3] / _ASIDE) + np.arctan((above - on)[..., 3] / _ASIDE)
-    return bool(np.median(unlike.max(axis=1)) < _FAINTEST_PAINT and np.median(crease.max(axis=1)) < _FAINTEST_CREASE)
+    unlike, crease = (np.median(each.max(axis=(0, 2))) for each in (unlike, crease))
+    return bool(unlike < _FAINTEST_PAINT and crease < _FAINTEST_CREASE)
 
 
 def _is_behind_pieces(surface: Surface, curve: Floats, width: float) -> bool:

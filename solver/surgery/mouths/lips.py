@@ -10,7 +10,7 @@ import scipy
 from ...anatomy.frame import FORWARD, LEFT, UP
 from ...geometry import mesh
 from ...geometry.curves import fractions
-from ...geometry.vectors import length, mask_of, unit
+from ...geometry.vectors import length, unit
 from ...model.arrays import Bools, Floats, Ints
 from ...model.names import MOUTH_OUTLINE
 from ..outlines import refusal, smooth_curve, width_of
@@ -109,16 +109,18 @@ def _is_near(local: Floats, curve: Floats) -> Floats:
 def cut_along(patch: Patch, lips: Lips, curve: Floats) -> tuple[Ints, Floats]:
     """Add edges along the lips' line, which is the (k, 3) `curve` on the surface.
 
-    Return their chain, and each point's height above it, which is NaN away from the mouth.
+    Return their chain, and each point's height above it.
     """
     refine_along(patch, curve, lips.width)
     local, line = lips.inward(patch.points), lips.line
     near = (local[:, 0] > line[0, 0] - _PAST_CORNERS * EDGE) & (local[:, 0] < line[-1, 0] + _PAST_CORNERS * EDGE)
     near &= _is_near(local, lips.inward(curve))
-    field = patch.cut(np.where(near, local[:, UP] - np.interp(local[:, 0], *line.T), np.nan))
+    height = local[:, UP] - np.interp(local[:, 0], *line.T)
+    field = patch.cut(np.where(near, height, np.nan))
+    field[np.flatnonzero(~near)] = height[~near]
 
-    one, other = patch.edges(lambda one, other: (field[one] == 0) & (field[other] == 0))
-    cut = np.flatnonzero(field == 0)
+    one, other = parting_edges(patch, field)
+    cut = np.union1d(one, other)
     corners = [cut[length(patch.points[cut] - curve[end]).argmin()] for end in (0, -1) if len(cut)]
     upper = patch.path(one, other, *corners) if corners else cut
     knots = curve[::_KNOT_STRIDE]
@@ -134,23 +136,33 @@ def cut_lips(patch: Patch, lips: Lips, curve: Floats) -> CutRim:
 
 
 def slit(patch: Patch, chain: Ints, height: Floats, up: Floats) -> CutRim:
-    """Part the skin along a `chain` of points. `height` is negative below it. The (3,) `up` is a mouth width long."""
-    lower = np.r_[chain[0], patch.detach(chain[1:-1], _below(patch.welded, chain, height)), chain[-1]]
-    gaps = np.outer(np.sin(np.pi * fractions(patch.points[chain])).clip(0) ** 0.5, _GAP / 2 * up)
-    patch.move(np.r_[chain[1:-1], lower[1:-1]], np.r_[gaps[1:-1], -gaps[1:-1]])
-    return CutRim(chain, lower)
+    """Part the skin along a `chain` of `parting_edges`. The (3,) `up` is a mouth width long.
+
+    On a generated mesh, lips that nearly touch are often joined by small bridges. Those are parted too.
+    """
+    edges, inner = np.c_[parting_edges(patch, height)], chain[1:-1]
+    branch = mesh.components(*edges[~np.isin(edges, inner).any(axis=1)].T, len(height))
+    # The cut runs on a little past the corners, where the skin stays whole.
+    bridges = np.setdiff1d(edges[~np.isin(branch[edges], branch[chain[[0, -1]]])], chain)
+    copies = patch.detach(parted := np.r_[inner, bridges], _is_below(patch, height))
+    gaps = np.r_[np.sin(np.pi * fractions(patch.points[chain])[1:-1]) ** 0.5, np.ones(len(bridges))]
+    patch.move(np.r_[parted, copies], np.outer(np.r_[gaps, -gaps], _GAP / 2 * up))
+    return CutRim(chain, np.r_[chain[0], copies[: len(inner)], chain[-1]])
 
 
-def _below(triangles: Ints, chain: Ints, height: Floats) -> Bools:
-    """Return a mask of the triangles that touch the chain's inner points from the side where `height` is negative."""
-    is_inner, on_chain = mask_of(chain[1:-1], len(height)), np.full(len(height), -2)
-    on_chain[chain] = np.arange(len(chain))
-    beside = np.flatnonzero(is_inner[triangles].any(axis=1))
-    start, end = mesh.half_edges(triangles[beside])
-    one, other = mesh.hinges(triangles[beside])
-    links = (is_inner[start] | is_inner[end])[one] & (np.abs(on_chain[start] - on_chain[end]) != 1)[one]
-    side = mesh.components(one[links] // 3, other[links] // 3, len(beside))
-    return mask_of(beside[np.bincount(side, np.nansum(height[triangles[beside]], axis=1))[side] < 0], len(triangles))
+def parting_edges(patch: Patch, height: Floats) -> tuple[Ints, Ints]:
+    """Return the ends of the edges at a (p,) `height` of 0 that have skin below on one side, and not on the other."""
+    is_below, on_cut, welded = _is_below(patch, height), height == 0, patch.welded
+    is_beside = mesh.touching(on_cut, welded)
+    sides = (mesh.edge_keys(*mesh.half_edges(welded[is_beside & side])) for side in (is_below, ~is_below))
+    between = np.intersect1d(*sides)
+    one, other = patch.edges(lambda one, other: on_cut[one] & on_cut[other])
+    is_between = np.isin(mesh.edge_keys(one, other), between)
+    return one[is_between], other[is_between]
+
+
+def _is_below(patch: Patch, height: Floats) -> Bools:
+    return np.asarray(np.nansum(height[patch.welded], axis=1) < 0)
 
 
 def _arc_length(line: Floats) -> float:

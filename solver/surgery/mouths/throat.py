@@ -17,7 +17,7 @@ from ...model.arrays import Floats, Ints
 from ..patch import Patch
 from ..pieces import LINING, NewPiece, pouch
 from ..rims import CutRim
-from .lips import slit
+from .lips import parting_edges, slit
 from .mouth import Cavity
 
 _FACING_WEIGHT = 10  # A unit of area that faces the other jaw costs this much, where a unit of flat cut costs 1.
@@ -34,7 +34,7 @@ def open_throat(patch: Patch, lips: CutRim, lining: Ints, cavity: Cavity) -> New
     """Slit the points `lining` behind the `lips`, and return the pouch. It is None if the roof meets no floor."""
     width = float(length(np.subtract(*patch.points[lips.upper[[0, -1]]])))
     field = patch.cut(_roof_or_floor(patch, lips, lining, width))
-    one, other = patch.edges(lambda one, other: (field[one] == 0) & (field[other] == 0))
+    one, other = parting_edges(patch, field)
     on_cut = np.union1d(one, other)
     on_cut = on_cut[cKDTree(patch.points[lips.ring]).query(patch.points[on_cut])[0] > _OFF_LIPS * width]
     if len(on_cut) < _FEWEST_POINTS:
