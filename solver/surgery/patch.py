@@ -91,12 +91,16 @@ class Patch:
                 return
             first_new = len(self.points)
             one, other = one[long], other[long]
-            self._split(one, other, np.full(len(one), 0.5))
+            self.halve(one, other)
             # Move each midpoint onto a cubic that is tangent to the surface at both ends, to hide the old facets.
             chords, first, last = self.points[other] - self.points[one], self._normals[one], self._normals[other]
             bulge = last[:, FORWARD] * dot(chords, last) - first[:, FORWARD] * dot(chords, first)
             # Only the depth changes, so the texture does not move in a front view.
             self.points[first_new:, FORWARD] += bulge / 8
+
+    def halve(self, one: Ints, other: Ints) -> None:
+        """Split each of the `edges` in its middle."""
+        self._split(one, other, np.full(len(one), 0.5))
 
     def _is_long(self, shortest: float, first_new: int, one: Ints, other: Ints) -> Bools:
         """Return which edges are longer than `shortest` and have a new point, one with an index from `first_new` on."""

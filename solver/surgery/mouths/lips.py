@@ -147,7 +147,12 @@ def slit(patch: Patch, chain: Ints, height: Floats, up: Floats) -> CutRim:
     copies = patch.detach(parted := np.r_[inner, bridges], _is_below(patch, height))
     gaps = np.r_[np.sin(np.pi * fractions(patch.points[chain])[1:-1]) ** 0.5, np.ones(len(bridges))]
     patch.move(np.r_[parted, copies], np.outer(np.r_[gaps, -gaps], _GAP / 2 * up))
-    return CutRim(chain, np.r_[chain[0], copies[: len(inner)], chain[-1]])
+    rim = CutRim(chain, np.r_[chain[0], copies[: len(inner)], chain[-1]])
+    # Marks are traced by the shortest way, so no edge may cut across a bend of a lip.
+    step = np.full(len(patch.points), np.nan)
+    step[rim.upper] = step[rim.lower] = np.arange(len(chain))
+    patch.halve(*patch.edges(lambda one, other: np.abs(step[one] - step[other]) > 1))
+    return rim
 
 
 def parting_edges(patch: Patch, height: Floats) -> tuple[Ints, Ints]:
