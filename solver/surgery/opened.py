@@ -118,13 +118,14 @@ def assemble(
     number, kept = np.cumsum(used) - 1, np.flatnonzero(used)
     vertex_map = _vertex_map(face, patch, pieces, skull)[kept]
     vertex_map.eliminate_zeros()
+    is_added = np.repeat([not piece.keeps_shading for piece in pieces], list(map(len, added))).astype(bool)
     opened = OpenedFace(
         Face(places[kept].astype(np.float32), number[triangles].astype(np.int32)),
         vertex_map,
         *_corner_map(face, patch, pieces, intact),
         originals=np.where(kept < count, kept, -1),
         is_intact=np.arange(len(triangles)) < len(intact),
-        is_added=np.r_[np.zeros(len(intact), bool), patch.coat_of[changed] >= 0, np.ones(sum(map(len, added)), bool)],
+        is_added=np.r_[np.zeros(len(intact), bool), patch.coat_of[changed] >= 0, is_added],
         materials=np.concatenate(
             [np.full(len(intact) + changed.sum(), OWN_PAINT), *(each.materials for each in pieces)]
         ),

@@ -17,11 +17,12 @@ from ..model.names import EYE_OUTLINES, LIPS, MOUTH_OUTLINE, NO_MOUTH, Role
 from .eyes.eyes import OpenedEyes
 from .modelled import Modelled, has_loose_teeth, is_only_a_dent, missing_mouthparts
 from .mouths import mouth
+from .mouths.beak import split_beak
 from .mouths.blank_mouth import uncut_lips
 from .mouths.drawn_open import DROP, DrawnOpen
 from .mouths.lips import Lips, cut_lips, trace_lips
 from .mouths.painted_mouth import VIEW, painted_mouth
-from .mouths.stuck_mouth import StuckMouth, halves, is_keyed, paint_on
+from .mouths.stuck_mouth import StuckMouth, is_keyed, paint_on, split_stroke
 from .mouths.throat import open_throat
 from .opened import OpenedFace, assemble
 from .outlines import width_of
@@ -58,7 +59,9 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
         edited = np.concatenate([edge.upper, edge.lower, *[modelled_mouth.lining] * is_dent])
         chosen |= mask_of(surface.point_of[edited], len(surface.points))[surface.welded].any(axis=1)
     piece, drawn, muzzle = np.zeros(len(chosen), bool), None, None
-    if MOUTH_OUTLINE in local:
+    if plan.beak:
+        piece = plan.beak.triangles & plan.beak.is_one_piece
+    elif MOUTH_OUTLINE in local:
         stuck, drop = StuckMouth(surface, local[MOUTH_OUTLINE]), DROP * width_of(local[MOUTH_OUTLINE])
         chosen |= surface.near({MOUTH_OUTLINE: local[MOUTH_OUTLINE] - (0, drop, 0)})
         drawn, piece = stuck.drawn_open(face, paint, chosen) or (None, stuck.stroke(face, paint))
@@ -75,8 +78,11 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     work.add_eyes(eyes := OpenedEyes(surface, paint, patch, local, rimmed))
     if muzzle:
         muzzle.remove_walls(patch, np.concatenate([np.zeros(0, int), *work.rims.values()]))
-    if is_keyed(face, piece):
-        work.pieces.append(halves(face, surface, paint, piece, local[MOUTH_OUTLINE]))
+    if plan.beak and piece.any():
+        work.pieces += split_beak(face, surface, paint, plan.beak)
+        patch.remove(piece[patch.parents])
+    elif is_keyed(face, piece):
+        work.pieces.append(split_stroke(face, surface, paint, piece, local[MOUTH_OUTLINE]))
         patch.remove(piece[patch.parents])
     if drawn:
         patch.remove(piece[patch.parents])
@@ -88,7 +94,7 @@ def _opened(plan: Plan, donor: mouth.Donor, teeth: bool) -> OpenedFace:
     if not work.made:
         raise NothingSealed("Nothing on this head is sealed: it has lids, lips and what belongs behind them")
     face = _with_role(face, Role.EYEBALL, np.flatnonzero(np.isin(surface.point_of, eyes.beads)))
-    face = _with_role(face, Role.FOLLOWER, plan.beak.vertices) if plan.beak else face
+    face = _with_role(face, Role.FOLLOWER, np.unique(face.triangles[plan.beak.triangles])) if plan.beak else face
     opened = assemble(face, surface.frame, patch, work.pieces, work.rims, _bridge_of_nose(plan, patch))
     return replace(opened, made=tuple(dict.fromkeys(work.made)), outlines=plan.outlines)
 

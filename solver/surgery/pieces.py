@@ -54,6 +54,7 @@ class NewPiece:
     follows: sparse.csr_matrix | None = None
     marks: Mapping[str, Ints] = field(default_factory=dict)
     is_glossy: bool = False
+    keeps_shading: bool = False  # It is cut from the face, whose normals it keeps. Other pieces are smooth.
 
     def repainted(self, chosen: Bools, spot: Spot) -> NewPiece:
         """Return a copy whose `chosen` triangles have the flat colour of `spot`."""

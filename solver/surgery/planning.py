@@ -125,8 +125,9 @@ def _without_mouth(plan: Plan, sighting: Sighting) -> Plan:
 
 
 def _behind_beak(plan: Plan) -> Plan:
-    """Return the plan, with the mouth's outline moved onto the head if it lies on a beak of two loose halves."""
-    if MOUTH_OUTLINE not in plan.outlines or not (beak := find_beak(plan.surface, plan.outlines[MOUTH_OUTLINE])):
+    """Return the plan, with the mouth's outline moved onto the head if it lies on a beak that is stuck on."""
+    outline = plan.outlines.get(MOUTH_OUTLINE)
+    if outline is None or not (beak := find_beak(plan.face, plan.surface, outline)):
         return plan
     return replace(plan, outlines=plan.outlines | {MOUTH_OUTLINE: beak.outline}, beak=beak)
 

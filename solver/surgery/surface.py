@@ -101,6 +101,13 @@ class Surface:
                 raise refusal(name, "lies off the surface. Move its points onto the head")
         _check_apart(outlines, to_cut)
 
+    def in_objects_of(self, face: Face, chosen: Bools) -> Bools:
+        """Return a mask of the triangles that share an object with the `chosen` ones. Only one object is ever cut."""
+        if (object_of := face.evidence.object_of) is None:
+            return np.ones(len(chosen), bool)
+        owners = object_of[face.triangles[:, 0]]
+        return np.isin(owners, owners[chosen])
+
     def patch(self, face: Face, paint: Paint, chosen: Bools) -> Patch:
         """The `chosen` triangles, less those without area, and any where the skin goes on in another object."""
         chosen = chosen & (self.welded != np.roll(self.welded, 1, axis=1)).all(axis=1)

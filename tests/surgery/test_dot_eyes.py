@@ -13,6 +13,7 @@ from expression_transfer.pipeline.opening import built_in_donor, plan
 from expression_transfer.solver import Role, Solver, transfer
 from expression_transfer.solver.geometry import mesh
 from expression_transfer.solver.geometry.vectors import length
+from expression_transfer.solver.memo import Memo
 from expression_transfer.solver.surgery.opening import open_as_planned
 from tools.heads.head import joined, piece
 from tools.heads.parts import PUPIL, SCLERA, grid_quads
@@ -78,6 +79,13 @@ def test_a_half_blink_shows_no_specks_of_the_line_apart_from_the_dot(dotted, wei
     )
     assert ndimage.label(ndimage.binary_dilation(line | dot))[1] == 1
     assert line.any(axis=1).sum() > 0.7 * dot.any(axis=1).sum() or weight < 0.65
+
+
+def test_the_socket_behind_a_dot_shuts_with_its_lids(dotted):
+    _, face, keys, _ = dotted
+    head = Memo().anatomy(face, "target").head
+    socket = head.originals[head.skin.vertices[head.skin.insides["L"]]]
+    assert np.ptp((face.vertices + keys["eyeBlinkLeft"])[socket, 2]) < 0.45 * np.ptp(face.vertices[socket, 2])
 
 
 def test_a_blink_moves_none_of_the_skin_around_a_dot(dotted):

@@ -8,7 +8,9 @@ import pytest
 
 from expression_transfer.pipeline.opening import open_face, plan
 from expression_transfer.solver.anatomy.head import Cutout, Head
+from expression_transfer.solver.anatomy.joined_lips import joined_lips
 from expression_transfer.solver.geometry.camera import Camera
+from expression_transfer.solver.memo import Memo
 from expression_transfer.solver.model.names import LIPS
 from expression_transfer.solver.seeing import see_face
 from expression_transfer.solver.seeing.drawing import Studio
@@ -33,6 +35,17 @@ def opened(seed):
 @pytest.mark.parametrize("seed", [OVER_A_CHEST, LEVEL])
 def test_the_neck_is_not_taken_for_open_jaws(seed):
     assert "mouth" in plan(*animal(seed)[:2]).outlines
+
+
+@pytest.mark.parametrize("seed", [3000, 3001, 3007])
+def test_no_bridge_of_skin_is_left_between_lips_that_nearly_touched(seed):
+    face = open_face(animal(seed)[0]).face
+    skin = Memo().anatomy(face, "target").head.skin
+    assert skin.lining.any() and not len(joined_lips(skin))
+
+
+def test_the_groove_in_a_round_bill_is_a_mouth():
+    assert "mouth" in plan(animal(3013)[0]).outlines
 
 
 def test_a_head_whose_eyes_lie_behind_its_snout_looks_along_it():

@@ -122,24 +122,6 @@ def test_a_files_own_morph_keeps_the_strip_that_it_moves(tmp_path, make_head, is
     assert (cKDTree(positions).query(face.vertices[strip])[0] < 5e-4).all() == is_rigged
 
 
-@pytest.mark.parametrize("droop", [0, 0.3])
-def test_a_beak_of_two_loose_halves_is_not_cut_and_its_lower_half_turns(make_head, droop):
-    head = make_head(2)
-    outlines = true_outlines(head)
-    lips, size = outlines["mouth"], np.ptp(outlines["mouth"][:, 0])
-    corners = size * np.array([(-0.5, 0.3, 0.01), (0.5, 0.3, 0.01), (0.5, 0.3, 0.4), (-0.5, 0.3, 0.4), (0, -1.5, 0.01)])
-    sides = np.array([(0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)])
-    middles = lips[1] - size * np.outer(np.arange(5) == 4, (0, 0, droop))
-    halves = [piece(middles + corners * (way, 1, way), sides, "head", Role.FOLLOWER, (1, 1, 0)) for way in (1, -1)]
-    before = joined(replace(sealed(head), texturing=None), *halves).face()
-    on_beak = lips[1] + size * np.array([(-0.4, -0.06, 0), (0, -1.5, -droop), (0.4, -0.06, 0)])
-    opened = open_face(before, outlines | {"mouth": on_beak})
-    drops = -with_keys(opened.face)["jawOpen"][opened.originals >= len(before.vertices) - 10, 2]
-    upper, lower = np.split(drops, 2)
-    assert "teeth" not in opened.made and opened.is_intact[opened.parents >= len(before.triangles) - 8].all()
-    assert lower[-1] - upper[-1] > 0.15 * size and lower[-1] > 2 * lower[:-1].max()
-
-
 UPRIGHT = np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)], float)
 
 
@@ -158,11 +140,6 @@ def test_stuck_on_layers_that_draw_an_open_mouth_become_one():
     shut, wide = (opened.is_added[front_view(face, outline, offsets, 1)[1]] for offsets in (0, jaw))
     assert "teeth" not in opened.made and not jaw[face.marks["part_upper_teeth"]].any()
     assert wide.sum() > 1.3 * shut.sum() and abs(wide[:50].sum() - wide[50:].sum()) < 0.2 * wide.sum()
-
-
-@pytest.mark.parametrize("seed", [2021, 3001], ids=["under a ball nose", "with a layer of teeth"])
-def test_a_mouth_that_is_drawn_on_a_loose_muzzle_is_no_beak(seed):
-    assert plan(*mascot(seed, UPRIGHT)).beak is None
 
 
 def test_the_head_is_found_behind_a_muzzle_when_the_eyes_are_outlined_far_off_it():

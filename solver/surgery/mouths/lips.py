@@ -141,7 +141,8 @@ def slit(patch: Patch, chain: Ints, height: Floats, up: Floats) -> CutRim:
     On a generated mesh, lips that nearly touch are often joined by small bridges. Those are parted too.
     """
     edges, inner = np.c_[parting_edges(patch, height)], chain[1:-1]
-    branch = mesh.components(*edges[~np.isin(edges, inner).any(axis=1)].T, len(height))
+    one, other = edges[~np.isin(edges, inner).any(axis=1)].T
+    branch = mesh.components(one, other, len(height))
     # The cut runs on a little past the corners, where the skin stays whole.
     bridges = np.setdiff1d(edges[~np.isin(branch[edges], branch[chain[[0, -1]]])], chain)
     copies = patch.detach(parted := np.r_[inner, bridges], _is_below(patch, height))
@@ -159,10 +160,9 @@ def parting_edges(patch: Patch, height: Floats) -> tuple[Ints, Ints]:
     """Return the ends of the edges at a (p,) `height` of 0 that have skin below on one side, and not on the other."""
     is_below, on_cut, welded = _is_below(patch, height), height == 0, patch.welded
     is_beside = mesh.touching(on_cut, welded)
-    sides = (mesh.edge_keys(*mesh.half_edges(welded[is_beside & side])) for side in (is_below, ~is_below))
-    between = np.intersect1d(*sides)
+    below, above = (mesh.edge_keys(*mesh.half_edges(welded[is_beside & side])) for side in (is_below, ~is_below))
     one, other = patch.edges(lambda one, other: on_cut[one] & on_cut[other])
-    is_between = np.isin(mesh.edge_keys(one, other), between)
+    is_between = np.isin(mesh.edge_keys(one, other), np.intersect1d(below, above))
     return one[is_between], other[is_between]
 
 

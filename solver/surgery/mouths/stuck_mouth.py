@@ -18,15 +18,16 @@ from ...geometry.vectors import length
 from ...model.arrays import Bools, Floats
 from ...model.errors import OutlineError
 from ...model.face import Face
-from ...model.names import MOUTH_OUTLINE, Role
+from ...model.names import MOUTH_OUTLINE
 from ..opened import picks
 from ..outlines import smooth_curve, width_of
 from ..paint import Paint, Spot
 from ..patch import Patch
 from ..picture import SurfacePicture
-from ..pieces import OWN_PAINT, NewPiece
+from ..pieces import NewPiece
 from ..surface import Surface
 from .drawn_open import DrawnOpen
+from .halves import halves
 from .lips import trace_lips
 
 # These lengths are in mouth widths.
@@ -81,7 +82,7 @@ class StuckMouth:
         piece = np.isin(surface.island, self.pieces)
         if (
             len(self.pieces) != 1
-            or not self._in_skins_object(face)[piece].all()
+            or not surface.in_objects_of(face, surface.is_skin)[piece].all()
             or self._view(self._is_small & ~piece).is_covered[in_view].mean() > _MOST_HIDDEN
         ):
             return np.zeros(len(piece), bool)
@@ -98,7 +99,9 @@ class StuckMouth:
         surface, picture = self._surface, self._picture
         island = np.r_[surface.island[self._shown], -1][picture.triangle]
         stands_off = picture.nearness > self._view(surface.is_skin).nearness + _MOST_RELIEF
-        is_thin = self._is_small & ~np.isin(surface.island, island[stands_off]) & self._in_skins_object(face)
+        is_thin = (
+            self._is_small & ~np.isin(surface.island, island[stands_off]) & surface.in_objects_of(face, surface.is_skin)
+        )
         patch = surface.patch(face, paint, skin | is_thin)
         try:
             lips, curve = trace_lips(patch, self._outline)
@@ -173,13 +176,6 @@ class StuckMouth:
             row.reverse()
         return np.asarray(centres[row])
 
-    def _in_skins_object(self, face: Face) -> Bools:
-        """Return a mask of the face's triangles that are in an object with skin. No others can be changed."""
-        if (object_of := face.evidence.object_of) is None:
-            return np.ones(len(face.triangles), bool)
-        owners = object_of[face.triangles[:, 0]]
-        return np.isin(owners, owners[self._surface.is_skin])
-
     def _view(self, chosen: Bools) -> SurfacePicture:
         return SurfacePicture(self._local, self._surface.welded[chosen], _REACH, _PIXELS)
 
@@ -190,19 +186,11 @@ def is_keyed(face: Face, piece: Bools) -> bool:
     return bool(len(vertices) and any(np.ptp(key[vertices], axis=0).any() for key in keys))
 
 
-def halves(face: Face, surface: Surface, paint: Paint, piece: Bools, line: Floats) -> NewPiece:
-    """Return the face's triangles `piece`, split along the (k, 3) `line` into a half for each lip, with their keys."""
+def split_stroke(face: Face, surface: Surface, paint: Paint, piece: Bools, line: Floats) -> NewPiece:
+    """Return the face's triangles `piece`, split along the (k, 3) `line`."""
     line = line[line[:, LEFT].argsort()]
-    stroke = Patch(surface.points, surface.point_of, face.triangles, piece, paint, np.zeros_like(surface.points))
-    stroke.is_pinned[:] = True
-    height = stroke.cut(stroke.points[:, UP] - np.interp(stroke.points[:, LEFT], line[:, LEFT], line[:, UP]))
-    is_below = height[stroke.welded].sum(axis=1) < 0
-    stroke.detach(np.flatnonzero(height == 0), is_below)
-    vertices, corner, triangles = np.unique(stroke.triangles.ravel(), return_index=True, return_inverse=True)
-    shifts = np.outer(np.where(is_below[corner // 3], 1, -1), _OVERLAP / 2 * width_of(line) * np.eye(3)[UP])
-    points, materials = stroke.points[stroke.point_of[vertices]] + shifts, np.full(len(is_below), OWN_PAINT)
-    follows = stroke.corners[corner] @ picks(face.triangles.ravel(), len(face.vertices))
-    return NewPiece(Role.FOLLOWER, points, triangles.reshape(-1, 3), materials, stroke.corners, stroke.parents, follows)
+    height = surface.points[:, UP] - np.interp(surface.points[:, LEFT], line[:, LEFT], line[:, UP])
+    return halves(face, surface, paint, piece, height, -_OVERLAP * width_of(line))[0]
 
 
 def paint_on(patch: Patch, piece: Bools, outline: Floats) -> Spot | None:
