@@ -44,6 +44,11 @@ def test_no_bridge_of_skin_is_left_between_lips_that_nearly_touched(seed):
     assert skin.lining.any() and not len(joined_lips(skin))
 
 
+@pytest.mark.parametrize("seed", [3020, 3039], ids=["in a wide ring of paint", "at the head's silhouette"])
+def test_a_painted_eye_is_cut_within_the_skin_that_there_is(seed):
+    assert "eyes that blink to a line" in open_face(animal(seed)[0]).made
+
+
 def test_the_groove_in_a_round_bill_is_a_mouth():
     assert "mouth" in plan(animal(3013)[0]).outlines
 

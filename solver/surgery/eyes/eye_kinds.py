@@ -52,6 +52,7 @@ _LINE_QUANTILE = 0.15  # The line has the colour at this quantile of the dot's b
 
 ON_MIDLINE = 0.25  # A dot whose centre is this near to the middle of the face is a single eye.
 _OFF_MIDLINE = 0.03  # The cut round any other stays this far from that middle, which leaves skin between the two.
+_OFF_EDGE = 0.05  # It stays this far from the outline of the skin that can be cut.
 _UNDER_BEAD = 0.95  # The hole is this fraction of a stuck-on bead's outline.
 _SAMPLES, _NOTCH = 95, 11  # An outline has this many samples. It is evened out over so many.
 
@@ -83,7 +84,8 @@ class SeenEye:
     """
 
     def __init__(self, surface: Surface, paint: Paint, patch: Patch, eye: Eye, has_rim: bool = False) -> None:
-        self.eye, self._surface, self._whole_paint, self._own = eye, surface, paint, int(patch.parents[0])
+        self.eye, self._surface, self._whole_paint, self._patch = eye, surface, paint, patch
+        self._own = int(patch.parents[0])
         self.beads, self.closeup, self.on_beads = _beads_at(surface, eye)
         self._has_rim, self._shown = has_rim, np.flatnonzero(self.beads | surface.is_skin)
         self._level = _levelled(eye, facing(patch, lifted(eye, self.closeup), _AROUND[1] * eye.width))
@@ -130,18 +132,20 @@ class SeenEye:
             beside = np.unique(picture.triangle[ndimage.binary_dilation(edged) & ~self._is_bead & picture.is_covered])
             blur = max(self._paint.texel(picture.points[picture.triangles[beside]], beside), picture.pixel)
             line = self._silhouette(edged, centre, circle * half, encloses=True) + blur * circle
-        level, width, line = self._level, 2 * half[LEFT], self._short_of_midline(centre, line)
+        level, width, line = self._level, 2 * half[LEFT], self._within_its_skin(centre, line)
         eye = Eye(level.name, level.outward(np.r_[centre, 0]), level.axes, level.width * width, line / width)
         top = self._silhouette(self._within, centre, circle * half)[: _SAMPLES // 2 + 1] / width
         return Dot(eye, float(2 * half[UP] / width), top[top[:, LEFT].argsort()], not is_stuck_on, self._line_colour())
 
-    def _short_of_midline(self, centre: Floats, line: Floats) -> Floats:
-        """Return the (k, 2) `line` about `centre`, drawn in where it would run into the other eye."""
-        level, scales = self._level, np.linspace(0, 1, PIXELS)
-        if abs(level.centre[LEFT]) < ON_MIDLINE * level.width:
-            return line
-        on_rays = level.outward(self._picture.surface_at((centre + scales[:, None, None] * line).reshape(-1, 2)))
-        is_clear = np.sign(level.centre[LEFT]) * on_rays[:, LEFT] > _OFF_MIDLINE * level.width
+    def _within_its_skin(self, centre: Floats, line: Floats) -> Floats:
+        """Return the (k, 2) `line` about `centre`, drawn in where it would leave the patch or meet the other eye."""
+        level, on_rays = self._level, (centre + np.linspace(0, 1, PIXELS)[:, None, None] * line).reshape(-1, 2)
+        skin = SurfacePicture(level.inward(self._patch.points), self._patch.welded, VIEW, PIXELS)
+        from_edge = ndimage.distance_transform_edt(ndimage.binary_fill_holes(skin.is_covered)) * skin.pixel
+        is_clear = from_edge[skin.pixels_at(on_rays)] > _OFF_EDGE
+        if abs(level.centre[LEFT]) > ON_MIDLINE * level.width:
+            aside = np.sign(level.centre[LEFT]) * level.outward(self._picture.surface_at(on_rays))[:, LEFT]
+            is_clear &= aside > _OFF_MIDLINE * level.width
         return np.asarray(line * np.cumprod(is_clear.reshape(PIXELS, -1), axis=0).mean(axis=0)[:, None])
 
     def _with_own_paint(self) -> Bools:

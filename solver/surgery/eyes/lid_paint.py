@@ -63,7 +63,8 @@ def with_mirrored_skin(lids: NewPiece, cut: Floats, spans: Floats, skin: Surface
     mirrored = replace(lids, corners=sparse.vstack([lids.corners, spots @ paint.corners], "csr")[rows])
 
     for quad, wanted in _streaks(replace(at_cut, corners=mirrored.corners), count, skin_colour).items():
-        best = np.unravel_index(length(colours - wanted).argmin(), unlike.shape)
+        # A renderer blends texels, so the spot's neighbours must have that colour too.
+        best = np.unravel_index(ndimage.maximum_filter(length(colours - wanted), 3).argmin(), unlike.shape)
         is_own = np.arange(len(lids.triangles)) // 2 == quad
         mirrored = mirrored.repainted(is_own, paint.spot(triangles[best], weights[best]))
     return mirrored
