@@ -26,8 +26,8 @@ _LEAST_MOUTH = 0.5  # A mouth is framed as if it were at least this many face si
 _LEAST_DROOP = 10  # A snout that droops by more degrees is also looked at along its own axis.
 _MOST_ZOOM = 1.35  # The second close-up is at most this many times as wide or as narrow as the first.
 _DEEPEST = 0.7  # A point lies within this many widths of its feature's depth. What is farther is another surface.
-# Lips have map peaks above this mean height. With their makers held out, 51 real mouths have 0.23 or more, and nine in
-# ten mascots with no mouth have 0.16 or less.
+# Lips have map peaks above this mean height. With their makers held out, 50 real faces have 0.23 or more. Of 26
+# mascots with no mouth, 23 have 0.16 or less.
 _FAINTEST_LIPS = 0.18
 
 

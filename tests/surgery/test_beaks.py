@@ -60,6 +60,15 @@ def test_a_beak_of_one_piece_is_split_and_opens_on_a_dark_inside(make_head, droo
     assert is_like(*(front_view(each, outlines["mouth"])[0] for each in (before, face)), 0.1).mean() > 0.98
 
 
+def test_a_split_beak_keeps_the_artists_key_and_its_inside_follows(make_head):
+    before, outlines, tip = with_pyramid(make_head(2), 0)
+    longer = np.zeros_like(before.vertices)
+    longer[-1, 1] = -0.01
+    face = open_face(replace(before, keys={"longer": longer}), outlines).face
+    at_tip = np.linalg.norm(face.vertices - tip, axis=1) < 0.001
+    assert at_tip.sum() == 4 and np.allclose(face.keys["longer"][at_tip], longer[-1])
+
+
 def test_a_split_beak_keeps_its_flat_shading(make_head):
     before, outlines, _ = with_pyramid(make_head(2), 0)
     opened = open_face(before, outlines)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ...anatomy.frame import FORWARD, LEFT, UP
 from ...model.arrays import Bools, Floats, Ints
@@ -53,19 +54,11 @@ def find_beak(face: Face, surface: Surface, outline: Floats) -> Beak | None:
     if not len(islands):
         return None
     head = SurfacePicture(points, surface.welded[is_head], _VIEW, _PIXELS)
-    for chosen in (slice(None), slice(1)) if len(islands) == 2 else (slice(1),):
-        triangles = np.isin(surface.island, islands[chosen])
-        is_one_piece, behind = len(islands[chosen]) == 1, _root_line(head, low[chosen], high[chosen])
-        if behind is None:
-            continue
-        # Only the head's own object can be cut.
-        if not is_one_piece or (
-            surface.in_objects_of(face, is_head)[triangles].all()
-            and _is_pointed(SurfacePicture(points, surface.welded[triangles], _VIEW, _PIXELS), head)
-        ):
-            return Beak(
-                triangles, (behind * width + middle) @ surface.frame.outward + surface.frame.origin, is_one_piece
-            )
+    # Two halves are tried first, and then the foremost piece alone.
+    for count in range(len(islands), 0, -1):
+        triangles, behind = np.isin(surface.island, islands[:count]), _root_line(head, low[:count], high[:count])
+        if behind is not None and (count == 2 or _can_be_split(face, surface, head, triangles, is_head)):
+            return Beak(triangles, (behind * width + middle) @ surface.frame.outward + surface.frame.origin, count == 1)
     return None
 
 
@@ -100,7 +93,11 @@ def _root_line(head: SurfacePicture, low: Floats, high: Floats) -> Floats | None
     return behind if is_stacked and is_rooted and stands_out and abs(height) < _OFF_SEAM * widest else None
 
 
-def _is_pointed(piece: SurfacePicture, head: SurfacePicture) -> bool:
+def _can_be_split(face: Face, surface: Surface, head: SurfacePicture, triangles: Bools, is_head: Bools) -> bool:
+    """Tell whether a piece is in the head's own object, and is pointed, as a muzzle is not."""
+    if not surface.in_objects_of(face, is_head)[triangles].all():
+        return False
+    piece = SurfacePicture(head.points, surface.welded[triangles], _VIEW, _PIXELS)
     relief = (piece.nearness - head.nearness[head.nearest_covered])[piece.is_covered]
     return bool((relief > relief.max(initial=0) / 2).sum() < _MOST_BLUNT * (relief > 0).sum())
 
@@ -115,8 +112,10 @@ def split_beak(face: Face, surface: Surface, paint: Paint, beak: Beak) -> list[N
     around = seam - seam.mean(axis=0)
     seam = np.r_[seam[np.arctan2(around[:, LEFT], around[:, FORWARD]).argsort()], seam.mean(axis=0, keepdims=True)]
     fan = cap(np.arange(len(seam) - 1), len(seam) - 1)
-    caps = [
-        NewPiece(Role.FOLLOWER, seam + (0, way * gap / 2, 0), fan[:, ::way], np.full(len(fan), LINING))
-        for way in (1, -1)
-    ]
+    assert both.follows is not None
+    caps, lining = [], np.full(len(fan), LINING)
+    for way in (1, -1):
+        points = seam + (0, way * gap / 2, 0)
+        follows = both.follows[cKDTree(both.points).query(points)[1]]
+        caps.append(NewPiece(Role.FOLLOWER, points, fan[:, ::way], lining, follows=follows))
     return [both, *caps]
