@@ -66,7 +66,7 @@ def with_mirrored_skin(lids: NewPiece, cut: Floats, spans: Floats, skin: Surface
         # A renderer blends texels, so the spot's neighbours must have that colour too.
         best = np.unravel_index(ndimage.maximum_filter(length(colours - wanted), 3).argmin(), unlike.shape)
         is_own = np.arange(len(lids.triangles)) // 2 == quad
-        mirrored = mirrored.repainted(is_own, paint.spot(triangles[best], weights[best]))
+        mirrored = mirrored.repainted(is_own, paint.spot(int(triangles[best]), weights[best]))
     return mirrored
 
 
