@@ -31,7 +31,6 @@ _CLICKS = {
     MOUTH_OUTLINE: ["one corner of the mouth", "the middle of the line where the lips meet", "the other corner"],
 }
 _LINE_SAMPLES = 40
-_RAY_OFFSET = 1e-4  # This is a fraction of the character's size along each axis.
 _transform: Any = barycentric_transform  # Its stub omits the return type.
 
 
@@ -56,11 +55,13 @@ class Outlining:
         return BVHTree.FromPolygons(self._shown.tolist(), self._triangles.tolist())
 
     @cached_property
-    def _ray_offset(self) -> Vector:
-        return Vector((_RAY_OFFSET * np.ptp(self._shown, axis=0)).tolist())
+    def _corners(self) -> Floats:
+        """The (8, 3) corners of a box that holds the shown face with room to spare."""
+        size = np.ptp(self._shown, axis=0).max()
+        return np.asarray(self._shown.min(axis=0) + size * (3 * np.argwhere(np.ones((2, 2, 2))) - 1))
 
     def forget_pose(self) -> None:
-        for name in ("_shown", "_shown_tree"):
+        for name in ("_shown", "_shown_tree", "_corners"):
             vars(self).pop(name, None)
 
     def is_valid(self) -> bool:
@@ -85,10 +86,11 @@ class Outlining:
 
     def hit(self, origin: Vector, direction: Vector) -> Vector | None:
         """Return the point at rest of the skin that a ray in the world meets."""
-        # One ray can slip between the slivers of sealed lips and land on the back of the head, so two are cast.
-        rays = (self._shown_tree.ray_cast(start, direction) for start in (origin, origin + self._ray_offset))
-        hits = [found for found in rays if found[0] is not None]
-        return self._carried(min(hits, key=lambda found: found[3]), self._shown, self._rest) if hits else None
+        # From an orthographic view, a ray starts so far away that rounding lets it slip between thin triangles.
+        start, way = np.array(origin, float), np.array(direction, float)
+        start += way * max(((self._corners - start) @ way).min(), 0)
+        found = self._shown_tree.ray_cast(start, direction)
+        return None if found[0] is None else self._carried(found, self._shown, self._rest)
 
     def _carried(self, found: Any, start: Floats, end: Floats) -> Vector:
         corners = self._triangles[found[2]]
