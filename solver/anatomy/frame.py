@@ -39,6 +39,10 @@ class Frame:
     def points_in(self, points: Floats) -> Floats:
         return product(points - self.origin, self.inward)
 
+    def points_out(self, points: Floats) -> Floats:
+        """Undo `points_in`."""
+        return np.asarray(points @ self.outward + self.origin)
+
     def turned(self, rotation: Floats) -> Frame:
         """Return the frame in which coordinates are this frame's times the (3, 3) `rotation`."""
         return Frame(self.origin, rotation.T @ self.axes, self.size)

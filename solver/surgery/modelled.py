@@ -34,9 +34,8 @@ _AT_LIPS, _LONGEST_TOOTH = 0.15, 0.6  # A loose tooth begins and ends within the
 _SHORT_LINING = 0.4  # A lining that ends within this many mouth widths of the corners is only the back of the lips.
 _LEAST_ROOM = 0.7  # In squared widths. The skin behind modelled lips has this area, and a crease has less.
 _GAPING = 0.15  # Lips that stand this many widths apart are no crease, however little is behind them.
-_DEEPEST_DENT = (
-    0.6  # In mouth widths. Real jaws are 0.9 or more deep, so their throat is at the hinge and hardly stretches.
-)
+# In mouth widths. Real jaws are 0.9 or more deep, so their throat is at the hinge and hardly stretches.
+_DEEPEST_DENT = 0.6
 _LEAST_DEPTH = 0.1  # In eye widths. The skin within modelled lids is at least this deep.
 _MOST_FOLDED = 1.25  # A bare lining has at most this many times the area of its convex hull. Joined teeth add more.
 _LEAST_ENAMEL, _MOST_ENAMEL = 0.05, 0.8  # A lining has painted teeth if its white fraction is between these.

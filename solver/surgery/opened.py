@@ -109,7 +109,7 @@ def assemble(
     triangles = np.vstack([face.triangles[intact], patch.triangles[changed], *added])
 
     places = np.vstack([patch.points[patch.point_of], *(piece.points for piece in pieces)])
-    places = places @ frame.outward + frame.origin
+    places = frame.points_out(places)
     moved = mask_of(patch.triangles[changed], len(places))[:count]
     moved &= length(places[:count] - face.vertices) > _UNMOVED * frame.size
     places[:count][~moved] = face.vertices[~moved]

@@ -40,7 +40,7 @@ def refined(face: Face, surface: Surface, paint: Paint, rough: Outlines) -> dict
     patch, found = surface.patch(face, paint, near), dict[str, Floats]()
     for name, outline in local.items():
         with suppress(OutlineError):
-            found[name] = _traced(patch, name, outline) @ surface.frame.outward + surface.frame.origin
+            found[name] = surface.frame.points_out(_traced(patch, name, outline))
     return found
 
 

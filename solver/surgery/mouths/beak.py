@@ -58,7 +58,7 @@ def find_beak(face: Face, surface: Surface, outline: Floats) -> Beak | None:
     for count in range(len(islands), 0, -1):
         triangles, behind = np.isin(surface.island, islands[:count]), _root_line(head, low[:count], high[:count])
         if behind is not None and (count == 2 or _can_be_split(face, surface, head, triangles, is_head)):
-            return Beak(triangles, (behind * width + middle) @ surface.frame.outward + surface.frame.origin, count == 1)
+            return Beak(triangles, surface.frame.points_out(behind * width + middle), count == 1)
     return None
 
 
